@@ -1,0 +1,72 @@
+/** What a plugin gets when it names none. Released plugins rely on this list never growing. */
+export const DEFAULT_PLUGIN_PERMISSIONS = [
+  "memory.read",
+  "memory.write",
+  "trust.read",
+  "trust.write",
+  "graph.read",
+  "graph.write",
+  "llm",
+  "import",
+  "operations",
+] as const;
+
+export const DEFAULT_CLIENT_PERMISSIONS = [...DEFAULT_PLUGIN_PERMISSIONS, "tools.call"] as const;
+
+export const PERMISSION_NAMES = [...DEFAULT_CLIENT_PERMISSIONS, "network"] as const;
+
+export type Permission = (typeof PERMISSION_NAMES)[number];
+
+const CALL_PREFIX = "tools.call:";
+
+/** Whether the text names a permission, or is `tools.call:` with a pattern of tool ids. */
+export function isPermission(text: string): boolean {
+  return PERMISSION_NAMES.some((name) => name === text) || /^tools\.call:[\w.*-]+$/.test(text);
+}
+
+/** Whether the whole id fits a pattern in which `*` stands for any text. */
+export function matchesPattern(pattern: string, id: string): boolean {
+  const [first = "", ...middle] = pattern.split("*");
+  const last = middle.pop();
+  if (last === undefined) return id === pattern;
+  if (!id.startsWith(first)) return false;
+  let position = first.length;
+  for (const part of middle) {
+    const found = id.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return id.length - last.length >= position && id.endsWith(last);
+}
+
+export class Permissions {
+  readonly list: readonly string[];
+  readonly #toolPatterns: readonly string[];
+  readonly #callsAll: boolean;
+
+  constructor(list: readonly string[]) {
+    this.list = list;
+    this.#callsAll = list.includes("tools.call");
+    this.#toolPatterns = list
+      .filter((name) => name.startsWith(CALL_PREFIX))
+      .map((name) => name.slice(CALL_PREFIX.length));
+  }
+
+  /** `tools.call` counts as held when any tool may be called. */
+  has(permission: Permission): boolean {
+    return this.list.includes(permission) || (permission === "tools.call" && this.#toolPatterns.length > 0);
+  }
+
+  mayCall(toolId: string): boolean {
+    return this.#callsAll || this.#toolPatterns.some((pattern) => matchesPattern(pattern, toolId));
+  }
+
+  /** Those of `wanted` that would allow more than these do. */
+  lacking(wanted: readonly string[]): string[] {
+    return wanted.filter((name) =>
+      name.startsWith(CALL_PREFIX)
+        ? !this.mayCall(name.slice(CALL_PREFIX.length))
+        : !this.list.includes(name),
+    );
+  }
+}

@@ -1,0 +1,60 @@
+import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import type { ServerDuplexStream } from "@grpc/grpc-js";
+import type { Permission } from "../access/permissions.js";
+import type { Requester } from "../access/requester.js";
+import type { OpenCall } from "../tools/open-call.js";
+
+/** Who may use an RPC. Every RPC has to say. */
+export type Rule = Permission | "operator" | "plugin";
+
+export interface RpcContext extends Requester {
+  /** The open call named by the "tenon-call" metadata. */
+  readonly call: OpenCall | undefined;
+  /** Aborted when the peer cancels, its token is revoked, or its call ends. */
+  readonly signal: AbortSignal;
+  /** In epoch milliseconds; Infinity without one. */
+  readonly deadline: number;
+  /** The bearer token; empty on the operator's socket. */
+  readonly token: string;
+  readonly traceparent: string;
+}
+
+export type ServerStream<Input extends DescMessage, Output extends DescMessage> = ServerDuplexStream<
+  MessageShape<Input>,
+  MessageInitShape<Output>
+>;
+
+/** Sends one message. The promise settles when the peer has room for more, or is gone. */
+export type Send<Output extends DescMessage> = (response: MessageInitShape<Output>) => Promise<void>;
+
+/** The RPC ends when the handler's promise settles, with whatever it threw as the status. */
+type Handler<Method> = Method extends {
+  methodKind: infer Kind;
+  input: infer Input extends DescMessage;
+  output: infer Output extends DescMessage;
+}
+  ? Kind extends "unary"
+    ? (
+        request: MessageShape<Input>,
+        context: RpcContext,
+      ) => MessageInitShape<Output> | Promise<MessageInitShape<Output>>
+    : Kind extends "server_streaming"
+      ? (request: MessageShape<Input>, context: RpcContext, send: Send<Output>) => Promise<void>
+      : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>
+  : never;
+
+export type Rpcs<Service extends DescService> = {
+  [Name in keyof Service["method"]]: { needs: Rule; run: Handler<Service["method"][Name]> };
+};
+
+export interface Implementation {
+  readonly service: DescService;
+  readonly rpcs: Readonly<Record<string, { needs: Rule; run: unknown }>>;
+}
+
+export function implement<Service extends DescService>(
+  service: Service,
+  rpcs: Rpcs<Service>,
+): Implementation {
+  return { service, rpcs };
+}

@@ -1,0 +1,3 @@
+export interface OpenCall {
+  readonly stackId: string | undefined;
+}

@@ -1,0 +1,1 @@
+export { Code, TenonError, type TenonErrorOptions, type Violation } from "./errors.js";

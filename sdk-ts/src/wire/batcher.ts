@@ -1,0 +1,44 @@
+const MAX_BATCH_ITEMS = 32;
+const MAX_BATCH_BYTES = 1024 * 1024;
+/** Covers the tags, lengths and small fields around an item's text. */
+export const ITEM_OVERHEAD_BYTES = 1024;
+
+/**
+ * Gathers what is ready in one turn of the event loop into one gRPC message, since grpc-js costs by
+ * the message. A batch passes 1 MiB only when it holds a single item.
+ */
+export class Batcher<Item> {
+  #items: Item[] = [];
+  #bytes = 0;
+  #scheduled = false;
+  readonly #send: (items: Item[]) => void;
+
+  constructor(send: (items: Item[]) => void) {
+    this.#send = send;
+  }
+
+  /** `textLength` is the length of all the item's unbounded strings and bytes together. */
+  push(item: Item, textLength: number): void {
+    // A UTF-16 unit takes at most three bytes, so this bounds the size without measuring it.
+    const bytes = textLength * 3 + ITEM_OVERHEAD_BYTES;
+    if (this.#bytes + bytes > MAX_BATCH_BYTES) this.flush();
+    this.#items.push(item);
+    this.#bytes += bytes;
+    if (this.#items.length === MAX_BATCH_ITEMS) this.flush();
+    else if (!this.#scheduled) {
+      this.#scheduled = true;
+      setImmediate(() => {
+        this.#scheduled = false;
+        this.flush();
+      });
+    }
+  }
+
+  flush(): void {
+    if (this.#items.length === 0) return;
+    const items = this.#items;
+    this.#items = [];
+    this.#bytes = 0;
+    this.#send(items);
+  }
+}

@@ -1,0 +1,173 @@
+import type {
+  DescMessage,
+  DescMethod,
+  DescService,
+  MessageInitShape,
+  MessageShape,
+} from "@bufbuild/protobuf";
+import {
+  type ChannelCredentials,
+  Client,
+  type ClientDuplexStream,
+  credentials,
+  Metadata,
+  type ServiceError,
+} from "@grpc/grpc-js";
+import { Code, TenonError } from "../errors.js";
+import { CHANNEL_OPTIONS, methodDefinition } from "./method.js";
+import { fromStatus } from "./status.js";
+
+export interface ChannelOptions {
+  token?: string;
+  /** Lowers the operator to `client:<as>`. */
+  as?: string;
+  credentials?: ChannelCredentials;
+}
+
+export interface RpcOptions {
+  signal?: AbortSignal;
+  timeoutMs?: number;
+  /** The open call that this request is made for. */
+  callId?: string;
+}
+
+export interface ClientStream<Input extends DescMessage, Output extends DescMessage>
+  extends ClientDuplexStream<MessageInitShape<Input>, MessageShape<Output>> {}
+
+type Rpc<Method> = Method extends {
+  methodKind: infer Kind;
+  input: infer Input extends DescMessage;
+  output: infer Output extends DescMessage;
+}
+  ? Kind extends "unary"
+    ? (request: MessageInitShape<Input>, options?: RpcOptions) => Promise<MessageShape<Output>>
+    : Kind extends "server_streaming"
+      ? (request: MessageInitShape<Input>, options?: RpcOptions) => AsyncGenerator<MessageShape<Output>>
+      : (options?: RpcOptions) => ClientStream<Input, Output>
+  : never;
+
+/** A service's RPCs. They fail with a TenonError; convert a two-way stream's error with `fromStatus`. */
+export type Stub<Service extends DescService> = {
+  [Name in keyof Service["method"]]: Rpc<Service["method"][Name]>;
+};
+
+/** One connection to a broker, with typed stubs made from the descriptors. */
+export class Channel {
+  readonly #client: Client;
+  readonly #metadata = new Metadata();
+
+  constructor(address: string, options: ChannelOptions = {}) {
+    this.#client = new Client(address, options.credentials ?? credentials.createInsecure(), {
+      ...CHANNEL_OPTIONS,
+      "grpc.max_receive_message_length": -1,
+      "grpc.use_local_subchannel_pool": 1,
+      "grpc.initial_reconnect_backoff_ms": 100,
+      "grpc.max_reconnect_backoff_ms": 1000,
+      // A path is not a valid authority, and a proxy cannot reach one.
+      ...(address.startsWith("unix:") && {
+        "grpc.default_authority": "localhost",
+        "grpc.enable_http_proxy": 0,
+      }),
+    });
+    if (options.token) this.#metadata.set("authorization", `Bearer ${options.token}`);
+    if (options.as !== undefined) this.#metadata.set("tenon-as", options.as);
+  }
+
+  stub<Service extends DescService>(service: Service): Stub<Service> {
+    const rpcs = service.methods.map((method) => [method.localName, this.#rpc(method)]);
+    return Object.fromEntries(rpcs) as Stub<Service>;
+  }
+
+  close(): void {
+    this.#client.close();
+  }
+
+  #rpc(method: DescMethod): unknown {
+    const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
+    const codec = [path, requestSerialize, responseDeserialize] as const;
+    const client = this.#client;
+    const headers = (options: RpcOptions) => [this.#metadataFor(options), deadlineOf(options)] as const;
+
+    if (method.methodKind === "unary") {
+      return (request: unknown, options: RpcOptions = {}) =>
+        new Promise((resolve, reject) => {
+          const call = client.makeUnaryRequest(...codec, request, ...headers(options), (error, response) => {
+            if (error) reject(rpcError(error, options));
+            else resolve(response);
+          });
+          cancelOnAbort(call, options.signal);
+        });
+    }
+    if (method.methodKind === "server_streaming") {
+      return async function* (request: unknown, options: RpcOptions = {}) {
+        const call = client.makeServerStreamRequest(...codec, request, ...headers(options));
+        cancelOnAbort(call, options.signal);
+        yield* responses(call, options);
+      };
+    }
+    return (options: RpcOptions = {}) => {
+      const call = client.makeBidiStreamRequest(...codec, ...headers(options));
+      cancelOnAbort(call, options.signal);
+      return call;
+    };
+  }
+
+  #metadataFor({ callId }: RpcOptions): Metadata {
+    const metadata = this.#metadata.clone();
+    if (callId) metadata.set("tenon-call", callId);
+    return metadata;
+  }
+}
+
+interface Call extends NodeJS.EventEmitter {
+  cancel(): void;
+}
+
+/**
+ * Every message of a stream, and only then its failure. A stream's own iterator would drop the
+ * messages that were still unread when the failure came.
+ */
+export async function* responses<Response>(
+  call: Call & { read(): Response | null },
+  options: RpcOptions = {},
+): AsyncGenerator<Response> {
+  let failure: TenonError | undefined;
+  let ended = false;
+  let wake = (): void => {};
+  call.on("error", (error: ServiceError) => {
+    failure = rpcError(error, options);
+  });
+  call.on("readable", () => wake());
+  call.on("status", () => {
+    ended = true;
+    wake();
+  });
+  try {
+    for (;;) {
+      const response = call.read();
+      if (response !== null) yield response;
+      else if (ended) break;
+      else await new Promise<void>((resolve) => (wake = resolve));
+    }
+    if (failure) throw failure;
+  } finally {
+    call.cancel();
+  }
+}
+
+function deadlineOf({ timeoutMs }: RpcOptions): { deadline?: number } {
+  return timeoutMs === undefined ? {} : { deadline: Date.now() + timeoutMs };
+}
+
+function cancelOnAbort(call: Call, signal: AbortSignal | undefined): void {
+  if (!signal) return;
+  const cancel = (): void => call.cancel();
+  if (signal.aborted) cancel();
+  signal.addEventListener("abort", cancel);
+  call.once("status", () => signal.removeEventListener("abort", cancel));
+}
+
+/** An RPC that its signal cancelled fails with the signal's reason. */
+function rpcError(error: ServiceError, { signal }: RpcOptions): TenonError {
+  return signal?.aborted ? TenonError.from(signal.reason, Code.Cancelled) : fromStatus(error);
+}

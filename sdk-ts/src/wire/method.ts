@@ -1,0 +1,36 @@
+import {
+  create,
+  type DescMessage,
+  type DescMethod,
+  fromBinary,
+  type MessageInitShape,
+  toBinary,
+} from "@bufbuild/protobuf";
+import type { MethodDefinition } from "@grpc/grpc-js";
+
+/** For both ends of a channel. Sizes are limited by Tenon, so that a refusal costs one call only. */
+export const CHANNEL_OPTIONS = {
+  "grpc.enable_channelz": 0,
+  "grpc.enable_retries": 0,
+  "grpc.max_send_message_length": -1,
+  // The default of 64 KiB stalls a large payload for a round trip at each window.
+  "grpc-node.flow_control_window": 4 * 1024 * 1024,
+} as const;
+
+/** What grpc-js needs to know of a method, from its protobuf-es descriptor. */
+export function methodDefinition(method: DescMethod): MethodDefinition<unknown, unknown> {
+  return {
+    path: `/${method.parent.typeName}/${method.name}`,
+    requestStream: method.methodKind === "client_streaming" || method.methodKind === "bidi_streaming",
+    responseStream: method.methodKind === "server_streaming" || method.methodKind === "bidi_streaming",
+    requestSerialize: (message) => encode(method.input, message),
+    requestDeserialize: (bytes) => fromBinary(method.input, bytes),
+    responseSerialize: (message) => encode(method.output, message),
+    responseDeserialize: (bytes) => fromBinary(method.output, bytes),
+  };
+}
+
+function encode(schema: DescMessage, message: unknown): Buffer {
+  const bytes = toBinary(schema, create(schema, message as MessageInitShape<DescMessage>));
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}

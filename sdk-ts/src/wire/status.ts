@@ -1,0 +1,60 @@
+import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
+import { anyPack, anyUnpack } from "@bufbuild/protobuf/wkt";
+import { Metadata, type StatusObject } from "@grpc/grpc-js";
+import { Code, fromFailure, TenonError, toFailure } from "../errors.js";
+import { type Failure, FailureSchema, StatusDetailsSchema } from "../gen/tenon/v1/tools_pb.js";
+
+const DETAILS_TRAILER = "grpc-status-details-bin";
+/** Some gRPC libraries drop larger trailers. */
+const MAX_TRAILER_BYTES = 4096;
+
+/** The gRPC status that ends a failed RPC, with the Failure in its details. */
+export function toStatus(error: TenonError): StatusObject {
+  const failure = toFailure(error);
+  failure.message = shorten(failure.message, MAX_TRAILER_BYTES);
+  failure.violations = failure.violations.slice(0, 20);
+  while (trailerBytes(failure) > MAX_TRAILER_BYTES) shrink(failure);
+  const metadata = new Metadata();
+  metadata.set(DETAILS_TRAILER, encodeDetails(failure));
+  return { code: failure.code, details: failure.message, metadata };
+}
+
+export function fromStatus({ code, details, metadata }: StatusObject): TenonError {
+  const [trailer] = metadata.get(DETAILS_TRAILER);
+  const [packed] = trailer instanceof Buffer ? fromBinary(StatusDetailsSchema, trailer).details : [];
+  const failure = packed && anyUnpack(packed, FailureSchema);
+  // With no Failure the transport ended the RPC, and nobody knows how far it got.
+  if (!failure)
+    return new TenonError(code in Code ? Number(code) : Code.Unknown, details, { mayHaveRun: true });
+  return fromFailure(failure);
+}
+
+/** Leaves out the outer message, a third copy, to make room for more of the other two. */
+function encodeDetails(failure: Failure): Buffer {
+  const details = [anyPack(FailureSchema, failure)];
+  return Buffer.from(
+    toBinary(StatusDetailsSchema, create(StatusDetailsSchema, { code: failure.code, details })),
+  );
+}
+
+/** The message travels percent-encoded, and the details in base64. */
+function trailerBytes(failure: Failure): number {
+  return encodeURI(failure.message).length + Math.ceil((encodeDetails(failure).length * 4) / 3);
+}
+
+/** Gives up part of whichever takes the most room. */
+function shrink(failure: Failure): void {
+  const messageSize = failure.message.length * 2;
+  const violationsSize = failure.violations.reduce((sum, v) => sum + v.path.length + v.message.length + 8, 0);
+  if (failure.detailsJson.length > Math.max(messageSize, violationsSize)) failure.detailsJson = "";
+  else if (violationsSize > messageSize) failure.violations.pop();
+  else failure.message = shorten(failure.message, Math.floor(failure.message.length * 0.9));
+}
+
+/** Cuts from the middle: a long message names the fault first and ends with the latest output. */
+function shorten(text: string, length: number): string {
+  const half = Math.floor((length - 1) / 2);
+  const short = text.length <= length ? text : `${text.slice(0, half)}…${text.slice(text.length - half)}`;
+  // Mends a surrogate pair that was cut in two, which cannot be percent-encoded.
+  return Buffer.from(short).toString();
+}
