@@ -1,27 +1,100 @@
-export PATH := $(CURDIR)/node_modules/.bin:$(PATH)
+# The git ref of the last release, whose protos every later version has to keep working.
+RELEASED_REF :=
 
-.PHONY: help build test check format generate
+SHELL := bash
+export PATH := $(CURDIR)/node_modules/.bin:$(CURDIR)/.tools/conda/bin:$(PATH)
+
+NODE_LIBRARIES := node_modules/.package-lock.json
+PYTHON_BIN := .tools/python/bin
+PYTHON_TOOLS := .tools/python/installed.txt
+REPORTS := .tools/reports
+
+# Where `generate` writes: the checkout, or a scratch folder to compare the checkout with.
+OUT := .
+SOURCES_GEN := plugins/examples/sources/gen
+SOURCES_SERVICES := $(foreach name,plugin memory trust,tenon/v1/$(name).proto)
+
+# $(call when-installed,TOOL,TARGET) makes TARGET, or says why it does not. With CI=true that is an error.
+when-installed = @missing=$$(scripts/missing $(1)) && if [ -n "$$missing" ]; \
+	then echo "Skipping $(2), which needs $$missing: not installed."; else $(MAKE) $(2); fi
+
+MAKEFLAGS += --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: help build demo test bench check check-typescript check-protos check-generated check-python \
+	format format-python generate generate-python
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-14s %s\n", $$1, $$2 }'
 
-node_modules/.package-lock.json: package-lock.json
-	JOBS=max npm ci
-
-build: node_modules/.package-lock.json ## Install the libraries and compile
+build: $(NODE_LIBRARIES) ## Install the libraries and compile
 	tsc --build
 
-test: build ## Run every test
-	vitest run
+demo: build ## Show the broker and both example plugins at work, in a temporary home
+	@tsx scripts/demo.ts
 
-check: build ## Check format, lint, types, the protos and the generated code
+test: build ## Run every test
+	vitest run --reporter=default --reporter=junit --outputFile.junit=$(REPORTS)/vitest.xml
+
+bench: build ## Measure speed; SUITE=name runs one suite
+	@tsx test/bench/main.ts $(SUITE)
+
+check: check-typescript check-protos check-generated ## Check format, lint, types, the protos and the generated code
+	$(call when-installed,python3,check-python)
+
+check-typescript: build
 	biome ci --error-on-warnings
+	tsc --project scripts
+
+check-protos: $(NODE_LIBRARIES)
 	buf lint proto
 	buf format --diff --exit-code proto
+ifdef RELEASED_REF
+	buf breaking proto --against '.git#ref=$(RELEASED_REF),subdir=proto'
+else
+	@echo "Skipping buf breaking: nothing is released yet."
+endif
 
-format: node_modules/.package-lock.json ## Format the source
+check-generated: $(NODE_LIBRARIES)
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(MAKE) generate OUT="$$fresh" && \
+	for folder in $$(cd "$$fresh" && find . -type d -name gen); do \
+		diff -rq -x __pycache__ "$$folder" "$$fresh/$$folder" || \
+			{ echo "$$folder is stale. Run: make generate"; exit 1; }; \
+	done
+
+check-python: $(PYTHON_TOOLS)
+	$(PYTHON_BIN)/ruff check
+	$(PYTHON_BIN)/ruff format --check
+	$(PYTHON_BIN)/mypy
+
+format: $(NODE_LIBRARIES) ## Format the source
 	biome check --write
 	buf format --write proto
+	$(call when-installed,python3,format-python)
 
-generate: node_modules/.package-lock.json ## Generate code from proto/
-	buf generate
+format-python: $(PYTHON_TOOLS)
+	$(PYTHON_BIN)/ruff check --fix-only
+	$(PYTHON_BIN)/ruff format
+
+generate: $(NODE_LIBRARIES) ## Generate code from proto/
+	buf generate --output "$(OUT)"
+	$(call when-installed,python3,generate-python)
+
+# The example needs the messages of tools.proto, but not its service.
+generate-python: PROTOC = PATH="$(CURDIR)/$(PYTHON_BIN):$$PATH" python -m grpc_tools.protoc --proto_path=proto
+generate-python: GEN = "$(OUT)/$(SOURCES_GEN)"
+generate-python: $(PYTHON_TOOLS)
+	@rm -rf $(GEN) && mkdir -p $(GEN)
+	@$(PROTOC) --python_out=$(GEN) --pyi_out=$(GEN) $(SOURCES_SERVICES) tenon/v1/tools.proto
+	@$(PROTOC) --grpc_python_out=$(GEN) --mypy_grpc_out=quiet:$(GEN) $(SOURCES_SERVICES)
+
+# Where sqlite3 has to be compiled, it takes the running Node's headers, if it has them, and downloads none.
+$(NODE_LIBRARIES): package-lock.json
+	@echo "Installing the libraries. Where sqlite3 has to be compiled, that takes a few minutes."
+	@prefix=$$(node -p 'path.resolve(process.execPath, "../..")') && \
+	if [ -f "$$prefix/include/node/common.gypi" ]; then export npm_config_nodedir="$$prefix"; fi && \
+	JOBS=max npm ci --include=dev --no-audit --no-fund
+
+$(PYTHON_TOOLS): scripts/python-tools.txt
+	python3 -m venv --clear .tools/python
+	$(PYTHON_BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@cp $< $@

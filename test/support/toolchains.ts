@@ -1,0 +1,11 @@
+import { missingTools } from "../../scripts/toolchains.js";
+
+/**
+ * For `describe.skipIf(lacks("python3"))` and `test.skipIf(lacks("go", "grpcurl"))`.
+ * It says what is missing. With CI=true it fails the file instead.
+ */
+export function lacks(...tools: string[]) {
+  const missing = missingTools(...tools);
+  if (missing) console.warn(`Skipping the tests that need ${missing}: not installed.`);
+  return missing !== "";
+}
