@@ -1,0 +1,53 @@
+import type { JsonObject } from "../json/values.js";
+import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
+import { SECRET_SCHEMA, type SecretReference } from "./secrets.js";
+
+/** The keys of config.yaml. A new one goes in an interface, in the schema below it, and in Config. */
+
+const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "silent"] as const;
+
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+export interface PluginSection {
+  enabled?: boolean;
+  config?: JsonObject;
+  secrets?: Record<string, SecretReference>;
+  permissions?: string[];
+  min_trust?: number;
+}
+
+const PLUGIN_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  properties: {
+    enabled: { type: "boolean" },
+    config: { type: "object" },
+    secrets: { type: "object", additionalProperties: SECRET_SCHEMA },
+    permissions: { type: "array", items: { type: "string", format: "permission" } },
+    min_trust: { type: "number", minimum: 0, maximum: 1 },
+  } satisfies Record<keyof PluginSection, object>,
+};
+
+export interface ConfigFile {
+  plugin_dirs?: string[];
+  settings?: JsonObject;
+  log_level?: LogLevel;
+  limits?: LimitsSection;
+  plugins?: Record<string, PluginSection>;
+}
+
+export const CONFIG_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  properties: {
+    plugin_dirs: { type: "array", items: { type: "string", minLength: 1 } },
+    settings: { type: "object" },
+    log_level: { type: "string", enum: LOG_LEVELS },
+    limits: LIMITS_SCHEMA,
+    plugins: {
+      type: "object",
+      propertyNames: { type: "string", format: "name" },
+      additionalProperties: PLUGIN_SCHEMA,
+    },
+  } satisfies Record<keyof ConfigFile, object>,
+};

@@ -1,0 +1,124 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import type { Home } from "../home.js";
+import { parseExact, stringifyExact } from "../json/exact.js";
+import { valueAt } from "../json/values.js";
+import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } from "./config-schema.js";
+import { type Limits, resolveLimits } from "./limits.js";
+import type { SecretReference } from "./secrets.js";
+import { save, withValue } from "./yaml-edit.js";
+import { YamlFile } from "./yaml-file.js";
+
+/** What the operator has said about one plugin. Undefined means nothing. */
+export interface PluginSettings {
+  readonly enabled: boolean | undefined;
+  readonly configJson: string;
+  /** Files are absolute. */
+  readonly secrets: Record<string, SecretReference>;
+  readonly permissions: string[] | undefined;
+  readonly minTrust: number | undefined;
+}
+
+/** config.yaml. The `plugins` section can change while the daemon runs; the rest is read once. */
+export class Config {
+  readonly limits: Limits;
+  readonly pluginDirs: string[];
+  readonly settingsJson: string;
+  readonly logLevel: LogLevel;
+  readonly #home: Home;
+  #plugins = new Map<string, PluginSettings>();
+
+  static load(home: Home): Config {
+    return new Config(home, open(home).values(CONFIG_SCHEMA));
+  }
+
+  private constructor(home: Home, values: ConfigFile) {
+    this.#home = home;
+    this.limits = resolveLimits(values.limits);
+    this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
+    this.settingsJson = stringifyExact(values.settings ?? {});
+    this.logLevel = values.log_level ?? "info";
+    this.#adoptPlugins(values);
+  }
+
+  plugin(name: string): PluginSettings {
+    return this.#plugins.get(name) ?? settingsOf({}, this.#home);
+  }
+
+  pluginNames(): string[] {
+    return [...this.#plugins.keys()];
+  }
+
+  /** Rereads the `plugins` section. A bad file throws, and changes nothing. */
+  refreshPlugins(): void {
+    this.#adoptPlugins(open(this.#home).values(CONFIG_SCHEMA));
+  }
+
+  setPluginEnabled(name: string, enabled: boolean | undefined): void {
+    this.#write(["plugins", name, "enabled"], enabled);
+  }
+
+  /** Sets one top-level key of a plugin's config, or deletes it. */
+  setPluginConfig(name: string, key: string, valueJson: string | undefined): void {
+    this.#write(
+      ["plugins", name, "config", key],
+      valueJson === undefined ? undefined : parseValue(valueJson),
+    );
+  }
+
+  removePlugin(name: string): void {
+    this.#write(["plugins", name], undefined);
+  }
+
+  #write(path: string[], value: unknown): void {
+    const file = open(this.#home);
+    let values = file.values<ConfigFile>(CONFIG_SCHEMA);
+    if (!isDeepStrictEqual(valueAt(values, path), value)) {
+      const edited = withValue(file, path, value === undefined ? undefined : stringifyExact(value));
+      values = edited.values(CONFIG_SCHEMA);
+      save(edited);
+    }
+    this.#adoptPlugins(values);
+  }
+
+  #adoptPlugins({ plugins = {} }: ConfigFile): void {
+    this.#plugins = new Map(
+      Object.entries(plugins).map(([name, section]) => [name, settingsOf(section, this.#home)]),
+    );
+  }
+}
+
+function open({ configFile }: Home): YamlFile {
+  return existsSync(configFile) ? YamlFile.read(configFile) : new YamlFile(configFile, "");
+}
+
+function settingsOf(section: PluginSection, home: Home): PluginSettings {
+  const secrets = Object.entries(section.secrets ?? {}).map(([key, reference]) => [
+    key,
+    "file" in reference ? { file: absolute(reference.file, home) } : reference,
+  ]);
+  return {
+    enabled: section.enabled,
+    configJson: stringifyExact(section.config ?? {}),
+    secrets: Object.fromEntries(secrets),
+    permissions: section.permissions,
+    minTrust: section.min_trust,
+  };
+}
+
+function absolute(path: string, home: Home): string {
+  return resolve(home.root, path.replace(/^~(?=\/|$)/, homedir));
+}
+
+function parseValue(json: string): unknown {
+  try {
+    return parseExact(json);
+  } catch (error) {
+    throw new TenonError(Code.InvalidArgument, `the value is not JSON: ${messageOf(error)}`, {
+      reason: "INVALID_JSON",
+    });
+  }
+}

@@ -1,0 +1,37 @@
+import ms from "ms";
+import semver from "semver";
+import { isPermission, PERMISSION_NAMES } from "../access/permissions.js";
+import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
+import { didYouMean } from "../nearest.js";
+
+/** setTimeout fires at once when given more. */
+const MAX_DURATION_MS = 2 ** 31 - 1;
+
+/** The milliseconds in a text such as "30s"; NaN if it is no duration. */
+export function durationMs(text: string): number {
+  return /[a-z]$/i.test(text) ? Math.round(ms(text as ms.StringValue) ?? Number.NaN) : Number.NaN;
+}
+
+/** The string formats of our own files. Each says what is wrong with a text, or nothing. */
+export const FORMATS: Readonly<Record<string, (text: string) => string | undefined>> = {
+  duration(text) {
+    if (/^[\d.]+$/.test(text)) return `${text} needs a unit, such as ${text}s or ${text}ms`;
+    const length = durationMs(text);
+    if (Number.isNaN(length)) return `"${text}" is not a duration, such as 500ms, 30s, 5m or 2h`;
+    return length >= 1 && length <= MAX_DURATION_MS ? undefined : `${text} must be between 1ms and 24d`;
+  },
+  "semver-range"(text) {
+    if (semver.validRange(text) !== null) return undefined;
+    return `"${text}" is not a range of versions, such as "^1.2" or ">=0.1 <2"`;
+  },
+  permission(text) {
+    if (isPermission(text)) return undefined;
+    const hint = text.startsWith("tools.call:")
+      ? "; a pattern of tools looks like tools.call:wallet.*"
+      : didYouMean(text, PERMISSION_NAMES) || `; there are ${PERMISSION_NAMES.join(", ")}`;
+    return `"${text}" is not a permission${hint}`;
+  },
+  name(text) {
+    return NAME_PATTERN.test(text) ? undefined : `"${text}" is not a valid name: use ${NAME_RULE}`;
+  },
+};

@@ -1,0 +1,70 @@
+import { durationMs } from "./formats.js";
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+interface Limit {
+  /** A text for a duration, a number for anything else. */
+  readonly default: number | string;
+  readonly maximum?: number;
+}
+
+const LIMITS = {
+  // A payload is one string, and V8's strings end at 512 MiB.
+  maxPayloadBytes: { default: 16 * MIB, maximum: 256 * MIB },
+  // Validation recurses, and must fit the stack.
+  maxJsonDepth: { default: 128, maximum: 1000 },
+  callTimeoutMs: { default: "300s" },
+  maxOpenCalls: { default: 256 },
+  maxWaitingCalls: { default: 4096 },
+  maxWaitingBytes: { default: 256 * MIB },
+  maxCallDepth: { default: 16 },
+  startTimeoutMs: { default: "30s" },
+  buildTimeoutMs: { default: "15m" },
+  drainTimeoutMs: { default: "10s" },
+  deactivateTimeoutMs: { default: "10s" },
+  /** From SIGTERM to SIGKILL. */
+  killTimeoutMs: { default: "3s" },
+  healthIntervalMs: { default: "10s" },
+  cancelTimeoutMs: { default: "30s" },
+  /** For OnStatus, OnLoad, and the health check that `status` makes. */
+  hookTimeoutMs: { default: "2s" },
+  maxLogLineBytes: { default: 16 * KIB },
+  maxLogFileBytes: { default: 8 * MIB },
+} satisfies Record<string, Limit>;
+
+export type Limits = { readonly [Name in keyof typeof LIMITS]: number };
+
+/** The `limits` section of config.yaml. */
+export type LimitsSection = Readonly<Record<string, number | string>>;
+
+export const LIMITS_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  properties: Object.fromEntries(
+    Object.entries<Limit>(LIMITS).map(([name, limit]) => [
+      keyOf(name),
+      typeof limit.default === "string"
+        ? { type: "string", format: "duration" }
+        : // Nothing need wait, but none of the other limits works at zero.
+          {
+            type: "integer",
+            minimum: name.startsWith("maxWaiting") ? 0 : 1,
+            maximum: limit.maximum ?? Number.MAX_SAFE_INTEGER,
+          },
+    ]),
+  ),
+};
+
+/** The limits that a checked section sets, and the defaults for the rest. */
+export function resolveLimits(section: LimitsSection = {}): Limits {
+  const entries = Object.entries<Limit>(LIMITS).map(([name, limit]) => {
+    const value = section[keyOf(name)] ?? limit.default;
+    return [name, typeof value === "string" ? durationMs(value) : value];
+  });
+  return Object.fromEntries(entries);
+}
+
+function keyOf(name: string): string {
+  return name.replace(/Ms$/, "").replace(/[A-Z]/g, "_$&").toLowerCase();
+}

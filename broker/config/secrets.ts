@@ -1,0 +1,33 @@
+import { readFileSync } from "node:fs";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+
+/** Where a secret lies: in a variable of the daemon's environment, or in a file. */
+export type SecretReference = { env: string } | { file: string };
+
+export const SECRET_SCHEMA = {
+  type: "object",
+  description: "{ env: VARIABLE } or { file: PATH }",
+  additionalProperties: false,
+  minProperties: 1,
+  maxProperties: 1,
+  properties: { env: { type: "string", minLength: 1 }, file: { type: "string", minLength: 1 } },
+};
+
+export function readSecret(reference: SecretReference, env: NodeJS.ProcessEnv): string {
+  if ("env" in reference) {
+    const value = env[reference.env];
+    if (typeof value === "string") return value;
+    throw unavailable(`the variable ${reference.env} is not set in the daemon's environment`);
+  }
+  try {
+    return new TextDecoder("utf-8", { fatal: true })
+      .decode(readFileSync(reference.file))
+      .replace(/\r?\n$/, "");
+  } catch (error) {
+    throw unavailable(`cannot read the secret in ${reference.file}: ${messageOf(error)}`);
+  }
+}
+
+function unavailable(message: string): TenonError {
+  return new TenonError(Code.FailedPrecondition, message, { reason: "SECRET_UNAVAILABLE" });
+}

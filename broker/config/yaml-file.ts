@@ -1,0 +1,149 @@
+import { readFileSync } from "node:fs";
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  type Pair,
+  parseDocument,
+  type Tags,
+  visit,
+  type YAMLError,
+  type YAMLMap,
+} from "yaml";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { findProblems, type YamlPath } from "./yaml-problems.js";
+import { valuesOf } from "./yaml-values.js";
+
+const MAX_PROBLEMS = 10;
+
+/** Reads one of our YAML files and checks it against a JSON Schema, which `T` must mirror. */
+export function readYamlFile<T>(path: string, schema: object): T {
+  return YamlFile.read(path).values<T>(schema);
+}
+
+/** A well-formed YAML file that knows the line of everything in it. */
+export class YamlFile {
+  readonly document: Document;
+  readonly #lines = new LineCounter();
+
+  static read(path: string): YamlFile {
+    let text: string;
+    try {
+      text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    } catch (error) {
+      throw invalidFile(`${path}: cannot be read: ${messageOf(error)}`);
+    }
+    return new YamlFile(path, text);
+  }
+
+  constructor(
+    readonly path: string,
+    readonly text: string,
+  ) {
+    this.document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+      lineCounter: this.#lines,
+      prettyErrors: false,
+      intAsBigInt: true,
+      schema: "core",
+      resolveKnownTags: false,
+      logLevel: "error",
+      customTags: keepSpelling,
+    });
+    const [fault] = [...this.document.errors, ...this.document.warnings];
+    if (fault) throw this.#errorAtOffset(fault.pos[0], this.#explain(fault));
+    this.#checkNodes();
+  }
+
+  /** The file's data. Where the schema names no type, numbers are as `parseExact` gives them. */
+  values<T>(schema: object): T {
+    let value: unknown;
+    try {
+      value = valuesOf(this.document, schema);
+    } catch (error) {
+      throw invalidFile(`${this.path}: ${messageOf(error)}`);
+    }
+    const problems = findProblems(value, schema)
+      .map(({ path, message }) => ({ line: this.lineOf(path), message }))
+      .sort((a, b) => a.line - b.line)
+      .map(({ line, message }) => `${this.path}:${line}: ${message}`);
+    if (problems.length > 0) throw invalidFile([...new Set(problems)].slice(0, MAX_PROBLEMS).join("\n"));
+    return value as T;
+  }
+
+  /** The line of a key or list item, or else of the nearest thing around it that the file has. */
+  lineOf(path: YamlPath): number {
+    let node: unknown = this.document.contents;
+    let offset = startOf(node) ?? 0;
+    for (const key of path) {
+      const pair = isMap(node) ? findPair(node, String(key)) : undefined;
+      node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+      offset = startOf(pair?.key ?? node) ?? offset;
+    }
+    return this.#lineAt(offset);
+  }
+
+  /** An error for a fault that no schema can find. */
+  errorAt(path: YamlPath, message: string): TenonError {
+    return invalidFile(`${this.path}:${this.lineOf(path)}: ${message}`);
+  }
+
+  #checkNodes(): void {
+    const refuse = (node: unknown, message: string): never => {
+      throw this.#errorAtOffset(startOf(node) ?? 0, message);
+    };
+    visit(this.document, {
+      Pair: (_, { key }) => {
+        if (!isScalar(key)) refuse(key, "a key must be text; quote a value that begins with {{");
+        else if (key.type === "PLAIN" && key.source === "<<")
+          refuse(key, "merge keys (<<) are not supported");
+      },
+      Alias: (_, alias, ancestors) => {
+        const target = alias.resolve(this.document);
+        if (!target) refuse(alias, `*${alias.source} names no anchor; quote a value that begins with *`);
+        else if (ancestors.includes(target)) refuse(alias, `*${alias.source} contains itself`);
+      },
+    });
+  }
+
+  #explain({ code, message }: YAMLError): string {
+    if (code === "MULTIPLE_DOCS") return "a second document begins here, and the file may hold only one";
+    if (code === "DUPLICATE_KEY") return "this key is given twice";
+    const mayNeedQuotes =
+      /^(Block scalar header|Not a YAML token|Nested mappings|Plain value|Unresolved tag)/;
+    return mayNeedQuotes.test(message) ? `${message}; a value here may need quotes` : message;
+  }
+
+  #errorAtOffset(offset: number, message: string): TenonError {
+    return invalidFile(`${this.path}:${this.#lineAt(offset)}: ${message}`);
+  }
+
+  #lineAt(offset: number): number {
+    return Math.max(1, this.#lines.linePos(offset).line);
+  }
+}
+
+/** Keys are compared as they were typed, so that 007 is not 7. */
+export function findPair(map: YAMLMap, key: string): Pair | undefined {
+  return map.items.find((pair) => isScalar(pair.key) && (pair.key.source ?? pair.key.value) === key);
+}
+
+function startOf(node: unknown): number | undefined {
+  return isNode(node) ? (node as Node).range?.[0] : undefined;
+}
+
+/** Has numbers written back as they were typed, not as the doubles that they were read into. */
+function keepSpelling(tags: Tags): Tags {
+  return tags.map((tag) =>
+    typeof tag === "object" && !tag.collection && /:(int|float)$/.test(tag.tag)
+      ? { ...tag, stringify: ({ source, value }) => source ?? String(value) }
+      : tag,
+  );
+}
+
+function invalidFile(message: string): TenonError {
+  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_FILE" });
+}

@@ -1,0 +1,70 @@
+import { type Document, isScalar, visit } from "yaml";
+import { exactNumber } from "../json/exact.js";
+import { isObject, valueAt } from "../json/values.js";
+
+/** A number or boolean, kept with its text until the schema says which of the two is wanted. */
+class Typed {
+  constructor(
+    readonly value: number | bigint | boolean,
+    readonly text: string,
+  ) {}
+}
+
+/** The document's data, read as its writer meant it, going by the schema. */
+export function valuesOf(document: Document, schema: object): unknown {
+  const copy = document.clone();
+  visit(copy, {
+    Pair(_, { key }) {
+      if (isScalar(key)) key.value = key.source ?? key.value;
+    },
+    Scalar(_, node) {
+      const { value, source } = node;
+      if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") {
+        node.value = new Typed(value, source ?? String(value));
+      }
+    },
+  });
+  return settle(copy.toJS() ?? {}, schema);
+}
+
+function settle(value: unknown, schema: unknown): unknown {
+  const forms = formsOf(schema);
+  const find = (...path: string[]): unknown => forms.map((form) => valueAt(form, path)).find(isObject);
+  if (value instanceof Typed) return settleScalar(value, typesOf(schema));
+  if (Array.isArray(value)) return value.map((item) => settle(item, find("items")));
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).flatMap(([key, member]) => {
+    const memberSchema = find("properties", key) ?? find("additionalProperties");
+    const types = typesOf(memberSchema);
+    const isEmptySection = member === null && types.length > 0 && !types.includes("null");
+    return isEmptySection ? [] : [[key, settle(member, memberSchema)]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function settleScalar({ value, text }: Typed, types: unknown[]): unknown {
+  const fitting = typeof value === "boolean" ? ["boolean"] : ["number", "integer"];
+  if (fitting.some((type) => types.includes(type))) return typeof value === "bigint" ? Number(value) : value;
+  if (types.includes("string")) return text;
+  if (typeof value === "boolean") return value;
+  if (types.length > 0) return Number(value);
+  if (typeof value === "bigint") return exactNumber(text === "-0" ? text : String(value));
+  // YAML also allows +1.5, 01.5, .5 and 1., which JSON does not. JSON has no .inf or .nan at all.
+  if (!/\d/.test(text)) return text;
+  return exactNumber(
+    text.replace(/^\+?(-?)0*(\d*)/, (_, sign, whole) => sign + (whole || "0")).replace(/\.(?!\d)/, ""),
+  );
+}
+
+/** The schema and each of its alternatives. */
+function formsOf(schema: unknown): unknown[] {
+  if (!isObject(schema)) return [];
+  return [schema, ...[schema.anyOf, schema.oneOf, schema.allOf].flat().flatMap(formsOf)];
+}
+
+function typesOf(schema: unknown): unknown[] {
+  return formsOf(schema).flatMap((form) => {
+    const choices = valueAt(form, ["enum"]);
+    return valueAt(form, ["type"]) ?? (Array.isArray(choices) ? choices.map((choice) => typeof choice) : []);
+  });
+}

@@ -1,0 +1,111 @@
+/** What JSON.parse does not tell about a text. Each pass here is linear, and ends on any text. */
+
+const QUOTE = 0x22;
+const PLUS = 0x2b;
+const COMMA = 0x2c;
+const MINUS = 0x2d;
+const DOT = 0x2e;
+const COLON = 0x3a;
+const UPPER_E = 0x45;
+const OPEN_BRACKET = 0x5b;
+const BACKSLASH = 0x5c;
+const CLOSE_BRACKET = 0x5d;
+const LOWER_E = 0x65;
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
+
+/** A double holds every integer of this many digits. */
+const SAFE_DIGITS = 15;
+
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface Scan {
+  /** `{}` is 1 deep. */
+  readonly depth: number;
+  /** Keys as written, so repeated ones count. */
+  readonly keyCount: number;
+  /** Whether any number would be written differently after a trip through a double. */
+  readonly hasOddNumbers: boolean;
+}
+
+export function scanJson(text: string, oddNumbers?: Span[]): Scan {
+  let depth = 0;
+  let level = 0;
+  let keyCount = 0;
+  let hasOddNumbers = false;
+  for (let at = 0; at < text.length; at++) {
+    const char = text.charCodeAt(at);
+    if (char === QUOTE) at = closingQuote(text, at);
+    else if (char === COLON) keyCount++;
+    else if (char === OPEN_BRACE || char === OPEN_BRACKET) depth = Math.max(depth, ++level);
+    else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) level--;
+    else if (isDigit(char) || char === MINUS) {
+      const start = at;
+      while (isDigit(text.charCodeAt(at + 1))) at++;
+      let plain = at - start < SAFE_DIGITS && char !== MINUS;
+      for (; isInNumber(text.charCodeAt(at + 1)); at++) plain = false;
+      if (plain || (hasOddNumbers && !oddNumbers) || survivesDouble(text.slice(start, at + 1))) continue;
+      hasOddNumbers = true;
+      oddNumbers?.push({ start, end: at + 1 });
+    }
+  }
+  return { depth, keyCount, hasOddNumbers };
+}
+
+export function survivesDouble(literal: string): boolean {
+  return String(Number(literal)) === literal;
+}
+
+/** The keys of a parsed value, at every level. Fewer than its text has means that one was repeated. */
+export function countKeys(value: unknown): number {
+  if (typeof value !== "object" || value === null) return 0;
+  const children: unknown[] = Array.isArray(value) ? value : Object.values(value);
+  let count = children === value ? 0 : children.length;
+  for (const child of children) if (typeof child === "object") count += countKeys(child);
+  return count;
+}
+
+/** The path of the first key that an object of this valid JSON text has twice. */
+export function findRepeatedKey(text: string): (string | number)[] | undefined {
+  const open: { keys: Set<string> | undefined; key: string; index: number }[] = [];
+  let stringStart = 0;
+  for (let at = 0; at < text.length; at++) {
+    const char = text.charCodeAt(at);
+    const inner = open.at(-1);
+    if (char === QUOTE) {
+      stringStart = at;
+      at = closingQuote(text, at);
+    } else if (char === OPEN_BRACE || char === OPEN_BRACKET) {
+      open.push({ keys: char === OPEN_BRACE ? new Set() : undefined, key: "", index: 0 });
+    } else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) open.pop();
+    else if (char === COMMA && inner) inner.index++;
+    else if (char === COLON && inner?.keys) {
+      inner.key = JSON.parse(text.slice(stringStart, at));
+      if (inner.keys.has(inner.key)) return open.map(({ keys, key, index }) => (keys ? key : index));
+      inner.keys.add(inner.key);
+    }
+  }
+  return undefined;
+}
+
+function closingQuote(text: string, opening: number): number {
+  for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return text.length;
+}
+
+function isDigit(char: number): boolean {
+  return char >= 0x30 && char <= 0x39;
+}
+
+function isInNumber(char: number): boolean {
+  return (
+    isDigit(char) || char === DOT || char === LOWER_E || char === UPPER_E || char === PLUS || char === MINUS
+  );
+}

@@ -1,0 +1,30 @@
+import { distance } from "fastest-levenshtein";
+
+/** No name of ours is longer, so the rest of a word would only cost time. */
+const COMPARED_LENGTH = 200;
+
+const fold = (word: string): string => word.slice(0, COMPARED_LENGTH).toLowerCase();
+
+/** The `count` candidates most like the word, best first, however unlike they are. */
+export function nearest(word: string, candidates: Iterable<string>, count = 1): string[] {
+  const folded = fold(word);
+  return Array.from(candidates, (candidate) => ({ candidate, edits: distance(folded, fold(candidate)) }))
+    .sort((a, b) => a.edits - b.edits)
+    .slice(0, count)
+    .map(({ candidate }) => candidate);
+}
+
+/** The end of a message about an unknown word. Empty when no candidate resembles it. */
+export function didYouMean(word: string, candidates: Iterable<string>): string {
+  const folded = fold(word);
+  const [best] = nearest(
+    word,
+    [...candidates].filter((candidate) => resembles(folded, fold(candidate))),
+  );
+  return best === undefined ? "" : `; did you mean "${best}"?`;
+}
+
+function resembles(a: string, b: string): boolean {
+  if (Math.min(a.length, b.length) >= 3 && (a.includes(b) || b.includes(a))) return true;
+  return distance(a, b) <= Math.ceil(Math.max(a.length, b.length) / 2);
+}
