@@ -1,0 +1,50 @@
+import type { Command } from "commander";
+import { ToolService } from "#gen/tools";
+import { fromFailure } from "#sdk/errors";
+import type { Channel } from "#sdk/wire/channel";
+import { clientCommand, withDaemon } from "../connection.js";
+import { type InputOption, inputOption, readInput } from "../input/input-option.js";
+import { parseDurationMs } from "../input/parsers.js";
+import { type StackOption, stackOption } from "../input/stack-option.js";
+import { printJsonText } from "../json-output.js";
+import { listTools } from "../lookup.js";
+import { ProgressLine } from "../progress.js";
+
+interface CallOptions extends InputOption, StackOption {
+  readonly timeout?: number;
+}
+
+export function addCallCommand(program: Command): void {
+  clientCommand(program, "call")
+    .description("call a tool and print its output as JSON")
+    .argument("<id>", "the tool, as `tenon tools` lists it")
+    .argument("[key=value...]", "input, typed by the tool's schema; repeat a key for a list, a.b=1 to nest")
+    .addOption(inputOption())
+    .addOption(stackOption())
+    .option("--timeout <time>", "give up after this long, such as 30s", parseDurationMs)
+    .action((id: string, args: string[], options: CallOptions, command: Command) =>
+      withDaemon(command, (daemon) => call(daemon, id, args, options)),
+    );
+}
+
+async function call(daemon: Channel, id: string, args: string[], options: CallOptions): Promise<void> {
+  const inputJson = await readInput(args, options, () => inputSchemaOf(daemon, id));
+  const request = { tool: id, inputJson, stackId: options.stack, timeoutMs: options.timeout };
+  const progress = new ProgressLine();
+  try {
+    for await (const { body } of daemon.stub(ToolService).streamTool(request)) {
+      progress.clear();
+      if (body.case === "progress") progress.show(body.value);
+      else if (body.case === "outputJson") await printJsonText(body.value);
+      else if (body.case === "failure") throw fromFailure(body.value);
+    }
+  } finally {
+    progress.clear();
+  }
+}
+
+/** Empty for a tool that is not listed. The call itself then says why: unknown, forbidden or down. */
+async function inputSchemaOf(daemon: Channel, id: string): Promise<string> {
+  const tool = (await listTools(daemon)).find((tool) => tool.id === id);
+  return tool?.definition?.inputSchemaJson ?? "";
+}

@@ -1,0 +1,116 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { type AddPluginRequest, AdminService, type PluginEvent } from "#gen/admin";
+import { TenonError } from "#sdk/errors";
+import type { Channel } from "#sdk/wire/channel";
+import { clientCommand, withDaemon } from "../connection.js";
+import { usageError } from "../failure.js";
+import { findPlugin } from "../lookup.js";
+import { note, print } from "../output.js";
+import { printPlugin } from "../plugin-view.js";
+import { confirm, type YesOption } from "../prompt.js";
+
+interface AddOptions extends YesOption {
+  readonly link?: boolean;
+  readonly replace?: boolean;
+}
+
+interface RemoveOptions extends YesOption {
+  readonly keepData?: boolean;
+}
+
+const ACCEPT_PERMISSIONS = "agree to any further permissions that the new version asks for";
+
+export function addLifecycleCommands(plugin: Command): void {
+  clientCommand(plugin, "add")
+    .description("install, build and load a plugin")
+    .argument("<source>", "a folder, a single file or a Git URL")
+    .option("--link", "run it from where it is, instead of from a copy")
+    .option("--replace", "upgrade the installed plugin of that name, keeping its config and data")
+    .option("-y, --yes", ACCEPT_PERMISSIONS)
+    .action((text: string, options: AddOptions, command: Command) => {
+      const request = { source: sourceOf(text, options), link: options.link, replace: options.replace };
+      return withDaemon(command, (daemon) =>
+        withConsent(options, (acceptPermissions) =>
+          daemon.stub(AdminService).addPlugin({ ...request, acceptPermissions }),
+        ),
+      );
+    });
+
+  clientCommand(plugin, "load <name>")
+    .description("start a plugin, now and whenever the daemon starts")
+    .action((name: string, _, command: Command) =>
+      withDaemon(command, (daemon) => follow(daemon.stub(AdminService).loadPlugin({ name }))),
+    );
+
+  clientCommand(plugin, "unload <name>")
+    .description("stop a plugin until it is loaded again")
+    .action(async (name: string, _, command: Command) => {
+      await withDaemon(command, (daemon) => daemon.stub(AdminService).unloadPlugin({ name }));
+      await print(`Unloaded ${name}`);
+    });
+
+  clientCommand(plugin, "reload <name>")
+    .description("build a plugin again and swap its process, without dropping a call")
+    .option("-y, --yes", ACCEPT_PERMISSIONS)
+    .action((name: string, options: YesOption, command: Command) =>
+      withDaemon(command, (daemon) =>
+        withConsent(options, (acceptPermissions) =>
+          daemon.stub(AdminService).reloadPlugin({ name, acceptPermissions }),
+        ),
+      ),
+    );
+
+  clientCommand(plugin, "remove <name>")
+    .description("stop a plugin and delete its code, config, secrets, logs and data")
+    .option("--keep-data", "keep its data directory")
+    .option("-y, --yes", "do not ask first")
+    .action((name: string, options: RemoveOptions, command: Command) =>
+      withDaemon(command, (daemon) => remove(daemon, name, options)),
+    );
+}
+
+function sourceOf(text: string, { link }: AddOptions): AddPluginRequest["source"] {
+  if (existsSync(text)) return { case: "path", value: resolve(text) };
+  if (!/^([a-z][a-z0-9+.-]*:\/\/|[\w.-]+@[\w.-]+:)/i.test(text)) {
+    throw usageError(`"${text}" is neither a file or folder that exists, nor a Git URL`);
+  }
+  if (link) throw usageError("--link needs a path; a Git URL is always cloned");
+  return { case: "gitUrl", value: text };
+}
+
+async function follow(events: AsyncIterable<PluginEvent>): Promise<void> {
+  for await (const { body } of events) {
+    if (body.case === "progress") note(body.value);
+    else if (body.case === "plugin") await printPlugin(body.value);
+  }
+}
+
+/** Tries again with exactly the permissions that the user was shown and agreed to. */
+async function withConsent(
+  options: YesOption,
+  attempt: (acceptPermissions: string[]) => AsyncIterable<PluginEvent>,
+): Promise<void> {
+  try {
+    await follow(attempt([]));
+  } catch (error) {
+    if (!(error instanceof TenonError && error.reason === "PERMISSIONS_WIDENED" && error.detailsJson)) {
+      throw error;
+    }
+    const { permissions }: { permissions: string[] } = JSON.parse(error.detailsJson);
+    await confirm(`The new version asks for further permissions: ${permissions.join(", ")}.`, options);
+    note(`Granting ${permissions.join(", ")}`);
+    await follow(attempt(permissions));
+  }
+}
+
+async function remove(daemon: Channel, name: string, options: RemoveOptions): Promise<void> {
+  const { keepData } = options;
+  // Nobody should be asked to confirm a name that they mistyped.
+  if (!options.yes) await findPlugin(daemon, name);
+  const what = keepData ? "secrets and logs, but keeps its data" : "secrets, logs and data";
+  await confirm(`Removing ${name} deletes its installed code, config, ${what}.`, options);
+  const { keptPath } = await daemon.stub(AdminService).removePlugin({ name, keepData });
+  await print(keptPath ? `Removed ${name}. Its code is still in ${keptPath}` : `Removed ${name}`);
+}

@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import { type Tool, ToolSchema } from "#gen/tools";
+import { parseExact } from "../../json/exact.js";
+import { clientCommand, withDaemon } from "../connection.js";
+import { formatJson, type JsonOption, jsonOption, printMessage, printMessages } from "../json-output.js";
+import { findTool, listTools } from "../lookup.js";
+import { indented, print, printFields, printTable } from "../output.js";
+
+export function addToolsCommand(program: Command): void {
+  clientCommand(program, "tools")
+    .description("list the tools, or show one with its schemas and an example call")
+    .argument("[id]", "the tool to show")
+    .addOption(jsonOption())
+    .action(async (id: string | undefined, { json }: JsonOption, command: Command) => {
+      if (id === undefined) {
+        const tools = await withDaemon(command, listTools);
+        return json ? printMessages(ToolSchema, tools) : printTools(tools);
+      }
+      const tool = await withDaemon(command, (daemon) => findTool(daemon, id));
+      return json ? printMessage(ToolSchema, tool) : printTool(tool);
+    });
+}
+
+function printTools(tools: readonly Tool[]): Promise<void> {
+  return printTable({
+    headings: ["TOOL", "PLUGIN", "DESCRIPTION"],
+    rows: tools.map(({ id, plugin, definition }) => [id, plugin, summaryOf(definition?.description ?? "")]),
+    whenEmpty: "There are no tools. Add a plugin with `tenon plugin add`, or see `tenon status`.",
+  });
+}
+
+/** A description's first paragraph. */
+function summaryOf(description: string): string {
+  return description.trim().split(/\n\s*\n/, 1)[0] ?? "";
+}
+
+async function printTool({ id, plugin, definition }: Tool): Promise<void> {
+  if (!definition) return printFields({ Tool: id, Plugin: plugin });
+  const { title, category, description, readOnly, idempotent, timeoutMs, minTrust } = definition;
+  await printFields({
+    Tool: id,
+    Title: title,
+    Plugin: plugin,
+    Category: category,
+    Behaviour: [readOnly && "read-only", idempotent && "idempotent"].filter(Boolean).join(", "),
+    Timeout: timeoutMs === undefined ? undefined : `${timeoutMs} ms`,
+    "Trust needed": minTrust?.toString(),
+  });
+  if (description) await print(`\n${description.trim()}`);
+  await printSchema("Input", definition.inputSchemaJson);
+  await printSchema("Output", definition.outputSchemaJson);
+  const { exampleCall } = await import("../example/call.js");
+  const { commandLine, faults } = exampleCall(id, definition.inputSchemaJson);
+  const heading = faults.length === 0 ? "Example" : `Example, to be completed (${faults.join("; ")})`;
+  await print(`\n${heading}:\n${indented(commandLine)}`);
+}
+
+function printSchema(label: string, schemaJson: string): Promise<void> {
+  return print(`\n${label}:\n${indented(schemaJson ? formatJson(parseExact(schemaJson)) : "any object")}`);
+}

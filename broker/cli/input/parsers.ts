@@ -1,0 +1,28 @@
+import { InvalidArgumentError } from "commander";
+import ms from "ms";
+
+// Each of these reads the value of an option or argument for commander.
+
+const MAX_UINT32 = 2 ** 32 - 1;
+
+export function parseCount(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MAX_UINT32) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 0 to ${MAX_UINT32}.`);
+}
+
+/** A bare number is refused, since some would mean seconds by it and others milliseconds. */
+export function parseDurationMs(text: string): number {
+  const duration = /[a-z]$/i.test(text) ? Math.ceil(ms(text as ms.StringValue)) : Number.NaN;
+  if (duration > 0 && duration <= MAX_UINT32) return duration;
+  throw new InvalidArgumentError("Give a time with its unit, such as 500ms, 30s or 5m, of at most 49 days.");
+}
+
+export function parseScore(text: string): number {
+  if (/^(\d+\.?\d*|\.\d+)$/.test(text) && Number(text) <= 1) return Number(text);
+  throw new InvalidArgumentError("Give a number from 0 to 1, such as 0.8.");
+}
+
+/** For an option that can be repeated, or given a list with commas. */
+export function parseList(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((item) => item.trim())];
+}

@@ -1,0 +1,34 @@
+import { AdminService, type PluginStatus } from "#gen/admin";
+import { type Tool, ToolService } from "#gen/tools";
+import { Code, TenonError } from "#sdk/errors";
+import type { Channel } from "#sdk/wire/channel";
+import { didYouMean } from "../nearest.js";
+
+/** Every tool that the caller may use. */
+export async function listTools(daemon: Channel): Promise<Tool[]> {
+  const pages: Tool[][] = [];
+  let pageToken = "";
+  do {
+    const page = await daemon.stub(ToolService).listTools({ pageToken });
+    pages.push(page.tools);
+    pageToken = page.nextPageToken;
+  } while (pageToken);
+  return pages.flat();
+}
+
+export async function findTool(daemon: Channel, id: string): Promise<Tool> {
+  const tools = await listTools(daemon);
+  return pick("tool", id, new Map(tools.map((tool) => [tool.id, tool])));
+}
+
+export async function findPlugin(daemon: Channel, name: string): Promise<PluginStatus> {
+  const { plugins } = await daemon.stub(AdminService).listPlugins({});
+  return pick("plugin", name, new Map(plugins.map((plugin) => [plugin.name, plugin])));
+}
+
+function pick<Item>(kind: "tool" | "plugin", name: string, items: ReadonlyMap<string, Item>): Item {
+  const item = items.get(name);
+  if (item) return item;
+  const message = `There is no ${kind} "${name}"${didYouMean(name, items.keys())}`;
+  throw new TenonError(Code.NotFound, message, { reason: `${kind.toUpperCase()}_NOT_FOUND` });
+}

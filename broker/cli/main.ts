@@ -1,0 +1,47 @@
+import { Command } from "commander";
+import { VERSION } from "../version.js";
+import { addCallCommand } from "./commands/call.js";
+import { addConfigCommands } from "./commands/config.js";
+import { addMemoryCommands } from "./commands/memory.js";
+import { addPluginCommands } from "./commands/plugin.js";
+import { addShortForm } from "./commands/plugin-run.js";
+import { addSecretCommands } from "./commands/secret.js";
+import { addStatusCommand } from "./commands/status.js";
+import { addToolsCommand } from "./commands/tools.js";
+import { addTrustCommands } from "./commands/trust.js";
+import { addConnectionOptions } from "./connection.js";
+import { reportFailure } from "./failure.js";
+import { endQuietlyOnClosedPipe } from "./output.js";
+
+/** In the order of the help. Every command pays for what these files import, so keep that light. */
+const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
+  addStatusCommand,
+  addToolsCommand,
+  addCallCommand,
+  addPluginCommands,
+  addConfigCommands,
+  addSecretCommands,
+  addMemoryCommands,
+  addTrustCommands,
+];
+
+const program = new Command("tenon")
+  .description("Run plugins written in any language, and call their tools")
+  .version(VERSION)
+  .configureHelp({
+    subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[options\] ?/, "")}`,
+  })
+  .enablePositionalOptions()
+  .exitOverride();
+
+for (const addCommands of COMMAND_GROUPS) addCommands(program);
+addConnectionOptions(program);
+addShortForm(program);
+endQuietlyOnClosedPipe();
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  // Not process.exit, which would cut off output that a slow reader has not taken yet.
+  process.exitCode = reportFailure(error);
+}

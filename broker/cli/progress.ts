@@ -1,0 +1,26 @@
+import type { Progress } from "#gen/tools";
+import { note } from "./output.js";
+import { oneLine } from "./printable.js";
+
+const ERASE_LINE = "\r\x1b[K";
+const WRAP_OFF = "\x1b[?7l";
+const WRAP_ON = "\x1b[?7h";
+
+/** Progress on stderr: one line that is redrawn on a terminal, and a line for each report elsewhere. */
+export class ProgressLine {
+  #drawn = false;
+
+  show({ done, total, message }: Progress): void {
+    const count = total === undefined ? `${done}` : `${done}/${total}`;
+    const line = `[${count}] ${oneLine(message)}`.trimEnd();
+    this.#drawn = process.stderr.isTTY && process.env.TERM !== "dumb";
+    if (this.#drawn) process.stderr.write(ERASE_LINE + WRAP_OFF + line + WRAP_ON);
+    else note(line);
+  }
+
+  /** Call it before printing anything else. */
+  clear(): void {
+    if (this.#drawn) process.stderr.write(ERASE_LINE);
+    this.#drawn = false;
+  }
+}
