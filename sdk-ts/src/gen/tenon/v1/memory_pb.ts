@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/memory.proto.
  */
 export const file_tenon_v1_memory: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxItoCCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAlCBgoEa2luZEIKCghfY29udGV4dCJ8CgZNZW1vcnkSCgoCaWQYASABKAkSDgoGc291cmNlGAIgASgJEi4KCmNyZWF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiYKBnJlY29yZBgEIAEoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZCJdCgdFcGlzb2RlEhEKCW9iamVjdGl2ZRgBIAEoCRIPCgdvdXRjb21lGAIgASgJEg8KB2xlc3NvbnMYAyADKAkSDgoGcmVwZWF0GAQgAygJEg0KBWF2b2lkGAUgAygJIm0KBkJlbGllZhIRCglzdGF0ZW1lbnQYASABKAkSGAoLYmVsaWVmX3R5cGUYAiABKAlIAIgBARIXCgpjb25maWRlbmNlGAMgASgBSAGIAQFCDgoMX2JlbGllZl90eXBlQg0KC19jb25maWRlbmNlIlAKCUNvcmVWYWx1ZRIMCgRuYW1lGAEgASgJEhEKCXN0YXRlbWVudBgCIAEoCRIVCghwcmlvcml0eRgDIAEoDUgAiAEBQgsKCV9wcmlvcml0eSKpAQoER29hbBINCgV0aXRsZRgBIAEoCRIYCgtkZXNjcmlwdGlvbhgCIAEoCUgAiAEBEhYKCWdvYWxfdHlwZRgDIAEoCUgBiAEBEhUKCHByaW9yaXR5GAQgASgJSAKIAQESEwoGc3RhdHVzGAUgASgJSAOIAQFCDgoMX2Rlc2NyaXB0aW9uQgwKCl9nb2FsX3R5cGVCCwoJX3ByaW9yaXR5QgkKB19zdGF0dXMiPQoETm90ZRIPCgdjb250ZW50GAEgASgJEhYKCW5vdGVfdHlwZRgCIAEoCUgAiAEBQgwKCl9ub3RlX3R5cGUizQEKDFJlbGF0aW9uc2hpcBIXCg9vdGhlcl9lbnRpdHlfaWQYASABKAkSGAoLdHJ1c3RfbGV2ZWwYAiABKAFIAIgBARIdChBpbnRlcmFjdGlvbl90eXBlGAMgASgJSAGIAQESEgoFbm90ZXMYBCABKAlIAogBARIYCgtlbnRpdHlfdHlwZRgFIAEoCUgDiAEBQg4KDF90cnVzdF9sZXZlbEITChFfaW50ZXJhY3Rpb25fdHlwZUIICgZfbm90ZXNCDgoMX2VudGl0eV90eXBlIhYKA1JhdxIPCgdjb250ZW50GAEgASgJImMKFFdyaXRlTWVtb3JpZXNSZXF1ZXN0EicKB3JlY29yZHMYASADKAsyFi50ZW5vbi52MS5NZW1vcnlSZWNvcmQSFQoIc3RhY2tfaWQYAiABKAlIAIgBAUILCglfc3RhY2tfaWQiJAoVV3JpdGVNZW1vcmllc1Jlc3BvbnNlEgsKA2lkcxgBIAMoCSKgAQoVU2VhcmNoTWVtb3JpZXNSZXF1ZXN0Eg0KBXF1ZXJ5GAEgASgJEhIKBWxpbWl0GAIgASgNSACIAQESFAoMcmVjb3JkX3R5cGVzGAMgAygJEhQKB2NvbnRleHQYBCABKAlIAYgBARIVCghzdGFja19pZBgFIAEoCUgCiAEBQggKBl9saW1pdEIKCghfY29udGV4dEILCglfc3RhY2tfaWQiQAoWU2VhcmNoTWVtb3JpZXNSZXNwb25zZRImCgdyZXN1bHRzGAEgAygLMhUudGVub24udjEuTWVtb3J5TWF0Y2giTwoLTWVtb3J5TWF0Y2gSIAoGbWVtb3J5GAEgASgLMhAudGVub24udjEuTWVtb3J5Eg8KB2NvbnRlbnQYAiABKAkSDQoFc2NvcmUYAyABKAEi2gEKF0dldFJlbGF0aW9uc2hpcHNSZXF1ZXN0EhYKCWVudGl0eV9pZBgBIAEoCUgAiAEBEhgKC2VudGl0eV90eXBlGAIgASgJSAGIAQESFgoJbWluX3RydXN0GAMgASgBSAKIAQESFQoIc3RhY2tfaWQYBCABKAlIA4gBARIRCglwYWdlX3NpemUYBSABKA0SEgoKcGFnZV90b2tlbhgGIAEoCUIMCgpfZW50aXR5X2lkQg4KDF9lbnRpdHlfdHlwZUIMCgpfbWluX3RydXN0QgsKCV9zdGFja19pZCJcChhHZXRSZWxhdGlvbnNoaXBzUmVzcG9uc2USJwoNcmVsYXRpb25zaGlwcxgBIAMoCzIQLnRlbm9uLnYxLk1lbW9yeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkingEKD0dldEdvYWxzUmVxdWVzdBITCgZzdGF0dXMYASABKAlIAIgBARIUCgdjb250ZXh0GAIgASgJSAGIAQESFQoIc3RhY2tfaWQYAyABKAlIAogBARIRCglwYWdlX3NpemUYBCABKA0SEgoKcGFnZV90b2tlbhgFIAEoCUIJCgdfc3RhdHVzQgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJMChBHZXRHb2Fsc1Jlc3BvbnNlEh8KBWdvYWxzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCTLUAgoNTWVtb3J5U2VydmljZRJQCg1Xcml0ZU1lbW9yaWVzEh4udGVub24udjEuV3JpdGVNZW1vcmllc1JlcXVlc3QaHy50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVzcG9uc2USUwoOU2VhcmNoTWVtb3JpZXMSHy50ZW5vbi52MS5TZWFyY2hNZW1vcmllc1JlcXVlc3QaIC50ZW5vbi52MS5TZWFyY2hNZW1vcmllc1Jlc3BvbnNlElkKEEdldFJlbGF0aW9uc2hpcHMSIS50ZW5vbi52MS5HZXRSZWxhdGlvbnNoaXBzUmVxdWVzdBoiLnRlbm9uLnYxLkdldFJlbGF0aW9uc2hpcHNSZXNwb25zZRJBCghHZXRHb2FscxIZLnRlbm9uLnYxLkdldEdvYWxzUmVxdWVzdBoaLnRlbm9uLnYxLkdldEdvYWxzUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxItoCCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAlCBgoEa2luZEIKCghfY29udGV4dCLdAQoGTWVtb3J5EgoKAmlkGAEgASgJEg4KBnNvdXJjZRgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBImCgZyZWNvcmQYBCABKAsyFi50ZW5vbi52MS5NZW1vcnlSZWNvcmQSLgoKdXBkYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGQoRaW50ZXJhY3Rpb25fY291bnQYBiABKA0SFAoMY29udHJpYnV0b3JzGAcgAygJIl0KB0VwaXNvZGUSEQoJb2JqZWN0aXZlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDwoHbGVzc29ucxgDIAMoCRIOCgZyZXBlYXQYBCADKAkSDQoFYXZvaWQYBSADKAkibQoGQmVsaWVmEhEKCXN0YXRlbWVudBgBIAEoCRIYCgtiZWxpZWZfdHlwZRgCIAEoCUgAiAEBEhcKCmNvbmZpZGVuY2UYAyABKAFIAYgBAUIOCgxfYmVsaWVmX3R5cGVCDQoLX2NvbmZpZGVuY2UiUAoJQ29yZVZhbHVlEgwKBG5hbWUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEhUKCHByaW9yaXR5GAMgASgNSACIAQFCCwoJX3ByaW9yaXR5IqkBCgRHb2FsEg0KBXRpdGxlGAEgASgJEhgKC2Rlc2NyaXB0aW9uGAIgASgJSACIAQESFgoJZ29hbF90eXBlGAMgASgJSAGIAQESFQoIcHJpb3JpdHkYBCABKAlIAogBARITCgZzdGF0dXMYBSABKAlIA4gBAUIOCgxfZGVzY3JpcHRpb25CDAoKX2dvYWxfdHlwZUILCglfcHJpb3JpdHlCCQoHX3N0YXR1cyI9CgROb3RlEg8KB2NvbnRlbnQYASABKAkSFgoJbm90ZV90eXBlGAIgASgJSACIAQFCDAoKX25vdGVfdHlwZSLNAQoMUmVsYXRpb25zaGlwEhcKD290aGVyX2VudGl0eV9pZBgBIAEoCRIYCgt0cnVzdF9sZXZlbBgCIAEoAUgAiAEBEh0KEGludGVyYWN0aW9uX3R5cGUYAyABKAlIAYgBARISCgVub3RlcxgEIAEoCUgCiAEBEhgKC2VudGl0eV90eXBlGAUgASgJSAOIAQFCDgoMX3RydXN0X2xldmVsQhMKEV9pbnRlcmFjdGlvbl90eXBlQggKBl9ub3Rlc0IOCgxfZW50aXR5X3R5cGUiFgoDUmF3Eg8KB2NvbnRlbnQYASABKAkiYwoUV3JpdGVNZW1vcmllc1JlcXVlc3QSJwoHcmVjb3JkcxgBIAMoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIVCghzdGFja19pZBgCIAEoCUgAiAEBQgsKCV9zdGFja19pZCIkChVXcml0ZU1lbW9yaWVzUmVzcG9uc2USCwoDaWRzGAEgAygJIqABChVTZWFyY2hNZW1vcmllc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIUCgxyZWNvcmRfdHlwZXMYAyADKAkSFAoHY29udGV4dBgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX2xpbWl0QgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJAChZTZWFyY2hNZW1vcmllc1Jlc3BvbnNlEiYKB3Jlc3VsdHMYASADKAsyFS50ZW5vbi52MS5NZW1vcnlNYXRjaCJPCgtNZW1vcnlNYXRjaBIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkSDwoHY29udGVudBgCIAEoCRINCgVzY29yZRgDIAEoASLaAQoXR2V0UmVsYXRpb25zaGlwc1JlcXVlc3QSFgoJZW50aXR5X2lkGAEgASgJSACIAQESGAoLZW50aXR5X3R5cGUYAiABKAlIAYgBARIWCgltaW5fdHJ1c3QYAyABKAFIAogBARIVCghzdGFja19pZBgEIAEoCUgDiAEBEhEKCXBhZ2Vfc2l6ZRgFIAEoDRISCgpwYWdlX3Rva2VuGAYgASgJQgwKCl9lbnRpdHlfaWRCDgoMX2VudGl0eV90eXBlQgwKCl9taW5fdHJ1c3RCCwoJX3N0YWNrX2lkIlwKGEdldFJlbGF0aW9uc2hpcHNSZXNwb25zZRInCg1yZWxhdGlvbnNoaXBzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKeAQoPR2V0R29hbHNSZXF1ZXN0EhMKBnN0YXR1cxgBIAEoCUgAiAEBEhQKB2NvbnRleHQYAiABKAlIAYgBARIVCghzdGFja19pZBgDIAEoCUgCiAEBEhEKCXBhZ2Vfc2l6ZRgEIAEoDRISCgpwYWdlX3Rva2VuGAUgASgJQgkKB19zdGF0dXNCCgoIX2NvbnRleHRCCwoJX3N0YWNrX2lkIkwKEEdldEdvYWxzUmVzcG9uc2USHwoFZ29hbHMYASADKAsyEC50ZW5vbi52MS5NZW1vcnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJMtQCCg1NZW1vcnlTZXJ2aWNlElAKDVdyaXRlTWVtb3JpZXMSHi50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVxdWVzdBofLnRlbm9uLnYxLldyaXRlTWVtb3JpZXNSZXNwb25zZRJTCg5TZWFyY2hNZW1vcmllcxIfLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVxdWVzdBogLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVzcG9uc2USWQoQR2V0UmVsYXRpb25zaGlwcxIhLnRlbm9uLnYxLkdldFJlbGF0aW9uc2hpcHNSZXF1ZXN0GiIudGVub24udjEuR2V0UmVsYXRpb25zaGlwc1Jlc3BvbnNlEkEKCEdldEdvYWxzEhkudGVub24udjEuR2V0R29hbHNSZXF1ZXN0GhoudGVub24udjEuR2V0R29hbHNSZXNwb25zZUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
 
 /**
  * What a writer says.
@@ -101,6 +101,8 @@ export const MemoryRecordSchema: GenMessage<MemoryRecord> = /*@__PURE__*/
  */
 export type Memory = Message<"tenon.v1.Memory"> & {
   /**
+   * Ids sort by the time of writing.
+   *
    * @generated from field: string id = 1;
    */
   id: string;
@@ -118,9 +120,32 @@ export type Memory = Message<"tenon.v1.Memory"> & {
   createdAt?: Timestamp | undefined;
 
   /**
+   * With its defaults filled in.
+   *
    * @generated from field: tenon.v1.MemoryRecord record = 4;
    */
   record?: MemoryRecord | undefined;
+
+  /**
+   * When a relationship was last written. Absent for other kinds.
+   *
+   * @generated from field: google.protobuf.Timestamp updated_at = 5;
+   */
+  updatedAt?: Timestamp | undefined;
+
+  /**
+   * How often a relationship was written.
+   *
+   * @generated from field: uint32 interaction_count = 6;
+   */
+  interactionCount: number;
+
+  /**
+   * All who wrote a relationship, earliest first. `source` is the first of them.
+   *
+   * @generated from field: repeated string contributors = 7;
+   */
+  contributors: string[];
 };
 
 /**
@@ -295,7 +320,8 @@ export const NoteSchema: GenMessage<Note> = /*@__PURE__*/
   messageDesc(file_tenon_v1_memory, 6);
 
 /**
- * One per entity in a stack. Writing it again changes only the fields given.
+ * One per entity in a stack. Writing it again keeps its id and changes only the fields
+ * given; a list that is not empty replaces the one before.
  *
  * @generated from message tenon.v1.Relationship
  */
@@ -398,14 +424,14 @@ export const WriteMemoriesResponseSchema: GenMessage<WriteMemoriesResponse> = /*
  */
 export type SearchMemoriesRequest = Message<"tenon.v1.SearchMemoriesRequest"> & {
   /**
-   * Plain words or a question; never query syntax.
+   * Plain words or a question; never query syntax. At most 8 KiB.
    *
    * @generated from field: string query = 1;
    */
   query: string;
 
   /**
-   * Default 10.
+   * Default 10; at most 1,000.
    *
    * @generated from field: optional uint32 limit = 2;
    */
@@ -472,6 +498,8 @@ export type MemoryMatch = Message<"tenon.v1.MemoryMatch"> & {
   content: string;
 
   /**
+   * Its relevance, where the first result's is 1, times 0.7 + 0.6 × the trust in its source.
+   *
    * @generated from field: double score = 3;
    */
   score: number;
@@ -511,11 +539,15 @@ export type GetRelationshipsRequest = Message<"tenon.v1.GetRelationshipsRequest"
   stackId?: string | undefined;
 
   /**
+   * 0 means 100. A page ends early at 1,000 memories or 3 MiB.
+   *
    * @generated from field: uint32 page_size = 5;
    */
   pageSize: number;
 
   /**
+   * The last answer's next_page_token; empty for the first page.
+   *
    * @generated from field: string page_token = 6;
    */
   pageToken: string;
@@ -533,11 +565,15 @@ export const GetRelationshipsRequestSchema: GenMessage<GetRelationshipsRequest> 
  */
 export type GetRelationshipsResponse = Message<"tenon.v1.GetRelationshipsResponse"> & {
   /**
+   * Newest first.
+   *
    * @generated from field: repeated tenon.v1.Memory relationships = 1;
    */
   relationships: Memory[];
 
   /**
+   * Empty after the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -570,11 +606,15 @@ export type GetGoalsRequest = Message<"tenon.v1.GetGoalsRequest"> & {
   stackId?: string | undefined;
 
   /**
+   * 0 means 100. A page ends early at 1,000 memories or 3 MiB.
+   *
    * @generated from field: uint32 page_size = 4;
    */
   pageSize: number;
 
   /**
+   * The last answer's next_page_token; empty for the first page.
+   *
    * @generated from field: string page_token = 5;
    */
   pageToken: string;
@@ -599,6 +639,8 @@ export type GetGoalsResponse = Message<"tenon.v1.GetGoalsResponse"> & {
   goals: Memory[];
 
   /**
+   * Empty after the last page.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -617,11 +659,15 @@ export const GetGoalsResponseSchema: GenMessage<GetGoalsResponse> = /*@__PURE__*
  * A request works on the stack that it names, else that of its "tenon-call", else the active
  * one. With none, a write returns no ids and a read returns nothing; neither is an error.
  *
+ * A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
+ * it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+ *
  * @generated from service tenon.v1.MemoryService
  */
 export const MemoryService: GenService<{
   /**
-   * Stores all of the records or none, and answers once they are on disk.
+   * Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
+   * records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
    *
    * @generated from rpc tenon.v1.MemoryService.WriteMemories
    */
@@ -631,6 +677,8 @@ export const MemoryService: GenService<{
     output: typeof WriteMemoriesResponseSchema;
   },
   /**
+   * Finds memories that have any word of the query, in any of its English forms.
+   *
    * @generated from rpc tenon.v1.MemoryService.SearchMemories
    */
   searchMemories: {

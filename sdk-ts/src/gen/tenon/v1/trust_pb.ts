@@ -109,7 +109,7 @@ export const SetTrustRequestSchema: GenMessage<SetTrustRequest> = /*@__PURE__*/
  */
 export type SetTrustResponse = Message<"tenon.v1.SetTrustResponse"> & {
   /**
-   * Absent when there is no stack.
+   * Absent when there is no stack, unless the entity is a principal.
    *
    * @generated from field: optional string id = 1;
    */
@@ -157,6 +157,8 @@ export const GetTrustRequestSchema: GenMessage<GetTrustRequest> = /*@__PURE__*/
  */
 export type GetTrustResponse = Message<"tenon.v1.GetTrustResponse"> & {
   /**
+   * By domain. Empty for an entity that nobody has assessed.
+   *
    * @generated from field: repeated tenon.v1.TrustAssessment assessments = 1;
    */
   assessments: TrustAssessment[];
@@ -179,7 +181,8 @@ export const GetTrustResponseSchema: GenMessage<GetTrustResponse> = /*@__PURE__*
  */
 export const TrustService: GenService<{
   /**
-   * Changes one domain and leaves the entity's others alone.
+   * Changes one domain and leaves the entity's others alone. Earlier assessments are kept.
+   * Needs trust.write.
    *
    * @generated from rpc tenon.v1.TrustService.SetTrust
    */
@@ -189,6 +192,8 @@ export const TrustService: GenService<{
     output: typeof SetTrustResponseSchema;
   },
   /**
+   * The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read.
+   *
    * @generated from rpc tenon.v1.TrustService.GetTrust
    */
   getTrust: {

@@ -1,0 +1,105 @@
+import { v7 as timeOrderedId } from "uuid";
+import type {
+  GetGoalsRequest,
+  GetRelationshipsRequest,
+  Memory,
+  MemoryMatch,
+  SearchMemoriesRequest,
+  WriteMemoriesRequest,
+} from "#gen/memory";
+import type { Requester } from "../access/requester.js";
+import { KeywordSearch } from "../search/keyword-search.js";
+import { FieldChecks } from "../store/field-checks.js";
+import type { Store } from "../store/store.js";
+import type { BatchWrite } from "../store/writer.js";
+import type { Trust } from "../trust/trust.js";
+import { listGoals, type View } from "./memory-table.js";
+import { checkPageRequest, type Page, readPage } from "./pages.js";
+import { checkRecords, fillDefaults, GOAL_STATUSES, KINDS } from "./records.js";
+import { listRelationships } from "./relationship-table.js";
+import { findMemories } from "./search.js";
+import type { Stacks } from "./stacks.js";
+import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
+
+const DEFAULT_RESULTS = 10;
+const MAX_RESULTS = 1000;
+const MAX_QUERY_BYTES = 8192;
+
+/** Memories as a requester may write and read them. With no stack, nothing is written or found. */
+export class Memories {
+  readonly #store: Store;
+  readonly #stacks: Stacks;
+  readonly #trust: Trust;
+  readonly #keywords: KeywordSearch;
+  readonly #storeWrites: BatchWrite<MemoryWrite, string[]>;
+
+  constructor(store: Store, stacks: Stacks, trust: Trust) {
+    this.#store = store;
+    this.#stacks = stacks;
+    this.#trust = trust;
+    this.#keywords = new KeywordSearch(store, trust);
+    this.#storeWrites = (db, writes) => storeWrites(db, store.textIndex, writes);
+  }
+
+  /** Stores all of the records or none, and gives their ids once they are on disk. */
+  async write(requester: Requester, { records, stackId }: WriteMemoriesRequest): Promise<string[]> {
+    this.#trust.requireWriter(requester.principal);
+    checkRecords(records);
+    const stack = this.#stacks.resolve(requester, stackId);
+    if (stack === undefined || records.length === 0) return [];
+    const source = requester.principal.id;
+    const createdAtMs = Date.now();
+    const entries = records.map((record) => ({ id: timeOrderedId(), source, createdAtMs, record }));
+    // A relationship gets its defaults when it is read, or they would overwrite earlier values.
+    for (const entry of entries) if (!isRelationship(entry)) fillDefaults(entry.record);
+    return this.#store.writeBatched(this.#storeWrites, { stack, entries });
+  }
+
+  /** Best first. */
+  async search(requester: Requester, request: SearchMemoriesRequest): Promise<MemoryMatch[]> {
+    const { query, recordTypes, context, limit = DEFAULT_RESULTS } = request;
+    const checks = new FieldChecks();
+    checks.size("query", query, MAX_QUERY_BYTES);
+    checks.range("limit", limit, 0, MAX_RESULTS);
+    for (const [index, kind] of recordTypes.entries()) checks.at("record_types").oneOf(index, kind, KINDS);
+    checks.finish();
+    const view = this.#view(requester, request.stackId);
+    if (!view || limit === 0) return [];
+    const kinds = [...new Set(recordTypes)];
+    return findMemories(this.#store, this.#keywords, view, { text: query, kinds, context, limit });
+  }
+
+  async relationships(requester: Requester, request: GetRelationshipsRequest): Promise<Page> {
+    const { entityId, entityType, minTrust = 0 } = request;
+    const checks = new FieldChecks();
+    checks.range("min_trust", minTrust, 0, 1);
+    checkPageRequest(request, checks);
+    checks.finish();
+    const view = this.#view(requester, request.stackId);
+    const wanted = ({ record }: Memory): boolean =>
+      record?.kind.case === "relationship" &&
+      (record.kind.value.trustLevel ?? 0) >= minTrust &&
+      (entityType === undefined || record.kind.value.entityType === entityType);
+    return readPage(
+      request,
+      async (slice) => (view ? this.#store.read((db) => listRelationships(db, view, entityId, slice)) : []),
+      wanted,
+    );
+  }
+
+  async goals(requester: Requester, request: GetGoalsRequest): Promise<Page> {
+    const checks = new FieldChecks();
+    checks.oneOf("status", request.status, GOAL_STATUSES);
+    checkPageRequest(request, checks);
+    checks.finish();
+    const view = this.#view(requester, request.stackId);
+    return readPage(request, async (slice) =>
+      view ? this.#store.read((db) => listGoals(db, view, request, slice)) : [],
+    );
+  }
+
+  #view(requester: Requester, named: string | undefined): View | undefined {
+    const stack = this.#stacks.resolve(requester, named);
+    return stack === undefined ? undefined : { stack, hiddenSources: this.#trust.distrustedSources() };
+  }
+}

@@ -1,0 +1,60 @@
+import { setImmediate } from "node:timers/promises";
+import type { Knex } from "knex";
+import { documentTerms } from "../search/terms.js";
+import { groupBy } from "../store/rows.js";
+import type { Collection, TextDocument, TextIndex } from "../store/text-index.js";
+import { type Entry, insertMemories } from "./memory-table.js";
+import { searchableText } from "./records.js";
+import { mergedRecord } from "./relationship-parts.js";
+import { mergeRelationships } from "./relationship-table.js";
+
+/** The checked records of one request. */
+export interface MemoryWrite {
+  readonly stack: string;
+  readonly entries: readonly Entry[];
+}
+
+/** How much text is analysed before other work gets a turn. */
+const CHARACTERS_PER_TURN = 32 * 1024;
+
+export function memoryCollection(stack: string): Collection {
+  return { stack, corpus: "memories" };
+}
+
+/** Stores and indexes many requests in a few statements, and gives the ids of each. */
+export async function storeWrites(db: Knex, index: TextIndex, writes: MemoryWrite[]): Promise<string[][]> {
+  const relationshipIds = new Map<string, string>();
+  for (const [stack, stackWrites] of groupBy(writes, (write) => write.stack)) {
+    const entries = stackWrites.flatMap((write) => write.entries);
+    const memories = entries.filter((entry) => !isRelationship(entry));
+    await insertMemories(db, stack, memories);
+    const { ids, changedParts } = await mergeRelationships(db, stack, entries.filter(isRelationship));
+    for (const [changeId, id] of ids) relationshipIds.set(changeId, id);
+    const parts = changedParts.map((part) => ({ ...part, record: mergedRecord([part]) }));
+    await index.put(db, memoryCollection(stack), await toDocuments([...memories, ...parts]));
+  }
+  return writes.map(({ entries }) => entries.map(({ id }) => relationshipIds.get(id) ?? id));
+}
+
+export function isRelationship({ record }: Pick<Entry, "record">): boolean {
+  return record.kind.case === "relationship";
+}
+
+async function toDocuments(entries: readonly Entry[]): Promise<TextDocument[]> {
+  const documents: TextDocument[] = [];
+  let characters = 0;
+  for (const { id, source, record } of entries) {
+    const text = searchableText(record);
+    documents.push({
+      itemId: id,
+      source,
+      kind: record.kind.case ?? "",
+      context: record.context,
+      shared: isRelationship({ record }),
+      terms: documentTerms(text).join(" "),
+    });
+    characters += text.length;
+    if (characters > CHARACTERS_PER_TURN) characters = await setImmediate(0);
+  }
+  return documents;
+}

@@ -1,0 +1,90 @@
+import { stemmer } from "stemmer";
+import { eng } from "stopword";
+
+// Stored indexes hold these terms, so a change to how they are made needs a migration that reindexes.
+
+/** The library's list lacks some question words, and what is left of a contraction. */
+const STOP_WORDS: ReadonlySet<string> = new Set([
+  ...eng,
+  ..."when why whom whose does she hers its us so not will s t d m ll re ve".split(" "),
+  ..."don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn".split(" "),
+]);
+
+/** Scripts that put no spaces between words, or, as Korean does, none before a particle. */
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
+  .map((script) => `\\p{sc=${script}}`)
+  .join("");
+const TOKEN = new RegExp(
+  `(?<run>[[${UNSPACED}ー]&&[\\p{L}\\p{M}\\p{N}]]+)|[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}]]+|\\p{Extended_Pictographic}`,
+  "gv",
+);
+
+/** In other scripts, such as Devanagari and kana, a mark makes a different word. */
+const ACCENTS = /([\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Arabic}\p{sc=Hebrew}\d])\p{M}+/gu;
+/** Letters that Unicode does not take apart. */
+const PLAIN_LETTERS: Readonly<Record<string, string>> = {
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  ħ: "h",
+  æ: "ae",
+  œ: "oe",
+  ß: "ss",
+  ς: "σ",
+};
+const SPECIAL_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
+const MAX_WORD_LENGTH = 128;
+
+/** The terms by which a text is found. Unspaced text gives each character and each pair. */
+export function documentTerms(text: string): string[] {
+  const terms: string[] = [];
+  for (const { 0: token, groups } of fold(text).matchAll(TOKEN)) {
+    if (groups?.run) for (const term of [...token, ...pairs(token)]) terms.push(term);
+    else terms.push(stem(token));
+  }
+  return terms;
+}
+
+/** The terms that a query asks for. Its stop words count only when it has nothing else. */
+export function queryTerms(text: string): string[] {
+  const tokens = [...fold(text).matchAll(TOKEN)];
+  const telling = tokens.filter(([token]) => !STOP_WORDS.has(token));
+  const terms = (telling.length > 0 ? telling : tokens).flatMap(({ 0: token, groups }) =>
+    groups?.run ? [...pairs(token), ...singleCharacterWords(token)] : stem(token),
+  );
+  return [...new Set(terms)];
+}
+
+/** Takes away case, accents, width and invisible characters. */
+function fold(text: string): string {
+  if (!/\P{ASCII}/u.test(text)) return text.toLowerCase();
+  return (
+    text
+      .replaceAll("\u200b", " ")
+      .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+      // Normalising takes quadratic time in a run of marks, and no language stacks this many.
+      .replace(/([\p{M}\p{Grapheme_Extend}]{30})[\p{M}\p{Grapheme_Extend}]+/gu, "$1")
+      .normalize("NFKD")
+      .toUpperCase()
+      .toLowerCase()
+      .replace(ACCENTS, "$1")
+      .replace(SPECIAL_LETTERS, (letter) => PLAIN_LETTERS[letter] ?? letter)
+      .normalize("NFC")
+  );
+}
+
+function stem(word: string): string {
+  return word.length > MAX_WORD_LENGTH ? [...word].slice(0, MAX_WORD_LENGTH).join("") : stemmer(word);
+}
+
+function pairs(run: string): string[] {
+  const characters = [...run];
+  return characters.slice(1).map((second, index) => characters[index] + second);
+}
+
+/** No pair finds a word such as 猫 in another sentence. */
+function singleCharacterWords(run: string): string[] {
+  if ([...run].length === 1) return [run];
+  const words = [...new Intl.Segmenter("zh", { granularity: "word" }).segment(run)];
+  return words.map(({ segment }) => segment).filter((word) => /^\p{sc=Han}$/u.test(word));
+}

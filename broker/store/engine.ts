@@ -1,0 +1,16 @@
+import type { Knex } from "knex";
+import type { TextIndex } from "./text-index.js";
+
+export type Work<Result> = (db: Knex) => Promise<Result>;
+
+/** The reason given when another process holds the write lock. Nothing was written. */
+export const DATABASE_BUSY = "DATABASE_BUSY";
+
+/** All that differs between databases. Its failures are TenonErrors. */
+export interface Engine {
+  readonly textIndex: TextIndex;
+  read<Result>(work: Work<Result>): Promise<Result>;
+  /** Commits durably, or rolls back. Called for one transaction at a time. */
+  transact<Result>(work: Work<Result>): Promise<Result>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,36 @@
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import { createMemoryTables } from "./migrations/001-memory.js";
+
+interface Migration {
+  readonly name: string;
+  up(db: Knex): Promise<void>;
+}
+
+/** In order. Once released, a migration never changes: add another. */
+const MIGRATIONS: readonly Migration[] = [{ name: "001-memory", up: createMemoryTables }];
+
+const TABLE = "migrations";
+
+const migrationSource: Knex.MigrationSource<Migration> = {
+  getMigrations: async () => [...MIGRATIONS],
+  getMigrationName: ({ name }) => name,
+  getMigration: async ({ name, up }) => ({
+    up,
+    down: () => Promise.reject(new Error(`${name} cannot be undone; restore a backup`)),
+  }),
+};
+
+/** Brings the schema up to date in one transaction. A database that is current or newer is only read. */
+export async function migrate(db: Knex, databaseName: string): Promise<void> {
+  const applied: string[] = (await db.schema.hasTable(TABLE)) ? await db(TABLE).pluck("name") : [];
+  const unknown = applied.find((name) => !MIGRATIONS.some((migration) => migration.name === name));
+  if (unknown !== undefined) {
+    throw new TenonError(
+      Code.FailedPrecondition,
+      `${databaseName} was written by a newer version of Tenon (it has the migration "${unknown}"). Upgrade Tenon to use it`,
+      { reason: "DATABASE_TOO_NEW" },
+    );
+  }
+  if (applied.length < MIGRATIONS.length) await db.migrate.latest({ migrationSource, tableName: TABLE });
+}

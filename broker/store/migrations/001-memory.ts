@@ -1,0 +1,113 @@
+import type { Knex } from "knex";
+
+/** Times are epoch milliseconds. Columns of users' text hold JSON: see `toColumn`. */
+export async function createMemoryTables(db: Knex): Promise<void> {
+  await createStacks(db);
+  await createMemories(db);
+  await createRelationships(db);
+  await createAssessments(db);
+  await createSearchDocuments(db);
+}
+
+function stackColumn(table: Knex.CreateTableBuilder): Knex.ReferencingColumnBuilder {
+  return table.text("stack").references("stacks.id").onDelete("CASCADE");
+}
+
+async function createStacks(db: Knex): Promise<void> {
+  await db.schema
+    .createTable("settings", (table) => {
+      table.text("name").notNullable().primary();
+      table.text("value").notNullable();
+    })
+    .createTable("stacks", (table) => {
+      table.text("id").notNullable().primary();
+      table.bigInteger("created_at").notNullable();
+    });
+  await db("stacks").insert({ id: "default", created_at: Date.now() });
+  await db("settings").insert({ name: "active_stack", value: "default" });
+}
+
+async function createMemories(db: Knex): Promise<void> {
+  await db.schema
+    // Every kind but relationships.
+    .createTable("memories", (table) => {
+      stackColumn(table).notNullable();
+      table.text("id").notNullable();
+      table.text("kind").notNullable();
+      table.text("source").notNullable();
+      table.bigInteger("created_at").notNullable();
+      // These three repeat what the record says, for filtering and ordering.
+      table.text("context");
+      table.text("status");
+      table.double("importance");
+      table.text("record").notNullable();
+      table.primary(["stack", "id"]);
+      table.index(["stack", "kind", "id"]);
+      table.index(["stack", "source", "id"]);
+      table.index(["stack", "status", "id"], undefined, { predicate: db.whereNotNull("status") });
+      table.index(["stack", "kind", "importance", "id"], undefined, {
+        predicate: db.whereNotNull("importance"),
+      });
+    })
+    // Each write to a memory that can change, as it was given.
+    .createTable("memory_changes", (table) => {
+      stackColumn(table).notNullable();
+      table.text("memory_id").notNullable();
+      table.integer("revision").notNullable();
+      table.text("source").notNullable();
+      table.bigInteger("created_at").notNullable();
+      table.text("record").notNullable();
+      table.primary(["stack", "memory_id", "revision"]);
+      table.index(["stack", "source"]);
+    });
+}
+
+/** The sum of one source's changes to one relationship, so that no read replays a history. */
+async function createRelationships(db: Knex): Promise<void> {
+  await db.schema.createTable("relationship_parts", (table) => {
+    stackColumn(table).notNullable();
+    table.text("id").notNullable();
+    table.text("source").notNullable();
+    table.text("entity").notNullable();
+    table.integer("interactions").notNullable();
+    table.bigInteger("created_at").notNullable();
+    table.bigInteger("updated_at").notNullable();
+    table.text("fields").notNullable();
+    table.primary(["stack", "id", "source"]);
+    table.unique(["stack", "entity", "source"]);
+  });
+}
+
+/** The whole history. The last row of an entity and domain is the one that holds. */
+async function createAssessments(db: Knex): Promise<void> {
+  await db.schema.createTable("assessments", (table) => {
+    // Unlike an id, this keeps its order when the clock is set back.
+    table.bigIncrements("sequence");
+    // Null for trust in a principal, which holds across stacks.
+    stackColumn(table);
+    table.text("id").notNullable();
+    table.text("entity").notNullable();
+    table.text("domain").notNullable();
+    table.double("score").notNullable();
+    table.text("evidence");
+    table.text("source").notNullable();
+    table.bigInteger("created_at").notNullable();
+    table.unique(["stack", "id"]);
+    table.index(["stack", "entity", "domain", "sequence"]);
+  });
+}
+
+/** What a search filters by. An index of terms or vectors refers to these rows by id. */
+async function createSearchDocuments(db: Knex): Promise<void> {
+  await db.schema.createTable("search_documents", (table) => {
+    table.bigIncrements("id");
+    stackColumn(table).notNullable();
+    table.text("corpus").notNullable();
+    table.text("item_id").notNullable();
+    table.text("source").notNullable();
+    table.text("kind").notNullable();
+    table.text("context");
+    table.boolean("shared").notNullable();
+    table.unique(["stack", "corpus", "item_id", "source"]);
+  });
+}

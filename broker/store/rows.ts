@@ -1,0 +1,32 @@
+import type { Knex } from "knex";
+
+/** SQLite takes at most 500 rows in one of knex's inserts. */
+const ROWS_PER_STATEMENT = 500;
+
+export function* chunks<Item>(items: readonly Item[], size: number = ROWS_PER_STATEMENT): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export async function insertRows(db: Knex, table: string, rows: readonly object[]): Promise<void> {
+  for (const chunk of chunks(rows)) await db(table).insert(chunk);
+}
+
+/** A column holds users' text as a JSON string, because SQL text cannot be relied on to hold NUL. */
+export function toColumn(text: string | undefined): string | null {
+  return text === undefined ? null : JSON.stringify(text);
+}
+
+export function fromColumn(column: string): string {
+  return JSON.parse(column);
+}

@@ -1,0 +1,75 @@
+import knex, { type Knex } from "knex";
+import type { Database } from "sqlite3";
+import type { Engine, Work } from "../engine.js";
+import { migrate } from "../migrate.js";
+import { databaseError } from "./errors.js";
+import { fts5Index } from "./fts5-index.js";
+
+/** With the writer, this leaves one of libuv's four threads for files and DNS. */
+const READERS = 2;
+
+export async function openSqlite(file: string, lockWaitMs: number): Promise<Engine> {
+  // Its pool keeps one connection for good, so BEGIN and COMMIT reach the same one.
+  const writer = connect(file, 1, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+  const readers = connect(file, READERS, "PRAGMA query_only = ON; PRAGMA cache_size = -16384");
+  const close = async (): Promise<void> => {
+    // The last connection to close folds the log into the file, which only the writer may do.
+    await readers.destroy();
+    await writer.destroy();
+  };
+  const explained = <Result>(result: Promise<Result>): Promise<Result> =>
+    result.catch((error: unknown) => Promise.reject(databaseError(error, file)));
+
+  await explained(prepare(writer, file, lockWaitMs)).catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
+  return {
+    textIndex: fts5Index,
+    read: (work) => explained(Promise.resolve(readers).then(work)),
+    transact: (work) => explained(transact(writer, work)),
+    close,
+  };
+}
+
+function connect(filename: string, connections: number, pragmas: string): Knex {
+  return knex({
+    client: "sqlite3",
+    connection: { filename },
+    useNullAsDefault: true,
+    // Keeps what users wrote out of error messages.
+    compileSqlOnError: false,
+    // Every failure is thrown as well, and knex would print it on stdout.
+    log: { warn() {}, error() {} },
+    pool: {
+      min: connections,
+      max: connections,
+      afterCreate(connection: Database, done: (error: Error | null) => void) {
+        connection.exec(pragmas, done);
+      },
+    },
+  });
+}
+
+async function prepare(writer: Knex, file: string, lockWaitMs: number): Promise<void> {
+  // Nothing is being served yet, so SQLite may do the waiting. Later the Writer does it.
+  await writer.raw(`PRAGMA busy_timeout = ${Math.ceil(lockWaitMs)}`);
+  await migrate(writer, file);
+  await writer.raw("PRAGMA journal_mode = WAL");
+  await writer.raw(`PRAGMA journal_size_limit = ${64 * 1024 * 1024}`);
+  await writer.raw("PRAGMA busy_timeout = 0");
+}
+
+/** knex's own transactions take the lock at their first write, when it is too late to wait for it. */
+async function transact<Result>(writer: Knex, work: Work<Result>): Promise<Result> {
+  await writer.raw("BEGIN IMMEDIATE");
+  try {
+    const result = await work(writer);
+    await writer.raw("COMMIT");
+    return result;
+  } catch (error) {
+    // After some failures, such as a full disk, SQLite has rolled back already.
+    await writer.raw("ROLLBACK").catch(() => {});
+    throw error;
+  }
+}

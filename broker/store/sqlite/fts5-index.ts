@@ -1,0 +1,59 @@
+import type { Knex } from "knex";
+import { toColumn } from "../rows.js";
+import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
+
+/** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */
+export const fts5Index: TextIndex = { put, search };
+
+/** A table each keeps one stack's size and word counts out of another's speed and scores. */
+function tableOf({ stack, corpus }: Collection): string {
+  // In hex, no stack's name can collide with the suffixes of FTS5's own tables.
+  return `terms_${corpus}_${Buffer.from(stack).toString("hex")}`;
+}
+
+async function put(db: Knex, collection: Collection, documents: readonly TextDocument[]): Promise<void> {
+  const names = { ...collection, table: tableOf(collection) };
+  await db.raw(
+    "create virtual table if not exists :table: using fts5(terms, content='', contentless_delete=1, tokenize='ascii')",
+    names,
+  );
+  const facts = documents.map((it) => [it.itemId, it.source, it.kind, toColumn(it.context), it.shared]);
+  await db.raw(
+    `insert into search_documents (stack, corpus, item_id, source, kind, context, shared)
+     select :stack, :corpus, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4
+     from json_each(:rows) where true
+     on conflict (stack, corpus, item_id, source) do update set kind = excluded.kind, context = excluded.context`,
+    { ...names, rows: JSON.stringify(facts) },
+  );
+  await db.raw(
+    `insert or replace into :table: (rowid, terms)
+     select document.id, value ->> 2
+     from json_each(:rows) cross join search_documents as document
+     where stack = :stack and corpus = :corpus and item_id = value ->> 0 and source = value ->> 1`,
+    { ...names, rows: JSON.stringify(documents.map((it) => [it.itemId, it.source, it.terms])) },
+  );
+}
+
+async function search(db: Knex, collection: Collection, query: TextQuery): Promise<TextHit[]> {
+  const table = tableOf(collection);
+  if (query.terms.length === 0 || !(await db.schema.hasTable(table))) return [];
+  const anyTerm = query.terms.map((term) => `"${term.replaceAll('"', '""')}"`).join(" OR ");
+  const hits = db
+    .select("item_id as itemId", "kind", db.raw("-bm25(??) as relevance", [table]), weightColumn(db, query))
+    // CROSS JOIN fixes the order: the terms lead, however selective a filter looks.
+    .from(db.raw("?? cross join search_documents as document on document.id = ??.rowid", [table, table]))
+    .whereRaw("?? match ?", [table, anyTerm])
+    .whereNotIn("source", query.hiddenSources)
+    .orderByRaw("relevance * weight desc, item_id desc")
+    .offset(query.offset)
+    .limit(query.limit);
+  if (query.kinds.length > 0) hits.whereIn("kind", query.kinds);
+  if (query.context !== undefined) hits.whereRaw("(context = ? or shared)", [toColumn(query.context)]);
+  return hits;
+}
+
+function weightColumn(db: Knex, { sourceWeights }: TextQuery): Knex.Raw {
+  if (sourceWeights.size === 0) return db.raw("1 as weight");
+  const cases = "when ? then ? ".repeat(sourceWeights.size);
+  return db.raw(`case source ${cases} else 1 end as weight`, [...sourceWeights].flat());
+}

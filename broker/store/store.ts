@@ -1,0 +1,62 @@
+import { randomUUID } from "node:crypto";
+import type { Knex } from "knex";
+import type { Engine, Work } from "./engine.js";
+import { openSqlite } from "./sqlite/engine.js";
+import type { TextIndex } from "./text-index.js";
+import { type BatchWrite, Writer } from "./writer.js";
+
+export interface StoreOptions {
+  /** How long a write waits for another process's lock. */
+  lockWaitMs?: number;
+}
+
+export interface Store {
+  /** Made with the database, and never changed. */
+  readonly coreId: string;
+  readonly textIndex: TextIndex;
+  /** Sees every write that was acknowledged, and waits for none. */
+  read<Result>(work: Work<Result>): Promise<Result>;
+  /** All or nothing, and on disk once it resolves. The work may be rolled back and run again. */
+  write<Result>(work: Work<Result>): Promise<Result>;
+  /** Like `write`, but items that wait together share statements. Pass the same function each time. */
+  writeBatched<Item, Result>(write: BatchWrite<Item, Result>, item: Item): Promise<Result>;
+  /** Finishes the writes that wait. */
+  close(): Promise<void>;
+}
+
+/** Opens the database, making or migrating it as needed. */
+export async function openStore(file: string, { lockWaitMs = 30_000 }: StoreOptions = {}): Promise<Store> {
+  const engine = await openSqlite(file, lockWaitMs);
+  try {
+    return await storeOn(engine, new Writer(engine, lockWaitMs));
+  } catch (error) {
+    await engine.close();
+    throw error;
+  }
+}
+
+async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
+  const write: Store["write"] = (work) => writer.submit(async (db) => [await work(db)], undefined);
+  return {
+    coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
+    textIndex: engine.textIndex,
+    read: (work) => engine.read(work),
+    write,
+    writeBatched: (batchWrite, item) => writer.submit(batchWrite, item),
+    async close() {
+      await writer.close();
+      await engine.close();
+    },
+  };
+}
+
+async function readCoreId(db: Knex): Promise<string | undefined> {
+  return (await db("settings").where({ name: "core_id" }).first("value"))?.value;
+}
+
+/** Of two processes that start together, the first one's id stands. */
+async function makeCoreId(db: Knex): Promise<string> {
+  const value = randomUUID();
+  await db("settings").insert({ name: "core_id", value }).onConflict("name").ignore();
+  return (await readCoreId(db)) ?? value;
+}

@@ -1,0 +1,48 @@
+import type { Knex } from "knex";
+
+/** Documents that are ranked against each other, and against nothing else. */
+export interface Collection {
+  readonly stack: string;
+  /** What the items are, such as "memories". */
+  readonly corpus: string;
+}
+
+/** What one source wrote in one item. */
+export interface TextDocument {
+  readonly itemId: string;
+  readonly source: string;
+  readonly kind: string;
+  readonly context: string | undefined;
+  /** Other sources can change the item's context, so a filter by context lets this through. */
+  readonly shared: boolean;
+  /** Analysed already, and separated by spaces, so that every database finds the same. */
+  readonly terms: string;
+}
+
+export interface TextQuery {
+  /** A document needs any one of them. */
+  readonly terms: readonly string[];
+  /** Empty means all. */
+  readonly kinds: readonly string[];
+  readonly context: string | undefined;
+  readonly hiddenSources: readonly string[];
+  /** What a source's relevance is multiplied by; 1 for any other source. */
+  readonly sourceWeights: ReadonlyMap<string, number>;
+  readonly offset: number;
+  readonly limit: number;
+}
+
+export interface TextHit {
+  readonly itemId: string;
+  readonly kind: string;
+  /** Above 0, and not yet weighted. */
+  readonly relevance: number;
+  readonly weight: number;
+}
+
+export interface TextIndex {
+  /** Replaces any document of the same item and source. */
+  put(db: Knex, collection: Collection, documents: readonly TextDocument[]): Promise<void>;
+  /** Best first by weighted relevance, then newest first. Filters apply before the limit. */
+  search(db: Knex, collection: Collection, query: TextQuery): Promise<TextHit[]>;
+}

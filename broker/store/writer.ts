@@ -1,0 +1,106 @@
+import { setImmediate, setTimeout } from "node:timers/promises";
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import { DATABASE_BUSY, type Engine } from "./engine.js";
+import { groupBy } from "./rows.js";
+
+/**
+ * Writes all the items that waited together, and gives a result for each, in order. It runs again
+ * after a rollback, so it must change nothing but the database.
+ */
+export type BatchWrite<Item, Result> = (db: Knex, items: Item[]) => Promise<Result[]>;
+
+interface Job {
+  readonly write: BatchWrite<unknown, unknown>;
+  readonly item: unknown;
+  readonly queuedAtMs: number;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+const MAX_JOBS_PER_COMMIT = 256;
+const LOCK_POLL_MS = 20;
+const LOCK_WAIT_WHEN_CLOSING_MS = 2000;
+
+/** The one writer. What waits while a commit is on its way to the disk shares the next commit. */
+export class Writer {
+  readonly #engine: Engine;
+  #lockWaitMs: number;
+  #waiting: Job[] = [];
+  #draining: Promise<void> | undefined;
+  #closed = false;
+
+  constructor(engine: Engine, lockWaitMs: number) {
+    this.#engine = engine;
+    this.#lockWaitMs = lockWaitMs;
+  }
+
+  submit<Item, Result>(write: BatchWrite<Item, Result>, item: Item): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.#closed) {
+        throw new TenonError(Code.Unavailable, "The database is closed", { reason: "DATABASE_CLOSED" });
+      }
+      const queuedAtMs = performance.now();
+      this.#waiting.push({ write: write as Job["write"], item, queuedAtMs, resolve, reject });
+      this.#draining ??= this.#drain();
+    });
+  }
+
+  /** Finishes the writes that wait, and takes no more. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#lockWaitMs = Math.min(this.#lockWaitMs, LOCK_WAIT_WHEN_CLOSING_MS);
+    await this.#draining;
+  }
+
+  async #drain(): Promise<void> {
+    while (this.#waiting.length > 0) {
+      // Lets the other requests of this turn of the event loop join.
+      await setImmediate();
+      const blocked = await this.#commit(this.#waiting.splice(0, MAX_JOBS_PER_COMMIT));
+      if (blocked.length > 0) await this.#waitForLock(blocked);
+    }
+    this.#draining = undefined;
+  }
+
+  /** Settles each job, but for those that another process's lock kept out, which it returns. */
+  async #commit(jobs: Job[]): Promise<Job[]> {
+    try {
+      const results = await this.#engine.transact((db) => applyAll(db, jobs));
+      for (const job of jobs) job.resolve(results.get(job));
+      return [];
+    } catch (error) {
+      if (error instanceof TenonError && error.reason === DATABASE_BUSY) return jobs;
+      if (jobs.length === 1) {
+        jobs[0]?.reject(error);
+        return [];
+      }
+      // Halving finds the job at fault, and costs a sound batch nothing, as savepoints would.
+      const later = jobs.slice(jobs.length >> 1);
+      const blocked = await this.#commit(jobs.slice(0, jobs.length >> 1));
+      return blocked.length > 0 ? [...blocked, ...later] : this.#commit(later);
+    }
+  }
+
+  /** Waits on a timer, since waiting inside the driver would hold one of libuv's few threads. */
+  async #waitForLock(blocked: Job[]): Promise<void> {
+    const cutoffMs = performance.now() - this.#lockWaitMs;
+    const jobs = [...blocked, ...this.#waiting];
+    this.#waiting = jobs.filter((job) => job.queuedAtMs > cutoffMs);
+    const message = `Another process held the database's write lock for ${this.#lockWaitMs / 1000} s; nothing was written`;
+    for (const job of jobs.filter((job) => job.queuedAtMs <= cutoffMs)) {
+      job.reject(new TenonError(Code.Unavailable, message, { reason: DATABASE_BUSY }));
+    }
+    await setTimeout(LOCK_POLL_MS);
+  }
+}
+
+async function applyAll(db: Knex, jobs: Job[]): Promise<Map<Job, unknown>> {
+  const results = new Map<Job, unknown>();
+  for (const [write, group] of groupBy(jobs, (job) => job.write)) {
+    const items = group.map((job) => job.item);
+    const written = await write(db, items);
+    for (const [index, job] of group.entries()) results.set(job, written[index]);
+  }
+  return results;
+}

@@ -1,0 +1,153 @@
+import { v7 as timeOrderedId } from "uuid";
+import type { GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
+import { Code, TenonError } from "#sdk/errors";
+import { NAME_PATTERN, NAME_RULE, OPERATOR, type Principal } from "../access/principal.js";
+import type { Requester } from "../access/requester.js";
+import type { Stacks } from "../memory/stacks.js";
+import { FieldChecks } from "../store/field-checks.js";
+import { Listeners } from "../store/listeners.js";
+import type { Store } from "../store/store.js";
+import { appendAssessments, currentAssessments } from "./assessments.js";
+
+const GENERAL = "general";
+const MEMORY = "memory";
+const DEFAULT_SCORE = 0.5;
+/** Below this in the memory domain, a principal cannot write, and what it wrote is not read. */
+const MIN_SOURCE_SCORE = 0.3;
+const MAX_EVIDENCE_BYTES = 64 * 1024;
+
+/** Assessments of anything, and the trust in principals, which is cached because every call asks. */
+export class Trust {
+  readonly #store: Store;
+  readonly #stacks: Stacks;
+  readonly #listeners = new Listeners();
+  /** By principal, then by domain. */
+  readonly #scores = new Map<string, Map<string, number>>();
+
+  private constructor(store: Store, stacks: Stacks) {
+    this.#store = store;
+    this.#stacks = stacks;
+  }
+
+  static async open(store: Store, stacks: Stacks): Promise<Trust> {
+    const trust = new Trust(store, stacks);
+    const assessments = await store.read((db) => currentAssessments(db, { stack: null }));
+    for (const { entity, domain, score } of assessments) trust.#remember(entity, domain, score);
+    return trust;
+  }
+
+  /** The score in the domain, else in general, else 0.5. A general score of 0 overrides all. */
+  scoreOf(principalId: string, domain: string): number {
+    if (principalId === OPERATOR.id) return 1;
+    const scores = this.#scores.get(principalId);
+    const general = scores?.get(GENERAL) ?? DEFAULT_SCORE;
+    return general === 0 ? 0 : (scores?.get(domain) ?? general);
+  }
+
+  /** Calls the listener when the trust in a principal changes. Gives a function that stops it. */
+  onChange(listener: () => void): () => void {
+    return this.#listeners.add(listener);
+  }
+
+  /** The trust in principals as sources of memories. Any that is left out has the default. */
+  sourceScores(): Map<string, number> {
+    return new Map([OPERATOR.id, ...this.#scores.keys()].map((id) => [id, this.scoreOf(id, MEMORY)]));
+  }
+
+  /** Those whose writing is left out of every read. */
+  distrustedSources(): string[] {
+    return [...this.#scores.keys()].filter((id) => this.scoreOf(id, MEMORY) < MIN_SOURCE_SCORE);
+  }
+
+  /** Throws unless the principal is trusted enough to write to a stack. */
+  requireWriter({ id }: Principal): void {
+    const score = this.scoreOf(id, MEMORY);
+    if (score >= MIN_SOURCE_SCORE) return;
+    throw new TenonError(
+      Code.PermissionDenied,
+      `The trust in ${id} is ${score} in the domain "${MEMORY}", and writing needs ${MIN_SOURCE_SCORE}`,
+      { reason: "TRUST_TOO_LOW" },
+    );
+  }
+
+  /** Gives the assessment's id once it is on disk, or nothing when it has no stack to go in. */
+  async set(requester: Requester, request: SetTrustRequest): Promise<string | undefined> {
+    const { principal } = requester;
+    const { entity, evidence } = request;
+    const domain = request.domain || GENERAL;
+    this.requireWriter(principal);
+    if (namesPrincipal(entity) && principal.kind !== "operator") {
+      throw new TenonError(Code.PermissionDenied, `Only the operator sets the trust in ${entity}`, {
+        reason: "OPERATOR_ONLY",
+      });
+    }
+    const score = checkedScore({ ...request, domain });
+    const stack = this.#stackOf(requester, request);
+    if (stack === undefined) return undefined;
+    const id = await this.#store.writeBatched(appendAssessments, {
+      ...{ stack, entity, domain, score, evidence },
+      id: timeOrderedId(),
+      source: principal.id,
+      createdAtMs: Date.now(),
+    });
+    if (stack === null) this.#remember(entity, domain, score);
+    return id;
+  }
+
+  /** What holds now for an entity, in the order of the domains' names. */
+  async get(requester: Requester, request: GetTrustRequest): Promise<TrustAssessment[]> {
+    const { entity } = request;
+    const domain = request.domain === "" ? GENERAL : request.domain;
+    const checks = new FieldChecks();
+    checks.required("entity", entity);
+    checks.finish();
+    const stack = this.#stackOf(requester, request);
+    if (stack === undefined) return [];
+    const hiddenSources = this.distrustedSources();
+    return this.#store.read((db) => currentAssessments(db, { stack, entity, domain, hiddenSources }));
+  }
+
+  /** Null for a principal, whose trust needs no stack. */
+  #stackOf(
+    requester: Requester,
+    { entity, stackId }: SetTrustRequest | GetTrustRequest,
+  ): string | null | undefined {
+    const stack = this.#stacks.resolve(requester, stackId);
+    return namesPrincipal(entity) ? null : stack;
+  }
+
+  #remember(principalId: string, domain: string, score: number): void {
+    const scores = this.#scores.get(principalId) ?? new Map<string, number>();
+    if (scores.get(domain) === score) return;
+    this.#scores.set(principalId, scores.set(domain, score));
+    this.#listeners.notify();
+  }
+}
+
+/** Also true of a near miss such as "Plugin:x", which is refused rather than stored to no effect. */
+function namesPrincipal(entity: string): boolean {
+  return entity === OPERATOR.id || /^\s*(plugin|client):/i.test(entity);
+}
+
+function checkedScore({ entity, domain, score, evidence }: SetTrustRequest): number {
+  const checks = new FieldChecks();
+  checks.required("entity", entity);
+  checks.label("entity", entity);
+  checks.required("domain", domain);
+  checks.label("domain", domain);
+  checks.size("evidence", evidence, MAX_EVIDENCE_BYTES);
+  if (score === undefined) checks.fail("score", "is required");
+  checks.range("score", score, 0, 1);
+  if (namesPrincipal(entity)) checkPrincipal(entity, domain, checks);
+  checks.finish();
+  return score ?? 0;
+}
+
+function checkPrincipal(entity: string, domain: string, checks: FieldChecks): void {
+  if (entity === OPERATOR.id) checks.fail("entity", "is the operator, whose trust is always 1");
+  else if (!NAME_PATTERN.test(entity.replace(/^(plugin|client):/, ""))) {
+    checks.fail("entity", `must be "plugin:" or "client:", then ${NAME_RULE}`);
+  }
+  const meant = [GENERAL, MEMORY].find((known) => known === domain.trim().toLowerCase());
+  if (meant !== undefined && meant !== domain) checks.fail("domain", `must be spelled "${meant}"`);
+}
