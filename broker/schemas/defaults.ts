@@ -1,0 +1,157 @@
+import { Code, TenonError } from "#sdk/errors";
+import { parseExact, stringifyExact } from "../json/exact.js";
+import { fromPointer, isObject, type JsonObject, setOwn, toPointer, valueAt } from "../json/values.js";
+import { withLiterals } from "./literals.js";
+import { compileValidator, type Source } from "./validator.js";
+
+type Path = readonly string[];
+
+/** A subschema, and where it lies. */
+interface Site {
+  readonly path: Path;
+  readonly schema: JsonObject;
+}
+
+/** What one subschema says about the defaults within a value. */
+interface Plan {
+  readonly defaults: { readonly key: string; readonly json: string }[];
+  readonly properties: Map<string, Site>;
+  readonly otherProperties: Site | undefined;
+  readonly firstItems: (Site | undefined)[];
+  readonly otherItems: Site | undefined;
+}
+
+interface Progress {
+  addedLength: number;
+  /** The defaults that are being filled in themselves. One that holds itself would never end. */
+  readonly within: object[];
+}
+
+/** Without a bound, a list of many empty objects would multiply a default into gigabytes. */
+const MAX_ADDED_LENGTH = 16 * 1024 * 1024;
+
+/**
+ * Fills in the defaults of missing properties. Ajv's own way rounds their numbers, skips those behind a
+ * `$ref`, and fills in ones that break their schema.
+ */
+export class Defaults {
+  readonly #source: Source;
+  readonly #root: unknown;
+  readonly #plans = new Map<JsonObject, Plan[]>();
+
+  constructor(source: Source, schemaJson: string) {
+    this.#source = source;
+    this.#root = parseExact(schemaJson);
+  }
+
+  /** Changes a value from `parseExact` in place, and says whether anything was missing. */
+  fill(value: unknown): boolean {
+    const progress: Progress = { addedLength: 0, within: [] };
+    this.#fill(value, this.#siteAt([]), progress);
+    return progress.addedLength > 0;
+  }
+
+  #fill(value: unknown, site: Site | undefined, progress: Progress): void {
+    if (!site || !(Array.isArray(value) || isObject(value))) return;
+    for (const plan of this.#plansFor(site)) {
+      if (Array.isArray(value)) {
+        for (const [index, item] of value.entries()) {
+          this.#fill(
+            item,
+            index < plan.firstItems.length ? plan.firstItems[index] : plan.otherItems,
+            progress,
+          );
+        }
+      } else this.#fillObject(value, plan, progress);
+    }
+  }
+
+  #fillObject(object: JsonObject, plan: Plan, progress: Progress): void {
+    for (const key of Object.keys(object)) {
+      this.#fill(object[key], plan.properties.get(key) ?? plan.otherProperties, progress);
+    }
+    for (const entry of plan.defaults) {
+      if (Object.hasOwn(object, entry.key) || progress.within.includes(entry)) continue;
+      progress.addedLength += entry.key.length + entry.json.length;
+      if (progress.addedLength > MAX_ADDED_LENGTH) {
+        throw new TenonError(Code.ResourceExhausted, "the schema's defaults would add more than 16 MiB", {
+          reason: "DEFAULTS_TOO_LARGE",
+        });
+      }
+      const value = parseExact(entry.json);
+      setOwn(object, entry.key, value);
+      progress.within.push(entry);
+      this.#fill(value, plan.properties.get(entry.key), progress);
+      progress.within.pop();
+    }
+  }
+
+  #plansFor(site: Site): Plan[] {
+    let plans = this.#plans.get(site.schema);
+    if (!plans) {
+      plans = this.#expand(site).map((part) => this.#plan(part));
+      this.#plans.set(site.schema, plans);
+    }
+    return plans;
+  }
+
+  #plan(site: Site): Plan {
+    const { path, schema } = site;
+    const properties = new Map<string, Site>();
+    const defaults: Plan["defaults"] = [];
+    for (const key of Object.keys(schema.properties ?? {})) {
+      const property = this.#siteAt([...path, "properties", key]) ?? { path: [], schema: {} };
+      properties.set(key, property);
+      const holder = this.#expand(property).find((part) => "default" in part.schema);
+      const json = holder && stringifyExact(holder.schema.default);
+      if (json && this.#fits(json, property)) defaults.push({ key, json });
+    }
+    const isTuple = Array.isArray(schema.items);
+    return {
+      defaults,
+      properties,
+      otherProperties: schema.patternProperties ? undefined : this.#siteAt([...path, "additionalProperties"]),
+      firstItems: this.#sitesIn(site, isTuple ? "items" : "prefixItems"),
+      otherItems: this.#siteAt([...path, isTuple ? "additionalItems" : "items"]),
+    };
+  }
+
+  /** The subschema and those that surely apply with it: by `$ref`, by `allOf`, or as "this or null". */
+  #expand(site: Site | undefined, found: Site[] = []): Site[] {
+    if (!site || found.some(({ schema }) => schema === site.schema)) return found;
+    found.push(site);
+    const choices = ["anyOf", "oneOf"]
+      .map((keyword) => this.#sitesIn(site, keyword).filter((choice) => choice?.schema.type !== "null"))
+      .filter((notNull) => notNull.length === 1);
+    for (const part of [this.#target(site), ...this.#sitesIn(site, "allOf"), ...choices.flat()]) {
+      this.#expand(part, found);
+    }
+    return found;
+  }
+
+  /** Where a `$ref` that is a JSON Pointer leads, from the nearest schema around it that has an `$id`. */
+  #target({ path, schema: { $ref } }: Site): Site | undefined {
+    if (typeof $ref !== "string" || !/^#(\/|$)/.test($ref)) return undefined;
+    const base = [...path];
+    const hasId = (id: unknown): boolean => typeof id === "string" && !id.startsWith("#");
+    while (base.length > 0 && !hasId(valueAt(this.#root, [...base, "$id"]))) base.pop();
+    return this.#siteAt([...base, ...fromPointer(decodeURIComponent($ref))]);
+  }
+
+  #fits(json: string, { path }: Site): boolean {
+    const itemsFragment = toPointer(path).split("/").map(encodeURIComponent).join("/");
+    // In a list, a lone number has a holder under which to keep its digits.
+    const listed = `[${json}]`;
+    return !compileValidator(this.#source, { itemsFragment })(withLiterals(listed, JSON.parse(listed)));
+  }
+
+  #sitesIn({ path, schema }: Site, keyword: string): (Site | undefined)[] {
+    const list = schema[keyword];
+    return Array.isArray(list) ? list.map((_, index) => this.#siteAt([...path, keyword, String(index)])) : [];
+  }
+
+  #siteAt(path: Path): Site | undefined {
+    const schema = valueAt(this.#root, path);
+    return isObject(schema) ? { path, schema } : undefined;
+  }
+}

@@ -1,0 +1,123 @@
+import type { Ajv, AnySchema, ErrorObject, Options } from "ajv";
+import { isObject } from "../json/values.js";
+import { DIALECTS, type Dialect } from "./dialects.js";
+import { FORMATS } from "./formats.js";
+import { type Context, exactKeywords } from "./keywords.js";
+import type { Literals, Parsed } from "./literals.js";
+import { compilePattern, type Pattern } from "./patterns.js";
+
+/** Gives the errors, or nothing if the value is valid. */
+export type Validator = (data: Parsed) => ErrorObject[] | undefined;
+
+/** A parsed schema. */
+export interface Source extends Parsed {
+  readonly dialect: Dialect;
+  /** Whether a `$ref` may lead to the dialect's meta-schema, which is costly to set up. */
+  readonly refersToMetaSchema: boolean;
+}
+
+export interface ValidatorOptions {
+  /** Go on past the first error. */
+  allErrors?: boolean;
+  /** Validate a list of values against the subschema at this URI fragment. */
+  itemsFragment?: string;
+  onPattern?: (pattern: Pattern) => void;
+}
+
+const MAX_ERRORS_KEPT = 200;
+const ROOT_KEY = "tenon:schema";
+
+/** Compiles in an Ajv of its own, so that no `$id` is shared and all of it goes when the validator does. */
+export function compileValidator(source: Source, options: ValidatorOptions = {}): Validator {
+  const regExp = (text: string): Pattern => {
+    const pattern = compilePattern(text);
+    options.onPattern?.(pattern);
+    return pattern;
+  };
+  const ajv = createAjv(source.dialect, source.literals, {
+    allErrors: options.allErrors ?? false,
+    meta: source.refersToMetaSchema,
+    formats: FORMATS,
+    code: { optimize: false, process: capErrors, regExp: Object.assign(regExp, { code: "compilePattern" }) },
+  });
+  const schema = source.value as AnySchema;
+  if (options.itemsFragment === undefined) return toValidator(ajv.compile(schema));
+  const items = { $ref: `${ROOT_KEY}#${options.itemsFragment}` };
+  return toValidator(ajv.addSchema(schema, ROOT_KEY).compile({ items }));
+}
+
+/** Each takes tens of milliseconds to compile and never changes, so all schemas share them. */
+const META_VALIDATORS = new Map(
+  DIALECTS.map((dialect) => {
+    let validator: Validator | undefined;
+    const compile = (): Validator =>
+      toValidator(
+        createAjv(dialect, undefined, { validateFormats: false, code: { optimize: false } }).compile({
+          $ref: dialect.metaSchemaId,
+        }),
+      );
+    const validate: Validator = (schema) => {
+      validator ??= compile();
+      return validator(schema);
+    };
+    return [dialect, validate];
+  }),
+);
+
+/** What the dialect's meta-schema finds wrong with a schema. */
+export function checkSchema(source: Source): ErrorObject[] | undefined {
+  return META_VALIDATORS.get(source.dialect)?.(source);
+}
+
+/** Ajv honours OpenAPI's `nullable` beside a `type`, but elsewhere refuses what it should ignore. */
+export function dropStrayNullable(schema: unknown): void {
+  if (Array.isArray(schema)) schema.forEach(dropStrayNullable);
+  if (!isObject(schema)) return;
+  if (schema.type === undefined || schema.nullable !== true) delete schema.nullable;
+  for (const [keyword, value] of Object.entries(schema)) {
+    if (/^(const|enum|default|examples)$/.test(keyword)) continue;
+    const holdsNames = /^(properties|patternProperties|definitions|\$defs|dependen\w+)$/.test(keyword);
+    dropStrayNullable(holdsNames && isObject(value) ? Object.values(value) : value);
+  }
+}
+
+function createAjv(dialect: Dialect, literals: Literals | undefined, options: Options): Ajv {
+  const ajv = new dialect.Engine({
+    strict: false,
+    logger: false,
+    validateSchema: false,
+    ownProperties: true,
+    passContext: true,
+    verbose: true,
+    inlineRefs: false,
+    ...options,
+  });
+  ajv.removeKeyword("id");
+  for (const definition of exactKeywords(literals)) {
+    ajv.removeKeyword(String(definition.keyword)).addKeyword(definition);
+  }
+  return ajv;
+}
+
+function toValidator(
+  validate: ((this: Context, value: unknown) => unknown) & { errors?: ErrorObject[] | null },
+): Validator {
+  return (data) => (validate.call(data, data.value) ? undefined : (validate.errors ?? []));
+}
+
+/**
+ * Ajv has no limit on the errors that it collects, and under `contains` collects one for each item even
+ * without allErrors. This edits its code to count them all, which validity depends on, but keep few.
+ */
+function capErrors(code: string): string {
+  const hasRoom = `vErrors.length < ${MAX_ERRORS_KEPT}`;
+  return code.replace(
+    /"(?:[^"\\]|\\.)*"|(vErrors\.push\(\w+\);)|vErrors\.length = (\w+);|vErrors\.concat\(([\w.]+)\);errors = vErrors\.length;/g,
+    (stringLiteral, push?: string, count?: string, nested?: string) => {
+      if (push) return `if(${hasRoom})${push}`;
+      if (count) return `vErrors.length = Math.min(vErrors.length, ${count});`;
+      if (nested) return `${hasRoom} ? vErrors.concat(${nested}) : vErrors;errors += ${nested}.length;`;
+      return stringLiteral;
+    },
+  );
+}
