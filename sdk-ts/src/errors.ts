@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { create } from "@bufbuild/protobuf";
 import { type Failure, FailureSchema } from "./gen/tenon/v1/tools_pb.js";
 
@@ -64,7 +65,9 @@ export class TenonError extends Error {
 }
 
 export function messageOf(thrown: unknown): string {
-  return thrown instanceof Error ? thrown.message : String(thrown);
+  if (thrown instanceof Error) return thrown.message;
+  // String() says nothing of an object, and throws on one with no prototype.
+  return typeof thrown === "object" ? inspect(thrown) : String(thrown);
 }
 
 /** The code as gRPC spells it, such as NOT_FOUND. */

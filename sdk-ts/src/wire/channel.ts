@@ -9,6 +9,7 @@ import {
   type ChannelCredentials,
   Client,
   type ClientDuplexStream,
+  connectivityState,
   credentials,
   Metadata,
   type ServiceError,
@@ -53,22 +54,27 @@ export type Stub<Service extends DescService> = {
 
 /** One connection to a broker, with typed stubs made from the descriptors. */
 export class Channel {
-  readonly #client: Client;
+  readonly #dial: () => Client;
   readonly #metadata = new Metadata();
+  readonly #open = new Set<Call>();
+  #client: Client;
+  #closed = false;
 
   constructor(address: string, options: ChannelOptions = {}) {
-    this.#client = new Client(address, options.credentials ?? credentials.createInsecure(), {
-      ...CHANNEL_OPTIONS,
-      "grpc.max_receive_message_length": -1,
-      "grpc.use_local_subchannel_pool": 1,
-      "grpc.initial_reconnect_backoff_ms": 100,
-      "grpc.max_reconnect_backoff_ms": 1000,
-      // A path is not a valid authority, and a proxy cannot reach one.
-      ...(address.startsWith("unix:") && {
-        "grpc.default_authority": "localhost",
-        "grpc.enable_http_proxy": 0,
-      }),
-    });
+    this.#dial = () =>
+      new Client(address, options.credentials ?? credentials.createInsecure(), {
+        ...CHANNEL_OPTIONS,
+        "grpc.max_receive_message_length": -1,
+        "grpc.use_local_subchannel_pool": 1,
+        "grpc.initial_reconnect_backoff_ms": 100,
+        "grpc.max_reconnect_backoff_ms": 1000,
+        // A path is not a valid authority, and a proxy cannot reach one.
+        ...(address.startsWith("unix:") && {
+          "grpc.default_authority": "localhost",
+          "grpc.enable_http_proxy": 0,
+        }),
+      });
+    this.#client = this.#dial();
     if (options.token) this.#metadata.set("authorization", `Bearer ${options.token}`);
     if (options.as !== undefined) this.#metadata.set("tenon-as", options.as);
   }
@@ -78,38 +84,59 @@ export class Channel {
     return Object.fromEntries(rpcs) as Stub<Service>;
   }
 
+  /** Cancels the RPCs that are still open. */
   close(): void {
+    this.#closed = true;
+    for (const call of this.#open) call.cancel();
     this.#client.close();
+  }
+
+  /** A channel that is backing off fails every RPC, even once the broker is back. A new one tries now. */
+  #usableClient(): Client {
+    if (this.#closed)
+      throw new TenonError(Code.FailedPrecondition, "The connection to the broker was closed");
+    if (this.#client.getChannel().getConnectivityState(false) === connectivityState.TRANSIENT_FAILURE) {
+      this.#client.close();
+      this.#client = this.#dial();
+    }
+    return this.#client;
+  }
+
+  #track<Tracked extends Call>(call: Tracked, { signal }: RpcOptions): Tracked {
+    this.#open.add(call);
+    call.once("status", () => this.#open.delete(call));
+    cancelOnAbort(call, signal);
+    return call;
   }
 
   #rpc(method: DescMethod): unknown {
     const { path, requestSerialize, responseDeserialize } = methodDefinition(method);
     const codec = [path, requestSerialize, responseDeserialize] as const;
-    const client = this.#client;
     const headers = (options: RpcOptions) => [this.#metadataFor(options), deadlineOf(options)] as const;
 
     if (method.methodKind === "unary") {
       return (request: unknown, options: RpcOptions = {}) =>
         new Promise((resolve, reject) => {
+          const client = this.#usableClient();
           const call = client.makeUnaryRequest(...codec, request, ...headers(options), (error, response) => {
             if (error) reject(rpcError(error, options));
             else resolve(response);
           });
-          cancelOnAbort(call, options.signal);
+          this.#track(call, options);
         });
     }
     if (method.methodKind === "server_streaming") {
+      const open = (request: unknown, options: RpcOptions) =>
+        this.#track(
+          this.#usableClient().makeServerStreamRequest(...codec, request, ...headers(options)),
+          options,
+        );
       return async function* (request: unknown, options: RpcOptions = {}) {
-        const call = client.makeServerStreamRequest(...codec, request, ...headers(options));
-        cancelOnAbort(call, options.signal);
-        yield* responses(call, options);
+        yield* responses(open(request, options), options);
       };
     }
-    return (options: RpcOptions = {}) => {
-      const call = client.makeBidiStreamRequest(...codec, ...headers(options));
-      cancelOnAbort(call, options.signal);
-      return call;
-    };
+    return (options: RpcOptions = {}) =>
+      this.#track(this.#usableClient().makeBidiStreamRequest(...codec, ...headers(options)), options);
   }
 
   #metadataFor({ callId }: RpcOptions): Metadata {

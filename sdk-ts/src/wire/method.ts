@@ -17,6 +17,10 @@ export const CHANNEL_OPTIONS = {
   "grpc-node.flow_control_window": 4 * 1024 * 1024,
 } as const;
 
+export const MAX_UINT32 = 2 ** 32 - 1;
+/** What the SDK tells the broker that it takes: the largest protobuf message. */
+export const MAX_RECEIVE_BYTES = 2 ** 31 - 1;
+
 /** What grpc-js needs to know of a method, from its protobuf-es descriptor. */
 export function methodDefinition(method: DescMethod): MethodDefinition<unknown, unknown> {
   return {

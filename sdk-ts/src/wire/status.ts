@@ -19,14 +19,25 @@ export function toStatus(error: TenonError): StatusObject {
   return { code: failure.code, details: failure.message, metadata };
 }
 
-export function fromStatus({ code, details, metadata }: StatusObject): TenonError {
+export function fromStatus(status: StatusObject): TenonError {
+  const { code, details, metadata } = status;
   const [trailer] = metadata.get(DETAILS_TRAILER);
   const [packed] = trailer instanceof Buffer ? fromBinary(StatusDetailsSchema, trailer).details : [];
   const failure = packed && anyUnpack(packed, FailureSchema);
-  // With no Failure the transport ended the RPC, and nobody knows how far it got.
-  if (!failure)
-    return new TenonError(code in Code ? Number(code) : Code.Unknown, details, { mayHaveRun: true });
-  return fromFailure(failure);
+  if (failure) return fromFailure(failure);
+  // A value that its field cannot hold, such as a negative priority, never leaves this process.
+  if (details.startsWith("Request message serialization"))
+    return new TenonError(Code.InvalidArgument, details);
+  // The transport ended the RPC. If it had connected, nobody knows how far the request got.
+  const mayHaveRun = !neverConnected(status);
+  return new TenonError(code in Code ? Number(code) : Code.Unknown, details, { mayHaveRun });
+}
+
+/** grpc-js tells a failed connection from a lost one only in words. */
+export function neverConnected({ code, details }: StatusObject): boolean {
+  return (
+    Number(code) === Code.Unavailable && /^(No connection established|Name resolution failed)/.test(details)
+  );
 }
 
 /** Leaves out the outer message, a third copy, to make room for more of the other two. */

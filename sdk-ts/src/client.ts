@@ -1,0 +1,57 @@
+import { currentHomeRoot, operatorAddress, socketsOf } from "./home.js";
+import type { JsonObject } from "./json.js";
+import { Connection } from "./services/connection.js";
+import { Services } from "./services/services.js";
+import type { CallOptions, ListToolsOptions, ToolInfo } from "./services/tools.js";
+
+export interface ConnectOptions {
+  /** A gRPC target. By default TENON_ADDRESS, else the operator's socket of the home folder. */
+  address?: string;
+  /** By default TENON_TOKEN. The operator's socket needs none. */
+  token?: string;
+  /** Lowers the operator to `client:<as>`. */
+  as?: string;
+}
+
+/** Makes a client. It dials when it is first used, and again whenever the connection was lost. */
+export function connect(options: ConnectOptions = {}): Client {
+  const address =
+    options.address || process.env.TENON_ADDRESS || operatorAddress(socketsOf(currentHomeRoot()));
+  const token = options.token ?? process.env.TENON_TOKEN;
+  return new Client(new Connection(address, { token, as: options.as }));
+}
+
+export class Client extends Services {
+  readonly #connection: Connection;
+
+  /** @internal */
+  constructor(connection: Connection) {
+    super(connection, "");
+    this.#connection = connection;
+  }
+
+  /** A bigint in the input is written exactly. To read such numbers exactly, use `callJson`. */
+  call<Output = JsonObject>(tool: string, input?: object, options?: CallOptions): Promise<Output> {
+    return this.tools.call(tool, input, options);
+  }
+
+  /** JSON text in and out, both unchanged. */
+  callJson(tool: string, inputJson: string, options?: CallOptions): Promise<string> {
+    return this.tools.callJson(tool, inputJson, options);
+  }
+
+  /** The tools that this client may use, ordered by id. */
+  listTools(options?: ListToolsOptions): Promise<ToolInfo[]> {
+    return this.tools.list(options);
+  }
+
+  /** The list now and after each change, until the signal aborts or the loop is left. */
+  watchTools(options?: ListToolsOptions): AsyncGenerator<ToolInfo[]> {
+    return this.tools.watch(options);
+  }
+
+  /** Cancels whatever is open. A client that is merely idle does not keep the process alive. */
+  close(): void {
+    this.#connection.close();
+  }
+}

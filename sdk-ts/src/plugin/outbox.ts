@@ -1,0 +1,57 @@
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
+import {
+  type BrokerBatchSchema,
+  type PluginBatchSchema,
+  type PluginMessage,
+  PluginMessageSchema,
+} from "../gen/tenon/v1/plugin_pb.js";
+import { Batcher } from "../wire/batcher.js";
+import type { ClientStream } from "../wire/channel.js";
+
+export type AttachStream = ClientStream<typeof PluginBatchSchema, typeof BrokerBatchSchema>;
+export type Body = NonNullable<MessageInitShape<typeof PluginMessageSchema>["body"]>;
+
+/** The plugin's half of the Attach stream. */
+export class Outbox {
+  readonly #stream: AttachStream;
+  readonly #batcher: Batcher<PluginMessage>;
+  #drained: Promise<void> | undefined;
+  #ended = false;
+
+  constructor(stream: AttachStream) {
+    this.#stream = stream;
+    this.#batcher = new Batcher((messages) => this.#ended || stream.write({ messages }));
+    stream.once("status", () => {
+      this.#ended = true;
+    });
+  }
+
+  send(id: number, body: Body): void {
+    this.#batcher.push(create(PluginMessageSchema, { id, body }), lengthOf(body));
+  }
+
+  /** Resolves when the broker is keeping up with what was sent, or has gone. */
+  async ready(): Promise<void> {
+    if (this.#ended || !this.#stream.writableNeedDrain) return;
+    this.#drained ??= new Promise((resolve) => {
+      const wake = (): void => {
+        this.#stream.off("drain", wake).off("status", wake);
+        this.#drained = undefined;
+        resolve();
+      };
+      this.#stream.on("drain", wake).on("status", wake);
+    });
+    return this.#drained;
+  }
+}
+
+function lengthOf(body: Body): number {
+  switch (body.case) {
+    case "resultJson":
+      return body.value.length;
+    case "commandOutput":
+      return (body.value.stdout?.length ?? 0) + (body.value.stderr?.length ?? 0);
+    default:
+      return JSON.stringify(body).length;
+  }
+}

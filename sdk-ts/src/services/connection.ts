@@ -1,0 +1,41 @@
+import { MemoryService } from "../gen/tenon/v1/memory_pb.js";
+import { ToolService } from "../gen/tenon/v1/tools_pb.js";
+import { TrustService } from "../gen/tenon/v1/trust_pb.js";
+import { Channel, type ChannelOptions, type Stub } from "../wire/channel.js";
+import { Pipeline } from "./pipeline.js";
+
+/** The broker's services on one channel. A client has one, and all of a plugin's contexts share one. */
+export class Connection {
+  readonly channel: Channel;
+  readonly memory: Stub<typeof MemoryService>;
+  readonly trust: Stub<typeof TrustService>;
+  readonly tools: Stub<typeof ToolService>;
+  readonly pipeline: Pipeline;
+
+  constructor(address: string, options: ChannelOptions) {
+    this.channel = new Channel(address, options);
+    this.memory = this.channel.stub(MemoryService);
+    this.trust = this.channel.stub(TrustService);
+    this.tools = this.channel.stub(ToolService);
+    this.pipeline = new Pipeline(this.tools);
+  }
+
+  close(): void {
+    this.channel.close();
+  }
+}
+
+/** Every item of a list that comes in pages. */
+export async function allPages<Page extends { nextPageToken: string }, Item>(
+  fetchPage: (pageToken: string) => Promise<Page>,
+  itemsOf: (page: Page) => Item[],
+): Promise<Item[]> {
+  const pages: Item[][] = [];
+  let pageToken = "";
+  do {
+    const page = await fetchPage(pageToken);
+    pages.push(itemsOf(page));
+    pageToken = page.nextPageToken;
+  } while (pageToken !== "");
+  return pages.flat();
+}

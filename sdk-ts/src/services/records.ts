@@ -1,0 +1,59 @@
+import type { Message } from "@bufbuild/protobuf";
+import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
+import type { Memory as MemoryMessage, MemoryRecord } from "../gen/tenon/v1/memory_pb.js";
+import type { TrustAssessment as AssessmentMessage } from "../gen/tenon/v1/trust_pb.js";
+
+type Kinds = Exclude<MemoryRecord["kind"], { case: undefined }>;
+type Fields<Of> = Omit<Of, keyof Message>;
+
+export type MemoryKind = Kinds["case"];
+
+/** A stored memory, with the fields of its kind beside those that all kinds have. */
+export type Memory<Kind extends MemoryKind = MemoryKind> = Kind extends unknown
+  ? Fields<Extract<Kinds, { case: Kind }>["value"]> & {
+      kind: Kind;
+      id: string;
+      /** "plugin:<name>", "client:<name>" or "operator". */
+      source: string;
+      createdAt: Date;
+      tags: string[];
+      context?: string;
+      derivedFrom: string[];
+    }
+  : never;
+
+export interface MemoryMatch {
+  memory: Memory;
+  /** The memory's main text. */
+  content: string;
+  score: number;
+}
+
+export type TrustAssessment = Omit<Fields<AssessmentMessage>, "updatedAt"> & { updatedAt: Date };
+
+export function toMemory<Kind extends MemoryKind>({
+  id,
+  source,
+  createdAt,
+  record,
+}: MemoryMessage): Memory<Kind> {
+  const { kind, ...labels } = fieldsOf(record);
+  const memory = { kind: kind?.case, id, source, createdAt: dateOf(createdAt) };
+  return { ...memory, ...fieldsOf<Message>(kind?.value), ...labels } as Memory<Kind>;
+}
+
+export function toAssessment(assessment: AssessmentMessage): TrustAssessment {
+  const { id, entity, domain, score, evidence, source, updatedAt } = assessment;
+  return { id, entity, domain, score, evidence, source, updatedAt: dateOf(updatedAt) };
+}
+
+/** Plain data, which a tool can return as it is. */
+function fieldsOf<Of extends Message>(message: Of | undefined): Partial<Fields<Of>> {
+  if (!message) return {};
+  const { $typeName: _typeName, $unknown: _unknown, ...fields } = message;
+  return fields;
+}
+
+function dateOf(timestamp: Timestamp | undefined): Date {
+  return timestamp ? timestampDate(timestamp) : new Date(0);
+}

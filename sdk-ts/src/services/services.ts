@@ -1,0 +1,164 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { MemoryRecordSchema } from "../gen/tenon/v1/memory_pb.js";
+import type { RpcOptions } from "../wire/channel.js";
+import { allPages, type Connection } from "./connection.js";
+import {
+  type Memory,
+  type MemoryKind,
+  type MemoryMatch,
+  type TrustAssessment,
+  toAssessment,
+  toMemory,
+} from "./records.js";
+import { ToolCaller } from "./tools.js";
+
+export interface StackOptions {
+  /** By default, the stack of the call being handled, else the active one. */
+  stackId?: string;
+}
+
+export interface WriteOptions extends StackOptions {
+  tags?: string[];
+  /** A free label, such as a project's name, that reads can filter by. */
+  context?: string;
+  /** The ids of the memories that this one rests on. */
+  derivedFrom?: string[];
+}
+
+type GoalStatus = "active" | "paused" | "completed";
+
+/** The id of what was written, or undefined when there is no stack to write to. */
+type Written = Promise<string | undefined>;
+
+/** What clients and plugins both ask of the broker. */
+export class Services {
+  readonly #connection: Connection;
+  readonly #callId: string;
+  #tools: ToolCaller | undefined;
+
+  /** @internal `callId` is the open call that requests are made for, if any. */
+  constructor(connection: Connection, callId: string) {
+    this.#connection = connection;
+    this.#callId = callId;
+  }
+
+  /** A plugin needs the `tools.call` permission for these. */
+  get tools(): ToolCaller {
+    this.#tools ??= new ToolCaller(this.#connection, this.#callId);
+    return this.#tools;
+  }
+
+  episode(
+    objective: string,
+    outcome: string,
+    options: WriteOptions & { lessons?: string[]; repeat?: string[]; avoid?: string[] } = {},
+  ): Written {
+    return this.#write({ case: "episode", value: { ...options, objective, outcome } }, options);
+  }
+
+  /** `confidence` is from 0 to 1, and 0.8 by default. */
+  belief(
+    statement: string,
+    options: WriteOptions & { beliefType?: string; confidence?: number } = {},
+  ): Written {
+    return this.#write({ case: "belief", value: { ...options, statement } }, options);
+  }
+
+  /** `priority` is from 0 to 100, and 50 by default. */
+  value(name: string, statement: string, options: WriteOptions & { priority?: number } = {}): Written {
+    return this.#write({ case: "value", value: { ...options, name, statement } }, options);
+  }
+
+  goal(
+    title: string,
+    options: WriteOptions & {
+      description?: string;
+      goalType?: string;
+      priority?: "low" | "medium" | "high";
+      status?: GoalStatus;
+    } = {},
+  ): Written {
+    return this.#write({ case: "goal", value: { ...options, title } }, options);
+  }
+
+  note(content: string, options: WriteOptions & { noteType?: string } = {}): Written {
+    return this.#write({ case: "note", value: { ...options, content } }, options);
+  }
+
+  /** There is one for each entity. Writing it again changes only the fields given. */
+  relationship(
+    otherEntityId: string,
+    options: WriteOptions & {
+      trustLevel?: number;
+      interactionType?: string;
+      notes?: string;
+      entityType?: string;
+    } = {},
+  ): Written {
+    return this.#write({ case: "relationship", value: { ...options, otherEntityId } }, options);
+  }
+
+  raw(content: string, options: WriteOptions = {}): Written {
+    return this.#write({ case: "raw", value: { content } }, options);
+  }
+
+  /** The best matches for plain words or a question: 10, unless `limit` says otherwise. */
+  async search(
+    query: string,
+    options: StackOptions & { limit?: number; recordTypes?: MemoryKind[]; context?: string } = {},
+  ): Promise<MemoryMatch[]> {
+    const { results } = await this.#connection.memory.searchMemories({ ...options, query }, this.#rpc);
+    return results.flatMap(({ memory, content, score }) =>
+      memory ? [{ memory: toMemory(memory), content, score }] : [],
+    );
+  }
+
+  getRelationships(
+    options: StackOptions & { entityId?: string; entityType?: string; minTrust?: number } = {},
+  ): Promise<Memory<"relationship">[]> {
+    return allPages(
+      (pageToken) => this.#connection.memory.getRelationships({ ...options, pageToken }, this.#rpc),
+      (page) => page.relationships.map(toMemory<"relationship">),
+    );
+  }
+
+  /** Newest first. */
+  getGoals(
+    options: StackOptions & { status?: GoalStatus; context?: string } = {},
+  ): Promise<Memory<"goal">[]> {
+    return allPages(
+      (pageToken) => this.#connection.memory.getGoals({ ...options, pageToken }, this.#rpc),
+      (page) => page.goals.map(toMemory<"goal">),
+    );
+  }
+
+  /** `score` is from 0 to 1. The entity's other domains stay as they are. */
+  async trustSet(
+    entity: string,
+    domain: string,
+    score: number,
+    options: StackOptions & { evidence?: string } = {},
+  ): Written {
+    return (await this.#connection.trust.setTrust({ ...options, entity, domain, score }, this.#rpc)).id;
+  }
+
+  /** One assessment for each domain, or for `domain` alone. */
+  async trustGet(
+    entity: string,
+    options: StackOptions & { domain?: string } = {},
+  ): Promise<TrustAssessment[]> {
+    const { assessments } = await this.#connection.trust.getTrust({ ...options, entity }, this.#rpc);
+    return assessments.map(toAssessment);
+  }
+
+  get #rpc(): RpcOptions {
+    return { callId: this.#callId };
+  }
+
+  async #write(kind: MessageInitShape<typeof MemoryRecordSchema>["kind"], options: WriteOptions): Written {
+    const { tags, context, derivedFrom, stackId } = options;
+    const records = [{ kind, tags, context, derivedFrom }];
+    const { ids } = await this.#connection.memory.writeMemories({ records, stackId }, this.#rpc);
+    return ids[0];
+  }
+}

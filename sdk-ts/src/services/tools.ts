@@ -1,0 +1,101 @@
+import { create } from "@bufbuild/protobuf";
+import { Code, TenonError } from "../errors.js";
+import { CallToolRequestSchema, type Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
+import { type JsonObject, stringify } from "../json.js";
+import { MAX_UINT32 } from "../wire/method.js";
+import { allPages, type Connection } from "./connection.js";
+import type { CallObserver } from "./pipeline.js";
+
+export type { ToolInfo };
+
+export interface CallOptions extends CallObserver {
+  /** The tool's own timeout applies too. */
+  timeoutMs?: number;
+  /** By default, the stack of the call being handled, else the active one. */
+  stackId?: string;
+  thinkingMode?: string;
+}
+
+export interface ListToolsOptions {
+  category?: string;
+  signal?: AbortSignal;
+}
+
+/** Finds and calls tools. */
+export class ToolCaller {
+  readonly #connection: Connection;
+  readonly #callId: string;
+
+  /** @internal */
+  constructor(connection: Connection, callId: string) {
+    this.#connection = connection;
+    this.#callId = callId;
+  }
+
+  /** A bigint in the input is written exactly. To read such numbers exactly, use `callJson`. */
+  async call<Output = JsonObject>(
+    tool: string,
+    input: object = {},
+    options: CallOptions = {},
+  ): Promise<Output> {
+    return JSON.parse(await this.#send(tool, inputJsonOf(input), options));
+  }
+
+  /** JSON text in and out, both unchanged. */
+  async callJson(tool: string, inputJson: string, options: CallOptions = {}): Promise<string> {
+    return this.#send(tool, inputJson, options);
+  }
+
+  /** The tools that this caller may use, ordered by id. */
+  list({ category, signal }: ListToolsOptions = {}): Promise<ToolInfo[]> {
+    return allPages(
+      (pageToken) =>
+        this.#connection.tools.listTools({ category, pageToken }, { signal, callId: this.#callId }),
+      (page) => page.tools,
+    );
+  }
+
+  /** The list now and after each change, until the signal aborts or the loop is left. */
+  async *watch(options: ListToolsOptions = {}): AsyncGenerator<ToolInfo[]> {
+    const { signal } = options;
+    try {
+      for await (const _ of this.#connection.tools.watchTools({}, { signal, callId: this.#callId })) {
+        yield await this.list(options);
+      }
+    } catch (error) {
+      if (!signal?.aborted) throw error;
+    }
+  }
+
+  /** Checks each value here, since one that cannot be encoded would end the stream that all calls share. */
+  #send(tool: string, inputJson: string, options: CallOptions): Promise<string> {
+    const { stackId, thinkingMode, timeoutMs } = options;
+    const request = create(CallToolRequestSchema, {
+      tool: checkText("tool", tool),
+      inputJson: checkText("inputJson", inputJson),
+      parentCallId: this.#callId,
+    });
+    if (stackId !== undefined) request.stackId = checkText("stackId", stackId);
+    if (thinkingMode !== undefined) request.thinkingMode = checkText("thinkingMode", thinkingMode);
+    if (timeoutMs !== undefined) request.timeoutMs = checkTimeout(timeoutMs);
+    return this.#connection.pipeline.call(request, options);
+  }
+}
+
+function inputJsonOf(input: object): string {
+  try {
+    return stringify(input);
+  } catch (error) {
+    throw TenonError.from(error, Code.InvalidArgument);
+  }
+}
+
+function checkText(name: string, value: string): string {
+  if (typeof value === "string") return value;
+  throw new TenonError(Code.InvalidArgument, `${name} must be a string, not ${typeof value}`);
+}
+
+function checkTimeout(timeoutMs: number): number {
+  if (timeoutMs > 0) return Math.min(Math.ceil(timeoutMs), MAX_UINT32);
+  throw new TenonError(Code.InvalidArgument, `timeoutMs must be above 0, not ${timeoutMs}`);
+}
