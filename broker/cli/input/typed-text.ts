@@ -24,7 +24,7 @@ export function typedValue(key: string, texts: readonly string[], schema: Schema
     refuseRepeatedKeys(text, `The value of ${key}`);
     return literal;
   }
-  if (types.has("string") || choices.length > 0) return text;
+  if (types.has("string")) return text;
   // `tags=[draft]` may well be meant as one tag, but `["a",` is JSON gone wrong.
   if (types.has("array") ? /^\s*\[\s*["'{[]/.test(text) : types.has("object") && /^\s*\{/.test(text)) {
     parseJson(text, `The value of ${key}`);
