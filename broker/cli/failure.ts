@@ -20,11 +20,16 @@ export function reportFailure(thrown: unknown): number {
   return error.reason === WRONG_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
-/** One violation a line. A message that spells them out, for clients that read no details, is cut there. */
-function describe({ message, violations }: TenonError): string {
-  const [first] = violations;
-  const repeated = first && message.includes(first.message) && /^(.+?):\s/.exec(message);
-  const heading = repeated ? `${repeated[1]}:` : message;
-  const lines = violations.map(({ path, message }) => `  ${oneLine(path ? `${path}: ${message}` : message)}`);
-  return [printable(heading), ...lines].join("\n");
+function describe(error: TenonError): string {
+  const lines = error.violations.map(
+    ({ path, message }) => `  ${oneLine(path ? `${path}: ${message}` : message)}`,
+  );
+  return [printable(headingOf(error)), ...lines].join("\n");
+}
+
+/** The broker's messages end by spelling out the violations, for clients that read no details. */
+function headingOf({ message, reason, violations: [first] }: TenonError): string {
+  if (!first || reason === "TOOL_FAILED") return message;
+  const listStart = message.indexOf(`: ${first.path || first.message}`);
+  return listStart < 0 ? message : message.slice(0, listStart + 1);
 }

@@ -51,7 +51,7 @@ async function printTool({ id, plugin, definition }: Tool): Promise<void> {
   await printSchema("Output", definition.outputSchemaJson);
   const { exampleCall } = await import("../example/call.js");
   const { commandLine, faults } = exampleCall(id, definition.inputSchemaJson);
-  const heading = faults.length === 0 ? "Example" : `Example, to be completed (${faults.join("; ")})`;
+  const heading = faults ? `Example, to be completed (${faults})` : "Example";
   await print(`\n${heading}:\n${indented(commandLine)}`);
 }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { parseExact, stringifyExact } from "../../json/exact.js";
 import { isObject } from "../../json/values.js";
+import { compileSchema, describeViolations } from "../../schemas/schema.js";
 import { assignKeyValues, parseKeyValues } from "../input/key-values.js";
 import { SchemaView } from "../input/schema.js";
 import { oneLine, printableJson } from "../printable.js";
@@ -9,17 +10,18 @@ import { exampleValue } from "./value.js";
 export interface ExampleCall {
   /** For a POSIX shell. */
   readonly commandLine: string;
-  /** Where the schema asks for more than could be made up. */
-  readonly faults: readonly string[];
+  /** Where the schema asks for more than could be made up. Empty if the call is valid. */
+  readonly faults: string;
 }
 
 export function exampleCall(toolId: string, schemaJson: string): ExampleCall {
   const input = exampleValue(parseExact(schemaJson || "{}"));
   const inputJson = stringifyExact(input);
   const args = asKeyValues(input, SchemaView.parse(schemaJson)) ?? ["--input", printableJson(inputJson)];
+  const checked = compileSchema(schemaJson).check(inputJson, { maxDepth: Infinity, fillDefaults: true });
   return {
     commandLine: ["tenon", "call", toolId, ...args].map(quoted).join(" "),
-    faults: [],
+    faults: typeof checked === "string" ? "" : describeViolations(checked),
   };
 }
 
