@@ -44,6 +44,7 @@ check: check-typescript check-protos check-generated ## Check format, lint, type
 check-typescript: build
 	biome ci --error-on-warnings
 	tsc --project scripts
+	tsc --project test/sdk
 
 check-protos: $(NODE_LIBRARIES)
 	buf lint proto

@@ -1,20 +1,36 @@
+import { existsSync } from "node:fs";
 import Module, { createRequire, register } from "node:module";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { lentAs } from "./lending.js";
 
 /** Imports a plugin's entry, whether it is an ES module, CommonJS or TypeScript. */
 export async function loadModule(entry: string): Promise<{ default?: unknown }> {
-  lendToRequire();
-  register("./lending.js", import.meta.url);
-  if (/\.([cm]?ts|tsx)$/.test(entry)) await registerTypeScript();
+  const ownsSdk = isInstalled("tenon-sdk", entry);
+  // Once there are hooks, each file is fetched through their thread, so what will be needed loads first.
+  if (!ownsSdk) await import("#sdk");
+  if (!ownsSdk || !isInstalled("zod", entry)) {
+    lendToRequire();
+    register("./lending.js", import.meta.url);
+  }
+  if (/\.([cm]?ts|tsx)$/.test(entry)) await registerTypeScript(entry);
   return import(pathToFileURL(entry).href);
 }
 
-async function registerTypeScript(): Promise<void> {
+function isInstalled(name: string, entry: string): boolean {
+  try {
+    return Boolean(createRequire(entry).resolve(name));
+  } catch {
+    return false;
+  }
+}
+
+async function registerTypeScript(entry: string): Promise<void> {
   const [esm, cjs] = await Promise.all([import("tsx/esm/api"), import("tsx/cjs/api")]);
   process.setSourceMapsEnabled(true);
   cjs.register();
   esm.register();
+  if (!existsSync(join(dirname(entry), "package.json"))) register("./typescript-modules.js", import.meta.url);
 }
 
 /** Module hooks do not reach require() on Node 20. */

@@ -1,9 +1,7 @@
 // Serves a module whose default export is a plugin: node main.js /path/to/entry
-import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { inspect } from "node:util";
-import { messageOf } from "#sdk/errors";
+import { messageOf, TenonError } from "#sdk/errors";
 import { SERVE, type Servable, takeLaunch } from "#sdk/plugin/launch";
 import { loadModule } from "./load.js";
 
@@ -18,18 +16,19 @@ function pluginIn(exported: unknown): Servable | undefined {
   return candidates.find((candidate) => typeof candidate?.[SERVE] === "function");
 }
 
-/** A syntax error from import() does not say where it is, but `node --check` does. */
-function explain(error: unknown, entry: string): string {
-  if (error instanceof SyntaxError && /\.[cm]?js$/.test(entry)) {
-    const { status, stderr } = spawnSync(process.execPath, ["--check", entry], { encoding: "utf8" });
-    if (status === 1) return withoutInternals(stderr);
-  }
-  return withoutInternals(error instanceof Error ? (error.stack ?? error.message) : inspect(error));
-}
-
-/** The broker shows only the last lines of a failed start, so none is spent on Node's own frames. */
-function withoutInternals(stack: string): string {
-  return stack.replace(/^(\s+at .*\bnode:.*|Node\.js v.*)$\n?/gm, "").trim();
+function failToLoad(entry: string, error: unknown): never {
+  const summary = `Cannot load ${entry}: ${messageOf(error)}`;
+  if (!(error instanceof Error)) fail(summary);
+  // The broker shows only the last lines of a failed start, so none is spent on the loaders' frames.
+  const frames = (error.stack ?? "")
+    .split("\n")
+    .filter((line) => /^\s+at (?!.*(node:|\/(esbuild|tsx|hosts\/node)\/))/.test(line));
+  const report = [summary, ...frames].join("\n");
+  if (!(error instanceof SyntaxError)) fail(report);
+  // Only as it dies of a syntax error does Node show the file, the line and the place in it.
+  const place = error.stack?.match(/^.*?\^+\n/s)?.[0] ?? "";
+  error.stack = place + report;
+  throw error;
 }
 
 async function main(path: string | undefined): Promise<never> {
@@ -38,9 +37,7 @@ async function main(path: string | undefined): Promise<never> {
   if (!existsSync(entry)) fail(`Cannot load ${entry}: there is no such file`);
   // Before any of the plugin's code runs, since that may start a child.
   const launch = takeLaunch();
-  const exports = await loadModule(entry).catch((error) =>
-    fail(`${explain(error, entry)}\nCannot load ${entry}: ${messageOf(error)}`),
-  );
+  const exports = await loadModule(entry).catch((error) => failToLoad(entry, error));
   const plugin = pluginIn(exports.default);
   if (!plugin) {
     const fault = "default" in exports ? "its default export is not a plugin" : "it has no default export";
@@ -50,4 +47,7 @@ async function main(path: string | undefined): Promise<never> {
   return plugin[SERVE](launch);
 }
 
-await main(process.argv[2]).catch((error) => fail(messageOf(error)));
+await main(process.argv[2]).catch((error) => {
+  if (error instanceof TenonError) fail(error.message);
+  throw error;
+});

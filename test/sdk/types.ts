@@ -1,0 +1,52 @@
+// Never run: `make check` compiles it.
+import { type Client, rawJson, tool } from "tenon-sdk";
+import { expectTypeOf } from "vitest";
+import { z } from "zod";
+
+tool({
+  input: z.object({
+    title: z.string(),
+    copies: z.int().default(1),
+    words: z.string().transform((text) => text.split(" ")),
+    note: z.string().optional(),
+  }),
+  run(input, context) {
+    expectTypeOf(input).toEqualTypeOf<{ title: string; copies: number; words: string[]; note?: string }>();
+    expectTypeOf(context.getConfig("limit", 10)).toEqualTypeOf<number>();
+    expectTypeOf(context.getConfig<string>("mode")).toEqualTypeOf<string | undefined>();
+  },
+});
+
+tool({
+  input: {
+    type: "object",
+    properties: {
+      mode: { enum: ["fast", "slow"] },
+      copies: { type: "integer", default: 1 },
+      note: { type: "string" },
+    },
+    required: ["mode"],
+    additionalProperties: false,
+  },
+  run(input) {
+    expectTypeOf(input).toEqualTypeOf<{ mode: "fast" | "slow"; copies: number; note?: string }>();
+  },
+});
+
+tool({ run: (input) => expectTypeOf(input).toEqualTypeOf<Record<string, unknown>>() });
+
+const output = z.object({ count: z.int(), unit: z.enum(["page", "word"]).default("page") });
+tool({ output, run: () => ({ count: 1 }) });
+tool({ output, run: async () => ({ count: 1, unit: "word" as const }) });
+tool({ output, run: () => rawJson('{"count": 1, "unit": "page"}') });
+// @ts-expect-error: count is a number
+tool({ output, run: () => ({ count: "one" }) });
+// @ts-expect-error: the result is a string
+tool({ output: { type: "string" }, run: () => 1 });
+
+export async function readsMemories(client: Client): Promise<void> {
+  for (const goal of await client.getGoals()) expectTypeOf(goal.title).toEqualTypeOf<string>();
+  for (const { memory } of await client.search("books")) {
+    if (memory.kind === "episode") expectTypeOf(memory.lessons).toEqualTypeOf<string[]>();
+  }
+}
