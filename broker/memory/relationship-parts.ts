@@ -12,6 +12,7 @@ export interface Part {
   readonly id: string;
   readonly source: string;
   readonly interactions: number;
+  readonly firstRevision: number;
   readonly createdAtMs: number;
   readonly updatedAtMs: number;
   /** The source's last value for each field, by its JSON name, and the revision that set it. */
@@ -34,6 +35,7 @@ export function withChange(part: Part | undefined, change: Entry, revision: numb
     id: change.id,
     source: change.source,
     interactions: (part?.interactions ?? 0) + 1,
+    firstRevision: part?.firstRevision ?? revision,
     createdAtMs: part?.createdAtMs ?? change.createdAtMs,
     updatedAtMs: change.createdAtMs,
     fields,
@@ -51,7 +53,7 @@ export function mergedRecord(parts: readonly Part[]): MemoryRecord {
 }
 
 export function mergedMemory(parts: readonly Part[]): Memory {
-  const byAge = parts.toSorted((a, b) => a.createdAtMs - b.createdAtMs);
+  const byAge = parts.toSorted((a, b) => a.firstRevision - b.firstRevision);
   const [first] = byAge;
   return create(MemorySchema, {
     id: first?.id,

@@ -12,6 +12,7 @@ interface Row {
   source: string;
   entity: string;
   interactions: number;
+  first_revision: number;
   created_at: number | string;
   updated_at: number | string;
   fields: string;
@@ -116,15 +117,22 @@ function entityColumn({ kind }: MemoryRecord): string | null {
   return toColumn(kind.case === "relationship" ? kind.value.otherEntityId : undefined);
 }
 
-function toColumns({ createdAtMs, updatedAtMs, fields, ...same }: Part): Omit<Row, "entity"> {
-  return { ...same, created_at: createdAtMs, updated_at: updatedAtMs, fields: JSON.stringify(fields) };
+function toColumns({ firstRevision, createdAtMs, updatedAtMs, fields, ...same }: Part): Omit<Row, "entity"> {
+  return {
+    ...same,
+    first_revision: firstRevision,
+    created_at: createdAtMs,
+    updated_at: updatedAtMs,
+    fields: JSON.stringify(fields),
+  };
 }
 
-function toPart({ id, source, interactions, created_at, updated_at, fields }: Row): Part {
+function toPart({ id, source, interactions, first_revision, created_at, updated_at, fields }: Row): Part {
   return {
     id,
     source,
     interactions,
+    firstRevision: first_revision,
     createdAtMs: Number(created_at),
     updatedAtMs: Number(updated_at),
     fields: JSON.parse(fields),

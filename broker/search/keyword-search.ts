@@ -37,7 +37,7 @@ export class KeywordSearch {
       kinds,
       context,
       hiddenSources: this.#trust.distrustedSources(),
-      sourceWeights: new Map(scores.map(([source, score]) => [source, 0.7 + 0.6 * score])),
+      sourceWeights: new Map(scores.map(([source, score]) => [source, (7 + 6 * score) / 10])),
     };
     const seen = new Set<string>();
     const isNew = ({ itemId }: TextHit): boolean => !seen.has(itemId) && Boolean(seen.add(itemId));

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
 import type { Engine, Work } from "./engine.js";
 import { openSqlite } from "./sqlite/engine.js";
 import type { TextIndex } from "./text-index.js";
@@ -36,17 +37,23 @@ export async function openStore(file: string, { lockWaitMs = 30_000 }: StoreOpti
 }
 
 async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
-  const write: Store["write"] = (work) => writer.submit(async (db) => [await work(db)], undefined);
+  let closed: Promise<void> | undefined;
+  const whileOpen = <Result>(run: () => Promise<Result>): Promise<Result> =>
+    closed
+      ? Promise.reject(
+          new TenonError(Code.Unavailable, "The database is closed", { reason: "DATABASE_CLOSED" }),
+        )
+      : run();
+  const writeBatched: Store["writeBatched"] = (batchWrite, item) =>
+    whileOpen(() => writer.submit(batchWrite, item));
+  const write: Store["write"] = (work) => writeBatched(async (db) => [await work(db)], undefined);
   return {
     coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
     textIndex: engine.textIndex,
-    read: (work) => engine.read(work),
+    read: (work) => whileOpen(() => engine.read(work)),
     write,
-    writeBatched: (batchWrite, item) => writer.submit(batchWrite, item),
-    async close() {
-      await writer.close();
-      await engine.close();
-    },
+    writeBatched,
+    close: () => (closed ??= writer.finish().then(() => engine.close())),
   };
 }
 

@@ -28,7 +28,6 @@ export class Writer {
   #lockWaitMs: number;
   #waiting: Job[] = [];
   #draining: Promise<void> | undefined;
-  #closed = false;
 
   constructor(engine: Engine, lockWaitMs: number) {
     this.#engine = engine;
@@ -37,18 +36,14 @@ export class Writer {
 
   submit<Item, Result>(write: BatchWrite<Item, Result>, item: Item): Promise<Result> {
     return new Promise((resolve, reject) => {
-      if (this.#closed) {
-        throw new TenonError(Code.Unavailable, "The database is closed", { reason: "DATABASE_CLOSED" });
-      }
       const queuedAtMs = performance.now();
       this.#waiting.push({ write: write as Job["write"], item, queuedAtMs, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
 
-  /** Finishes the writes that wait, and takes no more. */
-  async close(): Promise<void> {
-    this.#closed = true;
+  /** Finishes the writes that wait, with little patience for a lock. */
+  async finish(): Promise<void> {
     this.#lockWaitMs = Math.min(this.#lockWaitMs, LOCK_WAIT_WHEN_CLOSING_MS);
     await this.#draining;
   }

@@ -70,6 +70,7 @@ async function createRelationships(db: Knex): Promise<void> {
     table.text("source").notNullable();
     table.text("entity").notNullable();
     table.integer("interactions").notNullable();
+    table.integer("first_revision").notNullable();
     table.bigInteger("created_at").notNullable();
     table.bigInteger("updated_at").notNullable();
     table.text("fields").notNullable();

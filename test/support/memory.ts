@@ -1,0 +1,80 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { create } from "@bufbuild/protobuf";
+import { onTestFinished } from "vitest";
+import { clientPrincipal, OPERATOR, pluginPrincipal } from "../../broker/access/principal.js";
+import { memoryService } from "../../broker/grpc/memory.js";
+import { trustService } from "../../broker/grpc/trust.js";
+import { Memories } from "../../broker/memory/memories.js";
+import { Stacks } from "../../broker/memory/stacks.js";
+import { openStore } from "../../broker/store/store.js";
+import { Trust } from "../../broker/trust/trust.js";
+
+export const record = (kind: string, value: object, common = {}) => ({
+  kind: { case: kind, value },
+  ...common,
+});
+export const note = (content: string, common = {}) => record("note", { content }, common);
+
+/** A path in a folder that lasts for the current test. */
+export function scratchFile(name = "tenon.db") {
+  const dir = mkdtempSync(join(tmpdir(), "tenon-test-"));
+  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
+  return join(dir, name);
+}
+
+export async function openTestStore(file = scratchFile(), options = {}) {
+  const store = await openStore(file, options);
+  onTestFinished(() => store.close());
+  return store;
+}
+
+/** Both services on a real database, without the daemon, so that a test can be any principal. */
+export async function openMemory(file = scratchFile()) {
+  const store = await openTestStore(file);
+  const stacks = await Stacks.open(store);
+  const trust = await Trust.open(store, stacks);
+  const services = [memoryService(new Memories(store, stacks, trust)), trustService(trust)];
+  const session = (principal, call?) => {
+    const rpcs = Object.fromEntries(
+      services.flatMap(({ service, rpcs }) =>
+        service.methods.map(({ localName, input }) => [
+          localName,
+          (request = {}) => rpcs[localName].run(create(input, request), { principal, call }),
+        ]),
+      ),
+    );
+    return {
+      ...rpcs,
+      write: async (...records) => (await rpcs.writeMemories({ records })).ids,
+      find: async (query, request = {}) =>
+        (await rpcs.searchMemories({ query, ...request })).results.map(({ content }) => content),
+    };
+  };
+  return {
+    store,
+    stacks,
+    trust,
+    operator: session(OPERATOR),
+    plugin: (name: string, call?) => session(pluginPrincipal(name, []), call),
+    client: (name: string) => session(clientPrincipal(name)),
+    async addStack(id: string) {
+      await store.write((db) => db("stacks").insert({ id, created_at: Date.now() }));
+      await stacks.refresh();
+    },
+    async activate(value: string) {
+      await store.write((db) => db("settings").where({ name: "active_stack" }).update({ value }));
+      await stacks.refresh();
+    },
+  };
+}
+
+/** The paths that a refusal names. */
+export function refusedPaths(request: Promise<unknown>) {
+  return request.then(
+    () => [],
+    (error) =>
+      error.reason === "INVALID_FIELD" ? error.violations.map(({ path }) => path) : Promise.reject(error),
+  );
+}
