@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import type { Knex } from "knex";
 import { documentTerms } from "../search/terms.js";
 import { groupBy } from "../store/rows.js";
@@ -13,9 +12,6 @@ export interface MemoryWrite {
   readonly stack: string;
   readonly entries: readonly Entry[];
 }
-
-/** How much text is analysed before other work gets a turn. */
-const CHARACTERS_PER_TURN = 32 * 1024;
 
 export function memoryCollection(stack: string): Collection {
   return { stack, corpus: "memories" };
@@ -41,20 +37,13 @@ export function isRelationship({ record }: Pick<Entry, "record">): boolean {
 }
 
 async function toDocuments(entries: readonly Entry[]): Promise<TextDocument[]> {
-  const documents: TextDocument[] = [];
-  let characters = 0;
-  for (const { id, source, record } of entries) {
-    const text = searchableText(record);
-    documents.push({
-      itemId: id,
-      source,
-      kind: record.kind.case ?? "",
-      context: record.context,
-      shared: isRelationship({ record }),
-      terms: documentTerms(text).join(" "),
-    });
-    characters += text.length;
-    if (characters > CHARACTERS_PER_TURN) characters = await setImmediate(0);
-  }
-  return documents;
+  const terms = await documentTerms(entries.map(({ record }) => searchableText(record)));
+  return entries.map(({ id, source, record }, index) => ({
+    itemId: id,
+    source,
+    kind: record.kind.case ?? "",
+    context: record.context,
+    shared: isRelationship({ record }),
+    terms: terms[index] ?? "",
+  }));
 }

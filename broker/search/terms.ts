@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { stemmer } from "stemmer";
 import { eng } from "stopword";
 
@@ -35,8 +36,29 @@ const PLAIN_LETTERS: Readonly<Record<string, string>> = {
 const SPECIAL_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
 const MAX_WORD_LENGTH = 128;
 
-/** The terms by which a text is found. Unspaced text gives each character and each pair. */
-export function documentTerms(text: string): string[] {
+/** How much text is analysed before other work gets a turn. */
+const SLICE_LENGTH = 8192;
+/** Ends between words wherever it can. */
+const SLICE = new RegExp(`.{1,${SLICE_LENGTH}}(?:[\\s\\p{P}]|$)|.{${SLICE_LENGTH}}`, "gsu");
+
+/** For each text, the terms by which it is found, separated by spaces. */
+export async function documentTerms(texts: readonly string[]): Promise<string[]> {
+  const documents: string[] = [];
+  let sinceLastTurn = 0;
+  for (const text of texts) {
+    const slices: string[] = [];
+    for (const [slice] of text.matchAll(SLICE)) {
+      slices.push(termsOf(slice).join(" "));
+      sinceLastTurn += slice.length;
+      if (sinceLastTurn >= SLICE_LENGTH) sinceLastTurn = await setImmediate(0);
+    }
+    documents.push(slices.join(" "));
+  }
+  return documents;
+}
+
+/** Unspaced text gives each character and each pair. */
+function termsOf(text: string): string[] {
   const terms: string[] = [];
   for (const { 0: token, groups } of fold(text).matchAll(TOKEN)) {
     if (groups?.run) for (const term of [...token, ...pairs(token)]) terms.push(term);

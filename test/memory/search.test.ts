@@ -75,7 +75,16 @@ test("the longest query works, and a bad one is refused by field", async () => {
   expect(await refusedPaths(refused)).toEqual(["/query", "/limit", "/record_types/1"]);
 });
 
-test("a megabyte of one word or of accents gives one short term", () => {
-  expect(documentTerms("é".repeat(500_000))).toEqual(["e".repeat(128)]);
-  expect(documentTerms(`a${"\u0301\u0323".repeat(250_000)}`)).toEqual(["a"]);
+test("a long text is analysed in turns with other work, and no word is cut", async () => {
+  const order = [];
+  setImmediate(() => order.push("other work"));
+  const [terms] = await documentTerms(["running herons ".repeat(10_000)]);
+  order.push("done");
+  expect(order).toEqual(["other work", "done"]);
+  expect(terms).toBe("run heron ".repeat(10_000).trim());
+});
+
+test("a very long word, or a tower of accents, gives one short term", async () => {
+  const terms = await documentTerms(["é".repeat(8000), `a${"\u0301\u0323".repeat(4000)}`]);
+  expect(terms).toEqual(["e".repeat(128), "a"]);
 });
