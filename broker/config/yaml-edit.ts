@@ -36,7 +36,7 @@ export function save({ path, text }: YamlFile): void {
 function put(map: YAMLMap, [key = "", ...rest]: readonly string[], value: Node): void {
   let pair = findPair(map, key);
   if (!pair) {
-    pair = new Pair(new Scalar(key));
+    pair = new Pair(nodeOf(JSON.stringify(key)));
     map.flow &&= map.items.length > 0;
     map.items.push(pair);
   }

@@ -48,6 +48,7 @@ export class YamlFile {
       lineCounter: this.#lines,
       prettyErrors: false,
       intAsBigInt: true,
+      uniqueKeys: (a, b) => isScalar(a) && isScalar(b) && a.source === b.source,
       schema: "core",
       resolveKnownTags: false,
       logLevel: "error",

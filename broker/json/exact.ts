@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Span, scanJson, survivesDouble } from "./scan.js";
+import { findNumbers, type Span, survivesDouble } from "./scan.js";
 import { isObject, type JsonObject, setOwn } from "./values.js";
 
 /** A number that a double would round or respell, such as 9007199254740993 or 1.10. */
@@ -24,8 +24,7 @@ export function exactNumber(literal: string): number | ExactNumber {
 /** JSON.parse, except that a number that would not be written back as it was is an ExactNumber. */
 export function parseExact(text: string): unknown {
   const value: unknown = JSON.parse(text);
-  const spans: Span[] = [];
-  scanJson(text, spans);
+  const spans = findNumbers(text, (literal) => !survivesDouble(literal));
   return spans.length === 0 ? value : parseReviving(text, spans, (literal) => new ExactNumber(literal));
 }
 

@@ -31,7 +31,8 @@ export interface Scan {
   readonly hasOddNumbers: boolean;
 }
 
-export function scanJson(text: string, oddNumbers?: Span[]): Scan {
+/** `onNumber` is told of each number but the short, unsigned integers. */
+export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
   let depth = 0;
   let level = 0;
   let keyCount = 0;
@@ -47,12 +48,21 @@ export function scanJson(text: string, oddNumbers?: Span[]): Scan {
       while (isDigit(text.charCodeAt(at + 1))) at++;
       let plain = at - start < SAFE_DIGITS && char !== MINUS;
       for (; isInNumber(text.charCodeAt(at + 1)); at++) plain = false;
-      if (plain || (hasOddNumbers && !oddNumbers) || survivesDouble(text.slice(start, at + 1))) continue;
-      hasOddNumbers = true;
-      oddNumbers?.push({ start, end: at + 1 });
+      if (plain) continue;
+      hasOddNumbers ||= !survivesDouble(text.slice(start, at + 1));
+      onNumber?.({ start, end: at + 1 });
     }
   }
   return { depth, keyCount, hasOddNumbers };
+}
+
+/** The numbers that pass the test, which short, unsigned integers are spared. */
+export function findNumbers(text: string, test: (literal: string) => boolean): Span[] {
+  const spans: Span[] = [];
+  scanJson(text, (span) => {
+    if (test(text.slice(span.start, span.end))) spans.push(span);
+  });
+  return spans;
 }
 
 export function survivesDouble(literal: string): boolean {

@@ -37,7 +37,8 @@ const MAX_ADDED_LENGTH = 16 * 1024 * 1024;
 export class Defaults {
   readonly #source: Source;
   readonly #root: unknown;
-  readonly #plans = new Map<JsonObject, Plan[]>();
+  readonly #plans = new Map<JsonObject, Plan>();
+  readonly #expansions = new Map<JsonObject, Plan[]>();
 
   constructor(source: Source, schemaJson: string) {
     this.#source = source;
@@ -47,52 +48,59 @@ export class Defaults {
   /** Changes a value from `parseExact` in place, and says whether anything was missing. */
   fill(value: unknown): boolean {
     const progress: Progress = { addedLength: 0, within: [] };
-    this.#fill(value, this.#siteAt([]), progress);
+    this.#fill(value, [this.#siteAt([])], progress);
     return progress.addedLength > 0;
   }
 
-  #fill(value: unknown, site: Site | undefined, progress: Progress): void {
-    if (!site || !(Array.isArray(value) || isObject(value))) return;
-    for (const plan of this.#plansFor(site)) {
-      if (Array.isArray(value)) {
-        for (const [index, item] of value.entries()) {
-          this.#fill(
-            item,
-            index < plan.firstItems.length ? plan.firstItems[index] : plan.otherItems,
-            progress,
-          );
+  #fill(value: unknown, sites: (Site | undefined)[], progress: Progress): void {
+    const plans = this.#plansFor(sites);
+    if (plans.length === 0) return;
+    if (isObject(value)) this.#fillObject(value, plans, progress);
+    if (!Array.isArray(value)) return;
+    for (const [index, item] of value.entries()) {
+      if (typeof item !== "object") continue;
+      const itemSites = plans.map((plan) =>
+        index < plan.firstItems.length ? plan.firstItems[index] : plan.otherItems,
+      );
+      this.#fill(item, itemSites, progress);
+    }
+  }
+
+  #fillObject(object: JsonObject, plans: Plan[], progress: Progress): void {
+    const descend = (key: string): void => {
+      if (typeof object[key] !== "object") return;
+      this.#fill(
+        object[key],
+        plans.map((plan) => plan.properties.get(key) ?? plan.otherProperties),
+        progress,
+      );
+    };
+    Object.keys(object).forEach(descend);
+    for (const plan of plans) {
+      for (const entry of plan.defaults) {
+        if (Object.hasOwn(object, entry.key) || progress.within.includes(entry)) continue;
+        progress.addedLength += entry.key.length + entry.json.length;
+        if (progress.addedLength > MAX_ADDED_LENGTH) {
+          throw new TenonError(Code.ResourceExhausted, "the schema's defaults would add more than 16 MiB", {
+            reason: "DEFAULTS_TOO_LARGE",
+          });
         }
-      } else this.#fillObject(value, plan, progress);
-    }
-  }
-
-  #fillObject(object: JsonObject, plan: Plan, progress: Progress): void {
-    for (const key of Object.keys(object)) {
-      this.#fill(object[key], plan.properties.get(key) ?? plan.otherProperties, progress);
-    }
-    for (const entry of plan.defaults) {
-      if (Object.hasOwn(object, entry.key) || progress.within.includes(entry)) continue;
-      progress.addedLength += entry.key.length + entry.json.length;
-      if (progress.addedLength > MAX_ADDED_LENGTH) {
-        throw new TenonError(Code.ResourceExhausted, "the schema's defaults would add more than 16 MiB", {
-          reason: "DEFAULTS_TOO_LARGE",
-        });
+        setOwn(object, entry.key, parseExact(entry.json));
+        progress.within.push(entry);
+        descend(entry.key);
+        progress.within.pop();
       }
-      const value = parseExact(entry.json);
-      setOwn(object, entry.key, value);
-      progress.within.push(entry);
-      this.#fill(value, plan.properties.get(entry.key), progress);
-      progress.within.pop();
     }
   }
 
-  #plansFor(site: Site): Plan[] {
-    let plans = this.#plans.get(site.schema);
-    if (!plans) {
-      plans = this.#expand(site).map((part) => this.#plan(part));
-      this.#plans.set(site.schema, plans);
-    }
-    return plans;
+  /** Each plan once, however many ways lead to it, so that no value is walked twice. */
+  #plansFor(sites: (Site | undefined)[]): Plan[] {
+    if (sites.length > 1) return [...new Set(sites.flatMap((site) => this.#plansFor([site])))];
+    const [site] = sites;
+    if (!site) return [];
+    return remember(this.#expansions, site.schema, () =>
+      this.#expand(site).map((part) => remember(this.#plans, part.schema, () => this.#plan(part))),
+    );
   }
 
   #plan(site: Site): Plan {
@@ -154,4 +162,13 @@ export class Defaults {
     const schema = valueAt(this.#root, path);
     return isObject(schema) ? { path, schema } : undefined;
   }
+}
+
+function remember<T>(cache: Map<JsonObject, T>, schema: JsonObject, make: () => T): T {
+  let value = cache.get(schema);
+  if (value === undefined) {
+    value = make();
+    cache.set(schema, value);
+  }
+  return value;
 }

@@ -25,15 +25,15 @@ export function exactKeywords(schemaLiterals: Literals | undefined): CodeKeyword
 
   const bound = (name: string, relation: string, holds: (order: number) => boolean): CodeKeywordDefinition =>
     keyword<number>(name, "number", (site) => {
-      const limit: number = site.schema;
-      const limitText = literalOf(site);
-      const fault = `must be ${relation} ${limitText ?? limit}`;
+      const limitText = literalOf(site) ?? String(site.schema);
+      const limit = Number(limitText);
+      const exactLimit = toDecimal(limitText);
+      const fault = `must be ${relation} ${limitText}`;
       return (value, literals, holder, key) => {
         const text = literals?.get(holder)?.get(key);
-        const order =
-          (text ?? limitText) === undefined
-            ? value - limit
-            : compareDecimals(toDecimal(text ?? String(value)), toDecimal(limitText ?? String(limit)));
+        // Rounding keeps the order of numbers, so only a tie needs their digits.
+        let order = (text === undefined ? value : Number(text)) - limit;
+        if (!order) order = compareDecimals(toDecimal(text ?? String(value)), exactLimit);
         return holds(order) ? undefined : fault;
       };
     });

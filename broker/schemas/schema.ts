@@ -3,18 +3,13 @@ import { Code, messageOf, TenonError, type Violation } from "#sdk/errors";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { scanJson } from "../json/scan.js";
 import { isObject } from "../json/values.js";
+import { adaptToAjv } from "./adapt.js";
 import { Defaults } from "./defaults.js";
 import { dialectOf } from "./dialects.js";
 import { type Input, readInput } from "./input.js";
 import { type Parsed, withLiterals } from "./literals.js";
 import { finishesWithin } from "./time-limit.js";
-import {
-  checkSchema,
-  compileValidator,
-  dropStrayNullable,
-  type Source,
-  type Validator,
-} from "./validator.js";
+import { checkSchema, compileValidator, type Source, type Validator } from "./validator.js";
 import { describeViolations, toViolations, violation } from "./violations.js";
 
 export { describeViolations };
@@ -66,6 +61,7 @@ class CompiledSchema implements Schema {
   readonly #defaults: Defaults | undefined;
   readonly #hasPatterns: boolean;
   readonly #hasRefs: boolean;
+  readonly #readsDigits: boolean;
   #backtracks = false;
   #findFirst: Validator;
   #findAll: Validator | undefined;
@@ -81,6 +77,7 @@ class CompiledSchema implements Schema {
     const text = JSON.stringify(this.#source.value);
     this.#hasPatterns = /"(pattern|patternProperties|format)":/.test(text);
     this.#hasRefs = /"\$(ref|dynamicRef|recursiveRef)":/.test(text);
+    this.#readsDigits = /(imum|"multipleOf|"const|"enum|"uniqueItems)":|"integer"/.test(text);
     this.#defaults = text.includes('"default":') ? new Defaults(this.#source, json) : undefined;
   }
 
@@ -105,13 +102,13 @@ class CompiledSchema implements Schema {
   }
 
   #validate({ json, value, scan }: Input): Violation[] | undefined {
-    const data: Parsed = scan.hasOddNumbers ? withLiterals(json, value) : { value };
+    const data: Parsed = scan.hasOddNumbers && this.#readsDigits ? withLiterals(json, value) : { value };
     const mayStall =
       this.#backtracks ||
       (this.#hasPatterns && json.length > UNTIMED_LENGTH) ||
       // Alternatives that recurse take time exponential in the depth.
       (this.#hasRefs && scan.depth > UNTIMED_DEPTH);
-    if (!mayStall && !this.#findFirst(data)) return undefined;
+    if (!mayStall && this.#passes(data)) return undefined;
 
     const timeoutMs = BASE_TIME_MS + Math.ceil(json.length / LENGTH_PER_MS);
     let errors: ReturnType<Validator>;
@@ -125,13 +122,26 @@ class CompiledSchema implements Schema {
       // The interruption may have left a pattern's cache half written.
       this.#findFirst = compileValidator(this.#source);
       return [
-        violation("", `could not be checked against the schema's patterns and rules within ${timeoutMs} ms`),
+        violation(
+          "",
+          `could not be checked within ${timeoutMs} ms: a pattern or $ref of the schema takes too long on it`,
+        ),
       ];
     }
     if (!errors) return undefined;
     this.#findAll ??= compileValidator(this.#source, { allErrors: true });
-    if (!timed(this.#findAll)) this.#findAll = undefined;
+    // Its errors hold on to the input until it next runs, which for a large one is too long.
+    if (!timed(this.#findAll) || json.length > UNTIMED_LENGTH) this.#findAll = undefined;
     return toViolations(errors);
+  }
+
+  #passes(data: Parsed): boolean {
+    try {
+      return !this.#findFirst(data);
+    } catch {
+      // A `$ref` that leads back to itself overflows the stack, which the timed check reports.
+      return false;
+    }
   }
 }
 
@@ -149,6 +159,6 @@ function readSource(json: string): Source {
   const source = { ...parsed, dialect: dialectOf(value), refersToMetaSchema };
   const errors = checkSchema(source);
   if (errors) throw new Error(describeViolations(toViolations(errors)));
-  dropStrayNullable(value);
+  adaptToAjv(value);
   return source;
 }

@@ -1,5 +1,4 @@
 import type { Ajv, AnySchema, ErrorObject, Options } from "ajv";
-import { isObject } from "../json/values.js";
 import { DIALECTS, type Dialect } from "./dialects.js";
 import { FORMATS } from "./formats.js";
 import { type Context, exactKeywords } from "./keywords.js";
@@ -17,7 +16,7 @@ export interface Source extends Parsed {
 }
 
 export interface ValidatorOptions {
-  /** Go on past the first error. */
+  /** Go on past the first error, and attach its value and subschema to each. */
   allErrors?: boolean;
   /** Validate a list of values against the subschema at this URI fragment. */
   itemsFragment?: string;
@@ -36,6 +35,7 @@ export function compileValidator(source: Source, options: ValidatorOptions = {})
   };
   const ajv = createAjv(source.dialect, source.literals, {
     allErrors: options.allErrors ?? false,
+    verbose: options.allErrors ?? false,
     meta: source.refersToMetaSchema,
     formats: FORMATS,
     code: { optimize: false, process: capErrors, regExp: Object.assign(regExp, { code: "compilePattern" }) },
@@ -69,18 +69,6 @@ export function checkSchema(source: Source): ErrorObject[] | undefined {
   return META_VALIDATORS.get(source.dialect)?.(source);
 }
 
-/** Ajv honours OpenAPI's `nullable` beside a `type`, but elsewhere refuses what it should ignore. */
-export function dropStrayNullable(schema: unknown): void {
-  if (Array.isArray(schema)) schema.forEach(dropStrayNullable);
-  if (!isObject(schema)) return;
-  if (schema.type === undefined || schema.nullable !== true) delete schema.nullable;
-  for (const [keyword, value] of Object.entries(schema)) {
-    if (/^(const|enum|default|examples)$/.test(keyword)) continue;
-    const holdsNames = /^(properties|patternProperties|definitions|\$defs|dependen\w+)$/.test(keyword);
-    dropStrayNullable(holdsNames && isObject(value) ? Object.values(value) : value);
-  }
-}
-
 function createAjv(dialect: Dialect, literals: Literals | undefined, options: Options): Ajv {
   const ajv = new dialect.Engine({
     strict: false,
@@ -88,7 +76,6 @@ function createAjv(dialect: Dialect, literals: Literals | undefined, options: Op
     validateSchema: false,
     ownProperties: true,
     passContext: true,
-    verbose: true,
     inlineRefs: false,
     ...options,
   });

@@ -62,8 +62,8 @@ function reword(error: ErrorObject): Violation {
       );
     }
     case "type": {
-      const actual = typeOf(error.data);
-      return violation(instancePath, `must be ${[params.type].flat().join(" or ")}, not ${actual}`);
+      const actual = "data" in error ? `, not ${typeOf(error.data)}` : "";
+      return violation(instancePath, `must be ${[params.type].flat().join(" or ")}${actual}`);
     }
     case "false schema":
       return violation(instancePath, "is not allowed");
