@@ -110,7 +110,10 @@ export class YamlFile {
     });
   }
 
-  #explain({ code, message }: YAMLError): string {
+  #explain({ code, message, pos }: YAMLError): string {
+    if (this.text.split(/\r\n?|\n/)[this.#lineAt(pos[0]) - 1]?.includes("\u00a0")) {
+      return `${message}; this line has a no-break space, which YAML does not take for a space`;
+    }
     if (code === "MULTIPLE_DOCS") return "a second document begins here, and the file may hold only one";
     if (code === "DUPLICATE_KEY") return "this key is given twice";
     const mayNeedQuotes =

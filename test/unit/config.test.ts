@@ -98,6 +98,10 @@ describe("reading", () => {
     ["limits:\n\tmax_open_calls: 1", "2: Tabs are not allowed"],
     ["settings:\n  a: *b", "2: *b names no anchor"],
     ["settings: &a\n  a: *a", "2: *a contains itself"],
+    [
+      "log_level:\u00a0info\nlimits: {}",
+      "1: Implicit keys need to be on a single line; this line has a no-break space",
+    ],
     ["- a", "1: must be a mapping"],
   ])("explains %j", (text, message) => {
     expect(() => load(text)).toThrow(
