@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../version.js";
 import { addCallCommand } from "./commands/call.js";
 import { addConfigCommands } from "./commands/config.js";
+import { addDaemonCommands } from "./commands/daemon.js";
 import { addMemoryCommands } from "./commands/memory.js";
 import { addPluginCommands } from "./commands/plugin.js";
 import { addShortForm } from "./commands/plugin-run.js";
@@ -15,6 +16,7 @@ import { endQuietlyOnClosedPipe } from "./output.js";
 
 /** In the order of the help. Every command pays for what these files import, so keep that light. */
 const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
+  addDaemonCommands,
   addStatusCommand,
   addToolsCommand,
   addCallCommand,

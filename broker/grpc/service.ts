@@ -2,6 +2,7 @@ import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@
 import type { ServerDuplexStream } from "@grpc/grpc-js";
 import type { Permission } from "../access/permissions.js";
 import type { Requester } from "../access/requester.js";
+import type { Link } from "../plugins/link.js";
 import type { OpenCall } from "../tools/open-call.js";
 
 /** Who may use an RPC. Every RPC has to say. */
@@ -14,8 +15,8 @@ export interface RpcContext extends Requester {
   readonly signal: AbortSignal;
   /** In epoch milliseconds; Infinity without one. */
   readonly deadline: number;
-  /** The bearer token; empty on the operator's socket. */
-  readonly token: string;
+  /** The Attach stream of a caller that is a plugin. */
+  readonly link: Link | undefined;
   readonly traceparent: string;
 }
 
@@ -24,8 +25,12 @@ export type ServerStream<Input extends DescMessage, Output extends DescMessage> 
   MessageInitShape<Output>
 >;
 
-/** Sends one message. The promise settles when the peer has room for more, or is gone. */
-export type Send<Output extends DescMessage> = (response: MessageInitShape<Output>) => Promise<void>;
+export interface Send<Output extends DescMessage> {
+  /** Sends one message. The promise settles when the peer has room for more, or is gone. */
+  (response: MessageInitShape<Output>): Promise<void>;
+  /** For what a newer message outdates, such as progress: it is dropped while the peer is far behind. */
+  ifKeepingUp(response: MessageInitShape<Output>): void;
+}
 
 /** The RPC ends when the handler's promise settles, with whatever it threw as the status. */
 type Handler<Method> = Method extends {

@@ -1,0 +1,19 @@
+// The process that `tenon start` leaves running.
+import { Code, TenonError } from "#sdk/errors";
+import { type StartReport, serve } from "./serve.js";
+
+function report(message: StartReport): void {
+  // Nobody may be waiting any more, and that is no reason to stop.
+  process.send?.(message, () => {});
+}
+
+try {
+  await serve(JSON.parse(process.argv[2] ?? "{}"), {
+    logToStderr: false,
+    onReady: (failed) => report({ pid: process.pid, failed }),
+  });
+} catch (thrown) {
+  const { message, code, reason } = TenonError.from(thrown, Code.Internal);
+  report({ error: message, code, reason });
+  process.exitCode = 1;
+}

@@ -1,0 +1,80 @@
+import { fork } from "node:child_process";
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { Code, TenonError } from "#sdk/errors";
+import { currentHome, type Home, operatorAddress } from "../../home.js";
+import { runningDaemon } from "../../pid-file.js";
+import { isRunning, pollUntil } from "../../processes.js";
+import type { ServeFlags, StartReport } from "../serve.js";
+
+/** Each step of a shutdown is bounded, so a daemon that takes longer is stuck. */
+const STOP_TIMEOUT_MS = 120_000;
+
+export function addDaemonCommands(program: Command): void {
+  withServeFlags(program.command("serve").description("Run the daemon in the foreground")).action(
+    async (flags: ServeFlags) => {
+      const { serve } = await import("../serve.js");
+      await serve(flags, { logToStderr: true });
+    },
+  );
+  withServeFlags(program.command("start").description("Start the daemon in the background")).action(
+    async (flags: ServeFlags) => {
+      const home = currentHome();
+      const { pid, failed } = await startDaemon(home, flags);
+      console.log(`Tenon is ready in ${home.root}, with pid ${pid}`);
+      if (failed.length > 0)
+        console.error(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
+    },
+  );
+  program
+    .command("stop")
+    .description("Stop the daemon, and wait until it has")
+    .action(() => stopDaemon(currentHome()));
+  program
+    .command("address")
+    .description("Print the gRPC target of the operator's socket")
+    .action(() => console.log(operatorAddress(currentHome())));
+}
+
+function withServeFlags(command: Command): Command {
+  return command.option(
+    "--plugins <dir>",
+    "another folder to find plugins in; may be repeated",
+    (dir: string, dirs: string[] = []) => [...dirs, resolve(dir)],
+  );
+}
+
+/** Settles once the daemon is ready, or with the reason that it could not start. */
+export function startDaemon(home: Home, flags: ServeFlags): Promise<{ pid: number; failed: string[] }> {
+  const daemon = fork(new URL("../background.js", import.meta.url), [JSON.stringify(flags)], {
+    cwd: "/",
+    env: { ...process.env, TENON_HOME: home.root },
+    detached: true,
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
+  });
+  return new Promise((ready, fail) => {
+    daemon.once("error", fail);
+    daemon.once("close", () =>
+      fail(new TenonError(Code.Internal, `The daemon ended before it was ready; see ${home.daemonLogFile}`)),
+    );
+    daemon.once("message", (report: StartReport) => {
+      daemon.disconnect();
+      daemon.unref();
+      if ("error" in report) fail(new TenonError(report.code, report.error, { reason: report.reason }));
+      else ready(report);
+    });
+  });
+}
+
+async function stopDaemon(home: Home): Promise<void> {
+  const daemon = runningDaemon(home);
+  if (!daemon) return console.log(`No daemon is running in ${home.root}`);
+  process.kill(daemon.pid, "SIGTERM");
+  if (!(await pollUntil(() => !isRunning(daemon), STOP_TIMEOUT_MS))) {
+    throw new TenonError(
+      Code.DeadlineExceeded,
+      `The daemon, pid ${daemon.pid}, is still stopping; see ${home.daemonLogFile}`,
+    );
+  }
+  console.log("Tenon has stopped");
+}

@@ -1,0 +1,22 @@
+import type { Code } from "#sdk/errors";
+import { type DaemonOptions, runDaemon } from "../daemon.js";
+import { currentHome } from "../home.js";
+
+export interface ServeFlags {
+  readonly plugins?: string[];
+}
+
+/** What a daemon in the background tells the command that started it. */
+export type StartReport = { pid: number; failed: string[] } | { error: string; code: Code; reason: string };
+
+/** Makes this process the daemon, until it is told to stop. */
+export async function serve(
+  flags: ServeFlags,
+  options: Pick<DaemonOptions, "logToStderr" | "onReady">,
+): Promise<void> {
+  const shutdown = new AbortController();
+  for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => shutdown.abort());
+  // A second Ctrl-C ends the process at once. Plugins then see their streams end, and exit.
+  process.once("SIGINT", () => shutdown.abort());
+  await runDaemon(currentHome(), { ...options, pluginDirs: flags.plugins ?? [], signal: shutdown.signal });
+}

@@ -1,0 +1,151 @@
+import { join } from "node:path";
+import { create } from "@bufbuild/protobuf";
+import { timestampNow } from "@bufbuild/protobuf/wkt";
+import type { Logger } from "pino";
+import { GetStatusResponseSchema } from "#gen/admin";
+import { ServiceKind } from "#gen/tools";
+import { LaunchTokens } from "./access/credentials.js";
+import { claimHome } from "./claim-home.js";
+import { Config } from "./config/config.js";
+import { openDaemonLog } from "./daemon-log.js";
+import { adminService } from "./grpc/admin.js";
+import { asOperator, byLaunchToken } from "./grpc/authentication.js";
+import { memoryService } from "./grpc/memory.js";
+import { pluginProtocol } from "./grpc/plugin-protocol.js";
+import { listen } from "./grpc/server.js";
+import { toolService } from "./grpc/tools.js";
+import { trustService } from "./grpc/trust.js";
+import { type Home, operatorAddress } from "./home.js";
+import { Memories } from "./memory/memories.js";
+import { Stacks } from "./memory/stacks.js";
+import { Catalog } from "./plugins/catalog.js";
+import { Children } from "./plugins/children.js";
+import { PluginHost } from "./plugins/host.js";
+import { Installer } from "./plugins/installer.js";
+import type { Link } from "./plugins/link.js";
+import { withPlugins } from "./plugins/status.js";
+import { openStore } from "./store/store.js";
+import { Dispatcher } from "./tools/dispatcher.js";
+import { ToolRegistry } from "./tools/registry.js";
+import { Trust } from "./trust/trust.js";
+import { PROTOCOL_VERSION, VERSION } from "./version.js";
+import { aborted } from "./waiting.js";
+
+export interface DaemonOptions {
+  /** More folders to find plugins in, as absolute paths. */
+  readonly pluginDirs: readonly string[];
+  readonly logToStderr: boolean;
+  /** Shuts the daemon down. */
+  readonly signal: AbortSignal;
+  /** Each plugin is active, but for those named. */
+  onReady?(failed: string[]): void;
+}
+
+/** Notes what to undo at shutdown, which happens last first. */
+type Defer = (undo: () => unknown) => void;
+
+/** Runs until the signal is aborted, and settles once all is shut down. */
+export async function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
+  const undos: (() => unknown)[] = [];
+  const defer: Defer = (undo) => undos.unshift(undo);
+  try {
+    const config = Config.load(home);
+    defer(await claimHome(home));
+    const { log, close } = openDaemonLog(home, config, options);
+    defer(close);
+    await serve(home, { config, log, options, defer });
+  } finally {
+    for (const undo of undos) await undo();
+  }
+}
+
+/** The one place that wires the parts together. */
+async function serve(
+  home: Home,
+  { config, log, options, defer }: { config: Config; log: Logger; options: DaemonOptions; defer: Defer },
+): Promise<void> {
+  const { limits } = config;
+  const startedAt = timestampNow();
+
+  const store = await openStore(home.databaseFile);
+  defer(() => store.close());
+  const { coreId } = store;
+  const stacks = await Stacks.open(store);
+  const trust = await Trust.open(store, stacks);
+  const memories = new Memories(store, stacks, trust);
+
+  const registry = new ToolRegistry(log);
+  const tokens = new LaunchTokens<Link>();
+  const children = new Children(join(home.runDir, "children"), limits, log);
+  const offered = [ServiceKind.MEMORY, ServiceKind.TRUST, ServiceKind.TOOLS];
+  const address = `unix://${home.pluginSocket}`;
+  const parts = {
+    home,
+    config,
+    limits,
+    log,
+    coreId,
+    stacks,
+    registry,
+    tokens,
+    children,
+    address,
+    services: () => offered,
+  };
+  const catalog = new Catalog(
+    [home.pluginsDir, ...config.pluginDirs, ...options.pluginDirs].map((path) => ({ path, origin: "user" })),
+    parts,
+  );
+  const host = new PluginHost(catalog, parts);
+  const installer = new Installer(host, parts);
+  const dispatcher = new Dispatcher({
+    registry,
+    stacks,
+    trust,
+    limits,
+    explainMissing: (id) => catalog.explainMissing(id),
+  });
+  stacks.onChange(() => {
+    for (const plugin of catalog.all()) plugin.sendContext();
+  });
+
+  const identity = {
+    coreId,
+    version: VERSION,
+    protocolVersion: PROTOCOL_VERSION,
+    pid: process.pid,
+    home: home.root,
+    startedAt,
+  };
+  const status = () =>
+    withPlugins(create(GetStatusResponseSchema, { ...identity, activeStackId: stacks.active }), host, limits);
+
+  const shared = [toolService(dispatcher, limits), memoryService(memories), trustService(trust)];
+  const services = [...shared, pluginProtocol(), adminService({ host, installer, config, stacks, status })];
+  const byToken = byLaunchToken(tokens);
+  await children.endOrphans();
+  const pluginSide = await listen({ address, services, authenticate: byToken, limits, log });
+  defer(() => pluginSide.close());
+  const operatorSide = await listen({
+    address: operatorAddress(home),
+    services,
+    authenticate: asOperator(byToken),
+    limits,
+    log,
+  });
+  defer(() => operatorSide.close());
+
+  defer(() => host.stopAll());
+  pluginSide.setServing(true);
+  await Promise.race([host.startAll(), aborted(options.signal)]);
+  if (!options.signal.aborted) {
+    for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
+    operatorSide.setServing(true);
+    log.info({ address: operatorAddress(home), version: VERSION }, "ready");
+    const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");
+    options.onReady?.(failed.map(({ name }) => name));
+    await aborted(options.signal);
+  }
+  log.info("stopping");
+  operatorSide.setServing(false);
+}

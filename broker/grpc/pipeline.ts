@@ -1,0 +1,199 @@
+import { toBinary } from "@bufbuild/protobuf";
+import {
+  type CallEvent,
+  type CallToolRequest,
+  FailureSchema,
+  type PipelineCall,
+  type PipelineRequest,
+  type PipelineRequestSchema,
+  type PipelineResponseSchema,
+} from "#gen/tools";
+import { Code, TenonError, toFailure } from "#sdk/errors";
+import { Batcher, ITEM_OVERHEAD_BYTES } from "#sdk/wire/batcher";
+import type { Limits } from "../config/limits.js";
+import type { Caller, Dispatcher } from "../tools/dispatcher.js";
+import type { OpenCall } from "../tools/open-call.js";
+import { isLongerThan } from "../tools/payload.js";
+import { whenAborted } from "../waiting.js";
+import { openCall } from "./authentication.js";
+import type { RpcContext, ServerStream } from "./service.js";
+
+type Stream = ServerStream<typeof PipelineRequestSchema, typeof PipelineResponseSchema>;
+
+interface Parts {
+  readonly dispatcher: Dispatcher;
+  readonly limits: Limits;
+}
+
+const DEFAULT_RECEIVE_BYTES = 4 * 1024 * 1024;
+/** One message can hold a million calls, and other callers go on between slices of them. */
+const CALLS_PER_TURN = 256;
+
+export function callerOf(request: CallToolRequest, context: RpcContext, patient: boolean): Caller {
+  const { principal, link, deadline } = context;
+  return { principal, call: openCall(link, request.parentCallId) ?? context.call, deadline, patient };
+}
+
+export async function servePipeline(stream: Stream, context: RpcContext, parts: Parts): Promise<void> {
+  let pipeline: Pipeline | undefined;
+  let release = (): void => {};
+  try {
+    await new Promise<void>((resolve, reject) => {
+      pipeline = new Pipeline(stream, context, parts, (error) => (error ? reject(error) : resolve()));
+      release = whenAborted(context.signal, () => reject(context.signal.reason));
+    });
+  } finally {
+    release();
+    pipeline?.close();
+  }
+}
+
+/** Many calls on one stream. It stops reading, instead of refusing, when too much is open or unread. */
+class Pipeline {
+  readonly #stream: Stream;
+  readonly #context: RpcContext;
+  readonly #parts: Parts;
+  readonly #end: (error?: TenonError) => void;
+  readonly #outbox: Batcher<CallEvent>;
+  /** A call is here from before it starts, since it may end before `start` returns it. */
+  readonly #open = new Map<number, { call?: OpenCall; length: number }>();
+  #openLength = 0;
+  /** Calls that were read but not started, last first, and those of them that are cancelled already. */
+  #backlog: PipelineCall[] = [];
+  readonly #cancelled = new Set<number>();
+  #maxReceiveBytes = DEFAULT_RECEIVE_BYTES;
+  #state: "reading" | "half-closed" | "closed" = "reading";
+  #pumpScheduled = false;
+
+  constructor(stream: Stream, context: RpcContext, parts: Parts, end: (error?: TenonError) => void) {
+    this.#stream = stream;
+    this.#context = context;
+    this.#parts = parts;
+    this.#end = end;
+    this.#outbox = new Batcher((events) => {
+      if (stream.writable) stream.write({ $typeName: "tenon.v1.PipelineResponse", events });
+    });
+    stream.on("data", (request: PipelineRequest) => this.#receive(request));
+    stream.on("drain", () => this.#pumpSoon());
+    stream.on("end", () => {
+      if (this.#state === "reading") this.#state = "half-closed";
+      this.#pumpSoon();
+    });
+  }
+
+  close(): void {
+    this.#outbox.flush();
+    this.#state = "closed";
+    this.#backlog = [];
+    for (const { call } of this.#open.values()) call?.cancel();
+  }
+
+  #receive({ calls, cancel, maxReceiveBytes }: PipelineRequest): void {
+    if (this.#state === "closed") return;
+    this.#maxReceiveBytes = maxReceiveBytes ?? this.#maxReceiveBytes;
+    this.#backlog = calls.reverse();
+    for (const id of cancel) {
+      const open = this.#open.get(id);
+      if (open) open.call?.cancel();
+      else this.#cancelled.add(id);
+    }
+    this.#pump();
+  }
+
+  #pump(): void {
+    for (let started = 0; this.#backlog.length > 0; started++) {
+      if (started === CALLS_PER_TURN) this.#pumpSoon();
+      const next = started < CALLS_PER_TURN && this.#hasRoom() ? this.#backlog.pop() : undefined;
+      if (!next) {
+        this.#stream.pause();
+        return;
+      }
+      this.#start(next);
+    }
+    if (this.#cancelled.size > 0) this.#cancelled.clear();
+    if (this.#state === "half-closed" && this.#open.size === 0) this.#end();
+    else this.#stream.resume();
+  }
+
+  #pumpSoon(): void {
+    if (this.#pumpScheduled) return;
+    this.#pumpScheduled = true;
+    setImmediate(() => {
+      this.#pumpScheduled = false;
+      this.#pump();
+    });
+  }
+
+  #hasRoom(): boolean {
+    const { maxOpenCalls, maxWaitingCalls, maxWaitingBytes } = this.#parts.limits;
+    return (
+      this.#open.size < maxOpenCalls + maxWaitingCalls &&
+      this.#openLength < maxWaitingBytes &&
+      !this.#stream.writableNeedDrain
+    );
+  }
+
+  #start({ id, request }: PipelineCall): void {
+    if (this.#open.has(id)) {
+      // An answer with that id would be taken for the first call's.
+      this.#backlog = [];
+      this.#end(invalid(`The id ${id} belongs to a call that is still open`));
+      return;
+    }
+    const open: { call?: OpenCall; length: number } = { length: request?.inputJson.length ?? 0 };
+    this.#open.set(id, open);
+    this.#openLength += open.length;
+    const fail = (error: TenonError): void => this.#fail(id, error);
+    try {
+      if (!request) throw invalid("The call has no request");
+      if (this.#cancelled.has(id))
+        throw new TenonError(Code.Cancelled, "The call was cancelled", { reason: "CANCELLED" });
+      open.call = this.#parts.dispatcher.start(request, callerOf(request, this.#context, true), {
+        progress: (value) => {
+          if (this.#stream.writableNeedDrain || isLongerThan(this.#room, value.message)) return;
+          this.#send(id, { case: "progress", value }, value.message.length);
+        },
+        succeed: (value) => {
+          if (isLongerThan(this.#room, value)) fail(this.#tooLarge("output"));
+          else this.#answer(id, { case: "outputJson", value }, value.length);
+        },
+        fail,
+      });
+    } catch (error) {
+      fail(TenonError.from(error, Code.Internal));
+    }
+  }
+
+  #fail(id: number, error: TenonError): void {
+    const failure = toFailure(error);
+    const bytes = toBinary(FailureSchema, failure).length;
+    const value = bytes > this.#room ? toFailure(this.#tooLarge("failure")) : failure;
+    this.#answer(id, { case: "failure", value }, bytes);
+  }
+
+  #answer(id: number, body: CallEvent["body"], textLength: number): void {
+    this.#openLength -= this.#open.get(id)?.length ?? 0;
+    this.#open.delete(id);
+    this.#send(id, body, textLength);
+    if (this.#backlog.length > 0 || this.#state === "half-closed") this.#pumpSoon();
+  }
+
+  #send(id: number, body: CallEvent["body"], textLength: number): void {
+    if (this.#state !== "closed")
+      this.#outbox.push({ $typeName: "tenon.v1.CallEvent", id, body }, textLength);
+  }
+
+  /** What one event may hold without ending the client's stream. */
+  get #room(): number {
+    return this.#maxReceiveBytes - ITEM_OVERHEAD_BYTES;
+  }
+
+  #tooLarge(what: string): TenonError {
+    const message = `The ${what} is too large for this client, which takes ${this.#maxReceiveBytes} bytes (max_receive_bytes)`;
+    return new TenonError(Code.ResourceExhausted, message, { reason: "PAYLOAD_TOO_LARGE", mayHaveRun: true });
+  }
+}
+
+function invalid(message: string): TenonError {
+  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
+}

@@ -1,0 +1,113 @@
+import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
+import type { ServerDuplexStream, ServerUnaryCall, sendUnaryData, UntypedHandleCall } from "@grpc/grpc-js";
+import type { Logger } from "pino";
+import { Code, TenonError } from "#sdk/errors";
+import { toStatus } from "#sdk/wire/status";
+import type { Principal } from "../access/principal.js";
+import type { Link } from "../plugins/link.js";
+import type { OpenCall } from "../tools/open-call.js";
+import { whenAborted } from "../waiting.js";
+import { type Authenticate, authorize, header, openCall } from "./authentication.js";
+import type { RpcContext, Rule, Send } from "./service.js";
+
+type Unary = ServerUnaryCall<unknown, unknown>;
+type Stream = ServerDuplexStream<unknown, unknown>;
+type Run = (input: unknown, context: RpcContext, send?: Send<DescMessage>) => unknown;
+
+const FAR_BEHIND_MESSAGES = 256;
+
+/** Wraps a handler in what every RPC needs: who is it, may they, and how it ends. */
+export function handleRpc(
+  method: DescMethod,
+  { needs, run }: { needs: Rule; run: unknown },
+  { authenticate, log }: { authenticate: Authenticate; log: Logger },
+): UntypedHandleCall {
+  const serve = async (rpc: Unary | Stream, send?: Send<DescMessage>): Promise<unknown> => {
+    let context: Context | undefined;
+    try {
+      context = new Context(rpc, authenticate);
+      authorize(context.principal, needs);
+      return await (run as Run)("request" in rpc ? rpc.request : rpc, context, send);
+    } catch (thrown) {
+      if (!(thrown instanceof TenonError) && !rpc.cancelled)
+        log.error({ err: thrown, rpc: method.name }, "rpc_failed");
+      throw toStatus(TenonError.from(thrown, Code.Internal));
+    } finally {
+      context?.release();
+    }
+  };
+  if (method.methodKind === "unary") {
+    return (rpc: Unary, answer: sendUnaryData<unknown>) =>
+      void serve(rpc).then((response) => answer(null, response), answer);
+  }
+  return (rpc: Stream) =>
+    void serve(rpc, sender(rpc)).then(
+      () => rpc.end(),
+      (status: unknown) => rpc.emit("error", status),
+    );
+}
+
+class Context implements RpcContext {
+  readonly principal: Principal;
+  readonly link: Link | undefined;
+  readonly call: OpenCall | undefined;
+  readonly deadline: number;
+  readonly traceparent: string;
+  readonly #rpc: Unary | Stream;
+  readonly #revoked: AbortSignal | undefined;
+  #abort: AbortController | undefined;
+  #releases: (() => void)[] = [];
+
+  constructor(rpc: Unary | Stream, authenticate: Authenticate) {
+    const { principal, link, revoked } = authenticate(rpc.metadata);
+    this.principal = principal;
+    this.link = link;
+    this.call = openCall(link, header(rpc.metadata, "tenon-call"));
+    this.deadline = Number(rpc.getDeadline());
+    this.traceparent = header(rpc.metadata, "traceparent") ?? "";
+    this.#rpc = rpc;
+    this.#revoked = revoked;
+  }
+
+  /** Made on first use, since most RPCs are too quick to need one. */
+  get signal(): AbortSignal {
+    if (this.#abort) return this.#abort.signal;
+    const abort = new AbortController();
+    this.#abort = abort;
+    const cancel = (): void =>
+      abort.abort(new TenonError(Code.Cancelled, "The caller left", { reason: "CANCELLED" }));
+    if (this.#rpc.cancelled) cancel();
+    this.#rpc.once("cancelled", cancel);
+    this.#releases.push(() => this.#rpc.off("cancelled", cancel));
+    for (const source of [this.#revoked, this.call?.signal]) {
+      if (source) this.#releases.push(whenAborted(source, () => abort.abort(source.reason)));
+    }
+    return abort.signal;
+  }
+
+  release(): void {
+    for (const release of this.#releases) release();
+  }
+}
+
+function sender(stream: Stream): Send<DescMessage> {
+  let drained: Promise<void> | undefined;
+  const drain = (): Promise<void> =>
+    new Promise((resolve) => {
+      const done = (): void => {
+        stream.off("drain", done).off("close", done);
+        drained = undefined;
+        resolve();
+      };
+      stream.on("drain", done).on("close", done);
+    });
+  const send = async (response: unknown): Promise<void> => {
+    if (!stream.writable || stream.write(response)) return;
+    drained ??= drain();
+    await drained;
+  };
+  const ifKeepingUp = (response: unknown): void => {
+    if (stream.writableLength < FAR_BEHIND_MESSAGES) void send(response);
+  };
+  return Object.assign(send, { ifKeepingUp });
+}

@@ -1,0 +1,87 @@
+import { promisify } from "node:util";
+import { type DescFile, toBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { Server, ServerCredentials } from "@grpc/grpc-js";
+import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
+import { ReflectionService } from "@grpc/reflection";
+import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
+import type { Logger } from "pino";
+import { CHANNEL_OPTIONS, methodDefinition } from "#sdk/wire/method";
+import type { Limits } from "../config/limits.js";
+import { within } from "../waiting.js";
+import type { Authenticate } from "./authentication.js";
+import { handleRpc } from "./rpc.js";
+import type { Implementation } from "./service.js";
+
+export interface ListenerOptions {
+  readonly address: string;
+  readonly services: readonly Implementation[];
+  readonly authenticate: Authenticate;
+  readonly limits: Limits;
+  readonly log: Logger;
+}
+
+export interface Listener {
+  /** What gRPC health checks are told. */
+  setServing(serving: boolean): void;
+  close(): Promise<void>;
+}
+
+/** Time for the last answers to leave. Streams that only watch would keep it open for ever. */
+const CLOSE_GRACE_MS = 200;
+
+/** Serves the services on one address, with gRPC health and reflection, which need no token. */
+export async function listen(options: ListenerOptions): Promise<Listener> {
+  const { address, services, limits } = options;
+  const server = new Server({
+    ...CHANNEL_OPTIONS,
+    // Well above our own limit, so that the refusal is ours and ends one call instead of a stream.
+    "grpc.max_receive_message_length": limits.maxPayloadBytes * 2 + 4 * 1024 * 1024,
+  });
+  for (const { service, rpcs } of services) {
+    for (const method of service.methods) {
+      const rpc = rpcs[method.localName];
+      if (!rpc) throw new Error(`${service.typeName}.${method.name} has no handler, and so no rule`);
+      const { localName } = method;
+      server.addService(
+        { [localName]: methodDefinition(method) },
+        { [localName]: handleRpc(method, rpc, options) },
+      );
+    }
+  }
+
+  const names = services.map(({ service }) => service.typeName);
+  const health = new HealthImplementation();
+  health.addToServer(server);
+  const setServing = (serving: boolean): void => {
+    for (const name of ["", ...names]) health.setStatus(name, serving ? "SERVING" : "NOT_SERVING");
+  };
+  setServing(false);
+
+  const fileDescriptorProtos = [...withImports(services.map(({ service }) => service.file))].map((file) =>
+    Buffer.from(
+      toBinary(FileDescriptorProtoSchema, {
+        ...file.proto,
+        dependency: file.dependencies.map(({ proto }) => proto.name),
+      }),
+    ),
+  );
+  // Reflection reads only the descriptors of a definition.
+  const tenon = { fileDescriptorProtos } as AnyDefinition;
+  new ReflectionService({ ...loadSync(healthProto), tenon }).addToServer(server);
+
+  await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
+  return {
+    setServing,
+    async close() {
+      await within(CLOSE_GRACE_MS, new Promise((resolve) => server.tryShutdown(resolve)));
+      server.forceShutdown();
+    },
+  };
+}
+
+function withImports(files: readonly DescFile[]): Set<DescFile> {
+  const all = new Set(files);
+  for (const file of all) for (const dependency of file.dependencies) all.add(dependency);
+  return all;
+}

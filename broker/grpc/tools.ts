@@ -1,0 +1,57 @@
+import { type CallToolRequest, ToolService } from "#gen/tools";
+import type { Limits } from "../config/limits.js";
+import type { Caller, CallRequest, Dispatcher } from "../tools/dispatcher.js";
+import { pageOfTools } from "../tools/listing.js";
+import { aborted } from "../waiting.js";
+import { callerOf, servePipeline } from "./pipeline.js";
+import { type Implementation, implement, type RpcContext } from "./service.js";
+
+export function toolService(dispatcher: Dispatcher, limits: Limits): Implementation {
+  return implement(ToolService, {
+    listTools: {
+      needs: "tools.call",
+      run: (request, { principal }) => {
+        const { tools, nextPageToken } = pageOfTools(dispatcher.toolsFor(principal), request);
+        return {
+          tools: tools.map(({ id, provider, definition }) => ({ id, plugin: provider.name, definition })),
+          nextPageToken,
+        };
+      },
+    },
+    watchTools: {
+      needs: "tools.call",
+      run: async (_request, { principal, signal }, send) => {
+        const stop = dispatcher.watch(principal, () => send.ifKeepingUp({}));
+        await send({});
+        await aborted(signal);
+        stop();
+        throw signal.reason;
+      },
+    },
+    callTool: {
+      needs: "tools.call",
+      run: async (request, context) => ({
+        outputJson: await dispatcher.call(...decode(request, context), { signal: context.signal }),
+      }),
+    },
+    streamTool: {
+      needs: "tools.call",
+      run: async (request, context, send) => {
+        const value = await dispatcher.call(...decode(request, context), {
+          signal: context.signal,
+          onProgress: (value) => send.ifKeepingUp({ body: { case: "progress", value } }),
+        });
+        await send({ body: { case: "outputJson", value } });
+      },
+    },
+    pipeline: {
+      needs: "tools.call",
+      run: (stream, context) => servePipeline(stream, context, { dispatcher, limits }),
+    },
+  });
+}
+
+function decode(request: CallToolRequest, context: RpcContext): [CallRequest, Caller] {
+  request.traceparent ||= context.traceparent;
+  return [request, callerOf(request, context, false)];
+}

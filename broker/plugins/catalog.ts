@@ -1,0 +1,89 @@
+import { Code, TenonError } from "#sdk/errors";
+import { didYouMean } from "../nearest.js";
+import { discover, type PluginDir } from "./discovery.js";
+import { pluginDown } from "./errors.js";
+import { Plugin } from "./plugin.js";
+import type { SupervisorParts } from "./supervisor.js";
+
+/** The installed plugins, by name. */
+export class Catalog {
+  readonly #dirs: readonly PluginDir[];
+  readonly #parts: SupervisorParts;
+  readonly #plugins = new Map<string, Plugin>();
+  #warnings: string[] = [];
+
+  constructor(dirs: readonly PluginDir[], parts: SupervisorParts) {
+    this.#dirs = dirs;
+    this.#parts = parts;
+  }
+
+  get warnings(): string[] {
+    const known = [...this.#plugins.keys()];
+    const unknown = this.#parts.config.pluginNames().filter((name) => !this.#plugins.has(name));
+    return [
+      ...this.#warnings,
+      ...unknown.map(
+        (name) => `config.yaml has plugins.${name}, which is not installed${didYouMean(name, known)}`,
+      ),
+    ];
+  }
+
+  /** Looks at the disk again. A running plugin stays, even if its files have gone. */
+  scan(): void {
+    const { found, warnings } = discover(this.#dirs);
+    this.#warnings = warnings;
+    const names = new Set(found.map(({ name }) => name));
+    for (const plugin of this.#plugins.values()) {
+      if (names.has(plugin.name) || !plugin.supervisor.isAtRest) continue;
+      this.#plugins.delete(plugin.name);
+      void plugin.log.close();
+    }
+    for (const entry of found) {
+      const known = this.#plugins.get(entry.name);
+      if (known) known.path = entry.path;
+      else this.#plugins.set(entry.name, new Plugin(entry, this.#parts));
+    }
+    this.#parts.registry.reserveNamespaces(this.#plugins.keys());
+  }
+
+  /** Drops what is held for a plugin in memory. The next scan finds it afresh if it is still there. */
+  forget(plugin: Plugin): void {
+    this.#plugins.delete(plugin.name);
+  }
+
+  /** Ordered by name. */
+  all(): Plugin[] {
+    return [...this.#plugins.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  find(name: string): Plugin | undefined {
+    return this.#plugins.get(name);
+  }
+
+  get(name: string): Plugin {
+    if (!this.#plugins.has(name)) this.scan();
+    const plugin = this.#plugins.get(name);
+    if (plugin) return plugin;
+    throw new TenonError(
+      Code.NotFound,
+      `There is no plugin "${name}"${didYouMean(name, this.#plugins.keys())}`,
+      {
+        reason: "PLUGIN_NOT_FOUND",
+      },
+    );
+  }
+
+  /** Why a tool is missing, if that is because its plugin does not run. */
+  explainMissing(toolId: string): TenonError | undefined {
+    const plugin =
+      this.#plugins.get(toolId.split(".", 1)[0] ?? "") ??
+      this.all().find(({ offering }) => offering.hasOffered(toolId));
+    const state = plugin?.supervisor.state;
+    if (!plugin || !state) return undefined;
+    if (state.name === "failed") return pluginDown(plugin.name, state.name, state.reason);
+    if (state.name === "starting") return pluginDown(plugin.name, state.name);
+    if (state.name !== "available") return undefined;
+    const message = `There is no tool "${toolId.slice(0, 200)}": its plugin is not loaded (tenon plugin load ${plugin.name})`;
+    return new TenonError(Code.NotFound, message, { reason: "TOOL_NOT_FOUND" });
+  }
+}

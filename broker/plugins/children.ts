@@ -1,0 +1,118 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { messageOf } from "#sdk/errors";
+import type { Limits } from "../config/limits.js";
+import { endGroup, identify, recordedProcess } from "../processes.js";
+import { within } from "../waiting.js";
+import { startFailure } from "./errors.js";
+import { type Line, readLines } from "./lines.js";
+import type { Command } from "./manifest.js";
+
+/** A process that leads its own group, so that whatever it starts ends with it. */
+export interface Child {
+  readonly pid: number;
+  readonly exited: Promise<Exit>;
+  /** Bounded and repeatable. When it settles, the group is gone and its output has been read. */
+  stop(): Promise<void>;
+}
+
+export interface Exit {
+  readonly succeeded: boolean;
+  /** Such as "exited with code 3". */
+  readonly how: string;
+}
+
+export interface SpawnOptions {
+  readonly dir: string;
+  readonly env: NodeJS.ProcessEnv;
+  onLines(stream: "stdout" | "stderr", lines: Line[]): void;
+}
+
+/** A process that left the group may hold the pipes open for ever. */
+const LAST_OUTPUT_MS = 250;
+
+/** Starts the daemon's child processes, and keeps a record of each for the next daemon, should this one die. */
+export class Children {
+  readonly #recordsDir: string;
+  readonly #limits: Limits;
+  readonly #log: Logger;
+
+  constructor(recordsDir: string, limits: Limits, log: Logger) {
+    this.#recordsDir = recordsDir;
+    this.#limits = limits;
+    this.#log = log;
+    mkdirSync(recordsDir, { recursive: true });
+  }
+
+  /** Ends what an earlier daemon left running. */
+  async endOrphans(): Promise<void> {
+    const ending = readdirSync(this.#recordsDir).map(async (entry) => {
+      const record = join(this.#recordsDir, entry);
+      const orphan = recordedProcess(record);
+      if (orphan) {
+        this.#log.warn({ orphan: orphan.pid }, "orphan_ended");
+        await endGroup(orphan.pid, this.#limits.killTimeoutMs);
+      }
+      rmSync(record, { force: true });
+    });
+    await Promise.all(ending);
+  }
+
+  async spawn([program, ...args]: Command, { dir, env, onLines }: SpawnOptions): Promise<Child> {
+    const process = spawn(program, args, {
+      cwd: dir,
+      env,
+      detached: true,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    const { pid } = process;
+    if (pid === undefined)
+      throw startFailure(explainSpawnError((await once(process, "error"))[0], program, dir));
+
+    const record = join(this.#recordsDir, `${pid}.json`);
+    const recorded = writeFile(record, JSON.stringify(identify(pid) ?? {})).catch((error: unknown) =>
+      this.#log.warn({ err: error }, "child_not_recorded"),
+    );
+    const closed = new Promise((resolve) => process.once("close", resolve));
+    const exited = new Promise<Exit>((resolve) =>
+      process.once("exit", (code, signal) =>
+        resolve({
+          succeeded: code === 0,
+          how: signal ? `was killed by ${signal}` : `exited with code ${code}`,
+        }),
+      ),
+    );
+    for (const stream of ["stdout", "stderr"] as const) {
+      readLines(process[stream], this.#limits.maxLogLineBytes, (lines) => onLines(stream, lines));
+    }
+
+    let stopped: Promise<void> | undefined;
+    const stop = async (): Promise<void> => {
+      await endGroup(pid, this.#limits.killTimeoutMs);
+      await within(LAST_OUTPUT_MS, closed);
+      process.stdout.destroy();
+      process.stderr.destroy();
+      await recorded;
+      await rm(record, { force: true });
+    };
+    return { pid, exited, stop: () => (stopped ??= stop()) };
+  }
+}
+
+function explainSpawnError(error: NodeJS.ErrnoException, program: string, dir: string): string {
+  if (error.code === "EACCES") return `${program} may not be run; make it executable with chmod +x`;
+  if (error.code !== "ENOENT") return `${program} could not be run: ${messageOf(error)}`;
+  if (!existsSync(dir)) return `${program} could not be run, since its folder ${dir} does not exist`;
+  if (!program.includes("/")) {
+    return /\s/.test(program)
+      ? `the program "${program}" was not found; give each argument as its own item of the list`
+      : `the program ${program} was not found on the PATH; install it, or write ./${program} for one in the plugin's folder`;
+  }
+  return existsSync(program.startsWith("/") ? program : join(dir, program))
+    ? `${program} could not be run: the interpreter in its first line was not found, or that line ends in CRLF`
+    : `the program ${program} was not found in ${dir}; if it has to be built, "tenon plugin reload" does that`;
+}

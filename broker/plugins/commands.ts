@@ -1,0 +1,58 @@
+import type { CommandOutput } from "#gen/plugin";
+import type { Progress } from "#gen/tools";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../config/limits.js";
+import { type CallOrigin, OpenCall } from "../tools/open-call.js";
+import { whenAborted } from "../waiting.js";
+import type { Plugin } from "./plugin.js";
+
+export interface CommandRequest {
+  readonly command: string;
+  readonly args: string[];
+  readonly workingDirectory: string;
+}
+
+export interface CommandTerminal {
+  readonly signal: AbortSignal;
+  /** Settles once the reader has room for more. */
+  write(output: CommandOutput): Promise<void>;
+  progress(progress: Progress): void;
+}
+
+/** Runs one of a plugin's commands, and gives its exit code. */
+export function runCommand(
+  plugin: Plugin,
+  { command, args, workingDirectory }: CommandRequest,
+  { origin, terminal, limits }: { origin: CallOrigin; terminal: CommandTerminal; limits: Limits },
+): Promise<number> {
+  let release = (): void => {};
+  return new Promise<number>((exit, fail) => {
+    const call = new OpenCall(`The command ${command}`, origin, fail);
+    release = whenAborted(terminal.signal, () => call.cancel());
+    // The plugin's one stream cannot be paused for one slow reader, so what is unread has a limit.
+    let unreadBytes = 0;
+    const output = (chunk: CommandOutput): void => {
+      const bytes = chunk.stdout.length + chunk.stderr.length;
+      unreadBytes += bytes;
+      if (unreadBytes > limits.maxWaitingBytes) {
+        const message = `Over ${limits.maxWaitingBytes} bytes of output are unread (limits.max_waiting_bytes)`;
+        call.fail(new TenonError(Code.ResourceExhausted, message, { reason: "READER_TOO_SLOW" }));
+        return;
+      }
+      void terminal.write(chunk).then(() => {
+        unreadBytes -= bytes;
+      });
+    };
+    if (call.isOpen) {
+      plugin.runCommand({
+        call,
+        name: command,
+        args,
+        workingDirectory,
+        output,
+        progress: terminal.progress,
+        exit,
+      });
+    }
+  }).finally(() => release());
+}

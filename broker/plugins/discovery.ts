@@ -1,0 +1,74 @@
+import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "#sdk/errors";
+import { NAME_PATTERN } from "../access/principal.js";
+import { MANIFEST_FILE, nameFromPath, readManifest, SINGLE_FILE } from "./manifest.js";
+
+export interface PluginDir {
+  readonly path: string;
+  readonly origin: "builtin" | "user";
+}
+
+/** A plugin that is installed, whether or not it works. */
+export interface Found extends PluginDir {
+  readonly name: string;
+}
+
+/** Of two plugins with one name, the one in the earlier folder is used. */
+export function discover(dirs: readonly PluginDir[]): { found: Found[]; warnings: string[] } {
+  const found = new Map<string, Found>();
+  const warnings: string[] = [];
+  for (const dir of dirs) {
+    for (const path of candidates(dir.path, warnings)) {
+      const name = nameOf(path, warnings);
+      if (name === undefined) continue;
+      const first = found.get(name);
+      if (!first) found.set(name, { name, path, origin: dir.origin });
+      else if (resolveLinks(first.path) !== resolveLinks(path)) {
+        warnings.push(`${path} is not used: ${first.path} has the name ${name} too`);
+      }
+    }
+  }
+  return { found: [...found.values()], warnings };
+}
+
+function candidates(dir: string, warnings: string[]): string[] {
+  if (hasManifest(dir)) return [dir];
+  try {
+    return readdirSync(dir)
+      .filter((entry) => !entry.startsWith("."))
+      .sort()
+      .filter((entry) => SINGLE_FILE.test(entry) || looksInstalled(join(dir, entry), warnings))
+      .map((entry) => join(dir, entry));
+  } catch (error) {
+    warnings.push(`The plugin folder ${dir} cannot be read: ${messageOf(error)}`);
+    return [];
+  }
+}
+
+/** A link whose target is gone still counts, so that it is explained and can be removed. */
+function looksInstalled(path: string, warnings: string[]): boolean {
+  if (hasManifest(path)) return true;
+  if (existsSync(join(path, "plugin.yml")))
+    warnings.push(`${path} is not used: rename plugin.yml to ${MANIFEST_FILE}`);
+  return !existsSync(path) && lstatSync(path).isSymbolicLink();
+}
+
+function hasManifest(dir: string): boolean {
+  return existsSync(join(dir, MANIFEST_FILE));
+}
+
+/** A broken plugin is listed under its folder's name, and explains itself when it is loaded. */
+function nameOf(path: string, warnings: string[]): string | undefined {
+  try {
+    return readManifest(path).name;
+  } catch (error) {
+    if (NAME_PATTERN.test(nameFromPath(path))) return nameFromPath(path);
+    warnings.push(messageOf(error));
+    return undefined;
+  }
+}
+
+function resolveLinks(path: string): string {
+  return existsSync(path) ? realpathSync(path) : path;
+}

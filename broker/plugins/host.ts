@@ -1,0 +1,193 @@
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { Permissions } from "../access/permissions.js";
+import { unlessAborted } from "../waiting.js";
+import type { Catalog } from "./catalog.js";
+import { checkVersion, dependenciesOf, dependentsOf } from "./dependencies.js";
+import { inheritedEnvironment } from "./environment.js";
+import { pluginDown, startFailure } from "./errors.js";
+import { checkRequires, commandOf, type Manifest } from "./manifest.js";
+import type { Plugin } from "./plugin.js";
+import { runStep, type Task } from "./steps.js";
+import type { Startup, SupervisorParts } from "./supervisor.js";
+
+export interface StartOptions {
+  readonly progress?: Task["progress"];
+  /** Runs the manifest's `build` first. */
+  readonly build?: boolean;
+  /** The further permissions that the operator agrees to. Only a reload asks. */
+  readonly acceptPermissions?: readonly string[];
+}
+
+/** Starts and stops plugins in the order that their dependencies ask for. */
+export class PluginHost {
+  readonly catalog: Catalog;
+  readonly #parts: SupervisorParts;
+  /** So that a plugin that several depend on is tried once, and not once for each. */
+  readonly #loading = new Map<Plugin, Promise<void>>();
+  #closing = false;
+
+  constructor(catalog: Catalog, parts: SupervisorParts) {
+    this.catalog = catalog;
+    this.#parts = parts;
+  }
+
+  /** Settles once each enabled plugin is active or has failed. */
+  async startAll(): Promise<void> {
+    this.catalog.scan();
+    const enabled = this.catalog.all().filter((plugin) => this.#isEnabled(plugin));
+    await Promise.allSettled(enabled.map((plugin) => this.#load(plugin, {})));
+  }
+
+  /** Each plugin stops after those that depend on it. */
+  async stopAll(): Promise<void> {
+    this.#closing = true;
+    const stopping = new Map<Plugin, Promise<void>>();
+    const stop = (plugin: Plugin): Promise<void> => {
+      const stopped =
+        stopping.get(plugin) ??
+        Promise.resolve()
+          .then(() => Promise.all(dependentsOf(plugin, this.catalog).map(stop)))
+          .then(() => plugin.supervisor.unload())
+          .then(() => plugin.log.close());
+      stopping.set(plugin, stopped);
+      return stopped;
+    };
+    await Promise.all(this.catalog.all().map(stop));
+  }
+
+  async load(name: string, options: StartOptions = {}): Promise<Plugin> {
+    const plugin = this.#enable(name);
+    await this.#load(plugin, options);
+    return plugin;
+  }
+
+  /** Loads a plugin that is not running. */
+  async reload(name: string, options: StartOptions = {}): Promise<Plugin> {
+    const plugin = this.#enable(name);
+    await plugin.supervisor.reload(this.#startup(plugin, { acceptPermissions: [], ...options, build: true }));
+    return plugin;
+  }
+
+  async unload(name: string): Promise<Plugin> {
+    const plugin = this.catalog.get(name);
+    this.checkUnneeded(plugin);
+    this.#parts.config.setPluginEnabled(name, false);
+    await plugin.supervisor.unload();
+    return plugin;
+  }
+
+  checkUnneeded(plugin: Plugin): void {
+    const dependents = dependentsOf(plugin, this.catalog).map(({ name }) => name);
+    if (dependents.length === 0) return;
+    throw new TenonError(
+      Code.FailedPrecondition,
+      `${plugin.name} is needed by ${dependents.join(", ")}: unload that first`,
+      {
+        reason: "DEPENDENCY",
+      },
+    );
+  }
+
+  /** The operator's word wins over the manifest's. */
+  permissionsOf(manifest: Manifest): readonly string[] {
+    return this.#parts.config.plugin(manifest.name).permissions ?? manifest.permissions;
+  }
+
+  #isEnabled({ name }: Plugin): boolean {
+    return this.#parts.config.plugin(name).enabled !== false;
+  }
+
+  /** Asking for a plugin is asking for what it depends on too. */
+  #enable(name: string): Plugin {
+    this.#parts.config.refreshPlugins();
+    this.catalog.scan();
+    const plugin = this.catalog.get(name);
+    const wanted = new Set([name]);
+    for (const next of wanted) {
+      const found = this.catalog.find(next);
+      if (found && !this.#isEnabled(found)) this.#parts.config.setPluginEnabled(next, undefined);
+      for (const dependency of Object.keys(found?.manifestIfSound()?.depends ?? {})) wanted.add(dependency);
+    }
+    return plugin;
+  }
+
+  #load(plugin: Plugin, options: StartOptions): Promise<void> {
+    const loading =
+      this.#loading.get(plugin) ??
+      plugin.supervisor.load(this.#startup(plugin, options)).finally(() => this.#loading.delete(plugin));
+    this.#loading.set(plugin, loading);
+    return loading;
+  }
+
+  #startup(plugin: Plugin, { progress = () => {}, build, acceptPermissions }: StartOptions): Startup {
+    return {
+      plan: async (signal) => {
+        if (this.#closing) throw pluginDown(plugin.name, "stopping", "the daemon is shutting down");
+        const manifest = plugin.readManifest();
+        checkRequires(manifest);
+        if (acceptPermissions) this.#checkConsent(plugin, manifest, acceptPermissions);
+        const dependencies = dependenciesOf(manifest, this.catalog);
+        const needed = dependencies.map((dependency) =>
+          this.#awaitDependency(manifest, dependency, progress),
+        );
+        await unlessAborted(signal, Promise.all(needed));
+        if (build) await this.#build(plugin, manifest, { signal, progress });
+        const { minTrust } = this.#parts.config.plugin(plugin.name);
+        return {
+          manifest,
+          command: commandOf(manifest),
+          permissions: this.permissionsOf(manifest),
+          minTrust,
+        };
+      },
+      vet: ({ version }) => {
+        for (const { supervisor } of dependentsOf(plugin, this.catalog)) {
+          if (supervisor.latest) checkVersion(supervisor.latest.plan.manifest, plugin.name, version);
+        }
+      },
+    };
+  }
+
+  async #awaitDependency(manifest: Manifest, dependency: Plugin, progress: Task["progress"]): Promise<void> {
+    const { name, supervisor } = dependency;
+    const unmet = (why: string): TenonError =>
+      startFailure(`${manifest.name} depends on ${name}, ${why}`, "DEPENDENCY");
+    if (!this.#isEnabled(dependency)) throw unmet("which is unloaded");
+    await this.#load(dependency, { progress }).catch((error: unknown) => {
+      throw unmet(`which failed: ${messageOf(error)}`);
+    });
+    checkVersion(manifest, name, supervisor.latest?.hello?.version ?? "");
+  }
+
+  async #build(plugin: Plugin, { build, dir, env, name }: Manifest, task: Task): Promise<void> {
+    if (!build) return;
+    const progress = (line: string): void => {
+      plugin.log.record("build", [{ text: line, cut: false }]);
+      task.progress(line);
+    };
+    progress(`Building: ${build.join(" ")}`);
+    const step = {
+      label: `The build of ${name}`,
+      command: build,
+      dir,
+      env: { ...inheritedEnvironment(), ...env },
+    };
+    await runStep(step, { signal: task.signal, progress }, this.#parts);
+  }
+
+  /** What the operator wrote in config.yaml is consent in itself. */
+  #checkConsent(plugin: Plugin, manifest: Manifest, accepted: readonly string[]): void {
+    const held = plugin.supervisor.latest?.plan.permissions;
+    if (!held || this.#parts.config.plugin(plugin.name).permissions) return;
+    const permissions = new Permissions([...held, ...accepted]).lacking(manifest.permissions);
+    if (permissions.length === 0) return;
+    throw new TenonError(
+      Code.FailedPrecondition,
+      `${plugin.name} now asks for more: ${permissions.join(", ")}`,
+      {
+        reason: "PERMISSIONS_WIDENED",
+        detailsJson: JSON.stringify({ permissions }),
+      },
+    );
+  }
+}

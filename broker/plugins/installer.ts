@@ -1,0 +1,184 @@
+import { existsSync, lstatSync, rmSync } from "node:fs";
+import { cp, mkdir, mkdtemp, readlink, realpath, rename, rm, stat, symlink } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { Code, TenonError } from "#sdk/errors";
+import { Sequence } from "../waiting.js";
+import { inheritedEnvironment } from "./environment.js";
+import type { PluginHost } from "./host.js";
+import { readManifest } from "./manifest.js";
+import type { Plugin } from "./plugin.js";
+import { runStep, type Task } from "./steps.js";
+import type { SupervisorParts } from "./supervisor.js";
+
+export interface AddRequest {
+  readonly source: { readonly path: string } | { readonly gitUrl: string };
+  readonly link: boolean;
+  readonly replace: boolean;
+  readonly acceptPermissions: readonly string[];
+}
+
+/** A virtual environment cannot be moved, so the plugin's build makes a new one. */
+const NOT_COPIED = new Set([".git", ".venv", "__pycache__"]);
+
+/** Puts plugins into the home and takes them out again, whole or not at all. */
+export class Installer {
+  readonly #host: PluginHost;
+  readonly #parts: SupervisorParts;
+  readonly #stagingDir: string;
+  readonly #changes = new Sequence();
+
+  constructor(host: PluginHost, parts: SupervisorParts) {
+    this.#host = host;
+    this.#parts = parts;
+    this.#stagingDir = join(parts.home.pluginsDir, ".staging");
+    rmSync(this.#stagingDir, { recursive: true, force: true });
+  }
+
+  add(request: AddRequest, task: Task): Promise<Plugin> {
+    return this.#changes.run(async () => {
+      await mkdir(this.#stagingDir, { recursive: true });
+      try {
+        const source =
+          "path" in request.source
+            ? request.source.path
+            : await this.#clone(request.source.gitUrl, request, task);
+        return await this.#install(source, request, task);
+      } finally {
+        await rm(this.#stagingDir, { recursive: true, force: true });
+      }
+    });
+  }
+
+  /** Gives where the code still is, if it was not the home's to delete. */
+  remove(name: string, { keepData }: { keepData: boolean }): Promise<string | undefined> {
+    return this.#changes.run(async () => {
+      const { config } = this.#parts;
+      const plugin = this.#host.catalog.get(name);
+      if (plugin.origin === "builtin")
+        throw refusal(`${name} is built in: it can be unloaded, but not removed`);
+      this.#host.checkUnneeded(plugin);
+      const keptPath = await this.#keptPath(plugin);
+      config.removePlugin(name);
+      // Discovery would find it again, and load it at the next start.
+      if (!this.#isInHome(plugin)) config.setPluginEnabled(name, false);
+      await this.#erase(plugin, { keepData });
+      return keptPath;
+    });
+  }
+
+  async #install(source: string, request: AddRequest, task: Task): Promise<Plugin> {
+    if (!isAbsolute(source)) throw refusal(`The path ${source} is not absolute`);
+    const { name } = readManifest(source);
+    const { catalog } = this.#host;
+    catalog.scan();
+    const existing = catalog.find(name);
+    const options = { progress: task.progress, acceptPermissions: request.acceptPermissions };
+    if (existing?.path === source) return this.#host.reload(name, options);
+    if (existing) this.#checkReplaceable(existing, request);
+
+    const entry = (await stat(source)).isDirectory() ? name : basename(source);
+    const target = join(this.#parts.home.pluginsDir, entry);
+    if (target !== existing?.path && lstatSync(target, { throwIfNoEntry: false })) {
+      throw refusal(`${target} is in the way of the plugin ${name}`);
+    }
+    const staged = join(await mkdtemp(join(this.#stagingDir, "new-")), entry);
+    if (request.link) await symlink(source, staged);
+    else await this.#copy(source, staged);
+    task.signal.throwIfAborted();
+
+    const old = existing && {
+      path: existing.path,
+      aside: join(this.#stagingDir, "old"),
+      launch: existing.supervisor.latest,
+    };
+    const hadData = existsSync(join(this.#parts.home.dataDir, name));
+    if (old) await rename(old.path, old.aside);
+    // It is built where it will run, since builds write their own path into what they make.
+    await rename(staged, target);
+    try {
+      return await this.#host.reload(name, options);
+    } catch (error) {
+      const plugin = catalog.get(name);
+      // Once it has said Hello, what it lacks is most likely config or a secret, and those need it installed.
+      if (plugin.supervisor.latest !== old?.launch)
+        throw withNote(error, `${name} stays installed. Load it once that is mended.`);
+      if (!old) {
+        await this.#erase(plugin, { keepData: hadData });
+        throw withNote(error, `${name} was not installed.`);
+      }
+      await rm(target, { recursive: true, force: true });
+      await rename(old.aside, old.path);
+      catalog.scan();
+      throw error;
+    }
+  }
+
+  async #copy(source: string, target: string): Promise<void> {
+    const { root } = this.#parts.home;
+    if (root.startsWith(`${source}/`))
+      throw refusal(`${source} holds the home folder, so add it with --link`);
+    const filter = (path: string): boolean => !NOT_COPIED.has(basename(path));
+    await cp(await realpath(source), target, { recursive: true, filter });
+  }
+
+  async #clone(url: string, { link }: AddRequest, task: Task): Promise<string> {
+    if (link) throw refusal("Only a path can be linked, not a git URL");
+    const name = basename(url.replace(/\/+$/, "").replace(/^.*:/, ""), ".git").toLowerCase();
+    const path = join(await mkdtemp(join(this.#stagingDir, "git-")), name);
+    const { SSH_AUTH_SOCK } = process.env;
+    await runStep(
+      {
+        label: "git clone",
+        command: ["git", "clone", "--depth=1", "--", url, path],
+        dir: this.#stagingDir,
+        env: { ...inheritedEnvironment(), SSH_AUTH_SOCK, GIT_TERMINAL_PROMPT: "0" },
+      },
+      task,
+      this.#parts,
+    );
+    return path;
+  }
+
+  async #erase(plugin: Plugin, { keepData }: { keepData: boolean }): Promise<void> {
+    await plugin.supervisor.unload();
+    await plugin.log.close();
+    // rm takes away a link itself, and never what it points to.
+    const paths = [plugin.log.dir, !keepData && plugin.setup.dataDir, this.#isInHome(plugin) && plugin.path];
+    for (const path of paths) if (path) await rm(path, { recursive: true, force: true });
+    this.#host.catalog.forget(plugin);
+    this.#host.catalog.scan();
+  }
+
+  async #keptPath(plugin: Plugin): Promise<string | undefined> {
+    if (!this.#isInHome(plugin)) return plugin.path;
+    return lstatSync(plugin.path, { throwIfNoEntry: false })?.isSymbolicLink()
+      ? readlink(plugin.path)
+      : undefined;
+  }
+
+  #checkReplaceable(existing: Plugin, { replace }: AddRequest): void {
+    const inHome = this.#isInHome(existing);
+    if (replace && inHome) return;
+    const advice = inHome ? "add it with --replace to upgrade it" : "only one in the home can be replaced";
+    throw new TenonError(
+      Code.AlreadyExists,
+      `There is a plugin ${existing.name} at ${existing.path}; ${advice}`,
+      {
+        reason: "PLUGIN_EXISTS",
+      },
+    );
+  }
+
+  #isInHome({ path }: Plugin): boolean {
+    return dirname(path) === this.#parts.home.pluginsDir;
+  }
+}
+
+function withNote(thrown: unknown, note: string): TenonError {
+  const { code, message, ...details } = TenonError.from(thrown, Code.Internal);
+  return new TenonError(code, `${message}\n${note}`, details);
+}
+
+function refusal(message: string): TenonError {
+  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
+}

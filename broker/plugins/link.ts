@@ -1,0 +1,174 @@
+import { randomBytes } from "node:crypto";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { BrokerMessageSchema, Hello, PluginMessage, Registration } from "#gen/plugin";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { Batcher } from "#sdk/wire/batcher";
+import type { OpenCall } from "../tools/open-call.js";
+import { protocolViolation } from "./errors.js";
+
+export type Outgoing = MessageInitShape<typeof BrokerMessageSchema>;
+export type Request = NonNullable<Outgoing["body"]>;
+export type Answer = PluginMessage["body"];
+export type AnswerOf<Case> = Extract<Answer, { case: Case }>["value"];
+
+/** The broker's end of an Attach stream. */
+export interface Transport {
+  send(messages: Outgoing[]): void;
+  end(error?: TenonError): void;
+}
+
+export interface LinkEvents {
+  hello(hello: Hello): void;
+  /** In answer to Activate, or of the plugin's own accord. */
+  registration(registration: Registration): void;
+  /** The stream ended, or the plugin broke the protocol in the way described. */
+  broken(violation?: string): void;
+}
+
+/** A request that has not had its last answer. */
+export interface Pending {
+  readonly call?: OpenCall | undefined;
+  /** Progress and command output. */
+  update?(answer: Answer): void;
+  settle(outcome: Answer | TenonError): void;
+}
+
+const MAX_ID = 0xffff_ffff;
+
+/** The conversation with one plugin process: it numbers requests and matches answers to them. */
+export class Link {
+  readonly #events: LinkEvents;
+  readonly #pending = new Map<number, Pending>();
+  readonly #outbox = new Batcher<Outgoing>((messages) => this.#transport?.send(messages));
+  /** Keeps one launch's call ids from meaning anything in another. */
+  readonly #callPrefix = `${randomBytes(4).toString("hex")}-`;
+  #transport: Transport | undefined;
+  #greeted = false;
+  #closed: TenonError | undefined;
+  #lastId = 0;
+
+  constructor(events: LinkEvents) {
+    this.#events = events;
+  }
+
+  get isAttached(): boolean {
+    return this.#transport !== undefined;
+  }
+
+  attach(transport: Transport): void {
+    if (this.#transport) {
+      throw new TenonError(Code.FailedPrecondition, "A token attaches once, and this one has", {
+        reason: "ALREADY_ATTACHED",
+      });
+    }
+    this.#transport = transport;
+  }
+
+  detach(): void {
+    this.#events.broken();
+  }
+
+  receive({ id, body }: PluginMessage): void {
+    if (this.#closed) return;
+    if (body.case === "hello") {
+      if (this.#greeted) this.#events.broken("sent Hello twice");
+      else this.#events.hello(body.value);
+      this.#greeted = true;
+    } else if (this.#greeted) this.#answer(id, body);
+    else this.#events.broken(`sent ${describe(body)} before Hello`);
+  }
+
+  #answer(id: number, answer: Answer): void {
+    if (answer.case === "registration") this.#events.registration(answer.value);
+    // An answer may come after the broker has stopped waiting for it.
+    const pending = this.#pending.get(id);
+    if (answer.case === "progress" || answer.case === "commandOutput") pending?.update?.(answer);
+    else if (pending) {
+      this.#pending.delete(id);
+      pending.settle(answer.case === "failure" ? fromFailure(answer.value) : answer);
+    }
+  }
+
+  /** Gives the request's id. `build` gets the call id that stands for `pending.call`. */
+  request(pending: Pending, textLength: number, build: (callId: string) => Request): number {
+    do this.#lastId = (this.#lastId % MAX_ID) + 1;
+    while (this.#pending.has(this.#lastId));
+    const id = this.#lastId;
+    const closed = this.#closed;
+    if (closed) queueMicrotask(() => pending.settle(closed));
+    else {
+      this.#pending.set(id, pending);
+      this.#outbox.push({ id, body: build(this.#callPrefix + id) }, textLength);
+    }
+    return id;
+  }
+
+  /** A request with one answer. Silence fails it with the reason NO_ANSWER. */
+  ask<Case extends Answer["case"]>(
+    body: Request,
+    expected: Case,
+    timeoutMs: number,
+  ): Promise<AnswerOf<Case>> {
+    return new Promise<AnswerOf<Case>>((resolve, reject) => {
+      const timer = setTimeout(() => {
+        this.#pending.delete(id);
+        reject(
+          new TenonError(Code.DeadlineExceeded, `no answer within ${timeoutMs} ms`, { reason: NO_ANSWER }),
+        );
+      }, timeoutMs);
+      const settle = (outcome: Answer | TenonError): void => {
+        clearTimeout(timer);
+        if (outcome instanceof TenonError) reject(outcome);
+        else if (outcome.case === expected) resolve(outcome.value as never);
+        else reject(wrongAnswer(outcome, expected));
+      };
+      // These are rare, so each travels alone and nobody has to measure it.
+      const id = this.request({ settle }, Infinity, () => body);
+    });
+  }
+
+  notify(body: Request, textLength = Infinity): void {
+    if (!this.#closed) this.#outbox.push({ id: 0, body }, textLength);
+  }
+
+  /** The open call that the plugin means by a call id. */
+  callFor(callId: string): OpenCall | undefined {
+    if (!callId.startsWith(this.#callPrefix)) return undefined;
+    const call = this.#pending.get(Number(callId.slice(this.#callPrefix.length)))?.call;
+    return call?.isOpen ? call : undefined;
+  }
+
+  /** The calls that the plugin has been sent, and whose callers still wait. */
+  openCalls(): OpenCall[] {
+    return [...this.#pending.values()].flatMap(({ call }) => (call?.isOpen ? [call] : []));
+  }
+
+  /** Fails all that is pending with `error`, and ends the stream, with `status` if it was the plugin's fault. */
+  close(error: TenonError, status?: TenonError): void {
+    if (this.#closed) return;
+    this.#closed = error;
+    this.#outbox.flush();
+    this.#transport?.end(status);
+    const pending = [...this.#pending.values()];
+    this.#pending.clear();
+    for (const request of pending) request.settle(error);
+  }
+
+  /** Tells the link's own end apart from a failure that the plugin sent. */
+  closedWith(error: unknown): boolean {
+    return error === this.#closed;
+  }
+}
+
+export const NO_ANSWER = "NO_ANSWER";
+
+export function wrongAnswer(answer: Answer, expected: Answer["case"]): TenonError {
+  return protocolViolation(
+    `the plugin answered with ${describe(answer)} instead of ${describe({ case: expected })}`,
+  );
+}
+
+/** The field's name in the proto. */
+function describe(body: { case: string | undefined }): string {
+  return body.case?.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`) ?? "an empty message";
+}

@@ -1,0 +1,140 @@
+import { existsSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import semver from "semver";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { DEFAULT_PLUGIN_PERMISSIONS } from "../access/permissions.js";
+import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
+import { readYamlFile } from "../config/yaml-file.js";
+import { stringifyExact } from "../json/exact.js";
+import { compileSchema, type Schema } from "../schemas/schema.js";
+import { PACKAGE_ROOT, VERSION } from "../version.js";
+import { startFailure } from "./errors.js";
+
+export const MANIFEST_FILE = "plugin.yaml";
+/** A plugin that is one file, named after what comes before the suffix. */
+export const SINGLE_FILE = /^(.+)_plugin\.(?:js|mjs|cjs|ts)$/;
+
+export type Command = readonly [program: string, ...args: string[]];
+
+/** Which kind of program a plugin is. Each kind resolves to a command. */
+export type Entry =
+  | { readonly kind: "command"; readonly command: Command }
+  | { readonly kind: "node"; readonly module: string };
+
+export interface Manifest {
+  readonly name: string;
+  /** Where its commands run. */
+  readonly dir: string;
+  readonly entry: Entry;
+  readonly build: Command | undefined;
+  readonly requires: string | undefined;
+  readonly depends: Readonly<Record<string, string>>;
+  readonly env: Readonly<Record<string, string>>;
+  readonly configSchemaJson: string;
+  readonly configSchema: Schema;
+  readonly permissions: readonly string[];
+}
+
+interface ManifestFile {
+  name?: string;
+  command?: Command;
+  node?: string;
+  build?: Command;
+  requires?: string;
+  depends?: Record<string, string>;
+  env?: Record<string, string>;
+  config_schema?: object;
+  permissions?: string[];
+}
+
+const COMMAND = { type: "array", minItems: 1, items: { type: "string" } };
+const RANGE = { type: "string", format: "semver-range" };
+const SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  properties: {
+    name: { type: "string", format: "name" },
+    command: COMMAND,
+    node: { type: "string", minLength: 1 },
+    build: COMMAND,
+    requires: RANGE,
+    depends: { type: "object", additionalProperties: RANGE },
+    env: { type: "object", additionalProperties: { type: "string" } },
+    config_schema: { type: "object" },
+    permissions: { type: "array", items: { type: "string", format: "permission" } },
+  },
+};
+
+/** Reads the plugin at `path`, a folder or a single file. */
+export function readManifest(path: string): Manifest {
+  const defaultName = nameFromPath(path);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw invalid(`${path} does not exist`);
+  if (!stats.isDirectory()) {
+    if (!SINGLE_FILE.test(basename(path))) {
+      throw invalid(
+        `${path} is not a plugin: give a folder with a ${MANIFEST_FILE}, or a file named *_plugin.js`,
+      );
+    }
+    return complete({ node: basename(path) }, { dir: dirname(path), file: path, defaultName });
+  }
+  const file = join(path, MANIFEST_FILE);
+  if (!existsSync(file)) throw invalid(`${path} has no ${MANIFEST_FILE}`);
+  return complete(readYamlFile<ManifestFile>(file, SCHEMA), { dir: path, file, defaultName });
+}
+
+export function nameFromPath(path: string): string {
+  return SINGLE_FILE.exec(basename(path))?.[1] ?? basename(path);
+}
+
+export function checkRequires({ name, requires }: Manifest): void {
+  if (requires !== undefined && !semver.satisfies(VERSION, requires, { includePrerelease: true })) {
+    throw startFailure(`${name} requires Tenon ${requires}, and this is ${VERSION}`, "BROKER_VERSION");
+  }
+}
+
+export function commandOf({ entry }: Manifest): Command {
+  if (entry.kind === "command") return entry.command;
+  return [process.execPath, join(PACKAGE_ROOT, "dist/hosts/node/main.js"), entry.module];
+}
+
+function complete(given: ManifestFile, place: { dir: string; file: string; defaultName: string }): Manifest {
+  const { dir, file } = place;
+  const name = given.name ?? place.defaultName;
+  if (!NAME_PATTERN.test(name))
+    throw invalid(`${file}: "${name}" cannot be a plugin's name: use ${NAME_RULE}`);
+  const configSchemaJson = given.config_schema ? stringifyExact(given.config_schema) : "";
+  return {
+    name,
+    dir,
+    entry: entryOf(given, dir, file),
+    build: given.build,
+    requires: given.requires,
+    depends: given.depends ?? {},
+    env: given.env ?? {},
+    configSchemaJson,
+    configSchema: compileConfigSchema(configSchemaJson, file),
+    permissions: given.permissions ?? DEFAULT_PLUGIN_PERMISSIONS,
+  };
+}
+
+function entryOf({ command, node }: ManifestFile, dir: string, file: string): Entry {
+  const entries: Entry[] = [];
+  if (command) entries.push({ kind: "command", command });
+  if (node) entries.push({ kind: "node", module: resolve(dir, node) });
+  const [entry] = entries;
+  if (entry && entries.length === 1) return entry;
+  throw invalid(`${file}: say how to start the plugin with exactly one of "command" and "node"`);
+}
+
+function compileConfigSchema(schemaJson: string, file: string): Schema {
+  try {
+    return compileSchema(schemaJson);
+  } catch (error) {
+    throw invalid(`${file}: config_schema cannot be used: ${messageOf(error)}`);
+  }
+}
+
+function invalid(message: string): TenonError {
+  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_MANIFEST" });
+}

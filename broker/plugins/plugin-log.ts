@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import { Listeners } from "../listeners.js";
+import { LogFile } from "../log-file.js";
+import type { Line } from "./lines.js";
+import type { PluginSecrets } from "./secrets.js";
+
+const RECENT_LINES = 12;
+const RECENT_LINE_LENGTH = 300;
+
+/** The last lines of one process, which often explain its failure. */
+export class RecentOutput {
+  #lines: string[] = [];
+
+  add(lines: readonly string[]): void {
+    this.#lines = this.#lines.concat(lines).slice(-RECENT_LINES);
+  }
+
+  /** To follow a sentence about the process. */
+  describe(): string {
+    if (this.#lines.length === 0) return "It printed nothing.";
+    return ["Its last output:", ...this.#lines.map((line) => `  ${line.slice(0, RECENT_LINE_LENGTH)}`)].join(
+      "\n",
+    );
+  }
+}
+
+/** What one plugin printed, and what the broker did with it, less its secrets. */
+export class PluginLog {
+  readonly dir: string;
+  readonly newLines = new Listeners<string[]>();
+  readonly #file: LogFile;
+  readonly #secrets: PluginSecrets;
+
+  constructor(dir: string, maxFileBytes: number, secrets: PluginSecrets) {
+    this.dir = dir;
+    this.#file = new LogFile(join(dir, "output.log"), maxFileBytes);
+    this.#secrets = secrets;
+  }
+
+  /** Gives the lines as they may be shown. */
+  record(stream: string, lines: readonly Line[]): string[] {
+    const texts = lines.map(({ text, cut }) =>
+      cut ? `${this.#secrets.redactCut(text)}… [cut]` : this.#secrets.redact(text),
+    );
+    const prefix = `${new Date().toISOString()} ${stream} `;
+    const stamped = texts.map((text) => prefix + text);
+    this.#file.write(`${stamped.join("\n")}\n`);
+    this.newLines.emit(stamped);
+    return texts;
+  }
+
+  note(message: string): void {
+    this.record(
+      "tenon",
+      message.split("\n").map((text) => ({ text, cut: false })),
+    );
+  }
+
+  lastLines(count: number): Promise<string[]> {
+    return this.#file.lastLines(count);
+  }
+
+  close(): Promise<void> {
+    return this.#file.close();
+  }
+}

@@ -1,0 +1,94 @@
+import { join } from "node:path";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { didYouMean } from "../nearest.js";
+import type { Execution, ToolProvider } from "../tools/tool.js";
+import type { Found } from "./discovery.js";
+import { Gate } from "./gate.js";
+import { type Manifest, readManifest } from "./manifest.js";
+import { Offering } from "./offering.js";
+import { PluginLog } from "./plugin-log.js";
+import type { CommandRun, Session } from "./session.js";
+import { PluginSetup } from "./setup.js";
+import { Supervisor, type SupervisorParts } from "./supervisor.js";
+
+/** An installed plugin, and all that belongs to it whether or not it runs. */
+export class Plugin implements ToolProvider {
+  readonly name: string;
+  readonly origin: "builtin" | "user";
+  readonly principalId: string;
+  /** Its folder, or its single file. */
+  path: string;
+  readonly setup: PluginSetup;
+  readonly log: PluginLog;
+  readonly offering: Offering;
+  readonly gate: Gate<Session>;
+  readonly supervisor: Supervisor;
+
+  constructor({ name, origin, path }: Found, parts: SupervisorParts) {
+    const { home, limits, registry } = parts;
+    this.name = name;
+    this.origin = origin;
+    this.principalId = `plugin:${name}`;
+    this.path = path;
+    this.setup = new PluginSetup(name, parts);
+    this.log = new PluginLog(join(home.logsDir, "plugins", name), limits.maxLogFileBytes, this.setup.secrets);
+    this.offering = new Offering(this, registry);
+    this.gate = new Gate(name, limits);
+    this.supervisor = new Supervisor(this, parts);
+  }
+
+  /** As it is on disk now. */
+  readManifest(): Manifest {
+    const manifest = readManifest(this.path);
+    if (manifest.name === this.name) return manifest;
+    const message = `${this.path} now names the plugin ${manifest.name}: unload ${this.name}, and load that`;
+    throw new TenonError(Code.FailedPrecondition, message, { reason: "INVALID_MANIFEST" });
+  }
+
+  /** For those who only look. Loading the plugin is what reports a broken manifest. */
+  manifestIfSound(): Manifest | undefined {
+    try {
+      return this.readManifest();
+    } catch {
+      return undefined;
+    }
+  }
+
+  execute(execution: Execution): void {
+    this.gate.enter({
+      call: execution.call,
+      bytes: execution.inputJson.length,
+      patient: execution.patient,
+      run: (session, release, waited) => {
+        if (waited && execution.rerouted()) release();
+        else session.execute(execution, release);
+      },
+    });
+  }
+
+  /** A command takes a slot like a call, so that a reload waits for it too. */
+  runCommand(run: CommandRun): void {
+    this.gate.enter({
+      call: run.call,
+      bytes: 0,
+      patient: false,
+      run: (session, release) => {
+        const names = this.offering.commands.map(({ name }) => name);
+        if (names.includes(run.name)) return session.runCommand(run, release);
+        const message = `Plugin ${this.name} has no command "${run.name}"${didYouMean(run.name, names)}`;
+        run.call.fail(new TenonError(Code.NotFound, message, { reason: "COMMAND_NOT_FOUND" }));
+        release();
+      },
+    });
+  }
+
+  /** Tells a running plugin that the active stack, its config or its secrets have changed. */
+  sendContext(): void {
+    const { session } = this.supervisor;
+    try {
+      session?.changeContext(this.setup.context(session.launch.plan.manifest));
+    } catch (error) {
+      this.log.note(`It keeps its old context: ${messageOf(error)}`);
+    }
+  }
+}

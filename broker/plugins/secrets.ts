@@ -1,0 +1,53 @@
+import { messageOf } from "#sdk/errors";
+import type { PluginSettings } from "../config/config.js";
+import { readSecret } from "../config/secrets.js";
+import { startFailure } from "./errors.js";
+
+const MASK = "[secret]";
+/** Masking anything shorter would garble ordinary text, and show the secret by where it did. */
+const MIN_MASKED_LENGTH = 4;
+
+/** One plugin's secrets, in memory only. */
+export class PluginSecrets {
+  readonly #given = new Map<string, string>();
+  /** Every spelling of every value that the plugin has had, longest first. */
+  #masked: string[] = [];
+
+  /** From `secret set`. It wins over config.yaml. */
+  set(key: string, value: string): void {
+    this.#given.set(key, value);
+    this.#mask(value);
+  }
+
+  resolve(references: PluginSettings["secrets"]): Record<string, string> {
+    const secrets = new Map(this.#given);
+    for (const [key, reference] of Object.entries(references)) {
+      if (secrets.has(key)) continue;
+      try {
+        const value = readSecret(reference, process.env);
+        secrets.set(key, value);
+        this.#mask(value);
+      } catch (error) {
+        throw startFailure(`The secret ${key} cannot be read: ${messageOf(error)}`, "SECRET_MISSING");
+      }
+    }
+    return Object.fromEntries(secrets);
+  }
+
+  redact(text: string): string {
+    return this.#masked.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+  }
+
+  /** For text that may end part of the way through a secret. */
+  redactCut(text: string): string {
+    const redacted = this.redact(text);
+    return redacted.slice(0, Math.max(0, redacted.length - (this.#masked[0]?.length ?? 0)));
+  }
+
+  /** Logs are masked by the line, and JSON escapes some characters. */
+  #mask(value: string): void {
+    const spellings = [value, JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)];
+    const worthMasking = spellings.filter((text) => text.length >= MIN_MASKED_LENGTH);
+    this.#masked = [...new Set([...this.#masked, ...worthMasking])].sort((a, b) => b.length - a.length);
+  }
+}

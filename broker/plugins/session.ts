@@ -1,0 +1,171 @@
+import { create } from "@bufbuild/protobuf";
+import type { CommandOutput, PluginContext } from "#gen/plugin";
+import {
+  type Progress,
+  type ServiceKind,
+  type ToolExecutionContext,
+  ToolExecutionContextSchema,
+} from "#gen/tools";
+import { Code, TenonError } from "#sdk/errors";
+import { ITEM_OVERHEAD_BYTES } from "#sdk/wire/batcher";
+import type { Limits } from "../config/limits.js";
+import type { OpenCall } from "../tools/open-call.js";
+import { isLongerThan, tooLarge } from "../tools/payload.js";
+import type { Execution } from "../tools/tool.js";
+import type { Launch } from "./launch.js";
+import { type Answer, type AnswerOf, type Request, wrongAnswer } from "./link.js";
+import type { PluginSecrets } from "./secrets.js";
+import { Watchdog } from "./watchdog.js";
+
+export interface CommandRun {
+  readonly call: OpenCall;
+  readonly name: string;
+  readonly args: string[];
+  readonly workingDirectory: string;
+  output(output: CommandOutput): void;
+  progress(progress: Progress): void;
+  exit(code: number): void;
+}
+
+export interface SessionParts {
+  readonly limits: Limits;
+  /** What a call's context offers. */
+  services(): ServiceKind[];
+}
+
+/** One request made for an open call. */
+interface Exchange<Case extends Answer["case"]> {
+  readonly call: OpenCall;
+  /** The request's one large text. */
+  readonly payload: string;
+  readonly expects: Case;
+  request(context: ToolExecutionContext): Request;
+  update(answer: Answer): void;
+  answered(value: AnswerOf<Case>): void;
+}
+
+const DEFAULT_RECEIVE_BYTES = 4 * 1024 * 1024;
+
+/** The work that an activated plugin is given. A failed call and a broken plugin are told apart here. */
+export class Session {
+  readonly launch: Launch;
+  readonly watchdog: Watchdog;
+  readonly #parts: SessionParts;
+  readonly #secrets: PluginSecrets;
+  readonly #maxMessageBytes: number;
+
+  constructor(launch: Launch, secrets: PluginSecrets, parts: SessionParts) {
+    this.launch = launch;
+    this.watchdog = new Watchdog(launch.link, parts.limits, (fault) => launch.abandon(fault));
+    this.#parts = parts;
+    this.#secrets = secrets;
+    this.#maxMessageBytes = launch.hello?.maxReceiveBytes ?? DEFAULT_RECEIVE_BYTES;
+  }
+
+  execute(execution: Execution, release: () => void): void {
+    const { call, tool, inputJson } = execution;
+    const { name } = tool.definition;
+    this.#exchange(release, {
+      call,
+      payload: inputJson,
+      expects: "resultJson",
+      request: (context) => ({
+        case: "execute",
+        value: {
+          $typeName: "tenon.v1.Execute",
+          name,
+          namespace: tool.registeredNamespace,
+          inputJson,
+          context,
+        },
+      }),
+      update: (answer) => {
+        if (answer.case === "progress") execution.progress(answer.value);
+      },
+      answered: execution.succeed,
+    });
+  }
+
+  runCommand(run: CommandRun, release: () => void): void {
+    const { call, name, args, workingDirectory } = run;
+    this.#exchange(release, {
+      call,
+      payload: [workingDirectory, ...args].join("\0\0\0\0"),
+      expects: "exitCode",
+      request: (context) => ({ case: "runCommand", value: { name, args, workingDirectory, context } }),
+      update: (answer) => {
+        if (!call.isOpen) return;
+        if (answer.case === "commandOutput") run.output(answer.value);
+        else if (answer.case === "progress") run.progress(answer.value);
+      },
+      answered: (code) => {
+        if (call.finish()) run.exit(code);
+      },
+    });
+  }
+
+  /** The plugin's part of the status, as it answered. */
+  onStatus(statusJson: string): Promise<string> {
+    const request: Request = { case: "onStatus", value: { statusJson } };
+    return this.launch.link.ask(request, "resultJson", this.#parts.limits.hookTimeoutMs);
+  }
+
+  changeContext(context: PluginContext): void {
+    this.launch.link.notify({ case: "contextChanged", value: context });
+  }
+
+  #exchange<Case extends Answer["case"]>(release: () => void, exchange: Exchange<Case>): void {
+    const { call, payload } = exchange;
+    const { link } = this.launch;
+    // A message past the plugin's limit would end its stream, and every other call with it.
+    if (isLongerThan(this.#maxMessageBytes - ITEM_OVERHEAD_BYTES, payload)) {
+      const limit = `${this.#maxMessageBytes} bytes in a message (its Hello's max_receive_bytes)`;
+      call.fail(tooLarge(`The input of ${call.label} is too large for its plugin, which takes ${limit}`));
+      release();
+      return;
+    }
+
+    let cancelAnswered: (() => void) | undefined;
+    const settle = (outcome: Answer | TenonError): void => {
+      call.onAbandoned = undefined;
+      cancelAnswered?.();
+      if (outcome instanceof TenonError)
+        call.fail(link.closedWith(outcome) ? outcome : this.#toolFailure(outcome));
+      else if (outcome.case === exchange.expects) exchange.answered(outcome.value as AnswerOf<Case>);
+      else call.fail(wrongAnswer(outcome, exchange.expects));
+      this.watchdog.callEnded();
+      release();
+    };
+    const id = link.request({ call, update: exchange.update, settle }, payload.length, (callId) =>
+      exchange.request(this.#contextOf(call, callId)),
+    );
+    call.sent = true;
+    call.onAbandoned = () => {
+      link.notify({ case: "cancel", value: { requestId: id } }, 0);
+      cancelAnswered = this.watchdog.expectAnswer();
+      this.watchdog.callEnded();
+    };
+  }
+
+  #contextOf(call: OpenCall, callId: string): ToolExecutionContext {
+    const context = create(ToolExecutionContextSchema);
+    context.callId = callId;
+    context.caller = call.caller.id;
+    context.stackId = call.stackId;
+    context.timeoutMs = Math.max(1, Math.ceil(call.deadline - Date.now()));
+    context.thinkingMode = call.thinkingMode;
+    context.services = this.#parts.services();
+    context.traceparent = call.traceparent;
+    return context;
+  }
+
+  /** Whatever reason the plugin gave, a caller must be able to tell its words from the broker's. */
+  #toolFailure({ code, message, violations, detailsJson }: TenonError): TenonError {
+    const redact = (text: string): string => this.#secrets.redact(text);
+    return new TenonError(code, redact(message) || `The tool failed with the code ${Code[code]}`, {
+      reason: "TOOL_FAILED",
+      violations: violations.map(({ path, message }) => ({ path: redact(path), message: redact(message) })),
+      detailsJson: redact(detailsJson),
+    });
+  }
+}

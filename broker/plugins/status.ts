@@ -1,0 +1,100 @@
+import { create, toJsonString } from "@bufbuild/protobuf";
+import {
+  type GetStatusResponse,
+  GetStatusResponseSchema,
+  type PluginStatus,
+  PluginStatusSchema,
+} from "#gen/admin";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../config/limits.js";
+import { compileSchema, describeViolations } from "../schemas/schema.js";
+import type { PluginHost } from "./host.js";
+import type { Plugin } from "./plugin.js";
+
+/** One plugin must not make the whole status too large for a client. */
+const MAX_PART_LENGTH = 64 * 1024;
+const MAX_WARNINGS = 50;
+
+/** What the broker knows of a plugin without asking it. */
+export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
+  const { state, latest, session, restarts } = plugin.supervisor;
+  const { toolIds, warnings } = plugin.offering.report();
+  const redact = (text: string): string => plugin.setup.secrets.redact(text).slice(0, MAX_PART_LENGTH);
+  const health = session?.watchdog.health;
+  const manifest = session ? undefined : plugin.manifestIfSound();
+  return create(PluginStatusSchema, {
+    name: plugin.name,
+    state: state.name,
+    reason: "reason" in state ? redact(state.reason) : "",
+    origin: plugin.origin,
+    path: plugin.path,
+    version: latest?.hello?.version,
+    description: latest?.hello?.description,
+    capabilities: latest?.hello?.capabilities,
+    permissions: [...(manifest ? host.permissionsOf(manifest) : (session?.launch.plan.permissions ?? []))],
+    pid: session?.launch.pid,
+    restarts,
+    health: health && {
+      ...health,
+      message: redact(health.message),
+      detailsJson: soundDetails(redact(health.detailsJson)),
+    },
+    tools: toolIds,
+    commands: [...plugin.offering.commands],
+    warnings: [...(session?.launch.warnings ?? []), ...warnings].slice(0, MAX_WARNINGS),
+  });
+}
+
+/** Adds each plugin's entry to the broker's own status, after asking them all side by side. */
+export async function withPlugins(
+  own: GetStatusResponse,
+  host: PluginHost,
+  limits: Limits,
+): Promise<GetStatusResponse> {
+  host.catalog.scan();
+  const plugins = await Promise.all(host.catalog.all().map((plugin) => askPlugin(plugin, own, host, limits)));
+  return { ...own, plugins, warnings: [...own.warnings, ...host.catalog.warnings] };
+}
+
+async function askPlugin(
+  plugin: Plugin,
+  own: GetStatusResponse,
+  host: PluginHost,
+  limits: Limits,
+): Promise<PluginStatus> {
+  const { session } = plugin.supervisor;
+  if (!session) return describePlugin(plugin, host);
+  const shown = { ...own, plugins: [describePlugin(plugin, host)] };
+  const [part] = await Promise.all([
+    session
+      .onStatus(toJsonString(GetStatusResponseSchema, shown, { useProtoFieldName: true }))
+      .then((json) => checkPart(plugin.setup.secrets.redact(json), limits))
+      .catch((error: unknown) => TenonError.from(error)),
+    session.watchdog.check(limits.hookTimeoutMs),
+  ]);
+  const status = describePlugin(plugin, host);
+  if (typeof part === "string") status.statusJson = part;
+  else if (part.code !== Code.Unimplemented) {
+    status.warnings.push(
+      `OnStatus failed: ${plugin.setup.secrets.redact(part.message).slice(0, MAX_PART_LENGTH)}`,
+    );
+  }
+  return status;
+}
+
+function checkPart(json: string, { maxJsonDepth }: Pick<Limits, "maxJsonDepth">): string {
+  if (json.length > MAX_PART_LENGTH)
+    throw new Error(`its answer is longer than ${MAX_PART_LENGTH} characters`);
+  const checked = compileSchema("").check(json || "{}", { maxDepth: maxJsonDepth, fillDefaults: false });
+  if (typeof checked !== "string") throw new Error(describeViolations(checked));
+  return checked;
+}
+
+/** Clients may take it that every *_json field holds JSON. */
+function soundDetails(json: string): string {
+  try {
+    return json && checkPart(json, { maxJsonDepth: 32 });
+  } catch {
+    return "";
+  }
+}

@@ -1,0 +1,45 @@
+import type { Limits } from "../config/limits.js";
+import { unlessAborted, within } from "../waiting.js";
+import type { Children } from "./children.js";
+import { startFailure } from "./errors.js";
+import type { Command } from "./manifest.js";
+import { RecentOutput } from "./plugin-log.js";
+
+/** Long work that somebody watches, and may give up on. */
+export interface Task {
+  readonly signal: AbortSignal;
+  progress(line: string): void;
+}
+
+export interface Step {
+  /** Such as "The build". */
+  readonly label: string;
+  readonly command: Command;
+  readonly dir: string;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+/** Runs a build, a download or an install to its end, with its output as progress. */
+export async function runStep(
+  { label, command, dir, env }: Step,
+  task: Task,
+  { children, limits }: { children: Children; limits: Limits },
+): Promise<void> {
+  task.signal.throwIfAborted();
+  const output = new RecentOutput();
+  const child = await children.spawn(command, {
+    dir,
+    env,
+    onLines(_stream, lines) {
+      const texts = lines.map((line) => line.text);
+      output.add(texts);
+      for (const text of texts) task.progress(text);
+    },
+  });
+  const exit = await within(limits.buildTimeoutMs, unlessAborted(task.signal, child.exited)).finally(
+    child.stop,
+  );
+  if (exit?.succeeded) return;
+  const how = exit?.how ?? `did not end within ${limits.buildTimeoutMs} ms (limits.build_timeout)`;
+  throw startFailure(`${label} ${how}. ${output.describe()}`, "BUILD_FAILED");
+}

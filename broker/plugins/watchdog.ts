@@ -1,0 +1,77 @@
+import { create } from "@bufbuild/protobuf";
+import { type PluginHealth, PluginHealthSchema } from "#gen/plugin";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../config/limits.js";
+import type { OpenCall } from "../tools/open-call.js";
+import { type Link, NO_ANSWER } from "./link.js";
+
+const MAX_SILENT_CHECKS = 3;
+
+/** Asks after a running plugin's health, and tells a dead one from one that is only busy. */
+export class Watchdog {
+  /** The last answer. */
+  health: PluginHealth | undefined;
+  readonly #link: Link;
+  readonly #limits: Limits;
+  readonly #onDead: (fault: string) => void;
+  readonly #interval: NodeJS.Timeout;
+  #silentChecks = 0;
+  /** The calls that were open before the first of the silent checks, and may be what keeps it from answering. */
+  #excuses: OpenCall[] = [];
+  readonly #overdueCancels = new Set<NodeJS.Timeout>();
+
+  constructor(link: Link, limits: Limits, onDead: (fault: string) => void) {
+    this.#link = link;
+    this.#limits = limits;
+    this.#onDead = onDead;
+    this.#interval = setInterval(() => void this.#checkOnSchedule(), limits.healthIntervalMs);
+  }
+
+  /** Whether it answered in time. */
+  async check(timeoutMs: number): Promise<boolean> {
+    try {
+      this.health = await this.#link.ask({ case: "healthCheck", value: {} }, "health", timeoutMs);
+    } catch (thrown) {
+      const { code, reason, message } = TenonError.from(thrown);
+      // A plugin need not know of health checks: that it answers at all is then its health.
+      const healthy = code === Code.Unimplemented;
+      this.health = create(PluginHealthSchema, { healthy, message: healthy ? "" : message });
+      if (reason === NO_ANSWER) return false;
+    }
+    this.#silentChecks = 0;
+    return true;
+  }
+
+  /** Call this on sending a Cancel, and what it gives when the cancelled request is answered. */
+  expectAnswer(): () => void {
+    const timer = setTimeout(() => {
+      this.#overdueCancels.add(timer);
+      this.callEnded();
+    }, this.#limits.cancelTimeoutMs);
+    return () => {
+      clearTimeout(timer);
+      this.#overdueCancels.delete(timer);
+    };
+  }
+
+  /** A handler that ignores its Cancel costs the process, but only at a moment when no caller would notice. */
+  callEnded(): void {
+    if (this.#overdueCancels.size === 0 || this.#link.openCalls().length > 0) return;
+    this.#onDead(`left a Cancel unanswered for ${this.#limits.cancelTimeoutMs} ms (limits.cancel_timeout)`);
+  }
+
+  stop(): void {
+    clearInterval(this.#interval);
+  }
+
+  async #checkOnSchedule(): Promise<void> {
+    const open = this.#link.openCalls();
+    if (await this.check(this.#limits.healthIntervalMs)) return;
+    if (this.#silentChecks === 0) this.#excuses = open;
+    this.#silentChecks += 1;
+    const busy = this.#excuses.some((call) => call.isOpen);
+    if (this.#silentChecks >= MAX_SILENT_CHECKS && !busy) {
+      this.#onDead(`left ${MAX_SILENT_CHECKS} health checks unanswered`);
+    }
+  }
+}

@@ -1,0 +1,217 @@
+import type { Progress } from "#gen/tools";
+import { Code, TenonError } from "#sdk/errors";
+import { missingPermission, type Principal } from "../access/principal.js";
+import type { Limits } from "../config/limits.js";
+import type { Stacks } from "../memory/stacks.js";
+import { nearest } from "../nearest.js";
+import type { Trust } from "../trust/trust.js";
+import { whenAborted } from "../waiting.js";
+import { OpenCall } from "./open-call.js";
+import { checkInput, checkOutput } from "./payload.js";
+import type { ToolRegistry } from "./registry.js";
+import type { Tool } from "./tool.js";
+
+export interface CallRequest {
+  readonly tool: string;
+  readonly inputJson: string;
+  readonly stackId?: string | undefined;
+  readonly timeoutMs?: number | undefined;
+  readonly thinkingMode?: string | undefined;
+  readonly traceparent?: string | undefined;
+}
+
+export interface Caller {
+  readonly principal: Principal;
+  /** The open call that this one is made for. */
+  readonly call?: OpenCall | undefined;
+  /** In epoch milliseconds. */
+  readonly deadline?: number;
+  /** As in Execution. */
+  readonly patient?: boolean;
+}
+
+/** Hears any number of `progress`, then one of the other two. */
+export interface CallObserver {
+  progress(progress: Progress): void;
+  succeed(outputJson: string): void;
+  fail(error: TenonError): void;
+}
+
+export interface DispatcherParts {
+  readonly registry: ToolRegistry;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly limits: Limits;
+  /** The error for an id that is missing because its plugin is not running, if it is. */
+  explainMissing(toolId: string): TenonError | undefined;
+}
+
+const MAX_LABEL_LENGTH = 200;
+
+/** The one way to a tool. It alone checks permission, trust, input and output. */
+export class Dispatcher {
+  readonly #parts: DispatcherParts;
+
+  constructor(parts: DispatcherParts) {
+    this.#parts = parts;
+  }
+
+  /** The tools that the principal may call, ordered by id. */
+  toolsFor(principal: Principal): Tool[] {
+    return this.#parts.registry.list().filter((tool) => this.mayCall(principal, tool));
+  }
+
+  mayCall(principal: Principal, tool: Tool): boolean {
+    return principal.permissions.mayCall(tool.id) && this.#distrust(principal, tool) === undefined;
+  }
+
+  /** Tells of each change to the principal's tools. Gives the function that stops it. */
+  watch(principal: Principal, onChange: () => void): () => void {
+    let known = this.toolsFor(principal);
+    const compare = (): void => {
+      const tools = this.toolsFor(principal);
+      if (tools.length === known.length && tools.every((tool, index) => tool === known[index])) return;
+      known = tools;
+      onChange();
+    };
+    const stops = [this.#parts.registry.changes.add(compare), this.#parts.trust.onChange(compare)];
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+
+  /** Gives the output's JSON. */
+  call(
+    request: CallRequest,
+    caller: Caller,
+    { signal, onProgress = () => {} }: { signal: AbortSignal; onProgress?: (progress: Progress) => void },
+  ): Promise<string> {
+    let release = (): void => {};
+    return new Promise<string>((succeed, fail) => {
+      const call = this.start(request, caller, { progress: onProgress, succeed, fail });
+      release = whenAborted(signal, () => call.cancel());
+    }).finally(() => release());
+  }
+
+  /**
+   * `call` without a promise or a signal, which would cost as much as all the rest. A refusal is
+   * thrown; any later outcome goes to the observer, perhaps before this returns.
+   */
+  start(request: CallRequest, caller: Caller, observer: CallObserver): OpenCall {
+    const { limits, stacks } = this.#parts;
+    const tool = this.#find(request.tool, caller.principal);
+    checkOrigin(request, caller, limits);
+    const inputJson = checkInput(tool, request.inputJson, limits);
+    const origin = {
+      caller: caller.principal,
+      stackId: stacks.resolve(caller, request.stackId),
+      parent: caller.call,
+      timeoutMs: Math.min(
+        limits.callTimeoutMs,
+        tool.definition.timeoutMs ?? Infinity,
+        request.timeoutMs ?? Infinity,
+        (caller.deadline ?? Infinity) - Date.now(),
+      ),
+      thinkingMode: request.thinkingMode,
+      traceparent: request.traceparent,
+    };
+    const call = new OpenCall(tool.id, origin, (error) => observer.fail(error));
+    this.#send({ call, request, observer, patient: caller.patient ?? false }, tool, inputJson);
+    return call;
+  }
+
+  #send(trip: Trip, tool: Tool, inputJson: string): void {
+    const { call, observer, patient } = trip;
+    tool.provider.execute({
+      call,
+      tool,
+      inputJson,
+      patient,
+      rerouted: () => {
+        if (this.#parts.registry.get(tool.id) === tool && !this.#distrust(call.caller, tool)) return false;
+        queueMicrotask(() => this.#resend(trip));
+        return true;
+      },
+      progress: (progress) => {
+        if (call.isOpen) observer.progress(progress);
+      },
+      succeed: (outputJson) => {
+        if (!call.isOpen) return;
+        try {
+          const checked = checkOutput(tool, outputJson, this.#parts.limits);
+          call.finish();
+          observer.succeed(checked);
+        } catch (error) {
+          call.fail(TenonError.from(error, Code.Internal));
+        }
+      },
+    });
+  }
+
+  /** What the call was checked against has changed while it waited, so it is checked again. */
+  #resend(trip: Trip): void {
+    if (!trip.call.isOpen) return;
+    try {
+      const tool = this.#find(trip.request.tool, trip.call.caller);
+      this.#send(trip, tool, checkInput(tool, trip.request.inputJson, this.#parts.limits));
+    } catch (error) {
+      trip.call.fail(TenonError.from(error, Code.Internal));
+    }
+  }
+
+  #find(id: string, principal: Principal): Tool {
+    // Asked first, so that the answer says nothing of tools that the caller may not use.
+    if (!principal.permissions.mayCall(id)) {
+      throw missingPermission(principal, `tools.call:${id.slice(0, MAX_LABEL_LENGTH)}`);
+    }
+    const tool = this.#parts.registry.get(id);
+    if (!tool) throw this.#parts.explainMissing(id) ?? this.#notFound(id, principal);
+    const distrust = this.#distrust(principal, tool);
+    if (distrust) throw new TenonError(Code.PermissionDenied, distrust, { reason: "TRUST_TOO_LOW" });
+    return tool;
+  }
+
+  /** Why trust forbids the call, if it does. */
+  #distrust(principal: Principal, { id, provider, definition }: Tool): string | undefined {
+    const { trust } = this.#parts;
+    if (trust.scoreOf(provider.principalId, "general") === 0) {
+      return `${provider.principalId} gets no calls while the trust in it is 0`;
+    }
+    if (!definition.minTrust) return undefined;
+    const score = trust.scoreOf(principal.id, definition.namespace);
+    if (score >= definition.minTrust) return undefined;
+    return `${id} needs a trust of ${definition.minTrust} in ${definition.namespace}, and ${principal.id} has ${score}`;
+  }
+
+  #notFound(id: string, principal: Principal): TenonError {
+    const ids = this.toolsFor(principal).map((tool) => tool.id);
+    const near = nearest(id, ids, 3);
+    const hint = near.length > 0 ? `; the nearest ids are ${near.join(", ")}` : "";
+    return new TenonError(Code.NotFound, `There is no tool "${id.slice(0, MAX_LABEL_LENGTH)}"${hint}`, {
+      reason: "TOOL_NOT_FOUND",
+    });
+  }
+}
+
+/** What stays the same for a call, whichever tool it ends up with. */
+interface Trip {
+  readonly call: OpenCall;
+  readonly request: CallRequest;
+  readonly observer: CallObserver;
+  readonly patient: boolean;
+}
+
+function checkOrigin(
+  { thinkingMode = "", traceparent = "" }: CallRequest,
+  caller: Caller,
+  limits: Limits,
+): void {
+  if (caller.call && caller.call.depth >= limits.maxCallDepth) {
+    const message = `Tools may call tools ${limits.maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
+    throw new TenonError(Code.ResourceExhausted, message, { reason: "CALLS_TOO_DEEP" });
+  }
+  if (thinkingMode.length > 64 || traceparent.length > 64) {
+    const message = "thinking_mode and traceparent have at most 64 characters each";
+    throw new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
+  }
+}

@@ -1,0 +1,27 @@
+import type { Tool } from "./tool.js";
+
+const MAX_PAGE_TOOLS = 1000;
+const MAX_PAGE_BYTES = 1024 * 1024;
+/** The id, the names and the framing of one tool. */
+const TOOL_OVERHEAD_BYTES = 512;
+
+/** A page's token is the last id of the page before, so a change between pages repeats nothing. */
+export function pageOfTools(
+  sorted: readonly Tool[],
+  { category, pageSize, pageToken }: { category: string; pageSize: number; pageToken: string },
+): { tools: Tool[]; nextPageToken: string } {
+  const maxTools = Math.min(pageSize || MAX_PAGE_TOOLS, MAX_PAGE_TOOLS);
+  const tools: Tool[] = [];
+  let bytes = 0;
+  for (const tool of sorted) {
+    if (tool.id <= pageToken || (category && tool.definition.category !== category)) continue;
+    const { title, description, inputSchemaJson, outputSchemaJson } = tool.definition;
+    bytes +=
+      TOOL_OVERHEAD_BYTES + Buffer.byteLength(title + description + inputSchemaJson + outputSchemaJson);
+    const last = tools.at(-1);
+    if (last && (tools.length === maxTools || bytes > MAX_PAGE_BYTES))
+      return { tools, nextPageToken: last.id };
+    tools.push(tool);
+  }
+  return { tools, nextPageToken: "" };
+}

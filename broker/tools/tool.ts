@@ -1,0 +1,110 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { equals } from "@bufbuild/protobuf";
+import { type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/tools";
+import { messageOf } from "#sdk/errors";
+import { compileSchema, type Schema } from "../schemas/schema.js";
+import type { OpenCall } from "./open-call.js";
+
+/** Whatever has tools: a plugin, as a rule. */
+export interface ToolProvider {
+  readonly name: string;
+  readonly origin: "builtin" | "user";
+  /** The principal whose trust decides whether it gets calls. */
+  readonly principalId: string;
+  /** Ends the execution's call, now or later. */
+  execute(execution: Execution): void;
+}
+
+export interface Tool {
+  readonly id: string;
+  readonly provider: ToolProvider;
+  /** With its namespace, category and min_trust filled in. */
+  readonly definition: ToolDefinition;
+  /** As the provider spelled it, which may be empty. */
+  readonly registeredNamespace: string;
+  readonly input: Schema;
+  readonly output: Schema;
+}
+
+/** A call that has passed every check, on its way to a provider. */
+export interface Execution {
+  readonly call: OpenCall;
+  readonly tool: Tool;
+  readonly inputJson: string;
+  /** Its sender is slowed by flow control, so it waits however long the queue is. */
+  readonly patient: boolean;
+  /** Ask after any wait. True means that the tool changed meanwhile, and the call was dispatched afresh. */
+  rerouted(): boolean;
+  progress(progress: Progress): void;
+  succeed(outputJson: string): void;
+}
+
+export interface CompiledTools {
+  readonly tools: readonly Tool[];
+  /** Why each of the others was left out. */
+  readonly warnings: readonly string[];
+}
+
+const NAMESPACE = /^[A-Za-z0-9_-]{1,64}$/;
+const NAME = /^[A-Za-z0-9_.-]{1,128}$/;
+const RESERVED_NAMESPACES = ["workflow", "tenon"];
+/** Compiling thousands of schemas takes seconds, and other callers go on meanwhile. */
+const MAX_TURN_MS = 25;
+
+/** Checks and compiles each definition apart from the others. Unchanged `previous` tools are kept. */
+export async function compileTools(
+  provider: ToolProvider,
+  definitions: readonly ToolDefinition[],
+  { previous, minTrust }: { previous: readonly Tool[]; minTrust: number | undefined },
+): Promise<CompiledTools> {
+  const known = new Map(previous.map((tool) => [tool.id, tool]));
+  const tools = new Map<string, Tool>();
+  const warnings: string[] = [];
+  let turnEnds = performance.now() + MAX_TURN_MS;
+  for (const given of definitions) {
+    const namespace = given.namespace || provider.name;
+    const id = `${namespace}.${given.name}`;
+    const definition = { ...given, namespace, category: given.category || namespace };
+    if (minTrust !== undefined) definition.minTrust = Math.max(minTrust, given.minTrust ?? 0);
+    try {
+      if (tools.has(id)) throw new Error("it was registered twice, and the first is used");
+      const old = known.get(id);
+      const same =
+        old?.registeredNamespace === given.namespace &&
+        equals(ToolDefinitionSchema, old.definition, definition);
+      tools.set(
+        id,
+        same ? old : { id, provider, registeredNamespace: given.namespace, ...compile(definition) },
+      );
+    } catch (error) {
+      warnings.push(`Tool ${id.slice(0, 200)} was left out: ${messageOf(error)}`);
+    }
+    if (performance.now() > turnEnds) {
+      await nextTurn();
+      turnEnds = performance.now() + MAX_TURN_MS;
+    }
+  }
+  return { tools: [...tools.values()], warnings };
+}
+
+function compile(definition: ToolDefinition): Pick<Tool, "definition" | "input" | "output"> {
+  const { namespace, name, minTrust = 0, timeoutMs } = definition;
+  if (!NAMESPACE.test(namespace)) throw new Error("a namespace is 1 to 64 of A-Z, a-z, 0-9, _ and -");
+  if (RESERVED_NAMESPACES.includes(namespace)) throw new Error(`the namespace ${namespace} is reserved`);
+  if (!NAME.test(name)) throw new Error("a name is 1 to 128 of A-Z, a-z, 0-9, _, . and -");
+  if (!(minTrust >= 0 && minTrust <= 1)) throw new Error("min_trust must be from 0 to 1");
+  if (timeoutMs === 0) throw new Error("timeout_ms must be above 0, or absent");
+  return {
+    definition,
+    input: compileSide("input", definition.inputSchemaJson),
+    output: compileSide("output", definition.outputSchemaJson),
+  };
+}
+
+function compileSide(side: string, schemaJson: string): Schema {
+  try {
+    return compileSchema(schemaJson);
+  } catch (error) {
+    throw new Error(`its ${side} schema cannot be used: ${messageOf(error)}`);
+  }
+}
