@@ -1,0 +1,234 @@
+import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { Code, connect } from "#sdk";
+import { prepareBroker, ROOT, TestBroker } from "../support/broker.js";
+
+const KIT = readFileSync(join(import.meta.dirname, "kit_plugin.js"), "utf8");
+const guide = readFileSync(join(ROOT, "docs/typescript.md"), "utf8");
+const [GUIDE_PLUGIN, GUIDE_CLIENT] = Array.from(guide.matchAll(/```js\n(.*?)```/gs), ([, code]) => code);
+const LIMIT = 2_000_000;
+
+const broker = new TestBroker({
+  files: { "plugins/kit_plugin.js": KIT, "plugins/words_plugin.js": GUIDE_PLUGIN },
+  config: {
+    settings: { locale: "en" },
+    limits: { max_payload_bytes: LIMIT },
+    plugins: { kit: { config: { zero: 0 }, permissions: ["memory.write", "tools.call"] } },
+  },
+});
+const client = connect({ address: broker.address });
+beforeAll(() => broker.start());
+afterAll(() => {
+  client.close();
+  return broker.close();
+});
+
+const failure = (promise) => promise.then(expect.unreachable, (error) => error);
+const events = async () => (await client.call("kit.events")).events;
+const log = async () => (await broker.cli(["plugin", "logs", "kit"])).stdout;
+
+/** A call that is known to be running, and what cancels it. */
+function running(on, tool = "kit.wait", input = {}) {
+  const controller = new AbortController();
+  return new Promise((resolve, reject) => {
+    const onProgress = (progress) => resolve({ progress, outcome, cancel: () => controller.abort() });
+    const outcome = failure(on.call(tool, input, { signal: controller.signal, onProgress }));
+    outcome.then(reject);
+  });
+}
+
+test("the guide's plugin and client run, and the client exits unclosed", async () => {
+  const source = GUIDE_CLIENT.replace("tenon-sdk", join(ROOT, "sdk-ts/dist/index.js"));
+  const args = ["--input-type=module", "--eval", source];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { env: broker.env });
+  expect(stdout).toBe("3 words, counted by plugin:words\n");
+});
+
+describe("schemas", () => {
+  test("defaults, transforms and refinements apply on the way in, and the output is parsed", async () => {
+    const output = await client.call("kit.parse", { words: "a b", pair: [1, "x"] });
+    expect(output).toEqual({ words: ["a", "b"], even: 2, unit: "word" });
+    expect(await client.call("kit.plain")).toEqual({ result: 7 });
+    expect(await failure(client.call("kit.parse", { words: "", even: 3 }))).toMatchObject({
+      code: Code.InvalidArgument,
+      violations: [{ path: "/even", message: "must be even" }],
+    });
+    const tuple = await failure(client.call("kit.parse", { words: "", pair: ["x", 1] }));
+    expect(tuple).toMatchObject({ reason: "INVALID_INPUT", mayHaveRun: false });
+    expect(await failure(client.call("kit.wrong"))).toMatchObject({
+      code: Code.Internal,
+      violations: [{ path: "/n" }],
+    });
+  });
+
+  test("a result that is no object is wrapped, and so is its recursive schema", async () => {
+    expect(await client.call("kit.forest")).toEqual({ result: [{ children: [{ children: [] }] }] });
+  });
+
+  test("every field of a definition arrives, and a bad one costs only its tool", async () => {
+    const [{ id, definition }] = await client.listTools({ category: "misc" });
+    expect(definition).toMatchObject({ title: "Title", description: "Description", readOnly: true });
+    expect(definition).toMatchObject({ idempotent: true, timeoutMs: 5000, minTrust: 0.25 });
+    expect(id).toBe("elsewhere.all.fields");
+    expect(await client.call(id)).toEqual({ workflowState: {} });
+    expect((await client.listTools()).filter((tool) => /dated|untimely/.test(tool.id))).toEqual([]);
+    expect(await log()).toMatch(/dated is left out: Date.*untimely is left out: .*timeout_ms/s);
+  });
+});
+
+describe("calls", () => {
+  test("large numbers stay exact", async () => {
+    const text = '{"id": 9007199254740993, "n": 1.0}';
+    expect(await client.callJson("kit.echo", text)).toBe(text);
+    expect(await client.callJson("kit.big", "{}")).toBe('{"id":9007199254740993}');
+  });
+
+  test("a thousand at once each get their own answer", async () => {
+    const inputs = Array.from({ length: 1000 }, (_, n) => ({ n }));
+    expect(await Promise.all(inputs.map((input) => client.call("kit.echo", input)))).toEqual(inputs);
+  });
+
+  test("whatever goes wrong fails its own call alone", async () => {
+    const bystander = await running(client);
+    const fill = (length) => ({ text: "x".repeat(length) });
+    const tooLarge = [Code.ResourceExhausted, "limits.max_payload_bytes"];
+    for (const [tool, input, options, code, message] of [
+      ["kit.fail", {}, {}, Code.Unknown, "it broke"],
+      ["kit.fail", { how: "coded" }, {}, Code.NotFound, "no such book"],
+      ["kit.fail", { how: "bare" }, {}, Code.Unknown, "null prototype"],
+      ["kit.fail", { how: "huge" }, {}, Code.Unknown, "xxx"],
+      ["kit.fail", { how: "circular" }, {}, Code.Unknown, "stack"],
+      ["kit.fail", { how: "workflow" }, {}, Code.FailedPrecondition, "readsWorkflowState: true"],
+      ["kit.fill", { length: LIMIT }, {}, ...tooLarge],
+      ["kit.fill", { length: LIMIT * 10 }, {}, ...tooLarge],
+      ["kit.echo", fill(LIMIT), {}, ...tooLarge],
+      ["kit.echo", fill(LIMIT * 10), {}, ...tooLarge],
+      ["kit.echo", {}, { timeoutMs: Number.NaN }, Code.InvalidArgument, "timeoutMs"],
+      ["kit.echo", {}, { stackId: 7 }, Code.InvalidArgument, "stackId"],
+      ["kit.wait", {}, { timeoutMs: 20.5 }, Code.DeadlineExceeded, "kit.wait"],
+    ]) {
+      const error = await failure(client.call(tool, input, options));
+      expect(error).toMatchObject({ code, message: expect.stringContaining(message) });
+      if (tool === "kit.echo") expect(error.mayHaveRun).toBe(false);
+    }
+    expect((await client.call("kit.echo", fill(LIMIT - 100))).text).toHaveLength(LIMIT - 100);
+    bystander.cancel();
+    expect(await bystander.outcome).toMatchObject({ code: Code.Cancelled, mayHaveRun: true });
+    expect(await log()).toMatch(/fail: Error: it broke\n.*kit_plugin\.js/);
+  });
+
+  test("progress comes up through a tool that calls a tool, and cancellation goes down", async () => {
+    const before = (await events()).length;
+    const call = await running(client, "kit.relay", { to: "kit.wait" });
+    expect(call.progress.done).toBe(1);
+    call.cancel();
+    await expect.poll(async () => (await events()).slice(before)).toContain("aborted");
+    expect((await client.call("kit.relay", { to: "kit.context" })).caller).toBe("plugin:kit");
+  });
+
+  test("a call that is cancelled before it is sent never runs", async () => {
+    const controller = new AbortController();
+    const early = failure(client.call("kit.wait", {}, { signal: controller.signal }));
+    controller.abort();
+    const late = failure(client.call("kit.wait", {}, { signal: controller.signal }));
+    for (const error of [await early, await late])
+      expect(error).toMatchObject({ code: Code.Cancelled, mayHaveRun: false });
+  });
+
+  test("close cancels what is open and refuses what follows", async () => {
+    const other = connect({ address: broker.address });
+    const call = await running(other);
+    other.close();
+    expect(await call.outcome).toMatchObject({ code: Code.Cancelled, mayHaveRun: true });
+    expect(await failure(other.call("kit.echo"))).toMatchObject({ code: Code.FailedPrecondition });
+  });
+});
+
+test("the context knows the call, and follows a changed secret", async () => {
+  await broker.admin.setPluginSecret({ name: "kit", key: "KEY", value: "s3" });
+  await expect.poll(events).toContain("secret s3");
+  const reader = connect({ address: broker.address, as: "reader" });
+  onTestFinished(() => reader.close());
+  expect(await reader.call("kit.context", {}, { thinkingMode: "low" })).toEqual({
+    name: "kit",
+    caller: "client:reader",
+    stack: "default",
+    thinking: "low",
+    settings: { locale: "en" },
+    dataDir: join(broker.home.dataDir, "kit"),
+    config: [0, "default"],
+    secrets: ["s3", null],
+  });
+});
+
+test("a watcher sees tools replaced while the plugin runs", async () => {
+  const controller = new AbortController();
+  for await (const tools of client.watchTools({ signal: controller.signal })) {
+    if (tools.some((tool) => tool.id === "kit.grown")) controller.abort();
+    else await client.call("kit.grow");
+  }
+  expect(await client.call("kit.grown")).toEqual({ result: "new" });
+});
+
+describe("memory and trust", () => {
+  test("all seven kinds are written, and read back as plain data", async () => {
+    const labels = { tags: ["t"], context: "zoo" };
+    const first = await client.episode("Feed the okapi", "Fed", { ...labels, lessons: ["Leaves"] });
+    await client.belief("The okapi is shy", { ...labels, confidence: 0, derivedFrom: [first] });
+    await client.value("Care", "Every okapi counts", { ...labels, priority: 90 });
+    await client.goal("Weigh the okapi", { ...labels, priority: "high" });
+    await client.note("okapi note", { ...labels, noteType: "aside" });
+    await client.relationship("okapi", { ...labels, trustLevel: 0.9, entityType: "animal" });
+    await client.raw("okapi raw", labels);
+    const matches = await client.search("okapi", { context: "zoo" });
+    expect(Object.fromEntries(matches.map(({ memory }) => [memory.kind, memory]))).toMatchObject({
+      episode: { id: first, lessons: ["Leaves"], source: "operator", createdAt: expect.any(Date), ...labels },
+      belief: { confidence: 0, derivedFrom: [first] },
+      value: { priority: 90 },
+      goal: { priority: "high" },
+      note: { noteType: "aside" },
+      relationship: { trustLevel: 0.9 },
+      raw: { content: "okapi raw" },
+    });
+    expect(JSON.stringify(matches)).not.toContain("$typeName");
+    expect(await client.search("okapi", { recordTypes: ["goal", "raw"], limit: 1 })).toHaveLength(1);
+    expect(await client.getGoals({ context: "zoo" })).toMatchObject([{ title: "Weigh the okapi" }]);
+    expect(await client.getRelationships({ minTrust: 0.9 })).toMatchObject([{ otherEntityId: "okapi" }]);
+    expect(await failure(client.value("a", "b", { priority: -1 }))).toMatchObject({
+      code: Code.InvalidArgument,
+      message: expect.stringContaining("priority"),
+    });
+  });
+
+  test("trust is set and read", async () => {
+    const id = await client.trustSet("almanac", "weather", 0, { evidence: "Wrong twice" });
+    expect(await client.trustGet("almanac")).toMatchObject([
+      { id, domain: "weather", score: 0, evidence: "Wrong twice" },
+    ]);
+  });
+
+  test("a tool's requests belong to its call, and end with it", async () => {
+    const { result: id } = await client.call("kit.remember");
+    expect(await client.search("kit")).toMatchObject([{ memory: { id, source: "plugin:kit" } }]);
+    await client.call("kit.late");
+    await expect.poll(events).toContain("FailedPrecondition");
+  });
+});
+
+test("a client outlives its daemon, says which calls may have run, and replays none", async () => {
+  const own = prepareBroker({ files: { "plugins/kit_plugin.js": KIT } });
+  const survivor = connect({ address: own.address });
+  onTestFinished(() => survivor.close());
+  const unreached = { code: Code.Unavailable, mayHaveRun: false };
+  expect(await failure(survivor.call("kit.echo"))).toMatchObject(unreached);
+  await own.start();
+  const call = await running(survivor);
+  await own.stop("SIGKILL");
+  expect(await call.outcome).toMatchObject({ code: Code.Unavailable, mayHaveRun: true });
+  expect(await failure(survivor.call("kit.echo"))).toMatchObject(unreached);
+  await own.start();
+  expect(await survivor.call("kit.events")).toEqual({ events: [] });
+});
