@@ -65,13 +65,14 @@ class PipelineStream {
   readonly #stream: ReturnType<Stub<typeof ToolService>["pipeline"]>;
   readonly #batcher = new Batcher<PipelineCall>((calls) => this.#write(calls));
   readonly #open = new Map<number, OpenCall>();
-  readonly #idleTimer = setTimeout(() => this.#endIfIdle(), IDLE_MS).unref();
+  readonly #idleTimer: NodeJS.Timeout;
   #lastId = 0;
   #answered = false;
   #ended = false;
 
   constructor(tools: Stub<typeof ToolService>) {
     this.#stream = tools.pipeline();
+    this.#idleTimer = setTimeout(() => this.#endIfIdle(), IDLE_MS).unref();
     this.#stream.on("data", ({ events }: PipelineResponse) => {
       this.#answered = true;
       for (const event of events) this.#receive(event);
