@@ -8,8 +8,8 @@ import type {
   WriteMemoriesRequest,
 } from "#gen/memory";
 import type { Requester } from "../access/requester.js";
+import { FieldChecks } from "../field-checks.js";
 import { KeywordSearch } from "../search/keyword-search.js";
-import { FieldChecks } from "../store/field-checks.js";
 import type { Store } from "../store/store.js";
 import type { BatchWrite } from "../store/writer.js";
 import type { Trust } from "../trust/trust.js";

@@ -1,6 +1,6 @@
 import { Code, TenonError } from "#sdk/errors";
 import type { Requester } from "../access/requester.js";
-import { Listeners } from "../store/listeners.js";
+import { Listeners } from "../listeners.js";
 import type { Store } from "../store/store.js";
 
 /** The stacks and which one is active, cached because every call asks. */
@@ -54,6 +54,6 @@ export class Stacks {
     const before = this.#active;
     this.#ids = new Set(rows.map(({ id }) => id));
     this.#active = rows.find(({ id, active }) => id === active)?.id;
-    if (this.#active !== before) this.#listeners.notify();
+    if (this.#active !== before) this.#listeners.emit();
   }
 }

@@ -3,9 +3,9 @@ import type { GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/tru
 import { Code, TenonError } from "#sdk/errors";
 import { NAME_PATTERN, NAME_RULE, OPERATOR, type Principal } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
+import { FieldChecks } from "../field-checks.js";
+import { Listeners } from "../listeners.js";
 import type { Stacks } from "../memory/stacks.js";
-import { FieldChecks } from "../store/field-checks.js";
-import { Listeners } from "../store/listeners.js";
 import type { Store } from "../store/store.js";
 import { appendAssessments, currentAssessments } from "./assessments.js";
 
@@ -120,7 +120,7 @@ export class Trust {
     const scores = this.#scores.get(principalId) ?? new Map<string, number>();
     if (scores.get(domain) === score) return;
     this.#scores.set(principalId, scores.set(domain, score));
-    this.#listeners.notify();
+    this.#listeners.emit();
   }
 }
 

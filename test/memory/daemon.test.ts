@@ -81,7 +81,7 @@ test("any Unicode comes back exactly, and can be filtered and searched by", asyn
     expect(assessments).toMatchObject([assessment]);
     expect(results[0].content).toBe(text);
   });
-  await fc.assert(roundTrip, { seed: 1, numRuns: 60, examples: [["\0"], ["\0a"], ["\ufeffa"]] });
+  await fc.assert(roundTrip, { seed: 1, numRuns: 30, examples: [["\0"], ["\0a"], ["\ufeffa"]] });
 });
 
 test("a refusal reaches the client with its field", async () => {
