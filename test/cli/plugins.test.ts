@@ -10,7 +10,8 @@ const broker = sharedShop();
 function writePlugin(name, permissions, commands = "{}") {
   writeFiles(join(broker.dir, name), {
     "plugin.yaml": `node: index.js\npermissions: [${permissions}]\n`,
-    "index.js": `export default { name: "${name}", version: "1.0.0", commands: ${commands} };`,
+    "index.js": `import { definePlugin } from "tenon-sdk";
+      export default definePlugin({ name: "${name}", version: "1.0.0", commands: ${commands} });`,
   });
 }
 

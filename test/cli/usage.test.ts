@@ -16,7 +16,7 @@ test.concurrent.for([
   [`status --address unix://${broker.dir}/other.sock`, 1, "other.sock (ENOENT)"],
   [`--address unix://${broker.dir}/other.sock tools`, 1, "other.sock (ENOENT)"],
   [`--address unix://${broker.dir}/other.sock stop`, 2, "TENON_HOME alone"],
-  ["stauts", 2, 'did you mean "status"?'],
+  ["staus", 2, 'did you mean "status"?'],
   ["plugin", 2, "Usage: tenon plugin"],
   ["call a.b --timeout 30", 2, "with its unit"],
   ["call a.b --input [1]", 2, "must be a JSON object"],

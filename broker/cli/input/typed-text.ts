@@ -2,6 +2,7 @@ import { messageOf } from "#sdk/errors";
 import { parseExact, stringifyExact } from "../../json/exact.js";
 import { findRepeatedKey } from "../../json/scan.js";
 import { usageError } from "../failure.js";
+import { oneLine } from "../printable.js";
 import { type SchemaView, typeOf } from "./schema.js";
 
 /**
@@ -68,7 +69,7 @@ export function parseJson(text: string, what: string): unknown {
   try {
     value = parseExact(text);
   } catch (error) {
-    throw usageError(`${what} is not valid JSON: ${messageOf(error)}`);
+    throw usageError(`${what} is not valid JSON: ${oneLine(messageOf(error))}`);
   }
   refuseRepeatedKeys(text, what);
   return value;
