@@ -21,6 +21,7 @@ test.concurrent.for([
   ["call a.b --timeout 30", 2, "with its unit"],
   ["call a.b --input [1]", 2, "must be a JSON object"],
   ["call a.b --input @missing.json", 2, "Cannot read missing.json"],
+  ["memory search a --limit 0", 2, "1 or more"],
   ["trust set a general 80", 2, "from 0 to 1"],
   ["plugin add nowhere", 2, "neither a file or folder"],
 ])("tenon %s exits with %i", async ([line, code, message], { expect }) => {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type MemoryMatch, MemoryMatchSchema, MemoryService } from "#gen/memory";
 import { clientCommand, withDaemon } from "../connection.js";
-import { parseCount, parseList } from "../input/parsers.js";
+import { parseLimit, parseList } from "../input/parsers.js";
 import { type StackOption, stackOption } from "../input/stack-option.js";
 import { type JsonOption, jsonOption, printMessages } from "../json-output.js";
 import { formatTime, printTable } from "../output.js";
@@ -17,7 +17,7 @@ export function addMemoryCommands(program: Command): void {
 
   clientCommand(memory, "search <query...>")
     .description("find memories by plain words or a question, best first")
-    .option("--limit <count>", "the most results to print (default: 10)", parseCount)
+    .option("--limit <count>", "the most results to print (default: 10)", parseLimit)
     .option("--kind <kinds>", "only these kinds, such as note,belief", parseList)
     .option("--context <label>", "only memories with this context")
     .addOption(stackOption())

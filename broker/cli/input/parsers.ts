@@ -10,6 +10,12 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError(`Give a whole number from 0 to ${MAX_UINT32}.`);
 }
 
+/** A limit of 0 would look as if nothing had been found. */
+export function parseLimit(text: string): number {
+  if (/^0*[1-9]\d*$/.test(text)) return Math.min(Number(text), MAX_UINT32);
+  throw new InvalidArgumentError("Give a whole number, 1 or more.");
+}
+
 /** A bare number is refused, since some would mean seconds by it and others milliseconds. */
 export function parseDurationMs(text: string): number {
   const duration = /[a-z]$/i.test(text) ? Math.ceil(ms(text as ms.StringValue)) : Number.NaN;
