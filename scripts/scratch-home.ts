@@ -1,0 +1,28 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { constants, tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+
+export const ROOT = resolve(import.meta.dirname, "..");
+
+/** Runs the tenon command in the checkout's root, and gives its output. It throws if the command fails. */
+export type Tenon = (...args: string[]) => string;
+
+/** The tenon command on a temporary home. When this process ends, so do the home and any daemon in it. */
+export function scratchTenon(): Tenon {
+  const home = mkdtempSync(join(tmpdir(), "tenon-"));
+  const bin = join(ROOT, "bin/tenon.js");
+  // The user's own TENON_ADDRESS or TENON_DATABASE would lead to their real data.
+  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("TENON_"));
+  const options = { cwd: ROOT, env: { ...Object.fromEntries(inherited), TENON_HOME: home } };
+
+  process.once("exit", () => {
+    spawnSync(process.execPath, [bin, "stop"], options);
+    rmSync(home, { recursive: true, force: true });
+  });
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(signal, () => process.exit(128 + constants.signals[signal]));
+  }
+  return (...args) =>
+    execFileSync(process.execPath, [bin, ...args], { ...options, encoding: "utf8", stdio: "pipe" });
+}
