@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/memory.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\x02\n\x0cMemoryRecord\x12$\n\x07\x65pisode\x18\x01 \x01(\x0b\x32\x11.tenon.v1.EpisodeH\x00\x12\"\n\x06\x62\x65lief\x18\x02 \x01(\x0b\x32\x10.tenon.v1.BeliefH\x00\x12$\n\x05value\x18\x03 \x01(\x0b\x32\x13.tenon.v1.CoreValueH\x00\x12\x1e\n\x04goal\x18\x04 \x01(\x0b\x32\x0e.tenon.v1.GoalH\x00\x12\x1e\n\x04note\x18\x05 \x01(\x0b\x32\x0e.tenon.v1.NoteH\x00\x12.\n\x0crelationship\x18\x06 \x01(\x0b\x32\x16.tenon.v1.RelationshipH\x00\x12\x1c\n\x03raw\x18\x07 \x01(\x0b\x32\r.tenon.v1.RawH\x00\x12\x0c\n\x04tags\x18\x10 \x03(\t\x12\x14\n\x07\x63ontext\x18\x11 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x0c\x64\x65rived_from\x18\x12 \x03(\tB\x06\n\x04kindB\n\n\x08_context\"|\n\x06Memory\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12&\n\x06record\x18\x04 \x01(\x0b\x32\x16.tenon.v1.MemoryRecord\"]\n\x07\x45pisode\x12\x11\n\tobjective\x18\x01 \x01(\t\x12\x0f\n\x07outcome\x18\x02 \x01(\t\x12\x0f\n\x07lessons\x18\x03 \x03(\t\x12\x0e\n\x06repeat\x18\x04 \x03(\t\x12\r\n\x05\x61void\x18\x05 \x03(\t\"m\n\x06\x42\x65lief\x12\x11\n\tstatement\x18\x01 \x01(\t\x12\x18\n\x0b\x62\x65lief_type\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x17\n\nconfidence\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x0e\n\x0c_belief_typeB\r\n\x0b_confidence\"P\n\tCoreValue\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tstatement\x18\x02 \x01(\t\x12\x15\n\x08priority\x18\x03 \x01(\rH\x00\x88\x01\x01\x42\x0b\n\t_priority\"\xa9\x01\n\x04Goal\x12\r\n\x05title\x18\x01 \x01(\t\x12\x18\n\x0b\x64\x65scription\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tgoal_type\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08priority\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06status\x18\x05 \x01(\tH\x03\x88\x01\x01\x42\x0e\n\x0c_descriptionB\x0c\n\n_goal_typeB\x0b\n\t_priorityB\t\n\x07_status\"=\n\x04Note\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12\x16\n\tnote_type\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_note_type\"\xcd\x01\n\x0cRelationship\x12\x17\n\x0fother_entity_id\x18\x01 \x01(\t\x12\x18\n\x0btrust_level\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10interaction_type\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05notes\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ntity_type\x18\x05 \x01(\tH\x03\x88\x01\x01\x42\x0e\n\x0c_trust_levelB\x13\n\x11_interaction_typeB\x08\n\x06_notesB\x0e\n\x0c_entity_type\"\x16\n\x03Raw\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\"c\n\x14WriteMemoriesRequest\x12\'\n\x07records\x18\x01 \x03(\x0b\x32\x16.tenon.v1.MemoryRecord\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"$\n\x15WriteMemoriesResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\xa0\x01\n\x15SearchMemoriesRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x12\n\x05limit\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x14\n\x0crecord_types\x18\x03 \x03(\t\x12\x14\n\x07\x63ontext\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_limitB\n\n\x08_contextB\x0b\n\t_stack_id\"@\n\x16SearchMemoriesResponse\x12&\n\x07results\x18\x01 \x03(\x0b\x32\x15.tenon.v1.MemoryMatch\"O\n\x0bMemoryMatch\x12 \n\x06memory\x18\x01 \x01(\x0b\x32\x10.tenon.v1.Memory\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\"\xda\x01\n\x17GetRelationshipsRequest\x12\x16\n\tentity_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0b\x65ntity_type\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x16\n\tmin_trust\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\tB\x0c\n\n_entity_idB\x0e\n\x0c_entity_typeB\x0c\n\n_min_trustB\x0b\n\t_stack_id\"\\\n\x18GetRelationshipsResponse\x12\'\n\rrelationships\x18\x01 \x03(\x0b\x32\x10.tenon.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9e\x01\n\x0fGetGoalsRequest\x12\x13\n\x06status\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07\x63ontext\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\tB\t\n\x07_statusB\n\n\x08_contextB\x0b\n\t_stack_id\"L\n\x10GetGoalsResponse\x12\x1f\n\x05goals\x18\x01 \x03(\x0b\x32\x10.tenon.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xd4\x02\n\rMemoryService\x12P\n\rWriteMemories\x12\x1e.tenon.v1.WriteMemoriesRequest\x1a\x1f.tenon.v1.WriteMemoriesResponse\x12S\n\x0eSearchMemories\x12\x1f.tenon.v1.SearchMemoriesRequest\x1a .tenon.v1.SearchMemoriesResponse\x12Y\n\x10GetRelationships\x12!.tenon.v1.GetRelationshipsRequest\x1a\".tenon.v1.GetRelationshipsResponse\x12\x41\n\x08GetGoals\x12\x19.tenon.v1.GetGoalsRequest\x1a\x1a.tenon.v1.GetGoalsResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/memory.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\x02\n\x0cMemoryRecord\x12$\n\x07\x65pisode\x18\x01 \x01(\x0b\x32\x11.tenon.v1.EpisodeH\x00\x12\"\n\x06\x62\x65lief\x18\x02 \x01(\x0b\x32\x10.tenon.v1.BeliefH\x00\x12$\n\x05value\x18\x03 \x01(\x0b\x32\x13.tenon.v1.CoreValueH\x00\x12\x1e\n\x04goal\x18\x04 \x01(\x0b\x32\x0e.tenon.v1.GoalH\x00\x12\x1e\n\x04note\x18\x05 \x01(\x0b\x32\x0e.tenon.v1.NoteH\x00\x12.\n\x0crelationship\x18\x06 \x01(\x0b\x32\x16.tenon.v1.RelationshipH\x00\x12\x1c\n\x03raw\x18\x07 \x01(\x0b\x32\r.tenon.v1.RawH\x00\x12\x0c\n\x04tags\x18\x10 \x03(\t\x12\x14\n\x07\x63ontext\x18\x11 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x0c\x64\x65rived_from\x18\x12 \x03(\tB\x06\n\x04kindB\n\n\x08_context\"\xdd\x01\n\x06Memory\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12&\n\x06record\x18\x04 \x01(\x0b\x32\x16.tenon.v1.MemoryRecord\x12.\n\nupdated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x19\n\x11interaction_count\x18\x06 \x01(\r\x12\x14\n\x0c\x63ontributors\x18\x07 \x03(\t\"]\n\x07\x45pisode\x12\x11\n\tobjective\x18\x01 \x01(\t\x12\x0f\n\x07outcome\x18\x02 \x01(\t\x12\x0f\n\x07lessons\x18\x03 \x03(\t\x12\x0e\n\x06repeat\x18\x04 \x03(\t\x12\r\n\x05\x61void\x18\x05 \x03(\t\"m\n\x06\x42\x65lief\x12\x11\n\tstatement\x18\x01 \x01(\t\x12\x18\n\x0b\x62\x65lief_type\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x17\n\nconfidence\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x0e\n\x0c_belief_typeB\r\n\x0b_confidence\"P\n\tCoreValue\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tstatement\x18\x02 \x01(\t\x12\x15\n\x08priority\x18\x03 \x01(\rH\x00\x88\x01\x01\x42\x0b\n\t_priority\"\xa9\x01\n\x04Goal\x12\r\n\x05title\x18\x01 \x01(\t\x12\x18\n\x0b\x64\x65scription\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tgoal_type\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08priority\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x13\n\x06status\x18\x05 \x01(\tH\x03\x88\x01\x01\x42\x0e\n\x0c_descriptionB\x0c\n\n_goal_typeB\x0b\n\t_priorityB\t\n\x07_status\"=\n\x04Note\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\x12\x16\n\tnote_type\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_note_type\"\xcd\x01\n\x0cRelationship\x12\x17\n\x0fother_entity_id\x18\x01 \x01(\t\x12\x18\n\x0btrust_level\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10interaction_type\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05notes\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x65ntity_type\x18\x05 \x01(\tH\x03\x88\x01\x01\x42\x0e\n\x0c_trust_levelB\x13\n\x11_interaction_typeB\x08\n\x06_notesB\x0e\n\x0c_entity_type\"\x16\n\x03Raw\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\t\"c\n\x14WriteMemoriesRequest\x12\'\n\x07records\x18\x01 \x03(\x0b\x32\x16.tenon.v1.MemoryRecord\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"$\n\x15WriteMemoriesResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\xa0\x01\n\x15SearchMemoriesRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x12\n\x05limit\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x14\n\x0crecord_types\x18\x03 \x03(\t\x12\x14\n\x07\x63ontext\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_limitB\n\n\x08_contextB\x0b\n\t_stack_id\"@\n\x16SearchMemoriesResponse\x12&\n\x07results\x18\x01 \x03(\x0b\x32\x15.tenon.v1.MemoryMatch\"O\n\x0bMemoryMatch\x12 \n\x06memory\x18\x01 \x01(\x0b\x32\x10.tenon.v1.Memory\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\"\xda\x01\n\x17GetRelationshipsRequest\x12\x16\n\tentity_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0b\x65ntity_type\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x16\n\tmin_trust\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\tB\x0c\n\n_entity_idB\x0e\n\x0c_entity_typeB\x0c\n\n_min_trustB\x0b\n\t_stack_id\"\\\n\x18GetRelationshipsResponse\x12\'\n\rrelationships\x18\x01 \x03(\x0b\x32\x10.tenon.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x9e\x01\n\x0fGetGoalsRequest\x12\x13\n\x06status\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07\x63ontext\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\tB\t\n\x07_statusB\n\n\x08_contextB\x0b\n\t_stack_id\"L\n\x10GetGoalsResponse\x12\x1f\n\x05goals\x18\x01 \x03(\x0b\x32\x10.tenon.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xd4\x02\n\rMemoryService\x12P\n\rWriteMemories\x12\x1e.tenon.v1.WriteMemoriesRequest\x1a\x1f.tenon.v1.WriteMemoriesResponse\x12S\n\x0eSearchMemories\x12\x1f.tenon.v1.SearchMemoriesRequest\x1a .tenon.v1.SearchMemoriesResponse\x12Y\n\x10GetRelationships\x12!.tenon.v1.GetRelationshipsRequest\x1a\".tenon.v1.GetRelationshipsResponse\x12\x41\n\x08GetGoals\x12\x19.tenon.v1.GetGoalsRequest\x1a\x1a.tenon.v1.GetGoalsResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,40 +35,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
   _globals['_MEMORYRECORD']._serialized_start=69
   _globals['_MEMORYRECORD']._serialized_end=415
-  _globals['_MEMORY']._serialized_start=417
-  _globals['_MEMORY']._serialized_end=541
-  _globals['_EPISODE']._serialized_start=543
-  _globals['_EPISODE']._serialized_end=636
-  _globals['_BELIEF']._serialized_start=638
-  _globals['_BELIEF']._serialized_end=747
-  _globals['_COREVALUE']._serialized_start=749
-  _globals['_COREVALUE']._serialized_end=829
-  _globals['_GOAL']._serialized_start=832
-  _globals['_GOAL']._serialized_end=1001
-  _globals['_NOTE']._serialized_start=1003
-  _globals['_NOTE']._serialized_end=1064
-  _globals['_RELATIONSHIP']._serialized_start=1067
-  _globals['_RELATIONSHIP']._serialized_end=1272
-  _globals['_RAW']._serialized_start=1274
-  _globals['_RAW']._serialized_end=1296
-  _globals['_WRITEMEMORIESREQUEST']._serialized_start=1298
-  _globals['_WRITEMEMORIESREQUEST']._serialized_end=1397
-  _globals['_WRITEMEMORIESRESPONSE']._serialized_start=1399
-  _globals['_WRITEMEMORIESRESPONSE']._serialized_end=1435
-  _globals['_SEARCHMEMORIESREQUEST']._serialized_start=1438
-  _globals['_SEARCHMEMORIESREQUEST']._serialized_end=1598
-  _globals['_SEARCHMEMORIESRESPONSE']._serialized_start=1600
-  _globals['_SEARCHMEMORIESRESPONSE']._serialized_end=1664
-  _globals['_MEMORYMATCH']._serialized_start=1666
-  _globals['_MEMORYMATCH']._serialized_end=1745
-  _globals['_GETRELATIONSHIPSREQUEST']._serialized_start=1748
-  _globals['_GETRELATIONSHIPSREQUEST']._serialized_end=1966
-  _globals['_GETRELATIONSHIPSRESPONSE']._serialized_start=1968
-  _globals['_GETRELATIONSHIPSRESPONSE']._serialized_end=2060
-  _globals['_GETGOALSREQUEST']._serialized_start=2063
-  _globals['_GETGOALSREQUEST']._serialized_end=2221
-  _globals['_GETGOALSRESPONSE']._serialized_start=2223
-  _globals['_GETGOALSRESPONSE']._serialized_end=2299
-  _globals['_MEMORYSERVICE']._serialized_start=2302
-  _globals['_MEMORYSERVICE']._serialized_end=2642
+  _globals['_MEMORY']._serialized_start=418
+  _globals['_MEMORY']._serialized_end=639
+  _globals['_EPISODE']._serialized_start=641
+  _globals['_EPISODE']._serialized_end=734
+  _globals['_BELIEF']._serialized_start=736
+  _globals['_BELIEF']._serialized_end=845
+  _globals['_COREVALUE']._serialized_start=847
+  _globals['_COREVALUE']._serialized_end=927
+  _globals['_GOAL']._serialized_start=930
+  _globals['_GOAL']._serialized_end=1099
+  _globals['_NOTE']._serialized_start=1101
+  _globals['_NOTE']._serialized_end=1162
+  _globals['_RELATIONSHIP']._serialized_start=1165
+  _globals['_RELATIONSHIP']._serialized_end=1370
+  _globals['_RAW']._serialized_start=1372
+  _globals['_RAW']._serialized_end=1394
+  _globals['_WRITEMEMORIESREQUEST']._serialized_start=1396
+  _globals['_WRITEMEMORIESREQUEST']._serialized_end=1495
+  _globals['_WRITEMEMORIESRESPONSE']._serialized_start=1497
+  _globals['_WRITEMEMORIESRESPONSE']._serialized_end=1533
+  _globals['_SEARCHMEMORIESREQUEST']._serialized_start=1536
+  _globals['_SEARCHMEMORIESREQUEST']._serialized_end=1696
+  _globals['_SEARCHMEMORIESRESPONSE']._serialized_start=1698
+  _globals['_SEARCHMEMORIESRESPONSE']._serialized_end=1762
+  _globals['_MEMORYMATCH']._serialized_start=1764
+  _globals['_MEMORYMATCH']._serialized_end=1843
+  _globals['_GETRELATIONSHIPSREQUEST']._serialized_start=1846
+  _globals['_GETRELATIONSHIPSREQUEST']._serialized_end=2064
+  _globals['_GETRELATIONSHIPSRESPONSE']._serialized_start=2066
+  _globals['_GETRELATIONSHIPSRESPONSE']._serialized_end=2158
+  _globals['_GETGOALSREQUEST']._serialized_start=2161
+  _globals['_GETGOALSREQUEST']._serialized_end=2319
+  _globals['_GETGOALSRESPONSE']._serialized_start=2321
+  _globals['_GETGOALSRESPONSE']._serialized_end=2397
+  _globals['_MEMORYSERVICE']._serialized_start=2400
+  _globals['_MEMORYSERVICE']._serialized_end=2740
 # @@protoc_insertion_point(module_scope)

@@ -34,16 +34,22 @@ class MemoryRecord(_message.Message):
     def __init__(self, episode: _Optional[_Union[Episode, _Mapping]] = ..., belief: _Optional[_Union[Belief, _Mapping]] = ..., value: _Optional[_Union[CoreValue, _Mapping]] = ..., goal: _Optional[_Union[Goal, _Mapping]] = ..., note: _Optional[_Union[Note, _Mapping]] = ..., relationship: _Optional[_Union[Relationship, _Mapping]] = ..., raw: _Optional[_Union[Raw, _Mapping]] = ..., tags: _Optional[_Iterable[str]] = ..., context: _Optional[str] = ..., derived_from: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Memory(_message.Message):
-    __slots__ = ("id", "source", "created_at", "record")
+    __slots__ = ("id", "source", "created_at", "record", "updated_at", "interaction_count", "contributors")
     ID_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
+    INTERACTION_COUNT_FIELD_NUMBER: _ClassVar[int]
+    CONTRIBUTORS_FIELD_NUMBER: _ClassVar[int]
     id: str
     source: str
     created_at: _timestamp_pb2.Timestamp
     record: MemoryRecord
-    def __init__(self, id: _Optional[str] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., record: _Optional[_Union[MemoryRecord, _Mapping]] = ...) -> None: ...
+    updated_at: _timestamp_pb2.Timestamp
+    interaction_count: int
+    contributors: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., record: _Optional[_Union[MemoryRecord, _Mapping]] = ..., updated_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., interaction_count: _Optional[int] = ..., contributors: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Episode(_message.Message):
     __slots__ = ("objective", "outcome", "lessons", "repeat", "avoid")

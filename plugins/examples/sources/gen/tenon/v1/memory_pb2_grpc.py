@@ -30,6 +30,9 @@ class MemoryServiceStub:
 
     A request works on the stack that it names, else that of its "tenon-call", else the active
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
+
+    A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
     """
 
     def __init__(self, channel):
@@ -65,17 +68,22 @@ class MemoryServiceServicer:
 
     A request works on the stack that it names, else that of its "tenon-call", else the active
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
+
+    A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
     """
 
     def WriteMemories(self, request, context):
-        """Stores all of the records or none, and answers once they are on disk.
+        """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
+        records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def SearchMemories(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Finds memories that have any word of the query, in any of its English forms.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -128,6 +136,9 @@ class MemoryService:
 
     A request works on the stack that it names, else that of its "tenon-call", else the active
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
+
+    A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
     """
 
     @staticmethod

@@ -31,6 +31,9 @@ class MemoryServiceStub:
 
     A request works on the stack that it names, else that of its "tenon-call", else the active
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
+
+    A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
     """
 
     @_typing.overload
@@ -38,8 +41,11 @@ class MemoryServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> MemoryServiceAsyncStub: ...
     WriteMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.WriteMemoriesRequest, _memory_pb2.WriteMemoriesResponse]
-    """Stores all of the records or none, and answers once they are on disk."""
+    """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
+    records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+    """
     SearchMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]
+    """Finds memories that have any word of the query, in any of its English forms."""
     GetRelationships: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetRelationshipsRequest, _memory_pb2.GetRelationshipsResponse]
     GetGoals: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]
 
@@ -49,12 +55,18 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
 
     A request works on the stack that it names, else that of its "tenon-call", else the active
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
+
+    A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     WriteMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.WriteMemoriesRequest, _memory_pb2.WriteMemoriesResponse]  # type: ignore[assignment]
-    """Stores all of the records or none, and answers once they are on disk."""
+    """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
+    records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+    """
     SearchMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]  # type: ignore[assignment]
+    """Finds memories that have any word of the query, in any of its English forms."""
     GetRelationships: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetRelationshipsRequest, _memory_pb2.GetRelationshipsResponse]  # type: ignore[assignment]
     GetGoals: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]  # type: ignore[assignment]
 
@@ -63,6 +75,9 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
 
     A request works on the stack that it names, else that of its "tenon-call", else the active
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
+
+    A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
     """
 
     @_abc_1.abstractmethod
@@ -71,14 +86,17 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.WriteMemoriesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.WriteMemoriesResponse, _abc.Awaitable[_memory_pb2.WriteMemoriesResponse]]:
-        """Stores all of the records or none, and answers once they are on disk."""
+        """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
+        records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+        """
 
     @_abc_1.abstractmethod
     def SearchMemories(
         self,
         request: _memory_pb2.SearchMemoriesRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_memory_pb2.SearchMemoriesResponse, _abc.Awaitable[_memory_pb2.SearchMemoriesResponse]]: ...
+    ) -> _typing.Union[_memory_pb2.SearchMemoriesResponse, _abc.Awaitable[_memory_pb2.SearchMemoriesResponse]]:
+        """Finds memories that have any word of the query, in any of its English forms."""
 
     @_abc_1.abstractmethod
     def GetRelationships(

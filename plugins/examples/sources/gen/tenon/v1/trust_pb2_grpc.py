@@ -58,14 +58,16 @@ class TrustServiceServicer:
     """
 
     def SetTrust(self, request, context):
-        """Changes one domain and leaves the entity's others alone.
+        """Changes one domain and leaves the entity's others alone. Earlier assessments are kept.
+        Needs trust.write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetTrust(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')

@@ -38,8 +38,11 @@ class TrustServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TrustServiceAsyncStub: ...
     SetTrust: _grpc.UnaryUnaryMultiCallable[_trust_pb2.SetTrustRequest, _trust_pb2.SetTrustResponse]
-    """Changes one domain and leaves the entity's others alone."""
+    """Changes one domain and leaves the entity's others alone. Earlier assessments are kept.
+    Needs trust.write.
+    """
     GetTrust: _grpc.UnaryUnaryMultiCallable[_trust_pb2.GetTrustRequest, _trust_pb2.GetTrustResponse]
+    """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
 
 @_typing.type_check_only
 class TrustServiceAsyncStub(TrustServiceStub):
@@ -51,8 +54,11 @@ class TrustServiceAsyncStub(TrustServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     SetTrust: _aio.UnaryUnaryMultiCallable[_trust_pb2.SetTrustRequest, _trust_pb2.SetTrustResponse]  # type: ignore[assignment]
-    """Changes one domain and leaves the entity's others alone."""
+    """Changes one domain and leaves the entity's others alone. Earlier assessments are kept.
+    Needs trust.write.
+    """
     GetTrust: _aio.UnaryUnaryMultiCallable[_trust_pb2.GetTrustRequest, _trust_pb2.GetTrustResponse]  # type: ignore[assignment]
+    """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
 
 class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
@@ -67,13 +73,16 @@ class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _trust_pb2.SetTrustRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_trust_pb2.SetTrustResponse, _abc.Awaitable[_trust_pb2.SetTrustResponse]]:
-        """Changes one domain and leaves the entity's others alone."""
+        """Changes one domain and leaves the entity's others alone. Earlier assessments are kept.
+        Needs trust.write.
+        """
 
     @_abc_1.abstractmethod
     def GetTrust(
         self,
         request: _trust_pb2.GetTrustRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_trust_pb2.GetTrustResponse, _abc.Awaitable[_trust_pb2.GetTrustResponse]]: ...
+    ) -> _typing.Union[_trust_pb2.GetTrustResponse, _abc.Awaitable[_trust_pb2.GetTrustResponse]]:
+        """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
 
 def add_TrustServiceServicer_to_server(servicer: TrustServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
