@@ -1,6 +1,6 @@
 // A tour of Tenon in a temporary home: two plugins in two languages, one client, one memory.
 import { deepStrictEqual } from "node:assert/strict";
-import { styleText } from "node:util";
+import { inspect, styleText } from "node:util";
 import { Code, connect, TenonError } from "#sdk";
 import { scratchTenon } from "./scratch-home.js";
 import { missingTools } from "./toolchains.js";
@@ -9,11 +9,11 @@ const noPython = missingTools("python3");
 const tenon = scratchTenon();
 
 heading("Start a daemon in a temporary home");
-shell("start");
-const client = connect({ address: tenon("address").trim(), token: "" });
+await shell("start");
+const client = connect({ address: (await tenon("address")).trim(), token: "" });
 
 heading("Add a plugin written in TypeScript, and call it over gRPC");
-shell("plugin", "add", "plugins/examples/shelf");
+await shell("plugin", "add", "plugins/examples/shelf");
 await call("shelf.add", { title: "Middlemarch", author: "George Eliot" });
 await call("shelf.finish", { title: "Middlemarch", rating: 5 });
 
@@ -21,24 +21,24 @@ heading("Add one written in Python with no SDK, and call it in the same way");
 if (noPython) {
   console.log(`Skipping this part, which needs ${noPython}: not installed.`);
 } else {
-  shell("plugin", "add", "plugins/examples/sources");
+  await shell("plugin", "add", "plugins/examples/sources");
   const statement = "Middlemarch is a short read";
   const { claim } = await call("sources.claim", { source: "reviews.example", domain: "books", statement });
   await call("sources.settle", { claim, held: false });
-  shell("trust", "get", "reviews.example");
+  await shell("trust", "get", "reviews.example");
 }
 
 heading("The broker refuses a bad input before the plugin sees it");
 await refused("shelf.finish", { title: 1871, rating: 11 });
 
 heading("Each memory has its source, which the broker sets and no plugin can choose");
-const memories = shell("memory", "search", "Middlemarch");
+const memories = await shell("memory", "search", "Middlemarch");
 const writers = noPython ? ["plugin:shelf"] : ["plugin:shelf", "plugin:sources"];
 deepStrictEqual([...new Set(memories.match(/plugin:\w+/g))].sort(), writers);
 
 heading("Stop the daemon, and its plugins with it");
 client.close();
-shell("stop");
+await shell("stop");
 
 function heading(text: string): void {
   console.log(`\n${styleText("bold", `# ${text}`)}`);
@@ -48,9 +48,9 @@ function showInput(text: string): void {
   console.log(`\n${styleText("cyan", text)}`);
 }
 
-function shell(...args: string[]): string {
+async function shell(...args: string[]): Promise<string> {
   showInput(`$ tenon ${args.join(" ")}`);
-  const output = tenon(...args);
+  const output = await tenon(...args);
   process.stdout.write(output);
   return output;
 }
@@ -58,7 +58,7 @@ function shell(...args: string[]): string {
 async function call(tool: string, input: object): Promise<Record<string, unknown>> {
   showInput(`> client.call("${tool}", ${JSON.stringify(input)})`);
   const output = await client.call(tool, input);
-  console.log(output);
+  console.log(inspect(output, { breakLength: 110, colors: process.stdout.isTTY }));
   return output;
 }
 

@@ -1,12 +1,13 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { promisify } from "node:util";
 
-export const ROOT = resolve(import.meta.dirname, "..");
+const ROOT = resolve(import.meta.dirname, "..");
 
 /** Runs the tenon command in the checkout's root, and gives its output. It throws if the command fails. */
-export type Tenon = (...args: string[]) => string;
+export type Tenon = (...args: string[]) => Promise<string>;
 
 /** The tenon command on a temporary home. When this process ends, so do the home and any daemon in it. */
 export function scratchTenon(): Tenon {
@@ -23,6 +24,5 @@ export function scratchTenon(): Tenon {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(signal, () => process.exit(128 + constants.signals[signal]));
   }
-  return (...args) =>
-    execFileSync(process.execPath, [bin, ...args], { ...options, encoding: "utf8", stdio: "pipe" });
+  return async (...args) => (await promisify(execFile)(process.execPath, [bin, ...args], options)).stdout;
 }

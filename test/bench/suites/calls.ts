@@ -10,8 +10,8 @@ const frame = { id: 42, tags: ["red", "green"], text: "" };
 const input = { ...frame, text: "x".repeat(BYTES - JSON.stringify(frame).length) };
 
 const tenon = scratchTenon();
-tenon("start", "--plugins", "test/bench/plugins");
-const address = tenon("address").trim();
+await tenon("start", "--plugins", "test/bench/plugins");
+const address = (await tenon("address")).trim();
 
 const bare = await startBareEcho();
 const channel = new Channel(address);
@@ -36,3 +36,4 @@ await compare(
 bare.close();
 channel.close();
 client.close();
+await tenon("stop");
