@@ -4,7 +4,6 @@ import {
   type GetStatusResponse,
   type PluginEventSchema,
 } from "#gen/admin";
-import { Code, TenonError } from "#sdk/errors";
 import type { Config } from "../config/config.js";
 import type { Stacks } from "../memory/stacks.js";
 import { runCommand } from "../plugins/commands.js";
@@ -12,6 +11,7 @@ import type { PluginHost } from "../plugins/host.js";
 import type { AddRequest, Installer } from "../plugins/installer.js";
 import type { Plugin } from "../plugins/plugin.js";
 import { describePlugin } from "../plugins/status.js";
+import { invalidRequest } from "../tools/errors.js";
 import { aborted } from "../waiting.js";
 import { type Implementation, implement, type Send } from "./service.js";
 
@@ -119,7 +119,12 @@ export function adminService({ host, installer, config, stacks, status }: AdminP
       needs,
       run: async (request, { principal, signal }, send) => {
         const value = await runCommand(catalog.get(request.plugin), request, {
-          origin: { caller: principal, stackId: stacks.active, timeoutMs: limits.callTimeoutMs },
+          origin: {
+            caller: principal,
+            stackId: stacks.active,
+            timeoutMs: limits.callTimeoutMs,
+            timeoutKey: "limits.call_timeout",
+          },
           terminal: {
             signal,
             write: (value) => send({ body: { case: "output", value } }),
@@ -140,5 +145,5 @@ function sourceOf({ source }: AddPluginRequest): AddRequest["source"] {
 
 function required(field: string, value: string): string {
   if (value) return value;
-  throw new TenonError(Code.InvalidArgument, `The request has no ${field}`, { reason: "INVALID_REQUEST" });
+  throw invalidRequest(`The request has no ${field}`);
 }

@@ -3,6 +3,7 @@ import { Code, TenonError } from "#sdk/errors";
 import { type LaunchTokens, unauthenticated } from "../access/credentials.js";
 import { clientPrincipal, OPERATOR, type Principal, requirePermission } from "../access/principal.js";
 import type { Link } from "../plugins/link.js";
+import { callNotOpen } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
 import type { Rule } from "./service.js";
 
@@ -49,13 +50,7 @@ export function openCall(link: Link | undefined, callId: string | undefined): Op
   if (!callId) return undefined;
   const call = link?.callFor(callId);
   if (call) return call;
-  throw new TenonError(
-    Code.FailedPrecondition,
-    "The call that this is for has ended, or was never this caller's",
-    {
-      reason: "CALL_NOT_OPEN",
-    },
-  );
+  throw callNotOpen();
 }
 
 export function header(metadata: Metadata, name: string): string | undefined {

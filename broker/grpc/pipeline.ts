@@ -1,21 +1,22 @@
 import { toBinary } from "@bufbuild/protobuf";
 import {
   type CallEvent,
-  type CallToolRequest,
   FailureSchema,
   type PipelineCall,
   type PipelineRequest,
   type PipelineRequestSchema,
   type PipelineResponseSchema,
 } from "#gen/tools";
-import { Code, TenonError, toFailure } from "#sdk/errors";
-import { Batcher, ITEM_OVERHEAD_BYTES } from "#sdk/wire/batcher";
+import { type TenonError, toFailure } from "#sdk/errors";
+import { Batcher } from "#sdk/wire/batcher";
+import { fromStatus, toStatus } from "#sdk/wire/status";
 import type { Limits } from "../config/limits.js";
-import type { Caller, Dispatcher } from "../tools/dispatcher.js";
+import type { Dispatcher } from "../tools/dispatcher.js";
+import { asBrokerError, cancelled, invalidRequest, tooLarge } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
-import { isLongerThan } from "../tools/payload.js";
+import { checkUnread, ReceiveLimit } from "../tools/peer.js";
 import { whenAborted } from "../waiting.js";
-import { openCall } from "./authentication.js";
+import { callerOf } from "./caller.js";
 import type { RpcContext, ServerStream } from "./service.js";
 
 type Stream = ServerStream<typeof PipelineRequestSchema, typeof PipelineResponseSchema>;
@@ -25,14 +26,8 @@ interface Parts {
   readonly limits: Limits;
 }
 
-const DEFAULT_RECEIVE_BYTES = 4 * 1024 * 1024;
 /** One message can hold a million calls, and other callers go on between slices of them. */
 const CALLS_PER_TURN = 256;
-
-export function callerOf(request: CallToolRequest, context: RpcContext, patient: boolean): Caller {
-  const { principal, link, deadline } = context;
-  return { principal, call: openCall(link, request.parentCallId) ?? context.call, deadline, patient };
-}
 
 export async function servePipeline(stream: Stream, context: RpcContext, parts: Parts): Promise<void> {
   let pipeline: Pipeline | undefined;
@@ -61,7 +56,9 @@ class Pipeline {
   /** Calls that were read but not started, last first, and those of them that are cancelled already. */
   #backlog: PipelineCall[] = [];
   readonly #cancelled = new Set<number>();
-  #maxReceiveBytes = DEFAULT_RECEIVE_BYTES;
+  /** Of the outputs that the client has yet to take. */
+  #unreadLength = 0;
+  #receiveLimit = new ReceiveLimit();
   #state: "reading" | "half-closed" | "closed" = "reading";
   #pumpScheduled = false;
 
@@ -70,9 +67,7 @@ class Pipeline {
     this.#context = context;
     this.#parts = parts;
     this.#end = end;
-    this.#outbox = new Batcher((events) => {
-      if (stream.writable) stream.write({ $typeName: "tenon.v1.PipelineResponse", events });
-    });
+    this.#outbox = new Batcher((events) => this.#write(events));
     stream.on("data", (request: PipelineRequest) => this.#receive(request));
     stream.on("drain", () => this.#pumpSoon());
     stream.on("end", () => {
@@ -90,7 +85,11 @@ class Pipeline {
 
   #receive({ calls, cancel, maxReceiveBytes }: PipelineRequest): void {
     if (this.#state === "closed") return;
-    this.#maxReceiveBytes = maxReceiveBytes ?? this.#maxReceiveBytes;
+    if (maxReceiveBytes !== undefined) {
+      this.#outbox.flush();
+      this.#receiveLimit = new ReceiveLimit(maxReceiveBytes);
+    }
+    // The stream is paused for as long as there is a backlog, so this replaces an empty one.
     this.#backlog = calls.reverse();
     for (const id of cancel) {
       const open = this.#open.get(id);
@@ -128,7 +127,7 @@ class Pipeline {
     const { maxOpenCalls, maxWaitingCalls, maxWaitingBytes } = this.#parts.limits;
     return (
       this.#open.size < maxOpenCalls + maxWaitingCalls &&
-      this.#openLength < maxWaitingBytes &&
+      this.#openLength <= maxWaitingBytes &&
       !this.#stream.writableNeedDrain
     );
   }
@@ -136,8 +135,8 @@ class Pipeline {
   #start({ id, request }: PipelineCall): void {
     if (this.#open.has(id)) {
       // An answer with that id would be taken for the first call's.
-      this.#backlog = [];
-      this.#end(invalid(`The id ${id} belongs to a call that is still open`));
+      this.close();
+      this.#end(invalidRequest(`The id ${id} belongs to a call that is still open`));
       return;
     }
     const open: { call?: OpenCall; length: number } = { length: request?.inputJson.length ?? 0 };
@@ -145,29 +144,38 @@ class Pipeline {
     this.#openLength += open.length;
     const fail = (error: TenonError): void => this.#fail(id, error);
     try {
-      if (!request) throw invalid("The call has no request");
-      if (this.#cancelled.has(id))
-        throw new TenonError(Code.Cancelled, "The call was cancelled", { reason: "CANCELLED" });
+      if (!request) throw invalidRequest("The call has no request");
+      if (this.#cancelled.delete(id)) throw cancelled("The call was cancelled");
       open.call = this.#parts.dispatcher.start(request, callerOf(request, this.#context, true), {
         progress: (value) => {
-          if (this.#stream.writableNeedDrain || isLongerThan(this.#room, value.message)) return;
+          if (this.#stream.writableNeedDrain || !this.#receiveLimit.fits(value.message)) return;
           this.#send(id, { case: "progress", value }, value.message.length);
         },
-        succeed: (value) => {
-          if (isLongerThan(this.#room, value)) fail(this.#tooLarge("output"));
-          else this.#answer(id, { case: "outputJson", value }, value.length);
-        },
+        succeed: (value) => this.#succeed(id, value),
         fail,
       });
     } catch (error) {
-      fail(TenonError.from(error, Code.Internal));
+      fail(asBrokerError(error));
     }
   }
 
+  #succeed(id: number, value: string): void {
+    const refusal = this.#receiveLimit.fits(value)
+      ? checkUnread(this.#unreadLength, this.#parts.limits)
+      : this.#outputTooLarge();
+    if (refusal) {
+      this.#fail(id, refusal);
+      return;
+    }
+    this.#unreadLength += value.length;
+    this.#answer(id, { case: "outputJson", value }, value.length);
+  }
+
+  /** A failure that is too large keeps its code and reason, and is shortened as a unary call's is. */
   #fail(id: number, error: TenonError): void {
     const failure = toFailure(error);
     const bytes = toBinary(FailureSchema, failure).length;
-    const value = bytes > this.#room ? toFailure(this.#tooLarge("failure")) : failure;
+    const value = this.#receiveLimit.fits(bytes) ? failure : toFailure(fromStatus(toStatus(error)));
     this.#answer(id, { case: "failure", value }, bytes);
   }
 
@@ -179,21 +187,20 @@ class Pipeline {
   }
 
   #send(id: number, body: CallEvent["body"], textLength: number): void {
-    if (this.#state !== "closed")
-      this.#outbox.push({ $typeName: "tenon.v1.CallEvent", id, body }, textLength);
+    if (this.#state === "closed") return;
+    const event: CallEvent = { $typeName: "tenon.v1.CallEvent", id, body };
+    this.#outbox.push(event, this.#receiveLimit.batchedLength(textLength));
   }
 
-  /** What one event may hold without ending the client's stream. */
-  get #room(): number {
-    return this.#maxReceiveBytes - ITEM_OVERHEAD_BYTES;
+  #write(events: CallEvent[]): void {
+    if (!this.#stream.writable) return;
+    this.#stream.write({ $typeName: "tenon.v1.PipelineResponse", events }, () => {
+      for (const { body } of events) if (body.case === "outputJson") this.#unreadLength -= body.value.length;
+    });
   }
 
-  #tooLarge(what: string): TenonError {
-    const message = `The ${what} is too large for this client, which takes ${this.#maxReceiveBytes} bytes (max_receive_bytes)`;
-    return new TenonError(Code.ResourceExhausted, message, { reason: "PAYLOAD_TOO_LARGE", mayHaveRun: true });
+  #outputTooLarge(): TenonError {
+    const limit = `${this.#receiveLimit.bytes} bytes in a message (max_receive_bytes)`;
+    return tooLarge(`The output is too large for this client, which takes ${limit}`, { mayHaveRun: true });
   }
-}
-
-function invalid(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
 }

@@ -1,10 +1,11 @@
 import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerUnaryCall, sendUnaryData, UntypedHandleCall } from "@grpc/grpc-js";
 import type { Logger } from "pino";
-import { Code, TenonError } from "#sdk/errors";
+import { TenonError } from "#sdk/errors";
 import { toStatus } from "#sdk/wire/status";
 import type { Principal } from "../access/principal.js";
 import type { Link } from "../plugins/link.js";
+import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
 import { whenAborted } from "../waiting.js";
 import { type Authenticate, authorize, header, openCall } from "./authentication.js";
@@ -31,7 +32,7 @@ export function handleRpc(
     } catch (thrown) {
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
-      throw toStatus(TenonError.from(thrown, Code.Internal));
+      throw toStatus(asBrokerError(thrown));
     } finally {
       context?.release();
     }
@@ -56,7 +57,7 @@ class Context implements RpcContext {
   readonly #rpc: Unary | Stream;
   readonly #revoked: AbortSignal | undefined;
   #abort: AbortController | undefined;
-  #releases: (() => void)[] = [];
+  readonly #releases: (() => void)[] = [];
 
   constructor(rpc: Unary | Stream, authenticate: Authenticate) {
     const { principal, link, revoked } = authenticate(rpc.metadata);
@@ -74,8 +75,7 @@ class Context implements RpcContext {
     if (this.#abort) return this.#abort.signal;
     const abort = new AbortController();
     this.#abort = abort;
-    const cancel = (): void =>
-      abort.abort(new TenonError(Code.Cancelled, "The caller left", { reason: "CANCELLED" }));
+    const cancel = (): void => abort.abort(cancelled("The caller left"));
     if (this.#rpc.cancelled) cancel();
     this.#rpc.once("cancelled", cancel);
     this.#releases.push(() => this.#rpc.off("cancelled", cancel));

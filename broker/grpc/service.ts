@@ -11,7 +11,7 @@ export type Rule = Permission | "operator" | "plugin";
 export interface RpcContext extends Requester {
   /** The open call named by the "tenon-call" metadata. */
   readonly call: OpenCall | undefined;
-  /** Aborted when the peer cancels, its token is revoked, or its call ends. */
+  /** Aborted when the peer cancels, its token is revoked, or its call fails. */
   readonly signal: AbortSignal;
   /** In epoch milliseconds; Infinity without one. */
   readonly deadline: number;

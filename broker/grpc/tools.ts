@@ -1,10 +1,11 @@
-import { type CallToolRequest, ToolService } from "#gen/tools";
+import { ToolService } from "#gen/tools";
 import type { Limits } from "../config/limits.js";
-import type { Caller, CallRequest, Dispatcher } from "../tools/dispatcher.js";
+import type { Dispatcher } from "../tools/dispatcher.js";
 import { pageOfTools } from "../tools/listing.js";
 import { aborted } from "../waiting.js";
-import { callerOf, servePipeline } from "./pipeline.js";
-import { type Implementation, implement, type RpcContext } from "./service.js";
+import { callerOf } from "./caller.js";
+import { servePipeline } from "./pipeline.js";
+import { type Implementation, implement } from "./service.js";
 
 export function toolService(dispatcher: Dispatcher, limits: Limits): Implementation {
   return implement(ToolService, {
@@ -31,13 +32,15 @@ export function toolService(dispatcher: Dispatcher, limits: Limits): Implementat
     callTool: {
       needs: "tools.call",
       run: async (request, context) => ({
-        outputJson: await dispatcher.call(...decode(request, context), { signal: context.signal }),
+        outputJson: await dispatcher.call(request, callerOf(request, context, false), {
+          signal: context.signal,
+        }),
       }),
     },
     streamTool: {
       needs: "tools.call",
       run: async (request, context, send) => {
-        const value = await dispatcher.call(...decode(request, context), {
+        const value = await dispatcher.call(request, callerOf(request, context, false), {
           signal: context.signal,
           onProgress: (value) => send.ifKeepingUp({ body: { case: "progress", value } }),
         });
@@ -49,9 +52,4 @@ export function toolService(dispatcher: Dispatcher, limits: Limits): Implementat
       run: (stream, context) => servePipeline(stream, context, { dispatcher, limits }),
     },
   });
-}
-
-function decode(request: CallToolRequest, context: RpcContext): [CallRequest, Caller] {
-  request.traceparent ||= context.traceparent;
-  return [request, callerOf(request, context, false)];
 }

@@ -1,8 +1,8 @@
 import type { CommandOutput } from "#gen/plugin";
 import type { Progress } from "#gen/tools";
-import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
 import { type CallOrigin, OpenCall } from "../tools/open-call.js";
+import { checkUnread } from "../tools/peer.js";
 import { whenAborted } from "../waiting.js";
 import type { Plugin } from "./plugin.js";
 
@@ -29,16 +29,15 @@ export function runCommand(
   return new Promise<number>((exit, fail) => {
     const call = new OpenCall(`The command ${command}`, origin, fail);
     release = whenAborted(terminal.signal, () => call.cancel());
-    // The plugin's one stream cannot be paused for one slow reader, so what is unread has a limit.
     let unreadBytes = 0;
     const output = (chunk: CommandOutput): void => {
-      const bytes = chunk.stdout.length + chunk.stderr.length;
-      unreadBytes += bytes;
-      if (unreadBytes > limits.maxWaitingBytes) {
-        const message = `Over ${limits.maxWaitingBytes} bytes of output are unread (limits.max_waiting_bytes)`;
-        call.fail(new TenonError(Code.ResourceExhausted, message, { reason: "READER_TOO_SLOW" }));
+      const tooSlow = checkUnread(unreadBytes, limits);
+      if (tooSlow) {
+        call.fail(tooSlow);
         return;
       }
+      const bytes = chunk.stdout.length + chunk.stderr.length;
+      unreadBytes += bytes;
       void terminal.write(chunk).then(() => {
         unreadBytes -= bytes;
       });

@@ -36,7 +36,7 @@ export class Gate<Target> {
     const free = this.#running.size < this.#slots ? this.#target : undefined;
     const policy = this.#policy;
     if (free && policy === "admit" && this.#waiting.size === 0) this.#run(job, free, false);
-    else if (this.#hasRunningAncestor(job.call)) this.#enterNested(job, free);
+    else if (this.#target && this.#hasRunningAncestor(job.call)) this.#enterNested(job, free);
     else if (policy instanceof TenonError) job.call.fail(policy);
     else this.#enqueue(job);
   }
@@ -88,7 +88,10 @@ export class Gate<Target> {
     job.run(target, release, waited);
   }
 
-  /** Its ancestor cannot end before it does, so it passes any queue or hold, and must never wait. */
+  /**
+   * Its ancestor cannot end before it does, so it passes any queue or hold, and must never wait. Other
+   * plugins' nested calls are held like any other, or a steady flow of them would keep a drain from ending.
+   */
   #enterNested(job: Job<Target>, free: Target | undefined): void {
     const cause = `all ${this.#slots} of its slots are taken, one by the call that this one is for`;
     if (free) this.#run(job, free, false);

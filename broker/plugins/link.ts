@@ -4,6 +4,7 @@ import type { BrokerMessageSchema, Hello, PluginMessage, Registration } from "#g
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import { Batcher } from "#sdk/wire/batcher";
 import type { OpenCall } from "../tools/open-call.js";
+import { ReceiveLimit } from "../tools/peer.js";
 import { protocolViolation } from "./errors.js";
 
 export type Outgoing = MessageInitShape<typeof BrokerMessageSchema>;
@@ -37,6 +38,8 @@ const MAX_ID = 0xffff_ffff;
 
 /** The conversation with one plugin process: it numbers requests and matches answers to them. */
 export class Link {
+  /** As the plugin's Hello gave it. */
+  receiveLimit = new ReceiveLimit();
   readonly #events: LinkEvents;
   readonly #pending = new Map<number, Pending>();
   readonly #outbox = new Batcher<Outgoing>((messages) => this.#transport?.send(messages));
@@ -70,18 +73,26 @@ export class Link {
 
   receive({ id, body }: PluginMessage): void {
     if (this.#closed) return;
-    if (body.case === "hello") {
-      if (this.#greeted) this.#events.broken("sent Hello twice");
-      else this.#events.hello(body.value);
-      this.#greeted = true;
-    } else if (this.#greeted) this.#answer(id, body);
+    if (body.case === "hello") this.#greet(body.value);
+    else if (this.#greeted) this.#answer(id, body);
     else this.#events.broken(`sent ${describe(body)} before Hello`);
   }
 
+  #greet(hello: Hello): void {
+    if (this.#greeted) {
+      this.#events.broken("sent Hello twice");
+      return;
+    }
+    this.#greeted = true;
+    this.receiveLimit = new ReceiveLimit(hello.maxReceiveBytes);
+    this.#events.hello(hello);
+  }
+
   #answer(id: number, answer: Answer): void {
-    if (answer.case === "registration") this.#events.registration(answer.value);
     // An answer may come after the broker has stopped waiting for it.
     const pending = this.#pending.get(id);
+    // As the answer to a call it is only a wrong answer, and changes no tools.
+    if (answer.case === "registration" && !pending?.call) this.#events.registration(answer.value);
     if (answer.case === "progress" || answer.case === "commandOutput") pending?.update?.(answer);
     else if (pending) {
       this.#pending.delete(id);
@@ -98,7 +109,7 @@ export class Link {
     if (closed) queueMicrotask(() => pending.settle(closed));
     else {
       this.#pending.set(id, pending);
-      this.#outbox.push({ id, body: build(this.#callPrefix + id) }, textLength);
+      this.#send({ id, body: build(this.#callPrefix + id) }, textLength);
     }
     return id;
   }
@@ -128,7 +139,11 @@ export class Link {
   }
 
   notify(body: Request, textLength = Infinity): void {
-    if (!this.#closed) this.#outbox.push({ id: 0, body }, textLength);
+    if (!this.#closed) this.#send({ id: 0, body }, textLength);
+  }
+
+  #send(message: Outgoing, textLength: number): void {
+    this.#outbox.push(message, this.receiveLimit.batchedLength(textLength));
   }
 
   /** The open call that the plugin means by a call id. */

@@ -7,10 +7,9 @@ import {
   ToolExecutionContextSchema,
 } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
-import { ITEM_OVERHEAD_BYTES } from "#sdk/wire/batcher";
 import type { Limits } from "../config/limits.js";
+import { tooLarge } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
-import { isLongerThan, tooLarge } from "../tools/payload.js";
 import type { Execution } from "../tools/tool.js";
 import type { Launch } from "./launch.js";
 import { type Answer, type AnswerOf, type Request, wrongAnswer } from "./link.js";
@@ -44,22 +43,18 @@ interface Exchange<Case extends Answer["case"]> {
   answered(value: AnswerOf<Case>): void;
 }
 
-const DEFAULT_RECEIVE_BYTES = 4 * 1024 * 1024;
-
 /** The work that an activated plugin is given. A failed call and a broken plugin are told apart here. */
 export class Session {
   readonly launch: Launch;
   readonly watchdog: Watchdog;
   readonly #parts: SessionParts;
   readonly #secrets: PluginSecrets;
-  readonly #maxMessageBytes: number;
 
   constructor(launch: Launch, secrets: PluginSecrets, parts: SessionParts) {
     this.launch = launch;
     this.watchdog = new Watchdog(launch.link, parts.limits, (fault) => launch.abandon(fault));
     this.#parts = parts;
     this.#secrets = secrets;
-    this.#maxMessageBytes = launch.hello?.maxReceiveBytes ?? DEFAULT_RECEIVE_BYTES;
   }
 
   execute(execution: Execution, release: () => void): void {
@@ -90,6 +85,7 @@ export class Session {
     const { call, name, args, workingDirectory } = run;
     this.#exchange(release, {
       call,
+      // Each argument takes up to four more bytes on the wire.
       payload: [workingDirectory, ...args].join("\0\0\0\0"),
       expects: "exitCode",
       request: (context) => ({ case: "runCommand", value: { name, args, workingDirectory, context } }),
@@ -117,9 +113,8 @@ export class Session {
   #exchange<Case extends Answer["case"]>(release: () => void, exchange: Exchange<Case>): void {
     const { call, payload } = exchange;
     const { link } = this.launch;
-    // A message past the plugin's limit would end its stream, and every other call with it.
-    if (isLongerThan(this.#maxMessageBytes - ITEM_OVERHEAD_BYTES, payload)) {
-      const limit = `${this.#maxMessageBytes} bytes in a message (its Hello's max_receive_bytes)`;
+    if (!link.receiveLimit.fits(payload)) {
+      const limit = `${link.receiveLimit.bytes} bytes in a message (its Hello's max_receive_bytes)`;
       call.fail(tooLarge(`The input of ${call.label} is too large for its plugin, which takes ${limit}`));
       release();
       return;

@@ -6,6 +6,7 @@ import type { Stacks } from "../memory/stacks.js";
 import { nearest } from "../nearest.js";
 import type { Trust } from "../trust/trust.js";
 import { whenAborted } from "../waiting.js";
+import { asBrokerError, invalidRequest } from "./errors.js";
 import { OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
@@ -17,7 +18,6 @@ export interface CallRequest {
   readonly stackId?: string | undefined;
   readonly timeoutMs?: number | undefined;
   readonly thinkingMode?: string | undefined;
-  readonly traceparent?: string | undefined;
 }
 
 export interface Caller {
@@ -26,6 +26,7 @@ export interface Caller {
   readonly call?: OpenCall | undefined;
   /** In epoch milliseconds. */
   readonly deadline?: number;
+  readonly traceparent?: string | undefined;
   /** As in Execution. */
   readonly patient?: boolean;
 }
@@ -88,6 +89,7 @@ export class Dispatcher {
   ): Promise<string> {
     let release = (): void => {};
     return new Promise<string>((succeed, fail) => {
+      signal.throwIfAborted();
       const call = this.start(request, caller, { progress: onProgress, succeed, fail });
       release = whenAborted(signal, () => call.cancel());
     }).finally(() => release());
@@ -102,18 +104,20 @@ export class Dispatcher {
     const tool = this.#find(request.tool, caller.principal);
     checkOrigin(request, caller, limits);
     const inputJson = checkInput(tool, request.inputJson, limits);
+    const timeoutMs = Math.min(
+      limits.callTimeoutMs,
+      tool.definition.timeoutMs ?? Infinity,
+      request.timeoutMs ?? Infinity,
+      (caller.deadline ?? Infinity) - Date.now(),
+    );
     const origin = {
       caller: caller.principal,
       stackId: stacks.resolve(caller, request.stackId),
       parent: caller.call,
-      timeoutMs: Math.min(
-        limits.callTimeoutMs,
-        tool.definition.timeoutMs ?? Infinity,
-        request.timeoutMs ?? Infinity,
-        (caller.deadline ?? Infinity) - Date.now(),
-      ),
+      timeoutMs,
+      timeoutKey: timeoutMs === limits.callTimeoutMs ? "limits.call_timeout" : undefined,
       thinkingMode: request.thinkingMode,
-      traceparent: request.traceparent,
+      traceparent: caller.traceparent,
     };
     const call = new OpenCall(tool.id, origin, (error) => observer.fail(error));
     this.#send({ call, request, observer, patient: caller.patient ?? false }, tool, inputJson);
@@ -142,7 +146,7 @@ export class Dispatcher {
           call.finish();
           observer.succeed(checked);
         } catch (error) {
-          call.fail(TenonError.from(error, Code.Internal));
+          call.fail(asBrokerError(error));
         }
       },
     });
@@ -155,7 +159,7 @@ export class Dispatcher {
       const tool = this.#find(trip.request.tool, trip.call.caller);
       this.#send(trip, tool, checkInput(tool, trip.request.inputJson, this.#parts.limits));
     } catch (error) {
-      trip.call.fail(TenonError.from(error, Code.Internal));
+      trip.call.fail(asBrokerError(error));
     }
   }
 
@@ -202,16 +206,15 @@ interface Trip {
 }
 
 function checkOrigin(
-  { thinkingMode = "", traceparent = "" }: CallRequest,
-  caller: Caller,
+  { thinkingMode = "" }: CallRequest,
+  { call, traceparent = "" }: Caller,
   limits: Limits,
 ): void {
-  if (caller.call && caller.call.depth >= limits.maxCallDepth) {
+  if (call && call.depth >= limits.maxCallDepth) {
     const message = `Tools may call tools ${limits.maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
     throw new TenonError(Code.ResourceExhausted, message, { reason: "CALLS_TOO_DEEP" });
   }
   if (thinkingMode.length > 64 || traceparent.length > 64) {
-    const message = "thinking_mode and traceparent have at most 64 characters each";
-    throw new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
+    throw invalidRequest("thinking_mode and traceparent have at most 64 characters each");
   }
 }

@@ -15,13 +15,17 @@ export function pageOfTools(
   let bytes = 0;
   for (const tool of sorted) {
     if (tool.id <= pageToken || (category && tool.definition.category !== category)) continue;
-    const { title, description, inputSchemaJson, outputSchemaJson } = tool.definition;
-    bytes +=
-      TOOL_OVERHEAD_BYTES + Buffer.byteLength(title + description + inputSchemaJson + outputSchemaJson);
+    bytes += sizeOf(tool);
     const last = tools.at(-1);
     if (last && (tools.length === maxTools || bytes > MAX_PAGE_BYTES))
       return { tools, nextPageToken: last.id };
     tools.push(tool);
   }
   return { tools, nextPageToken: "" };
+}
+
+function sizeOf({ definition }: Tool): number {
+  const { title, description, category, inputSchemaJson, outputSchemaJson } = definition;
+  const texts = [title, description, category, inputSchemaJson, outputSchemaJson];
+  return texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), TOOL_OVERHEAD_BYTES);
 }

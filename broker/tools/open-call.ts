@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { Code, TenonError } from "#sdk/errors";
 import type { Principal } from "../access/principal.js";
+import { callNotOpen, cancelled } from "./errors.js";
 
 export interface CallOrigin {
   readonly caller: Principal;
@@ -8,6 +9,8 @@ export interface CallOrigin {
   /** The call that this one is made for. */
   readonly parent?: OpenCall | undefined;
   readonly timeoutMs: number;
+  /** The config key that `timeoutMs` comes from, if it does. */
+  readonly timeoutKey?: string | undefined;
   readonly thinkingMode?: string | undefined;
   readonly traceparent?: string | undefined;
 }
@@ -34,9 +37,12 @@ export class OpenCall {
   #children: Set<OpenCall> | undefined;
   /** Made on first use, since few calls need one and it is costly. */
   #abort: AbortController | undefined;
+  /** Once it has failed, what the requests made for it are told. */
+  #aftermath: TenonError | undefined;
 
   constructor(label: string, origin: CallOrigin, onFailure: (error: TenonError) => void) {
     const { parent } = origin;
+    if (parent && !parent.isOpen) throw callNotOpen();
     const now = Date.now();
     const timeoutMs = Math.min(origin.timeoutMs, parent ? parent.deadline - now : Infinity);
     if (timeoutMs <= 0) throw tooLate(label, 0);
@@ -49,7 +55,8 @@ export class OpenCall {
     this.thinkingMode = origin.thinkingMode ?? parent?.thinkingMode;
     this.traceparent = origin.traceparent || (parent?.traceparent ?? "");
     this.#onFailure = onFailure;
-    this.#timer = setTimeout(() => this.fail(tooLate(label, timeoutMs)), timeoutMs);
+    const timeoutKey = timeoutMs === origin.timeoutMs ? origin.timeoutKey : undefined;
+    this.#timer = setTimeout(() => this.fail(tooLate(label, timeoutMs, timeoutKey)), timeoutMs);
     if (parent) {
       parent.#children ??= new Set();
       parent.#children.add(this);
@@ -60,8 +67,9 @@ export class OpenCall {
     return this.#timer !== undefined;
   }
 
-  /** Aborted when the call fails, for what was asked of the broker on its behalf. Read it while open. */
+  /** Aborted when the call fails, for what was asked of the broker on its behalf. */
   get signal(): AbortSignal {
+    if (this.#aftermath) return AbortSignal.abort(this.#aftermath);
     this.#abort ??= new AbortController();
     setMaxListeners(0, this.#abort.signal);
     return this.#abort.signal;
@@ -79,15 +87,15 @@ export class OpenCall {
   fail(error: TenonError): void {
     if (!this.finish()) return;
     const { code, message, reason, violations, detailsJson } = error;
-    this.#onFailure(
-      new TenonError(code, message, { reason, violations, detailsJson, mayHaveRun: this.sent }),
-    );
+    const failure = new TenonError(code, message, { reason, violations, detailsJson, mayHaveRun: this.sent });
+    // Any other error is for the caller alone to read.
+    const isOwnDoing = reason === "DEADLINE_EXCEEDED" || reason === "CANCELLED";
+    const aftermath = isOwnDoing ? failure : cancelled(`${this.label}, which this was for, has ended`);
+    this.#aftermath = aftermath;
+    this.#onFailure(failure);
     this.onAbandoned?.();
-    if (!this.#abort && !this.#children) return;
-    const ended =
-      code === Code.DeadlineExceeded ? error : cancelled(`${this.label}, which this was for, has ended`);
-    this.#abort?.abort(ended);
-    for (const child of this.#children ?? []) child.fail(ended);
+    for (const child of this.#children ?? []) child.fail(aftermath);
+    this.#abort?.abort(aftermath);
   }
 
   cancel(): void {
@@ -95,12 +103,7 @@ export class OpenCall {
   }
 }
 
-function cancelled(message: string): TenonError {
-  return new TenonError(Code.Cancelled, message, { reason: "CANCELLED" });
-}
-
-function tooLate(label: string, timeoutMs: number): TenonError {
-  return new TenonError(Code.DeadlineExceeded, `${label} did not finish within ${timeoutMs} ms`, {
-    reason: "DEADLINE_EXCEEDED",
-  });
+function tooLate(label: string, timeoutMs: number, key?: string): TenonError {
+  const message = `${label} did not finish within ${timeoutMs} ms${key ? ` (${key})` : ""}`;
+  return new TenonError(Code.DeadlineExceeded, message, { reason: "DEADLINE_EXCEEDED" });
 }

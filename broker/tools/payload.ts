@@ -1,6 +1,7 @@
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
 import { describeViolations } from "../schemas/schema.js";
+import { tooLarge } from "./errors.js";
 import type { Tool } from "./tool.js";
 
 /** The input as the plugin gets it, with defaults filled in. */
@@ -30,10 +31,6 @@ export function checkOutput(tool: Tool, outputJson: string, limits: Limits): str
 /** Measures the text only when it could be too long: a UTF-16 unit takes at most three bytes. */
 export function isLongerThan(maxBytes: number, text: string): boolean {
   return text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes;
-}
-
-export function tooLarge(message: string): TenonError {
-  return new TenonError(Code.ResourceExhausted, message, { reason: "PAYLOAD_TOO_LARGE" });
 }
 
 function checkSize(tool: Tool, side: string, json: string, { maxPayloadBytes }: Limits): void {

@@ -54,7 +54,7 @@ export class ToolRegistry {
     return { ids: ids.sort(), warnings };
   }
 
-  /** A user's plugin may share its name with a built-in category without taking the rest of it away. */
+  /** Built-in tools are exempt, or a user's plugin named after their namespace would remove them all. */
   #trespasses({ definition: { namespace }, provider }: Tool): boolean {
     return provider.origin === "user" && namespace !== provider.name && this.#pluginNames.has(namespace);
   }
