@@ -18,7 +18,7 @@ export function scratchTenon(): Tenon {
   const options = { cwd: ROOT, env: { ...Object.fromEntries(inherited), TENON_HOME: home } };
 
   process.once("exit", () => {
-    spawnSync(process.execPath, [bin, "stop"], options);
+    spawnSync(process.execPath, [bin, "stop"], { ...options, timeout: 10_000 });
     rmSync(home, { recursive: true, force: true });
   });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
