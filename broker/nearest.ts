@@ -8,7 +8,7 @@ const fold = (word: string): string => word.slice(0, COMPARED_LENGTH).toLowerCas
 /** The `count` candidates most like the word, best first, however unlike they are. */
 export function nearest(word: string, candidates: Iterable<string>, count = 1): string[] {
   const folded = fold(word);
-  return Array.from(candidates, (candidate) => ({ candidate, edits: distance(folded, fold(candidate)) }))
+  return Array.from(candidates, (candidate) => ({ candidate, edits: edits(folded, fold(candidate)) }))
     .sort((a, b) => a.edits - b.edits)
     .slice(0, count)
     .map(({ candidate }) => candidate);
@@ -22,6 +22,12 @@ export function didYouMean(word: string, candidates: Iterable<string>): string {
     [...candidates].filter((candidate) => resembles(folded, fold(candidate))),
   );
   return best === undefined ? "" : `; did you mean "${best}"?`;
+}
+
+/** Two letters swapped are one slip of the fingers, though Levenshtein counts two edits. */
+function edits(a: string, b: string): number {
+  const count = distance(a, b);
+  return count === 2 && [...a].sort().join() === [...b].sort().join() ? 1 : count;
 }
 
 function resembles(a: string, b: string): boolean {

@@ -19,4 +19,6 @@ export async function serve(
   // A second Ctrl-C ends the process at once. Plugins then see their streams end, and exit.
   process.once("SIGINT", () => shutdown.abort());
   await runDaemon(currentHome(), { ...options, pluginDirs: flags.plugins ?? [], signal: shutdown.signal });
+  // grpc-js leaves a connection open until its peer closes it too, which a stalled client never does.
+  process.exit();
 }
