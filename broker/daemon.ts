@@ -98,6 +98,7 @@ async function serve(
   );
   const host = new PluginHost(catalog, parts);
   const installer = new Installer(host, parts);
+  defer(() => installer.idle());
   const dispatcher = new Dispatcher({
     registry,
     stacks,

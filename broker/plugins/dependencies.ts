@@ -22,10 +22,20 @@ export function dependenciesOf(manifest: Manifest, catalog: Catalog): Plugin[] {
 
 /** The running plugins that depend on this one. */
 export function dependentsOf(plugin: Plugin, catalog: Catalog): Plugin[] {
+  return catalog.all().filter(({ supervisor }) => dependsOn(supervisor.runningManifest, plugin));
+}
+
+/** The plugins that depend on this one and are still starting. */
+export function startingDependentsOf(plugin: Plugin, catalog: Catalog): Plugin[] {
   return catalog
     .all()
-    .filter(({ supervisor }) => !supervisor.isAtRest)
-    .filter(({ supervisor }) => Object.hasOwn(supervisor.latest?.plan.manifest.depends ?? {}, plugin.name));
+    .filter(
+      (other) => other.supervisor.state.name === "starting" && dependsOn(other.manifestIfSound(), plugin),
+    );
+}
+
+function dependsOn(manifest: Manifest | undefined, { name }: Plugin): boolean {
+  return Object.hasOwn(manifest?.depends ?? {}, name);
 }
 
 export function checkVersion(dependent: Manifest, name: string, version: string): void {

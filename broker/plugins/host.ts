@@ -2,7 +2,7 @@ import { Code, messageOf, TenonError } from "#sdk/errors";
 import { Permissions } from "../access/permissions.js";
 import { unlessAborted } from "../waiting.js";
 import type { Catalog } from "./catalog.js";
-import { checkVersion, dependenciesOf, dependentsOf } from "./dependencies.js";
+import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from "./dependencies.js";
 import { inheritedEnvironment } from "./environment.js";
 import { pluginDown, startFailure } from "./errors.js";
 import { checkRequires, commandOf, type Manifest } from "./manifest.js";
@@ -12,6 +12,8 @@ import type { Startup, SupervisorParts } from "./supervisor.js";
 
 export interface StartOptions {
   readonly progress?: Task["progress"];
+  /** Gives the build up. */
+  readonly signal?: AbortSignal;
   /** Runs the manifest's `build` first. */
   readonly build?: boolean;
   /** The further permissions that the operator agrees to. Only a reload asks. */
@@ -72,12 +74,17 @@ export class PluginHost {
     const plugin = this.catalog.get(name);
     this.checkUnneeded(plugin);
     this.#parts.config.setPluginEnabled(name, false);
+    // A load that follows must not share the fate of one that this interrupts.
+    this.#loading.delete(plugin);
     await plugin.supervisor.unload();
     return plugin;
   }
 
   checkUnneeded(plugin: Plugin): void {
-    const dependents = dependentsOf(plugin, this.catalog).map(({ name }) => name);
+    const dependents = [
+      ...dependentsOf(plugin, this.catalog),
+      ...startingDependentsOf(plugin, this.catalog),
+    ].map(({ name }) => name);
     if (dependents.length === 0) return;
     throw new TenonError(
       Code.FailedPrecondition,
@@ -112,14 +119,17 @@ export class PluginHost {
   }
 
   #load(plugin: Plugin, options: StartOptions): Promise<void> {
-    const loading =
+    const loading: Promise<void> =
       this.#loading.get(plugin) ??
-      plugin.supervisor.load(this.#startup(plugin, options)).finally(() => this.#loading.delete(plugin));
+      plugin.supervisor.load(this.#startup(plugin, options)).finally(() => {
+        if (this.#loading.get(plugin) === loading) this.#loading.delete(plugin);
+      });
     this.#loading.set(plugin, loading);
     return loading;
   }
 
-  #startup(plugin: Plugin, { progress = () => {}, build, acceptPermissions }: StartOptions): Startup {
+  #startup(plugin: Plugin, options: StartOptions): Startup {
+    const { progress = () => {}, build, acceptPermissions } = options;
     return {
       plan: async (signal) => {
         if (this.#closing) throw pluginDown(plugin.name, "stopping", "the daemon is shutting down");
@@ -131,7 +141,10 @@ export class PluginHost {
           this.#awaitDependency(manifest, dependency, progress),
         );
         await unlessAborted(signal, Promise.all(needed));
-        if (build) await this.#build(plugin, manifest, { signal, progress });
+        if (build) {
+          const givenUp = AbortSignal.any([signal, options.signal ?? signal]);
+          await this.#build(plugin, manifest, { signal: givenUp, progress });
+        }
         const { minTrust } = this.#parts.config.plugin(plugin.name);
         return {
           manifest,
@@ -142,7 +155,7 @@ export class PluginHost {
       },
       vet: ({ version }) => {
         for (const { supervisor } of dependentsOf(plugin, this.catalog)) {
-          if (supervisor.latest) checkVersion(supervisor.latest.plan.manifest, plugin.name, version);
+          if (supervisor.runningManifest) checkVersion(supervisor.runningManifest, plugin.name, version);
         }
       },
     };

@@ -1,12 +1,14 @@
-import { existsSync, lstatSync, rmSync } from "node:fs";
-import { cp, mkdir, mkdtemp, readlink, realpath, rename, rm, stat, symlink } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { readlink, rm, stat, symlink } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Code, TenonError } from "#sdk/errors";
 import { Sequence } from "../waiting.js";
+import { copyPlugin, isWithin } from "./copy.js";
 import { inheritedEnvironment } from "./environment.js";
 import type { PluginHost } from "./host.js";
 import { readManifest } from "./manifest.js";
 import type { Plugin } from "./plugin.js";
+import { Staging } from "./staging.js";
 import { runStep, type Task } from "./steps.js";
 import type { SupervisorParts } from "./supervisor.js";
 
@@ -17,34 +19,35 @@ export interface AddRequest {
   readonly acceptPermissions: readonly string[];
 }
 
-/** A virtual environment cannot be moved, so the plugin's build makes a new one. */
-const NOT_COPIED = new Set([".git", ".venv", "__pycache__"]);
-
 /** Puts plugins into the home and takes them out again, whole or not at all. */
 export class Installer {
   readonly #host: PluginHost;
   readonly #parts: SupervisorParts;
-  readonly #stagingDir: string;
+  readonly #staging: Staging;
   readonly #changes = new Sequence();
 
   constructor(host: PluginHost, parts: SupervisorParts) {
     this.#host = host;
     this.#parts = parts;
-    this.#stagingDir = join(parts.home.pluginsDir, ".staging");
-    rmSync(this.#stagingDir, { recursive: true, force: true });
+    this.#staging = new Staging(parts.home.pluginsDir);
+  }
+
+  /** Settles once no change is under way. */
+  idle(): Promise<void> {
+    return this.#changes.run(async () => {});
   }
 
   add(request: AddRequest, task: Task): Promise<Plugin> {
     return this.#changes.run(async () => {
-      await mkdir(this.#stagingDir, { recursive: true });
       try {
         const source =
           "path" in request.source
             ? request.source.path
             : await this.#clone(request.source.gitUrl, request, task);
-        return await this.#install(source, request, task);
+        if (!isAbsolute(source)) throw refusal(`The path ${source} is not absolute`);
+        return await this.#install(resolve(source), request, task);
       } finally {
-        await rm(this.#stagingDir, { recursive: true, force: true });
+        await this.#staging.clear();
       }
     });
   }
@@ -61,18 +64,17 @@ export class Installer {
       config.removePlugin(name);
       // Discovery would find it again, and load it at the next start.
       if (!this.#isInHome(plugin)) config.setPluginEnabled(name, false);
-      await this.#erase(plugin, { keepData });
+      await this.#erase(plugin, { keepData, keepCode: !this.#isInHome(plugin) });
       return keptPath;
     });
   }
 
   async #install(source: string, request: AddRequest, task: Task): Promise<Plugin> {
-    if (!isAbsolute(source)) throw refusal(`The path ${source} is not absolute`);
     const { name } = readManifest(source);
     const { catalog } = this.#host;
     catalog.scan();
     const existing = catalog.find(name);
-    const options = { progress: task.progress, acceptPermissions: request.acceptPermissions };
+    const options = { ...task, acceptPermissions: request.acceptPermissions };
     if (existing?.path === source) return this.#host.reload(name, options);
     if (existing) this.#checkReplaceable(existing, request);
 
@@ -81,56 +83,51 @@ export class Installer {
     if (target !== existing?.path && lstatSync(target, { throwIfNoEntry: false })) {
       throw refusal(`${target} is in the way of the plugin ${name}`);
     }
-    const staged = join(await mkdtemp(join(this.#stagingDir, "new-")), entry);
+    const staged = join(await this.#staging.newFolder(), entry);
     if (request.link) await symlink(source, staged);
     else await this.#copy(source, staged);
     task.signal.throwIfAborted();
 
-    const old = existing && {
-      path: existing.path,
-      aside: join(this.#stagingDir, "old"),
-      launch: existing.supervisor.latest,
-    };
+    const oldLaunch = existing?.supervisor.latest;
+    const wasUnloaded = this.#parts.config.plugin(name).enabled === false;
     const hadData = existsSync(join(this.#parts.home.dataDir, name));
-    if (old) await rename(old.path, old.aside);
     // It is built where it will run, since builds write their own path into what they make.
-    await rename(staged, target);
+    const undo = this.#staging.swap(staged, target, existing?.path);
     try {
       return await this.#host.reload(name, options);
     } catch (error) {
       const plugin = catalog.get(name);
       // Once it has said Hello, what it lacks is most likely config or a secret, and those need it installed.
-      if (plugin.supervisor.latest !== old?.launch)
+      if (plugin.supervisor.latest !== oldLaunch)
         throw withNote(error, `${name} stays installed. Load it once that is mended.`);
-      if (!old) {
-        await this.#erase(plugin, { keepData: hadData });
+      if (!existing) {
+        await this.#erase(plugin, { keepData: hadData, keepCode: false });
         throw withNote(error, `${name} was not installed.`);
       }
-      await rm(target, { recursive: true, force: true });
-      await rename(old.aside, old.path);
+      undo();
       catalog.scan();
+      if (wasUnloaded) await this.#host.unload(name);
       throw error;
     }
   }
 
   async #copy(source: string, target: string): Promise<void> {
     const { root } = this.#parts.home;
-    if (root.startsWith(`${source}/`))
-      throw refusal(`${source} holds the home folder, so add it with --link`);
-    const filter = (path: string): boolean => !NOT_COPIED.has(basename(path));
-    await cp(await realpath(source), target, { recursive: true, filter });
+    if (isWithin(source, root)) throw refusal(`${source} holds the home folder, so add it with --link`);
+    await copyPlugin(source, target);
   }
 
   async #clone(url: string, { link }: AddRequest, task: Task): Promise<string> {
     if (link) throw refusal("Only a path can be linked, not a git URL");
     const name = basename(url.replace(/\/+$/, "").replace(/^.*:/, ""), ".git").toLowerCase();
-    const path = join(await mkdtemp(join(this.#stagingDir, "git-")), name);
+    const dir = await this.#staging.newFolder();
+    const path = join(dir, name);
     const { SSH_AUTH_SOCK } = process.env;
     await runStep(
       {
         label: "git clone",
         command: ["git", "clone", "--depth=1", "--", url, path],
-        dir: this.#stagingDir,
+        dir,
         env: { ...inheritedEnvironment(), SSH_AUTH_SOCK, GIT_TERMINAL_PROMPT: "0" },
       },
       task,
@@ -139,11 +136,14 @@ export class Installer {
     return path;
   }
 
-  async #erase(plugin: Plugin, { keepData }: { keepData: boolean }): Promise<void> {
+  async #erase(
+    plugin: Plugin,
+    { keepData, keepCode }: { keepData: boolean; keepCode: boolean },
+  ): Promise<void> {
     await plugin.supervisor.unload();
     await plugin.log.close();
     // rm takes away a link itself, and never what it points to.
-    const paths = [plugin.log.dir, !keepData && plugin.setup.dataDir, this.#isInHome(plugin) && plugin.path];
+    const paths = [plugin.log.dir, !keepData && plugin.setup.dataDir, !keepCode && plugin.path];
     for (const path of paths) if (path) await rm(path, { recursive: true, force: true });
     this.#host.catalog.forget(plugin);
     this.#host.catalog.scan();
@@ -169,8 +169,10 @@ export class Installer {
     );
   }
 
+  /** The plugins folder may itself be a link, to code that is not the home's to delete. */
   #isInHome({ path }: Plugin): boolean {
-    return dirname(path) === this.#parts.home.pluginsDir;
+    const { root, pluginsDir } = this.#parts.home;
+    return dirname(path) === pluginsDir && isWithin(realpathSync(root), realpathSync(pluginsDir));
   }
 }
 

@@ -4,7 +4,7 @@ import semver from "semver";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { DEFAULT_PLUGIN_PERMISSIONS } from "../access/permissions.js";
 import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
-import { readYamlFile } from "../config/yaml-file.js";
+import { YamlFile } from "../config/yaml-file.js";
 import { stringifyExact } from "../json/exact.js";
 import { compileSchema, type Schema } from "../schemas/schema.js";
 import { PACKAGE_ROOT, VERSION } from "../version.js";
@@ -47,6 +47,9 @@ interface ManifestFile {
   permissions?: string[];
 }
 
+/** Makes an error that names the file, and the line of the key that is to blame if there is one. */
+type Fault = (key: keyof ManifestFile | undefined, message: string) => TenonError;
+
 const COMMAND = { type: "array", minItems: 1, items: { type: "string" } };
 const RANGE = { type: "string", format: "semver-range" };
 const SCHEMA = {
@@ -76,11 +79,15 @@ export function readManifest(path: string): Manifest {
         `${path} is not a plugin: give a folder with a ${MANIFEST_FILE}, or a file named *_plugin.js`,
       );
     }
-    return complete({ node: basename(path) }, { dir: dirname(path), file: path, defaultName });
+    const fault: Fault = (_key, message) => invalid(`${path}: ${message}`);
+    return complete({ node: basename(path) }, { dir: dirname(path), defaultName, fault });
   }
   const file = join(path, MANIFEST_FILE);
   if (!existsSync(file)) throw invalid(`${path} has no ${MANIFEST_FILE}`);
-  return complete(readYamlFile<ManifestFile>(file, SCHEMA), { dir: path, file, defaultName });
+  const yaml = YamlFile.read(file);
+  const fault: Fault = (key, message) =>
+    key ? yaml.errorAt([key], message) : invalid(`${file}: ${message}`);
+  return complete(yaml.values<ManifestFile>(SCHEMA), { dir: path, defaultName, fault });
 }
 
 export function nameFromPath(path: string): string {
@@ -98,40 +105,40 @@ export function commandOf({ entry }: Manifest): Command {
   return [process.execPath, join(PACKAGE_ROOT, "dist/hosts/node/main.js"), entry.module];
 }
 
-function complete(given: ManifestFile, place: { dir: string; file: string; defaultName: string }): Manifest {
-  const { dir, file } = place;
+function complete(given: ManifestFile, place: { dir: string; defaultName: string; fault: Fault }): Manifest {
+  const { dir, fault } = place;
   const name = given.name ?? place.defaultName;
   if (!NAME_PATTERN.test(name))
-    throw invalid(`${file}: "${name}" cannot be a plugin's name: use ${NAME_RULE}`);
+    throw fault(undefined, `"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
   const configSchemaJson = given.config_schema ? stringifyExact(given.config_schema) : "";
   return {
     name,
     dir,
-    entry: entryOf(given, dir, file),
+    entry: entryOf(given, dir, fault),
     build: given.build,
     requires: given.requires,
     depends: given.depends ?? {},
     env: given.env ?? {},
     configSchemaJson,
-    configSchema: compileConfigSchema(configSchemaJson, file),
+    configSchema: compileConfigSchema(configSchemaJson, fault),
     permissions: given.permissions ?? DEFAULT_PLUGIN_PERMISSIONS,
   };
 }
 
-function entryOf({ command, node }: ManifestFile, dir: string, file: string): Entry {
+function entryOf({ command, node }: ManifestFile, dir: string, fault: Fault): Entry {
   const entries: Entry[] = [];
   if (command) entries.push({ kind: "command", command });
   if (node) entries.push({ kind: "node", module: resolve(dir, node) });
   const [entry] = entries;
   if (entry && entries.length === 1) return entry;
-  throw invalid(`${file}: say how to start the plugin with exactly one of "command" and "node"`);
+  throw fault(entries[1]?.kind, 'say how to start the plugin with exactly one of "command" and "node"');
 }
 
-function compileConfigSchema(schemaJson: string, file: string): Schema {
+function compileConfigSchema(schemaJson: string, fault: Fault): Schema {
   try {
     return compileSchema(schemaJson);
   } catch (error) {
-    throw invalid(`${file}: config_schema cannot be used: ${messageOf(error)}`);
+    throw fault("config_schema", `the schema cannot be used: ${messageOf(error)}`);
   }
 }
 

@@ -8,6 +8,7 @@ import { Sequence, unlessAborted, whenAborted, within } from "../waiting.js";
 import { pluginDown } from "./errors.js";
 import type { Gate } from "./gate.js";
 import { Launch, type LaunchParts, type LaunchPlan } from "./launch.js";
+import type { Manifest } from "./manifest.js";
 import type { Offering } from "./offering.js";
 import type { PluginLog } from "./plugin-log.js";
 import { Session, type SessionParts } from "./session.js";
@@ -69,6 +70,11 @@ export class Supervisor {
     return this.#state.name === "active" ? this.#state.session : undefined;
   }
 
+  /** What its process was started from, while it has or is about to get one back. */
+  get runningManifest(): Manifest | undefined {
+    return this.isAtRest || this.#state.name === "starting" ? undefined : this.latest?.plan.manifest;
+  }
+
   get isAtRest(): boolean {
     return this.#state.name === "available" || this.#state.name === "failed";
   }
@@ -83,7 +89,8 @@ export class Supervisor {
   /** If the new process does not get as far as Hello, or the old cannot be drained, the old goes on. */
   reload(startup: Startup): Promise<void> {
     return this.#change(async (signal) => {
-      if (!this.session) return this.#start(startup, signal);
+      const old = this.session;
+      if (!old) return this.#start(startup, signal);
       const next = await this.#launch(startup, signal);
       try {
         await this.#drainForReload(signal, next);
@@ -91,9 +98,9 @@ export class Supervisor {
         await next.stop();
         throw error;
       }
-      const { session } = this;
       this.#enter({ name: "restarting", reason: "it is being reloaded" });
-      if (session) await this.#retire(session);
+      // One that was lost meanwhile may still be running, and the two must never be active together.
+      await (old.launch.lost.aborted ? old.launch.cleanUp() : this.#retire(old));
       await this.#failingVisibly(signal, () => this.#activate(next, signal));
     });
   }
@@ -233,7 +240,7 @@ export class Supervisor {
         return await this.#activate(await this.#launch(startup, signal), signal);
       } catch (error) {
         if (signal.aborted || TenonError.from(error).reason === "PROTOCOL_TOO_NEW") throw error;
-        reason = messageOf(error);
+        reason = this.#plugin.setup.secrets.redact(messageOf(error));
       }
     }
   }

@@ -3,9 +3,12 @@ import { type PluginHealth, PluginHealthSchema } from "#gen/plugin";
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
 import type { OpenCall } from "../tools/open-call.js";
-import { type Link, NO_ANSWER } from "./link.js";
+import { within } from "../waiting.js";
+import type { Link } from "./link.js";
 
 const MAX_SILENT_CHECKS = 3;
+/** The longest that a timer can wait. */
+const FOREVER_MS = 2 ** 31 - 1;
 
 /** Asks after a running plugin's health, and tells a dead one from one that is only busy. */
 export class Watchdog {
@@ -13,7 +16,7 @@ export class Watchdog {
   health: PluginHealth | undefined;
   readonly #link: Link;
   readonly #limits: Limits;
-  readonly #onDead: (fault: string) => void;
+  #onDead: (fault: string) => void;
   readonly #interval: NodeJS.Timeout;
   #silentChecks = 0;
   /** The calls that were open before the first of the silent checks, and may be what keeps it from answering. */
@@ -27,19 +30,16 @@ export class Watchdog {
     this.#interval = setInterval(() => void this.#checkOnSchedule(), limits.healthIntervalMs);
   }
 
-  /** Whether it answered in time. */
+  /** Whether it answered in time. A later answer still shows that it lives. */
   async check(timeoutMs: number): Promise<boolean> {
-    try {
-      this.health = await this.#link.ask({ case: "healthCheck", value: {} }, "health", timeoutMs);
-    } catch (thrown) {
-      const { code, reason, message } = TenonError.from(thrown);
-      // A plugin need not know of health checks: that it answers at all is then its health.
-      const healthy = code === Code.Unimplemented;
-      this.health = create(PluginHealthSchema, { healthy, message: healthy ? "" : message });
-      if (reason === NO_ANSWER) return false;
-    }
-    this.#silentChecks = 0;
-    return true;
+    const answer = this.#askHealth().then((health) => {
+      this.health = health;
+      this.#silentChecks = 0;
+      return true;
+    });
+    if (await within(timeoutMs, answer)) return true;
+    this.health = create(PluginHealthSchema, { message: `no answer within ${timeoutMs} ms` });
+    return false;
   }
 
   /** Call this on sending a Cancel, and what it gives when the cancelled request is answered. */
@@ -62,6 +62,19 @@ export class Watchdog {
 
   stop(): void {
     clearInterval(this.#interval);
+    // A check or a Cancel that is still out must not cut Deactivate short.
+    this.#onDead = () => {};
+  }
+
+  async #askHealth(): Promise<PluginHealth> {
+    try {
+      return await this.#link.ask({ case: "healthCheck", value: {} }, "health", FOREVER_MS);
+    } catch (thrown) {
+      const { code, message } = TenonError.from(thrown);
+      // A plugin need not know of health checks: that it answers at all is then its health.
+      const healthy = code === Code.Unimplemented;
+      return create(PluginHealthSchema, { healthy, message: healthy ? "" : message });
+    }
   }
 
   async #checkOnSchedule(): Promise<void> {
