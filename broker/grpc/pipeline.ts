@@ -7,7 +7,7 @@ import {
   type PipelineRequestSchema,
   type PipelineResponseSchema,
 } from "#gen/tools";
-import { type TenonError, toFailure } from "#sdk/errors";
+import { TenonError, toFailure } from "#sdk/errors";
 import { Batcher } from "#sdk/wire/batcher";
 import { fromStatus, toStatus } from "#sdk/wire/status";
 import type { Limits } from "../config/limits.js";
@@ -37,6 +37,10 @@ export async function servePipeline(stream: Stream, context: RpcContext, parts: 
       pipeline = new Pipeline(stream, context, parts, (error) => (error ? reject(error) : resolve()));
       release = whenAborted(context.signal, () => reject(context.signal.reason));
     });
+  } catch (thrown) {
+    // The stream's status is the only answer that its open calls get.
+    const { code, message, reason } = asBrokerError(thrown);
+    throw new TenonError(code, message, { reason, mayHaveRun: true });
   } finally {
     release();
     pipeline?.close();

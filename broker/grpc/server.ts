@@ -74,6 +74,8 @@ export async function listen(options: ListenerOptions): Promise<Listener> {
   return {
     setServing,
     async close() {
+      // This is what ends the streams that remain: with channelz off, forceShutdown knows of none.
+      server.drain(address, CLOSE_GRACE_MS);
       await within(CLOSE_GRACE_MS, new Promise((resolve) => server.tryShutdown(resolve)));
       server.forceShutdown();
     },

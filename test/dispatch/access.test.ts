@@ -138,7 +138,7 @@ test("a token ends with its launch, and so do the streams that it opened", async
   const [line, notices] = [pipeline(tools), tools.watchTools({})];
   await Promise.all([line.sync(), notices.next()]);
   await broker.admin.unloadPlugin({ name: "narrow" });
-  expect(await line.ended).toMatchObject(BAD_TOKEN);
+  expect(await line.ended).toMatchObject({ ...BAD_TOKEN, mayHaveRun: true });
   expect(await failureOf(notices.next())).toMatchObject(BAD_TOKEN);
   expect(await failureOf(tools.listTools({}))).toMatchObject(BAD_TOKEN);
 });

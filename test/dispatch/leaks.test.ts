@@ -41,7 +41,6 @@ async function expectLevel(before, maxGrowthBytes) {
   await expect
     .poll(async () => {
       const after = await probe();
-      console.log(JSON.stringify({ before, after }));
       const grown = ["descriptors", "children", "timers"].filter((name) => after[name] > before[name]);
       return after.heapBytes - before.heapBytes > maxGrowthBytes ? [...grown, "heap"] : grown;
     })
@@ -95,5 +94,6 @@ test("1,000 clients that vanish in the middle of an RPC leave nothing behind", S
   await visits(200);
   const { heapBytes } = await probe();
   await visits(1000);
-  await expectLevel({ ...idle, heapBytes }, 1_000_000);
+  // Compiled code takes about half of this, and the smallest RPC kept for each client would pass it.
+  await expectLevel({ ...idle, heapBytes }, 1_800_000);
 });

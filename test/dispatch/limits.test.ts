@@ -155,7 +155,7 @@ test("with no room to wait, a Pipeline and a command still work; call_timeout na
     kinds.push(body.case);
   expect(kinds).toEqual(["output", "output", "exitCode"]);
 
-  await own.stop();
+  expect(await own.stop(), "an open Pipeline does not hold up a shutdown").toBe(0);
   own.write({ "config.yaml": "limits: { call_timeout: 20ms }" });
   await own.start();
   expect((await failureOf(own.call("lab.hold", latch(own)))).message).toContain(
