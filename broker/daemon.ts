@@ -13,6 +13,7 @@ import { asOperator, byLaunchToken } from "./grpc/authentication.js";
 import { memoryService } from "./grpc/memory.js";
 import { pluginProtocol } from "./grpc/plugin-protocol.js";
 import { listen } from "./grpc/server.js";
+import { stackService } from "./grpc/stacks.js";
 import { toolService } from "./grpc/tools.js";
 import { trustService } from "./grpc/trust.js";
 import { type Home, operatorAddress } from "./home.js";
@@ -118,11 +119,24 @@ async function serve(
     home: home.root,
     startedAt,
   };
-  const status = () =>
-    withPlugins(create(GetStatusResponseSchema, { ...identity, activeStackId: stacks.active }), host, limits);
+  const status = async () =>
+    withPlugins(
+      create(GetStatusResponseSchema, {
+        ...identity,
+        activeStackId: stacks.active,
+        stacks: await stacks.list(),
+      }),
+      host,
+      limits,
+    );
 
   const shared = [toolService(dispatcher, limits), memoryService(memories), trustService(trust)];
-  const services = [...shared, pluginProtocol(), adminService({ host, installer, config, stacks, status })];
+  const services = [
+    ...shared,
+    pluginProtocol(),
+    stackService(stacks),
+    adminService({ host, installer, config, stacks, status }),
+  ];
   const byToken = byLaunchToken(tokens);
   await children.endOrphans();
   const pluginSide = await listen({ address, services, authenticate: byToken, limits, log });

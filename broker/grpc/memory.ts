@@ -12,6 +12,19 @@ export function memoryService(memories: Memories): Implementation {
       needs: "memory.read",
       run: async (request, context) => ({ results: await memories.search(context, request) }),
     },
+    getMemory: {
+      needs: "memory.read",
+      run: async (request, context) => ({ memory: await memories.get(context, request) }),
+    },
+    listMemories: { needs: "memory.read", run: (request, context) => memories.list(context, request) },
+    setGoalStatus: {
+      needs: "memory.write",
+      run: async (request, context) => ({ goal: await memories.setGoalStatus(context, request) }),
+    },
+    forgetMemories: {
+      needs: "memory.write",
+      run: async (request, context) => ({ count: await memories.forget(context, request) }),
+    },
     getRelationships: {
       needs: "memory.read",
       async run(request, context) {

@@ -8,6 +8,7 @@ export function trustService(trust: Trust): Implementation {
       needs: "trust.write",
       run: async (request, context) => ({ id: await trust.set(context, request) }),
     },
+    getTrustHistory: { needs: "trust.read", run: (request, context) => trust.history(context, request) },
     getTrust: {
       needs: "trust.read",
       run: async (request, context) => ({ assessments: await trust.get(context, request) }),

@@ -1,10 +1,14 @@
 import { v7 as timeOrderedId } from "uuid";
 import type {
+  ForgetMemoriesRequest,
   GetGoalsRequest,
+  GetMemoryRequest,
   GetRelationshipsRequest,
+  ListMemoriesRequest,
   Memory,
   MemoryMatch,
   SearchMemoriesRequest,
+  SetGoalStatusRequest,
   WriteMemoriesRequest,
 } from "#gen/memory";
 import type { Requester } from "../access/requester.js";
@@ -13,11 +17,15 @@ import { KeywordSearch } from "../search/keyword-search.js";
 import type { Store } from "../store/store.js";
 import type { BatchWrite } from "../store/writer.js";
 import type { Trust } from "../trust/trust.js";
+import { checkForgetRequest, forgetIds, forgetSource } from "./forget.js";
+import { changeGoalStatus } from "./goal-status.js";
+import { listPage, memoryById } from "./listing.js";
 import { listGoals, type View } from "./memory-table.js";
 import { checkPageRequest, type Page, readPage } from "./pages.js";
 import { checkRecords, fillDefaults, GOAL_STATUSES, KINDS } from "./records.js";
 import { listRelationships } from "./relationship-table.js";
 import { findMemories } from "./search.js";
+import { checkSource, ownSource } from "./sources.js";
 import type { Stacks } from "./stacks.js";
 import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
 
@@ -52,7 +60,7 @@ export class Memories {
     const entries = records.map((record) => ({ id: timeOrderedId(), source, createdAtMs, record }));
     // A relationship gets its defaults when it is read, or they would overwrite earlier values.
     for (const entry of entries) if (!isRelationship(entry)) fillDefaults(entry.record);
-    return this.#store.writeBatched(this.#storeWrites, { stack, entries });
+    return this.#stacks.explainLoss(stack, this.#store.writeBatched(this.#storeWrites, { stack, entries }));
   }
 
   /** Best first. */
@@ -69,6 +77,60 @@ export class Memories {
     return findMemories(this.#store, this.#keywords, view, { text: query, kinds, context, limit });
   }
 
+  async get(
+    requester: Requester,
+    { id, stackId, includeDistrusted }: GetMemoryRequest,
+  ): Promise<Memory | undefined> {
+    const hiddenSources = this.#trust.hiddenFrom(requester.principal, includeDistrusted);
+    const stack = this.#stacks.resolve(requester, stackId);
+    if (stack === undefined) return undefined;
+    return this.#store.read((db) => memoryById(db, { stack, hiddenSources }, id));
+  }
+
+  async list(requester: Requester, request: ListMemoriesRequest): Promise<Page> {
+    const { principal } = requester;
+    const checks = new FieldChecks();
+    for (const [index, kind] of request.recordTypes.entries())
+      checks.at("record_types").oneOf(index, kind, KINDS);
+    checkSource(request.source, checks);
+    checks.label("tag", request.tag);
+    checkPageRequest(request, checks);
+    checks.finish();
+    const hiddenSources = this.#trust
+      .hiddenFrom(principal, request.includeDistrusted)
+      .filter((source) => principal.kind !== "operator" || source !== request.source);
+    const stack = this.#stacks.resolve(requester, request.stackId);
+    if (stack === undefined) return { memories: [], nextPageToken: "" };
+    return listPage(this.#store, { stack, hiddenSources }, request);
+  }
+
+  async setGoalStatus(
+    requester: Requester,
+    { id, status, stackId }: SetGoalStatusRequest,
+  ): Promise<Memory | undefined> {
+    this.#trust.requireWriter(requester.principal);
+    const checks = new FieldChecks();
+    checks.oneOf("status", status, GOAL_STATUSES);
+    checks.finish();
+    const stack = this.#stacks.resolve(requester, stackId);
+    if (stack === undefined) return undefined;
+    return changeGoalStatus(this.#store, requester.principal, { stack, id, status });
+  }
+
+  /** Gives how many memories were forgotten. */
+  async forget(requester: Requester, request: ForgetMemoriesRequest): Promise<number> {
+    const { principal } = requester;
+    const { ids } = request;
+    // Or a source could destroy the evidence on which it came to be distrusted.
+    this.#trust.requireWriter(principal);
+    checkForgetRequest(request);
+    const source = ownSource(principal, request.source);
+    const stack = this.#stacks.resolve(requester, request.stackId);
+    if (stack === undefined) return 0;
+    if (ids.length === 0 && source !== undefined) return forgetSource(this.#store, stack, source);
+    return forgetIds(this.#store, principal, { stack, ids, source });
+  }
+
   async relationships(requester: Requester, request: GetRelationshipsRequest): Promise<Page> {
     const { entityId, entityType, minTrust = 0 } = request;
     const checks = new FieldChecks();
@@ -82,7 +144,8 @@ export class Memories {
       (entityType === undefined || record.kind.value.entityType === entityType);
     return readPage(
       request,
-      async (slice) => (view ? this.#store.read((db) => listRelationships(db, view, entityId, slice)) : []),
+      async (slice) =>
+        view ? this.#store.read((db) => listRelationships(db, view, { entity: entityId }, slice)) : [],
       wanted,
     );
   }

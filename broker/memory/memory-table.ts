@@ -73,6 +73,32 @@ export async function listGoals(
   return (await sliced(rows, slice)).map(toMemory);
 }
 
+export interface MemoryFilter {
+  /** Empty means all. */
+  readonly recordTypes: readonly string[];
+  readonly source?: string | undefined;
+  readonly context?: string | undefined;
+  readonly tag?: string | undefined;
+}
+
+/** May give more than the filter asks for: a tag is matched only as text somewhere in the record. */
+export async function listMemories(
+  db: Knex,
+  view: View,
+  { recordTypes, source, context, tag }: MemoryFilter,
+  slice: Slice & { readonly afterId: string | undefined },
+): Promise<Memory[]> {
+  const rows = visibleRows(db, "memories", view);
+  if (recordTypes.length > 0) rows.whereIn("kind", recordTypes);
+  if (source !== undefined) rows.where({ source });
+  if (context !== undefined) rows.where({ context: toColumn(context) });
+  if (tag !== undefined) {
+    rows.whereRaw("record like ? escape '!'", [`%${JSON.stringify(tag).replace(/[!%_]/g, "!$&")}%`]);
+  }
+  if (slice.afterId !== undefined) rows.where("id", ">", slice.afterId);
+  return (await sliced(rows, slice)).map(toMemory);
+}
+
 function toMemory({ id, source, created_at, record }: Row): Memory {
   const createdAt = timestampFromMs(Number(created_at));
   return create(MemorySchema, { id, source, createdAt, record: decodeRecord(record) });

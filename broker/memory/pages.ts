@@ -17,8 +17,12 @@ export interface Page {
 const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 1000;
 /** Within the 4 MiB that gRPC clients take by default. */
-const MAX_PAGE_BYTES = 3 * 1024 * 1024;
+export const MAX_PAGE_BYTES = 3 * 1024 * 1024;
 const ROWS_PER_READ = DEFAULT_PAGE_SIZE + 1;
+
+export function sizeOfPage(asked: number): number {
+  return Math.min(asked || DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
+}
 
 export function checkPageRequest({ pageToken }: PageRequest, checks: FieldChecks): void {
   if (!/^([0-9a-f-]{36})?$/.test(pageToken)) checks.fail("page_token", "is not one that a listing gave");
@@ -30,7 +34,7 @@ export async function readPage(
   read: (slice: Slice) => Promise<Memory[]>,
   wanted: (memory: Memory) => boolean = () => true,
 ): Promise<Page> {
-  const size = Math.min(pageSize || DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
+  const size = sizeOfPage(pageSize);
   const memories: Memory[] = [];
   let bytes = 0;
   let beforeId = pageToken || undefined;

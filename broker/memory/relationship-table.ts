@@ -86,10 +86,11 @@ export async function relationshipsById(
 export function listRelationships(
   db: Knex,
   view: View,
-  entity: string | undefined,
+  { entity, source }: { entity?: string | undefined; source?: string | undefined },
   slice: Slice,
 ): Promise<Memory[]> {
   const ids = visibleRows(db, TABLE, view).distinct("id");
+  if (source !== undefined) ids.where({ source });
   if (entity !== undefined) {
     // As a subquery it uses the index of entities, which the order by id would otherwise displace.
     ids.where(

@@ -1,7 +1,12 @@
+import type { Stack } from "#gen/stacks";
 import { Code, TenonError } from "#sdk/errors";
+import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
+import { FieldChecks } from "../field-checks.js";
 import { Listeners } from "../listeners.js";
+import type { Work } from "../store/engine.js";
 import type { Store } from "../store/store.js";
+import { deletingStacks, describeStacks, purgeStack, readStacks, setActiveStack } from "./stack-table.js";
 
 /** The stacks and which one is active, cached because every call asks. */
 export class Stacks {
@@ -9,6 +14,7 @@ export class Stacks {
   readonly #listeners = new Listeners();
   #ids: ReadonlySet<string> = new Set();
   #active: string | undefined;
+  #lastChange: Promise<unknown> = Promise.resolve();
 
   private constructor(store: Store) {
     this.#store = store;
@@ -16,6 +22,8 @@ export class Stacks {
 
   static async open(store: Store): Promise<Stacks> {
     const stacks = new Stacks(store);
+    // A deletion that a crash cut short.
+    for (const id of await store.read(deletingStacks)) await purgeStack(store, id);
     await stacks.refresh();
     return stacks;
   }
@@ -26,7 +34,7 @@ export class Stacks {
 
   /** The stack that a request works on: the one it names, else its call's, else the active one. */
   resolve({ principal, call }: Requester, named: string | undefined): string | undefined {
-    if (!named) return call ? call.stackId : this.#active;
+    if (!named) return call ? call.stackId && this.#existing(call.stackId) : this.#active;
     // Checked first, so that a plugin cannot learn which other stacks exist.
     if (principal.kind === "plugin" && named !== call?.stackId && named !== this.#active) {
       throw new TenonError(
@@ -35,10 +43,51 @@ export class Stacks {
         { reason: "STACK_FORBIDDEN" },
       );
     }
-    if (!this.#ids.has(named)) {
-      throw new TenonError(Code.NotFound, `There is no stack "${named}"`, { reason: "STACK_NOT_FOUND" });
-    }
-    return named;
+    return this.#existing(named);
+  }
+
+  /** Gives a write that failed because its stack was deleted meanwhile the error that says so. */
+  explainLoss<Result>(id: string, write: Promise<Result>): Promise<Result> {
+    return write.catch((error: unknown) => Promise.reject(this.#ids.has(id) ? error : notFound(id)));
+  }
+
+  /** By id, with their counts. */
+  list(): Promise<Stack[]> {
+    return this.#store.read(describeStacks);
+  }
+
+  async create(id: string): Promise<void> {
+    const checks = new FieldChecks();
+    if (!NAME_PATTERN.test(id)) checks.fail("id", `must be ${NAME_RULE}`);
+    checks.finish();
+    await this.#change(async (db) => {
+      const taken = await db("stacks").where({ id }).first("deleting");
+      if (taken) {
+        const message = `The stack "${id}" ${taken.deleting ? "is still being deleted" : "exists already"}`;
+        throw new TenonError(Code.AlreadyExists, message, { reason: "STACK_EXISTS" });
+      }
+      await db("stacks").insert({ id, created_at: Date.now() });
+    });
+  }
+
+  use(id: string): Promise<void> {
+    return this.#change((db) => setActiveStack(db, this.#existing(id)));
+  }
+
+  detach(): Promise<void> {
+    return this.#change((db) => setActiveStack(db, undefined));
+  }
+
+  /** The stack is gone for every request at once. Its rows then go in steps, between other writes. */
+  async delete(id: string): Promise<void> {
+    await this.#change(async (db) => {
+      if (id === this.#active) {
+        const message = `The stack "${id}" is active. Use another or detach it, then delete it`;
+        throw new TenonError(Code.FailedPrecondition, message, { reason: "STACK_ACTIVE" });
+      }
+      if ((await db("stacks").where({ id }).update({ deleting: true })) === 0) throw notFound(id);
+    });
+    await purgeStack(this.#store, id);
   }
 
   /** Calls the listener when another stack, or none, becomes active. Gives a function that stops it. */
@@ -48,12 +97,26 @@ export class Stacks {
 
   /** Reads the stacks again, after a change in the database. */
   async refresh(): Promise<void> {
-    const rows: { id: string; active: string | null }[] = await this.#store.read((db) =>
-      db("stacks").select("id", db("settings").where({ name: "active_stack" }).select("value").as("active")),
-    );
+    const stacks = await this.#store.read(readStacks);
     const before = this.#active;
-    this.#ids = new Set(rows.map(({ id }) => id));
-    this.#active = rows.find(({ id, active }) => id === active)?.id;
+    this.#ids = new Set(stacks.map(({ id }) => id));
+    this.#active = stacks.find(({ active }) => active)?.id;
     if (this.#active !== before) this.#listeners.emit();
   }
+
+  /** One change at a time, so that each finds the cache as the last one left the database. */
+  #change(work: Work<void>): Promise<void> {
+    const changed = this.#lastChange.then(() => this.#store.write(work)).then(() => this.refresh());
+    this.#lastChange = changed.catch(() => {});
+    return changed;
+  }
+
+  #existing(id: string): string {
+    if (!this.#ids.has(id)) throw notFound(id);
+    return id;
+  }
+}
+
+function notFound(id: string): TenonError {
+  return new TenonError(Code.NotFound, `There is no stack "${id}"`, { reason: "STACK_NOT_FOUND" });
 }

@@ -64,7 +64,11 @@ async function askPlugin(
 ): Promise<PluginStatus> {
   const { session } = plugin.supervisor;
   if (!session) return describePlugin(plugin, host);
-  const shown = { ...own, plugins: [describePlugin(plugin, host)] };
+  const shown = {
+    ...own,
+    stacks: own.stacks.filter(({ active }) => active),
+    plugins: [describePlugin(plugin, host)],
+  };
   const [part] = await Promise.all([
     session
       .onStatus(toJsonString(GetStatusResponseSchema, shown, { useProtoFieldName: true }))

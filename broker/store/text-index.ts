@@ -43,6 +43,10 @@ export interface TextHit {
 export interface TextIndex {
   /** Replaces any document of the same item and source. */
   put(db: Knex, collection: Collection, documents: readonly TextDocument[]): Promise<void>;
+  /** Takes out the items' documents: those of one source, or with none given, all. */
+  remove(db: Knex, collection: Collection, itemIds: readonly string[], source?: string): Promise<void>;
+  /** Takes out the terms of all of a stack's collections. Its `search_documents` go with the stack. */
+  drop(db: Knex, stack: string): Promise<void>;
   /** Best first by weighted relevance, then newest first. Filters apply before the limit. */
   search(db: Knex, collection: Collection, query: TextQuery): Promise<TextHit[]>;
 }

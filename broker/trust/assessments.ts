@@ -24,6 +24,7 @@ export interface AssessmentFilter {
 }
 
 interface Row {
+  sequence: number | string;
   id: string;
   entity: string;
   domain: string;
@@ -48,16 +49,32 @@ export async function appendAssessments(db: Knex, assessments: NewAssessment[]):
 
 /** The last assessment of each entity and domain that is not a hidden source's. */
 export async function currentAssessments(db: Knex, filter: AssessmentFilter): Promise<TrustAssessment[]> {
-  const { stack, entity, domain, hiddenSources = [] } = filter;
-  const last = db("assessments")
-    .max("sequence")
-    .where({ stack })
-    .whereNotIn("source", hiddenSources)
-    .groupBy("entity", "domain");
-  if (entity !== undefined) last.where({ entity: toColumn(entity) });
-  if (domain !== undefined) last.where({ domain: toColumn(domain) });
+  const last = filtered(db, filter).max("sequence").groupBy("entity", "domain");
   const rows: Row[] = await db("assessments").whereIn("sequence", last).orderBy(["entity", "domain"]);
   return rows.map(toAssessment);
+}
+
+/** Newest first, each with its place in the history. */
+export async function pastAssessments(
+  db: Knex,
+  filter: AssessmentFilter,
+  { before, limit }: { before: number; limit: number },
+): Promise<{ sequence: number; assessment: TrustAssessment }[]> {
+  const rows: Row[] = await filtered(db, filter)
+    .where("sequence", "<", before)
+    .orderBy("sequence", "desc")
+    .limit(limit);
+  return rows.map((row) => ({ sequence: Number(row.sequence), assessment: toAssessment(row) }));
+}
+
+function filtered(
+  db: Knex,
+  { stack, entity, domain, hiddenSources = [] }: AssessmentFilter,
+): Knex.QueryBuilder {
+  const rows = db("assessments").where({ stack }).whereNotIn("source", hiddenSources);
+  if (entity !== undefined) rows.where({ entity: toColumn(entity) });
+  if (domain !== undefined) rows.where({ domain: toColumn(domain) });
+  return rows;
 }
 
 function toAssessment({ id, entity, domain, score, evidence, source, created_at }: Row): TrustAssessment {

@@ -1,5 +1,5 @@
 import { v7 as timeOrderedId } from "uuid";
-import type { GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
+import type { GetTrustHistoryRequest, GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
 import { Code, TenonError } from "#sdk/errors";
 import { NAME_PATTERN, NAME_RULE, OPERATOR, type Principal } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
@@ -7,7 +7,8 @@ import { FieldChecks } from "../field-checks.js";
 import { Listeners } from "../listeners.js";
 import type { Stacks } from "../memory/stacks.js";
 import type { Store } from "../store/store.js";
-import { appendAssessments, currentAssessments } from "./assessments.js";
+import { type AssessmentFilter, appendAssessments, currentAssessments } from "./assessments.js";
+import { type HistoryPage, readHistory } from "./history.js";
 
 const GENERAL = "general";
 const MEMORY = "memory";
@@ -59,6 +60,15 @@ export class Trust {
     return [...this.#scores.keys()].filter((id) => this.scoreOf(id, MEMORY) < MIN_SOURCE_SCORE);
   }
 
+  /** The sources that a read leaves out. Only the operator may ask for none. */
+  hiddenFrom(reader: Principal, includeDistrusted: boolean): string[] {
+    if (!includeDistrusted) return this.distrustedSources();
+    if (reader.kind === "operator") return [];
+    throw new TenonError(Code.PermissionDenied, "Only the operator reads what distrusted sources wrote", {
+      reason: "OPERATOR_ONLY",
+    });
+  }
+
   /** Throws unless the principal is trusted enough to write to a stack. */
   requireWriter({ id }: Principal): void {
     const score = this.scoreOf(id, MEMORY);
@@ -84,33 +94,52 @@ export class Trust {
     const score = checkedScore({ ...request, domain });
     const stack = this.#stackOf(requester, request);
     if (stack === undefined) return undefined;
-    const id = await this.#store.writeBatched(appendAssessments, {
+    const written = this.#store.writeBatched(appendAssessments, {
       ...{ stack, entity, domain, score, evidence },
       id: timeOrderedId(),
       source: principal.id,
       createdAtMs: Date.now(),
     });
-    if (stack === null) this.#remember(entity, domain, score);
+    if (stack !== null) return this.#stacks.explainLoss(stack, written);
+    const id = await written;
+    this.#remember(entity, domain, score);
     return id;
   }
 
   /** What holds now for an entity, in the order of the domains' names. */
   async get(requester: Requester, request: GetTrustRequest): Promise<TrustAssessment[]> {
+    const filter = this.#filter(requester, request, this.distrustedSources());
+    return filter ? this.#store.read((db) => currentAssessments(db, filter)) : [];
+  }
+
+  async history(requester: Requester, request: GetTrustHistoryRequest): Promise<HistoryPage> {
+    const filter = this.#filter(
+      requester,
+      request,
+      this.hiddenFrom(requester.principal, request.includeDistrusted),
+    );
+    return filter ? readHistory(this.#store, filter, request) : { assessments: [], nextPageToken: "" };
+  }
+
+  /** Undefined when there is no stack to read. */
+  #filter(
+    requester: Requester,
+    request: GetTrustRequest | GetTrustHistoryRequest,
+    hiddenSources: readonly string[],
+  ): AssessmentFilter | undefined {
     const { entity } = request;
     const domain = request.domain === "" ? GENERAL : request.domain;
     const checks = new FieldChecks();
     checks.required("entity", entity);
     checks.finish();
     const stack = this.#stackOf(requester, request);
-    if (stack === undefined) return [];
-    const hiddenSources = this.distrustedSources();
-    return this.#store.read((db) => currentAssessments(db, { stack, entity, domain, hiddenSources }));
+    return stack === undefined ? undefined : { stack, entity, domain, hiddenSources };
   }
 
   /** Null for a principal, whose trust needs no stack. */
   #stackOf(
     requester: Requester,
-    { entity, stackId }: SetTrustRequest | GetTrustRequest,
+    { entity, stackId }: Pick<GetTrustRequest, "entity" | "stackId">,
   ): string | null | undefined {
     const stack = this.#stacks.resolve(requester, stackId);
     return namesPrincipal(entity) ? null : stack;

@@ -5,6 +5,7 @@ export async function createMemoryTables(db: Knex): Promise<void> {
   await createStacks(db);
   await createMemories(db);
   await createRelationships(db);
+  await createMemoryCounts(db);
   await createAssessments(db);
   await createSearchDocuments(db);
 }
@@ -21,6 +22,8 @@ async function createStacks(db: Knex): Promise<void> {
     })
     .createTable("stacks", (table) => {
       table.text("id").notNullable().primary();
+      // Set from when the stack is gone for its users until its last row is.
+      table.boolean("deleting").notNullable().defaultTo(false);
       table.bigInteger("created_at").notNullable();
     });
   await db("stacks").insert({ id: "default", created_at: Date.now() });
@@ -58,7 +61,7 @@ async function createMemories(db: Knex): Promise<void> {
       table.bigInteger("created_at").notNullable();
       table.text("record").notNullable();
       table.primary(["stack", "memory_id", "revision"]);
-      table.index(["stack", "source"]);
+      table.index(["stack", "source", "memory_id"]);
     });
 }
 
@@ -76,7 +79,36 @@ async function createRelationships(db: Knex): Promise<void> {
     table.text("fields").notNullable();
     table.primary(["stack", "id", "source"]);
     table.unique(["stack", "entity", "source"]);
+    table.index(["stack", "source", "id"]);
   });
+}
+
+/** Triggers keep the counts, so that nothing that adds or deletes a memory can leave them behind. */
+async function createMemoryCounts(db: Knex): Promise<void> {
+  await db.schema.createTable("memory_counts", (table) => {
+    stackColumn(table).notNullable();
+    table.text("kind").notNullable();
+    table.bigInteger("count").notNullable();
+    table.primary(["stack", "kind"]);
+  });
+  const add = (kind: string): string =>
+    `insert into memory_counts (stack, kind, count) values (new.stack, ${kind}, 1)
+     on conflict (stack, kind) do update set count = count + 1`;
+  const subtract = (kind: string): string =>
+    `update memory_counts set count = count - 1 where stack = old.stack and kind = ${kind}`;
+  const noOtherPart = (row: string): string =>
+    `not exists (select 1 from relationship_parts
+     where stack = ${row}.stack and id = ${row}.id and source <> ${row}.source)`;
+  for (const trigger of [
+    `memory_added after insert on memories begin ${add("new.kind")}; end`,
+    `memory_deleted after delete on memories begin ${subtract("old.kind")}; end`,
+    `relationship_added after insert on relationship_parts
+     when ${noOtherPart("new")} begin ${add("'relationship'")}; end`,
+    `relationship_deleted after delete on relationship_parts
+     when ${noOtherPart("old")} begin ${subtract("'relationship'")}; end`,
+  ]) {
+    await db.raw(`create trigger ${trigger}`);
+  }
 }
 
 /** The whole history. The last row of an entity and domain is the one that holds. */
@@ -95,6 +127,7 @@ async function createAssessments(db: Knex): Promise<void> {
     table.bigInteger("created_at").notNullable();
     table.unique(["stack", "id"]);
     table.index(["stack", "entity", "domain", "sequence"]);
+    table.index(["stack", "entity", "sequence"]);
   });
 }
 

@@ -3,7 +3,7 @@ import { toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
 
 /** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */
-export const fts5Index: TextIndex = { put, search };
+export const fts5Index: TextIndex = { put, remove, drop, search };
 
 /** A table each keeps one stack's size and word counts out of another's speed and scores. */
 function tableOf({ stack, corpus }: Collection): string {
@@ -32,6 +32,29 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
      where stack = :stack and corpus = :corpus and item_id = value ->> 0 and source = value ->> 1`,
     { ...names, rows: JSON.stringify(documents.map((it) => [it.itemId, it.source, it.terms])) },
   );
+}
+
+async function remove(
+  db: Knex,
+  collection: Collection,
+  itemIds: readonly string[],
+  source?: string,
+): Promise<void> {
+  const table = tableOf(collection);
+  if (itemIds.length === 0 || !(await db.schema.hasTable(table))) return;
+  const documents = db("search_documents")
+    .where({ ...collection })
+    .whereIn("item_id", itemIds);
+  if (source !== undefined) documents.where({ source });
+  await db(table).whereIn("rowid", documents.clone().select("id")).delete();
+  await documents.delete();
+}
+
+async function drop(db: Knex, stack: string): Promise<void> {
+  const tables: string[] = await db("sqlite_schema")
+    .whereRaw("name glob ? and sql like 'create virtual table%'", [tableOf({ stack, corpus: "*" })])
+    .pluck("name");
+  for (const table of tables) await db.schema.dropTable(table);
 }
 
 async function search(db: Knex, collection: Collection, query: TextQuery): Promise<TextHit[]> {

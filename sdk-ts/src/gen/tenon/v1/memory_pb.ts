@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/memory.proto.
  */
 export const file_tenon_v1_memory: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxItoCCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAlCBgoEa2luZEIKCghfY29udGV4dCLdAQoGTWVtb3J5EgoKAmlkGAEgASgJEg4KBnNvdXJjZRgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBImCgZyZWNvcmQYBCABKAsyFi50ZW5vbi52MS5NZW1vcnlSZWNvcmQSLgoKdXBkYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGQoRaW50ZXJhY3Rpb25fY291bnQYBiABKA0SFAoMY29udHJpYnV0b3JzGAcgAygJIl0KB0VwaXNvZGUSEQoJb2JqZWN0aXZlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDwoHbGVzc29ucxgDIAMoCRIOCgZyZXBlYXQYBCADKAkSDQoFYXZvaWQYBSADKAkibQoGQmVsaWVmEhEKCXN0YXRlbWVudBgBIAEoCRIYCgtiZWxpZWZfdHlwZRgCIAEoCUgAiAEBEhcKCmNvbmZpZGVuY2UYAyABKAFIAYgBAUIOCgxfYmVsaWVmX3R5cGVCDQoLX2NvbmZpZGVuY2UiUAoJQ29yZVZhbHVlEgwKBG5hbWUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEhUKCHByaW9yaXR5GAMgASgNSACIAQFCCwoJX3ByaW9yaXR5IqkBCgRHb2FsEg0KBXRpdGxlGAEgASgJEhgKC2Rlc2NyaXB0aW9uGAIgASgJSACIAQESFgoJZ29hbF90eXBlGAMgASgJSAGIAQESFQoIcHJpb3JpdHkYBCABKAlIAogBARITCgZzdGF0dXMYBSABKAlIA4gBAUIOCgxfZGVzY3JpcHRpb25CDAoKX2dvYWxfdHlwZUILCglfcHJpb3JpdHlCCQoHX3N0YXR1cyI9CgROb3RlEg8KB2NvbnRlbnQYASABKAkSFgoJbm90ZV90eXBlGAIgASgJSACIAQFCDAoKX25vdGVfdHlwZSLNAQoMUmVsYXRpb25zaGlwEhcKD290aGVyX2VudGl0eV9pZBgBIAEoCRIYCgt0cnVzdF9sZXZlbBgCIAEoAUgAiAEBEh0KEGludGVyYWN0aW9uX3R5cGUYAyABKAlIAYgBARISCgVub3RlcxgEIAEoCUgCiAEBEhgKC2VudGl0eV90eXBlGAUgASgJSAOIAQFCDgoMX3RydXN0X2xldmVsQhMKEV9pbnRlcmFjdGlvbl90eXBlQggKBl9ub3Rlc0IOCgxfZW50aXR5X3R5cGUiFgoDUmF3Eg8KB2NvbnRlbnQYASABKAkiYwoUV3JpdGVNZW1vcmllc1JlcXVlc3QSJwoHcmVjb3JkcxgBIAMoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIVCghzdGFja19pZBgCIAEoCUgAiAEBQgsKCV9zdGFja19pZCIkChVXcml0ZU1lbW9yaWVzUmVzcG9uc2USCwoDaWRzGAEgAygJIqABChVTZWFyY2hNZW1vcmllc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIUCgxyZWNvcmRfdHlwZXMYAyADKAkSFAoHY29udGV4dBgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX2xpbWl0QgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJAChZTZWFyY2hNZW1vcmllc1Jlc3BvbnNlEiYKB3Jlc3VsdHMYASADKAsyFS50ZW5vbi52MS5NZW1vcnlNYXRjaCJPCgtNZW1vcnlNYXRjaBIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkSDwoHY29udGVudBgCIAEoCRINCgVzY29yZRgDIAEoASLaAQoXR2V0UmVsYXRpb25zaGlwc1JlcXVlc3QSFgoJZW50aXR5X2lkGAEgASgJSACIAQESGAoLZW50aXR5X3R5cGUYAiABKAlIAYgBARIWCgltaW5fdHJ1c3QYAyABKAFIAogBARIVCghzdGFja19pZBgEIAEoCUgDiAEBEhEKCXBhZ2Vfc2l6ZRgFIAEoDRISCgpwYWdlX3Rva2VuGAYgASgJQgwKCl9lbnRpdHlfaWRCDgoMX2VudGl0eV90eXBlQgwKCl9taW5fdHJ1c3RCCwoJX3N0YWNrX2lkIlwKGEdldFJlbGF0aW9uc2hpcHNSZXNwb25zZRInCg1yZWxhdGlvbnNoaXBzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKeAQoPR2V0R29hbHNSZXF1ZXN0EhMKBnN0YXR1cxgBIAEoCUgAiAEBEhQKB2NvbnRleHQYAiABKAlIAYgBARIVCghzdGFja19pZBgDIAEoCUgCiAEBEhEKCXBhZ2Vfc2l6ZRgEIAEoDRISCgpwYWdlX3Rva2VuGAUgASgJQgkKB19zdGF0dXNCCgoIX2NvbnRleHRCCwoJX3N0YWNrX2lkIkwKEEdldEdvYWxzUmVzcG9uc2USHwoFZ29hbHMYASADKAsyEC50ZW5vbi52MS5NZW1vcnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJMtQCCg1NZW1vcnlTZXJ2aWNlElAKDVdyaXRlTWVtb3JpZXMSHi50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVxdWVzdBofLnRlbm9uLnYxLldyaXRlTWVtb3JpZXNSZXNwb25zZRJTCg5TZWFyY2hNZW1vcmllcxIfLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVxdWVzdBogLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVzcG9uc2USWQoQR2V0UmVsYXRpb25zaGlwcxIhLnRlbm9uLnYxLkdldFJlbGF0aW9uc2hpcHNSZXF1ZXN0GiIudGVub24udjEuR2V0UmVsYXRpb25zaGlwc1Jlc3BvbnNlEkEKCEdldEdvYWxzEhkudGVub24udjEuR2V0R29hbHNSZXF1ZXN0GhoudGVub24udjEuR2V0R29hbHNSZXNwb25zZUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxItoCCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAlCBgoEa2luZEIKCghfY29udGV4dCLdAQoGTWVtb3J5EgoKAmlkGAEgASgJEg4KBnNvdXJjZRgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBImCgZyZWNvcmQYBCABKAsyFi50ZW5vbi52MS5NZW1vcnlSZWNvcmQSLgoKdXBkYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGQoRaW50ZXJhY3Rpb25fY291bnQYBiABKA0SFAoMY29udHJpYnV0b3JzGAcgAygJIl0KB0VwaXNvZGUSEQoJb2JqZWN0aXZlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDwoHbGVzc29ucxgDIAMoCRIOCgZyZXBlYXQYBCADKAkSDQoFYXZvaWQYBSADKAkibQoGQmVsaWVmEhEKCXN0YXRlbWVudBgBIAEoCRIYCgtiZWxpZWZfdHlwZRgCIAEoCUgAiAEBEhcKCmNvbmZpZGVuY2UYAyABKAFIAYgBAUIOCgxfYmVsaWVmX3R5cGVCDQoLX2NvbmZpZGVuY2UiUAoJQ29yZVZhbHVlEgwKBG5hbWUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEhUKCHByaW9yaXR5GAMgASgNSACIAQFCCwoJX3ByaW9yaXR5IqkBCgRHb2FsEg0KBXRpdGxlGAEgASgJEhgKC2Rlc2NyaXB0aW9uGAIgASgJSACIAQESFgoJZ29hbF90eXBlGAMgASgJSAGIAQESFQoIcHJpb3JpdHkYBCABKAlIAogBARITCgZzdGF0dXMYBSABKAlIA4gBAUIOCgxfZGVzY3JpcHRpb25CDAoKX2dvYWxfdHlwZUILCglfcHJpb3JpdHlCCQoHX3N0YXR1cyI9CgROb3RlEg8KB2NvbnRlbnQYASABKAkSFgoJbm90ZV90eXBlGAIgASgJSACIAQFCDAoKX25vdGVfdHlwZSLNAQoMUmVsYXRpb25zaGlwEhcKD290aGVyX2VudGl0eV9pZBgBIAEoCRIYCgt0cnVzdF9sZXZlbBgCIAEoAUgAiAEBEh0KEGludGVyYWN0aW9uX3R5cGUYAyABKAlIAYgBARISCgVub3RlcxgEIAEoCUgCiAEBEhgKC2VudGl0eV90eXBlGAUgASgJSAOIAQFCDgoMX3RydXN0X2xldmVsQhMKEV9pbnRlcmFjdGlvbl90eXBlQggKBl9ub3Rlc0IOCgxfZW50aXR5X3R5cGUiFgoDUmF3Eg8KB2NvbnRlbnQYASABKAkiYwoUV3JpdGVNZW1vcmllc1JlcXVlc3QSJwoHcmVjb3JkcxgBIAMoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIVCghzdGFja19pZBgCIAEoCUgAiAEBQgsKCV9zdGFja19pZCIkChVXcml0ZU1lbW9yaWVzUmVzcG9uc2USCwoDaWRzGAEgAygJIqABChVTZWFyY2hNZW1vcmllc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIUCgxyZWNvcmRfdHlwZXMYAyADKAkSFAoHY29udGV4dBgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX2xpbWl0QgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJAChZTZWFyY2hNZW1vcmllc1Jlc3BvbnNlEiYKB3Jlc3VsdHMYASADKAsyFS50ZW5vbi52MS5NZW1vcnlNYXRjaCJPCgtNZW1vcnlNYXRjaBIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkSDwoHY29udGVudBgCIAEoCRINCgVzY29yZRgDIAEoASJeChBHZXRNZW1vcnlSZXF1ZXN0EgoKAmlkGAEgASgJEhUKCHN0YWNrX2lkGAIgASgJSACIAQESGgoSaW5jbHVkZV9kaXN0cnVzdGVkGAMgASgIQgsKCV9zdGFja19pZCI1ChFHZXRNZW1vcnlSZXNwb25zZRIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnki7gEKE0xpc3RNZW1vcmllc1JlcXVlc3QSFAoMcmVjb3JkX3R5cGVzGAEgAygJEhMKBnNvdXJjZRgCIAEoCUgAiAEBEhQKB2NvbnRleHQYAyABKAlIAYgBARIQCgN0YWcYBCABKAlIAogBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBSABKAgSFQoIc3RhY2tfaWQYBiABKAlIA4gBARIRCglwYWdlX3NpemUYByABKA0SEgoKcGFnZV90b2tlbhgIIAEoCUIJCgdfc291cmNlQgoKCF9jb250ZXh0QgYKBF90YWdCCwoJX3N0YWNrX2lkIlMKFExpc3RNZW1vcmllc1Jlc3BvbnNlEiIKCG1lbW9yaWVzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJWChRTZXRHb2FsU3RhdHVzUmVxdWVzdBIKCgJpZBgBIAEoCRIOCgZzdGF0dXMYAiABKAkSFQoIc3RhY2tfaWQYAyABKAlIAIgBAUILCglfc3RhY2tfaWQiNwoVU2V0R29hbFN0YXR1c1Jlc3BvbnNlEh4KBGdvYWwYASABKAsyEC50ZW5vbi52MS5NZW1vcnkiaAoVRm9yZ2V0TWVtb3JpZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRITCgZzb3VyY2UYAiABKAlIAIgBARIVCghzdGFja19pZBgDIAEoCUgBiAEBQgkKB19zb3VyY2VCCwoJX3N0YWNrX2lkIicKFkZvcmdldE1lbW9yaWVzUmVzcG9uc2USDQoFY291bnQYASABKA0i2gEKF0dldFJlbGF0aW9uc2hpcHNSZXF1ZXN0EhYKCWVudGl0eV9pZBgBIAEoCUgAiAEBEhgKC2VudGl0eV90eXBlGAIgASgJSAGIAQESFgoJbWluX3RydXN0GAMgASgBSAKIAQESFQoIc3RhY2tfaWQYBCABKAlIA4gBARIRCglwYWdlX3NpemUYBSABKA0SEgoKcGFnZV90b2tlbhgGIAEoCUIMCgpfZW50aXR5X2lkQg4KDF9lbnRpdHlfdHlwZUIMCgpfbWluX3RydXN0QgsKCV9zdGFja19pZCJcChhHZXRSZWxhdGlvbnNoaXBzUmVzcG9uc2USJwoNcmVsYXRpb25zaGlwcxgBIAMoCzIQLnRlbm9uLnYxLk1lbW9yeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkingEKD0dldEdvYWxzUmVxdWVzdBITCgZzdGF0dXMYASABKAlIAIgBARIUCgdjb250ZXh0GAIgASgJSAGIAQESFQoIc3RhY2tfaWQYAyABKAlIAogBARIRCglwYWdlX3NpemUYBCABKA0SEgoKcGFnZV90b2tlbhgFIAEoCUIJCgdfc3RhdHVzQgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJMChBHZXRHb2Fsc1Jlc3BvbnNlEh8KBWdvYWxzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCTKQBQoNTWVtb3J5U2VydmljZRJQCg1Xcml0ZU1lbW9yaWVzEh4udGVub24udjEuV3JpdGVNZW1vcmllc1JlcXVlc3QaHy50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVzcG9uc2USUwoOU2VhcmNoTWVtb3JpZXMSHy50ZW5vbi52MS5TZWFyY2hNZW1vcmllc1JlcXVlc3QaIC50ZW5vbi52MS5TZWFyY2hNZW1vcmllc1Jlc3BvbnNlEkQKCUdldE1lbW9yeRIaLnRlbm9uLnYxLkdldE1lbW9yeVJlcXVlc3QaGy50ZW5vbi52MS5HZXRNZW1vcnlSZXNwb25zZRJNCgxMaXN0TWVtb3JpZXMSHS50ZW5vbi52MS5MaXN0TWVtb3JpZXNSZXF1ZXN0Gh4udGVub24udjEuTGlzdE1lbW9yaWVzUmVzcG9uc2USUAoNU2V0R29hbFN0YXR1cxIeLnRlbm9uLnYxLlNldEdvYWxTdGF0dXNSZXF1ZXN0Gh8udGVub24udjEuU2V0R29hbFN0YXR1c1Jlc3BvbnNlElMKDkZvcmdldE1lbW9yaWVzEh8udGVub24udjEuRm9yZ2V0TWVtb3JpZXNSZXF1ZXN0GiAudGVub24udjEuRm9yZ2V0TWVtb3JpZXNSZXNwb25zZRJZChBHZXRSZWxhdGlvbnNoaXBzEiEudGVub24udjEuR2V0UmVsYXRpb25zaGlwc1JlcXVlc3QaIi50ZW5vbi52MS5HZXRSZWxhdGlvbnNoaXBzUmVzcG9uc2USQQoIR2V0R29hbHMSGS50ZW5vbi52MS5HZXRHb2Fsc1JlcXVlc3QaGi50ZW5vbi52MS5HZXRHb2Fsc1Jlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * What a writer says.
@@ -513,6 +513,245 @@ export const MemoryMatchSchema: GenMessage<MemoryMatch> = /*@__PURE__*/
   messageDesc(file_tenon_v1_memory, 13);
 
 /**
+ * @generated from message tenon.v1.GetMemoryRequest
+ */
+export type GetMemoryRequest = Message<"tenon.v1.GetMemoryRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: optional string stack_id = 2;
+   */
+  stackId?: string | undefined;
+
+  /**
+   * Leaves out nothing for lack of trust. Only for the operator.
+   *
+   * @generated from field: bool include_distrusted = 3;
+   */
+  includeDistrusted: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.GetMemoryRequest.
+ * Use `create(GetMemoryRequestSchema)` to create a new message.
+ */
+export const GetMemoryRequestSchema: GenMessage<GetMemoryRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 14);
+
+/**
+ * @generated from message tenon.v1.GetMemoryResponse
+ */
+export type GetMemoryResponse = Message<"tenon.v1.GetMemoryResponse"> & {
+  /**
+   * Absent when there is none to be seen.
+   *
+   * @generated from field: tenon.v1.Memory memory = 1;
+   */
+  memory?: Memory | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.GetMemoryResponse.
+ * Use `create(GetMemoryResponseSchema)` to create a new message.
+ */
+export const GetMemoryResponseSchema: GenMessage<GetMemoryResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 15);
+
+/**
+ * A memory has to pass every filter given.
+ *
+ * @generated from message tenon.v1.ListMemoriesRequest
+ */
+export type ListMemoriesRequest = Message<"tenon.v1.ListMemoriesRequest"> & {
+  /**
+   * The names of MemoryRecord's kinds. Empty means all.
+   *
+   * @generated from field: repeated string record_types = 1;
+   */
+  recordTypes: string[];
+
+  /**
+   * Any contributor to a relationship counts. The operator may name a distrusted source.
+   *
+   * @generated from field: optional string source = 2;
+   */
+  source?: string | undefined;
+
+  /**
+   * @generated from field: optional string context = 3;
+   */
+  context?: string | undefined;
+
+  /**
+   * @generated from field: optional string tag = 4;
+   */
+  tag?: string | undefined;
+
+  /**
+   * Leaves out nothing for lack of trust. Only for the operator.
+   *
+   * @generated from field: bool include_distrusted = 5;
+   */
+  includeDistrusted: boolean;
+
+  /**
+   * @generated from field: optional string stack_id = 6;
+   */
+  stackId?: string | undefined;
+
+  /**
+   * 0 means 100. A page ends early at 1,000 memories or 3 MiB.
+   *
+   * @generated from field: uint32 page_size = 7;
+   */
+  pageSize: number;
+
+  /**
+   * The last answer's next_page_token; empty for the first page.
+   *
+   * @generated from field: string page_token = 8;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListMemoriesRequest.
+ * Use `create(ListMemoriesRequestSchema)` to create a new message.
+ */
+export const ListMemoriesRequestSchema: GenMessage<ListMemoriesRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 16);
+
+/**
+ * @generated from message tenon.v1.ListMemoriesResponse
+ */
+export type ListMemoriesResponse = Message<"tenon.v1.ListMemoriesResponse"> & {
+  /**
+   * Newest first.
+   *
+   * @generated from field: repeated tenon.v1.Memory memories = 1;
+   */
+  memories: Memory[];
+
+  /**
+   * Empty after the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListMemoriesResponse.
+ * Use `create(ListMemoriesResponseSchema)` to create a new message.
+ */
+export const ListMemoriesResponseSchema: GenMessage<ListMemoriesResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 17);
+
+/**
+ * @generated from message tenon.v1.SetGoalStatusRequest
+ */
+export type SetGoalStatusRequest = Message<"tenon.v1.SetGoalStatusRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * "active", "paused" or "completed".
+   *
+   * @generated from field: string status = 2;
+   */
+  status: string;
+
+  /**
+   * @generated from field: optional string stack_id = 3;
+   */
+  stackId?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.SetGoalStatusRequest.
+ * Use `create(SetGoalStatusRequestSchema)` to create a new message.
+ */
+export const SetGoalStatusRequestSchema: GenMessage<SetGoalStatusRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 18);
+
+/**
+ * @generated from message tenon.v1.SetGoalStatusResponse
+ */
+export type SetGoalStatusResponse = Message<"tenon.v1.SetGoalStatusResponse"> & {
+  /**
+   * As it is now. Absent when there is no stack.
+   *
+   * @generated from field: tenon.v1.Memory goal = 1;
+   */
+  goal?: Memory | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.SetGoalStatusResponse.
+ * Use `create(SetGoalStatusResponseSchema)` to create a new message.
+ */
+export const SetGoalStatusResponseSchema: GenMessage<SetGoalStatusResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 19);
+
+/**
+ * Needs ids or a source. With both, it forgets what that source wrote in those memories.
+ *
+ * @generated from message tenon.v1.ForgetMemoriesRequest
+ */
+export type ForgetMemoriesRequest = Message<"tenon.v1.ForgetMemoriesRequest"> & {
+  /**
+   * At most 1,000, forgotten together. One that does not exist is passed over.
+   *
+   * @generated from field: repeated string ids = 1;
+   */
+  ids: string[];
+
+  /**
+   * A whole source is forgotten in short steps, between other writes. If that is cut short,
+   * ask again for the rest.
+   *
+   * @generated from field: optional string source = 2;
+   */
+  source?: string | undefined;
+
+  /**
+   * @generated from field: optional string stack_id = 3;
+   */
+  stackId?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.ForgetMemoriesRequest.
+ * Use `create(ForgetMemoriesRequestSchema)` to create a new message.
+ */
+export const ForgetMemoriesRequestSchema: GenMessage<ForgetMemoriesRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 20);
+
+/**
+ * @generated from message tenon.v1.ForgetMemoriesResponse
+ */
+export type ForgetMemoriesResponse = Message<"tenon.v1.ForgetMemoriesResponse"> & {
+  /**
+   * How many memories were forgotten, wholly or in part.
+   *
+   * @generated from field: uint32 count = 1;
+   */
+  count: number;
+};
+
+/**
+ * Describes the message tenon.v1.ForgetMemoriesResponse.
+ * Use `create(ForgetMemoriesResponseSchema)` to create a new message.
+ */
+export const ForgetMemoriesResponseSchema: GenMessage<ForgetMemoriesResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 21);
+
+/**
  * @generated from message tenon.v1.GetRelationshipsRequest
  */
 export type GetRelationshipsRequest = Message<"tenon.v1.GetRelationshipsRequest"> & {
@@ -558,7 +797,7 @@ export type GetRelationshipsRequest = Message<"tenon.v1.GetRelationshipsRequest"
  * Use `create(GetRelationshipsRequestSchema)` to create a new message.
  */
 export const GetRelationshipsRequestSchema: GenMessage<GetRelationshipsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 14);
+  messageDesc(file_tenon_v1_memory, 22);
 
 /**
  * @generated from message tenon.v1.GetRelationshipsResponse
@@ -584,7 +823,7 @@ export type GetRelationshipsResponse = Message<"tenon.v1.GetRelationshipsRespons
  * Use `create(GetRelationshipsResponseSchema)` to create a new message.
  */
 export const GetRelationshipsResponseSchema: GenMessage<GetRelationshipsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 15);
+  messageDesc(file_tenon_v1_memory, 23);
 
 /**
  * @generated from message tenon.v1.GetGoalsRequest
@@ -625,7 +864,7 @@ export type GetGoalsRequest = Message<"tenon.v1.GetGoalsRequest"> & {
  * Use `create(GetGoalsRequestSchema)` to create a new message.
  */
 export const GetGoalsRequestSchema: GenMessage<GetGoalsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 16);
+  messageDesc(file_tenon_v1_memory, 24);
 
 /**
  * @generated from message tenon.v1.GetGoalsResponse
@@ -651,7 +890,7 @@ export type GetGoalsResponse = Message<"tenon.v1.GetGoalsResponse"> & {
  * Use `create(GetGoalsResponseSchema)` to create a new message.
  */
 export const GetGoalsResponseSchema: GenMessage<GetGoalsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 17);
+  messageDesc(file_tenon_v1_memory, 25);
 
 /**
  * One service for plugins and clients alike. The caller's token decides each memory's source.
@@ -660,14 +899,15 @@ export const GetGoalsResponseSchema: GenMessage<GetGoalsResponse> = /*@__PURE__*
  * one. With none, a write returns no ids and a read returns nothing; neither is an error.
  *
  * A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
- * it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+ * it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
+ * need memory.read.
  *
  * @generated from service tenon.v1.MemoryService
  */
 export const MemoryService: GenService<{
   /**
    * Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
-   * records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+   * records of 1 MiB each and 16 MiB in all. Needs memory.write, as every change does.
    *
    * @generated from rpc tenon.v1.MemoryService.WriteMemories
    */
@@ -685,6 +925,43 @@ export const MemoryService: GenService<{
     methodKind: "unary";
     input: typeof SearchMemoriesRequestSchema;
     output: typeof SearchMemoriesResponseSchema;
+  },
+  /**
+   * @generated from rpc tenon.v1.MemoryService.GetMemory
+   */
+  getMemory: {
+    methodKind: "unary";
+    input: typeof GetMemoryRequestSchema;
+    output: typeof GetMemoryResponseSchema;
+  },
+  /**
+   * @generated from rpc tenon.v1.MemoryService.ListMemories
+   */
+  listMemories: {
+    methodKind: "unary";
+    input: typeof ListMemoriesRequestSchema;
+    output: typeof ListMemoriesResponseSchema;
+  },
+  /**
+   * Only the goal's own source and the operator may.
+   *
+   * @generated from rpc tenon.v1.MemoryService.SetGoalStatus
+   */
+  setGoalStatus: {
+    methodKind: "unary";
+    input: typeof SetGoalStatusRequestSchema;
+    output: typeof SetGoalStatusResponseSchema;
+  },
+  /**
+   * Deletes memories and takes them out of search. Anyone but the operator forgets only what they
+   * wrote, and so of a relationship only their own changes; asking for more forgets nothing.
+   *
+   * @generated from rpc tenon.v1.MemoryService.ForgetMemories
+   */
+  forgetMemories: {
+    methodKind: "unary";
+    input: typeof ForgetMemoriesRequestSchema;
+    output: typeof ForgetMemoriesResponseSchema;
   },
   /**
    * @generated from rpc tenon.v1.MemoryService.GetRelationships

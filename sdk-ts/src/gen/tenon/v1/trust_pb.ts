@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/trust.proto.
  */
 export const file_tenon_v1_trust: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS90cnVzdC5wcm90bxIIdGVub24udjEisAEKD1RydXN0QXNzZXNzbWVudBIKCgJpZBgBIAEoCRIOCgZlbnRpdHkYAiABKAkSDgoGZG9tYWluGAMgASgJEg0KBXNjb3JlGAQgASgBEhUKCGV2aWRlbmNlGAUgASgJSACIAQESDgoGc291cmNlGAYgASgJEi4KCnVwZGF0ZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgsKCV9ldmlkZW5jZSKXAQoPU2V0VHJ1c3RSZXF1ZXN0Eg4KBmVudGl0eRgBIAEoCRIOCgZkb21haW4YAiABKAkSEgoFc2NvcmUYAyABKAFIAIgBARIVCghldmlkZW5jZRgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX3Njb3JlQgsKCV9ldmlkZW5jZUILCglfc3RhY2tfaWQiKgoQU2V0VHJ1c3RSZXNwb25zZRIPCgJpZBgBIAEoCUgAiAEBQgUKA19pZCJlCg9HZXRUcnVzdFJlcXVlc3QSDgoGZW50aXR5GAEgASgJEhMKBmRvbWFpbhgCIAEoCUgAiAEBEhUKCHN0YWNrX2lkGAMgASgJSAGIAQFCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiQgoQR2V0VHJ1c3RSZXNwb25zZRIuCgthc3Nlc3NtZW50cxgBIAMoCzIZLnRlbm9uLnYxLlRydXN0QXNzZXNzbWVudDKUAQoMVHJ1c3RTZXJ2aWNlEkEKCFNldFRydXN0EhkudGVub24udjEuU2V0VHJ1c3RSZXF1ZXN0GhoudGVub24udjEuU2V0VHJ1c3RSZXNwb25zZRJBCghHZXRUcnVzdBIZLnRlbm9uLnYxLkdldFRydXN0UmVxdWVzdBoaLnRlbm9uLnYxLkdldFRydXN0UmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChR0ZW5vbi92MS90cnVzdC5wcm90bxIIdGVub24udjEisAEKD1RydXN0QXNzZXNzbWVudBIKCgJpZBgBIAEoCRIOCgZlbnRpdHkYAiABKAkSDgoGZG9tYWluGAMgASgJEg0KBXNjb3JlGAQgASgBEhUKCGV2aWRlbmNlGAUgASgJSACIAQESDgoGc291cmNlGAYgASgJEi4KCnVwZGF0ZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgsKCV9ldmlkZW5jZSKXAQoPU2V0VHJ1c3RSZXF1ZXN0Eg4KBmVudGl0eRgBIAEoCRIOCgZkb21haW4YAiABKAkSEgoFc2NvcmUYAyABKAFIAIgBARIVCghldmlkZW5jZRgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX3Njb3JlQgsKCV9ldmlkZW5jZUILCglfc3RhY2tfaWQiKgoQU2V0VHJ1c3RSZXNwb25zZRIPCgJpZBgBIAEoCUgAiAEBQgUKA19pZCJlCg9HZXRUcnVzdFJlcXVlc3QSDgoGZW50aXR5GAEgASgJEhMKBmRvbWFpbhgCIAEoCUgAiAEBEhUKCHN0YWNrX2lkGAMgASgJSAGIAQFCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiQgoQR2V0VHJ1c3RSZXNwb25zZRIuCgthc3Nlc3NtZW50cxgBIAMoCzIZLnRlbm9uLnYxLlRydXN0QXNzZXNzbWVudCKvAQoWR2V0VHJ1c3RIaXN0b3J5UmVxdWVzdBIOCgZlbnRpdHkYASABKAkSEwoGZG9tYWluGAIgASgJSACIAQESFQoIc3RhY2tfaWQYAyABKAlIAYgBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBCABKAgSEQoJcGFnZV9zaXplGAUgASgNEhIKCnBhZ2VfdG9rZW4YBiABKAlCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiYgoXR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2USLgoLYXNzZXNzbWVudHMYASADKAsyGS50ZW5vbi52MS5UcnVzdEFzc2Vzc21lbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJMuwBCgxUcnVzdFNlcnZpY2USQQoIU2V0VHJ1c3QSGS50ZW5vbi52MS5TZXRUcnVzdFJlcXVlc3QaGi50ZW5vbi52MS5TZXRUcnVzdFJlc3BvbnNlEkEKCEdldFRydXN0EhkudGVub24udjEuR2V0VHJ1c3RSZXF1ZXN0GhoudGVub24udjEuR2V0VHJ1c3RSZXNwb25zZRJWCg9HZXRUcnVzdEhpc3RvcnkSIC50ZW5vbi52MS5HZXRUcnVzdEhpc3RvcnlSZXF1ZXN0GiEudGVub24udjEuR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * @generated from message tenon.v1.TrustAssessment
@@ -172,6 +172,82 @@ export const GetTrustResponseSchema: GenMessage<GetTrustResponse> = /*@__PURE__*
   messageDesc(file_tenon_v1_trust, 4);
 
 /**
+ * @generated from message tenon.v1.GetTrustHistoryRequest
+ */
+export type GetTrustHistoryRequest = Message<"tenon.v1.GetTrustHistoryRequest"> & {
+  /**
+   * @generated from field: string entity = 1;
+   */
+  entity: string;
+
+  /**
+   * Absent means every domain.
+   *
+   * @generated from field: optional string domain = 2;
+   */
+  domain?: string | undefined;
+
+  /**
+   * @generated from field: optional string stack_id = 3;
+   */
+  stackId?: string | undefined;
+
+  /**
+   * Leaves out nothing for lack of trust. Only for the operator.
+   *
+   * @generated from field: bool include_distrusted = 4;
+   */
+  includeDistrusted: boolean;
+
+  /**
+   * 0 means 100. A page ends early at 1,000 assessments or 3 MiB.
+   *
+   * @generated from field: uint32 page_size = 5;
+   */
+  pageSize: number;
+
+  /**
+   * The last answer's next_page_token; empty for the first page.
+   *
+   * @generated from field: string page_token = 6;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.GetTrustHistoryRequest.
+ * Use `create(GetTrustHistoryRequestSchema)` to create a new message.
+ */
+export const GetTrustHistoryRequestSchema: GenMessage<GetTrustHistoryRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 5);
+
+/**
+ * @generated from message tenon.v1.GetTrustHistoryResponse
+ */
+export type GetTrustHistoryResponse = Message<"tenon.v1.GetTrustHistoryResponse"> & {
+  /**
+   * Newest first.
+   *
+   * @generated from field: repeated tenon.v1.TrustAssessment assessments = 1;
+   */
+  assessments: TrustAssessment[];
+
+  /**
+   * Empty after the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.GetTrustHistoryResponse.
+ * Use `create(GetTrustHistoryResponseSchema)` to create a new message.
+ */
+export const GetTrustHistoryResponseSchema: GenMessage<GetTrustHistoryResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 6);
+
+/**
  * Trust in an entity, by domain. The stack is chosen as in MemoryService.
  *
  * Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
@@ -200,6 +276,16 @@ export const TrustService: GenService<{
     methodKind: "unary";
     input: typeof GetTrustRequestSchema;
     output: typeof GetTrustResponseSchema;
+  },
+  /**
+   * Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read.
+   *
+   * @generated from rpc tenon.v1.TrustService.GetTrustHistory
+   */
+  getTrustHistory: {
+    methodKind: "unary";
+    input: typeof GetTrustHistoryRequestSchema;
+    output: typeof GetTrustHistoryResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_trust, 0);

@@ -171,6 +171,82 @@ class MemoryMatch(_message.Message):
     score: float
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ..., content: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
 
+class GetMemoryRequest(_message.Message):
+    __slots__ = ("id", "stack_id", "include_distrusted")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    stack_id: str
+    include_distrusted: bool
+    def __init__(self, id: _Optional[str] = ..., stack_id: _Optional[str] = ..., include_distrusted: _Optional[bool] = ...) -> None: ...
+
+class GetMemoryResponse(_message.Message):
+    __slots__ = ("memory",)
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    memory: Memory
+    def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
+
+class ListMemoriesRequest(_message.Message):
+    __slots__ = ("record_types", "source", "context", "tag", "include_distrusted", "stack_id", "page_size", "page_token")
+    RECORD_TYPES_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    TAG_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    record_types: _containers.RepeatedScalarFieldContainer[str]
+    source: str
+    context: str
+    tag: str
+    include_distrusted: bool
+    stack_id: str
+    page_size: int
+    page_token: str
+    def __init__(self, record_types: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., context: _Optional[str] = ..., tag: _Optional[str] = ..., include_distrusted: _Optional[bool] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListMemoriesResponse(_message.Message):
+    __slots__ = ("memories", "next_page_token")
+    MEMORIES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    memories: _containers.RepeatedCompositeFieldContainer[Memory]
+    next_page_token: str
+    def __init__(self, memories: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class SetGoalStatusRequest(_message.Message):
+    __slots__ = ("id", "status", "stack_id")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    status: str
+    stack_id: str
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
+
+class SetGoalStatusResponse(_message.Message):
+    __slots__ = ("goal",)
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    goal: Memory
+    def __init__(self, goal: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
+
+class ForgetMemoriesRequest(_message.Message):
+    __slots__ = ("ids", "source", "stack_id")
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    source: str
+    stack_id: str
+    def __init__(self, ids: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
+
+class ForgetMemoriesResponse(_message.Message):
+    __slots__ = ("count",)
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    def __init__(self, count: _Optional[int] = ...) -> None: ...
+
 class GetRelationshipsRequest(_message.Message):
     __slots__ = ("entity_id", "entity_type", "min_trust", "stack_id", "page_size", "page_token")
     ENTITY_ID_FIELD_NUMBER: _ClassVar[int]

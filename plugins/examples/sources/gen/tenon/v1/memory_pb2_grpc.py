@@ -32,7 +32,8 @@ class MemoryServiceStub:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
+    need memory.read.
     """
 
     def __init__(self, channel):
@@ -50,6 +51,26 @@ class MemoryServiceStub:
                 '/tenon.v1.MemoryService/SearchMemories',
                 request_serializer=tenon_dot_v1_dot_memory__pb2.SearchMemoriesRequest.SerializeToString,
                 response_deserializer=tenon_dot_v1_dot_memory__pb2.SearchMemoriesResponse.FromString,
+                _registered_method=True)
+        self.GetMemory = channel.unary_unary(
+                '/tenon.v1.MemoryService/GetMemory',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.GetMemoryRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.GetMemoryResponse.FromString,
+                _registered_method=True)
+        self.ListMemories = channel.unary_unary(
+                '/tenon.v1.MemoryService/ListMemories',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.ListMemoriesRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.ListMemoriesResponse.FromString,
+                _registered_method=True)
+        self.SetGoalStatus = channel.unary_unary(
+                '/tenon.v1.MemoryService/SetGoalStatus',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.SetGoalStatusRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.SetGoalStatusResponse.FromString,
+                _registered_method=True)
+        self.ForgetMemories = channel.unary_unary(
+                '/tenon.v1.MemoryService/ForgetMemories',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.ForgetMemoriesRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.ForgetMemoriesResponse.FromString,
                 _registered_method=True)
         self.GetRelationships = channel.unary_unary(
                 '/tenon.v1.MemoryService/GetRelationships',
@@ -70,12 +91,13 @@ class MemoryServiceServicer:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
+    need memory.read.
     """
 
     def WriteMemories(self, request, context):
         """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
-        records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+        records of 1 MiB each and 16 MiB in all. Needs memory.write, as every change does.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -83,6 +105,33 @@ class MemoryServiceServicer:
 
     def SearchMemories(self, request, context):
         """Finds memories that have any word of the query, in any of its English forms.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMemory(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMemories(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetGoalStatus(self, request, context):
+        """Only the goal's own source and the operator may.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForgetMemories(self, request, context):
+        """Deletes memories and takes them out of search. Anyone but the operator forgets only what they
+        wrote, and so of a relationship only their own changes; asking for more forgets nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -113,6 +162,26 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=tenon_dot_v1_dot_memory__pb2.SearchMemoriesRequest.FromString,
                     response_serializer=tenon_dot_v1_dot_memory__pb2.SearchMemoriesResponse.SerializeToString,
             ),
+            'GetMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMemory,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.GetMemoryRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.GetMemoryResponse.SerializeToString,
+            ),
+            'ListMemories': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMemories,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.ListMemoriesRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.ListMemoriesResponse.SerializeToString,
+            ),
+            'SetGoalStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetGoalStatus,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.SetGoalStatusRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.SetGoalStatusResponse.SerializeToString,
+            ),
+            'ForgetMemories': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetMemories,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.ForgetMemoriesRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.ForgetMemoriesResponse.SerializeToString,
+            ),
             'GetRelationships': grpc.unary_unary_rpc_method_handler(
                     servicer.GetRelationships,
                     request_deserializer=tenon_dot_v1_dot_memory__pb2.GetRelationshipsRequest.FromString,
@@ -138,7 +207,8 @@ class MemoryService:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
+    need memory.read.
     """
 
     @staticmethod
@@ -185,6 +255,114 @@ class MemoryService:
             '/tenon.v1.MemoryService/SearchMemories',
             tenon_dot_v1_dot_memory__pb2.SearchMemoriesRequest.SerializeToString,
             tenon_dot_v1_dot_memory__pb2.SearchMemoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/GetMemory',
+            tenon_dot_v1_dot_memory__pb2.GetMemoryRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.GetMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMemories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/ListMemories',
+            tenon_dot_v1_dot_memory__pb2.ListMemoriesRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.ListMemoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetGoalStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/SetGoalStatus',
+            tenon_dot_v1_dot_memory__pb2.SetGoalStatusRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.SetGoalStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForgetMemories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/ForgetMemories',
+            tenon_dot_v1_dot_memory__pb2.ForgetMemoriesRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.ForgetMemoriesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -33,7 +33,8 @@ class MemoryServiceStub:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
+    need memory.read.
     """
 
     @_typing.overload
@@ -42,10 +43,18 @@ class MemoryServiceStub:
     def __new__(cls, channel: _aio.Channel) -> MemoryServiceAsyncStub: ...
     WriteMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.WriteMemoriesRequest, _memory_pb2.WriteMemoriesResponse]
     """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
-    records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+    records of 1 MiB each and 16 MiB in all. Needs memory.write, as every change does.
     """
     SearchMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]
     """Finds memories that have any word of the query, in any of its English forms."""
+    GetMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.GetMemoryResponse]
+    ListMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListMemoriesRequest, _memory_pb2.ListMemoriesResponse]
+    SetGoalStatus: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SetGoalStatusRequest, _memory_pb2.SetGoalStatusResponse]
+    """Only the goal's own source and the operator may."""
+    ForgetMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ForgetMemoriesRequest, _memory_pb2.ForgetMemoriesResponse]
+    """Deletes memories and takes them out of search. Anyone but the operator forgets only what they
+    wrote, and so of a relationship only their own changes; asking for more forgets nothing.
+    """
     GetRelationships: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetRelationshipsRequest, _memory_pb2.GetRelationshipsResponse]
     GetGoals: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]
 
@@ -57,16 +66,25 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
+    need memory.read.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     WriteMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.WriteMemoriesRequest, _memory_pb2.WriteMemoriesResponse]  # type: ignore[assignment]
     """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
-    records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+    records of 1 MiB each and 16 MiB in all. Needs memory.write, as every change does.
     """
     SearchMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchMemoriesRequest, _memory_pb2.SearchMemoriesResponse]  # type: ignore[assignment]
     """Finds memories that have any word of the query, in any of its English forms."""
+    GetMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetMemoryRequest, _memory_pb2.GetMemoryResponse]  # type: ignore[assignment]
+    ListMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListMemoriesRequest, _memory_pb2.ListMemoriesResponse]  # type: ignore[assignment]
+    SetGoalStatus: _aio.UnaryUnaryMultiCallable[_memory_pb2.SetGoalStatusRequest, _memory_pb2.SetGoalStatusResponse]  # type: ignore[assignment]
+    """Only the goal's own source and the operator may."""
+    ForgetMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.ForgetMemoriesRequest, _memory_pb2.ForgetMemoriesResponse]  # type: ignore[assignment]
+    """Deletes memories and takes them out of search. Anyone but the operator forgets only what they
+    wrote, and so of a relationship only their own changes; asking for more forgets nothing.
+    """
     GetRelationships: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetRelationshipsRequest, _memory_pb2.GetRelationshipsResponse]  # type: ignore[assignment]
     GetGoals: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]  # type: ignore[assignment]
 
@@ -77,7 +95,8 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault.
+    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
+    need memory.read.
     """
 
     @_abc_1.abstractmethod
@@ -87,7 +106,7 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.WriteMemoriesResponse, _abc.Awaitable[_memory_pb2.WriteMemoriesResponse]]:
         """Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
-        records of 1 MiB each and 16 MiB in all. Needs memory.write; the other RPCs need memory.read.
+        records of 1 MiB each and 16 MiB in all. Needs memory.write, as every change does.
         """
 
     @_abc_1.abstractmethod
@@ -97,6 +116,38 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.SearchMemoriesResponse, _abc.Awaitable[_memory_pb2.SearchMemoriesResponse]]:
         """Finds memories that have any word of the query, in any of its English forms."""
+
+    @_abc_1.abstractmethod
+    def GetMemory(
+        self,
+        request: _memory_pb2.GetMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.GetMemoryResponse, _abc.Awaitable[_memory_pb2.GetMemoryResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListMemories(
+        self,
+        request: _memory_pb2.ListMemoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ListMemoriesResponse, _abc.Awaitable[_memory_pb2.ListMemoriesResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def SetGoalStatus(
+        self,
+        request: _memory_pb2.SetGoalStatusRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.SetGoalStatusResponse, _abc.Awaitable[_memory_pb2.SetGoalStatusResponse]]:
+        """Only the goal's own source and the operator may."""
+
+    @_abc_1.abstractmethod
+    def ForgetMemories(
+        self,
+        request: _memory_pb2.ForgetMemoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ForgetMemoriesResponse, _abc.Awaitable[_memory_pb2.ForgetMemoriesResponse]]:
+        """Deletes memories and takes them out of search. Anyone but the operator forgets only what they
+        wrote, and so of a relationship only their own changes; asking for more forgets nothing.
+        """
 
     @_abc_1.abstractmethod
     def GetRelationships(

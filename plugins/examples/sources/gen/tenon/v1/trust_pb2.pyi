@@ -62,3 +62,27 @@ class GetTrustResponse(_message.Message):
     ASSESSMENTS_FIELD_NUMBER: _ClassVar[int]
     assessments: _containers.RepeatedCompositeFieldContainer[TrustAssessment]
     def __init__(self, assessments: _Optional[_Iterable[_Union[TrustAssessment, _Mapping]]] = ...) -> None: ...
+
+class GetTrustHistoryRequest(_message.Message):
+    __slots__ = ("entity", "domain", "stack_id", "include_distrusted", "page_size", "page_token")
+    ENTITY_FIELD_NUMBER: _ClassVar[int]
+    DOMAIN_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    entity: str
+    domain: str
+    stack_id: str
+    include_distrusted: bool
+    page_size: int
+    page_token: str
+    def __init__(self, entity: _Optional[str] = ..., domain: _Optional[str] = ..., stack_id: _Optional[str] = ..., include_distrusted: _Optional[bool] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class GetTrustHistoryResponse(_message.Message):
+    __slots__ = ("assessments", "next_page_token")
+    ASSESSMENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    assessments: _containers.RepeatedCompositeFieldContainer[TrustAssessment]
+    next_page_token: str
+    def __init__(self, assessments: _Optional[_Iterable[_Union[TrustAssessment, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...

@@ -48,6 +48,11 @@ class TrustServiceStub:
                 request_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustRequest.SerializeToString,
                 response_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustResponse.FromString,
                 _registered_method=True)
+        self.GetTrustHistory = channel.unary_unary(
+                '/tenon.v1.TrustService/GetTrustHistory',
+                request_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryResponse.FromString,
+                _registered_method=True)
 
 
 class TrustServiceServicer:
@@ -72,6 +77,13 @@ class TrustServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetTrustHistory(self, request, context):
+        """Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TrustServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -84,6 +96,11 @@ def add_TrustServiceServicer_to_server(servicer, server):
                     servicer.GetTrust,
                     request_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustRequest.FromString,
                     response_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustResponse.SerializeToString,
+            ),
+            'GetTrustHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTrustHistory,
+                    request_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -144,6 +161,33 @@ class TrustService:
             '/tenon.v1.TrustService/GetTrust',
             tenon_dot_v1_dot_trust__pb2.GetTrustRequest.SerializeToString,
             tenon_dot_v1_dot_trust__pb2.GetTrustResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTrustHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.TrustService/GetTrustHistory',
+            tenon_dot_v1_dot_trust__pb2.GetTrustHistoryRequest.SerializeToString,
+            tenon_dot_v1_dot_trust__pb2.GetTrustHistoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

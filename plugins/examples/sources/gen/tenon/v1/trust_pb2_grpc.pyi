@@ -43,6 +43,8 @@ class TrustServiceStub:
     """
     GetTrust: _grpc.UnaryUnaryMultiCallable[_trust_pb2.GetTrustRequest, _trust_pb2.GetTrustResponse]
     """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
+    GetTrustHistory: _grpc.UnaryUnaryMultiCallable[_trust_pb2.GetTrustHistoryRequest, _trust_pb2.GetTrustHistoryResponse]
+    """Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read."""
 
 @_typing.type_check_only
 class TrustServiceAsyncStub(TrustServiceStub):
@@ -59,6 +61,8 @@ class TrustServiceAsyncStub(TrustServiceStub):
     """
     GetTrust: _aio.UnaryUnaryMultiCallable[_trust_pb2.GetTrustRequest, _trust_pb2.GetTrustResponse]  # type: ignore[assignment]
     """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
+    GetTrustHistory: _aio.UnaryUnaryMultiCallable[_trust_pb2.GetTrustHistoryRequest, _trust_pb2.GetTrustHistoryResponse]  # type: ignore[assignment]
+    """Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read."""
 
 class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
@@ -84,5 +88,13 @@ class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_trust_pb2.GetTrustResponse, _abc.Awaitable[_trust_pb2.GetTrustResponse]]:
         """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
+
+    @_abc_1.abstractmethod
+    def GetTrustHistory(
+        self,
+        request: _trust_pb2.GetTrustHistoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trust_pb2.GetTrustHistoryResponse, _abc.Awaitable[_trust_pb2.GetTrustHistoryResponse]]:
+        """Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read."""
 
 def add_TrustServiceServicer_to_server(servicer: TrustServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
