@@ -2,6 +2,7 @@ import { MemoryService } from "../gen/tenon/v1/memory_pb.js";
 import { ToolService } from "../gen/tenon/v1/tools_pb.js";
 import { TrustService } from "../gen/tenon/v1/trust_pb.js";
 import { Channel, type ChannelOptions, type Stub } from "../wire/channel.js";
+import { MemoryWriter } from "./memory-writer.js";
 import { Pipeline } from "./pipeline.js";
 
 /** The broker's services on one channel. A client has one, and all of a plugin's contexts share one. */
@@ -11,6 +12,7 @@ export class Connection {
   readonly trust: Stub<typeof TrustService>;
   readonly tools: Stub<typeof ToolService>;
   readonly pipeline: Pipeline;
+  readonly memoryWriter: MemoryWriter;
 
   constructor(address: string, options: ChannelOptions) {
     this.channel = new Channel(address, options);
@@ -18,6 +20,7 @@ export class Connection {
     this.trust = this.channel.stub(TrustService);
     this.tools = this.channel.stub(ToolService);
     this.pipeline = new Pipeline(this.tools);
+    this.memoryWriter = new MemoryWriter(this.memory);
   }
 
   close(): void {

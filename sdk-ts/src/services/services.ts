@@ -155,10 +155,9 @@ export class Services {
     return { callId: this.#callId };
   }
 
-  async #write(kind: MessageInitShape<typeof MemoryRecordSchema>["kind"], options: WriteOptions): Written {
+  #write(kind: MessageInitShape<typeof MemoryRecordSchema>["kind"], options: WriteOptions): Written {
     const { tags, context, derivedFrom, stackId } = options;
-    const records = [{ kind, tags, context, derivedFrom }];
-    const { ids } = await this.#connection.memory.writeMemories({ records, stackId }, this.#rpc);
-    return ids[0];
+    const record = { kind, tags, context, derivedFrom };
+    return this.#connection.memoryWriter.write(record, { callId: this.#callId, stackId });
   }
 }

@@ -1,0 +1,65 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Code } from "#sdk/errors";
+import { MemoryWriter } from "#sdk/services/memory-writer";
+import { TestBroker } from "../support/broker.js";
+import { note, record } from "../support/memory.js";
+
+const broker = new TestBroker();
+beforeAll(() => broker.start());
+afterAll(() => broker.close());
+
+const ACTIVE = { callId: "", stackId: undefined };
+
+/** A writer to the real daemon, and the number of records in each request that it sent. */
+function watchedWriter() {
+  const sizes = [];
+  const writeMemories = (request, options) => {
+    sizes.push(request.records.length);
+    return broker.memory.writeMemories(request, options);
+  };
+  return { sizes, writer: new MemoryWriter({ writeMemories }) };
+}
+
+const find = async (query) => (await broker.memory.searchMemories({ query })).results.map((it) => it.memory);
+
+test("writes made together share a request, and each gets its own id and keeps its tags", async () => {
+  const { writer, sizes } = watchedWriter();
+  const tags = [];
+  const written = ["heron", "egret"].map((bird) => {
+    tags[0] = `${bird}-tag`;
+    return writer.write(note(bird, { tags }), ACTIVE);
+  });
+  const [heron, egret] = await Promise.all(written);
+  expect(sizes).toEqual([2]);
+  expect(await find("heron")).toMatchObject([{ id: heron, record: { tags: ["heron-tag"] } }]);
+  expect(await find("egret")).toMatchObject([{ id: egret }]);
+});
+
+test("a bad record fails only its own write, and the others are stored once", async () => {
+  const { writer } = watchedWriter();
+  const unencodable = record("value", { name: "a", statement: "b", priority: -1 });
+  const records = [note("otter"), note(" "), unencodable, note("otter"), note("x".repeat(2 ** 20 + 1))];
+  const outcomes = await Promise.allSettled(records.map((it) => writer.write(it, ACTIVE)));
+  expect(outcomes).toMatchObject([
+    { status: "fulfilled" },
+    { reason: { violations: [{ path: "/records/0/note/content" }] } },
+    { status: "rejected" },
+    { status: "fulfilled" },
+    { reason: { code: Code.ResourceExhausted } },
+  ]);
+  expect(await find("otter")).toHaveLength(2);
+});
+
+test("writes for another call or stack go in another request", async () => {
+  const { writer, sizes } = watchedWriter();
+  const targets = [ACTIVE, ACTIVE, { callId: "ended" }, ACTIVE, { callId: "", stackId: "missing" }];
+  const outcomes = await Promise.allSettled(targets.map((target) => writer.write(note("vole"), target)));
+  expect(sizes).toEqual([2, 1, 1, 1]);
+  expect(outcomes.at(-1)).toMatchObject({ reason: { reason: "STACK_NOT_FOUND" } });
+});
+
+test("more writes than a request takes are split", async () => {
+  const { writer } = watchedWriter();
+  const ids = await Promise.all(Array.from({ length: 1001 }, () => writer.write(note("ant"), ACTIVE)));
+  expect(new Set(ids).size).toBe(1001);
+});
