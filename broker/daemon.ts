@@ -10,13 +10,14 @@ import { Config } from "./config/config.js";
 import { openDaemonLog } from "./daemon-log.js";
 import { adminService } from "./grpc/admin.js";
 import { asOperator, byLaunchToken } from "./grpc/authentication.js";
-import { memoryService } from "./grpc/memory.js";
+import { type Load, memoryService } from "./grpc/memory.js";
 import { pluginProtocol } from "./grpc/plugin-protocol.js";
 import { listen } from "./grpc/server.js";
 import { stackService } from "./grpc/stacks.js";
 import { toolService } from "./grpc/tools.js";
 import { trustService } from "./grpc/trust.js";
 import { type Home, operatorAddress } from "./home.js";
+import { loadWorkingMemory } from "./memory/load/working-memory.js";
 import { Memories } from "./memory/memories.js";
 import { Stacks } from "./memory/stacks.js";
 import { Catalog } from "./plugins/catalog.js";
@@ -24,6 +25,7 @@ import { Children } from "./plugins/children.js";
 import { PluginHost } from "./plugins/host.js";
 import { Installer } from "./plugins/installer.js";
 import type { Link } from "./plugins/link.js";
+import { LoadParts } from "./plugins/load-parts.js";
 import { withPlugins } from "./plugins/status.js";
 import { openStore } from "./store/store.js";
 import { Dispatcher } from "./tools/dispatcher.js";
@@ -130,7 +132,16 @@ async function serve(
       limits,
     );
 
-  const shared = [toolService(dispatcher, limits), memoryService(memories), trustService(trust)];
+  const loadParts = new LoadParts(catalog, trust, limits);
+  const load: Load = (context, request) =>
+    loadWorkingMemory(context, request, {
+      store,
+      stacks,
+      trust,
+      askPlugins: (stackId, ownJson) => loadParts.ask(context, stackId, ownJson),
+    });
+
+  const shared = [toolService(dispatcher, limits), memoryService(memories, load), trustService(trust)];
   const services = [
     ...shared,
     pluginProtocol(),

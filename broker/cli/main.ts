@@ -3,6 +3,7 @@ import { VERSION } from "../version.js";
 import { addCallCommand } from "./commands/call.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addDaemonCommands } from "./commands/daemon.js";
+import { addLoadCommand } from "./commands/load.js";
 import { addMemoryCommands } from "./commands/memory.js";
 import { addPluginCommands } from "./commands/plugin.js";
 import { addShortForm } from "./commands/plugin-run.js";
@@ -23,6 +24,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addPluginCommands,
   addConfigCommands,
   addSecretCommands,
+  addLoadCommand,
   addMemoryCommands,
   addTrustCommands,
 ];

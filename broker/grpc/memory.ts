@@ -1,8 +1,11 @@
-import { MemoryService } from "#gen/memory";
+import { type LoadMemoryRequest, MemoryService } from "#gen/memory";
+import type { Loaded } from "../memory/load/working-memory.js";
 import type { Memories } from "../memory/memories.js";
-import { type Implementation, implement } from "./service.js";
+import { type Implementation, implement, type RpcContext } from "./service.js";
 
-export function memoryService(memories: Memories): Implementation {
+export type Load = (context: RpcContext, request: LoadMemoryRequest) => Promise<Loaded>;
+
+export function memoryService(memories: Memories, load: Load): Implementation {
   return implement(MemoryService, {
     writeMemories: {
       needs: "memory.write",
@@ -25,6 +28,7 @@ export function memoryService(memories: Memories): Implementation {
       needs: "memory.write",
       run: async (request, context) => ({ count: await memories.forget(context, request) }),
     },
+    loadMemory: { needs: "memory.read", run: (request, context) => load(context, request) },
     getRelationships: {
       needs: "memory.read",
       async run(request, context) {

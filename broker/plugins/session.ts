@@ -26,6 +26,12 @@ export interface CommandRun {
   exit(code: number): void;
 }
 
+export interface LoadHook {
+  readonly call: OpenCall;
+  readonly loadJson: string;
+  answered(json: string): void;
+}
+
 export interface SessionParts {
   readonly limits: Limits;
   /** What a call's context offers. */
@@ -38,6 +44,8 @@ interface Exchange<Case extends Answer["case"]> {
   /** The request's one large text. */
   readonly payload: string;
   readonly expects: Case;
+  /** Its deadline is short, and missing it is no sign of a broken plugin. */
+  readonly isHook?: boolean;
   request(context: ToolExecutionContext): Request;
   update(answer: Answer): void;
   answered(value: AnswerOf<Case>): void;
@@ -100,6 +108,18 @@ export class Session {
     });
   }
 
+  onLoad({ call, loadJson, answered }: LoadHook, release: () => void): void {
+    this.#exchange(release, {
+      call,
+      payload: loadJson,
+      expects: "resultJson",
+      isHook: true,
+      request: (context) => ({ case: "onLoad", value: { loadJson, context } }),
+      update: () => {},
+      answered,
+    });
+  }
+
   /** The plugin's part of the status, as it answered. */
   onStatus(statusJson: string): Promise<string> {
     const request: Request = { case: "onStatus", value: { statusJson } };
@@ -137,7 +157,7 @@ export class Session {
     call.sent = true;
     call.onAbandoned = () => {
       link.notify({ case: "cancel", value: { requestId: id } }, 0);
-      cancelAnswered = this.watchdog.expectAnswer();
+      cancelAnswered = exchange.isHook ? this.watchdog.expectLateHook() : this.watchdog.expectAnswer();
       this.watchdog.callEnded();
     };
   }

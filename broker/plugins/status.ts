@@ -12,7 +12,7 @@ import type { PluginHost } from "./host.js";
 import type { Plugin } from "./plugin.js";
 
 /** One plugin must not make the whole status too large for a client. */
-const MAX_PART_LENGTH = 64 * 1024;
+export const MAX_PART_LENGTH = 64 * 1024;
 const MAX_WARNINGS = 50;
 
 /** What the broker knows of a plugin without asking it. */
@@ -86,7 +86,7 @@ async function askPlugin(
   return status;
 }
 
-function checkPart(json: string, { maxJsonDepth }: Pick<Limits, "maxJsonDepth">): string {
+export function checkPart(json: string, { maxJsonDepth }: Pick<Limits, "maxJsonDepth">): string {
   if (json.length > MAX_PART_LENGTH)
     throw new Error(`its answer is longer than ${MAX_PART_LENGTH} characters`);
   const checked = compileSchema("").check(json || "{}", { maxDepth: maxJsonDepth, fillDefaults: false });

@@ -10,6 +10,9 @@ const MAX_SILENT_CHECKS = 3;
 /** The longest that a timer can wait. */
 const FOREVER_MS = 2 ** 31 - 1;
 
+/** Work that may be what keeps a plugin from answering. */
+type Excuse = Pick<OpenCall, "isOpen">;
+
 /** Asks after a running plugin's health, and tells a dead one from one that is only busy. */
 export class Watchdog {
   /** The last answer. */
@@ -20,7 +23,8 @@ export class Watchdog {
   readonly #interval: NodeJS.Timeout;
   #silentChecks = 0;
   /** The calls that were open before the first of the silent checks, and may be what keeps it from answering. */
-  #excuses: OpenCall[] = [];
+  #excuses: Excuse[] = [];
+  readonly #lateHooks = new Set<Excuse>();
   readonly #overdueCancels = new Set<NodeJS.Timeout>();
 
   constructor(link: Link, limits: Limits, onDead: (fault: string) => void) {
@@ -54,6 +58,27 @@ export class Watchdog {
     };
   }
 
+  /** `expectAnswer` for a hook, which first gets all the time that a call would have had. */
+  expectLateHook(): () => void {
+    const hook = { isOpen: true };
+    let answered: (() => void) | undefined;
+    const timer = setTimeout(() => {
+      hook.isOpen = false;
+      answered = this.expectAnswer();
+    }, this.#limits.callTimeoutMs);
+    this.#lateHooks.add(hook);
+    return () => {
+      clearTimeout(timer);
+      hook.isOpen = false;
+      this.#lateHooks.delete(hook);
+      answered?.();
+    };
+  }
+
+  get awaitsLateHook(): boolean {
+    return this.#lateHooks.size > 0;
+  }
+
   /** A handler that ignores its Cancel costs the process, but only at a moment when no caller would notice. */
   callEnded(): void {
     if (this.#overdueCancels.size === 0 || this.#link.openCalls().length > 0) return;
@@ -80,7 +105,7 @@ export class Watchdog {
   async #checkOnSchedule(): Promise<void> {
     const open = this.#link.openCalls();
     if (await this.check(this.#limits.healthIntervalMs)) return;
-    if (this.#silentChecks === 0) this.#excuses = open;
+    if (this.#silentChecks === 0) this.#excuses = [...open, ...this.#lateHooks];
     this.#silentChecks += 1;
     const busy = this.#excuses.some((call) => call.isOpen);
     if (this.#silentChecks >= MAX_SILENT_CHECKS && !busy) {

@@ -48,9 +48,8 @@ async function createMemories(db: Knex): Promise<void> {
       table.index(["stack", "kind", "id"]);
       table.index(["stack", "source", "id"]);
       table.index(["stack", "status", "id"], undefined, { predicate: db.whereNotNull("status") });
-      table.index(["stack", "kind", "importance", "id"], undefined, {
-        predicate: db.whereNotNull("importance"),
-      });
+      // Each source's memories in the order of working memory.
+      table.index(["stack", "kind", "status", "source", "importance", "id"]);
     })
     // Each write to a memory that can change, as it was given.
     .createTable("memory_changes", (table) => {

@@ -2,8 +2,8 @@
 // @generated from file tenon/v1/memory.proto (package tenon.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/memory.proto.
  */
 export const file_tenon_v1_memory: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxItoCCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAlCBgoEa2luZEIKCghfY29udGV4dCLdAQoGTWVtb3J5EgoKAmlkGAEgASgJEg4KBnNvdXJjZRgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBImCgZyZWNvcmQYBCABKAsyFi50ZW5vbi52MS5NZW1vcnlSZWNvcmQSLgoKdXBkYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGQoRaW50ZXJhY3Rpb25fY291bnQYBiABKA0SFAoMY29udHJpYnV0b3JzGAcgAygJIl0KB0VwaXNvZGUSEQoJb2JqZWN0aXZlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDwoHbGVzc29ucxgDIAMoCRIOCgZyZXBlYXQYBCADKAkSDQoFYXZvaWQYBSADKAkibQoGQmVsaWVmEhEKCXN0YXRlbWVudBgBIAEoCRIYCgtiZWxpZWZfdHlwZRgCIAEoCUgAiAEBEhcKCmNvbmZpZGVuY2UYAyABKAFIAYgBAUIOCgxfYmVsaWVmX3R5cGVCDQoLX2NvbmZpZGVuY2UiUAoJQ29yZVZhbHVlEgwKBG5hbWUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEhUKCHByaW9yaXR5GAMgASgNSACIAQFCCwoJX3ByaW9yaXR5IqkBCgRHb2FsEg0KBXRpdGxlGAEgASgJEhgKC2Rlc2NyaXB0aW9uGAIgASgJSACIAQESFgoJZ29hbF90eXBlGAMgASgJSAGIAQESFQoIcHJpb3JpdHkYBCABKAlIAogBARITCgZzdGF0dXMYBSABKAlIA4gBAUIOCgxfZGVzY3JpcHRpb25CDAoKX2dvYWxfdHlwZUILCglfcHJpb3JpdHlCCQoHX3N0YXR1cyI9CgROb3RlEg8KB2NvbnRlbnQYASABKAkSFgoJbm90ZV90eXBlGAIgASgJSACIAQFCDAoKX25vdGVfdHlwZSLNAQoMUmVsYXRpb25zaGlwEhcKD290aGVyX2VudGl0eV9pZBgBIAEoCRIYCgt0cnVzdF9sZXZlbBgCIAEoAUgAiAEBEh0KEGludGVyYWN0aW9uX3R5cGUYAyABKAlIAYgBARISCgVub3RlcxgEIAEoCUgCiAEBEhgKC2VudGl0eV90eXBlGAUgASgJSAOIAQFCDgoMX3RydXN0X2xldmVsQhMKEV9pbnRlcmFjdGlvbl90eXBlQggKBl9ub3Rlc0IOCgxfZW50aXR5X3R5cGUiFgoDUmF3Eg8KB2NvbnRlbnQYASABKAkiYwoUV3JpdGVNZW1vcmllc1JlcXVlc3QSJwoHcmVjb3JkcxgBIAMoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIVCghzdGFja19pZBgCIAEoCUgAiAEBQgsKCV9zdGFja19pZCIkChVXcml0ZU1lbW9yaWVzUmVzcG9uc2USCwoDaWRzGAEgAygJIqABChVTZWFyY2hNZW1vcmllc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIUCgxyZWNvcmRfdHlwZXMYAyADKAkSFAoHY29udGV4dBgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX2xpbWl0QgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJAChZTZWFyY2hNZW1vcmllc1Jlc3BvbnNlEiYKB3Jlc3VsdHMYASADKAsyFS50ZW5vbi52MS5NZW1vcnlNYXRjaCJPCgtNZW1vcnlNYXRjaBIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkSDwoHY29udGVudBgCIAEoCRINCgVzY29yZRgDIAEoASJeChBHZXRNZW1vcnlSZXF1ZXN0EgoKAmlkGAEgASgJEhUKCHN0YWNrX2lkGAIgASgJSACIAQESGgoSaW5jbHVkZV9kaXN0cnVzdGVkGAMgASgIQgsKCV9zdGFja19pZCI1ChFHZXRNZW1vcnlSZXNwb25zZRIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnki7gEKE0xpc3RNZW1vcmllc1JlcXVlc3QSFAoMcmVjb3JkX3R5cGVzGAEgAygJEhMKBnNvdXJjZRgCIAEoCUgAiAEBEhQKB2NvbnRleHQYAyABKAlIAYgBARIQCgN0YWcYBCABKAlIAogBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBSABKAgSFQoIc3RhY2tfaWQYBiABKAlIA4gBARIRCglwYWdlX3NpemUYByABKA0SEgoKcGFnZV90b2tlbhgIIAEoCUIJCgdfc291cmNlQgoKCF9jb250ZXh0QgYKBF90YWdCCwoJX3N0YWNrX2lkIlMKFExpc3RNZW1vcmllc1Jlc3BvbnNlEiIKCG1lbW9yaWVzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJWChRTZXRHb2FsU3RhdHVzUmVxdWVzdBIKCgJpZBgBIAEoCRIOCgZzdGF0dXMYAiABKAkSFQoIc3RhY2tfaWQYAyABKAlIAIgBAUILCglfc3RhY2tfaWQiNwoVU2V0R29hbFN0YXR1c1Jlc3BvbnNlEh4KBGdvYWwYASABKAsyEC50ZW5vbi52MS5NZW1vcnkiaAoVRm9yZ2V0TWVtb3JpZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRITCgZzb3VyY2UYAiABKAlIAIgBARIVCghzdGFja19pZBgDIAEoCUgBiAEBQgkKB19zb3VyY2VCCwoJX3N0YWNrX2lkIicKFkZvcmdldE1lbW9yaWVzUmVzcG9uc2USDQoFY291bnQYASABKA0i2gEKF0dldFJlbGF0aW9uc2hpcHNSZXF1ZXN0EhYKCWVudGl0eV9pZBgBIAEoCUgAiAEBEhgKC2VudGl0eV90eXBlGAIgASgJSAGIAQESFgoJbWluX3RydXN0GAMgASgBSAKIAQESFQoIc3RhY2tfaWQYBCABKAlIA4gBARIRCglwYWdlX3NpemUYBSABKA0SEgoKcGFnZV90b2tlbhgGIAEoCUIMCgpfZW50aXR5X2lkQg4KDF9lbnRpdHlfdHlwZUIMCgpfbWluX3RydXN0QgsKCV9zdGFja19pZCJcChhHZXRSZWxhdGlvbnNoaXBzUmVzcG9uc2USJwoNcmVsYXRpb25zaGlwcxgBIAMoCzIQLnRlbm9uLnYxLk1lbW9yeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkingEKD0dldEdvYWxzUmVxdWVzdBITCgZzdGF0dXMYASABKAlIAIgBARIUCgdjb250ZXh0GAIgASgJSAGIAQESFQoIc3RhY2tfaWQYAyABKAlIAogBARIRCglwYWdlX3NpemUYBCABKA0SEgoKcGFnZV90b2tlbhgFIAEoCUIJCgdfc3RhdHVzQgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJMChBHZXRHb2Fsc1Jlc3BvbnNlEh8KBWdvYWxzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCTKQBQoNTWVtb3J5U2VydmljZRJQCg1Xcml0ZU1lbW9yaWVzEh4udGVub24udjEuV3JpdGVNZW1vcmllc1JlcXVlc3QaHy50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVzcG9uc2USUwoOU2VhcmNoTWVtb3JpZXMSHy50ZW5vbi52MS5TZWFyY2hNZW1vcmllc1JlcXVlc3QaIC50ZW5vbi52MS5TZWFyY2hNZW1vcmllc1Jlc3BvbnNlEkQKCUdldE1lbW9yeRIaLnRlbm9uLnYxLkdldE1lbW9yeVJlcXVlc3QaGy50ZW5vbi52MS5HZXRNZW1vcnlSZXNwb25zZRJNCgxMaXN0TWVtb3JpZXMSHS50ZW5vbi52MS5MaXN0TWVtb3JpZXNSZXF1ZXN0Gh4udGVub24udjEuTGlzdE1lbW9yaWVzUmVzcG9uc2USUAoNU2V0R29hbFN0YXR1cxIeLnRlbm9uLnYxLlNldEdvYWxTdGF0dXNSZXF1ZXN0Gh8udGVub24udjEuU2V0R29hbFN0YXR1c1Jlc3BvbnNlElMKDkZvcmdldE1lbW9yaWVzEh8udGVub24udjEuRm9yZ2V0TWVtb3JpZXNSZXF1ZXN0GiAudGVub24udjEuRm9yZ2V0TWVtb3JpZXNSZXNwb25zZRJZChBHZXRSZWxhdGlvbnNoaXBzEiEudGVub24udjEuR2V0UmVsYXRpb25zaGlwc1JlcXVlc3QaIi50ZW5vbi52MS5HZXRSZWxhdGlvbnNoaXBzUmVzcG9uc2USQQoIR2V0R29hbHMSGS50ZW5vbi52MS5HZXRHb2Fsc1JlcXVlc3QaGi50ZW5vbi52MS5HZXRHb2Fsc1Jlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxItoCCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAlCBgoEa2luZEIKCghfY29udGV4dCLdAQoGTWVtb3J5EgoKAmlkGAEgASgJEg4KBnNvdXJjZRgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBImCgZyZWNvcmQYBCABKAsyFi50ZW5vbi52MS5NZW1vcnlSZWNvcmQSLgoKdXBkYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGQoRaW50ZXJhY3Rpb25fY291bnQYBiABKA0SFAoMY29udHJpYnV0b3JzGAcgAygJIl0KB0VwaXNvZGUSEQoJb2JqZWN0aXZlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDwoHbGVzc29ucxgDIAMoCRIOCgZyZXBlYXQYBCADKAkSDQoFYXZvaWQYBSADKAkibQoGQmVsaWVmEhEKCXN0YXRlbWVudBgBIAEoCRIYCgtiZWxpZWZfdHlwZRgCIAEoCUgAiAEBEhcKCmNvbmZpZGVuY2UYAyABKAFIAYgBAUIOCgxfYmVsaWVmX3R5cGVCDQoLX2NvbmZpZGVuY2UiUAoJQ29yZVZhbHVlEgwKBG5hbWUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEhUKCHByaW9yaXR5GAMgASgNSACIAQFCCwoJX3ByaW9yaXR5IqkBCgRHb2FsEg0KBXRpdGxlGAEgASgJEhgKC2Rlc2NyaXB0aW9uGAIgASgJSACIAQESFgoJZ29hbF90eXBlGAMgASgJSAGIAQESFQoIcHJpb3JpdHkYBCABKAlIAogBARITCgZzdGF0dXMYBSABKAlIA4gBAUIOCgxfZGVzY3JpcHRpb25CDAoKX2dvYWxfdHlwZUILCglfcHJpb3JpdHlCCQoHX3N0YXR1cyI9CgROb3RlEg8KB2NvbnRlbnQYASABKAkSFgoJbm90ZV90eXBlGAIgASgJSACIAQFCDAoKX25vdGVfdHlwZSLNAQoMUmVsYXRpb25zaGlwEhcKD290aGVyX2VudGl0eV9pZBgBIAEoCRIYCgt0cnVzdF9sZXZlbBgCIAEoAUgAiAEBEh0KEGludGVyYWN0aW9uX3R5cGUYAyABKAlIAYgBARISCgVub3RlcxgEIAEoCUgCiAEBEhgKC2VudGl0eV90eXBlGAUgASgJSAOIAQFCDgoMX3RydXN0X2xldmVsQhMKEV9pbnRlcmFjdGlvbl90eXBlQggKBl9ub3Rlc0IOCgxfZW50aXR5X3R5cGUiFgoDUmF3Eg8KB2NvbnRlbnQYASABKAkiYwoUV3JpdGVNZW1vcmllc1JlcXVlc3QSJwoHcmVjb3JkcxgBIAMoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIVCghzdGFja19pZBgCIAEoCUgAiAEBQgsKCV9zdGFja19pZCIkChVXcml0ZU1lbW9yaWVzUmVzcG9uc2USCwoDaWRzGAEgAygJIqABChVTZWFyY2hNZW1vcmllc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIUCgxyZWNvcmRfdHlwZXMYAyADKAkSFAoHY29udGV4dBgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX2xpbWl0QgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJAChZTZWFyY2hNZW1vcmllc1Jlc3BvbnNlEiYKB3Jlc3VsdHMYASADKAsyFS50ZW5vbi52MS5NZW1vcnlNYXRjaCJPCgtNZW1vcnlNYXRjaBIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkSDwoHY29udGVudBgCIAEoCRINCgVzY29yZRgDIAEoASJeChBHZXRNZW1vcnlSZXF1ZXN0EgoKAmlkGAEgASgJEhUKCHN0YWNrX2lkGAIgASgJSACIAQESGgoSaW5jbHVkZV9kaXN0cnVzdGVkGAMgASgIQgsKCV9zdGFja19pZCI1ChFHZXRNZW1vcnlSZXNwb25zZRIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnki7gEKE0xpc3RNZW1vcmllc1JlcXVlc3QSFAoMcmVjb3JkX3R5cGVzGAEgAygJEhMKBnNvdXJjZRgCIAEoCUgAiAEBEhQKB2NvbnRleHQYAyABKAlIAYgBARIQCgN0YWcYBCABKAlIAogBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBSABKAgSFQoIc3RhY2tfaWQYBiABKAlIA4gBARIRCglwYWdlX3NpemUYByABKA0SEgoKcGFnZV90b2tlbhgIIAEoCUIJCgdfc291cmNlQgoKCF9jb250ZXh0QgYKBF90YWdCCwoJX3N0YWNrX2lkIlMKFExpc3RNZW1vcmllc1Jlc3BvbnNlEiIKCG1lbW9yaWVzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJWChRTZXRHb2FsU3RhdHVzUmVxdWVzdBIKCgJpZBgBIAEoCRIOCgZzdGF0dXMYAiABKAkSFQoIc3RhY2tfaWQYAyABKAlIAIgBAUILCglfc3RhY2tfaWQiNwoVU2V0R29hbFN0YXR1c1Jlc3BvbnNlEh4KBGdvYWwYASABKAsyEC50ZW5vbi52MS5NZW1vcnkiaAoVRm9yZ2V0TWVtb3JpZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRITCgZzb3VyY2UYAiABKAlIAIgBARIVCghzdGFja19pZBgDIAEoCUgBiAEBQgkKB19zb3VyY2VCCwoJX3N0YWNrX2lkIicKFkZvcmdldE1lbW9yaWVzUmVzcG9uc2USDQoFY291bnQYASABKA0ifQoRTG9hZE1lbW9yeVJlcXVlc3QSEwoGYnVkZ2V0GAEgASgNSACIAQESFQoIc3RhY2tfaWQYAiABKAlIAYgBARIkCgZmb3JtYXQYAyABKA4yFC50ZW5vbi52MS5Mb2FkRm9ybWF0QgkKB19idWRnZXRCCwoJX3N0YWNrX2lkIqcBChJMb2FkTWVtb3J5UmVzcG9uc2USDAoEdGV4dBgBIAEoCRIOCgZidWRnZXQYAiABKA0SEwoLdXNlZF90b2tlbnMYAyABKA0SDAoEbW9yZRgEIAMoCRIsCg1taXNzaW5nX3BhcnRzGAUgAygLMhUudGVub24udjEuTWlzc2luZ1BhcnQSFQoIc3RhY2tfaWQYBiABKAlIAIgBAUILCglfc3RhY2tfaWQiPgoLTWlzc2luZ1BhcnQSDgoGcGx1Z2luGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIPCgdtZXNzYWdlGAMgASgJItoBChdHZXRSZWxhdGlvbnNoaXBzUmVxdWVzdBIWCgllbnRpdHlfaWQYASABKAlIAIgBARIYCgtlbnRpdHlfdHlwZRgCIAEoCUgBiAEBEhYKCW1pbl90cnVzdBgDIAEoAUgCiAEBEhUKCHN0YWNrX2lkGAQgASgJSAOIAQESEQoJcGFnZV9zaXplGAUgASgNEhIKCnBhZ2VfdG9rZW4YBiABKAlCDAoKX2VudGl0eV9pZEIOCgxfZW50aXR5X3R5cGVCDAoKX21pbl90cnVzdEILCglfc3RhY2tfaWQiXAoYR2V0UmVsYXRpb25zaGlwc1Jlc3BvbnNlEicKDXJlbGF0aW9uc2hpcHMYASADKAsyEC50ZW5vbi52MS5NZW1vcnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIp4BCg9HZXRHb2Fsc1JlcXVlc3QSEwoGc3RhdHVzGAEgASgJSACIAQESFAoHY29udGV4dBgCIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAMgASgJSAKIAQESEQoJcGFnZV9zaXplGAQgASgNEhIKCnBhZ2VfdG9rZW4YBSABKAlCCQoHX3N0YXR1c0IKCghfY29udGV4dEILCglfc3RhY2tfaWQiTAoQR2V0R29hbHNSZXNwb25zZRIfCgVnb2FscxgBIAMoCzIQLnRlbm9uLnYxLk1lbW9yeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkqWQoKTG9hZEZvcm1hdBIbChdMT0FEX0ZPUk1BVF9VTlNQRUNJRklFRBAAEhQKEExPQURfRk9STUFUX0pTT04QARIYChRMT0FEX0ZPUk1BVF9NQVJLRE9XThACMtkFCg1NZW1vcnlTZXJ2aWNlElAKDVdyaXRlTWVtb3JpZXMSHi50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVxdWVzdBofLnRlbm9uLnYxLldyaXRlTWVtb3JpZXNSZXNwb25zZRJTCg5TZWFyY2hNZW1vcmllcxIfLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVxdWVzdBogLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVzcG9uc2USRAoJR2V0TWVtb3J5EhoudGVub24udjEuR2V0TWVtb3J5UmVxdWVzdBobLnRlbm9uLnYxLkdldE1lbW9yeVJlc3BvbnNlEk0KDExpc3RNZW1vcmllcxIdLnRlbm9uLnYxLkxpc3RNZW1vcmllc1JlcXVlc3QaHi50ZW5vbi52MS5MaXN0TWVtb3JpZXNSZXNwb25zZRJQCg1TZXRHb2FsU3RhdHVzEh4udGVub24udjEuU2V0R29hbFN0YXR1c1JlcXVlc3QaHy50ZW5vbi52MS5TZXRHb2FsU3RhdHVzUmVzcG9uc2USUwoORm9yZ2V0TWVtb3JpZXMSHy50ZW5vbi52MS5Gb3JnZXRNZW1vcmllc1JlcXVlc3QaIC50ZW5vbi52MS5Gb3JnZXRNZW1vcmllc1Jlc3BvbnNlElkKEEdldFJlbGF0aW9uc2hpcHMSIS50ZW5vbi52MS5HZXRSZWxhdGlvbnNoaXBzUmVxdWVzdBoiLnRlbm9uLnYxLkdldFJlbGF0aW9uc2hpcHNSZXNwb25zZRJBCghHZXRHb2FscxIZLnRlbm9uLnYxLkdldEdvYWxzUmVxdWVzdBoaLnRlbm9uLnYxLkdldEdvYWxzUmVzcG9uc2USRwoKTG9hZE1lbW9yeRIbLnRlbm9uLnYxLkxvYWRNZW1vcnlSZXF1ZXN0GhwudGVub24udjEuTG9hZE1lbW9yeVJlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * What a writer says.
@@ -752,6 +752,116 @@ export const ForgetMemoriesResponseSchema: GenMessage<ForgetMemoriesResponse> = 
   messageDesc(file_tenon_v1_memory, 21);
 
 /**
+ * @generated from message tenon.v1.LoadMemoryRequest
+ */
+export type LoadMemoryRequest = Message<"tenon.v1.LoadMemoryRequest"> & {
+  /**
+   * The most tokens that `text` may take, by an estimate that errs high. From 200 to 500,000; default 8,000.
+   *
+   * @generated from field: optional uint32 budget = 1;
+   */
+  budget?: number | undefined;
+
+  /**
+   * @generated from field: optional string stack_id = 2;
+   */
+  stackId?: string | undefined;
+
+  /**
+   * @generated from field: tenon.v1.LoadFormat format = 3;
+   */
+  format: LoadFormat;
+};
+
+/**
+ * Describes the message tenon.v1.LoadMemoryRequest.
+ * Use `create(LoadMemoryRequestSchema)` to create a new message.
+ */
+export const LoadMemoryRequestSchema: GenMessage<LoadMemoryRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 22);
+
+/**
+ * @generated from message tenon.v1.LoadMemoryResponse
+ */
+export type LoadMemoryResponse = Message<"tenon.v1.LoadMemoryResponse"> & {
+  /**
+   * The whole working memory, ending with what was used and left out. The other fields say that to programs.
+   *
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * @generated from field: uint32 budget = 2;
+   */
+  budget: number;
+
+  /**
+   * @generated from field: uint32 used_tokens = 3;
+   */
+  usedTokens: number;
+
+  /**
+   * The groups, such as "beliefs", that have more memories than fit.
+   *
+   * @generated from field: repeated string more = 4;
+   */
+  more: string[];
+
+  /**
+   * @generated from field: repeated tenon.v1.MissingPart missing_parts = 5;
+   */
+  missingParts: MissingPart[];
+
+  /**
+   * Absent when there was no stack to read.
+   *
+   * @generated from field: optional string stack_id = 6;
+   */
+  stackId?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.LoadMemoryResponse.
+ * Use `create(LoadMemoryResponseSchema)` to create a new message.
+ */
+export const LoadMemoryResponseSchema: GenMessage<LoadMemoryResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 23);
+
+/**
+ * Why working memory lacks a plugin's part.
+ *
+ * @generated from message tenon.v1.MissingPart
+ */
+export type MissingPart = Message<"tenon.v1.MissingPart"> & {
+  /**
+   * @generated from field: string plugin = 1;
+   */
+  plugin: string;
+
+  /**
+   * "failed", "late", "malformed", "too_large", "distrusted" or "nested".
+   *
+   * @generated from field: string reason = 2;
+   */
+  reason: string;
+
+  /**
+   * For people. It may hold the plugin's own words, so it is no part of `text`.
+   *
+   * @generated from field: string message = 3;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message tenon.v1.MissingPart.
+ * Use `create(MissingPartSchema)` to create a new message.
+ */
+export const MissingPartSchema: GenMessage<MissingPart> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 24);
+
+/**
  * @generated from message tenon.v1.GetRelationshipsRequest
  */
 export type GetRelationshipsRequest = Message<"tenon.v1.GetRelationshipsRequest"> & {
@@ -797,7 +907,7 @@ export type GetRelationshipsRequest = Message<"tenon.v1.GetRelationshipsRequest"
  * Use `create(GetRelationshipsRequestSchema)` to create a new message.
  */
 export const GetRelationshipsRequestSchema: GenMessage<GetRelationshipsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 22);
+  messageDesc(file_tenon_v1_memory, 25);
 
 /**
  * @generated from message tenon.v1.GetRelationshipsResponse
@@ -823,7 +933,7 @@ export type GetRelationshipsResponse = Message<"tenon.v1.GetRelationshipsRespons
  * Use `create(GetRelationshipsResponseSchema)` to create a new message.
  */
 export const GetRelationshipsResponseSchema: GenMessage<GetRelationshipsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 23);
+  messageDesc(file_tenon_v1_memory, 26);
 
 /**
  * @generated from message tenon.v1.GetGoalsRequest
@@ -864,7 +974,7 @@ export type GetGoalsRequest = Message<"tenon.v1.GetGoalsRequest"> & {
  * Use `create(GetGoalsRequestSchema)` to create a new message.
  */
 export const GetGoalsRequestSchema: GenMessage<GetGoalsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 24);
+  messageDesc(file_tenon_v1_memory, 27);
 
 /**
  * @generated from message tenon.v1.GetGoalsResponse
@@ -890,7 +1000,35 @@ export type GetGoalsResponse = Message<"tenon.v1.GetGoalsResponse"> & {
  * Use `create(GetGoalsResponseSchema)` to create a new message.
  */
 export const GetGoalsResponseSchema: GenMessage<GetGoalsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_memory, 25);
+  messageDesc(file_tenon_v1_memory, 28);
+
+/**
+ * @generated from enum tenon.v1.LoadFormat
+ */
+export enum LoadFormat {
+  /**
+   * JSON.
+   *
+   * @generated from enum value: LOAD_FORMAT_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: LOAD_FORMAT_JSON = 1;
+   */
+  JSON = 1,
+
+  /**
+   * @generated from enum value: LOAD_FORMAT_MARKDOWN = 2;
+   */
+  MARKDOWN = 2,
+}
+
+/**
+ * Describes the enum tenon.v1.LoadFormat.
+ */
+export const LoadFormatSchema: GenEnum<LoadFormat> = /*@__PURE__*/
+  enumDesc(file_tenon_v1_memory, 0);
 
 /**
  * One service for plugins and clients alike. The caller's token decides each memory's source.
@@ -978,6 +1116,16 @@ export const MemoryService: GenService<{
     methodKind: "unary";
     input: typeof GetGoalsRequestSchema;
     output: typeof GetGoalsResponseSchema;
+  },
+  /**
+   * Working memory: the most useful memories and each plugin's part, within a budget of tokens.
+   *
+   * @generated from rpc tenon.v1.MemoryService.LoadMemory
+   */
+  loadMemory: {
+    methodKind: "unary";
+    input: typeof LoadMemoryRequestSchema;
+    output: typeof LoadMemoryResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_memory, 0);

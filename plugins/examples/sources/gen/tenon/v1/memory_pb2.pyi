@@ -2,12 +2,22 @@ import datetime
 
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class LoadFormat(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    LOAD_FORMAT_UNSPECIFIED: _ClassVar[LoadFormat]
+    LOAD_FORMAT_JSON: _ClassVar[LoadFormat]
+    LOAD_FORMAT_MARKDOWN: _ClassVar[LoadFormat]
+LOAD_FORMAT_UNSPECIFIED: LoadFormat
+LOAD_FORMAT_JSON: LoadFormat
+LOAD_FORMAT_MARKDOWN: LoadFormat
 
 class MemoryRecord(_message.Message):
     __slots__ = ("episode", "belief", "value", "goal", "note", "relationship", "raw", "tags", "context", "derived_from")
@@ -246,6 +256,42 @@ class ForgetMemoriesResponse(_message.Message):
     COUNT_FIELD_NUMBER: _ClassVar[int]
     count: int
     def __init__(self, count: _Optional[int] = ...) -> None: ...
+
+class LoadMemoryRequest(_message.Message):
+    __slots__ = ("budget", "stack_id", "format")
+    BUDGET_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    budget: int
+    stack_id: str
+    format: LoadFormat
+    def __init__(self, budget: _Optional[int] = ..., stack_id: _Optional[str] = ..., format: _Optional[_Union[LoadFormat, str]] = ...) -> None: ...
+
+class LoadMemoryResponse(_message.Message):
+    __slots__ = ("text", "budget", "used_tokens", "more", "missing_parts", "stack_id")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    BUDGET_FIELD_NUMBER: _ClassVar[int]
+    USED_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    MISSING_PARTS_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    budget: int
+    used_tokens: int
+    more: _containers.RepeatedScalarFieldContainer[str]
+    missing_parts: _containers.RepeatedCompositeFieldContainer[MissingPart]
+    stack_id: str
+    def __init__(self, text: _Optional[str] = ..., budget: _Optional[int] = ..., used_tokens: _Optional[int] = ..., more: _Optional[_Iterable[str]] = ..., missing_parts: _Optional[_Iterable[_Union[MissingPart, _Mapping]]] = ..., stack_id: _Optional[str] = ...) -> None: ...
+
+class MissingPart(_message.Message):
+    __slots__ = ("plugin", "reason", "message")
+    PLUGIN_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    plugin: str
+    reason: str
+    message: str
+    def __init__(self, plugin: _Optional[str] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class GetRelationshipsRequest(_message.Message):
     __slots__ = ("entity_id", "entity_type", "min_trust", "stack_id", "page_size", "page_token")

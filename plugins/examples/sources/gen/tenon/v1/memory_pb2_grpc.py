@@ -82,6 +82,11 @@ class MemoryServiceStub:
                 request_serializer=tenon_dot_v1_dot_memory__pb2.GetGoalsRequest.SerializeToString,
                 response_deserializer=tenon_dot_v1_dot_memory__pb2.GetGoalsResponse.FromString,
                 _registered_method=True)
+        self.LoadMemory = channel.unary_unary(
+                '/tenon.v1.MemoryService/LoadMemory',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryResponse.FromString,
+                _registered_method=True)
 
 
 class MemoryServiceServicer:
@@ -149,6 +154,13 @@ class MemoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LoadMemory(self, request, context):
+        """Working memory: the most useful memories and each plugin's part, within a budget of tokens.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MemoryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -191,6 +203,11 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     servicer.GetGoals,
                     request_deserializer=tenon_dot_v1_dot_memory__pb2.GetGoalsRequest.FromString,
                     response_serializer=tenon_dot_v1_dot_memory__pb2.GetGoalsResponse.SerializeToString,
+            ),
+            'LoadMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.LoadMemory,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -417,6 +434,33 @@ class MemoryService:
             '/tenon.v1.MemoryService/GetGoals',
             tenon_dot_v1_dot_memory__pb2.GetGoalsRequest.SerializeToString,
             tenon_dot_v1_dot_memory__pb2.GetGoalsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LoadMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/LoadMemory',
+            tenon_dot_v1_dot_memory__pb2.LoadMemoryRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.LoadMemoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -57,6 +57,8 @@ class MemoryServiceStub:
     """
     GetRelationships: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetRelationshipsRequest, _memory_pb2.GetRelationshipsResponse]
     GetGoals: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]
+    LoadMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.LoadMemoryRequest, _memory_pb2.LoadMemoryResponse]
+    """Working memory: the most useful memories and each plugin's part, within a budget of tokens."""
 
 @_typing.type_check_only
 class MemoryServiceAsyncStub(MemoryServiceStub):
@@ -87,6 +89,8 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     """
     GetRelationships: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetRelationshipsRequest, _memory_pb2.GetRelationshipsResponse]  # type: ignore[assignment]
     GetGoals: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]  # type: ignore[assignment]
+    LoadMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.LoadMemoryRequest, _memory_pb2.LoadMemoryResponse]  # type: ignore[assignment]
+    """Working memory: the most useful memories and each plugin's part, within a budget of tokens."""
 
 class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
     """One service for plugins and clients alike. The caller's token decides each memory's source.
@@ -162,5 +166,13 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _memory_pb2.GetGoalsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.GetGoalsResponse, _abc.Awaitable[_memory_pb2.GetGoalsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def LoadMemory(
+        self,
+        request: _memory_pb2.LoadMemoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.LoadMemoryResponse, _abc.Awaitable[_memory_pb2.LoadMemoryResponse]]:
+        """Working memory: the most useful memories and each plugin's part, within a budget of tokens."""
 
 def add_MemoryServiceServicer_to_server(servicer: MemoryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

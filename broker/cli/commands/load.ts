@@ -1,0 +1,31 @@
+import type { Command } from "commander";
+import { LoadFormat, MemoryService } from "#gen/memory";
+import { clientCommand, withDaemon } from "../connection.js";
+import { parseCount } from "../input/parsers.js";
+import { type StackOption, stackOption } from "../input/stack-option.js";
+import { type JsonOption, jsonOption, printJsonText } from "../json-output.js";
+import { note, print } from "../output.js";
+import { oneLine } from "../printable.js";
+
+interface LoadOptions extends StackOption, JsonOption {
+  readonly budget?: number;
+}
+
+export function addLoadCommand(program: Command): void {
+  clientCommand(program, "load")
+    .description("print working memory, as Markdown for a prompt")
+    .option("--budget <tokens>", "the most that it may take (default: 8000)", parseCount)
+    .addOption(stackOption())
+    .addOption(jsonOption())
+    .action(async ({ budget, stack, json }: LoadOptions, command: Command) => {
+      const format = json ? LoadFormat.JSON : LoadFormat.MARKDOWN;
+      const { text, stackId, missingParts } = await withDaemon(command, (daemon) =>
+        daemon.stub(MemoryService).loadMemory({ budget, format, stackId: stack }),
+      );
+      await (json ? printJsonText(text) : print(text.trimEnd()));
+      if (stackId === undefined) note("No stack is active, so no memories were read. Name one with --stack.");
+      for (const { plugin, message } of missingParts) {
+        note(`warning: The part of ${plugin} was left out: ${oneLine(message)}`);
+      }
+    });
+}
