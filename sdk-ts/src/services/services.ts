@@ -2,6 +2,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { MemoryRecordSchema } from "../gen/tenon/v1/memory_pb.js";
 import type { RpcOptions } from "../wire/channel.js";
 import { allPages, type Connection } from "./connection.js";
+import { type LoadOptions, loadMemory, type WorkingMemory } from "./load.js";
 import {
   type Memory,
   type MemoryKind,
@@ -111,6 +112,11 @@ export class Services {
     return results.flatMap(({ memory, content, score }) =>
       memory ? [{ memory: toMemory(memory), content, score }] : [],
     );
+  }
+
+  /** The most useful memories and the plugins' parts that fit a budget of tokens, as text for a prompt. */
+  load(options: LoadOptions = {}): Promise<WorkingMemory> {
+    return loadMemory(this.#connection, options, this.#rpc);
   }
 
   getRelationships(
