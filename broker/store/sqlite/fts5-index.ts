@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import { toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
+import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
 
 /** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */
 export const fts5Index: TextIndex = { put, remove, drop, search };
@@ -60,16 +61,53 @@ async function drop(db: Knex, stack: string): Promise<void> {
 async function search(db: Knex, collection: Collection, query: TextQuery): Promise<TextHit[]> {
   const table = tableOf(collection);
   if (query.terms.length === 0 || !(await db.schema.hasTable(table))) return [];
-  const anyTerm = query.terms.map((term) => `"${term.replaceAll('"', '""')}"`).join(" OR ");
+  if (query.terms.length === 1) return rank(db, table, query);
+  const ceilings = await ceilingsOf(db, table, query);
+  if (ceilings.length === 0) return [];
+  return rankWithPruning(ceilings, query.limit, (terms, pruning) =>
+    rank(db, table, { ...query, terms }, pruning),
+  );
+}
+
+/** Leaves out the terms that no document has. */
+async function ceilingsOf(db: Knex, table: string, query: TextQuery): Promise<Ceiling[]> {
+  // BM25 levels off as a term repeats, and a column's weight multiplies the repeats.
+  const rows: { term: string; relevance: number | null }[] = await db.raw(
+    `select key as term, (select -bm25(:table:, 1e15) from :table: where :table: match value limit 1) as relevance
+     from json_each(:phrases)`,
+    { table, phrases: JSON.stringify(Object.fromEntries(query.terms.map((term) => [term, anyOf([term])]))) },
+  );
+  const weight = maxWeight(query);
+  return rows.flatMap(({ term, relevance }) => (relevance ? [{ term, ceiling: relevance * weight }] : []));
+}
+
+function maxWeight({ sourceWeights }: TextQuery): number {
+  return [...sourceWeights.values()].reduce((a, b) => Math.max(a, b), 1);
+}
+
+function anyOf(terms: readonly string[]): string {
+  return terms.map((term) => `"${term.replaceAll('"', '""')}"`).join(" OR ");
+}
+
+async function rank(db: Knex, table: string, query: TextQuery, pruning?: Pruning): Promise<TextHit[]> {
   const hits = db
     .select("item_id as itemId", "kind", db.raw("-bm25(??) as relevance", [table]), weightColumn(db, query))
     // CROSS JOIN fixes the order: the terms lead, however selective a filter looks.
     .from(db.raw("?? cross join search_documents as document on document.id = ??.rowid", [table, table]))
-    .whereRaw("?? match ?", [table, anyTerm])
+    .whereRaw("?? match ?", [table, anyOf(query.terms)])
     .whereNotIn("source", query.hiddenSources)
     .orderByRaw("relevance * weight desc, item_id desc")
     .offset(query.offset)
     .limit(query.limit);
+  if (pruning && pruning.required.length < query.terms.length) {
+    // The plus keeps this a filter. FTS5 would otherwise start the query anew for each rowid.
+    hits.whereRaw("+:table:.rowid in (select rowid from :table: where :table: match :required)", {
+      table,
+      required: anyOf(pruning.required),
+    });
+  }
+  // This needs nothing of the document's row, which is the slowest part to fetch.
+  if (pruning) hits.whereRaw("-bm25(??) >= ?", [table, pruning.floor / maxWeight(query)]);
   if (query.kinds.length > 0) hits.whereIn("kind", query.kinds);
   if (query.context !== undefined) hits.whereRaw("(context = ? or shared)", [toColumn(query.context)]);
   return hits;
