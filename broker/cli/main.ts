@@ -8,6 +8,7 @@ import { addMemoryCommands } from "./commands/memory.js";
 import { addPluginCommands } from "./commands/plugin.js";
 import { addShortForm } from "./commands/plugin-run.js";
 import { addSecretCommands } from "./commands/secret.js";
+import { addStackCommands } from "./commands/stack.js";
 import { addStatusCommand } from "./commands/status.js";
 import { addToolsCommand } from "./commands/tools.js";
 import { addTrustCommands } from "./commands/trust.js";
@@ -25,6 +26,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addConfigCommands,
   addSecretCommands,
   addLoadCommand,
+  addStackCommands,
   addMemoryCommands,
   addTrustCommands,
 ];

@@ -96,7 +96,7 @@ test("a plugin's control characters never reach an error, a table or a log view"
 test("memory search finds a note, with its source", async () => {
   await broker.cli(["call", "shop.remember", "text=Green tea sells best"]);
   const { stdout } = await broker.cli(["memory", "search", "which", "tea?"]);
-  expect(stdout).toMatch(/^note +plugin:shop +\S+Z +Green tea sells best$/m);
+  expect(stdout).toMatch(/^[0-9a-f-]{36} +note +plugin:shop +\S+Z +Green tea sells best$/m);
   expect((await broker.cli(["memory", "search", "tea", "--kind", "goal", "--json"])).stdout).toBe("[]\n");
 });
 

@@ -59,14 +59,8 @@ export async function openMemory(file = scratchFile()) {
     operator: session(OPERATOR),
     plugin: (name: string, call?) => session(pluginPrincipal(name, []), call),
     client: (name: string) => session(clientPrincipal(name)),
-    async addStack(id: string) {
-      await store.write((db) => db("stacks").insert({ id, created_at: Date.now() }));
-      await stacks.refresh();
-    },
-    async activate(value: string) {
-      await store.write((db) => db("settings").where({ name: "active_stack" }).update({ value }));
-      await stacks.refresh();
-    },
+    addStack: (id: string) => stacks.create(id),
+    activate: (id: string) => (id ? stacks.use(id) : stacks.detach()),
   };
 }
 

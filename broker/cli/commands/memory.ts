@@ -5,6 +5,8 @@ import { parseLimit, parseList } from "../input/parsers.js";
 import { type StackOption, stackOption } from "../input/stack-option.js";
 import { type JsonOption, jsonOption, printMessages } from "../json-output.js";
 import { formatTime, printTable } from "../output.js";
+import { addMemoryReadCommands } from "./memory-read.js";
+import { addMemoryWriteCommands } from "./memory-write.js";
 
 interface SearchOptions extends JsonOption, StackOption {
   readonly limit?: number;
@@ -13,7 +15,7 @@ interface SearchOptions extends JsonOption, StackOption {
 }
 
 export function addMemoryCommands(program: Command): void {
-  const memory = program.command("memory").description("search what plugins and clients have remembered");
+  const memory = program.command("memory").description("read and change what is remembered");
 
   clientCommand(memory, "search <query...>")
     .description("find memories by plain words or a question, best first")
@@ -30,12 +32,16 @@ export function addMemoryCommands(program: Command): void {
       );
       await (json ? printMessages(MemoryMatchSchema, results) : printMatches(results));
     });
+
+  addMemoryReadCommands(memory);
+  addMemoryWriteCommands(memory);
 }
 
 function printMatches(matches: readonly MemoryMatch[]): Promise<void> {
   return printTable({
-    headings: ["KIND", "SOURCE", "WRITTEN", "CONTENT"],
+    headings: ["ID", "KIND", "SOURCE", "WRITTEN", "CONTENT"],
     rows: matches.map(({ memory, content }) => [
+      memory?.id ?? "",
       memory?.record?.kind.case ?? "",
       memory?.source ?? "",
       formatTime(memory?.createdAt),

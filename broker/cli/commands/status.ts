@@ -1,17 +1,20 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 import type { Command } from "commander";
 import ms from "ms";
-import { AdminService, type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
+import { AdminService, type GetStatusResponse, GetStatusResponseSchema, type PluginStatus } from "#gen/admin";
 import { parseExact, stringifyExact } from "../../json/exact.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type JsonOption, jsonOption, printMessage } from "../json-output.js";
 import { print, printFields } from "../output.js";
 import { printPlugins } from "../plugin-view.js";
 import { oneLine } from "../printable.js";
+import { printStacks } from "../stack-view.js";
+
+const MAX_TOOLS_NAMED = 8;
 
 export function addStatusCommand(program: Command): void {
   clientCommand(program, "status")
-    .description("show the daemon, and each plugin's state and health")
+    .description("show the daemon, its stacks, and each plugin's state and health")
     .addOption(jsonOption())
     .action(async ({ json }: JsonOption, command: Command) => {
       const status = await withDaemon(command, (daemon) => daemon.stub(AdminService).getStatus({}));
@@ -29,11 +32,23 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     Stack: status.activeStackId ?? "none is active",
   });
   await print("");
+  await printStacks(status.stacks);
+  await print("");
   await printPlugins(plugins);
-  const reports = plugins.flatMap(({ name, statusJson }) => {
-    const report = stringifyExact(parseExact(statusJson || "{}"));
-    return report === "{}" ? [] : [oneLine(`${name} reports ${report}`)];
-  });
-  const remarks = [...reports, ...warnings.map((warning) => `warning: ${warning}`)];
+  const remarks = [
+    ...plugins.flatMap(detailsOf).map(oneLine),
+    ...warnings.map((warning) => `warning: ${warning}`),
+  ];
   if (remarks.length > 0) await print(`\n${remarks.join("\n")}`);
+}
+
+/** What is too long for the table. */
+function detailsOf({ name, tools, capabilities, statusJson }: PluginStatus): string[] {
+  const report = stringifyExact(parseExact(statusJson || "{}"));
+  const more = tools.length > MAX_TOOLS_NAMED ? ` and ${tools.length - MAX_TOOLS_NAMED} more` : "";
+  return [
+    tools.length > 0 && `${name} offers ${tools.slice(0, MAX_TOOLS_NAMED).join(", ")}${more}`,
+    capabilities.length > 0 && `${name} has the capabilities ${capabilities.join(", ")}`,
+    report !== "{}" && `${name} reports ${report}`,
+  ].filter((line) => line !== false);
 }

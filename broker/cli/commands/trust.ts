@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { type TrustAssessment, TrustAssessmentSchema, TrustService } from "#gen/trust";
-import { Code, TenonError } from "#sdk/errors";
+import { allPages } from "#sdk/services/pages";
 import { clientCommand, withDaemon } from "../connection.js";
+import { type DistrustedOption, distrustedOption } from "../input/distrusted-option.js";
 import { parseScore } from "../input/parsers.js";
-import { type StackOption, stackOption } from "../input/stack-option.js";
+import { noStackError, type StackOption, stackOption } from "../input/stack-option.js";
 import { type JsonOption, jsonOption, printMessages } from "../json-output.js";
 import { formatTime, print, printTable } from "../output.js";
 
@@ -12,6 +13,8 @@ interface SetOptions extends StackOption {
 }
 
 interface GetOptions extends StackOption, JsonOption {}
+
+interface HistoryOptions extends GetOptions, DistrustedOption {}
 
 const ENTITY = "plugin:NAME, client:NAME, or anything in the world";
 
@@ -28,29 +31,53 @@ export function addTrustCommands(program: Command): void {
     .action(async (entity: string, domain: string, score: number, options: SetOptions, command: Command) => {
       const request = { entity, domain, score, evidence: options.evidence, stackId: options.stack };
       const { id } = await withDaemon(command, (daemon) => daemon.stub(TrustService).setTrust(request));
-      if (id === undefined) {
-        const message = "No stack is active, so nothing was stored. Name one with --stack.";
-        throw new TenonError(Code.FailedPrecondition, message, { reason: "NO_STACK" });
-      }
+      if (id === undefined) throw noStackError();
       await print(`Set the trust in ${entity} to ${score} for ${domain || "general"}`);
     });
 
-  clientCommand(trust, "get")
+  readCommand(trust, "get")
     .description("show an entity's scores")
-    .argument("<entity>", ENTITY)
-    .argument("[domain]", "only this domain")
-    .addOption(stackOption())
-    .addOption(jsonOption())
     .action(async (entity: string, domain: string | undefined, options: GetOptions, command: Command) => {
       const { assessments } = await withDaemon(command, (daemon) =>
         daemon.stub(TrustService).getTrust({ entity, domain, stackId: options.stack }),
       );
-      if (options.json) await printMessages(TrustAssessmentSchema, assessments);
-      else await printAssessments(entity, assessments);
+      await printAssessments(entity, assessments, options);
+    });
+
+  readCommand(trust, "history")
+    .description("show every assessment of an entity, newest first")
+    .addOption(distrustedOption())
+    .action(async (entity: string, domain: string | undefined, options: HistoryOptions, command: Command) => {
+      const request = {
+        entity,
+        domain,
+        stackId: options.stack,
+        includeDistrusted: options.includeDistrusted,
+      };
+      const assessments = await withDaemon(command, (daemon) =>
+        allPages(
+          (pageToken) => daemon.stub(TrustService).getTrustHistory({ ...request, pageToken }),
+          (page) => page.assessments,
+        ),
+      );
+      await printAssessments(entity, assessments, options);
     });
 }
 
-function printAssessments(entity: string, assessments: readonly TrustAssessment[]): Promise<void> {
+function readCommand(trust: Command, name: string): Command {
+  return clientCommand(trust, name)
+    .argument("<entity>", ENTITY)
+    .argument("[domain]", "only this domain")
+    .addOption(stackOption())
+    .addOption(jsonOption());
+}
+
+function printAssessments(
+  entity: string,
+  assessments: readonly TrustAssessment[],
+  { json }: JsonOption,
+): Promise<void> {
+  if (json) return printMessages(TrustAssessmentSchema, assessments);
   return printTable({
     headings: ["DOMAIN", "SCORE", "SOURCE", "UPDATED", "EVIDENCE"],
     rows: assessments.map(({ domain, score, source, updatedAt, evidence }) => [

@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { Code, TenonError } from "#sdk/errors";
 
 export interface StackOption {
   readonly stack?: string;
@@ -6,4 +7,11 @@ export interface StackOption {
 
 export function stackOption(): Option {
   return new Option("--stack <name>", "the stack to work on, instead of the active one");
+}
+
+/** To a plugin, a write with no stack is no error. Someone who typed it needs to be told. */
+export function noStackError(): TenonError {
+  const message =
+    "No stack is active, so nothing was changed. Name one with --stack, or run `tenon stack use`.";
+  return new TenonError(Code.FailedPrecondition, message, { reason: "NO_STACK" });
 }

@@ -27,18 +27,3 @@ export class Connection {
     this.channel.close();
   }
 }
-
-/** Every item of a list that comes in pages. */
-export async function allPages<Page extends { nextPageToken: string }, Item>(
-  fetchPage: (pageToken: string) => Promise<Page>,
-  itemsOf: (page: Page) => Item[],
-): Promise<Item[]> {
-  const pages: Item[][] = [];
-  let pageToken = "";
-  do {
-    const page = await fetchPage(pageToken);
-    pages.push(itemsOf(page));
-    pageToken = page.nextPageToken;
-  } while (pageToken !== "");
-  return pages.flat();
-}

@@ -8,6 +8,13 @@ type Fields<Of> = Omit<Of, keyof Message>;
 
 export type MemoryKind = Kinds["case"];
 
+interface Interactions {
+  interactionCount: number;
+  /** All who wrote it, earliest first. */
+  contributors: string[];
+  updatedAt: Date;
+}
+
 /** A stored memory, with the fields of its kind beside those that all kinds have. */
 export type Memory<Kind extends MemoryKind = MemoryKind> = Kind extends unknown
   ? Fields<Extract<Kinds, { case: Kind }>["value"]> & {
@@ -19,7 +26,7 @@ export type Memory<Kind extends MemoryKind = MemoryKind> = Kind extends unknown
       tags: string[];
       context?: string;
       derivedFrom: string[];
-    }
+    } & (Kind extends "relationship" ? Interactions : unknown)
   : never;
 
 export interface MemoryMatch {
@@ -36,10 +43,18 @@ export function toMemory<Kind extends MemoryKind>({
   source,
   createdAt,
   record,
+  interactionCount,
+  contributors,
+  updatedAt,
 }: MemoryMessage): Memory<Kind> {
   const { kind, ...labels } = fieldsOf(record);
   const memory = { kind: kind?.case, id, source, createdAt: dateOf(createdAt) };
-  return { ...memory, ...fieldsOf<Message>(kind?.value), ...labels } as Memory<Kind>;
+  const interactions = kind?.case === "relationship" && {
+    interactionCount,
+    contributors,
+    updatedAt: dateOf(updatedAt),
+  };
+  return { ...memory, ...interactions, ...fieldsOf<Message>(kind?.value), ...labels } as Memory<Kind>;
 }
 
 export function toAssessment(assessment: AssessmentMessage): TrustAssessment {

@@ -1,8 +1,9 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { MemoryRecordSchema } from "../gen/tenon/v1/memory_pb.js";
 import type { RpcOptions } from "../wire/channel.js";
-import { allPages, type Connection } from "./connection.js";
+import type { Connection } from "./connection.js";
 import { type LoadOptions, loadMemory, type WorkingMemory } from "./load.js";
+import { allPages, pages } from "./pages.js";
 import {
   type Memory,
   type MemoryKind,
@@ -24,6 +25,11 @@ export interface WriteOptions extends StackOptions {
   context?: string;
   /** The ids of the memories that this one rests on. */
   derivedFrom?: string[];
+}
+
+interface ReadOptions extends StackOptions {
+  /** Leaves out nothing for lack of trust. Only for the operator. */
+  includeDistrusted?: boolean;
 }
 
 type GoalStatus = "active" | "paused" | "completed";
@@ -119,6 +125,48 @@ export class Services {
     return loadMemory(this.#connection, options, this.#rpc);
   }
 
+  async getMemory(id: string, options: ReadOptions = {}): Promise<Memory | undefined> {
+    const { memory } = await this.#connection.memory.getMemory({ ...options, id }, this.#rpc);
+    return memory && toMemory(memory);
+  }
+
+  /** Newest first. Pages are fetched as the loop reaches them. */
+  async *listMemories(
+    options: ReadOptions & {
+      recordTypes?: MemoryKind[];
+      source?: string;
+      context?: string;
+      tag?: string;
+      pageSize?: number;
+    } = {},
+  ): AsyncGenerator<Memory> {
+    const fetchPage = (pageToken: string) =>
+      this.#connection.memory.listMemories({ ...options, pageToken }, this.#rpc);
+    for await (const page of pages(fetchPage)) yield* page.memories.map(toMemory);
+  }
+
+  /** Only the goal's own source and the operator may. Gives the goal, or undefined when there is no stack. */
+  async setGoalStatus(
+    id: string,
+    status: GoalStatus,
+    options: StackOptions = {},
+  ): Promise<Memory<"goal"> | undefined> {
+    const { goal } = await this.#connection.memory.setGoalStatus({ ...options, id, status }, this.#rpc);
+    return goal && toMemory<"goal">(goal);
+  }
+
+  /** Gives how many were forgotten. Anyone but the operator forgets only what they wrote. */
+  async forget(ids: string | string[], options: StackOptions = {}): Promise<number> {
+    const request = { ...options, ids: [ids].flat() };
+    if (request.ids.length === 0) return 0;
+    return (await this.#connection.memory.forgetMemories(request, this.#rpc)).count;
+  }
+
+  /** Forgets all that a source, such as "plugin:shelf", wrote in the stack, and gives how many memories that was. */
+  async forgetSource(source: string, options: StackOptions = {}): Promise<number> {
+    return (await this.#connection.memory.forgetMemories({ ...options, source }, this.#rpc)).count;
+  }
+
   getRelationships(
     options: StackOptions & { entityId?: string; entityType?: string; minTrust?: number } = {},
   ): Promise<Memory<"relationship">[]> {
@@ -155,6 +203,14 @@ export class Services {
   ): Promise<TrustAssessment[]> {
     const { assessments } = await this.#connection.trust.getTrust({ ...options, entity }, this.#rpc);
     return assessments.map(toAssessment);
+  }
+
+  /** Every assessment of the entity, newest first. */
+  trustHistory(entity: string, options: ReadOptions & { domain?: string } = {}): Promise<TrustAssessment[]> {
+    return allPages(
+      (pageToken) => this.#connection.trust.getTrustHistory({ ...options, entity, pageToken }, this.#rpc),
+      (page) => page.assessments.map(toAssessment),
+    );
   }
 
   get #rpc(): RpcOptions {

@@ -3,7 +3,8 @@ import { Code, TenonError } from "../errors.js";
 import { CallToolRequestSchema, type Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
 import { type JsonObject, stringify } from "../json.js";
 import { MAX_UINT32 } from "../wire/method.js";
-import { allPages, type Connection } from "./connection.js";
+import type { Connection } from "./connection.js";
+import { allPages } from "./pages.js";
 import type { CallObserver } from "./pipeline.js";
 
 export type { ToolInfo };

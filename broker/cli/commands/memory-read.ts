@@ -1,0 +1,113 @@
+import { type JsonObject, toJson } from "@bufbuild/protobuf";
+import type { Command } from "commander";
+import { type Memory, MemoryRecordSchema, MemorySchema, MemoryService } from "#gen/memory";
+import { Code, TenonError } from "#sdk/errors";
+import type { Channel } from "#sdk/wire/channel";
+import { mainText } from "../../memory/records.js";
+import { clientCommand, withDaemon } from "../connection.js";
+import { type DistrustedOption, distrustedOption } from "../input/distrusted-option.js";
+import { parseLimit, parseList } from "../input/parsers.js";
+import { type StackOption, stackOption } from "../input/stack-option.js";
+import { type JsonOption, jsonOption, printMessage, printMessages } from "../json-output.js";
+import { formatTime, note, printFields, printTable } from "../output.js";
+
+interface ShowOptions extends JsonOption, StackOption, DistrustedOption {}
+
+interface ListOptions extends ShowOptions {
+  readonly kind?: string[];
+  readonly source?: string;
+  readonly context?: string;
+  readonly tag?: string;
+  readonly limit: number;
+  readonly before?: string;
+}
+
+export function addMemoryReadCommands(memory: Command): void {
+  clientCommand(memory, "list")
+    .description("list memories, newest first")
+    .option("--kind <kinds>", "only these kinds, such as note,belief", parseList)
+    .option("--source <source>", "only what it wrote, such as plugin:NAME, even if it is distrusted")
+    .option("--context <label>", "only memories with this context")
+    .option("--tag <tag>", "only memories with this tag")
+    .option("--limit <count>", "the most memories to print", parseLimit, 50)
+    .option("--before <id>", "only memories older than this one")
+    .addOption(distrustedOption())
+    .addOption(stackOption())
+    .addOption(jsonOption())
+    .action(async (options: ListOptions, command: Command) => {
+      const { memories, next } = await withDaemon(command, (daemon) => list(daemon, options));
+      await (options.json ? printMessages(MemorySchema, memories) : printMemories(memories));
+      if (next) note(`There are more. To go on, add --before ${next}`);
+    });
+
+  clientCommand(memory, "show <id>")
+    .description("show all of one memory")
+    .addOption(distrustedOption())
+    .addOption(stackOption())
+    .addOption(jsonOption())
+    .action(async (id: string, { stack, includeDistrusted, json }: ShowOptions, command: Command) => {
+      const { memory } = await withDaemon(command, (daemon) =>
+        daemon.stub(MemoryService).getMemory({ id, stackId: stack, includeDistrusted }),
+      );
+      if (!memory) {
+        const hint = includeDistrusted ? "" : ". If its source is distrusted, add --include-distrusted";
+        throw new TenonError(Code.NotFound, `No memory ${id} was found${hint}`, {
+          reason: "MEMORY_NOT_FOUND",
+        });
+      }
+      await (json ? printMessage(MemorySchema, memory) : printMemory(memory));
+    });
+}
+
+async function list(daemon: Channel, options: ListOptions): Promise<{ memories: Memory[]; next: string }> {
+  const { kind, source, context, tag, includeDistrusted, stack, limit, before = "" } = options;
+  const filter = { recordTypes: kind, source, context, tag, includeDistrusted, stackId: stack };
+  const memories: Memory[] = [];
+  let next = before;
+  do {
+    const pageSize = limit - memories.length;
+    const page = await daemon.stub(MemoryService).listMemories({ ...filter, pageSize, pageToken: next });
+    memories.push(...page.memories);
+    next = page.nextPageToken;
+  } while (next && memories.length < limit);
+  return { memories, next };
+}
+
+function printMemories(memories: readonly Memory[]): Promise<void> {
+  return printTable({
+    headings: ["ID", "KIND", "SOURCE", "WRITTEN", "CONTENT"],
+    rows: memories.map(({ id, record, source, createdAt }) => [
+      id,
+      record?.kind.case ?? "",
+      source,
+      formatTime(createdAt),
+      record ? mainText(record) : "",
+    ]),
+    whenEmpty: "No memory matches.",
+  });
+}
+
+function printMemory({
+  id,
+  source,
+  createdAt,
+  updatedAt,
+  record,
+  interactionCount,
+  contributors,
+}: Memory): Promise<void> {
+  const kind = record?.kind.case ?? "";
+  const json = record && toJson(MemoryRecordSchema, record, { useProtoFieldName: true });
+  const { [kind]: own, ...labels } = json as JsonObject;
+  const fields = Object.entries({ ...(own as JsonObject), ...labels });
+  return printFields({
+    id,
+    kind,
+    source,
+    written: formatTime(createdAt),
+    updated: formatTime(updatedAt),
+    interactions: `${interactionCount || ""}`,
+    contributors: contributors.join(", "),
+    ...Object.fromEntries(fields.map(([name, value]) => [name, [value].flat().join("; ")])),
+  });
+}
