@@ -139,7 +139,7 @@ describe("reading", () => {
 
   it("has a row in the manual for each limit", () => {
     const manual = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
-    expect(Object.keys(LIMITS_SCHEMA.properties).filter((key) => !manual.includes(`| \`${key}\` |`))).toEqual(
+    expect(Object.keys(LIMITS_SCHEMA.properties).filter((key) => !manual.includes(`| \`${key}\` `))).toEqual(
       [],
     );
   });

@@ -13,8 +13,6 @@ export const CHANNEL_OPTIONS = {
   "grpc.enable_channelz": 0,
   "grpc.enable_retries": 0,
   "grpc.max_send_message_length": -1,
-  // The default of 64 KiB stalls a large payload for a round trip at each window.
-  "grpc-node.flow_control_window": 4 * 1024 * 1024,
 } as const;
 
 export const MAX_UINT32 = 2 ** 32 - 1;
