@@ -5,10 +5,12 @@ import type { Logger } from "pino";
 import { GetStatusResponseSchema } from "#gen/admin";
 import { ServiceKind } from "#gen/tools";
 import { LaunchTokens } from "./access/credentials.js";
+import { Archive } from "./archive/archive.js";
 import { claimHome } from "./claim-home.js";
 import { Config } from "./config/config.js";
 import { openDaemonLog } from "./daemon-log.js";
 import { adminService } from "./grpc/admin.js";
+import { archiveService } from "./grpc/archive.js";
 import { asOperator, byLaunchToken } from "./grpc/authentication.js";
 import { type Load, memoryService } from "./grpc/memory.js";
 import { pluginProtocol } from "./grpc/plugin-protocol.js";
@@ -76,6 +78,12 @@ async function serve(
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks);
   const memories = new Memories(store, stacks, trust);
+  const archive = await Archive.open({
+    store,
+    stacks,
+    trust,
+    scratchDir: join(home.root, "archive-scratch"),
+  });
 
   const registry = new ToolRegistry(log);
   const tokens = new LaunchTokens<Link>();
@@ -145,6 +153,7 @@ async function serve(
   const services = [
     ...shared,
     pluginProtocol(),
+    archiveService(archive),
     stackService(stacks),
     adminService({ host, installer, config, stacks, status }),
   ];

@@ -114,7 +114,7 @@ async function rowsByEntity(
   return groupBy(found.flat(), (row) => row.entity);
 }
 
-function entityColumn({ kind }: MemoryRecord): string | null {
+export function entityColumn({ kind }: MemoryRecord): string | null {
   return toColumn(kind.case === "relationship" ? kind.value.otherEntityId : undefined);
 }
 

@@ -10,6 +10,8 @@ export const DATABASE_BUSY = "DATABASE_BUSY";
 export interface Engine {
   readonly textIndex: TextIndex;
   read<Result>(work: Work<Result>): Promise<Result>;
+  snapshot<Result>(work: Work<Result>): Promise<Result>;
+  copyTo(file: string): Promise<void>;
   /** Commits durably, or rolls back. Called for one transaction at a time. */
   transact<Result>(work: Work<Result>): Promise<Result>;
   close(): Promise<void>;

@@ -17,6 +17,10 @@ export interface Store {
   readonly textIndex: TextIndex;
   /** Sees every write that was acknowledged, and waits for none. */
   read<Result>(work: Work<Result>): Promise<Result>;
+  /** A long read, all of whose queries see the same moment. It holds up no other read or write. */
+  snapshot<Result>(work: Work<Result>): Promise<Result>;
+  /** Copies the database as it is at one moment into a new file, while writes go on. */
+  copyTo(file: string): Promise<void>;
   /** All or nothing, and on disk once it resolves. The work may be rolled back and run again. */
   write<Result>(work: Work<Result>): Promise<Result>;
   /** Like `write`, but items that wait together share statements. Pass the same function each time. */
@@ -51,6 +55,8 @@ async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
     coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
     textIndex: engine.textIndex,
     read: (work) => whileOpen(() => engine.read(work)),
+    snapshot: (work) => whileOpen(() => engine.snapshot(work)),
+    copyTo: (file) => whileOpen(() => engine.copyTo(file)),
     write,
     writeBatched,
     close: () => (closed ??= writer.finish().then(() => engine.close())),

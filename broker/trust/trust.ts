@@ -10,9 +10,9 @@ import type { Store } from "../store/store.js";
 import { type AssessmentFilter, appendAssessments, currentAssessments } from "./assessments.js";
 import { type HistoryPage, readHistory } from "./history.js";
 
-const GENERAL = "general";
+export const GENERAL = "general";
 const MEMORY = "memory";
-const DEFAULT_SCORE = 0.5;
+export const DEFAULT_SCORE = 0.5;
 /** Below this in the memory domain, a principal cannot write, and what it wrote is not read. */
 const MIN_SOURCE_SCORE = 0.3;
 const MAX_EVIDENCE_BYTES = 64 * 1024;
@@ -32,9 +32,13 @@ export class Trust {
 
   static async open(store: Store, stacks: Stacks): Promise<Trust> {
     const trust = new Trust(store, stacks);
-    const assessments = await store.read((db) => currentAssessments(db, { stack: null }));
-    for (const { entity, domain, score } of assessments) trust.#remember(entity, domain, score);
+    trust.adopt(await store.read((db) => currentAssessments(db, { stack: null })));
     return trust;
+  }
+
+  /** Enforces assessments of principals that are in the database already. */
+  adopt(assessments: readonly TrustAssessment[]): void {
+    for (const { entity, domain, score } of assessments) this.#remember(entity, domain, score);
   }
 
   /** The score in the domain, else in general, else 0.5. A general score of 0 overrides all. */
@@ -154,11 +158,11 @@ export class Trust {
 }
 
 /** Also true of a near miss such as "Plugin:x", which is refused rather than stored to no effect. */
-function namesPrincipal(entity: string): boolean {
+export function namesPrincipal(entity: string): boolean {
   return entity === OPERATOR.id || /^\s*(plugin|client):/i.test(entity);
 }
 
-function checkedScore({ entity, domain, score, evidence }: SetTrustRequest): number {
+export function checkedScore({ entity, domain, score, evidence }: SetTrustRequest): number {
   const checks = new FieldChecks();
   checks.required("entity", entity);
   checks.label("entity", entity);

@@ -68,10 +68,10 @@ export class TestBroker {
     writeFiles(this.home.root, files);
   }
 
-  /** Runs `tenon serve` until it logs that it is ready. */
-  async start() {
-    const args = [TENON, "serve", ...this.#args];
-    this.daemon = spawn(process.execPath, args, { env: this.env, stdio: ["ignore", "ignore", "pipe"] });
+  /** Runs `tenon serve` until it logs that it is ready. A launcher is a command that execs its arguments. */
+  async start({ launcher = [] } = {}) {
+    const [command, ...args] = [...launcher, process.execPath, TENON, "serve", ...this.#args];
+    this.daemon = spawn(command, args, { env: this.env, stdio: ["ignore", "ignore", "pipe"] });
     this.#channel?.close();
     this.#channel = new Channel(this.address);
     await new Promise((ready, fail) => {

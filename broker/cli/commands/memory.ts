@@ -5,6 +5,7 @@ import { parseLimit, parseList } from "../input/parsers.js";
 import { type StackOption, stackOption } from "../input/stack-option.js";
 import { type JsonOption, jsonOption, printMessages } from "../json-output.js";
 import { formatTime, printTable } from "../output.js";
+import { addArchiveCommands } from "./archive.js";
 import { addMemoryReadCommands } from "./memory-read.js";
 import { addMemoryWriteCommands } from "./memory-write.js";
 
@@ -35,6 +36,7 @@ export function addMemoryCommands(program: Command): void {
 
   addMemoryReadCommands(memory);
   addMemoryWriteCommands(memory);
+  addArchiveCommands(memory);
 }
 
 function printMatches(matches: readonly MemoryMatch[]): Promise<void> {

@@ -60,6 +60,8 @@ async function createMemories(db: Knex): Promise<void> {
       table.bigInteger("created_at").notNullable();
       table.text("record").notNullable();
       table.primary(["stack", "memory_id", "revision"]);
+      // By this an import finds the changes that are there already.
+      table.index(["stack", "memory_id", "created_at"]);
       table.index(["stack", "source", "memory_id"]);
     });
 }

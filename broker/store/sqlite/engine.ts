@@ -27,6 +27,8 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
   return {
     textIndex: fts5Index,
     read: (work) => explained(Promise.resolve(readers).then(work)),
+    snapshot: (work) => explained(onOwnConnection(file, "PRAGMA query_only = ON; BEGIN", work)),
+    copyTo: (copy) => explained(onOwnConnection(file, "", (db) => db.raw("VACUUM INTO ?", [copy]))),
     transact: (work) => explained(transact(writer, work)),
     close,
   };
@@ -49,6 +51,16 @@ function connect(filename: string, connections: number, pragmas: string): Knex {
       },
     },
   });
+}
+
+/** For long work, which would starve the readers' small pool. */
+async function onOwnConnection<Result>(file: string, setUp: string, work: Work<Result>): Promise<Result> {
+  const db = connect(file, 1, setUp);
+  try {
+    return await work(db);
+  } finally {
+    await db.destroy();
+  }
 }
 
 async function prepare(writer: Knex, file: string, lockWaitMs: number): Promise<void> {

@@ -1,0 +1,116 @@
+import type { Knex } from "knex";
+import { ZodError } from "zod";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { badLine, type LineType, type Numbered } from "./line-type.js";
+import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
+import { memoryLine } from "./lines/memory.js";
+import { relationshipChangeLine } from "./lines/relationship-change.js";
+import { textLines } from "./text-lines.js";
+
+/** In the order of an export. Once released, another type or field needs a higher VERSION. */
+const LINE_TYPES: readonly LineType[] = [
+  principalTrustLine,
+  memoryLine,
+  relationshipChangeLine,
+  assessmentLine,
+];
+
+const FORMAT = "tenon-memory";
+const VERSION = 1;
+/** Names neither the stack nor the time, so that equal stacks give equal files. */
+const HEADER = JSON.stringify({ type: "header", format: FORMAT, version: VERSION });
+/** Tells a whole file from one that was cut off between two lines. */
+const END = JSON.stringify({ type: "end" });
+
+const BATCH_LINES = 250;
+const BATCH_CHARACTERS = 1024 * 1024;
+
+/** The lines of a stack's export, a few at a time. */
+export async function* exportLines(db: Knex, stack: string): AsyncGenerator<string[]> {
+  yield [HEADER];
+  for (const type of LINE_TYPES) {
+    for await (const page of type.read(db, stack)) {
+      yield page.map((fields) => JSON.stringify({ type: type.name, ...fields }));
+    }
+  }
+  yield [END];
+}
+
+/** Neighbouring lines of one type. */
+export interface Batch {
+  readonly type: LineType;
+  readonly lines: Numbered<unknown>[];
+}
+
+/** The checked lines of an export. Throws at the first fault. */
+export async function* parseExport(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Batch> {
+  let place: "before" | "within" | "after" = "before";
+  let batch: Batch | undefined;
+  let characters = 0;
+  let lastLine = 0;
+  for await (const { lineNumber, item: text } of textLines(bytes)) {
+    lastLine = lineNumber;
+    if (place === "after") throw badLine(lineNumber, "it follows the end line. Import one export at a time");
+    const { type: name, ...fields } = atLine(lineNumber, () => parseObject(text));
+    if (place === "before") {
+      checkHeader(lineNumber, name, fields);
+      place = "within";
+    } else if (name === "end") place = "after";
+    else {
+      const type = atLine(lineNumber, () => lineTypeNamed(name));
+      if (batch?.type !== type || batch.lines.length === BATCH_LINES || characters > BATCH_CHARACTERS) {
+        if (batch) yield batch;
+        batch = { type, lines: [] };
+        characters = 0;
+      }
+      batch.lines.push({ lineNumber, item: atLine(lineNumber, () => type.parse(fields)) });
+      characters += text.length;
+    }
+  }
+  if (place === "before") throw badLine(1, "the file is empty");
+  if (place === "within") throw badLine(lastLine, `the file stops here without ${END}, so it was cut short`);
+  if (batch) yield batch;
+}
+
+function parseObject(text: string): Record<string, unknown> {
+  const value: unknown = JSON.parse(text);
+  if (typeof value !== "object" || value === null || Array.isArray(value))
+    throw new Error("it is not a JSON object");
+  return value as Record<string, unknown>;
+}
+
+function checkHeader(lineNumber: number, type: unknown, { format, version }: Record<string, unknown>): void {
+  if (format === FORMAT && typeof version === "number" && version > VERSION) {
+    throw new TenonError(
+      Code.FailedPrecondition,
+      `The file is in version ${version} of the format ${FORMAT}, and this Tenon reads version ${VERSION}. Upgrade Tenon to import it`,
+      { reason: "EXPORT_TOO_NEW" },
+    );
+  }
+  if (type !== "header" || format !== FORMAT || version !== VERSION) {
+    throw badLine(lineNumber, `an export begins with ${HEADER}`);
+  }
+}
+
+function lineTypeNamed(name: unknown): LineType {
+  const found = LINE_TYPES.find((type) => type.name === name);
+  if (found) return found;
+  throw new Error(`its "type" must be one of ${LINE_TYPES.map((type) => type.name).join(", ")}`);
+}
+
+function atLine<Result>(lineNumber: number, parse: () => Result): Result {
+  try {
+    return parse();
+  } catch (error) {
+    throw badLine(lineNumber, faultOf(error));
+  }
+}
+
+function faultOf(error: unknown): string {
+  if (error instanceof SyntaxError) return `it is not JSON (${error.message})`;
+  if (error instanceof ZodError) {
+    return error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; ");
+  }
+  // The checks of a write speak of a request, and of its list of records.
+  return messageOf(error).replace("Invalid request: ", "").replaceAll("/records/0", "/record");
+}

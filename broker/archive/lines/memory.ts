@@ -1,0 +1,67 @@
+import { fromJson, type JsonValue } from "@bufbuild/protobuf";
+import { z } from "zod";
+import { MemoryRecordSchema } from "#gen/memory";
+import type { Entry } from "../../memory/memory-table.js";
+import { checkRecords, encodeRecord, fillDefaults } from "../../memory/records.js";
+import { isRelationship, storeWrites } from "../../memory/write.js";
+import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "../line-type.js";
+
+export interface RecordRow extends OriginRow {
+  record: string;
+}
+
+const schema = z.strictObject({ ...origin, record: z.looseObject({}) });
+
+/** Holds a record to the same rules as a write does. */
+export function parseEntry(fields: unknown): Entry {
+  const { id, source, createdAt, record: json } = schema.parse(fields);
+  const record = fromJson(MemoryRecordSchema, json as JsonValue);
+  checkRecords([record]);
+  return { id, source, createdAtMs: createdAt, record };
+}
+
+export function entryFields(row: RecordRow): object {
+  return { ...originOf(row), record: JSON.parse(row.record) };
+}
+
+/** A memory of any kind but a relationship. */
+export const memoryLine: LineType<Entry> = {
+  name: "memory",
+
+  read: (db, stack) => pages<RecordRow>(db("memories").where({ stack }), ["id"], entryFields),
+
+  parse(fields) {
+    const entry = parseEntry(fields);
+    if (isRelationship(entry)) throw new Error('a relationship needs the type "relationship_change"');
+    fillDefaults(entry.record);
+    return entry;
+  },
+
+  importer: ({ db, textIndex, stack }) => ({
+    async store(lines) {
+      const ids = lines.map(({ item }) => item.id);
+      const rows: RecordRow[] = await db("memories").where({ stack }).whereIn("id", ids);
+      const relationships = await db("relationship_parts").where({ stack }).whereIn("id", ids).pluck("id");
+      const known = new Map(rows.map(({ id, source, record }) => [id, contentOf(source, record)]));
+      for (const id of relationships) known.set(id, "");
+      const entries: Entry[] = [];
+      for (const { lineNumber, item } of lines) {
+        const content = contentOf(item.source, encodeRecord(item.record));
+        if (!known.has(item.id)) entries.push(item);
+        else if (known.get(item.id) !== content) {
+          throw badLine(lineNumber, `a different memory already has the id ${item.id}`);
+        }
+        known.set(item.id, content);
+      }
+      await storeWrites(db, textIndex, [{ stack, entries }]);
+      return entries.length;
+    },
+  }),
+};
+
+/** What stays the same in a memory. A goal's status does not, and the stack's own stands. */
+function contentOf(source: string, recordJson: string): string {
+  const record = JSON.parse(recordJson);
+  delete record.goal?.status;
+  return JSON.stringify([source, record]);
+}
