@@ -77,13 +77,13 @@ export function nextKeys(db: Knex, view: View, kind: LoadedKind, after?: Key): K
   if (after && ranked) best.whereRaw("(importance, id) < (?, ?)", [after.importance ?? 0, after.id]);
   else if (after) best.where("id", "<", after.id);
 
-  return db
+  const chosen = db
     .withRecursive("sources", ["name"], sources)
-    .distinct(columns)
     .from(db.raw("sources cross join ?? as chosen", [table]))
     .whereNotIn("sources.name", hiddenSources)
     .where("chosen.stack", stack)
-    .whereIn("chosen.id", best)
-    .orderBy(bestFirst)
-    .limit(PAGE_SIZE);
+    .whereIn("chosen.id", best);
+  // With a column that no index has, SQLite looks each id up. Without, it scans the index that has them all.
+  if (ranked) chosen.select("created_at");
+  return chosen.distinct(columns).orderBy(bestFirst).limit(PAGE_SIZE);
 }
