@@ -22,19 +22,19 @@ it("keeps every acknowledged write through 20 SIGKILLs", async () => {
   const broker = await startBroker();
   const acknowledged = new Map();
   for (const [round, delayMs] of fc.sample(fc.noBias(fc.nat(150)), { seed: 3, numRuns: 20 }).entries()) {
-    await broker.memory.writeMemories({ records: [note("warm")] });
-    const writers = Array.from({ length: 8 }, (_, writer) => {
-      const word = `round${round}writer${writer}x`;
-      acknowledged.set(word, []);
-      return writeUntilFailure(broker, [note(word), note(word)], acknowledged.get(word));
-    });
+    const words = Array.from({ length: 8 }, (_, writer) => `round${round}writer${writer}x`);
+    for (const word of words) acknowledged.set(word, []);
+    const writers = words.map((word) =>
+      writeUntilFailure(broker, [note(word), note(word)], acknowledged.get(word)),
+    );
+    // However slow the machine, each writer has something to lose.
+    await expect.poll(() => words.every((word) => acknowledged.get(word).length > 0)).toBe(true);
     await setTimeout(delayMs);
     await broker.stop("SIGKILL");
     await Promise.all(writers);
     await broker.start();
   }
   const file = await exported(broker);
-  expect([...acknowledged.values()].flat().length).toBeGreaterThan(100);
   for (const [word, ids] of acknowledged) {
     const matches = await found(broker, word);
     expect(matches).toEqual(expect.arrayContaining(ids));
