@@ -43,7 +43,7 @@ export interface DaemonOptions {
   /** Shuts the daemon down. */
   readonly signal: AbortSignal;
   /** Each plugin is active, but for those named. */
-  onReady?(failed: string[]): void;
+  onReady?(failed: string[], host: PluginHost): void;
 }
 
 /** Notes what to undo at shutdown, which happens last first. */
@@ -178,7 +178,10 @@ async function serve(
     operatorSide.setServing(true);
     log.info({ address: operatorAddress(home), version: VERSION }, "ready");
     const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");
-    options.onReady?.(failed.map(({ name }) => name));
+    options.onReady?.(
+      failed.map(({ name }) => name),
+      host,
+    );
     await aborted(options.signal);
   }
   log.info("stopping");

@@ -5,6 +5,7 @@ import type { Catalog } from "./catalog.js";
 import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from "./dependencies.js";
 import { inheritedEnvironment } from "./environment.js";
 import { pluginDown, startFailure } from "./errors.js";
+import { Launch } from "./launch.js";
 import { checkRequires, commandOf, type Manifest } from "./manifest.js";
 import type { Plugin } from "./plugin.js";
 import { runStep, type Task } from "./steps.js";
@@ -78,6 +79,12 @@ export class PluginHost {
     this.#loading.delete(plugin);
     await plugin.supervisor.unload();
     return plugin;
+  }
+
+  /** Does all that comes before a start. Gives the maker of processes that no supervisor watches. */
+  async prepare(plugin: Plugin, task: Task): Promise<() => Launch> {
+    const plan = await this.#startup(plugin, { ...task, build: true }).plan(task.signal);
+    return () => new Launch(plan, this.#parts, plugin.log);
   }
 
   checkUnneeded(plugin: Plugin): void {

@@ -40,6 +40,8 @@ const MAX_ID = 0xffff_ffff;
 export class Link {
   /** As the plugin's Hello gave it. */
   receiveLimit = new ReceiveLimit();
+  /** Told of each message that answers no open request, which is then dropped. */
+  onStray: ((id: number, answer: Answer) => void) | undefined;
   readonly #events: LinkEvents;
   readonly #pending = new Map<number, Pending>();
   readonly #outbox = new Batcher<Outgoing>((messages) => this.#transport?.send(messages));
@@ -91,6 +93,7 @@ export class Link {
   #answer(id: number, answer: Answer): void {
     // An answer may come after the broker has stopped waiting for it.
     const pending = this.#pending.get(id);
+    if (!pending && !(id === 0 && answer.case === "registration")) this.onStray?.(id, answer);
     // As the answer to a call it is only a wrong answer, and changes no tools.
     if (answer.case === "registration" && !pending?.call) this.#events.registration(answer.value);
     if (answer.case === "progress" || answer.case === "commandOutput") pending?.update?.(answer);
@@ -184,6 +187,6 @@ export function wrongAnswer(answer: Answer, expected: Answer["case"]): TenonErro
 }
 
 /** The field's name in the proto. */
-function describe(body: { case: string | undefined }): string {
+export function describe(body: { case: string | undefined }): string {
   return body.case?.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`) ?? "an empty message";
 }

@@ -5,6 +5,7 @@ import { parseCount } from "../input/parsers.js";
 import { type JsonOption, jsonOption, printMessages } from "../json-output.js";
 import { print } from "../output.js";
 import { printPlugins } from "../plugin-view.js";
+import { addAuthoringCommands } from "./plugin-authoring.js";
 import { addLifecycleCommands } from "./plugin-lifecycle.js";
 import { addRunCommand } from "./plugin-run.js";
 
@@ -39,4 +40,5 @@ export function addPluginCommands(program: Command): void {
     );
 
   addRunCommand(plugin);
+  addAuthoringCommands(plugin);
 }

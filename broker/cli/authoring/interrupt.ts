@@ -1,0 +1,16 @@
+import { Code, TenonError } from "#sdk/errors";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** Turns Ctrl-C and its kin into a signal, for work that has to tidy up. A second one ends the process. */
+export async function interruptibly<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const controller = new AbortController();
+  const interrupt = (): void =>
+    controller.abort(new TenonError(Code.Cancelled, "Interrupted", { reason: "INTERRUPTED" }));
+  for (const name of SIGNALS) process.once(name, interrupt);
+  try {
+    return await work(controller.signal);
+  } finally {
+    for (const name of SIGNALS) process.off(name, interrupt);
+  }
+}

@@ -1,0 +1,34 @@
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import type { VerifyFlags } from "../authoring/verify.js";
+import { parseDurationMs } from "../input/parsers.js";
+import { jsonOption } from "../json-output.js";
+
+const ANSWER_TIMEOUT_MS = 10_000;
+
+function repeated(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
+}
+
+export function addAuthoringCommands(plugin: Command): void {
+  plugin
+    .command("verify <path>")
+    .description("check a plugin against the protocol, without a daemon and without calling its tools")
+    .option("--config <key=value>", "config that it needs to activate; may be repeated", repeated)
+    .option("--secret <key>", "give it the secret in this environment variable; may be repeated", repeated)
+    .option(
+      "--plugins <dir>",
+      "a folder with plugins that it depends on; may be repeated",
+      (dir, dirs?: string[]) => repeated(resolve(dir), dirs),
+    )
+    .addOption(
+      new Option("--timeout <time>", "how long to wait for each answer once it is active")
+        .argParser(parseDurationMs)
+        .default(ANSWER_TIMEOUT_MS, "10s"),
+    )
+    .addOption(jsonOption())
+    .action(async (path: string, flags: VerifyFlags) => {
+      const { verify } = await import("../authoring/verify.js");
+      await verify(path, flags);
+    });
+}
