@@ -10,6 +10,10 @@ export interface Home extends Sockets {
   readonly databaseFile: string;
   readonly pluginsDir: string;
   readonly dataDir: string;
+  /** Each plugin's own environments, by its name. */
+  readonly envsDir: string;
+  /** What can be made again, and shared among homes. */
+  readonly cacheDir: string;
   readonly logsDir: string;
   readonly daemonLogFile: string;
   readonly lockFile: string;
@@ -26,6 +30,8 @@ export function homeAt(path: string): Home {
     databaseFile: join(root, "tenon.db"),
     pluginsDir: join(root, "plugins"),
     dataDir: join(root, "data"),
+    envsDir: join(root, "envs"),
+    cacheDir: resolve(process.env.TENON_CACHE || join(root, "cache")),
     logsDir: join(root, "logs"),
     daemonLogFile: join(root, "logs", "daemon.log"),
     lockFile: join(sockets.runDir, "daemon.lock"),

@@ -30,6 +30,7 @@ const PLUGIN_SCHEMA = {
 
 export interface ConfigFile {
   plugin_dirs?: string[];
+  python?: string;
   settings?: JsonObject;
   log_level?: LogLevel;
   limits?: LimitsSection;
@@ -41,6 +42,7 @@ export const CONFIG_SCHEMA = {
   additionalProperties: false,
   properties: {
     plugin_dirs: { type: "array", items: { type: "string", minLength: 1 } },
+    python: { type: "string", minLength: 1 },
     settings: { type: "object" },
     log_level: { type: "string", enum: LOG_LEVELS },
     limits: LIMITS_SCHEMA,

@@ -26,6 +26,8 @@ export interface PluginSettings {
 export class Config {
   readonly limits: Limits;
   readonly pluginDirs: string[];
+  /** An absolute path, or a name to look for on the PATH. */
+  readonly python: string | undefined;
   readonly settingsJson: string;
   readonly logLevel: LogLevel;
   readonly #home: Home;
@@ -39,6 +41,7 @@ export class Config {
     this.#home = home;
     this.limits = resolveLimits(values.limits);
     this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
+    this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
     this.settingsJson = stringifyExact(values.settings ?? {});
     this.logLevel = values.log_level ?? "info";
     this.#adoptPlugins(values);

@@ -42,8 +42,8 @@ export function adminService({ host, installer, config, stacks, status }: AdminP
     getStatus: { needs, run: status },
     listPlugins: {
       needs,
-      run: () => {
-        catalog.scan();
+      run: async () => {
+        await catalog.survey();
         return { plugins: catalog.all().map((plugin) => describePlugin(plugin, host)) };
       },
     },
@@ -89,18 +89,18 @@ export function adminService({ host, installer, config, stacks, status }: AdminP
     },
     getPluginConfig: {
       needs,
-      run: ({ name }) => {
+      run: async ({ name }) => {
         config.refreshPlugins();
-        const plugin = catalog.get(name);
+        const plugin = await catalog.lookUp(name);
         const manifest = plugin.readManifest();
         return { configJson: plugin.setup.configJson(manifest), schemaJson: manifest.configSchemaJson };
       },
     },
     setPluginConfig: {
       needs,
-      run: ({ name, key, valueJson }) => {
+      run: async ({ name, key, valueJson }) => {
         config.refreshPlugins();
-        const plugin = catalog.get(name);
+        const plugin = await catalog.lookUp(name);
         plugin.setup.setConfig(plugin.readManifest(), required("key", key), valueJson);
         plugin.sendContext();
         return {};
@@ -108,8 +108,8 @@ export function adminService({ host, installer, config, stacks, status }: AdminP
     },
     setPluginSecret: {
       needs,
-      run: ({ name, key, value }) => {
-        const plugin = catalog.get(name);
+      run: async ({ name, key, value }) => {
+        const plugin = await catalog.lookUp(name);
         plugin.setup.secrets.set(required("key", key), value);
         plugin.sendContext();
         return {};

@@ -3,6 +3,7 @@ import { didYouMean } from "../nearest.js";
 import { discover, type PluginDir } from "./discovery.js";
 import { pluginDown } from "./errors.js";
 import { Plugin } from "./plugin.js";
+import { InstalledPlugins } from "./python/installed.js";
 import type { SupervisorParts } from "./supervisor.js";
 
 /** The installed plugins, by name. */
@@ -10,11 +11,13 @@ export class Catalog {
   readonly #dirs: readonly PluginDir[];
   readonly #parts: SupervisorParts;
   readonly #plugins = new Map<string, Plugin>();
+  readonly #installed: InstalledPlugins;
   #warnings: string[] = [];
 
   constructor(dirs: readonly PluginDir[], parts: SupervisorParts) {
     this.#dirs = dirs;
     this.#parts = parts;
+    this.#installed = new InstalledPlugins(parts.config.python, parts);
   }
 
   get warnings(): string[] {
@@ -22,6 +25,7 @@ export class Catalog {
     const unknown = this.#parts.config.pluginNames().filter((name) => !this.#plugins.has(name));
     return [
       ...this.#warnings,
+      ...this.#installed.warnings,
       ...unknown.map(
         (name) => `config.yaml has plugins.${name}, which is not installed${didYouMean(name, known)}`,
       ),
@@ -30,7 +34,7 @@ export class Catalog {
 
   /** Looks at the disk again. A running plugin stays, even if its files have gone. */
   scan(): void {
-    const { found, warnings } = discover(this.#dirs);
+    const { found, warnings } = discover(this.#dirs, this.#installed.entryPoints);
     this.#warnings = warnings;
     const names = new Set(found.map(({ name }) => name));
     for (const plugin of this.#plugins.values()) {
@@ -40,10 +44,41 @@ export class Catalog {
     }
     for (const entry of found) {
       const known = this.#plugins.get(entry.name);
-      if (known) known.path = entry.path;
-      else this.#plugins.set(entry.name, new Plugin(entry, this.#parts));
+      if (known) {
+        known.path = entry.path;
+        known.entryPoint = entry.entryPoint;
+      } else this.#plugins.set(entry.name, new Plugin(entry, this.#parts));
     }
     this.#parts.registry.reserveNamespaces(this.#plugins.keys());
+  }
+
+  /** A scan that also brings Python's entry points up to date, for those who list all plugins. */
+  async survey(): Promise<void> {
+    await this.#installed.refresh({ force: false });
+    this.scan();
+  }
+
+  /** A scan that asks Python only if one of the names, or of what they depend on, is in no folder. */
+  async seek(names: readonly string[]): Promise<void> {
+    this.scan();
+    if (this.withDependencies(names).every((name) => this.#plugins.has(name))) return;
+    await this.#installed.refresh({ force: true });
+    this.scan();
+  }
+
+  /** Like `get`, but finds an entry point that nobody has listed yet. */
+  async lookUp(name: string): Promise<Plugin> {
+    if (!this.#plugins.has(name)) await this.seek([name]);
+    return this.get(name);
+  }
+
+  withDependencies(names: readonly string[]): string[] {
+    const wanted = new Set(names);
+    for (const name of wanted) {
+      for (const dependency of Object.keys(this.find(name)?.manifestIfSound()?.depends ?? {}))
+        wanted.add(dependency);
+    }
+    return [...wanted];
   }
 
   /** Drops what is held for a plugin in memory. The next scan finds it afresh if it is still there. */

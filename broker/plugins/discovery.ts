@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { messageOf } from "#sdk/errors";
 import { NAME_PATTERN } from "../access/principal.js";
 import { MANIFEST_FILE, nameFromPath, readManifest, SINGLE_FILE } from "./manifest.js";
+import { isToolFolder, TOOLS_DIR, toolFilesIn } from "./python/entry.js";
+import type { InstalledEntryPoint } from "./python/interpreter.js";
+import { isPluginProject } from "./python/project.js";
 
 export interface PluginDir {
   readonly path: string;
@@ -12,34 +15,45 @@ export interface PluginDir {
 /** A plugin that is installed, whether or not it works. */
 export interface Found extends PluginDir {
   readonly name: string;
+  /** Its `module:attribute`, if it is installed in the configured Python interpreter. */
+  readonly entryPoint?: string;
 }
 
-/** Of two plugins with one name, the one in the earlier folder is used. */
-export function discover(dirs: readonly PluginDir[]): { found: Found[]; warnings: string[] } {
+/** Of two plugins with one name, the one in the earlier folder is used. Entry points come last. */
+export function discover(
+  dirs: readonly PluginDir[],
+  entryPoints: readonly InstalledEntryPoint[],
+): { found: Found[]; warnings: string[] } {
   const found = new Map<string, Found>();
   const warnings: string[] = [];
+  const add = (plugin: Found): void => {
+    const { name, path } = plugin;
+    const first = found.get(name);
+    if (!first) found.set(name, plugin);
+    else if (resolveLinks(first.path) !== resolveLinks(path)) {
+      warnings.push(`${path} is not used: ${first.path} has the name ${name} too`);
+    }
+  };
   for (const dir of dirs) {
     for (const path of candidates(dir.path, warnings)) {
       const name = nameOf(path, warnings);
-      if (name === undefined) continue;
-      const first = found.get(name);
-      if (!first) found.set(name, { name, path, origin: dir.origin });
-      else if (resolveLinks(first.path) !== resolveLinks(path)) {
-        warnings.push(`${path} is not used: ${first.path} has the name ${name} too`);
-      }
+      if (name !== undefined) add({ name, path, origin: dir.origin });
     }
   }
+  for (const { name, path, target } of entryPoints) add({ name, path, origin: "user", entryPoint: target });
   return { found: [...found.values()], warnings };
 }
 
 function candidates(dir: string, warnings: string[]): string[] {
-  if (hasManifest(dir)) return [dir];
   try {
-    return readdirSync(dir)
+    if (hasManifest(dir) || isPluginProject(dir)) return [dir];
+    const paths = readdirSync(dir)
       .filter((entry) => !entry.startsWith("."))
       .sort()
       .filter((entry) => SINGLE_FILE.test(entry) || looksInstalled(join(dir, entry), warnings))
       .map((entry) => join(dir, entry));
+    const toolsDir = join(dir, TOOLS_DIR);
+    return paths.includes(toolsDir) ? paths : [...paths, ...toolFilesIn(toolsDir)];
   } catch (error) {
     warnings.push(`The plugin folder ${dir} cannot be read: ${messageOf(error)}`);
     return [];
@@ -48,7 +62,7 @@ function candidates(dir: string, warnings: string[]): string[] {
 
 /** A link whose target is gone still counts, so that it is explained and can be removed. */
 function looksInstalled(path: string, warnings: string[]): boolean {
-  if (hasManifest(path)) return true;
+  if (hasManifest(path) || isPluginProject(path) || isToolFolder(path)) return true;
   if (existsSync(join(path, "plugin.yml")))
     warnings.push(`${path} is not used: rename plugin.yml to ${MANIFEST_FILE}`);
   return !existsSync(path) && lstatSync(path).isSymbolicLink();

@@ -6,14 +6,15 @@ import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from
 import { inheritedEnvironment } from "./environment.js";
 import { pluginDown, startFailure } from "./errors.js";
 import { Launch } from "./launch.js";
-import { checkRequires, commandOf, type Manifest } from "./manifest.js";
+import { type Command, checkRequires, commandOf, type Manifest } from "./manifest.js";
 import type { Plugin } from "./plugin.js";
+import { PythonEnvironments } from "./python/environments.js";
 import { runStep, type Task } from "./steps.js";
 import type { Startup, SupervisorParts } from "./supervisor.js";
 
 export interface StartOptions {
   readonly progress?: Task["progress"];
-  /** Gives the build up. */
+  /** Gives up the build, and the preparing of an environment. */
   readonly signal?: AbortSignal;
   /** Runs the manifest's `build` first. */
   readonly build?: boolean;
@@ -24,6 +25,7 @@ export interface StartOptions {
 /** Starts and stops plugins in the order that their dependencies ask for. */
 export class PluginHost {
   readonly catalog: Catalog;
+  readonly environments: PythonEnvironments;
   readonly #parts: SupervisorParts;
   /** So that a plugin that several depend on is tried once, and not once for each. */
   readonly #loading = new Map<Plugin, Promise<void>>();
@@ -31,12 +33,13 @@ export class PluginHost {
 
   constructor(catalog: Catalog, parts: SupervisorParts) {
     this.catalog = catalog;
+    this.environments = new PythonEnvironments(parts);
     this.#parts = parts;
   }
 
   /** Settles once each enabled plugin is active or has failed. */
   async startAll(): Promise<void> {
-    this.catalog.scan();
+    await this.catalog.seek(this.#parts.config.pluginNames());
     const enabled = this.catalog.all().filter((plugin) => this.#isEnabled(plugin));
     await Promise.allSettled(enabled.map((plugin) => this.#load(plugin, {})));
   }
@@ -59,14 +62,14 @@ export class PluginHost {
   }
 
   async load(name: string, options: StartOptions = {}): Promise<Plugin> {
-    const plugin = this.#enable(name);
+    const plugin = await this.#enable(name);
     await this.#load(plugin, options);
     return plugin;
   }
 
   /** Loads a plugin that is not running. */
   async reload(name: string, options: StartOptions = {}): Promise<Plugin> {
-    const plugin = this.#enable(name);
+    const plugin = await this.#enable(name);
     await plugin.supervisor.reload(this.#startup(plugin, { acceptPermissions: [], ...options, build: true }));
     return plugin;
   }
@@ -107,20 +110,20 @@ export class PluginHost {
     return this.#parts.config.plugin(manifest.name).permissions ?? manifest.permissions;
   }
 
-  #isEnabled({ name }: Plugin): boolean {
-    return this.#parts.config.plugin(name).enabled !== false;
+  /** Installing a Python package is not yet asking to run it. */
+  #isEnabled({ name, entryPoint }: Plugin): boolean {
+    return this.#parts.config.plugin(name).enabled ?? !entryPoint;
   }
 
   /** Asking for a plugin is asking for what it depends on too. */
-  #enable(name: string): Plugin {
+  async #enable(name: string): Promise<Plugin> {
     this.#parts.config.refreshPlugins();
-    this.catalog.scan();
+    await this.catalog.seek([name]);
     const plugin = this.catalog.get(name);
-    const wanted = new Set([name]);
-    for (const next of wanted) {
+    for (const next of this.catalog.withDependencies([name])) {
       const found = this.catalog.find(next);
-      if (found && !this.#isEnabled(found)) this.#parts.config.setPluginEnabled(next, undefined);
-      for (const dependency of Object.keys(found?.manifestIfSound()?.depends ?? {})) wanted.add(dependency);
+      if (found && !this.#isEnabled(found))
+        this.#parts.config.setPluginEnabled(next, found.entryPoint ? true : undefined);
     }
     return plugin;
   }
@@ -148,14 +151,19 @@ export class PluginHost {
           this.#awaitDependency(manifest, dependency, progress),
         );
         await unlessAborted(signal, Promise.all(needed));
-        if (build) {
-          const givenUp = AbortSignal.any([signal, options.signal ?? signal]);
-          await this.#build(plugin, manifest, { signal: givenUp, progress });
-        }
+        const task: Task = {
+          signal: AbortSignal.any([signal, options.signal ?? signal]),
+          progress: (line) => {
+            plugin.log.record("build", [{ text: line, cut: false }]);
+            progress(line);
+          },
+        };
+        if (build) await this.#build(manifest, task);
+        const command = await this.#command(plugin, manifest, task);
         const { minTrust } = this.#parts.config.plugin(plugin.name);
         return {
           manifest,
-          command: commandOf(manifest),
+          command,
           permissions: this.permissionsOf(manifest),
           minTrust,
         };
@@ -179,20 +187,22 @@ export class PluginHost {
     checkVersion(manifest, name, supervisor.latest?.hello?.version ?? "");
   }
 
-  async #build(plugin: Plugin, { build, dir, env, name }: Manifest, task: Task): Promise<void> {
+  async #command({ supervisor }: Plugin, manifest: Manifest, task: Task): Promise<Command> {
+    const { entry } = manifest;
+    if (entry.kind !== "python") return commandOf(entry);
+    return this.environments.prepare(manifest, entry, { task, running: supervisor.latest?.plan.command });
+  }
+
+  async #build({ build, dir, env, name }: Manifest, task: Task): Promise<void> {
     if (!build) return;
-    const progress = (line: string): void => {
-      plugin.log.record("build", [{ text: line, cut: false }]);
-      task.progress(line);
-    };
-    progress(`Building: ${build.join(" ")}`);
+    task.progress(`Building: ${build.join(" ")}`);
     const step = {
       label: `The build of ${name}`,
       command: build,
       dir,
       env: { ...inheritedEnvironment(), ...env },
     };
-    await runStep(step, { signal: task.signal, progress }, this.#parts);
+    await runStep(step, task, this.#parts);
   }
 
   /** What the operator wrote in config.yaml is consent in itself. */

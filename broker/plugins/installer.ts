@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
-import { readlink, rm, stat, symlink } from "node:fs/promises";
+import { copyFile, mkdir, readlink, rm, stat, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Code, TenonError } from "#sdk/errors";
 import { Sequence } from "../waiting.js";
@@ -8,6 +8,7 @@ import { inheritedEnvironment } from "./environment.js";
 import type { PluginHost } from "./host.js";
 import { readManifest } from "./manifest.js";
 import type { Plugin } from "./plugin.js";
+import { REQUIREMENTS, TOOL_SUFFIX, TOOLS_DIR } from "./python/entry.js";
 import { Staging } from "./staging.js";
 import { runStep, type Task } from "./steps.js";
 import type { SupervisorParts } from "./supervisor.js";
@@ -56,14 +57,14 @@ export class Installer {
   remove(name: string, { keepData }: { keepData: boolean }): Promise<string | undefined> {
     return this.#changes.run(async () => {
       const { config } = this.#parts;
-      const plugin = this.#host.catalog.get(name);
+      const plugin = await this.#host.catalog.lookUp(name);
       if (plugin.origin === "builtin")
         throw refusal(`${name} is built in: it can be unloaded, but not removed`);
       this.#host.checkUnneeded(plugin);
       const keptPath = await this.#keptPath(plugin);
       config.removePlugin(name);
       // Discovery would find it again, and load it at the next start.
-      if (!this.#isInHome(plugin)) config.setPluginEnabled(name, false);
+      if (!this.#isInHome(plugin) && !plugin.entryPoint) config.setPluginEnabled(name, false);
       await this.#erase(plugin, { keepData, keepCode: !this.#isInHome(plugin) });
       return keptPath;
     });
@@ -73,22 +74,27 @@ export class Installer {
     const { name } = readManifest(source);
     const { catalog } = this.#host;
     catalog.scan();
-    const existing = catalog.find(name);
+    // A folder takes the place of an entry point that does not run, as it would in discovery.
+    const namesake = catalog.find(name);
+    const existing = namesake?.entryPoint && namesake.supervisor.isAtRest ? undefined : namesake;
     const options = { ...task, acceptPermissions: request.acceptPermissions };
     if (existing?.path === source) return this.#host.reload(name, options);
     if (existing) this.#checkReplaceable(existing, request);
 
-    const entry = (await stat(source)).isDirectory() ? name : basename(source);
+    const isFile = !(await stat(source)).isDirectory();
+    const getsFolder = isFile && !request.link && source.endsWith(TOOL_SUFFIX);
+    const entry = isFile && !getsFolder ? basename(source) : name;
     const target = join(this.#parts.home.pluginsDir, entry);
     if (target !== existing?.path && lstatSync(target, { throwIfNoEntry: false })) {
       throw refusal(`${target} is in the way of the plugin ${name}`);
     }
     const staged = join(await this.#staging.newFolder(), entry);
     if (request.link) await symlink(source, staged);
+    else if (getsFolder) await copyWithRequirements(source, staged);
     else await this.#copy(source, staged);
     task.signal.throwIfAborted();
 
-    const oldLaunch = existing?.supervisor.latest;
+    const oldLaunch = namesake?.supervisor.latest;
     const wasUnloaded = this.#parts.config.plugin(name).enabled === false;
     const hadData = existsSync(join(this.#parts.home.dataDir, name));
     // It is built where it will run, since builds write their own path into what they make.
@@ -145,6 +151,7 @@ export class Installer {
     // rm takes away a link itself, and never what it points to.
     const paths = [plugin.log.dir, !keepData && plugin.setup.dataDir, !keepCode && plugin.path];
     for (const path of paths) if (path) await rm(path, { recursive: true, force: true });
+    await this.#host.environments.remove(plugin.name);
     this.#host.catalog.forget(plugin);
     this.#host.catalog.scan();
   }
@@ -172,8 +179,18 @@ export class Installer {
   /** The plugins folder may itself be a link, to code that is not the home's to delete. */
   #isInHome({ path }: Plugin): boolean {
     const { root, pluginsDir } = this.#parts.home;
-    return dirname(path) === pluginsDir && isWithin(realpathSync(root), realpathSync(pluginsDir));
+    const dir = dirname(path);
+    if (dir !== pluginsDir && dir !== join(pluginsDir, TOOLS_DIR)) return false;
+    return existsSync(dir) && isWithin(realpathSync(root), realpathSync(dir));
   }
+}
+
+/** In a folder of its own, the file's requirements are not mixed up with another's. */
+async function copyWithRequirements(file: string, folder: string): Promise<void> {
+  const requirements = join(dirname(realpathSync(file)), REQUIREMENTS);
+  await mkdir(folder);
+  await copyFile(file, join(folder, basename(file)));
+  if (existsSync(requirements)) await copyFile(requirements, join(folder, REQUIREMENTS));
 }
 
 function withNote(thrown: unknown, note: string): TenonError {

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import semver from "semver";
 import { Code, messageOf, TenonError } from "#sdk/errors";
@@ -9,17 +9,19 @@ import { stringifyExact } from "../json/exact.js";
 import { compileSchema, type Schema } from "../schemas/schema.js";
 import { PACKAGE_ROOT, VERSION } from "../version.js";
 import { startFailure } from "./errors.js";
+import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "./python/entry.js";
 
 export const MANIFEST_FILE = "plugin.yaml";
 /** A plugin that is one file, named after what comes before the suffix. */
-export const SINGLE_FILE = /^(.+)_plugin\.(?:js|mjs|cjs|ts)$/;
+export const SINGLE_FILE = /^(.+)_plugin\.(?:js|mjs|cjs|ts|py)$/;
 
 export type Command = readonly [program: string, ...args: string[]];
 
 /** Which kind of program a plugin is. Each kind resolves to a command. */
 export type Entry =
   | { readonly kind: "command"; readonly command: Command }
-  | { readonly kind: "node"; readonly module: string };
+  | { readonly kind: "node"; readonly module: string }
+  | PythonEntry;
 
 export interface Manifest {
   readonly name: string;
@@ -39,6 +41,7 @@ interface ManifestFile {
   name?: string;
   command?: Command;
   node?: string;
+  python?: string;
   build?: Command;
   requires?: string;
   depends?: Record<string, string>;
@@ -46,6 +49,8 @@ interface ManifestFile {
   config_schema?: object;
   permissions?: string[];
 }
+
+type Essentials = Pick<Manifest, "name" | "dir" | "entry">;
 
 /** Makes an error that names the file, and the line of the key that is to blame if there is one. */
 type Fault = (key: keyof ManifestFile | undefined, message: string) => TenonError;
@@ -59,6 +64,7 @@ const SCHEMA = {
     name: { type: "string", format: "name" },
     command: COMMAND,
     node: { type: "string", minLength: 1 },
+    python: { type: "string", minLength: 1 },
     build: COMMAND,
     requires: RANGE,
     depends: { type: "object", additionalProperties: RANGE },
@@ -76,18 +82,36 @@ export function readManifest(path: string): Manifest {
   if (!stats.isDirectory()) {
     if (!SINGLE_FILE.test(basename(path))) {
       throw invalid(
-        `${path} is not a plugin: give a folder with a ${MANIFEST_FILE}, or a file named *_plugin.js`,
+        `${path} is not a plugin: give a folder with a ${MANIFEST_FILE}, or a file named *_plugin.js or *_plugin.py`,
       );
     }
-    const fault: Fault = (_key, message) => invalid(`${path}: ${message}`);
-    return complete({ node: basename(path) }, { dir: dirname(path), defaultName, fault });
+    if (!path.endsWith(TOOL_SUFFIX))
+      return implied(path, {
+        name: defaultName,
+        dir: dirname(path),
+        entry: { kind: "node", module: resolve(path) },
+      });
+    // The requirements of a linked file lie beside the file itself.
+    const target = realpathSync(path);
+    const entry: Entry = { kind: "python", target, libraries: "requirements" };
+    return implied(path, { name: defaultName, dir: dirname(target), entry });
   }
   const file = join(path, MANIFEST_FILE);
-  if (!existsSync(file)) throw invalid(`${path} has no ${MANIFEST_FILE}`);
+  if (!existsSync(file)) {
+    const plugin = impliedPlugin(path);
+    if (plugin) return implied(path, { ...plugin, dir: path });
+    throw invalid(`${path} has no ${MANIFEST_FILE}, Python entry point or *${TOOL_SUFFIX}`);
+  }
   const yaml = YamlFile.read(file);
   const fault: Fault = (key, message) =>
     key ? yaml.errorAt([key], message) : invalid(`${file}: ${message}`);
-  return complete(yaml.values<ManifestFile>(SCHEMA), { dir: path, defaultName, fault });
+  const given = yaml.values<ManifestFile>(SCHEMA);
+  return complete(given, { name: defaultName, dir: path, entry: entryOf(given, path, fault) }, fault);
+}
+
+/** The manifest of a plugin at `path` that has no such file. */
+export function implied(path: string, essentials: Essentials): Manifest {
+  return complete({}, essentials, (_key, message) => invalid(`${path}: ${message}`));
 }
 
 export function nameFromPath(path: string): string {
@@ -100,21 +124,19 @@ export function checkRequires({ name, requires }: Manifest): void {
   }
 }
 
-export function commandOf({ entry }: Manifest): Command {
+export function commandOf(entry: Exclude<Entry, PythonEntry>): Command {
   if (entry.kind === "command") return entry.command;
   return [process.execPath, join(PACKAGE_ROOT, "dist/hosts/node/main.js"), entry.module];
 }
 
-function complete(given: ManifestFile, place: { dir: string; defaultName: string; fault: Fault }): Manifest {
-  const { dir, fault } = place;
-  const name = given.name ?? place.defaultName;
+function complete(given: ManifestFile, essentials: Essentials, fault: Fault): Manifest {
+  const name = given.name ?? essentials.name;
   if (!NAME_PATTERN.test(name))
     throw fault(undefined, `"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
   const configSchemaJson = given.config_schema ? stringifyExact(given.config_schema) : "";
   return {
+    ...essentials,
     name,
-    dir,
-    entry: entryOf(given, dir, fault),
     build: given.build,
     requires: given.requires,
     depends: given.depends ?? {},
@@ -125,13 +147,21 @@ function complete(given: ManifestFile, place: { dir: string; defaultName: string
   };
 }
 
-function entryOf({ command, node }: ManifestFile, dir: string, fault: Fault): Entry {
+function entryOf({ command, node, python }: ManifestFile, dir: string, fault: Fault): Entry {
   const entries: Entry[] = [];
   if (command) entries.push({ kind: "command", command });
   if (node) entries.push({ kind: "node", module: resolve(dir, node) });
+  if (python) {
+    const entry = parsePythonEntry(python, dir);
+    if (!entry) throw fault("python", `"${python}" is neither a .py file nor package.module:Class`);
+    entries.push(entry);
+  }
   const [entry] = entries;
   if (entry && entries.length === 1) return entry;
-  throw fault(entries[1]?.kind, 'say how to start the plugin with exactly one of "command" and "node"');
+  throw fault(
+    entries[1]?.kind,
+    'say how to start the plugin with exactly one of "command", "node" and "python"',
+  );
 }
 
 function compileConfigSchema(schemaJson: string, fault: Fault): Schema {

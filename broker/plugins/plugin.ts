@@ -4,7 +4,7 @@ import { didYouMean } from "../nearest.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
 import type { Found } from "./discovery.js";
 import { Gate } from "./gate.js";
-import { type Manifest, readManifest } from "./manifest.js";
+import { implied, type Manifest, readManifest } from "./manifest.js";
 import { Offering } from "./offering.js";
 import { PluginLog } from "./plugin-log.js";
 import type { CommandRun, Session } from "./session.js";
@@ -18,18 +18,20 @@ export class Plugin implements ToolProvider {
   readonly principalId: string;
   /** Its folder, or its single file. */
   path: string;
+  entryPoint: string | undefined;
   readonly setup: PluginSetup;
   readonly log: PluginLog;
   readonly offering: Offering;
   readonly gate: Gate<Session>;
   readonly supervisor: Supervisor;
 
-  constructor({ name, origin, path }: Found, parts: SupervisorParts) {
+  constructor({ name, origin, path, entryPoint }: Found, parts: SupervisorParts) {
     const { home, limits, registry } = parts;
     this.name = name;
     this.origin = origin;
     this.principalId = `plugin:${name}`;
     this.path = path;
+    this.entryPoint = entryPoint;
     this.setup = new PluginSetup(name, parts);
     this.log = new PluginLog(join(home.logsDir, "plugins", name), limits.maxLogFileBytes, this.setup.secrets);
     this.offering = new Offering(this, registry);
@@ -39,7 +41,12 @@ export class Plugin implements ToolProvider {
 
   /** As it is on disk now. */
   readManifest(): Manifest {
-    const manifest = readManifest(this.path);
+    const { name, path, entryPoint: target } = this;
+    if (target) {
+      const entry = { kind: "python", target, libraries: "interpreter" } as const;
+      return implied(path, { name, dir: this.setup.dataDir, entry });
+    }
+    const manifest = readManifest(path);
     if (manifest.name === this.name) return manifest;
     const message = `${this.path} now names the plugin ${manifest.name}: unload ${this.name}, and load that`;
     throw new TenonError(Code.FailedPrecondition, message, { reason: "INVALID_MANIFEST" });

@@ -51,7 +51,7 @@ export async function withPlugins(
   host: PluginHost,
   limits: Limits,
 ): Promise<GetStatusResponse> {
-  host.catalog.scan();
+  await host.catalog.survey();
   const plugins = await Promise.all(host.catalog.all().map((plugin) => askPlugin(plugin, own, host, limits)));
   return { ...own, plugins, warnings: [...own.warnings, ...host.catalog.warnings] };
 }

@@ -16,6 +16,8 @@ import { homeAt, operatorAddress } from "../../broker/home.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const TENON = join(ROOT, "bin/tenon.js");
+/** Python is prepared once for all homes and runs. `env: { TENON_CACHE: "" }` gives a home its own cache. */
+export const SHARED_CACHE = join(ROOT, ".tools/cache");
 
 export interface BrokerOptions {
   /** config.yaml. */
@@ -59,7 +61,7 @@ export class TestBroker {
       TENON_DATABASE: _database,
       ...inherited
     } = process.env;
-    this.env = { ...inherited, TENON_HOME: this.home.root, ...env };
+    this.env = { ...inherited, TENON_HOME: this.home.root, TENON_CACHE: SHARED_CACHE, ...env };
     this.#args = args;
     this.write({ ...files, ...(config && { "config.yaml": stringify(config) }) });
   }

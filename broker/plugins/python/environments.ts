@@ -1,0 +1,130 @@
+import { existsSync, readdirSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Config } from "../../config/config.js";
+import type { Home } from "../../home.js";
+import { unlessAborted } from "../../waiting.js";
+import { isWithin } from "../copy.js";
+import { startFailure } from "../errors.js";
+import type { Command, Manifest } from "../manifest.js";
+import type { Task } from "../steps.js";
+import type { PythonEntry } from "./entry.js";
+import { DEFAULT_INTERPRETER, inspect, type StepParts } from "./interpreter.js";
+import { chooseEntryPoint } from "./project.js";
+import { digest, requirementsOf } from "./requirements.js";
+import { Shelf } from "./shelf.js";
+import {
+  install,
+  makeBase,
+  makeLayer,
+  pythonOf,
+  readSdk,
+  type Sdk,
+  siteDirOf,
+  type Workshop,
+} from "./venv.js";
+
+interface Parts extends StepParts {
+  readonly home: Home;
+  readonly config: Config;
+}
+
+/** Another daemon may be at work on a base that is younger. */
+const UNFINISHED_BASE_MS = 24 * 60 * 60 * 1000;
+
+/** One base for each interpreter holds the SDK. A plugin that needs more gets a layer of its own on top. */
+export class PythonEnvironments {
+  readonly #parts: Parts;
+  readonly #bases: Shelf;
+  #makingBase: Promise<unknown> | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#bases = new Shelf(join(parts.home.cacheDir, "python"));
+  }
+
+  /** Gives the command that starts the plugin. The environment of the `running` command is left as it is. */
+  async prepare(
+    manifest: Manifest,
+    entry: PythonEntry,
+    { task, running }: { task: Task; running: Command | undefined },
+  ): Promise<Command> {
+    const program = this.#parts.config.python ?? DEFAULT_INTERPRETER;
+    const interpreter = await inspect(program, task.signal, this.#parts);
+    const workshop = { interpreter, task, parts: this.#parts };
+    const venv = await this.#environment(manifest, entry, workshop);
+    await this.#layersOf(manifest.name).keepOnly([venv, running?.[0] ?? ""]);
+    const target = entry.target ?? (await this.#installedTarget(venv, manifest.dir, task));
+    if (target.endsWith(".py") && !existsSync(target)) throw startFailure(`${target} does not exist`);
+    return [pythonOf(venv), "-m", "tenon_sdk.host", target];
+  }
+
+  remove(name: string): Promise<void> {
+    return rm(join(this.#parts.home.envsDir, name), { recursive: true, force: true });
+  }
+
+  async #environment({ name, dir, env }: Manifest, entry: PythonEntry, workshop: Workshop): Promise<string> {
+    const { interpreter } = workshop;
+    const sdk = readSdk();
+    const isInstalled = entry.libraries === "interpreter";
+    const theirs = isInstalled ? interpreter.siteDirs.filter(existsSync) : [];
+    const { pipArgs, inputs } = isInstalled
+      ? { pipArgs: [], inputs: theirs.map(packagesIn) }
+      : await requirementsOf(entry, dir);
+    const base = await this.#base(sdk, workshop);
+    if (isInstalled) await mkdir(dir, { recursive: true, mode: 0o700 });
+    else if (pipArgs.length === 0) return base;
+
+    const layers = this.#layersOf(name);
+    const below = [...theirs, siteDirOf(base, interpreter)];
+    const key = digest(JSON.stringify([below, dir, pipArgs, inputs]));
+    return (
+      layers.find(key) ??
+      layers.make(key, async (venv) => {
+        await makeLayer(venv, below, workshop);
+        // Asking for the SDK too makes pip choose versions that suit both, or say why there are none.
+        const wanted = [...(isInstalled ? sdk.dependencies : [`${sdk.name}==${sdk.version}`]), ...pipArgs];
+        await install(venv, { what: `the requirements of ${name}`, pipArgs: wanted, dir, env }, workshop);
+      })
+    );
+  }
+
+  async #base(sdk: Sdk, workshop: Workshop): Promise<string> {
+    const { interpreter, task } = workshop;
+    const key = digest(JSON.stringify([interpreter.installation, interpreter.version, sdk]));
+    while (this.#makingBase) {
+      task.progress("Waiting for Python to be prepared");
+      await unlessAborted(task.signal, this.#makingBase);
+    }
+    const found = this.#bases.find(key);
+    if (found) return found;
+    const making = this.#bases
+      .make(key, async (venv) => {
+        await this.#bases.dropUnfinished(UNFINISHED_BASE_MS);
+        await makeBase(venv, sdk, workshop);
+      })
+      .finally(() => {
+        this.#makingBase = undefined;
+      });
+    // If this plugin gives up, the next one tries for itself.
+    this.#makingBase = making.catch(() => {});
+    return making;
+  }
+
+  /** The project's own entry points, and not those of the libraries that it brought. */
+  async #installedTarget(venv: string, dir: string, { signal }: Task): Promise<string> {
+    const { entryPoints } = await inspect(pythonOf(venv), signal, this.#parts);
+    const own = entryPoints.filter(
+      ({ path }) => !isWithin(venv, path) || existsSync(join(path, "direct_url.json")),
+    );
+    return chooseEntryPoint(own, dir).target;
+  }
+
+  #layersOf(name: string): Shelf {
+    return new Shelf(join(this.#parts.home.envsDir, name));
+  }
+}
+
+function packagesIn(siteDir: string): string[] {
+  return readdirSync(siteDir).filter((entry) => /\.(dist|egg)-info$/.test(entry));
+}

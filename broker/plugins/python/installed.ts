@@ -1,0 +1,56 @@
+import { statSync } from "node:fs";
+import { messageOf } from "#sdk/errors";
+import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
+import { DEFAULT_INTERPRETER, type InstalledEntryPoint, inspect, type StepParts } from "./interpreter.js";
+import { pluginName } from "./project.js";
+
+/** A status waits for this at most once. */
+const INSPECT_TIMEOUT_MS = 20_000;
+
+/** The plugins that are installed in the configured interpreter as entry points. */
+export class InstalledPlugins {
+  /** As of the last refresh, each under a name that a plugin can have. */
+  entryPoints: readonly InstalledEntryPoint[] = [];
+  warnings: readonly string[] = [];
+  readonly #configured: string | undefined;
+  readonly #parts: StepParts;
+  #siteDirs: readonly string[] = [];
+  #seen: string | undefined;
+  #refreshing: Promise<void> | undefined;
+
+  constructor(configured: string | undefined, parts: StepParts) {
+    this.#configured = configured;
+    this.#parts = parts;
+  }
+
+  /** Runs Python the first time, and after that only if packages have come or gone, or with `force`. */
+  async refresh({ force }: { force: boolean }): Promise<void> {
+    if (!this.#refreshing && !force && this.#seen === this.#fingerprint()) return;
+    this.#refreshing ??= this.#ask().finally(() => {
+      this.#refreshing = undefined;
+    });
+    await this.#refreshing;
+  }
+
+  async #ask(): Promise<void> {
+    try {
+      const program = this.#configured ?? DEFAULT_INTERPRETER;
+      const interpreter = await inspect(program, AbortSignal.timeout(INSPECT_TIMEOUT_MS), this.#parts);
+      const points = interpreter.entryPoints.map((point) => ({ ...point, name: pluginName(point.name) }));
+      this.#siteDirs = interpreter.siteDirs;
+      this.entryPoints = points.filter(({ name }) => NAME_PATTERN.test(name));
+      this.warnings = points
+        .filter(({ name }) => !NAME_PATTERN.test(name))
+        .map(({ name, path }) => `${path}: "${name}" cannot be a plugin's name: use ${NAME_RULE}`);
+    } catch (error) {
+      this.entryPoints = [];
+      // Somebody who never named an interpreter may well have no use for one.
+      this.warnings = this.#configured ? [`No entry points can be listed. ${messageOf(error)}`] : [];
+    }
+    this.#seen = this.#fingerprint();
+  }
+
+  #fingerprint(): string {
+    return this.#siteDirs.map((dir) => statSync(dir, { throwIfNoEntry: false })?.mtimeMs).join();
+  }
+}

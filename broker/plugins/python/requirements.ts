@@ -1,0 +1,83 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readdir, readFile, stat } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { type PythonEntry, REQUIREMENTS } from "./entry.js";
+import { PROJECT_FILES, readPyproject, textOf } from "./project.js";
+
+/** What a plugin needs besides the SDK. */
+export interface Requirements {
+  /** For `pip install`, run in the plugin's folder. Empty if it needs nothing. */
+  readonly pipArgs: readonly string[];
+  /** Changes whenever the install would. */
+  readonly inputs: readonly unknown[];
+}
+
+const INCLUDE = /^(?:-[rc]|--requirement|--constraint)[\s=]*(.+)$/;
+const LOCAL_PATH = /^(?:(-e|--editable)[\s=]*)?([./][^;[]*|[^\s@]+\.(?:whl|tar\.gz|zip))/;
+/** What tools leave in a source folder. */
+const BY_PRODUCT = /^(\..*|build|dist|venv|node_modules|__pycache__|.*\.egg-info)$/;
+
+export async function requirementsOf({ target, libraries }: PythonEntry, dir: string): Promise<Requirements> {
+  const pipArgs: string[] = [];
+  const inputs: unknown[] = [];
+  const isFile = target?.endsWith(".py") === true;
+  const besideFile = isFile && target ? dirname(target) : dir;
+  for (const file of new Set([join(dir, REQUIREMENTS), join(besideFile, REQUIREMENTS)])) {
+    if (linesOf(file).length === 0) continue;
+    pipArgs.push("--requirement", file);
+    inputs.push(await listInputs(file, dir, new Set()));
+  }
+  if (libraries === "folder") {
+    const { project, "build-system": buildSystem } = readPyproject(dir);
+    const isPackage = buildSystem || existsSync(join(dir, "setup.py")) || (!isFile && project) || !target;
+    // Installed in place, so that an edit to its code needs no new environment.
+    if (isPackage) {
+      pipArgs.push("--editable", dir);
+      inputs.push(await projectInputs(dir));
+    } else if (project?.dependencies.length) pipArgs.push("--", ...project.dependencies);
+  }
+  return { pipArgs, inputs };
+}
+
+export function digest(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, 16);
+}
+
+function linesOf(file: string): string[] {
+  return textOf(file)
+    .split("\n")
+    .map((line) => line.replace(/(^|\s)#.*/s, "").trim())
+    .filter(Boolean);
+}
+
+/** A list's lines, with the lists that it includes and the local packages that it names. */
+async function listInputs(file: string, dir: string, seen: Set<string>): Promise<unknown[]> {
+  if (seen.has(file)) return [];
+  seen.add(file);
+  const inputs: unknown[] = [];
+  for (const line of linesOf(file)) {
+    const [, included] = INCLUDE.exec(line) ?? [];
+    const [, editable, local] = LOCAL_PATH.exec(line) ?? [];
+    inputs.push(line);
+    if (included) inputs.push(await listInputs(resolve(dirname(file), included), dir, seen));
+    const path = local && resolve(dir, local.trim());
+    if (path && existsSync(path)) inputs.push(await (editable ? projectInputs(path) : contentsOf(path)));
+  }
+  return inputs;
+}
+
+/** A build leaves part of its work in the folder, so a new folder at the same path counts as a change. */
+async function projectInputs(dir: string): Promise<unknown[]> {
+  return [(await stat(dir)).ino, ...PROJECT_FILES.map((file) => textOf(join(dir, file)))];
+}
+
+async function contentsOf(path: string): Promise<unknown> {
+  if (!(await stat(path)).isDirectory()) return digest(await readFile(path));
+  const contents: unknown[] = [];
+  for (const entry of await readdir(path, { withFileTypes: true })) {
+    if (BY_PRODUCT.test(entry.name) || !(entry.isFile() || entry.isDirectory())) continue;
+    contents.push([entry.name, await contentsOf(join(path, entry.name))]);
+  }
+  return contents;
+}

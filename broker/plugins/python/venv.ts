@@ -1,0 +1,104 @@
+import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { PACKAGE_ROOT } from "../../version.js";
+import { startFailure } from "../errors.js";
+import type { Command } from "../manifest.js";
+import { runStep, type Task } from "../steps.js";
+import { type Interpreter, type StepParts, toolEnvironment } from "./interpreter.js";
+import { readPyproject } from "./project.js";
+
+export interface Sdk {
+  readonly name: string;
+  readonly version: string;
+  readonly dependencies: readonly string[];
+  readonly sourceDir: string;
+}
+
+export interface Workshop {
+  readonly interpreter: Interpreter;
+  readonly task: Task;
+  readonly parts: StepParts;
+}
+
+export interface Install {
+  /** Such as "the requirements of wallet". */
+  readonly what: string;
+  readonly pipArgs: readonly string[];
+  readonly dir: string;
+  readonly env?: Readonly<Record<string, string>>;
+}
+
+const SDK_DIR = join(PACKAGE_ROOT, "sdk-py");
+const PIP_INSTALL = "-I -m pip install --no-input --no-user --disable-pip-version-check --progress-bar=off";
+
+export function readSdk(): Sdk {
+  const { name, version, dependencies = [] } = readPyproject(SDK_DIR).project ?? {};
+  if (!name || !version) throw startFailure(`The Python SDK is missing from ${SDK_DIR}: install Tenon again`);
+  return { name, version, dependencies, sourceDir: join(SDK_DIR, "src") };
+}
+
+export function pythonOf(venv: string): string {
+  return join(venv, "bin/python");
+}
+
+export function siteDirOf(venv: string, { sitePath }: Interpreter): string {
+  return join(venv, sitePath);
+}
+
+/** An environment with pip, the SDK's libraries, and the SDK's source on its path. */
+export async function makeBase(venv: string, sdk: Sdk, workshop: Workshop): Promise<void> {
+  const { interpreter, task } = workshop;
+  if (!interpreter.canMakeVenv) {
+    throw startFailure(
+      `${interpreter.executable} lacks the venv or ensurepip module. On Debian and Ubuntu, install python3-venv.`,
+      "PYTHON_NO_VENV",
+    );
+  }
+  task.progress(`Preparing Python ${interpreter.version} for plugins, which is done once`);
+  await create(venv, [], workshop);
+  await install(venv, { what: "the Python SDK's libraries", pipArgs: sdk.dependencies, dir: venv }, workshop);
+  const siteDir = siteDirOf(venv, interpreter);
+  await writeFile(join(siteDir, "tenon.pth"), `${sdk.sourceDir}\n`);
+  // With this pip takes the SDK as installed, and never looks in a registry for a plugin that requires it.
+  const metadataDir = join(siteDir, `${sdk.name.replaceAll("-", "_")}-${sdk.version}.dist-info`);
+  const fields = ["Metadata-Version: 2.1", `Name: ${sdk.name}`, `Version: ${sdk.version}`];
+  const requires = sdk.dependencies.map((dependency) => `Requires-Dist: ${dependency}`);
+  await mkdir(metadataDir);
+  await writeFile(join(metadataDir, "METADATA"), `${[...fields, ...requires].join("\n")}\n`);
+}
+
+/** An environment that sees the packages in `below`, in that order, and holds only what they lack. */
+export async function makeLayer(venv: string, below: readonly string[], workshop: Workshop): Promise<void> {
+  await create(venv, ["--without-pip"], workshop);
+  // Python runs a line that begins with "import". The paths are in hex, so that any of them is only text.
+  const lines = below.map((dir) => {
+    const hex = Buffer.from(dir).toString("hex");
+    return `import os, site; site.addsitedir(os.fsdecode(bytes.fromhex("${hex}")))\n`;
+  });
+  // These files are read by name, and those that pip adds should come first.
+  await writeFile(join(siteDirOf(venv, workshop.interpreter), "zz-tenon.pth"), lines.join(""));
+}
+
+export function install(
+  venv: string,
+  request: Install,
+  { interpreter, task, parts }: Workshop,
+): Promise<void> {
+  const { what, pipArgs, dir } = request;
+  // pip would read this file if it ran in the configured interpreter itself.
+  const siteConfig = join(interpreter.prefix, "pip.conf");
+  const env = {
+    ...(existsSync(siteConfig) && { PIP_CONFIG_FILE: siteConfig }),
+    ...toolEnvironment(),
+    ...request.env,
+  };
+  const command: Command = [pythonOf(venv), ...PIP_INSTALL.split(" "), ...pipArgs];
+  task.progress(`Installing ${what}`);
+  return runStep({ label: `The install of ${what}`, command, dir, env }, task, parts);
+}
+
+function create(venv: string, flags: string[], { interpreter, task, parts }: Workshop): Promise<void> {
+  const command: Command = [interpreter.executable, "-I", "-m", "venv", ...flags, venv];
+  return runStep({ label: "python -m venv", command, dir: venv, env: toolEnvironment() }, task, parts);
+}
