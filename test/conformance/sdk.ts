@@ -1,0 +1,36 @@
+import { execFile } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { parse, stringify } from "yaml";
+import { ROOT, type TestBroker } from "../support/broker.js";
+import { Driver } from "./driver.js";
+
+const PERMISSIONS = ["memory.read", "memory.write", "trust.read", "trust.write", "tools.call"];
+
+export function languages() {
+  const files = readdirSync(import.meta.dirname, { recursive: true, encoding: "utf8" });
+  return files.filter((file) => /^[^/]+\/sdk\.yaml$/.test(file)).map(dirname);
+}
+
+export function readSdk(language: string, out = "") {
+  const dir = join(import.meta.dirname, language);
+  const places = { root: ROOT, dir, out };
+  const fill = (_key, value) =>
+    typeof value === "string" ? value.replace(/\{(root|dir|out)\}/g, (_, name) => places[name]) : value;
+  return { dir, ...parse(readFileSync(join(dir, "sdk.yaml"), "utf8"), fill) };
+}
+
+/** Builds a language's programs, starts the broker with its plugin, and gives its driver. */
+export async function launch(language: string, broker: TestBroker) {
+  const out = join(broker.dir, "out");
+  mkdirSync(out);
+  const { dir: cwd, build = [], plugin, driver, env } = readSdk(language, out);
+  const options = { cwd, env: { ...broker.env, ...env } };
+  for (const [command, ...args] of build) await promisify(execFile)(command, args, options);
+  const manifest = { name: "reference", permissions: PERMISSIONS, env, ...plugin };
+  broker.write({ "plugins/reference/plugin.yaml": stringify(manifest) });
+  await broker.start();
+  for await (const _ of broker.admin.loadPlugin({ name: "reference" }));
+  return new Driver(driver, options);
+}

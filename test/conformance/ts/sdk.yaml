@@ -1,0 +1,3 @@
+needs: [node]
+plugin: { node: "{dir}/plugin.ts" }
+driver: [node, --import, tsx, driver.ts]
