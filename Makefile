@@ -13,6 +13,7 @@ REPORTS := .tools/reports
 OUT := .
 SOURCES_GEN := plugins/examples/sources/gen
 SOURCES_SERVICES := $(foreach name,plugin memory trust,tenon/v1/$(name).proto)
+CHECKSUM := plugins/examples/checksum
 
 # $(call when-installed,TOOL,TARGET) makes TARGET, or says why it does not. With CI=true that is an error.
 when-installed = @missing=$$(scripts/missing $(1)) && if [ -n "$$missing" ]; \
@@ -22,6 +23,7 @@ MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: help build demo test bench check check-typescript check-protos check-generated check-python \
 	format format-python generate generate-python
+.PHONY: check-rust format-rust
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-14s %s\n", $$1, $$2 }'
@@ -29,7 +31,7 @@ help: ## List the targets
 build: $(NODE_LIBRARIES) ## Install the libraries and compile
 	tsc --build
 
-demo: build ## Show the broker and both example plugins at work, in a temporary home
+demo: build ## Show the broker and two example plugins at work, in a temporary home
 	@tsx scripts/demo.ts
 
 test: build ## Run every test
@@ -40,6 +42,7 @@ bench: build ## Measure speed; SUITE=name runs one suite
 
 check: check-typescript check-protos check-generated ## Check format, lint, types, the protos and the generated code
 	$(call when-installed,python3,check-python)
+	$(call when-installed,cargo,check-rust)
 
 check-typescript: build
 	biome ci --error-on-warnings
@@ -67,17 +70,25 @@ check-python: $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/ruff format --check
 	$(PYTHON_BIN)/mypy
 
+check-rust:
+	cd $(CHECKSUM) && cargo fmt --check && cargo clippy --locked -- --deny warnings
+
 format: $(NODE_LIBRARIES) ## Format the source
 	biome check --write
 	buf format --write proto
 	$(call when-installed,python3,format-python)
+	$(call when-installed,cargo,format-rust)
 
 format-python: $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/ruff check --fix-only
 	$(PYTHON_BIN)/ruff format
 
+format-rust:
+	cd $(CHECKSUM) && cargo fmt
+
 generate: $(NODE_LIBRARIES) ## Generate code from proto/
 	buf generate --output "$(OUT)"
+	@mkdir -p "$(OUT)/$(CHECKSUM)/gen/tenon/v1" && cp proto/tenon/v1/{plugin,tools}.proto "$(OUT)/$(CHECKSUM)/gen/tenon/v1"
 	$(call when-installed,python3,generate-python)
 
 # The example needs the messages of tools.proto, but not its service.

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { cp, lstat, readlink, realpath, symlink } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 
@@ -9,7 +10,7 @@ export async function copyPlugin(source: string, target: string): Promise<void> 
   const root = await realpath(source);
   const links: string[] = [];
   const filter = async (path: string): Promise<boolean> => {
-    if (NOT_COPIED.has(basename(path))) return false;
+    if (NOT_COPIED.has(basename(path)) || isCargoOutput(path)) return false;
     const isLink = (await lstat(path)).isSymbolicLink();
     if (isLink) links.push(path);
     return !isLink;
@@ -20,6 +21,11 @@ export async function copyPlugin(source: string, target: string): Promise<void> 
     const spelling = isWithin(root, goal) ? relative(dirname(link), goal) || "." : goal;
     await symlink(spelling, join(target, relative(root, link)));
   }
+}
+
+/** It can take gigabytes, and the plugin's build makes it again. */
+function isCargoOutput(path: string): boolean {
+  return basename(path) === "target" && existsSync(join(dirname(path), "Cargo.toml"));
 }
 
 export function isWithin(dir: string, path: string): boolean {

@@ -1,0 +1,4 @@
+name: checksum
+build: [cargo, build, --locked]
+command: [target/debug/checksum]
+permissions: []
