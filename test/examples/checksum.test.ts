@@ -19,7 +19,7 @@ describe.skipIf(lacks("cargo"))("the Rust example", () => {
   };
 
   beforeAll(async () => {
-    broker = await new TestBroker().start();
+    broker = await new TestBroker({ config: { limits: { max_open_calls: 1 } } }).start();
     await promisify(execFile)("cargo", ["build", "--locked"], { cwd: EXAMPLE });
     writeFiles(EXAMPLE, { "target/left-behind": "" });
     // Cargo reads the settings of every folder above, so the copy reuses the libraries just compiled.
