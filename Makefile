@@ -11,6 +11,7 @@ REPORTS := .tools/reports
 
 # Where `generate` writes: the checkout, or a scratch folder to compare the checkout with.
 OUT := .
+SDK_PY_GEN := sdk-py/src/tenon_sdk/gen
 SOURCES_GEN := plugins/examples/sources/gen
 SOURCES_SERVICES := $(foreach name,plugin memory trust,tenon/v1/$(name).proto)
 CHECKSUM := plugins/examples/checksum
@@ -94,10 +95,15 @@ generate: $(NODE_LIBRARIES) ## Generate code from proto/
 # The example needs the messages of tools.proto, but not its service.
 generate-python: PROTOC = PATH="$(CURDIR)/$(PYTHON_BIN):$$PATH" python -m grpc_tools.protoc --proto_path=proto
 generate-python: GEN = "$(OUT)/$(SOURCES_GEN)"
+generate-python: SDK_GEN = "$(OUT)/$(SDK_PY_GEN)"
 generate-python: $(PYTHON_TOOLS)
 	@rm -rf $(GEN) && mkdir -p $(GEN)
 	@$(PROTOC) --python_out=$(GEN) --pyi_out=$(GEN) $(SOURCES_SERVICES) tenon/v1/tools.proto
 	@$(PROTOC) --grpc_python_out=$(GEN) --mypy_grpc_out=quiet:$(GEN) $(SOURCES_SERVICES)
+	@rm -rf $(SDK_GEN) && mkdir -p $(SDK_GEN)
+	@$(PROTOC) --python_out=$(SDK_GEN) --pyi_out=$(SDK_GEN) proto/tenon/v1/*.proto
+	@perl -pi -e 's/^from tenon\.v1 /from tenon_sdk.gen.tenon.v1 /' $(SDK_GEN)/tenon/v1/*
+	@find $(SDK_GEN) -type d -exec sh -c 'touch "$$0/__init__.py"' {} ';'
 
 # Where sqlite3 has to be compiled, it takes the running Node's headers, if it has them, and downloads none.
 $(NODE_LIBRARIES): package-lock.json

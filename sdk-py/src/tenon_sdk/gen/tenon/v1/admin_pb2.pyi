@@ -1,0 +1,229 @@
+import datetime
+
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from tenon_sdk.gen.tenon.v1 import plugin_pb2 as _plugin_pb2
+from tenon_sdk.gen.tenon.v1 import stacks_pb2 as _stacks_pb2
+from tenon_sdk.gen.tenon.v1 import tools_pb2 as _tools_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class GetStatusRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetStatusResponse(_message.Message):
+    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks")
+    CORE_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    PID_FIELD_NUMBER: _ClassVar[int]
+    HOME_FIELD_NUMBER: _ClassVar[int]
+    STARTED_AT_FIELD_NUMBER: _ClassVar[int]
+    ACTIVE_STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    PLUGINS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    STACKS_FIELD_NUMBER: _ClassVar[int]
+    core_id: str
+    version: str
+    protocol_version: int
+    pid: int
+    home: str
+    started_at: _timestamp_pb2.Timestamp
+    active_stack_id: str
+    plugins: _containers.RepeatedCompositeFieldContainer[PluginStatus]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    stacks: _containers.RepeatedCompositeFieldContainer[_stacks_pb2.Stack]
+    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ...) -> None: ...
+
+class PluginStatus(_message.Message):
+    __slots__ = ("name", "state", "reason", "origin", "path", "version", "description", "capabilities", "permissions", "pid", "restarts", "health", "tools", "commands", "warnings", "status_json")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
+    PERMISSIONS_FIELD_NUMBER: _ClassVar[int]
+    PID_FIELD_NUMBER: _ClassVar[int]
+    RESTARTS_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    COMMANDS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    STATUS_JSON_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    state: str
+    reason: str
+    origin: str
+    path: str
+    version: str
+    description: str
+    capabilities: _containers.RepeatedScalarFieldContainer[str]
+    permissions: _containers.RepeatedScalarFieldContainer[str]
+    pid: int
+    restarts: int
+    health: _plugin_pb2.PluginHealth
+    tools: _containers.RepeatedScalarFieldContainer[str]
+    commands: _containers.RepeatedCompositeFieldContainer[_plugin_pb2.Command]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    status_json: str
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., origin: _Optional[str] = ..., path: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., permissions: _Optional[_Iterable[str]] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., tools: _Optional[_Iterable[str]] = ..., commands: _Optional[_Iterable[_Union[_plugin_pb2.Command, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., status_json: _Optional[str] = ...) -> None: ...
+
+class ListPluginsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListPluginsResponse(_message.Message):
+    __slots__ = ("plugins",)
+    PLUGINS_FIELD_NUMBER: _ClassVar[int]
+    plugins: _containers.RepeatedCompositeFieldContainer[PluginStatus]
+    def __init__(self, plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ...) -> None: ...
+
+class PluginEvent(_message.Message):
+    __slots__ = ("progress", "plugin")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    PLUGIN_FIELD_NUMBER: _ClassVar[int]
+    progress: str
+    plugin: PluginStatus
+    def __init__(self, progress: _Optional[str] = ..., plugin: _Optional[_Union[PluginStatus, _Mapping]] = ...) -> None: ...
+
+class AddPluginRequest(_message.Message):
+    __slots__ = ("path", "git_url", "link", "replace", "accept_permissions")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    GIT_URL_FIELD_NUMBER: _ClassVar[int]
+    LINK_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
+    ACCEPT_PERMISSIONS_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    git_url: str
+    link: bool
+    replace: bool
+    accept_permissions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, path: _Optional[str] = ..., git_url: _Optional[str] = ..., link: _Optional[bool] = ..., replace: _Optional[bool] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class LoadPluginRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class ReloadPluginRequest(_message.Message):
+    __slots__ = ("name", "accept_permissions")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ACCEPT_PERMISSIONS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    accept_permissions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class UnloadPluginRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class UnloadPluginResponse(_message.Message):
+    __slots__ = ("plugin",)
+    PLUGIN_FIELD_NUMBER: _ClassVar[int]
+    plugin: PluginStatus
+    def __init__(self, plugin: _Optional[_Union[PluginStatus, _Mapping]] = ...) -> None: ...
+
+class RemovePluginRequest(_message.Message):
+    __slots__ = ("name", "keep_data")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KEEP_DATA_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    keep_data: bool
+    def __init__(self, name: _Optional[str] = ..., keep_data: _Optional[bool] = ...) -> None: ...
+
+class RemovePluginResponse(_message.Message):
+    __slots__ = ("kept_path",)
+    KEPT_PATH_FIELD_NUMBER: _ClassVar[int]
+    kept_path: str
+    def __init__(self, kept_path: _Optional[str] = ...) -> None: ...
+
+class ReadPluginLogRequest(_message.Message):
+    __slots__ = ("name", "lines", "follow")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    FOLLOW_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    lines: int
+    follow: bool
+    def __init__(self, name: _Optional[str] = ..., lines: _Optional[int] = ..., follow: _Optional[bool] = ...) -> None: ...
+
+class PluginLogLines(_message.Message):
+    __slots__ = ("lines",)
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    lines: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, lines: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetPluginConfigRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class GetPluginConfigResponse(_message.Message):
+    __slots__ = ("config_json", "schema_json")
+    CONFIG_JSON_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_JSON_FIELD_NUMBER: _ClassVar[int]
+    config_json: str
+    schema_json: str
+    def __init__(self, config_json: _Optional[str] = ..., schema_json: _Optional[str] = ...) -> None: ...
+
+class SetPluginConfigRequest(_message.Message):
+    __slots__ = ("name", "key", "value_json")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_JSON_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    key: str
+    value_json: str
+    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ..., value_json: _Optional[str] = ...) -> None: ...
+
+class SetPluginConfigResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class SetPluginSecretRequest(_message.Message):
+    __slots__ = ("name", "key", "value")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    key: str
+    value: str
+    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+
+class SetPluginSecretResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class RunPluginCommandRequest(_message.Message):
+    __slots__ = ("plugin", "command", "args", "working_directory")
+    PLUGIN_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
+    ARGS_FIELD_NUMBER: _ClassVar[int]
+    WORKING_DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    plugin: str
+    command: str
+    args: _containers.RepeatedScalarFieldContainer[str]
+    working_directory: str
+    def __init__(self, plugin: _Optional[str] = ..., command: _Optional[str] = ..., args: _Optional[_Iterable[str]] = ..., working_directory: _Optional[str] = ...) -> None: ...
+
+class CommandEvent(_message.Message):
+    __slots__ = ("output", "exit_code", "progress")
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    output: _plugin_pb2.CommandOutput
+    exit_code: int
+    progress: _tools_pb2.Progress
+    def __init__(self, output: _Optional[_Union[_plugin_pb2.CommandOutput, _Mapping]] = ..., exit_code: _Optional[int] = ..., progress: _Optional[_Union[_tools_pb2.Progress, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,1 @@
+"""What clients and plugins both ask of the broker."""

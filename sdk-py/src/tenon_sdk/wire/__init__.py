@@ -1,0 +1,1 @@
+"""gRPC: the channel, batching and the encoding of failures."""
