@@ -47,7 +47,7 @@ export interface CompiledTools {
 
 const NAMESPACE = /^[A-Za-z0-9_-]{1,64}$/;
 const NAME = /^[A-Za-z0-9_.-]{1,128}$/;
-const RESERVED_NAMESPACES = ["workflow", "tenon"];
+export const RESERVED_NAMESPACES = ["workflow", "tenon"];
 /** Compiling thousands of schemas takes seconds, and other callers go on meanwhile. */
 const MAX_TURN_MS = 25;
 

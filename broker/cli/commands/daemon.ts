@@ -66,7 +66,7 @@ export function startDaemon(home: Home, flags: ServeFlags): Promise<{ pid: numbe
   });
 }
 
-async function stopDaemon(home: Home): Promise<void> {
+export async function stopDaemon(home: Home): Promise<void> {
   const daemon = runningDaemon(home);
   if (!daemon) return console.log(`No daemon is running in ${home.root}`);
   process.kill(daemon.pid, "SIGTERM");

@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import type { VerifyFlags } from "../authoring/verify.js";
 import { parseDurationMs } from "../input/parsers.js";
 import { jsonOption } from "../json-output.js";
+import type { YesOption } from "../prompt.js";
 
 const ANSWER_TIMEOUT_MS = 10_000;
 
@@ -11,6 +12,26 @@ function repeated(text: string, earlier: readonly string[] = []): string[] {
 }
 
 export function addAuthoringCommands(plugin: Command): void {
+  plugin
+    .command("new <name>")
+    .description("make a small plugin with a test, in a new folder")
+    .addOption(
+      new Option("--lang <language>", "its language").choices(["ts", "python", "go"]).makeOptionMandatory(),
+    )
+    .action(async (name: string, { lang }: { lang: string }) => {
+      const { scaffold } = await import("../authoring/new.js");
+      await scaffold(name, lang);
+    });
+
+  plugin
+    .command("dev <path>")
+    .description("run a plugin from its folder, reload it on each change and show its log, until Ctrl-C")
+    .option("-y, --yes", "agree to any further permissions that an edit asks for")
+    .action(async (path: string, options: YesOption) => {
+      const { develop } = await import("../authoring/dev.js");
+      await develop(resolve(path), options);
+    });
+
   plugin
     .command("verify <path>")
     .description("check a plugin against the protocol, without a daemon and without calling its tools")

@@ -88,7 +88,7 @@ async function follow(events: AsyncIterable<PluginEvent>): Promise<void> {
 }
 
 /** Tries again with exactly the permissions that the user was shown and agreed to. */
-async function withConsent(
+export async function withConsent(
   options: YesOption,
   attempt: (acceptPermissions: string[]) => AsyncIterable<PluginEvent>,
 ): Promise<void> {

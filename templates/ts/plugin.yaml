@@ -1,0 +1,3 @@
+name: "__NAME__"
+node: index.ts
+permissions: [memory.write]
