@@ -73,7 +73,10 @@ test("a plugin that was never heard of leaves no trace in the status", async () 
   const session = dev(broker, work(""));
   await session.builds(1);
   expect(await session.stop("SIGTERM")).toBe(0);
-  expect(await broker.admin.getStatus({})).toMatchObject({ plugins: expect.not.arrayContaining([expect.objectContaining({ name: "trial" })]), warnings: [] });
+  expect(await broker.admin.getStatus({})).toMatchObject({
+    plugins: expect.not.arrayContaining([expect.objectContaining({ name: "trial" })]),
+    warnings: [],
+  });
   expect(readdirSync(join(broker.dir, "work"))).toEqual(["plugin.yaml", "script.js"]);
 });
 

@@ -104,11 +104,7 @@ async function reloadOnChange(daemon: Channel, project: Project, signal: AbortSi
 }
 
 /** Brings a daemon that goes on running back to what it ran before. */
-async function handBack(
-  daemon: Channel,
-  name: string,
-  { installed, isNew, giveBack }: Loan,
-): Promise<void> {
+async function handBack(daemon: Channel, name: string, { installed, isNew, giveBack }: Loan): Promise<void> {
   const admin = daemon.stub(AdminService);
   if (installed && installed.state !== "available" && installed.state !== "failed") {
     giveBack();
