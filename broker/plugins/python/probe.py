@@ -4,10 +4,10 @@ Any Python 3 must be able to parse this file, so that an old one can say that it
 """
 
 import json
-import os
 import site
 import sys
 import sysconfig
+from pathlib import Path
 
 
 def report(key: str, value: object) -> None:
@@ -22,10 +22,10 @@ def describe(version: str) -> None:
     interpreter = {
         "version": version,
         "executable": sys.executable,
-        "installation": os.path.realpath(sys.base_prefix),
+        "installation": str(Path(sys.base_prefix).resolve()),
         "prefix": sys.prefix,
         "canMakeVenv": all(util.find_spec(name) for name in ("venv", "ensurepip")),
-        "sitePath": os.path.join("lib", os.path.basename(sysconfig.get_path("stdlib")), "site-packages"),
+        "sitePath": str(Path("lib", Path(sysconfig.get_path("stdlib")).name, "site-packages")),
         "siteDirs": site_dirs,
     }
     report("interpreter", interpreter)

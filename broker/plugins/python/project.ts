@@ -37,9 +37,13 @@ export function readPyproject(dir: string): z.infer<typeof PYPROJECT_SCHEMA> {
 
 /** Whether a folder is a Python project that names one of the entry-point groups. */
 export function isPluginProject(dir: string): boolean {
-  return PROJECT_FILES.map((file) => textOf(join(dir, file))).some((text) =>
-    ENTRY_POINT_GROUPS.some((group) => text.includes(group)),
-  );
+  try {
+    const texts = PROJECT_FILES.map((file) => textOf(join(dir, file)));
+    return ENTRY_POINT_GROUPS.some((group) => texts.some((text) => text.includes(group)));
+  } catch {
+    // One folder that cannot be read must not hide its neighbours from discovery.
+    return false;
+  }
 }
 
 /** Those of a setup.py or setup.cfg are not among them: only an install tells what they are. */

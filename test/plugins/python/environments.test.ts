@@ -1,0 +1,133 @@
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { SHARED_CACHE, TestBroker, writeFiles } from "../../support/broker.js";
+import { lacks } from "../../support/toolchains.js";
+import { add, failure, inHome, load, logOf, reload } from "../operator.js";
+import { classModule, makeWheel, prepareBase, toolFile, writeProject } from "./fixtures.js";
+
+describe.skipIf(lacks("python3"))("Python environments", () => {
+  const broker = new TestBroker();
+  const installs = ({ progress }) => progress.some((line) => line.startsWith("Installing"));
+  const residue = (name) => ["plugins", "envs", "data"].filter((dir) => inHome(broker, `${dir}/${name}`));
+  const source = (name, files) => {
+    writeFiles(join(broker.dir, "src", name), files);
+    return join(broker.dir, "src", name);
+  };
+  const MANIFEST = { "plugin.yaml": "python: main.py" };
+
+  beforeAll(async () => {
+    await prepareBase();
+    for (const version of ["1", "2"])
+      makeWheel(broker.dir, "shade", version, { "shade.py": `V = ${version}` });
+    // Every install below depends on pip's own settings getting through.
+    Object.assign(broker.env, { PIP_NO_INDEX: "1", PIP_FIND_LINKS: join(broker.dir, "wheels") });
+    await broker.start();
+  }, 600_000);
+  afterAll(() => broker.close());
+
+  test("a plugin without requirements runs in the shared base", async () => {
+    const added = await add(
+      broker,
+      source("plain", {
+        "plugin.yaml": "python: pack.main:Main",
+        "pack/main.py": classModule("plain"),
+        "requirements.txt": "\uFEFF# none yet\r\n\r\n",
+      }),
+    );
+    expect([installs(added), inHome(broker, "envs/plain")]).toEqual([false, false]);
+    expect((await broker.call("plain.info")).prefix).toContain(realpathSync(SHARED_CACHE));
+  });
+
+  test("an environment is made again only when its inputs change, and never under the old process", async () => {
+    const path = source("needy", {
+      ...MANIFEST,
+      "main.py": classModule("needy", "shade.V", "import shade"),
+      "requirements.txt": "tenon-sdk\r\n-r pins.txt\r\n",
+      "pins.txt": "shade==1",
+    });
+    expect(installs(await add(broker, path, { link: true }))).toBe(true);
+    const first = await broker.call("needy.info");
+    expect(first.value).toBe(1);
+    expect(await logOf(broker, "needy")).toContain("Successfully installed shade-1");
+
+    writeFiles(path, { "pins.txt": "shade==1  # the same" });
+    expect(installs(await reload(broker, "needy"))).toBe(false);
+
+    writeFiles(path, { "pins.txt": "shade==3" });
+    expect((await failure(reload(broker, "needy"))).message).toMatch(/requirements of needy.*shade==3/s);
+    expect(await broker.call("needy.info")).toEqual(first);
+    expect(readdirSync(join(broker.home.envsDir, "needy"))).toHaveLength(2);
+
+    writeFiles(path, { "pins.txt": "shade==2" });
+    await reload(broker, "needy");
+    expect([(await broker.call("needy.info")).value, existsSync(first.prefix)]).toEqual([2, true]);
+    await reload(broker, "needy");
+    expect(existsSync(first.prefix)).toBe(false);
+
+    await broker.admin.removePlugin({ name: "needy" });
+    expect(residue("needy")).toEqual([]);
+  }, 180_000);
+
+  test("a script gets the dependencies of its pyproject.toml", async () => {
+    const path = source("listed", {
+      ...MANIFEST,
+      "main.py": classModule("listed", "shade.V", "import shade"),
+      "pyproject.toml": '\uFEFF[project]\r\nname = "listed"\r\ndependencies = ["shade<2"]\r\n',
+    });
+    await add(broker, path);
+    expect((await broker.call("listed.info")).value).toBe(1);
+  });
+
+  test("a *_plugin.py is added with the requirements beside it", async () => {
+    const path = source("loose", {
+      "tint_plugin.py": toolFile("tint", "shade.V", "import shade"),
+      "other_plugin.py": toolFile("other"),
+      "requirements.txt": "shade==2",
+    });
+    expect((await failure(add(broker, path))).message).toMatch(
+      /several plugins.*other_plugin.py, tint_plugin.py/,
+    );
+    await add(broker, join(path, "tint_plugin.py"));
+    expect((await broker.call("tint.info")).value).toBe(2);
+    expect(readdirSync(join(broker.home.pluginsDir, "tint"))).toContain("requirements.txt");
+    expect(await broker.plugin("other")).toBeUndefined();
+  });
+
+  test.each([
+    ["declared", { pyproject: '[project.entry-points."kernle.plugins"]\nDeclared = "declared:Main"' }],
+    ["built", { files: { "setup.cfg": "[options.entry_points]\nkernle.plugins =\n  built = built:Main" } }],
+  ])("a project is added by its %s entry point", async (name, { pyproject, files }) => {
+    const path = writeProject(join(broker.dir, "src", pyproject ? "some-project" : name), name, {
+      pyproject: pyproject && `[project]\nname = "${name}"\nversion = "1.0"\n${pyproject}`,
+      entryPoints: `[kernle.plugins]\n${name} = ${name}:Main\n`,
+      files: { ...files, [`src/${name}.py`]: classModule(name, "7") },
+    });
+    expect((await add(broker, path)).name).toBe(name);
+    expect((await broker.call(`${name}.info`)).value).toBe(7);
+  });
+
+  test.each([
+    [
+      "install",
+      { "main.py": "", "requirements.txt": "no-such-thing" },
+      /No matching distribution.*no-such-thing/,
+    ],
+    ["syntax", { "main.py": "def broken(:" }, /main\.py.*SyntaxError|SyntaxError.*main\.py/s],
+    ["import", { "main.py": "import no_such_thing" }, /No module named 'no_such_thing'/],
+    ["file", {}, /main\.py does not exist/],
+    ["toml", { "main.py": "", "pyproject.toml": "[project" }, /pyproject\.toml: Invalid TOML/],
+    ["entry", { "plugin.yaml": "python: main" }, /plugin\.yaml:1: .*neither a \.py file nor/],
+  ])("a bad %s is explained by add and by the status, and leaves nothing", async (kind, files, cause) => {
+    const name = `bad-${kind}`;
+    expect((await failure(add(broker, source(name, { ...MANIFEST, ...files })))).message).toMatch(cause);
+    expect(residue(name)).toEqual([]);
+
+    writeFiles(join(broker.home.pluginsDir, name), { ...MANIFEST, ...files });
+    await failure(load(broker, name));
+    expect(await broker.plugin(name)).toMatchObject({
+      state: "failed",
+      reason: expect.stringMatching(cause),
+    });
+  });
+});
