@@ -1,0 +1,153 @@
+package tenon
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"iter"
+	"time"
+	"unicode/utf8"
+
+	pb "tenon/sdk/gen/tenon/v1"
+)
+
+// The broker words a missed timeout best. This end steps in only when the broker is silent.
+const timeoutGrace = time.Second
+
+// Progress is how far a call has come.
+type Progress struct {
+	Done float64 `json:"done"`
+	// Total is 0 when it is not known.
+	Total   float64 `json:"total,omitempty"`
+	Message string  `json:"message"`
+}
+
+// ToolInfo is a tool as the broker lists it.
+type ToolInfo = pb.Tool
+
+// A CallOption changes one call of a tool.
+type CallOption func(*callOptions)
+
+type callOptions struct {
+	onProgress   func(*pb.Progress)
+	timeout      *time.Duration
+	thinkingMode string
+}
+
+// OnProgress hears a call's progress, in the calling goroutine and before the call returns.
+func OnProgress(report func(Progress)) CallOption {
+	return func(options *callOptions) {
+		options.onProgress = func(p *pb.Progress) { report(Progress{p.Done, p.GetTotal(), p.Message}) }
+	}
+}
+
+// Timeout has the broker end the call. Unlike that of a context's deadline, its error has a Reason.
+func Timeout(timeout time.Duration) CallOption {
+	return func(options *callOptions) { options.timeout = &timeout }
+}
+
+// ThinkingMode is passed on to the tool.
+func ThinkingMode(mode string) CallOption {
+	return func(options *callOptions) { options.thinkingMode = mode }
+}
+
+// CallTool sends input as JSON and decodes the result into output. Either may be nil, and a
+// [json.RawMessage] passes unchanged. A number decoded into an interface is a [json.Number].
+//
+// Ending ctx cancels the tool's handler. Calls from all goroutines share one batched stream.
+// A plugin needs the tools.call permission.
+func (s Services) CallTool(ctx context.Context, tool string, input, output any, options ...CallOption) error {
+	var chosen callOptions
+	for _, option := range options {
+		option(&chosen)
+	}
+	if ctx.Err() != nil {
+		return contextError(ctx, false)
+	}
+	request, err := s.callRequest(tool, input, chosen.thinkingMode)
+	if err != nil {
+		return err
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		request.TimeoutMs = new(milliseconds(time.Until(deadline)))
+	}
+	if chosen.timeout != nil {
+		if *chosen.timeout <= 0 {
+			return Errorf(InvalidArgument, "The timeout must be above 0, not %s", *chosen.timeout)
+		}
+		limit := milliseconds(*chosen.timeout)
+		if request.TimeoutMs == nil || limit < *request.TimeoutMs {
+			request.TimeoutMs = &limit
+		}
+		var release context.CancelFunc
+		ctx, release = context.WithTimeout(ctx, time.Duration(limit)*time.Millisecond+timeoutGrace)
+		defer release()
+	}
+
+	result, err := s.channel.conn.call(ctx, request, chosen.onProgress)
+	if err != nil || output == nil {
+		return err
+	}
+	if err := decode(result, output); err != nil {
+		mismatch := Errorf(Internal, "The output of %s does not fit %T: %w", tool, output, err)
+		mismatch.MayHaveRun = true
+		return mismatch
+	}
+	return nil
+}
+
+func (s Services) callRequest(tool string, input any, thinkingMode string) (*pb.CallToolRequest, error) {
+	text, err := encode(input)
+	if err != nil {
+		return nil, Errorf(InvalidArgument, "The input is not JSON: %w", err)
+	}
+	if raw, _ := input.(json.RawMessage); text == "null" && raw == nil {
+		text = "{}"
+	}
+	request := &pb.CallToolRequest{
+		Tool:         tool,
+		InputJson:    text,
+		StackId:      s.stackID,
+		ThinkingMode: optional(thinkingMode),
+		ParentCallId: s.channel.callID,
+	}
+	// A request that cannot be encoded would end the stream that all calls share.
+	for _, each := range []string{tool, text, thinkingMode, request.GetStackId()} {
+		if !utf8.ValidString(each) {
+			return nil, Errorf(InvalidArgument, "The call of %q has text that is not UTF-8", tool)
+		}
+	}
+	return request, nil
+}
+
+// ListTools gives the tools that this caller may use, ordered by id. An empty category means all.
+func (s Services) ListTools(ctx context.Context, category string) ([]*ToolInfo, error) {
+	same := func(tool *ToolInfo) *ToolInfo { return tool }
+	return collect(paged(same, func(token string) ([]*ToolInfo, string, error) {
+		request := &pb.ListToolsRequest{Category: category, PageToken: token}
+		page, err := pb.NewToolServiceClient(s.channel).ListTools(ctx, request)
+		return page.GetTools(), page.GetNextPageToken(), err
+	}))
+}
+
+// WatchTools gives that list now and after each change, until ctx ends or the loop is left.
+// Any other error is the last item.
+func (s Services) WatchTools(ctx context.Context, category string) iter.Seq2[[]*ToolInfo, error] {
+	return func(yield func([]*ToolInfo, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		notices, err := pb.NewToolServiceClient(s.channel).WatchTools(ctx, &pb.WatchToolsRequest{})
+		for err == nil {
+			if _, err = notices.Recv(); err != nil {
+				break
+			}
+			var tools []*ToolInfo
+			if tools, err = s.ListTools(ctx, category); err == nil && !yield(tools, nil) {
+				return
+			}
+		}
+		if ctx.Err() == nil && err != io.EOF {
+			yield(nil, err)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package tenon
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"math/big"
+	"regexp"
+	"strings"
+)
+
+// A JSON string, to be passed over, or a number.
+var stringOrNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
+
+// A number short enough to be worked out exactly in no time.
+var modestNumber = regexp.MustCompile(`^-?[\d.]{1,64}(?:[eE][+-]?\d{1,2})?$`)
+
+// decode reads an object, of which the protocol writes an empty one as no text at all.
+// A number that lands in an interface is a [json.Number], and so stays exact.
+func decode(text string, target any) error {
+	if raw, ok := target.(*json.RawMessage); ok {
+		*raw = rawObject(text)
+		return nil
+	}
+	err := decodeExactly(cmp.Or(text, "{}"), target)
+	// JSON Schema counts 2.0 and 1e3 as integers, and encoding/json does not.
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && strings.HasPrefix(mismatch.Value, "number") {
+		return decodeExactly(stringOrNumber.ReplaceAllStringFunc(text, plainInteger), target)
+	}
+	return err
+}
+
+func decodeExactly(text string, target any) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(target)
+}
+
+func plainInteger(token string) string {
+	if modestNumber.MatchString(token) {
+		if number, ok := new(big.Rat).SetString(token); ok && number.IsInt() {
+			return number.Num().String()
+		}
+	}
+	return token
+}
+
+func rawObject(text string) json.RawMessage {
+	return json.RawMessage(cmp.Or(text, "{}"))
+}
+
+// encode writes a [json.RawMessage] as it is, and leaves the broker to judge it.
+func encode(value any) (string, error) {
+	if raw, ok := value.(json.RawMessage); ok && raw != nil {
+		return string(bytes.TrimSpace(raw)), nil
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSuffix(text.String(), "\n"), err
+}
+
+// encodeResult makes an object of any value, as every result is one on the wire.
+func encodeResult(value any, alwaysWrap bool) (string, error) {
+	text, err := encode(value)
+	if err != nil {
+		return "", Errorf(Internal, "The result is not JSON: %w", err)
+	}
+	if alwaysWrap || !strings.HasPrefix(text, "{") {
+		return `{"result":` + text + `}`, nil
+	}
+	return text, nil
+}
+
+// optional is absent for a zero value.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
