@@ -1,6 +1,6 @@
 """What a plugin offers: tools, commands and a report of its health."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -42,7 +42,7 @@ class Tool:
         if unknown := options.keys() - ToolOptions.__optional_keys__:
             raise TypeError(f"A tool has no option {min(unknown)!r}")
         self.function = function
-        self.name = options["name"] if "name" in options else function.__name__
+        self.name = options.get("name") or function.__name__
         self.options = options
 
 
@@ -70,7 +70,7 @@ class PreparedTool:
         traits: dict[str, Any] = {"name": tool.name, "description": self.handler.doc, **tool.options}
         input_schema, output_schema = traits.pop("input_schema", None), traits.pop("output_schema", None)
         self._parse = None
-        self._write = stringify
+        self._write: Callable[[object], str] = stringify
         if input_schema is None:
             input_schema, self._parse = derive_input(self.handler)
             if output_schema is None and (derived := derive_output(tool.function)):

@@ -18,7 +18,7 @@ class Handler:
         self.context_parameter = next((each for each in self.parameters if _takes_context(each)), None)
 
     def call(self, context: Context | AsyncContext, *values: object) -> Any:
-        """Passes as many of `values` as the function takes, and the context where it asks, else after them."""
+        """Passes as many of `values` as the function takes, and the context where it asks or last."""
         left = list(values) if self.context_parameter else [*values, context]
         args: list[object] = []
         keywords = {}

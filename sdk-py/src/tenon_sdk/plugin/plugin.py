@@ -116,7 +116,7 @@ class Plugin:
         return self._hook("context_changed", function)
 
     def serve(self) -> NoReturn:
-        """Attaches to the broker that launched this process, and ends the process. Call it on the main thread."""
+        """Serves the broker that launched this process, then exits. Call it on the main thread."""
         process.serve(
             self._hello, lambda connection: Session(connection, self._registry, self._hooks, self._executor)
         )

@@ -84,7 +84,7 @@ def allows_non_objects(schema: JsonObject, root: JsonObject) -> bool:
 def wrap_schema(schema: JsonObject) -> JsonObject:
     """The schema of `{"result": ...}`. What references point into stays at the root."""
     inner = dict(schema)
-    root = {key: inner.pop(key) for key in ("$schema", "$defs", "definitions") if key in inner}
+    root: JsonObject = {key: inner.pop(key) for key in ("$schema", "$defs", "definitions") if key in inner}
     return {**root, "type": "object", "properties": {"result": inner}, "required": ["result"]}
 
 

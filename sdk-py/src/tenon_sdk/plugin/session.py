@@ -75,7 +75,7 @@ class Session:
         elif request.kind == "context_changed":
             self._runtime.update(message.context_changed)
             if activation := self._steps.get("activate"):
-                activation.add_done_callback(lambda done: done.result() and self._start(request))
+                activation.add_done_callback(lambda done: self._start(request) if done.result() else None)
         elif request.id:
             self._admit(request)
 

@@ -1,15 +1,16 @@
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, TypedDict
 
 from google.protobuf.message import Message
 from typing_extensions import Unpack
 
 from tenon_sdk.gen.tenon.v1 import memory_pb2 as pb
+from tenon_sdk.services.link import Blocking
 from tenon_sdk.services.members import Mode, Service, member
 from tenon_sdk.services.records import GoalStatus
-from tenon_sdk.wire.channel import Rpc, build
-
-WRITE = Rpc("MemoryService/WriteMemories", pb.WriteMemoriesResponse)
+from tenon_sdk.services.write_batches import WriteBatches, write_records
+from tenon_sdk.wire.channel import build
 
 
 class WriteOptions(TypedDict, total=False):
@@ -120,5 +121,10 @@ class MemoryWrites(Service[Mode]):
             raise TypeError(f"{next(iter(kind))}() got an unexpected keyword argument {min(unknown)!r}")
         stack_id = options.pop("stack_id", None)
         record = build(pb.MemoryRecord, **kind, **options)
-        request = build(pb.WriteMemoriesRequest, records=[record], stack_id=stack_id)
-        return next(iter((await self._link.unary(WRITE, request)).ids), None)
+        if isinstance(self._link, Blocking):
+            return (await write_records(self._link, [record], stack_id))[0]
+        return await self._batches.write(record, stack_id)
+
+    @cached_property
+    def _batches(self) -> WriteBatches:
+        return WriteBatches(self._link)

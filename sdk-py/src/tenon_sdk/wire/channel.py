@@ -28,7 +28,7 @@ class Rpc(Generic[Response]):
 
 
 def build(kind: type[Request], /, **fields: Any) -> Request:
-    """A message from a user's values. None leaves a field out; what a field cannot hold is refused by name."""
+    """A message from a user's values. None leaves a field out, and a bad value is refused by name."""
     message = kind()
     for name, value in fields.items():
         if value is None:
@@ -80,7 +80,7 @@ class Channel:
         return Stream(self, send(requests, metadata=self._metadata))
 
     def error_of(self, status: grpc.RpcError) -> TenonError:
-        # A channel that is backing off fails every RPC, even once the broker is back. A new one tries at once.
+        # A channel that is backing off fails every RPC, even once the broker is back. A new one tries now.
         if never_connected(status) and not self._closed:
             self._channel = self._dial()
         return from_status(status)

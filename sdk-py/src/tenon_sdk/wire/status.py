@@ -1,3 +1,5 @@
+from typing import Any
+
 import grpc
 
 from tenon_sdk.errors import Code, TenonError, Violation
@@ -37,7 +39,8 @@ def from_failure(failure: pb.Failure) -> TenonError:
 
 
 def from_status(status: grpc.RpcError) -> TenonError:
-    for key, value in status.trailing_metadata() or ():  # type: ignore[misc, unused-ignore]
+    trailers: Any = status.trailing_metadata()
+    for key, value in trailers or ():
         if key == "grpc-status-details-bin" and isinstance(value, bytes):
             failure = pb.Failure()
             if any(packed.Unpack(failure) for packed in pb.StatusDetails.FromString(value).details):
