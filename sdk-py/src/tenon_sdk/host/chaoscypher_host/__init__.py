@@ -1,0 +1,1 @@
+"""Runs a tool that was written for Chaos Cypher: one class in one file."""

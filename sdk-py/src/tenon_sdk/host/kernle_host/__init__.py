@@ -1,0 +1,1 @@
+"""Runs a plugin that was written for Kernle: one class with a lifecycle."""

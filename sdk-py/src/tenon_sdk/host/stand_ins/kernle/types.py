@@ -1,0 +1,3 @@
+"""Stands in for `kernle.types`."""
+
+from .protocols import *  # noqa: F403
