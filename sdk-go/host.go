@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"time"
 
 	pb "tenon/sdk/gen/tenon/v1"
 )
@@ -67,6 +68,8 @@ type Call struct {
 	// StackID is the stack that the call works on, or empty.
 	StackID      string
 	ThinkingMode string
+	// Timeout is the time that was left when the broker sent the call.
+	Timeout time.Duration
 	// Traceparent is the W3C trace context, or empty.
 	Traceparent string
 
@@ -84,6 +87,7 @@ func newCall(plugin *activePlugin, request *request, from *pb.ToolExecutionConte
 		Caller:            from.GetCaller(),
 		StackID:           from.GetStackId(),
 		ThinkingMode:      from.GetThinkingMode(),
+		Timeout:           time.Duration(from.GetTimeoutMs()) * time.Millisecond,
 		Traceparent:       from.GetTraceparent(),
 		request:           request,
 		workflowStateJSON: from.GetWorkflowStateJson(),

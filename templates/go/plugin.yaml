@@ -1,0 +1,3 @@
+name: "__NAME__"
+build: [go, build, -buildvcs=false, -o, bin/plugin, .]
+command: [bin/plugin]

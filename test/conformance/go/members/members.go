@@ -1,0 +1,145 @@
+// Package members calls the SDK by a member's name, for the plugin and the driver alike.
+package members
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+
+	tenon "tenon/sdk"
+)
+
+// The arguments of all members. Those of a record are read into the record itself.
+type arguments struct {
+	ID, Query, Source, Context, Tag, Status, Format string
+	Entity, Domain, Evidence, Tool, Category        string
+	IDs, Tags                                       []string
+	Limit, Budget                                   int
+	Score                                           float64
+	Input                                           json.RawMessage
+
+	StackID     string   `json:"stack_id"`
+	DerivedFrom []string `json:"derived_from"`
+	RecordTypes []string `json:"record_types"`
+	PageSize    int      `json:"page_size"`
+	EntityID    string   `json:"entity_id"`
+	EntityType  string   `json:"entity_type"`
+	MinTrust    float64  `json:"min_trust"`
+}
+
+// Invoke gives the member's value, ready to be written as JSON.
+func Invoke(ctx context.Context, s tenon.Services, member string, raw json.RawMessage) (any, error) {
+	var a arguments
+	if raw == nil {
+		raw = json.RawMessage("{}")
+	}
+	if err := json.Unmarshal(raw, &a); err != nil {
+		return nil, err
+	}
+	s = s.OnStack(a.StackID)
+	if record := emptyRecord(member); record != nil {
+		if err := json.Unmarshal(raw, record); err != nil {
+			return nil, err
+		}
+		return id(s.Remember(ctx, record, tenon.Tags(a.Tags...), tenon.InContext(a.Context), tenon.DerivedFrom(a.DerivedFrom...)))
+	}
+	switch member {
+	case "search":
+		matches, err := s.Search(ctx, a.Query, tenon.SearchOptions{Limit: a.Limit, Kinds: a.RecordTypes, Context: a.Context})
+		return each(matches, func(match tenon.Match) any {
+			return map[string]any{"memory": flatten(match.Memory), "content": match.Content, "score": match.Score}
+		}), err
+	case "get_memory":
+		return one(s.GetMemory(ctx, a.ID, tenon.GetMemoryOptions{}))
+	case "list_memories":
+		filter := tenon.MemoryFilter{Kinds: a.RecordTypes, Source: a.Source, Context: a.Context, Tag: a.Tag, PageSize: a.PageSize}
+		all := []any{}
+		for memory, err := range s.ListMemories(ctx, filter) {
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, flatten(memory))
+		}
+		return all, nil
+	case "get_goals":
+		return many(s.GetGoals(ctx, tenon.GoalFilter{Status: a.Status, Context: a.Context}))
+	case "get_relationships":
+		return many(s.GetRelationships(ctx, tenon.RelationshipFilter{EntityID: a.EntityID, EntityType: a.EntityType, MinTrust: a.MinTrust}))
+	case "set_goal_status":
+		return one(s.SetGoalStatus(ctx, a.ID, a.Status))
+	case "forget":
+		return s.Forget(ctx, a.IDs...)
+	case "forget_source":
+		return s.ForgetSource(ctx, a.Source)
+	case "load":
+		return s.Load(ctx, tenon.LoadOptions{Budget: a.Budget, Markdown: a.Format == "markdown"})
+	case "trust_set":
+		return id(s.TrustSet(ctx, a.Entity, a.Domain, a.Score, a.Evidence))
+	case "trust_get":
+		return s.TrustGet(ctx, a.Entity, a.Domain)
+	case "trust_history":
+		return s.TrustHistory(ctx, a.Entity, tenon.TrustFilter{Domain: a.Domain})
+	case "tools.call":
+		var output json.RawMessage
+		err := s.CallTool(ctx, a.Tool, a.Input, &output)
+		return output, err
+	case "tools.list":
+		tools, err := s.ListTools(ctx, a.Category)
+		return each(tools, func(tool *tenon.ToolInfo) any { return tool.Id }), err
+	}
+	return nil, tenon.Errorf(tenon.Unimplemented, "There is no member %s", member)
+}
+
+// OrNull writes the SDK's empty string as the suite's absence.
+func OrNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+func emptyRecord(kind string) tenon.Record {
+	return map[string]tenon.Record{
+		"episode":      &tenon.Episode{},
+		"belief":       &tenon.Belief{},
+		"value":        &tenon.Value{},
+		"goal":         &tenon.Goal{},
+		"note":         &tenon.Note{},
+		"relationship": &tenon.Relationship{},
+		"raw":          &tenon.Raw{},
+	}[kind]
+}
+
+func id(id string, err error) (any, error) { return OrNull(id), err }
+
+func one(memory *tenon.Memory, err error) (any, error) {
+	if memory == nil {
+		return nil, err
+	}
+	return flatten(*memory), err
+}
+
+func many(memories []tenon.Memory, err error) (any, error) { return each(memories, flatten), err }
+
+func each[T any](items []T, convert func(T) any) []any {
+	converted := make([]any, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func flatten(memory tenon.Memory) any {
+	none := []string{}
+	flat := map[string]any{"tags": none, "derived_from": none, "lessons": none, "repeat": none, "avoid": none}
+	text, err := json.Marshal(memory)
+	if err == nil {
+		err = json.Unmarshal(text, &flat)
+	}
+	if err != nil {
+		panic(err)
+	}
+	maps.Copy(flat, flat["record"].(map[string]any))
+	delete(flat, "record")
+	return flat
+}
