@@ -7,6 +7,8 @@ export PATH := $(CURDIR)/node_modules/.bin:$(CURDIR)/.tools/conda/bin:$(PATH)
 NODE_LIBRARIES := node_modules/.package-lock.json
 PYTHON_BIN := .tools/python/bin
 PYTHON_TOOLS := .tools/python/installed.txt
+GO_TOOLS := .tools/go/installed.txt
+GO_SOURCES := sdk-go templates/go test/conformance/go
 REPORTS := .tools/reports
 
 # Where `generate` writes: the checkout, or a scratch folder to compare the checkout with.
@@ -24,6 +26,7 @@ MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: help build demo test bench check check-typescript check-protos check-generated check-python \
 	format format-python generate generate-python
+.PHONY: check-go format-go generate-go
 .PHONY: check-rust format-rust
 
 help: ## List the targets
@@ -43,6 +46,7 @@ bench: build ## Measure speed; SUITE=name runs one suite
 
 check: check-typescript check-protos check-generated ## Check format, lint, types, the protos and the generated code
 	$(call when-installed,python3,check-python)
+	$(call when-installed,go,check-go)
 	$(call when-installed,cargo,check-rust)
 
 check-typescript: build
@@ -71,6 +75,11 @@ check-python: $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/ruff format --check
 	$(PYTHON_BIN)/mypy
 
+check-go:
+	"$$(go env GOROOT)/bin/gofmt" -d $(GO_SOURCES)
+	go -C sdk-go vet ./... ./testdata/probe
+	go -C test/conformance/go vet ./...
+
 check-rust:
 	cd $(CHECKSUM) && cargo fmt --check && cargo clippy --locked -- --deny warnings
 
@@ -78,11 +87,15 @@ format: $(NODE_LIBRARIES) ## Format the source
 	biome check --write
 	buf format --write proto
 	$(call when-installed,python3,format-python)
+	$(call when-installed,go,format-go)
 	$(call when-installed,cargo,format-rust)
 
 format-python: $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/ruff check --fix-only
 	$(PYTHON_BIN)/ruff format
+
+format-go:
+	"$$(go env GOROOT)/bin/gofmt" -w $(GO_SOURCES)
 
 format-rust:
 	cd $(CHECKSUM) && cargo fmt
@@ -91,6 +104,7 @@ generate: $(NODE_LIBRARIES) ## Generate code from proto/
 	buf generate --output "$(OUT)"
 	@mkdir -p "$(OUT)/$(CHECKSUM)/gen/tenon/v1" && cp proto/tenon/v1/{plugin,tools}.proto "$(OUT)/$(CHECKSUM)/gen/tenon/v1"
 	$(call when-installed,python3,generate-python)
+	$(call when-installed,go,generate-go)
 
 # The example needs the messages of tools.proto, but not its service.
 generate-python: PROTOC = PATH="$(CURDIR)/$(PYTHON_BIN):$$PATH" python -m grpc_tools.protoc --proto_path=proto
@@ -105,6 +119,9 @@ generate-python: $(PYTHON_TOOLS)
 	@perl -pi -e 's/^from tenon\.v1 /from tenon_sdk.gen.tenon.v1 /' $(SDK_GEN)/tenon/v1/*
 	@find $(SDK_GEN) -type d -exec sh -c 'touch "$$0/__init__.py"' {} ';'
 
+generate-go: $(NODE_LIBRARIES) $(GO_TOOLS)
+	buf generate --template sdk-go/buf.gen.yaml --output "$(OUT)"
+
 # Where sqlite3 has to be compiled, it takes the running Node's headers, if it has them, and downloads none.
 $(NODE_LIBRARIES): package-lock.json
 	@echo "Installing the libraries. Where sqlite3 has to be compiled, that takes a few minutes."
@@ -115,4 +132,8 @@ $(NODE_LIBRARIES): package-lock.json
 $(PYTHON_TOOLS): scripts/python-tools.txt
 	python3 -m venv --clear .tools/python
 	$(PYTHON_BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@cp $< $@
+
+$(GO_TOOLS): scripts/go-tools.txt
+	GOBIN="$(CURDIR)/$(@D)" xargs -n 1 go install < $<
 	@cp $< $@

@@ -1,0 +1,148 @@
+package tenon_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	tenon "tenon/sdk"
+	pb "tenon/sdk/gen/tenon/v1"
+	"tenon/sdk/tenontest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantCode(t *testing.T, cause error, code tenon.Code) *tenon.Error {
+	t.Helper()
+	err, ok := errors.AsType[*tenon.Error](cause)
+	if !ok || err.Code != code {
+		t.Fatalf("got %#v, want the code %s", cause, code)
+	}
+	return err
+}
+
+func TestProbe(t *testing.T) {
+	broker := tenontest.Start(t, "testdata/probe", tenontest.WithSecret("KEY", "k"), tenontest.WithConfig("n", 1))
+	ctx := t.Context()
+	var before, after struct {
+		Pid        int
+		Token, Dir string
+	}
+	must(t, broker.CallTool(ctx, "probe.process", nil, &before))
+
+	t.Run("schemas agree with encoding/json", func(t *testing.T) {
+		const all = `{"count":9007199254740993,"bytes":"AAE=","big":123456789012345678901234567890,` +
+			`"when":"2020-01-02T03:04:05Z","address":"127.0.0.1","raw":[1.50]}`
+		for _, c := range []struct{ tool, input, want string }{
+			{"awkward", all, all},
+			{"awkward", `{"count":1.0e3,"text":"<\" 2.0"}`, `{"count":1000,"text":"<\" 2.0"}`},
+			{"raw", `{"a": 1.50}`, `{"a": 1.50}`},
+			{"empties", `{}`, `{"list":null,"map":null,"pointer":null}`},
+			{"nil_map", `{}`, `{}`},
+		} {
+			var got json.RawMessage
+			must(t, broker.CallTool(ctx, "probe."+c.tool, json.RawMessage(c.input), &got))
+			if string(got) != c.want {
+				t.Errorf("%s: got %s, want %s", c.tool, got, c.want)
+			}
+		}
+	})
+
+	t.Run("an integer that overflows is refused by its path", func(t *testing.T) {
+		err := broker.CallTool(ctx, "probe.awkward", json.RawMessage(`{"count":9223372036854775808}`), nil)
+		if got := wantCode(t, err, tenon.InvalidArgument).Violations; len(got) != 1 || got[0].Path != "/count" {
+			t.Errorf("got %v", got)
+		}
+	})
+
+	t.Run("a tool with no derivable schema is left out", func(t *testing.T) {
+		wantCode(t, broker.CallTool(ctx, "probe.tree", nil, nil), tenon.NotFound)
+		if log := broker.Log(); !strings.Contains(log, "probe.tree is left out") {
+			t.Errorf("the log is %q", log)
+		}
+	})
+
+	t.Run("a fault fails only its call", func(t *testing.T) {
+		for how, code := range map[string]tenon.Code{
+			"goexit": tenon.Unknown, "nil error": tenon.Unknown, "binary error": tenon.Unknown,
+			"binary result": tenon.Internal, "nan": tenon.Internal, "wrapped": tenon.NotFound,
+		} {
+			wantCode(t, broker.CallTool(ctx, "probe.misbehave", map[string]string{"How": how}, nil), code)
+		}
+		wantCode(t, broker.CallTool(ctx, "probe.\xff", nil, nil), tenon.InvalidArgument)
+		_, err := broker.Remember(ctx, tenon.Raw{Content: "\xff"})
+		wantCode(t, err, tenon.InvalidArgument)
+		_, err = broker.Remember(ctx, tenon.Value{Name: "a", Statement: "b", Priority: new(-1)})
+		wantCode(t, err, tenon.InvalidArgument)
+		must(t, broker.CallTool(ctx, "probe.process", nil, &after))
+		if after != before || after.Token != "" {
+			t.Errorf("the process was %v, and is %v", before, after)
+		}
+	})
+
+	t.Run("a flood of progress is merged into the latest", func(t *testing.T) {
+		reports, last := 0, 0.0
+		must(t, broker.CallTool(ctx, "probe.flood", nil, nil, tenon.OnProgress(func(p tenon.Progress) {
+			reports, last = reports+1, p.Done
+		})))
+		if reports > 20_000 || last != 200_000 {
+			t.Errorf("got %d reports, up to %v", reports, last)
+		}
+	})
+
+	t.Run("a command's output may be large and binary", func(t *testing.T) {
+		if stdout, _, code := broker.Run("spill"); stdout != strings.Repeat("\xff", 5<<20) || code != 7 {
+			t.Errorf("got %d bytes and the code %d", len(stdout), code)
+		}
+	})
+
+	t.Run("a call with an ended context is never sent", func(t *testing.T) {
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		err := wantCode(t, broker.CallTool(ended, "probe.raw", nil, nil), tenon.Canceled)
+		if err.MayHaveRun || !errors.Is(err, context.Canceled) {
+			t.Errorf("got %#v", err)
+		}
+	})
+
+	t.Run("the plugin saves its state when the broker dies", func(t *testing.T) {
+		saved := filepath.Join(before.Dir, "saved")
+		must(t, os.RemoveAll(saved))
+		status, err := pb.NewAdminServiceClient(broker.Conn()).GetStatus(ctx, &pb.GetStatusRequest{})
+		must(t, err)
+		must(t, syscall.Kill(int(status.Pid), syscall.SIGKILL))
+		for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+			if _, err := os.Stat(saved); err == nil {
+				break
+			} else if time.Now().After(deadline) {
+				t.Fatal(err)
+			}
+		}
+		wantCode(t, broker.CallTool(ctx, "probe.raw", nil, nil), tenon.Unavailable)
+	})
+}
+
+func TestRetryIsSafeWithNoDaemon(t *testing.T) {
+	t.Setenv("TENON_ADDRESS", "")
+	t.Setenv("TENON_HOME", t.TempDir())
+	client, err := tenon.Connect(tenon.ConnectOptions{})
+	must(t, err)
+	defer client.Close()
+	_, writeErr := client.Remember(t.Context(), tenon.Raw{Content: "a"})
+	for _, err := range []error{writeErr, client.CallTool(t.Context(), "a.b", nil, nil)} {
+		if wantCode(t, err, tenon.Unavailable).MayHaveRun {
+			t.Errorf("%v may have run", err)
+		}
+	}
+}

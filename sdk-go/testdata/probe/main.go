@@ -1,0 +1,102 @@
+// A plugin that does what only Go can get wrong.
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	tenon "tenon/sdk"
+)
+
+type awkward struct {
+	Count   int64           `json:"count,omitempty"`
+	Text    string          `json:"text,omitempty"`
+	Bytes   []byte          `json:"bytes,omitempty"`
+	Big     big.Int         `json:"big,omitzero"`
+	When    *time.Time      `json:"when,omitempty"`
+	Address netip.Addr      `json:"address,omitzero"`
+	Raw     json.RawMessage `json:"raw,omitempty"`
+}
+
+type empties struct {
+	List    []string       `json:"list"`
+	Map     map[string]int `json:"map"`
+	Pointer *int           `json:"pointer"`
+}
+
+type tree struct{ Children []tree }
+
+func same[T any](_ context.Context, _ *tenon.Call, input T) (T, error) { return input, nil }
+
+func zero[T any](context.Context, *tenon.Call, any) (output T, _ error) { return output, nil }
+
+func misbehave(_ context.Context, call *tenon.Call, input struct{ How string }) (any, error) {
+	switch input.How {
+	case "goexit":
+		runtime.Goexit()
+	case "nil error":
+		return nil, (*tenon.Error)(nil)
+	case "binary error":
+		call.Progress(1, 1, "\xff")
+		return nil, errors.New("\xff")
+	case "binary result":
+		return json.RawMessage("{\"a\":\"\xff\"}"), nil
+	case "nan":
+		return math.NaN(), nil
+	}
+	return nil, fmt.Errorf("looking: %w", tenon.Errorf(tenon.NotFound, "gone"))
+}
+
+func flood(_ context.Context, call *tenon.Call, _ any) (any, error) {
+	for i := range 200_000 {
+		call.Progress(float64(i+1), 0, "")
+	}
+	return nil, nil
+}
+
+func process(_ context.Context, call *tenon.Call, _ any) (any, error) {
+	return map[string]any{"pid": os.Getpid(), "token": os.Getenv("TENON_TOKEN"), "dir": call.DataDir()}, nil
+}
+
+func spill(_ context.Context, command *tenon.CommandCall) (int, error) {
+	_, err := command.Stdout.Write(bytes.Repeat([]byte{0xff}, 5<<20))
+	return 7, err
+}
+
+func main() {
+	tenon.Serve(tenon.Plugin{
+		Name:    "probe",
+		Version: "1.0.0",
+		Tools: []tenon.Tool{
+			{Name: "awkward", Run: tenon.Func(same[awkward])},
+			{Name: "raw", Run: tenon.Func(same[json.RawMessage])},
+			{Name: "tree", Run: tenon.Func(same[tree])},
+			{Name: "empties", Run: tenon.Func(zero[empties])},
+			{Name: "nil_map", Run: tenon.Func(zero[map[string]int])},
+			{Name: "misbehave", Run: tenon.Func(misbehave)},
+			{Name: "flood", Run: tenon.Func(flood)},
+			{Name: "process", Run: tenon.Func(process)},
+		},
+		Commands: []tenon.Command{{Name: "spill", Run: spill}},
+		Activate: func(_ context.Context, host *tenon.Host) error {
+			if _, ok := host.Secret("KEY"); !ok {
+				return errors.New("no KEY")
+			}
+			return nil
+		},
+		Deactivate: func(_ context.Context, host *tenon.Host) error {
+			host.Log().Info("saving")
+			return os.WriteFile(filepath.Join(host.DataDir(), "saved"), nil, 0o600)
+		},
+	})
+}

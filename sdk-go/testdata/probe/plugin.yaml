@@ -1,0 +1,3 @@
+name: probe
+build: [go, build, -buildvcs=false, -o, bin/probe, .]
+command: [bin/probe]
