@@ -25,7 +25,7 @@ when-installed = @missing=$$(scripts/missing $(1)) && if [ -n "$$missing" ]; \
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: help build demo test bench check check-typescript check-protos check-generated check-python \
-	format format-python generate generate-python
+	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go
 .PHONY: check-rust format-rust
 
@@ -40,6 +40,10 @@ demo: build ## Show the broker and two example plugins at work, in a temporary h
 
 test: build ## Run every test
 	vitest run --reporter=default --reporter=junit --outputFile.junit=$(REPORTS)/vitest.xml
+	$(call when-installed,python3,test-python)
+
+test-python: build $(PYTHON_TOOLS)
+	$(PYTHON_BIN)/pytest sdk-py --quiet --junit-xml=$(REPORTS)/pytest.xml
 
 bench: build ## Measure speed; SUITE=name runs one suite
 	@tsx test/bench/main.ts $(SUITE)

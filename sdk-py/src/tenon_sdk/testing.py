@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from tenon_sdk.wire.channel import Rpc
 
 __all__ = ["CommandResult", "RunningPlugin", "start_plugin"]
 
-ADD = Rpc("AdminService/AddPlugin", pb.PluginEvent)
+LIST = Rpc("AdminService/ListPlugins", pb.ListPluginsResponse)
 SET_CONFIG = Rpc("AdminService/SetPluginConfig", pb.SetPluginConfigResponse)
 SET_SECRET = Rpc("AdminService/SetPluginSecret", pb.SetPluginSecretResponse)
 RELOAD = Rpc("AdminService/ReloadPlugin", pb.PluginEvent)
@@ -43,9 +43,13 @@ class RunningPlugin(Client):
         self.home = home
         self.address = operator_address(home)
         super().__init__(self.address, token="")
-        request = pb.AddPluginRequest(path=str(path), link=True)
-        *_, added = self._link.connection.channel.server_stream(ADD, request, "")
-        self.name = added.plugin.name
+        link = home / "plugins" / path.name
+        link.symlink_to(path)
+        found = self._link.connection.channel.unary(LIST, pb.ListPluginsRequest(), "").plugins
+        self.name = next((plugin.name for plugin in found if plugin.path == str(link)), "")
+        if not self.name:
+            message = f"{path} is not a plugin: give a folder with a plugin.yaml and a valid name"
+            raise TenonError(Code.INVALID_ARGUMENT, message)
 
     def set_config(self, key: str, value: object) -> None:
         request = pb.SetPluginConfigRequest(name=self.name, key=key, value_json=stringify(value))
@@ -56,7 +60,7 @@ class RunningPlugin(Client):
         self._link.connection.channel.unary(SET_SECRET, request, "")
 
     def reload(self) -> None:
-        """Deactivates the plugin, and activates it in a new process."""
+        """Builds the plugin, and starts it in a new process."""
         list(self._link.connection.channel.server_stream(RELOAD, pb.ReloadPluginRequest(name=self.name), ""))
 
     def run_command(self, command: str, *args: str) -> CommandResult:
@@ -79,23 +83,32 @@ class RunningPlugin(Client):
 
 @contextmanager
 def start_plugin(
-    path: str | os.PathLike[str], *, config: Mapping[str, object] | None = None
+    path: str | os.PathLike[str],
+    *,
+    config: Mapping[str, object] | None = None,
+    secrets: Mapping[str, str] | None = None,
+    plugin_dirs: Sequence[str | os.PathLike[str]] = (),
 ) -> Iterator[RunningPlugin]:
     """Starts a daemon, adds the plugin's folder by link, and removes both when the block ends.
 
-    `config` is the daemon's config.yaml. The daemon is TENON_BIN, else the `tenon` on the PATH.
+    The plugin has `config` and `secrets` from its first activation. `plugin_dirs` hold the plugins that it
+    needs. The daemon is the `tenon` in TENON_BIN, else the one on the PATH.
     """
     with ExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(prefix="tenon-")))
         stack.callback(shutil.rmtree, socket_dir(home), ignore_errors=True)
-        if config:
-            (home / "config.yaml").write_text(stringify(config), encoding="utf-8")
-        stack.enter_context(_daemon(home))
-        yield stack.enter_context(RunningPlugin(home, Path(path).resolve()))
+        stack.enter_context(_daemon(home, [f"--plugins={os.fspath(each)}" for each in plugin_dirs]))
+        plugin = stack.enter_context(RunningPlugin(home, Path(path).resolve()))
+        for key, value in (config or {}).items():
+            plugin.set_config(key, value)
+        for key, secret in (secrets or {}).items():
+            plugin.set_secret(key, secret)
+        plugin.reload()
+        yield plugin
 
 
 @contextmanager
-def _daemon(home: Path) -> Iterator[None]:
+def _daemon(home: Path, args: list[str]) -> Iterator[None]:
     program = shutil.which(os.environ.get("TENON_BIN") or "tenon")
     if not program:
         message = "Cannot find the tenon command. Put it on the PATH, or its path in TENON_BIN"
@@ -104,12 +117,13 @@ def _daemon(home: Path) -> Iterator[None]:
     own = ("TENON_ADDRESS", "TENON_TOKEN", "TENON_DATABASE")
     env = {name: value for name, value in os.environ.items() if name not in own} | {"TENON_HOME": str(home)}
     with subprocess.Popen(
-        [program, "serve"], env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8"
+        [program, "serve", *args], env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8"
     ) as daemon:
+        log = iter(daemon.stderr or ())
+        drain = Thread(target=list, args=[log], daemon=True)
         try:
-            log = iter(daemon.stderr or ())
             _wait_until_ready(log)
-            drain = Thread(target=list, args=[log], daemon=True)
+            # A daemon whose log nobody reads would block.
             drain.start()
             yield
         finally:
@@ -118,6 +132,8 @@ def _daemon(home: Path) -> Iterator[None]:
                 daemon.wait(STOP_SECONDS)
             except subprocess.TimeoutExpired:
                 daemon.kill()
+            if drain.is_alive():
+                drain.join()
 
 
 def _wait_until_ready(log: Iterator[str]) -> None:

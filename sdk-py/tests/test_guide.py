@@ -1,0 +1,33 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tenon_sdk.testing import start_plugin
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*args, **options):
+    done = subprocess.run([sys.executable, *args], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_guides_code_runs(make_plugin):
+    plugin, client, test = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    folder = make_plugin("words", plugin)
+    with start_plugin(folder) as tenon:
+        printed = run("-c", client, env={**os.environ, "TENON_HOME": str(tenon.home)})
+    assert printed == "3 words, counted by plugin:words\n"
+    run("-c", test, cwd=folder.parent)
+
+
+def test_the_templates_own_test_passes(make_plugin):
+    def filled(name):
+        return (ROOT / "templates/python" / name).read_text().replace("__NAME__", "hello")
+
+    folder = make_plugin("hello", filled("main.py"))
+    (folder / "test_main.py").write_text(filled("test_main.py"))
+    assert "2 passed" in run("-m", "pytest", cwd=folder)

@@ -1,0 +1,3 @@
+name: "__NAME__"
+python: main.py
+permissions: [memory.write]
