@@ -12,30 +12,35 @@ const broker = new TestBroker();
 beforeAll(() => broker.start());
 afterAll(() => broker.close());
 
-describe.each([{ lang: "ts", needs: ["npm"], ownTest: "npm install --no-audit --no-fund && npm test" }])(
-  "a new $lang plugin",
-  ({ lang, needs, ownTest }) => {
-    const name = `hello-${lang}`;
-    const skip = lacks(...needs);
-
-    test("is added and called with the commands that new prints", { skip, timeout: INSTALL_MS }, async () => {
-      const made = await broker.cli(["plugin", "new", name, "--lang", lang]);
-      const [add, call] = [...made.stdout.matchAll(/^ {2}tenon (.*)/gm)].map(([, args]) => args.split(" "));
-      expect(call).toEqual(["call", `${name}.greet`, "name=Ada"]);
-      expect(await broker.cli(add)).toMatchObject({ code: 0 });
-      expect(Object.values(JSON.parse((await broker.cli(call)).stdout))).toEqual(["Hello, Ada!"]);
-      const files = readdirSync(join(broker.dir, name));
-      expect(files).toContain(".gitignore");
-      expect(files.filter((file) => file.endsWith(".tmpl"))).toEqual([]);
-    });
-
-    test("passes its own test", { skip, timeout: INSTALL_MS }, async () => {
-      const env = { ...broker.env, TENON_BIN: TENON };
-      const { stdout } = await run("sh", ["-c", ownTest], { cwd: join(broker.dir, name), env });
-      expect(stdout).toMatch(/pass [1-9]|[1-9] passed|^ok/m);
-    });
+describe.each([
+  { lang: "ts", needs: ["npm"], ownTest: "npm install --no-audit --no-fund && npm test" },
+  {
+    lang: "python",
+    needs: ["python3"],
+    ownTest: 'python3 -m venv .venv && .venv/bin/pip install "$ROOT/sdk-py" pytest && .venv/bin/pytest',
   },
-);
+  { lang: "go", needs: ["go"], ownTest: "go test ./..." },
+])("a new $lang plugin", ({ lang, needs, ownTest }) => {
+  const name = `hello-${lang}`;
+  const skip = lacks(...needs);
+
+  test("is added and called with the commands that new prints", { skip, timeout: INSTALL_MS }, async () => {
+    const made = await broker.cli(["plugin", "new", name, "--lang", lang]);
+    const [add, call] = [...made.stdout.matchAll(/^ {2}tenon (.*)/gm)].map(([, args]) => args.split(" "));
+    expect(call).toEqual(["call", `${name}.greet`, "name=Ada"]);
+    expect(await broker.cli(add)).toMatchObject({ code: 0 });
+    expect(Object.values(JSON.parse((await broker.cli(call)).stdout))).toEqual(["Hello, Ada!"]);
+    const files = readdirSync(join(broker.dir, name));
+    expect(files).toContain("plugin.yaml");
+    expect(files.filter((file) => file.endsWith(".tmpl"))).toEqual([]);
+  });
+
+  test("passes its own test", { skip, timeout: INSTALL_MS }, async () => {
+    const env = { ...broker.env, TENON_BIN: TENON, ROOT };
+    const { stdout } = await run("sh", ["-c", ownTest], { cwd: join(broker.dir, name), env });
+    expect(stdout).toMatch(/pass [1-9]|[1-9] passed|^ok/m);
+  });
+});
 
 test("new overwrites nothing, and refuses a name that could not work", async () => {
   writeFiles(broker.dir, { "taken/index.ts": "mine" });
