@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import type {
   DescMessage,
   DescMethod,
@@ -35,6 +36,8 @@ export interface RpcOptions {
 export interface ClientStream<Input extends DescMessage, Output extends DescMessage>
   extends ClientDuplexStream<MessageInitShape<Input>, MessageShape<Output>> {}
 
+type Requests<Request> = Iterable<Request> | AsyncIterable<Request>;
+
 type Rpc<Method> = Method extends {
   methodKind: infer Kind;
   input: infer Input extends DescMessage;
@@ -44,7 +47,9 @@ type Rpc<Method> = Method extends {
     ? (request: MessageInitShape<Input>, options?: RpcOptions) => Promise<MessageShape<Output>>
     : Kind extends "server_streaming"
       ? (request: MessageInitShape<Input>, options?: RpcOptions) => AsyncGenerator<MessageShape<Output>>
-      : (options?: RpcOptions) => ClientStream<Input, Output>
+      : Kind extends "client_streaming"
+        ? (requests: Requests<MessageInitShape<Input>>, options?: RpcOptions) => Promise<MessageShape<Output>>
+        : (options?: RpcOptions) => ClientStream<Input, Output>
   : never;
 
 /** A service's RPCs. They fail with a TenonError; convert a two-way stream's error with `fromStatus`. */
@@ -126,6 +131,24 @@ export class Channel {
             else resolve(response);
           });
           this.#track(call, options);
+        });
+    }
+    if (method.methodKind === "client_streaming") {
+      return (requests: Requests<unknown>, options: RpcOptions = {}) =>
+        new Promise((resolve, reject) => {
+          const source = Readable.from(requests, { highWaterMark: 1 });
+          const client = this.#usableClient();
+          const call = client.makeClientStreamRequest(...codec, ...headers(options), (error, response) => {
+            source.destroy();
+            if (error) reject(rpcError(error, options));
+            else resolve(response);
+          });
+          // Cancelled, not ended, so that the broker never takes a part for the whole.
+          source.on("error", (error) => {
+            reject(error);
+            call.cancel();
+          });
+          source.pipe(this.#track(call, options));
         });
     }
     if (method.methodKind === "server_streaming") {
