@@ -19,6 +19,7 @@ import { stackService } from "./grpc/stacks.js";
 import { toolService } from "./grpc/tools.js";
 import { trustService } from "./grpc/trust.js";
 import { type Home, operatorAddress } from "./home.js";
+import { Models } from "./llm/models.js";
 import { loadWorkingMemory } from "./memory/load/working-memory.js";
 import { Memories } from "./memory/memories.js";
 import { Stacks } from "./memory/stacks.js";
@@ -75,6 +76,8 @@ async function serve(
   const store = await openStore(home.databaseFile);
   defer(() => store.close());
   const { coreId } = store;
+  const models = new Models({ settings: config.llm, limits, store, log });
+  defer(() => models.close());
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks);
   const memories = new Memories(store, stacks, trust);

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../json/values.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
+import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { SECRET_SCHEMA, type SecretReference } from "./secrets.js";
 
 /** The keys of config.yaml. A new one goes in an interface, in the schema below it, and in Config. */
@@ -34,6 +35,7 @@ export interface ConfigFile {
   settings?: JsonObject;
   log_level?: LogLevel;
   limits?: LimitsSection;
+  llm?: LlmSection;
   plugins?: Record<string, PluginSection>;
 }
 
@@ -46,6 +48,7 @@ export const CONFIG_SCHEMA = {
     settings: { type: "object" },
     log_level: { type: "string", enum: LOG_LEVELS },
     limits: LIMITS_SCHEMA,
+    llm: LLM_SCHEMA,
     plugins: {
       type: "object",
       propertyNames: { type: "string", format: "name" },

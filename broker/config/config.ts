@@ -8,6 +8,7 @@ import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
 import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } from "./config-schema.js";
 import { type Limits, resolveLimits } from "./limits.js";
+import { type LlmSettings, resolveLlm } from "./llm.js";
 import type { SecretReference } from "./secrets.js";
 import { save, withValue } from "./yaml-edit.js";
 import { YamlFile } from "./yaml-file.js";
@@ -25,6 +26,7 @@ export interface PluginSettings {
 /** config.yaml. The `plugins` section can change while the daemon runs; the rest is read once. */
 export class Config {
   readonly limits: Limits;
+  readonly llm: LlmSettings;
   readonly pluginDirs: string[];
   /** An absolute path, or a name to look for on the PATH. */
   readonly python: string | undefined;
@@ -40,6 +42,7 @@ export class Config {
   private constructor(home: Home, values: ConfigFile) {
     this.#home = home;
     this.limits = resolveLimits(values.limits);
+    this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
     this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
     this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
     this.settingsJson = stringifyExact(values.settings ?? {});

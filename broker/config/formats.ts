@@ -20,6 +20,14 @@ export const FORMATS: Readonly<Record<string, (text: string) => string | undefin
     if (Number.isNaN(length)) return `"${text}" is not a duration, such as 500ms, 30s, 5m or 2h`;
     return length >= 1 && length <= MAX_DURATION_MS ? undefined : `${text} must be between 1ms and 24d`;
   },
+  // The text is not quoted back, since it may hold a password.
+  "base-url"(text) {
+    if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
+      return "must be an http or https URL, such as http://localhost:11434/v1";
+    }
+    const { username, password } = new URL(text);
+    return username || password || /[?#]/.test(text) ? "must have no user, password, ? or #" : undefined;
+  },
   "semver-range"(text) {
     if (semver.validRange(text) !== null) return undefined;
     return `"${text}" is not a range of versions, such as "^1.2" or ">=0.1 <2"`;

@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import { createMemoryTables } from "./migrations/001-memory.js";
+import { createModelUsageTable } from "./migrations/006-model-usage.js";
 
 interface Migration {
   readonly name: string;
@@ -8,7 +9,10 @@ interface Migration {
 }
 
 /** In order. Once released, a migration never changes: add another. */
-const MIGRATIONS: readonly Migration[] = [{ name: "001-memory", up: createMemoryTables }];
+const MIGRATIONS: readonly Migration[] = [
+  { name: "001-memory", up: createMemoryTables },
+  { name: "006-model-usage", up: createModelUsageTable },
+];
 
 const TABLE = "migrations";
 

@@ -1,0 +1,95 @@
+import { durationMs } from "./formats.js";
+import { SECRET_SCHEMA, type SecretReference } from "./secrets.js";
+
+/** The `llm` section of config.yaml. */
+export interface LlmSection {
+  base_url: string;
+  api_key?: SecretReference;
+  chat_model?: string;
+  embedding_model?: string;
+  embedding_base_url?: string;
+  embedding_api_key?: SecretReference;
+  embedding_batch_size?: number;
+  max_tokens_field?: MaxTokensField;
+  timeout?: string;
+  concurrency?: number;
+  retries?: number;
+}
+
+const MAX_TOKENS_FIELDS = ["max_tokens", "max_completion_tokens"] as const;
+
+type MaxTokensField = (typeof MAX_TOKENS_FIELDS)[number];
+
+export const LLM_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  required: ["base_url"],
+  properties: {
+    base_url: { type: "string", format: "base-url" },
+    api_key: SECRET_SCHEMA,
+    chat_model: { type: "string", minLength: 1 },
+    embedding_model: { type: "string", minLength: 1 },
+    embedding_base_url: { type: "string", format: "base-url" },
+    embedding_api_key: SECRET_SCHEMA,
+    embedding_batch_size: { type: "integer", minimum: 1, maximum: 2048 },
+    max_tokens_field: { type: "string", enum: MAX_TOKENS_FIELDS },
+    timeout: { type: "string", format: "duration" },
+    concurrency: { type: "integer", minimum: 1, maximum: 1024 },
+    retries: { type: "integer", minimum: 0, maximum: 20 },
+  } satisfies Record<keyof LlmSection, object>,
+};
+
+/** One model, and where it is served. */
+export interface Endpoint {
+  readonly model: string;
+  readonly baseUrl: string;
+  readonly apiKey: SecretReference | undefined;
+  /** The config keys behind the above, for messages. */
+  readonly keys: { readonly model: string; readonly baseUrl: string; readonly apiKey: string };
+}
+
+export interface LlmSettings {
+  readonly chat: Endpoint | undefined;
+  readonly embedding: Endpoint | undefined;
+  readonly embeddingBatchSize: number;
+  readonly maxTokensField: MaxTokensField;
+  readonly timeoutMs: number;
+  readonly concurrency: number;
+  readonly retries: number;
+}
+
+/** What a checked section sets, and the defaults for the rest. `absolute` resolves a key's file. */
+export function resolveLlm(
+  section: Partial<LlmSection> = {},
+  absolute: (path: string) => string,
+): LlmSettings {
+  const endpoint = (
+    modelKey: "chat_model" | "embedding_model",
+    urlKey: "base_url" | "embedding_base_url",
+    secretKey: "api_key" | "embedding_api_key",
+  ): Endpoint | undefined => {
+    const { [modelKey]: model, [urlKey]: baseUrl, [secretKey]: secret } = section;
+    if (model === undefined || baseUrl === undefined) return undefined;
+    return {
+      model,
+      baseUrl,
+      apiKey: secret && "file" in secret ? { file: absolute(secret.file) } : secret,
+      keys: { model: `llm.${modelKey}`, baseUrl: `llm.${urlKey}`, apiKey: `llm.${secretKey}` },
+    };
+  };
+  // One server's key is never sent to another.
+  const isElsewhere = (section.embedding_base_url ?? section.base_url) !== section.base_url;
+  return {
+    chat: endpoint("chat_model", "base_url", "api_key"),
+    embedding: endpoint(
+      "embedding_model",
+      isElsewhere ? "embedding_base_url" : "base_url",
+      isElsewhere || section.embedding_api_key ? "embedding_api_key" : "api_key",
+    ),
+    embeddingBatchSize: section.embedding_batch_size ?? 64,
+    maxTokensField: section.max_tokens_field ?? "max_tokens",
+    timeoutMs: durationMs(section.timeout ?? "2m"),
+    concurrency: section.concurrency ?? 4,
+    retries: section.retries ?? 2,
+  };
+}

@@ -1,0 +1,41 @@
+import type { Knex } from "knex";
+import type { Store } from "../store/store.js";
+import type { Usage } from "./answers.js";
+
+export interface UsageTotal extends Usage {
+  readonly principal: string;
+  readonly model: string;
+  readonly requests: number;
+}
+
+const TABLE = "model_usage";
+const COUNTERS = ["requests", "prompt_tokens", "completion_tokens", "total_tokens"];
+
+export function recordUsage(store: Store, principal: string, model: string, usage: Usage): Promise<void> {
+  return store.write(async (db) => {
+    const sum = (name: string): Knex.Raw => db.raw("?? + ??", [`${TABLE}.${name}`, `excluded.${name}`]);
+    await db(TABLE)
+      .insert({
+        principal,
+        model,
+        requests: 1,
+        prompt_tokens: usage.promptTokens,
+        completion_tokens: usage.completionTokens,
+        total_tokens: usage.totalTokens,
+      })
+      .onConflict(["principal", "model"])
+      .merge(Object.fromEntries(COUNTERS.map((name) => [name, sum(name)])));
+  });
+}
+
+export async function listUsage(store: Store): Promise<UsageTotal[]> {
+  const rows = await store.read((db) => db(TABLE).orderBy(["principal", "model"]));
+  return rows.map((row) => ({
+    principal: row.principal,
+    model: row.model,
+    requests: Number(row.requests),
+    promptTokens: Number(row.prompt_tokens),
+    completionTokens: Number(row.completion_tokens),
+    totalTokens: Number(row.total_tokens),
+  }));
+}
