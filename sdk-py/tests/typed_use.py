@@ -2,7 +2,17 @@
 
 from typing_extensions import assert_type
 
-from tenon_sdk import AsyncContext, Client, Context, Memory, MemoryMatch
+from tenon_sdk import (
+    AsyncContext,
+    ChatResult,
+    Client,
+    Context,
+    Memory,
+    MemoryMatch,
+    Node,
+    Operation,
+    SearchHit,
+)
 
 
 def plain(context: Context, client: Client) -> None:
@@ -18,3 +28,17 @@ async def awaited(context: AsyncContext) -> None:
     assert_type(await anext(context.list_memories()), Memory)
     assert_type(await context.stdout.write("text"), int)
     assert_type(context.blocking.forget("id"), int)
+
+
+def plain_services(context: Context, client: Client) -> None:
+    assert_type(context.graph.get_node("id"), Node | None)
+    assert_type(next(context.graph.list_nodes()), Node)
+    assert_type(context.search.keyword("text", corpora=["nodes"]), list[SearchHit])
+    assert_type(client.llm.chat([{"role": "user", "content": "text"}]), ChatResult)
+    context.llm.chat("text")  # type: ignore[union-attr]
+
+
+async def awaited_services(context: AsyncContext) -> None:
+    assert_type(await context.search("text"), list[MemoryMatch])
+    assert_type(await context.graph.create_node("label"), Node)
+    assert_type(await anext(context.operations.watch("id")), Operation)

@@ -7,6 +7,10 @@ from tenon_sdk.jsontext import RawJson
 from tenon_sdk.plugin.context import AsyncContext, Context, current_context
 from tenon_sdk.plugin.definitions import Command, Health, Tool
 from tenon_sdk.plugin.plugin import PROTOCOL_VERSION, Plugin
+from tenon_sdk.services.graph_records import Edge, Node, Subgraph, Template
+from tenon_sdk.services.imports import Document, StartedImport
+from tenon_sdk.services.llm import ChatMessage, ChatResult, Embeddings, TokenUsage
+from tenon_sdk.services.operations import Failure, Operation
 from tenon_sdk.services.records import (
     Belief,
     Episode,
@@ -20,6 +24,7 @@ from tenon_sdk.services.records import (
     Value,
     WorkingMemory,
 )
+from tenon_sdk.services.search import SearchHit
 from tenon_sdk.services.tools import Progress, ToolInfo
 
 __all__ = [
@@ -28,22 +33,35 @@ __all__ = [
     "AsyncContext",
     "Belief",
     "Cancellation",
+    "ChatMessage",
+    "ChatResult",
     "Client",
     "Code",
     "Command",
     "Context",
+    "Document",
+    "Edge",
+    "Embeddings",
     "Episode",
+    "Failure",
     "Goal",
     "Health",
     "Memory",
     "MemoryMatch",
+    "Node",
     "Note",
+    "Operation",
     "Plugin",
     "Progress",
     "Raw",
     "RawJson",
     "Relationship",
+    "SearchHit",
+    "StartedImport",
+    "Subgraph",
+    "Template",
     "TenonError",
+    "TokenUsage",
     "Tool",
     "ToolInfo",
     "TrustAssessment",

@@ -4,11 +4,20 @@ from typing_extensions import Self
 
 from tenon_sdk.home import current_home, operator_address
 from tenon_sdk.services.link import Awaited, Blocking, Connection
+from tenon_sdk.services.llm import Llm
+from tenon_sdk.services.members import Mode
 from tenon_sdk.services.services import Services
 from tenon_sdk.wire.channel import Channel
 
 
-class Client(Services[Blocking]):
+class _ClientServices(Services[Mode]):
+    @property
+    def llm(self) -> Llm[Mode]:
+        """Until a model is configured, its members fail and say which config key to set."""
+        return Llm(self._link)
+
+
+class Client(_ClientServices[Blocking]):
     """Calls the broker from plain code. Threads may share one.
 
     `address` and `token` default to TENON_ADDRESS and TENON_TOKEN, else to the operator's socket of the
@@ -32,7 +41,7 @@ class Client(Services[Blocking]):
         self.close()
 
 
-class AsyncClient(Services[Awaited]):
+class AsyncClient(_ClientServices[Awaited]):
     """A `Client` whose members are awaited, on any asyncio loop."""
 
     def __init__(

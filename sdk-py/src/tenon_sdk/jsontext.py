@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from tenon_sdk.errors import Code, TenonError
+
 JsonObject = dict[str, Any]
 
 
@@ -20,6 +22,14 @@ def stringify(value: object) -> str:
     if isinstance(value, RawJson):
         return value.text.strip()
     return to_json(value, by_alias=True, inf_nan_mode="null").decode()
+
+
+def stringify_argument(name: str, value: object) -> str | None:
+    """None stays None, to leave a field out, and a bad value is refused by name."""
+    try:
+        return None if value is None else stringify(value)
+    except ValueError as error:
+        raise TenonError(Code.INVALID_ARGUMENT, f"The {name} has no JSON form: {error}") from None
 
 
 def wrap_result(text: str) -> str:

@@ -6,9 +6,11 @@ from typing import Any
 from tenon_sdk.cancellation import Cancellation
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.gen.tenon.v1 import plugin_pb2 as pb
+from tenon_sdk.gen.tenon.v1.tools_pb2 import SERVICE_KIND_LLM
 from tenon_sdk.jsontext import JsonObject, parse_object
 from tenon_sdk.plugin.request import OpenRequest, encode
 from tenon_sdk.services.link import Awaited, Blocking, Connection
+from tenon_sdk.services.llm import Llm
 from tenon_sdk.services.members import Mode, Service, member
 from tenon_sdk.services.records import read_field
 from tenon_sdk.services.services import Services
@@ -123,6 +125,12 @@ class BaseContext(Services[Mode]):
     def stack_id(self) -> str | None:
         """The stack that the call works on; outside a call, the active one."""
         return (self._request.call.stack_id or None) if self._link.call_id else self.active_stack_id
+
+    @property
+    def llm(self) -> Llm[Mode] | None:
+        """None in a call that has no model to use. Outside a call, its members fail instead."""
+        is_absent = self._link.call_id and SERVICE_KIND_LLM not in self._request.call.services
+        return None if is_absent else Llm(self._link)
 
     @property
     def thinking_mode(self) -> str | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -12,7 +12,7 @@ import grpc
 from google.protobuf.message import Message
 
 from tenon_sdk.cancellation import Cancellation
-from tenon_sdk.errors import TenonError
+from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.wire.channel import Channel, Response, Rpc
 from tenon_sdk.wire.pipeline import Pipeline
 
@@ -49,6 +49,22 @@ class Link(ABC):
     @abstractmethod
     async def unary(self, rpc: Rpc[Response], request: Message) -> Response: ...
 
+    async def find(self, rpc: Rpc[Response], request: Message) -> Response | None:
+        """None when the item does not exist. A stack that does not exist is still a failure."""
+        try:
+            return await self.unary(rpc, request)
+        except TenonError as error:
+            if error.code == Code.NOT_FOUND and error.reason != "STACK_NOT_FOUND":
+                return None
+            raise
+
+    async def wait(self, rpc: Rpc[Response], request: Message, timeout: float | None) -> Response:
+        """For an RPC that answers when some work has ended. It is given up after `timeout` seconds."""
+        return await self._outcome(self.connection.channel.start_unary(rpc, request, self.call_id), timeout)
+
+    async def upload(self, rpc: Rpc[Response], requests: Iterator[Message]) -> Response:
+        return await self._outcome(self.connection.channel.start_upload(rpc, requests, self.call_id))
+
     async def pages(self, rpc: Rpc[Response], request: Any) -> AsyncGenerator[Response, None]:
         while True:
             page: Any = await self.unary(rpc, request)
@@ -82,6 +98,19 @@ class Link(ABC):
         finally:
             stream.cancel()
 
+    async def _outcome(self, future: "grpc.Future[Response]", timeout: float | None = None) -> Response:
+        inbox = self.inbox()
+        future.add_done_callback(inbox.put)
+        try:
+            if await inbox.get(timeout) is None:
+                message = f"Gave up waiting after {timeout:g} s. The work goes on"
+                raise TenonError(Code.DEADLINE_EXCEEDED, message, may_have_run=True)
+            return future.result()
+        except grpc.RpcError as status:
+            raise self.connection.channel.error_of(status) from None
+        finally:
+            future.cancel()
+
 
 class Blocking(Link):
     """Its coroutines block where others would suspend, so they finish in one step and need no loop."""
@@ -98,16 +127,7 @@ class Awaited(Link):
         return _LoopInbox()
 
     async def unary(self, rpc: Rpc[Response], request: Message) -> Response:
-        inbox = self.inbox()
-        future = self.connection.channel.start_unary(rpc, request, self.call_id)
-        future.add_done_callback(inbox.put)
-        try:
-            await inbox.get()
-            return future.result()
-        except grpc.RpcError as status:
-            raise self.connection.channel.error_of(status) from None
-        finally:
-            future.cancel()
+        return await self._outcome(self.connection.channel.start_unary(rpc, request, self.call_id))
 
 
 class _ThreadInbox(Generic[Item]):

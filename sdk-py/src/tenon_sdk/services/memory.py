@@ -9,7 +9,6 @@ from tenon_sdk.services.records import (
     GoalStatus,
     Memory,
     MemoryKind,
-    MemoryMatch,
     MissingPart,
     Relationship,
     WorkingMemory,
@@ -18,7 +17,6 @@ from tenon_sdk.services.records import (
 )
 from tenon_sdk.wire.channel import Rpc, build
 
-SEARCH = Rpc("MemoryService/SearchMemories", pb.SearchMemoriesResponse)
 LOAD = Rpc("MemoryService/LoadMemory", pb.LoadMemoryResponse)
 GET = Rpc("MemoryService/GetMemory", pb.GetMemoryResponse)
 LIST = Rpc("MemoryService/ListMemories", pb.ListMemoriesResponse)
@@ -31,28 +29,6 @@ FORMATS = {"json": pb.LOAD_FORMAT_JSON, "markdown": pb.LOAD_FORMAT_MARKDOWN}
 
 class StoredMemories(Service[Mode]):
     """Reads and changes what was written. `include_distrusted` is for the operator alone."""
-
-    @member
-    async def search(
-        self,
-        query: str,
-        *,
-        limit: int | None = None,
-        record_types: Sequence[MemoryKind] | None = None,
-        context: str | None = None,
-        stack_id: str | None = None,
-    ) -> list[MemoryMatch]:
-        """The best matches for plain words or a question: 10, unless `limit` says otherwise."""
-        request = build(
-            pb.SearchMemoriesRequest,
-            query=query,
-            limit=limit,
-            record_types=record_types,
-            context=context,
-            stack_id=stack_id,
-        )
-        found = await self._link.unary(SEARCH, request)
-        return [MemoryMatch(to_memory(each.memory), each.content, each.score) for each in found.results]
 
     @member
     async def load(

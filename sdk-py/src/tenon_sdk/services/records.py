@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tenon_sdk.gen.tenon.v1 import memory_pb2 as pb
+from tenon_sdk.jsontext import parse_object
 
 MemoryKind = Literal["episode", "belief", "value", "goal", "note", "relationship", "raw"]
 GoalStatus = Literal["active", "paused", "completed"]
@@ -131,11 +132,18 @@ class WorkingMemory:
 
 
 def to_record(shape: type[Record], *messages: Message, **given: object) -> Record:
-    """A dataclass, with each field that is not given taken from the first message that has it."""
+    """A dataclass, with each field that is not given taken from the first message that has it.
+
+    A message's `NAME_json` is parsed into the field `NAME`.
+    """
     for field in fields(shape):  # type: ignore[arg-type]
-        holder = next((each for each in messages if field.name in each.DESCRIPTOR.fields_by_name), None)
-        if holder is not None and field.name not in given:
-            given[field.name] = read_field(holder, field.name)
+        for message in messages:
+            if field.name in given:
+                break
+            if field.name in message.DESCRIPTOR.fields_by_name:
+                given[field.name] = read_field(message, field.name)
+            elif (as_text := f"{field.name}_json") in message.DESCRIPTOR.fields_by_name:
+                given[field.name] = parse_object(getattr(message, as_text))
     return shape(**given)
 
 

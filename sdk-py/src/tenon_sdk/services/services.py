@@ -1,5 +1,9 @@
+from tenon_sdk.services.graph import Graph
+from tenon_sdk.services.imports import Imports
 from tenon_sdk.services.members import Mode
 from tenon_sdk.services.memory import StoredMemories
+from tenon_sdk.services.operations import Operations
+from tenon_sdk.services.search import Search
 from tenon_sdk.services.tools import ToolCalls
 from tenon_sdk.services.trust import Trust
 from tenon_sdk.services.writes import MemoryWrites
@@ -7,3 +11,20 @@ from tenon_sdk.services.writes import MemoryWrites
 
 class Services(MemoryWrites[Mode], StoredMemories[Mode], Trust[Mode], ToolCalls[Mode]):
     """The members that clients and contexts share."""
+
+    @property
+    def graph(self) -> Graph[Mode]:
+        return Graph(self._link)
+
+    @property
+    def search(self) -> Search[Mode]:
+        """Call it to search memories. Its members also search nodes and imported chunks."""
+        return Search(self._link)
+
+    @property
+    def imports(self) -> Imports[Mode]:
+        return Imports(self._link)
+
+    @property
+    def operations(self) -> Operations[Mode]:
+        return Operations(self._link)

@@ -10,7 +10,7 @@ from typing_extensions import Unpack
 from tenon_sdk.cancellation import Cancellation
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as pb
-from tenon_sdk.jsontext import JsonObject, parse_object, stringify
+from tenon_sdk.jsontext import JsonObject, parse_object, stringify_argument
 from tenon_sdk.services.link import Inbox
 from tenon_sdk.services.members import Mode, Service, member, stream_member
 from tenon_sdk.services.records import to_record
@@ -64,10 +64,7 @@ class ToolCalls(Service[Mode]):
     @member
     async def call(self, tool: str, input: object = None, **options: Unpack[CallOptions]) -> JsonObject:
         """`input` is a dict, a dataclass or a pydantic model. Integers of any size stay exact."""
-        try:
-            input_json = "" if input is None else stringify(input)
-        except ValueError as error:
-            raise TenonError(Code.INVALID_ARGUMENT, f"The input has no JSON form: {error}") from None
+        input_json = stringify_argument("input", input) or "{}"
         return parse_object(await self._call(tool, input_json, **options))
 
     @member
@@ -91,7 +88,7 @@ class ToolCalls(Service[Mode]):
 
     async def _list_tools(self, category: str | None) -> list[ToolInfo]:
         pages = self._link.pages(LIST, build(pb.ListToolsRequest, category=category))
-        return [_to_info(tool) async for page in pages for tool in page.tools]
+        return [to_record(ToolInfo, tool, tool.definition) async for page in pages for tool in page.tools]
 
     async def _call(
         self,
@@ -108,7 +105,7 @@ class ToolCalls(Service[Mode]):
             pb.CallToolRequest,
             tool=tool,
             input_json=input_json,
-            timeout_ms=None if timeout_ms is None else _check_timeout(timeout_ms),
+            timeout_ms=None if timeout_ms is None else check_timeout(timeout_ms),
             stack_id=stack_id,
             thinking_mode=thinking_mode,
             parent_call_id=self._link.call_id or None,
@@ -134,7 +131,7 @@ class ToolCalls(Service[Mode]):
             cancel()
 
 
-def _check_timeout(timeout_ms: float) -> int:
+def check_timeout(timeout_ms: float) -> int:
     if timeout_ms > 0:
         return math.ceil(min(timeout_ms, MAX_UINT32))
     raise TenonError(Code.INVALID_ARGUMENT, f"timeout_ms must be above 0, not {timeout_ms}")
@@ -143,13 +140,3 @@ def _check_timeout(timeout_ms: float) -> int:
 def _unanswered(request: pb.CallToolRequest) -> TenonError:
     message = f"The broker did not answer the call of {request.tool} within {request.timeout_ms} ms"
     return TenonError(Code.DEADLINE_EXCEEDED, message, may_have_run=True)
-
-
-def _to_info(tool: pb.Tool) -> ToolInfo:
-    return to_record(
-        ToolInfo,
-        tool,
-        tool.definition,
-        input_schema=parse_object(tool.definition.input_schema_json),
-        output_schema=parse_object(tool.definition.output_schema_json),
-    )

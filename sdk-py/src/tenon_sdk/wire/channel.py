@@ -71,6 +71,16 @@ class Channel:
         )
         return future
 
+    def start_upload(
+        self, rpc: Rpc[Response], requests: Iterator[Message], call_id: str
+    ) -> "grpc.Future[Response]":
+        """Another thread takes the requests, no faster than the broker reads them."""
+        send: Any = self._open().stream_unary(rpc.path, None, rpc.response.FromString)
+        future: grpc.Future[Response] = send.future(
+            (request.SerializeToString() for request in requests), metadata=self._headers(call_id)
+        )
+        return future
+
     def server_stream(self, rpc: Rpc[Response], request: Message, call_id: str) -> "Stream[Response]":
         send: Any = self._open().unary_stream(rpc.path, None, rpc.response.FromString)
         return Stream(self, send(request.SerializeToString(), metadata=self._headers(call_id)))

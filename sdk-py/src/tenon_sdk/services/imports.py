@@ -1,0 +1,94 @@
+from collections.abc import AsyncGenerator, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from tenon_sdk.errors import Code, TenonError
+from tenon_sdk.gen.tenon.v1 import import_pb2 as pb
+from tenon_sdk.services.members import Mode, Service, member, stream_member
+from tenon_sdk.services.records import to_record
+from tenon_sdk.wire.channel import Rpc, build
+
+IMPORT = Rpc("ImportService/ImportDocument", pb.ImportDocumentResponse)
+GET = Rpc("ImportService/GetDocument", pb.Document)
+LIST = Rpc("ImportService/ListDocuments", pb.ListDocumentsResponse)
+DELETE = Rpc("ImportService/DeleteDocument", pb.DeleteDocumentResponse)
+PIECE_BYTES = 256 * 1024
+
+DocumentFormat = Literal["text", "markdown", "html", "csv", "jsonl", "pdf"]
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    name: str
+    format: DocumentFormat
+    size_bytes: int
+    state: Literal["importing", "ready"]
+    chunk_count: int
+    source: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class StartedImport:
+    document: Document
+    operation_id: str | None
+    """None when the document is ready already."""
+
+
+class Imports(Service[Mode]):
+    """Turns files into chunks that `search` finds."""
+
+    @member
+    async def add(
+        self,
+        name: str,
+        content: str | bytes,
+        *,
+        format: DocumentFormat | None = None,
+        stack_id: str | None = None,
+    ) -> StartedImport:
+        """Stores the content, and queues its indexing. Without `format`, the name's extension decides."""
+        header = build(pb.ImportDocumentRequest, name=name, format=format, stack_id=stack_id)
+        started = await self._link.upload(IMPORT, _pieces(header, _to_bytes(content)))
+        return to_record(StartedImport, started, document=to_record(Document, started.document))
+
+    @member
+    async def get(self, id: str, *, stack_id: str | None = None) -> Document | None:
+        found = await self._link.find(GET, build(pb.GetDocumentRequest, id=id, stack_id=stack_id))
+        return None if found is None else to_record(Document, found)
+
+    @member
+    async def wait(self, id: str, timeout: float | None = None, *, stack_id: str | None = None) -> Document:
+        """The document once it is ready. Fails as its import did, or after `timeout` seconds."""
+        request = build(pb.GetDocumentRequest, id=id, stack_id=stack_id, wait=True)
+        return to_record(Document, await self._link.wait(GET, request, timeout))
+
+    @member
+    async def delete(self, id: str, *, stack_id: str | None = None) -> None:
+        """With its chunks. Only its source and the operator may."""
+        await self._link.unary(DELETE, build(pb.DeleteDocumentRequest, id=id, stack_id=stack_id))
+
+    @stream_member
+    async def list(
+        self, *, page_size: int | None = None, stack_id: str | None = None
+    ) -> AsyncGenerator[Document, None]:
+        """Newest first. Pages are fetched as the loop reaches them."""
+        request = build(pb.ListDocumentsRequest, page_size=page_size, stack_id=stack_id)
+        async for page in self._link.pages(LIST, request):
+            for document in page.documents:
+                yield to_record(Document, document)
+
+
+def _to_bytes(content: str | bytes) -> memoryview:
+    try:
+        return memoryview(content.encode() if isinstance(content, str) else content).cast("B")
+    except (TypeError, ValueError) as error:
+        raise TenonError(Code.INVALID_ARGUMENT, f"The content must be text or bytes: {error}") from None
+
+
+def _pieces(header: pb.ImportDocumentRequest, content: memoryview) -> Iterator[pb.ImportDocumentRequest]:
+    yield header
+    for start in range(0, len(content), PIECE_BYTES):
+        yield pb.ImportDocumentRequest(content=bytes(content[start : start + PIECE_BYTES]))
