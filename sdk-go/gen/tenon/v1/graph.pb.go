@@ -185,10 +185,11 @@ func (x *CreateNodeRequest) GetStackId() string {
 }
 
 type UpdateNodeRequest struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Label      *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
-	TemplateId *string                `protobuf:"bytes,3,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Label *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
+	// Empty takes the template away.
+	TemplateId *string `protobuf:"bytes,3,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
 	// Replaces all of the properties.
 	PropertiesJson *string `protobuf:"bytes,4,opt,name=properties_json,json=propertiesJson,proto3,oneof" json:"properties_json,omitempty"`
 	StackId        *string `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
@@ -262,14 +263,16 @@ func (x *UpdateNodeRequest) GetStackId() string {
 }
 
 type ListNodesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TemplateId    *string                `protobuf:"bytes,1,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
-	Label         *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
-	StackId       *string                `protobuf:"bytes,3,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
-	PageSize      uint32                 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	TemplateId *string                `protobuf:"bytes,1,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
+	Label      *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
+	StackId    *string                `protobuf:"bytes,3,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	PageSize   uint32                 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken  string                 `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also gives what distrusted sources wrote. Only the operator may ask.
+	IncludeDistrusted bool `protobuf:"varint,6,opt,name=include_distrusted,json=includeDistrusted,proto3" json:"include_distrusted,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ListNodesRequest) Reset() {
@@ -335,6 +338,13 @@ func (x *ListNodesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListNodesRequest) GetIncludeDistrusted() bool {
+	if x != nil {
+		return x.IncludeDistrusted
+	}
+	return false
 }
 
 type CountNodesRequest struct {
@@ -644,10 +654,11 @@ func (x *CreateEdgeRequest) GetStackId() string {
 }
 
 type UpdateEdgeRequest struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Label      *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
-	TemplateId *string                `protobuf:"bytes,3,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Label *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
+	// Empty takes the template away.
+	TemplateId *string `protobuf:"bytes,3,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
 	// Replaces all of the properties.
 	PropertiesJson *string `protobuf:"bytes,4,opt,name=properties_json,json=propertiesJson,proto3,oneof" json:"properties_json,omitempty"`
 	StackId        *string `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
@@ -721,16 +732,18 @@ func (x *UpdateEdgeRequest) GetStackId() string {
 }
 
 type ListEdgesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TemplateId    *string                `protobuf:"bytes,1,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
-	Label         *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
-	SourceNodeId  *string                `protobuf:"bytes,3,opt,name=source_node_id,json=sourceNodeId,proto3,oneof" json:"source_node_id,omitempty"`
-	TargetNodeId  *string                `protobuf:"bytes,4,opt,name=target_node_id,json=targetNodeId,proto3,oneof" json:"target_node_id,omitempty"`
-	StackId       *string                `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
-	PageSize      uint32                 `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	TemplateId   *string                `protobuf:"bytes,1,opt,name=template_id,json=templateId,proto3,oneof" json:"template_id,omitempty"`
+	Label        *string                `protobuf:"bytes,2,opt,name=label,proto3,oneof" json:"label,omitempty"`
+	SourceNodeId *string                `protobuf:"bytes,3,opt,name=source_node_id,json=sourceNodeId,proto3,oneof" json:"source_node_id,omitempty"`
+	TargetNodeId *string                `protobuf:"bytes,4,opt,name=target_node_id,json=targetNodeId,proto3,oneof" json:"target_node_id,omitempty"`
+	StackId      *string                `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	PageSize     uint32                 `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken    string                 `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also gives what distrusted sources wrote. Only the operator may ask.
+	IncludeDistrusted bool `protobuf:"varint,8,opt,name=include_distrusted,json=includeDistrusted,proto3" json:"include_distrusted,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ListEdgesRequest) Reset() {
@@ -810,6 +823,13 @@ func (x *ListEdgesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListEdgesRequest) GetIncludeDistrusted() bool {
+	if x != nil {
+		return x.IncludeDistrusted
+	}
+	return false
 }
 
 type CountEdgesRequest struct {
@@ -1129,12 +1149,13 @@ func (x *CreateTemplateRequest) GetStackId() string {
 }
 
 type UpdateTemplateRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          *string                `protobuf:"bytes,2,opt,name=name,proto3,oneof" json:"name,omitempty"`
-	Description   *string                `protobuf:"bytes,3,opt,name=description,proto3,oneof" json:"description,omitempty"`
-	SchemaJson    *string                `protobuf:"bytes,4,opt,name=schema_json,json=schemaJson,proto3,oneof" json:"schema_json,omitempty"`
-	StackId       *string                `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name        *string                `protobuf:"bytes,2,opt,name=name,proto3,oneof" json:"name,omitempty"`
+	Description *string                `protobuf:"bytes,3,opt,name=description,proto3,oneof" json:"description,omitempty"`
+	// What uses the template must fit the new schema.
+	SchemaJson    *string `protobuf:"bytes,4,opt,name=schema_json,json=schemaJson,proto3,oneof" json:"schema_json,omitempty"`
+	StackId       *string `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1205,13 +1226,15 @@ func (x *UpdateTemplateRequest) GetStackId() string {
 }
 
 type ListTemplatesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Type          *string                `protobuf:"bytes,1,opt,name=type,proto3,oneof" json:"type,omitempty"`
-	StackId       *string                `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
-	PageSize      uint32                 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Type      *string                `protobuf:"bytes,1,opt,name=type,proto3,oneof" json:"type,omitempty"`
+	StackId   *string                `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	PageSize  uint32                 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also gives what distrusted sources wrote. Only the operator may ask.
+	IncludeDistrusted bool `protobuf:"varint,5,opt,name=include_distrusted,json=includeDistrusted,proto3" json:"include_distrusted,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ListTemplatesRequest) Reset() {
@@ -1270,6 +1293,13 @@ func (x *ListTemplatesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListTemplatesRequest) GetIncludeDistrusted() bool {
+	if x != nil {
+		return x.IncludeDistrusted
+	}
+	return false
 }
 
 type CountTemplatesRequest struct {
@@ -1377,11 +1407,13 @@ func (x *TemplatePage) GetNextPageToken() string {
 }
 
 type GetGraphItemRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	StackId       *string                `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	StackId *string                `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	// Also gives what distrusted sources wrote. Only the operator may ask.
+	IncludeDistrusted bool `protobuf:"varint,3,opt,name=include_distrusted,json=includeDistrusted,proto3" json:"include_distrusted,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *GetGraphItemRequest) Reset() {
@@ -1426,6 +1458,13 @@ func (x *GetGraphItemRequest) GetStackId() string {
 		return *x.StackId
 	}
 	return ""
+}
+
+func (x *GetGraphItemRequest) GetIncludeDistrusted() bool {
+	if x != nil {
+		return x.IncludeDistrusted
+	}
+	return false
 }
 
 type GetGraphItemsRequest struct {
@@ -1917,7 +1956,7 @@ const file_tenon_v1_graph_proto_rawDesc = "" +
 	"\x06_labelB\x0e\n" +
 	"\f_template_idB\x12\n" +
 	"\x10_properties_jsonB\v\n" +
-	"\t_stack_id\"\xd6\x01\n" +
+	"\t_stack_id\"\x85\x02\n" +
 	"\x10ListNodesRequest\x12$\n" +
 	"\vtemplate_id\x18\x01 \x01(\tH\x00R\n" +
 	"templateId\x88\x01\x01\x12\x19\n" +
@@ -1925,7 +1964,8 @@ const file_tenon_v1_graph_proto_rawDesc = "" +
 	"\bstack_id\x18\x03 \x01(\tH\x02R\astackId\x88\x01\x01\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageTokenB\x0e\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12-\n" +
+	"\x12include_distrusted\x18\x06 \x01(\bR\x11includeDistrustedB\x0e\n" +
 	"\f_template_idB\b\n" +
 	"\x06_labelB\v\n" +
 	"\t_stack_id\"\x9b\x01\n" +
@@ -1974,7 +2014,7 @@ const file_tenon_v1_graph_proto_rawDesc = "" +
 	"\x06_labelB\x0e\n" +
 	"\f_template_idB\x12\n" +
 	"\x10_properties_jsonB\v\n" +
-	"\t_stack_id\"\xd2\x02\n" +
+	"\t_stack_id\"\x81\x03\n" +
 	"\x10ListEdgesRequest\x12$\n" +
 	"\vtemplate_id\x18\x01 \x01(\tH\x00R\n" +
 	"templateId\x88\x01\x01\x12\x19\n" +
@@ -1984,7 +2024,8 @@ const file_tenon_v1_graph_proto_rawDesc = "" +
 	"\bstack_id\x18\x05 \x01(\tH\x04R\astackId\x88\x01\x01\x12\x1b\n" +
 	"\tpage_size\x18\x06 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\a \x01(\tR\tpageTokenB\x0e\n" +
+	"page_token\x18\a \x01(\tR\tpageToken\x12-\n" +
+	"\x12include_distrusted\x18\b \x01(\bR\x11includeDistrustedB\x0e\n" +
 	"\f_template_idB\b\n" +
 	"\x06_labelB\x11\n" +
 	"\x0f_source_node_idB\x11\n" +
@@ -2036,13 +2077,14 @@ const file_tenon_v1_graph_proto_rawDesc = "" +
 	"\x05_nameB\x0e\n" +
 	"\f_descriptionB\x0e\n" +
 	"\f_schema_jsonB\v\n" +
-	"\t_stack_id\"\xa1\x01\n" +
+	"\t_stack_id\"\xd0\x01\n" +
 	"\x14ListTemplatesRequest\x12\x17\n" +
 	"\x04type\x18\x01 \x01(\tH\x00R\x04type\x88\x01\x01\x12\x1e\n" +
 	"\bstack_id\x18\x02 \x01(\tH\x01R\astackId\x88\x01\x01\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageTokenB\a\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12-\n" +
+	"\x12include_distrusted\x18\x05 \x01(\bR\x11includeDistrustedB\a\n" +
 	"\x05_typeB\v\n" +
 	"\t_stack_id\"f\n" +
 	"\x15CountTemplatesRequest\x12\x17\n" +
@@ -2052,10 +2094,11 @@ const file_tenon_v1_graph_proto_rawDesc = "" +
 	"\t_stack_id\"h\n" +
 	"\fTemplatePage\x120\n" +
 	"\ttemplates\x18\x01 \x03(\v2\x12.tenon.v1.TemplateR\ttemplates\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"R\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\x01\n" +
 	"\x13GetGraphItemRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
-	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
+	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01\x12-\n" +
+	"\x12include_distrusted\x18\x03 \x01(\bR\x11includeDistrustedB\v\n" +
 	"\t_stack_id\"U\n" +
 	"\x14GetGraphItemsRequest\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x1e\n" +

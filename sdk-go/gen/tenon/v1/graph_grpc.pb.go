@@ -52,6 +52,7 @@ const (
 //
 // The stack is chosen, and trust applies, as in MemoryService, but with no stack every RPC fails with
 // FAILED_PRECONDITION. Reads need graph.read, and writes graph.write. Lists are oldest first.
+// An id that names nothing visible gives NOT_FOUND.
 // Anyone may link to a node, but only an item's source and the operator change or delete it.
 type GraphServiceClient interface {
 	CreateNode(ctx context.Context, in *CreateNodeRequest, opts ...grpc.CallOption) (*Node, error)
@@ -334,6 +335,7 @@ func (c *graphServiceClient) FindShortestPath(ctx context.Context, in *FindShort
 //
 // The stack is chosen, and trust applies, as in MemoryService, but with no stack every RPC fails with
 // FAILED_PRECONDITION. Reads need graph.read, and writes graph.write. Lists are oldest first.
+// An id that names nothing visible gives NOT_FOUND.
 // Anyone may link to a node, but only an item's source and the operator change or delete it.
 type GraphServiceServer interface {
 	CreateNode(context.Context, *CreateNodeRequest) (*Node, error)

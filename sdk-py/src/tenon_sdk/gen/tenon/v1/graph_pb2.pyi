@@ -54,18 +54,20 @@ class UpdateNodeRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., template_id: _Optional[str] = ..., properties_json: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
 
 class ListNodesRequest(_message.Message):
-    __slots__ = ("template_id", "label", "stack_id", "page_size", "page_token")
+    __slots__ = ("template_id", "label", "stack_id", "page_size", "page_token", "include_distrusted")
     TEMPLATE_ID_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
     template_id: str
     label: str
     stack_id: str
     page_size: int
     page_token: str
-    def __init__(self, template_id: _Optional[str] = ..., label: _Optional[str] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_distrusted: bool
+    def __init__(self, template_id: _Optional[str] = ..., label: _Optional[str] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_distrusted: _Optional[bool] = ...) -> None: ...
 
 class CountNodesRequest(_message.Message):
     __slots__ = ("template_id", "label", "stack_id")
@@ -138,7 +140,7 @@ class UpdateEdgeRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., template_id: _Optional[str] = ..., properties_json: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
 
 class ListEdgesRequest(_message.Message):
-    __slots__ = ("template_id", "label", "source_node_id", "target_node_id", "stack_id", "page_size", "page_token")
+    __slots__ = ("template_id", "label", "source_node_id", "target_node_id", "stack_id", "page_size", "page_token", "include_distrusted")
     TEMPLATE_ID_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     SOURCE_NODE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -146,6 +148,7 @@ class ListEdgesRequest(_message.Message):
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
     template_id: str
     label: str
     source_node_id: str
@@ -153,7 +156,8 @@ class ListEdgesRequest(_message.Message):
     stack_id: str
     page_size: int
     page_token: str
-    def __init__(self, template_id: _Optional[str] = ..., label: _Optional[str] = ..., source_node_id: _Optional[str] = ..., target_node_id: _Optional[str] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_distrusted: bool
+    def __init__(self, template_id: _Optional[str] = ..., label: _Optional[str] = ..., source_node_id: _Optional[str] = ..., target_node_id: _Optional[str] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_distrusted: _Optional[bool] = ...) -> None: ...
 
 class CountEdgesRequest(_message.Message):
     __slots__ = ("template_id", "label", "source_node_id", "target_node_id", "stack_id")
@@ -228,16 +232,18 @@ class UpdateTemplateRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., schema_json: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
 
 class ListTemplatesRequest(_message.Message):
-    __slots__ = ("type", "stack_id", "page_size", "page_token")
+    __slots__ = ("type", "stack_id", "page_size", "page_token", "include_distrusted")
     TYPE_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
     type: str
     stack_id: str
     page_size: int
     page_token: str
-    def __init__(self, type: _Optional[str] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_distrusted: bool
+    def __init__(self, type: _Optional[str] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_distrusted: _Optional[bool] = ...) -> None: ...
 
 class CountTemplatesRequest(_message.Message):
     __slots__ = ("type", "stack_id")
@@ -256,12 +262,14 @@ class TemplatePage(_message.Message):
     def __init__(self, templates: _Optional[_Iterable[_Union[Template, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class GetGraphItemRequest(_message.Message):
-    __slots__ = ("id", "stack_id")
+    __slots__ = ("id", "stack_id", "include_distrusted")
     ID_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
     id: str
     stack_id: str
-    def __init__(self, id: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
+    include_distrusted: bool
+    def __init__(self, id: _Optional[str] = ..., stack_id: _Optional[str] = ..., include_distrusted: _Optional[bool] = ...) -> None: ...
 
 class GetGraphItemsRequest(_message.Message):
     __slots__ = ("ids", "stack_id")
