@@ -9,9 +9,11 @@ import { Archive } from "./archive/archive.js";
 import { claimHome } from "./claim-home.js";
 import { Config } from "./config/config.js";
 import { openDaemonLog } from "./daemon-log.js";
+import { Graph } from "./graph/graph.js";
 import { adminService } from "./grpc/admin.js";
 import { archiveService } from "./grpc/archive.js";
 import { asOperator, byLaunchToken } from "./grpc/authentication.js";
+import { graphService } from "./grpc/graph.js";
 import { type Load, memoryService } from "./grpc/memory.js";
 import { pluginProtocol } from "./grpc/plugin-protocol.js";
 import { listen } from "./grpc/server.js";
@@ -81,6 +83,7 @@ async function serve(
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks);
   const memories = new Memories(store, stacks, trust);
+  const graph = new Graph({ store, stacks, trust, limits });
   const archive = await Archive.open({
     store,
     stacks,
@@ -91,7 +94,7 @@ async function serve(
   const registry = new ToolRegistry(log);
   const tokens = new LaunchTokens<Link>();
   const children = new Children(join(home.runDir, "children"), limits, log);
-  const offered = [ServiceKind.MEMORY, ServiceKind.TRUST, ServiceKind.TOOLS];
+  const offered = [ServiceKind.MEMORY, ServiceKind.TRUST, ServiceKind.GRAPH, ServiceKind.TOOLS];
   const address = `unix://${home.pluginSocket}`;
   const parts = {
     home,
@@ -152,7 +155,12 @@ async function serve(
       askPlugins: (stackId, ownJson) => loadParts.ask(context, stackId, ownJson),
     });
 
-  const shared = [toolService(dispatcher, limits), memoryService(memories, load), trustService(trust)];
+  const shared = [
+    toolService(dispatcher, limits),
+    memoryService(memories, load),
+    trustService(trust),
+    graphService(graph),
+  ];
   const services = [
     ...shared,
     pluginProtocol(),

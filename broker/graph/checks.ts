@@ -17,7 +17,9 @@ export interface ElementFields {
   readonly propertiesJson?: string | undefined;
 }
 
-type TemplateFields = { readonly [Name in "name" | "type" | "description" | "schemaJson"]?: string | undefined };
+type TemplateFields = {
+  readonly [Name in "name" | "type" | "description" | "schemaJson"]?: string | undefined;
+};
 
 export function checkElementFields({ label, propertiesJson }: ElementFields): void {
   const checks = new FieldChecks();

@@ -45,9 +45,18 @@ interface Side {
 const OPPOSITE = { out: "in", in: "out", both: "both" } as const;
 
 /** Searches from both ends, a whole level at a time, so the first node that both reach is on a shortest path. */
-export async function shortestPath(walk: Walk, from: string, to: string, direction: Direction): Promise<Route> {
+export async function shortestPath(
+  walk: Walk,
+  from: string,
+  to: string,
+  direction: Direction,
+): Promise<Route> {
   const ahead: Side = { direction, reached: new Map([[from, undefined]]), frontier: [from] };
-  const behind: Side = { direction: OPPOSITE[direction], reached: new Map([[to, undefined]]), frontier: [to] };
+  const behind: Side = {
+    direction: OPPOSITE[direction],
+    reached: new Map([[to, undefined]]),
+    frontier: [to],
+  };
   let meeting = from === to ? from : undefined;
   while (meeting === undefined) {
     const [side, other] = ahead.frontier.length <= behind.frontier.length ? [ahead, behind] : [behind, ahead];

@@ -23,6 +23,8 @@ export async function insertRows(db: Knex, table: string, rows: readonly object[
 }
 
 /** A column holds users' text as a JSON string, because SQL text cannot be relied on to hold NUL. */
+export function toColumn(text: string): string;
+export function toColumn(text: string | undefined): string | null;
 export function toColumn(text: string | undefined): string | null {
   return text === undefined ? null : JSON.stringify(text);
 }
