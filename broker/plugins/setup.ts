@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { create } from "@bufbuild/protobuf";
 import { type PluginContext, PluginContextSchema } from "#gen/plugin";
+import type { ServiceKind } from "#gen/tools";
 import { Code, TenonError, type Violation } from "#sdk/errors";
 import type { Config } from "../config/config.js";
 import type { Home } from "../home.js";
@@ -16,6 +17,7 @@ export interface SetupParts {
   readonly config: Config;
   readonly stacks: Stacks;
   readonly coreId: string;
+  services(): ServiceKind[];
 }
 
 /** What the operator gives one plugin: its data directory, config and secrets. */
@@ -47,6 +49,7 @@ export class PluginSetup {
       secrets: this.secrets.resolve(settings.secrets),
       settingsJson: config.settingsJson,
       maxPayloadBytes: config.limits.maxPayloadBytes,
+      services: this.#parts.services(),
     });
   }
 

@@ -1,6 +1,7 @@
 import { currentHomeRoot, operatorAddress, socketsOf } from "./home.js";
 import type { JsonObject } from "./json.js";
 import { Connection } from "./services/connection.js";
+import type { Llm } from "./services/llm.js";
 import { Services } from "./services/services.js";
 import type { CallOptions, ListToolsOptions, ToolInfo } from "./services/tools.js";
 
@@ -28,6 +29,11 @@ export class Client extends Services {
   constructor(connection: Connection) {
     super(connection, "");
     this.#connection = connection;
+  }
+
+  /** Until a model is configured, its members fail and name the config key to set. */
+  get llm(): Llm {
+    return this.models;
   }
 
   /** A bigint in the input is written exactly. To read such numbers exactly, use `callJson`. */

@@ -1,9 +1,14 @@
 import { create } from "@bufbuild/protobuf";
 import { Code, TenonError } from "../errors.js";
 import type { PluginContext as ContextMessage, Execute, RunCommand } from "../gen/tenon/v1/plugin_pb.js";
-import { type ToolExecutionContext, ToolExecutionContextSchema } from "../gen/tenon/v1/tools_pb.js";
+import {
+  ServiceKind,
+  type ToolExecutionContext,
+  ToolExecutionContextSchema,
+} from "../gen/tenon/v1/tools_pb.js";
 import { type JsonObject, parseObject } from "../json.js";
 import type { Connection } from "../services/connection.js";
+import type { Llm } from "../services/llm.js";
 import { Services } from "../services/services.js";
 import { createLogger, type Logger } from "./log.js";
 import type { OpenRequest } from "./request.js";
@@ -84,6 +89,11 @@ export class PluginContext extends Services {
   /** The broker's settings for all tools. */
   get settings(): Readonly<JsonObject> {
     return this.#runtime.environment.settings;
+  }
+
+  /** Absent until a model is configured. */
+  get llm(): Llm | undefined {
+    return this.#runtime.environment.message.services.includes(ServiceKind.LLM) ? this.models : undefined;
   }
 
   get log(): Logger {

@@ -1,3 +1,4 @@
+import type { DescService } from "@bufbuild/protobuf";
 import { MemoryService } from "../gen/tenon/v1/memory_pb.js";
 import { ToolService } from "../gen/tenon/v1/tools_pb.js";
 import { TrustService } from "../gen/tenon/v1/trust_pb.js";
@@ -13,14 +14,20 @@ export class Connection {
   readonly tools: Stub<typeof ToolService>;
   readonly pipeline: Pipeline;
   readonly memoryWriter: MemoryWriter;
+  readonly #stubs = new Map<DescService, unknown>();
 
   constructor(address: string, options: ChannelOptions) {
     this.channel = new Channel(address, options);
-    this.memory = this.channel.stub(MemoryService);
-    this.trust = this.channel.stub(TrustService);
-    this.tools = this.channel.stub(ToolService);
+    this.memory = this.stub(MemoryService);
+    this.trust = this.stub(TrustService);
+    this.tools = this.stub(ToolService);
     this.pipeline = new Pipeline(this.tools);
     this.memoryWriter = new MemoryWriter(this.memory);
+  }
+
+  stub<Service extends DescService>(service: Service): Stub<Service> {
+    if (!this.#stubs.has(service)) this.#stubs.set(service, this.channel.stub(service));
+    return this.#stubs.get(service) as Stub<Service>;
   }
 
   close(): void {

@@ -2,22 +2,16 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { MemoryRecordSchema } from "../gen/tenon/v1/memory_pb.js";
 import type { RpcOptions } from "../wire/channel.js";
 import type { Connection } from "./connection.js";
+import { Graph } from "./graph.js";
+import { Imports } from "./imports.js";
+import { Llm } from "./llm.js";
 import { type LoadOptions, loadMemory, type WorkingMemory } from "./load.js";
+import { Operations } from "./operations.js";
 import { allPages, pages } from "./pages.js";
-import {
-  type Memory,
-  type MemoryKind,
-  type MemoryMatch,
-  type TrustAssessment,
-  toAssessment,
-  toMemory,
-} from "./records.js";
+import { type Memory, type MemoryKind, type TrustAssessment, toAssessment, toMemory } from "./records.js";
+import { Scope, type StackOptions } from "./scope.js";
+import { createSearch, type Search } from "./search.js";
 import { ToolCaller } from "./tools.js";
-
-export interface StackOptions {
-  /** By default, the stack of the call being handled, else the active one. */
-  stackId?: string;
-}
 
 export interface WriteOptions extends StackOptions {
   tags?: string[];
@@ -53,6 +47,28 @@ export class Services {
   get tools(): ToolCaller {
     this.#tools ??= new ToolCaller(this.#connection, this.#callId);
     return this.#tools;
+  }
+
+  get graph(): Graph {
+    return new Graph(this.#scope);
+  }
+
+  /** Call it to search memories; its members search graph nodes and imported chunks too. */
+  get search(): Search {
+    return createSearch(this.#scope);
+  }
+
+  get imports(): Imports {
+    return new Imports(this.#scope);
+  }
+
+  get operations(): Operations {
+    return new Operations(this.#scope);
+  }
+
+  /** @internal A client always has `llm`, and a plugin only where a model is configured. */
+  protected get models(): Llm {
+    return new Llm(this.#scope);
   }
 
   episode(
@@ -107,17 +123,6 @@ export class Services {
 
   raw(content: string, options: WriteOptions = {}): Written {
     return this.#write({ case: "raw", value: { content } }, options);
-  }
-
-  /** The best matches for plain words or a question: 10, unless `limit` says otherwise. */
-  async search(
-    query: string,
-    options: StackOptions & { limit?: number; recordTypes?: MemoryKind[]; context?: string } = {},
-  ): Promise<MemoryMatch[]> {
-    const { results } = await this.#connection.memory.searchMemories({ ...options, query }, this.#rpc);
-    return results.flatMap(({ memory, content, score }) =>
-      memory ? [{ memory: toMemory(memory), content, score }] : [],
-    );
   }
 
   /** The most useful memories and the plugins' parts that fit a budget of tokens, as text for a prompt. */
@@ -211,6 +216,10 @@ export class Services {
       (pageToken) => this.#connection.trust.getTrustHistory({ ...options, entity, pageToken }, this.#rpc),
       (page) => page.assessments.map(toAssessment),
     );
+  }
+
+  get #scope(): Scope {
+    return new Scope(this.#connection, this.#callId);
   }
 
   get #rpc(): RpcOptions {

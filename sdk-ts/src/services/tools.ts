@@ -1,11 +1,12 @@
 import { create } from "@bufbuild/protobuf";
 import { Code, TenonError } from "../errors.js";
 import { CallToolRequestSchema, type Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
-import { type JsonObject, stringify } from "../json.js";
+import type { JsonObject } from "../json.js";
 import { MAX_UINT32 } from "../wire/method.js";
 import type { Connection } from "./connection.js";
 import { allPages } from "./pages.js";
 import type { CallObserver } from "./pipeline.js";
+import { jsonOf } from "./scope.js";
 
 export type { ToolInfo };
 
@@ -39,7 +40,7 @@ export class ToolCaller {
     input: object = {},
     options: CallOptions = {},
   ): Promise<Output> {
-    return JSON.parse(await this.#send(tool, inputJsonOf(input), options));
+    return JSON.parse(await this.#send(tool, jsonOf(input), options));
   }
 
   /** JSON text in and out, both unchanged. */
@@ -80,14 +81,6 @@ export class ToolCaller {
     if (thinkingMode !== undefined) request.thinkingMode = checkText("thinkingMode", thinkingMode);
     if (timeoutMs !== undefined) request.timeoutMs = checkTimeout(timeoutMs);
     return this.#connection.pipeline.call(request, options);
-  }
-}
-
-function inputJsonOf(input: object): string {
-  try {
-    return stringify(input);
-  } catch (error) {
-    throw TenonError.from(error, Code.InvalidArgument);
   }
 }
 

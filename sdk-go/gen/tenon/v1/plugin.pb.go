@@ -661,8 +661,10 @@ type PluginContext struct {
 	SettingsJson string `protobuf:"bytes,7,opt,name=settings_json,json=settingsJson,proto3" json:"settings_json,omitempty"`
 	// The largest input or output of one call.
 	MaxPayloadBytes uint32 `protobuf:"varint,8,opt,name=max_payload_bytes,json=maxPayloadBytes,proto3" json:"max_payload_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ToolExecutionContext, for what the plugin does outside a call.
+	Services      []ServiceKind `protobuf:"varint,9,rep,packed,name=services,proto3,enum=tenon.v1.ServiceKind" json:"services,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PluginContext) Reset() {
@@ -749,6 +751,13 @@ func (x *PluginContext) GetMaxPayloadBytes() uint32 {
 		return x.MaxPayloadBytes
 	}
 	return 0
+}
+
+func (x *PluginContext) GetServices() []ServiceKind {
+	if x != nil {
+		return x.Services
+	}
+	return nil
 }
 
 type Registration struct {
@@ -1376,7 +1385,7 @@ const file_tenon_v1_plugin_proto_rawDesc = "" +
 	"\x11max_receive_bytes\x18\x06 \x01(\rH\x00R\x0fmaxReceiveBytes\x88\x01\x01B\x14\n" +
 	"\x12_max_receive_bytes\"=\n" +
 	"\bActivate\x121\n" +
-	"\acontext\x18\x01 \x01(\v2\x17.tenon.v1.PluginContextR\acontext\"\x93\x03\n" +
+	"\acontext\x18\x01 \x01(\v2\x17.tenon.v1.PluginContextR\acontext\"\xc6\x03\n" +
 	"\rPluginContext\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x1f\n" +
 	"\vplugin_name\x18\x02 \x01(\tR\n" +
@@ -1387,7 +1396,8 @@ const file_tenon_v1_plugin_proto_rawDesc = "" +
 	"configJson\x12>\n" +
 	"\asecrets\x18\x06 \x03(\v2$.tenon.v1.PluginContext.SecretsEntryR\asecrets\x12#\n" +
 	"\rsettings_json\x18\a \x01(\tR\fsettingsJson\x12*\n" +
-	"\x11max_payload_bytes\x18\b \x01(\rR\x0fmaxPayloadBytes\x1a:\n" +
+	"\x11max_payload_bytes\x18\b \x01(\rR\x0fmaxPayloadBytes\x121\n" +
+	"\bservices\x18\t \x03(\x0e2\x15.tenon.v1.ServiceKindR\bservices\x1a:\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x12\n" +
@@ -1470,8 +1480,9 @@ var file_tenon_v1_plugin_proto_goTypes = []any{
 	nil,                          // 18: tenon.v1.PluginContext.SecretsEntry
 	(*Failure)(nil),              // 19: tenon.v1.Failure
 	(*Progress)(nil),             // 20: tenon.v1.Progress
-	(*ToolDefinition)(nil),       // 21: tenon.v1.ToolDefinition
-	(*ToolExecutionContext)(nil), // 22: tenon.v1.ToolExecutionContext
+	(ServiceKind)(0),             // 21: tenon.v1.ServiceKind
+	(*ToolDefinition)(nil),       // 22: tenon.v1.ToolDefinition
+	(*ToolExecutionContext)(nil), // 23: tenon.v1.ToolExecutionContext
 }
 var file_tenon_v1_plugin_proto_depIdxs = []int32{
 	2,  // 0: tenon.v1.BrokerBatch.messages:type_name -> tenon.v1.BrokerMessage
@@ -1493,18 +1504,19 @@ var file_tenon_v1_plugin_proto_depIdxs = []int32{
 	16, // 16: tenon.v1.PluginMessage.command_output:type_name -> tenon.v1.CommandOutput
 	6,  // 17: tenon.v1.Activate.context:type_name -> tenon.v1.PluginContext
 	18, // 18: tenon.v1.PluginContext.secrets:type_name -> tenon.v1.PluginContext.SecretsEntry
-	21, // 19: tenon.v1.Registration.tools:type_name -> tenon.v1.ToolDefinition
-	8,  // 20: tenon.v1.Registration.commands:type_name -> tenon.v1.Command
-	22, // 21: tenon.v1.Execute.context:type_name -> tenon.v1.ToolExecutionContext
-	22, // 22: tenon.v1.OnLoad.context:type_name -> tenon.v1.ToolExecutionContext
-	22, // 23: tenon.v1.RunCommand.context:type_name -> tenon.v1.ToolExecutionContext
-	1,  // 24: tenon.v1.PluginProtocol.Attach:input_type -> tenon.v1.PluginBatch
-	0,  // 25: tenon.v1.PluginProtocol.Attach:output_type -> tenon.v1.BrokerBatch
-	25, // [25:26] is the sub-list for method output_type
-	24, // [24:25] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	21, // 19: tenon.v1.PluginContext.services:type_name -> tenon.v1.ServiceKind
+	22, // 20: tenon.v1.Registration.tools:type_name -> tenon.v1.ToolDefinition
+	8,  // 21: tenon.v1.Registration.commands:type_name -> tenon.v1.Command
+	23, // 22: tenon.v1.Execute.context:type_name -> tenon.v1.ToolExecutionContext
+	23, // 23: tenon.v1.OnLoad.context:type_name -> tenon.v1.ToolExecutionContext
+	23, // 24: tenon.v1.RunCommand.context:type_name -> tenon.v1.ToolExecutionContext
+	1,  // 25: tenon.v1.PluginProtocol.Attach:input_type -> tenon.v1.PluginBatch
+	0,  // 26: tenon.v1.PluginProtocol.Attach:output_type -> tenon.v1.BrokerBatch
+	26, // [26:27] is the sub-list for method output_type
+	25, // [25:26] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_plugin_proto_init() }

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as tenon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/plugin.proto\x12\x08tenon.v1\x1a\x14tenon/v1/tools.proto\"8\n\x0b\x42rokerBatch\x12)\n\x08messages\x18\x01 \x03(\x0b\x32\x17.tenon.v1.BrokerMessage\"8\n\x0bPluginBatch\x12)\n\x08messages\x18\x01 \x03(\x0b\x32\x17.tenon.v1.PluginMessage\"\x9f\x03\n\rBrokerMessage\x12\n\n\x02id\x18\x01 \x01(\r\x12&\n\x08\x61\x63tivate\x18\x02 \x01(\x0b\x32\x12.tenon.v1.ActivateH\x00\x12$\n\x07\x65xecute\x18\x03 \x01(\x0b\x32\x11.tenon.v1.ExecuteH\x00\x12\"\n\x06\x63\x61ncel\x18\x04 \x01(\x0b\x32\x10.tenon.v1.CancelH\x00\x12-\n\x0chealth_check\x18\x05 \x01(\x0b\x32\x15.tenon.v1.HealthCheckH\x00\x12#\n\x07on_load\x18\x06 \x01(\x0b\x32\x10.tenon.v1.OnLoadH\x00\x12\'\n\ton_status\x18\x07 \x01(\x0b\x32\x12.tenon.v1.OnStatusH\x00\x12+\n\x0brun_command\x18\x08 \x01(\x0b\x32\x14.tenon.v1.RunCommandH\x00\x12*\n\ndeactivate\x18\t \x01(\x0b\x32\x14.tenon.v1.DeactivateH\x00\x12\x32\n\x0f\x63ontext_changed\x18\n \x01(\x0b\x32\x17.tenon.v1.PluginContextH\x00\x42\x06\n\x04\x62ody\"\xcc\x02\n\rPluginMessage\x12\n\n\x02id\x18\x01 \x01(\r\x12 \n\x05hello\x18\x02 \x01(\x0b\x32\x0f.tenon.v1.HelloH\x00\x12.\n\x0cregistration\x18\x03 \x01(\x0b\x32\x16.tenon.v1.RegistrationH\x00\x12\x15\n\x0bresult_json\x18\x04 \x01(\tH\x00\x12$\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x11.tenon.v1.FailureH\x00\x12&\n\x08progress\x18\x06 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x12(\n\x06health\x18\x07 \x01(\x0b\x32\x16.tenon.v1.PluginHealthH\x00\x12\x31\n\x0e\x63ommand_output\x18\x08 \x01(\x0b\x32\x17.tenon.v1.CommandOutputH\x00\x12\x13\n\texit_code\x18\t \x01(\x05H\x00\x42\x06\n\x04\x62ody\"\xa1\x01\n\x05Hello\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x18\n\x10protocol_version\x18\x03 \x01(\r\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x05 \x03(\t\x12\x1e\n\x11max_receive_bytes\x18\x06 \x01(\rH\x00\x88\x01\x01\x42\x14\n\x12_max_receive_bytes\"4\n\x08\x41\x63tivate\x12(\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x17.tenon.v1.PluginContext\"\xa7\x02\n\rPluginContext\x12\x0f\n\x07\x63ore_id\x18\x01 \x01(\t\x12\x13\n\x0bplugin_name\x18\x02 \x01(\t\x12\x1c\n\x0f\x61\x63tive_stack_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08\x64\x61ta_dir\x18\x04 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x05 \x01(\t\x12\x35\n\x07secrets\x18\x06 \x03(\x0b\x32$.tenon.v1.PluginContext.SecretsEntry\x12\x15\n\rsettings_json\x18\x07 \x01(\t\x12\x19\n\x11max_payload_bytes\x18\x08 \x01(\r\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x12\n\x10_active_stack_id\"\x8e\x01\n\x0cRegistration\x12\'\n\x05tools\x18\x01 \x03(\x0b\x32\x18.tenon.v1.ToolDefinition\x12#\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x11.tenon.v1.Command\x12\x1c\n\x0fmax_concurrency\x18\x03 \x01(\rH\x00\x88\x01\x01\x42\x12\n\x10_max_concurrency\"(\n\x07\x43ommand\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07summary\x18\x02 \x01(\t\"o\n\x07\x45xecute\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12/\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x1e.tenon.v1.ToolExecutionContext\"\x1c\n\x06\x43\x61ncel\x12\x12\n\nrequest_id\x18\x01 \x01(\r\"\r\n\x0bHealthCheck\"F\n\x0cPluginHealth\x12\x0f\n\x07healthy\x18\x01 \x01(\x08\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x14\n\x0c\x64\x65tails_json\x18\x03 \x01(\t\"L\n\x06OnLoad\x12\x11\n\tload_json\x18\x01 \x01(\t\x12/\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x1e.tenon.v1.ToolExecutionContext\"\x1f\n\x08OnStatus\x12\x13\n\x0bstatus_json\x18\x01 \x01(\t\"t\n\nRunCommand\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x61rgs\x18\x02 \x03(\t\x12\x19\n\x11working_directory\x18\x03 \x01(\t\x12/\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x1e.tenon.v1.ToolExecutionContext\"/\n\rCommandOutput\x12\x0e\n\x06stdout\x18\x01 \x01(\x0c\x12\x0e\n\x06stderr\x18\x02 \x01(\x0c\"\x0c\n\nDeactivate2L\n\x0ePluginProtocol\x12:\n\x06\x41ttach\x12\x15.tenon.v1.PluginBatch\x1a\x15.tenon.v1.BrokerBatch(\x01\x30\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/plugin.proto\x12\x08tenon.v1\x1a\x14tenon/v1/tools.proto\"8\n\x0b\x42rokerBatch\x12)\n\x08messages\x18\x01 \x03(\x0b\x32\x17.tenon.v1.BrokerMessage\"8\n\x0bPluginBatch\x12)\n\x08messages\x18\x01 \x03(\x0b\x32\x17.tenon.v1.PluginMessage\"\x9f\x03\n\rBrokerMessage\x12\n\n\x02id\x18\x01 \x01(\r\x12&\n\x08\x61\x63tivate\x18\x02 \x01(\x0b\x32\x12.tenon.v1.ActivateH\x00\x12$\n\x07\x65xecute\x18\x03 \x01(\x0b\x32\x11.tenon.v1.ExecuteH\x00\x12\"\n\x06\x63\x61ncel\x18\x04 \x01(\x0b\x32\x10.tenon.v1.CancelH\x00\x12-\n\x0chealth_check\x18\x05 \x01(\x0b\x32\x15.tenon.v1.HealthCheckH\x00\x12#\n\x07on_load\x18\x06 \x01(\x0b\x32\x10.tenon.v1.OnLoadH\x00\x12\'\n\ton_status\x18\x07 \x01(\x0b\x32\x12.tenon.v1.OnStatusH\x00\x12+\n\x0brun_command\x18\x08 \x01(\x0b\x32\x14.tenon.v1.RunCommandH\x00\x12*\n\ndeactivate\x18\t \x01(\x0b\x32\x14.tenon.v1.DeactivateH\x00\x12\x32\n\x0f\x63ontext_changed\x18\n \x01(\x0b\x32\x17.tenon.v1.PluginContextH\x00\x42\x06\n\x04\x62ody\"\xcc\x02\n\rPluginMessage\x12\n\n\x02id\x18\x01 \x01(\r\x12 \n\x05hello\x18\x02 \x01(\x0b\x32\x0f.tenon.v1.HelloH\x00\x12.\n\x0cregistration\x18\x03 \x01(\x0b\x32\x16.tenon.v1.RegistrationH\x00\x12\x15\n\x0bresult_json\x18\x04 \x01(\tH\x00\x12$\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x11.tenon.v1.FailureH\x00\x12&\n\x08progress\x18\x06 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x12(\n\x06health\x18\x07 \x01(\x0b\x32\x16.tenon.v1.PluginHealthH\x00\x12\x31\n\x0e\x63ommand_output\x18\x08 \x01(\x0b\x32\x17.tenon.v1.CommandOutputH\x00\x12\x13\n\texit_code\x18\t \x01(\x05H\x00\x42\x06\n\x04\x62ody\"\xa1\x01\n\x05Hello\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x18\n\x10protocol_version\x18\x03 \x01(\r\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x05 \x03(\t\x12\x1e\n\x11max_receive_bytes\x18\x06 \x01(\rH\x00\x88\x01\x01\x42\x14\n\x12_max_receive_bytes\"4\n\x08\x41\x63tivate\x12(\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x17.tenon.v1.PluginContext\"\xd0\x02\n\rPluginContext\x12\x0f\n\x07\x63ore_id\x18\x01 \x01(\t\x12\x13\n\x0bplugin_name\x18\x02 \x01(\t\x12\x1c\n\x0f\x61\x63tive_stack_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08\x64\x61ta_dir\x18\x04 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x05 \x01(\t\x12\x35\n\x07secrets\x18\x06 \x03(\x0b\x32$.tenon.v1.PluginContext.SecretsEntry\x12\x15\n\rsettings_json\x18\x07 \x01(\t\x12\x19\n\x11max_payload_bytes\x18\x08 \x01(\r\x12\'\n\x08services\x18\t \x03(\x0e\x32\x15.tenon.v1.ServiceKind\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x12\n\x10_active_stack_id\"\x8e\x01\n\x0cRegistration\x12\'\n\x05tools\x18\x01 \x03(\x0b\x32\x18.tenon.v1.ToolDefinition\x12#\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x11.tenon.v1.Command\x12\x1c\n\x0fmax_concurrency\x18\x03 \x01(\rH\x00\x88\x01\x01\x42\x12\n\x10_max_concurrency\"(\n\x07\x43ommand\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07summary\x18\x02 \x01(\t\"o\n\x07\x45xecute\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12/\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x1e.tenon.v1.ToolExecutionContext\"\x1c\n\x06\x43\x61ncel\x12\x12\n\nrequest_id\x18\x01 \x01(\r\"\r\n\x0bHealthCheck\"F\n\x0cPluginHealth\x12\x0f\n\x07healthy\x18\x01 \x01(\x08\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x14\n\x0c\x64\x65tails_json\x18\x03 \x01(\t\"L\n\x06OnLoad\x12\x11\n\tload_json\x18\x01 \x01(\t\x12/\n\x07\x63ontext\x18\x02 \x01(\x0b\x32\x1e.tenon.v1.ToolExecutionContext\"\x1f\n\x08OnStatus\x12\x13\n\x0bstatus_json\x18\x01 \x01(\t\"t\n\nRunCommand\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x61rgs\x18\x02 \x03(\t\x12\x19\n\x11working_directory\x18\x03 \x01(\t\x12/\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x1e.tenon.v1.ToolExecutionContext\"/\n\rCommandOutput\x12\x0e\n\x06stdout\x18\x01 \x01(\x0c\x12\x0e\n\x06stderr\x18\x02 \x01(\x0c\"\x0c\n\nDeactivate2L\n\x0ePluginProtocol\x12:\n\x06\x41ttach\x12\x15.tenon.v1.PluginBatch\x1a\x15.tenon.v1.BrokerBatch(\x01\x30\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,31 +48,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ACTIVATE']._serialized_start=1090
   _globals['_ACTIVATE']._serialized_end=1142
   _globals['_PLUGINCONTEXT']._serialized_start=1145
-  _globals['_PLUGINCONTEXT']._serialized_end=1440
-  _globals['_PLUGINCONTEXT_SECRETSENTRY']._serialized_start=1374
-  _globals['_PLUGINCONTEXT_SECRETSENTRY']._serialized_end=1420
-  _globals['_REGISTRATION']._serialized_start=1443
-  _globals['_REGISTRATION']._serialized_end=1585
-  _globals['_COMMAND']._serialized_start=1587
-  _globals['_COMMAND']._serialized_end=1627
-  _globals['_EXECUTE']._serialized_start=1629
-  _globals['_EXECUTE']._serialized_end=1740
-  _globals['_CANCEL']._serialized_start=1742
-  _globals['_CANCEL']._serialized_end=1770
-  _globals['_HEALTHCHECK']._serialized_start=1772
-  _globals['_HEALTHCHECK']._serialized_end=1785
-  _globals['_PLUGINHEALTH']._serialized_start=1787
-  _globals['_PLUGINHEALTH']._serialized_end=1857
-  _globals['_ONLOAD']._serialized_start=1859
-  _globals['_ONLOAD']._serialized_end=1935
-  _globals['_ONSTATUS']._serialized_start=1937
-  _globals['_ONSTATUS']._serialized_end=1968
-  _globals['_RUNCOMMAND']._serialized_start=1970
-  _globals['_RUNCOMMAND']._serialized_end=2086
-  _globals['_COMMANDOUTPUT']._serialized_start=2088
-  _globals['_COMMANDOUTPUT']._serialized_end=2135
-  _globals['_DEACTIVATE']._serialized_start=2137
-  _globals['_DEACTIVATE']._serialized_end=2149
-  _globals['_PLUGINPROTOCOL']._serialized_start=2151
-  _globals['_PLUGINPROTOCOL']._serialized_end=2227
+  _globals['_PLUGINCONTEXT']._serialized_end=1481
+  _globals['_PLUGINCONTEXT_SECRETSENTRY']._serialized_start=1415
+  _globals['_PLUGINCONTEXT_SECRETSENTRY']._serialized_end=1461
+  _globals['_REGISTRATION']._serialized_start=1484
+  _globals['_REGISTRATION']._serialized_end=1626
+  _globals['_COMMAND']._serialized_start=1628
+  _globals['_COMMAND']._serialized_end=1668
+  _globals['_EXECUTE']._serialized_start=1670
+  _globals['_EXECUTE']._serialized_end=1781
+  _globals['_CANCEL']._serialized_start=1783
+  _globals['_CANCEL']._serialized_end=1811
+  _globals['_HEALTHCHECK']._serialized_start=1813
+  _globals['_HEALTHCHECK']._serialized_end=1826
+  _globals['_PLUGINHEALTH']._serialized_start=1828
+  _globals['_PLUGINHEALTH']._serialized_end=1898
+  _globals['_ONLOAD']._serialized_start=1900
+  _globals['_ONLOAD']._serialized_end=1976
+  _globals['_ONSTATUS']._serialized_start=1978
+  _globals['_ONSTATUS']._serialized_end=2009
+  _globals['_RUNCOMMAND']._serialized_start=2011
+  _globals['_RUNCOMMAND']._serialized_end=2127
+  _globals['_COMMANDOUTPUT']._serialized_start=2129
+  _globals['_COMMANDOUTPUT']._serialized_end=2176
+  _globals['_DEACTIVATE']._serialized_start=2178
+  _globals['_DEACTIVATE']._serialized_end=2190
+  _globals['_PLUGINPROTOCOL']._serialized_start=2192
+  _globals['_PLUGINPROTOCOL']._serialized_end=2268
 # @@protoc_insertion_point(module_scope)

@@ -88,7 +88,7 @@ class Activate(_message.Message):
     def __init__(self, context: _Optional[_Union[PluginContext, _Mapping]] = ...) -> None: ...
 
 class PluginContext(_message.Message):
-    __slots__ = ("core_id", "plugin_name", "active_stack_id", "data_dir", "config_json", "secrets", "settings_json", "max_payload_bytes")
+    __slots__ = ("core_id", "plugin_name", "active_stack_id", "data_dir", "config_json", "secrets", "settings_json", "max_payload_bytes", "services")
     class SecretsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +104,7 @@ class PluginContext(_message.Message):
     SECRETS_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_JSON_FIELD_NUMBER: _ClassVar[int]
     MAX_PAYLOAD_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SERVICES_FIELD_NUMBER: _ClassVar[int]
     core_id: str
     plugin_name: str
     active_stack_id: str
@@ -112,7 +113,8 @@ class PluginContext(_message.Message):
     secrets: _containers.ScalarMap[str, str]
     settings_json: str
     max_payload_bytes: int
-    def __init__(self, core_id: _Optional[str] = ..., plugin_name: _Optional[str] = ..., active_stack_id: _Optional[str] = ..., data_dir: _Optional[str] = ..., config_json: _Optional[str] = ..., secrets: _Optional[_Mapping[str, str]] = ..., settings_json: _Optional[str] = ..., max_payload_bytes: _Optional[int] = ...) -> None: ...
+    services: _containers.RepeatedScalarFieldContainer[_tools_pb2.ServiceKind]
+    def __init__(self, core_id: _Optional[str] = ..., plugin_name: _Optional[str] = ..., active_stack_id: _Optional[str] = ..., data_dir: _Optional[str] = ..., config_json: _Optional[str] = ..., secrets: _Optional[_Mapping[str, str]] = ..., settings_json: _Optional[str] = ..., max_payload_bytes: _Optional[int] = ..., services: _Optional[_Iterable[_Union[_tools_pb2.ServiceKind, str]]] = ...) -> None: ...
 
 class Registration(_message.Message):
     __slots__ = ("tools", "commands", "max_concurrency")

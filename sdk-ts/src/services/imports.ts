@@ -1,0 +1,70 @@
+import { type Document, type ImportDocumentResponse, ImportService } from "../gen/tenon/v1/import_pb.js";
+import type { Stub } from "../wire/channel.js";
+import { pages } from "./pages.js";
+import { type Plain, plain } from "./plain.js";
+import type { Scope, StackOptions, WaitOptions } from "./scope.js";
+
+export type ImportedDocument = Plain<Document>;
+
+export interface ImportOptions extends StackOptions {
+  /** By default, the name's extension decides. */
+  format?: "text" | "markdown" | "html" | "csv" | "jsonl" | "pdf";
+}
+
+type Content = string | Uint8Array | AsyncIterable<Uint8Array>;
+
+const PIECE_BYTES = 1024 * 1024;
+
+/** Turns files into chunks that a search finds. */
+export class Imports {
+  readonly #scope: Scope;
+  readonly #stub: Stub<typeof ImportService>;
+
+  /** @internal */
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    this.#stub = scope.stub(ImportService);
+  }
+
+  /** Stores the file and queues its indexing. There is no `operationId` if the same content is ready already. */
+  async add(
+    name: string,
+    content: Content,
+    options: ImportOptions = {},
+  ): Promise<Plain<ImportDocumentResponse> & { document: ImportedDocument }> {
+    async function* messages() {
+      yield { ...options, name };
+      for await (const piece of pieces(content)) yield { content: piece };
+    }
+    const added = plain(await this.#stub.importDocument(messages(), this.#scope.rpc()));
+    return { ...added, document: added.document as ImportedDocument };
+  }
+
+  async get(id: string, options: StackOptions = {}): Promise<ImportedDocument> {
+    return plain(await this.#stub.getDocument({ ...options, id }, this.#scope.rpc()));
+  }
+
+  /** Gives the document once it is ready, or fails as its import did. */
+  async wait(id: string, options: StackOptions & WaitOptions = {}): Promise<ImportedDocument> {
+    return plain(await this.#stub.getDocument({ ...options, id, wait: true }, this.#scope.rpc(options)));
+  }
+
+  /** Newest first. Pages are fetched as the loop reaches them. */
+  async *list(options: StackOptions & { pageSize?: number } = {}): AsyncGenerator<ImportedDocument> {
+    const fetchPage = (pageToken: string) =>
+      this.#stub.listDocuments({ ...options, pageToken }, this.#scope.rpc());
+    for await (const page of pages(fetchPage)) yield* page.documents.map(plain);
+  }
+
+  /** With its chunks. Only its source and the operator may. */
+  async delete(id: string, options: StackOptions = {}): Promise<void> {
+    await this.#stub.deleteDocument({ ...options, id }, this.#scope.rpc());
+  }
+}
+
+async function* pieces(content: Content): AsyncGenerator<Uint8Array> {
+  const bytes = typeof content === "string" ? Buffer.from(content) : content;
+  for await (const part of bytes instanceof Uint8Array ? [bytes] : bytes) {
+    for (let at = 0; at < part.length; at += PIECE_BYTES) yield part.subarray(at, at + PIECE_BYTES);
+  }
+}

@@ -1,0 +1,46 @@
+import type { DescService } from "@bufbuild/protobuf";
+import { Code, TenonError } from "../errors.js";
+import { stringify } from "../json.js";
+import type { RpcOptions, Stub } from "../wire/channel.js";
+import type { Connection } from "./connection.js";
+
+export interface StackOptions {
+  /** By default, the stack of the call being handled, else the active one. */
+  stackId?: string;
+}
+
+/** Giving up a wait does not cancel what was waited for. */
+export interface WaitOptions {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+/** A connection as one call uses it. */
+export class Scope {
+  readonly #connection: Connection;
+  readonly #callId: string;
+
+  constructor(connection: Connection, callId: string) {
+    this.#connection = connection;
+    this.#callId = callId;
+  }
+
+  stub<Service extends DescService>(service: Service): Stub<Service> {
+    return this.#connection.stub(service);
+  }
+
+  rpc({ timeoutMs, signal }: WaitOptions = {}): RpcOptions {
+    return { callId: this.#callId, timeoutMs, signal };
+  }
+}
+
+/** An argument as JSON text, for a field that may be left out. */
+export function jsonOf(value: object): string;
+export function jsonOf(value: object | undefined): string | undefined;
+export function jsonOf(value: object | undefined): string | undefined {
+  try {
+    return value === undefined ? undefined : stringify(value);
+  } catch (error) {
+    throw TenonError.from(error, Code.InvalidArgument);
+  }
+}

@@ -1,0 +1,47 @@
+import { MemoryService } from "../gen/tenon/v1/memory_pb.js";
+import { type SearchHit as HitMessage, SearchService } from "../gen/tenon/v1/search_pb.js";
+import { type Plain, plain } from "./plain.js";
+import { type MemoryKind, type MemoryMatch, toMemory } from "./records.js";
+import type { Scope, StackOptions } from "./scope.js";
+
+export type SearchHit = Plain<HitMessage>;
+
+interface MemorySearchOptions extends StackOptions {
+  limit?: number;
+  recordTypes?: MemoryKind[];
+  context?: string;
+}
+
+export interface SearchOptions extends StackOptions {
+  /** By default, all that the caller may read. */
+  corpora?: ("memories" | "nodes" | "chunks")[];
+  limit?: number;
+}
+
+/** Each gives the best matches for plain words or a question: 10, unless `limit` says otherwise. */
+export interface Search {
+  /** Whole memories. */
+  (query: string, options?: MemorySearchOptions): Promise<MemoryMatch[]>;
+  /** Memories, graph nodes and imported chunks, by their words. */
+  keyword(query: string, options?: SearchOptions): Promise<SearchHit[]>;
+  /** The same by their meaning, which needs an embedding model. The query may be an embedding. */
+  vector(query: string | number[], options?: SearchOptions): Promise<SearchHit[]>;
+  /** The same by both, or by words alone where there are no vectors. */
+  hybrid(query: string, options?: SearchOptions): Promise<SearchHit[]>;
+}
+
+export function createSearch(scope: Scope): Search {
+  const memories = async (query: string, options: MemorySearchOptions = {}): Promise<MemoryMatch[]> => {
+    const { results } = await scope.stub(MemoryService).searchMemories({ ...options, query }, scope.rpc());
+    return results.flatMap(({ memory, content, score }) =>
+      memory ? [{ memory: toMemory(memory), content, score }] : [],
+    );
+  };
+  const by =
+    (mode: string) =>
+    async (query: string | number[], options: SearchOptions = {}): Promise<SearchHit[]> => {
+      const request = { ...options, mode, ...(typeof query === "string" ? { query } : { vector: query }) };
+      return (await scope.stub(SearchService).search(request, scope.rpc())).hits.map(plain);
+    };
+  return Object.assign(memories, { keyword: by("keyword"), vector: by("vector"), hybrid: by("hybrid") });
+}
