@@ -19,6 +19,11 @@ const LIMITS = {
   maxWaitingCalls: { default: 4096 },
   maxWaitingBytes: { default: 256 * MIB },
   maxCallDepth: { default: 16 },
+  maxRunningOperations: { default: 32 },
+  /** This and the next are for each owner. */
+  maxQueuedOperations: { default: 10_000 },
+  maxQueuedBytes: { default: 256 * MIB },
+  maxOperationHistory: { default: 10_000 },
   startTimeoutMs: { default: "30s" },
   buildTimeoutMs: { default: "15m" },
   drainTimeoutMs: { default: "10s" },

@@ -67,10 +67,11 @@ export class Session {
 
   execute(execution: Execution, release: () => void): void {
     const { call, tool, inputJson } = execution;
-    const { name } = tool.definition;
+    const { name, readsWorkflowState } = tool.definition;
+    const workflowStateJson = readsWorkflowState ? call.workflowStateJson : "";
     this.#exchange(release, {
       call,
-      payload: inputJson,
+      payload: inputJson + workflowStateJson,
       expects: "resultJson",
       request: (context) => ({
         case: "execute",
@@ -79,7 +80,7 @@ export class Session {
           name,
           namespace: tool.registeredNamespace,
           inputJson,
-          context,
+          context: workflowStateJson ? { ...context, workflowStateJson } : context,
         },
       }),
       update: (answer) => {

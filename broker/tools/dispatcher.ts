@@ -29,6 +29,8 @@ export interface Caller {
   readonly traceparent?: string | undefined;
   /** As in Execution. */
   readonly patient?: boolean;
+  /** The operation that this call is an attempt of. The call works on its stack, even when it has none. */
+  readonly operation?: { id: string; stackId: string | undefined; workflowStateJson: string };
 }
 
 /** Hears any number of `progress`, then one of the other two. */
@@ -81,6 +83,13 @@ export class Dispatcher {
     };
   }
 
+  /** Throws what a call would be refused with, and calls nothing. */
+  check(request: CallRequest, principal: Principal): Tool {
+    const tool = this.#find(request.tool, principal);
+    checkInput(tool, request.inputJson, this.#parts.limits);
+    return tool;
+  }
+
   /** Gives the output's JSON. */
   call(
     request: CallRequest,
@@ -112,7 +121,9 @@ export class Dispatcher {
     );
     const origin = {
       caller: caller.principal,
-      stackId: stacks.resolve(caller, request.stackId),
+      stackId: caller.operation ? caller.operation.stackId : stacks.resolve(caller, request.stackId),
+      operationId: caller.operation?.id,
+      workflowStateJson: caller.operation?.workflowStateJson,
       parent: caller.call,
       timeoutMs,
       timeoutKey: timeoutMs === limits.callTimeoutMs ? "limits.call_timeout" : undefined,

@@ -13,6 +13,9 @@ export interface CallOrigin {
   readonly timeoutKey?: string | undefined;
   readonly thinkingMode?: string | undefined;
   readonly traceparent?: string | undefined;
+  /** The operation that this call is an attempt of. */
+  readonly operationId?: string | undefined;
+  readonly workflowStateJson?: string | undefined;
 }
 
 /** Work that a plugin does for a caller: a tool call, a command or a hook. It ends exactly once. */
@@ -27,6 +30,8 @@ export class OpenCall {
   readonly deadline: number;
   readonly thinkingMode: string | undefined;
   readonly traceparent: string;
+  readonly operationId: string | undefined;
+  readonly workflowStateJson: string;
   /** Whether a plugin has been sent it. */
   sent = false;
   /** Set by whoever has the call at the moment, to hear that it failed elsewhere. */
@@ -54,6 +59,8 @@ export class OpenCall {
     this.deadline = now + timeoutMs;
     this.thinkingMode = origin.thinkingMode ?? parent?.thinkingMode;
     this.traceparent = origin.traceparent || (parent?.traceparent ?? "");
+    this.operationId = origin.operationId;
+    this.workflowStateJson = origin.workflowStateJson ?? "";
     this.#onFailure = onFailure;
     const timeoutKey = timeoutMs === origin.timeoutMs ? origin.timeoutKey : undefined;
     this.#timer = setTimeout(() => this.fail(tooLate(label, timeoutMs, timeoutKey)), timeoutMs);

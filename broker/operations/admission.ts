@@ -1,0 +1,99 @@
+import { createHash } from "node:crypto";
+import { v7 as timeOrderedId } from "uuid";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../config/limits.js";
+import { FieldChecks } from "../field-checks.js";
+import { toColumn } from "../store/rows.js";
+import type { QueueRequest } from "./kind.js";
+import { MAX_TIMER_MS } from "./local-queue.js";
+import type { Row } from "./row.js";
+
+const MAX_RETRIES = 100;
+
+/** The row of a new operation, if the request is sound. */
+export function newRow(request: QueueRequest, owner: string, stackId: string | undefined): Row {
+  const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
+  const checks = new FieldChecks();
+  checks.label("name", request.name);
+  checks.range("priority", priority, -(2 ** 31), 2 ** 31 - 1);
+  checks.range("retries", retries, 0, MAX_RETRIES);
+  checks.range("timeout_ms", timeoutMs, 1, MAX_TIMER_MS);
+  checks.size("thinking_mode", request.thinkingMode, 64);
+  if (request.parentId === undefined && (request.key ?? workflowStateJson) !== undefined) {
+    checks.fail("parent_id", "is needed with a key or a workflow's state");
+  }
+  checks.finish();
+  const now = Date.now();
+  return {
+    id: timeOrderedId(),
+    kind: request.kind,
+    name: JSON.stringify(request.name),
+    state: "queued",
+    owner,
+    stack: stackId ?? null,
+    parent_id: request.parentId ?? null,
+    key: toColumn(request.key),
+    priority,
+    attempts: 0,
+    retries_left: retries,
+    repeatable: request.resumable ?? false,
+    timeout_ms: timeoutMs ?? null,
+    thinking_mode: toColumn(request.thinkingMode),
+    workflow_state_hash: workflowStateJson ? createHash("sha256").update(workflowStateJson).digest("hex") : null,
+    input_bytes: Buffer.byteLength(request.inputJson),
+    created_at: now,
+    due_at: now + delayMs,
+    started_at: null,
+    ended_at: null,
+    progress: null,
+    failure: null,
+    input: request.inputJson,
+    output: null,
+  };
+}
+
+/** Counts each owner's unfinished operations. Parts are not counted, so a run that began can finish. */
+export class Backlog {
+  readonly #limits: Limits;
+  readonly #owners = new Map<string, { bytes: number; sizes: Map<string, number> }>();
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  /** Counts the operation, or throws if there is no room for it. */
+  admit(row: Row): void {
+    const { maxQueuedOperations, maxQueuedBytes } = this.#limits;
+    const load = this.#owners.get(row.owner);
+    if (row.parent_id !== null) return;
+    if ((load?.sizes.size ?? 0) >= maxQueuedOperations) {
+      throw full(row, `${maxQueuedOperations} unfinished operations (limits.max_queued_operations)`);
+    }
+    if ((load?.bytes ?? 0) + row.input_bytes > maxQueuedBytes) {
+      throw full(row, `${maxQueuedBytes} bytes of input in unfinished operations (limits.max_queued_bytes)`);
+    }
+    this.add(row);
+  }
+
+  add({ id, owner, parent_id, input_bytes }: Row): void {
+    if (parent_id !== null) return;
+    const load = this.#owners.get(owner) ?? { bytes: 0, sizes: new Map<string, number>() };
+    this.#owners.set(owner, load);
+    load.sizes.set(id, input_bytes);
+    load.bytes += input_bytes;
+  }
+
+  remove({ id, owner }: { readonly id: string; readonly owner: string }): void {
+    const load = this.#owners.get(owner);
+    if (!load) return;
+    load.bytes -= load.sizes.get(id) ?? 0;
+    load.sizes.delete(id);
+    if (load.sizes.size === 0) this.#owners.delete(owner);
+  }
+}
+
+function full({ owner }: Row, limit: string): TenonError {
+  return new TenonError(Code.ResourceExhausted, `The queue is full: ${owner} may have ${limit}`, {
+    reason: "QUEUE_FULL",
+  });
+}

@@ -1,0 +1,42 @@
+import { setMaxListeners } from "node:events";
+import type { Progress } from "#gen/tools";
+import type { Requester } from "../access/requester.js";
+import { deferred } from "../waiting.js";
+
+/** One run of an operation in this broker. */
+export class Attempt {
+  readonly id: string;
+  readonly kind: string;
+  progress: Progress | undefined;
+  /** Resolves when the kind's `run` has returned, or will never be called. */
+  readonly finished = deferred<void>();
+  readonly #abort = new AbortController();
+
+  constructor(id: string, kind: string) {
+    this.id = id;
+    this.kind = kind;
+    setMaxListeners(0, this.#abort.signal);
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  abort(reason: Error): void {
+    this.#abort.abort(reason);
+  }
+}
+
+/** What a request may be made for: an open call, or the stand-in for one in an operation's requester. */
+export interface Work {
+  readonly stackId: string | undefined;
+  readonly parent?: Work | undefined;
+  readonly operationId?: string | undefined;
+}
+
+/** The running operation that a request is made for, through however many calls. */
+export function operationBehind({ call }: Requester): string | undefined {
+  let work: Work | undefined = call;
+  while (work && work.operationId === undefined) work = work.parent;
+  return work?.operationId;
+}

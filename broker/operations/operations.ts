@@ -1,0 +1,189 @@
+import type { Operation } from "#gen/operations";
+import type { Requester } from "../access/requester.js";
+import type { Limits } from "../config/limits.js";
+import { toColumn } from "../store/rows.js";
+import type { Dispatcher } from "../tools/dispatcher.js";
+import { cancelled } from "../tools/errors.js";
+import { Backlog, newRow } from "./admission.js";
+import { operationBehind } from "./attempt.js";
+import { History } from "./history.js";
+import type { OperationKind, QueueRequest, QueueToolRequest } from "./kind.js";
+import { LocalQueue } from "./local-queue.js";
+import { type ListRequest, listOperations, type OperationPage, readOperation } from "./reads.js";
+import { hasEnded, type Row, toOperation } from "./row.js";
+import { Runner, type RunnerParts } from "./runner.js";
+import { toolKind } from "./tool-kind.js";
+import { recover, stillQueued } from "./transitions.js";
+import { Watchers } from "./watchers.js";
+import { insertOperations, readParts, readUnfinished } from "./writes.js";
+
+export type { OperationKind, QueueRequest, QueueToolRequest, RunningOperation } from "./kind.js";
+export { hasEnded, operationBehind };
+
+export interface OperationsParts extends RunnerParts {
+  readonly dispatcher: Dispatcher;
+  readonly limits: Limits;
+}
+
+/** The durable queue of background work. */
+export class Operations {
+  readonly #parts: OperationsParts;
+  readonly #runner: Runner;
+  readonly #backlog: Backlog;
+  readonly #history: History;
+  readonly #watchers = new Watchers();
+  /** What the last broker left unfinished. */
+  readonly #leftovers: Row[];
+
+  private constructor(parts: OperationsParts, leftovers: Row[]) {
+    const { store, limits, log, queue, dispatcher } = parts;
+    this.#parts = parts;
+    this.#leftovers = leftovers;
+    this.#runner = new Runner(parts);
+    this.#backlog = new Backlog(limits);
+    this.#history = new History(store, limits.maxOperationHistory, log);
+    for (const row of leftovers) this.#backlog.add(row);
+    queue.listen((operation) => {
+      this.#watchers.tell(operation);
+      if (!hasEnded(operation) || operation.parentId !== undefined) return;
+      this.#backlog.remove(operation);
+      this.#history.trimSoon();
+    });
+    this.define("tool", toolKind(dispatcher, limits.maxRunningOperations));
+  }
+
+  static async open(parts: Omit<OperationsParts, "queue">): Promise<Operations> {
+    return new Operations({ ...parts, queue: new LocalQueue() }, await parts.store.read(readUnfinished));
+  }
+
+  define(kind: string, definition: OperationKind): void {
+    this.#runner.define(kind, definition);
+  }
+
+  /** Takes up what was unfinished at the start. Call it once the kinds are defined and the plugins run. */
+  async resume(): Promise<void> {
+    const rows = this.#leftovers.splice(0).sort((a, b) => b.priority - a.priority);
+    await Promise.all(
+      rows.map((row) => this.#runner.change(row.id, row.state === "running" ? recover : stillQueued)),
+    );
+  }
+
+  /** Resolves once the operation is on disk. */
+  async queue(requester: Requester, request: QueueRequest): Promise<Operation> {
+    const { store, stacks } = this.#parts;
+    const kind = this.#runner.kind(request.kind);
+    if (!kind) throw new Error(`No kind of operation is called "${request.kind}"`);
+    const stackId = stacks.resolve(requester, request.stackId);
+    const resumable = request.resumable || kind.resumable;
+    const row = newRow({ ...request, resumable }, requester.principal.id, stackId);
+    this.#backlog.admit(row);
+    const write = store.writeBatched(insertOperations, { row, workflowStateJson: request.workflowStateJson });
+    const stored = await (stackId ? stacks.explainLoss(stackId, write) : write).catch((error: unknown) => {
+      this.#backlog.remove(row);
+      throw error;
+    });
+    if (!stored) throw cancelled(`The operation that ${request.name} is a part of has ended`);
+    if (stored === row) await this.#runner.publish(row);
+    return this.#present(stored);
+  }
+
+  /** Refuses what a call would refuse, unless the key is that of an operation that exists. */
+  async queueTool(requester: Requester, request: QueueToolRequest): Promise<Operation> {
+    const { dispatcher, store } = this.#parts;
+    let definition: { idempotent: boolean; readsWorkflowState: boolean };
+    try {
+      definition = dispatcher.check(request, requester.principal).definition;
+    } catch (error) {
+      const key = toColumn(request.key);
+      const [existing] = await store.read((db) => readParts(db, request.parentId ?? null, key ? [key] : []));
+      if (existing) return this.#present(existing);
+      throw error;
+    }
+    return this.queue(requester, {
+      ...request,
+      kind: "tool",
+      name: request.tool,
+      inputJson: request.inputJson || "{}",
+      resumable: request.resumable || definition.idempotent,
+      workflowStateJson: definition.readsWorkflowState ? request.workflowState?.() : undefined,
+    });
+  }
+
+  async get({ principal }: Requester, id: string): Promise<Operation> {
+    return this.#present(await this.#parts.store.read((db) => readOperation(db, principal, id)));
+  }
+
+  async list({ principal }: Requester, request: ListRequest): Promise<OperationPage> {
+    const page = await this.#parts.store.read((db) => listOperations(db, principal, request));
+    for (const operation of page.operations) operation.progress ??= this.#runner.progressOf(operation.id);
+    return page;
+  }
+
+  /** Gives the operation once it has ended, however it did. */
+  wait(requester: Requester, id: string, signal: AbortSignal): Promise<Operation> {
+    return this.watch(requester, id, signal, () => {});
+  }
+
+  /**
+   * Like `wait`, and shows the operation as it is now, after each change, and at its end. Changes that
+   * come while `show` is busy are merged. Only the first and the last have input and output.
+   */
+  watch(
+    requester: Requester,
+    id: string,
+    signal: AbortSignal,
+    show: (operation: Operation) => void | Promise<void>,
+  ): Promise<Operation> {
+    return this.#watchers.with(id, signal, async (watcher) => {
+      let operation = await this.get(requester, id);
+      if (!hasEnded(operation)) {
+        const waiterId = operationBehind(requester);
+        const takeBack = waiterId === undefined ? undefined : this.#parts.queue.lend(waiterId, id);
+        try {
+          for (; !hasEnded(operation); operation = await watcher.next()) await show(operation);
+        } finally {
+          takeBack?.();
+        }
+        const ended = operation;
+        // Deleting its stack cancels an operation, and then deletes it.
+        operation = await this.get(requester, id).catch((error: unknown) =>
+          ended.state === "cancelled" ? ended : Promise.reject(error),
+        );
+      }
+      await show(operation);
+      return operation;
+    });
+  }
+
+  /** Also cancels its parts. One that has ended stays as it is. */
+  async cancel(requester: Requester, id: string): Promise<Operation> {
+    const operation = await this.get(requester, id);
+    if (hasEnded(operation)) return operation;
+    await this.#runner.cancel("id", id, `${operation.name} was cancelled by ${requester.principal.id}`);
+    return this.get(requester, id);
+  }
+
+  /** Tells of each change to anyone's operation, without input and output. Gives the function that stops it. */
+  onChange(listener: (operation: Operation) => void): () => void {
+    return this.#parts.queue.listen(listener);
+  }
+
+  /** Starts nothing more, and ends all waits. What is unfinished stays so for the next start. */
+  stop(): void {
+    this.#runner.stop();
+    this.#history.stop();
+    this.#watchers.stop();
+  }
+
+  /** Follows `stop`, once the plugins have drained, and records what they finished. */
+  close(): Promise<void> {
+    return this.#runner.close();
+  }
+
+  /** Progress is written only when an attempt ends. */
+  #present(row: Row): Operation {
+    const operation = toOperation(row);
+    if (row.state === "running") operation.progress = this.#runner.progressOf(row.id);
+    return operation;
+  }
+}

@@ -1,0 +1,68 @@
+import type { Knex } from "knex";
+import { validate as isId } from "uuid";
+import type { Operation } from "#gen/operations";
+import type { Principal } from "../access/principal.js";
+import { FieldChecks } from "../field-checks.js";
+import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
+import { toColumn } from "../store/rows.js";
+import { operationNotFound } from "./errors.js";
+import { type Row, SMALL_COLUMNS, STATES, toOperation } from "./row.js";
+
+export interface ListRequest {
+  readonly state?: string | undefined;
+  readonly kind?: string | undefined;
+  readonly name?: string | undefined;
+  /** Absent lists the operations that are part of none. */
+  readonly parentId?: string | undefined;
+  readonly pageSize?: number | undefined;
+  readonly pageToken?: string | undefined;
+}
+
+export interface OperationPage {
+  readonly operations: Operation[];
+  readonly nextPageToken: string;
+}
+
+/** Another's operation is answered like one that does not exist. */
+export async function readOperation(db: Knex, principal: Principal, id: string): Promise<Row> {
+  const row: Row | undefined = isId(id) ? await visibleTo(db, principal).where({ id }).first() : undefined;
+  if (!row) throw operationNotFound(id);
+  return row;
+}
+
+export async function readPayload(db: Knex, row: Row): Promise<{ inputJson: string; workflowStateJson: string }> {
+  const found = await db("operations").where({ id: row.id }).first("input");
+  if (!found) throw operationNotFound(row.id);
+  const hash = row.workflow_state_hash;
+  const shared = hash ? await db("workflow_states").where({ operation_id: row.parent_id, hash }).first("state") : undefined;
+  return { inputJson: found.input, workflowStateJson: shared?.state ?? "" };
+}
+
+export async function listOperations(db: Knex, principal: Principal, request: ListRequest): Promise<OperationPage> {
+  const { state, kind, name, parentId, pageSize = 0, pageToken = "" } = request;
+  const checks = new FieldChecks();
+  checkPageRequest({ pageSize, pageToken }, checks);
+  checks.oneOf("state", state, STATES);
+  checks.finish();
+  const size = sizeOfPage(pageSize);
+  const query = visibleTo(db, principal).where({ parent_id: parentId ?? null });
+  if (state !== undefined) query.where({ state });
+  if (kind !== undefined) query.where({ kind });
+  if (name !== undefined) query.where({ name: toColumn(name) });
+  if (pageToken) query.where("id", "<", pageToken);
+  const rows: Row[] = await query.select(SMALL_COLUMNS).orderBy("id", "desc").limit(size + 1);
+
+  const operations: Operation[] = [];
+  let bytes = 0;
+  for (const row of rows) {
+    bytes += Buffer.byteLength(JSON.stringify(row));
+    const last = operations.at(-1);
+    if (last && (operations.length === size || bytes > MAX_PAGE_BYTES)) return { operations, nextPageToken: last.id };
+    operations.push(toOperation(row));
+  }
+  return { operations, nextPageToken: "" };
+}
+
+function visibleTo(db: Knex, { kind, id }: Principal): Knex.QueryBuilder {
+  return db("operations").where(kind === "operator" ? {} : { owner: id });
+}

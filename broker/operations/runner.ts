@@ -1,0 +1,194 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { create } from "@bufbuild/protobuf";
+import type { Logger } from "pino";
+import { type Progress, ProgressSchema } from "#gen/tools";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { type Principal, requirePermission } from "../access/principal.js";
+import type { Stacks } from "../memory/stacks.js";
+import { fromColumn } from "../store/rows.js";
+import type { Store } from "../store/store.js";
+import { asBrokerError } from "../tools/errors.js";
+import { within } from "../waiting.js";
+import { Attempt, type Work } from "./attempt.js";
+import { brokerStopping } from "./errors.js";
+import type { OperationKind, RunningOperation } from "./kind.js";
+import type { Queue } from "./queue.js";
+import { readPayload } from "./reads.js";
+import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
+import { failOrRetry, putBack, start, succeed, type Transition } from "./transitions.js";
+import { cancelOperations, changeOperations } from "./writes.js";
+
+export interface RunnerParts {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly queue: Queue;
+  readonly log: Logger;
+  /** An owner's rights as they are now. It throws if the owner is gone. */
+  principalOf(owner: string): Principal;
+}
+
+/** How long an aborted attempt is given to let go of what it holds. */
+const ABORT_TIMEOUT_MS = 5000;
+const WRITE_AGAIN_MS = 1000;
+
+/** Runs what the queue hands over, and takes operations from one state to the next. */
+export class Runner {
+  readonly #parts: RunnerParts;
+  readonly #kinds = new Map<string, OperationKind>();
+  readonly #attempts = new Map<string, Attempt>();
+  readonly #unrecorded = new Set<Promise<void>>();
+  #stopping = false;
+
+  constructor(parts: RunnerParts) {
+    this.#parts = parts;
+  }
+
+  define(name: string, kind: OperationKind): void {
+    this.#kinds.set(name, kind);
+    this.#parts.queue.serve(name, kind.concurrency, (id) => {
+      const attempt = new Attempt(id, name);
+      this.#attempts.set(id, attempt);
+      const recorded: Promise<void> = this.#run(attempt, kind)
+        .catch((err: unknown) => this.#parts.log.error({ err, operation: id }, "operation_not_recorded"))
+        .finally(() => {
+          attempt.finished.resolve();
+          if (this.#attempts.get(id) === attempt) this.#attempts.delete(id);
+          this.#unrecorded.delete(recorded);
+        });
+      this.#unrecorded.add(recorded);
+      return recorded;
+    });
+  }
+
+  kind(name: string): OperationKind | undefined {
+    return this.#kinds.get(name);
+  }
+
+  progressOf(id: string): Progress | undefined {
+    return this.#attempts.get(id)?.progress;
+  }
+
+  /** Stores the step and acts on it. Gives nothing if it did not apply. */
+  async change(id: string, transition: Transition): Promise<Row | undefined> {
+    const row = await this.#write(id, transition);
+    if (row?.state === "failed") await this.cancel("parent_id", id, "The operation that this was a part of has failed");
+    if (row) await this.publish(row);
+    return row;
+  }
+
+  /** Acts on a row's new state. */
+  async publish(row: Row): Promise<void> {
+    const { queue, log } = this.#parts;
+    const { id, kind, priority } = row;
+    const operation = toOperation({ ...row, input: "", output: null });
+    if (hasEnded(row)) {
+      queue.remove(id);
+      try {
+        await this.#kinds.get(kind)?.onEnded?.(operation);
+      } catch (err) {
+        log.error({ err, operation: id }, "operation_cleanup_failed");
+      }
+    }
+    queue.announce(operation);
+    if (row.state === "queued") queue.add({ id, kind, priority, dueAt: Number(row.due_at) });
+  }
+
+  async cancel(column: "id" | "parent_id" | "stack", value: string, message: string): Promise<void> {
+    const rows = await this.#parts.store.write((db) => cancelOperations(db, column, value, message));
+    const attempts = rows.flatMap((row) => {
+      this.#parts.queue.remove(row.id);
+      const attempt = this.#attempts.get(row.id);
+      const failure = attempt && toOperation(row).failure;
+      if (failure) attempt.abort(fromFailure(failure));
+      return attempt?.finished.promise ?? [];
+    });
+    await within(ABORT_TIMEOUT_MS, Promise.all(attempts));
+    await Promise.all(rows.map((row) => this.publish(row)));
+  }
+
+  /** What can be resumed is stopped now. Other work may finish while its plugin drains. */
+  stop(): void {
+    this.#stopping = true;
+    this.#parts.queue.stop();
+    for (const attempt of this.#attempts.values()) {
+      if (this.#kinds.get(attempt.kind)?.resumable) attempt.abort(brokerStopping());
+    }
+  }
+
+  async close(): Promise<void> {
+    for (const attempt of this.#attempts.values()) attempt.abort(brokerStopping());
+    await within(ABORT_TIMEOUT_MS, Promise.all(this.#unrecorded));
+  }
+
+  async #run(attempt: Attempt, kind: OperationKind): Promise<void> {
+    const row = await this.change(attempt.id, start);
+    if (!row) return;
+    const outcome = this.#stopping ? putBack : await this.#outcome(attempt, kind, row);
+    attempt.finished.resolve();
+    if (outcome) await this.change(attempt.id, outcome);
+  }
+
+  /** Nothing means that the operation is left for the next start to recover. */
+  async #outcome(attempt: Attempt, kind: OperationKind, row: Row): Promise<Transition | undefined> {
+    const { signal } = attempt;
+    const late = (): void => {
+      const message = `${fromColumn(row.name)} did not finish within ${row.timeout_ms} ms`;
+      attempt.abort(new TenonError(Code.DeadlineExceeded, message, { reason: "DEADLINE_EXCEEDED", mayHaveRun: true }));
+    };
+    const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
+    try {
+      const operation = await this.#prepare(attempt, kind, row);
+      signal.throwIfAborted();
+      const output = await kind.run(operation);
+      if (this.#stopping) signal.throwIfAborted();
+      return succeed(output, progressColumn(attempt.progress));
+    } catch (thrown) {
+      const error = asBrokerError(signal.aborted ? signal.reason : thrown);
+      if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? undefined : putBack;
+      if (error.reason === "BROKER_FAULT") this.#parts.log.error({ err: thrown, operation: row.id }, "operation_fault");
+      return failOrRetry(error, progressColumn(attempt.progress));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #prepare(attempt: Attempt, kind: OperationKind, row: Row): Promise<RunningOperation> {
+    const { store, stacks, queue, principalOf } = this.#parts;
+    const payload = await store.read((db) => readPayload(db, row));
+    const call: Work = { stackId: row.stack ?? undefined, operationId: row.id };
+    const requester = { principal: principalOf(row.owner), call };
+    if (kind.permission) requirePermission(requester.principal, kind.permission);
+    const operation = toOperation(row);
+    return {
+      ...payload,
+      id: row.id,
+      name: operation.name,
+      stackId: stacks.resolve(requester, undefined),
+      parentId: operation.parentId,
+      priority: row.priority,
+      attempt: row.attempts,
+      timeoutMs: row.timeout_ms ?? undefined,
+      thinkingMode: row.thinking_mode === null ? undefined : fromColumn(row.thinking_mode),
+      requester,
+      signal: attempt.signal,
+      progress: (done, total, message = "") => {
+        if (attempt.signal.aborted || this.#attempts.get(row.id) !== attempt) return;
+        attempt.progress = create(ProgressSchema, { done, total, message });
+        queue.announce({ ...operation, progress: attempt.progress });
+      },
+    };
+  }
+
+  /** Outlasts a locked or full database, since giving up would leave the operation's waiters waiting. */
+  async #write(id: string, transition: Transition): Promise<Row | undefined> {
+    for (;;) {
+      try {
+        return await this.#parts.store.writeBatched(changeOperations, { id, transition });
+      } catch (err) {
+        if (this.#stopping) throw err;
+        this.#parts.log.warn({ err, operation: id }, "operation_write_failed");
+        await sleep(WRITE_AGAIN_MS);
+      }
+    }
+  }
+}

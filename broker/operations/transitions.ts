@@ -1,0 +1,55 @@
+import { Code, TenonError } from "#sdk/errors";
+import { failureColumn, type Row } from "./row.js";
+
+/** What changes in a row, or nothing if the row is not in a state that the step applies to. */
+export type Transition = (row: Row) => Partial<Row> | undefined;
+
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 60_000;
+/** Causes, besides bad input, that another attempt would only meet again. */
+const LASTING_REASONS = ["OWNER_GONE", "STACK_NOT_FOUND", "PERMISSION_MISSING", "PAYLOAD_TOO_LARGE"];
+
+export const start: Transition = ({ state, attempts, started_at }) =>
+  state === "queued"
+    ? { state: "running", attempts: attempts + 1, started_at: started_at ?? Date.now(), progress: null }
+    : undefined;
+
+export function succeed(output: string, progress: string | null): Transition {
+  return whileRunning(() => ({ state: "succeeded", output, progress, failure: null, ended_at: Date.now() }));
+}
+
+export function failOrRetry(error: TenonError, progress: string | null): Transition {
+  const isLasting = error.code === Code.InvalidArgument || LASTING_REASONS.includes(error.reason);
+  return whileRunning(({ retries_left, attempts }) => ({
+    progress,
+    failure: failureColumn(error),
+    ...(isLasting || retries_left === 0
+      ? { state: "failed", ended_at: Date.now() }
+      : { state: "queued", retries_left: retries_left - 1, due_at: Date.now() + pauseMs(attempts) }),
+  }));
+}
+
+/** For an attempt that a shutdown stopped before it had done anything. */
+export const putBack: Transition = whileRunning(({ attempts }) => ({
+  state: "queued",
+  attempts: attempts - 1,
+}));
+
+export const stillQueued: Transition = ({ state }) => (state === "queued" ? { state } : undefined);
+
+/** For an attempt whose broker went away. */
+export const recover: Transition = whileRunning((row) => {
+  if (row.repeatable) return { state: "queued" };
+  const message =
+    "The broker stopped while this ran. It is run again only if its tool is idempotent or it has retries left";
+  return failOrRetry(new TenonError(Code.Aborted, message, { reason: "INTERRUPTED", mayHaveRun: true }), null)(row);
+});
+
+function whileRunning(transition: Transition): Transition {
+  return (row) => (row.state === "running" ? transition(row) : undefined);
+}
+
+/** Doubles, with up to a quarter more by chance so that what failed together does not return together. */
+function pauseMs(attempts: number): number {
+  return Math.round(Math.min(FIRST_PAUSE_MS * 2 ** (attempts - 1), LONGEST_PAUSE_MS) * (1 + Math.random() / 4));
+}

@@ -1,0 +1,79 @@
+import type { Operation } from "#gen/operations";
+import { deferred, whenAborted } from "../waiting.js";
+import { brokerStopping } from "./errors.js";
+
+/** Holds the newest word of one operation until it is asked for, so that a slow reader costs nothing. */
+export class Watcher {
+  #latest: Operation | undefined;
+  #failure: unknown;
+  #wake = (): void => {};
+
+  tell(operation: Operation): void {
+    this.#latest = operation;
+    this.#wake();
+  }
+
+  fail(reason: unknown): void {
+    this.#failure ??= reason;
+    this.#wake();
+  }
+
+  async next(): Promise<Operation> {
+    while (!this.#latest || this.#failure) {
+      if (this.#failure) throw this.#failure;
+      const { promise, resolve } = deferred<void>();
+      this.#wake = resolve;
+      await promise;
+    }
+    const latest = this.#latest;
+    this.#latest = undefined;
+    return latest;
+  }
+}
+
+/** Who watches which operation. A change costs the same however many others are watched. */
+export class Watchers {
+  readonly #byId = new Map<string, Set<Watcher>>();
+  /** One listener for each signal, since adding one takes as long as the signal has listeners. */
+  readonly #bySignal = new Map<AbortSignal, { watchers: Set<Watcher>; release(): void }>();
+  #stopped = false;
+
+  async with<Result>(id: string, signal: AbortSignal, use: (watcher: Watcher) => Promise<Result>): Promise<Result> {
+    signal.throwIfAborted();
+    const watcher = new Watcher();
+    if (this.#stopped) watcher.fail(brokerStopping());
+    const ofId = this.#byId.get(id) ?? new Set();
+    const ofSignal = this.#bySignal.get(signal) ?? failTogether(signal);
+    this.#byId.set(id, ofId.add(watcher));
+    this.#bySignal.set(signal, ofSignal);
+    ofSignal.watchers.add(watcher);
+    try {
+      return await use(watcher);
+    } finally {
+      ofId.delete(watcher);
+      if (ofId.size === 0) this.#byId.delete(id);
+      ofSignal.watchers.delete(watcher);
+      if (ofSignal.watchers.size === 0) {
+        ofSignal.release();
+        this.#bySignal.delete(signal);
+      }
+    }
+  }
+
+  tell(operation: Operation): void {
+    for (const watcher of this.#byId.get(operation.id) ?? []) watcher.tell(operation);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    for (const watchers of this.#byId.values()) for (const watcher of watchers) watcher.fail(brokerStopping());
+  }
+}
+
+function failTogether(signal: AbortSignal): { watchers: Set<Watcher>; release(): void } {
+  const watchers = new Set<Watcher>();
+  const release = whenAborted(signal, () => {
+    for (const watcher of watchers) watcher.fail(signal.reason);
+  });
+  return { watchers, release };
+}
