@@ -15,6 +15,7 @@ import { archiveService } from "./grpc/archive.js";
 import { asOperator, byLaunchToken } from "./grpc/authentication.js";
 import { graphService } from "./grpc/graph.js";
 import { type Load, memoryService } from "./grpc/memory.js";
+import { operationService } from "./grpc/operations.js";
 import { pluginProtocol } from "./grpc/plugin-protocol.js";
 import { listen } from "./grpc/server.js";
 import { stackService } from "./grpc/stacks.js";
@@ -25,12 +26,14 @@ import { Models } from "./llm/models.js";
 import { loadWorkingMemory } from "./memory/load/working-memory.js";
 import { Memories } from "./memory/memories.js";
 import { Stacks } from "./memory/stacks.js";
+import { Operations } from "./operations/operations.js";
 import { Catalog } from "./plugins/catalog.js";
 import { Children } from "./plugins/children.js";
 import { PluginHost } from "./plugins/host.js";
 import { Installer } from "./plugins/installer.js";
 import type { Link } from "./plugins/link.js";
 import { LoadParts } from "./plugins/load-parts.js";
+import { currentPrincipal } from "./plugins/principals.js";
 import { withPlugins } from "./plugins/status.js";
 import { openStore } from "./store/store.js";
 import { Dispatcher } from "./tools/dispatcher.js";
@@ -94,7 +97,13 @@ async function serve(
   const registry = new ToolRegistry(log);
   const tokens = new LaunchTokens<Link>();
   const children = new Children(join(home.runDir, "children"), limits, log);
-  const offered = [ServiceKind.MEMORY, ServiceKind.TRUST, ServiceKind.GRAPH, ServiceKind.TOOLS];
+  const offered = [
+    ServiceKind.MEMORY,
+    ServiceKind.TRUST,
+    ServiceKind.GRAPH,
+    ServiceKind.OPERATIONS,
+    ServiceKind.TOOLS,
+  ];
   const address = `unix://${home.pluginSocket}`;
   const parts = {
     home,
@@ -122,6 +131,14 @@ async function serve(
     trust,
     limits,
     explainMissing: (id) => catalog.explainMissing(id),
+  });
+  const operations = await Operations.open({
+    store,
+    stacks,
+    dispatcher,
+    limits,
+    log,
+    principalOf: (owner) => currentPrincipal(owner, catalog, config),
   });
   stacks.onChange(() => {
     for (const plugin of catalog.all()) plugin.sendContext();
@@ -159,6 +176,7 @@ async function serve(
     toolService(dispatcher, limits),
     memoryService(memories, load),
     trustService(trust),
+    operationService(operations),
     graphService(graph),
   ];
   const services = [
@@ -181,11 +199,14 @@ async function serve(
   });
   defer(() => operatorSide.close());
 
+  defer(() => operations.close());
   defer(() => host.stopAll());
+  defer(() => operations.stop());
   pluginSide.setServing(true);
   await Promise.race([host.startAll(), aborted(options.signal)]);
   if (!options.signal.aborted) {
     for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
+    await operations.resume();
     operatorSide.setServing(true);
     log.info({ address: operatorAddress(home), version: VERSION }, "ready");
     const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");

@@ -39,7 +39,9 @@ export function newRow(request: QueueRequest, owner: string, stackId: string | u
     repeatable: request.resumable ?? false,
     timeout_ms: timeoutMs ?? null,
     thinking_mode: toColumn(request.thinkingMode),
-    workflow_state_hash: workflowStateJson ? createHash("sha256").update(workflowStateJson).digest("hex") : null,
+    workflow_state_hash: workflowStateJson
+      ? createHash("sha256").update(workflowStateJson).digest("hex")
+      : null,
     input_bytes: Buffer.byteLength(request.inputJson),
     created_at: now,
     due_at: now + delayMs,

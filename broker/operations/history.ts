@@ -37,7 +37,9 @@ export class History {
   async #trim(): Promise<void> {
     while (!this.#stopped) {
       const excess = await this.#store.read((db) => this.#excess(db));
-      const ids = excess.filter(({ ended_at }) => Number(ended_at) <= Date.now() - GRACE_MS).map(({ id }) => id);
+      const ids = excess
+        .filter(({ ended_at }) => Number(ended_at) <= Date.now() - GRACE_MS)
+        .map(({ id }) => id);
       if (ids.length > 0) await this.#store.write((db) => db("operations").whereIn("id", ids).delete());
       else return excess.length > 0 ? this.trimSoon() : undefined;
     }

@@ -39,7 +39,11 @@ export class LocalQueue implements Queue {
     if (this.#stopped) return;
     const delayMs = Math.min(ticket.dueAt - Date.now(), MAX_TIMER_MS);
     this.#timers.delete(ticket.id);
-    if (delayMs > 0) this.#timers.set(ticket.id, setTimeout(() => this.add(ticket), delayMs));
+    if (delayMs > 0)
+      this.#timers.set(
+        ticket.id,
+        setTimeout(() => this.add(ticket), delayMs),
+      );
     else this.#lanes.get(ticket.kind)?.add(ticket, this.#depths.get(ticket.id) ?? 0);
   }
 

@@ -30,15 +30,24 @@ export async function readOperation(db: Knex, principal: Principal, id: string):
   return row;
 }
 
-export async function readPayload(db: Knex, row: Row): Promise<{ inputJson: string; workflowStateJson: string }> {
+export async function readPayload(
+  db: Knex,
+  row: Row,
+): Promise<{ inputJson: string; workflowStateJson: string }> {
   const found = await db("operations").where({ id: row.id }).first("input");
   if (!found) throw operationNotFound(row.id);
   const hash = row.workflow_state_hash;
-  const shared = hash ? await db("workflow_states").where({ operation_id: row.parent_id, hash }).first("state") : undefined;
+  const shared = hash
+    ? await db("workflow_states").where({ operation_id: row.parent_id, hash }).first("state")
+    : undefined;
   return { inputJson: found.input, workflowStateJson: shared?.state ?? "" };
 }
 
-export async function listOperations(db: Knex, principal: Principal, request: ListRequest): Promise<OperationPage> {
+export async function listOperations(
+  db: Knex,
+  principal: Principal,
+  request: ListRequest,
+): Promise<OperationPage> {
   const { state, kind, name, parentId, pageSize = 0, pageToken = "" } = request;
   const checks = new FieldChecks();
   checkPageRequest({ pageSize, pageToken }, checks);
@@ -50,14 +59,18 @@ export async function listOperations(db: Knex, principal: Principal, request: Li
   if (kind !== undefined) query.where({ kind });
   if (name !== undefined) query.where({ name: toColumn(name) });
   if (pageToken) query.where("id", "<", pageToken);
-  const rows: Row[] = await query.select(SMALL_COLUMNS).orderBy("id", "desc").limit(size + 1);
+  const rows: Row[] = await query
+    .select(SMALL_COLUMNS)
+    .orderBy("id", "desc")
+    .limit(size + 1);
 
   const operations: Operation[] = [];
   let bytes = 0;
   for (const row of rows) {
     bytes += Buffer.byteLength(JSON.stringify(row));
     const last = operations.at(-1);
-    if (last && (operations.length === size || bytes > MAX_PAGE_BYTES)) return { operations, nextPageToken: last.id };
+    if (last && (operations.length === size || bytes > MAX_PAGE_BYTES))
+      return { operations, nextPageToken: last.id };
     operations.push(toOperation(row));
   }
   return { operations, nextPageToken: "" };

@@ -71,7 +71,8 @@ export class Runner {
   /** Stores the step and acts on it. Gives nothing if it did not apply. */
   async change(id: string, transition: Transition): Promise<Row | undefined> {
     const row = await this.#write(id, transition);
-    if (row?.state === "failed") await this.cancel("parent_id", id, "The operation that this was a part of has failed");
+    if (row?.state === "failed")
+      await this.cancel("parent_id", id, "The operation that this was a part of has failed");
     if (row) await this.publish(row);
     return row;
   }
@@ -133,7 +134,9 @@ export class Runner {
     const { signal } = attempt;
     const late = (): void => {
       const message = `${fromColumn(row.name)} did not finish within ${row.timeout_ms} ms`;
-      attempt.abort(new TenonError(Code.DeadlineExceeded, message, { reason: "DEADLINE_EXCEEDED", mayHaveRun: true }));
+      attempt.abort(
+        new TenonError(Code.DeadlineExceeded, message, { reason: "DEADLINE_EXCEEDED", mayHaveRun: true }),
+      );
     };
     const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
     try {
@@ -145,7 +148,8 @@ export class Runner {
     } catch (thrown) {
       const error = asBrokerError(signal.aborted ? signal.reason : thrown);
       if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? undefined : putBack;
-      if (error.reason === "BROKER_FAULT") this.#parts.log.error({ err: thrown, operation: row.id }, "operation_fault");
+      if (error.reason === "BROKER_FAULT")
+        this.#parts.log.error({ err: thrown, operation: row.id }, "operation_fault");
       return failOrRetry(error, progressColumn(attempt.progress));
     } finally {
       clearTimeout(timer);

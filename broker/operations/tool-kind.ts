@@ -8,7 +8,11 @@ export function toolKind(dispatcher: Dispatcher, concurrency: number): Operation
     run: ({ id, name, inputJson, stackId, timeoutMs, thinkingMode, workflowStateJson, ...operation }) =>
       dispatcher.call(
         { tool: name, inputJson, timeoutMs, thinkingMode },
-        { principal: operation.requester.principal, patient: true, operation: { id, stackId, workflowStateJson } },
+        {
+          principal: operation.requester.principal,
+          patient: true,
+          operation: { id, stackId, workflowStateJson },
+        },
         {
           signal: operation.signal,
           onProgress: ({ done, total, message }) => operation.progress(done, total, message),

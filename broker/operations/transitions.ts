@@ -42,7 +42,10 @@ export const recover: Transition = whileRunning((row) => {
   if (row.repeatable) return { state: "queued" };
   const message =
     "The broker stopped while this ran. It is run again only if its tool is idempotent or it has retries left";
-  return failOrRetry(new TenonError(Code.Aborted, message, { reason: "INTERRUPTED", mayHaveRun: true }), null)(row);
+  return failOrRetry(
+    new TenonError(Code.Aborted, message, { reason: "INTERRUPTED", mayHaveRun: true }),
+    null,
+  )(row);
 });
 
 function whileRunning(transition: Transition): Transition {
@@ -51,5 +54,7 @@ function whileRunning(transition: Transition): Transition {
 
 /** Doubles, with up to a quarter more by chance so that what failed together does not return together. */
 function pauseMs(attempts: number): number {
-  return Math.round(Math.min(FIRST_PAUSE_MS * 2 ** (attempts - 1), LONGEST_PAUSE_MS) * (1 + Math.random() / 4));
+  return Math.round(
+    Math.min(FIRST_PAUSE_MS * 2 ** (attempts - 1), LONGEST_PAUSE_MS) * (1 + Math.random() / 4),
+  );
 }

@@ -38,7 +38,11 @@ export class Watchers {
   readonly #bySignal = new Map<AbortSignal, { watchers: Set<Watcher>; release(): void }>();
   #stopped = false;
 
-  async with<Result>(id: string, signal: AbortSignal, use: (watcher: Watcher) => Promise<Result>): Promise<Result> {
+  async with<Result>(
+    id: string,
+    signal: AbortSignal,
+    use: (watcher: Watcher) => Promise<Result>,
+  ): Promise<Result> {
     signal.throwIfAborted();
     const watcher = new Watcher();
     if (this.#stopped) watcher.fail(brokerStopping());
@@ -66,7 +70,8 @@ export class Watchers {
 
   stop(): void {
     this.#stopped = true;
-    for (const watchers of this.#byId.values()) for (const watcher of watchers) watcher.fail(brokerStopping());
+    for (const watchers of this.#byId.values())
+      for (const watcher of watchers) watcher.fail(brokerStopping());
   }
 }
 

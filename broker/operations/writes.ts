@@ -18,7 +18,9 @@ export interface Change {
 export async function insertOperations(db: Knex, items: Insertion[]): Promise<(Row | undefined)[]> {
   const results = new Map<Insertion, Row>();
   for (const [parentId, group] of groupBy(items, ({ row }) => row.parent_id)) {
-    const parent: Row | undefined = parentId ? await db("operations").where({ id: parentId }).first("state") : undefined;
+    const parent: Row | undefined = parentId
+      ? await db("operations").where({ id: parentId }).first("state")
+      : undefined;
     const isOpen = parentId === null || (parent !== undefined && !hasEnded(parent));
     const keys = group.flatMap(({ row }) => row.key ?? []);
     const byKey = new Map((await readParts(db, parentId, keys)).map((row) => [row.key, row]));
@@ -32,7 +34,11 @@ export async function insertOperations(db: Knex, items: Insertion[]): Promise<(R
         if (item.row.key !== null) byKey.set(item.row.key, item.row);
       }
     }
-    await insertRows(db, "operations", fresh.map(({ row }) => row));
+    await insertRows(
+      db,
+      "operations",
+      fresh.map(({ row }) => row),
+    );
     for (const [hash, [first]] of groupBy(fresh, ({ row }) => row.workflow_state_hash)) {
       if (hash === null) continue;
       await db("workflow_states")
@@ -81,11 +87,20 @@ export async function cancelOperations(
       const error = new TenonError(Code.Cancelled, message, { reason: "CANCELLED", mayHaveRun });
       const patch = { state: "cancelled", failure: failureColumn(error), ended_at: Date.now() } as const;
       for (const chunk of chunks(group)) {
-        await db("operations").whereIn("id", chunk.map(({ id }) => id)).update(patch);
+        await db("operations")
+          .whereIn(
+            "id",
+            chunk.map(({ id }) => id),
+          )
+          .update(patch);
         cancelled.push(...chunk.map((row) => ({ ...row, ...patch })));
       }
     }
-    for (const chunk of chunks(rows)) await cancel("parent_id", chunk.map(({ id }) => id));
+    for (const chunk of chunks(rows))
+      await cancel(
+        "parent_id",
+        chunk.map(({ id }) => id),
+      );
   };
   await cancel(column, [value]);
   return cancelled;

@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import { createMemoryTables } from "./migrations/001-memory.js";
+import { createOperationTables } from "./migrations/002-operations.js";
 import { createGraphTables } from "./migrations/003-graph.js";
 import { createModelUsageTable } from "./migrations/006-model-usage.js";
 
@@ -12,6 +13,7 @@ interface Migration {
 /** In order. Once released, a migration never changes: add another. */
 const MIGRATIONS: readonly Migration[] = [
   { name: "001-memory", up: createMemoryTables },
+  { name: "002-operations", up: createOperationTables },
   { name: "003-graph", up: createGraphTables },
   { name: "006-model-usage", up: createModelUsageTable },
 ];
