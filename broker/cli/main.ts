@@ -7,6 +7,7 @@ import { addLoadCommand } from "./commands/load.js";
 import { addMemoryCommands } from "./commands/memory.js";
 import { addPluginCommands } from "./commands/plugin.js";
 import { addShortForm } from "./commands/plugin-run.js";
+import { addSearchCommand } from "./commands/search.js";
 import { addSecretCommands } from "./commands/secret.js";
 import { addStackCommands } from "./commands/stack.js";
 import { addStatusCommand } from "./commands/status.js";
@@ -28,6 +29,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addLoadCommand,
   addStackCommands,
   addMemoryCommands,
+  addSearchCommand,
   addTrustCommands,
 ];
 

@@ -37,7 +37,10 @@ export function asOperator(byToken: Authenticate): Authenticate {
 }
 
 export function authorize(principal: Principal, rule: Rule): void {
-  if (rule !== "operator" && rule !== "plugin") requirePermission(principal, rule);
+  if (typeof rule !== "string") {
+    if (!rule.some((permission) => principal.permissions.has(permission)))
+      requirePermission(principal, rule[0]);
+  } else if (rule !== "operator" && rule !== "plugin") requirePermission(principal, rule);
   else if (principal.kind !== rule) {
     throw denied(
       `Only ${rule === "plugin" ? "a plugin" : "the operator"} may do this, and ${principal.id} is not`,

@@ -5,8 +5,8 @@ import type { Requester } from "../access/requester.js";
 import type { Link } from "../plugins/link.js";
 import type { OpenCall } from "../tools/open-call.js";
 
-/** Who may use an RPC. Every RPC has to say. */
-export type Rule = Permission | "operator" | "plugin";
+/** Who may use an RPC. Every RPC has to say. Of a list of permissions, any one will do. */
+export type Rule = Permission | readonly [Permission, ...Permission[]] | "operator" | "plugin";
 
 export interface RpcContext extends Requester {
   /** The open call named by the "tenon-call" metadata. */

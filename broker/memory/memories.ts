@@ -13,7 +13,8 @@ import type {
 } from "#gen/memory";
 import type { Requester } from "../access/requester.js";
 import { FieldChecks } from "../field-checks.js";
-import { KeywordSearch } from "../search/keyword-search.js";
+import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
+import { DEFAULT_RESULTS, MAX_QUERY_BYTES, MAX_RESULTS, Ranker } from "../search/ranker.js";
 import type { Store } from "../store/store.js";
 import type { BatchWrite } from "../store/writer.js";
 import type { Trust } from "../trust/trust.js";
@@ -29,23 +30,21 @@ import { checkSource, ownSource } from "./sources.js";
 import type { Stacks } from "./stacks.js";
 import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
 
-const DEFAULT_RESULTS = 10;
-const MAX_RESULTS = 1000;
-const MAX_QUERY_BYTES = 8192;
-
 /** Memories as a requester may write and read them. With no stack, nothing is written or found. */
 export class Memories {
   readonly #store: Store;
   readonly #stacks: Stacks;
   readonly #trust: Trust;
-  readonly #keywords: KeywordSearch;
+  readonly #ranker: Ranker;
+  readonly #vectors: QueryVectors;
   readonly #storeWrites: BatchWrite<MemoryWrite, string[]>;
 
-  constructor(store: Store, stacks: Stacks, trust: Trust) {
+  constructor(store: Store, stacks: Stacks, trust: Trust, vectors: QueryVectors = WITHOUT_MODEL) {
     this.#store = store;
     this.#stacks = stacks;
     this.#trust = trust;
-    this.#keywords = new KeywordSearch(store, trust);
+    this.#ranker = new Ranker(store, trust);
+    this.#vectors = vectors;
     this.#storeWrites = (db, writes) => storeWrites(db, store.textIndex, writes);
   }
 
@@ -64,7 +63,7 @@ export class Memories {
   }
 
   /** Best first. */
-  async search(requester: Requester, request: SearchMemoriesRequest): Promise<MemoryMatch[]> {
+  async search(requester: Searcher, request: SearchMemoriesRequest): Promise<MemoryMatch[]> {
     const { query, recordTypes, context, limit = DEFAULT_RESULTS } = request;
     const checks = new FieldChecks();
     checks.size("query", query, MAX_QUERY_BYTES);
@@ -74,7 +73,8 @@ export class Memories {
     const view = this.#view(requester, request.stackId);
     if (!view || limit === 0) return [];
     const kinds = [...new Set(recordTypes)];
-    return findMemories(this.#store, this.#keywords, view, { text: query, kinds, context, limit });
+    const vector = await this.#vectors.embedIfQuick(requester, query);
+    return findMemories(this.#store, this.#ranker, view, { text: query, vector, kinds, context, limit });
   }
 
   async get(

@@ -83,6 +83,18 @@ export async function relationshipsById(
   return [...groupBy(rows.map(toPart), (part) => part.id).values()].map(mergedMemory);
 }
 
+/** Merged from the parts of some sources only. */
+export async function relationshipsAsToldBy(
+  db: Knex,
+  stack: string,
+  ids: readonly string[],
+  shows: (source: string) => boolean,
+): Promise<Memory[]> {
+  const rows: Row[] = await db(TABLE).where({ stack }).whereIn("id", ids);
+  const parts = rows.filter(({ source }) => shows(source)).map(toPart);
+  return [...groupBy(parts, (part) => part.id).values()].map(mergedMemory);
+}
+
 export function listRelationships(
   db: Knex,
   view: View,

@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
 import { type Memory, type MemoryMatch, MemoryMatchSchema } from "#gen/memory";
-import type { KeywordQuery, KeywordSearch } from "../search/keyword-search.js";
+import { MAX_RESULT_BYTES, type Query, type Ranker } from "../search/ranker.js";
 import type { Store } from "../store/store.js";
 import type { TextHit } from "../store/text-index.js";
 import { memoriesById, type View } from "./memory-table.js";
@@ -9,18 +9,16 @@ import { mainText, recordBytes, tooLarge } from "./records.js";
 import { relationshipsById } from "./relationship-table.js";
 import { memoryCollection } from "./write.js";
 
-const MAX_RESULT_BYTES = 16 * 1024 * 1024;
-
 export async function findMemories(
   store: Store,
-  keywords: KeywordSearch,
+  ranker: Ranker,
   view: View,
-  query: KeywordQuery,
+  query: Query,
 ): Promise<MemoryMatch[]> {
   const matches: MemoryMatch[] = [];
   let bestRelevance: number | undefined;
   let bytes = 0;
-  for await (const hits of keywords.ranked(memoryCollection(view.stack), query)) {
+  for await (const hits of ranker.ranked([memoryCollection(view.stack)], query)) {
     const memories = await store.read((db) => fetchHits(db, view, hits));
     for (const { itemId, relevance, weight } of hits) {
       const memory = memories.get(itemId);
@@ -31,7 +29,7 @@ export async function findMemories(
       if (bytes > MAX_RESULT_BYTES) {
         throw tooLarge(`An answer of ${matches.length + 1} results`, bytes, MAX_RESULT_BYTES, "bytes");
       }
-      // BM25 has no scale of its own: in a small stack every score is close to 0.
+      // The first result sets the scale, and may not be the first hit.
       bestRelevance ??= relevance;
       const score = (relevance / bestRelevance) * weight;
       matches.push(create(MemoryMatchSchema, { memory, content: mainText(memory.record), score }));

@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import type { TextIndex } from "./text-index.js";
+import type { VectorIndex } from "./vector-index.js";
 
 export type Work<Result> = (db: Knex) => Promise<Result>;
 
@@ -9,6 +10,7 @@ export const DATABASE_BUSY = "DATABASE_BUSY";
 /** All that differs between databases. Its failures are TenonErrors. */
 export interface Engine {
   readonly textIndex: TextIndex;
+  readonly vectorIndex: VectorIndex;
   read<Result>(work: Work<Result>): Promise<Result>;
   snapshot<Result>(work: Work<Result>): Promise<Result>;
   copyTo(file: string): Promise<void>;

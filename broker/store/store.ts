@@ -4,6 +4,7 @@ import { Code, TenonError } from "#sdk/errors";
 import type { Engine, Work } from "./engine.js";
 import { openSqlite } from "./sqlite/engine.js";
 import type { TextIndex } from "./text-index.js";
+import type { VectorIndex } from "./vector-index.js";
 import { type BatchWrite, Writer } from "./writer.js";
 
 export interface StoreOptions {
@@ -15,6 +16,7 @@ export interface Store {
   /** Made with the database, and never changed. */
   readonly coreId: string;
   readonly textIndex: TextIndex;
+  readonly vectorIndex: VectorIndex;
   /** Sees every write that was acknowledged, and waits for none. */
   read<Result>(work: Work<Result>): Promise<Result>;
   /** A long read, all of whose queries see the same moment. It holds up no other read or write. */
@@ -25,6 +27,8 @@ export interface Store {
   write<Result>(work: Work<Result>): Promise<Result>;
   /** Like `write`, but items that wait together share statements. Pass the same function each time. */
   writeBatched<Item, Result>(write: BatchWrite<Item, Result>, item: Item): Promise<Result>;
+  /** Calls the listener after each commit of this process. Gives a function that stops it. */
+  onCommit(listener: () => void): () => void;
   /** Finishes the writes that wait. */
   close(): Promise<void>;
 }
@@ -54,11 +58,13 @@ async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
   return {
     coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
     textIndex: engine.textIndex,
+    vectorIndex: engine.vectorIndex,
     read: (work) => whileOpen(() => engine.read(work)),
     snapshot: (work) => whileOpen(() => engine.snapshot(work)),
     copyTo: (file) => whileOpen(() => engine.copyTo(file)),
     write,
     writeBatched,
+    onCommit: (listener) => writer.commits.add(listener),
     close: () => (closed ??= writer.finish().then(() => engine.close())),
   };
 }

@@ -19,16 +19,19 @@ export interface TextDocument {
   readonly terms: string;
 }
 
-export interface TextQuery {
-  /** A document needs any one of them. */
-  readonly terms: readonly string[];
+/** Which documents a search may find, and what each counts for. */
+export interface DocumentFilter {
   /** Empty means all. */
   readonly kinds: readonly string[];
   readonly context: string | undefined;
   readonly hiddenSources: readonly string[];
   /** What a source's relevance is multiplied by; 1 for any other source. */
   readonly sourceWeights: ReadonlyMap<string, number>;
-  readonly offset: number;
+}
+
+export interface TextQuery extends DocumentFilter {
+  /** A document needs any one of them. */
+  readonly terms: readonly string[];
   readonly limit: number;
 }
 
@@ -41,7 +44,7 @@ export interface TextHit {
 }
 
 export interface TextIndex {
-  /** Replaces any document of the same item and source. */
+  /** Replaces any document of the same item and source, and marks it as yet to be embedded. */
   put(db: Knex, collection: Collection, documents: readonly TextDocument[]): Promise<void>;
   /** Takes out the items' documents: those of one source, or with none given, all. */
   remove(db: Knex, collection: Collection, itemIds: readonly string[], source?: string): Promise<void>;

@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
+import { Listeners } from "../listeners.js";
 import { DATABASE_BUSY, type Engine } from "./engine.js";
 import { groupBy } from "./rows.js";
 
@@ -24,6 +25,7 @@ const LOCK_WAIT_WHEN_CLOSING_MS = 2000;
 
 /** The one writer. What waits while a commit is on its way to the disk shares the next commit. */
 export class Writer {
+  readonly commits = new Listeners();
   readonly #engine: Engine;
   #lockWaitMs: number;
   #waiting: Job[] = [];
@@ -63,6 +65,7 @@ export class Writer {
     try {
       const results = await this.#engine.transact((db) => applyAll(db, jobs));
       for (const job of jobs) job.resolve(results.get(job));
+      this.commits.emit();
       return [];
     } catch (error) {
       if (error instanceof TenonError && error.reason === DATABASE_BUSY) return jobs;

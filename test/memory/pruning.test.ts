@@ -12,7 +12,6 @@ test("a short page is the start of the ranking of every match", async () => {
   }
   const variants = [
     {},
-    { offset: 4 },
     { kinds: ["note"] },
     { hiddenSources: ["plugin:b"] },
     {
@@ -30,7 +29,6 @@ test("a short page is the start of the ranking of every match", async () => {
       context: undefined,
       hiddenSources: [],
       sourceWeights: new Map(),
-      offset: 0,
     };
     const query = { ...plain, ...variants[index % variants.length] };
     const search = (limit) =>

@@ -1,7 +1,7 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 import type { Command } from "commander";
 import ms from "ms";
-import { AdminService, type GetStatusResponse, GetStatusResponseSchema, type PluginStatus } from "#gen/admin";
+import { AdminService, type EmbeddingStatus, type GetStatusResponse, GetStatusResponseSchema, type PluginStatus } from "#gen/admin";
 import { parseExact, stringifyExact } from "../../json/exact.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type JsonOption, jsonOption, printMessage } from "../json-output.js";
@@ -30,6 +30,7 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     Home: status.home,
     Core: status.coreId,
     Stack: status.activeStackId ?? "none is active",
+    Vectors: status.embedding && describeEmbedding(status.embedding),
   });
   await print("");
   await printStacks(status.stacks);
@@ -40,6 +41,16 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     ...warnings.map((warning) => `warning: ${warning}`),
   ];
   if (remarks.length > 0) await print(`\n${remarks.join("\n")}`);
+}
+
+function describeEmbedding({ model, embedded, waiting, skipped, error }: EmbeddingStatus): string {
+  return [
+    `${embedded} of ${embedded + waiting + skipped} items embedded with ${model}`,
+    skipped > 0 && `${skipped} skipped`,
+    error !== "" && `held up: ${error}`,
+  ]
+    .filter((part) => part !== false)
+    .join("; ");
 }
 
 /** What is too long for the table. */

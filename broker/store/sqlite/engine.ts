@@ -4,6 +4,7 @@ import type { Engine, Work } from "../engine.js";
 import { migrate } from "../migrate.js";
 import { databaseError } from "./errors.js";
 import { fts5Index } from "./fts5-index.js";
+import { SqliteVecIndex } from "./vec-index.js";
 
 /** With the writer, this leaves one of libuv's four threads for files and DNS. */
 const READERS = 2;
@@ -26,6 +27,7 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
   });
   return {
     textIndex: fts5Index,
+    vectorIndex: new SqliteVecIndex(),
     read: (work) => explained(Promise.resolve(readers).then(work)),
     snapshot: (work) => explained(onOwnConnection(file, "PRAGMA query_only = ON; BEGIN", work)),
     copyTo: (copy) => explained(onOwnConnection(file, "", (db) => db.raw("VACUUM INTO ?", [copy]))),

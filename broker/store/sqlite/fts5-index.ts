@@ -1,4 +1,5 @@
 import type { Knex } from "knex";
+import { selectHits } from "../document-filter.js";
 import { toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
 import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
@@ -23,7 +24,8 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
     `insert into search_documents (stack, corpus, item_id, source, kind, context, shared)
      select :stack, :corpus, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4
      from json_each(:rows) where true
-     on conflict (stack, corpus, item_id, source) do update set kind = excluded.kind, context = excluded.context`,
+     on conflict (stack, corpus, item_id, source) do update
+     set kind = excluded.kind, context = excluded.context, revision = revision + 1, vector_space = 0`,
     { ...names, rows: JSON.stringify(facts) },
   );
   await db.raw(
@@ -90,14 +92,12 @@ function anyOf(terms: readonly string[]): string {
 }
 
 async function rank(db: Knex, table: string, query: TextQuery, pruning?: Pruning): Promise<TextHit[]> {
-  const hits = db
-    .select("item_id as itemId", "kind", db.raw("-bm25(??) as relevance", [table]), weightColumn(db, query))
+  const hits = selectHits(db, query)
+    .select(db.raw("-bm25(??) as relevance", [table]))
     // CROSS JOIN fixes the order: the terms lead, however selective a filter looks.
     .from(db.raw("?? cross join search_documents as document on document.id = ??.rowid", [table, table]))
     .whereRaw("?? match ?", [table, anyOf(query.terms)])
-    .whereNotIn("source", query.hiddenSources)
     .orderByRaw("relevance * weight desc, item_id desc")
-    .offset(query.offset)
     .limit(query.limit);
   if (pruning && pruning.required.length < query.terms.length) {
     // The plus keeps this a filter. FTS5 would otherwise start the query anew for each rowid.
@@ -108,13 +108,5 @@ async function rank(db: Knex, table: string, query: TextQuery, pruning?: Pruning
   }
   // This needs nothing of the document's row, which is the slowest part to fetch.
   if (pruning) hits.whereRaw("-bm25(??) >= ?", [table, pruning.floor / maxWeight(query)]);
-  if (query.kinds.length > 0) hits.whereIn("kind", query.kinds);
-  if (query.context !== undefined) hits.whereRaw("(context = ? or shared)", [toColumn(query.context)]);
   return hits;
-}
-
-function weightColumn(db: Knex, { sourceWeights }: TextQuery): Knex.Raw {
-  if (sourceWeights.size === 0) return db.raw("1 as weight");
-  const cases = "when ? then ? ".repeat(sourceWeights.size);
-  return db.raw(`case source ${cases} else 1 end as weight`, [...sourceWeights].flat());
 }

@@ -71,7 +71,9 @@ type GetStatusResponse struct {
 	// Faults that belong to no one plugin, such as a plugin folder that cannot be read.
 	Warnings []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// A plugin's OnStatus is shown only the active one.
-	Stacks        []*Stack `protobuf:"bytes,10,rep,name=stacks,proto3" json:"stacks,omitempty"`
+	Stacks []*Stack `protobuf:"bytes,10,rep,name=stacks,proto3" json:"stacks,omitempty"`
+	// Absent without an embedding model.
+	Embedding     *EmbeddingStatus `protobuf:"bytes,11,opt,name=embedding,proto3" json:"embedding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,6 +178,101 @@ func (x *GetStatusResponse) GetStacks() []*Stack {
 	return nil
 }
 
+func (x *GetStatusResponse) GetEmbedding() *EmbeddingStatus {
+	if x != nil {
+		return x.Embedding
+	}
+	return nil
+}
+
+// How far the background embedding of all stacks' memories, nodes and chunks has come.
+type EmbeddingStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// 0 until the model has answered.
+	Dimensions uint32 `protobuf:"varint,2,opt,name=dimensions,proto3" json:"dimensions,omitempty"`
+	Embedded   uint32 `protobuf:"varint,3,opt,name=embedded,proto3" json:"embedded,omitempty"`
+	Waiting    uint32 `protobuf:"varint,4,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Empty, or refused by the model. They are tried again when they change and at each start.
+	Skipped uint32 `protobuf:"varint,5,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	// Why embedding is held up, if it is.
+	Error         string `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EmbeddingStatus) Reset() {
+	*x = EmbeddingStatus{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EmbeddingStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EmbeddingStatus) ProtoMessage() {}
+
+func (x *EmbeddingStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EmbeddingStatus.ProtoReflect.Descriptor instead.
+func (*EmbeddingStatus) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *EmbeddingStatus) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *EmbeddingStatus) GetDimensions() uint32 {
+	if x != nil {
+		return x.Dimensions
+	}
+	return 0
+}
+
+func (x *EmbeddingStatus) GetEmbedded() uint32 {
+	if x != nil {
+		return x.Embedded
+	}
+	return 0
+}
+
+func (x *EmbeddingStatus) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *EmbeddingStatus) GetSkipped() uint32 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
+func (x *EmbeddingStatus) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 type PluginStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -208,7 +305,7 @@ type PluginStatus struct {
 
 func (x *PluginStatus) Reset() {
 	*x = PluginStatus{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	mi := &file_tenon_v1_admin_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -220,7 +317,7 @@ func (x *PluginStatus) String() string {
 func (*PluginStatus) ProtoMessage() {}
 
 func (x *PluginStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	mi := &file_tenon_v1_admin_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -233,7 +330,7 @@ func (x *PluginStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginStatus.ProtoReflect.Descriptor instead.
 func (*PluginStatus) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{2}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *PluginStatus) GetName() string {
@@ -356,7 +453,7 @@ type ListPluginsRequest struct {
 
 func (x *ListPluginsRequest) Reset() {
 	*x = ListPluginsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	mi := &file_tenon_v1_admin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +465,7 @@ func (x *ListPluginsRequest) String() string {
 func (*ListPluginsRequest) ProtoMessage() {}
 
 func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	mi := &file_tenon_v1_admin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +478,7 @@ func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsRequest.ProtoReflect.Descriptor instead.
 func (*ListPluginsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{4}
 }
 
 type ListPluginsResponse struct {
@@ -393,7 +490,7 @@ type ListPluginsResponse struct {
 
 func (x *ListPluginsResponse) Reset() {
 	*x = ListPluginsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	mi := &file_tenon_v1_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +502,7 @@ func (x *ListPluginsResponse) String() string {
 func (*ListPluginsResponse) ProtoMessage() {}
 
 func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	mi := &file_tenon_v1_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +515,7 @@ func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsResponse.ProtoReflect.Descriptor instead.
 func (*ListPluginsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListPluginsResponse) GetPlugins() []*PluginStatus {
@@ -442,7 +539,7 @@ type PluginEvent struct {
 
 func (x *PluginEvent) Reset() {
 	*x = PluginEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[5]
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +551,7 @@ func (x *PluginEvent) String() string {
 func (*PluginEvent) ProtoMessage() {}
 
 func (x *PluginEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[5]
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +564,7 @@ func (x *PluginEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginEvent.ProtoReflect.Descriptor instead.
 func (*PluginEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PluginEvent) GetBody() isPluginEvent_Body {
@@ -531,7 +628,7 @@ type AddPluginRequest struct {
 
 func (x *AddPluginRequest) Reset() {
 	*x = AddPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -543,7 +640,7 @@ func (x *AddPluginRequest) String() string {
 func (*AddPluginRequest) ProtoMessage() {}
 
 func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -556,7 +653,7 @@ func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPluginRequest.ProtoReflect.Descriptor instead.
 func (*AddPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AddPluginRequest) GetSource() isAddPluginRequest_Source {
@@ -631,7 +728,7 @@ type LoadPluginRequest struct {
 
 func (x *LoadPluginRequest) Reset() {
 	*x = LoadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +740,7 @@ func (x *LoadPluginRequest) String() string {
 func (*LoadPluginRequest) ProtoMessage() {}
 
 func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +753,7 @@ func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadPluginRequest.ProtoReflect.Descriptor instead.
 func (*LoadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LoadPluginRequest) GetName() string {
@@ -678,7 +775,7 @@ type ReloadPluginRequest struct {
 
 func (x *ReloadPluginRequest) Reset() {
 	*x = ReloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +787,7 @@ func (x *ReloadPluginRequest) String() string {
 func (*ReloadPluginRequest) ProtoMessage() {}
 
 func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +800,7 @@ func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*ReloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReloadPluginRequest) GetName() string {
@@ -729,7 +826,7 @@ type UnloadPluginRequest struct {
 
 func (x *UnloadPluginRequest) Reset() {
 	*x = UnloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +838,7 @@ func (x *UnloadPluginRequest) String() string {
 func (*UnloadPluginRequest) ProtoMessage() {}
 
 func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +851,7 @@ func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*UnloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UnloadPluginRequest) GetName() string {
@@ -773,7 +870,7 @@ type UnloadPluginResponse struct {
 
 func (x *UnloadPluginResponse) Reset() {
 	*x = UnloadPluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +882,7 @@ func (x *UnloadPluginResponse) String() string {
 func (*UnloadPluginResponse) ProtoMessage() {}
 
 func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +895,7 @@ func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginResponse.ProtoReflect.Descriptor instead.
 func (*UnloadPluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UnloadPluginResponse) GetPlugin() *PluginStatus {
@@ -818,7 +915,7 @@ type RemovePluginRequest struct {
 
 func (x *RemovePluginRequest) Reset() {
 	*x = RemovePluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +927,7 @@ func (x *RemovePluginRequest) String() string {
 func (*RemovePluginRequest) ProtoMessage() {}
 
 func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +940,7 @@ func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginRequest.ProtoReflect.Descriptor instead.
 func (*RemovePluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RemovePluginRequest) GetName() string {
@@ -870,7 +967,7 @@ type RemovePluginResponse struct {
 
 func (x *RemovePluginResponse) Reset() {
 	*x = RemovePluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +979,7 @@ func (x *RemovePluginResponse) String() string {
 func (*RemovePluginResponse) ProtoMessage() {}
 
 func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +992,7 @@ func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginResponse.ProtoReflect.Descriptor instead.
 func (*RemovePluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RemovePluginResponse) GetKeptPath() string {
@@ -918,7 +1015,7 @@ type ReadPluginLogRequest struct {
 
 func (x *ReadPluginLogRequest) Reset() {
 	*x = ReadPluginLogRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1027,7 @@ func (x *ReadPluginLogRequest) String() string {
 func (*ReadPluginLogRequest) ProtoMessage() {}
 
 func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1040,7 @@ func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadPluginLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadPluginLogRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadPluginLogRequest) GetName() string {
@@ -976,7 +1073,7 @@ type PluginLogLines struct {
 
 func (x *PluginLogLines) Reset() {
 	*x = PluginLogLines{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1085,7 @@ func (x *PluginLogLines) String() string {
 func (*PluginLogLines) ProtoMessage() {}
 
 func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1098,7 @@ func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginLogLines.ProtoReflect.Descriptor instead.
 func (*PluginLogLines) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PluginLogLines) GetLines() []string {
@@ -1020,7 +1117,7 @@ type GetPluginConfigRequest struct {
 
 func (x *GetPluginConfigRequest) Reset() {
 	*x = GetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1032,7 +1129,7 @@ func (x *GetPluginConfigRequest) String() string {
 func (*GetPluginConfigRequest) ProtoMessage() {}
 
 func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1045,7 +1142,7 @@ func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetPluginConfigRequest) GetName() string {
@@ -1067,7 +1164,7 @@ type GetPluginConfigResponse struct {
 
 func (x *GetPluginConfigResponse) Reset() {
 	*x = GetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1176,7 @@ func (x *GetPluginConfigResponse) String() string {
 func (*GetPluginConfigResponse) ProtoMessage() {}
 
 func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1189,7 @@ func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetPluginConfigResponse) GetConfigJson() string {
@@ -1121,7 +1218,7 @@ type SetPluginConfigRequest struct {
 
 func (x *SetPluginConfigRequest) Reset() {
 	*x = SetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1230,7 @@ func (x *SetPluginConfigRequest) String() string {
 func (*SetPluginConfigRequest) ProtoMessage() {}
 
 func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1243,7 @@ func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetPluginConfigRequest) GetName() string {
@@ -1178,7 +1275,7 @@ type SetPluginConfigResponse struct {
 
 func (x *SetPluginConfigResponse) Reset() {
 	*x = SetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1190,7 +1287,7 @@ func (x *SetPluginConfigResponse) String() string {
 func (*SetPluginConfigResponse) ProtoMessage() {}
 
 func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1203,7 +1300,7 @@ func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 type SetPluginSecretRequest struct {
@@ -1217,7 +1314,7 @@ type SetPluginSecretRequest struct {
 
 func (x *SetPluginSecretRequest) Reset() {
 	*x = SetPluginSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1326,7 @@ func (x *SetPluginSecretRequest) String() string {
 func (*SetPluginSecretRequest) ProtoMessage() {}
 
 func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1339,7 @@ func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetPluginSecretRequest) GetName() string {
@@ -1274,7 +1371,7 @@ type SetPluginSecretResponse struct {
 
 func (x *SetPluginSecretResponse) Reset() {
 	*x = SetPluginSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1383,7 @@ func (x *SetPluginSecretResponse) String() string {
 func (*SetPluginSecretResponse) ProtoMessage() {}
 
 func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1396,7 @@ func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 type RunPluginCommandRequest struct {
@@ -1314,7 +1411,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1423,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1436,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -1384,7 +1481,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1493,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1506,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -1473,7 +1570,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\x8a\x03\n" +
+	"\x10GetStatusRequest\"\xc3\x03\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -1486,8 +1583,18 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\aplugins\x18\b \x03(\v2\x16.tenon.v1.PluginStatusR\aplugins\x12\x1a\n" +
 	"\bwarnings\x18\t \x03(\tR\bwarnings\x12'\n" +
 	"\x06stacks\x18\n" +
-	" \x03(\v2\x0f.tenon.v1.StackR\x06stacksB\x12\n" +
-	"\x10_active_stack_id\"\xeb\x03\n" +
+	" \x03(\v2\x0f.tenon.v1.StackR\x06stacks\x127\n" +
+	"\tembedding\x18\v \x01(\v2\x19.tenon.v1.EmbeddingStatusR\tembeddingB\x12\n" +
+	"\x10_active_stack_id\"\xad\x01\n" +
+	"\x0fEmbeddingStatus\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1e\n" +
+	"\n" +
+	"dimensions\x18\x02 \x01(\rR\n" +
+	"dimensions\x12\x1a\n" +
+	"\bembedded\x18\x03 \x01(\rR\bembedded\x12\x18\n" +
+	"\awaiting\x18\x04 \x01(\rR\awaiting\x12\x18\n" +
+	"\askipped\x18\x05 \x01(\rR\askipped\x12\x14\n" +
+	"\x05error\x18\x06 \x01(\tR\x05error\"\xeb\x03\n" +
 	"\fPluginStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -1602,78 +1709,80 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
-	(*PluginStatus)(nil),            // 2: tenon.v1.PluginStatus
-	(*ListPluginsRequest)(nil),      // 3: tenon.v1.ListPluginsRequest
-	(*ListPluginsResponse)(nil),     // 4: tenon.v1.ListPluginsResponse
-	(*PluginEvent)(nil),             // 5: tenon.v1.PluginEvent
-	(*AddPluginRequest)(nil),        // 6: tenon.v1.AddPluginRequest
-	(*LoadPluginRequest)(nil),       // 7: tenon.v1.LoadPluginRequest
-	(*ReloadPluginRequest)(nil),     // 8: tenon.v1.ReloadPluginRequest
-	(*UnloadPluginRequest)(nil),     // 9: tenon.v1.UnloadPluginRequest
-	(*UnloadPluginResponse)(nil),    // 10: tenon.v1.UnloadPluginResponse
-	(*RemovePluginRequest)(nil),     // 11: tenon.v1.RemovePluginRequest
-	(*RemovePluginResponse)(nil),    // 12: tenon.v1.RemovePluginResponse
-	(*ReadPluginLogRequest)(nil),    // 13: tenon.v1.ReadPluginLogRequest
-	(*PluginLogLines)(nil),          // 14: tenon.v1.PluginLogLines
-	(*GetPluginConfigRequest)(nil),  // 15: tenon.v1.GetPluginConfigRequest
-	(*GetPluginConfigResponse)(nil), // 16: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),  // 17: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil), // 18: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),  // 19: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil), // 20: tenon.v1.SetPluginSecretResponse
-	(*RunPluginCommandRequest)(nil), // 21: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 22: tenon.v1.CommandEvent
-	(*timestamppb.Timestamp)(nil),   // 23: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 24: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 25: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 26: tenon.v1.Command
-	(*CommandOutput)(nil),           // 27: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 28: tenon.v1.Progress
+	(*EmbeddingStatus)(nil),         // 2: tenon.v1.EmbeddingStatus
+	(*PluginStatus)(nil),            // 3: tenon.v1.PluginStatus
+	(*ListPluginsRequest)(nil),      // 4: tenon.v1.ListPluginsRequest
+	(*ListPluginsResponse)(nil),     // 5: tenon.v1.ListPluginsResponse
+	(*PluginEvent)(nil),             // 6: tenon.v1.PluginEvent
+	(*AddPluginRequest)(nil),        // 7: tenon.v1.AddPluginRequest
+	(*LoadPluginRequest)(nil),       // 8: tenon.v1.LoadPluginRequest
+	(*ReloadPluginRequest)(nil),     // 9: tenon.v1.ReloadPluginRequest
+	(*UnloadPluginRequest)(nil),     // 10: tenon.v1.UnloadPluginRequest
+	(*UnloadPluginResponse)(nil),    // 11: tenon.v1.UnloadPluginResponse
+	(*RemovePluginRequest)(nil),     // 12: tenon.v1.RemovePluginRequest
+	(*RemovePluginResponse)(nil),    // 13: tenon.v1.RemovePluginResponse
+	(*ReadPluginLogRequest)(nil),    // 14: tenon.v1.ReadPluginLogRequest
+	(*PluginLogLines)(nil),          // 15: tenon.v1.PluginLogLines
+	(*GetPluginConfigRequest)(nil),  // 16: tenon.v1.GetPluginConfigRequest
+	(*GetPluginConfigResponse)(nil), // 17: tenon.v1.GetPluginConfigResponse
+	(*SetPluginConfigRequest)(nil),  // 18: tenon.v1.SetPluginConfigRequest
+	(*SetPluginConfigResponse)(nil), // 19: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),  // 20: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil), // 21: tenon.v1.SetPluginSecretResponse
+	(*RunPluginCommandRequest)(nil), // 22: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),            // 23: tenon.v1.CommandEvent
+	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(*Stack)(nil),                   // 25: tenon.v1.Stack
+	(*PluginHealth)(nil),            // 26: tenon.v1.PluginHealth
+	(*Command)(nil),                 // 27: tenon.v1.Command
+	(*CommandOutput)(nil),           // 28: tenon.v1.CommandOutput
+	(*Progress)(nil),                // 29: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	23, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
-	2,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	24, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
-	25, // 3: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	26, // 4: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
-	2,  // 5: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
-	2,  // 6: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
-	2,  // 7: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	27, // 8: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	28, // 9: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 10: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	3,  // 11: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	6,  // 12: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	7,  // 13: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	8,  // 14: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	9,  // 15: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	11, // 16: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	13, // 17: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	15, // 18: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	17, // 19: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	19, // 20: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	21, // 21: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 22: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	4,  // 23: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	5,  // 24: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	5,  // 25: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	5,  // 26: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	10, // 27: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	12, // 28: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	14, // 29: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	16, // 30: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	18, // 31: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	20, // 32: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	22, // 33: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	22, // [22:34] is the sub-list for method output_type
-	10, // [10:22] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	24, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	3,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
+	25, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	2,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
+	26, // 4: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	27, // 5: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	3,  // 6: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
+	3,  // 7: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
+	3,  // 8: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
+	28, // 9: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	29, // 10: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 11: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	4,  // 12: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	7,  // 13: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	8,  // 14: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	9,  // 15: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	10, // 16: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	12, // 17: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	14, // 18: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	16, // 19: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	18, // 20: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	20, // 21: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	22, // 22: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 23: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	5,  // 24: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	6,  // 25: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	6,  // 26: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	6,  // 27: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 28: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	13, // 29: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	15, // 30: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	17, // 31: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	19, // 32: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	21, // 33: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	23, // 34: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	23, // [23:35] is the sub-list for method output_type
+	11, // [11:23] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -1685,19 +1794,19 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_stacks_proto_init()
 	file_tenon_v1_tools_proto_init()
 	file_tenon_v1_admin_proto_msgTypes[1].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[2].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[5].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[3].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[6].OneofWrappers = []any{
 		(*PluginEvent_Progress)(nil),
 		(*PluginEvent_Plugin)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[6].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[7].OneofWrappers = []any{
 		(*AddPluginRequest_Path)(nil),
 		(*AddPluginRequest_GitUrl)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[12].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[13].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[17].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[22].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[14].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[18].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[23].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -1708,7 +1817,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

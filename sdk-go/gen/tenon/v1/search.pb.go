@@ -114,7 +114,9 @@ func (x *SearchRequest) GetStackId() string {
 type SearchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Best first.
-	Hits          []*SearchHit `protobuf:"bytes,1,rep,name=hits,proto3" json:"hits,omitempty"`
+	Hits []*SearchHit `protobuf:"bytes,1,rep,name=hits,proto3" json:"hits,omitempty"`
+	// The mode that was used: "keyword" when a hybrid search fell back.
+	Mode          string `protobuf:"bytes,2,opt,name=mode,proto3" json:"mode,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +158,13 @@ func (x *SearchResponse) GetHits() []*SearchHit {
 	return nil
 }
 
+func (x *SearchResponse) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
 type SearchHit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "memories", "nodes" or "chunks".
@@ -169,7 +178,9 @@ type SearchHit struct {
 	// The principal that wrote it.
 	Source string `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
 	// An object. A memory has kind; a node template_id; a chunk document_id, document_name and position.
-	MetadataJson  string `protobuf:"bytes,6,opt,name=metadata_json,json=metadataJson,proto3" json:"metadata_json,omitempty"`
+	MetadataJson string `protobuf:"bytes,6,opt,name=metadata_json,json=metadataJson,proto3" json:"metadata_json,omitempty"`
+	// The cosine similarity to the query, where the hit was found by its vector.
+	Similarity    *float64 `protobuf:"fixed64,7,opt,name=similarity,proto3,oneof" json:"similarity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -246,6 +257,13 @@ func (x *SearchHit) GetMetadataJson() string {
 	return ""
 }
 
+func (x *SearchHit) GetSimilarity() float64 {
+	if x != nil && x.Similarity != nil {
+		return *x.Similarity
+	}
+	return 0
+}
+
 var File_tenon_v1_search_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_search_proto_rawDesc = "" +
@@ -259,16 +277,21 @@ const file_tenon_v1_search_proto_rawDesc = "" +
 	"\x05limit\x18\x05 \x01(\rH\x00R\x05limit\x88\x01\x01\x12\x1e\n" +
 	"\bstack_id\x18\x06 \x01(\tH\x01R\astackId\x88\x01\x01B\b\n" +
 	"\x06_limitB\v\n" +
-	"\t_stack_id\"9\n" +
+	"\t_stack_id\"M\n" +
 	"\x0eSearchResponse\x12'\n" +
-	"\x04hits\x18\x01 \x03(\v2\x13.tenon.v1.SearchHitR\x04hits\"\xa0\x01\n" +
+	"\x04hits\x18\x01 \x03(\v2\x13.tenon.v1.SearchHitR\x04hits\x12\x12\n" +
+	"\x04mode\x18\x02 \x01(\tR\x04mode\"\xd4\x01\n" +
 	"\tSearchHit\x12\x16\n" +
 	"\x06corpus\x18\x01 \x01(\tR\x06corpus\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\acontent\x18\x03 \x01(\tR\acontent\x12\x14\n" +
 	"\x05score\x18\x04 \x01(\x01R\x05score\x12\x16\n" +
 	"\x06source\x18\x05 \x01(\tR\x06source\x12#\n" +
-	"\rmetadata_json\x18\x06 \x01(\tR\fmetadataJson2L\n" +
+	"\rmetadata_json\x18\x06 \x01(\tR\fmetadataJson\x12#\n" +
+	"\n" +
+	"similarity\x18\a \x01(\x01H\x00R\n" +
+	"similarity\x88\x01\x01B\r\n" +
+	"\v_similarity2L\n" +
 	"\rSearchService\x12;\n" +
 	"\x06Search\x12\x17.tenon.v1.SearchRequest\x1a\x18.tenon.v1.SearchResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
@@ -308,6 +331,7 @@ func file_tenon_v1_search_proto_init() {
 		return
 	}
 	file_tenon_v1_search_proto_msgTypes[0].OneofWrappers = []any{}
+	file_tenon_v1_search_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKoAgoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFja0ISChBfYWN0aXZlX3N0YWNrX2lkItkCCgxQbHVnaW5TdGF0dXMSDAoEbmFtZRgBIAEoCRINCgVzdGF0ZRgCIAEoCRIOCgZyZWFzb24YAyABKAkSDgoGb3JpZ2luGAQgASgJEgwKBHBhdGgYBSABKAkSDwoHdmVyc2lvbhgGIAEoCRITCgtkZXNjcmlwdGlvbhgHIAEoCRIUCgxjYXBhYmlsaXRpZXMYCCADKAkSEwoLcGVybWlzc2lvbnMYCSADKAkSEAoDcGlkGAogASgNSACIAQESEAoIcmVzdGFydHMYCyABKA0SJgoGaGVhbHRoGAwgASgLMhYudGVub24udjEuUGx1Z2luSGVhbHRoEg0KBXRvb2xzGA0gAygJEiMKCGNvbW1hbmRzGA4gAygLMhEudGVub24udjEuQ29tbWFuZBIQCgh3YXJuaW5ncxgPIAMoCRITCgtzdGF0dXNfanNvbhgQIAEoCUIGCgRfcGlkIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCI+ChNMaXN0UGx1Z2luc1Jlc3BvbnNlEicKB3BsdWdpbnMYASADKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiUwoLUGx1Z2luRXZlbnQSEgoIcHJvZ3Jlc3MYASABKAlIABIoCgZwbHVnaW4YAiABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXNIAEIGCgRib2R5InoKEEFkZFBsdWdpblJlcXVlc3QSDgoEcGF0aBgBIAEoCUgAEhEKB2dpdF91cmwYAiABKAlIABIMCgRsaW5rGAMgASgIEg8KB3JlcGxhY2UYBCABKAgSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAUgAygJQggKBnNvdXJjZSIhChFMb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJIj8KE1JlbG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCRIaChJhY2NlcHRfcGVybWlzc2lvbnMYAiADKAkiIwoTVW5sb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJIj4KFFVubG9hZFBsdWdpblJlc3BvbnNlEiYKBnBsdWdpbhgBIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyI2ChNSZW1vdmVQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSEQoJa2VlcF9kYXRhGAIgASgIIjwKFFJlbW92ZVBsdWdpblJlc3BvbnNlEhYKCWtlcHRfcGF0aBgBIAEoCUgAiAEBQgwKCl9rZXB0X3BhdGgiUgoUUmVhZFBsdWdpbkxvZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCRISCgVsaW5lcxgCIAEoDUgAiAEBEg4KBmZvbGxvdxgDIAEoCEIICgZfbGluZXMiHwoOUGx1Z2luTG9nTGluZXMSDQoFbGluZXMYASADKAkiJgoWR2V0UGx1Z2luQ29uZmlnUmVxdWVzdBIMCgRuYW1lGAEgASgJIkMKF0dldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlEhMKC2NvbmZpZ19qc29uGAEgASgJEhMKC3NjaGVtYV9qc29uGAIgASgJIlsKFlNldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCRILCgNrZXkYAiABKAkSFwoKdmFsdWVfanNvbhgDIAEoCUgAiAEBQg0KC192YWx1ZV9qc29uIhkKF1NldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlIkIKFlNldFBsdWdpblNlY3JldFJlcXVlc3QSDAoEbmFtZRgBIAEoCRILCgNrZXkYAiABKAkSDQoFdmFsdWUYAyABKAkiGQoXU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2UiYwoXUnVuUGx1Z2luQ29tbWFuZFJlcXVlc3QSDgoGcGx1Z2luGAEgASgJEg8KB2NvbW1hbmQYAiABKAkSDAoEYXJncxgDIAMoCRIZChF3b3JraW5nX2RpcmVjdG9yeRgEIAEoCSJ+CgxDb21tYW5kRXZlbnQSKQoGb3V0cHV0GAEgASgLMhcudGVub24udjEuQ29tbWFuZE91dHB1dEgAEhMKCWV4aXRfY29kZRgCIAEoBUgAEiYKCHByb2dyZXNzGAMgASgLMhIudGVub24udjEuUHJvZ3Jlc3NIAEIGCgRib2R5MrIHCgxBZG1pblNlcnZpY2USRAoJR2V0U3RhdHVzEhoudGVub24udjEuR2V0U3RhdHVzUmVxdWVzdBobLnRlbm9uLnYxLkdldFN0YXR1c1Jlc3BvbnNlEkoKC0xpc3RQbHVnaW5zEhwudGVub24udjEuTGlzdFBsdWdpbnNSZXF1ZXN0Gh0udGVub24udjEuTGlzdFBsdWdpbnNSZXNwb25zZRJACglBZGRQbHVnaW4SGi50ZW5vbi52MS5BZGRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJCCgpMb2FkUGx1Z2luEhsudGVub24udjEuTG9hZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkYKDFJlbG9hZFBsdWdpbhIdLnRlbm9uLnYxLlJlbG9hZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEk0KDFVubG9hZFBsdWdpbhIdLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXNwb25zZRJNCgxSZW1vdmVQbHVnaW4SHS50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuUmVtb3ZlUGx1Z2luUmVzcG9uc2USSwoNUmVhZFBsdWdpbkxvZxIeLnRlbm9uLnYxLlJlYWRQbHVnaW5Mb2dSZXF1ZXN0GhgudGVub24udjEuUGx1Z2luTG9nTGluZXMwARJWCg9HZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpblNlY3JldBIgLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXNwb25zZRJPChBSdW5QbHVnaW5Db21tYW5kEiEudGVub24udjEuUnVuUGx1Z2luQ29tbWFuZFJlcXVlc3QaFi50ZW5vbi52MS5Db21tYW5kRXZlbnQwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCLWAgoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXNCEgoQX2FjdGl2ZV9zdGFja19pZCJ3Cg9FbWJlZGRpbmdTdGF0dXMSDQoFbW9kZWwYASABKAkSEgoKZGltZW5zaW9ucxgCIAEoDRIQCghlbWJlZGRlZBgDIAEoDRIPCgd3YWl0aW5nGAQgASgNEg8KB3NraXBwZWQYBSABKA0SDQoFZXJyb3IYBiABKAki2QIKDFBsdWdpblN0YXR1cxIMCgRuYW1lGAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIOCgZvcmlnaW4YBCABKAkSDAoEcGF0aBgFIAEoCRIPCgd2ZXJzaW9uGAYgASgJEhMKC2Rlc2NyaXB0aW9uGAcgASgJEhQKDGNhcGFiaWxpdGllcxgIIAMoCRITCgtwZXJtaXNzaW9ucxgJIAMoCRIQCgNwaWQYCiABKA1IAIgBARIQCghyZXN0YXJ0cxgLIAEoDRImCgZoZWFsdGgYDCABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSDQoFdG9vbHMYDSADKAkSIwoIY29tbWFuZHMYDiADKAsyES50ZW5vbi52MS5Db21tYW5kEhAKCHdhcm5pbmdzGA8gAygJEhMKC3N0YXR1c19qc29uGBAgASgJQgYKBF9waWQiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0Ij4KE0xpc3RQbHVnaW5zUmVzcG9uc2USJwoHcGx1Z2lucxgBIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyJTCgtQbHVnaW5FdmVudBISCghwcm9ncmVzcxgBIAEoCUgAEigKBnBsdWdpbhgCIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1c0gAQgYKBGJvZHkiegoQQWRkUGx1Z2luUmVxdWVzdBIOCgRwYXRoGAEgASgJSAASEQoHZ2l0X3VybBgCIAEoCUgAEgwKBGxpbmsYAyABKAgSDwoHcmVwbGFjZRgEIAEoCBIaChJhY2NlcHRfcGVybWlzc2lvbnMYBSADKAlCCAoGc291cmNlIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIjChNVbmxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPgoUVW5sb2FkUGx1Z2luUmVzcG9uc2USJgoGcGx1Z2luGAEgASgLMhYudGVub24udjEuUGx1Z2luU3RhdHVzIjYKE1JlbW92ZVBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCRIRCglrZWVwX2RhdGEYAiABKAgiPAoUUmVtb3ZlUGx1Z2luUmVzcG9uc2USFgoJa2VwdF9wYXRoGAEgASgJSACIAQFCDAoKX2tlcHRfcGF0aCJSChRSZWFkUGx1Z2luTG9nUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKBWxpbmVzGAIgASgNSACIAQESDgoGZm9sbG93GAMgASgIQggKBl9saW5lcyIfCg5QbHVnaW5Mb2dMaW5lcxINCgVsaW5lcxgBIAMoCSImChZHZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkiQwoXR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USEwoLY29uZmlnX2pzb24YASABKAkSEwoLc2NoZW1hX2pzb24YAiABKAkiWwoWU2V0UGx1Z2luQ29uZmlnUmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRIXCgp2YWx1ZV9qc29uGAMgASgJSACIAQFCDQoLX3ZhbHVlX2pzb24iGQoXU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2UiQgoWU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRINCgV2YWx1ZRgDIAEoCSIZChdTZXRQbHVnaW5TZWNyZXRSZXNwb25zZSJjChdSdW5QbHVnaW5Db21tYW5kUmVxdWVzdBIOCgZwbHVnaW4YASABKAkSDwoHY29tbWFuZBgCIAEoCRIMCgRhcmdzGAMgAygJEhkKEXdvcmtpbmdfZGlyZWN0b3J5GAQgASgJIn4KDENvbW1hbmRFdmVudBIpCgZvdXRwdXQYASABKAsyFy50ZW5vbi52MS5Db21tYW5kT3V0cHV0SAASEwoJZXhpdF9jb2RlGAIgASgFSAASJgoIcHJvZ3Jlc3MYAyABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAQgYKBGJvZHkysgcKDEFkbWluU2VydmljZRJECglHZXRTdGF0dXMSGi50ZW5vbi52MS5HZXRTdGF0dXNSZXF1ZXN0GhsudGVub24udjEuR2V0U3RhdHVzUmVzcG9uc2USSgoLTGlzdFBsdWdpbnMSHC50ZW5vbi52MS5MaXN0UGx1Z2luc1JlcXVlc3QaHS50ZW5vbi52MS5MaXN0UGx1Z2luc1Jlc3BvbnNlEkAKCUFkZFBsdWdpbhIaLnRlbm9uLnYxLkFkZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkIKCkxvYWRQbHVnaW4SGy50ZW5vbi52MS5Mb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESRgoMUmVsb2FkUGx1Z2luEh0udGVub24udjEuUmVsb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEk8KEFJ1blBsdWdpbkNvbW1hbmQSIS50ZW5vbi52MS5SdW5QbHVnaW5Db21tYW5kUmVxdWVzdBoWLnRlbm9uLnYxLkNvbW1hbmRFdmVudDABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -90,6 +90,13 @@ export type GetStatusResponse = Message<"tenon.v1.GetStatusResponse"> & {
    * @generated from field: repeated tenon.v1.Stack stacks = 10;
    */
   stacks: Stack[];
+
+  /**
+   * Absent without an embedding model.
+   *
+   * @generated from field: tenon.v1.EmbeddingStatus embedding = 11;
+   */
+  embedding?: EmbeddingStatus | undefined;
 };
 
 /**
@@ -98,6 +105,56 @@ export type GetStatusResponse = Message<"tenon.v1.GetStatusResponse"> & {
  */
 export const GetStatusResponseSchema: GenMessage<GetStatusResponse> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 1);
+
+/**
+ * How far the background embedding of all stacks' memories, nodes and chunks has come.
+ *
+ * @generated from message tenon.v1.EmbeddingStatus
+ */
+export type EmbeddingStatus = Message<"tenon.v1.EmbeddingStatus"> & {
+  /**
+   * @generated from field: string model = 1;
+   */
+  model: string;
+
+  /**
+   * 0 until the model has answered.
+   *
+   * @generated from field: uint32 dimensions = 2;
+   */
+  dimensions: number;
+
+  /**
+   * @generated from field: uint32 embedded = 3;
+   */
+  embedded: number;
+
+  /**
+   * @generated from field: uint32 waiting = 4;
+   */
+  waiting: number;
+
+  /**
+   * Empty, or refused by the model. They are tried again when they change and at each start.
+   *
+   * @generated from field: uint32 skipped = 5;
+   */
+  skipped: number;
+
+  /**
+   * Why embedding is held up, if it is.
+   *
+   * @generated from field: string error = 6;
+   */
+  error: string;
+};
+
+/**
+ * Describes the message tenon.v1.EmbeddingStatus.
+ * Use `create(EmbeddingStatusSchema)` to create a new message.
+ */
+export const EmbeddingStatusSchema: GenMessage<EmbeddingStatus> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 2);
 
 /**
  * @generated from message tenon.v1.PluginStatus
@@ -205,7 +262,7 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
  * Use `create(PluginStatusSchema)` to create a new message.
  */
 export const PluginStatusSchema: GenMessage<PluginStatus> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 2);
+  messageDesc(file_tenon_v1_admin, 3);
 
 /**
  * @generated from message tenon.v1.ListPluginsRequest
@@ -218,7 +275,7 @@ export type ListPluginsRequest = Message<"tenon.v1.ListPluginsRequest"> & {
  * Use `create(ListPluginsRequestSchema)` to create a new message.
  */
 export const ListPluginsRequestSchema: GenMessage<ListPluginsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 3);
+  messageDesc(file_tenon_v1_admin, 4);
 
 /**
  * @generated from message tenon.v1.ListPluginsResponse
@@ -235,7 +292,7 @@ export type ListPluginsResponse = Message<"tenon.v1.ListPluginsResponse"> & {
  * Use `create(ListPluginsResponseSchema)` to create a new message.
  */
 export const ListPluginsResponseSchema: GenMessage<ListPluginsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 4);
+  messageDesc(file_tenon_v1_admin, 5);
 
 /**
  * Any number of progress, then plugin. A failure ends the stream with its status instead.
@@ -268,7 +325,7 @@ export type PluginEvent = Message<"tenon.v1.PluginEvent"> & {
  * Use `create(PluginEventSchema)` to create a new message.
  */
 export const PluginEventSchema: GenMessage<PluginEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 5);
+  messageDesc(file_tenon_v1_admin, 6);
 
 /**
  * @generated from message tenon.v1.AddPluginRequest
@@ -320,7 +377,7 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
  * Use `create(AddPluginRequestSchema)` to create a new message.
  */
 export const AddPluginRequestSchema: GenMessage<AddPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 6);
+  messageDesc(file_tenon_v1_admin, 7);
 
 /**
  * @generated from message tenon.v1.LoadPluginRequest
@@ -337,7 +394,7 @@ export type LoadPluginRequest = Message<"tenon.v1.LoadPluginRequest"> & {
  * Use `create(LoadPluginRequestSchema)` to create a new message.
  */
 export const LoadPluginRequestSchema: GenMessage<LoadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 7);
+  messageDesc(file_tenon_v1_admin, 8);
 
 /**
  * @generated from message tenon.v1.ReloadPluginRequest
@@ -362,7 +419,7 @@ export type ReloadPluginRequest = Message<"tenon.v1.ReloadPluginRequest"> & {
  * Use `create(ReloadPluginRequestSchema)` to create a new message.
  */
 export const ReloadPluginRequestSchema: GenMessage<ReloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 8);
+  messageDesc(file_tenon_v1_admin, 9);
 
 /**
  * @generated from message tenon.v1.UnloadPluginRequest
@@ -379,7 +436,7 @@ export type UnloadPluginRequest = Message<"tenon.v1.UnloadPluginRequest"> & {
  * Use `create(UnloadPluginRequestSchema)` to create a new message.
  */
 export const UnloadPluginRequestSchema: GenMessage<UnloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 9);
+  messageDesc(file_tenon_v1_admin, 10);
 
 /**
  * @generated from message tenon.v1.UnloadPluginResponse
@@ -396,7 +453,7 @@ export type UnloadPluginResponse = Message<"tenon.v1.UnloadPluginResponse"> & {
  * Use `create(UnloadPluginResponseSchema)` to create a new message.
  */
 export const UnloadPluginResponseSchema: GenMessage<UnloadPluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 10);
+  messageDesc(file_tenon_v1_admin, 11);
 
 /**
  * @generated from message tenon.v1.RemovePluginRequest
@@ -418,7 +475,7 @@ export type RemovePluginRequest = Message<"tenon.v1.RemovePluginRequest"> & {
  * Use `create(RemovePluginRequestSchema)` to create a new message.
  */
 export const RemovePluginRequestSchema: GenMessage<RemovePluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 11);
+  messageDesc(file_tenon_v1_admin, 12);
 
 /**
  * @generated from message tenon.v1.RemovePluginResponse
@@ -437,7 +494,7 @@ export type RemovePluginResponse = Message<"tenon.v1.RemovePluginResponse"> & {
  * Use `create(RemovePluginResponseSchema)` to create a new message.
  */
 export const RemovePluginResponseSchema: GenMessage<RemovePluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 12);
+  messageDesc(file_tenon_v1_admin, 13);
 
 /**
  * @generated from message tenon.v1.ReadPluginLogRequest
@@ -468,7 +525,7 @@ export type ReadPluginLogRequest = Message<"tenon.v1.ReadPluginLogRequest"> & {
  * Use `create(ReadPluginLogRequestSchema)` to create a new message.
  */
 export const ReadPluginLogRequestSchema: GenMessage<ReadPluginLogRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 13);
+  messageDesc(file_tenon_v1_admin, 14);
 
 /**
  * @generated from message tenon.v1.PluginLogLines
@@ -485,7 +542,7 @@ export type PluginLogLines = Message<"tenon.v1.PluginLogLines"> & {
  * Use `create(PluginLogLinesSchema)` to create a new message.
  */
 export const PluginLogLinesSchema: GenMessage<PluginLogLines> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 14);
+  messageDesc(file_tenon_v1_admin, 15);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigRequest
@@ -502,7 +559,7 @@ export type GetPluginConfigRequest = Message<"tenon.v1.GetPluginConfigRequest"> 
  * Use `create(GetPluginConfigRequestSchema)` to create a new message.
  */
 export const GetPluginConfigRequestSchema: GenMessage<GetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 15);
+  messageDesc(file_tenon_v1_admin, 16);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigResponse
@@ -528,7 +585,7 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
  * Use `create(GetPluginConfigResponseSchema)` to create a new message.
  */
 export const GetPluginConfigResponseSchema: GenMessage<GetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 16);
+  messageDesc(file_tenon_v1_admin, 17);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigRequest
@@ -557,7 +614,7 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
  * Use `create(SetPluginConfigRequestSchema)` to create a new message.
  */
 export const SetPluginConfigRequestSchema: GenMessage<SetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 17);
+  messageDesc(file_tenon_v1_admin, 18);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigResponse
@@ -570,7 +627,7 @@ export type SetPluginConfigResponse = Message<"tenon.v1.SetPluginConfigResponse"
  * Use `create(SetPluginConfigResponseSchema)` to create a new message.
  */
 export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 18);
+  messageDesc(file_tenon_v1_admin, 19);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretRequest
@@ -597,7 +654,7 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
  * Use `create(SetPluginSecretRequestSchema)` to create a new message.
  */
 export const SetPluginSecretRequestSchema: GenMessage<SetPluginSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 19);
+  messageDesc(file_tenon_v1_admin, 20);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretResponse
@@ -610,7 +667,7 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  * Use `create(SetPluginSecretResponseSchema)` to create a new message.
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 20);
+  messageDesc(file_tenon_v1_admin, 21);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -642,7 +699,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 21);
+  messageDesc(file_tenon_v1_admin, 22);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -677,7 +734,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 22);
+  messageDesc(file_tenon_v1_admin, 23);
 
 /**
  * What the tenon command calls. Only the operator may use it.

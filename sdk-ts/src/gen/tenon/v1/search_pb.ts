@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/search.proto.
  */
 export const file_tenon_v1_search: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9zZWFyY2gucHJvdG8SCHRlbm9uLnYxIo8BCg1TZWFyY2hSZXF1ZXN0Eg0KBXF1ZXJ5GAEgASgJEgwKBG1vZGUYAiABKAkSDgoGdmVjdG9yGAMgAygCEg8KB2NvcnBvcmEYBCADKAkSEgoFbGltaXQYBSABKA1IAIgBARIVCghzdGFja19pZBgGIAEoCUgBiAEBQggKBl9saW1pdEILCglfc3RhY2tfaWQiMwoOU2VhcmNoUmVzcG9uc2USIQoEaGl0cxgBIAMoCzITLnRlbm9uLnYxLlNlYXJjaEhpdCJuCglTZWFyY2hIaXQSDgoGY29ycHVzGAEgASgJEgoKAmlkGAIgASgJEg8KB2NvbnRlbnQYAyABKAkSDQoFc2NvcmUYBCABKAESDgoGc291cmNlGAUgASgJEhUKDW1ldGFkYXRhX2pzb24YBiABKAkyTAoNU2VhcmNoU2VydmljZRI7CgZTZWFyY2gSFy50ZW5vbi52MS5TZWFyY2hSZXF1ZXN0GhgudGVub24udjEuU2VhcmNoUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM");
+  fileDesc("ChV0ZW5vbi92MS9zZWFyY2gucHJvdG8SCHRlbm9uLnYxIo8BCg1TZWFyY2hSZXF1ZXN0Eg0KBXF1ZXJ5GAEgASgJEgwKBG1vZGUYAiABKAkSDgoGdmVjdG9yGAMgAygCEg8KB2NvcnBvcmEYBCADKAkSEgoFbGltaXQYBSABKA1IAIgBARIVCghzdGFja19pZBgGIAEoCUgBiAEBQggKBl9saW1pdEILCglfc3RhY2tfaWQiQQoOU2VhcmNoUmVzcG9uc2USIQoEaGl0cxgBIAMoCzITLnRlbm9uLnYxLlNlYXJjaEhpdBIMCgRtb2RlGAIgASgJIpYBCglTZWFyY2hIaXQSDgoGY29ycHVzGAEgASgJEgoKAmlkGAIgASgJEg8KB2NvbnRlbnQYAyABKAkSDQoFc2NvcmUYBCABKAESDgoGc291cmNlGAUgASgJEhUKDW1ldGFkYXRhX2pzb24YBiABKAkSFwoKc2ltaWxhcml0eRgHIAEoAUgAiAEBQg0KC19zaW1pbGFyaXR5MkwKDVNlYXJjaFNlcnZpY2USOwoGU2VhcmNoEhcudGVub24udjEuU2VhcmNoUmVxdWVzdBoYLnRlbm9uLnYxLlNlYXJjaFJlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z");
 
 /**
  * @generated from message tenon.v1.SearchRequest
@@ -75,6 +75,13 @@ export type SearchResponse = Message<"tenon.v1.SearchResponse"> & {
    * @generated from field: repeated tenon.v1.SearchHit hits = 1;
    */
   hits: SearchHit[];
+
+  /**
+   * The mode that was used: "keyword" when a hybrid search fell back.
+   *
+   * @generated from field: string mode = 2;
+   */
+  mode: string;
 };
 
 /**
@@ -129,6 +136,13 @@ export type SearchHit = Message<"tenon.v1.SearchHit"> & {
    * @generated from field: string metadata_json = 6;
    */
   metadataJson: string;
+
+  /**
+   * The cosine similarity to the query, where the hit was found by its vector.
+   *
+   * @generated from field: optional double similarity = 7;
+   */
+  similarity?: number | undefined;
 };
 
 /**

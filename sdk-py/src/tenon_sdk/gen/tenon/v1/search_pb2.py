@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/search.proto\x12\x08tenon.v1\"\x8f\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0c\n\x04mode\x18\x02 \x01(\t\x12\x0e\n\x06vector\x18\x03 \x03(\x02\x12\x0f\n\x07\x63orpora\x18\x04 \x03(\t\x12\x12\n\x05limit\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x06 \x01(\tH\x01\x88\x01\x01\x42\x08\n\x06_limitB\x0b\n\t_stack_id\"3\n\x0eSearchResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.tenon.v1.SearchHit\"n\n\tSearchHit\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x15\n\rmetadata_json\x18\x06 \x01(\t2L\n\rSearchService\x12;\n\x06Search\x12\x17.tenon.v1.SearchRequest\x1a\x18.tenon.v1.SearchResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/search.proto\x12\x08tenon.v1\"\x8f\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0c\n\x04mode\x18\x02 \x01(\t\x12\x0e\n\x06vector\x18\x03 \x03(\x02\x12\x0f\n\x07\x63orpora\x18\x04 \x03(\t\x12\x12\n\x05limit\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x06 \x01(\tH\x01\x88\x01\x01\x42\x08\n\x06_limitB\x0b\n\t_stack_id\"A\n\x0eSearchResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.tenon.v1.SearchHit\x12\x0c\n\x04mode\x18\x02 \x01(\t\"\x96\x01\n\tSearchHit\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x15\n\rmetadata_json\x18\x06 \x01(\t\x12\x17\n\nsimilarity\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_similarity2L\n\rSearchService\x12;\n\x06Search\x12\x17.tenon.v1.SearchRequest\x1a\x18.tenon.v1.SearchResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,9 +35,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHREQUEST']._serialized_start=36
   _globals['_SEARCHREQUEST']._serialized_end=179
   _globals['_SEARCHRESPONSE']._serialized_start=181
-  _globals['_SEARCHRESPONSE']._serialized_end=232
-  _globals['_SEARCHHIT']._serialized_start=234
-  _globals['_SEARCHHIT']._serialized_end=344
-  _globals['_SEARCHSERVICE']._serialized_start=346
-  _globals['_SEARCHSERVICE']._serialized_end=422
+  _globals['_SEARCHRESPONSE']._serialized_end=246
+  _globals['_SEARCHHIT']._serialized_start=249
+  _globals['_SEARCHHIT']._serialized_end=399
+  _globals['_SEARCHSERVICE']._serialized_start=401
+  _globals['_SEARCHSERVICE']._serialized_end=477
 # @@protoc_insertion_point(module_scope)

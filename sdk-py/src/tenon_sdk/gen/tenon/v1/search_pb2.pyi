@@ -23,23 +23,27 @@ class SearchRequest(_message.Message):
     def __init__(self, query: _Optional[str] = ..., mode: _Optional[str] = ..., vector: _Optional[_Iterable[float]] = ..., corpora: _Optional[_Iterable[str]] = ..., limit: _Optional[int] = ..., stack_id: _Optional[str] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
-    __slots__ = ("hits",)
+    __slots__ = ("hits", "mode")
     HITS_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
     hits: _containers.RepeatedCompositeFieldContainer[SearchHit]
-    def __init__(self, hits: _Optional[_Iterable[_Union[SearchHit, _Mapping]]] = ...) -> None: ...
+    mode: str
+    def __init__(self, hits: _Optional[_Iterable[_Union[SearchHit, _Mapping]]] = ..., mode: _Optional[str] = ...) -> None: ...
 
 class SearchHit(_message.Message):
-    __slots__ = ("corpus", "id", "content", "score", "source", "metadata_json")
+    __slots__ = ("corpus", "id", "content", "score", "source", "metadata_json", "similarity")
     CORPUS_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     METADATA_JSON_FIELD_NUMBER: _ClassVar[int]
+    SIMILARITY_FIELD_NUMBER: _ClassVar[int]
     corpus: str
     id: str
     content: str
     score: float
     source: str
     metadata_json: str
-    def __init__(self, corpus: _Optional[str] = ..., id: _Optional[str] = ..., content: _Optional[str] = ..., score: _Optional[float] = ..., source: _Optional[str] = ..., metadata_json: _Optional[str] = ...) -> None: ...
+    similarity: float
+    def __init__(self, corpus: _Optional[str] = ..., id: _Optional[str] = ..., content: _Optional[str] = ..., score: _Optional[float] = ..., source: _Optional[str] = ..., metadata_json: _Optional[str] = ..., similarity: _Optional[float] = ...) -> None: ...

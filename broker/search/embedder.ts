@@ -1,0 +1,136 @@
+import { setTimeout } from "node:timers/promises";
+import { create } from "@bufbuild/protobuf";
+import type { Logger } from "pino";
+import { type EmbeddingStatus, EmbeddingStatusSchema } from "#gen/admin";
+import { messageOf } from "#sdk/errors";
+import type { Models } from "../llm/models.js";
+import { groupBy } from "../store/rows.js";
+import type { Store } from "../store/store.js";
+import { deferred, unlessAborted, within } from "../waiting.js";
+import type { Corpus } from "./corpus.js";
+import { type Embed, embedEach, PROBE, startOf } from "./embed-texts.js";
+import {
+  countDocuments,
+  currentSpace,
+  type Embedded,
+  nextWaiting,
+  retrySkipped,
+  saveVectors,
+  spaceFor,
+  type Waiting,
+} from "./embedding-table.js";
+
+export interface EmbedderParts {
+  readonly store: Store;
+  readonly models: Models;
+  readonly model: string;
+  readonly corpora: readonly Corpus[];
+  readonly log: Logger;
+}
+
+const BATCH_SIZE = 64;
+/** Lets a run of writes share one request. */
+const GATHER_MS = 50;
+/** For what another process wrote, of which no commit here tells. */
+const POLL_MS = 30_000;
+const FIRST_BACKOFF_MS = 500;
+const MAX_BACKOFF_MS = 60_000;
+
+/** Gives each search document a vector, in the background. The tables hold all of its progress. */
+export class Embedder {
+  readonly #parts: EmbedderParts;
+  readonly #stopping = new AbortController();
+  readonly #running: Promise<void>;
+  #commit = deferred<void>();
+  #error = "";
+
+  /** Starts at once. */
+  constructor(parts: EmbedderParts) {
+    this.#parts = parts;
+    const stopListening = parts.store.onCommit(() => this.#commit.resolve());
+    this.#running = this.#run().finally(stopListening);
+  }
+
+  async status(): Promise<EmbeddingStatus> {
+    const { store, model } = this.#parts;
+    const space = await store.read((db) => currentSpace(db, model));
+    const counts = await store.read((db) => countDocuments(db, space));
+    const error = this.#error;
+    return create(EmbeddingStatusSchema, { model, dimensions: space?.dimensions, ...counts, error });
+  }
+
+  /** Gives up the request in flight, whose documents go on waiting. */
+  stop(): Promise<void> {
+    this.#stopping.abort();
+    return this.#running;
+  }
+
+  async #run(): Promise<void> {
+    const { store, log } = this.#parts;
+    const { signal } = this.#stopping;
+    await store.write(retrySkipped).catch((err) => log.warn({ err }, "embedding_retry_failed"));
+    let backoffMs = FIRST_BACKOFF_MS;
+    while (!signal.aborted) {
+      try {
+        this.#commit = deferred();
+        const count = await this.#embedBatch();
+        this.#error = "";
+        backoffMs = FIRST_BACKOFF_MS;
+        if (count === 0) await within(POLL_MS, unlessAborted(signal, this.#commit.promise));
+        if (count < BATCH_SIZE) await setTimeout(GATHER_MS, undefined, { signal });
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!this.#error) log.warn({ error: messageOf(error) }, "embedding_held_up");
+        this.#error = messageOf(error);
+        await setTimeout(backoffMs, undefined, { signal }).catch(() => {});
+        backoffMs = Math.min(backoffMs * 2, MAX_BACKOFF_MS);
+      }
+    }
+  }
+
+  /** Gives how many documents it took. */
+  async #embedBatch(): Promise<number> {
+    const { store, models, model, log } = this.#parts;
+    const batch = await store.read(async (db) => nextWaiting(db, await currentSpace(db, model), BATCH_SIZE));
+    if (batch.length === 0) return 0;
+    const embed: Embed = async (texts) =>
+      (await models.embed(undefined, texts, this.#stopping.signal)).vectors;
+    const texts = await this.#readTexts(batch);
+    const results = await embedEach(embed, [...texts.values()]);
+    const vectors = new Map<Waiting, number[]>();
+    for (const [index, document] of [...texts.keys()].entries()) {
+      const result = results[index];
+      const { stack, corpus, itemId } = document;
+      if (Array.isArray(result)) vectors.set(document, result);
+      else log.warn({ stack, corpus, itemId, error: result?.message }, "embedding_skipped");
+    }
+    const [sample = []] = vectors.size > 0 ? [...vectors.values()].reverse() : await embed([PROBE]);
+    const space = await spaceFor(store, model, sample.length);
+    const embedded: Embedded[] = batch
+      .map((document) => ({ ...document, vector: vectors.get(document) }))
+      // The server may have changed its model between two requests of one batch.
+      .filter(({ vector }) => !vector || vector.length === sample.length);
+    await store.write((db) => saveVectors(db, store.vectorIndex, space, embedded));
+    return batch.length;
+  }
+
+  /** Leaves out the documents that are empty or gone. */
+  async #readTexts(batch: readonly Waiting[]): Promise<Map<Waiting, string>> {
+    const texts = new Map<Waiting, string>();
+    for (const corpus of this.#parts.corpora) {
+      const own = batch.filter((document) => document.corpus === corpus.name);
+      for (const [stack, inStack] of groupBy(own, (document) => document.stack)) {
+        // Each source's words get their own vector, so that distrust takes them out of search.
+        for (const [source, documents] of groupBy(inStack, (document) => document.source)) {
+          const ids = documents.map(({ itemId }) => itemId);
+          const items = await corpus.read(stack, ids, (writer) => writer === source);
+          for (const document of documents) {
+            const text = startOf(items.get(document.itemId)?.text ?? "");
+            if (text !== "") texts.set(document, text);
+          }
+        }
+      }
+    }
+    return texts;
+  }
+}

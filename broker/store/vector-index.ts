@@ -1,0 +1,32 @@
+import type { Knex } from "knex";
+import type { Collection, DocumentFilter, TextHit } from "./text-index.js";
+
+export interface DocumentVector {
+  /** Of a row of `search_documents`, with which the vector is deleted. */
+  readonly documentId: number;
+  /** Undefined records that the document has none. */
+  readonly vector: readonly number[] | undefined;
+}
+
+/** A vector, and the space outside which it means nothing. */
+export interface PlacedVector {
+  readonly space: number;
+  readonly values: readonly number[];
+}
+
+export interface VectorQuery extends DocumentFilter {
+  readonly vector: PlacedVector;
+  readonly limit: number;
+}
+
+export interface VectorIndex {
+  /** Fails with the cause if this database cannot search by vector. */
+  check(db: Knex): Promise<void>;
+  /** Replaces the documents' vectors. */
+  put(db: Knex, vectors: readonly DocumentVector[]): Promise<void>;
+  /**
+   * Nearest first, whatever their weight, with the cosine similarity as relevance. Filters apply before
+   * the limit.
+   */
+  nearest(db: Knex, collection: Collection, query: VectorQuery): Promise<TextHit[]>;
+}
