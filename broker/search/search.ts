@@ -3,6 +3,7 @@ import { type SearchHit, SearchHitSchema, type SearchRequest } from "#gen/search
 import { Code, TenonError } from "#sdk/errors";
 import { type Principal, requirePermission } from "../access/principal.js";
 import { FieldChecks } from "../field-checks.js";
+import { stringifyExact } from "../json/exact.js";
 import type { Stacks } from "../memory/stacks.js";
 import type { Store } from "../store/store.js";
 import type { PlacedVector } from "../store/vector-index.js";
@@ -96,7 +97,7 @@ export class Search {
         const item = items.get(corpus)?.get(id);
         if (!item) continue;
         const { content, source } = item;
-        const metadataJson = JSON.stringify(item.metadata);
+        const metadataJson = stringifyExact(item.metadata);
         bytes += Buffer.byteLength(content) + Buffer.byteLength(metadataJson);
         if (bytes > MAX_RESULT_BYTES) throw tooLarge(found.length + 1);
         bestRelevance ??= relevance;

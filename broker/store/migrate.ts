@@ -3,6 +3,7 @@ import { Code, TenonError } from "#sdk/errors";
 import { createMemoryTables } from "./migrations/001-memory.js";
 import { createOperationTables } from "./migrations/002-operations.js";
 import { createGraphTables } from "./migrations/003-graph.js";
+import { createVectorTables } from "./migrations/005-vectors.js";
 import { createModelUsageTable } from "./migrations/006-model-usage.js";
 
 interface Migration {
@@ -15,6 +16,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "001-memory", up: createMemoryTables },
   { name: "002-operations", up: createOperationTables },
   { name: "003-graph", up: createGraphTables },
+  { name: "005-vectors", up: createVectorTables },
   { name: "006-model-usage", up: createModelUsageTable },
 ];
 

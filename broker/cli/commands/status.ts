@@ -1,7 +1,13 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 import type { Command } from "commander";
 import ms from "ms";
-import { AdminService, type EmbeddingStatus, type GetStatusResponse, GetStatusResponseSchema, type PluginStatus } from "#gen/admin";
+import {
+  AdminService,
+  type EmbeddingStatus,
+  type GetStatusResponse,
+  GetStatusResponseSchema,
+  type PluginStatus,
+} from "#gen/admin";
 import { parseExact, stringifyExact } from "../../json/exact.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type JsonOption, jsonOption, printMessage } from "../json-output.js";
