@@ -9,6 +9,7 @@ import { Archive } from "./archive/archive.js";
 import { claimHome } from "./claim-home.js";
 import { Config } from "./config/config.js";
 import { openDaemonLog } from "./daemon-log.js";
+import { nodeCorpus } from "./graph/corpus.js";
 import { Graph } from "./graph/graph.js";
 import { adminService } from "./grpc/admin.js";
 import { archiveService } from "./grpc/archive.js";
@@ -17,12 +18,14 @@ import { graphService } from "./grpc/graph.js";
 import { type Load, memoryService } from "./grpc/memory.js";
 import { operationService } from "./grpc/operations.js";
 import { pluginProtocol } from "./grpc/plugin-protocol.js";
+import { searchService } from "./grpc/search.js";
 import { listen } from "./grpc/server.js";
 import { stackService } from "./grpc/stacks.js";
 import { toolService } from "./grpc/tools.js";
 import { trustService } from "./grpc/trust.js";
 import { type Home, operatorAddress } from "./home.js";
 import { Models } from "./llm/models.js";
+import { memoryCorpus } from "./memory/corpus.js";
 import { loadWorkingMemory } from "./memory/load/working-memory.js";
 import { Memories } from "./memory/memories.js";
 import { Stacks } from "./memory/stacks.js";
@@ -35,6 +38,7 @@ import type { Link } from "./plugins/link.js";
 import { LoadParts } from "./plugins/load-parts.js";
 import { currentPrincipal } from "./plugins/principals.js";
 import { withPlugins } from "./plugins/status.js";
+import { openSearch } from "./search/open-search.js";
 import { openStore } from "./store/store.js";
 import { Dispatcher } from "./tools/dispatcher.js";
 import { ToolRegistry } from "./tools/registry.js";
@@ -85,7 +89,10 @@ async function serve(
   defer(() => models.close());
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks);
-  const memories = new Memories(store, stacks, trust);
+  const corpora = [memoryCorpus(store), nodeCorpus(store)];
+  const { search, vectors, embedder } = openSearch({ store, stacks, trust, models, corpora, log });
+  defer(() => embedder?.stop());
+  const memories = new Memories(store, stacks, trust, vectors);
   const graph = new Graph({ store, stacks, trust, limits });
   const archive = await Archive.open({
     store,
@@ -102,6 +109,7 @@ async function serve(
     ServiceKind.TRUST,
     ServiceKind.GRAPH,
     ServiceKind.OPERATIONS,
+    ServiceKind.SEARCH,
     ServiceKind.TOOLS,
   ];
   const address = `unix://${home.pluginSocket}`;
@@ -158,6 +166,7 @@ async function serve(
         ...identity,
         activeStackId: stacks.active,
         stacks: await stacks.list(),
+        embedding: await embedder?.status(),
       }),
       host,
       limits,
@@ -176,6 +185,7 @@ async function serve(
     toolService(dispatcher, limits),
     memoryService(memories, load),
     trustService(trust),
+    searchService(search),
     operationService(operations),
     graphService(graph),
   ];
