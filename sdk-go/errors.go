@@ -45,15 +45,15 @@ const (
 
 // An Error is any failure in Tenon. A handler returns one, wrapped or not, to choose its caller's code.
 type Error struct {
-	Code       Code
-	Message    string
-	Violations []Violation
+	Code       Code        `json:"code"`
+	Message    string      `json:"message"`
+	Violations []Violation `json:"violations,omitempty"`
 	// Details is anything more that a caller can act on.
-	Details json.RawMessage
+	Details json.RawMessage `json:"details,omitempty"`
 	// Reason is a stable name for the cause, such as TOOL_NOT_FOUND. The broker sets it.
-	Reason string
+	Reason string `json:"reason"`
 	// MayHaveRun is false when no plugin saw the call, so that a retry is safe.
-	MayHaveRun bool
+	MayHaveRun bool `json:"may_have_run"`
 
 	cause error
 }

@@ -62,6 +62,18 @@ func encode(value any) (string, error) {
 	return strings.TrimSuffix(text.String(), "\n"), err
 }
 
+// encodeArgument gives no text for nil, which the protocol reads as an empty object or as no change.
+func encodeArgument(what string, value any) (string, error) {
+	text, err := encode(value)
+	if err != nil {
+		return "", Errorf(InvalidArgument, "%s cannot be written as JSON: %w", what, err)
+	}
+	if text == "null" {
+		return "", nil
+	}
+	return text, nil
+}
+
 // encodeResult makes an object of any value, as every result is one on the wire.
 func encodeResult(value any, alwaysWrap bool) (string, error) {
 	text, err := encode(value)

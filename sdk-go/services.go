@@ -147,3 +147,20 @@ func convertAll[From, To any](items []From, convert func(From) To) []To {
 	}
 	return converted
 }
+
+// converting is applied to what an RPC returns, and converts its answer unless it failed.
+func converting[From, To any](convert func(From) To) func(From, error) (To, error) {
+	return func(answer From, err error) (converted To, _ error) {
+		if err != nil {
+			return converted, err
+		}
+		return convert(answer), nil
+	}
+}
+
+func first[T any](items []T, err error) (*T, error) {
+	if len(items) == 0 {
+		return nil, err
+	}
+	return &items[0], err
+}

@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
 import { StackService } from "#gen/stacks";
 import { TestBroker } from "../support/broker.js";
+import { startModelServer } from "../support/model-server.js";
 import { lacks } from "../support/toolchains.js";
 import { languages, launch, readSdk } from "./sdk.js";
 import { runStep } from "./steps.js";
@@ -22,6 +23,20 @@ const cases = readdirSync(CASES).flatMap((file) =>
   }),
 );
 
+const needsModel = ({ name }) => name.startsWith("models:");
+
+/** Answers `options` with those that it was sent, and any other message with itself. */
+async function startModel() {
+  const model = await startModelServer();
+  model.respond = ({ kind, body }) => {
+    if (kind !== "chat") return undefined;
+    const { content } = body.messages.findLast(({ role }) => role === "user");
+    const options = [body.temperature, body.max_tokens ?? body.max_completion_tokens, body.reasoning_effort];
+    return content === "options" ? options.map((option) => option ?? "-").join(" ") : content;
+  };
+  return model;
+}
+
 for (const language of languages()) {
   describe.skipIf(lacks(...readSdk(language).needs))(language, () => {
     let broker: TestBroker;
@@ -38,7 +53,7 @@ for (const language of languages()) {
       if (driver) expect(code, "the driver's exit code").toBe(0);
     });
 
-    for (const { name, steps, side } of cases) {
+    const define = ({ name, steps, side }) =>
       test(name, async () => {
         const stack = randomUUID();
         await broker.stub(StackService).createStack({ id: stack });
@@ -47,6 +62,19 @@ for (const language of languages()) {
         const scene = { broker, driver, side, variables, open: new Map() };
         for (const [index, step] of steps.entries()) await runStep(step, scene, `step ${index + 1}`);
       });
-    }
+
+    for (const each of cases) if (!needsModel(each)) define(each);
+
+    describe("with a model", () => {
+      beforeAll(async () => {
+        const model = await startModel();
+        await broker.stop();
+        broker.write({ "config.yaml": stringify({ llm: model.config }) });
+        await broker.start();
+        return () => model.close();
+      });
+
+      for (const each of cases) if (needsModel(each)) define(each);
+    });
   });
 }

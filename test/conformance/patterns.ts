@@ -1,10 +1,11 @@
 import { expect } from "vitest";
 
-/** Replaces each `$name` with its value, and each `{$repeat: [text, times]}` with that text. */
+/** Replaces each `$name` or `$name.field` with its value, and each `{$repeat: [text, times]}` with that text. */
 export function fill(template, variables: object) {
-  if (typeof template === "string" && /^\$\w+$/.test(template)) {
-    expect(variables).toHaveProperty(template.slice(1));
-    return variables[template.slice(1)];
+  if (typeof template === "string" && /^\$[\w.]+$/.test(template)) {
+    const path = template.slice(1).split(".");
+    expect(variables).toHaveProperty(path);
+    return path.reduce((value, key) => value[key], variables);
   }
   if (Array.isArray(template)) return template.map((item) => fill(item, variables));
   if (template?.constructor !== Object) return template;

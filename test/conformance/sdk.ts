@@ -3,10 +3,9 @@ import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { parse, stringify } from "yaml";
+import { DEFAULT_CLIENT_PERMISSIONS } from "../../broker/access/permissions.js";
 import { ROOT, type TestBroker } from "../support/broker.js";
 import { Driver } from "./driver.js";
-
-const PERMISSIONS = ["memory.read", "memory.write", "trust.read", "trust.write", "tools.call"];
 
 export function languages() {
   const files = readdirSync(import.meta.dirname, { recursive: true, encoding: "utf8" });
@@ -28,7 +27,7 @@ export async function launch(language: string, broker: TestBroker) {
   const { dir: cwd, build = [], plugin, driver, env } = readSdk(language, out);
   const options = { cwd, env: { ...broker.env, ...env } };
   for (const [command, ...args] of build) await promisify(execFile)(command, args, options);
-  const manifest = { name: "reference", permissions: PERMISSIONS, env, ...plugin };
+  const manifest = { name: "reference", permissions: DEFAULT_CLIENT_PERMISSIONS, env, ...plugin };
   broker.write({ "plugins/reference/plugin.yaml": stringify(manifest) });
   await broker.start();
   for await (const _ of broker.admin.loadPlugin({ name: "reference" }));

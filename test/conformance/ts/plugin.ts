@@ -90,6 +90,7 @@ const tools = {
       thinking_mode: context.thinkingMode,
       timeout_ms: context.timeoutMs,
       config: context.getConfig(key, "unset"),
+      has_llm: context.llm !== undefined,
       secret: context.getSecret(key),
     }),
   }),

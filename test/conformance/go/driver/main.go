@@ -82,7 +82,7 @@ func (d *driver) run(ctx context.Context, r request) (any, error) {
 		}
 		return nil, nil
 	case "invoke":
-		return members.Invoke(ctx, d.client.Services, r.Member, r.Args)
+		return members.Invoke(ctx, d.client.Services, d.client.LLM(), r.Member, r.Args)
 	case "await_tool":
 		for tools, err := range d.client.WatchTools(ctx, "") {
 			if err != nil || slices.ContainsFunc(tools, func(tool *tenon.ToolInfo) bool { return tool.Id == r.Tool }) {

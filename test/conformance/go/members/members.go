@@ -28,7 +28,7 @@ type arguments struct {
 }
 
 // Invoke gives the member's value, ready to be written as JSON.
-func Invoke(ctx context.Context, s tenon.Services, member string, raw json.RawMessage) (any, error) {
+func Invoke(ctx context.Context, s tenon.Services, llm *tenon.LLM, member string, raw json.RawMessage) (any, error) {
 	var a arguments
 	if raw == nil {
 		raw = json.RawMessage("{}")
@@ -53,14 +53,7 @@ func Invoke(ctx context.Context, s tenon.Services, member string, raw json.RawMe
 		return one(s.GetMemory(ctx, a.ID, tenon.GetMemoryOptions{}))
 	case "list_memories":
 		filter := tenon.MemoryFilter{Kinds: a.RecordTypes, Source: a.Source, Context: a.Context, Tag: a.Tag, PageSize: a.PageSize}
-		all := []any{}
-		for memory, err := range s.ListMemories(ctx, filter) {
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, flatten(memory))
-		}
-		return all, nil
+		return many(collect(s.ListMemories(ctx, filter)))
 	case "get_goals":
 		return many(s.GetGoals(ctx, tenon.GoalFilter{Status: a.Status, Context: a.Context}))
 	case "get_relationships":
@@ -87,7 +80,7 @@ func Invoke(ctx context.Context, s tenon.Services, member string, raw json.RawMe
 		tools, err := s.ListTools(ctx, a.Category)
 		return each(tools, func(tool *tenon.ToolInfo) any { return tool.Id }), err
 	}
-	return nil, tenon.Errorf(tenon.Unimplemented, "There is no member %s", member)
+	return invokeService(ctx, s, llm, member, raw)
 }
 
 // OrNull writes the SDK's empty string as the suite's absence.

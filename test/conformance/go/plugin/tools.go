@@ -185,6 +185,7 @@ func describeContext(_ context.Context, call *tenon.Call, in contextInput) (obje
 		"thinking_mode":   members.OrNull(call.ThinkingMode),
 		"timeout_ms":      call.Timeout.Milliseconds(),
 		"config":          config[in.Key],
+		"has_llm":         call.LLM() != nil,
 		"secret":          members.OrNull(secret),
 	}, err
 }
@@ -205,6 +206,6 @@ type invokeInput struct {
 }
 
 func invoke(ctx context.Context, call *tenon.Call, in invokeInput) (object, error) {
-	value, err := members.Invoke(ctx, call.Services, in.Member, in.Args)
+	value, err := members.Invoke(ctx, call.Services, call.LLM(), in.Member, in.Args)
 	return object{"value": value}, err
 }
