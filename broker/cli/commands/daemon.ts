@@ -11,13 +11,13 @@ import type { ServeFlags, StartReport } from "../serve.js";
 const STOP_TIMEOUT_MS = 120_000;
 
 export function addDaemonCommands(program: Command): void {
-  withServeFlags(program.command("serve").description("Run the daemon in the foreground")).action(
+  withServeFlags(program.command("serve").description("run the daemon in the foreground")).action(
     async (flags: ServeFlags) => {
       const { serve } = await import("../serve.js");
       await serve(flags, { logToStderr: true });
     },
   );
-  withServeFlags(program.command("start").description("Start the daemon in the background")).action(
+  withServeFlags(program.command("start").description("start the daemon in the background")).action(
     async (flags: ServeFlags) => {
       const home = currentHome();
       const { pid, failed } = await startDaemon(home, flags);
@@ -28,11 +28,11 @@ export function addDaemonCommands(program: Command): void {
   );
   program
     .command("stop")
-    .description("Stop the daemon, and wait until it has")
+    .description("stop the daemon, and wait until it has")
     .action(() => stopDaemon(currentHome()));
   program
     .command("address")
-    .description("Print the gRPC target of the operator's socket")
+    .description("print the gRPC target of the operator's socket")
     .action(() => console.log(operatorAddress(currentHome())));
 }
 
