@@ -9,6 +9,7 @@ PYTHON_BIN := .tools/python/bin
 PYTHON_TOOLS := .tools/python/installed.txt
 GO_TOOLS := .tools/go/installed.txt
 GO_SOURCES := sdk-go templates/go test/conformance/go
+MODELS := .tools/model/embedding.gguf
 REPORTS := .tools/reports
 
 # Where `generate` writes: the checkout, or a scratch folder to compare the checkout with.
@@ -27,7 +28,7 @@ MAKEFLAGS += --no-print-directory
 .PHONY: help build demo test bench check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go
-.PHONY: check-rust format-rust
+.PHONY: check-rust format-rust test-model
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-14s %s\n", $$1, $$2 }'
@@ -44,6 +45,11 @@ test: build ## Run every test
 
 test-python: build $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/pytest sdk-py --quiet --junit-xml=$(REPORTS)/pytest.xml
+
+test-model: build ## Test against llama.cpp's server with two small real models (downloads 360 MB)
+	@command -v llama-server >/dev/null || { echo "test-model needs llama-server, from llama.cpp, on the PATH."; exit 1; }
+	@$(MAKE) --silent $(MODELS)
+	vitest run --config test/model/vitest.config.ts --reporter=verbose
 
 bench: build ## Measure speed; SUITE=name runs one suite
 	@tsx test/bench/main.ts $(SUITE)
@@ -137,6 +143,11 @@ $(PYTHON_TOOLS): scripts/python-tools.txt
 	python3 -m venv --clear .tools/python
 	$(PYTHON_BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@cp $< $@
+
+$(MODELS): test/model/prepare.py test/model/requirements.txt
+	python3 -m venv $(@D)/python
+	$(@D)/python/bin/python -m pip install --quiet --disable-pip-version-check --requirement test/model/requirements.txt
+	$(@D)/python/bin/python test/model/prepare.py $(@D)
 
 $(GO_TOOLS): scripts/go-tools.txt
 	GOBIN="$(CURDIR)/$(@D)" xargs -n 1 go install < $<

@@ -15,6 +15,7 @@ import { adminService } from "./grpc/admin.js";
 import { archiveService } from "./grpc/archive.js";
 import { asOperator, byLaunchToken } from "./grpc/authentication.js";
 import { graphService } from "./grpc/graph.js";
+import { llmService } from "./grpc/llm.js";
 import { type Load, memoryService } from "./grpc/memory.js";
 import { operationService } from "./grpc/operations.js";
 import { pluginProtocol } from "./grpc/plugin-protocol.js";
@@ -25,6 +26,7 @@ import { toolService } from "./grpc/tools.js";
 import { trustService } from "./grpc/trust.js";
 import { type Home, operatorAddress } from "./home.js";
 import { Models } from "./llm/models.js";
+import { QueuedChats } from "./llm/queued-chats.js";
 import { memoryCorpus } from "./memory/corpus.js";
 import { loadWorkingMemory } from "./memory/load/working-memory.js";
 import { Memories } from "./memory/memories.js";
@@ -112,6 +114,7 @@ async function serve(
     ServiceKind.SEARCH,
     ServiceKind.TOOLS,
   ];
+  if (models.isConfigured) offered.push(ServiceKind.LLM);
   const address = `unix://${home.pluginSocket}`;
   const parts = {
     home,
@@ -166,6 +169,7 @@ async function serve(
         ...identity,
         activeStackId: stacks.active,
         stacks: await stacks.list(),
+        models: await models.status(),
         embedding: await embedder?.status(),
       }),
       host,
@@ -185,6 +189,7 @@ async function serve(
     toolService(dispatcher, limits),
     memoryService(memories, load),
     trustService(trust),
+    llmService(models, new QueuedChats(models, operations)),
     searchService(search),
     operationService(operations),
     graphService(graph),

@@ -1,4 +1,6 @@
+import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
+import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
 import type { Requester } from "../access/requester.js";
 import type { Limits } from "../config/limits.js";
 import type { Endpoint, LlmSettings } from "../config/llm.js";
@@ -17,7 +19,7 @@ import { type Chat, chatBody, checkChat, checkedJson } from "./chat-request.js";
 import { badResponse, notConfigured } from "./errors.js";
 import type { Send } from "./exchange.js";
 import type { Transport } from "./transport.js";
-import { listUsage, recordUsage, type UsageTotal } from "./usage.js";
+import { listUsage, recordUsage } from "./usage.js";
 
 export interface Embeddings {
   /** In the order of the texts, and all of one length. */
@@ -49,6 +51,10 @@ export class Models {
     this.#parts = parts;
     this.chatModel = parts.settings.chat?.model;
     this.embeddingModel = parts.settings.embedding?.model;
+  }
+
+  get concurrency(): number {
+    return this.#parts.settings.concurrency;
   }
 
   get isConfigured(): boolean {
@@ -99,8 +105,13 @@ export class Models {
     return { vectors, model, usage };
   }
 
-  usage(): Promise<UsageTotal[]> {
-    return listUsage(this.#parts.store);
+  async status(): Promise<ModelStatus> {
+    const { chatModel, embeddingModel } = this;
+    return create(ModelStatusSchema, {
+      chatModel,
+      embeddingModel,
+      usage: await listUsage(this.#parts.store),
+    });
   }
 
   async close(): Promise<void> {

@@ -1,12 +1,8 @@
+import { create } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
+import { type ModelUsage, ModelUsageSchema } from "#gen/admin";
 import type { Store } from "../store/store.js";
 import type { Usage } from "./answers.js";
-
-export interface UsageTotal extends Usage {
-  readonly principal: string;
-  readonly model: string;
-  readonly requests: number;
-}
 
 const TABLE = "model_usage";
 const COUNTERS = ["requests", "prompt_tokens", "completion_tokens", "total_tokens"];
@@ -28,14 +24,16 @@ export function recordUsage(store: Store, principal: string, model: string, usag
   });
 }
 
-export async function listUsage(store: Store): Promise<UsageTotal[]> {
+export async function listUsage(store: Store): Promise<ModelUsage[]> {
   const rows = await store.read((db) => db(TABLE).orderBy(["principal", "model"]));
-  return rows.map((row) => ({
-    principal: row.principal,
-    model: row.model,
-    requests: Number(row.requests),
-    promptTokens: Number(row.prompt_tokens),
-    completionTokens: Number(row.completion_tokens),
-    totalTokens: Number(row.total_tokens),
-  }));
+  return rows.map((row) =>
+    create(ModelUsageSchema, {
+      principal: row.principal,
+      model: row.model,
+      requests: BigInt(row.requests),
+      promptTokens: BigInt(row.prompt_tokens),
+      completionTokens: BigInt(row.completion_tokens),
+      totalTokens: BigInt(row.total_tokens),
+    }),
+  );
 }

@@ -66,6 +66,7 @@ async function askPlugin(
   if (!session) return describePlugin(plugin, host);
   const shown = {
     ...own,
+    models: undefined,
     stacks: own.stacks.filter(({ active }) => active),
     plugins: [describePlugin(plugin, host)],
   };

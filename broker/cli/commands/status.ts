@@ -11,6 +11,7 @@ import {
 import { parseExact, stringifyExact } from "../../json/exact.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type JsonOption, jsonOption, printMessage } from "../json-output.js";
+import { describeModels, printModelUsage } from "../model-view.js";
 import { print, printFields } from "../output.js";
 import { printPlugins } from "../plugin-view.js";
 import { oneLine } from "../printable.js";
@@ -37,11 +38,13 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     Core: status.coreId,
     Stack: status.activeStackId ?? "none is active",
     Vectors: status.embedding && describeEmbedding(status.embedding),
+    Models: describeModels(status.models),
   });
   await print("");
   await printStacks(status.stacks);
   await print("");
   await printPlugins(plugins);
+  await printModelUsage(status.models);
   const remarks = [
     ...plugins.flatMap(detailsOf).map(oneLine),
     ...warnings.map((warning) => `warning: ${warning}`),

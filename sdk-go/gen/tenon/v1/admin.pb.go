@@ -73,7 +73,9 @@ type GetStatusResponse struct {
 	// A plugin's OnStatus is shown only the active one.
 	Stacks []*Stack `protobuf:"bytes,10,rep,name=stacks,proto3" json:"stacks,omitempty"`
 	// Absent without an embedding model.
-	Embedding     *EmbeddingStatus `protobuf:"bytes,11,opt,name=embedding,proto3" json:"embedding,omitempty"`
+	Embedding *EmbeddingStatus `protobuf:"bytes,11,opt,name=embedding,proto3" json:"embedding,omitempty"`
+	// Not shown to a plugin's OnStatus.
+	Models        *ModelStatus `protobuf:"bytes,12,opt,name=models,proto3" json:"models,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -185,6 +187,13 @@ func (x *GetStatusResponse) GetEmbedding() *EmbeddingStatus {
 	return nil
 }
 
+func (x *GetStatusResponse) GetModels() *ModelStatus {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
 // How far the background embedding of all stacks' memories, nodes and chunks has come.
 type EmbeddingStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -273,6 +282,154 @@ func (x *EmbeddingStatus) GetError() string {
 	return ""
 }
 
+type ModelStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent when not configured.
+	ChatModel      *string       `protobuf:"bytes,1,opt,name=chat_model,json=chatModel,proto3,oneof" json:"chat_model,omitempty"`
+	EmbeddingModel *string       `protobuf:"bytes,2,opt,name=embedding_model,json=embeddingModel,proto3,oneof" json:"embedding_model,omitempty"`
+	Usage          []*ModelUsage `protobuf:"bytes,3,rep,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ModelStatus) Reset() {
+	*x = ModelStatus{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModelStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModelStatus) ProtoMessage() {}
+
+func (x *ModelStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModelStatus.ProtoReflect.Descriptor instead.
+func (*ModelStatus) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ModelStatus) GetChatModel() string {
+	if x != nil && x.ChatModel != nil {
+		return *x.ChatModel
+	}
+	return ""
+}
+
+func (x *ModelStatus) GetEmbeddingModel() string {
+	if x != nil && x.EmbeddingModel != nil {
+		return *x.EmbeddingModel
+	}
+	return ""
+}
+
+func (x *ModelStatus) GetUsage() []*ModelUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+// What one principal has used of one model, since the database was made.
+type ModelUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "broker" stands for the broker's own work, such as indexing.
+	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	Model     string `protobuf:"bytes,2,opt,name=model,proto3" json:"model,omitempty"`
+	// Those that the server answered.
+	Requests         uint64 `protobuf:"varint,3,opt,name=requests,proto3" json:"requests,omitempty"`
+	PromptTokens     uint64 `protobuf:"varint,4,opt,name=prompt_tokens,json=promptTokens,proto3" json:"prompt_tokens,omitempty"`
+	CompletionTokens uint64 `protobuf:"varint,5,opt,name=completion_tokens,json=completionTokens,proto3" json:"completion_tokens,omitempty"`
+	TotalTokens      uint64 `protobuf:"varint,6,opt,name=total_tokens,json=totalTokens,proto3" json:"total_tokens,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *ModelUsage) Reset() {
+	*x = ModelUsage{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModelUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModelUsage) ProtoMessage() {}
+
+func (x *ModelUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModelUsage.ProtoReflect.Descriptor instead.
+func (*ModelUsage) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ModelUsage) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *ModelUsage) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ModelUsage) GetRequests() uint64 {
+	if x != nil {
+		return x.Requests
+	}
+	return 0
+}
+
+func (x *ModelUsage) GetPromptTokens() uint64 {
+	if x != nil {
+		return x.PromptTokens
+	}
+	return 0
+}
+
+func (x *ModelUsage) GetCompletionTokens() uint64 {
+	if x != nil {
+		return x.CompletionTokens
+	}
+	return 0
+}
+
+func (x *ModelUsage) GetTotalTokens() uint64 {
+	if x != nil {
+		return x.TotalTokens
+	}
+	return 0
+}
+
 type PluginStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -305,7 +462,7 @@ type PluginStatus struct {
 
 func (x *PluginStatus) Reset() {
 	*x = PluginStatus{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	mi := &file_tenon_v1_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -317,7 +474,7 @@ func (x *PluginStatus) String() string {
 func (*PluginStatus) ProtoMessage() {}
 
 func (x *PluginStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	mi := &file_tenon_v1_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -330,7 +487,7 @@ func (x *PluginStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginStatus.ProtoReflect.Descriptor instead.
 func (*PluginStatus) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PluginStatus) GetName() string {
@@ -453,7 +610,7 @@ type ListPluginsRequest struct {
 
 func (x *ListPluginsRequest) Reset() {
 	*x = ListPluginsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -465,7 +622,7 @@ func (x *ListPluginsRequest) String() string {
 func (*ListPluginsRequest) ProtoMessage() {}
 
 func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -478,7 +635,7 @@ func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsRequest.ProtoReflect.Descriptor instead.
 func (*ListPluginsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 type ListPluginsResponse struct {
@@ -490,7 +647,7 @@ type ListPluginsResponse struct {
 
 func (x *ListPluginsResponse) Reset() {
 	*x = ListPluginsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[5]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +659,7 @@ func (x *ListPluginsResponse) String() string {
 func (*ListPluginsResponse) ProtoMessage() {}
 
 func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[5]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +672,7 @@ func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsResponse.ProtoReflect.Descriptor instead.
 func (*ListPluginsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListPluginsResponse) GetPlugins() []*PluginStatus {
@@ -539,7 +696,7 @@ type PluginEvent struct {
 
 func (x *PluginEvent) Reset() {
 	*x = PluginEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -551,7 +708,7 @@ func (x *PluginEvent) String() string {
 func (*PluginEvent) ProtoMessage() {}
 
 func (x *PluginEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -564,7 +721,7 @@ func (x *PluginEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginEvent.ProtoReflect.Descriptor instead.
 func (*PluginEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PluginEvent) GetBody() isPluginEvent_Body {
@@ -628,7 +785,7 @@ type AddPluginRequest struct {
 
 func (x *AddPluginRequest) Reset() {
 	*x = AddPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +797,7 @@ func (x *AddPluginRequest) String() string {
 func (*AddPluginRequest) ProtoMessage() {}
 
 func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +810,7 @@ func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPluginRequest.ProtoReflect.Descriptor instead.
 func (*AddPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AddPluginRequest) GetSource() isAddPluginRequest_Source {
@@ -728,7 +885,7 @@ type LoadPluginRequest struct {
 
 func (x *LoadPluginRequest) Reset() {
 	*x = LoadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +897,7 @@ func (x *LoadPluginRequest) String() string {
 func (*LoadPluginRequest) ProtoMessage() {}
 
 func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +910,7 @@ func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadPluginRequest.ProtoReflect.Descriptor instead.
 func (*LoadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LoadPluginRequest) GetName() string {
@@ -775,7 +932,7 @@ type ReloadPluginRequest struct {
 
 func (x *ReloadPluginRequest) Reset() {
 	*x = ReloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +944,7 @@ func (x *ReloadPluginRequest) String() string {
 func (*ReloadPluginRequest) ProtoMessage() {}
 
 func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +957,7 @@ func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*ReloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReloadPluginRequest) GetName() string {
@@ -826,7 +983,7 @@ type UnloadPluginRequest struct {
 
 func (x *UnloadPluginRequest) Reset() {
 	*x = UnloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +995,7 @@ func (x *UnloadPluginRequest) String() string {
 func (*UnloadPluginRequest) ProtoMessage() {}
 
 func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +1008,7 @@ func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*UnloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *UnloadPluginRequest) GetName() string {
@@ -870,7 +1027,7 @@ type UnloadPluginResponse struct {
 
 func (x *UnloadPluginResponse) Reset() {
 	*x = UnloadPluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1039,7 @@ func (x *UnloadPluginResponse) String() string {
 func (*UnloadPluginResponse) ProtoMessage() {}
 
 func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1052,7 @@ func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginResponse.ProtoReflect.Descriptor instead.
 func (*UnloadPluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UnloadPluginResponse) GetPlugin() *PluginStatus {
@@ -915,7 +1072,7 @@ type RemovePluginRequest struct {
 
 func (x *RemovePluginRequest) Reset() {
 	*x = RemovePluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1084,7 @@ func (x *RemovePluginRequest) String() string {
 func (*RemovePluginRequest) ProtoMessage() {}
 
 func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1097,7 @@ func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginRequest.ProtoReflect.Descriptor instead.
 func (*RemovePluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RemovePluginRequest) GetName() string {
@@ -967,7 +1124,7 @@ type RemovePluginResponse struct {
 
 func (x *RemovePluginResponse) Reset() {
 	*x = RemovePluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1136,7 @@ func (x *RemovePluginResponse) String() string {
 func (*RemovePluginResponse) ProtoMessage() {}
 
 func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1149,7 @@ func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginResponse.ProtoReflect.Descriptor instead.
 func (*RemovePluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RemovePluginResponse) GetKeptPath() string {
@@ -1015,7 +1172,7 @@ type ReadPluginLogRequest struct {
 
 func (x *ReadPluginLogRequest) Reset() {
 	*x = ReadPluginLogRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1184,7 @@ func (x *ReadPluginLogRequest) String() string {
 func (*ReadPluginLogRequest) ProtoMessage() {}
 
 func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1197,7 @@ func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadPluginLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadPluginLogRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReadPluginLogRequest) GetName() string {
@@ -1073,7 +1230,7 @@ type PluginLogLines struct {
 
 func (x *PluginLogLines) Reset() {
 	*x = PluginLogLines{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1242,7 @@ func (x *PluginLogLines) String() string {
 func (*PluginLogLines) ProtoMessage() {}
 
 func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1255,7 @@ func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginLogLines.ProtoReflect.Descriptor instead.
 func (*PluginLogLines) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PluginLogLines) GetLines() []string {
@@ -1117,7 +1274,7 @@ type GetPluginConfigRequest struct {
 
 func (x *GetPluginConfigRequest) Reset() {
 	*x = GetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1286,7 @@ func (x *GetPluginConfigRequest) String() string {
 func (*GetPluginConfigRequest) ProtoMessage() {}
 
 func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1299,7 @@ func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetPluginConfigRequest) GetName() string {
@@ -1164,7 +1321,7 @@ type GetPluginConfigResponse struct {
 
 func (x *GetPluginConfigResponse) Reset() {
 	*x = GetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1333,7 @@ func (x *GetPluginConfigResponse) String() string {
 func (*GetPluginConfigResponse) ProtoMessage() {}
 
 func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1346,7 @@ func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetPluginConfigResponse) GetConfigJson() string {
@@ -1218,7 +1375,7 @@ type SetPluginConfigRequest struct {
 
 func (x *SetPluginConfigRequest) Reset() {
 	*x = SetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1387,7 @@ func (x *SetPluginConfigRequest) String() string {
 func (*SetPluginConfigRequest) ProtoMessage() {}
 
 func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1400,7 @@ func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetPluginConfigRequest) GetName() string {
@@ -1275,7 +1432,7 @@ type SetPluginConfigResponse struct {
 
 func (x *SetPluginConfigResponse) Reset() {
 	*x = SetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1444,7 @@ func (x *SetPluginConfigResponse) String() string {
 func (*SetPluginConfigResponse) ProtoMessage() {}
 
 func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1457,7 @@ func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 type SetPluginSecretRequest struct {
@@ -1314,7 +1471,7 @@ type SetPluginSecretRequest struct {
 
 func (x *SetPluginSecretRequest) Reset() {
 	*x = SetPluginSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1483,7 @@ func (x *SetPluginSecretRequest) String() string {
 func (*SetPluginSecretRequest) ProtoMessage() {}
 
 func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1496,7 @@ func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SetPluginSecretRequest) GetName() string {
@@ -1371,7 +1528,7 @@ type SetPluginSecretResponse struct {
 
 func (x *SetPluginSecretResponse) Reset() {
 	*x = SetPluginSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1540,7 @@ func (x *SetPluginSecretResponse) String() string {
 func (*SetPluginSecretResponse) ProtoMessage() {}
 
 func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1553,7 @@ func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 type RunPluginCommandRequest struct {
@@ -1411,7 +1568,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1580,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1593,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -1481,7 +1638,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1493,7 +1650,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1506,7 +1663,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -1570,7 +1727,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xc3\x03\n" +
+	"\x10GetStatusRequest\"\xf2\x03\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -1584,7 +1741,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\bwarnings\x18\t \x03(\tR\bwarnings\x12'\n" +
 	"\x06stacks\x18\n" +
 	" \x03(\v2\x0f.tenon.v1.StackR\x06stacks\x127\n" +
-	"\tembedding\x18\v \x01(\v2\x19.tenon.v1.EmbeddingStatusR\tembeddingB\x12\n" +
+	"\tembedding\x18\v \x01(\v2\x19.tenon.v1.EmbeddingStatusR\tembedding\x12-\n" +
+	"\x06models\x18\f \x01(\v2\x15.tenon.v1.ModelStatusR\x06modelsB\x12\n" +
 	"\x10_active_stack_id\"\xad\x01\n" +
 	"\x0fEmbeddingStatus\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1e\n" +
@@ -1594,7 +1752,22 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\bembedded\x18\x03 \x01(\rR\bembedded\x12\x18\n" +
 	"\awaiting\x18\x04 \x01(\rR\awaiting\x12\x18\n" +
 	"\askipped\x18\x05 \x01(\rR\askipped\x12\x14\n" +
-	"\x05error\x18\x06 \x01(\tR\x05error\"\xeb\x03\n" +
+	"\x05error\x18\x06 \x01(\tR\x05error\"\xae\x01\n" +
+	"\vModelStatus\x12\"\n" +
+	"\n" +
+	"chat_model\x18\x01 \x01(\tH\x00R\tchatModel\x88\x01\x01\x12,\n" +
+	"\x0fembedding_model\x18\x02 \x01(\tH\x01R\x0eembeddingModel\x88\x01\x01\x12*\n" +
+	"\x05usage\x18\x03 \x03(\v2\x14.tenon.v1.ModelUsageR\x05usageB\r\n" +
+	"\v_chat_modelB\x12\n" +
+	"\x10_embedding_model\"\xd1\x01\n" +
+	"\n" +
+	"ModelUsage\x12\x1c\n" +
+	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x14\n" +
+	"\x05model\x18\x02 \x01(\tR\x05model\x12\x1a\n" +
+	"\brequests\x18\x03 \x01(\x04R\brequests\x12#\n" +
+	"\rprompt_tokens\x18\x04 \x01(\x04R\fpromptTokens\x12+\n" +
+	"\x11completion_tokens\x18\x05 \x01(\x04R\x10completionTokens\x12!\n" +
+	"\ftotal_tokens\x18\x06 \x01(\x04R\vtotalTokens\"\xeb\x03\n" +
 	"\fPluginStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -1709,80 +1882,84 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
 	(*EmbeddingStatus)(nil),         // 2: tenon.v1.EmbeddingStatus
-	(*PluginStatus)(nil),            // 3: tenon.v1.PluginStatus
-	(*ListPluginsRequest)(nil),      // 4: tenon.v1.ListPluginsRequest
-	(*ListPluginsResponse)(nil),     // 5: tenon.v1.ListPluginsResponse
-	(*PluginEvent)(nil),             // 6: tenon.v1.PluginEvent
-	(*AddPluginRequest)(nil),        // 7: tenon.v1.AddPluginRequest
-	(*LoadPluginRequest)(nil),       // 8: tenon.v1.LoadPluginRequest
-	(*ReloadPluginRequest)(nil),     // 9: tenon.v1.ReloadPluginRequest
-	(*UnloadPluginRequest)(nil),     // 10: tenon.v1.UnloadPluginRequest
-	(*UnloadPluginResponse)(nil),    // 11: tenon.v1.UnloadPluginResponse
-	(*RemovePluginRequest)(nil),     // 12: tenon.v1.RemovePluginRequest
-	(*RemovePluginResponse)(nil),    // 13: tenon.v1.RemovePluginResponse
-	(*ReadPluginLogRequest)(nil),    // 14: tenon.v1.ReadPluginLogRequest
-	(*PluginLogLines)(nil),          // 15: tenon.v1.PluginLogLines
-	(*GetPluginConfigRequest)(nil),  // 16: tenon.v1.GetPluginConfigRequest
-	(*GetPluginConfigResponse)(nil), // 17: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),  // 18: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil), // 19: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),  // 20: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil), // 21: tenon.v1.SetPluginSecretResponse
-	(*RunPluginCommandRequest)(nil), // 22: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 23: tenon.v1.CommandEvent
-	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 25: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 26: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 27: tenon.v1.Command
-	(*CommandOutput)(nil),           // 28: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 29: tenon.v1.Progress
+	(*ModelStatus)(nil),             // 3: tenon.v1.ModelStatus
+	(*ModelUsage)(nil),              // 4: tenon.v1.ModelUsage
+	(*PluginStatus)(nil),            // 5: tenon.v1.PluginStatus
+	(*ListPluginsRequest)(nil),      // 6: tenon.v1.ListPluginsRequest
+	(*ListPluginsResponse)(nil),     // 7: tenon.v1.ListPluginsResponse
+	(*PluginEvent)(nil),             // 8: tenon.v1.PluginEvent
+	(*AddPluginRequest)(nil),        // 9: tenon.v1.AddPluginRequest
+	(*LoadPluginRequest)(nil),       // 10: tenon.v1.LoadPluginRequest
+	(*ReloadPluginRequest)(nil),     // 11: tenon.v1.ReloadPluginRequest
+	(*UnloadPluginRequest)(nil),     // 12: tenon.v1.UnloadPluginRequest
+	(*UnloadPluginResponse)(nil),    // 13: tenon.v1.UnloadPluginResponse
+	(*RemovePluginRequest)(nil),     // 14: tenon.v1.RemovePluginRequest
+	(*RemovePluginResponse)(nil),    // 15: tenon.v1.RemovePluginResponse
+	(*ReadPluginLogRequest)(nil),    // 16: tenon.v1.ReadPluginLogRequest
+	(*PluginLogLines)(nil),          // 17: tenon.v1.PluginLogLines
+	(*GetPluginConfigRequest)(nil),  // 18: tenon.v1.GetPluginConfigRequest
+	(*GetPluginConfigResponse)(nil), // 19: tenon.v1.GetPluginConfigResponse
+	(*SetPluginConfigRequest)(nil),  // 20: tenon.v1.SetPluginConfigRequest
+	(*SetPluginConfigResponse)(nil), // 21: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),  // 22: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil), // 23: tenon.v1.SetPluginSecretResponse
+	(*RunPluginCommandRequest)(nil), // 24: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),            // 25: tenon.v1.CommandEvent
+	(*timestamppb.Timestamp)(nil),   // 26: google.protobuf.Timestamp
+	(*Stack)(nil),                   // 27: tenon.v1.Stack
+	(*PluginHealth)(nil),            // 28: tenon.v1.PluginHealth
+	(*Command)(nil),                 // 29: tenon.v1.Command
+	(*CommandOutput)(nil),           // 30: tenon.v1.CommandOutput
+	(*Progress)(nil),                // 31: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	24, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
-	3,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	25, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	26, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	5,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
+	27, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
 	2,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
-	26, // 4: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	27, // 5: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
-	3,  // 6: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
-	3,  // 7: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
-	3,  // 8: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	28, // 9: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	29, // 10: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 11: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	4,  // 12: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	7,  // 13: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	8,  // 14: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	9,  // 15: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	10, // 16: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	12, // 17: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	14, // 18: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	16, // 19: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	18, // 20: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	20, // 21: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	22, // 22: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 23: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	5,  // 24: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	6,  // 25: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	6,  // 26: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	6,  // 27: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 28: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	13, // 29: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	15, // 30: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	17, // 31: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	19, // 32: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	21, // 33: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	23, // 34: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	23, // [23:35] is the sub-list for method output_type
-	11, // [11:23] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	3,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
+	4,  // 5: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
+	28, // 6: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	29, // 7: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	5,  // 8: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
+	5,  // 9: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
+	5,  // 10: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
+	30, // 11: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	31, // 12: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 13: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	6,  // 14: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	9,  // 15: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	10, // 16: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	11, // 17: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	12, // 18: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	14, // 19: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	16, // 20: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	18, // 21: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	20, // 22: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	22, // 23: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	24, // 24: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 25: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	7,  // 26: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	8,  // 27: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	8,  // 28: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	8,  // 29: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	13, // 30: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	15, // 31: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	17, // 32: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	19, // 33: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	21, // 34: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	23, // 35: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	25, // 36: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	25, // [25:37] is the sub-list for method output_type
+	13, // [13:25] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -1795,18 +1972,19 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_tools_proto_init()
 	file_tenon_v1_admin_proto_msgTypes[1].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[3].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[6].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[5].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[8].OneofWrappers = []any{
 		(*PluginEvent_Progress)(nil),
 		(*PluginEvent_Plugin)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[7].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[9].OneofWrappers = []any{
 		(*AddPluginRequest_Path)(nil),
 		(*AddPluginRequest_GitUrl)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[13].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[14].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[18].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[23].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[15].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[16].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[20].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[25].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -1817,7 +1995,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCLWAgoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXNCEgoQX2FjdGl2ZV9zdGFja19pZCJ3Cg9FbWJlZGRpbmdTdGF0dXMSDQoFbW9kZWwYASABKAkSEgoKZGltZW5zaW9ucxgCIAEoDRIQCghlbWJlZGRlZBgDIAEoDRIPCgd3YWl0aW5nGAQgASgNEg8KB3NraXBwZWQYBSABKA0SDQoFZXJyb3IYBiABKAki2QIKDFBsdWdpblN0YXR1cxIMCgRuYW1lGAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIOCgZvcmlnaW4YBCABKAkSDAoEcGF0aBgFIAEoCRIPCgd2ZXJzaW9uGAYgASgJEhMKC2Rlc2NyaXB0aW9uGAcgASgJEhQKDGNhcGFiaWxpdGllcxgIIAMoCRITCgtwZXJtaXNzaW9ucxgJIAMoCRIQCgNwaWQYCiABKA1IAIgBARIQCghyZXN0YXJ0cxgLIAEoDRImCgZoZWFsdGgYDCABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSDQoFdG9vbHMYDSADKAkSIwoIY29tbWFuZHMYDiADKAsyES50ZW5vbi52MS5Db21tYW5kEhAKCHdhcm5pbmdzGA8gAygJEhMKC3N0YXR1c19qc29uGBAgASgJQgYKBF9waWQiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0Ij4KE0xpc3RQbHVnaW5zUmVzcG9uc2USJwoHcGx1Z2lucxgBIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyJTCgtQbHVnaW5FdmVudBISCghwcm9ncmVzcxgBIAEoCUgAEigKBnBsdWdpbhgCIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1c0gAQgYKBGJvZHkiegoQQWRkUGx1Z2luUmVxdWVzdBIOCgRwYXRoGAEgASgJSAASEQoHZ2l0X3VybBgCIAEoCUgAEgwKBGxpbmsYAyABKAgSDwoHcmVwbGFjZRgEIAEoCBIaChJhY2NlcHRfcGVybWlzc2lvbnMYBSADKAlCCAoGc291cmNlIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIjChNVbmxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPgoUVW5sb2FkUGx1Z2luUmVzcG9uc2USJgoGcGx1Z2luGAEgASgLMhYudGVub24udjEuUGx1Z2luU3RhdHVzIjYKE1JlbW92ZVBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCRIRCglrZWVwX2RhdGEYAiABKAgiPAoUUmVtb3ZlUGx1Z2luUmVzcG9uc2USFgoJa2VwdF9wYXRoGAEgASgJSACIAQFCDAoKX2tlcHRfcGF0aCJSChRSZWFkUGx1Z2luTG9nUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKBWxpbmVzGAIgASgNSACIAQESDgoGZm9sbG93GAMgASgIQggKBl9saW5lcyIfCg5QbHVnaW5Mb2dMaW5lcxINCgVsaW5lcxgBIAMoCSImChZHZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkiQwoXR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USEwoLY29uZmlnX2pzb24YASABKAkSEwoLc2NoZW1hX2pzb24YAiABKAkiWwoWU2V0UGx1Z2luQ29uZmlnUmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRIXCgp2YWx1ZV9qc29uGAMgASgJSACIAQFCDQoLX3ZhbHVlX2pzb24iGQoXU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2UiQgoWU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRINCgV2YWx1ZRgDIAEoCSIZChdTZXRQbHVnaW5TZWNyZXRSZXNwb25zZSJjChdSdW5QbHVnaW5Db21tYW5kUmVxdWVzdBIOCgZwbHVnaW4YASABKAkSDwoHY29tbWFuZBgCIAEoCRIMCgRhcmdzGAMgAygJEhkKEXdvcmtpbmdfZGlyZWN0b3J5GAQgASgJIn4KDENvbW1hbmRFdmVudBIpCgZvdXRwdXQYASABKAsyFy50ZW5vbi52MS5Db21tYW5kT3V0cHV0SAASEwoJZXhpdF9jb2RlGAIgASgFSAASJgoIcHJvZ3Jlc3MYAyABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAQgYKBGJvZHkysgcKDEFkbWluU2VydmljZRJECglHZXRTdGF0dXMSGi50ZW5vbi52MS5HZXRTdGF0dXNSZXF1ZXN0GhsudGVub24udjEuR2V0U3RhdHVzUmVzcG9uc2USSgoLTGlzdFBsdWdpbnMSHC50ZW5vbi52MS5MaXN0UGx1Z2luc1JlcXVlc3QaHS50ZW5vbi52MS5MaXN0UGx1Z2luc1Jlc3BvbnNlEkAKCUFkZFBsdWdpbhIaLnRlbm9uLnYxLkFkZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkIKCkxvYWRQbHVnaW4SGy50ZW5vbi52MS5Mb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESRgoMUmVsb2FkUGx1Z2luEh0udGVub24udjEuUmVsb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEk8KEFJ1blBsdWdpbkNvbW1hbmQSIS50ZW5vbi52MS5SdW5QbHVnaW5Db21tYW5kUmVxdWVzdBoWLnRlbm9uLnYxLkNvbW1hbmRFdmVudDABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCL9AgoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXNCEgoQX2FjdGl2ZV9zdGFja19pZCJ3Cg9FbWJlZGRpbmdTdGF0dXMSDQoFbW9kZWwYASABKAkSEgoKZGltZW5zaW9ucxgCIAEoDRIQCghlbWJlZGRlZBgDIAEoDRIPCgd3YWl0aW5nGAQgASgNEg8KB3NraXBwZWQYBSABKA0SDQoFZXJyb3IYBiABKAkijAEKC01vZGVsU3RhdHVzEhcKCmNoYXRfbW9kZWwYASABKAlIAIgBARIcCg9lbWJlZGRpbmdfbW9kZWwYAiABKAlIAYgBARIjCgV1c2FnZRgDIAMoCzIULnRlbm9uLnYxLk1vZGVsVXNhZ2VCDQoLX2NoYXRfbW9kZWxCEgoQX2VtYmVkZGluZ19tb2RlbCKIAQoKTW9kZWxVc2FnZRIRCglwcmluY2lwYWwYASABKAkSDQoFbW9kZWwYAiABKAkSEAoIcmVxdWVzdHMYAyABKAQSFQoNcHJvbXB0X3Rva2VucxgEIAEoBBIZChFjb21wbGV0aW9uX3Rva2VucxgFIAEoBBIUCgx0b3RhbF90b2tlbnMYBiABKAQi2QIKDFBsdWdpblN0YXR1cxIMCgRuYW1lGAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIOCgZvcmlnaW4YBCABKAkSDAoEcGF0aBgFIAEoCRIPCgd2ZXJzaW9uGAYgASgJEhMKC2Rlc2NyaXB0aW9uGAcgASgJEhQKDGNhcGFiaWxpdGllcxgIIAMoCRITCgtwZXJtaXNzaW9ucxgJIAMoCRIQCgNwaWQYCiABKA1IAIgBARIQCghyZXN0YXJ0cxgLIAEoDRImCgZoZWFsdGgYDCABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSDQoFdG9vbHMYDSADKAkSIwoIY29tbWFuZHMYDiADKAsyES50ZW5vbi52MS5Db21tYW5kEhAKCHdhcm5pbmdzGA8gAygJEhMKC3N0YXR1c19qc29uGBAgASgJQgYKBF9waWQiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0Ij4KE0xpc3RQbHVnaW5zUmVzcG9uc2USJwoHcGx1Z2lucxgBIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyJTCgtQbHVnaW5FdmVudBISCghwcm9ncmVzcxgBIAEoCUgAEigKBnBsdWdpbhgCIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1c0gAQgYKBGJvZHkiegoQQWRkUGx1Z2luUmVxdWVzdBIOCgRwYXRoGAEgASgJSAASEQoHZ2l0X3VybBgCIAEoCUgAEgwKBGxpbmsYAyABKAgSDwoHcmVwbGFjZRgEIAEoCBIaChJhY2NlcHRfcGVybWlzc2lvbnMYBSADKAlCCAoGc291cmNlIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIjChNVbmxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPgoUVW5sb2FkUGx1Z2luUmVzcG9uc2USJgoGcGx1Z2luGAEgASgLMhYudGVub24udjEuUGx1Z2luU3RhdHVzIjYKE1JlbW92ZVBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCRIRCglrZWVwX2RhdGEYAiABKAgiPAoUUmVtb3ZlUGx1Z2luUmVzcG9uc2USFgoJa2VwdF9wYXRoGAEgASgJSACIAQFCDAoKX2tlcHRfcGF0aCJSChRSZWFkUGx1Z2luTG9nUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKBWxpbmVzGAIgASgNSACIAQESDgoGZm9sbG93GAMgASgIQggKBl9saW5lcyIfCg5QbHVnaW5Mb2dMaW5lcxINCgVsaW5lcxgBIAMoCSImChZHZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkiQwoXR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USEwoLY29uZmlnX2pzb24YASABKAkSEwoLc2NoZW1hX2pzb24YAiABKAkiWwoWU2V0UGx1Z2luQ29uZmlnUmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRIXCgp2YWx1ZV9qc29uGAMgASgJSACIAQFCDQoLX3ZhbHVlX2pzb24iGQoXU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2UiQgoWU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRINCgV2YWx1ZRgDIAEoCSIZChdTZXRQbHVnaW5TZWNyZXRSZXNwb25zZSJjChdSdW5QbHVnaW5Db21tYW5kUmVxdWVzdBIOCgZwbHVnaW4YASABKAkSDwoHY29tbWFuZBgCIAEoCRIMCgRhcmdzGAMgAygJEhkKEXdvcmtpbmdfZGlyZWN0b3J5GAQgASgJIn4KDENvbW1hbmRFdmVudBIpCgZvdXRwdXQYASABKAsyFy50ZW5vbi52MS5Db21tYW5kT3V0cHV0SAASEwoJZXhpdF9jb2RlGAIgASgFSAASJgoIcHJvZ3Jlc3MYAyABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAQgYKBGJvZHkysgcKDEFkbWluU2VydmljZRJECglHZXRTdGF0dXMSGi50ZW5vbi52MS5HZXRTdGF0dXNSZXF1ZXN0GhsudGVub24udjEuR2V0U3RhdHVzUmVzcG9uc2USSgoLTGlzdFBsdWdpbnMSHC50ZW5vbi52MS5MaXN0UGx1Z2luc1JlcXVlc3QaHS50ZW5vbi52MS5MaXN0UGx1Z2luc1Jlc3BvbnNlEkAKCUFkZFBsdWdpbhIaLnRlbm9uLnYxLkFkZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkIKCkxvYWRQbHVnaW4SGy50ZW5vbi52MS5Mb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESRgoMUmVsb2FkUGx1Z2luEh0udGVub24udjEuUmVsb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEk8KEFJ1blBsdWdpbkNvbW1hbmQSIS50ZW5vbi52MS5SdW5QbHVnaW5Db21tYW5kUmVxdWVzdBoWLnRlbm9uLnYxLkNvbW1hbmRFdmVudDABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -97,6 +97,13 @@ export type GetStatusResponse = Message<"tenon.v1.GetStatusResponse"> & {
    * @generated from field: tenon.v1.EmbeddingStatus embedding = 11;
    */
   embedding?: EmbeddingStatus | undefined;
+
+  /**
+   * Not shown to a plugin's OnStatus.
+   *
+   * @generated from field: tenon.v1.ModelStatus models = 12;
+   */
+  models?: ModelStatus | undefined;
 };
 
 /**
@@ -155,6 +162,83 @@ export type EmbeddingStatus = Message<"tenon.v1.EmbeddingStatus"> & {
  */
 export const EmbeddingStatusSchema: GenMessage<EmbeddingStatus> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 2);
+
+/**
+ * @generated from message tenon.v1.ModelStatus
+ */
+export type ModelStatus = Message<"tenon.v1.ModelStatus"> & {
+  /**
+   * Absent when not configured.
+   *
+   * @generated from field: optional string chat_model = 1;
+   */
+  chatModel?: string | undefined;
+
+  /**
+   * @generated from field: optional string embedding_model = 2;
+   */
+  embeddingModel?: string | undefined;
+
+  /**
+   * @generated from field: repeated tenon.v1.ModelUsage usage = 3;
+   */
+  usage: ModelUsage[];
+};
+
+/**
+ * Describes the message tenon.v1.ModelStatus.
+ * Use `create(ModelStatusSchema)` to create a new message.
+ */
+export const ModelStatusSchema: GenMessage<ModelStatus> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 3);
+
+/**
+ * What one principal has used of one model, since the database was made.
+ *
+ * @generated from message tenon.v1.ModelUsage
+ */
+export type ModelUsage = Message<"tenon.v1.ModelUsage"> & {
+  /**
+   * "broker" stands for the broker's own work, such as indexing.
+   *
+   * @generated from field: string principal = 1;
+   */
+  principal: string;
+
+  /**
+   * @generated from field: string model = 2;
+   */
+  model: string;
+
+  /**
+   * Those that the server answered.
+   *
+   * @generated from field: uint64 requests = 3;
+   */
+  requests: bigint;
+
+  /**
+   * @generated from field: uint64 prompt_tokens = 4;
+   */
+  promptTokens: bigint;
+
+  /**
+   * @generated from field: uint64 completion_tokens = 5;
+   */
+  completionTokens: bigint;
+
+  /**
+   * @generated from field: uint64 total_tokens = 6;
+   */
+  totalTokens: bigint;
+};
+
+/**
+ * Describes the message tenon.v1.ModelUsage.
+ * Use `create(ModelUsageSchema)` to create a new message.
+ */
+export const ModelUsageSchema: GenMessage<ModelUsage> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 4);
 
 /**
  * @generated from message tenon.v1.PluginStatus
@@ -262,7 +346,7 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
  * Use `create(PluginStatusSchema)` to create a new message.
  */
 export const PluginStatusSchema: GenMessage<PluginStatus> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 3);
+  messageDesc(file_tenon_v1_admin, 5);
 
 /**
  * @generated from message tenon.v1.ListPluginsRequest
@@ -275,7 +359,7 @@ export type ListPluginsRequest = Message<"tenon.v1.ListPluginsRequest"> & {
  * Use `create(ListPluginsRequestSchema)` to create a new message.
  */
 export const ListPluginsRequestSchema: GenMessage<ListPluginsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 4);
+  messageDesc(file_tenon_v1_admin, 6);
 
 /**
  * @generated from message tenon.v1.ListPluginsResponse
@@ -292,7 +376,7 @@ export type ListPluginsResponse = Message<"tenon.v1.ListPluginsResponse"> & {
  * Use `create(ListPluginsResponseSchema)` to create a new message.
  */
 export const ListPluginsResponseSchema: GenMessage<ListPluginsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 5);
+  messageDesc(file_tenon_v1_admin, 7);
 
 /**
  * Any number of progress, then plugin. A failure ends the stream with its status instead.
@@ -325,7 +409,7 @@ export type PluginEvent = Message<"tenon.v1.PluginEvent"> & {
  * Use `create(PluginEventSchema)` to create a new message.
  */
 export const PluginEventSchema: GenMessage<PluginEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 6);
+  messageDesc(file_tenon_v1_admin, 8);
 
 /**
  * @generated from message tenon.v1.AddPluginRequest
@@ -377,7 +461,7 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
  * Use `create(AddPluginRequestSchema)` to create a new message.
  */
 export const AddPluginRequestSchema: GenMessage<AddPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 7);
+  messageDesc(file_tenon_v1_admin, 9);
 
 /**
  * @generated from message tenon.v1.LoadPluginRequest
@@ -394,7 +478,7 @@ export type LoadPluginRequest = Message<"tenon.v1.LoadPluginRequest"> & {
  * Use `create(LoadPluginRequestSchema)` to create a new message.
  */
 export const LoadPluginRequestSchema: GenMessage<LoadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 8);
+  messageDesc(file_tenon_v1_admin, 10);
 
 /**
  * @generated from message tenon.v1.ReloadPluginRequest
@@ -419,7 +503,7 @@ export type ReloadPluginRequest = Message<"tenon.v1.ReloadPluginRequest"> & {
  * Use `create(ReloadPluginRequestSchema)` to create a new message.
  */
 export const ReloadPluginRequestSchema: GenMessage<ReloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 9);
+  messageDesc(file_tenon_v1_admin, 11);
 
 /**
  * @generated from message tenon.v1.UnloadPluginRequest
@@ -436,7 +520,7 @@ export type UnloadPluginRequest = Message<"tenon.v1.UnloadPluginRequest"> & {
  * Use `create(UnloadPluginRequestSchema)` to create a new message.
  */
 export const UnloadPluginRequestSchema: GenMessage<UnloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 10);
+  messageDesc(file_tenon_v1_admin, 12);
 
 /**
  * @generated from message tenon.v1.UnloadPluginResponse
@@ -453,7 +537,7 @@ export type UnloadPluginResponse = Message<"tenon.v1.UnloadPluginResponse"> & {
  * Use `create(UnloadPluginResponseSchema)` to create a new message.
  */
 export const UnloadPluginResponseSchema: GenMessage<UnloadPluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 11);
+  messageDesc(file_tenon_v1_admin, 13);
 
 /**
  * @generated from message tenon.v1.RemovePluginRequest
@@ -475,7 +559,7 @@ export type RemovePluginRequest = Message<"tenon.v1.RemovePluginRequest"> & {
  * Use `create(RemovePluginRequestSchema)` to create a new message.
  */
 export const RemovePluginRequestSchema: GenMessage<RemovePluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 12);
+  messageDesc(file_tenon_v1_admin, 14);
 
 /**
  * @generated from message tenon.v1.RemovePluginResponse
@@ -494,7 +578,7 @@ export type RemovePluginResponse = Message<"tenon.v1.RemovePluginResponse"> & {
  * Use `create(RemovePluginResponseSchema)` to create a new message.
  */
 export const RemovePluginResponseSchema: GenMessage<RemovePluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 13);
+  messageDesc(file_tenon_v1_admin, 15);
 
 /**
  * @generated from message tenon.v1.ReadPluginLogRequest
@@ -525,7 +609,7 @@ export type ReadPluginLogRequest = Message<"tenon.v1.ReadPluginLogRequest"> & {
  * Use `create(ReadPluginLogRequestSchema)` to create a new message.
  */
 export const ReadPluginLogRequestSchema: GenMessage<ReadPluginLogRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 14);
+  messageDesc(file_tenon_v1_admin, 16);
 
 /**
  * @generated from message tenon.v1.PluginLogLines
@@ -542,7 +626,7 @@ export type PluginLogLines = Message<"tenon.v1.PluginLogLines"> & {
  * Use `create(PluginLogLinesSchema)` to create a new message.
  */
 export const PluginLogLinesSchema: GenMessage<PluginLogLines> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 15);
+  messageDesc(file_tenon_v1_admin, 17);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigRequest
@@ -559,7 +643,7 @@ export type GetPluginConfigRequest = Message<"tenon.v1.GetPluginConfigRequest"> 
  * Use `create(GetPluginConfigRequestSchema)` to create a new message.
  */
 export const GetPluginConfigRequestSchema: GenMessage<GetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 16);
+  messageDesc(file_tenon_v1_admin, 18);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigResponse
@@ -585,7 +669,7 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
  * Use `create(GetPluginConfigResponseSchema)` to create a new message.
  */
 export const GetPluginConfigResponseSchema: GenMessage<GetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 17);
+  messageDesc(file_tenon_v1_admin, 19);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigRequest
@@ -614,7 +698,7 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
  * Use `create(SetPluginConfigRequestSchema)` to create a new message.
  */
 export const SetPluginConfigRequestSchema: GenMessage<SetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 18);
+  messageDesc(file_tenon_v1_admin, 20);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigResponse
@@ -627,7 +711,7 @@ export type SetPluginConfigResponse = Message<"tenon.v1.SetPluginConfigResponse"
  * Use `create(SetPluginConfigResponseSchema)` to create a new message.
  */
 export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 19);
+  messageDesc(file_tenon_v1_admin, 21);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretRequest
@@ -654,7 +738,7 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
  * Use `create(SetPluginSecretRequestSchema)` to create a new message.
  */
 export const SetPluginSecretRequestSchema: GenMessage<SetPluginSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 20);
+  messageDesc(file_tenon_v1_admin, 22);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretResponse
@@ -667,7 +751,7 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  * Use `create(SetPluginSecretResponseSchema)` to create a new message.
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 21);
+  messageDesc(file_tenon_v1_admin, 23);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -699,7 +783,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 22);
+  messageDesc(file_tenon_v1_admin, 24);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -734,7 +818,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 23);
+  messageDesc(file_tenon_v1_admin, 25);
 
 /**
  * What the tenon command calls. Only the operator may use it.

@@ -1,0 +1,59 @@
+import { create, fromJsonString, toJsonString } from "@bufbuild/protobuf";
+import { type ChatRequest, ChatRequestSchema, type ChatResponse, ChatResponseSchema } from "#gen/llm";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import type { Requester } from "../access/requester.js";
+import type { Operations, RunningOperation } from "../operations/operations.js";
+import type { Models } from "./models.js";
+
+const KIND = "chat";
+const AS_IN_THE_PROTO = { useProtoFieldName: true, alwaysEmitImplicit: true };
+
+/** Chats as operations. The input is a ChatRequest as JSON, and the output a ChatResponse. */
+export class QueuedChats {
+  readonly #models: Models;
+  readonly #operations: Operations;
+
+  constructor(models: Models, operations: Operations) {
+    this.#models = models;
+    this.#operations = operations;
+    operations.define(KIND, {
+      concurrency: models.concurrency,
+      permission: "llm",
+      resumable: true,
+      run: (operation) => this.#run(operation),
+    });
+  }
+
+  /** Gives the operation's id. */
+  async queue(
+    requester: Requester,
+    chat: ChatRequest,
+    { name, priority }: { name: string; priority: number },
+  ): Promise<string> {
+    this.#models.check(chat);
+    const { id } = await this.#operations.queue(requester, {
+      kind: KIND,
+      name: name || "chat_completion",
+      inputJson: toJsonString(ChatRequestSchema, chat, AS_IN_THE_PROTO),
+      priority,
+    });
+    return id;
+  }
+
+  async wait(requester: Requester, id: string, signal: AbortSignal): Promise<ChatResponse> {
+    // Refused at first sight: the permission "llm" is no right to follow other kinds.
+    const { failure, state, outputJson } = await this.#operations.watch(requester, id, signal, ({ kind }) => {
+      if (kind === KIND) return;
+      throw new TenonError(Code.InvalidArgument, `The operation ${id} is not a chat`, {
+        reason: "NOT_A_CHAT",
+      });
+    });
+    if (failure && state !== "succeeded") throw fromFailure(failure);
+    return fromJsonString(ChatResponseSchema, outputJson);
+  }
+
+  async #run({ inputJson, requester, signal }: RunningOperation): Promise<string> {
+    const answer = await this.#models.chat(requester, fromJsonString(ChatRequestSchema, inputJson), signal);
+    return toJsonString(ChatResponseSchema, create(ChatResponseSchema, answer), AS_IN_THE_PROTO);
+  }
+}
