@@ -144,6 +144,7 @@ async function serve(
     explainMissing: (id) => catalog.explainMissing(id),
   });
   const operations = await Operations.open({
+    registry,
     store,
     stacks,
     dispatcher,

@@ -32,3 +32,9 @@ function pick<Item>(kind: "tool" | "plugin", name: string, items: ReadonlyMap<st
   const message = `There is no ${kind} "${name}"${didYouMean(name, items.keys())}`;
   throw new TenonError(Code.NotFound, message, { reason: `${kind.toUpperCase()}_NOT_FOUND` });
 }
+
+/** Empty for a tool that is not listed. The call itself then says why: unknown, forbidden or down. */
+export async function inputSchemaOf(daemon: Channel, id: string): Promise<string> {
+  const tool = (await listTools(daemon)).find((tool) => tool.id === id);
+  return tool?.definition?.inputSchemaJson ?? "";
+}

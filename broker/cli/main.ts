@@ -5,6 +5,7 @@ import { addConfigCommands } from "./commands/config.js";
 import { addDaemonCommands } from "./commands/daemon.js";
 import { addLoadCommand } from "./commands/load.js";
 import { addMemoryCommands } from "./commands/memory.js";
+import { addOperationCommands } from "./commands/operation.js";
 import { addPluginCommands } from "./commands/plugin.js";
 import { addShortForm } from "./commands/plugin-run.js";
 import { addSearchCommand } from "./commands/search.js";
@@ -23,6 +24,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addStatusCommand,
   addToolsCommand,
   addCallCommand,
+  addOperationCommands,
   addPluginCommands,
   addConfigCommands,
   addSecretCommands,

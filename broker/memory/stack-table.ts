@@ -15,6 +15,7 @@ const LARGE_TABLES: Readonly<Record<string, readonly string[]>> = {
   memory_changes: ["memory_id", "revision"],
   relationship_parts: ["id", "source"],
   assessments: ["id"],
+  operations: ["id"],
   graph_edges: ["id"],
   graph_nodes: ["id"],
   graph_templates: ["id"],

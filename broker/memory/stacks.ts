@@ -12,6 +12,7 @@ import { deletingStacks, describeStacks, purgeStack, readStacks, setActiveStack 
 export class Stacks {
   readonly #store: Store;
   readonly #listeners = new Listeners();
+  readonly #beforePurge: ((id: string) => Promise<void>)[] = [];
   #ids: ReadonlySet<string> = new Set();
   #active: string | undefined;
   #lastChange: Promise<unknown> = Promise.resolve();
@@ -87,7 +88,13 @@ export class Stacks {
       }
       if ((await db("stacks").where({ id }).update({ deleting: true })) === 0) throw notFound(id);
     });
+    for (const letGo of this.#beforePurge) await letGo(id);
     await purgeStack(this.#store, id);
+  }
+
+  /** For ending the work on a deleted stack while its rows are still there. */
+  beforePurge(letGo: (id: string) => Promise<void>): void {
+    this.#beforePurge.push(letGo);
   }
 
   /** Calls the listener when another stack, or none, becomes active. Gives a function that stops it. */

@@ -30,6 +30,8 @@ export class Attempt {
 /** What a request may be made for: an open call, or the stand-in for one in an operation's requester. */
 export interface Work {
   readonly stackId: string | undefined;
+  /** A tool call's is the tool's id. */
+  readonly label?: string;
   readonly parent?: Work | undefined;
   readonly operationId?: string | undefined;
 }

@@ -4,6 +4,7 @@ import type { Limits } from "../config/limits.js";
 import { toColumn } from "../store/rows.js";
 import type { Dispatcher } from "../tools/dispatcher.js";
 import { cancelled } from "../tools/errors.js";
+import type { ToolRegistry } from "../tools/registry.js";
 import { Backlog, newRow } from "./admission.js";
 import { operationBehind } from "./attempt.js";
 import { History } from "./history.js";
@@ -14,6 +15,7 @@ import { hasEnded, type Row, toOperation } from "./row.js";
 import { Runner, type RunnerParts } from "./runner.js";
 import { toolKind } from "./tool-kind.js";
 import { recover, stillQueued } from "./transitions.js";
+import { Waits } from "./waits.js";
 import { Watchers } from "./watchers.js";
 import { insertOperations, readParts, readUnfinished } from "./writes.js";
 
@@ -22,6 +24,7 @@ export { hasEnded, operationBehind };
 
 export interface OperationsParts extends RunnerParts {
   readonly dispatcher: Dispatcher;
+  readonly registry: ToolRegistry;
   readonly limits: Limits;
 }
 
@@ -31,17 +34,20 @@ export class Operations {
   readonly #runner: Runner;
   readonly #backlog: Backlog;
   readonly #history: History;
+  readonly #waits: Waits;
   readonly #watchers = new Watchers();
   /** What the last broker left unfinished. */
   readonly #leftovers: Row[];
 
   private constructor(parts: OperationsParts, leftovers: Row[]) {
-    const { store, limits, log, queue, dispatcher } = parts;
+    const { store, limits, log, queue, dispatcher, registry, stacks } = parts;
     this.#parts = parts;
     this.#leftovers = leftovers;
     this.#runner = new Runner(parts);
     this.#backlog = new Backlog(limits);
     this.#history = new History(store, limits.maxOperationHistory, log);
+    this.#waits = new Waits(queue, registry);
+    stacks.beforePurge((id) => this.#runner.cancel("stack", id, `Its stack "${id}" was deleted`));
     for (const row of leftovers) this.#backlog.add(row);
     queue.listen((operation) => {
       this.#watchers.tell(operation);
@@ -137,12 +143,11 @@ export class Operations {
     return this.#watchers.with(id, signal, async (watcher) => {
       let operation = await this.get(requester, id);
       if (!hasEnded(operation)) {
-        const waiterId = operationBehind(requester);
-        const takeBack = waiterId === undefined ? undefined : this.#parts.queue.lend(waiterId, id);
+        const endWait = this.#waits.begin(requester, operation);
         try {
           for (; !hasEnded(operation); operation = await watcher.next()) await show(operation);
         } finally {
-          takeBack?.();
+          endWait();
         }
         const ended = operation;
         // Deleting its stack cancels an operation, and then deletes it.

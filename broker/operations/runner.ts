@@ -16,7 +16,7 @@ import type { Queue } from "./queue.js";
 import { readPayload } from "./reads.js";
 import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
 import { failOrRetry, putBack, start, succeed, type Transition } from "./transitions.js";
-import { cancelOperations, changeOperations } from "./writes.js";
+import { type Changed, cancelOperations, changeOperations } from "./writes.js";
 
 export interface RunnerParts {
   readonly store: Store;
@@ -70,11 +70,11 @@ export class Runner {
 
   /** Stores the step and acts on it. Gives nothing if it did not apply. */
   async change(id: string, transition: Transition): Promise<Row | undefined> {
-    const row = await this.#write(id, transition);
-    if (row?.state === "failed")
-      await this.cancel("parent_id", id, "The operation that this was a part of has failed");
-    if (row) await this.publish(row);
-    return row;
+    const changed = await this.#write(id, transition);
+    if (!changed) return undefined;
+    if (changed.orphans.length > 0) await this.#publishCancelled(changed.orphans);
+    await this.publish(changed.row);
+    return changed.row;
   }
 
   /** Acts on a row's new state. */
@@ -94,8 +94,13 @@ export class Runner {
     if (row.state === "queued") queue.add({ id, kind, priority, dueAt: Number(row.due_at) });
   }
 
-  async cancel(column: "id" | "parent_id" | "stack", value: string, message: string): Promise<void> {
-    const rows = await this.#parts.store.write((db) => cancelOperations(db, column, value, message));
+  async cancel(column: "id" | "stack", value: string, message: string): Promise<void> {
+    await this.#publishCancelled(
+      await this.#parts.store.write((db) => cancelOperations(db, column, value, message)),
+    );
+  }
+
+  async #publishCancelled(rows: Row[]): Promise<void> {
     const attempts = rows.flatMap((row) => {
       this.#parts.queue.remove(row.id);
       const attempt = this.#attempts.get(row.id);
@@ -184,7 +189,7 @@ export class Runner {
   }
 
   /** Outlasts a locked or full database, since giving up would leave the operation's waiters waiting. */
-  async #write(id: string, transition: Transition): Promise<Row | undefined> {
+  async #write(id: string, transition: Transition): Promise<Changed | undefined> {
     for (;;) {
       try {
         return await this.#parts.store.writeBatched(changeOperations, { id, transition });

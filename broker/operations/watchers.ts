@@ -1,6 +1,7 @@
 import type { Operation } from "#gen/operations";
 import { deferred, whenAborted } from "../waiting.js";
 import { brokerStopping } from "./errors.js";
+import { hasEnded } from "./row.js";
 
 /** Holds the newest word of one operation until it is asked for, so that a slow reader costs nothing. */
 export class Watcher {
@@ -9,6 +10,7 @@ export class Watcher {
   #wake = (): void => {};
 
   tell(operation: Operation): void {
+    if (this.#latest && hasEnded(this.#latest)) return;
     this.#latest = operation;
     this.#wake();
   }

@@ -54,20 +54,39 @@ export async function readParts(db: Knex, parentId: string | null, keys: string[
   return keys.length === 0 ? [] : db("operations").where({ parent_id: parentId }).whereIn("key", keys);
 }
 
-/** Gives each row as it became, without input and output, or nothing where the step did not apply. */
-export async function changeOperations(db: Knex, changes: Change[]): Promise<(Row | undefined)[]> {
+export interface Changed {
+  /** As it became, without input and output. */
+  readonly row: Row;
+  /** The parts that were cancelled, since none outlives its operation. */
+  readonly orphans: Row[];
+}
+
+/** Gives nothing where the step did not apply. */
+export async function changeOperations(db: Knex, changes: Change[]): Promise<(Changed | undefined)[]> {
   const ids = changes.map(({ id }) => id);
   const found: Row[] = await db("operations").whereIn("id", ids).select(SMALL_COLUMNS);
   const rows = new Map(found.map((row) => [row.id, row]));
-  const results: (Row | undefined)[] = [];
+  const results: (Changed | undefined)[] = [];
   for (const { id, transition } of changes) {
     const row = rows.get(id);
     const patch = row && transition(row);
-    if (patch) {
-      await db("operations").where({ id }).update(patch);
-      rows.set(id, { ...row, ...patch, output: null });
-    }
-    results.push(patch && rows.get(id));
+    const changed = patch && { row: { ...row, ...patch, output: null }, orphans: [] };
+    results.push(changed);
+    if (!changed) continue;
+    await db("operations").where({ id }).update(patch);
+    rows.set(id, changed.row);
+  }
+  const ended = new Map(
+    results.flatMap((changed) => (changed && hasEnded(changed.row) ? [[changed.row.id, changed]] : [])),
+  );
+  if (ended.size === 0) return results;
+  const parts = db("operations")
+    .whereIn("parent_id", [...ended.keys()])
+    .whereNull("ended_at");
+  for (const id of new Set<string>(await parts.pluck("parent_id"))) {
+    const message = "The operation that this was a part of has ended";
+    for (const orphan of await cancelOperations(db, "parent_id", id, message))
+      ended.get(id)?.orphans.push(orphan);
   }
   return results;
 }

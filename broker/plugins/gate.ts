@@ -41,6 +41,10 @@ export class Gate<Target> {
     else this.#enqueue(job);
   }
 
+  callsIfFull(): ReadonlySet<OpenCall> | undefined {
+    return this.#running.size >= Math.max(this.#slots, 1) ? this.#running : undefined;
+  }
+
   /** Sends waiting and new calls to `target`. */
   open(target: Target): void {
     this.#target = target;

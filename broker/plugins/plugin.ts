@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { didYouMean } from "../nearest.js";
+import type { OpenCall } from "../tools/open-call.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
 import type { Found } from "./discovery.js";
 import { Gate } from "./gate.js";
@@ -71,6 +72,10 @@ export class Plugin implements ToolProvider {
         else session.execute(execution, release);
       },
     });
+  }
+
+  callsIfFull(): ReadonlySet<OpenCall> | undefined {
+    return this.gate.callsIfFull();
   }
 
   /** A command takes a slot like a call, so that a reload waits for it too. */

@@ -13,6 +13,8 @@ export interface ToolProvider {
   readonly principalId: string;
   /** Ends the execution's call, now or later. */
   execute(execution: Execution): void;
+  /** The calls that hold its slots, if none is free. */
+  callsIfFull?(): ReadonlySet<OpenCall> | undefined;
 }
 
 export interface Tool {

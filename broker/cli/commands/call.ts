@@ -7,7 +7,7 @@ import { type InputOption, inputOption, readInput } from "../input/input-option.
 import { parseDurationMs } from "../input/parsers.js";
 import { type StackOption, stackOption } from "../input/stack-option.js";
 import { printJsonText } from "../json-output.js";
-import { listTools } from "../lookup.js";
+import { inputSchemaOf } from "../lookup.js";
 import { ProgressLine } from "../progress.js";
 
 interface CallOptions extends InputOption, StackOption {
@@ -41,10 +41,4 @@ async function call(daemon: Channel, id: string, args: string[], options: CallOp
   } finally {
     progress.clear();
   }
-}
-
-/** Empty for a tool that is not listed. The call itself then says why: unknown, forbidden or down. */
-async function inputSchemaOf(daemon: Channel, id: string): Promise<string> {
-  const tool = (await listTools(daemon)).find((tool) => tool.id === id);
-  return tool?.definition?.inputSchemaJson ?? "";
 }
