@@ -28,7 +28,7 @@ export interface EmbedderParts {
   readonly log: Logger;
 }
 
-const BATCH_SIZE = 64;
+const MAX_BATCH_SIZE = 64;
 /** Lets a run of writes share one request. */
 const GATHER_MS = 50;
 /** For what another process wrote, of which no commit here tells. */
@@ -62,36 +62,41 @@ export class Embedder {
   /** Gives up the request in flight, whose documents go on waiting. */
   stop(): Promise<void> {
     this.#stopping.abort();
+    this.#commit.resolve();
     return this.#running;
   }
 
   async #run(): Promise<void> {
     const { store, log } = this.#parts;
     const { signal } = this.#stopping;
-    await store.write(retrySkipped).catch((err) => log.warn({ err }, "embedding_retry_failed"));
+    void store.write(retrySkipped).catch((err) => log.warn({ err }, "embedding_retry_failed"));
     let backoffMs = FIRST_BACKOFF_MS;
+    let batchSize = MAX_BATCH_SIZE;
     while (!signal.aborted) {
       try {
         this.#commit = deferred();
-        const count = await this.#embedBatch();
+        const count = await unlessAborted(signal, this.#embedBatch(batchSize));
         this.#error = "";
         backoffMs = FIRST_BACKOFF_MS;
-        if (count === 0) await within(POLL_MS, unlessAborted(signal, this.#commit.promise));
-        if (count < BATCH_SIZE) await setTimeout(GATHER_MS, undefined, { signal });
+        if (count === 0) await within(POLL_MS, this.#commit.promise);
+        if (count < batchSize) await setTimeout(GATHER_MS, undefined, { signal });
+        batchSize = Math.min(batchSize * 2, MAX_BATCH_SIZE);
       } catch (error) {
         if (signal.aborted) return;
         if (!this.#error) log.warn({ error: messageOf(error) }, "embedding_held_up");
         this.#error = messageOf(error);
         await setTimeout(backoffMs, undefined, { signal }).catch(() => {});
         backoffMs = Math.min(backoffMs * 2, MAX_BACKOFF_MS);
+        // A whole batch may be more than a rate limit ever lets through.
+        batchSize = Math.ceil(batchSize / 2);
       }
     }
   }
 
   /** Gives how many documents it took. */
-  async #embedBatch(): Promise<number> {
+  async #embedBatch(size: number): Promise<number> {
     const { store, models, model, log } = this.#parts;
-    const batch = await store.read(async (db) => nextWaiting(db, await currentSpace(db, model), BATCH_SIZE));
+    const batch = await store.read(async (db) => nextWaiting(db, await currentSpace(db, model), size));
     if (batch.length === 0) return 0;
     const embed: Embed = async (texts) =>
       (await models.embed(undefined, texts, this.#stopping.signal)).vectors;
