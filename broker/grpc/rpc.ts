@@ -37,7 +37,7 @@ export function handleRpc(
       context?.release();
     }
   };
-  if (method.methodKind === "unary") {
+  if (method.methodKind === "unary" || method.methodKind === "client_streaming") {
     return (rpc: Unary, answer: sendUnaryData<unknown>) =>
       void serve(rpc).then((response) => answer(null, response), answer);
   }

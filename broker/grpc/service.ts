@@ -1,5 +1,5 @@
 import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import type { ServerDuplexStream } from "@grpc/grpc-js";
+import type { ServerDuplexStream, ServerReadableStream } from "@grpc/grpc-js";
 import type { Permission } from "../access/permissions.js";
 import type { Requester } from "../access/requester.js";
 import type { Link } from "../plugins/link.js";
@@ -45,6 +45,8 @@ type Handler<Method> = Method extends {
       ) => MessageInitShape<Output> | Promise<MessageInitShape<Output>>
     : Kind extends "server_streaming"
       ? (request: MessageShape<Input>, context: RpcContext, send: Send<Output>) => Promise<void>
+      : Kind extends "client_streaming"
+      ? (stream: ServerReadableStream<MessageShape<Input>, unknown>, context: RpcContext) => Promise<MessageInitShape<Output>>
       : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>
   : never;
 

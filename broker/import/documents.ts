@@ -1,0 +1,92 @@
+import { fromJsonString } from "@bufbuild/protobuf";
+import type { DeleteDocumentRequest, Document, GetDocumentRequest, ListDocumentsRequest } from "#gen/import";
+import { FailureSchema } from "#gen/tools";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import type { Requester } from "../access/requester.js";
+import { FieldChecks } from "../field-checks.js";
+import { checkPageRequest, sizeOfPage } from "../memory/pages.js";
+import { deferred, unlessAborted, within } from "../waiting.js";
+import { discard } from "./discard.js";
+import { type DocumentRow, readDocument, toDocument, VISIBLE } from "./document-table.js";
+import { noDocument } from "./errors.js";
+import type { Caller, ImportParts, Imports } from "./imports.js";
+
+/** How soon a waiter learns of an import that another broker ran. */
+const LOOK_AGAIN_MS = 1000;
+
+/** The imported documents, as a requester may see and delete them. */
+export class Documents {
+  readonly #parts: ImportParts;
+  readonly #imports: Imports;
+
+  constructor(parts: ImportParts, imports: Imports) {
+    this.#parts = parts;
+    this.#imports = imports;
+  }
+
+  async get(caller: Caller, request: GetDocumentRequest): Promise<Document> {
+    for (;;) {
+      const ended = deferred<void>();
+      const stopListening = this.#imports.onEnded(ended.resolve);
+      try {
+        const row = await this.#find(caller, request);
+        if (request.wait && row.failure) throw fromFailure(fromJsonString(FailureSchema, row.failure));
+        if (!VISIBLE.includes(row.state)) throw noDocument(request.id);
+        if (!request.wait || row.state === "ready") return toDocument(row);
+        await within(LOOK_AGAIN_MS, unlessAborted(caller.signal, ended.promise));
+      } finally {
+        stopListening();
+        ended.resolve();
+      }
+    }
+  }
+
+  async list(
+    requester: Requester,
+    request: ListDocumentsRequest,
+  ): Promise<{ documents: Document[]; nextPageToken: string }> {
+    const { store, stacks, trust } = this.#parts;
+    const checks = new FieldChecks();
+    checkPageRequest(request, checks);
+    checks.finish();
+    const hiddenSources = trust.hiddenFrom(requester.principal, request.includeDistrusted);
+    const stack = stacks.resolve(requester, request.stackId);
+    if (stack === undefined) return { documents: [], nextPageToken: "" };
+    const size = sizeOfPage(request.pageSize);
+    const rows: DocumentRow[] = await store.read((db) => {
+      const query = db("documents").where({ stack }).whereIn("state", VISIBLE);
+      if (request.pageToken) query.where("id", "<", request.pageToken);
+      return query.whereNotIn("source", hiddenSources).orderBy("id", "desc").limit(size + 1);
+    });
+    const documents = rows.slice(0, size).map(toDocument);
+    return { documents, nextPageToken: rows.length > size ? (documents.at(-1)?.id ?? "") : "" };
+  }
+
+  async delete(requester: Requester, request: DeleteDocumentRequest): Promise<void> {
+    const { store, trust, operations } = this.#parts;
+    const { principal } = requester;
+    const isOperator = principal.kind === "operator";
+    // Or a source could destroy the evidence on which it came to be distrusted.
+    trust.requireWriter(principal);
+    const row = await this.#find(requester, request, isOperator);
+    if (!VISIBLE.includes(row.state)) throw noDocument(request.id);
+    if (!isOperator && row.source !== principal.id) {
+      const message = `${principal.id} may delete only its own documents, not those of ${row.source}`;
+      throw new TenonError(Code.PermissionDenied, message, { reason: "DOCUMENT_NOT_OWN" });
+    }
+    if (row.state === "importing" && row.operation_id) await operations.cancel(requester, row.operation_id);
+    await discard(store, row, VISIBLE);
+  }
+
+  async #find(
+    requester: Requester,
+    { id, stackId }: Pick<GetDocumentRequest, "id" | "stackId">,
+    includeDistrusted = false,
+  ): Promise<DocumentRow> {
+    const { store, stacks, trust } = this.#parts;
+    const stack = stacks.resolve(requester, stackId);
+    const row = stack === undefined ? undefined : await store.read((db) => readDocument(db, { stack, id }));
+    if (row && !trust.hiddenFrom(requester.principal, includeDistrusted).includes(row.source)) return row;
+    throw noDocument(id);
+  }
+}
