@@ -132,8 +132,10 @@ type ImportDocumentRequest struct {
 	Content []byte                 `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
 	Name    string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// Empty means by the name's extension.
-	Format        string  `protobuf:"bytes,3,opt,name=format,proto3" json:"format,omitempty"`
-	StackId       *string `protobuf:"bytes,4,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	Format  string  `protobuf:"bytes,3,opt,name=format,proto3" json:"format,omitempty"`
+	StackId *string `protobuf:"bytes,4,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	// Of the whole file. With it, one that is too large is refused at once, and one cut short is noticed.
+	SizeBytes     *uint64 `protobuf:"varint,5,opt,name=size_bytes,json=sizeBytes,proto3,oneof" json:"size_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +196,13 @@ func (x *ImportDocumentRequest) GetStackId() string {
 		return *x.StackId
 	}
 	return ""
+}
+
+func (x *ImportDocumentRequest) GetSizeBytes() uint64 {
+	if x != nil && x.SizeBytes != nil {
+		return *x.SizeBytes
+	}
+	return 0
 }
 
 type ImportDocumentResponse struct {
@@ -311,12 +320,14 @@ func (x *GetDocumentRequest) GetWait() bool {
 }
 
 type ListDocumentsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	StackId       *string                `protobuf:"bytes,1,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
-	PageSize      uint32                 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	StackId   *string                `protobuf:"bytes,1,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	PageSize  uint32                 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Also those of distrusted sources. Only the operator may ask.
+	IncludeDistrusted bool `protobuf:"varint,4,opt,name=include_distrusted,json=includeDistrusted,proto3" json:"include_distrusted,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ListDocumentsRequest) Reset() {
@@ -368,6 +379,13 @@ func (x *ListDocumentsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListDocumentsRequest) GetIncludeDistrusted() bool {
+	if x != nil {
+		return x.IncludeDistrusted
+	}
+	return false
 }
 
 type ListDocumentsResponse struct {
@@ -526,13 +544,16 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"chunkCount\x12\x16\n" +
 	"\x06source\x18\a \x01(\tR\x06source\x129\n" +
 	"\n" +
-	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\x8a\x01\n" +
+	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xbd\x01\n" +
 	"\x15ImportDocumentRequest\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\fR\acontent\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06format\x18\x03 \x01(\tR\x06format\x12\x1e\n" +
-	"\bstack_id\x18\x04 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
-	"\t_stack_id\"\x81\x01\n" +
+	"\bstack_id\x18\x04 \x01(\tH\x00R\astackId\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"size_bytes\x18\x05 \x01(\x04H\x01R\tsizeBytes\x88\x01\x01B\v\n" +
+	"\t_stack_idB\r\n" +
+	"\v_size_bytes\"\x81\x01\n" +
 	"\x16ImportDocumentResponse\x12.\n" +
 	"\bdocument\x18\x01 \x01(\v2\x12.tenon.v1.DocumentR\bdocument\x12&\n" +
 	"\foperation_id\x18\x02 \x01(\tH\x00R\voperationId\x88\x01\x01B\x0f\n" +
@@ -541,12 +562,13 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01\x12\x12\n" +
 	"\x04wait\x18\x03 \x01(\bR\x04waitB\v\n" +
-	"\t_stack_id\"\x7f\n" +
+	"\t_stack_id\"\xae\x01\n" +
 	"\x14ListDocumentsRequest\x12\x1e\n" +
 	"\bstack_id\x18\x01 \x01(\tH\x00R\astackId\x88\x01\x01\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageTokenB\v\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12-\n" +
+	"\x12include_distrusted\x18\x04 \x01(\bR\x11includeDistrustedB\v\n" +
 	"\t_stack_id\"q\n" +
 	"\x15ListDocumentsResponse\x120\n" +
 	"\tdocuments\x18\x01 \x03(\v2\x12.tenon.v1.DocumentR\tdocuments\x12&\n" +

@@ -30,16 +30,18 @@ class Document(_message.Message):
     def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., size_bytes: _Optional[int] = ..., state: _Optional[str] = ..., chunk_count: _Optional[int] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ImportDocumentRequest(_message.Message):
-    __slots__ = ("content", "name", "format", "stack_id")
+    __slots__ = ("content", "name", "format", "stack_id", "size_bytes")
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     content: bytes
     name: str
     format: str
     stack_id: str
-    def __init__(self, content: _Optional[bytes] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
+    size_bytes: int
+    def __init__(self, content: _Optional[bytes] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., stack_id: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
 
 class ImportDocumentResponse(_message.Message):
     __slots__ = ("document", "operation_id")
@@ -60,14 +62,16 @@ class GetDocumentRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., stack_id: _Optional[str] = ..., wait: _Optional[bool] = ...) -> None: ...
 
 class ListDocumentsRequest(_message.Message):
-    __slots__ = ("stack_id", "page_size", "page_token")
+    __slots__ = ("stack_id", "page_size", "page_token", "include_distrusted")
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
     stack_id: str
     page_size: int
     page_token: str
-    def __init__(self, stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    include_distrusted: bool
+    def __init__(self, stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., include_distrusted: _Optional[bool] = ...) -> None: ...
 
 class ListDocumentsResponse(_message.Message):
     __slots__ = ("documents", "next_page_token")
