@@ -158,6 +158,7 @@ async function storeFile(file: string, target: Target, onStored: (lines: number)
     done += lines.length;
     onStored(done);
   }
+  for (const importer of importers.values()) await importer.finish?.();
   return { added, skipped: done - added };
 }
 

@@ -3,6 +3,7 @@ import { ZodError } from "zod";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { badLine, type LineType, type Numbered } from "./line-type.js";
 import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
+import { documentLine } from "./lines/document.js";
 import { memoryLine } from "./lines/memory.js";
 import { relationshipChangeLine } from "./lines/relationship-change.js";
 import { textLines } from "./text-lines.js";
@@ -13,6 +14,7 @@ const LINE_TYPES: readonly LineType[] = [
   memoryLine,
   relationshipChangeLine,
   assessmentLine,
+  documentLine,
 ];
 
 const FORMAT = "tenon-memory";

@@ -30,6 +30,8 @@ export interface LineType<Item = unknown> {
 export interface Importer<Item = unknown> {
   /** Stores those of the lines that are new, and gives their count. */
   store(lines: readonly Numbered<Item>[]): Promise<number>;
+  /** Follows the file's last line, for what spans several. */
+  finish?(): Promise<void>;
 }
 
 export function badLine(lineNumber: number, fault: string): TenonError {

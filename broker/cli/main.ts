@@ -3,6 +3,8 @@ import { VERSION } from "../version.js";
 import { addCallCommand } from "./commands/call.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addDaemonCommands } from "./commands/daemon.js";
+import { addDocumentCommands } from "./commands/document.js";
+import { addImportCommand } from "./commands/import.js";
 import { addLoadCommand } from "./commands/load.js";
 import { addMemoryCommands } from "./commands/memory.js";
 import { addOperationCommands } from "./commands/operation.js";
@@ -33,6 +35,8 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addMemoryCommands,
   addSearchCommand,
   addTrustCommands,
+  addImportCommand,
+  addDocumentCommands,
 ];
 
 const program = new Command("tenon")

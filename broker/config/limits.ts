@@ -15,6 +15,8 @@ const LIMITS = {
   // Validation recurses, and must fit the stack.
   maxJsonDepth: { default: 128, maximum: 1000 },
   callTimeoutMs: { default: "300s" },
+  // A document's size is a uint32.
+  maxImportBytes: { default: 128 * MIB, maximum: 2048 * MIB },
   maxOpenCalls: { default: 256 },
   maxWaitingCalls: { default: 4096 },
   maxWaitingBytes: { default: 256 * MIB },

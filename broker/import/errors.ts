@@ -1,9 +1,7 @@
 import { Code, TenonError } from "#sdk/errors";
 
-export const UNREADABLE = "DOCUMENT_UNREADABLE";
-
 export function unreadable(name: string, cause: string): TenonError {
-  return new TenonError(Code.InvalidArgument, `Cannot import ${name}: ${cause}`, { reason: UNREADABLE });
+  return new TenonError(Code.InvalidArgument, `Cannot import ${name}: ${cause}`, { reason: "DOCUMENT_UNREADABLE" });
 }
 
 export function tooLarge(name: string, maxBytes: number): TenonError {

@@ -31,7 +31,7 @@ export async function indexDocument(
     await store.write(async (db) => {
       operation.signal.throwIfAborted();
       const state = isLast ? "ready" : "importing";
-      const changes = { state, chunk_count: count, operation_id: operation.id } as const;
+      const changes = { state, chunk_count: count } as const;
       if (!(await updateWhile(db, key, "importing", changes))) throw discarded(name);
       await addChunks(db, store.textIndex, document, chunks);
     });

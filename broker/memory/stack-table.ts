@@ -19,6 +19,8 @@ const LARGE_TABLES: Readonly<Record<string, readonly string[]>> = {
   graph_edges: ["id"],
   graph_nodes: ["id"],
   graph_templates: ["id"],
+  document_chunks: ["document_id", "position"],
+  document_parts: ["document_id", "position"],
   search_documents: ["corpus", "item_id", "source"],
 };
 

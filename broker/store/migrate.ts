@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
+import { createDocumentTables } from "./migrations/004-documents.js";
 import { createMemoryTables } from "./migrations/001-memory.js";
 import { createOperationTables } from "./migrations/002-operations.js";
 import { createGraphTables } from "./migrations/003-graph.js";
@@ -16,6 +17,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "001-memory", up: createMemoryTables },
   { name: "002-operations", up: createOperationTables },
   { name: "003-graph", up: createGraphTables },
+  { name: "004-documents", up: createDocumentTables },
   { name: "005-vectors", up: createVectorTables },
   { name: "006-model-usage", up: createModelUsageTable },
 ];

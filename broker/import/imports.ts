@@ -1,0 +1,141 @@
+import type { Logger } from "pino";
+import type { Document, ImportDocumentRequest } from "#gen/import";
+import type { Operation } from "#gen/operations";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import type { Requester } from "../access/requester.js";
+import type { Limits } from "../config/limits.js";
+import { Listeners } from "../listeners.js";
+import type { Stacks } from "../memory/stacks.js";
+import type { Operations, RunningOperation } from "../operations/operations.js";
+import { fromColumn } from "../store/rows.js";
+import type { Store } from "../store/store.js";
+import type { Trust } from "../trust/trust.js";
+import { Sequence, unlessAborted } from "../waiting.js";
+import { discard } from "./discard.js";
+import { type DocumentRow, toDocument, updateWhile } from "./document-table.js";
+import { discarded, unreadable } from "./errors.js";
+import { indexDocument } from "./indexing.js";
+import { claimContent, newDocument } from "./intake.js";
+import { storeFile } from "./source-file.js";
+
+export interface ImportParts {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly operations: Operations;
+  readonly limits: Limits;
+  readonly log: Logger;
+}
+
+export interface Caller extends Requester {
+  readonly signal: AbortSignal;
+}
+
+export interface Accepted {
+  readonly document: Document;
+  /** Undefined when the document is ready already. */
+  readonly operationId: string | undefined;
+}
+
+const KIND = "import";
+/** Each has a thread, but all share the one writer. */
+const CONCURRENCY = 2;
+
+/** Takes files in, and runs the operations that index them. */
+export class Imports {
+  readonly #parts: ImportParts;
+  readonly #ended = new Listeners();
+  /** So that the second of two equal uploads finds the first one's operation. */
+  readonly #claims = new Sequence();
+
+  constructor(parts: ImportParts) {
+    this.#parts = parts;
+    parts.operations.define(KIND, {
+      concurrency: CONCURRENCY,
+      resumable: true,
+      permission: "import",
+      run: (operation) => this.#run(operation),
+      onEnded: (operation) => this.#settle(operation),
+    });
+  }
+
+  async add(caller: Caller, requests: AsyncIterator<ImportDocumentRequest>): Promise<Accepted> {
+    const { store, stacks, trust, limits } = this.#parts;
+    trust.requireWriter(caller.principal);
+    const next = async (): Promise<ImportDocumentRequest | undefined> =>
+      (await unlessAborted(caller.signal, requests.next())).value;
+    const first = await next();
+    if (!first) throw unreadable("a file", "the request has no message");
+    const stack = stacks.resolve(caller, first.stackId);
+    if (stack === undefined) {
+      const message = `Cannot import ${first.name}: there is no stack to keep it in. Name one, or make one active`;
+      throw new TenonError(Code.FailedPrecondition, message, { reason: "NO_STACK" });
+    }
+    async function* content(): AsyncGenerator<Uint8Array> {
+      for (let request = first; request; request = await next()) yield request.content;
+    }
+
+    const maxBytes = limits.maxImportBytes;
+    const upload = newDocument(first, { stack, source: caller.principal.id, maxBytes });
+    await stacks.explainLoss(stack, store.write((db) => db("documents").insert(upload)));
+    try {
+      const file = await storeFile(store, upload, content(), maxBytes);
+      if (first.sizeBytes !== undefined && Number(first.sizeBytes) !== file.size_bytes) {
+        throw unreadable(first.name, `${file.size_bytes} bytes came, not the ${first.sizeBytes} announced`);
+      }
+      if (file.size_bytes === 0) throw unreadable(first.name, "it is empty");
+      return await stacks.explainLoss(stack, this.#claims.run(() => this.#accept(caller, { ...upload, ...file })));
+    } finally {
+      await discard(store, upload, ["uploading"]);
+    }
+  }
+
+  /** Calls the listener when an import has ended here, however it did. Gives the function that stops it. */
+  onEnded(listener: () => void): () => void {
+    return this.#ended.add(listener);
+  }
+
+  async #accept(caller: Caller, upload: DocumentRow): Promise<Accepted> {
+    const { store, trust } = this.#parts;
+    // A cancelled stream can look like one that ended.
+    caller.signal.throwIfAborted();
+    trust.requireWriter(caller.principal);
+    const row = await store.write((db) => claimContent(db, upload, trust.distrustedSources()));
+    const operationId = row.state === "ready" ? undefined : (row.operation_id ?? (await this.#queue(caller, row)));
+    return { document: toDocument(row), operationId };
+  }
+
+  async #queue(requester: Requester, row: DocumentRow): Promise<string> {
+    const { store, operations } = this.#parts;
+    const inputJson = JSON.stringify({ document_id: row.id });
+    try {
+      const name = fromColumn(row.name);
+      const { id } = await operations.queue(requester, { kind: KIND, name, inputJson, stackId: row.stack });
+      await store.write((db) => updateWhile(db, row, "importing", { operation_id: id }));
+      return id;
+    } catch (error) {
+      await discard(store, row, ["importing"]);
+      throw error;
+    }
+  }
+
+  async #run(operation: RunningOperation): Promise<string> {
+    const { document_id }: { document_id: string } = JSON.parse(operation.inputJson);
+    if (operation.stackId === undefined) throw discarded(operation.name);
+    const key = { stack: operation.stackId, id: document_id };
+    // This can start, and fail, before whoever queued it has noted its id.
+    await this.#parts.store.write((db) => updateWhile(db, key, "importing", { operation_id: operation.id }));
+    return JSON.stringify({ document_id, chunk_count: await indexDocument(key, operation, this.#parts) });
+  }
+
+  async #settle({ id, name, state, failure }: Operation): Promise<void> {
+    const { store } = this.#parts;
+    if (state !== "succeeded") {
+      const row: DocumentRow | undefined = await store.read((db) =>
+        db("documents").where({ state: "importing", operation_id: id }).first(),
+      );
+      if (row) await discard(store, row, ["importing"], failure ? fromFailure(failure) : discarded(name));
+    }
+    this.#ended.emit();
+  }
+}
