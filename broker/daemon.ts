@@ -15,6 +15,7 @@ import { adminService } from "./grpc/admin.js";
 import { archiveService } from "./grpc/archive.js";
 import { asOperator, byLaunchToken } from "./grpc/authentication.js";
 import { graphService } from "./grpc/graph.js";
+import { importService } from "./grpc/import.js";
 import { llmService } from "./grpc/llm.js";
 import { type Load, memoryService } from "./grpc/memory.js";
 import { operationService } from "./grpc/operations.js";
@@ -25,6 +26,10 @@ import { stackService } from "./grpc/stacks.js";
 import { toolService } from "./grpc/tools.js";
 import { trustService } from "./grpc/trust.js";
 import { type Home, operatorAddress } from "./home.js";
+import { chunkCorpus } from "./import/chunks.js";
+import { Documents } from "./import/documents.js";
+import { Imports } from "./import/imports.js";
+import { keepSweeping } from "./import/sweep.js";
 import { Models } from "./llm/models.js";
 import { QueuedChats } from "./llm/queued-chats.js";
 import { memoryCorpus } from "./memory/corpus.js";
@@ -91,7 +96,7 @@ async function serve(
   defer(() => models.close());
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks);
-  const corpora = [memoryCorpus(store), nodeCorpus(store)];
+  const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
   const { search, vectors, embedder } = openSearch({ store, stacks, trust, models, corpora, log });
   defer(() => embedder?.stop());
   const memories = new Memories(store, stacks, trust, vectors);
@@ -110,6 +115,7 @@ async function serve(
     ServiceKind.MEMORY,
     ServiceKind.TRUST,
     ServiceKind.GRAPH,
+    ServiceKind.IMPORT,
     ServiceKind.OPERATIONS,
     ServiceKind.SEARCH,
     ServiceKind.TOOLS,
@@ -186,6 +192,10 @@ async function serve(
       askPlugins: (stackId, ownJson) => loadParts.ask(context, stackId, ownJson),
     });
 
+  const importParts = { store, stacks, trust, operations, limits, log };
+  const imports = new Imports(importParts);
+  defer(keepSweeping(importParts));
+
   const shared = [
     toolService(dispatcher, limits),
     memoryService(memories, load),
@@ -194,6 +204,7 @@ async function serve(
     searchService(search),
     operationService(operations),
     graphService(graph),
+    importService(imports, new Documents(importParts, imports)),
   ];
   const services = [
     ...shared,

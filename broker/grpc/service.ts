@@ -46,8 +46,11 @@ type Handler<Method> = Method extends {
     : Kind extends "server_streaming"
       ? (request: MessageShape<Input>, context: RpcContext, send: Send<Output>) => Promise<void>
       : Kind extends "client_streaming"
-      ? (stream: ServerReadableStream<MessageShape<Input>, unknown>, context: RpcContext) => Promise<MessageInitShape<Output>>
-      : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>
+        ? (
+            stream: ServerReadableStream<MessageShape<Input>, unknown>,
+            context: RpcContext,
+          ) => Promise<MessageInitShape<Output>>
+        : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>
   : never;
 
 export type Rpcs<Service extends DescService> = {

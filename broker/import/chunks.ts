@@ -1,9 +1,9 @@
 import type { Knex } from "knex";
 import type { Corpus, CorpusItem } from "../search/corpus.js";
-import { fromColumn, chunks as inGroups, insertRows, toColumn } from "../store/rows.js";
+import { fromColumn, groupBy, chunks as inGroups, insertRows, toColumn } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import type { TextIndex } from "../store/text-index.js";
-import { type DocumentKey, rowsOf } from "./document-table.js";
+import { type DocumentKey, rowsOf, type State, VISIBLE } from "./document-table.js";
 import type { Place } from "./readers/reader.js";
 
 export interface Chunk extends Place {
@@ -49,44 +49,54 @@ export async function addChunks(
 /** Deletes a short transaction's worth, and says whether there were any. */
 export async function deleteSomeChunks(db: Knex, textIndex: TextIndex, key: DocumentKey): Promise<boolean> {
   const rows = rowsOf(db, "document_chunks", key);
-  const positions: number[] = await rows.clone().orderBy("position").limit(CHUNKS_PER_DELETE).pluck("position");
+  const positions: number[] = await rows
+    .clone()
+    .orderBy("position")
+    .limit(CHUNKS_PER_DELETE)
+    .pluck("position");
   const ids = positions.map((position) => chunkId(key.id, position));
   await textIndex.remove(db, { stack: key.stack, corpus: CORPUS }, ids);
   return (await rows.whereIn("position", positions).delete()) > 0;
 }
 
-/** The chunks of the documents that are ready. */
+/** A search finds a document's chunks once all of them are there. */
 export function chunkCorpus(store: Store): Corpus {
-  return {
-    name: CORPUS,
-    permission: "import",
-    async read(stack, ids) {
+  const reader =
+    (states: readonly State[]): Corpus["read"] =>
+    async (stack, ids) => {
       const keys = ids.flatMap((id) => {
         const [, documentId, position] = CHUNK_ID.exec(id) ?? [];
-        return documentId ? [[stack, documentId, Number(position)]] : [];
+        return documentId ? [{ documentId, position: Number(position) }] : [];
       });
       const items = new Map<string, CorpusItem>();
-      for (const group of inGroups(keys)) {
-        for (const row of await store.read((db) => readyChunks(db, group))) {
-          items.set(chunkId(row.document_id, row.position), toItem(row));
+      for (const [id, group] of groupBy(keys, ({ documentId }) => documentId)) {
+        for (const positions of inGroups(group.map(({ position }) => position))) {
+          const rows = await store.read((db) => readChunks(db, { stack, id }, positions, states));
+          for (const row of rows) items.set(chunkId(id, row.position), toItem(row));
         }
       }
       return items;
-    },
-  };
+    };
+  return { name: CORPUS, permission: "memory.read", read: reader(["ready"]), readToEmbed: reader(VISIBLE) };
 }
 
-type ReadyChunk = ChunkRow & { readonly name: string; readonly source: string };
+type NamedChunk = ChunkRow & { readonly name: string; readonly source: string };
 
-function readyChunks(db: Knex, keys: (string | number)[][]): Promise<ReadyChunk[]> {
+function readChunks(
+  db: Knex,
+  { stack, id }: DocumentKey,
+  positions: number[],
+  states: readonly State[],
+): Promise<NamedChunk[]> {
   return db("document_chunks as chunk")
     .join("documents", { "documents.stack": "chunk.stack", "documents.id": "chunk.document_id" })
-    .whereIn(["chunk.stack", "document_id", "position"], keys)
-    .where({ state: "ready" })
+    .where({ "chunk.stack": stack, document_id: id })
+    .whereIn("position", positions)
+    .whereIn("state", states)
     .select("chunk.*", "name", "source");
 }
 
-function toItem({ document_id, name, position, page, line, text, source }: ReadyChunk): CorpusItem {
+function toItem({ document_id, name, position, page, line, text, source }: NamedChunk): CorpusItem {
   const content = fromColumn(text);
   const place = { ...(page !== null && { page }), ...(line !== null && { line }) };
   const metadata = { document_id, document_name: fromColumn(name), position, ...place };

@@ -56,7 +56,10 @@ export class Documents {
     const rows: DocumentRow[] = await store.read((db) => {
       const query = db("documents").where({ stack }).whereIn("state", VISIBLE);
       if (request.pageToken) query.where("id", "<", request.pageToken);
-      return query.whereNotIn("source", hiddenSources).orderBy("id", "desc").limit(size + 1);
+      return query
+        .whereNotIn("source", hiddenSources)
+        .orderBy("id", "desc")
+        .limit(size + 1);
     });
     const documents = rows.slice(0, size).map(toDocument);
     return { documents, nextPageToken: rows.length > size ? (documents.at(-1)?.id ?? "") : "" };

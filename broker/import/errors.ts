@@ -1,7 +1,9 @@
 import { Code, TenonError } from "#sdk/errors";
 
 export function unreadable(name: string, cause: string): TenonError {
-  return new TenonError(Code.InvalidArgument, `Cannot import ${name}: ${cause}`, { reason: "DOCUMENT_UNREADABLE" });
+  return new TenonError(Code.InvalidArgument, `Cannot import ${name}: ${cause}`, {
+    reason: "DOCUMENT_UNREADABLE",
+  });
 }
 
 export function tooLarge(name: string, maxBytes: number): TenonError {

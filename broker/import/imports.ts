@@ -77,14 +77,20 @@ export class Imports {
 
     const maxBytes = limits.maxImportBytes;
     const upload = newDocument(first, { stack, source: caller.principal.id, maxBytes });
-    await stacks.explainLoss(stack, store.write((db) => db("documents").insert(upload)));
+    await stacks.explainLoss(
+      stack,
+      store.write((db) => db("documents").insert(upload)),
+    );
     try {
       const file = await storeFile(store, upload, content(), maxBytes);
       if (first.sizeBytes !== undefined && Number(first.sizeBytes) !== file.size_bytes) {
         throw unreadable(first.name, `${file.size_bytes} bytes came, not the ${first.sizeBytes} announced`);
       }
       if (file.size_bytes === 0) throw unreadable(first.name, "it is empty");
-      return await stacks.explainLoss(stack, this.#claims.run(() => this.#accept(caller, { ...upload, ...file })));
+      return await stacks.explainLoss(
+        stack,
+        this.#claims.run(() => this.#accept(caller, { ...upload, ...file })),
+      );
     } finally {
       await discard(store, upload, ["uploading"]);
     }
@@ -101,7 +107,8 @@ export class Imports {
     caller.signal.throwIfAborted();
     trust.requireWriter(caller.principal);
     const row = await store.write((db) => claimContent(db, upload, trust.distrustedSources()));
-    const operationId = row.state === "ready" ? undefined : (row.operation_id ?? (await this.#queue(caller, row)));
+    const operationId =
+      row.state === "ready" ? undefined : (row.operation_id ?? (await this.#queue(caller, row)));
     return { document: toDocument(row), operationId };
   }
 

@@ -28,4 +28,6 @@ export interface Corpus {
     ids: readonly string[],
     shows: (source: string) => boolean,
   ): Promise<Map<string, CorpusItem>>;
+  /** Like `read`, for a corpus that indexes items before a search may find them: it gives those too. */
+  readToEmbed?: Corpus["read"];
 }

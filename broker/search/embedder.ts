@@ -128,7 +128,7 @@ export class Embedder {
         // Each source's words get their own vector, so that distrust takes them out of search.
         for (const [source, documents] of groupBy(inStack, (document) => document.source)) {
           const ids = documents.map(({ itemId }) => itemId);
-          const items = await corpus.read(stack, ids, (writer) => writer === source);
+          const items = await (corpus.readToEmbed ?? corpus.read)(stack, ids, (writer) => writer === source);
           for (const document of documents) {
             const text = startOf(items.get(document.itemId)?.text ?? "");
             if (text !== "") texts.set(document, text);

@@ -1,9 +1,9 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
-import { createDocumentTables } from "./migrations/004-documents.js";
 import { createMemoryTables } from "./migrations/001-memory.js";
 import { createOperationTables } from "./migrations/002-operations.js";
 import { createGraphTables } from "./migrations/003-graph.js";
+import { createDocumentTables } from "./migrations/004-documents.js";
 import { createVectorTables } from "./migrations/005-vectors.js";
 import { createModelUsageTable } from "./migrations/006-model-usage.js";
 

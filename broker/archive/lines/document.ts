@@ -6,9 +6,21 @@ import { type DocumentRow, readDocument, rowsOf } from "../../import/document-ta
 import { FORMATS } from "../../import/formats.js";
 import { documentTerms } from "../../search/terms.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
-import { badLine, type Importer, type LineType, type Numbered, origin, originOf, pages, type Target } from "../line-type.js";
+import {
+  badLine,
+  type Importer,
+  type LineType,
+  type Numbered,
+  origin,
+  originOf,
+  pages,
+  type Target,
+} from "../line-type.js";
 
-const text = z.string().min(1).regex(/^\P{Surrogate}*$/u, "must be valid Unicode");
+const text = z
+  .string()
+  .min(1)
+  .regex(/^\P{Surrogate}*$/u, "must be valid Unicode");
 const ordinal = z.int32().positive();
 
 const headSchema = z.strictObject({
@@ -111,7 +123,15 @@ class DocumentImporter implements Importer<Item> {
     }
     // Another source's copy does not count, since the trust in the two may differ.
     const isNew = !sameId && !(await db("documents").where({ stack, digest, source }).first("id"));
-    this.#incoming = { lineNumber, item, isNew, hash: createHash("sha256"), sizeBytes: 0, parts: 0, chunks: 0 };
+    this.#incoming = {
+      lineNumber,
+      item,
+      isNew,
+      hash: createHash("sha256"),
+      sizeBytes: 0,
+      parts: 0,
+      chunks: 0,
+    };
     if (!isNew) return;
     await db("documents").insert({
       ...{ stack, id, format, source, digest, name: toColumn(name), state: "ready" },
@@ -123,7 +143,12 @@ class DocumentImporter implements Importer<Item> {
     const { db, stack } = this.#target;
     incoming.hash.update(bytes);
     incoming.sizeBytes += bytes.length;
-    await db("document_parts").insert({ stack, document_id: incoming.item.id, position: incoming.parts++, bytes });
+    await db("document_parts").insert({
+      stack,
+      document_id: incoming.item.id,
+      position: incoming.parts++,
+      bytes,
+    });
   }
 
   async #storeChunks(): Promise<void> {

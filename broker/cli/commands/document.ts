@@ -1,9 +1,8 @@
-import { create } from "@bufbuild/protobuf";
 import type { Command } from "commander";
-import { ImportService, ListDocumentsResponseSchema } from "#gen/import";
+import { type Document, DocumentSchema, ImportService } from "#gen/import";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type StackOption, stackOption } from "../input/stack-option.js";
-import { type JsonOption, jsonOption, printMessage } from "../json-output.js";
+import { type JsonOption, jsonOption, printMessages } from "../json-output.js";
 import { formatTime, print, printTable } from "../output.js";
 
 interface ListOptions extends StackOption, JsonOption {
@@ -20,17 +19,19 @@ export function addDocumentCommands(program: Command): void {
     .addOption(jsonOption())
     .action(({ stack: stackId, includeDistrusted, json }: ListOptions, command: Command) =>
       withDaemon(command, async (daemon) => {
-        const all = create(ListDocumentsResponseSchema);
+        const all: Document[] = [];
         let pageToken = "";
         do {
-          const page = await daemon.stub(ImportService).listDocuments({ stackId, includeDistrusted, pageToken });
-          all.documents.push(...page.documents);
+          const page = await daemon
+            .stub(ImportService)
+            .listDocuments({ stackId, includeDistrusted, pageToken });
+          all.push(...page.documents);
           pageToken = page.nextPageToken;
         } while (pageToken);
-        if (json) return printMessage(ListDocumentsResponseSchema, all);
+        if (json) return printMessages(DocumentSchema, all);
         await printTable({
           headings: ["ID", "STATE", "FORMAT", "BYTES", "CHUNKS", "SOURCE", "IMPORTED", "NAME"],
-          rows: all.documents.map((it) => [
+          rows: all.map((it) => [
             ...[it.id, it.state, it.format, `${it.sizeBytes}`, `${it.chunkCount}`],
             ...[it.source, formatTime(it.createdAt), it.name],
           ]),

@@ -1,7 +1,8 @@
 import { open } from "node:fs/promises";
 import { basename } from "node:path";
+import type { MessageInitShape } from "@bufbuild/protobuf";
 import { type Command, Option } from "commander";
-import { type Document, DocumentSchema, ImportService } from "#gen/import";
+import { type Document, DocumentSchema, type ImportDocumentRequestSchema, ImportService } from "#gen/import";
 import { OperationService } from "#gen/operations";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
@@ -9,7 +10,7 @@ import { FORMATS } from "../../import/formats.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { reportFailure, usageError } from "../failure.js";
 import { type StackOption, stackOption } from "../input/stack-option.js";
-import { type JsonOption, jsonOption, printMessage } from "../json-output.js";
+import { type JsonOption, jsonOption, printMessages } from "../json-output.js";
 import { print } from "../output.js";
 import { ProgressLine } from "../progress.js";
 
@@ -33,23 +34,25 @@ export function addImportCommand(program: Command): void {
       if (options.name !== undefined && files.length > 1) throw usageError("--name goes with one file only");
       if (options.name === undefined && files.includes("-")) throw usageError("Standard input needs --name");
       return withDaemon(command, async (daemon) => {
+        const documents: Document[] = [];
         for (const file of files) {
           try {
-            await importFile(daemon, file, options);
+            documents.push(await importFile(daemon, file, options));
           } catch (error) {
             // One bad file does not stop the rest.
             if (!(error instanceof TenonError && error.reason.startsWith("DOCUMENT_"))) throw error;
             process.exitCode = reportFailure(error);
           }
         }
+        if (options.json) await printMessages(DocumentSchema, documents);
       });
     });
 }
 
-async function importFile(daemon: Channel, file: string, options: ImportOptions): Promise<void> {
+async function importFile(daemon: Channel, file: string, options: ImportOptions): Promise<Document> {
   const imports = daemon.stub(ImportService);
   const { format, stack: stackId, name = basename(file) } = options;
-  async function* requests() {
+  async function* requests(): AsyncGenerator<MessageInitShape<typeof ImportDocumentRequestSchema>> {
     try {
       const { content, sizeBytes } = await openInput(file);
       yield { name, format, stackId, sizeBytes };
@@ -62,9 +65,10 @@ async function importFile(daemon: Channel, file: string, options: ImportOptions)
   const { document, operationId } = await imports.importDocument(requests());
   const stopShowing = operationId === undefined ? undefined : showProgress(daemon, operationId, name);
   const ready = await imports.getDocument({ id: document?.id, stackId, wait: true }).finally(stopShowing);
-  if (options.json) await printMessage(DocumentSchema, ready);
-  else if (operationId === undefined) await print(`${name} is there already, as ${ready.name} (${ready.id})`);
+  if (options.json) return ready;
+  if (operationId === undefined) await print(`${name} is there already, as ${ready.name} (${ready.id})`);
   else await print(`Imported ${name}: ${chunkCount(ready)} (${ready.id})`);
+  return ready;
 }
 
 function chunkCount({ chunkCount }: Document): string {

@@ -4,7 +4,11 @@ import { parse as parseAll } from "csv-parse/sync";
 import { decode, packed, type Section, type TextRecord } from "./reader.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
-const LENIENT: Options = { relax_column_count: true, relax_quotes: true, record_delimiter: ["\r\n", "\n", "\r"] };
+const LENIENT: Options = {
+  relax_column_count: true,
+  relax_quotes: true,
+  record_delimiter: ["\r\n", "\n", "\r"],
+};
 const SAMPLE_ROWS = 50;
 /** Excel's first line, which names the delimiter. */
 const SEPARATOR_HINT = /^"?sep=(.)"?(?=[\r\n])/i;
@@ -40,7 +44,8 @@ async function* records(pieces: AsyncGenerator<string>): AsyncGenerator<TextReco
       if (header) {
         hasData = true;
         yield { line, text: labelled(cells, header.cells) };
-      } else if (isTable && filled.length === 1 && cells[0]) yield { line, text: cells[0] }; // A title.
+      } else if (isTable && filled.length === 1 && cells[0])
+        yield { line, text: cells[0] }; // A title.
       else header = { line, cells };
     }
   } catch (error) {
@@ -64,7 +69,9 @@ function layoutOf(sample: string, delimiters: readonly string[]): { delimiter: s
   let best = { delimiter: delimiters[0] ?? ",", rows: 0, width: 1, isTable: false };
   for (const delimiter of delimiters) {
     const options = { ...LENIENT, delimiter, to: SAMPLE_ROWS, skip_records_with_error: true };
-    const widths = parseAll(sample, { ...options, skip_records_with_empty_values: true }).map((row) => row.length);
+    const widths = parseAll(sample, { ...options, skip_records_with_empty_values: true }).map(
+      (row) => row.length,
+    );
     for (const width of new Set(widths)) {
       const rows = widths.filter((other) => other === width).length;
       if (width > 1 && (rows > best.rows || (rows === best.rows && width > best.width))) {

@@ -6,7 +6,11 @@ export async function createDocumentTables(db: Knex): Promise<void> {
     table.text("document_id").notNullable();
     table.integer("position").notNullable();
     table.primary(["stack", "document_id", "position"]);
-    table.foreign(["stack", "document_id"]).references(["stack", "id"]).inTable("documents").onDelete("CASCADE");
+    table
+      .foreign(["stack", "document_id"])
+      .references(["stack", "id"])
+      .inTable("documents")
+      .onDelete("CASCADE");
   };
   await db.schema
     .createTable("documents", (table) => {
