@@ -4,6 +4,7 @@ import { Code, messageOf, TenonError } from "#sdk/errors";
 import { badLine, type LineType, type Numbered } from "./line-type.js";
 import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
 import { documentLine } from "./lines/document.js";
+import { edgeLine, nodeLine, templateLine } from "./lines/graph.js";
 import { memoryLine } from "./lines/memory.js";
 import { relationshipChangeLine } from "./lines/relationship-change.js";
 import { textLines } from "./text-lines.js";
@@ -15,6 +16,9 @@ const LINE_TYPES: readonly LineType[] = [
   relationshipChangeLine,
   assessmentLine,
   documentLine,
+  templateLine,
+  nodeLine,
+  edgeLine,
 ];
 
 const FORMAT = "tenon-memory";

@@ -4,6 +4,7 @@ import { addCallCommand } from "./commands/call.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addDaemonCommands } from "./commands/daemon.js";
 import { addDocumentCommands } from "./commands/document.js";
+import { addGraphCommands } from "./commands/graph.js";
 import { addImportCommand } from "./commands/import.js";
 import { addLoadCommand } from "./commands/load.js";
 import { addMemoryCommands } from "./commands/memory.js";
@@ -37,6 +38,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addTrustCommands,
   addImportCommand,
   addDocumentCommands,
+  addGraphCommands,
 ];
 
 const program = new Command("tenon")

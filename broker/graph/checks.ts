@@ -56,7 +56,14 @@ export class PropertyChecks {
   }
 
   /** With no template, any object passes. */
-  require(propertiesJson: string, template: Template | undefined): void {
+  require(type: string, propertiesJson: string, template: Template | undefined): void {
+    if (template && template.type !== type) {
+      throw new TenonError(
+        Code.InvalidArgument,
+        `The template ${JSON.stringify(template.name)} is for ${template.type}s, not ${type}s`,
+        { reason: "WRONG_TEMPLATE_TYPE" },
+      );
+    }
     const violations = this.violations(propertiesJson, template?.schemaJson ?? "");
     if (violations.length === 0) return;
     const fault = template ? `do not fit the template ${JSON.stringify(template.name)}` : "are invalid";

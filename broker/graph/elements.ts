@@ -1,6 +1,5 @@
 import type { Knex } from "knex";
 import type { DeleteGraphItemRequest, GetGraphItemRequest, GetGraphItemsRequest } from "#gen/graph";
-import { Code, TenonError } from "#sdk/errors";
 import type { Requester } from "../access/requester.js";
 import type { PageRequest } from "../memory/pages.js";
 import { toColumn } from "../store/rows.js";
@@ -59,7 +58,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
         template_id: request.templateId || null,
         properties: request.propertiesJson || "{}",
       };
-      await requireFit(db, view, { table: this.#table, row: common }, this.#properties);
+      await this.#requireFit(db, view, common);
       const row = await this.#kind.complete(transaction, common, request);
       await db(this.#table.name).insert(row);
       await this.#kind.onStored?.(db, row);
@@ -105,7 +104,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
       const row = { ...before, ...changes };
       // The template that it has already binds it even while hidden.
       const templates = row.template_id === before.template_id ? { ...view, hiddenSources: [] } : view;
-      await requireFit(db, templates, { table: this.#table, row }, this.#properties);
+      await this.#requireFit(db, templates, row);
       await db(this.#table.name).where({ stack: view.stack, id }).update(changes);
       await this.#kind.onStored?.(db, row);
       return this.#table.toItem(row);
@@ -120,6 +119,11 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
     });
   }
 
+  async #requireFit(db: Knex, view: View, { template_id, properties }: ElementRow): Promise<void> {
+    const template = template_id === null ? undefined : await requireTemplate(db, view, template_id);
+    this.#properties.require(this.#table.noun, properties, template);
+  }
+
   #selected(db: Knex, view: View, selection: Selection): Knex.QueryBuilder {
     return matching(visible(db, this.#table, view), {
       label: toColumn(selection.label) ?? undefined,
@@ -128,22 +132,4 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
       target_node_id: selection.targetNodeId,
     });
   }
-}
-
-/** Throws unless the row's template is in the view, is for its type, and accepts its properties. */
-export async function requireFit(
-  db: Knex,
-  view: View,
-  { table: { noun }, row }: { table: Table<ElementRow, unknown>; row: ElementRow },
-  checks: PropertyChecks,
-): Promise<void> {
-  const template = row.template_id === null ? undefined : await requireTemplate(db, view, row.template_id);
-  if (template && template.type !== noun) {
-    throw new TenonError(
-      Code.InvalidArgument,
-      `The template ${JSON.stringify(template.name)} is for ${template.type}s, not ${noun}s`,
-      { reason: "WRONG_TEMPLATE_TYPE" },
-    );
-  }
-  checks.require(row.properties, template);
 }

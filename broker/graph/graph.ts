@@ -1,6 +1,8 @@
+import PQueue from "p-queue";
 import type { Edge, FindShortestPathRequest, GetNeighboursRequest, Node } from "#gen/graph";
 import type { Requester } from "../access/requester.js";
 import { FieldChecks } from "../field-checks.js";
+import type { Work } from "../store/engine.js";
 import type { TextIndex } from "../store/text-index.js";
 import { GraphAccess, type GraphParts, type Scope } from "./access.js";
 import { type ElementKind, Elements } from "./elements.js";
@@ -14,6 +16,8 @@ import { DIRECTIONS, type Direction, Walk } from "./walk.js";
 const DEFAULT_NEIGHBOURS = 1000;
 const MAX_NEIGHBOURS = 10_000;
 const MAX_DEPTH = 100;
+/** Each holds a database connection, and the ids that it has reached. */
+const WALKS_AT_ONCE = 8;
 
 type Ends = Pick<Edge, "sourceNodeId" | "targetNodeId">;
 
@@ -34,6 +38,7 @@ export class Graph {
   readonly templates: Templates;
   readonly #parts: GraphParts;
   readonly #access: GraphAccess;
+  readonly #walks = new PQueue({ concurrency: WALKS_AT_ONCE });
 
   constructor(parts: GraphParts) {
     this.nodes = new Elements(nodeKind(parts.store.textIndex), parts);
@@ -73,7 +78,7 @@ export class Graph {
     find: (walk: Walk) => Promise<Route>,
   ): Promise<Subgraph> {
     const view = this.#access.view(walker, scope);
-    return this.#parts.store.snapshot(async (db) => {
+    const work: Work<Subgraph> = async (db) => {
       for (const id of starts) await requireRow(db, NODES, view, id);
       const { nodes, edges, truncated = false } = await find(new Walk(db, view, walker.signal));
       const size = new AnswerSize(this.#parts.limits.maxPayloadBytes);
@@ -82,7 +87,8 @@ export class Graph {
         edges: await itemsById(db, EDGES, view, edges, size),
         truncated,
       };
-    });
+    };
+    return this.#walks.add(() => this.#parts.store.snapshot(work));
   }
 }
 

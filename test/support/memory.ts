@@ -4,6 +4,9 @@ import { join } from "node:path";
 import { create } from "@bufbuild/protobuf";
 import { onTestFinished } from "vitest";
 import { clientPrincipal, OPERATOR, pluginPrincipal } from "../../broker/access/principal.js";
+import { resolveLimits } from "../../broker/config/limits.js";
+import { Graph } from "../../broker/graph/graph.js";
+import { graphService } from "../../broker/grpc/graph.js";
 import { memoryService } from "../../broker/grpc/memory.js";
 import { trustService } from "../../broker/grpc/trust.js";
 import { Memories } from "../../broker/memory/memories.js";
@@ -30,18 +33,27 @@ export async function openTestStore(file = scratchFile(), options = {}) {
   return store;
 }
 
-/** Both services on a real database, without the daemon, so that a test can be any principal. */
+/** Memory, trust and the graph on a real database, without the daemon, so that a test can be any principal. */
 export async function openMemory(file = scratchFile()) {
   const store = await openTestStore(file);
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks);
-  const services = [memoryService(new Memories(store, stacks, trust)), trustService(trust)];
+  const services = [
+    memoryService(new Memories(store, stacks, trust)),
+    trustService(trust),
+    graphService(new Graph({ store, stacks, trust, limits: resolveLimits() })),
+  ];
   const session = (principal, call?) => {
     const rpcs = Object.fromEntries(
       services.flatMap(({ service, rpcs }) =>
         service.methods.map(({ localName, input }) => [
           localName,
-          (request = {}) => rpcs[localName].run(create(input, request), { principal, call }),
+          (request = {}) =>
+            rpcs[localName].run(create(input, request), {
+              principal,
+              call,
+              signal: new AbortController().signal,
+            }),
         ]),
       ),
     );
