@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { GraphService } from "#gen/graph";
+import { SearchService } from "#gen/search";
 import { exported, fileOf, imported, line } from "../archive/support.js";
 import { startBroker, TestBroker } from "../support/broker.js";
 
@@ -68,6 +69,8 @@ test("an export moves the whole graph, and a second import undoes no change", as
   expect(Number((await imported(other, file)).added)).toBe(6);
   expect(await exported(other)).toBe(file);
   expect(await graph.getNode({ id: notes.id })).toEqual(notes);
+  const { hits } = await other.stub(SearchService).search({ query: "note", corpora: ["nodes"] });
+  expect(hits).toMatchObject([{ id: notes.id, metadataJson: expect.stringContaining(EXACT) }]);
   await graph.updateNode({ id: ada.id, label: "Lovelace" });
   expect(Number((await imported(other, file)).added)).toBe(0);
   expect((await graph.getNode({ id: ada.id })).label).toBe("Lovelace");

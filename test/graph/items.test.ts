@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { allPages } from "#sdk/services/pages";
 import { nodeCorpus } from "../../broker/graph/corpus.js";
 import { stringifyExact } from "../../broker/json/exact.js";
-import { KeywordSearch } from "../../broker/search/keyword-search.js";
+import { Ranker } from "../../broker/search/ranker.js";
 import { openMemory, refusedPaths } from "../support/memory.js";
 
 const BOOK = {
@@ -25,10 +25,7 @@ const refusal = (request) =>
 async function found({ store, trust }, text) {
   const ids = [];
   const query = { text, kinds: [], context: undefined, limit: 10 };
-  for await (const hits of new KeywordSearch(store, trust).ranked(
-    { stack: "default", corpus: "nodes" },
-    query,
-  )) {
+  for await (const hits of new Ranker(store, trust).ranked([{ stack: "default", corpus: "nodes" }], query)) {
     ids.push(...hits.map(({ itemId }) => itemId));
   }
   return ids;
