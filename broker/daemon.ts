@@ -39,6 +39,7 @@ import { Stacks } from "./memory/stacks.js";
 import { Operations } from "./operations/operations.js";
 import { Catalog } from "./plugins/catalog.js";
 import { Children } from "./plugins/children.js";
+import { pluginDirs } from "./plugins/discovery.js";
 import { PluginHost } from "./plugins/host.js";
 import { Installer } from "./plugins/installer.js";
 import type { Link } from "./plugins/link.js";
@@ -136,7 +137,7 @@ async function serve(
     services: () => offered,
   };
   const catalog = new Catalog(
-    [home.pluginsDir, ...config.pluginDirs, ...options.pluginDirs].map((path) => ({ path, origin: "user" })),
+    pluginDirs([home.pluginsDir, ...config.pluginDirs, ...options.pluginDirs]),
     parts,
   );
   const host = new PluginHost(catalog, parts);

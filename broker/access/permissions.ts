@@ -17,6 +17,9 @@ export const PERMISSION_NAMES = [...DEFAULT_CLIENT_PERMISSIONS, "network"] as co
 
 export type Permission = (typeof PERMISSION_NAMES)[number];
 
+/** Not a name that a manifest can ask for: the operator grants it with a config key of its own. */
+export const ACT_AS_CALLER = "act_as_caller";
+
 const CALL_PREFIX = "tools.call:";
 
 /** Whether the text names a permission, or is `tools.call:` with a pattern of tool ids. */
@@ -41,11 +44,13 @@ export function matchesPattern(pattern: string, id: string): boolean {
 
 export class Permissions {
   readonly list: readonly string[];
+  readonly actsAsCaller: boolean;
   readonly #toolPatterns: readonly string[];
   readonly #callsAll: boolean;
 
   constructor(list: readonly string[]) {
     this.list = list;
+    this.actsAsCaller = list.includes(ACT_AS_CALLER);
     this.#callsAll = list.includes("tools.call");
     this.#toolPatterns = list
       .filter((name) => name.startsWith(CALL_PREFIX))

@@ -15,6 +15,7 @@ export interface PluginSection {
   secrets?: Record<string, SecretReference>;
   permissions?: string[];
   min_trust?: number;
+  act_as_caller?: boolean;
 }
 
 const PLUGIN_SCHEMA = {
@@ -26,6 +27,7 @@ const PLUGIN_SCHEMA = {
     secrets: { type: "object", additionalProperties: SECRET_SCHEMA },
     permissions: { type: "array", items: { type: "string", format: "permission" } },
     min_trust: { type: "number", minimum: 0, maximum: 1 },
+    act_as_caller: { type: "boolean" },
   } satisfies Record<keyof PluginSection, object>,
 };
 

@@ -21,6 +21,7 @@ export interface PluginSettings {
   readonly secrets: Record<string, SecretReference>;
   readonly permissions: string[] | undefined;
   readonly minTrust: number | undefined;
+  readonly actAsCaller: boolean | undefined;
 }
 
 /** config.yaml. The `plugins` section can change while the daemon runs; the rest is read once. */
@@ -112,6 +113,7 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
     secrets: Object.fromEntries(secrets),
     permissions: section.permissions,
     minTrust: section.min_trust,
+    actAsCaller: section.act_as_caller,
   };
 }
 

@@ -5,7 +5,7 @@ import { clientPrincipal, OPERATOR, type Principal, requirePermission } from "..
 import type { Link } from "../plugins/link.js";
 import { callNotOpen } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
-import type { Rule } from "./service.js";
+import type { RpcContext, Rule } from "./service.js";
 
 export interface Identity {
   readonly principal: Principal;
@@ -36,14 +36,22 @@ export function asOperator(byToken: Authenticate): Authenticate {
   };
 }
 
-export function authorize(principal: Principal, rule: Rule): void {
-  if (typeof rule !== "string") {
+/** Whose rights and name a request has, when `sender` makes it for a call. */
+export function actingFor(sender: Principal, call: OpenCall | undefined): Principal {
+  return call && sender.permissions.actsAsCaller ? call.caller : sender;
+}
+
+/** A caller lends its permissions, but never the operator's power to administer. */
+export function authorize({ principal, sender }: Pick<RpcContext, "principal" | "sender">, rule: Rule): void {
+  if (rule === "dispatch") {
+    if (!sender.permissions.actsAsCaller) requirePermission(sender, "tools.call");
+  } else if (typeof rule !== "string") {
     if (!rule.some((permission) => principal.permissions.has(permission)))
       requirePermission(principal, rule[0]);
   } else if (rule !== "operator" && rule !== "plugin") requirePermission(principal, rule);
-  else if (principal.kind !== rule) {
+  else if (sender.kind !== rule) {
     throw denied(
-      `Only ${rule === "plugin" ? "a plugin" : "the operator"} may do this, and ${principal.id} is not`,
+      `Only ${rule === "plugin" ? "a plugin" : "the operator"} may do this, and ${sender.id} is not`,
     );
   }
 }

@@ -1,11 +1,12 @@
 import type { CallToolRequest } from "#gen/tools";
 import type { Caller } from "../tools/dispatcher.js";
-import { openCall } from "./authentication.js";
+import { actingFor, openCall } from "./authentication.js";
 import type { RpcContext } from "./service.js";
 
 /** A request's own fields win over the metadata of its RPC. */
 export function callerOf(request: CallToolRequest, context: RpcContext, patient: boolean): Caller {
-  const { principal, link, deadline } = context;
+  const { sender, link, deadline } = context;
   const call = openCall(link, request.parentCallId) ?? context.call;
+  const principal = actingFor(sender, call);
   return { principal, call, deadline, traceparent: request.traceparent || context.traceparent, patient };
 }

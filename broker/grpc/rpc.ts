@@ -8,7 +8,7 @@ import type { Link } from "../plugins/link.js";
 import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
 import { whenAborted } from "../waiting.js";
-import { type Authenticate, authorize, header, openCall } from "./authentication.js";
+import { type Authenticate, actingFor, authorize, header, openCall } from "./authentication.js";
 import type { RpcContext, Rule, Send } from "./service.js";
 
 type Unary = ServerUnaryCall<unknown, unknown>;
@@ -27,7 +27,7 @@ export function handleRpc(
     let context: Context | undefined;
     try {
       context = new Context(rpc, authenticate);
-      authorize(context.principal, needs);
+      authorize(context, needs);
       return await (run as Run)("request" in rpc ? rpc.request : rpc, context, send);
     } catch (thrown) {
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
@@ -49,6 +49,7 @@ export function handleRpc(
 }
 
 class Context implements RpcContext {
+  readonly sender: Principal;
   readonly principal: Principal;
   readonly link: Link | undefined;
   readonly call: OpenCall | undefined;
@@ -61,9 +62,10 @@ class Context implements RpcContext {
 
   constructor(rpc: Unary | Stream, authenticate: Authenticate) {
     const { principal, link, revoked } = authenticate(rpc.metadata);
-    this.principal = principal;
+    this.sender = principal;
     this.link = link;
     this.call = openCall(link, header(rpc.metadata, "tenon-call"));
+    this.principal = actingFor(principal, this.call);
     this.deadline = Number(rpc.getDeadline());
     this.traceparent = header(rpc.metadata, "traceparent") ?? "";
     this.#rpc = rpc;

@@ -1,14 +1,20 @@
 import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerReadableStream } from "@grpc/grpc-js";
 import type { Permission } from "../access/permissions.js";
+import type { Principal } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
 import type { Link } from "../plugins/link.js";
 import type { OpenCall } from "../tools/open-call.js";
 
-/** Who may use an RPC. Every RPC has to say. Of a list of permissions, any one will do. */
-export type Rule = Permission | readonly [Permission, ...Permission[]] | "operator" | "plugin";
+/**
+ * Who may use an RPC. Every RPC has to say. Of a list of permissions, any one will do. "dispatch" is
+ * `tools.call` for requests that may each be made with another caller's rights, which the Dispatcher checks.
+ */
+export type Rule = Permission | readonly [Permission, ...Permission[]] | "dispatch" | "operator" | "plugin";
 
 export interface RpcContext extends Requester {
+  /** Who is connected. It differs from `principal` only for a plugin that acts as its caller. */
+  readonly sender: Principal;
   /** The open call named by the "tenon-call" metadata. */
   readonly call: OpenCall | undefined;
   /** Aborted when the peer cancels, its token is revoked, or its call fails. */

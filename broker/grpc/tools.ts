@@ -30,7 +30,7 @@ export function toolService(dispatcher: Dispatcher, limits: Limits): Implementat
       },
     },
     callTool: {
-      needs: "tools.call",
+      needs: "dispatch",
       run: async (request, context) => ({
         outputJson: await dispatcher.call(request, callerOf(request, context, false), {
           signal: context.signal,
@@ -38,7 +38,7 @@ export function toolService(dispatcher: Dispatcher, limits: Limits): Implementat
       }),
     },
     streamTool: {
-      needs: "tools.call",
+      needs: "dispatch",
       run: async (request, context, send) => {
         const value = await dispatcher.call(request, callerOf(request, context, false), {
           signal: context.signal,
@@ -48,7 +48,7 @@ export function toolService(dispatcher: Dispatcher, limits: Limits): Implementat
       },
     },
     pipeline: {
-      needs: "tools.call",
+      needs: "dispatch",
       run: (stream, context) => servePipeline(stream, context, { dispatcher, limits }),
     },
   });

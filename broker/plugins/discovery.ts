@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "#sdk/errors";
 import { NAME_PATTERN } from "../access/principal.js";
+import { PACKAGE_ROOT } from "../version.js";
 import { MANIFEST_FILE, nameFromPath, readManifest, SINGLE_FILE } from "./manifest.js";
 import { isToolFolder, TOOLS_DIR, toolFilesIn } from "./python/entry.js";
 import type { InstalledEntryPoint } from "./python/interpreter.js";
@@ -17,6 +18,13 @@ export interface Found extends PluginDir {
   readonly name: string;
   /** Its `module:attribute`, if it is installed in the configured Python interpreter. */
   readonly entryPoint?: string;
+}
+
+/** The built-in folder comes first, so that no other plugin can take its name and with it its grant. */
+export function pluginDirs(userDirs: readonly string[]): PluginDir[] {
+  const dirs = userDirs.map((path): PluginDir => ({ path, origin: "user" }));
+  if (process.env.TENON_NO_BUILTINS) return dirs;
+  return [{ path: join(PACKAGE_ROOT, "plugins/builtin"), origin: "builtin" }, ...dirs];
 }
 
 /** Of two plugins with one name, the one in the earlier folder is used. Entry points come last. */

@@ -1,5 +1,5 @@
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { Permissions } from "../access/permissions.js";
+import { ACT_AS_CALLER, Permissions } from "../access/permissions.js";
 import { unlessAborted } from "../waiting.js";
 import type { Catalog } from "./catalog.js";
 import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from "./dependencies.js";
@@ -105,9 +105,26 @@ export class PluginHost {
     );
   }
 
-  /** The operator's word wins over the manifest's. */
+  /** The operator's word wins over the manifest's. One that acts as its caller has no rights to the services. */
   permissionsOf(manifest: Manifest): readonly string[] {
-    return this.#parts.config.plugin(manifest.name).permissions ?? manifest.permissions;
+    const permissions = this.#parts.config.plugin(manifest.name).permissions ?? manifest.permissions;
+    if (!this.#actsAsCaller(manifest.name)) return permissions;
+    return [ACT_AS_CALLER, ...permissions.filter((name) => name === "network")];
+  }
+
+  #actsAsCaller(name: string): boolean {
+    return this.#parts.config.plugin(name).actAsCaller ?? this.catalog.find(name)?.origin === "builtin";
+  }
+
+  /** The operator should not believe that a list limits a plugin whose rights are its callers'. */
+  #checkGrant({ name }: Plugin): void {
+    const idle = this.#parts.config.plugin(name).permissions?.filter((held) => held !== "network") ?? [];
+    if (idle.length === 0 || !this.#actsAsCaller(name)) return;
+    const remedy = `take them out of plugins.${name}.permissions, or set plugins.${name}.act_as_caller to false`;
+    throw startFailure(
+      `${name} acts as its caller, so it cannot hold ${idle.join(", ")}: ${remedy}`,
+      "INVALID_CONFIG",
+    );
   }
 
   /** Installing a Python package is not yet asking to run it. */
@@ -145,6 +162,7 @@ export class PluginHost {
         if (this.#closing) throw pluginDown(plugin.name, "stopping", "the daemon is shutting down");
         const manifest = plugin.readManifest();
         checkRequires(manifest);
+        this.#checkGrant(plugin);
         if (acceptPermissions) this.#checkConsent(plugin, manifest, acceptPermissions);
         const dependencies = dependenciesOf(manifest, this.catalog);
         const needed = dependencies.map((dependency) =>
@@ -209,7 +227,8 @@ export class PluginHost {
   #checkConsent(plugin: Plugin, manifest: Manifest, accepted: readonly string[]): void {
     const held = plugin.supervisor.latest?.plan.permissions;
     if (!held || this.#parts.config.plugin(plugin.name).permissions) return;
-    const permissions = new Permissions([...held, ...accepted]).lacking(manifest.permissions);
+    const asked = this.permissionsOf(manifest).filter((name) => name !== ACT_AS_CALLER);
+    const permissions = new Permissions([...held, ...accepted]).lacking(asked);
     if (permissions.length === 0) return;
     throw new TenonError(
       Code.FailedPrecondition,

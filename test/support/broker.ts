@@ -30,6 +30,8 @@ export interface BrokerOptions {
   args?: string[];
   /** The home's path below the temporary folder. */
   homeName?: string;
+  /** Runs the built-in plugin, which is otherwise left out. */
+  builtins?: boolean;
 }
 
 export function writeFiles(dir: string, files: Record<string, string>) {
@@ -52,7 +54,7 @@ export class TestBroker {
   #args;
   #channel;
 
-  constructor({ config, files = {}, env, args = [], homeName = "home" }: BrokerOptions = {}) {
+  constructor({ config, files = {}, env, args = [], homeName = "home", builtins }: BrokerOptions = {}) {
     this.home = homeAt(join(this.dir, homeName));
     this.address = operatorAddress(this.home);
     const {
@@ -61,7 +63,13 @@ export class TestBroker {
       TENON_DATABASE: _database,
       ...inherited
     } = process.env;
-    this.env = { ...inherited, TENON_HOME: this.home.root, TENON_CACHE: SHARED_CACHE, ...env };
+    this.env = {
+      ...inherited,
+      TENON_HOME: this.home.root,
+      TENON_CACHE: SHARED_CACHE,
+      TENON_NO_BUILTINS: builtins ? "" : "1",
+      ...env,
+    };
     this.#args = args;
     this.write({ ...files, ...(config && { "config.yaml": stringify(config) }) });
   }
