@@ -42,6 +42,10 @@ export function objectOf(members: Iterable<readonly [key: string, json: string]>
   return `{${Array.from(members, ([key, json]) => `${JSON.stringify(key)}:${json}`).join(",")}}`;
 }
 
+export function arrayOf(items: readonly string[]): string {
+  return `[${items.join(",")}]`;
+}
+
 /** A tool's result, from the JSON text of each member. */
 export function resultOf(members: Readonly<Record<string, string>>): RawJson {
   return rawJson(objectOf(Object.entries(members)));

@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
+import { resultOf } from "../json-text.js";
 import { fields, record, text } from "../schemas.js";
-import { CONTENTS, EDGE, NODE_ID, propertiesOf, showEdge } from "./items.js";
+import { CONTENTS, EDGE, edgeJson, NODE_ID, propertiesOf } from "./items.js";
 
 export const createEdge = tool({
   title: "Create Edge",
@@ -21,7 +22,7 @@ export const createEdge = tool({
   async run({ source_node_id, target_node_id, label, template_id }, context) {
     const contents = { templateId: template_id, properties: propertiesOf(context) };
     return {
-      edge: showEdge(await context.graph.createEdge(source_node_id, target_node_id, label, contents)),
+      edge: edgeJson(await context.graph.createEdge(source_node_id, target_node_id, label, contents)),
     };
   },
 });

@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
+import { resultOf } from "../json-text.js";
 import { fields, record, text } from "../schemas.js";
-import { CONTENTS, NODE, propertiesOf, showNode } from "./items.js";
+import { CONTENTS, NODE, nodeJson, propertiesOf } from "./items.js";
 
 export const createNode = tool({
   title: "Create Node",
@@ -15,6 +16,6 @@ export const createNode = tool({
       templateId: template_id,
       properties: propertiesOf(context),
     });
-    return { node: showNode(node) };
+    return resultOf({ node: nodeJson(node) });
   },
 });

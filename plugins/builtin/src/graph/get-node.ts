@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
+import { resultOf } from "../json-text.js";
 import { fields, record } from "../schemas.js";
-import { NODE, NODE_ID, showNode } from "./items.js";
+import { NODE, NODE_ID, nodeJson } from "./items.js";
 
 export const getNode = tool({
   title: "Get Node",
@@ -12,6 +13,6 @@ export const getNode = tool({
   output: record({ node: { anyOf: [NODE, { type: "null" }] }, found: { type: "boolean" } }),
   async run({ id }, { graph }) {
     const node = await graph.getNode(id);
-    return { node: node ? showNode(node) : null, found: node !== undefined };
+    return resultOf({ node: node ? nodeJson(node) : "null", found: String(node !== undefined) });
   },
 });

@@ -1,5 +1,5 @@
 import { type GraphEdge, type GraphNode, type RawJson, rawJson, type ToolContext } from "tenon-sdk";
-import { membersOf } from "../json-text.js";
+import { membersOf, objectOf } from "../json-text.js";
 import { record, TEXT, text } from "../schemas.js";
 
 export const NODE_ID = text("A node's id");
@@ -27,18 +27,25 @@ export function propertiesOf({ inputJson }: ToolContext): RawJson | undefined {
   return json === undefined ? undefined : rawJson(json);
 }
 
-export function showNode({ id, label, templateId, properties, source, createdAt, updatedAt }: GraphNode) {
-  return {
-    id,
-    label,
-    template_id: templateId ?? null,
-    properties,
-    source,
-    created_at: createdAt?.toISOString(),
-    updated_at: updatedAt?.toISOString(),
-  };
+/** As JSON text, so that the properties keep their numbers. */
+export function nodeJson(node: GraphNode): string {
+  return itemJson(node, {});
 }
 
-export function showEdge(edge: GraphEdge) {
-  return { ...showNode(edge), source_node_id: edge.sourceNodeId, target_node_id: edge.targetNodeId };
+export function edgeJson(edge: GraphEdge): string {
+  return itemJson(edge, { source_node_id: edge.sourceNodeId, target_node_id: edge.targetNodeId });
+}
+
+function itemJson(item: GraphNode, ends: object): string {
+  const { id, label, templateId = null, source, createdAt, updatedAt } = item;
+  const plain = {
+    id,
+    label,
+    template_id: templateId,
+    ...ends,
+    source,
+    created_at: createdAt,
+    updated_at: updatedAt,
+  };
+  return objectOf([...membersOf(JSON.stringify(plain)), ["properties", item.propertiesJson || "{}"]]);
 }

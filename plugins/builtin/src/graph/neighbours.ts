@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
+import { arrayOf, resultOf } from "../json-text.js";
 import { fields, listOf, record } from "../schemas.js";
-import { EDGE, NODE, NODE_ID, showEdge, showNode } from "./items.js";
+import { EDGE, edgeJson, NODE, NODE_ID, nodeJson } from "./items.js";
 
 export const neighbours = tool({
   title: "Node Neighbours",
@@ -31,6 +32,10 @@ export const neighbours = tool({
   output: record({ nodes: listOf(NODE), edges: listOf(EDGE), truncated: { type: "boolean" } }),
   async run({ id, ...options }, { graph }) {
     const { nodes, edges, truncated } = await graph.neighbours(id, options);
-    return { nodes: nodes.map(showNode), edges: edges.map(showEdge), truncated };
+    return resultOf({
+      nodes: arrayOf(nodes.map(nodeJson)),
+      edges: arrayOf(edges.map(edgeJson)),
+      truncated: String(truncated),
+    });
   },
 });

@@ -1,7 +1,8 @@
 import { tool } from "tenon-sdk";
+import { arrayOf, resultOf } from "../json-text.js";
 import { fields, listOf, record } from "../schemas.js";
 import { LIMIT, QUERY } from "../search/hits.js";
-import { NODE, showNode } from "./items.js";
+import { NODE, nodeJson } from "./items.js";
 
 export const searchNodes = tool({
   title: "Search Nodes",
@@ -13,6 +14,7 @@ export const searchNodes = tool({
   output: record({ nodes: listOf(NODE) }),
   async run({ query, limit }, { graph, search }) {
     const hits = await search.hybrid(query, { corpora: ["nodes"], limit });
-    return { nodes: (await graph.getNodes(hits.map(({ id }) => id))).map(showNode) };
+    const nodes = await graph.getNodes(hits.map(({ id }) => id));
+    return resultOf({ nodes: arrayOf(nodes.map(nodeJson)) });
   },
 });

@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
+import { resultOf } from "../json-text.js";
 import { fields, record, text } from "../schemas.js";
-import { CONTENTS, NODE, NODE_ID, propertiesOf, showNode } from "./items.js";
+import { CONTENTS, NODE, NODE_ID, nodeJson, propertiesOf } from "./items.js";
 
 export const updateNode = tool({
   title: "Update Node",
@@ -16,6 +17,6 @@ export const updateNode = tool({
       templateId: template_id,
       properties: propertiesOf(context),
     });
-    return { node: showNode(node) };
+    return resultOf({ node: nodeJson(node) });
   },
 });

@@ -1,0 +1,134 @@
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { GraphService } from "#gen/graph";
+import { StackService } from "#gen/stacks";
+import { TestBroker } from "../support/broker.js";
+import { DIMENSIONS, startModelServer } from "../support/model-server.js";
+
+const model = await startModelServer();
+const broker = new TestBroker({ builtins: true, config: { llm: model.config } });
+const call = (tool, input = {}, request = {}) => broker.call(tool, input, request);
+const lastChat = () => model.requests.findLast(({ kind }) => kind === "chat").body;
+
+beforeAll(() => broker.start());
+beforeEach(async ({ task }) => {
+  const id = `s${task.id.replace(/\W/g, "")}`;
+  await broker.stub(StackService).createStack({ id });
+  await broker.stub(StackService).useStack({ id });
+});
+afterAll(() => Promise.all([broker.close(), model.close()]));
+
+test("a memory is remembered, found, loaded and forgotten", async () => {
+  const { id } = await call("memory.remember", {
+    content: "Plums ripen late",
+    kind: "belief",
+    confidence: 0.6,
+    tags: ["fruit"],
+  });
+  await call("memory.remember", { content: "Pick plums", kind: "episode", outcome: "Done" });
+  expect((await call("memory.search", { query: "plums", kinds: ["belief"] })).memories).toMatchObject([
+    { id, kind: "belief", content: "Plums ripen late", source: "operator", tags: ["fruit"] },
+  ]);
+  expect(await call("memory.load")).toMatchObject({
+    text: expect.stringContaining("Plums ripen late"),
+    missing_parts: [],
+  });
+  expect(await call("memory.forget", { ids: [id] })).toEqual({ forgotten: 1 });
+  await expect(call("memory.remember", { content: "a", outcome: "b" })).rejects.toThrow("no other kind");
+  await broker.stub(StackService).detachStack({});
+  await expect(call("memory.remember", { content: "a" })).rejects.toThrow("no stack");
+});
+
+test("nodes are made, linked, changed and deleted", async () => {
+  const schemaJson = '{"required":["n"]}';
+  const template = await broker
+    .stub(GraphService)
+    .createTemplate({ name: "Counted", type: "node", schemaJson });
+  const { templates } = await call("template.list", { type: "node" });
+  expect(templates.at(-1)).toMatchObject({ id: template.id, schema: { required: ["n"] }, is_system: false });
+  expect(await call("template.list", { type: "node", offset: templates.length - 1, limit: 1 })).toEqual({
+    templates: templates.slice(-1),
+    truncated: false,
+  });
+  await expect(call("graph.create_node", { label: "Mill", template_id: template.id })).rejects.toThrow();
+
+  const inputJson = `{"label":"Mill","template_id":"${template.id}","properties":{"n":9007199254740993}}`;
+  const { outputJson } = await broker.tools.callTool({ tool: "graph.create_node", inputJson });
+  expect(outputJson).toContain('"properties":{"n":9007199254740993}');
+  const mill = JSON.parse(outputJson).node;
+  const { node: river } = await call("graph.create_node", { label: "River" });
+  const { edge } = await call("graph.create_edge", {
+    source_node_id: mill.id,
+    target_node_id: river.id,
+    label: "on",
+  });
+  expect(await call("graph.neighbours", { id: mill.id })).toEqual({
+    nodes: [river],
+    edges: [edge],
+    truncated: false,
+  });
+  expect((await call("graph.neighbours", { id: mill.id, direction: "in" })).nodes).toEqual([]);
+
+  const { node } = await call("graph.update_node", { id: mill.id, label: "Old mill" });
+  expect(node).toMatchObject({ label: "Old mill", properties: mill.properties, source: "operator" });
+  expect(await call("graph.get_node", { id: mill.id })).toEqual({ node, found: true });
+  for (const deleted of [true, false])
+    expect(await call("graph.delete_node", { id: mill.id })).toEqual({ deleted });
+  expect(await call("graph.get_node", { id: mill.id })).toEqual({ node: null, found: false });
+});
+
+test("an imported document and a node are found at once", async () => {
+  const content = "# Pets\n\nThe kitten sleeps by the stove.";
+  const document = await call("document.import", { name: "pets.md", content });
+  expect(document).toMatchObject({ format: "markdown", chunk_count: 1 });
+  expect(
+    await call("document.import", { name: "pets.md", content: btoa(content), encoding: "base64" }),
+  ).toEqual(document);
+  await expect(call("document.import", { name: "a.txt", content: "#!", encoding: "base64" })).rejects.toThrow(
+    "not base64",
+  );
+  const { node } = await call("graph.create_node", { label: "Stove" });
+
+  const hit = { corpus: "chunks", metadata: { document_id: document.id } };
+  expect((await call("search.query", { query: "stove", corpora: ["chunks"] })).hits).toMatchObject([hit]);
+  expect((await call("search.query", { query: "feline", mode: "keyword" })).hits).toEqual([]);
+  expect((await call("graph.search_nodes", { query: "stove" })).nodes).toEqual([node]);
+
+  const { embedding, dimensions } = await call("ai.generate_embedding", { text: "feline" });
+  expect(dimensions).toBe(DIMENSIONS);
+  for (const query of ["feline", embedding]) {
+    await expect
+      .poll(async () => (await call("ai.vector_search", { query, limit: 1 })).hits)
+      .toMatchObject([hit]);
+  }
+});
+
+test("ai.prompt passes its options and the call's thinking mode to the model", async () => {
+  const input = { prompt: "Hello", system_prompt: "Be brief", temperature: 0 };
+  expect(await call("ai.prompt", input, { thinkingMode: "low" })).toMatchObject({
+    text: "echo: Hello",
+    finish_reason: "stop",
+    usage: { total_tokens: 5 },
+  });
+  expect(lastChat()).toMatchObject({
+    temperature: 0,
+    reasoning_effort: "low",
+    messages: [{ content: "Be brief" }, { content: "Hello" }],
+  });
+});
+
+test("text.summarize asks for three sentences by default", async () => {
+  model.reply(" Short.\n");
+  expect(await call("text.summarize", { text: "Long" })).toEqual({ summary: "Short.", model: "test-chat" });
+  expect(lastChat().messages).toMatchObject([
+    { content: expect.stringContaining("3 sentences") },
+    { content: "Long" },
+  ]);
+});
+
+test("ai.extract_json gives the checked object, with its numbers exact", async () => {
+  model.reply('{"n":9007199254740993}');
+  const inputJson = JSON.stringify({ text: "A number", schema: { type: "object", required: ["n"] } });
+  expect((await broker.tools.callTool({ tool: "ai.extract_json", inputJson })).outputJson).toContain(
+    '"data":{"n":9007199254740993}',
+  );
+});
