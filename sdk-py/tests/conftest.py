@@ -9,6 +9,7 @@ from tenon_sdk.testing import start_plugin
 
 ROOT = Path(__file__).parents[2]
 os.environ["TENON_BIN"] = str(ROOT / "bin/tenon.js")
+os.environ["TENON_NO_BUILTINS"] = "1"
 os.environ["PYTHONPATH"] = str(ROOT / "sdk-py/src")
 
 

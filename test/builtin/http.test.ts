@@ -12,7 +12,7 @@ const broker = new TestBroker({
   config: { plugins: { builtin: { config: { http_max_response_bytes: LIMIT } } } },
 });
 const seen = [];
-let respond;
+let respond: (response) => unknown;
 /** Two ports are two origins. */
 const servers = [0, 1].map(() =>
   createServer(async (request, response) => {

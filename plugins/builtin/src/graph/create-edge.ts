@@ -21,8 +21,8 @@ export const createEdge = tool({
   output: record({ edge: EDGE }),
   async run({ source_node_id, target_node_id, label, template_id }, context) {
     const contents = { templateId: template_id, properties: propertiesOf(context) };
-    return {
+    return resultOf({
       edge: edgeJson(await context.graph.createEdge(source_node_id, target_node_id, label, contents)),
-    };
+    });
   },
 });
