@@ -1,6 +1,8 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+  // The Node host lends the SDK to a plugin in the same way.
+  resolve: { alias: { "tenon-sdk": `${import.meta.dirname}/sdk-ts/dist/index.js` } },
   test: {
     include: ["test/**/*.test.ts"],
     // Nearly every test starts real processes, on machines that may be small and busy.

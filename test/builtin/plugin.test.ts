@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { StackService } from "#gen/stacks";
 import { Code } from "#sdk/errors";
+import { OPERATOR, pluginPrincipal } from "../../broker/access/principal.js";
+import { authorize } from "../../broker/grpc/authentication.js";
 import { TestBroker } from "../support/broker.js";
 
 /** `relay` calls a tool for its own call, and `unbound` acts for no call. */
@@ -128,6 +130,12 @@ describe("act_as_caller", () => {
       state: "failed",
       reason: expect.stringContaining("permissions"),
     });
+  });
+
+  test("the operator's call lends permissions, but not the power to administer", () => {
+    const request = { sender: pluginPrincipal("deputy", ["act_as_caller"]), principal: OPERATOR };
+    expect(() => authorize(request, "trust.write")).not.toThrow();
+    expect(() => authorize(request, "operator")).toThrow("plugin:deputy is not");
   });
 
   test("permissions that would have no effect are refused", async () => {
