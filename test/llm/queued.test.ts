@@ -8,9 +8,9 @@ import { ask, sharedModels } from "./setup.js";
 
 const SCRIPT = `
   const llm = plugin.channel.stub((await import("#gen/llm")).LlmService);
-  plugin.tools.chat = (chat, { id }) => llm.chat(chat, { callId: String(id) });
-  plugin.tools.queue = async (chat, { id }) =>
-    llm.waitChat(await llm.queueChat({ chat }, { callId: String(id) }), { callId: String(id) });
+  plugin.tools.chat = (chat, { context: { callId } }) => llm.chat(chat, { callId });
+  plugin.tools.queue = async (chat, { context: { callId } }) =>
+    llm.waitChat(await llm.queueChat({ chat }, { callId }), { callId });
   plugin.tools.refusal = ({ rpc }) => llm[rpc]({}).catch(({ reason }) => ({ reason }));`;
 
 const models = sharedModels(
