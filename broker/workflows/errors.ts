@@ -1,0 +1,32 @@
+import { Code, TenonError } from "#sdk/errors";
+
+const MAX_PROBLEMS = 10;
+
+/** An expression that could not be evaluated on this run's values. */
+export function badExpression(message: string): TenonError {
+  return new TenonError(Code.InvalidArgument, message, { reason: "EXPRESSION_FAILED" });
+}
+
+/** Gathers the faults of a file, so that its author hears of several at once. */
+export class Problems {
+  readonly #path: string;
+  readonly #found: { line: number; message: string }[] = [];
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  add(line: number, message: string): void {
+    this.#found.push({ line, message });
+  }
+
+  throwIfAny(): void {
+    if (this.#found.length === 0) return;
+    const lines = this.#found
+      .sort((a, b) => a.line - b.line)
+      .map(({ line, message }) => `${this.#path}:${line}: ${message}`);
+    throw new TenonError(Code.InvalidArgument, [...new Set(lines)].slice(0, MAX_PROBLEMS).join("\n"), {
+      reason: "INVALID_FILE",
+    });
+  }
+}
