@@ -3,8 +3,13 @@ import { note } from "./output.js";
 import { oneLine } from "./printable.js";
 
 const ERASE_LINE = "\r\x1b[K";
-const WRAP_OFF = "\x1b[?7l";
-const WRAP_ON = "\x1b[?7h";
+export const WRAP_OFF = "\x1b[?7l";
+export const WRAP_ON = "\x1b[?7h";
+
+/** Whether lines on stderr can be redrawn. */
+export function isLiveTerminal(): boolean {
+  return process.stderr.isTTY && process.env.TERM !== "dumb";
+}
 
 /** Progress on stderr: one line that is redrawn on a terminal, and a line for each report elsewhere. */
 export class ProgressLine {
@@ -13,7 +18,7 @@ export class ProgressLine {
   show({ done, total, message }: Progress): void {
     const count = total === undefined ? `${done}` : `${done}/${total}`;
     const line = `[${count}] ${oneLine(message)}`.trimEnd();
-    this.#drawn = process.stderr.isTTY && process.env.TERM !== "dumb";
+    this.#drawn = isLiveTerminal();
     if (this.#drawn) process.stderr.write(ERASE_LINE + WRAP_OFF + line + WRAP_ON);
     else note(line);
   }

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../json/values.js";
 
 export const MAX_SOURCE_BYTES = 1024 * 1024;
+export const MAX_ITEMS = 100_000;
 export const DEFAULT_CONCURRENCY = 16;
 
 /** A workflow's file, as FILE_SCHEMA lets it through. */
