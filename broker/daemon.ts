@@ -25,6 +25,7 @@ import { listen } from "./grpc/server.js";
 import { stackService } from "./grpc/stacks.js";
 import { toolService } from "./grpc/tools.js";
 import { trustService } from "./grpc/trust.js";
+import { workflowService } from "./grpc/workflows.js";
 import { type Home, operatorAddress } from "./home.js";
 import { chunkCorpus } from "./import/chunks.js";
 import { Documents } from "./import/documents.js";
@@ -53,6 +54,7 @@ import { ToolRegistry } from "./tools/registry.js";
 import { Trust } from "./trust/trust.js";
 import { PROTOCOL_VERSION, VERSION } from "./version.js";
 import { aborted } from "./waiting.js";
+import { Workflows } from "./workflows/workflows.js";
 
 export interface DaemonOptions {
   /** More folders to find plugins in, as absolute paths. */
@@ -159,6 +161,7 @@ async function serve(
     log,
     principalOf: (owner) => currentPrincipal(owner, catalog, config),
   });
+  const workflows = await Workflows.open({ store, registry, dispatcher, operations, limits, log });
   stacks.onChange(() => {
     for (const plugin of catalog.all()) plugin.sendContext();
   });
@@ -204,6 +207,7 @@ async function serve(
     llmService(models, new QueuedChats(models, operations)),
     searchService(search),
     operationService(operations),
+    workflowService(workflows),
     graphService(graph),
     importService(imports, new Documents(importParts, imports)),
   ];

@@ -17,6 +17,7 @@ import { addStackCommands } from "./commands/stack.js";
 import { addStatusCommand } from "./commands/status.js";
 import { addToolsCommand } from "./commands/tools.js";
 import { addTrustCommands } from "./commands/trust.js";
+import { addWorkflowCommands } from "./commands/workflow.js";
 import { addConnectionOptions } from "./connection.js";
 import { reportFailure } from "./failure.js";
 import { endQuietlyOnClosedPipe } from "./output.js";
@@ -28,6 +29,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addToolsCommand,
   addCallCommand,
   addOperationCommands,
+  addWorkflowCommands,
   addPluginCommands,
   addConfigCommands,
   addSecretCommands,

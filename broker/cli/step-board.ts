@@ -41,7 +41,13 @@ export function itemCount({ items, itemsEnded }: WorkflowStep): string {
   return items === undefined ? "" : `${itemsEnded}/${items}`;
 }
 
-export function timeTaken({ startedAt, endedAt }: { startedAt?: Timestamp | undefined; endedAt?: Timestamp | undefined }): string {
+export function timeTaken({
+  startedAt,
+  endedAt,
+}: {
+  startedAt?: Timestamp | undefined;
+  endedAt?: Timestamp | undefined;
+}): string {
   if (!startedAt || !endedAt) return "";
   const ms = timestampMs(endedAt) - timestampMs(startedAt);
   return ms < 1000 ? `${ms}ms` : `${(ms / 1000).toFixed(1)}s`;
@@ -49,6 +55,13 @@ export function timeTaken({ startedAt, endedAt }: { startedAt?: Timestamp | unde
 
 function lineOf(step: WorkflowStep): string {
   const { id, tool, state, failure } = step;
-  const words = [`${MARKS[state] ?? "-"} ${id}`, tool, state, itemCount(step), timeTaken(step), failure?.message];
+  const words = [
+    `${MARKS[state] ?? "-"} ${id}`,
+    tool,
+    state,
+    itemCount(step),
+    timeTaken(step),
+    failure?.message,
+  ];
   return words.flatMap((word) => (word ? oneLine(word) : [])).join("  ");
 }

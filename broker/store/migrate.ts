@@ -6,6 +6,7 @@ import { createGraphTables } from "./migrations/003-graph.js";
 import { createDocumentTables } from "./migrations/004-documents.js";
 import { createVectorTables } from "./migrations/005-vectors.js";
 import { createModelUsageTable } from "./migrations/006-model-usage.js";
+import { createWorkflowTables } from "./migrations/007-workflows.js";
 
 interface Migration {
   readonly name: string;
@@ -20,6 +21,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "004-documents", up: createDocumentTables },
   { name: "005-vectors", up: createVectorTables },
   { name: "006-model-usage", up: createModelUsageTable },
+  { name: "007-workflows", up: createWorkflowTables },
 ];
 
 const TABLE = "migrations";

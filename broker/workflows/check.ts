@@ -18,7 +18,10 @@ export function checkTools(
     const schema = schemas.get(tool);
     if (!schema) {
       const hint = didYouMean(tool, schemas.keys());
-      problems.add(file.lineOf(["steps", step.position, "tool"]), `there is no tool "${tool}" that you may call${hint}`);
+      problems.add(
+        file.lineOf(["steps", step.position, "tool"]),
+        `there is no tool "${tool}" that you may call${hint}`,
+      );
       continue;
     }
     for (const violation of certainViolations(step, schema, maxDepth)) {

@@ -78,7 +78,11 @@ export class Execution {
     await Promise.all([...step.needs].map((id) => this.#ending(id)));
     if (!hasEnded(journal.get(step).step)) {
       const { state, outputJson, error } = await this.#attempt(step);
-      await journal.update(step, { state, failure: error && toFailure(error), endedAt: timestampNow() }, outputJson);
+      await journal.update(
+        step,
+        { state, failure: error && toFailure(error), endedAt: timestampNow() },
+        outputJson,
+      );
     }
     const record = journal.get(step);
     if (record.outputJson !== undefined) this.#outputs.set(step.id, parseExact(record.outputJson));
@@ -90,7 +94,8 @@ export class Execution {
     const scope = this.#scope(step.needs);
     try {
       const wanted = step.condition ? step.condition.render(scope) : true;
-      if (typeof wanted !== "boolean") throw badExpression(`if must give true or false, not ${kindOf(wanted)}`);
+      if (typeof wanted !== "boolean")
+        throw badExpression(`if must give true or false, not ${kindOf(wanted)}`);
       return wanted ? await this.#perform(step, scope) : { state: "skipped", outputJson: "null" };
     } catch (thrown) {
       const error = asBrokerError(thrown);

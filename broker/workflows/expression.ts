@@ -52,7 +52,9 @@ export class Expression {
       if (error) throw error;
     } catch (error) {
       const summary = summaryOf(error);
-      const hint = /variable: (item|index)$/.test(summary) ? ", which only the input of a for_each step has" : "";
+      const hint = /variable: (item|index)$/.test(summary)
+        ? ", which only the input of a for_each step has"
+        : "";
       throw new Error(`${this.source}: ${summary}${hint}`);
     }
     const { ast } = this.#program;

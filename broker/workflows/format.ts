@@ -1,5 +1,7 @@
 import type { JsonObject } from "../json/values.js";
 
+export const NAMESPACE = "workflow";
+export const TOOL_PREFIX = `${NAMESPACE}.`;
 export const MAX_SOURCE_BYTES = 1024 * 1024;
 export const MAX_ITEMS = 100_000;
 export const DEFAULT_CONCURRENCY = 16;

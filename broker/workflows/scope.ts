@@ -19,7 +19,9 @@ export function leadsNowhere([root, id, ...rest]: readonly Key[], { variables, f
   const output = valueAt(variables, [root, id]);
   if (output === null) return true;
   if (!fallible.has(String(id))) return false;
-  const [result, key] = Array.isArray(output) ? [valueAt(output, rest.slice(0, 1)), rest[1]] : [output, rest[0]];
+  const [result, key] = Array.isArray(output)
+    ? [valueAt(output, rest.slice(0, 1)), rest[1]]
+    : [output, rest[0]];
   return key !== undefined && key !== "error" && isObject(result) && Object.keys(result).join() === "error";
 }
 
@@ -45,6 +47,8 @@ function lack(holder: unknown, key: Key): string {
 }
 
 function spell(keys: readonly Key[]): string {
-  const parts = keys.map((key) => (/^[a-z_]\w*$/i.test(String(key)) ? `.${key}` : `[${JSON.stringify(key)}]`));
+  const parts = keys.map((key) =>
+    /^[a-z_]\w*$/i.test(String(key)) ? `.${key}` : `[${JSON.stringify(key)}]`,
+  );
   return parts.join("").slice(1);
 }

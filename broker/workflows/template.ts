@@ -27,7 +27,8 @@ export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOpt
     if (parts.length === 3 && only instanceof Expression && before === "" && after === "") {
       return (scope) => only.evaluate(scope);
     }
-    return (scope) => parts.map((part) => asText(part instanceof Expression ? part.evaluate(scope) : part)).join("");
+    return (scope) =>
+      parts.map((part) => asText(part instanceof Expression ? part.evaluate(scope) : part)).join("");
   };
 
   const compile = (node: unknown, path: YamlPath): Template["render"] => {
@@ -36,7 +37,10 @@ export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOpt
       return (scope) => items.map((render) => render(scope));
     }
     if (isObject(node)) {
-      const members = Object.entries(node).map(([key, member]) => ({ key, render: compile(member, [...path, key]) }));
+      const members = Object.entries(node).map(([key, member]) => ({
+        key,
+        render: compile(member, [...path, key]),
+      }));
       return (scope) => Object.fromEntries(members.map(({ key, render }) => [key, render(scope)]));
     }
     try {

@@ -36,7 +36,8 @@ export async function readSource(path: string): Promise<{ yaml: string; fileName
 }
 
 async function run(daemon: Channel, target: string, args: string[], options: RunOptions): Promise<void> {
-  if (target === "-" && options.input === "-") throw usageError("The workflow and --input cannot both be stdin");
+  if (target === "-" && options.input === "-")
+    throw usageError("The workflow and --input cannot both be stdin");
   const workflows = daemon.stub(WorkflowService);
   const source = NAME_PATTERN.test(target) ? undefined : await readSource(target);
   const inputJson = await readInput(args, options, async () => {

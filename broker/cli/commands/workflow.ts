@@ -4,7 +4,7 @@ import { type Operation, OperationSchema } from "#gen/operations";
 import { type Workflow, WorkflowRunSchema, WorkflowSchema, WorkflowService } from "#gen/workflows";
 import type { Channel } from "#sdk/wire/channel";
 import { clientCommand, withDaemon } from "../connection.js";
-import { parseCount } from "../input/parsers.js";
+import { parseLimit } from "../input/parsers.js";
 import { type JsonOption, jsonOption, printMessage, printMessages } from "../json-output.js";
 import { formatTime, print, printFields, printTable } from "../output.js";
 import { itemCount, timeTaken } from "../step-board.js";
@@ -45,12 +45,14 @@ export function addWorkflowCommands(program: Command): void {
   clientCommand(workflow, "list")
     .description("list the added workflows")
     .addOption(jsonOption())
-    .action((options: JsonOption, command: Command) => withDaemon(command, (daemon) => list(daemon, options)));
+    .action((options: JsonOption, command: Command) =>
+      withDaemon(command, (daemon) => list(daemon, options)),
+    );
   clientCommand(workflow, "runs")
     .description("list runs, newest first")
     .argument("[name]", "only this workflow's")
     .option("--state <state>", "only queued, running, succeeded, failed or cancelled ones")
-    .option("--limit <count>", "at most this many", parseCount, 20)
+    .option("--limit <count>", "at most this many", parseLimit, 20)
     .addOption(jsonOption())
     .action(action(runs));
   clientCommand(workflow, "show")
@@ -58,12 +60,16 @@ export function addWorkflowCommands(program: Command): void {
     .argument("<id>", RUN)
     .option("--calls", "list its tool calls instead, each with attempts, input and output")
     .addOption(jsonOption())
-    .action(action<ShowOptions>((daemon, id, options) => (options.calls ? showCalls : show)(daemon, id, options)));
+    .action(
+      action<ShowOptions>((daemon, id, options) => (options.calls ? showCalls : show)(daemon, id, options)),
+    );
   clientCommand(workflow, "cancel").description("cancel a run").argument("<id>", RUN).action(action(cancel));
 }
 
 async function check(daemon: Channel, file: string): Promise<void> {
-  const { name, stepIds } = await daemon.stub(WorkflowService).checkWorkflow({ source: await readSource(file) });
+  const { name, stepIds } = await daemon
+    .stub(WorkflowService)
+    .checkWorkflow({ source: await readSource(file) });
   await print(`No faults in ${name}. Its steps: ${stepIds.join(", ")}`);
 }
 
@@ -90,7 +96,11 @@ async function list(daemon: Channel, { json }: JsonOption): Promise<void> {
   });
 }
 
-async function runs(daemon: Channel, name: string | undefined, { state, limit, json }: RunsOptions): Promise<void> {
+async function runs(
+  daemon: Channel,
+  name: string | undefined,
+  { state, limit, json }: RunsOptions,
+): Promise<void> {
   const found: Operation[] = await collect(async (pageToken) => {
     const page = await daemon.stub(WorkflowService).listWorkflowRuns({ name, state, pageToken });
     return [page.runs, page.nextPageToken];
@@ -98,7 +108,14 @@ async function runs(daemon: Channel, name: string | undefined, { state, limit, j
   if (json) return printMessages(OperationSchema, found);
   await printTable({
     headings: ["ID", "WORKFLOW", "STATE", "CREATED", "TOOK", "FAILURE"],
-    rows: found.map((run) => [run.id, run.name, run.state, formatTime(run.createdAt), timeTaken(run), failureOf(run)]),
+    rows: found.map((run) => [
+      run.id,
+      run.name,
+      run.state,
+      formatTime(run.createdAt),
+      timeTaken(run),
+      failureOf(run),
+    ]),
     whenEmpty: "No runs.",
   });
 }
@@ -121,7 +138,14 @@ async function show(daemon: Channel, id: string, { json }: JsonOption): Promise<
   await print("");
   await printTable({
     headings: ["STEP", "TOOL", "STATE", "ITEMS", "TOOK", "FAILURE"],
-    rows: steps.map((step) => [step.id, step.tool, step.state, itemCount(step), timeTaken(step), failureOf(step)]),
+    rows: steps.map((step) => [
+      step.id,
+      step.tool,
+      step.state,
+      itemCount(step),
+      timeTaken(step),
+      failureOf(step),
+    ]),
     whenEmpty: "No step has started.",
   });
 }
@@ -155,7 +179,10 @@ function failureOf({ failure }: Pick<Operation, "failure">): string {
   return failure?.message ?? "";
 }
 
-async function collect<Item>(read: (pageToken: string) => Promise<[Item[], string]>, limit = Infinity): Promise<Item[]> {
+async function collect<Item>(
+  read: (pageToken: string) => Promise<[Item[], string]>,
+  limit = Infinity,
+): Promise<Item[]> {
   const items: Item[] = [];
   let pageToken = "";
   do {
