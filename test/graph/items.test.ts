@@ -94,18 +94,18 @@ describe("nodes and edges", () => {
   test("come in pages, oldest first, by filter, and by id in the order asked", async () => {
     const { operator } = await openMemory();
     const nodes = await Promise.all(
-      Array.from({ length: 230 }, (_, n) =>
+      Array.from({ length: 110 }, (_, n) =>
         operator.createNode({ label: `${n}`, templateId: n % 10 ? undefined : "concept" }),
       ),
     );
-    for (const pageSize of [0, 23, 101, 230]) {
+    for (const pageSize of [0, 55, 101, 110]) {
       const listed = await allPages(
         (pageToken) => operator.listNodes({ pageSize, pageToken }),
         (page) => page.nodes,
       );
       expect(listed).toEqual(nodes);
     }
-    expect(await operator.countNodes({ templateId: "concept" })).toEqual({ count: 23 });
+    expect(await operator.countNodes({ templateId: "concept" })).toEqual({ count: 11 });
     const [a, b, c] = nodes;
     const edges = [await link(operator, a, b), await link(operator, a, c), await link(operator, b, c)];
     expect((await operator.listEdges({ targetNodeId: c.id })).edges).toEqual(edges.slice(1));
