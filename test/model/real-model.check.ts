@@ -13,9 +13,10 @@ let broker: TestBroker;
 let llm: Stub<typeof LlmService>;
 
 beforeAll(async () => {
-  chat = await startLlamaServer("chat.gguf", ["--ctx-size", "2048", "--api-key", KEY]);
+  chat = await startLlamaServer("chat.gguf", ["--ctx-size", "2048", "--api-key", KEY, "--temp", "0"]);
   embedding = await startLlamaServer("embedding.gguf", ["--embeddings"]);
   broker = new TestBroker({
+    builtins: true,
     env: { MODEL_KEY: KEY },
     config: {
       llm: {
