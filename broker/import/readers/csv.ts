@@ -7,6 +7,7 @@ const DELIMITERS = [",", ";", "\t", "|"];
 const LENIENT: Options = {
   relax_column_count: true,
   relax_quotes: true,
+  ltrim: true,
   record_delimiter: ["\r\n", "\n", "\r"],
 };
 const SAMPLE_ROWS = 50;

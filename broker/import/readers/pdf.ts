@@ -1,11 +1,11 @@
-import { buffer } from "node:stream/consumers";
+import { arrayBuffer } from "node:stream/consumers";
 import { getDocumentProxy } from "unpdf";
 import { messageOf } from "#sdk/errors";
 import type { Section } from "./reader.js";
 
 /** A PDF's index is at its end, so the whole file is held. Its pages are read one at a time. */
 export async function* read(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Section> {
-  const file = await buffer(bytes);
+  const file = new Uint8Array(await arrayBuffer(bytes));
   try {
     // Left to itself, the library passes over a damaged page in silence.
     const pdf = await getDocumentProxy(file, { stopAtErrors: true, verbosity: 0 });
