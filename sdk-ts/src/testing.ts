@@ -9,7 +9,7 @@ import { stringify } from "lossless-json";
 import { type Client, connect } from "./client.js";
 import { Code, TenonError } from "./errors.js";
 import { AdminService } from "./gen/tenon/v1/admin_pb.js";
-import { operatorAddress, socketsOf } from "./home.js";
+import { currentHomeRoot, operatorAddress, socketsOf } from "./home.js";
 import { Channel } from "./wire/channel.js";
 
 export interface StartPluginOptions {
@@ -79,7 +79,8 @@ export async function startPlugin(
 function spawnDaemon(home: string, pluginDirs: readonly string[]): Daemon {
   const { TENON_ADDRESS: _address, TENON_TOKEN: _token, TENON_DATABASE: _database, ...env } = process.env;
   return spawn(env.TENON_BIN || "tenon", ["serve", ...pluginDirs.flatMap((dir) => ["--plugins", dir])], {
-    env: { ...env, TENON_HOME: home },
+    // The user's cache saves preparing Python on every run.
+    env: { ...env, TENON_HOME: home, TENON_CACHE: env.TENON_CACHE || join(currentHomeRoot(), "cache") },
     stdio: ["ignore", "ignore", "pipe"],
   });
 }

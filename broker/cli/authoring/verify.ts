@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { runDaemon } from "../../daemon.js";
-import { type Home, homeAt } from "../../home.js";
+import { currentHome, type Home, homeAt } from "../../home.js";
 import { stringifyExact } from "../../json/exact.js";
 import type { PluginHost } from "../../plugins/host.js";
 import { type Manifest, readManifest } from "../../plugins/manifest.js";
@@ -59,7 +59,9 @@ async function runChecks(
   report(resultOf("manifest", []));
 
   await interruptibly(async (signal) => {
-    const home = homeAt(await mkdtemp(join(tmpdir(), "tenon-verify-")));
+    const root = await mkdtemp(join(tmpdir(), "tenon-verify-"));
+    // The user's cache saves preparing Python on every run.
+    const home = { ...homeAt(root), cacheDir: currentHome().cacheDir };
     try {
       // JSON is YAML. The daemon must leave the plugin alone, since the checks start it.
       await writeFile(home.configFile, stringifyExact({ plugins: { [name]: { enabled: false, config } } }));

@@ -14,7 +14,7 @@ from threading import Thread
 from tenon_sdk.client import Client
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.gen.tenon.v1 import admin_pb2 as pb
-from tenon_sdk.home import operator_address, socket_dir
+from tenon_sdk.home import current_home, operator_address, socket_dir
 from tenon_sdk.jsontext import stringify
 from tenon_sdk.wire.channel import Rpc
 
@@ -116,6 +116,8 @@ def _daemon(home: Path, args: list[str]) -> Iterator[None]:
     # Nothing may lead the daemon to the user's own database or broker.
     own = ("TENON_ADDRESS", "TENON_TOKEN", "TENON_DATABASE")
     env = {name: value for name, value in os.environ.items() if name not in own} | {"TENON_HOME": str(home)}
+    # The user's cache saves preparing Python on every run.
+    env["TENON_CACHE"] = env.get("TENON_CACHE") or str(current_home() / "cache")
     with subprocess.Popen(
         [program, "serve", *args], env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8"
     ) as daemon:
