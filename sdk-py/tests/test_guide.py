@@ -16,11 +16,13 @@ def run(*args, **options):
 
 
 def test_the_guides_code_runs(make_plugin):
-    plugin, client, test = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    guide = (ROOT / "docs/python.md").read_text()
+    plugin, client, services, test = re.findall(r"```python\n(.*?)```", guide, re.S)
     folder = make_plugin("words", plugin)
     with start_plugin(folder) as tenon:
-        printed = run("-c", client, env={**os.environ, "TENON_HOME": str(tenon.home)})
-    assert printed == "3 words, counted by plugin:words\n"
+        env = {**os.environ, "TENON_HOME": str(tenon.home)}
+        assert run("-c", client, env=env) == "3 words, counted by plugin:words\n"
+        assert run("-c", services, env=env) == "['chunks', 'nodes']\n"
     run("-c", test, cwd=folder.parent)
 
 
