@@ -51,7 +51,7 @@ def test_a_file_larger_than_one_message_is_imported_whole(tenon):
     assert hit.metadata["document_id"] == document.id
     assert document in tenon.imports.list()
     tenon.imports.delete(document.id)
-    assert tenon.imports.get(document.id) is None
+    assert failure_of(lambda: tenon.imports.get(document.id)).code == Code.NOT_FOUND
 
 
 def test_an_operation_is_watched_to_its_end(tenon):

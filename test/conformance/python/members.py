@@ -1,5 +1,7 @@
 """The members that the plugin's context and the client share. Most have the same name in the SDK."""
 
+from collections.abc import AsyncIterator
+from operator import attrgetter
 from typing import Any
 
 from tenon_sdk import AsyncClient, AsyncContext
@@ -11,6 +13,5 @@ async def invoke_member(services: AsyncClient | AsyncContext, member: str, args:
             return await services.call(**args)
         case "tools.list":
             return [tool.id for tool in await services.list_tools(**args)]
-        case "list_memories":
-            return [memory async for memory in services.list_memories(**args)]
-    return await getattr(services, member)(**args)
+    result = attrgetter(member)(services)(**args)
+    return [item async for item in result] if isinstance(result, AsyncIterator) else await result

@@ -55,9 +55,9 @@ class Imports(Service[Mode]):
         return to_record(StartedImport, started, document=to_record(Document, started.document))
 
     @member
-    async def get(self, id: str, *, stack_id: str | None = None) -> Document | None:
-        found = await self._link.find(GET, build(pb.GetDocumentRequest, id=id, stack_id=stack_id))
-        return None if found is None else to_record(Document, found)
+    async def get(self, id: str, *, stack_id: str | None = None) -> Document:
+        request = build(pb.GetDocumentRequest, id=id, stack_id=stack_id)
+        return to_record(Document, await self._link.unary(GET, request))
 
     @member
     async def wait(self, id: str, timeout: float | None = None, *, stack_id: str | None = None) -> Document:

@@ -95,9 +95,8 @@ class Operations(Service[Mode]):
         return _to_operation(await self._link.unary(QUEUE, request))
 
     @member
-    async def get(self, id: str) -> Operation | None:
-        found = await self._link.find(GET, build(pb.GetOperationRequest, id=id))
-        return None if found is None else _to_operation(found)
+    async def get(self, id: str) -> Operation:
+        return _to_operation(await self._link.unary(GET, build(pb.GetOperationRequest, id=id)))
 
     @member
     async def wait(self, id: str, timeout: float | None = None) -> Operation:

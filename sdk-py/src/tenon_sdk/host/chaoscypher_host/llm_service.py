@@ -20,10 +20,8 @@ class LlmService:
         result = await self._llm.wait_for_result(task_id, timeout)
         return asdict(result) | {"tokens_used": result.usage.total_tokens}
 
-    async def get_task_status(self, task_id: str) -> dict[str, Any] | None:
+    async def get_task_status(self, task_id: str) -> dict[str, Any]:
         task = await self._operations.get(task_id)
-        if task is None:
-            return None
         error = task.failure.message if task.failure else None
         return {"task_id": task.id, "status": task.state, "attempts": task.attempts, "error": error}
 
