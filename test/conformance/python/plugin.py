@@ -123,6 +123,7 @@ def describe_context(context: Context, key: str = "") -> dict[str, Any]:
         **{name: getattr(context, name) for name in names.split()},
         "data_dir": context.get_data_dir(),
         "config": context.get_config(key, "unset"),
+        "has_llm": context.llm is not None,
         "secret": context.get_secret(key),
     }
 

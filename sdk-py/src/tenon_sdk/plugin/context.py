@@ -128,9 +128,9 @@ class BaseContext(Services[Mode]):
 
     @property
     def llm(self) -> Llm[Mode] | None:
-        """None in a call that has no model to use. Outside a call, its members fail instead."""
-        is_absent = self._link.call_id and SERVICE_KIND_LLM not in self._request.call.services
-        return None if is_absent else Llm(self._link)
+        """None until a model is configured."""
+        offer = self._request.call if self._link.call_id else self._runtime.message
+        return Llm(self._link) if SERVICE_KIND_LLM in offer.services else None
 
     @property
     def thinking_mode(self) -> str | None:

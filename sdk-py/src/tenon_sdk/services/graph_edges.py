@@ -60,7 +60,7 @@ class Edges(Service[Mode]):
         properties: Mapping[str, object] | None = None,
         stack_id: str | None = None,
     ) -> Edge:
-        """Changes only what is given. `properties` replaces all of the properties."""
+        """Changes only what is given. `properties` replaces them all; a `template_id` of "" means none."""
         request = build(
             pb.UpdateEdgeRequest,
             id=id,
@@ -84,6 +84,7 @@ class Edges(Service[Mode]):
         source_node_id: str | None = None,
         target_node_id: str | None = None,
         page_size: int | None = None,
+        include_distrusted: bool = False,
         stack_id: str | None = None,
     ) -> AsyncGenerator[Edge, None]:
         """Oldest first. Pages are fetched as the loop reaches them."""
@@ -94,6 +95,7 @@ class Edges(Service[Mode]):
             source_node_id=source_node_id,
             target_node_id=target_node_id,
             page_size=page_size,
+            include_distrusted=include_distrusted,
             stack_id=stack_id,
         )
         async for page in self._link.pages(LIST, request):

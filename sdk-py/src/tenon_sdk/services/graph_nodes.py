@@ -56,7 +56,7 @@ class Nodes(Service[Mode]):
         properties: Mapping[str, object] | None = None,
         stack_id: str | None = None,
     ) -> Node:
-        """Changes only what is given. `properties` replaces all of the properties."""
+        """Changes only what is given. `properties` replaces them all; a `template_id` of "" means none."""
         request = build(
             pb.UpdateNodeRequest,
             id=id,
@@ -79,11 +79,17 @@ class Nodes(Service[Mode]):
         template_id: str | None = None,
         label: str | None = None,
         page_size: int | None = None,
+        include_distrusted: bool = False,
         stack_id: str | None = None,
     ) -> AsyncGenerator[Node, None]:
         """Oldest first. Pages are fetched as the loop reaches them."""
         request = build(
-            pb.ListNodesRequest, template_id=template_id, label=label, page_size=page_size, stack_id=stack_id
+            pb.ListNodesRequest,
+            template_id=template_id,
+            label=label,
+            page_size=page_size,
+            include_distrusted=include_distrusted,
+            stack_id=stack_id,
         )
         async for page in self._link.pages(LIST, request):
             for node in page.nodes:

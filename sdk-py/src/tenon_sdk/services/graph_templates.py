@@ -76,10 +76,21 @@ class Templates(Service[Mode]):
 
     @stream_member
     async def list_templates(
-        self, *, type: TemplateType | None = None, page_size: int | None = None, stack_id: str | None = None
+        self,
+        *,
+        type: TemplateType | None = None,
+        page_size: int | None = None,
+        include_distrusted: bool = False,
+        stack_id: str | None = None,
     ) -> AsyncGenerator[Template, None]:
         """Oldest first. Pages are fetched as the loop reaches them."""
-        request = build(pb.ListTemplatesRequest, type=type, page_size=page_size, stack_id=stack_id)
+        request = build(
+            pb.ListTemplatesRequest,
+            type=type,
+            page_size=page_size,
+            include_distrusted=include_distrusted,
+            stack_id=stack_id,
+        )
         async for page in self._link.pages(LIST, request):
             for template in page.templates:
                 yield to_record(Template, template)

@@ -50,8 +50,11 @@ class Imports(Service[Mode]):
         stack_id: str | None = None,
     ) -> StartedImport:
         """Stores the content, and queues its indexing. Without `format`, the name's extension decides."""
-        header = build(pb.ImportDocumentRequest, name=name, format=format, stack_id=stack_id)
-        started = await self._link.upload(IMPORT, _pieces(header, _to_bytes(content)))
+        data = _to_bytes(content)
+        header = build(
+            pb.ImportDocumentRequest, name=name, format=format, size_bytes=len(data), stack_id=stack_id
+        )
+        started = await self._link.upload(IMPORT, _pieces(header, data))
         return to_record(StartedImport, started, document=to_record(Document, started.document))
 
     @member
@@ -72,10 +75,15 @@ class Imports(Service[Mode]):
 
     @stream_member
     async def list(
-        self, *, page_size: int | None = None, stack_id: str | None = None
+        self, *, page_size: int | None = None, include_distrusted: bool = False, stack_id: str | None = None
     ) -> AsyncGenerator[Document, None]:
         """Newest first. Pages are fetched as the loop reaches them."""
-        request = build(pb.ListDocumentsRequest, page_size=page_size, stack_id=stack_id)
+        request = build(
+            pb.ListDocumentsRequest,
+            page_size=page_size,
+            include_distrusted=include_distrusted,
+            stack_id=stack_id,
+        )
         async for page in self._link.pages(LIST, request):
             for document in page.documents:
                 yield to_record(Document, document)

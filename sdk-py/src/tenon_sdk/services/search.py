@@ -25,6 +25,8 @@ class SearchHit:
     """A memory's main text, a node's label, or a chunk's text."""
     score: float
     """Scores compare within one answer only."""
+    similarity: float | None
+    """The cosine similarity to the query, where the hit was found by its vector."""
     source: str
     metadata: JsonObject
     """A memory has kind; a node template_id; a chunk document_id, document_name and position."""
