@@ -38,12 +38,13 @@ def test_the_graph_keeps_properties_exact_and_lists_in_pages(tenon):
     assert (graph.get_node(second), graph.count_edges(label="before")) == (None, 0)
 
 
-def test_only_a_list_that_asks_shows_what_a_distrusted_source_wrote(tenon):
+def test_only_a_read_that_asks_shows_what_a_distrusted_source_wrote(tenon):
     with Client(tenon.address, as_client="stranger") as stranger:
         node = stranger.graph.create_node("Rumour")
     tenon.trust_set("client:stranger", "general", 0)
     assert list(tenon.graph.list_nodes(label="Rumour")) == []
     assert list(tenon.graph.list_nodes(label="Rumour", include_distrusted=True)) == [node]
+    assert tenon.graph.get_node(node.id, include_distrusted=True) == node
 
 
 def test_a_missing_stack_is_not_taken_for_a_missing_item(tenon):

@@ -40,8 +40,13 @@ class Edges(Service[Mode]):
         return to_record(Edge, await self._link.unary(CREATE, request))
 
     @member
-    async def get_edge(self, id: str, *, stack_id: str | None = None) -> Edge | None:
-        found = await self._link.find(GET, build(pb.GetGraphItemRequest, id=id, stack_id=stack_id))
+    async def get_edge(
+        self, id: str, *, include_distrusted: bool = False, stack_id: str | None = None
+    ) -> Edge | None:
+        request = build(
+            pb.GetGraphItemRequest, id=id, include_distrusted=include_distrusted, stack_id=stack_id
+        )
+        found = await self._link.find(GET, request)
         return None if found is None else to_record(Edge, found)
 
     @member

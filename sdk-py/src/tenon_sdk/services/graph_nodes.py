@@ -36,8 +36,13 @@ class Nodes(Service[Mode]):
         return to_record(Node, await self._link.unary(CREATE, request))
 
     @member
-    async def get_node(self, id: str, *, stack_id: str | None = None) -> Node | None:
-        found = await self._link.find(GET, build(pb.GetGraphItemRequest, id=id, stack_id=stack_id))
+    async def get_node(
+        self, id: str, *, include_distrusted: bool = False, stack_id: str | None = None
+    ) -> Node | None:
+        request = build(
+            pb.GetGraphItemRequest, id=id, include_distrusted=include_distrusted, stack_id=stack_id
+        )
+        found = await self._link.find(GET, request)
         return None if found is None else to_record(Node, found)
 
     @member

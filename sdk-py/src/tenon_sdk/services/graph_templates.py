@@ -38,8 +38,13 @@ class Templates(Service[Mode]):
         return to_record(Template, await self._link.unary(CREATE, request))
 
     @member
-    async def get_template(self, id: str, *, stack_id: str | None = None) -> Template | None:
-        found = await self._link.find(GET, build(pb.GetGraphItemRequest, id=id, stack_id=stack_id))
+    async def get_template(
+        self, id: str, *, include_distrusted: bool = False, stack_id: str | None = None
+    ) -> Template | None:
+        request = build(
+            pb.GetGraphItemRequest, id=id, include_distrusted=include_distrusted, stack_id=stack_id
+        )
+        found = await self._link.find(GET, request)
         return None if found is None else to_record(Template, found)
 
     @member
