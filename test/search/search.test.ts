@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { create } from "@bufbuild/protobuf";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { GraphService } from "#gen/graph";
@@ -15,7 +16,7 @@ import { embeddingOf, startModelServer } from "../support/model-server.js";
 import { driving } from "./support.js";
 
 const model = await startModelServer();
-const broker = new TestBroker({ config: { llm: model.config } });
+const broker = new TestBroker({ config: { llm: model.config }, files: { "pets.txt": "The cat sleeps." } });
 const tenon = driving(broker);
 let stacks = 0;
 const VECTOR = { mode: "vector" };
@@ -57,6 +58,17 @@ test("vectors find by meaning, in the stack at hand only", async () => {
   const vector = embeddingOf("puppy");
   expect(await tenon.find("", { ...VECTOR, vector, limit: 1 })).toEqual(["the dog barks"]);
   expect(model.requests).toEqual([]);
+});
+
+test("an imported document's chunks are found in both ways", async () => {
+  const imported = await broker.cli(["import", join(broker.home.root, "pets.txt")]);
+  expect(imported.code, imported.stderr).toBe(0);
+  await tenon.settled();
+  const hits = [
+    { corpus: "chunks", content: "The cat sleeps.", metadataJson: expect.stringContaining("pets.txt") },
+  ];
+  expect(await tenon.search("sleeping", { mode: "keyword" })).toMatchObject({ hits });
+  expect(await tenon.search("kitten", VECTOR)).toMatchObject({ hits });
 });
 
 test("hybrid puts first what both rankings have", async () => {
@@ -129,7 +141,7 @@ test("each corpus needs its own permission", async () => {
     .rpcs.search;
   const searchWith = async (permissions, corpora = []) => {
     const principal = pluginPrincipal("reader", permissions);
-    authorize(principal, needs);
+    authorize({ principal, sender: principal }, needs);
     return (await run(create(SearchRequestSchema, { query: "cat", corpora }), { principal })).hits;
   };
   expect(await searchWith(["memory.read"])).toHaveLength(1);
