@@ -103,7 +103,6 @@ export class Imports {
 
   async #accept(caller: Caller, upload: DocumentRow): Promise<Accepted> {
     const { store, trust } = this.#parts;
-    // A cancelled stream can look like one that ended.
     caller.signal.throwIfAborted();
     trust.requireWriter(caller.principal);
     const row = await store.write((db) => claimContent(db, upload, trust.distrustedSources()));
@@ -112,13 +111,16 @@ export class Imports {
     return { document: toDocument(row), operationId };
   }
 
-  async #queue(requester: Requester, row: DocumentRow): Promise<string> {
+  async #queue(caller: Caller, row: DocumentRow): Promise<string> {
     const { store, operations } = this.#parts;
     const inputJson = JSON.stringify({ document_id: row.id });
     try {
       const name = fromColumn(row.name);
-      const { id } = await operations.queue(requester, { kind: KIND, name, inputJson, stackId: row.stack });
+      const { id } = await operations.queue(caller, { kind: KIND, name, inputJson, stackId: row.stack });
       await store.write((db) => updateWhile(db, row, "importing", { operation_id: id }));
+      // A Node client that cancels ends its stream first, so what looked whole may have been cut short.
+      if (caller.signal.aborted) await operations.cancel(caller, id);
+      caller.signal.throwIfAborted();
       return id;
     } catch (error) {
       await discard(store, row, ["importing"]);

@@ -18,11 +18,13 @@ export type Reader = (bytes: AsyncIterable<Uint8Array>) => AsyncIterable<Section
 export async function* decode(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
   const next = (part?: Uint8Array): string => {
+    // UTF-16 and many binary files are valid UTF-8 but for these.
+    if (part?.includes(0)) throw new Error("it holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8");
     try {
-      // UTF-16 and many binary files are valid UTF-8 but for their NULs.
-      if (!part?.includes(0)) return decoder.decode(part, { stream: part !== undefined });
-    } catch {}
-    throw new Error("it is not UTF-8 text. Save it as UTF-8");
+      return decoder.decode(part, { stream: part !== undefined });
+    } catch {
+      throw new Error("it is not UTF-8 text. Save it as UTF-8");
+    }
   };
   for await (const part of bytes) yield next(part);
   yield next();

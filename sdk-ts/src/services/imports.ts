@@ -33,7 +33,8 @@ export class Imports {
     options: ImportOptions = {},
   ): Promise<Plain<ImportDocumentResponse> & { document: ImportedDocument }> {
     async function* messages() {
-      yield { ...options, name };
+      const isWhole = typeof content === "string" || content instanceof Uint8Array;
+      yield { ...options, name, sizeBytes: isWhole ? BigInt(Buffer.byteLength(content)) : undefined };
       for await (const piece of pieces(content)) yield { content: piece };
     }
     const added = plain(await this.#stub.importDocument(messages(), this.#scope.rpc()));
