@@ -36,6 +36,18 @@ const memories = await shell("memory", "search", "Middlemarch");
 const writers = noPython ? ["plugin:shelf"] : ["plugin:shelf", "plugin:sources"];
 deepStrictEqual([...new Set(memories.match(/plugin:\w+/g))].sort(), writers);
 
+heading("Run a workflow: import a review, search it, call both plugins, and remember the result");
+if (noPython) {
+  console.log(`Skipping this part, which needs ${noPython}: not installed.`);
+} else {
+  const review = "Emma is a comedy about matchmaking.";
+  const input = ["title=Emma", "reviewer=reviews.example", "topic=matchmaking", `review=${review}`];
+  const output = await shell("workflow", "run", "plugins/examples/review.yaml", ...input);
+  deepStrictEqual(JSON.parse(output).passages, [review]);
+  const [{ id }] = JSON.parse(await tenon("workflow", "runs", "--json"));
+  await shell("workflow", "show", id);
+}
+
 heading("Stop the daemon, and its plugins with it");
 client.close();
 await shell("stop");
@@ -49,7 +61,7 @@ function showInput(text: string): void {
 }
 
 async function shell(...args: string[]): Promise<string> {
-  showInput(`$ tenon ${args.join(" ")}`);
+  showInput(`$ tenon ${args.map((arg) => (arg.includes(" ") ? `"${arg}"` : arg)).join(" ")}`);
   const output = await tenon(...args);
   process.stdout.write(output);
   return output;

@@ -1,6 +1,5 @@
 import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/cel-js";
 import { messageOf } from "#sdk/errors";
-import { valueAt } from "../json/values.js";
 import { finishesWithin } from "../schemas/time-limit.js";
 import { applyEdits, nodesOf, numberEdits, type Path, pathOf, pathsIn } from "./cel-syntax.js";
 import { badExpression } from "./errors.js";
@@ -95,5 +94,5 @@ export class Expression {
 
 /** The library's `message` goes on to draw the source over several lines. */
 function summaryOf(error: unknown): string {
-  return String(valueAt(error, ["summary"]) ?? messageOf(error));
+  return messageOf(error).replace(/\n\n>[\s\S]*/, "");
 }
