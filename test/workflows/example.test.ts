@@ -20,13 +20,7 @@ test.skipIf(missingTools("python3"))(
       topic: "matchmaking",
       review,
     });
-    const ran = await broker.cli([
-      "workflow",
-      "run",
-      join(EXAMPLES, "review.yaml"),
-      "--input",
-      input,
-    ]);
+    const ran = await broker.cli(["workflow", "run", join(EXAMPLES, "review.yaml"), "--input", input]);
     expect(ran.code, ran.stderr).toBe(0);
     expect(JSON.parse(ran.stdout)).toEqual({
       passages: [review],

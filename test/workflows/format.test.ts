@@ -6,7 +6,12 @@ import { begin, LAB, run, source } from "./support.js";
 
 const broker = new TestBroker({
   files: LAB,
-  config: { plugins: { lab: { permissions: ["tools.call:lab.echo", "tools.call:lab.relay", "tools.call:workflow.*"] } }, limits: { max_call_depth: 6, max_running_operations: 4 } },
+  config: {
+    plugins: {
+      lab: { permissions: ["tools.call:lab.echo", "tools.call:lab.relay", "tools.call:workflow.*"] },
+    },
+    limits: { max_call_depth: 6, max_running_operations: 4 },
+  },
 });
 beforeAll(async () => {
   await broker.start();
@@ -155,7 +160,9 @@ describe("each key", () => {
 
 describe("check", () => {
   const check = (lines) =>
-    workflows().checkWorkflow({ source: source(`name: w\nsteps:\n  - id: a\n    ${lines.join("\n    ")}\n`) });
+    workflows().checkWorkflow({
+      source: source(`name: w\nsteps:\n  - id: a\n    ${lines.join("\n    ")}\n`),
+    });
 
   test.each([
     [["tool: lab.ecoh"], /w.yaml:4: there is no tool "lab.ecoh".*did you mean "lab.echo"/],
