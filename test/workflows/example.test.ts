@@ -9,7 +9,7 @@ test.skipIf(missingTools("python3"))(
   "the review example runs through plugins in two languages",
   { timeout: 240_000 },
   async () => {
-    const broker = await startBroker();
+    const broker = await startBroker({ builtins: true });
     for (const name of ["shelf", "sources"]) {
       expect(await broker.cli(["plugin", "add", join(EXAMPLES, name)])).toMatchObject({ code: 0 });
     }
