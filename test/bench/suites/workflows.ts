@@ -11,7 +11,7 @@ steps:
   - id: echo
     tool: echo.echo
     for_each: "{{ inputs.items }}"
-    input: { n: "{{ item + 1 }}" }
+    input: { id: "{{ item + 1 }}", tags: [], text: "item {{ item }}" }
 `;
 
 const daemon = await startDaemon(scratchTenon());
@@ -22,7 +22,9 @@ async function microsecondsPerStep(size: number): Promise<number> {
   const start = performance.now();
   const output = await daemon.client.call("workflow.each", { items });
   const tookMs = performance.now() - start;
-  deepStrictEqual(output, { result: items.map((item) => ({ n: item + 1 })) });
+  deepStrictEqual(output, {
+    result: items.map((item) => ({ id: item + 1, tags: [], text: `item ${item}` })),
+  });
   return (tookMs * 1000) / size;
 }
 
