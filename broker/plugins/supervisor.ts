@@ -10,7 +10,7 @@ import type { Gate } from "./gate.js";
 import { Launch, type LaunchParts, type LaunchPlan } from "./launch.js";
 import type { Manifest } from "./manifest.js";
 import type { Offering } from "./offering.js";
-import type { PluginLog } from "./plugin-log.js";
+import { type PluginLog, withoutOutput } from "./plugin-log.js";
 import { Session, type SessionParts } from "./session.js";
 import type { PluginSetup, SetupParts } from "./setup.js";
 
@@ -267,6 +267,7 @@ export class Supervisor {
     this.#state = state;
     const record = { plugin: name, state: state.name, reason, plugin_pid: this.session?.launch.pid };
     this.#parts.log[state.name === "failed" ? "error" : "info"](record, "plugin_state");
-    log.note(reason ? `${state.name}: ${reason.split("\n")[0]}` : state.name);
+    // The output that a reason ends with is in this log already.
+    log.note(reason ? `${state.name}: ${withoutOutput(reason)}` : state.name);
   }
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"strings"
 
 	tenon "tenon/sdk"
 )
@@ -18,7 +19,6 @@ type arguments struct {
 	Score                                           float64
 	Input                                           json.RawMessage
 
-	StackID     string   `json:"stack_id"`
 	DerivedFrom []string `json:"derived_from"`
 	RecordTypes []string `json:"record_types"`
 	PageSize    int      `json:"page_size"`
@@ -33,10 +33,19 @@ func Invoke(ctx context.Context, s tenon.Services, llm *tenon.LLM, member string
 	if raw == nil {
 		raw = json.RawMessage("{}")
 	}
+	var on struct {
+		StackID string `json:"stack_id"`
+	}
+	if err := json.Unmarshal(raw, &on); err != nil {
+		return nil, err
+	}
+	s = s.OnStack(on.StackID)
+	if service, _, ok := strings.Cut(member, "."); ok && service != "tools" {
+		return invokeService(ctx, s, llm, member, raw)
+	}
 	if err := json.Unmarshal(raw, &a); err != nil {
 		return nil, err
 	}
-	s = s.OnStack(a.StackID)
 	if record := emptyRecord(member); record != nil {
 		if err := json.Unmarshal(raw, record); err != nil {
 			return nil, err
@@ -80,7 +89,7 @@ func Invoke(ctx context.Context, s tenon.Services, llm *tenon.LLM, member string
 		tools, err := s.ListTools(ctx, a.Category)
 		return each(tools, func(tool *tenon.ToolInfo) any { return tool.Id }), err
 	}
-	return invokeService(ctx, s, llm, member, raw)
+	return unknown(member)
 }
 
 // OrNull writes the SDK's empty string as the suite's absence.

@@ -1,0 +1,14 @@
+import type { Logger } from "pino";
+import type { Config } from "../config/config.js";
+import type { Limits } from "../config/limits.js";
+import type { Home } from "../home.js";
+
+/** What every part of the daemon is built on. */
+export interface Base {
+  readonly home: Home;
+  readonly config: Config;
+  readonly limits: Limits;
+  readonly log: Logger;
+  /** Notes what to undo at shutdown, which happens last first. */
+  defer(undo: () => unknown): void;
+}

@@ -1,0 +1,45 @@
+import { join } from "node:path";
+import { Archive } from "../archive/archive.js";
+import { nodeCorpus } from "../graph/corpus.js";
+import { Graph } from "../graph/graph.js";
+import { chunkCorpus } from "../import/chunks.js";
+import { Models } from "../llm/models.js";
+import { memoryCorpus } from "../memory/corpus.js";
+import { Memories } from "../memory/memories.js";
+import { Stacks } from "../memory/stacks.js";
+import { openSearch } from "../search/open-search.js";
+import { openStore, type Store } from "../store/store.js";
+import { Trust } from "../trust/trust.js";
+import type { Base } from "./base.js";
+
+export interface Data extends Pick<ReturnType<typeof openSearch>, "search" | "embedder"> {
+  readonly store: Store;
+  readonly models: Models;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly memories: Memories;
+  readonly graph: Graph;
+  readonly archive: Archive;
+}
+
+/** The database, and all that needs no plugin. */
+export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
+  const store = await openStore(home.databaseFile);
+  defer(() => store.close());
+  const models = new Models({ settings: config.llm, limits, store, log });
+  defer(() => models.close());
+  const stacks = await Stacks.open(store);
+  const trust = await Trust.open(store, stacks);
+  const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
+  const { search, vectors, embedder } = openSearch({ store, stacks, trust, models, corpora, log });
+  defer(() => embedder?.stop());
+  const memories = new Memories(store, stacks, trust, vectors);
+  const graph = new Graph({ store, stacks, trust, limits });
+  const archive = await Archive.open({
+    store,
+    stacks,
+    trust,
+    scratchDir: join(home.root, "archive-scratch"),
+  });
+  return { store, models, stacks, trust, search, embedder, memories, graph, archive };
+}

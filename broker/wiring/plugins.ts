@@ -1,0 +1,69 @@
+import { join } from "node:path";
+import { ServiceKind } from "#gen/tools";
+import { LaunchTokens } from "../access/credentials.js";
+import { Catalog } from "../plugins/catalog.js";
+import { Children } from "../plugins/children.js";
+import { pluginDirs } from "../plugins/discovery.js";
+import { PluginHost } from "../plugins/host.js";
+import { Installer } from "../plugins/installer.js";
+import type { Link } from "../plugins/link.js";
+import { LoadParts } from "../plugins/load-parts.js";
+import { Dispatcher } from "../tools/dispatcher.js";
+import { ToolRegistry } from "../tools/registry.js";
+import type { Base } from "./base.js";
+import type { Data } from "./data.js";
+
+export interface Plugins {
+  /** The gRPC target of the plugins' socket. */
+  readonly address: string;
+  readonly launchTokens: LaunchTokens<Link>;
+  readonly catalog: Catalog;
+  readonly host: PluginHost;
+  readonly installer: Installer;
+  readonly loadParts: LoadParts;
+  readonly registry: ToolRegistry;
+  readonly dispatcher: Dispatcher;
+}
+
+const ALWAYS_OFFERED = [
+  ServiceKind.MEMORY,
+  ServiceKind.TRUST,
+  ServiceKind.GRAPH,
+  ServiceKind.IMPORT,
+  ServiceKind.OPERATIONS,
+  ServiceKind.SEARCH,
+  ServiceKind.TOOLS,
+];
+
+/** The plugins and the way to their tools. None is started yet. */
+export async function openPlugins(base: Base, data: Data, moreDirs: readonly string[]): Promise<Plugins> {
+  const { home, config, limits, log, defer } = base;
+  const { store, stacks, trust, models } = data;
+  const registry = new ToolRegistry(log);
+  const tokens = new LaunchTokens<Link>();
+  const children = new Children(join(home.runDir, "children"), limits, log);
+  await children.endOrphans();
+  const address = `unix://${home.pluginSocket}`;
+  const offered = models.isConfigured ? [...ALWAYS_OFFERED, ServiceKind.LLM] : ALWAYS_OFFERED;
+  const parts = {
+    ...base,
+    coreId: store.coreId,
+    stacks,
+    registry,
+    tokens,
+    children,
+    address,
+    services: () => offered,
+  };
+  const catalog = new Catalog(pluginDirs([home.pluginsDir, ...config.pluginDirs, ...moreDirs]), parts);
+  const host = new PluginHost(catalog, parts);
+  const installer = new Installer(host, parts);
+  defer(() => installer.idle());
+  stacks.onChange(() => {
+    for (const plugin of catalog.all()) plugin.sendContext();
+  });
+  const explainMissing = (id: string) => catalog.explainMissing(id);
+  const dispatcher = new Dispatcher({ registry, stacks, trust, limits, explainMissing });
+  const loadParts = new LoadParts(catalog, trust, limits);
+  return { address, launchTokens: tokens, catalog, host, installer, loadParts, registry, dispatcher };
+}

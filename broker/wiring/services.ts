@@ -1,0 +1,88 @@
+import { create } from "@bufbuild/protobuf";
+import { timestampNow } from "@bufbuild/protobuf/wkt";
+import { type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
+import { adminService } from "../grpc/admin.js";
+import { archiveService } from "../grpc/archive.js";
+import { graphService } from "../grpc/graph.js";
+import { importService } from "../grpc/import.js";
+import { llmService } from "../grpc/llm.js";
+import { type Load, memoryService } from "../grpc/memory.js";
+import { operationService } from "../grpc/operations.js";
+import { pluginProtocol } from "../grpc/plugin-protocol.js";
+import { searchService } from "../grpc/search.js";
+import type { Implementation } from "../grpc/service.js";
+import { stackService } from "../grpc/stacks.js";
+import { toolService } from "../grpc/tools.js";
+import { trustService } from "../grpc/trust.js";
+import { workflowService } from "../grpc/workflows.js";
+import { loadWorkingMemory } from "../memory/load/working-memory.js";
+import { withPlugins } from "../plugins/status.js";
+import { PROTOCOL_VERSION, VERSION } from "../version.js";
+import type { Base } from "./base.js";
+import type { Data } from "./data.js";
+import type { Plugins } from "./plugins.js";
+import type { Work } from "./work.js";
+
+export type Parts = Base & Data & Plugins & Work;
+
+/** What clients and plugins both use. */
+export function clientServices(parts: Parts): Implementation[] {
+  return [
+    toolService(parts.dispatcher, parts.limits),
+    memoryService(parts.memories, loader(parts)),
+    trustService(parts.trust),
+    llmService(parts.models, parts.chats),
+    searchService(parts.search),
+    operationService(parts.operations),
+    workflowService(parts.workflows),
+    graphService(parts.graph),
+    importService(parts.imports, parts.documents),
+  ];
+}
+
+/** What only a plugin or the operator uses. */
+export function localServices(parts: Parts): Implementation[] {
+  return [
+    pluginProtocol(),
+    archiveService(parts.archive),
+    stackService(parts.stacks),
+    adminService({ ...parts, status: statusReader(parts) }),
+  ];
+}
+
+function loader({ store, stacks, trust, loadParts }: Parts): Load {
+  return (context, request) =>
+    loadWorkingMemory(context, request, {
+      store,
+      stacks,
+      trust,
+      askPlugins: (stackId, ownJson) => loadParts.ask(context, stackId, ownJson),
+    });
+}
+
+function statusReader({
+  home,
+  limits,
+  store,
+  stacks,
+  models,
+  embedder,
+  host,
+}: Parts): () => Promise<GetStatusResponse> {
+  const startedAt = timestampNow();
+  return async () => {
+    const core = create(GetStatusResponseSchema, {
+      coreId: store.coreId,
+      version: VERSION,
+      protocolVersion: PROTOCOL_VERSION,
+      pid: process.pid,
+      home: home.root,
+      startedAt,
+      activeStackId: stacks.active,
+      stacks: await stacks.list(),
+      models: await models.status(),
+      embedding: await embedder?.status(),
+    });
+    return withPlugins(core, host, limits);
+  };
+}

@@ -1,0 +1,36 @@
+import { Documents } from "../import/documents.js";
+import { Imports } from "../import/imports.js";
+import { keepSweeping } from "../import/sweep.js";
+import { QueuedChats } from "../llm/queued-chats.js";
+import { Operations } from "../operations/operations.js";
+import { currentPrincipal } from "../plugins/principals.js";
+import { Workflows } from "../workflows/workflows.js";
+import type { Base } from "./base.js";
+import type { Data } from "./data.js";
+import type { Plugins } from "./plugins.js";
+
+export interface Work {
+  readonly operations: Operations;
+  readonly workflows: Workflows;
+  readonly chats: QueuedChats;
+  readonly imports: Imports;
+  readonly documents: Documents;
+}
+
+/** The queue, and each kind of work that uses it. Nothing runs until it is resumed. */
+export async function openWork(base: Base, data: Data, plugins: Plugins): Promise<Work> {
+  const { config, limits, log, defer } = base;
+  const { store, stacks, trust, models } = data;
+  const { registry, dispatcher, catalog } = plugins;
+  const shared = { store, stacks, trust, registry, dispatcher, limits, log };
+  const operations = await Operations.open({
+    ...shared,
+    principalOf: (owner) => currentPrincipal(owner, catalog, config),
+  });
+  const parts = { ...shared, operations };
+  const workflows = await Workflows.open(parts);
+  const imports = new Imports(parts);
+  defer(keepSweeping(parts));
+  const chats = new QueuedChats(models, operations);
+  return { operations, workflows, chats, imports, documents: new Documents(parts, imports) };
+}
