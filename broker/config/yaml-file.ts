@@ -114,6 +114,7 @@ export class YamlFile {
     if (this.text.split(/\r\n?|\n/)[this.#lineAt(pos[0]) - 1]?.includes("\u00a0")) {
       return `${message}; this line has a no-break space, which YAML does not take for a space`;
     }
+    if (/^\s*```/.test(this.text)) return "the file begins with a Markdown fence; remove the ``` lines";
     if (code === "MULTIPLE_DOCS") return "a second document begins here, and the file may hold only one";
     if (code === "DUPLICATE_KEY") return "this key is given twice";
     const mayNeedQuotes =

@@ -188,6 +188,11 @@ describe("check", () => {
     expect(stepIds).toEqual(["a"]);
   });
 
+  test("a Markdown fence is named as the fault", async () => {
+    const fenced = source("```yaml\nname: w\n```\n");
+    await expect(workflows().checkWorkflow({ source: fenced })).rejects.toThrow("Markdown fence");
+  });
+
   test("a BOM and CRLF change nothing", async () => {
     const yaml =
       "name: w\nsteps:\n  - id: a\n    tool: lab.echo\n    input:\n      t: |\n        x\n        y\n";
