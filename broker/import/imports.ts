@@ -15,7 +15,7 @@ import { discard } from "./discard.js";
 import { type DocumentRow, toDocument, updateWhile } from "./document-table.js";
 import { discarded, unreadable } from "./errors.js";
 import { indexDocument } from "./indexing.js";
-import { claimContent, newDocument } from "./intake.js";
+import { claimContent, contentOf, newDocument } from "./intake.js";
 import { storeFile } from "./source-file.js";
 
 export interface ImportParts {
@@ -71,9 +71,6 @@ export class Imports {
       const message = `Cannot import ${first.name}: there is no stack to keep it in. Name one, or make one active`;
       throw new TenonError(Code.FailedPrecondition, message, { reason: "NO_STACK" });
     }
-    async function* content(): AsyncGenerator<Uint8Array> {
-      for (let request = first; request; request = await next()) yield request.content;
-    }
 
     const maxBytes = limits.maxImportBytes;
     const upload = newDocument(first, { stack, source: caller.principal.id, maxBytes });
@@ -82,7 +79,7 @@ export class Imports {
       store.write((db) => db("documents").insert(upload)),
     );
     try {
-      const file = await storeFile(store, upload, content(), maxBytes);
+      const file = await storeFile(store, upload, contentOf(first, next), maxBytes);
       if (first.sizeBytes !== undefined && Number(first.sizeBytes) !== file.size_bytes) {
         throw unreadable(first.name, `${file.size_bytes} bytes came, not the ${first.sizeBytes} announced`);
       }

@@ -4,7 +4,7 @@ import type { ImportDocumentRequest } from "#gen/import";
 import { FieldChecks } from "../field-checks.js";
 import { fromColumn, toColumn } from "../store/rows.js";
 import { type DocumentRow, updateWhile, VISIBLE } from "./document-table.js";
-import { discarded, tooLarge } from "./errors.js";
+import { discarded, tooLarge, unreadable } from "./errors.js";
 import { formatOf } from "./formats.js";
 
 /** The row for an upload that begins with this message, if all that can be told from it is in order. */
@@ -23,6 +23,18 @@ export function newDocument(
     ...{ state: "uploading", size_bytes: 0, chunk_count: 0, digest: null, operation_id: null, failure: null },
     ...{ created_at: now, updated_at: now },
   };
+}
+
+export async function* contentOf(
+  first: ImportDocumentRequest,
+  next: () => Promise<ImportDocumentRequest | undefined>,
+): AsyncGenerator<Uint8Array> {
+  for (let request: ImportDocumentRequest | undefined = first; request; ) {
+    yield request.content;
+    const { more }: ImportDocumentRequest = request;
+    request = await next();
+    if (more && !request) throw unreadable(first.name, "the upload was cut short");
+  }
 }
 
 /**

@@ -112,15 +112,14 @@ class CompiledSchema implements Schema {
 
     const timeoutMs = BASE_TIME_MS + Math.ceil(json.length / LENGTH_PER_MS);
     let errors: ReturnType<Validator>;
-    const timed = (validator: Validator): boolean => {
-      const work = (): void => {
-        errors = validator(data);
-      };
-      return finishesWithin(timeoutMs, work);
+    const findFirst = (): void => {
+      errors = this.#findFirst(data);
     };
-    if (!timed(this.#findFirst)) {
-      // The interruption may have left a pattern's cache half written.
+    // An interruption may leave a pattern's cache half written.
+    const renew = (): void => {
       this.#findFirst = compileValidator(this.#source);
+    };
+    if (!finishesWithin(timeoutMs, findFirst, renew)) {
       return [
         violation(
           "",
@@ -129,9 +128,16 @@ class CompiledSchema implements Schema {
       ];
     }
     if (!errors) return undefined;
-    this.#findAll ??= compileValidator(this.#source, { allErrors: true });
+    const compileFindAll = (): void => {
+      this.#findAll = compileValidator(this.#source, { allErrors: true });
+    };
+    if (!this.#findAll) compileFindAll();
+    const findAll = (): void => {
+      errors = this.#findAll?.(data);
+    };
+    finishesWithin(timeoutMs, findAll, compileFindAll);
     // Its errors hold on to the input until it next runs, which for a large one is too long.
-    if (!timed(this.#findAll) || json.length > UNTIMED_LENGTH) this.#findAll = undefined;
+    if (json.length > UNTIMED_LENGTH) this.#findAll = undefined;
     return toViolations(errors);
   }
 

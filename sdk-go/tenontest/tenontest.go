@@ -179,7 +179,7 @@ func (b *Broker) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, cmp.Or(os.Getenv("TENON_BIN"), "tenon"), args...)
 	command.Env = []string{"TENON_HOME=" + b.Home}
 	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "TENON_") {
+		if !strings.HasPrefix(variable, "TENON_") || strings.HasPrefix(variable, "TENON_CACHE=") {
 			command.Env = append(command.Env, variable)
 		}
 	}

@@ -172,3 +172,11 @@ test("the command imports each file that it can, and names the others", async ()
   const [{ id, name }] = JSON.parse((await tenon("document", "list", "--json")).stdout);
   expect([name, (await tenon("document", "delete", id)).stdout]).toEqual(["a.md", `Deleted ${id}\n`]);
 });
+
+test("an upload that ends where it promised more stores nothing", async () => {
+  const { stack, documents, rows } = await freshStack();
+  const half = { name: "half.txt", stackId: stack, content: Buffer.from("The first half"), more: true };
+  await expect(broker.stub(ImportService).importDocument([half])).rejects.toThrow(/half.txt.*cut short/);
+  expect(await documents.list()).toEqual([]);
+  expect(await rows()).toBe(0);
+});

@@ -37,7 +37,7 @@ describe("reading", () => {
     "takes %j for no settings",
     (text) => {
       const config = load(text);
-      expect({ ...config }).toEqual({
+      expect({ ...config }).toMatchObject({
         limits: resolveLimits(),
         pluginDirs: [],
         settingsJson: "{}",

@@ -34,8 +34,10 @@ export class Imports {
   ): Promise<Plain<ImportDocumentResponse> & { document: ImportedDocument }> {
     async function* messages() {
       const isWhole = typeof content === "string" || content instanceof Uint8Array;
-      yield { ...options, name, sizeBytes: isWhole ? BigInt(Buffer.byteLength(content)) : undefined };
-      for await (const piece of pieces(content)) yield { content: piece };
+      const sizeBytes = isWhole ? BigInt(Buffer.byteLength(content)) : undefined;
+      yield { ...options, name, sizeBytes, more: true };
+      for await (const piece of pieces(content)) yield { content: piece, more: true };
+      yield { more: false };
     }
     const added = plain(await this.#stub.importDocument(messages(), this.#scope.rpc()));
     return { ...added, document: added.document as ImportedDocument };

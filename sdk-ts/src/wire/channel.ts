@@ -143,7 +143,6 @@ export class Channel {
             if (error) reject(rpcError(error, options));
             else resolve(response);
           });
-          // Cancelled, not ended, so that the broker never takes a part for the whole.
           source.on("error", (error) => {
             reject(error);
             call.cancel();

@@ -135,7 +135,10 @@ type ImportDocumentRequest struct {
 	Format  string  `protobuf:"bytes,3,opt,name=format,proto3" json:"format,omitempty"`
 	StackId *string `protobuf:"bytes,4,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
 	// Of the whole file. With it, one that is too large is refused at once, and one cut short is noticed.
-	SizeBytes     *uint64 `protobuf:"varint,5,opt,name=size_bytes,json=sizeBytes,proto3,oneof" json:"size_bytes,omitempty"`
+	SizeBytes *uint64 `protobuf:"varint,5,opt,name=size_bytes,json=sizeBytes,proto3,oneof" json:"size_bytes,omitempty"`
+	// Another message follows this one, so an upload that ends here was cut short. Set it where the size
+	// is not known: some gRPC libraries end a stream before they cancel it.
+	More          bool `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -203,6 +206,13 @@ func (x *ImportDocumentRequest) GetSizeBytes() uint64 {
 		return *x.SizeBytes
 	}
 	return 0
+}
+
+func (x *ImportDocumentRequest) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
 }
 
 type ImportDocumentResponse struct {
@@ -544,14 +554,15 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"chunkCount\x12\x16\n" +
 	"\x06source\x18\a \x01(\tR\x06source\x129\n" +
 	"\n" +
-	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xbd\x01\n" +
+	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xd1\x01\n" +
 	"\x15ImportDocumentRequest\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\fR\acontent\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06format\x18\x03 \x01(\tR\x06format\x12\x1e\n" +
 	"\bstack_id\x18\x04 \x01(\tH\x00R\astackId\x88\x01\x01\x12\"\n" +
 	"\n" +
-	"size_bytes\x18\x05 \x01(\x04H\x01R\tsizeBytes\x88\x01\x01B\v\n" +
+	"size_bytes\x18\x05 \x01(\x04H\x01R\tsizeBytes\x88\x01\x01\x12\x12\n" +
+	"\x04more\x18\x06 \x01(\bR\x04moreB\v\n" +
 	"\t_stack_idB\r\n" +
 	"\v_size_bytes\"\x81\x01\n" +
 	"\x16ImportDocumentResponse\x12.\n" +

@@ -30,18 +30,20 @@ class Document(_message.Message):
     def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., size_bytes: _Optional[int] = ..., state: _Optional[str] = ..., chunk_count: _Optional[int] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ImportDocumentRequest(_message.Message):
-    __slots__ = ("content", "name", "format", "stack_id", "size_bytes")
+    __slots__ = ("content", "name", "format", "stack_id", "size_bytes", "more")
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
     content: bytes
     name: str
     format: str
     stack_id: str
     size_bytes: int
-    def __init__(self, content: _Optional[bytes] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., stack_id: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
+    more: bool
+    def __init__(self, content: _Optional[bytes] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., stack_id: _Optional[str] = ..., size_bytes: _Optional[int] = ..., more: _Optional[bool] = ...) -> None: ...
 
 class ImportDocumentResponse(_message.Message):
     __slots__ = ("document", "operation_id")
