@@ -1,7 +1,7 @@
 import { claimHome } from "./claim-home.js";
 import { Config } from "./config/config.js";
 import { openDaemonLog } from "./daemon-log.js";
-import { asOperator, byLaunchToken } from "./grpc/authentication.js";
+import { asOperator, byAnyToken, byLaunchToken } from "./grpc/authentication.js";
 import { listen } from "./grpc/server.js";
 import { type Home, operatorAddress } from "./home.js";
 import type { PluginHost } from "./plugins/host.js";
@@ -45,11 +45,15 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
 async function serve(parts: Parts, { signal, onReady }: DaemonOptions): Promise<void> {
   const { limits, log, defer, host, catalog, operations } = parts;
   const local = { services: [...clientServices(parts), ...localServices(parts)], limits, log };
-  const byToken = byLaunchToken(parts.launchTokens);
-  const pluginSide = await listen({ ...local, address: parts.address, authenticate: byToken });
+  const pluginSide = await listen({
+    ...local,
+    address: parts.address,
+    authenticate: byLaunchToken(parts.launchTokens),
+  });
   defer(() => pluginSide.close());
   const address = operatorAddress(parts.home);
-  const operatorSide = await listen({ ...local, address, authenticate: asOperator(byToken) });
+  const authenticate = asOperator(byAnyToken(parts.clientTokens, parts.launchTokens));
+  const operatorSide = await listen({ ...local, address, authenticate });
   defer(() => operatorSide.close());
 
   defer(() => operations.close());

@@ -20,7 +20,7 @@ export type Permission = (typeof PERMISSION_NAMES)[number];
 /** Not a name that a manifest can ask for: the operator grants it with a config key of its own. */
 export const ACT_AS_CALLER = "act_as_caller";
 
-const CALL_PREFIX = "tools.call:";
+export const CALL_PREFIX = "tools.call:";
 
 /** Whether the text names a permission, or is `tools.call:` with a pattern of tool ids. */
 export function isPermission(text: string): boolean {

@@ -7,6 +7,10 @@ export interface Principal {
   readonly id: string;
   readonly kind: "operator" | "client" | "plugin";
   readonly permissions: Permissions;
+  /** The client token that these rights come from. What is done with them ends when it does. */
+  readonly token?: { readonly id: string; readonly revoked: AbortSignal };
+  /** The only stacks that it may use, if it is limited. */
+  readonly stackIds?: readonly string[] | undefined;
 }
 
 /** The names of plugins and clients. */

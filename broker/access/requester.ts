@@ -4,5 +4,11 @@ import type { Principal } from "./principal.js";
 export interface Requester {
   readonly principal: Principal;
   /** A request made for a call works on that call's stack, even when it has none. */
-  readonly call?: { readonly stackId: string | undefined } | undefined;
+  readonly call?:
+    | {
+        readonly stackId: string | undefined;
+        /** The only stacks that may be used for it, if they are limited. */
+        readonly allowedStackIds?: readonly string[] | undefined;
+      }
+    | undefined;
 }

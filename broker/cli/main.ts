@@ -15,6 +15,7 @@ import { addSearchCommand } from "./commands/search.js";
 import { addSecretCommands } from "./commands/secret.js";
 import { addStackCommands } from "./commands/stack.js";
 import { addStatusCommand } from "./commands/status.js";
+import { addTokenCommands } from "./commands/token.js";
 import { addToolsCommand } from "./commands/tools.js";
 import { addTrustCommands } from "./commands/trust.js";
 import { addWorkflowCommands } from "./commands/workflow.js";
@@ -33,6 +34,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addPluginCommands,
   addConfigCommands,
   addSecretCommands,
+  addTokenCommands,
   addLoadCommand,
   addStackCommands,
   addMemoryCommands,

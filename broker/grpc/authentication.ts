@@ -1,5 +1,6 @@
 import type { Metadata } from "@grpc/grpc-js";
 import { Code, TenonError } from "#sdk/errors";
+import type { ClientTokens } from "../access/client-tokens.js";
 import { type LaunchTokens, unauthenticated } from "../access/credentials.js";
 import { clientPrincipal, OPERATOR, type Principal, requirePermission } from "../access/principal.js";
 import type { Link } from "../plugins/link.js";
@@ -17,20 +18,37 @@ export interface Identity {
 export type Authenticate = (metadata: Metadata) => Identity;
 
 export function byLaunchToken(tokens: LaunchTokens<Link>): Authenticate {
+  return byToken((value) => launched(tokens, value), "The token is not that of a running plugin");
+}
+
+/** For the operator's socket, where plugins' tokens are good as well. */
+export function byAnyToken(clientTokens: ClientTokens, launchTokens: LaunchTokens<Link>): Authenticate {
+  return byToken(
+    (value) => launched(launchTokens, value) ?? clientTokens.find(value),
+    "The token is unknown, revoked or expired",
+  );
+}
+
+function launched(tokens: LaunchTokens<Link>, value: string): Identity | undefined {
+  const found = tokens.find(value);
+  return found && { principal: found.principal, revoked: found.revoked, link: found.holder };
+}
+
+function byToken(find: (value: string) => Identity | undefined, whenUnknown: string): Authenticate {
   return (metadata) => {
-    const token = /^Bearer +(\S+)$/i.exec(header(metadata, "authorization") ?? "")?.[1];
-    if (!token) throw unauthenticated('Send the metadata "authorization: Bearer <TENON_TOKEN>"');
-    const found = tokens.find(token);
-    if (!found) throw unauthenticated("The token is not that of a running plugin");
+    const value = /^Bearer +(\S+)$/i.exec(header(metadata, "authorization") ?? "")?.[1];
+    if (!value) throw unauthenticated('Send the metadata "authorization: Bearer <TENON_TOKEN>"');
+    const found = find(value);
+    if (!found) throw unauthenticated(whenUnknown);
     if (header(metadata, "tenon-as") !== undefined) throw denied('Only the operator may send "tenon-as"');
-    return { principal: found.principal, revoked: found.revoked, link: found.holder };
+    return found;
   };
 }
 
 /** Whoever can open the socket is the operator. One who shows a token anyway is taken at their word. */
-export function asOperator(byToken: Authenticate): Authenticate {
+export function asOperator(withToken: Authenticate): Authenticate {
   return (metadata) => {
-    if (header(metadata, "authorization") !== undefined) return byToken(metadata);
+    if (header(metadata, "authorization") !== undefined) return withToken(metadata);
     const name = header(metadata, "tenon-as");
     return { principal: name === undefined ? OPERATOR : clientPrincipal(name) };
   };

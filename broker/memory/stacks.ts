@@ -33,18 +33,26 @@ export class Stacks {
     return this.#active;
   }
 
-  /** The stack that a request works on: the one it names, else its call's, else the active one. */
+  get ids(): ReadonlySet<string> {
+    return this.#ids;
+  }
+
+  /**
+   * The stack that a request works on: the one it names, else its call's, else the active one.
+   * For one who is limited to other stacks than the active one, the first of those stands in for it.
+   */
   resolve({ principal, call }: Requester, named: string | undefined): string | undefined {
-    if (!named) return call ? call.stackId && this.#existing(call.stackId) : this.#active;
-    // Checked first, so that a plugin cannot learn which other stacks exist.
-    if (principal.kind === "plugin" && named !== call?.stackId && named !== this.#active) {
-      throw new TenonError(
-        Code.PermissionDenied,
-        `${principal.id} may use only its call's stack or the active one, not "${named}"`,
-        { reason: "STACK_FORBIDDEN" },
-      );
+    const allowed = principal.stackIds ?? call?.allowedStackIds;
+    const id = named || (call ? call.stackId : this.#defaultWithin(allowed));
+    if (!id) return undefined;
+    // Both are checked before existence, so that nobody learns which other stacks there are.
+    if (allowed && !allowed.includes(id)) {
+      throw forbidden(`${principal.id} may use only the stacks ${allowed.join(", ")}, not "${id}"`);
     }
-    return this.#existing(named);
+    if (principal.kind === "plugin" && id !== call?.stackId && id !== this.#active) {
+      throw forbidden(`${principal.id} may use only its call's stack or the active one, not "${id}"`);
+    }
+    return this.#existing(id);
   }
 
   /** Gives a write that failed because its stack was deleted meanwhile the error that says so. */
@@ -118,10 +126,18 @@ export class Stacks {
     return changed;
   }
 
+  #defaultWithin(allowed: readonly string[] | undefined): string | undefined {
+    return allowed ? (allowed.find((id) => id === this.#active) ?? allowed[0]) : this.#active;
+  }
+
   #existing(id: string): string {
     if (!this.#ids.has(id)) throw notFound(id);
     return id;
   }
+}
+
+function forbidden(message: string): TenonError {
+  return new TenonError(Code.PermissionDenied, message, { reason: "STACK_FORBIDDEN" });
 }
 
 function notFound(id: string): TenonError {

@@ -7,6 +7,7 @@ import { createDocumentTables } from "./migrations/004-documents.js";
 import { createVectorTables } from "./migrations/005-vectors.js";
 import { createModelUsageTable } from "./migrations/006-model-usage.js";
 import { createWorkflowTables } from "./migrations/007-workflows.js";
+import { createTokenTable } from "./migrations/008-tokens.js";
 
 interface Migration {
   readonly name: string;
@@ -22,6 +23,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "005-vectors", up: createVectorTables },
   { name: "006-model-usage", up: createModelUsageTable },
   { name: "007-workflows", up: createWorkflowTables },
+  { name: "008-tokens", up: createTokenTable },
 ];
 
 const TABLE = "migrations";

@@ -24,6 +24,8 @@ export class OpenCall {
   readonly label: string;
   readonly caller: Principal;
   readonly stackId: string | undefined;
+  /** A caller's limit passes down to all that is done for its call. */
+  readonly allowedStackIds: readonly string[] | undefined;
   readonly parent: OpenCall | undefined;
   readonly depth: number;
   /** In epoch milliseconds. */
@@ -54,6 +56,7 @@ export class OpenCall {
     this.label = label;
     this.caller = origin.caller;
     this.stackId = origin.stackId;
+    this.allowedStackIds = origin.caller.stackIds ?? parent?.allowedStackIds;
     this.parent = parent;
     this.depth = parent ? parent.depth + 1 : 1;
     this.deadline = now + timeoutMs;

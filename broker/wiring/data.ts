@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { ClientTokens } from "../access/client-tokens.js";
 import { Archive } from "../archive/archive.js";
 import { nodeCorpus } from "../graph/corpus.js";
 import { Graph } from "../graph/graph.js";
@@ -14,6 +15,7 @@ import type { Base } from "./base.js";
 
 export interface Data extends Pick<ReturnType<typeof openSearch>, "search" | "embedder"> {
   readonly store: Store;
+  readonly clientTokens: ClientTokens;
   readonly models: Models;
   readonly stacks: Stacks;
   readonly trust: Trust;
@@ -26,6 +28,8 @@ export interface Data extends Pick<ReturnType<typeof openSearch>, "search" | "em
 export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
   const store = await openStore(home.databaseFile);
   defer(() => store.close());
+  const clientTokens = await ClientTokens.open(store);
+  defer(() => clientTokens.close());
   const models = new Models({ settings: config.llm, limits, store, log });
   defer(() => models.close());
   const stacks = await Stacks.open(store);
@@ -41,5 +45,5 @@ export async function openData({ home, config, limits, log, defer }: Base): Prom
     trust,
     scratchDir: join(home.root, "archive-scratch"),
   });
-  return { store, models, stacks, trust, search, embedder, memories, graph, archive };
+  return { store, clientTokens, models, stacks, trust, search, embedder, memories, graph, archive };
 }

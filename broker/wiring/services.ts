@@ -12,6 +12,7 @@ import { pluginProtocol } from "../grpc/plugin-protocol.js";
 import { searchService } from "../grpc/search.js";
 import type { Implementation } from "../grpc/service.js";
 import { stackService } from "../grpc/stacks.js";
+import { tokenService } from "../grpc/tokens.js";
 import { toolService } from "../grpc/tools.js";
 import { trustService } from "../grpc/trust.js";
 import { workflowService } from "../grpc/workflows.js";
@@ -46,6 +47,7 @@ export function localServices(parts: Parts): Implementation[] {
     pluginProtocol(),
     archiveService(parts.archive),
     stackService(parts.stacks),
+    tokenService(parts.clientTokens, parts.stacks),
     adminService({ ...parts, status: statusReader(parts) }),
   ];
 }

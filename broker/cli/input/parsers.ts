@@ -17,8 +17,18 @@ export function parseLimit(text: string): number {
 }
 
 /** A bare number is refused, since some would mean seconds by it and others milliseconds. */
+function millisecondsIn(text: string): number {
+  return /[a-z]$/i.test(text) ? Math.ceil(ms(text as ms.StringValue)) : Number.NaN;
+}
+
+export function parseLifetimeMs(text: string): number {
+  const lifetime = millisecondsIn(text);
+  if (lifetime > 0 && lifetime <= ms("100y")) return lifetime;
+  throw new InvalidArgumentError("Give a time with its unit, such as 12h, 30d or 1y, of at most 100 years.");
+}
+
 export function parseDurationMs(text: string): number {
-  const duration = /[a-z]$/i.test(text) ? Math.ceil(ms(text as ms.StringValue)) : Number.NaN;
+  const duration = millisecondsIn(text);
   if (duration > 0 && duration <= MAX_UINT32) return duration;
   throw new InvalidArgumentError("Give a time with its unit, such as 500ms, 30s or 5m, of at most 49 days.");
 }
