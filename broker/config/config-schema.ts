@@ -1,4 +1,5 @@
 import type { JsonObject } from "../json/values.js";
+import { ALIASES_SCHEMA } from "./aliases.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { SECRET_SCHEMA, type SecretReference } from "./secrets.js";
@@ -38,6 +39,7 @@ export interface ConfigFile {
   log_level?: LogLevel;
   limits?: LimitsSection;
   llm?: LlmSection;
+  aliases?: Record<string, string>;
   plugins?: Record<string, PluginSection>;
 }
 
@@ -51,6 +53,7 @@ export const CONFIG_SCHEMA = {
     log_level: { type: "string", enum: LOG_LEVELS },
     limits: LIMITS_SCHEMA,
     llm: LLM_SCHEMA,
+    aliases: ALIASES_SCHEMA,
     plugins: {
       type: "object",
       propertyNames: { type: "string", format: "name" },

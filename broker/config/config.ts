@@ -6,6 +6,7 @@ import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Home } from "../home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
+import { resolveAliases } from "./aliases.js";
 import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } from "./config-schema.js";
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
@@ -28,6 +29,8 @@ export interface PluginSettings {
 export class Config {
   readonly limits: Limits;
   readonly llm: LlmSettings;
+  /** The names that MCP clients see, by tool id. */
+  readonly aliases: ReadonlyMap<string, string>;
   readonly pluginDirs: string[];
   /** An absolute path, or a name to look for on the PATH. */
   readonly python: string | undefined;
@@ -44,6 +47,7 @@ export class Config {
     this.#home = home;
     this.limits = resolveLimits(values.limits);
     this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
+    this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
     this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
     this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
     this.settingsJson = stringifyExact(values.settings ?? {});

@@ -39,6 +39,16 @@ export const FORMATS: Readonly<Record<string, (text: string) => string | undefin
       : didYouMean(text, PERMISSION_NAMES) || `; there are ${PERMISSION_NAMES.join(", ")}`;
     return `"${text}" is not a permission${hint}`;
   },
+  "tool-id"(text) {
+    return /^[\w-]+\.[\w.-]+$/.test(text)
+      ? undefined
+      : `"${text}" is not a tool's id, such as wallet.balance`;
+  },
+  // Every name that is made from an id has "__" or a dot, so an alias can never take another tool's.
+  alias(text) {
+    if (/^[\w-]{1,64}$/.test(text) && !text.includes("__")) return undefined;
+    return `"${text}" is not a valid alias: use 1 to 64 of A-Z, a-z, 0-9, _ and -, with no "__"`;
+  },
   name(text) {
     return NAME_PATTERN.test(text) ? undefined : `"${text}" is not a valid name: use ${NAME_RULE}`;
   },

@@ -7,14 +7,23 @@ import { callerOf } from "./caller.js";
 import { servePipeline } from "./pipeline.js";
 import { type Implementation, implement } from "./service.js";
 
-export function toolService(dispatcher: Dispatcher, limits: Limits): Implementation {
+export function toolService(
+  dispatcher: Dispatcher,
+  limits: Limits,
+  aliases: ReadonlyMap<string, string>,
+): Implementation {
   return implement(ToolService, {
     listTools: {
       needs: "tools.call",
       run: (request, { principal }) => {
         const { tools, nextPageToken } = pageOfTools(dispatcher.toolsFor(principal), request);
         return {
-          tools: tools.map(({ id, provider, definition }) => ({ id, plugin: provider.name, definition })),
+          tools: tools.map(({ id, provider, definition }) => ({
+            id,
+            plugin: provider.name,
+            definition,
+            alias: aliases.get(id) ?? "",
+          })),
           nextPageToken,
         };
       },

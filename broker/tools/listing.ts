@@ -6,12 +6,12 @@ const MAX_PAGE_BYTES = 1024 * 1024;
 const TOOL_OVERHEAD_BYTES = 512;
 
 /** A page's token is the last id of the page before, so a change between pages repeats nothing. */
-export function pageOfTools(
-  sorted: readonly Tool[],
+export function pageOfTools<Listed extends Pick<Tool, "id" | "definition">>(
+  sorted: readonly Listed[],
   { category, pageSize, pageToken }: { category: string; pageSize: number; pageToken: string },
-): { tools: Tool[]; nextPageToken: string } {
+): { tools: Listed[]; nextPageToken: string } {
   const maxTools = Math.min(pageSize || MAX_PAGE_TOOLS, MAX_PAGE_TOOLS);
-  const tools: Tool[] = [];
+  const tools: Listed[] = [];
   let bytes = 0;
   for (const tool of sorted) {
     if (tool.id <= pageToken || (category && tool.definition.category !== category)) continue;
@@ -24,7 +24,7 @@ export function pageOfTools(
   return { tools, nextPageToken: "" };
 }
 
-function sizeOf({ definition }: Tool): number {
+function sizeOf({ definition }: Pick<Tool, "definition">): number {
   const { title, description, category, inputSchemaJson, outputSchemaJson } = definition;
   const texts = [title, description, category, inputSchemaJson, outputSchemaJson];
   return texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), TOOL_OVERHEAD_BYTES);

@@ -29,7 +29,7 @@ export type Parts = Base & Data & Plugins & Work;
 /** What clients and plugins both use. */
 export function clientServices(parts: Parts): Implementation[] {
   return [
-    toolService(parts.dispatcher, parts.limits),
+    toolService(parts.dispatcher, parts.limits, parts.config.aliases),
     memoryService(parts.memories, loader(parts)),
     trustService(parts.trust),
     llmService(parts.models, parts.chats),

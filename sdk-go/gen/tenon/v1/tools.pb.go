@@ -605,10 +605,12 @@ func (x *Progress) GetMessage() string {
 }
 
 type Tool struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Plugin        string                 `protobuf:"bytes,2,opt,name=plugin,proto3" json:"plugin,omitempty"`
-	Definition    *ToolDefinition        `protobuf:"bytes,3,opt,name=definition,proto3" json:"definition,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Plugin     string                 `protobuf:"bytes,2,opt,name=plugin,proto3" json:"plugin,omitempty"`
+	Definition *ToolDefinition        `protobuf:"bytes,3,opt,name=definition,proto3" json:"definition,omitempty"`
+	// The name that the operator gave it for MCP clients, or empty.
+	Alias         string `protobuf:"bytes,4,opt,name=alias,proto3" json:"alias,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +664,13 @@ func (x *Tool) GetDefinition() *ToolDefinition {
 		return x.Definition
 	}
 	return nil
+}
+
+func (x *Tool) GetAlias() string {
+	if x != nil {
+		return x.Alias
+	}
+	return ""
 }
 
 type ListToolsRequest struct {
@@ -1317,13 +1326,14 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\x04done\x18\x01 \x01(\x01R\x04done\x12\x19\n" +
 	"\x05total\x18\x02 \x01(\x01H\x00R\x05total\x88\x01\x01\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessageB\b\n" +
-	"\x06_total\"h\n" +
+	"\x06_total\"~\n" +
 	"\x04Tool\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06plugin\x18\x02 \x01(\tR\x06plugin\x128\n" +
 	"\n" +
 	"definition\x18\x03 \x01(\v2\x18.tenon.v1.ToolDefinitionR\n" +
-	"definition\"j\n" +
+	"definition\x12\x14\n" +
+	"\x05alias\x18\x04 \x01(\tR\x05alias\"j\n" +
 	"\x10ListToolsRequest\x12\x1a\n" +
 	"\bcategory\x18\x01 \x01(\tR\bcategory\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +

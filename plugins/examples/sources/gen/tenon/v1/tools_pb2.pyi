@@ -122,14 +122,16 @@ class Progress(_message.Message):
     def __init__(self, done: _Optional[float] = ..., total: _Optional[float] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Tool(_message.Message):
-    __slots__ = ("id", "plugin", "definition")
+    __slots__ = ("id", "plugin", "definition", "alias")
     ID_FIELD_NUMBER: _ClassVar[int]
     PLUGIN_FIELD_NUMBER: _ClassVar[int]
     DEFINITION_FIELD_NUMBER: _ClassVar[int]
+    ALIAS_FIELD_NUMBER: _ClassVar[int]
     id: str
     plugin: str
     definition: ToolDefinition
-    def __init__(self, id: _Optional[str] = ..., plugin: _Optional[str] = ..., definition: _Optional[_Union[ToolDefinition, _Mapping]] = ...) -> None: ...
+    alias: str
+    def __init__(self, id: _Optional[str] = ..., plugin: _Optional[str] = ..., definition: _Optional[_Union[ToolDefinition, _Mapping]] = ..., alias: _Optional[str] = ...) -> None: ...
 
 class ListToolsRequest(_message.Message):
     __slots__ = ("category", "page_size", "page_token")

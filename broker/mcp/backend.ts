@@ -1,0 +1,25 @@
+import type { Progress, ToolDefinition } from "#gen/tools";
+
+export interface BackendTool {
+  readonly id: string;
+  /** The operator's name for it, or empty. */
+  readonly alias: string;
+  /** What is made of it is remembered by this object's identity. */
+  readonly definition: ToolDefinition;
+}
+
+/** The broker, as one caller sees it. Whatever fails here fails with a TenonError. */
+export interface Backend {
+  /** Ordered by id. Every call asks for it, so it is the same array until it changes. */
+  listTools(): Promise<readonly BackendTool[]>;
+  /** Gives the function that stops it. Absent where a server lasts for one request only. */
+  watchTools?(onChange: () => void): () => void;
+  /** Gives the output's JSON. */
+  callTool(
+    id: string,
+    inputJson: string,
+    options: { signal: AbortSignal; onProgress?: (progress: Progress) => void },
+  ): Promise<string>;
+  /** Working memory, as Markdown. */
+  loadMemory(signal: AbortSignal): Promise<string>;
+}
