@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { Code, TenonError } from "#sdk/errors";
+import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Principal } from "./principal.js";
 
 /** What a token stands for. */
@@ -36,6 +36,12 @@ export class LaunchTokens<Holder> {
   find(token: string): (Credential & { holder: Holder }) | undefined {
     return this.#issued.get(token);
   }
+}
+
+/** The error of work that had begun when its token ended. */
+export function cutShortBy(revoked: AbortSignal): TenonError {
+  const message = messageOf(revoked.reason);
+  return new TenonError(Code.Unauthenticated, message, { reason: "BAD_TOKEN", mayHaveRun: true });
 }
 
 export function unauthenticated(message: string): TenonError {

@@ -3,11 +3,12 @@ import type { ServerDuplexStream, ServerUnaryCall, sendUnaryData, UntypedHandleC
 import type { Logger } from "pino";
 import { TenonError } from "#sdk/errors";
 import { toStatus } from "#sdk/wire/status";
+import { cutShortBy } from "../access/credentials.js";
 import type { Principal } from "../access/principal.js";
 import type { Link } from "../plugins/link.js";
 import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
-import { whenAborted } from "../waiting.js";
+import { unlessAborted, whenAborted } from "../waiting.js";
 import { type Authenticate, actingFor, authorize, header, openCall } from "./authentication.js";
 import type { RpcContext, Rule, Send } from "./service.js";
 
@@ -28,7 +29,10 @@ export function handleRpc(
     try {
       context = new Context(rpc, authenticate);
       authorize(context, needs);
-      return await (run as Run)("request" in rpc ? rpc.request : rpc, context, send);
+      const revoked = context.principal.token?.revoked;
+      revoked?.throwIfAborted();
+      const result = (run as Run)("request" in rpc ? rpc.request : rpc, context, send);
+      return await (revoked ? unlessRevoked(revoked, result) : result);
     } catch (thrown) {
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
@@ -48,6 +52,13 @@ export function handleRpc(
     );
 }
 
+/** Ends the RPC with the token, whatever its handler is waiting for. The handler hears by its signal. */
+function unlessRevoked(revoked: AbortSignal, result: unknown): Promise<unknown> {
+  return unlessAborted(revoked, Promise.resolve(result)).catch((error: unknown) =>
+    Promise.reject(revoked.aborted ? cutShortBy(revoked) : error),
+  );
+}
+
 class Context implements RpcContext {
   readonly sender: Principal;
   readonly principal: Principal;
@@ -56,7 +67,7 @@ class Context implements RpcContext {
   readonly deadline: number;
   readonly traceparent: string;
   readonly #rpc: Unary | Stream;
-  readonly #revoked: AbortSignal | undefined;
+  readonly #revocations: (AbortSignal | undefined)[];
   #abort: AbortController | undefined;
   readonly #releases: (() => void)[] = [];
 
@@ -69,7 +80,8 @@ class Context implements RpcContext {
     this.deadline = Number(rpc.getDeadline());
     this.traceparent = header(rpc.metadata, "traceparent") ?? "";
     this.#rpc = rpc;
-    this.#revoked = revoked;
+    // A plugin that acts as its caller depends on both their tokens.
+    this.#revocations = [revoked, this.principal === principal ? undefined : this.principal.token?.revoked];
   }
 
   /** Made on first use, since most RPCs are too quick to need one. */
@@ -81,7 +93,7 @@ class Context implements RpcContext {
     if (this.#rpc.cancelled) cancel();
     this.#rpc.once("cancelled", cancel);
     this.#releases.push(() => this.#rpc.off("cancelled", cancel));
-    for (const source of [this.#revoked, this.call?.signal]) {
+    for (const source of [...this.#revocations, this.call?.signal]) {
       if (source) this.#releases.push(whenAborted(source, () => abort.abort(source.reason)));
     }
     return abort.signal;

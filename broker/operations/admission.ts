@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { v7 as timeOrderedId } from "uuid";
 import { Code, TenonError } from "#sdk/errors";
+import type { Principal } from "../access/principal.js";
 import type { Limits } from "../config/limits.js";
 import { FieldChecks } from "../field-checks.js";
 import { toColumn } from "../store/rows.js";
@@ -11,7 +12,7 @@ import type { Row } from "./row.js";
 const MAX_RETRIES = 100;
 
 /** The row of a new operation, if the request is sound. */
-export function newRow(request: QueueRequest, owner: string, stackId: string | undefined): Row {
+export function newRow(request: QueueRequest, owner: Principal, stackId: string | undefined): Row {
   const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
   const checks = new FieldChecks();
   checks.label("name", request.name);
@@ -29,7 +30,8 @@ export function newRow(request: QueueRequest, owner: string, stackId: string | u
     kind: request.kind,
     name: JSON.stringify(request.name),
     state: "queued",
-    owner,
+    owner: owner.id,
+    token_id: owner.token?.id ?? null,
     stack: stackId ?? null,
     parent_id: request.parentId ?? null,
     key: toColumn(request.key),

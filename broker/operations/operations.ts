@@ -17,7 +17,7 @@ import { toolKind } from "./tool-kind.js";
 import { recover, stillQueued } from "./transitions.js";
 import { Waits } from "./waits.js";
 import { Watchers } from "./watchers.js";
-import { insertOperations, readParts, readUnfinished } from "./writes.js";
+import { insertOperations, readParts, readQueuedWith, readUnfinished } from "./writes.js";
 
 export type { OperationKind, QueueRequest, QueueToolRequest, RunningOperation } from "./kind.js";
 export { hasEnded, operationBehind };
@@ -81,7 +81,7 @@ export class Operations {
     if (!kind) throw new Error(`No kind of operation is called "${request.kind}"`);
     const stackId = stacks.resolve(requester, request.stackId);
     const resumable = request.resumable || kind.resumable;
-    const row = newRow({ ...request, resumable }, requester.principal.id, stackId);
+    const row = newRow({ ...request, resumable }, requester.principal, stackId);
     this.#backlog.admit(row);
     const write = store.writeBatched(insertOperations, { row, workflowStateJson: request.workflowStateJson });
     const stored = await (stackId ? stacks.explainLoss(stackId, write) : write).catch((error: unknown) => {
@@ -166,6 +166,12 @@ export class Operations {
     if (hasEnded(operation)) return operation;
     await this.#runner.cancel("id", id, `${operation.name} was cancelled by ${requester.principal.id}`);
     return this.get(requester, id);
+  }
+
+  /** Fails what waits in the queue with a token that has ended. What runs hears from the token itself. */
+  async failQueuedWith(tokenId: string): Promise<void> {
+    const rows = await this.#parts.store.read((db) => readQueuedWith(db, tokenId));
+    await Promise.all(rows.map((row) => this.#runner.publish(row)));
   }
 
   /** Tells of each change to anyone's operation, without input and output. Gives the function that stops it. */

@@ -76,6 +76,7 @@ export async function listOperations(
   return { operations, nextPageToken: "" };
 }
 
-function visibleTo(db: Knex, { kind, id }: Principal): Knex.QueryBuilder {
-  return db("operations").where(kind === "operator" ? {} : { owner: id });
+function visibleTo(db: Knex, { kind, id, stackIds }: Principal): Knex.QueryBuilder {
+  const owned = db("operations").where(kind === "operator" ? {} : { owner: id });
+  return stackIds ? owned.whereIn("stack", stackIds) : owned;
 }

@@ -18,6 +18,8 @@ export interface Row {
   readonly name: string;
   readonly state: (typeof STATES)[number];
   readonly owner: string;
+  /** The client token that it was queued with, whose rights it has. */
+  readonly token_id: string | null;
   readonly stack: string | null;
   readonly parent_id: string | null;
   readonly key: string | null;
@@ -46,6 +48,7 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "name",
   "state",
   "owner",
+  "token_id",
   "stack",
   "parent_id",
   "key",

@@ -3,19 +3,20 @@ import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type Progress, ProgressSchema } from "#gen/tools";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { cutShortBy } from "../access/credentials.js";
 import { type Principal, requirePermission } from "../access/principal.js";
 import type { Stacks } from "../memory/stacks.js";
 import { fromColumn } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { asBrokerError } from "../tools/errors.js";
-import { within } from "../waiting.js";
+import { whenAborted, within } from "../waiting.js";
 import { Attempt, type Work } from "./attempt.js";
 import { brokerStopping } from "./errors.js";
 import type { OperationKind, RunningOperation } from "./kind.js";
 import type { Queue } from "./queue.js";
 import { readPayload } from "./reads.js";
 import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
-import { failOrRetry, putBack, start, succeed, type Transition } from "./transitions.js";
+import { failOrRetry, failWhileQueued, putBack, start, succeed, type Transition } from "./transitions.js";
 import { type Changed, cancelOperations, changeOperations } from "./writes.js";
 
 export interface RunnerParts {
@@ -23,8 +24,8 @@ export interface RunnerParts {
   readonly stacks: Stacks;
   readonly queue: Queue;
   readonly log: Logger;
-  /** An owner's rights as they are now. It throws if the owner is gone. */
-  principalOf(owner: string): Principal;
+  /** An owner's rights as they are now. It throws if the owner, or the token that it used, is gone. */
+  principalOf(owner: string, tokenId: string | null): Principal;
 }
 
 /** How long an aborted attempt is given to let go of what it holds. */
@@ -79,6 +80,11 @@ export class Runner {
 
   /** Acts on a row's new state. */
   async publish(row: Row): Promise<void> {
+    const lapse = this.#lapseOfToken(row);
+    if (lapse) {
+      await this.change(row.id, failWhileQueued(lapse));
+      return;
+    }
     const { queue, log } = this.#parts;
     const { id, kind, priority } = row;
     const operation = toOperation({ ...row, input: "", output: null });
@@ -92,6 +98,16 @@ export class Runner {
     }
     queue.announce(operation);
     if (row.state === "queued") queue.add({ id, kind, priority, dueAt: Number(row.due_at) });
+  }
+
+  /** Why a queued operation can never run, if its token has ended. It need not wait for its turn to fail. */
+  #lapseOfToken({ state, owner, token_id }: Row): TenonError | undefined {
+    try {
+      if (state === "queued" && token_id !== null) this.#parts.principalOf(owner, token_id);
+      return undefined;
+    } catch (error) {
+      return asBrokerError(error);
+    }
   }
 
   async cancel(column: "id" | "stack", value: string, message: string): Promise<void> {
@@ -144,8 +160,11 @@ export class Runner {
       );
     };
     const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
+    let release = (): void => {};
     try {
       const operation = await this.#prepare(attempt, kind, row);
+      const revoked = operation.requester.principal.token?.revoked;
+      if (revoked) release = whenAborted(revoked, () => attempt.abort(cutShortBy(revoked)));
       signal.throwIfAborted();
       const output = await kind.run(operation);
       if (this.#stopping) signal.throwIfAborted();
@@ -158,6 +177,7 @@ export class Runner {
       return failOrRetry(error, progressColumn(attempt.progress));
     } finally {
       clearTimeout(timer);
+      release();
     }
   }
 
@@ -165,7 +185,7 @@ export class Runner {
     const { store, stacks, queue, principalOf } = this.#parts;
     const payload = await store.read((db) => readPayload(db, row));
     const call: Work = { stackId: row.stack ?? undefined, operationId: row.id };
-    const requester = { principal: principalOf(row.owner), call };
+    const requester = { principal: principalOf(row.owner, row.token_id), call };
     if (kind.permission) requirePermission(requester.principal, kind.permission);
     const operation = toOperation(row);
     return {

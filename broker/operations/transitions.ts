@@ -7,7 +7,13 @@ export type Transition = (row: Row) => Partial<Row> | undefined;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 60_000;
 /** Causes, besides bad input, that another attempt would only meet again. */
-const LASTING_REASONS = ["OWNER_GONE", "STACK_NOT_FOUND", "PERMISSION_MISSING", "PAYLOAD_TOO_LARGE"];
+const LASTING_REASONS = [
+  "OWNER_GONE",
+  "BAD_TOKEN",
+  "STACK_NOT_FOUND",
+  "PERMISSION_MISSING",
+  "PAYLOAD_TOO_LARGE",
+];
 
 export const start: Transition = ({ state, attempts, started_at }) =>
   state === "queued"
@@ -27,6 +33,11 @@ export function failOrRetry(error: TenonError, progress: string | null): Transit
       ? { state: "failed", ended_at: Date.now() }
       : { state: "queued", retries_left: retries_left - 1, due_at: Date.now() + pauseMs(attempts) }),
   }));
+}
+
+export function failWhileQueued(error: TenonError): Transition {
+  return ({ state }) =>
+    state === "queued" ? { state: "failed", failure: failureColumn(error), ended_at: Date.now() } : undefined;
 }
 
 /** For an attempt that a shutdown stopped before it had done anything. */

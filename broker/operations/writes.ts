@@ -128,3 +128,7 @@ export async function cancelOperations(
 export function readUnfinished(db: Knex): Promise<Row[]> {
   return db("operations").whereIn("state", UNFINISHED_STATES).select(SMALL_COLUMNS).orderBy("id");
 }
+
+export function readQueuedWith(db: Knex, tokenId: string): Promise<Row[]> {
+  return db("operations").where({ state: "queued", token_id: tokenId }).select(SMALL_COLUMNS);
+}

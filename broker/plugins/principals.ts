@@ -3,7 +3,7 @@ import { clientPrincipal, OPERATOR, type Principal, pluginPrincipal } from "../a
 import type { Config } from "../config/config.js";
 import type { Catalog } from "./catalog.js";
 
-/** The rights that a principal has now, for work that it asked for earlier. */
+/** The rights that a principal has now, for work that it asked for earlier without a client token. */
 export function currentPrincipal(id: string, catalog: Catalog, config: Config): Principal {
   if (id === OPERATOR.id) return OPERATOR;
   const [kind, name = ""] = id.split(":");

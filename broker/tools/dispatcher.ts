@@ -110,6 +110,7 @@ export class Dispatcher {
    */
   start(request: CallRequest, caller: Caller, observer: CallObserver): OpenCall {
     const { limits, stacks } = this.#parts;
+    caller.principal.token?.revoked.throwIfAborted();
     const tool = this.#find(request.tool, caller.principal);
     checkOrigin(request, caller, limits);
     const inputJson = checkInput(tool, request.inputJson, limits);

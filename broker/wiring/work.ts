@@ -20,13 +20,22 @@ export interface Work {
 /** The queue, and each kind of work that uses it. Nothing runs until it is resumed. */
 export async function openWork(base: Base, data: Data, plugins: Plugins): Promise<Work> {
   const { config, limits, log, defer } = base;
-  const { store, stacks, trust, models } = data;
+  const { store, stacks, trust, models, clientTokens } = data;
   const { registry, dispatcher, catalog } = plugins;
   const shared = { store, stacks, trust, registry, dispatcher, limits, log };
   const operations = await Operations.open({
     ...shared,
-    principalOf: (owner) => currentPrincipal(owner, catalog, config),
+    principalOf: (owner, tokenId) =>
+      tokenId === null ? currentPrincipal(owner, catalog, config) : clientTokens.principalOf(tokenId),
   });
+  defer(
+    clientTokens.ends.add((token) => {
+      log.info({ token }, "token_ended");
+      operations
+        .failQueuedWith(token)
+        .catch((err: unknown) => log.error({ err, token }, "operation_not_recorded"));
+    }),
+  );
   const parts = { ...shared, operations };
   const workflows = await Workflows.open(parts);
   const imports = new Imports(parts);
