@@ -73,9 +73,7 @@ describe("a limit to stacks", () => {
       expect((await ended(id)).failure).toMatchObject(refusal);
       const events = [];
       for await (const event of runOf(client, tool, astray)) events.push(event);
-      expect(events.at(-1).body.value.operation.failure.message).toContain(
-        'only the stacks work, not "home"',
-      );
+      expect(events.at(-1).event.value.failure).toMatchObject(refusal);
     },
   );
 
