@@ -9,18 +9,19 @@ import { VERSION } from "./version.js";
 import { aborted } from "./waiting.js";
 import type { Base } from "./wiring/base.js";
 import { openData } from "./wiring/data.js";
+import { listenForMcp, type McpFlags, type McpPlan, planMcp } from "./wiring/mcp.js";
 import { openPlugins } from "./wiring/plugins.js";
 import { clientServices, localServices, type Parts } from "./wiring/services.js";
 import { openWork } from "./wiring/work.js";
 
-export interface DaemonOptions {
+export interface DaemonOptions extends McpFlags {
   /** More folders to find plugins in, as absolute paths. */
   readonly pluginDirs: readonly string[];
   readonly logToStderr: boolean;
   /** Shuts the daemon down. */
   readonly signal: AbortSignal;
   /** Each plugin is active, but for those named. */
-  onReady?(failed: string[], host: PluginHost): void;
+  onReady?(failed: string[], host: PluginHost, mcpUrl: string | undefined): void;
 }
 
 /** Wires the parts together and runs them until the signal is aborted. Settles once all is shut down. */
@@ -29,6 +30,7 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
   const defer: Base["defer"] = (undo) => undos.unshift(undo);
   try {
     const config = Config.load(home);
+    const mcpPlan = planMcp(options, config);
     defer(await claimHome(home));
     const { log, close } = openDaemonLog(home, config, options);
     defer(close);
@@ -36,15 +38,20 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
     const data = await openData(base);
     const plugins = await openPlugins(base, data, options.pluginDirs);
     const work = await openWork(base, data, plugins);
-    await serve({ ...base, ...data, ...plugins, ...work }, options);
+    await serve({ ...base, ...data, ...plugins, ...work }, mcpPlan, options);
   } finally {
     for (const undo of undos) await undo();
   }
 }
 
-async function serve(parts: Parts, { signal, onReady }: DaemonOptions): Promise<void> {
+async function serve(
+  parts: Parts,
+  mcpPlan: McpPlan | undefined,
+  { signal, onReady }: DaemonOptions,
+): Promise<void> {
   const { limits, log, defer, host, catalog, operations } = parts;
-  const local = { services: [...clientServices(parts), ...localServices(parts)], limits, log };
+  const mcp = mcpPlan && (await listenForMcp(mcpPlan, parts));
+  const local = { services: [...clientServices(parts), ...localServices(parts, mcp?.url)], limits, log };
   const pluginSide = await listen({
     ...local,
     address: parts.address,
@@ -65,11 +72,13 @@ async function serve(parts: Parts, { signal, onReady }: DaemonOptions): Promise<
     for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
     await operations.resume();
     operatorSide.setServing(true);
+    mcp?.setServing();
     log.info({ address, version: VERSION }, "ready");
     const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");
     onReady?.(
       failed.map(({ name }) => name),
       host,
+      mcp?.url,
     );
     await aborted(signal);
   }

@@ -10,7 +10,7 @@ function report(message: StartReport): void {
 try {
   await serve(JSON.parse(process.argv[2] ?? "{}"), {
     logToStderr: false,
-    onReady: (failed) => report({ pid: process.pid, failed }),
+    onReady: (failed, _host, mcpUrl) => report({ pid: process.pid, failed, mcpUrl }),
   });
 } catch (thrown) {
   const { message, code, reason } = TenonError.from(thrown, Code.Internal);

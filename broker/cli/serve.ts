@@ -1,13 +1,20 @@
 import type { Code } from "#sdk/errors";
 import { type DaemonOptions, runDaemon } from "../daemon.js";
 import { currentHome } from "../home.js";
+import type { McpFlags } from "../wiring/mcp.js";
 
-export interface ServeFlags {
+export interface ServeFlags extends McpFlags {
   readonly plugins?: string[];
 }
 
+export interface Started {
+  readonly pid: number;
+  readonly failed: string[];
+  readonly mcpUrl: string | undefined;
+}
+
 /** What a daemon in the background tells the command that started it. */
-export type StartReport = { pid: number; failed: string[] } | { error: string; code: Code; reason: string };
+export type StartReport = Started | { error: string; code: Code; reason: string };
 
 /** Makes this process the daemon, until it is told to stop. */
 export async function serve(
@@ -18,7 +25,8 @@ export async function serve(
   for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => shutdown.abort());
   // A second Ctrl-C ends the process at once. Plugins then see their streams end, and exit.
   process.once("SIGINT", () => shutdown.abort());
-  await runDaemon(currentHome(), { ...options, pluginDirs: flags.plugins ?? [], signal: shutdown.signal });
+  const { plugins = [], ...listeners } = flags;
+  await runDaemon(currentHome(), { ...options, ...listeners, pluginDirs: plugins, signal: shutdown.signal });
   // grpc-js leaves a connection open until its peer closes it too, which a stalled client never does.
   process.exit();
 }

@@ -1,8 +1,11 @@
+import type { TlsSetting } from "../access/network.js";
 import type { JsonObject } from "../json/values.js";
 import { ALIASES_SCHEMA } from "./aliases.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
+import { MCP_SCHEMA, type McpSection } from "./mcp.js";
 import { SECRET_SCHEMA, type SecretReference } from "./secrets.js";
+import { TLS_SCHEMA } from "./tls.js";
 
 /** The keys of config.yaml. A new one goes in an interface, in the schema below it, and in Config. */
 
@@ -35,6 +38,8 @@ const PLUGIN_SCHEMA = {
 export interface ConfigFile {
   plugin_dirs?: string[];
   python?: string;
+  mcp?: McpSection;
+  tls?: TlsSetting;
   settings?: JsonObject;
   log_level?: LogLevel;
   limits?: LimitsSection;
@@ -49,6 +54,8 @@ export const CONFIG_SCHEMA = {
   properties: {
     plugin_dirs: { type: "array", items: { type: "string", minLength: 1 } },
     python: { type: "string", minLength: 1 },
+    mcp: MCP_SCHEMA,
+    tls: TLS_SCHEMA,
     settings: { type: "object" },
     log_level: { type: "string", enum: LOG_LEVELS },
     limits: LIMITS_SCHEMA,

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import type { TlsSetting } from "../access/network.js";
 import type { Home } from "../home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
@@ -10,7 +11,9 @@ import { resolveAliases } from "./aliases.js";
 import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } from "./config-schema.js";
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
+import { type McpSettings, resolveMcp } from "./mcp.js";
 import type { SecretReference } from "./secrets.js";
+import { resolveTls } from "./tls.js";
 import { save, withValue } from "./yaml-edit.js";
 import { YamlFile } from "./yaml-file.js";
 
@@ -34,6 +37,8 @@ export class Config {
   readonly pluginDirs: string[];
   /** An absolute path, or a name to look for on the PATH. */
   readonly python: string | undefined;
+  readonly mcp: McpSettings;
+  readonly tls: TlsSetting | undefined;
   readonly settingsJson: string;
   readonly logLevel: LogLevel;
   readonly #home: Home;
@@ -50,6 +55,8 @@ export class Config {
     this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
     this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
     this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
+    this.mcp = resolveMcp(values.mcp);
+    this.tls = resolveTls(values.tls, (path) => absolute(path, home));
     this.settingsJson = stringifyExact(values.settings ?? {});
     this.logLevel = values.log_level ?? "info";
     this.#adoptPlugins(values);

@@ -28,6 +28,14 @@ export const FORMATS: Readonly<Record<string, (text: string) => string | undefin
     const { username, password } = new URL(text);
     return username || password || /[?#]/.test(text) ? "must have no user, password, ? or #" : undefined;
   },
+  "host-name"(text) {
+    if (/^[\w-]+(\.[\w-]+)*$/.test(text)) return undefined;
+    return `"${text}" is not a host name, such as tools.example.com, with no scheme, port or *`;
+  },
+  origin(text) {
+    if (/^[a-z][a-z\d+.-]*:\/\/[\w.:[\]-]+\/?$/i.test(text) && URL.canParse(text)) return undefined;
+    return `"${text}" is not an origin, such as https://app.example.com, with no path or *`;
+  },
   "semver-range"(text) {
     if (semver.validRange(text) !== null) return undefined;
     return `"${text}" is not a range of versions, such as "^1.2" or ">=0.1 <2"`;

@@ -26,6 +26,9 @@ const LIMITS = {
   maxQueuedOperations: { default: 10_000 },
   maxQueuedBytes: { default: 256 * MIB },
   maxOperationHistory: { default: 10_000 },
+  /** For each client over HTTP. */
+  maxMcpSessions: { default: 256 },
+  mcpSessionTimeoutMs: { default: "24h" },
   startTimeoutMs: { default: "30s" },
   buildTimeoutMs: { default: "15m" },
   drainTimeoutMs: { default: "10s" },

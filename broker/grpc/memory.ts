@@ -1,9 +1,10 @@
 import { type LoadMemoryRequest, MemoryService } from "#gen/memory";
 import type { Loaded } from "../memory/load/working-memory.js";
 import type { Memories } from "../memory/memories.js";
-import { type Implementation, implement, type RpcContext } from "./service.js";
+import type { LoadOrigin } from "../plugins/load-parts.js";
+import { type Implementation, implement } from "./service.js";
 
-export type Load = (context: RpcContext, request: LoadMemoryRequest) => Promise<Loaded>;
+export type Load = (origin: LoadOrigin, request: LoadMemoryRequest) => Promise<Loaded>;
 
 export function memoryService(memories: Memories, load: Load): Implementation {
   return implement(MemoryService, {

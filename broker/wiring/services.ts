@@ -42,17 +42,17 @@ export function clientServices(parts: Parts): Implementation[] {
 }
 
 /** What only a plugin or the operator uses. */
-export function localServices(parts: Parts): Implementation[] {
+export function localServices(parts: Parts, mcpUrl = ""): Implementation[] {
   return [
     pluginProtocol(),
     archiveService(parts.archive),
     stackService(parts.stacks),
     tokenService(parts.clientTokens, parts.stacks),
-    adminService({ ...parts, status: statusReader(parts) }),
+    adminService({ ...parts, status: statusReader(parts, mcpUrl) }),
   ];
 }
 
-function loader({ store, stacks, trust, loadParts }: Parts): Load {
+export function loader({ store, stacks, trust, loadParts }: Parts): Load {
   return (context, request) =>
     loadWorkingMemory(context, request, {
       store,
@@ -62,15 +62,10 @@ function loader({ store, stacks, trust, loadParts }: Parts): Load {
     });
 }
 
-function statusReader({
-  home,
-  limits,
-  store,
-  stacks,
-  models,
-  embedder,
-  host,
-}: Parts): () => Promise<GetStatusResponse> {
+function statusReader(
+  { home, limits, store, stacks, models, embedder, host }: Parts,
+  mcpUrl: string,
+): () => Promise<GetStatusResponse> {
   const startedAt = timestampNow();
   return async () => {
     const core = create(GetStatusResponseSchema, {
@@ -80,6 +75,7 @@ function statusReader({
       pid: process.pid,
       home: home.root,
       startedAt,
+      mcpUrl,
       activeStackId: stacks.active,
       stacks: await stacks.list(),
       models: await models.status(),

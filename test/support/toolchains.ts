@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { missingTools } from "../../scripts/toolchains.js";
 
 /**
@@ -9,3 +11,8 @@ export function lacks(...tools: string[]) {
   if (missing) console.warn(`Skipping the tests that need ${missing}: not installed.`);
   return missing !== "";
 }
+
+const NODE_24 = join(import.meta.dirname, "../../.tools/node24/bin/node");
+
+/** The Node for tests under `lacks("node22")`. */
+export const NEWER_NODE = existsSync(NODE_24) ? NODE_24 : "node";

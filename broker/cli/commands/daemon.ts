@@ -5,7 +5,7 @@ import { Code, TenonError } from "#sdk/errors";
 import { currentHome, type Home, operatorAddress } from "../../home.js";
 import { runningDaemon } from "../../pid-file.js";
 import { isRunning, pollUntil } from "../../processes.js";
-import type { ServeFlags, StartReport } from "../serve.js";
+import type { ServeFlags, Started, StartReport } from "../serve.js";
 
 /** Each step of a shutdown is bounded, so a daemon that takes longer is stuck. */
 const STOP_TIMEOUT_MS = 120_000;
@@ -20,8 +20,9 @@ export function addDaemonCommands(program: Command): void {
   withServeFlags(program.command("start").description("start the daemon in the background")).action(
     async (flags: ServeFlags) => {
       const home = currentHome();
-      const { pid, failed } = await startDaemon(home, flags);
+      const { pid, failed, mcpUrl } = await startDaemon(home, flags);
       console.log(`Tenon is ready in ${home.root}, with pid ${pid}`);
+      if (mcpUrl) console.log(`MCP is served at ${mcpUrl}`);
       if (failed.length > 0)
         console.error(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
     },
@@ -37,15 +38,18 @@ export function addDaemonCommands(program: Command): void {
 }
 
 function withServeFlags(command: Command): Command {
-  return command.option(
-    "--plugins <dir>",
-    "another folder to find plugins in; may be repeated",
-    (dir: string, dirs: string[] = []) => [...dirs, resolve(dir)],
-  );
+  return command
+    .option(
+      "--plugins <dir>",
+      "another folder to find plugins in; may be repeated",
+      (dir: string, dirs: string[] = []) => [...dirs, resolve(dir)],
+    )
+    .option("--mcp-listen <host:port>", "serve MCP over HTTP at /mcp; port 0 takes any free one")
+    .option("--mcp-anonymous", "let MCP clients in without a token, as client:mcp; on loopback only");
 }
 
 /** Settles once the daemon is ready, or with the reason that it could not start. */
-export function startDaemon(home: Home, flags: ServeFlags): Promise<{ pid: number; failed: string[] }> {
+export function startDaemon(home: Home, flags: ServeFlags): Promise<Started> {
   const daemon = fork(new URL("../background.js", import.meta.url), [JSON.stringify(flags)], {
     cwd: "/",
     env: { ...process.env, TENON_HOME: home.root },

@@ -75,7 +75,9 @@ type GetStatusResponse struct {
 	// Absent without an embedding model.
 	Embedding *EmbeddingStatus `protobuf:"bytes,11,opt,name=embedding,proto3" json:"embedding,omitempty"`
 	// Not shown to a plugin's OnStatus.
-	Models        *ModelStatus `protobuf:"bytes,12,opt,name=models,proto3" json:"models,omitempty"`
+	Models *ModelStatus `protobuf:"bytes,12,opt,name=models,proto3" json:"models,omitempty"`
+	// Where MCP is served over HTTP. Empty without --mcp-listen.
+	McpUrl        string `protobuf:"bytes,13,opt,name=mcp_url,json=mcpUrl,proto3" json:"mcp_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +194,13 @@ func (x *GetStatusResponse) GetModels() *ModelStatus {
 		return x.Models
 	}
 	return nil
+}
+
+func (x *GetStatusResponse) GetMcpUrl() string {
+	if x != nil {
+		return x.McpUrl
+	}
+	return ""
 }
 
 // How far the background embedding of all stacks' memories, nodes and chunks has come.
@@ -1727,7 +1736,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xf2\x03\n" +
+	"\x10GetStatusRequest\"\x8b\x04\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -1742,7 +1751,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x06stacks\x18\n" +
 	" \x03(\v2\x0f.tenon.v1.StackR\x06stacks\x127\n" +
 	"\tembedding\x18\v \x01(\v2\x19.tenon.v1.EmbeddingStatusR\tembedding\x12-\n" +
-	"\x06models\x18\f \x01(\v2\x15.tenon.v1.ModelStatusR\x06modelsB\x12\n" +
+	"\x06models\x18\f \x01(\v2\x15.tenon.v1.ModelStatusR\x06models\x12\x17\n" +
+	"\amcp_url\x18\r \x01(\tR\x06mcpUrlB\x12\n" +
 	"\x10_active_stack_id\"\xad\x01\n" +
 	"\x0fEmbeddingStatus\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1e\n" +

@@ -1,0 +1,83 @@
+import { readFileSync } from "node:fs";
+import { isIPv4, isIPv6 } from "node:net";
+import { createSecureContext } from "node:tls";
+import ipaddr from "ipaddr.js";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+
+/** Where a TCP listener binds. An IPv6 host has no brackets, and port 0 asks for any free port. */
+export interface Endpoint {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** The `tls` key of config.yaml: PEM files, or the operator's word that a proxy encrypts. */
+export type TlsSetting = "proxy" | { cert: string; key: string; client_ca?: string };
+
+/** With `clientCa`, every client has to show a certificate that it signed. */
+export interface TlsIdentity {
+  readonly cert: Buffer;
+  readonly key: Buffer;
+  readonly clientCa: Buffer | undefined;
+}
+
+const MAX_PORT = 65_535;
+
+export function parseEndpoint(text: string, flag: string): Endpoint {
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([\w.-]+)):(\d{1,5})$/.exec(text) ?? [];
+  const host = bracketed && isIPv6(bracketed) ? bracketed : plain;
+  if (host && Number(port) <= MAX_PORT) return { host: host.toLowerCase(), port: Number(port) };
+  const message = `${flag} takes HOST:PORT with a port up to ${MAX_PORT}, such as 127.0.0.1:7420 or [::1]:7420, not "${text}"`;
+  throw new TenonError(Code.InvalidArgument, message, { reason: "INVALID_ADDRESS" });
+}
+
+export function formatEndpoint({ host, port }: Endpoint): string {
+  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+/** No name but localhost counts: what another resolves to can change. */
+export function isLoopback(host: string): boolean {
+  if (isIPv4(host)) return host.startsWith("127.");
+  return isIPv6(host) ? ipaddr.process(host).range() === "loopback" : host === "localhost";
+}
+
+/** What a listener encrypts with, or nothing where it may speak in the clear. Throws where it may not. */
+export function tlsFor(endpoint: Endpoint, setting: TlsSetting | undefined): TlsIdentity | undefined {
+  if (typeof setting === "object") return readIdentity(setting);
+  if (setting === "proxy" || isLoopback(endpoint.host)) return undefined;
+  throw new TenonError(
+    Code.FailedPrecondition,
+    `${formatEndpoint(endpoint)} is not a loopback address, so tokens would cross the network in the clear. ` +
+      'In config.yaml set "tls: {cert: FILE, key: FILE}", or "tls: proxy" if a proxy in front encrypts',
+    { reason: "TLS_REQUIRED" },
+  );
+}
+
+function readIdentity(files: Exclude<TlsSetting, "proxy">): TlsIdentity {
+  const cert = checked("tls.cert", () => readCertificates(files.cert));
+  const key = checked("tls.key", () => {
+    const key = readFileSync(files.key);
+    createSecureContext({ cert, key });
+    return key;
+  });
+  const { client_ca } = files;
+  const clientCa = client_ca ? checked("tls.client_ca", () => readCertificates(client_ca)) : undefined;
+  return { cert, key, clientCa };
+}
+
+/** Node takes any bytes as a `ca`, and would then turn every client away. */
+function readCertificates(path: string): Buffer {
+  const pem = readFileSync(path);
+  if (!pem.includes("-----BEGIN CERTIFICATE-----")) throw new Error(`${path} holds no PEM certificate`);
+  createSecureContext({ cert: pem });
+  return pem;
+}
+
+function checked(key: string, read: () => Buffer): Buffer {
+  try {
+    return read();
+  } catch (error) {
+    throw new TenonError(Code.FailedPrecondition, `${key} cannot be used: ${messageOf(error)}`, {
+      reason: "INVALID_TLS",
+    });
+  }
+}

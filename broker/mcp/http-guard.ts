@@ -1,0 +1,60 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { isIP } from "node:net";
+import type { Credential } from "../access/credentials.js";
+import { isLoopback } from "../access/network.js";
+import { Refusal } from "./http-messages.js";
+
+export interface GuardRules {
+  /** The names, in lower case, that this server goes by besides localhost. */
+  readonly hosts: readonly string[];
+  /** The web pages that may call. */
+  readonly origins: readonly string[];
+  /** Who a request with no token comes from, if such are let in. */
+  readonly anonymous: Credential | undefined;
+  findToken(value: string): Credential | undefined;
+}
+
+const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via"];
+
+/** Keeps web pages out, even one whose own name has been pointed at this address (DNS rebinding). */
+export function checkHostAndOrigin(headers: IncomingHttpHeaders, { hosts, origins }: GuardRules): void {
+  const name = hostName(headers);
+  // An IP address cannot be rebound.
+  if (name !== "localhost" && !isIP(name) && !hosts.includes(name)) {
+    throw new Refusal(403, "The Host header does not name this server (mcp.allowed_hosts)");
+  }
+  const { origin, host } = headers;
+  if (origin === undefined || origins.includes(origin)) return;
+  if (origin !== `http://${host}` && origin !== `https://${host}`) {
+    throw new Refusal(403, "Pages of this Origin may not call (mcp.allowed_origins)");
+  }
+}
+
+export function authenticate(headers: IncomingHttpHeaders, rules: GuardRules): Credential {
+  if (headers.authorization === undefined) {
+    if (rules.anonymous && isLocal(headers)) return rules.anonymous;
+    throw new Refusal(401, 'Send "Authorization: Bearer TOKEN", with a token from "tenon token create"', {
+      headers: { "www-authenticate": 'Bearer realm="tenon"' },
+    });
+  }
+  const token = /^Bearer +(\S+)$/i.exec(headers.authorization)?.[1];
+  const credential = token && rules.findToken(token);
+  if (!credential) throw badToken();
+  return credential;
+}
+
+export function badToken(): Refusal {
+  return new Refusal(401, "The token is unknown, expired or revoked", {
+    headers: { "www-authenticate": 'Bearer realm="tenon", error="invalid_token"' },
+  });
+}
+
+/** A proxy on this machine brings the whole network to a loopback address. */
+function isLocal(headers: IncomingHttpHeaders): boolean {
+  return isLoopback(hostName(headers)) && !PROXY_HEADERS.some((name) => name in headers);
+}
+
+function hostName({ host = "" }: IncomingHttpHeaders): string {
+  const [, bracketed, plain] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(host.toLowerCase()) ?? [];
+  return bracketed ?? plain ?? "";
+}

@@ -1,0 +1,31 @@
+import { Refusal } from "./http-messages.js";
+import { Menu, type MenuOptions } from "./menu.js";
+
+const MAX_REMEMBERED = 64;
+
+/** The menu that a URL's query asks for: `?tools=wallet.*,words.count&names=dotted`. */
+export class Menus {
+  readonly #byQuery = new Map<string, Menu>();
+
+  for(query: string): Menu {
+    const known = this.#byQuery.get(query);
+    if (known) return known;
+    const menu = new Menu(optionsIn(new URLSearchParams(query)));
+    if (this.#byQuery.size >= MAX_REMEMBERED) this.#byQuery.clear();
+    this.#byQuery.set(query, menu);
+    return menu;
+  }
+}
+
+function optionsIn(query: URLSearchParams): MenuOptions {
+  if ([...query.keys()].some((key) => key !== "tools" && key !== "names")) {
+    throw new Refusal(400, 'The query takes "tools" and "names", and nothing else');
+  }
+  const names = query.get("names") ?? "safe";
+  if (names !== "safe" && names !== "dotted") throw new Refusal(400, '"names" is safe or dotted');
+  const tools = query.getAll("tools").flatMap((list) => list.split(",").map((pattern) => pattern.trim()));
+  if (!tools.every((pattern) => /^[\w.*-]+$/.test(pattern))) {
+    throw new Refusal(400, '"tools" takes patterns of ids, such as wallet.*,words.count');
+  }
+  return { names, tools: tools.length > 0 ? tools : undefined };
+}
