@@ -144,6 +144,11 @@ $(PYTHON_TOOLS): scripts/python-tools.txt
 	$(PYTHON_BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@cp $< $@
 
+.tools/mcp-servers/installed.txt: test/mount/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@cp $< $@
+
 $(MODELS): test/model/prepare.py test/model/requirements.txt
 	python3 -m venv $(@D)/python
 	$(@D)/python/bin/python -m pip install --quiet --disable-pip-version-check --requirement test/model/requirements.txt

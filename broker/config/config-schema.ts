@@ -4,7 +4,7 @@ import { ALIASES_SCHEMA } from "./aliases.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { MCP_SCHEMA, type McpSection } from "./mcp.js";
-import { SECRET_SCHEMA, type SecretReference } from "./secrets.js";
+import { SECRET_SCHEMA, SECRET_SOURCE_SCHEMA, type SecretReference, type SecretSource } from "./secrets.js";
 import { TLS_SCHEMA } from "./tls.js";
 
 /** The keys of config.yaml. A new one goes in an interface, in the schema below it, and in Config. */
@@ -17,6 +17,7 @@ export interface PluginSection {
   enabled?: boolean;
   config?: JsonObject;
   secrets?: Record<string, SecretReference>;
+  secrets_from?: SecretSource;
   permissions?: string[];
   min_trust?: number;
   act_as_caller?: boolean;
@@ -29,6 +30,7 @@ const PLUGIN_SCHEMA = {
     enabled: { type: "boolean" },
     config: { type: "object" },
     secrets: { type: "object", additionalProperties: SECRET_SCHEMA },
+    secrets_from: SECRET_SOURCE_SCHEMA,
     permissions: { type: "array", items: { type: "string", format: "permission" } },
     min_trust: { type: "number", minimum: 0, maximum: 1 },
     act_as_caller: { type: "boolean" },

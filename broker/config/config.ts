@@ -12,7 +12,7 @@ import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } fro
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
 import { type McpSettings, resolveMcp } from "./mcp.js";
-import type { SecretReference } from "./secrets.js";
+import type { SecretReference, SecretSource } from "./secrets.js";
 import { resolveTls } from "./tls.js";
 import { save, withValue } from "./yaml-edit.js";
 import { YamlFile } from "./yaml-file.js";
@@ -23,6 +23,7 @@ export interface PluginSettings {
   readonly configJson: string;
   /** Files are absolute. */
   readonly secrets: Record<string, SecretReference>;
+  readonly secretsFrom: SecretSource | undefined;
   readonly permissions: string[] | undefined;
   readonly minTrust: number | undefined;
   readonly actAsCaller: boolean | undefined;
@@ -87,6 +88,10 @@ export class Config {
     );
   }
 
+  setPluginSecretsFrom(name: string, source: SecretSource | undefined): void {
+    this.#write(["plugins", name, "secrets_from"], source && { file: source.file, server: source.server });
+  }
+
   removePlugin(name: string): void {
     this.#write(["plugins", name], undefined);
   }
@@ -122,6 +127,10 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
     enabled: section.enabled,
     configJson: stringifyExact(section.config ?? {}),
     secrets: Object.fromEntries(secrets),
+    secretsFrom: section.secrets_from && {
+      ...section.secrets_from,
+      file: absolute(section.secrets_from.file, home),
+    },
     permissions: section.permissions,
     minTrust: section.min_trust,
     actAsCaller: section.act_as_caller,

@@ -4,6 +4,19 @@ import { Code, messageOf, TenonError } from "#sdk/errors";
 /** Where a secret lies: in a variable of the daemon's environment, or in a file. */
 export type SecretReference = { env: string } | { file: string };
 
+/** One server in a desktop client's list of MCP servers, whose credentials are a plugin's secrets. */
+export interface SecretSource {
+  readonly file: string;
+  readonly server: string;
+}
+
+export const SECRET_SOURCE_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  required: ["file", "server"],
+  properties: { file: { type: "string", minLength: 1 }, server: { type: "string" } },
+};
+
 export const SECRET_SCHEMA = {
   type: "object",
   description: "{ env: VARIABLE } or { file: PATH }",

@@ -139,6 +139,7 @@ export function adminService({ host, installer, config, stacks, status }: AdminP
 }
 
 function sourceOf({ source }: AddPluginRequest): AddRequest["source"] {
+  if (source.case === "mcp") return { mcp: source.value };
   const value = required("path or git_url", source.value ?? "");
   return source.case === "path" ? { path: value } : { gitUrl: value };
 }

@@ -1,12 +1,14 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, readlink, rm, stat, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import type { McpServer } from "#gen/admin";
 import { Code, TenonError } from "#sdk/errors";
 import { Sequence } from "../waiting.js";
 import { copyPlugin, isWithin } from "./copy.js";
 import { inheritedEnvironment } from "./environment.js";
 import type { PluginHost } from "./host.js";
 import { readManifest } from "./manifest.js";
+import { writeMount } from "./mounts/install.js";
 import type { Plugin } from "./plugin.js";
 import { REQUIREMENTS, TOOL_SUFFIX, TOOLS_DIR } from "./python/entry.js";
 import { Staging } from "./staging.js";
@@ -14,7 +16,7 @@ import { runStep, type Task } from "./steps.js";
 import type { SupervisorParts } from "./supervisor.js";
 
 export interface AddRequest {
-  readonly source: { readonly path: string } | { readonly gitUrl: string };
+  readonly source: { readonly path: string } | { readonly gitUrl: string } | { readonly mcp: McpServer };
   readonly link: boolean;
   readonly replace: boolean;
   readonly acceptPermissions: readonly string[];
@@ -41,10 +43,7 @@ export class Installer {
   add(request: AddRequest, task: Task): Promise<Plugin> {
     return this.#changes.run(async () => {
       try {
-        const source =
-          "path" in request.source
-            ? request.source.path
-            : await this.#clone(request.source.gitUrl, request, task);
+        const source = await this.#fetch(request, task);
         if (!isAbsolute(source)) throw refusal(`The path ${source} is not absolute`);
         return await this.#install(resolve(source), request, task);
       } finally {
@@ -68,6 +67,15 @@ export class Installer {
       await this.#erase(plugin, { keepData, keepCode: !this.#isInHome(plugin) });
       return keptPath;
     });
+  }
+
+  async #fetch({ source, link }: AddRequest, task: Task): Promise<string> {
+    if ("path" in source) return source.path;
+    if (link)
+      throw refusal(`Only a path can be linked, not ${"mcp" in source ? "an MCP server" : "a git URL"}`);
+    return "mcp" in source
+      ? writeMount(source.mcp, await this.#staging.newFolder())
+      : this.#clone(source.gitUrl, task);
   }
 
   async #install(source: string, request: AddRequest, task: Task): Promise<Plugin> {
@@ -97,6 +105,7 @@ export class Installer {
     const oldLaunch = namesake?.supervisor.latest;
     const wasUnloaded = this.#parts.config.plugin(name).enabled === false;
     const hadData = existsSync(join(this.#parts.home.dataDir, name));
+    const restoreSecrets = this.#referToSecrets(name, request);
     // It is built where it will run, since builds write their own path into what they make.
     const undo = this.#staging.swap(staged, target, existing?.path);
     try {
@@ -106,6 +115,7 @@ export class Installer {
       // Once it has said Hello, what it lacks is most likely config or a secret, and those need it installed.
       if (plugin.supervisor.latest !== oldLaunch)
         throw withNote(error, `${name} stays installed. Load it once that is mended.`);
+      restoreSecrets();
       if (!existing) {
         await this.#erase(plugin, { keepData: hadData, keepCode: false });
         throw withNote(error, `${name} was not installed.`);
@@ -117,14 +127,22 @@ export class Installer {
     }
   }
 
+  /** Gives the function that undoes it. */
+  #referToSecrets(name: string, { source }: AddRequest): () => void {
+    if (!("mcp" in source)) return () => {};
+    const { config } = this.#parts;
+    const before = config.plugin(name).secretsFrom;
+    config.setPluginSecretsFrom(name, source.mcp.secretsFrom);
+    return () => config.setPluginSecretsFrom(name, before);
+  }
+
   async #copy(source: string, target: string): Promise<void> {
     const { root } = this.#parts.home;
     if (isWithin(source, root)) throw refusal(`${source} holds the home folder, so add it with --link`);
     await copyPlugin(source, target);
   }
 
-  async #clone(url: string, { link }: AddRequest, task: Task): Promise<string> {
-    if (link) throw refusal("Only a path can be linked, not a git URL");
+  async #clone(url: string, task: Task): Promise<string> {
     const name = basename(url.replace(/\/+$/, "").replace(/^.*:/, ""), ".git").toLowerCase();
     const dir = await this.#staging.newFolder();
     const path = join(dir, name);

@@ -9,6 +9,7 @@ import { stringifyExact } from "../json/exact.js";
 import { compileSchema, type Schema } from "../schemas/schema.js";
 import { PACKAGE_ROOT, VERSION } from "../version.js";
 import { startFailure } from "./errors.js";
+import { ADAPTER, adapterEnvironment, faultIn, MCP_SCHEMA, type McpSection } from "./mounts/section.js";
 import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "./python/entry.js";
 
 export const MANIFEST_FILE = "plugin.yaml";
@@ -42,6 +43,7 @@ interface ManifestFile {
   command?: Command;
   node?: string;
   python?: string;
+  mcp?: McpSection;
   build?: Command;
   requires?: string;
   depends?: Record<string, string>;
@@ -65,6 +67,7 @@ const SCHEMA = {
     command: COMMAND,
     node: { type: "string", minLength: 1 },
     python: { type: "string", minLength: 1 },
+    mcp: MCP_SCHEMA,
     build: COMMAND,
     requires: RANGE,
     depends: { type: "object", additionalProperties: RANGE },
@@ -140,14 +143,14 @@ function complete(given: ManifestFile, essentials: Essentials, fault: Fault): Ma
     build: given.build,
     requires: given.requires,
     depends: given.depends ?? {},
-    env: given.env ?? {},
+    env: { ...given.env, ...(given.mcp && adapterEnvironment(name, essentials.dir, given.mcp)) },
     configSchemaJson,
     configSchema: compileConfigSchema(configSchemaJson, fault),
-    permissions: given.permissions ?? DEFAULT_PLUGIN_PERMISSIONS,
+    permissions: given.permissions ?? (given.mcp ? [] : DEFAULT_PLUGIN_PERMISSIONS),
   };
 }
 
-function entryOf({ command, node, python }: ManifestFile, dir: string, fault: Fault): Entry {
+function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, fault: Fault): Entry {
   const entries: Entry[] = [];
   if (command) entries.push({ kind: "command", command });
   if (node) entries.push({ kind: "node", module: resolve(dir, node) });
@@ -156,11 +159,16 @@ function entryOf({ command, node, python }: ManifestFile, dir: string, fault: Fa
     if (!entry) throw fault("python", `"${python}" is neither a .py file nor package.module:Class`);
     entries.push(entry);
   }
+  if (mcp) {
+    const problem = faultIn(mcp);
+    if (problem) throw fault("mcp", `mcp: ${problem}`);
+    entries.push({ kind: "node", module: ADAPTER });
+  }
   const [entry] = entries;
   if (entry && entries.length === 1) return entry;
   throw fault(
-    entries[1]?.kind,
-    'say how to start the plugin with exactly one of "command", "node" and "python"',
+    mcp ? "mcp" : entries[1]?.kind,
+    'say how to start the plugin with exactly one of "command", "node", "python" and "mcp"',
   );
 }
 

@@ -2,6 +2,7 @@ import { messageOf } from "#sdk/errors";
 import type { PluginSettings } from "../config/config.js";
 import { readSecret } from "../config/secrets.js";
 import { startFailure } from "./errors.js";
+import { secretsIn } from "./mounts/client-entry.js";
 
 const MASK = "[secret]";
 /** Masking anything shorter would garble ordinary text, and show the secret by where it did. */
@@ -19,12 +20,12 @@ export class PluginSecrets {
     this.#mask(value);
   }
 
-  resolve(references: PluginSettings["secrets"]): Record<string, string> {
+  resolve(settings: PluginSettings): Record<string, string> {
     const secrets = new Map(this.#given);
-    for (const [key, reference] of Object.entries(references)) {
+    for (const [key, read] of readersOf(settings)) {
       if (secrets.has(key)) continue;
       try {
-        const value = readSecret(reference, process.env);
+        const value = read();
         secrets.set(key, value);
         this.#mask(value);
       } catch (error) {
@@ -46,8 +47,22 @@ export class PluginSecrets {
 
   /** Logs are masked by the line, and JSON escapes some characters. */
   #mask(value: string): void {
-    const spellings = [value, JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)];
+    const token = value.replace(/^(Bearer|Basic) /i, "");
+    const spellings = [value, token, JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)];
     const worthMasking = spellings.filter((text) => text.length >= MIN_MASKED_LENGTH);
     this.#masked = [...new Set([...this.#masked, ...worthMasking])].sort((a, b) => b.length - a.length);
+  }
+}
+
+/** Of two with one key, the first counts. */
+function readersOf({ secrets, secretsFrom }: PluginSettings): [key: string, read: () => string][] {
+  const named = Object.entries(secrets).map(([key, reference]): [string, () => string] => [
+    key,
+    () => readSecret(reference, process.env),
+  ]);
+  try {
+    return secretsFrom ? [...named, ...secretsIn(secretsFrom)] : named;
+  } catch (error) {
+    throw startFailure(`The secrets of secrets_from cannot be read: ${messageOf(error)}`, "SECRET_MISSING");
   }
 }

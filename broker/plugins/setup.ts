@@ -46,7 +46,7 @@ export class PluginSetup {
       activeStackId: stacks.active,
       dataDir: this.dataDir,
       configJson,
-      secrets: this.secrets.resolve(settings.secrets),
+      secrets: this.secrets.resolve(settings),
       settingsJson: config.settingsJson,
       maxPayloadBytes: config.limits.maxPayloadBytes,
       services: this.#parts.services(),

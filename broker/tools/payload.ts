@@ -1,5 +1,7 @@
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
+import { parseExact, stringifyExact } from "../json/exact.js";
+import { readInput } from "../schemas/input.js";
 import { describeViolations } from "../schemas/schema.js";
 import { tooLarge } from "./errors.js";
 import type { Tool } from "./tool.js";
@@ -17,15 +19,29 @@ export function checkInput(tool: Tool, inputJson: string, limits: Limits): strin
 
 export function checkOutput(tool: Tool, outputJson: string, limits: Limits): string {
   checkSize(tool, "output", outputJson, limits);
-  const checked = tool.output.check(outputJson || "{}", {
-    maxDepth: limits.maxJsonDepth,
-    fillDefaults: false,
-  });
-  if (typeof checked === "string") return checked;
+  const json = outputJson || "{}";
+  const options = { maxDepth: limits.maxJsonDepth, fillDefaults: false };
+  const rest = tool.definition.outputSchemaJson ? withoutContent(json, limits) : undefined;
+  const checked = tool.output.check(rest ?? json, options);
+  if (typeof checked === "string") return json;
+  // A schema may ask for `_content` itself.
+  if (rest !== undefined && typeof tool.output.check(json, options) === "string") return json;
   throw new TenonError(Code.Internal, `${tool.id} gave a bad output: ${describeViolations(checked)}`, {
     reason: "INVALID_OUTPUT",
     violations: checked,
   });
+}
+
+/** An output's MCP content blocks are no part of what its schema describes. Undefined if it has none. */
+function withoutContent(json: string, { maxJsonDepth }: Limits): string | undefined {
+  if (!json.includes('"_content"')) return undefined;
+  const input = readInput(json, maxJsonDepth);
+  if (Array.isArray(input)) return undefined;
+  const { _content, ...rest } = (input.scan.hasOddNumbers ? parseExact(json) : input.value) as Record<
+    string,
+    unknown
+  >;
+  return _content === undefined ? undefined : stringifyExact(rest);
 }
 
 /** Measures the text only when it could be too long: a UTF-16 unit takes at most three bytes. */

@@ -1,15 +1,11 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { VerifyFlags } from "../authoring/verify.js";
-import { parseDurationMs } from "../input/parsers.js";
+import { parseDurationMs, repeated } from "../input/parsers.js";
 import { jsonOption } from "../json-output.js";
 import type { YesOption } from "../prompt.js";
 
 const ANSWER_TIMEOUT_MS = 10_000;
-
-function repeated(text: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, text];
-}
 
 export function addAuthoringCommands(plugin: Command): void {
   plugin

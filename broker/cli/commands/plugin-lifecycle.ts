@@ -1,17 +1,21 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Command } from "commander";
-import { type AddPluginRequest, AdminService, type PluginEvent } from "#gen/admin";
+import { type Command, Option } from "commander";
+import { AdminService, type PluginEvent } from "#gen/admin";
 import { TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
 import { clientCommand, withDaemon } from "../connection.js";
 import { usageError } from "../failure.js";
+import { repeated } from "../input/parsers.js";
 import { findPlugin } from "../lookup.js";
 import { note, print } from "../output.js";
 import { printPlugin } from "../plugin-view.js";
 import { confirm, type YesOption } from "../prompt.js";
+import type { McpServer, MountOptions } from "./plugin-mount.js";
 
-interface AddOptions extends YesOption {
+interface AddOptions extends YesOption, MountOptions {
+  readonly mcp?: string;
+  readonly from?: string;
   readonly link?: boolean;
   readonly replace?: boolean;
 }
@@ -20,23 +24,29 @@ interface RemoveOptions extends YesOption {
   readonly keepData?: boolean;
 }
 
+type Source = { case: "path" | "gitUrl"; value: string } | { case: "mcp"; value: McpServer };
+
 const ACCEPT_PERMISSIONS = "agree to any further permissions that the new version asks for";
 
 export function addLifecycleCommands(plugin: Command): void {
   clientCommand(plugin, "add")
-    .description("install, build and load a plugin")
-    .argument("<source>", "a folder, a single file or a Git URL")
-    .option("--link", "run it from where it is, instead of from a copy")
+    .description("install, build and load a plugin, or mount MCP servers")
+    .argument("[source...]", "a folder, a single file or a Git URL; or see --mcp and --from")
+    .addOption(
+      new Option("--link", "run it from where it is, instead of from a copy").conflicts(["mcp", "from"]),
+    )
     .option("--replace", "upgrade the installed plugin of that name, keeping its config and data")
+    .option("--mcp <name>", "mount an MCP server under this name; its URL follows, or -- and its command")
+    .option("--env <name=value>", "with --mcp: a variable for the server; may be repeated", repeated)
+    .option("--header <name:value>", "with --mcp: a header for its URL; may be repeated", repeated)
+    .addOption(
+      new Option(
+        "--from <file>",
+        "mount the MCP servers in a desktop client's JSON: all, or those named",
+      ).conflicts("mcp"),
+    )
     .option("-y, --yes", ACCEPT_PERMISSIONS)
-    .action((text: string, options: AddOptions, command: Command) => {
-      const request = { source: sourceOf(text, options), link: options.link, replace: options.replace };
-      return withDaemon(command, (daemon) =>
-        withConsent(options, (acceptPermissions) =>
-          daemon.stub(AdminService).addPlugin({ ...request, acceptPermissions }),
-        ),
-      );
-    });
+    .action(add);
 
   clientCommand(plugin, "load <name>")
     .description("start a plugin, now and whenever the daemon starts")
@@ -71,7 +81,28 @@ export function addLifecycleCommands(plugin: Command): void {
     );
 }
 
-function sourceOf(text: string, { link }: AddOptions): AddPluginRequest["source"] {
+async function add(words: string[], options: AddOptions, command: Command): Promise<void> {
+  const { mcp, from, link, replace } = options;
+  if (mcp === undefined && (options.env ?? options.header))
+    throw usageError("--env and --header go with --mcp");
+  const install = (daemon: Channel, source: Source): Promise<void> =>
+    withConsent(options, (acceptPermissions) =>
+      daemon.stub(AdminService).addPlugin({ source, link, replace, acceptPermissions }),
+    );
+  const { addFromFile, serverOf } = await import("./plugin-mount.js");
+  if (from !== undefined) {
+    return withDaemon(command, (daemon) =>
+      addFromFile(from, words, (value) => install(daemon, { case: "mcp", value })),
+    );
+  }
+  const source: Source =
+    mcp === undefined ? sourceOf(words, options) : { case: "mcp", value: serverOf(mcp, words, options) };
+  return withDaemon(command, (daemon) => install(daemon, source));
+}
+
+function sourceOf([text, ...others]: string[], { link }: AddOptions): Source {
+  if (text === undefined || others.length > 0)
+    throw usageError("Give one folder, file or Git URL, or use --mcp or --from");
   if (existsSync(text)) return { case: "path", value: resolve(text) };
   if (!/^([a-z][a-z0-9+.-]*:\/\/|[\w.-]+@[\w.-]+:)/i.test(text)) {
     throw usageError(`"${text}" is neither a file or folder that exists, nor a Git URL`);

@@ -42,3 +42,8 @@ export function parseScore(text: string): number {
 export function parseList(text: string, earlier: readonly string[] = []): string[] {
   return [...earlier, ...text.split(",").map((item) => item.trim())];
 }
+
+/** For an option that may be given several times. */
+export function repeated(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
+}

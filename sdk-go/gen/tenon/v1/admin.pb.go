@@ -781,6 +781,7 @@ type AddPluginRequest struct {
 	//
 	//	*AddPluginRequest_Path
 	//	*AddPluginRequest_GitUrl
+	//	*AddPluginRequest_Mcp
 	Source isAddPluginRequest_Source `protobuf_oneof:"source"`
 	// Runs it from where it is, instead of from a copy. Only for a path.
 	Link bool `protobuf:"varint,3,opt,name=link,proto3" json:"link,omitempty"`
@@ -847,6 +848,15 @@ func (x *AddPluginRequest) GetGitUrl() string {
 	return ""
 }
 
+func (x *AddPluginRequest) GetMcp() *McpServer {
+	if x != nil {
+		if x, ok := x.Source.(*AddPluginRequest_Mcp); ok {
+			return x.Mcp
+		}
+	}
+	return nil
+}
+
 func (x *AddPluginRequest) GetLink() bool {
 	if x != nil {
 		return x.Link
@@ -881,9 +891,165 @@ type AddPluginRequest_GitUrl struct {
 	GitUrl string `protobuf:"bytes,2,opt,name=git_url,json=gitUrl,proto3,oneof"`
 }
 
+type AddPluginRequest_Mcp struct {
+	Mcp *McpServer `protobuf:"bytes,6,opt,name=mcp,proto3,oneof"`
+}
+
 func (*AddPluginRequest_Path) isAddPluginRequest_Source() {}
 
 func (*AddPluginRequest_GitUrl) isAddPluginRequest_Source() {}
+
+func (*AddPluginRequest_Mcp) isAddPluginRequest_Source() {}
+
+// An MCP server to mount. Its command, cwd, env, url and headers become a manifest's "mcp" section.
+type McpServer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The plugin's name.
+	Name    string            `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Command []string          `protobuf:"bytes,2,rep,name=command,proto3" json:"command,omitempty"`
+	Cwd     string            `protobuf:"bytes,3,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	Env     map[string]string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Instead of a command.
+	Url     string            `protobuf:"bytes,5,opt,name=url,proto3" json:"url,omitempty"`
+	Headers map[string]string `protobuf:"bytes,6,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Becomes the plugin's "secrets_from" in config.yaml.
+	SecretsFrom   *McpSecretSource `protobuf:"bytes,7,opt,name=secrets_from,json=secretsFrom,proto3" json:"secrets_from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *McpServer) Reset() {
+	*x = McpServer{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *McpServer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*McpServer) ProtoMessage() {}
+
+func (x *McpServer) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use McpServer.ProtoReflect.Descriptor instead.
+func (*McpServer) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *McpServer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *McpServer) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *McpServer) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+func (x *McpServer) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *McpServer) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *McpServer) GetHeaders() map[string]string {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *McpServer) GetSecretsFrom() *McpSecretSource {
+	if x != nil {
+		return x.SecretsFrom
+	}
+	return nil
+}
+
+// One server in a desktop client's JSON file.
+type McpSecretSource struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An absolute path on the daemon's machine.
+	File          string `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Server        string `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *McpSecretSource) Reset() {
+	*x = McpSecretSource{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *McpSecretSource) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*McpSecretSource) ProtoMessage() {}
+
+func (x *McpSecretSource) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use McpSecretSource.ProtoReflect.Descriptor instead.
+func (*McpSecretSource) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *McpSecretSource) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *McpSecretSource) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
 
 type LoadPluginRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -894,7 +1060,7 @@ type LoadPluginRequest struct {
 
 func (x *LoadPluginRequest) Reset() {
 	*x = LoadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1072,7 @@ func (x *LoadPluginRequest) String() string {
 func (*LoadPluginRequest) ProtoMessage() {}
 
 func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1085,7 @@ func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadPluginRequest.ProtoReflect.Descriptor instead.
 func (*LoadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LoadPluginRequest) GetName() string {
@@ -941,7 +1107,7 @@ type ReloadPluginRequest struct {
 
 func (x *ReloadPluginRequest) Reset() {
 	*x = ReloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1119,7 @@ func (x *ReloadPluginRequest) String() string {
 func (*ReloadPluginRequest) ProtoMessage() {}
 
 func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1132,7 @@ func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*ReloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReloadPluginRequest) GetName() string {
@@ -992,7 +1158,7 @@ type UnloadPluginRequest struct {
 
 func (x *UnloadPluginRequest) Reset() {
 	*x = UnloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1170,7 @@ func (x *UnloadPluginRequest) String() string {
 func (*UnloadPluginRequest) ProtoMessage() {}
 
 func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1183,7 @@ func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*UnloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *UnloadPluginRequest) GetName() string {
@@ -1036,7 +1202,7 @@ type UnloadPluginResponse struct {
 
 func (x *UnloadPluginResponse) Reset() {
 	*x = UnloadPluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1214,7 @@ func (x *UnloadPluginResponse) String() string {
 func (*UnloadPluginResponse) ProtoMessage() {}
 
 func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1227,7 @@ func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginResponse.ProtoReflect.Descriptor instead.
 func (*UnloadPluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *UnloadPluginResponse) GetPlugin() *PluginStatus {
@@ -1081,7 +1247,7 @@ type RemovePluginRequest struct {
 
 func (x *RemovePluginRequest) Reset() {
 	*x = RemovePluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1259,7 @@ func (x *RemovePluginRequest) String() string {
 func (*RemovePluginRequest) ProtoMessage() {}
 
 func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1272,7 @@ func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginRequest.ProtoReflect.Descriptor instead.
 func (*RemovePluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RemovePluginRequest) GetName() string {
@@ -1133,7 +1299,7 @@ type RemovePluginResponse struct {
 
 func (x *RemovePluginResponse) Reset() {
 	*x = RemovePluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1311,7 @@ func (x *RemovePluginResponse) String() string {
 func (*RemovePluginResponse) ProtoMessage() {}
 
 func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1324,7 @@ func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginResponse.ProtoReflect.Descriptor instead.
 func (*RemovePluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RemovePluginResponse) GetKeptPath() string {
@@ -1181,7 +1347,7 @@ type ReadPluginLogRequest struct {
 
 func (x *ReadPluginLogRequest) Reset() {
 	*x = ReadPluginLogRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +1359,7 @@ func (x *ReadPluginLogRequest) String() string {
 func (*ReadPluginLogRequest) ProtoMessage() {}
 
 func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +1372,7 @@ func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadPluginLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadPluginLogRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadPluginLogRequest) GetName() string {
@@ -1239,7 +1405,7 @@ type PluginLogLines struct {
 
 func (x *PluginLogLines) Reset() {
 	*x = PluginLogLines{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1417,7 @@ func (x *PluginLogLines) String() string {
 func (*PluginLogLines) ProtoMessage() {}
 
 func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1430,7 @@ func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginLogLines.ProtoReflect.Descriptor instead.
 func (*PluginLogLines) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PluginLogLines) GetLines() []string {
@@ -1283,7 +1449,7 @@ type GetPluginConfigRequest struct {
 
 func (x *GetPluginConfigRequest) Reset() {
 	*x = GetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1461,7 @@ func (x *GetPluginConfigRequest) String() string {
 func (*GetPluginConfigRequest) ProtoMessage() {}
 
 func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1474,7 @@ func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetPluginConfigRequest) GetName() string {
@@ -1330,7 +1496,7 @@ type GetPluginConfigResponse struct {
 
 func (x *GetPluginConfigResponse) Reset() {
 	*x = GetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1342,7 +1508,7 @@ func (x *GetPluginConfigResponse) String() string {
 func (*GetPluginConfigResponse) ProtoMessage() {}
 
 func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1355,7 +1521,7 @@ func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetPluginConfigResponse) GetConfigJson() string {
@@ -1384,7 +1550,7 @@ type SetPluginConfigRequest struct {
 
 func (x *SetPluginConfigRequest) Reset() {
 	*x = SetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1562,7 @@ func (x *SetPluginConfigRequest) String() string {
 func (*SetPluginConfigRequest) ProtoMessage() {}
 
 func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1575,7 @@ func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SetPluginConfigRequest) GetName() string {
@@ -1441,7 +1607,7 @@ type SetPluginConfigResponse struct {
 
 func (x *SetPluginConfigResponse) Reset() {
 	*x = SetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1619,7 @@ func (x *SetPluginConfigResponse) String() string {
 func (*SetPluginConfigResponse) ProtoMessage() {}
 
 func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1632,7 @@ func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 type SetPluginSecretRequest struct {
@@ -1480,7 +1646,7 @@ type SetPluginSecretRequest struct {
 
 func (x *SetPluginSecretRequest) Reset() {
 	*x = SetPluginSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1658,7 @@ func (x *SetPluginSecretRequest) String() string {
 func (*SetPluginSecretRequest) ProtoMessage() {}
 
 func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1671,7 @@ func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetPluginSecretRequest) GetName() string {
@@ -1537,7 +1703,7 @@ type SetPluginSecretResponse struct {
 
 func (x *SetPluginSecretResponse) Reset() {
 	*x = SetPluginSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1549,7 +1715,7 @@ func (x *SetPluginSecretResponse) String() string {
 func (*SetPluginSecretResponse) ProtoMessage() {}
 
 func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1562,7 +1728,7 @@ func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 type RunPluginCommandRequest struct {
@@ -1577,7 +1743,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1589,7 +1755,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1602,7 +1768,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -1647,7 +1813,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1825,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +1838,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -1804,14 +1970,32 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\vPluginEvent\x12\x1c\n" +
 	"\bprogress\x18\x01 \x01(\tH\x00R\bprogress\x120\n" +
 	"\x06plugin\x18\x02 \x01(\v2\x16.tenon.v1.PluginStatusH\x00R\x06pluginB\x06\n" +
-	"\x04body\"\xaa\x01\n" +
+	"\x04body\"\xd3\x01\n" +
 	"\x10AddPluginRequest\x12\x14\n" +
 	"\x04path\x18\x01 \x01(\tH\x00R\x04path\x12\x19\n" +
-	"\agit_url\x18\x02 \x01(\tH\x00R\x06gitUrl\x12\x12\n" +
+	"\agit_url\x18\x02 \x01(\tH\x00R\x06gitUrl\x12'\n" +
+	"\x03mcp\x18\x06 \x01(\v2\x13.tenon.v1.McpServerH\x00R\x03mcp\x12\x12\n" +
 	"\x04link\x18\x03 \x01(\bR\x04link\x12\x18\n" +
 	"\areplace\x18\x04 \x01(\bR\areplace\x12-\n" +
 	"\x12accept_permissions\x18\x05 \x03(\tR\x11acceptPermissionsB\b\n" +
-	"\x06source\"'\n" +
+	"\x06source\"\xfb\x02\n" +
+	"\tMcpServer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\acommand\x18\x02 \x03(\tR\acommand\x12\x10\n" +
+	"\x03cwd\x18\x03 \x01(\tR\x03cwd\x12.\n" +
+	"\x03env\x18\x04 \x03(\v2\x1c.tenon.v1.McpServer.EnvEntryR\x03env\x12\x10\n" +
+	"\x03url\x18\x05 \x01(\tR\x03url\x12:\n" +
+	"\aheaders\x18\x06 \x03(\v2 .tenon.v1.McpServer.HeadersEntryR\aheaders\x12<\n" +
+	"\fsecrets_from\x18\a \x01(\v2\x19.tenon.v1.McpSecretSourceR\vsecretsFrom\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
+	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"=\n" +
+	"\x0fMcpSecretSource\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\x12\x16\n" +
+	"\x06server\x18\x02 \x01(\tR\x06server\"'\n" +
 	"\x11LoadPluginRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"X\n" +
 	"\x13ReloadPluginRequest\x12\x12\n" +
@@ -1892,7 +2076,7 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
@@ -1904,72 +2088,80 @@ var file_tenon_v1_admin_proto_goTypes = []any{
 	(*ListPluginsResponse)(nil),     // 7: tenon.v1.ListPluginsResponse
 	(*PluginEvent)(nil),             // 8: tenon.v1.PluginEvent
 	(*AddPluginRequest)(nil),        // 9: tenon.v1.AddPluginRequest
-	(*LoadPluginRequest)(nil),       // 10: tenon.v1.LoadPluginRequest
-	(*ReloadPluginRequest)(nil),     // 11: tenon.v1.ReloadPluginRequest
-	(*UnloadPluginRequest)(nil),     // 12: tenon.v1.UnloadPluginRequest
-	(*UnloadPluginResponse)(nil),    // 13: tenon.v1.UnloadPluginResponse
-	(*RemovePluginRequest)(nil),     // 14: tenon.v1.RemovePluginRequest
-	(*RemovePluginResponse)(nil),    // 15: tenon.v1.RemovePluginResponse
-	(*ReadPluginLogRequest)(nil),    // 16: tenon.v1.ReadPluginLogRequest
-	(*PluginLogLines)(nil),          // 17: tenon.v1.PluginLogLines
-	(*GetPluginConfigRequest)(nil),  // 18: tenon.v1.GetPluginConfigRequest
-	(*GetPluginConfigResponse)(nil), // 19: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),  // 20: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil), // 21: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),  // 22: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil), // 23: tenon.v1.SetPluginSecretResponse
-	(*RunPluginCommandRequest)(nil), // 24: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 25: tenon.v1.CommandEvent
-	(*timestamppb.Timestamp)(nil),   // 26: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 27: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 28: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 29: tenon.v1.Command
-	(*CommandOutput)(nil),           // 30: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 31: tenon.v1.Progress
+	(*McpServer)(nil),               // 10: tenon.v1.McpServer
+	(*McpSecretSource)(nil),         // 11: tenon.v1.McpSecretSource
+	(*LoadPluginRequest)(nil),       // 12: tenon.v1.LoadPluginRequest
+	(*ReloadPluginRequest)(nil),     // 13: tenon.v1.ReloadPluginRequest
+	(*UnloadPluginRequest)(nil),     // 14: tenon.v1.UnloadPluginRequest
+	(*UnloadPluginResponse)(nil),    // 15: tenon.v1.UnloadPluginResponse
+	(*RemovePluginRequest)(nil),     // 16: tenon.v1.RemovePluginRequest
+	(*RemovePluginResponse)(nil),    // 17: tenon.v1.RemovePluginResponse
+	(*ReadPluginLogRequest)(nil),    // 18: tenon.v1.ReadPluginLogRequest
+	(*PluginLogLines)(nil),          // 19: tenon.v1.PluginLogLines
+	(*GetPluginConfigRequest)(nil),  // 20: tenon.v1.GetPluginConfigRequest
+	(*GetPluginConfigResponse)(nil), // 21: tenon.v1.GetPluginConfigResponse
+	(*SetPluginConfigRequest)(nil),  // 22: tenon.v1.SetPluginConfigRequest
+	(*SetPluginConfigResponse)(nil), // 23: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),  // 24: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil), // 25: tenon.v1.SetPluginSecretResponse
+	(*RunPluginCommandRequest)(nil), // 26: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),            // 27: tenon.v1.CommandEvent
+	nil,                             // 28: tenon.v1.McpServer.EnvEntry
+	nil,                             // 29: tenon.v1.McpServer.HeadersEntry
+	(*timestamppb.Timestamp)(nil),   // 30: google.protobuf.Timestamp
+	(*Stack)(nil),                   // 31: tenon.v1.Stack
+	(*PluginHealth)(nil),            // 32: tenon.v1.PluginHealth
+	(*Command)(nil),                 // 33: tenon.v1.Command
+	(*CommandOutput)(nil),           // 34: tenon.v1.CommandOutput
+	(*Progress)(nil),                // 35: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	26, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	30, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
 	5,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	27, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	31, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
 	2,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
 	3,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
 	4,  // 5: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
-	28, // 6: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	29, // 7: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	32, // 6: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	33, // 7: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
 	5,  // 8: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
 	5,  // 9: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
-	5,  // 10: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	30, // 11: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	31, // 12: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 13: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	6,  // 14: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	9,  // 15: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	10, // 16: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	11, // 17: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	12, // 18: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	14, // 19: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	16, // 20: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	18, // 21: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	20, // 22: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	22, // 23: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	24, // 24: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 25: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	7,  // 26: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	8,  // 27: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	8,  // 28: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	8,  // 29: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	13, // 30: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	15, // 31: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	17, // 32: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	19, // 33: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	21, // 34: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	23, // 35: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	25, // 36: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	25, // [25:37] is the sub-list for method output_type
-	13, // [13:25] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 10: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
+	28, // 11: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
+	29, // 12: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
+	11, // 13: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
+	5,  // 14: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
+	34, // 15: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	35, // 16: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 17: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	6,  // 18: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	9,  // 19: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	12, // 20: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	13, // 21: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	14, // 22: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	16, // 23: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	18, // 24: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	20, // 25: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	22, // 26: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	24, // 27: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	26, // 28: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 29: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	7,  // 30: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	8,  // 31: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	8,  // 32: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	8,  // 33: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	15, // 34: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	17, // 35: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	19, // 36: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	21, // 37: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	23, // 38: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	25, // 39: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	27, // 40: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	29, // [29:41] is the sub-list for method output_type
+	17, // [17:29] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -1990,11 +2182,12 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_admin_proto_msgTypes[9].OneofWrappers = []any{
 		(*AddPluginRequest_Path)(nil),
 		(*AddPluginRequest_GitUrl)(nil),
+		(*AddPluginRequest_Mcp)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[15].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[16].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[20].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[25].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[17].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[18].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[22].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[27].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -2005,7 +2198,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKOAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCUISChBfYWN0aXZlX3N0YWNrX2lkIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLZAgoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAlCBgoEX3BpZCIUChJMaXN0UGx1Z2luc1JlcXVlc3QiPgoTTGlzdFBsdWdpbnNSZXNwb25zZRInCgdwbHVnaW5zGAEgAygLMhYudGVub24udjEuUGx1Z2luU3RhdHVzIlMKC1BsdWdpbkV2ZW50EhIKCHByb2dyZXNzGAEgASgJSAASKAoGcGx1Z2luGAIgASgLMhYudGVub24udjEuUGx1Z2luU3RhdHVzSABCBgoEYm9keSJ6ChBBZGRQbHVnaW5SZXF1ZXN0Eg4KBHBhdGgYASABKAlIABIRCgdnaXRfdXJsGAIgASgJSAASDAoEbGluaxgDIAEoCBIPCgdyZXBsYWNlGAQgASgIEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgFIAMoCUIICgZzb3VyY2UiIQoRTG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI/ChNSZWxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJCChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJIhkKF1NldFBsdWdpblNlY3JldFJlc3BvbnNlImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTKyBwoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJNCgxVbmxvYWRQbHVnaW4SHS50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuVW5sb2FkUGx1Z2luUmVzcG9uc2USTQoMUmVtb3ZlUGx1Z2luEh0udGVub24udjEuUmVtb3ZlUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlc3BvbnNlEksKDVJlYWRQbHVnaW5Mb2cSHi50ZW5vbi52MS5SZWFkUGx1Z2luTG9nUmVxdWVzdBoYLnRlbm9uLnYxLlBsdWdpbkxvZ0xpbmVzMAESVgoPR2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5TZWNyZXQSIC50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2USTwoQUnVuUGx1Z2luQ29tbWFuZBIhLnRlbm9uLnYxLlJ1blBsdWdpbkNvbW1hbmRSZXF1ZXN0GhYudGVub24udjEuQ29tbWFuZEV2ZW50MAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKOAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCUISChBfYWN0aXZlX3N0YWNrX2lkIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLZAgoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAlCBgoEX3BpZCIUChJMaXN0UGx1Z2luc1JlcXVlc3QiPgoTTGlzdFBsdWdpbnNSZXNwb25zZRInCgdwbHVnaW5zGAEgAygLMhYudGVub24udjEuUGx1Z2luU3RhdHVzIlMKC1BsdWdpbkV2ZW50EhIKCHByb2dyZXNzGAEgASgJSAASKAoGcGx1Z2luGAIgASgLMhYudGVub24udjEuUGx1Z2luU3RhdHVzSABCBgoEYm9keSKeAQoQQWRkUGx1Z2luUmVxdWVzdBIOCgRwYXRoGAEgASgJSAASEQoHZ2l0X3VybBgCIAEoCUgAEiIKA21jcBgGIAEoCzITLnRlbm9uLnYxLk1jcFNlcnZlckgAEgwKBGxpbmsYAyABKAgSDwoHcmVwbGFjZRgEIAEoCBIaChJhY2NlcHRfcGVybWlzc2lvbnMYBSADKAlCCAoGc291cmNlIq8CCglNY3BTZXJ2ZXISDAoEbmFtZRgBIAEoCRIPCgdjb21tYW5kGAIgAygJEgsKA2N3ZBgDIAEoCRIpCgNlbnYYBCADKAsyHC50ZW5vbi52MS5NY3BTZXJ2ZXIuRW52RW50cnkSCwoDdXJsGAUgASgJEjEKB2hlYWRlcnMYBiADKAsyIC50ZW5vbi52MS5NY3BTZXJ2ZXIuSGVhZGVyc0VudHJ5Ei8KDHNlY3JldHNfZnJvbRgHIAEoCzIZLnRlbm9uLnYxLk1jcFNlY3JldFNvdXJjZRoqCghFbnZFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIi8KD01jcFNlY3JldFNvdXJjZRIMCgRmaWxlGAEgASgJEg4KBnNlcnZlchgCIAEoCSIhChFMb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJIj8KE1JlbG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCRIaChJhY2NlcHRfcGVybWlzc2lvbnMYAiADKAkiIwoTVW5sb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJIj4KFFVubG9hZFBsdWdpblJlc3BvbnNlEiYKBnBsdWdpbhgBIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyI2ChNSZW1vdmVQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSEQoJa2VlcF9kYXRhGAIgASgIIjwKFFJlbW92ZVBsdWdpblJlc3BvbnNlEhYKCWtlcHRfcGF0aBgBIAEoCUgAiAEBQgwKCl9rZXB0X3BhdGgiUgoUUmVhZFBsdWdpbkxvZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCRISCgVsaW5lcxgCIAEoDUgAiAEBEg4KBmZvbGxvdxgDIAEoCEIICgZfbGluZXMiHwoOUGx1Z2luTG9nTGluZXMSDQoFbGluZXMYASADKAkiJgoWR2V0UGx1Z2luQ29uZmlnUmVxdWVzdBIMCgRuYW1lGAEgASgJIkMKF0dldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlEhMKC2NvbmZpZ19qc29uGAEgASgJEhMKC3NjaGVtYV9qc29uGAIgASgJIlsKFlNldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCRILCgNrZXkYAiABKAkSFwoKdmFsdWVfanNvbhgDIAEoCUgAiAEBQg0KC192YWx1ZV9qc29uIhkKF1NldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlIkIKFlNldFBsdWdpblNlY3JldFJlcXVlc3QSDAoEbmFtZRgBIAEoCRILCgNrZXkYAiABKAkSDQoFdmFsdWUYAyABKAkiGQoXU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2UiYwoXUnVuUGx1Z2luQ29tbWFuZFJlcXVlc3QSDgoGcGx1Z2luGAEgASgJEg8KB2NvbW1hbmQYAiABKAkSDAoEYXJncxgDIAMoCRIZChF3b3JraW5nX2RpcmVjdG9yeRgEIAEoCSJ+CgxDb21tYW5kRXZlbnQSKQoGb3V0cHV0GAEgASgLMhcudGVub24udjEuQ29tbWFuZE91dHB1dEgAEhMKCWV4aXRfY29kZRgCIAEoBUgAEiYKCHByb2dyZXNzGAMgASgLMhIudGVub24udjEuUHJvZ3Jlc3NIAEIGCgRib2R5MrIHCgxBZG1pblNlcnZpY2USRAoJR2V0U3RhdHVzEhoudGVub24udjEuR2V0U3RhdHVzUmVxdWVzdBobLnRlbm9uLnYxLkdldFN0YXR1c1Jlc3BvbnNlEkoKC0xpc3RQbHVnaW5zEhwudGVub24udjEuTGlzdFBsdWdpbnNSZXF1ZXN0Gh0udGVub24udjEuTGlzdFBsdWdpbnNSZXNwb25zZRJACglBZGRQbHVnaW4SGi50ZW5vbi52MS5BZGRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJCCgpMb2FkUGx1Z2luEhsudGVub24udjEuTG9hZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkYKDFJlbG9hZFBsdWdpbhIdLnRlbm9uLnYxLlJlbG9hZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEk0KDFVubG9hZFBsdWdpbhIdLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXNwb25zZRJNCgxSZW1vdmVQbHVnaW4SHS50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuUmVtb3ZlUGx1Z2luUmVzcG9uc2USSwoNUmVhZFBsdWdpbkxvZxIeLnRlbm9uLnYxLlJlYWRQbHVnaW5Mb2dSZXF1ZXN0GhgudGVub24udjEuUGx1Z2luTG9nTGluZXMwARJWCg9HZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpblNlY3JldBIgLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXNwb25zZRJPChBSdW5QbHVnaW5Db21tYW5kEiEudGVub24udjEuUnVuUGx1Z2luQ29tbWFuZFJlcXVlc3QaFi50ZW5vbi52MS5Db21tYW5kRXZlbnQwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -439,6 +439,12 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
      */
     value: string;
     case: "gitUrl";
+  } | {
+    /**
+     * @generated from field: tenon.v1.McpServer mcp = 6;
+     */
+    value: McpServer;
+    case: "mcp";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -471,6 +477,87 @@ export const AddPluginRequestSchema: GenMessage<AddPluginRequest> = /*@__PURE__*
   messageDesc(file_tenon_v1_admin, 9);
 
 /**
+ * An MCP server to mount. Its command, cwd, env, url and headers become a manifest's "mcp" section.
+ *
+ * @generated from message tenon.v1.McpServer
+ */
+export type McpServer = Message<"tenon.v1.McpServer"> & {
+  /**
+   * The plugin's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: repeated string command = 2;
+   */
+  command: string[];
+
+  /**
+   * @generated from field: string cwd = 3;
+   */
+  cwd: string;
+
+  /**
+   * @generated from field: map<string, string> env = 4;
+   */
+  env: { [key: string]: string };
+
+  /**
+   * Instead of a command.
+   *
+   * @generated from field: string url = 5;
+   */
+  url: string;
+
+  /**
+   * @generated from field: map<string, string> headers = 6;
+   */
+  headers: { [key: string]: string };
+
+  /**
+   * Becomes the plugin's "secrets_from" in config.yaml.
+   *
+   * @generated from field: tenon.v1.McpSecretSource secrets_from = 7;
+   */
+  secretsFrom?: McpSecretSource | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.McpServer.
+ * Use `create(McpServerSchema)` to create a new message.
+ */
+export const McpServerSchema: GenMessage<McpServer> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 10);
+
+/**
+ * One server in a desktop client's JSON file.
+ *
+ * @generated from message tenon.v1.McpSecretSource
+ */
+export type McpSecretSource = Message<"tenon.v1.McpSecretSource"> & {
+  /**
+   * An absolute path on the daemon's machine.
+   *
+   * @generated from field: string file = 1;
+   */
+  file: string;
+
+  /**
+   * @generated from field: string server = 2;
+   */
+  server: string;
+};
+
+/**
+ * Describes the message tenon.v1.McpSecretSource.
+ * Use `create(McpSecretSourceSchema)` to create a new message.
+ */
+export const McpSecretSourceSchema: GenMessage<McpSecretSource> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 11);
+
+/**
  * @generated from message tenon.v1.LoadPluginRequest
  */
 export type LoadPluginRequest = Message<"tenon.v1.LoadPluginRequest"> & {
@@ -485,7 +572,7 @@ export type LoadPluginRequest = Message<"tenon.v1.LoadPluginRequest"> & {
  * Use `create(LoadPluginRequestSchema)` to create a new message.
  */
 export const LoadPluginRequestSchema: GenMessage<LoadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 10);
+  messageDesc(file_tenon_v1_admin, 12);
 
 /**
  * @generated from message tenon.v1.ReloadPluginRequest
@@ -510,7 +597,7 @@ export type ReloadPluginRequest = Message<"tenon.v1.ReloadPluginRequest"> & {
  * Use `create(ReloadPluginRequestSchema)` to create a new message.
  */
 export const ReloadPluginRequestSchema: GenMessage<ReloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 11);
+  messageDesc(file_tenon_v1_admin, 13);
 
 /**
  * @generated from message tenon.v1.UnloadPluginRequest
@@ -527,7 +614,7 @@ export type UnloadPluginRequest = Message<"tenon.v1.UnloadPluginRequest"> & {
  * Use `create(UnloadPluginRequestSchema)` to create a new message.
  */
 export const UnloadPluginRequestSchema: GenMessage<UnloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 12);
+  messageDesc(file_tenon_v1_admin, 14);
 
 /**
  * @generated from message tenon.v1.UnloadPluginResponse
@@ -544,7 +631,7 @@ export type UnloadPluginResponse = Message<"tenon.v1.UnloadPluginResponse"> & {
  * Use `create(UnloadPluginResponseSchema)` to create a new message.
  */
 export const UnloadPluginResponseSchema: GenMessage<UnloadPluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 13);
+  messageDesc(file_tenon_v1_admin, 15);
 
 /**
  * @generated from message tenon.v1.RemovePluginRequest
@@ -566,7 +653,7 @@ export type RemovePluginRequest = Message<"tenon.v1.RemovePluginRequest"> & {
  * Use `create(RemovePluginRequestSchema)` to create a new message.
  */
 export const RemovePluginRequestSchema: GenMessage<RemovePluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 14);
+  messageDesc(file_tenon_v1_admin, 16);
 
 /**
  * @generated from message tenon.v1.RemovePluginResponse
@@ -585,7 +672,7 @@ export type RemovePluginResponse = Message<"tenon.v1.RemovePluginResponse"> & {
  * Use `create(RemovePluginResponseSchema)` to create a new message.
  */
 export const RemovePluginResponseSchema: GenMessage<RemovePluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 15);
+  messageDesc(file_tenon_v1_admin, 17);
 
 /**
  * @generated from message tenon.v1.ReadPluginLogRequest
@@ -616,7 +703,7 @@ export type ReadPluginLogRequest = Message<"tenon.v1.ReadPluginLogRequest"> & {
  * Use `create(ReadPluginLogRequestSchema)` to create a new message.
  */
 export const ReadPluginLogRequestSchema: GenMessage<ReadPluginLogRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 16);
+  messageDesc(file_tenon_v1_admin, 18);
 
 /**
  * @generated from message tenon.v1.PluginLogLines
@@ -633,7 +720,7 @@ export type PluginLogLines = Message<"tenon.v1.PluginLogLines"> & {
  * Use `create(PluginLogLinesSchema)` to create a new message.
  */
 export const PluginLogLinesSchema: GenMessage<PluginLogLines> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 17);
+  messageDesc(file_tenon_v1_admin, 19);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigRequest
@@ -650,7 +737,7 @@ export type GetPluginConfigRequest = Message<"tenon.v1.GetPluginConfigRequest"> 
  * Use `create(GetPluginConfigRequestSchema)` to create a new message.
  */
 export const GetPluginConfigRequestSchema: GenMessage<GetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 18);
+  messageDesc(file_tenon_v1_admin, 20);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigResponse
@@ -676,7 +763,7 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
  * Use `create(GetPluginConfigResponseSchema)` to create a new message.
  */
 export const GetPluginConfigResponseSchema: GenMessage<GetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 19);
+  messageDesc(file_tenon_v1_admin, 21);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigRequest
@@ -705,7 +792,7 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
  * Use `create(SetPluginConfigRequestSchema)` to create a new message.
  */
 export const SetPluginConfigRequestSchema: GenMessage<SetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 20);
+  messageDesc(file_tenon_v1_admin, 22);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigResponse
@@ -718,7 +805,7 @@ export type SetPluginConfigResponse = Message<"tenon.v1.SetPluginConfigResponse"
  * Use `create(SetPluginConfigResponseSchema)` to create a new message.
  */
 export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 21);
+  messageDesc(file_tenon_v1_admin, 23);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretRequest
@@ -745,7 +832,7 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
  * Use `create(SetPluginSecretRequestSchema)` to create a new message.
  */
 export const SetPluginSecretRequestSchema: GenMessage<SetPluginSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 22);
+  messageDesc(file_tenon_v1_admin, 24);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretResponse
@@ -758,7 +845,7 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  * Use `create(SetPluginSecretResponseSchema)` to create a new message.
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 23);
+  messageDesc(file_tenon_v1_admin, 25);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -790,7 +877,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 24);
+  messageDesc(file_tenon_v1_admin, 26);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -825,7 +912,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 25);
+  messageDesc(file_tenon_v1_admin, 27);
 
 /**
  * What the tenon command calls. Only the operator may use it.

@@ -28,7 +28,7 @@ from tenon_sdk.gen.tenon.v1 import stacks_pb2 as tenon_dot_v1_dot_stacks__pb2
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as tenon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/admin.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n\x10GetStatusRequest\"\x8e\x03\n\x11GetStatusResponse\x12\x0f\n\x07\x63ore_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x18\n\x10protocol_version\x18\x03 \x01(\r\x12\x0b\n\x03pid\x18\x04 \x01(\r\x12\x0c\n\x04home\x18\x05 \x01(\t\x12.\n\nstarted_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1c\n\x0f\x61\x63tive_stack_id\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\'\n\x07plugins\x18\x08 \x03(\x0b\x32\x16.tenon.v1.PluginStatus\x12\x10\n\x08warnings\x18\t \x03(\t\x12\x1f\n\x06stacks\x18\n \x03(\x0b\x32\x0f.tenon.v1.Stack\x12,\n\tembedding\x18\x0b \x01(\x0b\x32\x19.tenon.v1.EmbeddingStatus\x12%\n\x06models\x18\x0c \x01(\x0b\x32\x15.tenon.v1.ModelStatus\x12\x0f\n\x07mcp_url\x18\r \x01(\tB\x12\n\x10_active_stack_id\"w\n\x0f\x45mbeddingStatus\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\ndimensions\x18\x02 \x01(\r\x12\x10\n\x08\x65mbedded\x18\x03 \x01(\r\x12\x0f\n\x07waiting\x18\x04 \x01(\r\x12\x0f\n\x07skipped\x18\x05 \x01(\r\x12\r\n\x05\x65rror\x18\x06 \x01(\t\"\x8c\x01\n\x0bModelStatus\x12\x17\n\nchat_model\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0f\x65mbedding_model\x18\x02 \x01(\tH\x01\x88\x01\x01\x12#\n\x05usage\x18\x03 \x03(\x0b\x32\x14.tenon.v1.ModelUsageB\r\n\x0b_chat_modelB\x12\n\x10_embedding_model\"\x88\x01\n\nModelUsage\x12\x11\n\tprincipal\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x10\n\x08requests\x18\x03 \x01(\x04\x12\x15\n\rprompt_tokens\x18\x04 \x01(\x04\x12\x19\n\x11\x63ompletion_tokens\x18\x05 \x01(\x04\x12\x14\n\x0ctotal_tokens\x18\x06 \x01(\x04\"\xd9\x02\n\x0cPluginStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06origin\x18\x04 \x01(\t\x12\x0c\n\x04path\x18\x05 \x01(\t\x12\x0f\n\x07version\x18\x06 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x07 \x01(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x08 \x03(\t\x12\x13\n\x0bpermissions\x18\t \x03(\t\x12\x10\n\x03pid\x18\n \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08restarts\x18\x0b \x01(\r\x12&\n\x06health\x18\x0c \x01(\x0b\x32\x16.tenon.v1.PluginHealth\x12\r\n\x05tools\x18\r \x03(\t\x12#\n\x08\x63ommands\x18\x0e \x03(\x0b\x32\x11.tenon.v1.Command\x12\x10\n\x08warnings\x18\x0f \x03(\t\x12\x13\n\x0bstatus_json\x18\x10 \x01(\tB\x06\n\x04_pid\"\x14\n\x12ListPluginsRequest\">\n\x13ListPluginsResponse\x12\'\n\x07plugins\x18\x01 \x03(\x0b\x32\x16.tenon.v1.PluginStatus\"S\n\x0bPluginEvent\x12\x12\n\x08progress\x18\x01 \x01(\tH\x00\x12(\n\x06plugin\x18\x02 \x01(\x0b\x32\x16.tenon.v1.PluginStatusH\x00\x42\x06\n\x04\x62ody\"z\n\x10\x41\x64\x64PluginRequest\x12\x0e\n\x04path\x18\x01 \x01(\tH\x00\x12\x11\n\x07git_url\x18\x02 \x01(\tH\x00\x12\x0c\n\x04link\x18\x03 \x01(\x08\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x1a\n\x12\x61\x63\x63\x65pt_permissions\x18\x05 \x03(\tB\x08\n\x06source\"!\n\x11LoadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"?\n\x13ReloadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1a\n\x12\x61\x63\x63\x65pt_permissions\x18\x02 \x03(\t\"#\n\x13UnloadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\">\n\x14UnloadPluginResponse\x12&\n\x06plugin\x18\x01 \x01(\x0b\x32\x16.tenon.v1.PluginStatus\"6\n\x13RemovePluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tkeep_data\x18\x02 \x01(\x08\"<\n\x14RemovePluginResponse\x12\x16\n\tkept_path\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_kept_path\"R\n\x14ReadPluginLogRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x05lines\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x66ollow\x18\x03 \x01(\x08\x42\x08\n\x06_lines\"\x1f\n\x0ePluginLogLines\x12\r\n\x05lines\x18\x01 \x03(\t\"&\n\x16GetPluginConfigRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"C\n\x17GetPluginConfigResponse\x12\x13\n\x0b\x63onfig_json\x18\x01 \x01(\t\x12\x13\n\x0bschema_json\x18\x02 \x01(\t\"[\n\x16SetPluginConfigRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x17\n\nvalue_json\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_value_json\"\x19\n\x17SetPluginConfigResponse\"B\n\x16SetPluginSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\"\x19\n\x17SetPluginSecretResponse\"c\n\x17RunPluginCommandRequest\x12\x0e\n\x06plugin\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x0c\n\x04\x61rgs\x18\x03 \x03(\t\x12\x19\n\x11working_directory\x18\x04 \x01(\t\"~\n\x0c\x43ommandEvent\x12)\n\x06output\x18\x01 \x01(\x0b\x32\x17.tenon.v1.CommandOutputH\x00\x12\x13\n\texit_code\x18\x02 \x01(\x05H\x00\x12&\n\x08progress\x18\x03 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x42\x06\n\x04\x62ody2\xb2\x07\n\x0c\x41\x64minService\x12\x44\n\tGetStatus\x12\x1a.tenon.v1.GetStatusRequest\x1a\x1b.tenon.v1.GetStatusResponse\x12J\n\x0bListPlugins\x12\x1c.tenon.v1.ListPluginsRequest\x1a\x1d.tenon.v1.ListPluginsResponse\x12@\n\tAddPlugin\x12\x1a.tenon.v1.AddPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12\x42\n\nLoadPlugin\x12\x1b.tenon.v1.LoadPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12\x46\n\x0cReloadPlugin\x12\x1d.tenon.v1.ReloadPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12M\n\x0cUnloadPlugin\x12\x1d.tenon.v1.UnloadPluginRequest\x1a\x1e.tenon.v1.UnloadPluginResponse\x12M\n\x0cRemovePlugin\x12\x1d.tenon.v1.RemovePluginRequest\x1a\x1e.tenon.v1.RemovePluginResponse\x12K\n\rReadPluginLog\x12\x1e.tenon.v1.ReadPluginLogRequest\x1a\x18.tenon.v1.PluginLogLines0\x01\x12V\n\x0fGetPluginConfig\x12 .tenon.v1.GetPluginConfigRequest\x1a!.tenon.v1.GetPluginConfigResponse\x12V\n\x0fSetPluginConfig\x12 .tenon.v1.SetPluginConfigRequest\x1a!.tenon.v1.SetPluginConfigResponse\x12V\n\x0fSetPluginSecret\x12 .tenon.v1.SetPluginSecretRequest\x1a!.tenon.v1.SetPluginSecretResponse\x12O\n\x10RunPluginCommand\x12!.tenon.v1.RunPluginCommandRequest\x1a\x16.tenon.v1.CommandEvent0\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/admin.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n\x10GetStatusRequest\"\x8e\x03\n\x11GetStatusResponse\x12\x0f\n\x07\x63ore_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x18\n\x10protocol_version\x18\x03 \x01(\r\x12\x0b\n\x03pid\x18\x04 \x01(\r\x12\x0c\n\x04home\x18\x05 \x01(\t\x12.\n\nstarted_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1c\n\x0f\x61\x63tive_stack_id\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\'\n\x07plugins\x18\x08 \x03(\x0b\x32\x16.tenon.v1.PluginStatus\x12\x10\n\x08warnings\x18\t \x03(\t\x12\x1f\n\x06stacks\x18\n \x03(\x0b\x32\x0f.tenon.v1.Stack\x12,\n\tembedding\x18\x0b \x01(\x0b\x32\x19.tenon.v1.EmbeddingStatus\x12%\n\x06models\x18\x0c \x01(\x0b\x32\x15.tenon.v1.ModelStatus\x12\x0f\n\x07mcp_url\x18\r \x01(\tB\x12\n\x10_active_stack_id\"w\n\x0f\x45mbeddingStatus\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\ndimensions\x18\x02 \x01(\r\x12\x10\n\x08\x65mbedded\x18\x03 \x01(\r\x12\x0f\n\x07waiting\x18\x04 \x01(\r\x12\x0f\n\x07skipped\x18\x05 \x01(\r\x12\r\n\x05\x65rror\x18\x06 \x01(\t\"\x8c\x01\n\x0bModelStatus\x12\x17\n\nchat_model\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x1c\n\x0f\x65mbedding_model\x18\x02 \x01(\tH\x01\x88\x01\x01\x12#\n\x05usage\x18\x03 \x03(\x0b\x32\x14.tenon.v1.ModelUsageB\r\n\x0b_chat_modelB\x12\n\x10_embedding_model\"\x88\x01\n\nModelUsage\x12\x11\n\tprincipal\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x10\n\x08requests\x18\x03 \x01(\x04\x12\x15\n\rprompt_tokens\x18\x04 \x01(\x04\x12\x19\n\x11\x63ompletion_tokens\x18\x05 \x01(\x04\x12\x14\n\x0ctotal_tokens\x18\x06 \x01(\x04\"\xd9\x02\n\x0cPluginStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06origin\x18\x04 \x01(\t\x12\x0c\n\x04path\x18\x05 \x01(\t\x12\x0f\n\x07version\x18\x06 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x07 \x01(\t\x12\x14\n\x0c\x63\x61pabilities\x18\x08 \x03(\t\x12\x13\n\x0bpermissions\x18\t \x03(\t\x12\x10\n\x03pid\x18\n \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08restarts\x18\x0b \x01(\r\x12&\n\x06health\x18\x0c \x01(\x0b\x32\x16.tenon.v1.PluginHealth\x12\r\n\x05tools\x18\r \x03(\t\x12#\n\x08\x63ommands\x18\x0e \x03(\x0b\x32\x11.tenon.v1.Command\x12\x10\n\x08warnings\x18\x0f \x03(\t\x12\x13\n\x0bstatus_json\x18\x10 \x01(\tB\x06\n\x04_pid\"\x14\n\x12ListPluginsRequest\">\n\x13ListPluginsResponse\x12\'\n\x07plugins\x18\x01 \x03(\x0b\x32\x16.tenon.v1.PluginStatus\"S\n\x0bPluginEvent\x12\x12\n\x08progress\x18\x01 \x01(\tH\x00\x12(\n\x06plugin\x18\x02 \x01(\x0b\x32\x16.tenon.v1.PluginStatusH\x00\x42\x06\n\x04\x62ody\"\x9e\x01\n\x10\x41\x64\x64PluginRequest\x12\x0e\n\x04path\x18\x01 \x01(\tH\x00\x12\x11\n\x07git_url\x18\x02 \x01(\tH\x00\x12\"\n\x03mcp\x18\x06 \x01(\x0b\x32\x13.tenon.v1.McpServerH\x00\x12\x0c\n\x04link\x18\x03 \x01(\x08\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x1a\n\x12\x61\x63\x63\x65pt_permissions\x18\x05 \x03(\tB\x08\n\x06source\"\xaf\x02\n\tMcpServer\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x03(\t\x12\x0b\n\x03\x63wd\x18\x03 \x01(\t\x12)\n\x03\x65nv\x18\x04 \x03(\x0b\x32\x1c.tenon.v1.McpServer.EnvEntry\x12\x0b\n\x03url\x18\x05 \x01(\t\x12\x31\n\x07headers\x18\x06 \x03(\x0b\x32 .tenon.v1.McpServer.HeadersEntry\x12/\n\x0csecrets_from\x18\x07 \x01(\x0b\x32\x19.tenon.v1.McpSecretSource\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"/\n\x0fMcpSecretSource\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0e\n\x06server\x18\x02 \x01(\t\"!\n\x11LoadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"?\n\x13ReloadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1a\n\x12\x61\x63\x63\x65pt_permissions\x18\x02 \x03(\t\"#\n\x13UnloadPluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\">\n\x14UnloadPluginResponse\x12&\n\x06plugin\x18\x01 \x01(\x0b\x32\x16.tenon.v1.PluginStatus\"6\n\x13RemovePluginRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tkeep_data\x18\x02 \x01(\x08\"<\n\x14RemovePluginResponse\x12\x16\n\tkept_path\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_kept_path\"R\n\x14ReadPluginLogRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x05lines\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x66ollow\x18\x03 \x01(\x08\x42\x08\n\x06_lines\"\x1f\n\x0ePluginLogLines\x12\r\n\x05lines\x18\x01 \x03(\t\"&\n\x16GetPluginConfigRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"C\n\x17GetPluginConfigResponse\x12\x13\n\x0b\x63onfig_json\x18\x01 \x01(\t\x12\x13\n\x0bschema_json\x18\x02 \x01(\t\"[\n\x16SetPluginConfigRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x17\n\nvalue_json\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_value_json\"\x19\n\x17SetPluginConfigResponse\"B\n\x16SetPluginSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\"\x19\n\x17SetPluginSecretResponse\"c\n\x17RunPluginCommandRequest\x12\x0e\n\x06plugin\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x0c\n\x04\x61rgs\x18\x03 \x03(\t\x12\x19\n\x11working_directory\x18\x04 \x01(\t\"~\n\x0c\x43ommandEvent\x12)\n\x06output\x18\x01 \x01(\x0b\x32\x17.tenon.v1.CommandOutputH\x00\x12\x13\n\texit_code\x18\x02 \x01(\x05H\x00\x12&\n\x08progress\x18\x03 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x42\x06\n\x04\x62ody2\xb2\x07\n\x0c\x41\x64minService\x12\x44\n\tGetStatus\x12\x1a.tenon.v1.GetStatusRequest\x1a\x1b.tenon.v1.GetStatusResponse\x12J\n\x0bListPlugins\x12\x1c.tenon.v1.ListPluginsRequest\x1a\x1d.tenon.v1.ListPluginsResponse\x12@\n\tAddPlugin\x12\x1a.tenon.v1.AddPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12\x42\n\nLoadPlugin\x12\x1b.tenon.v1.LoadPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12\x46\n\x0cReloadPlugin\x12\x1d.tenon.v1.ReloadPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12M\n\x0cUnloadPlugin\x12\x1d.tenon.v1.UnloadPluginRequest\x1a\x1e.tenon.v1.UnloadPluginResponse\x12M\n\x0cRemovePlugin\x12\x1d.tenon.v1.RemovePluginRequest\x1a\x1e.tenon.v1.RemovePluginResponse\x12K\n\rReadPluginLog\x12\x1e.tenon.v1.ReadPluginLogRequest\x1a\x18.tenon.v1.PluginLogLines0\x01\x12V\n\x0fGetPluginConfig\x12 .tenon.v1.GetPluginConfigRequest\x1a!.tenon.v1.GetPluginConfigResponse\x12V\n\x0fSetPluginConfig\x12 .tenon.v1.SetPluginConfigRequest\x1a!.tenon.v1.SetPluginConfigResponse\x12V\n\x0fSetPluginSecret\x12 .tenon.v1.SetPluginSecretRequest\x1a!.tenon.v1.SetPluginSecretResponse\x12O\n\x10RunPluginCommand\x12!.tenon.v1.RunPluginCommandRequest\x1a\x16.tenon.v1.CommandEvent0\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,6 +36,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tenon.v1.admin_pb2', _globa
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
+  _globals['_MCPSERVER_ENVENTRY']._loaded_options = None
+  _globals['_MCPSERVER_ENVENTRY']._serialized_options = b'8\001'
+  _globals['_MCPSERVER_HEADERSENTRY']._loaded_options = None
+  _globals['_MCPSERVER_HEADERSENTRY']._serialized_options = b'8\001'
   _globals['_GETSTATUSREQUEST']._serialized_start=135
   _globals['_GETSTATUSREQUEST']._serialized_end=153
   _globals['_GETSTATUSRESPONSE']._serialized_start=156
@@ -54,40 +58,48 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTPLUGINSRESPONSE']._serialized_end=1391
   _globals['_PLUGINEVENT']._serialized_start=1393
   _globals['_PLUGINEVENT']._serialized_end=1476
-  _globals['_ADDPLUGINREQUEST']._serialized_start=1478
-  _globals['_ADDPLUGINREQUEST']._serialized_end=1600
-  _globals['_LOADPLUGINREQUEST']._serialized_start=1602
-  _globals['_LOADPLUGINREQUEST']._serialized_end=1635
-  _globals['_RELOADPLUGINREQUEST']._serialized_start=1637
-  _globals['_RELOADPLUGINREQUEST']._serialized_end=1700
-  _globals['_UNLOADPLUGINREQUEST']._serialized_start=1702
-  _globals['_UNLOADPLUGINREQUEST']._serialized_end=1737
-  _globals['_UNLOADPLUGINRESPONSE']._serialized_start=1739
-  _globals['_UNLOADPLUGINRESPONSE']._serialized_end=1801
-  _globals['_REMOVEPLUGINREQUEST']._serialized_start=1803
-  _globals['_REMOVEPLUGINREQUEST']._serialized_end=1857
-  _globals['_REMOVEPLUGINRESPONSE']._serialized_start=1859
-  _globals['_REMOVEPLUGINRESPONSE']._serialized_end=1919
-  _globals['_READPLUGINLOGREQUEST']._serialized_start=1921
-  _globals['_READPLUGINLOGREQUEST']._serialized_end=2003
-  _globals['_PLUGINLOGLINES']._serialized_start=2005
-  _globals['_PLUGINLOGLINES']._serialized_end=2036
-  _globals['_GETPLUGINCONFIGREQUEST']._serialized_start=2038
-  _globals['_GETPLUGINCONFIGREQUEST']._serialized_end=2076
-  _globals['_GETPLUGINCONFIGRESPONSE']._serialized_start=2078
-  _globals['_GETPLUGINCONFIGRESPONSE']._serialized_end=2145
-  _globals['_SETPLUGINCONFIGREQUEST']._serialized_start=2147
-  _globals['_SETPLUGINCONFIGREQUEST']._serialized_end=2238
-  _globals['_SETPLUGINCONFIGRESPONSE']._serialized_start=2240
-  _globals['_SETPLUGINCONFIGRESPONSE']._serialized_end=2265
-  _globals['_SETPLUGINSECRETREQUEST']._serialized_start=2267
-  _globals['_SETPLUGINSECRETREQUEST']._serialized_end=2333
-  _globals['_SETPLUGINSECRETRESPONSE']._serialized_start=2335
-  _globals['_SETPLUGINSECRETRESPONSE']._serialized_end=2360
-  _globals['_RUNPLUGINCOMMANDREQUEST']._serialized_start=2362
-  _globals['_RUNPLUGINCOMMANDREQUEST']._serialized_end=2461
-  _globals['_COMMANDEVENT']._serialized_start=2463
-  _globals['_COMMANDEVENT']._serialized_end=2589
-  _globals['_ADMINSERVICE']._serialized_start=2592
-  _globals['_ADMINSERVICE']._serialized_end=3538
+  _globals['_ADDPLUGINREQUEST']._serialized_start=1479
+  _globals['_ADDPLUGINREQUEST']._serialized_end=1637
+  _globals['_MCPSERVER']._serialized_start=1640
+  _globals['_MCPSERVER']._serialized_end=1943
+  _globals['_MCPSERVER_ENVENTRY']._serialized_start=1853
+  _globals['_MCPSERVER_ENVENTRY']._serialized_end=1895
+  _globals['_MCPSERVER_HEADERSENTRY']._serialized_start=1897
+  _globals['_MCPSERVER_HEADERSENTRY']._serialized_end=1943
+  _globals['_MCPSECRETSOURCE']._serialized_start=1945
+  _globals['_MCPSECRETSOURCE']._serialized_end=1992
+  _globals['_LOADPLUGINREQUEST']._serialized_start=1994
+  _globals['_LOADPLUGINREQUEST']._serialized_end=2027
+  _globals['_RELOADPLUGINREQUEST']._serialized_start=2029
+  _globals['_RELOADPLUGINREQUEST']._serialized_end=2092
+  _globals['_UNLOADPLUGINREQUEST']._serialized_start=2094
+  _globals['_UNLOADPLUGINREQUEST']._serialized_end=2129
+  _globals['_UNLOADPLUGINRESPONSE']._serialized_start=2131
+  _globals['_UNLOADPLUGINRESPONSE']._serialized_end=2193
+  _globals['_REMOVEPLUGINREQUEST']._serialized_start=2195
+  _globals['_REMOVEPLUGINREQUEST']._serialized_end=2249
+  _globals['_REMOVEPLUGINRESPONSE']._serialized_start=2251
+  _globals['_REMOVEPLUGINRESPONSE']._serialized_end=2311
+  _globals['_READPLUGINLOGREQUEST']._serialized_start=2313
+  _globals['_READPLUGINLOGREQUEST']._serialized_end=2395
+  _globals['_PLUGINLOGLINES']._serialized_start=2397
+  _globals['_PLUGINLOGLINES']._serialized_end=2428
+  _globals['_GETPLUGINCONFIGREQUEST']._serialized_start=2430
+  _globals['_GETPLUGINCONFIGREQUEST']._serialized_end=2468
+  _globals['_GETPLUGINCONFIGRESPONSE']._serialized_start=2470
+  _globals['_GETPLUGINCONFIGRESPONSE']._serialized_end=2537
+  _globals['_SETPLUGINCONFIGREQUEST']._serialized_start=2539
+  _globals['_SETPLUGINCONFIGREQUEST']._serialized_end=2630
+  _globals['_SETPLUGINCONFIGRESPONSE']._serialized_start=2632
+  _globals['_SETPLUGINCONFIGRESPONSE']._serialized_end=2657
+  _globals['_SETPLUGINSECRETREQUEST']._serialized_start=2659
+  _globals['_SETPLUGINSECRETREQUEST']._serialized_end=2725
+  _globals['_SETPLUGINSECRETRESPONSE']._serialized_start=2727
+  _globals['_SETPLUGINSECRETRESPONSE']._serialized_end=2752
+  _globals['_RUNPLUGINCOMMANDREQUEST']._serialized_start=2754
+  _globals['_RUNPLUGINCOMMANDREQUEST']._serialized_end=2853
+  _globals['_COMMANDEVENT']._serialized_start=2855
+  _globals['_COMMANDEVENT']._serialized_end=2981
+  _globals['_ADMINSERVICE']._serialized_start=2984
+  _globals['_ADMINSERVICE']._serialized_end=3930
 # @@protoc_insertion_point(module_scope)

@@ -143,18 +143,60 @@ class PluginEvent(_message.Message):
     def __init__(self, progress: _Optional[str] = ..., plugin: _Optional[_Union[PluginStatus, _Mapping]] = ...) -> None: ...
 
 class AddPluginRequest(_message.Message):
-    __slots__ = ("path", "git_url", "link", "replace", "accept_permissions")
+    __slots__ = ("path", "git_url", "mcp", "link", "replace", "accept_permissions")
     PATH_FIELD_NUMBER: _ClassVar[int]
     GIT_URL_FIELD_NUMBER: _ClassVar[int]
+    MCP_FIELD_NUMBER: _ClassVar[int]
     LINK_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     ACCEPT_PERMISSIONS_FIELD_NUMBER: _ClassVar[int]
     path: str
     git_url: str
+    mcp: McpServer
     link: bool
     replace: bool
     accept_permissions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, path: _Optional[str] = ..., git_url: _Optional[str] = ..., link: _Optional[bool] = ..., replace: _Optional[bool] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, path: _Optional[str] = ..., git_url: _Optional[str] = ..., mcp: _Optional[_Union[McpServer, _Mapping]] = ..., link: _Optional[bool] = ..., replace: _Optional[bool] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class McpServer(_message.Message):
+    __slots__ = ("name", "command", "cwd", "env", "url", "headers", "secrets_from")
+    class EnvEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class HeadersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
+    CWD_FIELD_NUMBER: _ClassVar[int]
+    ENV_FIELD_NUMBER: _ClassVar[int]
+    URL_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FROM_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    command: _containers.RepeatedScalarFieldContainer[str]
+    cwd: str
+    env: _containers.ScalarMap[str, str]
+    url: str
+    headers: _containers.ScalarMap[str, str]
+    secrets_from: McpSecretSource
+    def __init__(self, name: _Optional[str] = ..., command: _Optional[_Iterable[str]] = ..., cwd: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., url: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., secrets_from: _Optional[_Union[McpSecretSource, _Mapping]] = ...) -> None: ...
+
+class McpSecretSource(_message.Message):
+    __slots__ = ("file", "server")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    SERVER_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    server: str
+    def __init__(self, file: _Optional[str] = ..., server: _Optional[str] = ...) -> None: ...
 
 class LoadPluginRequest(_message.Message):
     __slots__ = ("name",)
