@@ -119,7 +119,7 @@ export class HttpSession implements Transport {
     this.#exchanges.delete(id);
     waiting.delete(id);
     this.#expiry.refresh();
-    if (response.destroyed) return;
+    if (response.destroyed || response.writableEnded) return;
     if (answer && !response.headersSent) {
       sendJson(response, 200, answer);
       return;
