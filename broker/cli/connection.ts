@@ -40,12 +40,7 @@ export async function withDaemon<Result>(
   command: Command,
   use: (daemon: Channel) => Promise<Result>,
 ): Promise<Result> {
-  const options = command.optsWithGlobals<ConnectionOptions>();
-  if (options.address === "") throw usageError("--address is empty");
-  const address = options.address ?? process.env.TENON_ADDRESS;
-  const token = (options.token ?? process.env.TENON_TOKEN)?.trim();
-  if (options.token !== undefined && !token) throw usageError("--token is empty");
-  if (token && !/^[!-~]+$/.test(token)) throw usageError("The token holds a character that no token has");
+  const { address, token } = connectionOf(command);
   const { Channel } = await import("#sdk/wire/channel");
   const daemon = new Channel(address || operatorAddress(currentHome()), { token });
   try {
@@ -55,6 +50,17 @@ export async function withDaemon<Result>(
   } finally {
     daemon.close();
   }
+}
+
+/** The daemon and the token that the command line or the environment names, if any. */
+export function connectionOf(command: Command): ConnectionOptions {
+  const options = command.optsWithGlobals<ConnectionOptions>();
+  if (options.address === "") throw usageError("--address is empty");
+  const address = options.address ?? process.env.TENON_ADDRESS;
+  const token = (options.token ?? process.env.TENON_TOKEN)?.trim();
+  if (options.token !== undefined && !token) throw usageError("--token is empty");
+  if (token && !/^[!-~]+$/.test(token)) throw usageError("The token holds a character that no token has");
+  return { address, token };
 }
 
 export const NO_DAEMON = "NO_DAEMON";

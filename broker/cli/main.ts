@@ -7,6 +7,7 @@ import { addDocumentCommands } from "./commands/document.js";
 import { addGraphCommands } from "./commands/graph.js";
 import { addImportCommand } from "./commands/import.js";
 import { addLoadCommand } from "./commands/load.js";
+import { addMcpCommand } from "./commands/mcp.js";
 import { addMemoryCommands } from "./commands/memory.js";
 import { addOperationCommands } from "./commands/operation.js";
 import { addPluginCommands } from "./commands/plugin.js";
@@ -29,6 +30,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addStatusCommand,
   addToolsCommand,
   addCallCommand,
+  addMcpCommand,
   addOperationCommands,
   addWorkflowCommands,
   addPluginCommands,
