@@ -69,9 +69,6 @@ export class Channel {
     this.#dial = () =>
       new Client(address, options.credentials ?? credentials.createInsecure(), {
         ...CHANNEL_OPTIONS,
-        // The default of 64 KiB costs a large message a round trip at each window. The broker keeps it all the
-        // same: Node stops reading while its write is blocked, so only one end may be able to fill the socket.
-        "grpc-node.flow_control_window": 4 * 1024 * 1024,
         "grpc.max_receive_message_length": -1,
         "grpc.use_local_subchannel_pool": 1,
         "grpc.initial_reconnect_backoff_ms": 100,

@@ -8,7 +8,11 @@ import {
 } from "@bufbuild/protobuf";
 import type { MethodDefinition } from "@grpc/grpc-js";
 
-/** For both ends of a channel. Sizes are limited by Tenon, so that a refusal costs one call only. */
+/**
+ * For both ends of a channel. Sizes are limited by Tenon, so that a refusal costs one call only.
+ * The flow-control window stays at its 64 KiB: Node stops reading while a write is blocked, so two
+ * Node processes can block each other for good once either may write more than the socket holds.
+ */
 export const CHANNEL_OPTIONS = {
   "grpc.enable_channelz": 0,
   "grpc.enable_retries": 0,
