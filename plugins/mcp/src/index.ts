@@ -1,4 +1,5 @@
 // Offers an MCP server's tools as a plugin's. The broker runs it for each manifest with an `mcp` section.
+import { inspect } from "node:util";
 import { Code, definePlugin, type Plugin, TenonError } from "tenon-sdk";
 import { VERSION } from "./connect.js";
 import { Mount } from "./mount.js";
@@ -14,14 +15,21 @@ function adapter(mountJson: string | undefined): Plugin {
     version: VERSION,
     description: `An MCP server over ${"url" in target ? "HTTP" : "stdio"}`,
     async activate(context) {
-      mount = new Mount(withSecrets(target, context), context);
-      await mount.start().catch((error: unknown) => {
-        throw new TenonError(Code.Unavailable, `The MCP server cannot be used: ${explain(error)}`);
-      });
+      try {
+        mount = new Mount(withSecrets(target, context), context);
+        await mount.start();
+      } catch (error) {
+        throw startFailure(`The MCP server cannot be used: ${explain(error)}`);
+      }
     },
     deactivate: () => mount?.stop(),
     health: () => mount?.health() ?? false,
   });
+}
+
+/** It is logged as one line, since a stack trace would push the server's own last words out of the report. */
+function startFailure(message: string): TenonError {
+  return Object.assign(new TenonError(Code.Unavailable, message), { [inspect.custom]: () => message });
 }
 
 export default adapter(process.env.TENON_MOUNT);
