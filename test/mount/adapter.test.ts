@@ -76,7 +76,7 @@ describe.each(["local", "modern", "remote", "session", "sse"])("%s", (name) => {
   test("lists every page, and loses only the tool with a bad schema", async () => {
     const { state, reason, tools, warnings, permissions } = await broker.plugin(name);
     expect({ state, reason, permissions }).toEqual({ state: "active", reason: "", permissions: [] });
-    expect(tools).toHaveLength(8);
+    expect(tools).toHaveLength(9);
     expect(warnings).toEqual([expect.stringContaining(`${name}.broken was left out`)]);
   });
 
@@ -104,6 +104,10 @@ test("a secret reaches the server's environment, and the way to the broker does 
   expect(env.API_KEY).toBe(KEY);
   expect(Object.keys(env).filter((key) => /TENON|THE_KEY/.test(key))).toEqual([]);
   expect((await broker.cli(["plugin", "logs", "local"])).stdout).toContain("fixture starts with [secret]");
+});
+
+test("an output that is not an object goes under result", async () => {
+  expect(await broker.call("modern.primes")).toMatchObject({ result: [2, 3] });
 });
 
 test("an odd name is adapted, and keeps its annotations", async () => {

@@ -76,3 +76,16 @@ test.each([
   expect(stderr).toContain(cause);
   expect(code).not.toBe(0);
 });
+
+test.each([
+  ["{}", 'exactly one of "command" and "url"'],
+  ["{ url: ftp://host }", "begins with http"],
+  ["{ command: [x], headers: { A: b } }", '"headers" go with "url"'],
+  ["{ comand: [x] }", "command"],
+])("the manifest with mcp: %s is refused", async (section, cause) => {
+  writeFiles(broker.dir, { "bad/plugin.yaml": `name: bad\nmcp: ${section}\n` });
+  const events = broker.admin.addPlugin({ source: { case: "path", value: join(broker.dir, "bad") } });
+  await expect(events[Symbol.asyncIterator]().next()).rejects.toThrow(
+    new RegExp(`plugin.yaml:2: .*${cause}`),
+  );
+});

@@ -32,6 +32,7 @@ export function fixture(state = { grown: false, cancelled: 0 }, announce = undef
       },
       run: ({ width = 1 }) => ({ content: [IMAGE], structuredContent: { width } }),
     },
+    primes: { outputSchema: { type: "array" }, run: () => ({ content: [], structuredContent: [2, 3] }) },
     fail: { run: () => ({ isError: true, content: [...text("no luck").content, IMAGE] }) },
     wait: {
       async run(_, { mcpReq }) {

@@ -51,6 +51,8 @@ function readJson(path: string): unknown {
   const root: unknown = parse(text, errors, { allowTrailingComma: true });
   const [first] = errors;
   if (!first) return root;
+  if (text.trim() === "") throw invalid(`${path} is empty`);
+  if (/^\s*```/.test(text)) throw invalid(`${path} begins with a Markdown fence; remove the \`\`\` lines`);
   // The text is not quoted, since it may hold a credential.
   const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
   const place = `${path}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
