@@ -1,5 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../json/values.js";
+import { dialectOf } from "../../schemas/dialects.js";
+import { checkSchema } from "../../schemas/validator.js";
 import { flatten } from "./flatten.js";
 import { isPortablePattern, makePortable } from "./portable.js";
 import { References } from "./references.js";
@@ -44,7 +46,14 @@ function exportSchema(
     references.schemas.forEach(upgrade);
     const root = asObjectSchema(adapt(original, references));
     references.relink(root, original);
-    return { ...(isLabelled && { $schema: DIALECT }), ...root, type: "object" };
+    const value: ObjectSchema = { ...(isLabelled && { $schema: DIALECT }), ...root, type: "object" };
+    // Draft 7 passes over keywords that 2020-12 has rules for.
+    const faults = checkSchema({
+      value,
+      dialect: dialectOf({ $schema: DIALECT }),
+      refersToMetaSchema: false,
+    });
+    return faults ? { type: "object" } : value;
   } catch {
     // Such as a `$ref` that is no URL. One tool's schema must not fail the list.
     return { type: "object" };
