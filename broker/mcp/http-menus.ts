@@ -18,14 +18,16 @@ export class Menus {
 }
 
 function optionsIn(query: URLSearchParams): MenuOptions {
-  if ([...query.keys()].some((key) => key !== "tools" && key !== "names")) {
-    throw new Refusal(400, 'The query takes "tools" and "names", and nothing else');
+  if ([...query.keys()].some((key) => !["tools", "names", "schemas"].includes(key))) {
+    throw new Refusal(400, 'The query takes "tools", "names" and "schemas", and nothing else');
   }
   const names = query.get("names") ?? "safe";
   if (names !== "safe" && names !== "dotted") throw new Refusal(400, '"names" is safe or dotted');
+  const schemas = query.get("schemas") ?? "flat";
+  if (schemas !== "flat" && schemas !== "nested") throw new Refusal(400, '"schemas" is flat or nested');
   const tools = query.getAll("tools").flatMap((list) => list.split(",").map((pattern) => pattern.trim()));
   if (!tools.every((pattern) => /^[\w.*-]+$/.test(pattern))) {
     throw new Refusal(400, '"tools" takes patterns of ids, such as wallet.*,words.count');
   }
-  return { names, tools: tools.length > 0 ? tools : undefined };
+  return { names, schemas, tools: tools.length > 0 ? tools : undefined };
 }

@@ -7,6 +7,8 @@ import { exportInputSchema, exportOutputSchema } from "./schemas/export.js";
 
 export interface MenuOptions {
   readonly names?: "safe" | "dotted" | undefined;
+  /** Whether `oneOf` and its like stay at the top of an input schema, where model APIs refuse them. */
+  readonly schemas?: "flat" | "nested" | undefined;
   /** Patterns of ids, in which `*` stands for any text. Absent offers every tool. */
   readonly tools?: readonly string[] | undefined;
 }
@@ -57,7 +59,7 @@ export class Menu {
       name: this.nameOf(tool),
       title: title || tool.id,
       description: description || title || tool.id,
-      inputSchema: exportInputSchema(inputSchemaJson),
+      inputSchema: exportInputSchema(inputSchemaJson, { nested: this.#options.schemas === "nested" }),
       ...(outputSchemaJson && { outputSchema: exportOutputSchema(outputSchemaJson) }),
       annotations: {
         readOnlyHint: readOnly,

@@ -19,6 +19,11 @@ export function addMcpCommand(program: Command): void {
         .choices(["safe", "dotted"])
         .default("safe"),
     )
+    .addOption(
+      new Option("--schemas <style>", "merge oneOf and its like at the top of an input, or keep them")
+        .choices(["flat", "nested"])
+        .default("flat"),
+    )
     .option("--tools <patterns>", "offer only these ids, such as 'shelf.*,memory.search'", addPatterns)
     .action(serve);
 }

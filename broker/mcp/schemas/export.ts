@@ -13,7 +13,7 @@ type ObjectSchema = Tool["inputSchema"];
 const DIALECT = "https://json-schema.org/draft/2020-12/schema";
 
 /** A schema in 2020-12 that model APIs take. It may accept more than the tool's own, which still applies. */
-export function exportInputSchema(schemaJson: string): ObjectSchema {
+export function exportInputSchema(schemaJson: string, { nested = false } = {}): ObjectSchema {
   const schema = exportSchema(schemaJson, (root, references) => {
     for (const schema of references.schemas) {
       if (references.targetOf(schema) === undefined) delete schema.$ref;
@@ -22,7 +22,7 @@ export function exportInputSchema(schemaJson: string): ObjectSchema {
       // OpenAI's API wants `items` of every array, and `properties` at the top.
       if ([schema.type].flat().includes("array")) schema.items ??= {};
     }
-    return flatten(root, references);
+    return nested ? root : flatten(root, references);
   });
   return { ...schema, properties: schema.properties ?? {} };
 }

@@ -37,7 +37,6 @@ const SCENARIOS = {
 };
 
 const CHECKS_THAT_DO_NOT_APPLY = [
-  "sep-2106-composition-keywords-preserved",
   "sep-2549-prompts-list-caching-hints",
   "sep-2575-missing-capability-http-400",
   "sep-2575-server-rejects-undeclared-capability",
@@ -55,7 +54,17 @@ describe.skipIf(lacks("node22")).each(Object.entries(SCENARIOS))("conformance to
       config: { aliases: Object.fromEntries(tools.map((name) => [`conformance.${name}`, name])) },
     }).start();
     const { mcpUrl } = await broker.admin.getStatus({});
-    const args = ["server", "--url", mcpUrl, "--suite", "all", "--spec-version", revision, "-o", broker.dir];
+    const args = [
+      "server",
+      "--url",
+      `${mcpUrl}?schemas=nested`,
+      "--suite",
+      "all",
+      "--spec-version",
+      revision,
+      "-o",
+      broker.dir,
+    ];
     await new Promise((done) => execFile(NEWER_NODE, [SUITE, ...args], done));
   });
   afterAll(() => broker.close());
