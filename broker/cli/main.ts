@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { VERSION } from "../version.js";
 import { addCallCommand } from "./commands/call.js";
+import { addCallsCommand } from "./commands/calls.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addDaemonCommands } from "./commands/daemon.js";
 import { addDocumentCommands } from "./commands/document.js";
@@ -37,6 +38,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addConfigCommands,
   addSecretCommands,
   addTokenCommands,
+  addCallsCommand,
   addLoadCommand,
   addStackCommands,
   addMemoryCommands,

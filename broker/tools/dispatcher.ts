@@ -6,6 +6,7 @@ import type { Stacks } from "../memory/stacks.js";
 import { nearest } from "../nearest.js";
 import type { Trust } from "../trust/trust.js";
 import { whenAborted } from "../waiting.js";
+import type { CallMonitor, MonitoredCall } from "./call-monitor.js";
 import { asBrokerError, invalidRequest } from "./errors.js";
 import { OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
@@ -54,9 +55,15 @@ const MAX_LABEL_LENGTH = 200;
 /** The one way to a tool. It alone checks permission, trust, input and output. */
 export class Dispatcher {
   readonly #parts: DispatcherParts;
+  readonly #monitors: CallMonitor[] = [];
 
   constructor(parts: DispatcherParts) {
     this.#parts = parts;
+  }
+
+  /** Add it before the first call, or it hears of ends whose starts it missed. */
+  addMonitor(monitor: CallMonitor): void {
+    this.#monitors.push(monitor);
   }
 
   /** The tools that the principal may call, ordered by id. */
@@ -109,6 +116,20 @@ export class Dispatcher {
    * thrown; any later outcome goes to the observer, perhaps before this returns.
    */
   start(request: CallRequest, caller: Caller, observer: CallObserver): OpenCall {
+    let trip: Trip;
+    try {
+      trip = this.#admit(request, caller, observer);
+    } catch (error) {
+      this.#refused(request, caller, asBrokerError(error));
+      throw error;
+    }
+    for (const monitor of this.#monitors) monitor.started?.(trip);
+    this.#send(trip, trip.tool, trip.inputJson);
+    return trip.call;
+  }
+
+  #admit(request: CallRequest, caller: Caller, observer: CallObserver): Trip {
+    const startedAt = performance.now();
     const { limits, stacks } = this.#parts;
     caller.principal.token?.revoked.throwIfAborted();
     const tool = this.#find(request.tool, caller.principal);
@@ -131,9 +152,27 @@ export class Dispatcher {
       thinkingMode: request.thinkingMode,
       traceparent: caller.traceparent,
     };
-    const call = new OpenCall(tool.id, origin, (error) => observer.fail(error));
-    this.#send({ call, request, observer, patient: caller.patient ?? false }, tool, inputJson);
-    return call;
+    const call = new OpenCall(tool.id, origin, (error) => {
+      this.#ended(trip, error);
+      observer.fail(error);
+    });
+    const trip = { call, tool, inputJson, startedAt, request, observer, patient: caller.patient ?? false };
+    return trip;
+  }
+
+  #refused({ tool: toolId }: CallRequest, caller: Caller, error: TenonError): void {
+    const refused = {
+      toolId,
+      tool: this.#parts.registry.get(toolId),
+      principal: caller.principal,
+      operationId: caller.operation?.id,
+      traceparent: caller.traceparent || (caller.call?.traceparent ?? ""),
+    };
+    for (const monitor of this.#monitors) monitor.refused(refused, error);
+  }
+
+  #ended(trip: Trip, error: TenonError | undefined): void {
+    for (const monitor of this.#monitors) monitor.ended?.(trip, error);
   }
 
   #send(trip: Trip, tool: Tool, inputJson: string): void {
@@ -156,6 +195,7 @@ export class Dispatcher {
         try {
           const checked = checkOutput(tool, outputJson, this.#parts.limits);
           call.finish();
+          this.#ended(trip, undefined);
           observer.succeed(checked);
         } catch (error) {
           call.fail(asBrokerError(error));
@@ -209,9 +249,9 @@ export class Dispatcher {
   }
 }
 
-/** What stays the same for a call, whichever tool it ends up with. */
-interface Trip {
-  readonly call: OpenCall;
+/** A call as it was admitted, whichever tool it ends up with. */
+interface Trip extends MonitoredCall {
+  readonly inputJson: string;
   readonly request: CallRequest;
   readonly observer: CallObserver;
   readonly patient: boolean;

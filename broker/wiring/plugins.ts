@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { ServiceKind } from "#gen/tools";
 import { LaunchTokens } from "../access/credentials.js";
+import { CallLog } from "../monitoring/call-log.js";
 import { Catalog } from "../plugins/catalog.js";
 import { Children } from "../plugins/children.js";
 import { pluginDirs } from "../plugins/discovery.js";
@@ -23,6 +24,7 @@ export interface Plugins {
   readonly loadParts: LoadParts;
   readonly registry: ToolRegistry;
   readonly dispatcher: Dispatcher;
+  readonly callLog: CallLog;
 }
 
 const ALWAYS_OFFERED = [
@@ -64,6 +66,18 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   });
   const explainMissing = (id: string) => catalog.explainMissing(id);
   const dispatcher = new Dispatcher({ registry, stacks, trust, limits, explainMissing });
+  const callLog = new CallLog();
+  dispatcher.addMonitor(callLog);
   const loadParts = new LoadParts(catalog, trust, limits);
-  return { address, launchTokens: tokens, catalog, host, installer, loadParts, registry, dispatcher };
+  return {
+    address,
+    launchTokens: tokens,
+    catalog,
+    host,
+    installer,
+    loadParts,
+    registry,
+    dispatcher,
+    callLog,
+  };
 }

@@ -3,6 +3,7 @@ import { timestampNow } from "@bufbuild/protobuf/wkt";
 import { type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
 import { adminService } from "../grpc/admin.js";
 import { archiveService } from "../grpc/archive.js";
+import { callLogService } from "../grpc/calls.js";
 import { graphService } from "../grpc/graph.js";
 import { importService } from "../grpc/import.js";
 import { llmService } from "../grpc/llm.js";
@@ -45,6 +46,7 @@ export function clientServices(parts: Parts): Implementation[] {
 export function localServices(parts: Parts, mcpUrl = ""): Implementation[] {
   return [
     pluginProtocol(),
+    callLogService(parts.callLog),
     archiveService(parts.archive),
     stackService(parts.stacks),
     tokenService(parts.clientTokens, parts.stacks),
