@@ -25,7 +25,7 @@ when-installed = @missing=$$(scripts/missing $(1)) && if [ -n "$$missing" ]; \
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: help build demo test bench check check-typescript check-protos check-generated check-python \
+.PHONY: help build demo test bench soak check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go
 .PHONY: check-rust format-rust test-model
@@ -53,6 +53,9 @@ test-model: build ## Test against llama.cpp's server with two small real models 
 
 bench: build ## Measure speed; SUITE=name runs one suite
 	@tsx test/bench/main.ts $(SUITE)
+
+soak: build ## Run mixed load while plugins are harmed; MINUTES=10 and SEED=1 by default
+	@tsx test/soak/main.ts $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED))
 
 check: check-typescript check-protos check-generated ## Check format, lint, types, the protos and the generated code
 	$(call when-installed,python3,check-python)

@@ -1,0 +1,3 @@
+name: py
+python: main.py
+permissions: [memory.read, memory.write, tools.call]

@@ -1,0 +1,3 @@
+name: ts
+node: main.js
+permissions: [memory.read, memory.write, tools.call]
