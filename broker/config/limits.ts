@@ -20,6 +20,9 @@ const LIMITS = {
   maxOpenCalls: { default: 256 },
   maxWaitingCalls: { default: 4096 },
   maxWaitingBytes: { default: 256 * MIB },
+  /** This and the next are for each principal. It is above the calls that one plugin can be sent. */
+  maxOpenRequests: { default: 8192 },
+  maxOpenRequestBytes: { default: 512 * MIB },
   maxCallDepth: { default: 16 },
   maxRunningOperations: { default: 32 },
   /** This and the next are for each owner. */

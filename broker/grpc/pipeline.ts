@@ -14,16 +14,17 @@ import type { Limits } from "../config/limits.js";
 import type { Dispatcher } from "../tools/dispatcher.js";
 import { asBrokerError, cancelled, invalidRequest, tooLarge } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
-import { checkUnread, ReceiveLimit } from "../tools/peer.js";
+import { ReceiveLimit } from "../tools/peer.js";
 import { whenAborted } from "../waiting.js";
 import { callerOf } from "./caller.js";
-import type { RpcContext, ServerStream } from "./service.js";
+import type { RpcContext, Send, ServerStream } from "./service.js";
 
 type Stream = ServerStream<typeof PipelineRequestSchema, typeof PipelineResponseSchema>;
 
 interface Parts {
   readonly dispatcher: Dispatcher;
   readonly limits: Limits;
+  readonly send: Send<typeof PipelineResponseSchema>;
 }
 
 /** One message can hold a million calls, and other callers go on between slices of them. */
@@ -60,8 +61,6 @@ class Pipeline {
   /** Calls that were read but not started, last first, and those of them that are cancelled already. */
   #backlog: PipelineCall[] = [];
   readonly #cancelled = new Set<number>();
-  /** Of the outputs that the client has yet to take. */
-  #unreadLength = 0;
   #receiveLimit = new ReceiveLimit();
   #state: "reading" | "half-closed" | "closed" = "reading";
   #pumpScheduled = false;
@@ -73,7 +72,6 @@ class Pipeline {
     this.#end = end;
     this.#outbox = new Batcher((events) => this.#write(events));
     stream.on("data", (request: PipelineRequest) => this.#receive(request));
-    stream.on("drain", () => this.#pumpSoon());
     stream.on("end", () => {
       if (this.#state === "reading") this.#state = "half-closed";
       this.#pumpSoon();
@@ -132,7 +130,7 @@ class Pipeline {
     return (
       this.#open.size < maxOpenCalls + maxWaitingCalls &&
       this.#openLength <= maxWaitingBytes &&
-      !this.#stream.writableNeedDrain
+      !this.#parts.send.isBehind()
     );
   }
 
@@ -152,7 +150,7 @@ class Pipeline {
       if (this.#cancelled.delete(id)) throw cancelled("The call was cancelled");
       open.call = this.#parts.dispatcher.start(request, callerOf(request, this.#context, true), {
         progress: (value) => {
-          if (this.#stream.writableNeedDrain || !this.#receiveLimit.fits(value.message)) return;
+          if (this.#parts.send.isBehind() || !this.#receiveLimit.fits(value.message)) return;
           this.#send(id, { case: "progress", value }, value.message.length);
         },
         succeed: (value) => this.#succeed(id, value),
@@ -165,13 +163,12 @@ class Pipeline {
 
   #succeed(id: number, value: string): void {
     const refusal = this.#receiveLimit.fits(value)
-      ? checkUnread(this.#unreadLength, this.#parts.limits)
+      ? this.#parts.send.refusal(value.length)
       : this.#outputTooLarge();
     if (refusal) {
       this.#fail(id, refusal);
       return;
     }
-    this.#unreadLength += value.length;
     this.#answer(id, { case: "outputJson", value }, value.length);
   }
 
@@ -179,7 +176,8 @@ class Pipeline {
   #fail(id: number, error: TenonError): void {
     const failure = toFailure(error);
     const bytes = toBinary(FailureSchema, failure).length;
-    const value = this.#receiveLimit.fits(bytes) ? failure : toFailure(fromStatus(toStatus(error)));
+    const fits = this.#receiveLimit.fits(bytes) && !this.#parts.send.refusal(bytes);
+    const value = fits ? failure : toFailure(fromStatus(toStatus(error)));
     this.#answer(id, { case: "failure", value }, bytes);
   }
 
@@ -197,10 +195,9 @@ class Pipeline {
   }
 
   #write(events: CallEvent[]): void {
-    if (!this.#stream.writable) return;
-    this.#stream.write({ $typeName: "tenon.v1.PipelineResponse", events }, () => {
-      for (const { body } of events) if (body.case === "outputJson") this.#unreadLength -= body.value.length;
-    });
+    const { send } = this.#parts;
+    const caughtUp = send({ $typeName: "tenon.v1.PipelineResponse", events });
+    if (send.isBehind()) void caughtUp.then(() => this.#pumpSoon());
   }
 
   #outputTooLarge(): TenonError {

@@ -9,7 +9,10 @@ export function pluginProtocol(): Implementation {
         new Promise((resolve, reject) => {
           if (!link) throw new Error("A plugin's token always has a link");
           link.attach({
-            send: (messages) => void send({ messages }),
+            send(messages) {
+              const caughtUp = send({ messages });
+              return send.isBehind() ? caughtUp : undefined;
+            },
             end: (error) => (error ? reject(error) : resolve()),
           });
           stream.on("data", ({ messages }: PluginBatch) => {

@@ -2,6 +2,7 @@ import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerUnaryCall, sendUnaryData, UntypedHandleCall } from "@grpc/grpc-js";
 import type { Logger } from "pino";
 import { TenonError } from "#sdk/errors";
+import { methodDefinition } from "#sdk/wire/method";
 import { toStatus } from "#sdk/wire/status";
 import { cutShortBy } from "../access/credentials.js";
 import type { Principal } from "../access/principal.js";
@@ -10,29 +11,37 @@ import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
 import { unlessAborted, whenAborted } from "../waiting.js";
 import { type Authenticate, actingFor, authorize, header, openCall } from "./authentication.js";
+import type { Received } from "./messages.js";
+import type { OpenRequests } from "./open-requests.js";
+import { sender } from "./sender.js";
 import type { RpcContext, Rule, Send } from "./service.js";
 
-type Unary = ServerUnaryCall<unknown, unknown>;
+type Unary = ServerUnaryCall<Received, unknown>;
 type Stream = ServerDuplexStream<unknown, unknown>;
 type Run = (input: unknown, context: RpcContext, send?: Send<DescMessage>) => unknown;
-
-const FAR_BEHIND_MESSAGES = 256;
 
 /** Wraps a handler in what every RPC needs: who is it, may they, and how it ends. */
 export function handleRpc(
   method: DescMethod,
   { needs, run }: { needs: Rule; run: unknown },
   { authenticate, log }: { authenticate: Authenticate; log: Logger },
+  openRequests: OpenRequests,
 ): UntypedHandleCall {
-  const serve = async (rpc: Unary | Stream, send?: Send<DescMessage>): Promise<unknown> => {
+  const { responseSerialize: encode, responseStream } = methodDefinition(method);
+  const serve = async (rpc: Unary | Stream): Promise<Buffer | undefined> => {
     let context: Context | undefined;
     try {
       context = new Context(rpc, authenticate);
       authorize(context, needs);
       const revoked = context.principal.token?.revoked;
       revoked?.throwIfAborted();
-      const result = (run as Run)("request" in rpc ? rpc.request : rpc, context, send);
-      return await (revoked ? unlessRevoked(revoked, result) : result);
+      const { message, bytes } = "request" in rpc ? rpc.request : { message: rpc, bytes: 0 };
+      if (message instanceof TenonError) throw message;
+      const unread = openRequests.admit(context.sender.id, rpc, bytes);
+      const send = responseStream ? sender(rpc as Stream, encode, unread) : undefined;
+      const result = (run as Run)(message, context, send);
+      const response = await (revoked ? unlessRevoked(revoked, result) : result);
+      return responseStream ? undefined : unread.keep(encode(response));
     } catch (thrown) {
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
@@ -46,7 +55,7 @@ export function handleRpc(
       void serve(rpc).then((response) => answer(null, response), answer);
   }
   return (rpc: Stream) =>
-    void serve(rpc, sender(rpc)).then(
+    void serve(rpc).then(
       () => rpc.end(),
       (status: unknown) => rpc.emit("error", status),
     );
@@ -102,26 +111,4 @@ class Context implements RpcContext {
   release(): void {
     for (const release of this.#releases) release();
   }
-}
-
-function sender(stream: Stream): Send<DescMessage> {
-  let drained: Promise<void> | undefined;
-  const drain = (): Promise<void> =>
-    new Promise((resolve) => {
-      const done = (): void => {
-        stream.off("drain", done).off("close", done);
-        drained = undefined;
-        resolve();
-      };
-      stream.on("drain", done).on("close", done);
-    });
-  const send = async (response: unknown): Promise<void> => {
-    if (!stream.writable || stream.write(response)) return;
-    drained ??= drain();
-    await drained;
-  };
-  const ifKeepingUp = (response: unknown): void => {
-    if (stream.writableLength < FAR_BEHIND_MESSAGES) void send(response);
-  };
-  return Object.assign(send, { ifKeepingUp });
 }

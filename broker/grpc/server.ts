@@ -6,10 +6,12 @@ import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
 import type { Logger } from "pino";
-import { CHANNEL_OPTIONS, methodDefinition } from "#sdk/wire/method";
+import { CHANNEL_OPTIONS } from "#sdk/wire/method";
 import type { Limits } from "../config/limits.js";
 import { within } from "../waiting.js";
 import type { Authenticate } from "./authentication.js";
+import { servedDefinition, unwrapStreams } from "./messages.js";
+import { OpenRequests } from "./open-requests.js";
 import { handleRpc } from "./rpc.js";
 import type { Implementation } from "./service.js";
 
@@ -35,17 +37,19 @@ export async function listen(options: ListenerOptions): Promise<Listener> {
   const { address, services, limits } = options;
   const server = new Server({
     ...CHANNEL_OPTIONS,
+    interceptors: [unwrapStreams],
     // Well above our own limit, so that the refusal is ours and ends one call instead of a stream.
     "grpc.max_receive_message_length": limits.maxPayloadBytes * 2 + 4 * 1024 * 1024,
   });
+  const openRequests = new OpenRequests(limits);
   for (const { service, rpcs } of services) {
     for (const method of service.methods) {
       const rpc = rpcs[method.localName];
       if (!rpc) throw new Error(`${service.typeName}.${method.name} has no handler, and so no rule`);
       const { localName } = method;
       server.addService(
-        { [localName]: methodDefinition(method) },
-        { [localName]: handleRpc(method, rpc, options) },
+        { [localName]: servedDefinition(method) },
+        { [localName]: handleRpc(method, rpc, options, openRequests) },
       );
     }
   }

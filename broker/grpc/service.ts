@@ -1,5 +1,6 @@
 import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerReadableStream } from "@grpc/grpc-js";
+import type { TenonError } from "#sdk/errors";
 import type { Permission } from "../access/permissions.js";
 import type { Principal } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
@@ -36,6 +37,9 @@ export interface Send<Output extends DescMessage> {
   (response: MessageInitShape<Output>): Promise<void>;
   /** For what a newer message outdates, such as progress: it is dropped while the peer is far behind. */
   ifKeepingUp(response: MessageInitShape<Output>): void;
+  isBehind(): boolean;
+  /** Why so many more bytes cannot be kept, if the peer has left too much unread, here or in other RPCs. */
+  refusal(bytes: number): TenonError | undefined;
 }
 
 /** The RPC ends when the handler's promise settles, with whatever it threw as the status. */

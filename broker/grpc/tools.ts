@@ -53,12 +53,14 @@ export function toolService(
           signal: context.signal,
           onProgress: (value) => send.ifKeepingUp({ body: { case: "progress", value } }),
         });
+        const refusal = send.refusal(value.length);
+        if (refusal) throw refusal;
         await send({ body: { case: "outputJson", value } });
       },
     },
     pipeline: {
       needs: "dispatch",
-      run: (stream, context) => servePipeline(stream, context, { dispatcher, limits }),
+      run: (stream, context, send) => servePipeline(stream, context, { dispatcher, limits, send }),
     },
   });
 }

@@ -19,6 +19,9 @@ export interface CommandTerminal {
   progress(progress: Progress): void;
 }
 
+/** What it takes to keep a chunk of output, even an empty one. */
+const CHUNK_OVERHEAD_BYTES = 256;
+
 /** Runs one of a plugin's commands, and gives its exit code. */
 export function runCommand(
   plugin: Plugin,
@@ -36,7 +39,7 @@ export function runCommand(
         call.fail(tooSlow);
         return;
       }
-      const bytes = chunk.stdout.length + chunk.stderr.length;
+      const bytes = chunk.stdout.length + chunk.stderr.length + CHUNK_OVERHEAD_BYTES;
       unreadBytes += bytes;
       void terminal.write(chunk).then(() => {
         unreadBytes -= bytes;

@@ -1,22 +1,14 @@
 import { randomBytes } from "node:crypto";
-import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { BrokerMessageSchema, Hello, PluginMessage, Registration } from "#gen/plugin";
+import type { Hello, PluginMessage, Registration } from "#gen/plugin";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
-import { Batcher } from "#sdk/wire/batcher";
 import type { OpenCall } from "../tools/open-call.js";
 import { ReceiveLimit } from "../tools/peer.js";
 import { protocolViolation } from "./errors.js";
+import { Outbox, type Outgoing, type Transport } from "./outbox.js";
 
-export type Outgoing = MessageInitShape<typeof BrokerMessageSchema>;
 export type Request = NonNullable<Outgoing["body"]>;
 export type Answer = PluginMessage["body"];
 export type AnswerOf<Case> = Extract<Answer, { case: Case }>["value"];
-
-/** The broker's end of an Attach stream. */
-export interface Transport {
-  send(messages: Outgoing[]): void;
-  end(error?: TenonError): void;
-}
 
 export interface LinkEvents {
   hello(hello: Hello): void;
@@ -44,10 +36,9 @@ export class Link {
   onStray: ((id: number, answer: Answer) => void) | undefined;
   readonly #events: LinkEvents;
   readonly #pending = new Map<number, Pending>();
-  readonly #outbox = new Batcher<Outgoing>((messages) => this.#transport?.send(messages));
+  readonly #outbox = new Outbox();
   /** Keeps one launch's call ids from meaning anything in another. */
   readonly #callPrefix = `${randomBytes(4).toString("hex")}-`;
-  #transport: Transport | undefined;
   #greeted = false;
   #closed: TenonError | undefined;
   #lastId = 0;
@@ -57,16 +48,16 @@ export class Link {
   }
 
   get isAttached(): boolean {
-    return this.#transport !== undefined;
+    return this.#outbox.transport !== undefined;
   }
 
   attach(transport: Transport): void {
-    if (this.#transport) {
+    if (this.#outbox.transport) {
       throw new TenonError(Code.FailedPrecondition, "A token attaches once, and this one has", {
         reason: "ALREADY_ATTACHED",
       });
     }
-    this.#transport = transport;
+    this.#outbox.transport = transport;
   }
 
   detach(): void {
@@ -98,7 +89,7 @@ export class Link {
     if (answer.case === "registration" && !pending?.call) this.#events.registration(answer.value);
     if (answer.case === "progress" || answer.case === "commandOutput") pending?.update?.(answer);
     else if (pending) {
-      this.#pending.delete(id);
+      this.#forget(id);
       pending.settle(answer.case === "failure" ? fromFailure(answer.value) : answer);
     }
   }
@@ -112,7 +103,7 @@ export class Link {
     if (closed) queueMicrotask(() => pending.settle(closed));
     else {
       this.#pending.set(id, pending);
-      this.#send({ id, body: build(this.#callPrefix + id) }, textLength);
+      this.#send(id, { id, body: build(this.#callPrefix + id) }, textLength);
     }
     return id;
   }
@@ -125,7 +116,7 @@ export class Link {
   ): Promise<AnswerOf<Case>> {
     return new Promise<AnswerOf<Case>>((resolve, reject) => {
       const timer = setTimeout(() => {
-        this.#pending.delete(id);
+        this.#forget(id);
         reject(
           new TenonError(Code.DeadlineExceeded, `no answer within ${timeoutMs} ms`, { reason: NO_ANSWER }),
         );
@@ -141,12 +132,29 @@ export class Link {
     });
   }
 
-  notify(body: Request, textLength = Infinity): void {
-    if (!this.#closed) this.#send({ id: 0, body }, textLength);
+  /** A message that has no answer. Of each kind, a plugin that is behind with its reading gets only the latest. */
+  notify(body: Request): void {
+    this.#send(describe(body), { id: 0, body }, Infinity);
   }
 
-  #send(message: Outgoing, textLength: number): void {
-    this.#outbox.push(message, this.receiveLimit.batchedLength(textLength));
+  /** Whether the plugin has been sent the request, and so owes an answer. If not, it is dropped. */
+  cancel(id: number): boolean {
+    if (this.#outbox.withdraw(id)) {
+      this.#pending.delete(id);
+      return false;
+    }
+    this.#send(cancelKey(id), { id: 0, body: { case: "cancel", value: { requestId: id } } }, 0);
+    return true;
+  }
+
+  #send(key: number | string, message: Outgoing, textLength: number): void {
+    if (!this.#closed) this.#outbox.push(key, message, this.receiveLimit.batchedLength(textLength));
+  }
+
+  #forget(id: number): void {
+    this.#pending.delete(id);
+    this.#outbox.withdraw(id);
+    this.#outbox.withdraw(cancelKey(id));
   }
 
   /** The open call that the plugin means by a call id. */
@@ -165,8 +173,7 @@ export class Link {
   close(error: TenonError, status?: TenonError): void {
     if (this.#closed) return;
     this.#closed = error;
-    this.#outbox.flush();
-    this.#transport?.end(status);
+    this.#outbox.end(status);
     const pending = [...this.#pending.values()];
     this.#pending.clear();
     for (const request of pending) request.settle(error);
@@ -176,6 +183,10 @@ export class Link {
   closedWith(error: unknown): boolean {
     return error === this.#closed;
   }
+}
+
+function cancelKey(id: number): number {
+  return -id;
 }
 
 export const NO_ANSWER = "NO_ANSWER";

@@ -157,8 +157,8 @@ export class Session {
     );
     call.sent = true;
     call.onAbandoned = () => {
-      link.notify({ case: "cancel", value: { requestId: id } }, 0);
-      cancelAnswered = exchange.isHook ? this.watchdog.expectLateHook() : this.watchdog.expectAnswer();
+      if (!link.cancel(id)) queueMicrotask(release);
+      else cancelAnswered = exchange.isHook ? this.watchdog.expectLateHook() : this.watchdog.expectAnswer();
       this.watchdog.callEnded();
     };
   }

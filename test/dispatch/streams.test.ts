@@ -207,7 +207,7 @@ test("a client's undecodable bytes cost only its own RPC", async () => {
   const open = broker.call("lab.hold", held);
   for (const rpc of ["ListTools", "WatchTools", "CallTool", "StreamTool", "Pipeline"]) {
     const { trailers } = await bareRpc(broker.address, rpc, Buffer.from([0x0a, 0xff, 0xff])).finish();
-    expect(trailers["grpc-status"], rpc).toBe(String(Code.Internal));
+    expect(trailers["grpc-status"], rpc).toBe(String(Code.InvalidArgument));
   }
   held.release();
   expect(await open).toEqual({ key: held.key });
