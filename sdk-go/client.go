@@ -15,12 +15,15 @@ var socketFolder = regexp.MustCompile(`^[\w./-]{1,85}$`)
 
 // ConnectOptions say which broker to reach, and as whom. The zero value is the operator of the home folder.
 type ConnectOptions struct {
-	// Address is a gRPC target. By default TENON_ADDRESS, else the operator's socket of the home folder.
+	// Address is a gRPC target, or "tls://HOST:PORT". By default TENON_ADDRESS, else the operator's
+	// socket of the home folder.
 	Address string
 	// Token is TENON_TOKEN by default. The operator's socket needs none.
 	Token string
 	// As lowers the operator to "client:<As>".
 	As string
+	// TLS is for a "tls://" address.
+	TLS TLSFiles
 }
 
 // A Client uses a broker from outside.

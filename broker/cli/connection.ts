@@ -1,12 +1,22 @@
 import type { Command } from "commander";
 import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import type { TlsFiles } from "#sdk/wire/target";
 import { currentHome, operatorAddress } from "../home.js";
 import { usageError } from "./failure.js";
 
 interface ConnectionOptions {
   readonly address?: string;
   readonly token?: string;
+  readonly tlsCa?: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+}
+
+interface Connection {
+  readonly address: string | undefined;
+  readonly token: string | undefined;
+  readonly tls: TlsFiles;
 }
 
 /** Adds a subcommand that talks to a daemon. Its action reaches that through `withDaemon`. */
@@ -17,8 +27,12 @@ export function clientCommand(parent: Command, nameAndArguments: string): Comman
 /** Lets --address and --token stand before the command too. */
 export function addConnectionOptions(program: Command): void {
   withConnectionOptions(program).hook("preAction", (_, command) => {
-    const { address, token } = program.opts<ConnectionOptions>();
-    if ((address ?? token) !== undefined && !command.options.some(({ long }) => long === "--address")) {
+    if (command.options.some(({ long }) => long === "--address")) return;
+    const { address, token, tlsCa, tlsCert, tlsKey } = program.opts<ConnectionOptions>();
+    if ((tlsCa ?? tlsCert ?? tlsKey) !== undefined) {
+      throw usageError(`tenon ${command.name()} takes no --tls options; a daemon's own TLS is set in config.yaml`);
+    }
+    if ((address ?? token) !== undefined) {
       throw usageError(`tenon ${command.name()} takes no --address or --token; it goes by TENON_HOME alone`);
     }
   });
@@ -27,8 +41,11 @@ export function addConnectionOptions(program: Command): void {
 function withConnectionOptions(command: Command): Command {
   return command
     .optionsGroup("Connection:")
-    .option("--address <target>", "the gRPC target of another daemon (env: TENON_ADDRESS)")
+    .option("--address <target>", "another daemon: a gRPC target, or tls://HOST:PORT (env: TENON_ADDRESS)")
     .option("--token <token>", "the token to present (env: TENON_TOKEN)")
+    .option("--tls-ca <file>", "who signed the daemon's certificate (env: TENON_TLS_CA)")
+    .option("--tls-cert <file>", "the client certificate to present (env: TENON_TLS_CERT)")
+    .option("--tls-key <file>", "its private key (env: TENON_TLS_KEY)")
     .optionsGroup("Options:");
 }
 
@@ -40,9 +57,9 @@ export async function withDaemon<Result>(
   command: Command,
   use: (daemon: Channel) => Promise<Result>,
 ): Promise<Result> {
-  const { address, token } = connectionOf(command);
+  const { address, token, tls } = connectionOf(command);
   const { Channel } = await import("#sdk/wire/channel");
-  const daemon = new Channel(address || operatorAddress(currentHome()), { token });
+  const daemon = new Channel(address || operatorAddress(currentHome()), { token, tls });
   try {
     return await use(daemon);
   } catch (error) {
@@ -53,17 +70,18 @@ export async function withDaemon<Result>(
 }
 
 /** The daemon and the token that the command line or the environment names, if any. */
-export function connectionOf(command: Command): ConnectionOptions {
+export function connectionOf(command: Command): Connection {
   const options = command.optsWithGlobals<ConnectionOptions>();
   if (options.address === "") throw usageError("--address is empty");
   const address = options.address ?? process.env.TENON_ADDRESS;
   const token = (options.token ?? process.env.TENON_TOKEN)?.trim();
   if (options.token !== undefined && !token) throw usageError("--token is empty");
   if (token && !/^[!-~]+$/.test(token)) throw usageError("The token holds a character that no token has");
-  return { address, token };
+  return { address, token, tls: { ca: options.tlsCa, cert: options.tlsCert, key: options.tlsKey } };
 }
 
 export const NO_DAEMON = "NO_DAEMON";
+const UNREACHABLE = /ECONNREFUSED|ETIMEDOUT|E\w+UNREACH|EADDRNOTAVAIL|Name resolution failed|Failed to parse/;
 
 /** The broker gives each of its own errors a reason, so UNAVAILABLE without one comes from the transport. */
 function explainTransportFailure(error: unknown, address: string | undefined): unknown {
@@ -73,6 +91,13 @@ function explainTransportFailure(error: unknown, address: string | undefined): u
     return new TenonError(Code.Unavailable, message, { reason: "CONNECTION_LOST", cause: error });
   }
   const cause = /\bE[A-Z]{4,}\b/.exec(error.message)?.[0] ?? error.message;
+  if (address && !address.startsWith("unix:") && !UNREACHABLE.test(error.message)) {
+    const hint = address.startsWith("tls://")
+      ? "Check that it serves TLS, that --tls-ca signed its certificate for that name, and whether it wants --tls-cert and --tls-key."
+      : "If it serves TLS, the address is tls://HOST:PORT.";
+    const message = `The handshake with ${address} failed (${error.message}). ${hint}`;
+    return new TenonError(Code.Unavailable, message, { reason: "HANDSHAKE_FAILED", cause: error });
+  }
   const message =
     !address && (cause === "ENOENT" || cause === "ECONNREFUSED")
       ? `No daemon is running in ${currentHome().root}. Start one with \`tenon start\`.`

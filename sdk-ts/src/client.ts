@@ -4,14 +4,16 @@ import { Connection } from "./services/connection.js";
 import type { Llm } from "./services/llm.js";
 import { Services } from "./services/services.js";
 import type { CallOptions, ListToolsOptions, ToolInfo } from "./services/tools.js";
+import type { TlsFiles } from "./wire/target.js";
 
 export interface ConnectOptions {
-  /** A gRPC target. By default TENON_ADDRESS, else the operator's socket of the home folder. */
+  /** A gRPC target, or `tls://HOST:PORT`. By default TENON_ADDRESS, else the operator's socket of the home folder. */
   address?: string;
   /** By default TENON_TOKEN. The operator's socket needs none. */
   token?: string;
   /** Lowers the operator to `client:<as>`. */
   as?: string;
+  tls?: TlsFiles;
 }
 
 /** Makes a client. It dials when it is first used, and again whenever the connection was lost. */
@@ -19,7 +21,7 @@ export function connect(options: ConnectOptions = {}): Client {
   const address =
     options.address || process.env.TENON_ADDRESS || operatorAddress(socketsOf(currentHomeRoot()));
   const token = options.token ?? process.env.TENON_TOKEN;
-  return new Client(new Connection(address, { token, as: options.as }));
+  return new Client(new Connection(address, { token, as: options.as, tls: options.tls }));
 }
 
 export class Client extends Services {

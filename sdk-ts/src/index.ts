@@ -1,4 +1,5 @@
 export { type Client, type ConnectOptions, connect } from "./client.js";
+export type { TlsFiles } from "./wire/target.js";
 export { Code, TenonError, type TenonErrorOptions, type Violation } from "./errors.js";
 export { type RawJson, rawJson } from "./json.js";
 export type { CallContext, CommandContext, PluginContext, Tool, ToolContext } from "./plugin/context.js";

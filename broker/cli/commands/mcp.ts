@@ -29,7 +29,7 @@ export function addMcpCommand(program: Command): void {
 }
 
 async function serve({ as, ...menu }: McpOptions, command: Command): Promise<void> {
-  const { address, token } = connectionOf(command);
+  const { address, token, tls } = connectionOf(command);
   if (as !== undefined && !NAME_PATTERN.test(as)) throw usageError(`--as "${as}": use ${NAME_RULE}`);
   if (as !== undefined && token) throw usageError("--as cannot go with a token, which names its own client");
   const [{ Channel }, { serveOnStdio }, { ensureDaemon }] = await Promise.all([
@@ -38,7 +38,7 @@ async function serve({ as, ...menu }: McpOptions, command: Command): Promise<voi
     import("../ensure-daemon.js"),
   ]);
   const home = currentHome();
-  const daemon = new Channel(address || operatorAddress(home), token ? { token } : { as: as ?? "mcp" });
+  const daemon = new Channel(address || operatorAddress(home), token ? { token, tls } : { as: as ?? "mcp", tls });
   await serveOnStdio(daemon, async () => (address ? undefined : ensureDaemon(home)), menu);
   // A daemon that is still starting would keep this process. Open calls end with the connection.
   process.exit();

@@ -26,6 +26,7 @@ from tenon_sdk.services.records import (
 )
 from tenon_sdk.services.search import SearchHit
 from tenon_sdk.services.tools import Progress, ToolInfo
+from tenon_sdk.wire.tls import TlsFiles
 
 __all__ = [
     "PROTOCOL_VERSION",
@@ -61,6 +62,7 @@ __all__ = [
     "Subgraph",
     "Template",
     "TenonError",
+    "TlsFiles",
     "TokenUsage",
     "Tool",
     "ToolInfo",

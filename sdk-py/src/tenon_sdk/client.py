@@ -8,6 +8,7 @@ from tenon_sdk.services.llm import Llm
 from tenon_sdk.services.members import Mode
 from tenon_sdk.services.services import Services
 from tenon_sdk.wire.channel import Channel
+from tenon_sdk.wire.tls import TlsFiles
 
 
 class _ClientServices(Services[Mode]):
@@ -22,13 +23,14 @@ class Client(_ClientServices[Blocking]):
 
     `address` and `token` default to TENON_ADDRESS and TENON_TOKEN, else to the operator's socket of the
     home folder, which needs no token. `as_client` lowers the operator to `client:<name>`.
+    An address `tls://HOST:PORT` is encrypted, with the files in `tls`.
     It dials when it is first used, and again whenever the connection was lost.
     """
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, as_client: str | None = None
+        self, address: str | None = None, *, token: str | None = None, as_client: str | None = None, tls: TlsFiles | None = None
     ) -> None:
-        super().__init__(Blocking(_connect(address, token, as_client)))
+        super().__init__(Blocking(_connect(address, token, as_client, tls)))
 
     def close(self) -> None:
         """Cancels whatever is open."""
@@ -45,9 +47,9 @@ class AsyncClient(_ClientServices[Awaited]):
     """A `Client` whose members are awaited, on any asyncio loop."""
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, as_client: str | None = None
+        self, address: str | None = None, *, token: str | None = None, as_client: str | None = None, tls: TlsFiles | None = None
     ) -> None:
-        super().__init__(Awaited(_connect(address, token, as_client)))
+        super().__init__(Awaited(_connect(address, token, as_client, tls)))
 
     async def close(self) -> None:
         """Cancels whatever is open."""
@@ -60,7 +62,7 @@ class AsyncClient(_ClientServices[Awaited]):
         await self.close()
 
 
-def _connect(address: str | None, token: str | None, as_client: str | None) -> Connection:
+def _connect(address: str | None, token: str | None, as_client: str | None, tls: TlsFiles | None) -> Connection:
     address = address or os.environ.get("TENON_ADDRESS") or operator_address(current_home())
     token = os.environ.get("TENON_TOKEN") if token is None else token
-    return Connection(Channel(address, token=token, as_client=as_client))
+    return Connection(Channel(address, token=token, as_client=as_client, tls=tls))

@@ -7,23 +7,22 @@ import type {
   MessageShape,
 } from "@bufbuild/protobuf";
 import {
-  type ChannelCredentials,
   Client,
   type ClientDuplexStream,
   connectivityState,
-  credentials,
   Metadata,
   type ServiceError,
 } from "@grpc/grpc-js";
 import { Code, TenonError } from "../errors.js";
 import { CHANNEL_OPTIONS, methodDefinition } from "./method.js";
 import { fromStatus } from "./status.js";
+import { type TlsFiles, targetOf } from "./target.js";
 
 export interface ChannelOptions {
   token?: string;
   /** Lowers the operator to `client:<as>`. */
   as?: string;
-  credentials?: ChannelCredentials;
+  tls?: TlsFiles;
 }
 
 export interface RpcOptions {
@@ -66,18 +65,15 @@ export class Channel {
   #closed = false;
 
   constructor(address: string, options: ChannelOptions = {}) {
+    const dialing = targetOf(address, options.tls);
     this.#dial = () =>
-      new Client(address, options.credentials ?? credentials.createInsecure(), {
+      new Client(dialing.target, dialing.credentials, {
         ...CHANNEL_OPTIONS,
         "grpc.max_receive_message_length": -1,
         "grpc.use_local_subchannel_pool": 1,
         "grpc.initial_reconnect_backoff_ms": 100,
         "grpc.max_reconnect_backoff_ms": 1000,
-        // A path is not a valid authority, and a proxy cannot reach one.
-        ...(address.startsWith("unix:") && {
-          "grpc.default_authority": "localhost",
-          "grpc.enable_http_proxy": 0,
-        }),
+        ...dialing.options,
       });
     this.#client = this.#dial();
     if (options.token) this.#metadata.set("authorization", `Bearer ${options.token}`);

@@ -7,6 +7,7 @@ from google.protobuf.message import Message
 
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.wire.status import from_status, never_connected
+from tenon_sdk.wire.tls import TlsFiles, target_of
 
 MAX_RECEIVE_BYTES = 2**31 - 1
 MAX_UINT32 = 2**32 - 1
@@ -46,8 +47,8 @@ def build(kind: type[Request], /, **fields: Any) -> Request:
 class Channel:
     """One connection to a broker. It belongs to no thread or event loop."""
 
-    def __init__(self, address: str, *, token: str | None = None, as_client: str | None = None) -> None:
-        self._address = address
+    def __init__(self, address: str, *, token: str | None = None, as_client: str | None = None, tls: TlsFiles | None = None) -> None:
+        self._address, self._credentials = target_of(address, tls or TlsFiles())
         self._metadata: tuple[tuple[str, str], ...] = ()
         if token:
             self._metadata += (("authorization", f"Bearer {token}"),)
@@ -118,6 +119,8 @@ class Channel:
         if self._address.startswith("unix:"):
             # A path is not a valid authority, and a proxy cannot reach one.
             options |= {"grpc.default_authority": "localhost", "grpc.enable_http_proxy": 0}
+        if self._credentials:
+            return grpc.secure_channel(self._address, self._credentials, list(options.items()))
         return grpc.insecure_channel(self._address, list(options.items()))
 
 
