@@ -11,17 +11,18 @@ import type { Base } from "./wiring/base.js";
 import { openData } from "./wiring/data.js";
 import { listenForMcp, type McpFlags, type McpPlan, planMcp } from "./wiring/mcp.js";
 import { openPlugins } from "./wiring/plugins.js";
-import { clientServices, localServices, type Parts } from "./wiring/services.js";
+import { listenForClients, planRemote, type RemoteFlags, type RemotePlan } from "./wiring/remote.js";
+import { clientServices, localServices, type Parts, type Served } from "./wiring/services.js";
 import { openWork } from "./wiring/work.js";
 
-export interface DaemonOptions extends McpFlags {
+export interface DaemonOptions extends McpFlags, RemoteFlags {
   /** More folders to find plugins in, as absolute paths. */
   readonly pluginDirs: readonly string[];
   readonly logToStderr: boolean;
   /** Shuts the daemon down. */
   readonly signal: AbortSignal;
   /** Each plugin is active, but for those named. */
-  onReady?(failed: string[], host: PluginHost, mcpUrl: string | undefined): void;
+  onReady?(failed: string[], host: PluginHost, served: Served): void;
 }
 
 /** Wires the parts together and runs them until the signal is aborted. Settles once all is shut down. */
@@ -30,7 +31,7 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
   const defer: Base["defer"] = (undo) => undos.unshift(undo);
   try {
     const config = Config.load(home);
-    const mcpPlan = planMcp(options, config);
+    const plans = { mcp: planMcp(options, config), remote: planRemote(options, config) };
     defer(await claimHome(home));
     const { log, close } = openDaemonLog(home, config, options);
     defer(close);
@@ -38,7 +39,7 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
     const data = await openData(base);
     const plugins = await openPlugins(base, data, options.pluginDirs);
     const work = await openWork(base, data, plugins);
-    await serve({ ...base, ...data, ...plugins, ...work }, mcpPlan, options);
+    await serve({ ...base, ...data, ...plugins, ...work }, plans, options);
   } finally {
     for (const undo of undos) await undo();
   }
@@ -46,12 +47,14 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
 
 async function serve(
   parts: Parts,
-  mcpPlan: McpPlan | undefined,
+  plans: { mcp: McpPlan | undefined; remote: RemotePlan | undefined },
   { signal, onReady }: DaemonOptions,
 ): Promise<void> {
-  const { limits, log, defer, host, catalog, operations } = parts;
-  const mcp = mcpPlan && (await listenForMcp(mcpPlan, parts));
-  const local = { services: [...clientServices(parts), ...localServices(parts, mcp?.url)], limits, log };
+  const { rates, limits, log, defer, host, catalog, operations } = parts;
+  const mcp = plans.mcp && (await listenForMcp(plans.mcp, parts));
+  const remote = plans.remote && (await listenForClients(plans.remote, parts));
+  const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "" };
+  const local = { services: [...clientServices(parts), ...localServices(parts, served)], rates, limits, log };
   const pluginSide = await listen({
     ...local,
     address: parts.address,
@@ -72,16 +75,18 @@ async function serve(
     for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
     await operations.resume();
     operatorSide.setServing(true);
+    remote?.setServing(true);
     mcp?.setServing();
     log.info({ address, version: VERSION }, "ready");
     const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");
     onReady?.(
       failed.map(({ name }) => name),
       host,
-      mcp?.url,
+      served,
     );
     await aborted(signal);
   }
   log.info("stopping");
   operatorSide.setServing(false);
+  remote?.setServing(false);
 }

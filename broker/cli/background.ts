@@ -10,7 +10,7 @@ function report(message: StartReport): void {
 try {
   await serve(JSON.parse(process.argv[2] ?? "{}"), {
     logToStderr: false,
-    onReady: (failed, _host, mcpUrl) => report({ pid: process.pid, failed, mcpUrl }),
+    onReady: (failed, _host, served) => report({ pid: process.pid, failed, ...served }),
   });
 } catch (thrown) {
   const { message, code, reason } = TenonError.from(thrown, Code.Internal);

@@ -30,7 +30,9 @@ export function addConnectionOptions(program: Command): void {
     if (command.options.some(({ long }) => long === "--address")) return;
     const { address, token, tlsCa, tlsCert, tlsKey } = program.opts<ConnectionOptions>();
     if ((tlsCa ?? tlsCert ?? tlsKey) !== undefined) {
-      throw usageError(`tenon ${command.name()} takes no --tls options; a daemon's own TLS is set in config.yaml`);
+      throw usageError(
+        `tenon ${command.name()} takes no --tls options; a daemon's own TLS is set in config.yaml`,
+      );
     }
     if ((address ?? token) !== undefined) {
       throw usageError(`tenon ${command.name()} takes no --address or --token; it goes by TENON_HOME alone`);

@@ -2,15 +2,16 @@ import type { Code } from "#sdk/errors";
 import { type DaemonOptions, runDaemon } from "../daemon.js";
 import { currentHome } from "../home.js";
 import type { McpFlags } from "../wiring/mcp.js";
+import type { RemoteFlags } from "../wiring/remote.js";
+import type { Served } from "../wiring/services.js";
 
-export interface ServeFlags extends McpFlags {
+export interface ServeFlags extends McpFlags, RemoteFlags {
   readonly plugins?: string[];
 }
 
-export interface Started {
+export interface Started extends Served {
   readonly pid: number;
   readonly failed: string[];
-  readonly mcpUrl: string | undefined;
 }
 
 /** What a daemon in the background tells the command that started it. */

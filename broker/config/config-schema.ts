@@ -4,6 +4,7 @@ import { ALIASES_SCHEMA } from "./aliases.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { MCP_SCHEMA, type McpSection } from "./mcp.js";
+import { RATE_LIMITS_SCHEMA, type RateLimitsSection } from "./rate-limits.js";
 import { SECRET_SCHEMA, SECRET_SOURCE_SCHEMA, type SecretReference, type SecretSource } from "./secrets.js";
 import { TLS_SCHEMA } from "./tls.js";
 
@@ -42,6 +43,7 @@ export interface ConfigFile {
   python?: string;
   mcp?: McpSection;
   tls?: TlsSetting;
+  rate_limits?: RateLimitsSection;
   settings?: JsonObject;
   log_level?: LogLevel;
   limits?: LimitsSection;
@@ -58,6 +60,7 @@ export const CONFIG_SCHEMA = {
     python: { type: "string", minLength: 1 },
     mcp: MCP_SCHEMA,
     tls: TLS_SCHEMA,
+    rate_limits: RATE_LIMITS_SCHEMA,
     settings: { type: "object" },
     log_level: { type: "string", enum: LOG_LEVELS },
     limits: LIMITS_SCHEMA,

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { TlsSetting } from "../access/network.js";
+import type { Rate } from "../access/rate-limits.js";
 import type { Home } from "../home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
@@ -12,6 +13,7 @@ import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } fro
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
 import { type McpSettings, resolveMcp } from "./mcp.js";
+import { resolveRateLimits } from "./rate-limits.js";
 import type { SecretReference, SecretSource } from "./secrets.js";
 import { resolveTls } from "./tls.js";
 import { save, withValue } from "./yaml-edit.js";
@@ -40,6 +42,7 @@ export class Config {
   readonly python: string | undefined;
   readonly mcp: McpSettings;
   readonly tls: TlsSetting | undefined;
+  readonly rateLimits: ReadonlyMap<string, Rate>;
   readonly settingsJson: string;
   readonly logLevel: LogLevel;
   readonly #home: Home;
@@ -58,6 +61,7 @@ export class Config {
     this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
     this.mcp = resolveMcp(values.mcp);
     this.tls = resolveTls(values.tls, (path) => absolute(path, home));
+    this.rateLimits = resolveRateLimits(values.rate_limits);
     this.settingsJson = stringifyExact(values.settings ?? {});
     this.logLevel = values.log_level ?? "info";
     this.#adoptPlugins(values);

@@ -57,6 +57,11 @@ export const FORMATS: Readonly<Record<string, (text: string) => string | undefin
     if (/^[\w-]{1,64}$/.test(text) && !text.includes("__")) return undefined;
     return `"${text}" is not a valid alias: use 1 to 64 of A-Z, a-z, 0-9, _ and -, with no "__"`;
   },
+  "principal-pattern"(text) {
+    const name = /^(?:client|plugin):(.*)$/.exec(text)?.[1];
+    if (name === "*" || NAME_PATTERN.test(name ?? "")) return undefined;
+    return `"${text}" is not client:NAME, plugin:NAME, client:* or plugin:*`;
+  },
   name(text) {
     return NAME_PATTERN.test(text) ? undefined : `"${text}" is not a valid name: use ${NAME_RULE}`;
   },

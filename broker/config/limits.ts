@@ -32,6 +32,9 @@ const LIMITS = {
   /** For each client over HTTP. */
   maxMcpSessions: { default: 256 },
   mcpSessionTimeoutMs: { default: "24h" },
+  /** This and the next are for --listen. */
+  maxConnections: { default: 512 },
+  authenticationTimeoutMs: { default: "10s" },
   startTimeoutMs: { default: "30s" },
   buildTimeoutMs: { default: "15m" },
   drainTimeoutMs: { default: "10s" },

@@ -29,6 +29,11 @@ export function byAnyToken(clientTokens: ClientTokens, launchTokens: LaunchToken
   );
 }
 
+/** For TCP, where nobody is a plugin or the operator. */
+export function byClientToken(tokens: ClientTokens): Authenticate {
+  return byToken((value) => tokens.find(value), "The token is unknown, revoked or expired");
+}
+
 function launched(tokens: LaunchTokens<Link>, value: string): Identity | undefined {
   const found = tokens.find(value);
   return found && { principal: found.principal, revoked: found.revoked, link: found.holder };

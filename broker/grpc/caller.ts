@@ -8,5 +8,12 @@ export function callerOf(request: CallToolRequest, context: RpcContext, patient:
   const { sender, link, deadline } = context;
   const call = openCall(link, request.parentCallId) ?? context.call;
   const principal = actingFor(sender, call);
-  return { principal, call, deadline, traceparent: request.traceparent || context.traceparent, patient };
+  return {
+    principal,
+    sender,
+    call,
+    deadline,
+    traceparent: request.traceparent || context.traceparent,
+    patient,
+  };
 }

@@ -6,6 +6,7 @@ import { methodDefinition } from "#sdk/wire/method";
 import { toStatus } from "#sdk/wire/status";
 import { cutShortBy } from "../access/credentials.js";
 import type { Principal } from "../access/principal.js";
+import type { RateLimits } from "../access/rate-limits.js";
 import type { Link } from "../plugins/link.js";
 import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
@@ -24,7 +25,7 @@ type Run = (input: unknown, context: RpcContext, send?: Send<DescMessage>) => un
 export function handleRpc(
   method: DescMethod,
   { needs, run }: { needs: Rule; run: unknown },
-  { authenticate, log }: { authenticate: Authenticate; log: Logger },
+  { rates, authenticate, log }: { rates: RateLimits; authenticate: Authenticate; log: Logger },
   openRequests: OpenRequests,
 ): UntypedHandleCall {
   const { responseSerialize: encode, responseStream } = methodDefinition(method);
@@ -32,6 +33,8 @@ export function handleRpc(
     let context: Context | undefined;
     try {
       context = new Context(rpc, authenticate);
+      // The Dispatcher counts each call itself, and a plugin can always attach.
+      if (needs !== "dispatch" && needs !== "plugin") rates.spend(context.sender);
       authorize(context, needs);
       const revoked = context.principal.token?.revoked;
       revoked?.throwIfAborted();

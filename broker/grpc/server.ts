@@ -1,12 +1,13 @@
 import { promisify } from "node:util";
 import { type DescFile, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
-import { Server, ServerCredentials } from "@grpc/grpc-js";
+import { Server, ServerCredentials, type ServerOptions } from "@grpc/grpc-js";
 import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
 import type { Logger } from "pino";
 import { CHANNEL_OPTIONS } from "#sdk/wire/method";
+import type { RateLimits } from "../access/rate-limits.js";
 import type { Limits } from "../config/limits.js";
 import { within } from "../waiting.js";
 import type { Authenticate } from "./authentication.js";
@@ -20,6 +21,7 @@ export interface ListenerOptions {
   readonly services: readonly Implementation[];
   readonly authenticate: Authenticate;
   readonly limits: Limits;
+  readonly rates: RateLimits;
   readonly log: Logger;
 }
 
@@ -30,14 +32,34 @@ export interface Listener {
 }
 
 /** Time for the last answers to leave. Streams that only watch would keep it open for ever. */
-const CLOSE_GRACE_MS = 200;
+export const CLOSE_GRACE_MS = 200;
 
 /** Serves the services on one address, with gRPC health and reflection, which need no token. */
 export async function listen(options: ListenerOptions): Promise<Listener> {
-  const { address, services, limits } = options;
+  const { address } = options;
+  const { server, setServing } = buildServer(options);
+  await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
+  return {
+    setServing,
+    async close() {
+      // This is what ends the streams that remain: with channelz off, forceShutdown knows of none.
+      server.drain(address, CLOSE_GRACE_MS);
+      await within(CLOSE_GRACE_MS, new Promise((resolve) => server.tryShutdown(resolve)));
+      server.forceShutdown();
+    },
+  };
+}
+
+/** A server with its handlers, and no address yet. */
+export function buildServer(
+  options: Omit<ListenerOptions, "address">,
+  more: ServerOptions = {},
+): Pick<Listener, "setServing"> & { server: Server } {
+  const { services, limits } = options;
   const server = new Server({
     ...CHANNEL_OPTIONS,
-    interceptors: [unwrapStreams],
+    ...more,
+    interceptors: [...(more.interceptors ?? []), unwrapStreams],
     // Well above our own limit, so that the refusal is ours and ends one call instead of a stream.
     "grpc.max_receive_message_length": limits.maxPayloadBytes * 2 + 4 * 1024 * 1024,
   });
@@ -73,17 +95,7 @@ export async function listen(options: ListenerOptions): Promise<Listener> {
   // Reflection reads only the descriptors of a definition.
   const tenon = { fileDescriptorProtos } as AnyDefinition;
   new ReflectionService({ ...loadSync(healthProto), tenon }).addToServer(server);
-
-  await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
-  return {
-    setServing,
-    async close() {
-      // This is what ends the streams that remain: with channelz off, forceShutdown knows of none.
-      server.drain(address, CLOSE_GRACE_MS);
-      await within(CLOSE_GRACE_MS, new Promise((resolve) => server.tryShutdown(resolve)));
-      server.forceShutdown();
-    },
-  };
+  return { server, setServing };
 }
 
 function withImports(files: readonly DescFile[]): Set<DescFile> {

@@ -1,6 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema } from "#gen/memory";
 import { type Principal, requirePermission } from "../access/principal.js";
+import type { RateLimits } from "../access/rate-limits.js";
 import { Listeners } from "../listeners.js";
 import type { Loaded } from "../memory/load/working-memory.js";
 import type { LoadOrigin } from "../plugins/load-parts.js";
@@ -9,6 +10,7 @@ import type { Backend, BackendTool } from "./backend.js";
 
 export interface BackendParts {
   readonly dispatcher: Dispatcher;
+  readonly rates: RateLimits;
   readonly aliases: ReadonlyMap<string, string>;
   load(origin: LoadOrigin, request: LoadMemoryRequest): Promise<Loaded>;
 }
@@ -16,7 +18,7 @@ export interface BackendParts {
 /** The daemon's own tools and memory, as one principal sees them until `close`. */
 export function openBackend(
   principal: Principal,
-  { dispatcher, aliases, load }: BackendParts,
+  { dispatcher, rates, aliases, load }: BackendParts,
 ): Required<Backend> & { close(): void } {
   const changes = new Listeners();
   let tools: readonly BackendTool[] | undefined;
@@ -34,6 +36,7 @@ export function openBackend(
     watchTools: (onChange) => changes.add(onChange),
     callTool: (tool, inputJson, options) => dispatcher.call({ tool, inputJson }, { principal }, options),
     async loadMemory() {
+      rates.spend(principal);
       requirePermission(principal, "memory.read");
       const request = create(LoadMemoryRequestSchema, { format: LoadFormat.MARKDOWN });
       return (await load({ principal, call: undefined, traceparent: "" }, request)).text;

@@ -1,6 +1,7 @@
 import type { Progress } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import { missingPermission, type Principal } from "../access/principal.js";
+import type { RateLimits } from "../access/rate-limits.js";
 import type { Limits } from "../config/limits.js";
 import type { Stacks } from "../memory/stacks.js";
 import { nearest } from "../nearest.js";
@@ -23,6 +24,8 @@ export interface CallRequest {
 
 export interface Caller {
   readonly principal: Principal;
+  /** Whose rate limit the call counts against, if not that of `principal`. */
+  readonly sender?: Principal;
   /** The open call that this one is made for. */
   readonly call?: OpenCall | undefined;
   /** In epoch milliseconds. */
@@ -46,6 +49,7 @@ export interface DispatcherParts {
   readonly stacks: Stacks;
   readonly trust: Trust;
   readonly limits: Limits;
+  readonly rates: RateLimits;
   /** The error for an id that is missing because its plugin is not running, if it is. */
   explainMissing(toolId: string): TenonError | undefined;
 }
@@ -132,6 +136,8 @@ export class Dispatcher {
     const startedAt = performance.now();
     const { limits, stacks } = this.#parts;
     caller.principal.token?.revoked.throwIfAborted();
+    // An operation was counted when it was queued.
+    if (!caller.operation) this.#parts.rates.spend(caller.sender ?? caller.principal);
     const tool = this.#find(request.tool, caller.principal);
     checkOrigin(request, caller, limits);
     const inputJson = checkInput(tool, request.inputJson, limits);

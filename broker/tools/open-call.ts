@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { Code, TenonError } from "#sdk/errors";
+import { cutShortBy } from "../access/credentials.js";
 import type { Principal } from "../access/principal.js";
+import { whenAborted } from "../waiting.js";
 import { callNotOpen, cancelled } from "./errors.js";
 
 export interface CallOrigin {
@@ -40,6 +42,9 @@ export class OpenCall {
   onAbandoned: (() => void) | undefined;
 
   readonly #onFailure: (error: TenonError) => void;
+  /** Of the client token that this is done for, however many calls lie between. */
+  readonly #revoked: AbortSignal | undefined;
+  #stopFollowingToken: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
   #children: Set<OpenCall> | undefined;
   /** Made on first use, since few calls need one and it is costly. */
@@ -65,11 +70,15 @@ export class OpenCall {
     this.operationId = origin.operationId;
     this.workflowStateJson = origin.workflowStateJson ?? "";
     this.#onFailure = onFailure;
+    this.#revoked = origin.caller.token?.revoked ?? (parent ? parent.#revoked : undefined);
     const timeoutKey = timeoutMs === origin.timeoutMs ? origin.timeoutKey : undefined;
     this.#timer = setTimeout(() => this.fail(tooLate(label, timeoutMs, timeoutKey)), timeoutMs);
     if (parent) {
       parent.#children ??= new Set();
       parent.#children.add(this);
+      // It may outlive its parent, and a plugin's Pipeline does not end with a client's token.
+      const revoked = this.#revoked;
+      if (revoked) this.#stopFollowingToken = whenAborted(revoked, () => this.fail(cutShortBy(revoked)));
     }
   }
 
@@ -90,6 +99,7 @@ export class OpenCall {
     if (!this.isOpen) return false;
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#stopFollowingToken?.();
     if (this.parent) this.parent.#children?.delete(this);
     return true;
   }

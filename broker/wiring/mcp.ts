@@ -35,7 +35,7 @@ export async function listenForMcp(
   { endpoint, tls, anonymous }: McpPlan,
   parts: Parts,
 ): Promise<{ url: string; setServing(): void }> {
-  const { config, limits, log, defer, dispatcher, clientTokens } = parts;
+  const { config, limits, log, defer, dispatcher, rates, clientTokens } = parts;
   const { McpListener } = await import("../mcp/http.js");
   const never = new AbortController().signal;
   const rules = {
@@ -45,7 +45,15 @@ export async function listenForMcp(
     findToken: (value: string) => clientTokens.find(value),
   };
   const { aliases } = config;
-  const listener = new McpListener(tls, { rules, dispatcher, aliases, load: loader(parts), limits, log });
+  const listener = new McpListener(tls, {
+    rules,
+    dispatcher,
+    rates,
+    aliases,
+    load: loader(parts),
+    limits,
+    log,
+  });
   const url = await listener.listen(endpoint);
   defer(() => listener.close());
   log.info({ url, anonymous }, "mcp_listening");

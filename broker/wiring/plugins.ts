@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { ServiceKind } from "#gen/tools";
 import { LaunchTokens } from "../access/credentials.js";
+import { RateLimits } from "../access/rate-limits.js";
 import { CallLog } from "../monitoring/call-log.js";
 import { Catalog } from "../plugins/catalog.js";
 import { Children } from "../plugins/children.js";
@@ -25,6 +26,7 @@ export interface Plugins {
   readonly registry: ToolRegistry;
   readonly dispatcher: Dispatcher;
   readonly callLog: CallLog;
+  readonly rates: RateLimits;
 }
 
 const ALWAYS_OFFERED = [
@@ -65,11 +67,13 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     for (const plugin of catalog.all()) plugin.sendContext();
   });
   const explainMissing = (id: string) => catalog.explainMissing(id);
-  const dispatcher = new Dispatcher({ registry, stacks, trust, limits, explainMissing });
+  const rates = new RateLimits(config.rateLimits);
+  const dispatcher = new Dispatcher({ rates, registry, stacks, trust, limits, explainMissing });
   const callLog = new CallLog();
   dispatcher.addMonitor(callLog);
   const loadParts = new LoadParts(catalog, trust, limits);
   return {
+    rates,
     address,
     launchTokens: tokens,
     catalog,

@@ -27,6 +27,9 @@ import type { Work } from "./work.js";
 
 export type Parts = Base & Data & Plugins & Work;
 
+/** Where the daemon listens besides its sockets. Empty means nowhere. */
+export type Served = Pick<GetStatusResponse, "listenAddress" | "mcpUrl">;
+
 /** What clients and plugins both use. */
 export function clientServices(parts: Parts): Implementation[] {
   return [
@@ -43,14 +46,14 @@ export function clientServices(parts: Parts): Implementation[] {
 }
 
 /** What only a plugin or the operator uses. */
-export function localServices(parts: Parts, mcpUrl = ""): Implementation[] {
+export function localServices(parts: Parts, served: Served): Implementation[] {
   return [
     pluginProtocol(),
     callLogService(parts.callLog),
     archiveService(parts.archive),
     stackService(parts.stacks),
     tokenService(parts.clientTokens, parts.stacks),
-    adminService({ ...parts, status: statusReader(parts, mcpUrl) }),
+    adminService({ ...parts, status: statusReader(parts, served) }),
   ];
 }
 
@@ -66,7 +69,7 @@ export function loader({ store, stacks, trust, loadParts }: Parts): Load {
 
 function statusReader(
   { home, limits, store, stacks, models, embedder, host }: Parts,
-  mcpUrl: string,
+  served: Served,
 ): () => Promise<GetStatusResponse> {
   const startedAt = timestampNow();
   return async () => {
@@ -77,7 +80,7 @@ function statusReader(
       pid: process.pid,
       home: home.root,
       startedAt,
-      mcpUrl,
+      ...served,
       activeStackId: stacks.active,
       stacks: await stacks.list(),
       models: await models.status(),

@@ -1,5 +1,4 @@
 export { type Client, type ConnectOptions, connect } from "./client.js";
-export type { TlsFiles } from "./wire/target.js";
 export { Code, TenonError, type TenonErrorOptions, type Violation } from "./errors.js";
 export { type RawJson, rawJson } from "./json.js";
 export type { CallContext, CommandContext, PluginContext, Tool, ToolContext } from "./plugin/context.js";
@@ -14,3 +13,4 @@ export type { Progress } from "./services/pipeline.js";
 export type { Memory, MemoryKind, MemoryMatch, TrustAssessment } from "./services/records.js";
 export type { Search, SearchHit, SearchOptions } from "./services/search.js";
 export type { CallOptions, ToolInfo } from "./services/tools.js";
+export type { TlsFiles } from "./wire/target.js";

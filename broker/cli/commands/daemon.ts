@@ -20,8 +20,9 @@ export function addDaemonCommands(program: Command): void {
   withServeFlags(program.command("start").description("start the daemon in the background")).action(
     async (flags: ServeFlags) => {
       const home = currentHome();
-      const { pid, failed, mcpUrl } = await startDaemon(home, flags);
+      const { pid, failed, listenAddress, mcpUrl } = await startDaemon(home, flags);
       console.log(`Tenon is ready in ${home.root}, with pid ${pid}`);
+      if (listenAddress) console.log(`Clients are served at ${listenAddress}`);
       if (mcpUrl) console.log(`MCP is served at ${mcpUrl}`);
       if (failed.length > 0)
         console.error(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
@@ -44,6 +45,7 @@ function withServeFlags(command: Command): Command {
       "another folder to find plugins in; may be repeated",
       (dir: string, dirs: string[] = []) => [...dirs, resolve(dir)],
     )
+    .option("--listen <host:port>", "serve clients with tokens over TCP; port 0 takes any free one")
     .option("--mcp-listen <host:port>", "serve MCP over HTTP at /mcp; port 0 takes any free one")
     .option("--mcp-anonymous", "let MCP clients in without a token, as client:mcp; on loopback only");
 }

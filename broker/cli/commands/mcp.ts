@@ -38,7 +38,10 @@ async function serve({ as, ...menu }: McpOptions, command: Command): Promise<voi
     import("../ensure-daemon.js"),
   ]);
   const home = currentHome();
-  const daemon = new Channel(address || operatorAddress(home), token ? { token, tls } : { as: as ?? "mcp", tls });
+  const daemon = new Channel(
+    address || operatorAddress(home),
+    token ? { token, tls } : { as: as ?? "mcp", tls },
+  );
   await serveOnStdio(daemon, async () => (address ? undefined : ensureDaemon(home)), menu);
   // A daemon that is still starting would keep this process. Open calls end with the connection.
   process.exit();

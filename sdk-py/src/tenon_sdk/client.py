@@ -28,7 +28,12 @@ class Client(_ClientServices[Blocking]):
     """
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, as_client: str | None = None, tls: TlsFiles | None = None
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        as_client: str | None = None,
+        tls: TlsFiles | None = None,
     ) -> None:
         super().__init__(Blocking(_connect(address, token, as_client, tls)))
 
@@ -47,7 +52,12 @@ class AsyncClient(_ClientServices[Awaited]):
     """A `Client` whose members are awaited, on any asyncio loop."""
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, as_client: str | None = None, tls: TlsFiles | None = None
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        as_client: str | None = None,
+        tls: TlsFiles | None = None,
     ) -> None:
         super().__init__(Awaited(_connect(address, token, as_client, tls)))
 
@@ -62,7 +72,9 @@ class AsyncClient(_ClientServices[Awaited]):
         await self.close()
 
 
-def _connect(address: str | None, token: str | None, as_client: str | None, tls: TlsFiles | None) -> Connection:
+def _connect(
+    address: str | None, token: str | None, as_client: str | None, tls: TlsFiles | None
+) -> Connection:
     address = address or os.environ.get("TENON_ADDRESS") or operator_address(current_home())
     token = os.environ.get("TENON_TOKEN") if token is None else token
     return Connection(Channel(address, token=token, as_client=as_client, tls=tls))

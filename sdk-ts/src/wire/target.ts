@@ -41,10 +41,13 @@ export function targetOf(address: string, given: TlsFiles = {}): Target {
 }
 
 function secureTarget(address: string, files: TlsFiles): Target {
-  const [, endpoint, ipv6, name] = /^tls:\/\/((?:\[([\da-fA-F:.]+)\]|([\w.-]+)):\d{1,5})$/.exec(address) ?? [];
+  const [, endpoint, ipv6, name] =
+    /^tls:\/\/((?:\[([\da-fA-F:.]+)\]|([\w.-]+)):\d{1,5})$/.exec(address) ?? [];
   const host = ipv6 ?? name;
   if (!host) {
-    throw new TenonError(Code.InvalidArgument, `${address} is not tls://HOST:PORT`, { reason: "INVALID_ADDRESS" });
+    throw new TenonError(Code.InvalidArgument, `${address} is not tls://HOST:PORT`, {
+      reason: "INVALID_ADDRESS",
+    });
   }
   if (Boolean(files.cert) !== Boolean(files.key)) {
     throw invalidTls("A client certificate and its key go together (TENON_TLS_CERT and TENON_TLS_KEY)");

@@ -77,7 +77,9 @@ type GetStatusResponse struct {
 	// Not shown to a plugin's OnStatus.
 	Models *ModelStatus `protobuf:"bytes,12,opt,name=models,proto3" json:"models,omitempty"`
 	// Where MCP is served over HTTP. Empty without --mcp-listen.
-	McpUrl        string `protobuf:"bytes,13,opt,name=mcp_url,json=mcpUrl,proto3" json:"mcp_url,omitempty"`
+	McpUrl string `protobuf:"bytes,13,opt,name=mcp_url,json=mcpUrl,proto3" json:"mcp_url,omitempty"`
+	// Where clients are served over TCP: HOST:PORT, or tls://HOST:PORT. Empty without --listen.
+	ListenAddress string `protobuf:"bytes,14,opt,name=listen_address,json=listenAddress,proto3" json:"listen_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -199,6 +201,13 @@ func (x *GetStatusResponse) GetModels() *ModelStatus {
 func (x *GetStatusResponse) GetMcpUrl() string {
 	if x != nil {
 		return x.McpUrl
+	}
+	return ""
+}
+
+func (x *GetStatusResponse) GetListenAddress() string {
+	if x != nil {
+		return x.ListenAddress
 	}
 	return ""
 }
@@ -1902,7 +1911,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\x8b\x04\n" +
+	"\x10GetStatusRequest\"\xb2\x04\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -1918,7 +1927,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	" \x03(\v2\x0f.tenon.v1.StackR\x06stacks\x127\n" +
 	"\tembedding\x18\v \x01(\v2\x19.tenon.v1.EmbeddingStatusR\tembedding\x12-\n" +
 	"\x06models\x18\f \x01(\v2\x15.tenon.v1.ModelStatusR\x06models\x12\x17\n" +
-	"\amcp_url\x18\r \x01(\tR\x06mcpUrlB\x12\n" +
+	"\amcp_url\x18\r \x01(\tR\x06mcpUrl\x12%\n" +
+	"\x0elisten_address\x18\x0e \x01(\tR\rlistenAddressB\x12\n" +
 	"\x10_active_stack_id\"\xad\x01\n" +
 	"\x0fEmbeddingStatus\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1e\n" +

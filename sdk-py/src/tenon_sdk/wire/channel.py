@@ -47,7 +47,14 @@ def build(kind: type[Request], /, **fields: Any) -> Request:
 class Channel:
     """One connection to a broker. It belongs to no thread or event loop."""
 
-    def __init__(self, address: str, *, token: str | None = None, as_client: str | None = None, tls: TlsFiles | None = None) -> None:
+    def __init__(
+        self,
+        address: str,
+        *,
+        token: str | None = None,
+        as_client: str | None = None,
+        tls: TlsFiles | None = None,
+    ) -> None:
         self._address, self._credentials = target_of(address, tls or TlsFiles())
         self._metadata: tuple[tuple[str, str], ...] = ()
         if token:

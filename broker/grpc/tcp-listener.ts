@@ -1,0 +1,59 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { ServerCredentials } from "@grpc/grpc-js";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { type Endpoint, formatEndpoint, type TlsIdentity } from "../access/network.js";
+import { within } from "../waiting.js";
+import { gatekeeper } from "./gatekeeper.js";
+import { Peers } from "./peers.js";
+import { buildServer, CLOSE_GRACE_MS, type Listener, type ListenerOptions } from "./server.js";
+
+export interface TcpOptions extends Omit<ListenerOptions, "address"> {
+  readonly endpoint: Endpoint;
+  readonly tls: TlsIdentity | undefined;
+}
+
+/** A client's library holds further RPCs back until one ends. */
+const MAX_STREAMS_PER_CONNECTION = 1024;
+/** After this silence the system asks whether the peer is still there, so that one that is gone frees its place. */
+const KEEP_ALIVE_MS = 60_000;
+
+/** Accepts the connections itself, since grpc-js would take any number and keep them for ever. */
+export async function listenOnTcp(options: TcpOptions): Promise<Listener & { readonly address: string }> {
+  const { endpoint, tls, authenticate, limits, log } = options;
+  const peers = new Peers(limits);
+  const { server, setServing } = buildServer(options, {
+    "grpc.max_concurrent_streams": MAX_STREAMS_PER_CONNECTION,
+    interceptors: [gatekeeper(authenticate, peers)],
+  });
+  const injector = server.createConnectionInjector(credentialsOf(tls));
+  const tcp = createServer(
+    { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS },
+    (socket) => {
+      socket.on("error", (error) => log.debug({ err: error }, "connection_failed"));
+      if (peers.admit(socket)) injector.injectConnection(socket);
+    },
+  );
+  await once(tcp.listen(endpoint), "listening").catch((error: unknown) => {
+    const message = `Clients cannot be served on ${formatEndpoint(endpoint)}: ${messageOf(error)}`;
+    throw new TenonError(Code.FailedPrecondition, message, { reason: "CANNOT_LISTEN" });
+  });
+  tcp.on("error", (error) => log.error({ err: error }, "accept_failed"));
+  const { port } = tcp.address() as AddressInfo;
+  return {
+    address: `${tls ? "tls://" : ""}${formatEndpoint({ ...endpoint, port })}`,
+    setServing,
+    async close() {
+      injector.drain(CLOSE_GRACE_MS);
+      await within(CLOSE_GRACE_MS, new Promise((resolve) => tcp.close(resolve)));
+      peers.close();
+      server.forceShutdown();
+    },
+  };
+}
+
+function credentialsOf(tls: TlsIdentity | undefined): ServerCredentials {
+  if (!tls) return ServerCredentials.createInsecure();
+  const pair = { cert_chain: tls.cert, private_key: tls.key };
+  return ServerCredentials.createSsl(tls.clientCa ?? null, [pair], tls.clientCa !== undefined);
+}
