@@ -21,6 +21,7 @@ export interface PluginSection {
   secrets_from?: SecretSource;
   permissions?: string[];
   min_trust?: number;
+  memory_limit?: string;
   act_as_caller?: boolean;
 }
 
@@ -34,12 +35,14 @@ const PLUGIN_SCHEMA = {
     secrets_from: SECRET_SOURCE_SCHEMA,
     permissions: { type: "array", items: { type: "string", format: "permission" } },
     min_trust: { type: "number", minimum: 0, maximum: 1 },
+    memory_limit: { type: "string", format: "memory-limit" },
     act_as_caller: { type: "boolean" },
   } satisfies Record<keyof PluginSection, object>,
 };
 
 export interface ConfigFile {
   plugin_dirs?: string[];
+  plugin_memory_limit?: string;
   python?: string;
   mcp?: McpSection;
   tls?: TlsSetting;
@@ -57,6 +60,7 @@ export const CONFIG_SCHEMA = {
   additionalProperties: false,
   properties: {
     plugin_dirs: { type: "array", items: { type: "string", minLength: 1 } },
+    plugin_memory_limit: { type: "string", format: "memory-limit" },
     python: { type: "string", minLength: 1 },
     mcp: MCP_SCHEMA,
     tls: TLS_SCHEMA,

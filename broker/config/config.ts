@@ -15,6 +15,7 @@ import { type LlmSettings, resolveLlm } from "./llm.js";
 import { type McpSettings, resolveMcp } from "./mcp.js";
 import { resolveRateLimits } from "./rate-limits.js";
 import type { SecretReference, SecretSource } from "./secrets.js";
+import { memoryLimitBytes } from "./sizes.js";
 import { resolveTls } from "./tls.js";
 import { save, withValue } from "./yaml-edit.js";
 import { YamlFile } from "./yaml-file.js";
@@ -28,6 +29,7 @@ export interface PluginSettings {
   readonly secretsFrom: SecretSource | undefined;
   readonly permissions: string[] | undefined;
   readonly minTrust: number | undefined;
+  readonly memoryLimit: string | undefined;
   readonly actAsCaller: boolean | undefined;
 }
 
@@ -46,6 +48,7 @@ export class Config {
   readonly settingsJson: string;
   readonly logLevel: LogLevel;
   readonly #home: Home;
+  readonly #pluginMemoryLimit: string;
   #plugins = new Map<string, PluginSettings>();
 
   static load(home: Home): Config {
@@ -54,6 +57,7 @@ export class Config {
 
   private constructor(home: Home, values: ConfigFile) {
     this.#home = home;
+    this.#pluginMemoryLimit = values.plugin_memory_limit ?? "none";
     this.limits = resolveLimits(values.limits);
     this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
     this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
@@ -69,6 +73,11 @@ export class Config {
 
   plugin(name: string): PluginSettings {
     return this.#plugins.get(name) ?? settingsOf({}, this.#home);
+  }
+
+  /** Infinity for a plugin with no limit. */
+  memoryLimitBytes(name: string): number {
+    return memoryLimitBytes(this.plugin(name).memoryLimit ?? this.#pluginMemoryLimit);
   }
 
   pluginNames(): string[] {
@@ -137,6 +146,7 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
     },
     permissions: section.permissions,
     minTrust: section.min_trust,
+    memoryLimit: section.memory_limit,
     actAsCaller: section.act_as_caller,
   };
 }

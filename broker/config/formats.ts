@@ -3,6 +3,7 @@ import semver from "semver";
 import { isPermission, PERMISSION_NAMES } from "../access/permissions.js";
 import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
 import { didYouMean } from "../nearest.js";
+import { memoryLimitFault } from "./sizes.js";
 
 /** setTimeout fires at once when given more. */
 const MAX_DURATION_MS = 2 ** 31 - 1;
@@ -28,6 +29,7 @@ export const FORMATS: Readonly<Record<string, (text: string) => string | undefin
     const { username, password } = new URL(text);
     return username || password || /[?#]/.test(text) ? "must have no user, password, ? or #" : undefined;
   },
+  "memory-limit": memoryLimitFault,
   "host-name"(text) {
     if (/^[\w-]+(\.[\w-]+)*$/.test(text)) return undefined;
     return `"${text}" is not a host name, such as tools.example.com, with no scheme, port or *`;

@@ -184,6 +184,7 @@ export class PluginHost {
           command,
           permissions: this.permissionsOf(manifest),
           minTrust,
+          memoryLimitBytes: this.#parts.config.memoryLimitBytes(plugin.name),
         };
       },
       vet: ({ version }) => {

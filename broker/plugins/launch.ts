@@ -10,6 +10,7 @@ import { protocolViolation, startFailure } from "./errors.js";
 import { checkHello } from "./hello.js";
 import { Link, NO_ANSWER } from "./link.js";
 import type { Command, Manifest } from "./manifest.js";
+import type { MemoryGuard } from "./memory-guard.js";
 import { type PluginLog, RecentOutput } from "./plugin-log.js";
 
 /** All that it takes to start a plugin. A restart after a crash uses the same one. */
@@ -19,10 +20,12 @@ export interface LaunchPlan {
   /** The manifest's, unless the operator overrides them. */
   readonly permissions: readonly string[];
   readonly minTrust: number | undefined;
+  readonly memoryLimitBytes: number;
 }
 
 export interface LaunchParts {
   readonly children: Children;
+  readonly memoryGuard: MemoryGuard;
   readonly tokens: LaunchTokens<Link>;
   readonly limits: Limits;
   /** The gRPC target of the plugins' socket. */
@@ -42,6 +45,8 @@ export class Launch {
   /** The plugin's latest tools and commands. */
   registration: Registration | undefined;
   onRegistration: (() => void) | undefined;
+  /** How it passed its memory limit, if it did. */
+  excess: string | undefined;
 
   readonly #parts: LaunchParts;
   readonly #log: PluginLog;
@@ -177,6 +182,11 @@ export class Launch {
       onLines: (stream, lines) => this.#output.add(this.#log.record(stream, lines)),
     });
     this.#child = child;
+    const unwatch = this.#parts.memoryGuard.watch(child.pid, this.plan.memoryLimitBytes, (fault) => {
+      this.excess = fault;
+      this.abandon(fault);
+    });
+    void child.exited.then(unwatch);
     void Promise.race([child.exited, this.#streamEnd.promise]).then(() => {
       this.#diagnosis = this.#diagnose(child);
     });

@@ -237,7 +237,9 @@ export class Supervisor {
       await sleep(FIRST_BACKOFF_MS * 2 ** (failures - 1), undefined, { signal });
       this.restarts += 1;
       try {
-        return await this.#activate(await this.#launch(startup, signal), signal);
+        const launch = await this.#launch(startup, signal);
+        if (crashed.excess) launch.warnings.push(`It was restarted because it ${crashed.excess}`);
+        return await this.#activate(launch, signal);
       } catch (error) {
         if (signal.aborted || TenonError.from(error).reason === "PROTOCOL_TOO_NEW") throw error;
         reason = this.#plugin.setup.secrets.redact(messageOf(error));

@@ -10,6 +10,7 @@ import { PluginHost } from "../plugins/host.js";
 import { Installer } from "../plugins/installer.js";
 import type { Link } from "../plugins/link.js";
 import { LoadParts } from "../plugins/load-parts.js";
+import { MemoryGuard } from "../plugins/memory-guard.js";
 import { Dispatcher } from "../tools/dispatcher.js";
 import { ToolRegistry } from "../tools/registry.js";
 import type { Base } from "./base.js";
@@ -56,6 +57,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     registry,
     tokens,
     children,
+    memoryGuard: new MemoryGuard(log),
     address,
     services: () => offered,
   };
