@@ -10,6 +10,7 @@ import { aborted } from "./waiting.js";
 import type { Base } from "./wiring/base.js";
 import { openData } from "./wiring/data.js";
 import { listenForMcp, type McpFlags, type McpPlan, planMcp } from "./wiring/mcp.js";
+import { openTracing, serveMetrics } from "./wiring/monitoring.js";
 import { openPlugins } from "./wiring/plugins.js";
 import { listenForClients, planRemote, type RemoteFlags, type RemotePlan } from "./wiring/remote.js";
 import { clientServices, localServices, type Parts, type Served } from "./wiring/services.js";
@@ -35,7 +36,8 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
     defer(await claimHome(home));
     const { log, close } = openDaemonLog(home, config, options);
     defer(close);
-    const base = { home, config, limits: config.limits, log, defer };
+    const tracing = await openTracing({ config, log, defer });
+    const base = { home, config, tracing, limits: config.limits, log, defer };
     const data = await openData(base);
     const plugins = await openPlugins(base, data, options.pluginDirs);
     const work = await openWork(base, data, plugins);
@@ -51,6 +53,7 @@ async function serve(
   { signal, onReady }: DaemonOptions,
 ): Promise<void> {
   const { rates, limits, log, defer, host, catalog, operations } = parts;
+  await serveMetrics(parts);
   const mcp = plans.mcp && (await listenForMcp(plans.mcp, parts));
   const remote = plans.remote && (await listenForClients(plans.remote, parts));
   const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "" };

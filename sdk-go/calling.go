@@ -32,6 +32,7 @@ type callOptions struct {
 	onProgress   func(*pb.Progress)
 	timeout      *time.Duration
 	thinkingMode string
+	traceparent  string
 }
 
 // OnProgress hears a call's progress, in the calling goroutine and before the call returns.
@@ -51,6 +52,11 @@ func ThinkingMode(mode string) CallOption {
 	return func(options *callOptions) { options.thinkingMode = mode }
 }
 
+// Traceparent is the W3C trace context to continue; by default, that of the call being handled.
+func Traceparent(traceparent string) CallOption {
+	return func(options *callOptions) { options.traceparent = traceparent }
+}
+
 // CallTool sends input as JSON and decodes the result into output. Either may be nil, and a
 // [json.RawMessage] passes unchanged. A number decoded into an interface is a [json.Number].
 //
@@ -64,7 +70,7 @@ func (s Services) CallTool(ctx context.Context, tool string, input, output any, 
 	if ctx.Err() != nil {
 		return contextError(ctx, false)
 	}
-	request, err := s.callRequest(tool, input, chosen.thinkingMode)
+	request, err := s.callRequest(tool, input, chosen)
 	if err != nil {
 		return err
 	}
@@ -96,7 +102,7 @@ func (s Services) CallTool(ctx context.Context, tool string, input, output any, 
 	return nil
 }
 
-func (s Services) callRequest(tool string, input any, thinkingMode string) (*pb.CallToolRequest, error) {
+func (s Services) callRequest(tool string, input any, chosen callOptions) (*pb.CallToolRequest, error) {
 	text, err := encode(input)
 	if err != nil {
 		return nil, Errorf(InvalidArgument, "The input is not JSON: %w", err)
@@ -108,11 +114,12 @@ func (s Services) callRequest(tool string, input any, thinkingMode string) (*pb.
 		Tool:         tool,
 		InputJson:    text,
 		StackId:      s.stackID,
-		ThinkingMode: optional(thinkingMode),
+		ThinkingMode: optional(chosen.thinkingMode),
+		Traceparent:  chosen.traceparent,
 		ParentCallId: s.channel.callID,
 	}
 	// A request that cannot be encoded would end the stream that all calls share.
-	for _, each := range []string{tool, text, thinkingMode, request.GetStackId()} {
+	for _, each := range []string{tool, text, chosen.thinkingMode, chosen.traceparent, request.GetStackId()} {
 		if !utf8.ValidString(each) {
 			return nil, Errorf(InvalidArgument, "The call of %q has text that is not UTF-8", tool)
 		}

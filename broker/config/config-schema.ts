@@ -4,6 +4,7 @@ import { ALIASES_SCHEMA } from "./aliases.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { MCP_SCHEMA, type McpSection } from "./mcp.js";
+import { METRICS_SCHEMA, type MetricsSection, TRACING_SCHEMA, type TracingSection } from "./monitoring.js";
 import { RATE_LIMITS_SCHEMA, type RateLimitsSection } from "./rate-limits.js";
 import { SECRET_SCHEMA, SECRET_SOURCE_SCHEMA, type SecretReference, type SecretSource } from "./secrets.js";
 import { TLS_SCHEMA } from "./tls.js";
@@ -47,6 +48,8 @@ export interface ConfigFile {
   mcp?: McpSection;
   tls?: TlsSetting;
   rate_limits?: RateLimitsSection;
+  metrics?: MetricsSection;
+  tracing?: TracingSection;
   settings?: JsonObject;
   log_level?: LogLevel;
   limits?: LimitsSection;
@@ -65,6 +68,8 @@ export const CONFIG_SCHEMA = {
     mcp: MCP_SCHEMA,
     tls: TLS_SCHEMA,
     rate_limits: RATE_LIMITS_SCHEMA,
+    metrics: METRICS_SCHEMA,
+    tracing: TRACING_SCHEMA,
     settings: { type: "object" },
     log_level: { type: "string", enum: LOG_LEVELS },
     limits: LIMITS_SCHEMA,

@@ -13,6 +13,7 @@ import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } fro
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
 import { type McpSettings, resolveMcp } from "./mcp.js";
+import type { MetricsSection, TracingSection } from "./monitoring.js";
 import { resolveRateLimits } from "./rate-limits.js";
 import type { SecretReference, SecretSource } from "./secrets.js";
 import { memoryLimitBytes } from "./sizes.js";
@@ -45,6 +46,9 @@ export class Config {
   readonly mcp: McpSettings;
   readonly tls: TlsSetting | undefined;
   readonly rateLimits: ReadonlyMap<string, Rate>;
+  /** In these two, files are absolute. */
+  readonly metrics: MetricsSection | undefined;
+  readonly tracing: TracingSection | undefined;
   readonly settingsJson: string;
   readonly logLevel: LogLevel;
   readonly #home: Home;
@@ -66,6 +70,9 @@ export class Config {
     this.mcp = resolveMcp(values.mcp);
     this.tls = resolveTls(values.tls, (path) => absolute(path, home));
     this.rateLimits = resolveRateLimits(values.rate_limits);
+    const { metrics, tracing } = values;
+    this.metrics = metrics?.token ? { ...metrics, token: located(metrics.token, home) } : metrics;
+    this.tracing = tracing && { ...tracing, headers: allLocated(tracing.headers, home) };
     this.settingsJson = stringifyExact(values.settings ?? {});
     this.logLevel = values.log_level ?? "info";
     this.#adoptPlugins(values);
@@ -132,14 +139,10 @@ function open({ configFile }: Home): YamlFile {
 }
 
 function settingsOf(section: PluginSection, home: Home): PluginSettings {
-  const secrets = Object.entries(section.secrets ?? {}).map(([key, reference]) => [
-    key,
-    "file" in reference ? { file: absolute(reference.file, home) } : reference,
-  ]);
   return {
     enabled: section.enabled,
     configJson: stringifyExact(section.config ?? {}),
-    secrets: Object.fromEntries(secrets),
+    secrets: allLocated(section.secrets, home),
     secretsFrom: section.secrets_from && {
       ...section.secrets_from,
       file: absolute(section.secrets_from.file, home),
@@ -149,6 +152,19 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
     memoryLimit: section.memory_limit,
     actAsCaller: section.act_as_caller,
   };
+}
+
+function allLocated(
+  secrets: Record<string, SecretReference> | undefined,
+  home: Home,
+): Record<string, SecretReference> {
+  return Object.fromEntries(
+    Object.entries(secrets ?? {}).map(([key, secret]) => [key, located(secret, home)]),
+  );
+}
+
+function located(secret: SecretReference, home: Home): SecretReference {
+  return "file" in secret ? { file: absolute(secret.file, home) } : secret;
 }
 
 function absolute(path: string, home: Home): string {

@@ -77,7 +77,7 @@ class Context implements RpcContext {
   readonly link: Link | undefined;
   readonly call: OpenCall | undefined;
   readonly deadline: number;
-  readonly traceparent: string;
+  traceparent: string;
   readonly #rpc: Unary | Stream;
   readonly #revocations: (AbortSignal | undefined)[];
   #abort: AbortController | undefined;

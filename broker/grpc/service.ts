@@ -24,7 +24,8 @@ export interface RpcContext extends Requester {
   readonly deadline: number;
   /** The Attach stream of a caller that is a plugin. */
   readonly link: Link | undefined;
-  readonly traceparent: string;
+  /** From the metadata, until tracing puts that of the RPC's own span in its place. */
+  traceparent: string;
 }
 
 export type ServerStream<Input extends DescMessage, Output extends DescMessage> = ServerDuplexStream<

@@ -18,7 +18,11 @@ export interface Backend {
   callTool(
     id: string,
     inputJson: string,
-    options: { signal: AbortSignal; onProgress?: (progress: Progress) => void },
+    options: {
+      signal: AbortSignal;
+      traceparent?: string | undefined;
+      onProgress?: (progress: Progress) => void;
+    },
   ): Promise<string>;
   /** Working memory, as Markdown. */
   loadMemory(signal: AbortSignal): Promise<string>;

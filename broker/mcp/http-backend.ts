@@ -34,7 +34,8 @@ export function openBackend(
       return tools;
     },
     watchTools: (onChange) => changes.add(onChange),
-    callTool: (tool, inputJson, options) => dispatcher.call({ tool, inputJson }, { principal }, options),
+    callTool: (tool, inputJson, options) =>
+      dispatcher.call({ tool, inputJson }, { principal, traceparent: options.traceparent }, options),
     async loadMemory() {
       rates.spend(principal);
       requirePermission(principal, "memory.read");

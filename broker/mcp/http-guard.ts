@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { isIP } from "node:net";
 import type { Credential } from "../access/credentials.js";
-import { isLoopback } from "../access/network.js";
+import { bearerToken, hostName, isLocal } from "../access/http.js";
 import { Refusal } from "./http-messages.js";
 
 export interface GuardRules {
@@ -13,8 +13,6 @@ export interface GuardRules {
   readonly anonymous: Credential | undefined;
   findToken(value: string): Credential | undefined;
 }
-
-const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via"];
 
 /** Keeps web pages out, even one whose own name has been pointed at this address (DNS rebinding). */
 export function checkHostAndOrigin(headers: IncomingHttpHeaders, { hosts, origins }: GuardRules): void {
@@ -37,7 +35,7 @@ export function authenticate(headers: IncomingHttpHeaders, rules: GuardRules): C
       headers: { "www-authenticate": 'Bearer realm="tenon"' },
     });
   }
-  const token = /^Bearer +(\S+)$/i.exec(headers.authorization)?.[1];
+  const token = bearerToken(headers);
   const credential = token && rules.findToken(token);
   if (!credential) throw badToken();
   return credential;
@@ -47,14 +45,4 @@ export function badToken(): Refusal {
   return new Refusal(401, "The token is unknown, expired or revoked", {
     headers: { "www-authenticate": 'Bearer realm="tenon", error="invalid_token"' },
   });
-}
-
-/** A proxy on this machine brings the whole network to a loopback address. */
-function isLocal(headers: IncomingHttpHeaders): boolean {
-  return isLoopback(hostName(headers)) && !PROXY_HEADERS.some((name) => name in headers);
-}
-
-function hostName({ host = "" }: IncomingHttpHeaders): string {
-  const [, bracketed, plain] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(host.toLowerCase()) ?? [];
-  return bracketed ?? plain ?? "";
 }

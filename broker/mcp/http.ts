@@ -1,11 +1,8 @@
-import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
-import { createServer as createTlsServer } from "node:https";
-import type { AddressInfo } from "node:net";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Logger } from "pino";
-import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Credential } from "../access/credentials.js";
-import { type Endpoint, formatEndpoint, type TlsIdentity } from "../access/network.js";
+import { createHttpServer, listenOn } from "../access/http.js";
+import type { Endpoint, TlsIdentity } from "../access/network.js";
 import type { Limits } from "../config/limits.js";
 import { deferred, whenAborted } from "../waiting.js";
 import type { BackendParts } from "./http-backend.js";
@@ -36,14 +33,7 @@ export class McpListener {
   constructor(tls: TlsIdentity | undefined, parts: HttpParts) {
     this.#parts = parts;
     this.#scheme = tls ? "https" : "http";
-    this.#server = tls
-      ? createTlsServer({
-          cert: tls.cert,
-          key: tls.key,
-          ca: tls.clientCa,
-          requestCert: Boolean(tls.clientCa),
-        })
-      : createServer();
+    this.#server = createHttpServer(tls);
     this.#server.keepAliveTimeout = KEEP_ALIVE_MS;
     this.#server.on("request", (request, response) => {
       this.#serve(request, response).catch((error: unknown) => this.#fail(response, error));
@@ -52,13 +42,9 @@ export class McpListener {
 
   /** Gives the URL. */
   async listen(endpoint: Endpoint): Promise<string> {
-    await once(this.#server.listen(endpoint), "listening").catch((error: unknown) => {
-      const message = `MCP cannot be served on ${formatEndpoint(endpoint)}: ${messageOf(error)}`;
-      throw new TenonError(Code.FailedPrecondition, message, { reason: "CANNOT_LISTEN" });
-    });
+    const address = await listenOn(this.#server, endpoint, "MCP");
     this.#server.on("error", (error) => this.#parts.log.error({ err: error }, "mcp_accept_failed"));
-    const { port } = this.#server.address() as AddressInfo;
-    return `${this.#scheme}://${formatEndpoint({ ...endpoint, port })}${PATH}`;
+    return `${this.#scheme}://${address}${PATH}`;
   }
 
   setServing(): void {

@@ -68,9 +68,9 @@ export class RemoteBackend implements Backend {
   }
 
   async callTool(
-    ...[tool, inputJson, { signal, onProgress }]: Parameters<Backend["callTool"]>
+    ...[tool, inputJson, { signal, traceparent, onProgress }]: Parameters<Backend["callTool"]>
   ): Promise<string> {
-    return this.#pipeline.call(create(CallToolRequestSchema, { tool, inputJson }), {
+    return this.#pipeline.call(create(CallToolRequestSchema, { tool, inputJson, traceparent }), {
       signal,
       onProgress: onProgress && ((progress) => onProgress(create(ProgressSchema, progress))),
     });

@@ -13,6 +13,7 @@ import { TenonError } from "#sdk/errors";
 import { stringifyExact } from "../json/exact.js";
 import { didYouMean } from "../nearest.js";
 import { pageOfTools } from "../tools/listing.js";
+import { soundTraceparent } from "../tools/traceparent.js";
 import { VERSION } from "../version.js";
 import type { Backend } from "./backend.js";
 import type { Menu, Offer } from "./menu.js";
@@ -72,7 +73,11 @@ async function callTool(
     // The broker is asked about an unlisted tool too, since it knows why: its plugin is down, say.
     const id = tool?.id ?? idOfPlainName(name);
     if (!menu.admits(id)) throw unknownTool(name, offer, menu);
-    const options = { signal: context.mcpReq.signal, ...progressReporter(context) };
+    const options = {
+      signal: context.mcpReq.signal,
+      traceparent: traceparentOf(context),
+      ...progressReporter(context),
+    };
     const outputJson = await backend.callTool(id, stringifyExact(input), options).catch((error: unknown) => {
       const { reason } = TenonError.from(error);
       const isUnknown = reason === "TOOL_NOT_FOUND" || (!tool && reason === "PERMISSION_MISSING");
@@ -83,6 +88,12 @@ async function callTool(
     if (error instanceof TenonError) return toErrorResult(error);
     throw error;
   }
+}
+
+function traceparentOf({ mcpReq, http }: ServerContext): string | undefined {
+  return (
+    soundTraceparent(mcpReq._meta?.traceparent) ?? soundTraceparent(http?.req?.headers.get("traceparent"))
+  );
 }
 
 function progressReporter({ mcpReq }: ServerContext): { onProgress?: (progress: Progress) => void } {

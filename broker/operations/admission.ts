@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import { v7 as timeOrderedId } from "uuid";
 import { Code, TenonError } from "#sdk/errors";
-import type { Principal } from "../access/principal.js";
+import type { Requester } from "../access/requester.js";
 import type { Limits } from "../config/limits.js";
 import { FieldChecks } from "../field-checks.js";
 import { toColumn } from "../store/rows.js";
+import { soundTraceparent } from "../tools/traceparent.js";
 import type { QueueRequest } from "./kind.js";
 import { MAX_TIMER_MS } from "./local-queue.js";
 import type { Row } from "./row.js";
@@ -12,7 +13,8 @@ import type { Row } from "./row.js";
 const MAX_RETRIES = 100;
 
 /** The row of a new operation, if the request is sound. */
-export function newRow(request: QueueRequest, owner: Principal, stackId: string | undefined): Row {
+export function newRow(request: QueueRequest, requester: Requester, stackId: string | undefined): Row {
+  const { principal: owner, traceparent, call } = requester;
   const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
   const checks = new FieldChecks();
   checks.label("name", request.name);
@@ -41,6 +43,7 @@ export function newRow(request: QueueRequest, owner: Principal, stackId: string 
     repeatable: request.resumable ?? false,
     timeout_ms: timeoutMs ?? null,
     thinking_mode: toColumn(request.thinkingMode),
+    traceparent: soundTraceparent(traceparent) ?? soundTraceparent(call?.traceparent) ?? null,
     workflow_state_hash: workflowStateJson
       ? createHash("sha256").update(workflowStateJson).digest("hex")
       : null,

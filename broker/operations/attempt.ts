@@ -34,6 +34,7 @@ export interface Work {
   readonly label?: string;
   readonly parent?: Work | undefined;
   readonly operationId?: string | undefined;
+  readonly traceparent?: string | undefined;
 }
 
 /** The running operation that a request is made for, through however many calls. */

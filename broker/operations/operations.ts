@@ -10,7 +10,14 @@ import { operationBehind } from "./attempt.js";
 import { History } from "./history.js";
 import type { OperationKind, QueueRequest, QueueToolRequest } from "./kind.js";
 import { LocalQueue } from "./local-queue.js";
-import { type ListRequest, listOperations, type OperationPage, readOperation } from "./reads.js";
+import {
+  countUnfinished,
+  type ListRequest,
+  listOperations,
+  type OperationCount,
+  type OperationPage,
+  readOperation,
+} from "./reads.js";
 import { hasEnded, type Row, toOperation } from "./row.js";
 import { Runner, type RunnerParts } from "./runner.js";
 import { toolKind } from "./tool-kind.js";
@@ -74,6 +81,10 @@ export class Operations {
     );
   }
 
+  countUnfinished(): Promise<OperationCount[]> {
+    return this.#parts.store.read(countUnfinished);
+  }
+
   /** Resolves once the operation is on disk. */
   async queue(requester: Requester, request: QueueRequest): Promise<Operation> {
     const { store, stacks } = this.#parts;
@@ -81,7 +92,7 @@ export class Operations {
     if (!kind) throw new Error(`No kind of operation is called "${request.kind}"`);
     const stackId = stacks.resolve(requester, request.stackId);
     const resumable = request.resumable || kind.resumable;
-    const row = newRow({ ...request, resumable }, requester.principal, stackId);
+    const row = newRow({ ...request, resumable }, requester, stackId);
     this.#backlog.admit(row);
     const write = store.writeBatched(insertOperations, { row, workflowStateJson: request.workflowStateJson });
     const stored = await (stackId ? stacks.explainLoss(stackId, write) : write).catch((error: unknown) => {

@@ -6,7 +6,7 @@ import { FieldChecks } from "../field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
 import { toColumn } from "../store/rows.js";
 import { operationNotFound } from "./errors.js";
-import { type Row, SMALL_COLUMNS, STATES, toOperation } from "./row.js";
+import { type Row, SMALL_COLUMNS, STATES, toOperation, UNFINISHED_STATES } from "./row.js";
 
 export interface ListRequest {
   readonly state?: string | undefined;
@@ -79,4 +79,19 @@ export async function listOperations(
 function visibleTo(db: Knex, { kind, id, stackIds }: Principal): Knex.QueryBuilder {
   const owned = db("operations").where(kind === "operator" ? {} : { owner: id });
   return stackIds ? owned.whereIn("stack", stackIds) : owned;
+}
+
+export interface OperationCount {
+  readonly kind: string;
+  readonly state: string;
+  readonly count: number;
+}
+
+export async function countUnfinished(db: Knex): Promise<OperationCount[]> {
+  const rows: OperationCount[] = await db("operations")
+    .whereIn("state", UNFINISHED_STATES)
+    .groupBy("kind", "state")
+    .select("kind", "state")
+    .count({ count: "*" });
+  return rows.map((row) => ({ ...row, count: Number(row.count) }));
 }

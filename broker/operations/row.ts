@@ -29,6 +29,8 @@ export interface Row {
   readonly repeatable: boolean | number;
   readonly timeout_ms: number | null;
   readonly thinking_mode: string | null;
+  /** Of the request that queued it. */
+  readonly traceparent: string | null;
   readonly workflow_state_hash: string | null;
   readonly input_bytes: number;
   readonly created_at: Time;
@@ -58,6 +60,7 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "repeatable",
   "timeout_ms",
   "thinking_mode",
+  "traceparent",
   "workflow_state_hash",
   "input_bytes",
   "created_at",

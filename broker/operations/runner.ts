@@ -6,6 +6,7 @@ import { Code, fromFailure, TenonError } from "#sdk/errors";
 import { cutShortBy } from "../access/credentials.js";
 import { type Principal, requirePermission } from "../access/principal.js";
 import type { Stacks } from "../memory/stacks.js";
+import type { Tracing } from "../monitoring/tracing.js";
 import { fromColumn } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { asBrokerError } from "../tools/errors.js";
@@ -16,6 +17,7 @@ import type { OperationKind, RunningOperation } from "./kind.js";
 import type { Queue } from "./queue.js";
 import { readPayload } from "./reads.js";
 import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
+import { spanOfAttempt } from "./span.js";
 import { failOrRetry, failWhileQueued, putBack, start, succeed, type Transition } from "./transitions.js";
 import { type Changed, cancelOperations, changeOperations } from "./writes.js";
 
@@ -24,6 +26,7 @@ export interface RunnerParts {
   readonly stacks: Stacks;
   readonly queue: Queue;
   readonly log: Logger;
+  readonly tracing?: Tracing | undefined;
   /** An owner's rights as they are now. It throws if the owner, or the token that it used, is gone. */
   principalOf(owner: string, tokenId: string | null): Principal;
 }
@@ -161,16 +164,20 @@ export class Runner {
     };
     const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
     let release = (): void => {};
+    const span = this.#parts.tracing?.start(spanOfAttempt(row));
     try {
-      const operation = await this.#prepare(attempt, kind, row);
+      const traceparent = span?.traceparent ?? row.traceparent;
+      const operation = await this.#prepare(attempt, kind, { ...row, traceparent });
       const revoked = operation.requester.principal.token?.revoked;
       if (revoked) release = whenAborted(revoked, () => attempt.abort(cutShortBy(revoked)));
       signal.throwIfAborted();
       const output = await kind.run(operation);
       if (this.#stopping) signal.throwIfAborted();
+      span?.end();
       return succeed(output, progressColumn(attempt.progress));
     } catch (thrown) {
       const error = asBrokerError(signal.aborted ? signal.reason : thrown);
+      span?.end(error);
       if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? undefined : putBack;
       if (error.reason === "BROKER_FAULT")
         this.#parts.log.error({ err: thrown, operation: row.id }, "operation_fault");
@@ -184,7 +191,11 @@ export class Runner {
   async #prepare(attempt: Attempt, kind: OperationKind, row: Row): Promise<RunningOperation> {
     const { store, stacks, queue, principalOf } = this.#parts;
     const payload = await store.read((db) => readPayload(db, row));
-    const call: Work = { stackId: row.stack ?? undefined, operationId: row.id };
+    const call: Work = {
+      stackId: row.stack ?? undefined,
+      operationId: row.id,
+      traceparent: row.traceparent ?? undefined,
+    };
     const requester = { principal: principalOf(row.owner, row.token_id), call };
     if (kind.permission) requirePermission(requester.principal, kind.permission);
     const operation = toOperation(row);

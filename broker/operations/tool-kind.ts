@@ -10,6 +10,7 @@ export function toolKind(dispatcher: Dispatcher, concurrency: number): Operation
         { tool: name, inputJson, timeoutMs, thinkingMode },
         {
           principal: operation.requester.principal,
+          traceparent: operation.requester.call?.traceparent,
           patient: true,
           operation: { id, stackId, workflowStateJson },
         },

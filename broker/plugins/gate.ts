@@ -32,6 +32,10 @@ export class Gate<Target> {
     this.#limits = limits;
   }
 
+  get waitingCalls(): number {
+    return this.#waiting.size;
+  }
+
   enter(job: Job<Target>): void {
     const free = this.#running.size < this.#slots ? this.#target : undefined;
     const policy = this.#policy;

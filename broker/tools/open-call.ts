@@ -33,7 +33,8 @@ export class OpenCall {
   /** In epoch milliseconds. */
   readonly deadline: number;
   readonly thinkingMode: string | undefined;
-  readonly traceparent: string;
+  /** The caller's, until tracing puts that of the call's own span in its place. */
+  traceparent: string;
   readonly operationId: string | undefined;
   readonly workflowStateJson: string;
   /** Whether a plugin has been sent it. */

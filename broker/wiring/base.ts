@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Config } from "../config/config.js";
 import type { Limits } from "../config/limits.js";
 import type { Home } from "../home.js";
+import type { Tracing } from "../monitoring/tracing.js";
 
 /** What every part of the daemon is built on. */
 export interface Base {
@@ -9,6 +10,7 @@ export interface Base {
   readonly config: Config;
   readonly limits: Limits;
   readonly log: Logger;
+  readonly tracing: Tracing | undefined;
   /** Notes what to undo at shutdown, which happens last first. */
   defer(undo: () => unknown): void;
 }

@@ -3,6 +3,7 @@ import { ServiceKind } from "#gen/tools";
 import { LaunchTokens } from "../access/credentials.js";
 import { RateLimits } from "../access/rate-limits.js";
 import { CallLog } from "../monitoring/call-log.js";
+import { CallSpans } from "../monitoring/call-spans.js";
 import { Catalog } from "../plugins/catalog.js";
 import { Children } from "../plugins/children.js";
 import { pluginDirs } from "../plugins/discovery.js";
@@ -73,6 +74,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   const dispatcher = new Dispatcher({ rates, registry, stacks, trust, limits, explainMissing });
   const callLog = new CallLog();
   dispatcher.addMonitor(callLog);
+  if (base.tracing) dispatcher.addMonitor(new CallSpans(base.tracing));
   const loadParts = new LoadParts(catalog, trust, limits);
   return {
     rates,

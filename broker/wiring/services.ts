@@ -15,6 +15,7 @@ import type { Implementation } from "../grpc/service.js";
 import { stackService } from "../grpc/stacks.js";
 import { tokenService } from "../grpc/tokens.js";
 import { toolService } from "../grpc/tools.js";
+import { traced } from "../grpc/traced.js";
 import { trustService } from "../grpc/trust.js";
 import { workflowService } from "../grpc/workflows.js";
 import { loadWorkingMemory } from "../memory/load/working-memory.js";
@@ -32,7 +33,8 @@ export type Served = Pick<GetStatusResponse, "listenAddress" | "mcpUrl">;
 
 /** What clients and plugins both use. */
 export function clientServices(parts: Parts): Implementation[] {
-  return [
+  const { tracing } = parts;
+  const services = [
     toolService(parts.dispatcher, parts.limits, parts.config.aliases),
     memoryService(parts.memories, loader(parts)),
     trustService(parts.trust),
@@ -43,6 +45,7 @@ export function clientServices(parts: Parts): Implementation[] {
     graphService(parts.graph),
     importService(parts.imports, parts.documents),
   ];
+  return tracing ? services.map((service) => traced(service, tracing)) : services;
 }
 
 /** What only a plugin or the operator uses. */

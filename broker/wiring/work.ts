@@ -25,6 +25,7 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
   const shared = { store, stacks, trust, registry, dispatcher, limits, log };
   const operations = await Operations.open({
     ...shared,
+    tracing: base.tracing,
     principalOf: (owner, tokenId) =>
       tokenId === null ? currentPrincipal(owner, catalog, config) : clientTokens.principalOf(tokenId),
   });

@@ -19,6 +19,7 @@ export async function createOperationTables(db: Knex): Promise<void> {
       table.boolean("repeatable").notNullable();
       table.integer("timeout_ms");
       table.text("thinking_mode");
+      table.text("traceparent");
       table.text("workflow_state_hash");
       table.integer("input_bytes").notNullable();
       table.bigInteger("created_at").notNullable();

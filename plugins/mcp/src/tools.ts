@@ -21,11 +21,11 @@ export function adaptTool(client: Client, tool: McpTool): Tool {
     idempotent: annotations?.idempotentHint,
     input: { $schema: MCP_DIALECT, ...inputSchema },
     output: outputSchema && { $schema: MCP_DIALECT, ...(wraps ? asResult(outputSchema) : outputSchema) },
-    async run(input: Record<string, unknown>, { inputJson, signal, progress }: ToolContext) {
+    async run(input: Record<string, unknown>, { inputJson, signal, progress, traceparent }: ToolContext) {
       refuseRounding(inputJson);
       const result = await client
         .callTool(
-          { name, arguments: input },
+          { name, arguments: input, ...(traceparent && { _meta: { traceparent } }) },
           { ...NO_TIMEOUT, signal, onprogress: (step) => progress(step.progress, step.total, step.message) },
         )
         .catch((error: unknown) => Promise.reject(signal.aborted ? signal.reason : failureOf(error)));

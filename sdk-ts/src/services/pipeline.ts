@@ -191,6 +191,12 @@ function abortError({ reason: cause }: AbortSignal, mayHaveRun: boolean): TenonE
   return new TenonError(code, messageOf(cause), { cause, mayHaveRun });
 }
 
-function lengthOf({ tool, inputJson, stackId = "", thinkingMode = "" }: CallToolRequest): number {
-  return tool.length + inputJson.length + stackId.length + thinkingMode.length;
+function lengthOf({
+  tool,
+  inputJson,
+  stackId = "",
+  thinkingMode = "",
+  traceparent,
+}: CallToolRequest): number {
+  return tool.length + inputJson.length + stackId.length + thinkingMode.length + traceparent.length;
 }

@@ -16,6 +16,8 @@ export interface CallOptions extends CallObserver {
   /** By default, the stack of the call being handled, else the active one. */
   stackId?: string;
   thinkingMode?: string;
+  /** The W3C trace context to continue. By default, that of the call being handled. */
+  traceparent?: string;
 }
 
 export interface ListToolsOptions {
@@ -71,7 +73,7 @@ export class ToolCaller {
 
   /** Checks each value here, since one that cannot be encoded would end the stream that all calls share. */
   #send(tool: string, inputJson: string, options: CallOptions): Promise<string> {
-    const { stackId, thinkingMode, timeoutMs } = options;
+    const { stackId, thinkingMode, timeoutMs, traceparent } = options;
     const request = create(CallToolRequestSchema, {
       tool: checkText("tool", tool),
       inputJson: checkText("inputJson", inputJson),
@@ -79,6 +81,7 @@ export class ToolCaller {
     });
     if (stackId !== undefined) request.stackId = checkText("stackId", stackId);
     if (thinkingMode !== undefined) request.thinkingMode = checkText("thinkingMode", thinkingMode);
+    if (traceparent !== undefined) request.traceparent = checkText("traceparent", traceparent);
     if (timeoutMs !== undefined) request.timeoutMs = checkTimeout(timeoutMs);
     return this.#connection.pipeline.call(request, options);
   }

@@ -56,6 +56,8 @@ class CallOptions(TypedDict, total=False):
     """Cancels the call from another thread. Cancelling the task that awaits it does the same."""
     stack_id: str | None
     thinking_mode: str | None
+    traceparent: str | None
+    """The W3C trace context to continue. By default, that of the call being handled."""
 
 
 class ToolCalls(Service[Mode]):
@@ -100,6 +102,7 @@ class ToolCalls(Service[Mode]):
         cancellation: Cancellation | None = None,
         stack_id: str | None = None,
         thinking_mode: str | None = None,
+        traceparent: str | None = None,
     ) -> str:
         request = build(
             pb.CallToolRequest,
@@ -108,6 +111,7 @@ class ToolCalls(Service[Mode]):
             timeout_ms=None if timeout_ms is None else check_timeout(timeout_ms),
             stack_id=stack_id,
             thinking_mode=thinking_mode,
+            traceparent=traceparent,
             parent_call_id=self._link.call_id or None,
         )
         if cancellation and cancellation.reason:
