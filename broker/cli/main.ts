@@ -4,6 +4,7 @@ import { addCallCommand } from "./commands/call.js";
 import { addCallsCommand } from "./commands/calls.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addDaemonCommands } from "./commands/daemon.js";
+import { addDoctorCommand } from "./commands/doctor.js";
 import { addDocumentCommands } from "./commands/document.js";
 import { addGraphCommands } from "./commands/graph.js";
 import { addImportCommand } from "./commands/import.js";
@@ -29,6 +30,7 @@ import { endQuietlyOnClosedPipe } from "./output.js";
 const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addDaemonCommands,
   addStatusCommand,
+  addDoctorCommand,
   addToolsCommand,
   addCallCommand,
   addMcpCommand,

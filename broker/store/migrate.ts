@@ -39,6 +39,12 @@ const migrationSource: Knex.MigrationSource<Migration> = {
 
 /** Brings the schema up to date in one transaction. A database that is current or newer is only read. */
 export async function migrate(db: Knex, databaseName: string): Promise<void> {
+  const pending = await pendingMigrations(db, databaseName);
+  if (pending.length > 0) await db.migrate.latest({ migrationSource, tableName: TABLE });
+}
+
+/** Only reads. Throws if the database is newer than this version. */
+export async function pendingMigrations(db: Knex, databaseName: string): Promise<string[]> {
   const applied: string[] = (await db.schema.hasTable(TABLE)) ? await db(TABLE).pluck("name") : [];
   const unknown = applied.find((name) => !MIGRATIONS.some((migration) => migration.name === name));
   if (unknown !== undefined) {
@@ -48,5 +54,5 @@ export async function migrate(db: Knex, databaseName: string): Promise<void> {
       { reason: "DATABASE_TOO_NEW" },
     );
   }
-  if (applied.length < MIGRATIONS.length) await db.migrate.latest({ migrationSource, tableName: TABLE });
+  return MIGRATIONS.map(({ name }) => name).filter((name) => !applied.includes(name));
 }

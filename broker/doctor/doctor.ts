@@ -1,0 +1,27 @@
+import { resolveLimits } from "../config/limits.js";
+import type { Home } from "../home.js";
+import { checkConfig, checkManifests } from "./config.js";
+import { checkDaemon } from "./daemon.js";
+import { checkDatabase } from "./database.js";
+import type { Finding } from "./finding.js";
+import { checkHome } from "./home.js";
+import { checkNode, checkPrograms, checkPython, checkSandbox } from "./toolchains.js";
+
+/** Checks all that a daemon in this home needs, whether or not one is running, and changes nothing. */
+export async function examine(home: Home): Promise<Finding[]> {
+  const { config, findings: ofConfig } = checkConfig(home);
+  const daemon = await checkDaemon(home, (config?.limits ?? resolveLimits()).hookTimeoutMs);
+  const basics = [...checkHome(home), ...ofConfig, await checkDatabase(home), ...daemon.findings, checkNode()];
+  if (!config) return basics;
+
+  const { manifests, findings: ofManifests } = checkManifests(home, config);
+  // A daemon knows best how its plugins fare: its PATH and its variables need not be ours.
+  const active = daemon.plugins?.filter(({ state }) => state === "active").map(({ name }) => name);
+  const unproven = manifests.filter(({ name }) => !active?.includes(name));
+  return [
+    ...basics,
+    ...(await Promise.all([checkPython(config, unproven), checkSandbox(config, unproven)])),
+    ...checkPrograms(unproven),
+    ...(daemon.plugins ? [] : ofManifests),
+  ];
+}

@@ -1,0 +1,34 @@
+import { existsSync, realpathSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import knex from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import { pendingMigrations } from "../migrate.js";
+import { databaseError } from "./errors.js";
+
+const MAX_FAULTS_NAMED = 3;
+
+/** Reads the whole database and changes nothing. Gives the migrations that it lacks, or throws if it is unusable. */
+export async function inspectSqlite(file: string): Promise<string[]> {
+  // With no log, no daemon has it open. A plain reader would then make a log, and leave it behind.
+  const isIdle = !existsSync(`${realpathSync(file)}-wal`);
+  const db = knex({
+    client: "sqlite3",
+    connection: {
+      filename: `${pathToFileURL(file)}?mode=ro${isIdle ? "&immutable=1" : ""}`,
+      flags: ["OPEN_URI"],
+    },
+    useNullAsDefault: true,
+    log: { warn() {}, error() {} },
+  });
+  try {
+    const pending = await pendingMigrations(db, file);
+    const rows: { integrity_check: string }[] = await db.raw(`PRAGMA integrity_check(${MAX_FAULTS_NAMED})`);
+    const verdict = rows.map((row) => row.integrity_check).join("; ");
+    if (verdict === "ok") return pending;
+    throw new TenonError(Code.DataLoss, `${file} is damaged: ${verdict}`, { reason: "DATABASE_DAMAGED" });
+  } catch (error) {
+    throw databaseError(error, file);
+  } finally {
+    await db.destroy();
+  }
+}
