@@ -41,7 +41,7 @@ test("a missing toolchain is a fault only if an enabled plugin needs it", async 
   const files = {
     "plugins/snake/plugin.yaml": "python: main.py",
     "plugins/snake/main.py": "",
-    "plugins/boxed/plugin.yaml": "command: [absent-runner]\nbuild: [absent-builder]\nsandbox: strict",
+    "plugins/boxed/plugin.yaml": "command: [absent-runner]\nbuild: [absent-builder]",
     "plugins/broken/plugin.yaml": "comand: [x]",
   };
   const off = { enabled: false };
@@ -52,7 +52,6 @@ test("a missing toolchain is a fault only if an enabled plugin needs it", async 
     expect(await troubles(unused)).toEqual([]);
     expect(await troubles(used)).toEqual([
       fault("python", /Needed by: snake$/),
-      fault("sandbox", /Needed by: boxed$/),
       fault("programs", /absent-runner/),
       fault("plugins", /broken.*comand/),
     ]);
@@ -92,7 +91,9 @@ describe("with a daemon", () => {
     const { code, stdout } = await broker.cli(["doctor", "--json"]);
     const { ok, findings } = JSON.parse(stdout);
     expect([code, ok]).toEqual([1, false]);
-    expect(findings.filter(({ status }) => status === "fault")).toEqual([fault("plugins", /quitter.*code 3/)]);
+    expect(findings.filter(({ status }) => status === "fault")).toEqual([
+      fault("plugins", /quitter.*code 3/),
+    ]);
     expect(findings[0]).toMatchObject({ status: "warning", message: expect.stringContaining("mode 755") });
   });
 

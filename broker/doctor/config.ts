@@ -12,7 +12,10 @@ export function checkConfig(home: Home): { findings: Finding[]; config?: Config 
   const file = home.configFile;
   try {
     const config = Config.load(home);
-    const sound = ok("config", existsSync(file) ? `${file} is valid` : "There is none, so the defaults apply");
+    const sound = ok(
+      "config",
+      existsSync(file) ? `${file} is valid` : "There is none, so the defaults apply",
+    );
     return { findings: [sound, ...checkTls(config)], config };
   } catch (error) {
     const remedy = "Correct the file. The daemon cannot start, nor plugins be checked, until then";
@@ -25,7 +28,9 @@ function checkTls({ tls }: Config): Finding[] {
     tlsFor({ host: "localhost", port: 0 }, tls);
     return [];
   } catch (error) {
-    return [fault("config", messageOf(error), "Name readable PEM files, with a key that fits the certificate")];
+    return [
+      fault("config", messageOf(error), "Name readable PEM files, with a key that fits the certificate"),
+    ];
   }
 }
 

@@ -48,6 +48,7 @@ function checkPlugin({ name, state, reason, health }: PluginStatus): Finding[] {
   if (state === "failed")
     return [fault("plugins", `${name} failed: ${reason}`, `${readLog}, then "tenon plugin load ${name}"`)];
   if (state === "restarting") return [warning("plugins", `${name} is restarting: ${reason}`, readLog)];
-  if (health && !health.healthy) return [warning("plugins", `${name} is unhealthy: ${health.message}`, readLog)];
+  if (health && !health.healthy)
+    return [warning("plugins", `${name} is unhealthy: ${health.message}`, readLog)];
   return [];
 }

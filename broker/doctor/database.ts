@@ -15,7 +15,8 @@ export async function checkDatabase({ databaseFile: file }: Home): Promise<Findi
   try {
     accessSync(file, constants.R_OK | constants.W_OK);
     const pending = await inspectSqlite(file);
-    const version = pending.length > 0 ? `the next start will migrate it (${pending.join(", ")})` : "up to date";
+    const version =
+      pending.length > 0 ? `the next start will migrate it (${pending.join(", ")})` : "up to date";
     return ok("database", `${file} is intact, and ${version}`);
   } catch (thrown) {
     const { reason, message } = TenonError.from(thrown);

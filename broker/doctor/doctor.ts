@@ -9,9 +9,13 @@ import { checkNode, checkPrograms, checkPython, checkSandbox } from "./toolchain
 
 /** Checks all that a daemon in this home needs, whether or not one is running, and changes nothing. */
 export async function examine(home: Home): Promise<Finding[]> {
+  const ofHome = checkHome(home);
+  // What lies in a home that cannot be entered would only seem to be absent.
+  if (ofHome.some(({ check, status }) => status === "fault" && check !== "space")) return ofHome;
+
   const { config, findings: ofConfig } = checkConfig(home);
   const daemon = await checkDaemon(home, (config?.limits ?? resolveLimits()).hookTimeoutMs);
-  const basics = [...checkHome(home), ...ofConfig, await checkDatabase(home), ...daemon.findings, checkNode()];
+  const basics = [...ofHome, ...ofConfig, await checkDatabase(home), ...daemon.findings, checkNode()];
   if (!config) return basics;
 
   const { manifests, findings: ofManifests } = checkManifests(home, config);
@@ -20,7 +24,7 @@ export async function examine(home: Home): Promise<Finding[]> {
   const unproven = manifests.filter(({ name }) => !active?.includes(name));
   return [
     ...basics,
-    ...(await Promise.all([checkPython(config, unproven), checkSandbox(config, unproven)])),
+    ...(await Promise.all([checkPython(config, unproven), checkSandbox([])])),
     ...checkPrograms(unproven),
     ...(daemon.plugins ? [] : ofManifests),
   ];

@@ -60,7 +60,11 @@ function checkSockets(home: Home): Finding {
   try {
     checkSocketDir(home);
   } catch (error) {
-    return fault("sockets", messageOf(error), "Have its owner remove it, or give TENON_HOME a short, plain path");
+    return fault(
+      "sockets",
+      messageOf(error),
+      "Have its owner remove it, or give TENON_HOME a short, plain path",
+    );
   }
   return existsSync(home.socketDir)
     ? checkPrivate("sockets", home.socketDir)

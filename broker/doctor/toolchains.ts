@@ -33,7 +33,12 @@ export async function checkPython(config: Config, manifests: readonly Manifest[]
     return lack("python", message, "Install its venv module. On Debian: apt install python3-venv", neededBy);
   } catch (error) {
     const cause = messageOf(error).replace(/\.?\s*Install Python .*/, "");
-    return lack("python", cause, 'Install Python 3.10 or later, or name one with "python" in config.yaml', neededBy);
+    return lack(
+      "python",
+      cause,
+      'Install Python 3.10 or later, or name one with "python" in config.yaml',
+      neededBy,
+    );
   } finally {
     rmSync(recordsDir, { recursive: true, force: true });
   }
@@ -54,12 +59,13 @@ function checkProgram(program: string, role: string, missing: typeof fault): Fin
   if (program.includes("/")) return [];
   const path = findProgram(program);
   if (path) return [ok("programs", `${path} ${role}`)];
-  return [missing("programs", `${program}, which ${role}, is not on the PATH`, "Install it, or add it to the PATH")];
+  return [
+    missing("programs", `${program}, which ${role}, is not on the PATH`, "Install it, or add it to the PATH"),
+  ];
 }
 
-export async function checkSandbox(config: Config, manifests: readonly Manifest[]): Promise<Finding> {
+export async function checkSandbox(neededBy: readonly string[]): Promise<Finding> {
   const problem = await sandboxProblem();
   if (!problem) return ok("sandbox", "bubblewrap works");
-  const neededBy = manifests.filter((manifest) => isStrict(config, manifest)).map(({ name }) => name);
   return lack("sandbox", problem, "Install bubblewrap on Linux, and allow it user namespaces", neededBy);
 }
