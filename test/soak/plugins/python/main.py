@@ -31,7 +31,7 @@ def relay(key: str, to: str, context: Context) -> dict[str, Any]:
 
 
 @plugin.tool
-def remember(key: str, context: Context) -> dict[str, str]:
+def remember(key: str, context: Context) -> dict[str, str | None]:
     return {"key": key, "id": context.note(key)}
 
 
