@@ -1,6 +1,7 @@
 import { appendFileSync } from "node:fs";
 import { type Logger, pino } from "pino";
 import type { Config } from "./config/config.js";
+import { spellOutControls } from "./controls.js";
 import type { Home } from "./home.js";
 import { LogFile } from "./log-file.js";
 
@@ -11,7 +12,9 @@ export function openDaemonLog(
   { logToStderr }: { logToStderr: boolean },
 ): { log: Logger; close(): Promise<void> } {
   const file = new LogFile(home.daemonLogFile, config.limits.maxLogFileBytes);
-  const write = (line: string): void => {
+  const write = (record: string): void => {
+    // JSON leaves the controls above U+007E as they are.
+    const line = spellOutControls(record);
     file.write(line);
     if (logToStderr) process.stderr.write(line);
   };

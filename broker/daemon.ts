@@ -52,12 +52,12 @@ async function serve(
   plans: { mcp: McpPlan | undefined; remote: RemotePlan | undefined },
   { signal, onReady }: DaemonOptions,
 ): Promise<void> {
-  const { rates, limits, log, defer, host, catalog, operations } = parts;
+  const { log, defer, host, catalog, operations } = parts;
   await serveMetrics(parts);
   const mcp = plans.mcp && (await listenForMcp(plans.mcp, parts));
   const remote = plans.remote && (await listenForClients(plans.remote, parts));
   const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "" };
-  const local = { services: [...clientServices(parts), ...localServices(parts, served)], rates, limits, log };
+  const local = { ...parts, services: [...clientServices(parts), ...localServices(parts, served)] };
   const pluginSide = await listen({
     ...local,
     address: parts.address,

@@ -100,7 +100,7 @@ export class Archive {
         const trustChanges = await settleRaises(db, before, options.trustRaises);
         return { ...counts, trustChanges, scores: await principalScores(db) };
       });
-      trust.adopt(scores);
+      await trust.adopt(scores);
       return { ...result, stackId: stack };
     });
   }

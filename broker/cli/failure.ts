@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
 import { Code, TenonError } from "#sdk/errors";
+import { note } from "./output.js";
 import { oneLine, printable } from "./printable.js";
 
 const EXIT_FAILED = 1;
@@ -16,7 +17,7 @@ export function reportFailure(thrown: unknown): number {
   // Commander has had its say already. It also throws after --help and --version.
   if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : EXIT_USAGE;
   const error = TenonError.from(thrown);
-  process.stderr.write(`error: ${describe(error)}\n`);
+  note(`error: ${describe(error)}`);
   return error.reason === WRONG_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 

@@ -2,7 +2,7 @@ import { type DescMessage, type MessageShape, toJson } from "@bufbuild/protobuf"
 import { Option } from "commander";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { isObject } from "../json/values.js";
-import { write } from "./output.js";
+import { print } from "./output.js";
 import { printableJson } from "./printable.js";
 
 export interface JsonOption {
@@ -18,13 +18,13 @@ export function formatJson(value: unknown): string {
 }
 
 export function printJson(value: unknown): Promise<void> {
-  return write(process.stdout, `${formatJson(value)}\n`);
+  return print(formatJson(value));
 }
 
 /** Indents JSON text for a terminal. A pipe gets it as it came. */
 export function printJsonText(json: string): Promise<void> {
   if (process.stdout.isTTY) return printJson(parseExact(json));
-  return write(process.stdout, `${printableJson(json).trim()}\n`);
+  return print(printableJson(json).trim());
 }
 
 export function printMessage<Desc extends DescMessage>(

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../version.js";
+import { addAuditCommand } from "./commands/audit.js";
 import { addCallCommand } from "./commands/call.js";
 import { addCallsCommand } from "./commands/calls.js";
 import { addConfigCommands } from "./commands/config.js";
@@ -24,7 +25,7 @@ import { addTrustCommands } from "./commands/trust.js";
 import { addWorkflowCommands } from "./commands/workflow.js";
 import { addConnectionOptions } from "./connection.js";
 import { reportFailure } from "./failure.js";
-import { endQuietlyOnClosedPipe } from "./output.js";
+import { endQuietlyOnClosedPipe, note } from "./output.js";
 
 /** In the order of the help. Every command pays for what these files import, so keep that light. */
 const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
@@ -41,6 +42,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addSecretCommands,
   addTokenCommands,
   addCallsCommand,
+  addAuditCommand,
   addLoadCommand,
   addStackCommands,
   addMemoryCommands,
@@ -57,6 +59,7 @@ const program = new Command("tenon")
   .configureHelp({
     subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[options\] ?/, "")}`,
   })
+  .configureOutput({ outputError: (text) => note(text.trimEnd()) })
   .enablePositionalOptions()
   .exitOverride();
 

@@ -2,13 +2,16 @@ import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
 import { oneLine, printable } from "./printable.js";
 
 /** Resolves once the stream has taken the data, so that a slow reader slows its source. */
-export function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
+function emit(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
   return new Promise((resolve) => stream.write(data, () => resolve()));
 }
 
+/** For bytes that must pass unchanged. It takes no text, which goes through `print` and `note` alone. */
+export const write: (stream: NodeJS.WriteStream, data: Uint8Array) => Promise<void> = emit;
+
 /** Prints lines of a command's result, on stdout. */
 export function print(text: string): Promise<void> {
-  return write(process.stdout, `${printable(text)}\n`);
+  return emit(process.stdout, `${printable(text)}\n`);
 }
 
 /** Says something beside the result, on stderr. */

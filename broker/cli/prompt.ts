@@ -10,7 +10,7 @@ export interface YesOption {
 export async function confirm(what: string, { yes }: YesOption): Promise<void> {
   if (yes) return;
   if (!process.stdin.isTTY) throw usageError(`${what} There is no terminal to ask on; pass --yes to agree.`);
-  const answer = await ask(`${oneLine(what)} Go on? [y/N] `, { hidden: false });
+  const answer = await ask(`${what} Go on? [y/N] `, { hidden: false });
   if (!/^y(es)?$/i.test(answer.trim())) {
     throw new TenonError(Code.Cancelled, "Nothing was changed", { reason: "DECLINED" });
   }
@@ -22,7 +22,7 @@ export async function ask(question: string, { hidden }: { hidden: boolean }): Pr
   // In terminal mode it is readline that echoes, and with no output it cannot.
   const lines = createInterface({ input: process.stdin, terminal: hidden });
   lines.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
-  process.stderr.write(question);
+  process.stderr.write(oneLine(question));
   const answer = await new Promise<string | undefined>((resolve) => {
     lines.once("line", resolve).once("close", () => resolve(undefined));
   });

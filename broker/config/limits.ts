@@ -45,6 +45,9 @@ const LIMITS = {
   cancelTimeoutMs: { default: "30s" },
   /** For OnStatus, OnLoad, and the health check that `status` makes. */
   hookTimeoutMs: { default: "2s" },
+  maxAuditDays: { default: 365, maximum: 36_500 },
+  /** Of each kind. */
+  maxAuditRecords: { default: 100_000 },
   maxLogLineBytes: { default: 16 * KIB },
   maxLogFileBytes: { default: 8 * MIB },
 } satisfies Record<string, Limit>;

@@ -1,7 +1,9 @@
 import { ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
 import { Code, TenonError } from "#sdk/errors";
 import { toStatus } from "#sdk/wire/status";
+import type { Refusals } from "../audit/refusals.js";
 import { asBrokerError } from "../tools/errors.js";
+import { attemptOf } from "./audited.js";
 import { type Authenticate, header } from "./authentication.js";
 import type { Peers } from "./peers.js";
 
@@ -14,7 +16,7 @@ const MAX_OPEN_HEALTH_CHECKS = 256;
  * Refuses an RPC without a good token on its headers alone, where a unary handler would first be given
  * the whole request. Health needs no token, and so is held to few and small requests.
  */
-export function gatekeeper(authenticate: Authenticate, peers: Peers): ServerInterceptor {
+export function gatekeeper(authenticate: Authenticate, peers: Peers, refusals: Refusals): ServerInterceptor {
   let openChecks = 0;
   return ({ path }, call) => {
     let isOpenCheck = false;
@@ -39,6 +41,8 @@ export function gatekeeper(authenticate: Authenticate, peers: Peers): ServerInte
                 if (revoked) peers.vouchFor(call.getConnectionInfo(), revoked);
               }
             } catch (error) {
+              const action = path.slice(path.lastIndexOf("/") + 1);
+              refusals.notice(error, attemptOf(action, undefined, undefined, call.getPeer()));
               call.sendStatus(toStatus(asBrokerError(error)));
               return;
             }

@@ -1,4 +1,4 @@
-import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
+import type { DescMethod } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerUnaryCall, sendUnaryData, UntypedHandleCall } from "@grpc/grpc-js";
 import type { Logger } from "pino";
 import { TenonError } from "#sdk/errors";
@@ -7,28 +7,39 @@ import { toStatus } from "#sdk/wire/status";
 import { cutShortBy } from "../access/credentials.js";
 import type { Principal } from "../access/principal.js";
 import type { RateLimits } from "../access/rate-limits.js";
+import type { Audit } from "../audit/audit.js";
+import type { Refusals } from "../audit/refusals.js";
 import type { Link } from "../plugins/link.js";
 import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
 import { unlessAborted, whenAborted } from "../waiting.js";
+import { attemptOf, audited, type Run } from "./audited.js";
 import { type Authenticate, actingFor, authorize, header, openCall } from "./authentication.js";
 import type { Received } from "./messages.js";
 import type { OpenRequests } from "./open-requests.js";
 import { sender } from "./sender.js";
-import type { RpcContext, Rule, Send } from "./service.js";
+import type { RpcContext, Rule } from "./service.js";
 
 type Unary = ServerUnaryCall<Received, unknown>;
 type Stream = ServerDuplexStream<unknown, unknown>;
-type Run = (input: unknown, context: RpcContext, send?: Send<DescMessage>) => unknown;
+
+export interface RpcParts {
+  readonly authenticate: Authenticate;
+  readonly rates: RateLimits;
+  readonly log: Logger;
+  readonly audit: Audit;
+  readonly refusals: Refusals;
+}
 
 /** Wraps a handler in what every RPC needs: who is it, may they, and how it ends. */
 export function handleRpc(
   method: DescMethod,
   { needs, run }: { needs: Rule; run: unknown },
-  { rates, authenticate, log }: { rates: RateLimits; authenticate: Authenticate; log: Logger },
+  { rates, authenticate, log, audit, refusals }: RpcParts,
   openRequests: OpenRequests,
 ): UntypedHandleCall {
   const { responseSerialize: encode, responseStream } = methodDefinition(method);
+  const handler = audited(method, needs, run as Run, audit);
   const serve = async (rpc: Unary | Stream): Promise<Buffer | undefined> => {
     let context: Context | undefined;
     try {
@@ -42,10 +53,14 @@ export function handleRpc(
       if (message instanceof TenonError) throw message;
       const unread = openRequests.admit(context.sender.id, rpc, bytes);
       const send = responseStream ? sender(rpc as Stream, encode, unread) : undefined;
-      const result = (run as Run)(message, context, send);
+      const result = handler(message, context, send);
       const response = await (revoked ? unlessRevoked(revoked, result) : result);
       return responseStream ? undefined : unread.keep(encode(response));
     } catch (thrown) {
+      refusals.notice(
+        thrown,
+        attemptOf(method.name, "request" in rpc && rpc.request.message, context, rpc.getPeer()),
+      );
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
       throw toStatus(asBrokerError(thrown));

@@ -5,24 +5,18 @@ import { Server, ServerCredentials, type ServerOptions } from "@grpc/grpc-js";
 import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
-import type { Logger } from "pino";
 import { CHANNEL_OPTIONS } from "#sdk/wire/method";
-import type { RateLimits } from "../access/rate-limits.js";
 import type { Limits } from "../config/limits.js";
 import { within } from "../waiting.js";
-import type { Authenticate } from "./authentication.js";
 import { servedDefinition, unwrapStreams } from "./messages.js";
 import { OpenRequests } from "./open-requests.js";
-import { handleRpc } from "./rpc.js";
+import { handleRpc, type RpcParts } from "./rpc.js";
 import type { Implementation } from "./service.js";
 
-export interface ListenerOptions {
+export interface ListenerOptions extends RpcParts {
   readonly address: string;
   readonly services: readonly Implementation[];
-  readonly authenticate: Authenticate;
   readonly limits: Limits;
-  readonly rates: RateLimits;
-  readonly log: Logger;
 }
 
 export interface Listener {

@@ -24,7 +24,7 @@ export async function listenOnTcp(options: TcpOptions): Promise<Listener & { rea
   const peers = new Peers(limits);
   const { server, setServing } = buildServer(options, {
     "grpc.max_concurrent_streams": MAX_STREAMS_PER_CONNECTION,
-    interceptors: [gatekeeper(authenticate, peers)],
+    interceptors: [gatekeeper(authenticate, peers, options.refusals)],
   });
   const injector = server.createConnectionInjector(credentialsOf(tls));
   const tcp = createServer(

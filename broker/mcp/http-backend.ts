@@ -2,6 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema } from "#gen/memory";
 import { type Principal, requirePermission } from "../access/principal.js";
 import type { RateLimits } from "../access/rate-limits.js";
+import type { Refusals } from "../audit/refusals.js";
 import { Listeners } from "../listeners.js";
 import type { Loaded } from "../memory/load/working-memory.js";
 import type { LoadOrigin } from "../plugins/load-parts.js";
@@ -10,6 +11,7 @@ import type { Backend, BackendTool } from "./backend.js";
 
 export interface BackendParts {
   readonly dispatcher: Dispatcher;
+  readonly refusals: Refusals;
   readonly rates: RateLimits;
   readonly aliases: ReadonlyMap<string, string>;
   load(origin: LoadOrigin, request: LoadMemoryRequest): Promise<Loaded>;
@@ -18,7 +20,7 @@ export interface BackendParts {
 /** The daemon's own tools and memory, as one principal sees them until `close`. */
 export function openBackend(
   principal: Principal,
-  { dispatcher, rates, aliases, load }: BackendParts,
+  { dispatcher, refusals, rates, aliases, load }: BackendParts,
 ): Required<Backend> & { close(): void } {
   const changes = new Listeners();
   let tools: readonly BackendTool[] | undefined;
@@ -37,10 +39,19 @@ export function openBackend(
     callTool: (tool, inputJson, options) =>
       dispatcher.call({ tool, inputJson }, { principal, traceparent: options.traceparent }, options),
     async loadMemory() {
-      rates.spend(principal);
-      requirePermission(principal, "memory.read");
-      const request = create(LoadMemoryRequestSchema, { format: LoadFormat.MARKDOWN });
-      return (await load({ principal, call: undefined, traceparent: "" }, request)).text;
+      try {
+        rates.spend(principal);
+        requirePermission(principal, "memory.read");
+        const request = create(LoadMemoryRequestSchema, { format: LoadFormat.MARKDOWN });
+        return (await load({ principal, call: undefined, traceparent: "" }, request)).text;
+      } catch (error) {
+        refusals.notice(error, {
+          principal: principal.id,
+          tokenId: principal.token?.id,
+          action: "LoadMemory",
+        });
+        throw error;
+      }
     },
   };
 }

@@ -18,6 +18,7 @@ export interface HttpParts extends BackendParts {
 }
 
 const PATH = "/mcp";
+const AUDITED_STATUSES: Readonly<Record<number, string>> = { 401: "BAD_TOKEN", 403: "HOST_OR_ORIGIN" };
 /** Longer than clients and proxies keep an idle connection, so that none sends on one that is closing. */
 const KEEP_ALIVE_MS = 75_000;
 
@@ -87,6 +88,13 @@ export class McpListener {
 
   #fail(response: ServerResponse, error: unknown): void {
     if (!(error instanceof Refusal)) this.#parts.log.error({ err: error }, "mcp_request_failed");
+    const outcome = error instanceof Refusal && AUDITED_STATUSES[error.status];
+    if (outcome)
+      this.#parts.refusals.add(outcome, {
+        principal: "",
+        action: "Mcp",
+        peer: response.req.socket?.remoteAddress,
+      });
     if (response.writableEnded) return;
     if (response.headersSent) response.destroy();
     else (error instanceof Refusal ? error : new Refusal(500, "See the daemon's log")).sendTo(response);

@@ -1,6 +1,7 @@
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import { spellOutControls } from "../controls.js";
 import { Menu, type MenuOptions } from "./menu.js";
 import { RemoteBackend } from "./remote-backend.js";
 import { createMcpServer } from "./server.js";
@@ -12,7 +13,8 @@ export async function serveOnStdio(
   ensureDaemon: () => Promise<void>,
   options: MenuOptions,
 ): Promise<void> {
-  const report = (error: unknown): void => console.error(`error: ${messageOf(error)}`);
+  const report = (error: unknown): void =>
+    void process.stderr.write(`error: ${spellOutControls(messageOf(error))}\n`);
   const backend = new RemoteBackend(daemon, ensureDaemon);
   const menu = new Menu(options);
   const transport = new StdioTransport(process.stdin, process.stdout);

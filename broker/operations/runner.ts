@@ -5,6 +5,7 @@ import { type Progress, ProgressSchema } from "#gen/tools";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import { cutShortBy } from "../access/credentials.js";
 import { type Principal, requirePermission } from "../access/principal.js";
+import type { Refusals } from "../audit/refusals.js";
 import type { Stacks } from "../memory/stacks.js";
 import type { Tracing } from "../monitoring/tracing.js";
 import { fromColumn } from "../store/rows.js";
@@ -27,6 +28,7 @@ export interface RunnerParts {
   readonly queue: Queue;
   readonly log: Logger;
   readonly tracing?: Tracing | undefined;
+  readonly refusals?: Refusals;
   /** An owner's rights as they are now. It throws if the owner, or the token that it used, is gone. */
   principalOf(owner: string, tokenId: string | null): Principal;
 }
@@ -179,6 +181,11 @@ export class Runner {
       const error = asBrokerError(signal.aborted ? signal.reason : thrown);
       span?.end(error);
       if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? undefined : putBack;
+      this.#parts.refusals?.notice(error, {
+        principal: row.owner,
+        tokenId: row.token_id,
+        action: "RunOperation",
+      });
       if (error.reason === "BROKER_FAULT")
         this.#parts.log.error({ err: thrown, operation: row.id }, "operation_fault");
       return failOrRetry(error, progressColumn(attempt.progress));

@@ -68,6 +68,7 @@ export class Launch {
     this.#log = log;
     this.lost = this.#loss.signal;
     this.link = new Link({
+      redact: (text) => log.secrets.redact(text),
       hello: this.#greeting.resolve,
       registration: (registration) => {
         this.registration = registration;

@@ -5,12 +5,15 @@ import type { OpenCall } from "../tools/open-call.js";
 import { ReceiveLimit } from "../tools/peer.js";
 import { protocolViolation } from "./errors.js";
 import { Outbox, type Outgoing, type Transport } from "./outbox.js";
+import { type Redact, screen } from "./screen.js";
 
 export type Request = NonNullable<Outgoing["body"]>;
 export type Answer = PluginMessage["body"];
 export type AnswerOf<Case> = Extract<Answer, { case: Case }>["value"];
 
 export interface LinkEvents {
+  /** Masks the plugin's secrets. */
+  readonly redact: Redact;
   hello(hello: Hello): void;
   /** In answer to Activate, or of the plugin's own accord. */
   registration(registration: Registration): void;
@@ -66,6 +69,7 @@ export class Link {
 
   receive({ id, body }: PluginMessage): void {
     if (this.#closed) return;
+    screen(body, this.#events.redact);
     if (body.case === "hello") this.#greet(body.value);
     else if (this.#greeted) this.#answer(id, body);
     else this.#events.broken(`sent ${describe(body)} before Hello`);

@@ -93,7 +93,7 @@ export class LoadParts {
     }
     try {
       const { secrets } = plugin.setup;
-      const compact = stringifyExact(parseExact(checkPart(secrets.redact(answer), this.#limits)));
+      const compact = stringifyExact(parseExact(checkPart(secrets.redactJson(answer), this.#limits)));
       return compact === "{}" ? undefined : { plugin: plugin.name, json: compact };
     } catch (error) {
       return missing(plugin, "malformed", messageOf(error));

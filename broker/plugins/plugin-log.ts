@@ -36,18 +36,18 @@ export class PluginLog {
   readonly dir: string;
   readonly newLines = new Listeners<string[]>();
   readonly #file: LogFile;
-  readonly #secrets: PluginSecrets;
+  readonly secrets: PluginSecrets;
 
   constructor(dir: string, maxFileBytes: number, secrets: PluginSecrets) {
     this.dir = dir;
     this.#file = new LogFile(join(dir, "output.log"), maxFileBytes);
-    this.#secrets = secrets;
+    this.secrets = secrets;
   }
 
   /** Gives the lines as they may be shown. */
   record(stream: string, lines: readonly Line[]): string[] {
     const texts = lines.map(({ text, cut }) =>
-      cut ? `${this.#secrets.redactCut(text)}… [cut]` : this.#secrets.redact(text),
+      cut ? `${this.secrets.redactCut(text)}… [cut]` : this.secrets.redact(text),
     );
     const prefix = `${new Date().toISOString()} ${stream} `;
     const stamped = texts.map((text) => prefix + text);

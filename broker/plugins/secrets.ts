@@ -3,10 +3,10 @@ import type { PluginSettings } from "../config/config.js";
 import { readSecret } from "../config/secrets.js";
 import { startFailure } from "./errors.js";
 import { secretsIn } from "./mounts/client-entry.js";
+import { redactJson } from "./screen.js";
+import { spellingsOf } from "./spellings.js";
 
 const MASK = "[secret]";
-/** Masking anything shorter would garble ordinary text, and show the secret by where it did. */
-const MIN_MASKED_LENGTH = 4;
 
 /** One plugin's secrets, in memory only. */
 export class PluginSecrets {
@@ -39,18 +39,18 @@ export class PluginSecrets {
     return this.#masked.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
   }
 
+  redactJson(json: string): string {
+    return redactJson(json, (text) => this.redact(text));
+  }
+
   /** For text that may end part of the way through a secret. */
   redactCut(text: string): string {
     const redacted = this.redact(text);
     return redacted.slice(0, Math.max(0, redacted.length - (this.#masked[0]?.length ?? 0)));
   }
 
-  /** Logs are masked by the line, and JSON escapes some characters. */
   #mask(value: string): void {
-    const token = value.replace(/^(Bearer|Basic) /i, "");
-    const spellings = [value, token, JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)];
-    const worthMasking = spellings.filter((text) => text.length >= MIN_MASKED_LENGTH);
-    this.#masked = [...new Set([...this.#masked, ...worthMasking])].sort((a, b) => b.length - a.length);
+    this.#masked = [...new Set([...this.#masked, ...spellingsOf(value)])].sort((a, b) => b.length - a.length);
   }
 }
 

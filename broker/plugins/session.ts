@@ -86,7 +86,7 @@ export class Session {
       update: (answer) => {
         if (answer.case === "progress") execution.progress(answer.value);
       },
-      answered: execution.succeed,
+      answered: (outputJson) => execution.succeed(outputJson, this.#secrets),
     });
   }
 
@@ -177,11 +177,10 @@ export class Session {
 
   /** Whatever reason the plugin gave, a caller must be able to tell its words from the broker's. */
   #toolFailure({ code, message, violations, detailsJson }: TenonError): TenonError {
-    const redact = (text: string): string => this.#secrets.redact(text);
-    return new TenonError(code, redact(message) || `The tool failed with the code ${Code[code]}`, {
+    return new TenonError(code, message || `The tool failed with the code ${Code[code]}`, {
       reason: "TOOL_FAILED",
-      violations: violations.map(({ path, message }) => ({ path: redact(path), message: redact(message) })),
-      detailsJson: redact(detailsJson),
+      violations,
+      detailsJson,
     });
   }
 }

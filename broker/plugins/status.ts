@@ -41,7 +41,7 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
     },
     tools: toolIds,
     commands: [...plugin.offering.commands],
-    warnings: [...(session?.launch.warnings ?? []), ...warnings].slice(0, MAX_WARNINGS),
+    warnings: [...(session?.launch.warnings ?? []), ...warnings].slice(0, MAX_WARNINGS).map(redact),
   });
 }
 
@@ -73,7 +73,7 @@ async function askPlugin(
   const [part] = await Promise.all([
     session
       .onStatus(toJsonString(GetStatusResponseSchema, shown, { useProtoFieldName: true }))
-      .then((json) => checkPart(plugin.setup.secrets.redact(json), limits))
+      .then((json) => checkPart(plugin.setup.secrets.redactJson(json), limits))
       .catch((error: unknown) => TenonError.from(error)),
     session.watchdog.check(limits.hookTimeoutMs),
   ]);

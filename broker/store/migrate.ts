@@ -8,6 +8,7 @@ import { createVectorTables } from "./migrations/005-vectors.js";
 import { createModelUsageTable } from "./migrations/006-model-usage.js";
 import { createWorkflowTables } from "./migrations/007-workflows.js";
 import { createTokenTable } from "./migrations/008-tokens.js";
+import { createAuditTable } from "./migrations/009-audit.js";
 
 interface Migration {
   readonly name: string;
@@ -24,6 +25,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "006-model-usage", up: createModelUsageTable },
   { name: "007-workflows", up: createWorkflowTables },
   { name: "008-tokens", up: createTokenTable },
+  { name: "009-audit", up: createAuditTable },
 ];
 
 const TABLE = "migrations";

@@ -196,10 +196,10 @@ export class Dispatcher {
       progress: (progress) => {
         if (call.isOpen) observer.progress(progress);
       },
-      succeed: (outputJson) => {
+      succeed: (outputJson, secrets) => {
         if (!call.isOpen) return;
         try {
-          const checked = checkOutput(tool, outputJson, this.#parts.limits);
+          const checked = checkOutput(tool, outputJson, this.#parts.limits, secrets);
           call.finish();
           this.#ended(trip, undefined);
           observer.succeed(checked);

@@ -4,7 +4,7 @@ import { parseExact, stringifyExact } from "../json/exact.js";
 import { readInput } from "../schemas/input.js";
 import { describeViolations } from "../schemas/schema.js";
 import { tooLarge } from "./errors.js";
-import type { Tool } from "./tool.js";
+import type { Secrets, Tool } from "./tool.js";
 
 /** The input as the plugin gets it, with defaults filled in. */
 export function checkInput(tool: Tool, inputJson: string, limits: Limits): string {
@@ -17,7 +17,7 @@ export function checkInput(tool: Tool, inputJson: string, limits: Limits): strin
   });
 }
 
-export function checkOutput(tool: Tool, outputJson: string, limits: Limits): string {
+export function checkOutput(tool: Tool, outputJson: string, limits: Limits, secrets?: Secrets): string {
   checkSize(tool, "output", outputJson, limits);
   const json = outputJson || "{}";
   const options = { maxDepth: limits.maxJsonDepth, fillDefaults: false };
@@ -26,9 +26,14 @@ export function checkOutput(tool: Tool, outputJson: string, limits: Limits): str
   if (typeof checked === "string") return json;
   // A schema may ask for `_content` itself.
   if (rest !== undefined && typeof tool.output.check(json, options) === "string") return json;
-  throw new TenonError(Code.Internal, `${tool.id} gave a bad output: ${describeViolations(checked)}`, {
+  // A violation may quote a piece of a secret, which masking the message would miss.
+  const masked = secrets?.redactJson(json) ?? json;
+  if (masked !== json) checkOutput(tool, masked, limits);
+  const violations =
+    masked === json ? checked : [{ path: "", message: "a part that holds a secret breaks the schema" }];
+  throw new TenonError(Code.Internal, `${tool.id} gave a bad output: ${describeViolations(violations)}`, {
     reason: "INVALID_OUTPUT",
-    violations: checked,
+    violations,
   });
 }
 

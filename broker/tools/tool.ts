@@ -38,7 +38,12 @@ export interface Execution {
   /** Ask after any wait. True means that the tool changed meanwhile, and the call was dispatched afresh. */
   rerouted(): boolean;
   progress(progress: Progress): void;
-  succeed(outputJson: string): void;
+  succeed(outputJson: string, secrets?: Secrets): void;
+}
+
+/** What to leave out of an error that quotes an output. */
+export interface Secrets {
+  redactJson(json: string): string;
 }
 
 export interface CompiledTools {

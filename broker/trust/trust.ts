@@ -3,6 +3,7 @@ import type { GetTrustHistoryRequest, GetTrustRequest, SetTrustRequest, TrustAss
 import { Code, TenonError } from "#sdk/errors";
 import { NAME_PATTERN, NAME_RULE, OPERATOR, type Principal } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
+import { type Audit, OK } from "../audit/audit.js";
 import { FieldChecks } from "../field-checks.js";
 import { Listeners } from "../listeners.js";
 import type { Stacks } from "../memory/stacks.js";
@@ -21,6 +22,7 @@ const MAX_EVIDENCE_BYTES = 64 * 1024;
 export class Trust {
   readonly #store: Store;
   readonly #stacks: Stacks;
+  #audit: Audit | undefined;
   readonly #listeners = new Listeners();
   /** By principal, then by domain. */
   readonly #scores = new Map<string, Map<string, number>>();
@@ -30,15 +32,19 @@ export class Trust {
     this.#stacks = stacks;
   }
 
-  static async open(store: Store, stacks: Stacks): Promise<Trust> {
+  static async open(store: Store, stacks: Stacks, audit?: Audit): Promise<Trust> {
     const trust = new Trust(store, stacks);
-    trust.adopt(await store.read((db) => currentAssessments(db, { stack: null })));
+    await trust.adopt(await store.read((db) => currentAssessments(db, { stack: null })));
+    // Only now, since what was there at the start is no change.
+    trust.#audit = audit;
     return trust;
   }
 
   /** Enforces assessments of principals that are in the database already. */
-  adopt(assessments: readonly TrustAssessment[]): void {
-    for (const { entity, domain, score } of assessments) this.#remember(entity, domain, score);
+  async adopt(assessments: readonly TrustAssessment[]): Promise<void> {
+    await Promise.all(
+      assessments.map(({ entity, domain, score }) => this.#remember(entity, domain, score, "ImportStack")),
+    );
   }
 
   /** The score in the domain, else in general, else 0.5. A general score of 0 overrides all. */
@@ -106,7 +112,7 @@ export class Trust {
     });
     if (stack !== null) return this.#stacks.explainLoss(stack, written);
     const id = await written;
-    this.#remember(entity, domain, score);
+    await this.#remember(entity, domain, score, "SetTrust");
     return id;
   }
 
@@ -149,11 +155,19 @@ export class Trust {
     return namesPrincipal(entity) ? null : stack;
   }
 
-  #remember(principalId: string, domain: string, score: number): void {
+  /** It holds at once. Only the operator can bring it about. */
+  async #remember(principalId: string, domain: string, score: number, action: string): Promise<void> {
     const scores = this.#scores.get(principalId) ?? new Map<string, number>();
     if (scores.get(domain) === score) return;
+    const details = {
+      entity: principalId,
+      domain,
+      before: scores.get(domain)?.toString(),
+      after: String(score),
+    };
     this.#scores.set(principalId, scores.set(domain, score));
     this.#listeners.emit();
+    await this.#audit?.record({ kind: "trust", principal: OPERATOR.id, action, details, outcome: OK });
   }
 }
 

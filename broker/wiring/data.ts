@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { ClientTokens } from "../access/client-tokens.js";
 import { Archive } from "../archive/archive.js";
+import { Audit } from "../audit/audit.js";
 import { nodeCorpus } from "../graph/corpus.js";
 import { Graph } from "../graph/graph.js";
 import { chunkCorpus } from "../import/chunks.js";
@@ -15,6 +16,7 @@ import type { Base } from "./base.js";
 
 export interface Data extends Pick<ReturnType<typeof openSearch>, "search" | "embedder"> {
   readonly store: Store;
+  readonly audit: Audit;
   readonly clientTokens: ClientTokens;
   readonly models: Models;
   readonly stacks: Stacks;
@@ -28,12 +30,14 @@ export interface Data extends Pick<ReturnType<typeof openSearch>, "search" | "em
 export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
   const store = await openStore(home.databaseFile);
   defer(() => store.close());
+  const audit = await Audit.open(store, limits, log);
+  defer(() => audit.close());
   const clientTokens = await ClientTokens.open(store);
   defer(() => clientTokens.close());
   const models = new Models({ settings: config.llm, limits, store, log });
   defer(() => models.close());
   const stacks = await Stacks.open(store);
-  const trust = await Trust.open(store, stacks);
+  const trust = await Trust.open(store, stacks, audit);
   const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
   const { search, vectors, embedder } = openSearch({ store, stacks, trust, models, corpora, log });
   defer(() => embedder?.stop());
@@ -45,5 +49,5 @@ export async function openData({ home, config, limits, log, defer }: Base): Prom
     trust,
     scratchDir: join(home.root, "archive-scratch"),
   });
-  return { store, clientTokens, models, stacks, trust, search, embedder, memories, graph, archive };
+  return { store, audit, clientTokens, models, stacks, trust, search, embedder, memories, graph, archive };
 }

@@ -35,7 +35,7 @@ export async function listenForMcp(
   { endpoint, tls, anonymous }: McpPlan,
   parts: Parts,
 ): Promise<{ url: string; setServing(): void }> {
-  const { config, limits, log, defer, dispatcher, rates, clientTokens } = parts;
+  const { refusals, config, limits, log, defer, dispatcher, rates, clientTokens } = parts;
   const { McpListener } = await import("../mcp/http.js");
   const never = new AbortController().signal;
   const rules = {
@@ -47,6 +47,7 @@ export async function listenForMcp(
   const { aliases } = config;
   const listener = new McpListener(tls, {
     rules,
+    refusals,
     dispatcher,
     rates,
     aliases,

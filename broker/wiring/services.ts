@@ -3,6 +3,7 @@ import { timestampNow } from "@bufbuild/protobuf/wkt";
 import { type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
 import { adminService } from "../grpc/admin.js";
 import { archiveService } from "../grpc/archive.js";
+import { auditService } from "../grpc/audit.js";
 import { callLogService } from "../grpc/calls.js";
 import { graphService } from "../grpc/graph.js";
 import { importService } from "../grpc/import.js";
@@ -52,6 +53,7 @@ export function clientServices(parts: Parts): Implementation[] {
 export function localServices(parts: Parts, served: Served): Implementation[] {
   return [
     pluginProtocol(),
+    auditService(parts.audit, parts.refusals),
     callLogService(parts.callLog),
     archiveService(parts.archive),
     stackService(parts.stacks),

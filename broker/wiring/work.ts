@@ -1,3 +1,4 @@
+import { Refusals } from "../audit/refusals.js";
 import { Documents } from "../import/documents.js";
 import { Imports } from "../import/imports.js";
 import { keepSweeping } from "../import/sweep.js";
@@ -10,6 +11,7 @@ import type { Data } from "./data.js";
 import type { Plugins } from "./plugins.js";
 
 export interface Work {
+  readonly refusals: Refusals;
   readonly operations: Operations;
   readonly workflows: Workflows;
   readonly chats: QueuedChats;
@@ -22,10 +24,18 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
   const { config, limits, log, defer } = base;
   const { store, stacks, trust, models, clientTokens } = data;
   const { registry, dispatcher, catalog } = plugins;
+  const refusals = new Refusals({
+    audit: data.audit,
+    isTool: (id) => registry.get(id) !== undefined,
+    isStack: (id) => stacks.ids.has(id),
+  });
+  defer(() => refusals.flush());
+  dispatcher.addMonitor(refusals);
   const shared = { store, stacks, trust, registry, dispatcher, limits, log };
   const operations = await Operations.open({
     ...shared,
     tracing: base.tracing,
+    refusals,
     principalOf: (owner, tokenId) =>
       tokenId === null ? currentPrincipal(owner, catalog, config) : clientTokens.principalOf(tokenId),
   });
@@ -42,5 +52,5 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
   const imports = new Imports(parts);
   defer(keepSweeping(parts));
   const chats = new QueuedChats(models, operations);
-  return { operations, workflows, chats, imports, documents: new Documents(parts, imports) };
+  return { refusals, operations, workflows, chats, imports, documents: new Documents(parts, imports) };
 }

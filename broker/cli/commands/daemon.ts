@@ -5,6 +5,7 @@ import { Code, TenonError } from "#sdk/errors";
 import { currentHome, type Home, operatorAddress } from "../../home.js";
 import { runningDaemon } from "../../pid-file.js";
 import { isRunning, pollUntil } from "../../processes.js";
+import { note, print } from "../output.js";
 import type { ServeFlags, Started, StartReport } from "../serve.js";
 
 /** Each step of a shutdown is bounded, so a daemon that takes longer is stuck. */
@@ -21,11 +22,10 @@ export function addDaemonCommands(program: Command): void {
     async (flags: ServeFlags) => {
       const home = currentHome();
       const { pid, failed, listenAddress, mcpUrl } = await startDaemon(home, flags);
-      console.log(`Tenon is ready in ${home.root}, with pid ${pid}`);
-      if (listenAddress) console.log(`Clients are served at ${listenAddress}`);
-      if (mcpUrl) console.log(`MCP is served at ${mcpUrl}`);
-      if (failed.length > 0)
-        console.error(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
+      await print(`Tenon is ready in ${home.root}, with pid ${pid}`);
+      if (listenAddress) await print(`Clients are served at ${listenAddress}`);
+      if (mcpUrl) await print(`MCP is served at ${mcpUrl}`);
+      if (failed.length > 0) note(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
     },
   );
   program
@@ -35,7 +35,7 @@ export function addDaemonCommands(program: Command): void {
   program
     .command("address")
     .description("print the gRPC target of the operator's socket")
-    .action(() => console.log(operatorAddress(currentHome())));
+    .action(() => print(operatorAddress(currentHome())));
 }
 
 function withServeFlags(command: Command): Command {
@@ -74,7 +74,7 @@ export function startDaemon(home: Home, flags: ServeFlags): Promise<Started> {
 
 export async function stopDaemon(home: Home): Promise<void> {
   const daemon = runningDaemon(home);
-  if (!daemon) return console.log(`No daemon is running in ${home.root}`);
+  if (!daemon) return print(`No daemon is running in ${home.root}`);
   process.kill(daemon.pid, "SIGTERM");
   if (!(await pollUntil(() => !isRunning(daemon), STOP_TIMEOUT_MS))) {
     throw new TenonError(
@@ -82,5 +82,5 @@ export async function stopDaemon(home: Home): Promise<void> {
       `The daemon, pid ${daemon.pid}, is still stopping; see ${home.daemonLogFile}`,
     );
   }
-  console.log("Tenon has stopped");
+  await print("Tenon has stopped");
 }
