@@ -9,7 +9,7 @@ import { Code } from "#sdk/errors";
 import { Channel } from "#sdk/wire/channel";
 import { TestBroker } from "../support/broker.js";
 
-/** `hold` runs until it is cancelled, and `held` counts those that still do. */
+/** `hold` runs until it is cancelled, `held` counts those that still do, and `leave` leaves one behind. */
 const plugin = (name) => `
 import { definePlugin } from "tenon-sdk";
 let held = 0;
@@ -19,6 +19,11 @@ export default definePlugin({
   tools: {
     who: { run: (_, { caller, stackId }) => ({ caller, stackId }) },
     relay: { run: ({ tool, stackId }, { tools }) => tools.call(tool, {}, { stackId }) },
+    leave: {
+      run: (_, { tools }) => new Promise((resolve) => {
+        tools.call("deputy.hold", {}, { onProgress: () => resolve({}) }).catch(() => {});
+      }),
+    },
     held: { run: () => ({ held }) },
     hold: {
       run: (_, { signal, progress }) => new Promise((resolve) => {

@@ -155,3 +155,11 @@ test("tokens outlast a crash, and each operation keeps the rights of its own", a
   const again = connect(broker.address, { token: narrow.value });
   expect(await again.call("deputy.who")).toMatchObject({ caller: "client:lasting" });
 });
+
+test.each(["deputy", "own"])("a call that %s left behind for a client ends with the token", async (plugin) => {
+  const client = await holder(broker, "leaver");
+  await client.call(`${plugin}.leave`);
+  await untilHeld(1);
+  await client.revoke();
+  await untilHeld(0);
+});
