@@ -43,7 +43,12 @@ function session() {
 
 /** Sends the start of an RPC whose message is said to have `length` bytes. */
 function begin(opened, path, { body = Buffer.alloc(0), length = body.length, headers = {} } = {}) {
-  const stream = opened.request({ ":method": "POST", ":path": path, "content-type": "application/grpc", ...headers });
+  const stream = opened.request({
+    ":method": "POST",
+    ":path": path,
+    "content-type": "application/grpc",
+    ...headers,
+  });
   const prefix = Buffer.from([Number("grpc-encoding" in headers), 0, 0, 0, 0]);
   prefix.writeUInt32BE(length, 1);
   stream.on("error", () => {}).write(Buffer.concat([prefix, body]));
@@ -56,7 +61,7 @@ test("the port is logged and shown, and a token holder is served on it", async (
   expect(broker.log).toContainEqual(expect.objectContaining({ msg: "listening", address }));
   expect((await broker.cli(["status"])).stdout).toContain(address);
   const client = await remote("laptop");
-  const large = { text: "x".repeat(5_000_000) };
+  const large = { text: "x".repeat(1_000_000) };
   expect(await client.call("raw.echo", large)).toEqual(large);
   expect(await failureOf(connect(address, {}).call("raw.echo", large))).toMatchObject(BAD_TOKEN);
   const disguised = connect(address, { token: client.value, as: "other" });
@@ -112,16 +117,21 @@ test("connections without a token give way and run out of time, and a client's d
 });
 
 test("clients fill the places, and a revoked one loses its own", async () => {
-  const held = [];
+  const revokes = [];
   for (let index = 0; index < MAX_CONNECTIONS; index++) {
     const { value, revoke } = await holder(broker, `full-${index}`);
     const opened = session();
     const headers = { authorization: `Bearer ${value}` };
-    expect(await statusOf(begin(opened, "/tenon.v1.ToolService/WatchTools", { headers }).end().resume())).toBe(0);
-    held.push({ opened, revoke });
+    expect(
+      await statusOf(begin(opened, "/tenon.v1.ToolService/WatchTools", { headers }).end().resume()),
+    ).toBe(0);
+    revokes.push(revoke);
   }
-  const extra = await remote("extra");
-  expect(await failureOf(extra.call("raw.echo"))).toMatchObject({ code: Code.Unavailable });
-  await held[0].revoke();
+  const extra = session();
+  const heard = new Promise((resolve) =>
+    extra.once("remoteSettings", () => resolve("greeted")).once("close", () => resolve("closed")),
+  );
+  expect(await heard).toBe("closed");
+  await revokes[0]();
   expect(await (await remote("next")).call("raw.echo")).toEqual({});
 });

@@ -66,7 +66,10 @@ test("each call of a Pipeline counts, and only those over the limit fail", async
   const client = connectSdk({ address: broker.address, as: "roomy" });
   onTestFinished(() => client.close());
   const results = await Promise.allSettled(Array.from({ length: 8 }, () => client.call("deputy.noop")));
-  expect(results.map(({ reason }) => reason?.reason ?? "ok")).toEqual([...Array(5).fill("ok"), ...Array(3).fill("RATE_LIMITED")]);
+  expect(results.map(({ reason }) => reason?.reason ?? "ok")).toEqual([
+    ...Array(5).fill("ok"),
+    ...Array(3).fill("RATE_LIMITED"),
+  ]);
 });
 
 test("what a plugin does as its caller counts against the plugin", async () => {
@@ -78,7 +81,8 @@ test("what a plugin does as its caller counts against the plugin", async () => {
 test("each MCP call counts", async () => {
   const client = await broker.connect("2026", await broker.bearer("agent"));
   const texts = [];
-  for (let count = 0; count < 4; count++) texts.push(JSON.stringify(await client.answer("tools/call", { name: "deputy__noop" })));
+  for (let count = 0; count < 4; count++)
+    texts.push(JSON.stringify(await client.answer("tools/call", { name: "deputy__noop" })));
   expect(texts.map((text) => text.includes("Try again in"))).toEqual([false, false, false, true]);
 });
 

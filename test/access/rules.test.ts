@@ -55,12 +55,14 @@ const RULES = {
   },
 };
 
-/** Requests are empty, but for those whose handler would then want a second permission. */
-const REQUESTS = {};
+/** What a handler asks for besides. */
+const ALSO_NEEDS = { QueueOperation: "tools.call" };
 
 const PROTOS = join(ROOT, "proto/tenon/v1");
 const modules = await Promise.all(
-  readdirSync(PROTOS).map((file) => import(createRequire(import.meta.url).resolve(`#gen/${basename(file, ".proto")}`))),
+  readdirSync(PROTOS).map(
+    (file) => import(createRequire(import.meta.url).resolve(`#gen/${basename(file, ".proto")}`)),
+  ),
 );
 const methods = modules
   .flatMap((exported) => Object.values(exported).filter(({ kind }) => kind === "service"))
@@ -81,7 +83,12 @@ const tokens = {};
 
 const CALLERS = {
   "no token": { kind: "operator", on: ["operator"] },
-  "the operator as a client": { kind: "client", on: ["operator"], as: "lowered", has: DEFAULT_CLIENT_PERMISSIONS },
+  "the operator as a client": {
+    kind: "client",
+    on: ["operator"],
+    as: "lowered",
+    has: DEFAULT_CLIENT_PERMISSIONS,
+  },
   "an unknown token": { on: [] },
   "a revoked token": { on: [] },
   "a plugin": { kind: "plugin", on: ["operator", "plugins"], has: PLUGIN_PERMISSIONS },
@@ -119,18 +126,19 @@ function expected(method, caller, listener) {
   if (!caller.on.includes(listener)) return "unauthenticated";
   const need = needOf(method);
   if (need === "operator" || need === "plugin") return caller.kind === need ? "let in" : "denied";
-  return caller.kind === "operator" || [need].flat().some((name) => caller.has.includes(name)) ? "let in" : "denied";
+  if (caller.kind === "operator") return "let in";
+  const has = (permission) => permission === undefined || caller.has.includes(permission);
+  return [need].flat().some(has) && has(ALSO_NEEDS[method.name]) ? "let in" : "denied";
 }
 
-/** Whatever a handler makes of the request, a caller that reaches it was let in. */
+/** Whatever a handler makes of an empty request, a caller that reaches it was let in. */
 async function outcome(channel, method) {
   const rpc = channel.stub(method.parent)[method.localName];
-  const request = REQUESTS[method.name] ?? {};
   try {
-    if (method.methodKind === "unary") await rpc(request);
+    if (method.methodKind === "unary") await rpc({});
     else if (method.methodKind === "client_streaming") await rpc([]);
     else {
-      const stream = method.methodKind === "server_streaming" ? rpc(request) : responses(rpc().end());
+      const stream = method.methodKind === "server_streaming" ? rpc({}) : responses(rpc().end());
       for await (const _ of stream) break;
     }
   } catch (error) {
@@ -143,19 +151,27 @@ async function outcome(channel, method) {
 }
 
 test("each RPC in proto/ has a rule, and each rule an RPC", () => {
-  const declared = readdirSync(PROTOS).flatMap((file) => readFileSync(join(PROTOS, file), "utf8").match(/^\s*rpc /gm) ?? []);
+  const declared = readdirSync(PROTOS).flatMap(
+    (file) => readFileSync(join(PROTOS, file), "utf8").match(/^\s*rpc /gm) ?? [],
+  );
   expect(methods).toHaveLength(declared.length);
-  const ruled = Object.entries(RULES).flatMap(([service, rpcs]) => Object.keys(rpcs).map((rpc) => `${service}/${rpc}`));
+  const ruled = Object.entries(RULES).flatMap(([service, rpcs]) =>
+    Object.keys(rpcs).map((rpc) => `${service}/${rpc}`),
+  );
   expect(methods.map(nameOf).sort()).toEqual(ruled.sort());
 });
 
-const cases = ["operator", "plugins", "tcp"].flatMap((listener) => Object.keys(CALLERS).map((name) => [name, listener]));
+const cases = ["operator", "plugins", "tcp"].flatMap((listener) =>
+  Object.keys(CALLERS).map((name) => [name, listener]),
+);
 
 test.each(cases)("%s, on the %s listener, gets what the rules say", async (name, listener) => {
   const caller = CALLERS[name];
   const channel = new Channel(addresses[listener], { token: tokens[name], as: caller.as });
   const table = async (judge) =>
-    Object.fromEntries(await Promise.all(methods.map(async (method) => [nameOf(method), await judge(method)])));
+    Object.fromEntries(
+      await Promise.all(methods.map(async (method) => [nameOf(method), await judge(method)])),
+    );
   const outcomes = await table((method) => outcome(channel, method)).finally(() => channel.close());
   expect(outcomes).toEqual(await table((method) => expected(method, caller, listener)));
 });

@@ -12,7 +12,7 @@ import { lacks } from "../support/toolchains.js";
 
 const run = promisify(execFile);
 
-/** With each case's arguments, it lists the tools of the daemon that the environment names. */
+/** Lists the daemon's tools under each of the environments that it is given. */
 const PYTHON = `
 import json, os, sys
 from tenon_sdk import Client, TenonError
@@ -39,7 +39,12 @@ describe.skipIf(lacks("openssl"))("a daemon with mutual TLS", () => {
       config: { tls: { cert: "server.crt", key: "server.key", client_ca: "ca.crt" } },
     });
     const signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE";
-    const extras = { ca: "", other: "", server: `${signed} -addext subjectAltName=IP:127.0.0.1`, client: signed };
+    const extras = {
+      ca: "",
+      other: "",
+      server: `${signed} -addext subjectAltName=IP:127.0.0.1`,
+      client: signed,
+    };
     for (const [name, extra] of Object.entries(extras)) {
       const args = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=${name} ${extra}
         -keyout ${name}.key -out ${name}.crt`;
@@ -74,7 +79,8 @@ describe.skipIf(lacks("openssl"))("a daemon with mutual TLS", () => {
   });
   afterAll(() => broker.close());
 
-  const expectOutcomes = (lines) => expect(lines).toEqual(cases.map(([, outcome]) => expect.stringMatching(outcome)));
+  const expectOutcomes = (lines) =>
+    expect(lines).toEqual(cases.map(([, outcome]) => expect.stringMatching(outcome)));
 
   test("is reached by the TypeScript SDK, or it says why not", async () => {
     onTestFinished(() => void vi.unstubAllEnvs());

@@ -156,10 +156,13 @@ test("tokens outlast a crash, and each operation keeps the rights of its own", a
   expect(await again.call("deputy.who")).toMatchObject({ caller: "client:lasting" });
 });
 
-test.each(["deputy", "own"])("a call that %s left behind for a client ends with the token", async (plugin) => {
-  const client = await holder(broker, "leaver");
-  await client.call(`${plugin}.leave`);
-  await untilHeld(1);
-  await client.revoke();
-  await untilHeld(0);
-});
+test.each(["deputy", "own"])(
+  "a call that %s left behind for a client ends with the token",
+  async (plugin) => {
+    const client = await holder(broker, "leaver");
+    await client.call(`${plugin}.leave`);
+    await untilHeld(1);
+    await client.revoke();
+    await untilHeld(0);
+  },
+);

@@ -63,8 +63,9 @@ function secureTarget(address: string, files: TlsFiles): Target {
     credentials: credentials.createSsl(ca, key, cert, {
       checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
     }),
-    // grpc-js would send an IP address as the server's name, which TLS forbids and Node warns of.
-    options: isIP(host) ? { "grpc.ssl_target_name_override": "" } : {},
+    // grpc-js would send an IP address as the server's name, which TLS forbids and Node warns of. It
+    // has no way to send none, so this is a name that nobody has. The check above still goes by the address.
+    options: isIP(host) ? { "grpc.ssl_target_name_override": "ip.invalid" } : {},
   };
 }
 
