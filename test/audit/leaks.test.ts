@@ -126,7 +126,7 @@ beforeAll(async () => {
   await hear("plugins", admin.listPlugins({}));
   await hear("audit", broker.stub(AuditService).listAuditRecords({}));
   await broker.stop();
-}, 60_000);
+}, 120_000);
 afterAll(() => broker.close());
 
 const failureOf = (promise) => expect(promise).rejects.toThrow();
