@@ -90,7 +90,7 @@ check-python: $(PYTHON_TOOLS)
 
 check-go:
 	"$$(go env GOROOT)/bin/gofmt" -d $(GO_SOURCES)
-	go -C sdk-go vet ./... ./testdata/probe
+	go -C sdk-go vet ./... ./testdata/probe ./testdata/remote
 	go -C test/conformance/go vet ./...
 
 check-rust:
