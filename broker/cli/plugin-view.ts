@@ -5,12 +5,13 @@ import { oneLine } from "./printable.js";
 /** A table of the plugins, and below it whatever is wrong with any of them. */
 export async function printPlugins(plugins: readonly PluginStatus[]): Promise<void> {
   await printTable({
-    headings: ["PLUGIN", "VERSION", "STATE", "HEALTH", "PID", "RESTARTS", "TOOLS", "DESCRIPTION"],
-    rows: plugins.map(({ name, version, state, health, pid, restarts, tools, description }) => [
+    headings: ["PLUGIN", "VERSION", "STATE", "HEALTH", "SANDBOX", "PID", "RESTARTS", "TOOLS", "DESCRIPTION"],
+    rows: plugins.map(({ name, version, state, health, sandbox, pid, restarts, tools, description }) => [
       name,
       version,
       state,
       health ? (health.healthy ? "healthy" : "unhealthy") : "",
+      sandbox,
       `${pid ?? ""}`,
       `${restarts}`,
       `${tools.length}`,
@@ -31,6 +32,7 @@ export async function printPlugin(plugin: PluginStatus): Promise<void> {
     State: plugin.state,
     Path: plugin.path,
     Permissions: plugin.permissions.join(", ") || "none",
+    Sandbox: plugin.sandbox,
     Tools: plugin.tools.join(", "),
     Commands: plugin.commands.map(({ name }) => name).join(", "),
   });

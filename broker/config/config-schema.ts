@@ -6,6 +6,7 @@ import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { MCP_SCHEMA, type McpSection } from "./mcp.js";
 import { METRICS_SCHEMA, type MetricsSection, TRACING_SCHEMA, type TracingSection } from "./monitoring.js";
 import { RATE_LIMITS_SCHEMA, type RateLimitsSection } from "./rate-limits.js";
+import { ISOLATION_SCHEMA, type Isolation, SANDBOX_PATHS_SCHEMA, type SandboxPaths } from "./sandbox.js";
 import { SECRET_SCHEMA, SECRET_SOURCE_SCHEMA, type SecretReference, type SecretSource } from "./secrets.js";
 import { TLS_SCHEMA } from "./tls.js";
 
@@ -24,6 +25,8 @@ export interface PluginSection {
   min_trust?: number;
   memory_limit?: string;
   act_as_caller?: boolean;
+  sandbox?: Isolation;
+  sandbox_paths?: Partial<SandboxPaths>;
 }
 
 const PLUGIN_SCHEMA = {
@@ -38,6 +41,8 @@ const PLUGIN_SCHEMA = {
     min_trust: { type: "number", minimum: 0, maximum: 1 },
     memory_limit: { type: "string", format: "memory-limit" },
     act_as_caller: { type: "boolean" },
+    sandbox: ISOLATION_SCHEMA,
+    sandbox_paths: SANDBOX_PATHS_SCHEMA,
   } satisfies Record<keyof PluginSection, object>,
 };
 
@@ -45,6 +50,7 @@ export interface ConfigFile {
   plugin_dirs?: string[];
   plugin_memory_limit?: string;
   python?: string;
+  sandbox?: Isolation;
   mcp?: McpSection;
   tls?: TlsSetting;
   rate_limits?: RateLimitsSection;
@@ -65,6 +71,7 @@ export const CONFIG_SCHEMA = {
     plugin_dirs: { type: "array", items: { type: "string", minLength: 1 } },
     plugin_memory_limit: { type: "string", format: "memory-limit" },
     python: { type: "string", minLength: 1 },
+    sandbox: ISOLATION_SCHEMA,
     mcp: MCP_SCHEMA,
     tls: TLS_SCHEMA,
     rate_limits: RATE_LIMITS_SCHEMA,

@@ -15,6 +15,7 @@ import { type LlmSettings, resolveLlm } from "./llm.js";
 import { type McpSettings, resolveMcp } from "./mcp.js";
 import type { MetricsSection, TracingSection } from "./monitoring.js";
 import { resolveRateLimits } from "./rate-limits.js";
+import type { Isolation, SandboxPaths } from "./sandbox.js";
 import type { SecretReference, SecretSource } from "./secrets.js";
 import { memoryLimitBytes } from "./sizes.js";
 import { resolveTls } from "./tls.js";
@@ -32,6 +33,9 @@ export interface PluginSettings {
   readonly minTrust: number | undefined;
   readonly memoryLimit: string | undefined;
   readonly actAsCaller: boolean | undefined;
+  readonly sandbox: Isolation | undefined;
+  /** Absolute. */
+  readonly sandboxPaths: SandboxPaths;
 }
 
 /** config.yaml. The `plugins` section can change while the daemon runs; the rest is read once. */
@@ -43,6 +47,7 @@ export class Config {
   readonly pluginDirs: string[];
   /** An absolute path, or a name to look for on the PATH. */
   readonly python: string | undefined;
+  readonly sandbox: Isolation;
   readonly mcp: McpSettings;
   readonly tls: TlsSetting | undefined;
   readonly rateLimits: ReadonlyMap<string, Rate>;
@@ -67,6 +72,7 @@ export class Config {
     this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
     this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
     this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
+    this.sandbox = values.sandbox ?? "none";
     this.mcp = resolveMcp(values.mcp);
     this.tls = resolveTls(values.tls, (path) => absolute(path, home));
     this.rateLimits = resolveRateLimits(values.rate_limits);
@@ -151,6 +157,11 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
     minTrust: section.min_trust,
     memoryLimit: section.memory_limit,
     actAsCaller: section.act_as_caller,
+    sandbox: section.sandbox,
+    sandboxPaths: {
+      read: (section.sandbox_paths?.read ?? []).map((path) => absolute(path, home)),
+      write: (section.sandbox_paths?.write ?? []).map((path) => absolute(path, home)),
+    },
   };
 }
 

@@ -1,8 +1,10 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
+import { constants } from "node:os";
 import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
 import type { Logger } from "pino";
 import { messageOf } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
@@ -11,6 +13,7 @@ import { within } from "../waiting.js";
 import { startFailure } from "./errors.js";
 import { type Line, readLines } from "./lines.js";
 import type { Command } from "./manifest.js";
+import { type Confinement, confine } from "./sandbox/bubblewrap.js";
 
 /** A process that leads its own group, so that whatever it starts ends with it. */
 export interface Child {
@@ -29,6 +32,8 @@ export interface Exit {
 export interface SpawnOptions {
   readonly dir: string;
   readonly env: NodeJS.ProcessEnv;
+  /** Runs it in a sandbox. */
+  readonly confinement?: Confinement | undefined;
   onLines(stream: "stdout" | "stderr", lines: Line[]): void;
 }
 
@@ -62,13 +67,10 @@ export class Children {
     await Promise.all(ending);
   }
 
-  async spawn([program, ...args]: Command, { dir, env, onLines }: SpawnOptions): Promise<Child> {
-    const process = spawn(program, args, {
-      cwd: dir,
-      env,
-      detached: true,
-      stdio: ["ignore", "pipe", "pipe"],
-    });
+  async spawn(command: Command, options: SpawnOptions): Promise<Child> {
+    const { dir, confinement, onLines } = options;
+    const [program] = command;
+    const process = start(command, options);
     const { pid } = process;
     if (pid === undefined)
       throw startFailure(explainSpawnError((await once(process, "error"))[0], program, dir));
@@ -82,7 +84,9 @@ export class Children {
       process.once("exit", (code, signal) =>
         resolve({
           succeeded: code === 0,
-          how: signal ? `was killed by ${signal}` : `exited with code ${code}`,
+          how: signal
+            ? `was killed by ${signal}`
+            : `exited with code ${code}${confinement ? signalBehind(code) : ""}`,
         }),
       ),
     );
@@ -101,6 +105,26 @@ export class Children {
     };
     return { pid, exited, stop: () => (stopped ??= stop()) };
   }
+}
+
+function start(
+  command: Command,
+  { dir, env, confinement }: SpawnOptions,
+): ChildProcessByStdio<null, Readable, Readable> {
+  const confined = confinement && confine(command, { dir, env }, confinement);
+  const [program, ...args] = confined?.command ?? command;
+  const shared = { cwd: dir, detached: true };
+  if (!confined) return spawn(program, args, { ...shared, env, stdio: ["ignore", "pipe", "pipe"] });
+  const process = spawn(program, args, { ...shared, env: {}, stdio: ["ignore", "pipe", "pipe", "pipe"] });
+  // If bubblewrap ends without reading them, its exit says why.
+  (process.stdio?.[3] as Writable | undefined)?.on("error", () => {}).end(confined.options);
+  return process as ChildProcessByStdio<null, Readable, Readable>;
+}
+
+/** Bubblewrap reports a death by a signal as a shell does. */
+function signalBehind(code: number | null): string {
+  const [name] = Object.entries(constants.signals).find(([, number]) => 128 + number === code) ?? [];
+  return name ? ` (${name})` : "";
 }
 
 function explainSpawnError(error: NodeJS.ErrnoException, program: string, dir: string): string {

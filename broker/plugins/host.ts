@@ -6,9 +6,11 @@ import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from
 import { inheritedEnvironment } from "./environment.js";
 import { pluginDown, startFailure } from "./errors.js";
 import { Launch } from "./launch.js";
-import { type Command, checkRequires, commandOf, type Manifest } from "./manifest.js";
+import { checkRequires, commandOf, type Manifest } from "./manifest.js";
 import type { Plugin } from "./plugin.js";
-import { PythonEnvironments } from "./python/environments.js";
+import { type Program, PythonEnvironments } from "./python/environments.js";
+import type { Sandbox } from "./sandbox/sandbox.js";
+import { Sandboxes } from "./sandbox/sandboxes.js";
 import { runStep, type Task } from "./steps.js";
 import type { Startup, SupervisorParts } from "./supervisor.js";
 
@@ -26,6 +28,7 @@ export interface StartOptions {
 export class PluginHost {
   readonly catalog: Catalog;
   readonly environments: PythonEnvironments;
+  readonly sandboxes: Sandboxes;
   readonly #parts: SupervisorParts;
   /** So that a plugin that several depend on is tried once, and not once for each. */
   readonly #loading = new Map<Plugin, Promise<void>>();
@@ -34,6 +37,7 @@ export class PluginHost {
   constructor(catalog: Catalog, parts: SupervisorParts) {
     this.catalog = catalog;
     this.environments = new PythonEnvironments(parts);
+    this.sandboxes = new Sandboxes(parts);
     this.#parts = parts;
   }
 
@@ -176,13 +180,16 @@ export class PluginHost {
             progress(line);
           },
         };
-        if (build) await this.#build(manifest, task);
-        const command = await this.#command(plugin, manifest, task);
+        const permissions = this.permissionsOf(manifest);
+        const sandbox = await this.sandboxes.open(plugin, manifest, permissions);
+        if (build) await this.#build(manifest, task, sandbox);
+        const { command, runtime } = await this.#program(plugin, manifest, task, sandbox);
         const { minTrust } = this.#parts.config.plugin(plugin.name);
         return {
           manifest,
           command,
-          permissions: this.permissionsOf(manifest),
+          permissions,
+          confinement: sandbox?.running(runtime),
           minTrust,
           memoryLimitBytes: this.#parts.config.memoryLimitBytes(plugin.name),
         };
@@ -206,13 +213,22 @@ export class PluginHost {
     checkVersion(manifest, name, supervisor.latest?.hello?.version ?? "");
   }
 
-  async #command({ supervisor }: Plugin, manifest: Manifest, task: Task): Promise<Command> {
+  async #program(
+    { supervisor }: Plugin,
+    manifest: Manifest,
+    task: Task,
+    sandbox: Sandbox | undefined,
+  ): Promise<Program> {
     const { entry } = manifest;
-    if (entry.kind !== "python") return commandOf(entry);
-    return this.environments.prepare(manifest, entry, { task, running: supervisor.latest?.plan.command });
+    if (entry.kind !== "python") return { command: commandOf(entry), runtime: [] };
+    return this.environments.prepare(manifest, entry, {
+      task,
+      sandbox,
+      running: supervisor.latest?.plan.command,
+    });
   }
 
-  async #build({ build, dir, env, name }: Manifest, task: Task): Promise<void> {
+  async #build({ build, dir, env, name }: Manifest, task: Task, sandbox: Sandbox | undefined): Promise<void> {
     if (!build) return;
     task.progress(`Building: ${build.join(" ")}`);
     const step = {
@@ -221,7 +237,10 @@ export class PluginHost {
       dir,
       env: { ...inheritedEnvironment(), ...env },
     };
-    await runStep(step, task, this.#parts);
+    if (!sandbox) return runStep(step, task, this.#parts);
+    await sandbox.building({ inPlace: true }, (confinement) =>
+      runStep({ ...step, confinement }, task, this.#parts),
+    );
   }
 
   /** What the operator wrote in config.yaml is consent in itself. */

@@ -170,6 +170,7 @@ export class Installer {
     const paths = [plugin.log.dir, !keepData && plugin.setup.dataDir, !keepCode && plugin.path];
     for (const path of paths) if (path) await rm(path, { recursive: true, force: true });
     await this.#host.environments.remove(plugin.name);
+    await this.#host.sandboxes.remove(plugin.name);
     this.#host.catalog.forget(plugin);
     this.#host.catalog.scan();
   }

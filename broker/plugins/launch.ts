@@ -12,6 +12,7 @@ import { Link, NO_ANSWER } from "./link.js";
 import type { Command, Manifest } from "./manifest.js";
 import type { MemoryGuard } from "./memory-guard.js";
 import { type PluginLog, RecentOutput } from "./plugin-log.js";
+import type { Confinement } from "./sandbox/bubblewrap.js";
 
 /** All that it takes to start a plugin. A restart after a crash uses the same one. */
 export interface LaunchPlan {
@@ -21,6 +22,8 @@ export interface LaunchPlan {
   readonly permissions: readonly string[];
   readonly minTrust: number | undefined;
   readonly memoryLimitBytes: number;
+  /** Undefined outside the sandbox. */
+  readonly confinement: Confinement | undefined;
 }
 
 export interface LaunchParts {
@@ -171,9 +174,10 @@ export class Launch {
   }
 
   async #spawn(): Promise<void> {
-    const { manifest, command } = this.plan;
+    const { manifest, command, confinement } = this.plan;
     const child = await this.#parts.children.spawn(command, {
       dir: manifest.dir,
+      confinement,
       env: {
         ...inheritedEnvironment(),
         ...manifest.env,

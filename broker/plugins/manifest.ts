@@ -4,6 +4,7 @@ import semver from "semver";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { DEFAULT_PLUGIN_PERMISSIONS } from "../access/permissions.js";
 import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
+import { ISOLATION_SCHEMA, type Isolation } from "../config/sandbox.js";
 import { YamlFile } from "../config/yaml-file.js";
 import { stringifyExact } from "../json/exact.js";
 import { compileSchema, type Schema } from "../schemas/schema.js";
@@ -36,6 +37,7 @@ export interface Manifest {
   readonly configSchemaJson: string;
   readonly configSchema: Schema;
   readonly permissions: readonly string[];
+  readonly sandbox: Isolation;
 }
 
 interface ManifestFile {
@@ -50,6 +52,7 @@ interface ManifestFile {
   env?: Record<string, string>;
   config_schema?: object;
   permissions?: string[];
+  sandbox?: Isolation;
 }
 
 type Essentials = Pick<Manifest, "name" | "dir" | "entry">;
@@ -74,6 +77,7 @@ const SCHEMA = {
     env: { type: "object", additionalProperties: { type: "string" } },
     config_schema: { type: "object" },
     permissions: { type: "array", items: { type: "string", format: "permission" } },
+    sandbox: ISOLATION_SCHEMA,
   },
 };
 
@@ -146,8 +150,14 @@ function complete(given: ManifestFile, essentials: Essentials, fault: Fault): Ma
     env: { ...given.env, ...(given.mcp && adapterEnvironment(name, essentials.dir, given.mcp)) },
     configSchemaJson,
     configSchema: compileConfigSchema(configSchemaJson, fault),
-    permissions: given.permissions ?? (given.mcp ? [] : DEFAULT_PLUGIN_PERMISSIONS),
+    permissions: given.permissions ?? defaultPermissions(given),
+    sandbox: given.sandbox ?? "none",
   };
+}
+
+function defaultPermissions({ mcp }: ManifestFile): readonly string[] {
+  if (!mcp) return DEFAULT_PLUGIN_PERMISSIONS;
+  return mcp.url === undefined ? [] : ["network"];
 }
 
 function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, fault: Fault): Entry {

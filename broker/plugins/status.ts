@@ -32,6 +32,11 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
     description: latest?.hello?.description,
     capabilities: latest?.hello?.capabilities,
     permissions: [...(manifest ? host.permissionsOf(manifest) : (session?.launch.plan.permissions ?? []))],
+    sandbox: session
+      ? session.launch.plan.confinement
+        ? "strict"
+        : "none"
+      : host.sandboxes.isolationOf(plugin.name, manifest),
     pid: session?.launch.pid,
     restarts,
     health: health && {

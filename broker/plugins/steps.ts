@@ -4,6 +4,7 @@ import type { Children } from "./children.js";
 import { startFailure } from "./errors.js";
 import type { Command } from "./manifest.js";
 import { RecentOutput } from "./plugin-log.js";
+import type { Confinement } from "./sandbox/bubblewrap.js";
 
 /** Long work that somebody watches, and may give up on. */
 export interface Task {
@@ -17,11 +18,12 @@ export interface Step {
   readonly command: Command;
   readonly dir: string;
   readonly env: NodeJS.ProcessEnv;
+  readonly confinement?: Confinement | undefined;
 }
 
 /** Runs a build, a download or an install to its end, with its output as progress. */
 export async function runStep(
-  { label, command, dir, env }: Step,
+  { label, command, dir, env, confinement }: Step,
   task: Task,
   { children, limits }: { children: Children; limits: Limits },
 ): Promise<void> {
@@ -30,6 +32,7 @@ export async function runStep(
   const child = await children.spawn(command, {
     dir,
     env,
+    confinement,
     onLines(_stream, lines) {
       const texts = lines.map((line) => line.text);
       output.add(texts);

@@ -75,7 +75,8 @@ afterAll(async () => {
 describe.each(["local", "modern", "remote", "session", "sse"])("%s", (name) => {
   test("lists every page, and loses only the tool with a bad schema", async () => {
     const { state, reason, tools, warnings, permissions } = await broker.plugin(name);
-    expect({ state, reason, permissions }).toEqual({ state: "active", reason: "", permissions: [] });
+    expect({ state, reason }).toEqual({ state: "active", reason: "" });
+    expect(permissions).toEqual(["local", "modern"].includes(name) ? [] : ["network"]);
     expect(tools).toHaveLength(9);
     expect(warnings).toEqual([expect.stringContaining(`${name}.broken was left out`)]);
   });

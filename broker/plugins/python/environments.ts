@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Config } from "../../config/config.js";
@@ -7,9 +7,12 @@ import { unlessAborted } from "../../waiting.js";
 import { isWithin } from "../copy.js";
 import { startFailure } from "../errors.js";
 import type { Command, Manifest } from "../manifest.js";
+import type { Confinement } from "../sandbox/bubblewrap.js";
+import { pythonInstallation } from "../sandbox/runtimes.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Task } from "../steps.js";
-import type { PythonEntry } from "./entry.js";
-import { DEFAULT_INTERPRETER, inspect, type StepParts } from "./interpreter.js";
+import { type PythonEntry, REQUIREMENTS } from "./entry.js";
+import { DEFAULT_INTERPRETER, inspect, PROBE, type StepParts } from "./interpreter.js";
 import { chooseEntryPoint } from "./project.js";
 import { digest, requirementsOf } from "./requirements.js";
 import { Shelf } from "./shelf.js";
@@ -17,6 +20,7 @@ import {
   install,
   makeBase,
   makeLayer,
+  pipConfigOf,
   pythonOf,
   readSdk,
   type Sdk,
@@ -27,6 +31,17 @@ import {
 interface Parts extends StepParts {
   readonly home: Home;
   readonly config: Config;
+}
+
+export interface Program {
+  readonly command: Command;
+  /** What it has to read besides the plugin's code and the system. */
+  readonly runtime: readonly string[];
+}
+
+interface Environment {
+  readonly venv: string;
+  readonly runtime: readonly string[];
 }
 
 /** Another daemon may be at work on a base that is younger. */
@@ -47,23 +62,30 @@ export class PythonEnvironments {
   async prepare(
     manifest: Manifest,
     entry: PythonEntry,
-    { task, running }: { task: Task; running: Command | undefined },
-  ): Promise<Command> {
+    { task, sandbox, running }: { task: Task; sandbox: Sandbox | undefined; running: Command | undefined },
+  ): Promise<Program> {
     const program = this.#parts.config.python ?? DEFAULT_INTERPRETER;
     const interpreter = await inspect(program, task.signal, this.#parts);
     const workshop = { interpreter, task, parts: this.#parts };
-    const venv = await this.#environment(manifest, entry, workshop);
+    const { venv, runtime } = await this.#environment(manifest, entry, workshop, sandbox);
     await this.#layersOf(manifest.name).keepOnly([venv, running?.[0] ?? ""]);
-    const target = entry.target ?? (await this.#installedTarget(venv, manifest.dir, task));
+    const target =
+      entry.target ??
+      (await this.#installedTarget(venv, manifest.dir, task, sandbox?.probing([...runtime, PROBE])));
     if (target.endsWith(".py") && !existsSync(target)) throw startFailure(`${target} does not exist`);
-    return [pythonOf(venv), "-m", "tenon_sdk.host", target];
+    return { command: [pythonOf(venv), "-m", "tenon_sdk.host", target], runtime };
   }
 
   remove(name: string): Promise<void> {
     return rm(join(this.#parts.home.envsDir, name), { recursive: true, force: true });
   }
 
-  async #environment({ name, dir, env }: Manifest, entry: PythonEntry, workshop: Workshop): Promise<string> {
+  async #environment(
+    { name, dir, env }: Manifest,
+    entry: PythonEntry,
+    workshop: Workshop,
+    sandbox: Sandbox | undefined,
+  ): Promise<Environment> {
     const { interpreter } = workshop;
     const sdk = readSdk();
     const isInstalled = entry.libraries === "interpreter";
@@ -72,21 +94,34 @@ export class PythonEnvironments {
       ? { pipArgs: [], inputs: theirs.map(packagesIn) }
       : await requirementsOf(entry, dir);
     const base = await this.#base(sdk, workshop);
+    const runtime = [...pythonInstallation(interpreter.installation), base, pythonOf(base), ...theirs];
     if (isInstalled) await mkdir(dir, { recursive: true, mode: 0o700 });
-    else if (pipArgs.length === 0) return base;
+    else if (pipArgs.length === 0) return { venv: base, runtime };
 
     const layers = this.#layersOf(name);
     const below = [...theirs, siteDirOf(base, interpreter)];
     const key = digest(JSON.stringify([below, dir, pipArgs, inputs]));
-    return (
+    const layer =
       layers.find(key) ??
-      layers.make(key, async (venv) => {
+      (await layers.make(key, async (venv) => {
         await makeLayer(venv, below, workshop);
         // Asking for the SDK too makes pip choose versions that suit both, or say why there are none.
         const wanted = [...(isInstalled ? sdk.dependencies : [`${sdk.name}==${sdk.version}`]), ...pipArgs];
-        await install(venv, { what: `the requirements of ${name}`, pipArgs: wanted, dir, env }, workshop);
-      })
-    );
+        const request = { what: `the requirements of ${name}`, pipArgs: wanted, dir, env };
+        if (!sandbox) return install(venv, request, workshop);
+        // A single file's list lies beside it. A link there could lead anywhere.
+        const list = join(dir, REQUIREMENTS);
+        const lists =
+          entry.libraries === "requirements" && lstatSync(list, { throwIfNoEntry: false })?.isFile()
+            ? [list]
+            : [];
+        const read = [...runtime, ...lists, pipConfigOf(interpreter)];
+        await sandbox.building(
+          { read, write: [venv], inPlace: entry.libraries === "folder" },
+          (confinement) => install(venv, { ...request, confinement }, workshop),
+        );
+      }));
+    return { venv: layer, runtime: [...runtime, layer] };
   }
 
   async #base(sdk: Sdk, workshop: Workshop): Promise<string> {
@@ -112,8 +147,13 @@ export class PythonEnvironments {
   }
 
   /** The project's own entry points, and not those of the libraries that it brought. */
-  async #installedTarget(venv: string, dir: string, { signal }: Task): Promise<string> {
-    const { entryPoints } = await inspect(pythonOf(venv), signal, this.#parts);
+  async #installedTarget(
+    venv: string,
+    dir: string,
+    { signal }: Task,
+    confinement: Confinement | undefined,
+  ): Promise<string> {
+    const { entryPoints } = await inspect(pythonOf(venv), signal, this.#parts, confinement);
     const own = entryPoints.filter(
       ({ path }) => !isWithin(venv, path) || existsSync(join(path, "direct_url.json")),
     );

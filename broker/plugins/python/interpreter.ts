@@ -5,6 +5,7 @@ import { PACKAGE_ROOT } from "../../version.js";
 import type { Children } from "../children.js";
 import { inheritedEnvironment } from "../environment.js";
 import { startFailure } from "../errors.js";
+import type { Confinement } from "../sandbox/bubblewrap.js";
 import { runStep } from "../steps.js";
 
 export interface EntryPoint {
@@ -41,7 +42,7 @@ export interface StepParts {
 export const DEFAULT_INTERPRETER = "python3";
 export const ENTRY_POINT_GROUPS = ["kernle.plugins", "tenon.plugins"];
 
-const PROBE = join(PACKAGE_ROOT, "broker/plugins/python/probe.py");
+export const PROBE = join(PACKAGE_ROOT, "broker/plugins/python/probe.py");
 const ADVICE = 'Install Python 3.10 or later, or name one with "python" in config.yaml.';
 /** What pip, and the tools that choose among several Pythons, take their settings from. */
 const TOOL_SETTINGS = /^((PIP|PYENV|ASDF|MISE|XDG)_.+|NETRC|SSH_AUTH_SOCK)$/;
@@ -56,7 +57,12 @@ export function toolEnvironment(): NodeJS.ProcessEnv {
 }
 
 /** Imports none of the interpreter's packages. Throws if it is missing or too old. */
-export async function inspect(program: string, signal: AbortSignal, parts: StepParts): Promise<Interpreter> {
+export async function inspect(
+  program: string,
+  signal: AbortSignal,
+  parts: StepParts,
+  confinement?: Confinement,
+): Promise<Interpreter> {
   const facts = new Map<string, string[]>();
   const progress = (line: string): void => {
     const [, key, json] = /^tenon-probe (\w+) (.+)$/.exec(line) ?? [];
@@ -64,7 +70,11 @@ export async function inspect(program: string, signal: AbortSignal, parts: StepP
   };
   const command = [program, "-B", PROBE, ...ENTRY_POINT_GROUPS] as const;
   try {
-    await runStep({ label: program, command, dir: "/", env: toolEnvironment() }, { signal, progress }, parts);
+    await runStep(
+      { label: program, command, dir: "/", env: toolEnvironment(), confinement },
+      { signal, progress },
+      parts,
+    );
   } catch (error) {
     signal.throwIfAborted();
     const cause = messageOf(error).replace(/; (install it|if it has to be built|give each).*/, "");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../version.js";
 import { startFailure } from "../errors.js";
 import type { Command } from "../manifest.js";
+import type { Confinement } from "../sandbox/bubblewrap.js";
 import { runStep, type Task } from "../steps.js";
 import { type Interpreter, type StepParts, toolEnvironment } from "./interpreter.js";
 import { readPyproject } from "./project.js";
@@ -27,6 +28,7 @@ export interface Install {
   readonly pipArgs: readonly string[];
   readonly dir: string;
   readonly env?: Readonly<Record<string, string>>;
+  readonly confinement?: Confinement;
 }
 
 const SDK_DIR = join(PACKAGE_ROOT, "sdk-py");
@@ -44,6 +46,11 @@ export function pythonOf(venv: string): string {
 
 export function siteDirOf(venv: string, { sitePath }: Interpreter): string {
   return join(venv, sitePath);
+}
+
+/** pip would read this file if it ran in the configured interpreter itself. */
+export function pipConfigOf({ prefix }: Interpreter): string {
+  return join(prefix, "pip.conf");
 }
 
 /** An environment with pip, the SDK's libraries, and the SDK's source on its path. */
@@ -85,9 +92,8 @@ export function install(
   request: Install,
   { interpreter, task, parts }: Workshop,
 ): Promise<void> {
-  const { what, pipArgs, dir } = request;
-  // pip would read this file if it ran in the configured interpreter itself.
-  const siteConfig = join(interpreter.prefix, "pip.conf");
+  const { what, pipArgs, dir, confinement } = request;
+  const siteConfig = pipConfigOf(interpreter);
   const env = {
     ...(existsSync(siteConfig) && { PIP_CONFIG_FILE: siteConfig }),
     ...toolEnvironment(),
@@ -95,7 +101,7 @@ export function install(
   };
   const command: Command = [pythonOf(venv), ...PIP_INSTALL.split(" "), ...pipArgs];
   task.progress(`Installing ${what}`);
-  return runStep({ label: `The install of ${what}`, command, dir, env }, task, parts);
+  return runStep({ label: `The install of ${what}`, command, dir, env, confinement }, task, parts);
 }
 
 function create(venv: string, flags: string[], { interpreter, task, parts }: Workshop): Promise<void> {

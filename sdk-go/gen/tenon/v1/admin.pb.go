@@ -473,7 +473,9 @@ type PluginStatus struct {
 	Commands []*Command `protobuf:"bytes,14,rep,name=commands,proto3" json:"commands,omitempty"`
 	Warnings []string   `protobuf:"bytes,15,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// What it answered to OnStatus, an object. Only GetStatus fills it in.
-	StatusJson    string `protobuf:"bytes,16,opt,name=status_json,json=statusJson,proto3" json:"status_json,omitempty"`
+	StatusJson string `protobuf:"bytes,16,opt,name=status_json,json=statusJson,proto3" json:"status_json,omitempty"`
+	// "strict" or "none": how its process is isolated, or would be if it were started.
+	Sandbox       string `protobuf:"bytes,17,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -616,6 +618,13 @@ func (x *PluginStatus) GetWarnings() []string {
 func (x *PluginStatus) GetStatusJson() string {
 	if x != nil {
 		return x.StatusJson
+	}
+	return ""
+}
+
+func (x *PluginStatus) GetSandbox() string {
+	if x != nil {
+		return x.Sandbox
 	}
 	return ""
 }
@@ -1953,7 +1962,7 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\brequests\x18\x03 \x01(\x04R\brequests\x12#\n" +
 	"\rprompt_tokens\x18\x04 \x01(\x04R\fpromptTokens\x12+\n" +
 	"\x11completion_tokens\x18\x05 \x01(\x04R\x10completionTokens\x12!\n" +
-	"\ftotal_tokens\x18\x06 \x01(\x04R\vtotalTokens\"\xeb\x03\n" +
+	"\ftotal_tokens\x18\x06 \x01(\x04R\vtotalTokens\"\x85\x04\n" +
 	"\fPluginStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -1972,7 +1981,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\bcommands\x18\x0e \x03(\v2\x11.tenon.v1.CommandR\bcommands\x12\x1a\n" +
 	"\bwarnings\x18\x0f \x03(\tR\bwarnings\x12\x1f\n" +
 	"\vstatus_json\x18\x10 \x01(\tR\n" +
-	"statusJsonB\x06\n" +
+	"statusJson\x12\x18\n" +
+	"\asandbox\x18\x11 \x01(\tR\asandboxB\x06\n" +
 	"\x04_pid\"\x14\n" +
 	"\x12ListPluginsRequest\"G\n" +
 	"\x13ListPluginsResponse\x120\n" +

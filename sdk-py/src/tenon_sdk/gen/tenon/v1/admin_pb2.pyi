@@ -91,7 +91,7 @@ class ModelUsage(_message.Message):
     def __init__(self, principal: _Optional[str] = ..., model: _Optional[str] = ..., requests: _Optional[int] = ..., prompt_tokens: _Optional[int] = ..., completion_tokens: _Optional[int] = ..., total_tokens: _Optional[int] = ...) -> None: ...
 
 class PluginStatus(_message.Message):
-    __slots__ = ("name", "state", "reason", "origin", "path", "version", "description", "capabilities", "permissions", "pid", "restarts", "health", "tools", "commands", "warnings", "status_json")
+    __slots__ = ("name", "state", "reason", "origin", "path", "version", "description", "capabilities", "permissions", "pid", "restarts", "health", "tools", "commands", "warnings", "status_json", "sandbox")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -108,6 +108,7 @@ class PluginStatus(_message.Message):
     COMMANDS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     STATUS_JSON_FIELD_NUMBER: _ClassVar[int]
+    SANDBOX_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: str
     reason: str
@@ -124,7 +125,8 @@ class PluginStatus(_message.Message):
     commands: _containers.RepeatedCompositeFieldContainer[_plugin_pb2.Command]
     warnings: _containers.RepeatedScalarFieldContainer[str]
     status_json: str
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., origin: _Optional[str] = ..., path: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., permissions: _Optional[_Iterable[str]] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., tools: _Optional[_Iterable[str]] = ..., commands: _Optional[_Iterable[_Union[_plugin_pb2.Command, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., status_json: _Optional[str] = ...) -> None: ...
+    sandbox: str
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., origin: _Optional[str] = ..., path: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., permissions: _Optional[_Iterable[str]] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., tools: _Optional[_Iterable[str]] = ..., commands: _Optional[_Iterable[_Union[_plugin_pb2.Command, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., status_json: _Optional[str] = ..., sandbox: _Optional[str] = ...) -> None: ...
 
 class ListPluginsRequest(_message.Message):
     __slots__ = ()

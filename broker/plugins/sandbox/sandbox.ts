@@ -1,0 +1,127 @@
+import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { SandboxPaths } from "../../config/sandbox.js";
+import type { Home } from "../../home.js";
+import { PACKAGE_ROOT } from "../../version.js";
+import { isWithin } from "../copy.js";
+import { startFailure } from "../errors.js";
+import { MANIFEST_FILE } from "../manifest.js";
+import { PROJECT_FILES } from "../python/project.js";
+import type { Confinement } from "./bubblewrap.js";
+import { pathsInEnvironment, runtimePaths, rustupHome, systemPaths } from "./runtimes.js";
+
+export interface SandboxPlan {
+  readonly name: string;
+  readonly home: Home;
+  /** The plugin's folder, or its single file. */
+  readonly code: string;
+  readonly dataDir: string;
+  /** The home folder of its builds and installs, with their caches. No other plugin uses it. */
+  readonly buildDir: string;
+  readonly network: boolean;
+  /** What the operator adds. */
+  readonly paths: SandboxPaths;
+}
+
+interface Needs {
+  readonly read?: readonly string[];
+  readonly write?: readonly string[];
+}
+
+/** These say what a folder's plugin is called and what it may do, so the plugin must not rewrite them. */
+const DEFINING_FILES = [MANIFEST_FILE, ...PROJECT_FILES];
+const PIP_PATHS = /^PIP_(CONFIG_FILE|CERT|FIND_LINKS|CONSTRAINT)$/;
+/** They name places that the sandbox lacks. */
+const OUTSIDE_PLACES = /^(TMP|TEMP|CARGO_HOME|XDG_.+|NETRC|SSH_AUTH_SOCK|PIP_CACHE_DIR)$/;
+
+/** What one plugin can reach, at each stage of its life. */
+export class Sandbox {
+  readonly #plan: SandboxPlan;
+  readonly #code: string;
+  readonly #hidden: readonly string[];
+
+  constructor(plan: SandboxPlan) {
+    const { root, cacheDir, socketDir } = plan.home;
+    this.#plan = plan;
+    this.#code = realpathSync(plan.code);
+    this.#hidden = [homedir(), root, cacheDir, socketDir, PACKAGE_ROOT]
+      .filter(existsSync)
+      .map((path) => realpathSync(path));
+    if (this.#hidden.includes(this.#code))
+      throw this.#refusal(`its folder is all of ${this.#code}. Give it one of its own`);
+    const link = this.#inFolder(DEFINING_FILES).find((file) => lstatSync(file).isSymbolicLink());
+    if (link) throw this.#refusal(`${link} is a symbolic link. Put the file itself there`);
+  }
+
+  /** The plugin's own process, which needs `runtime` besides what all are given. */
+  running(runtime: readonly string[]): Confinement {
+    const { home, dataDir, network, paths } = this.#plan;
+    const needs = { read: [...runtime, home.pluginSocket], write: [dataDir, ...paths.write] };
+    return this.#confinement(needs, dataDir, network);
+  }
+
+  /** A look at an environment that the plugin's install has written to. */
+  probing(read: readonly string[]): Confinement {
+    return this.#confinement({ read }, "/tmp", false);
+  }
+
+  /** Runs a build or an install. It may download, so it sees neither the plugin's data nor the broker. */
+  async building(
+    { read = [], write = [], inPlace }: Needs & { readonly inPlace: boolean },
+    run: (confinement: Confinement) => Promise<void>,
+  ): Promise<void> {
+    const { buildDir, name } = this.#plan;
+    // A build could move such a folder out from under its cover.
+    const held = inPlace && this.#hidden.find((path) => isWithin(this.#code, path));
+    if (held) throw this.#refusal(`its build would write to a folder that holds ${held}`);
+    const kept = this.#inFolder([...DEFINING_FILES, ".git"]).filter(
+      (path) => !lstatSync(path).isSymbolicLink(),
+    );
+    const needs = {
+      read: [...read, ...kept, "/etc/pip.conf", ...pathsInEnvironment(PIP_PATHS)],
+      write: [...write, buildDir, ...(inPlace ? [this.#code] : [])],
+    };
+    // A manifest that is there decides alone, and cannot be changed.
+    const watched = inPlace && !kept.includes(join(this.#code, MANIFEST_FILE)) ? DEFINING_FILES : [];
+    let added: string[] = [];
+    await run(this.#confinement(needs, buildDir, true)).finally(() => {
+      added = this.#inFolder(watched).filter((path) => !kept.includes(path));
+      for (const path of added) rmSync(path, { recursive: true, force: true });
+    });
+    if (added.length > 0)
+      throw startFailure(
+        `The install of ${name} wrote ${added.join(", ")}, which it may not`,
+        "BUILD_FAILED",
+      );
+  }
+
+  #confinement({ read = [], write = [] }: Needs, homeDir: string, network: boolean): Confinement {
+    const { code, paths } = this.#plan;
+    const dropped = Object.keys(process.env).filter((name) => OUTSIDE_PLACES.test(name));
+    mkdirSync(homeDir, { recursive: true, mode: 0o700 });
+    return {
+      read: [...systemPaths(), ...runtimePaths(this.#code), code, ...paths.read, ...read],
+      write,
+      hide: this.#hidden,
+      network,
+      env: {
+        ...Object.fromEntries(dropped.map((name) => [name, undefined])),
+        HOME: homeDir,
+        TMPDIR: "/tmp",
+        RUSTUP_HOME: rustupHome(),
+      },
+    };
+  }
+
+  /** Those that are there, whatever they are. */
+  #inFolder(names: readonly string[]): string[] {
+    if (!lstatSync(this.#code).isDirectory()) return [];
+    const paths = names.map((name) => join(this.#code, name));
+    return paths.filter((path) => lstatSync(path, { throwIfNoEntry: false }));
+  }
+
+  #refusal(why: string): Error {
+    return startFailure(`${this.#plan.name} cannot run in the sandbox: ${why}`, "SANDBOX_REFUSED");
+  }
+}

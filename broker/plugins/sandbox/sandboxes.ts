@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { chmod, mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Config } from "../../config/config.js";
+import type { Isolation } from "../../config/sandbox.js";
+import type { Home } from "../../home.js";
+import { startFailure } from "../errors.js";
+import type { Manifest } from "../manifest.js";
+import type { Plugin } from "../plugin.js";
+import { sandboxProblem } from "./bubblewrap.js";
+import { Sandbox } from "./sandbox.js";
+
+/** Marks a plugin whose manifest has asked for the sandbox, so that a later manifest cannot take that back. */
+const REQUIRED = "required";
+
+/** Decides which plugins run in the sandbox, and keeps what it needs for each. */
+export class Sandboxes {
+  readonly #home: Home;
+  readonly #config: Config;
+  #works = false;
+
+  constructor({ home, config }: { home: Home; config: Config }) {
+    this.#home = home;
+    this.#config = config;
+  }
+
+  /** Only the operator's word about this very plugin takes it out of the sandbox. */
+  isolationOf(name: string, manifest: Manifest | undefined): Isolation {
+    const asked = this.#config.sandbox === "strict" || manifest?.sandbox === "strict";
+    const isStrict = asked || existsSync(join(this.#dirOf(name), REQUIRED));
+    return this.#config.plugin(name).sandbox ?? (isStrict ? "strict" : "none");
+  }
+
+  /** Undefined for a plugin that runs outside. Throws if it must run inside and cannot. */
+  async open(
+    plugin: Plugin,
+    manifest: Manifest,
+    permissions: readonly string[],
+  ): Promise<Sandbox | undefined> {
+    const { name, setup } = plugin;
+    const dir = this.#dirOf(name);
+    if (this.isolationOf(name, manifest) === "none") return undefined;
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+    if (manifest.sandbox === "strict") await writeFile(join(dir, REQUIRED), "");
+    const problem = this.#works ? undefined : await sandboxProblem();
+    if (problem) throw startFailure(`${name} must run in the sandbox, but ${problem}`, "SANDBOX_UNAVAILABLE");
+    this.#works = true;
+    return new Sandbox({
+      name,
+      home: this.#home,
+      code: plugin.path,
+      dataDir: setup.dataDir,
+      buildDir: join(dir, "build"),
+      network: permissions.includes("network"),
+      paths: this.#config.plugin(name).sandboxPaths,
+    });
+  }
+
+  async remove(name: string): Promise<void> {
+    const dir = this.#dirOf(name);
+    if (existsSync(dir)) await unlock(dir);
+    await rm(dir, { recursive: true, force: true });
+  }
+
+  #dirOf(name: string): string {
+    return join(this.#home.root, "sandboxes", name);
+  }
+}
+
+/** Go makes the folders of its cache read-only, and nothing can be deleted from those. */
+async function unlock(dir: string): Promise<void> {
+  await chmod(dir, 0o700);
+  for (const entry of await readdir(dir, { withFileTypes: true })) {
+    if (entry.isDirectory()) await unlock(join(dir, entry.name));
+  }
+}
