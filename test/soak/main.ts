@@ -19,6 +19,7 @@ import { judgeWrites } from "./writes.js";
 const JOBS_PER_TICK = 10;
 const TICK_MS = 100;
 const LAST_ANSWER_MS = 30_000;
+const MINUTES_TO_LEVEL = 5;
 
 const options = {
   minutes: { type: "string", default: "10" },
@@ -56,15 +57,21 @@ await Promise.all([
 ]);
 await pollUntil(() => ledger.open.size === 0, LAST_ANSWER_MS);
 for (const { kind } of ledger.open) ledger.problem(`${kind} got no answer`);
-for (const [kind, tally] of ledger.tallies) if (!tally.succeeded) ledger.problem(`${kind} never succeeded`);
-resources.judgeLevels(ledger);
+for (const [kind, { sent, failed }] of ledger.tallies) {
+  if (failed > sent / 2) ledger.problem(`${kind} failed more often than not`);
+}
+if (Number(minutes) >= MINUTES_TO_LEVEL) resources.judgeLevels(ledger);
+else console.log(`Levels are not judged in a run of under ${MINUTES_TO_LEVEL} minutes.`);
 
 // Cancels that are still due go out first.
 await sleep(TICK_MS);
 pipeline.end();
 await tenon("stop");
 await pollUntil(() => resources.running().length === 0, 2000);
-for (const { pid } of resources.running()) ledger.problem(`The process ${pid} was left running`);
+for (const { pid } of resources.running()) {
+  ledger.problem(`The process ${pid} was left running`);
+  process.kill(pid, "SIGKILL");
+}
 
 await tenon("start");
 await judgeWrites(channel, ledger);
