@@ -16,6 +16,11 @@ a call knows its caller, stack, mode and time:
       gives: { stack_id: default, thinking_mode: null },
     }
 
+a client's traceparent reaches the tool:
+  - call: reference.context
+    options: { traceparent: &trace 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01 }
+    gives: { traceparent: *trace }
+
 progress arrives before the result:
   - call: reference.count
     input: { to: 1 }

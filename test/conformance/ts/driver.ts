@@ -7,7 +7,7 @@ const calls = new Map<number, AbortController>();
 const print = (line: object) => console.log(JSON.stringify(line));
 
 const OPERATIONS = {
-  call({ id, tool, input_json, timeout_ms, stack_id, thinking_mode, progress }) {
+  call({ id, tool, input_json, timeout_ms, stack_id, thinking_mode, traceparent, progress }) {
     const controller = new AbortController();
     calls.set(id, controller);
     return client.callJson(tool, input_json, {
@@ -15,6 +15,7 @@ const OPERATIONS = {
       timeoutMs: timeout_ms,
       stackId: stack_id,
       thinkingMode: thinking_mode,
+      traceparent,
       onProgress: progress ? (report) => print({ id, progress: report }) : undefined,
     });
   },

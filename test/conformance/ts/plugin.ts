@@ -88,6 +88,7 @@ const tools = {
       caller: context.caller,
       stack_id: context.stackId,
       thinking_mode: context.thinkingMode,
+      traceparent: context.traceparent,
       timeout_ms: context.timeoutMs,
       config: context.getConfig(key, "unset"),
       has_llm: context.llm !== undefined,

@@ -26,6 +26,7 @@ type request struct {
 	TimeoutMs    *int   `json:"timeout_ms"`
 	StackID      string `json:"stack_id"`
 	ThinkingMode string `json:"thinking_mode"`
+	Traceparent  string `json:"traceparent"`
 }
 
 type driver struct {
@@ -66,7 +67,7 @@ func main() {
 func (d *driver) run(ctx context.Context, r request) (any, error) {
 	switch r.Op {
 	case "call":
-		options := []tenon.CallOption{tenon.ThinkingMode(r.ThinkingMode)}
+		options := []tenon.CallOption{tenon.ThinkingMode(r.ThinkingMode), tenon.Traceparent(r.Traceparent)}
 		if r.TimeoutMs != nil {
 			options = append(options, tenon.Timeout(time.Duration(*r.TimeoutMs)*time.Millisecond))
 		}

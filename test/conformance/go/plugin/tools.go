@@ -182,6 +182,7 @@ func describeContext(_ context.Context, call *tenon.Call, in contextInput) (obje
 		"settings":        settings,
 		"caller":          call.Caller,
 		"stack_id":        members.OrNull(call.StackID),
+		"traceparent":     call.Traceparent,
 		"thinking_mode":   members.OrNull(call.ThinkingMode),
 		"timeout_ms":      call.Timeout.Milliseconds(),
 		"config":          config[in.Key],
