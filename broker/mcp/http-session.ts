@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type {
   JSONRPCMessage,
+  MessageExtraInfo,
   RequestId,
   Transport,
   TransportSendOptions,
@@ -59,7 +60,8 @@ export class HttpSession implements Transport {
         this.#receive({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } });
       }
     });
-    for (const message of messages) this.#receive(message);
+    const extra = traceHeaderOf(response.req);
+    for (const message of messages) this.#receive(message, extra);
   }
 
   /** A newer stream replaces the older, whose client may have vanished without a word. */
@@ -104,8 +106,8 @@ export class HttpSession implements Transport {
     this.onclose?.();
   }
 
-  #receive(message: JSONRPCMessage): void {
-    this.onmessage?.(message);
+  #receive(message: JSONRPCMessage, extra?: MessageExtraInfo): void {
+    this.onmessage?.(message, extra);
     if ("method" in message && message.method === "notifications/cancelled") {
       this.#settle(message.params?.requestId as RequestId | undefined, undefined);
     }
@@ -128,4 +130,10 @@ export class HttpSession implements Transport {
     if (answer) sendEvent(response, answer);
     if (waiting.size === 0) response.end();
   }
+}
+
+/** Handlers read no other header, and a Request is too costly to make for every message. */
+function traceHeaderOf({ headers: { traceparent } }: IncomingMessage): MessageExtraInfo | undefined {
+  if (typeof traceparent !== "string") return undefined;
+  return { request: new Request("http://localhost/mcp", { headers: { traceparent } }) };
 }

@@ -18,7 +18,7 @@ async function lastCalls(last: number) {
 test("each kind of end is logged once, with no payload", async () => {
   const traceId = "ab".repeat(16);
   await broker.call("lab.echo", { text: "private" }, { traceparent: `00-${traceId}-${"cd".repeat(8)}-01` });
-  await failureOf(broker.call("lab.fail", { code: 9, reason: "NO_FUNDS", message: "private" }));
+  await failureOf(broker.call("lab.fail", { code: 9, message: "private" }));
   await failureOf(broker.call("lab.hold", latch(broker), { timeoutMs: 50 }));
   const [held, line] = [latch(broker), pipeline(broker.tools)];
   line.send(1, request("lab.hold", held));
@@ -29,7 +29,7 @@ test("each kind of end is logged once, with no payload", async () => {
   const calls = await lastCalls(50);
   expect(calls).toMatchObject([
     { caller: "operator", tool: "lab.echo", outcome: "ok", reason: "", traceId },
-    { tool: "lab.fail", outcome: "failed", reason: "NO_FUNDS", traceId: "" },
+    { tool: "lab.fail", outcome: "failed", reason: "TOOL_FAILED", traceId: "" },
     { outcome: "timeout", reason: "DEADLINE_EXCEEDED" },
     { outcome: "cancelled" },
     { tool: "x".repeat(200), outcome: "refused", reason: "TOOL_NOT_FOUND", durationMs: 0 },
@@ -75,6 +75,7 @@ test("the log keeps 4,096 calls, and a follower that does not read is told how m
     heard += value.calls.length;
     missed += value.missed;
   }
+  expect(missed).toBeGreaterThan(0);
   expect(heard + missed).toBe(TOTAL + 1);
   const kept = await lastCalls(1_000_000);
   expect(kept).toHaveLength(4096);

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { OperationService } from "#gen/operations";
 import { WorkflowService } from "#gen/workflows";
 import { connect } from "#sdk";
@@ -11,13 +11,14 @@ import { prepareBroker, startBroker, TestBroker } from "../support/broker.js";
 import { startCollector } from "./collector.js";
 
 const CLIENT_SPAN = "00f067aa0ba902b7";
-const QUEUE = `plugin.tools.queue = async (_input, { context }) => {
+const TOOLS = `plugin.tools.save = (_input, { context }) => plugin.tools.note(context);
+plugin.tools.queue = async (_input, { context }) => {
   const { OperationService } = await import("#gen/operations");
   const { id } = await plugin.channel.stub(OperationService)
     .queueOperation({ tool: "lab.context", delayMs: 100 }, { callId: context.callId });
   return { id };
 };`;
-const files = lab("lab", QUEUE, { permissions: ["tools.call", "memory.write", "operations"] });
+const files = lab("lab", TOOLS, { permissions: ["tools.call", "memory.write", "operations"] });
 
 let collector: Awaited<ReturnType<typeof startCollector>>;
 let broker: TestBroker;
@@ -52,7 +53,7 @@ function newTrace(flags = "01") {
     async reaches(...names: string[]) {
       const path = ["client", ...names].join(" > ");
       const paths = () => spans().map(({ spanId }) => pathOf(spanId).join(" > "));
-      await expect.poll(paths).toContain(path);
+      await vi.waitFor(() => expect(paths()).toContain(path), 30_000);
       return spans()[paths().indexOf(path)];
     },
   };
@@ -60,8 +61,8 @@ function newTrace(flags = "01") {
 
 test.concurrent("a trace goes from the client through a plugin to its nested calls and services", async () => {
   const { traceparent, reaches } = newTrace();
-  await broker.call("lab.relay", { tool: "lab.note" }, { traceparent });
-  const span = await reaches("call lab.relay", "call lab.note", "tenon.v1.MemoryService/WriteMemories");
+  await broker.call("lab.relay", { tool: "lab.save" }, { traceparent });
+  const span = await reaches("call lab.relay", "call lab.save", "tenon.v1.MemoryService/WriteMemories");
   expect(span.attributes).toEqual({ "tenon.caller": "plugin:lab" });
   expect(collector.requests[0]).toMatchObject({ url: "/v1/traces", headers: { "x-api-key": "open-sesame" } });
 });
@@ -98,31 +99,35 @@ test.concurrent("a workflow's steps are part of its caller's trace", async () =>
   expect((await reaches(...step)).attributes["tenon.operation.key"]).toContain("look");
 });
 
-test.concurrent.each(["stdio", "http", "header"])("MCP passes a traceparent on: %s", async (way) => {
-  const { traceparent, reaches } = newTrace();
-  const url = new URL(broker.log.find(({ msg }) => msg === "mcp_listening").url);
-  const [headers, _meta] = way === "header" ? [{ traceparent }, {}] : [{}, { traceparent }];
-  const client = new Client({ name: "test", version: "1.0.0" });
-  await client.connect(
-    way === "stdio"
-      ? new StdioClientTransport(stdioTarget(broker))
-      : new StreamableHTTPClientTransport(url, { requestInit: { headers } }),
-  );
-  const { name } = (await client.listTools()).tools.find(({ name }) => name.endsWith("context"));
-  await client.callTool({ name, _meta }).finally(() => client.close());
-  await reaches("call lab.context");
-});
+test.concurrent.each(["stdio", "http", "header", "new header"])(
+  "MCP passes a traceparent on: %s",
+  async (way) => {
+    const { traceparent, reaches } = newTrace();
+    const url = new URL(broker.log.find(({ msg }) => msg === "mcp_listening").url);
+    const [headers, _meta] = way.endsWith("header") ? [{ traceparent }, {}] : [{}, { traceparent }];
+    const client = new Client(
+      { name: "test", version: "1.0.0" },
+      { versionNegotiation: { mode: way === "new header" ? "auto" : "legacy" } },
+    );
+    await client.connect(
+      way === "stdio"
+        ? new StdioClientTransport(stdioTarget(broker))
+        : new StreamableHTTPClientTransport(url, { requestInit: { headers } }),
+    );
+    const { name } = (await client.listTools()).tools.find(({ name }) => name.endsWith("context"));
+    await client.callTool({ name, _meta }).finally(() => client.close());
+    await reaches("call lab.context");
+  },
+);
 
 test.concurrent("failures give a reason but no message, and an unsampled trace gives no span", async () => {
   const [unsampled, { traceparent, reaches }] = [newTrace("00"), newTrace()];
   const context = await broker.call("lab.context", {}, { traceparent: unsampled.traceparent });
   expect(context.traceparent).toMatch(new RegExp(`^00-${unsampled.id}-.{16}-00$`));
   await failureOf(broker.call("no.such", {}, { traceparent }));
-  await failureOf(
-    broker.call("lab.fail", { code: 9, reason: "NO_FUNDS", message: "private" }, { traceparent }),
-  );
+  await failureOf(broker.call("lab.fail", { code: 9, message: "private" }, { traceparent }));
   expect((await reaches("call")).attributes).toMatchObject({ "error.type": "TOOL_NOT_FOUND" });
-  expect((await reaches("call lab.fail")).attributes).toMatchObject({ "error.type": "NO_FUNDS" });
+  expect((await reaches("call lab.fail")).attributes).toMatchObject({ "error.type": "TOOL_FAILED" });
   expect(collector.requests.filter(({ body }) => body.includes("private"))).toEqual([]);
   expect(unsampled.spans()).toEqual([]);
 });

@@ -118,7 +118,9 @@ def state() -> State:
 
 @plugin.tool(name="context")
 def describe_context(context: Context, key: str = "") -> dict[str, Any]:
-    names = "core_id plugin_name active_stack_id settings caller stack_id thinking_mode timeout_ms traceparent"
+    names = (
+        "core_id plugin_name active_stack_id settings caller stack_id thinking_mode timeout_ms traceparent"
+    )
     return {
         **{name: getattr(context, name) for name in names.split()},
         "data_dir": context.get_data_dir(),
