@@ -67,7 +67,7 @@ test("the log keeps 4,096 calls, and a follower that does not read is told how m
   const batches = follower[Symbol.asyncIterator]();
   expect((await batches.next()).value.calls).toEqual([]);
   const line = pipeline(broker.tools);
-  line.send(1, ...Array.from({ length: TOTAL }, () => request("lab.echo", [])), request("lab.context"));
+  line.send(1, ...Array.from({ length: TOTAL }, () => request("x".repeat(200))), request("lab.context"));
   await line.answer(TOTAL + 1);
   let [heard, missed] = [0, 0];
   while (heard + missed <= TOTAL) {
