@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -15,7 +15,7 @@ import {
   reload,
   unload,
 } from "../plugins/operator.js";
-import { ROOT, startBroker, TestBroker, writeFiles } from "../support/broker.js";
+import { prepareBroker, ROOT, TestBroker, writeFiles } from "../support/broker.js";
 import { lacks } from "../support/toolchains.js";
 import { attempt, PROBE, probe } from "./support.js";
 
@@ -173,9 +173,12 @@ describe.skipIf(lacks("bwrap"))("the sandbox", { timeout: 60_000 }, () => {
   });
 });
 
-test.skipIf(process.platform !== "linux")("without bubblewrap, it refuses to start", async () => {
-  const broker = await startBroker({ files: probe("boxed", STRICT), env: { PATH: "" } });
-  const error = await failure(load(broker, "boxed"));
-  expect(error).toMatchObject({ reason: "SANDBOX_UNAVAILABLE" });
-  expect(error.message).toContain("apt install bubblewrap");
+test.skipIf(process.platform !== "linux")("where bubblewrap is missing or broken, it says so", async () => {
+  const broker = prepareBroker({ files: probe("boxed", STRICT) });
+  broker.env.PATH = broker.dir;
+  await broker.start();
+  const refusal = (text) => ({ reason: "SANDBOX_UNAVAILABLE", message: expect.stringContaining(text) });
+  expect(await failure(load(broker, "boxed"))).toMatchObject(refusal("apt install bubblewrap"));
+  writeFileSync(join(broker.dir, "bwrap"), "#!/bin/sh\necho no namespaces >&2; exit 1", { mode: 0o755 });
+  expect(await failure(load(broker, "boxed"))).toMatchObject(refusal("does not work here (no namespaces)"));
 });
