@@ -41,7 +41,7 @@ test("a missing toolchain is a fault only if an enabled plugin needs it", async 
   const files = {
     "plugins/snake/plugin.yaml": "python: main.py",
     "plugins/snake/main.py": "",
-    "plugins/boxed/plugin.yaml": "command: [absent-runner]\nbuild: [absent-builder]",
+    "plugins/boxed/plugin.yaml": "command: [absent-runner]\nbuild: [absent-builder]\nsandbox: strict",
     "plugins/broken/plugin.yaml": "comand: [x]",
   };
   const off = { enabled: false };
@@ -52,6 +52,7 @@ test("a missing toolchain is a fault only if an enabled plugin needs it", async 
     expect(await troubles(unused)).toEqual([]);
     expect(await troubles(used)).toEqual([
       fault("python", /Needed by: snake$/),
+      fault("sandbox", /Needed by: boxed$/),
       fault("programs", /absent-runner/),
       fault("plugins", /broken.*comand/),
     ]);

@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { Config } from "../broker/config/config.js";
+import { sandboxProblem } from "../broker/plugins/sandbox/bubblewrap.js";
 import { identify } from "../broker/processes.js";
-import { prepareBroker, TestBroker } from "./support/broker.js";
+import { prepareBroker, startBroker, TestBroker } from "./support/broker.js";
 
 const hog = (name: string) => `
 import { spawn } from "node:child_process";
@@ -44,6 +45,17 @@ test("a descendant counts and is ended, even in a process group of its own", asy
   const { pid } = await broker.call("hog.delegate");
   expect((await open).message).toMatch(EXCESS);
   await expect.poll(() => identify(pid)).toBeUndefined();
+});
+
+test.skipIf(await sandboxProblem())("the limit reaches through the sandbox", async () => {
+  const boxed = await startBroker({
+    config: { plugins: { hog: { sandbox: "strict", memory_limit: "256MiB" } } },
+    files: { "plugins/hog_plugin.js": hog("hog") },
+  });
+  const open = boxed.call("hog.hang").catch((error) => error);
+  await boxed.call("hog.delegate");
+  expect((await open).message).toMatch(EXCESS);
+  expect(await boxed.call("hog.ping")).toEqual({});
 });
 
 const limitOf = (memory_limit: unknown) =>

@@ -1,5 +1,6 @@
 import { resolveLimits } from "../config/limits.js";
 import type { Home } from "../home.js";
+import { Sandboxes } from "../plugins/sandbox/sandboxes.js";
 import { checkConfig, checkManifests } from "./config.js";
 import { checkDaemon } from "./daemon.js";
 import { checkDatabase } from "./database.js";
@@ -22,9 +23,11 @@ export async function examine(home: Home): Promise<Finding[]> {
   // A daemon knows best how its plugins fare: its PATH and its variables need not be ours.
   const active = daemon.plugins?.filter(({ state }) => state === "active").map(({ name }) => name);
   const unproven = manifests.filter(({ name }) => !active?.includes(name));
+  const sandboxes = new Sandboxes({ home, config });
+  const confined = unproven.filter((manifest) => sandboxes.isolationOf(manifest.name, manifest) === "strict");
   return [
     ...basics,
-    ...(await Promise.all([checkPython(config, unproven), checkSandbox([])])),
+    ...(await Promise.all([checkPython(config, unproven), checkSandbox(confined.map(({ name }) => name))])),
     ...checkPrograms(unproven),
     ...(daemon.plugins ? [] : ofManifests),
   ];
