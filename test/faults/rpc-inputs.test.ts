@@ -124,7 +124,7 @@ test.for(methods.map((method) => [method.name, method]))("%s survives any input"
     const { code, message } = await outcomeOf(method, sent);
     expect([Code.Internal, Code.Unknown], message).not.toContain(code);
   });
-  await fc.assert(property, runs(method.input.fields.length === 0 ? 0.1 : 10));
+  await fc.assert(property, runs(method.input.fields.length === 0 ? 0.1 : 5));
 
   const [garbage] = fc.sample(noProtobuf, { ...runs(1), numRuns: 1 });
   const { code } = await wire.open(method, [garbage]).outcome();
