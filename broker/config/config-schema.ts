@@ -47,6 +47,7 @@ const PLUGIN_SCHEMA = {
 };
 
 export interface ConfigFile {
+  database?: string;
   plugin_dirs?: string[];
   plugin_memory_limit?: string;
   python?: string;
@@ -68,6 +69,7 @@ export const CONFIG_SCHEMA = {
   type: "object",
   additionalProperties: false,
   properties: {
+    database: { type: "string", format: "database-url" },
     plugin_dirs: { type: "array", items: { type: "string", minLength: 1 } },
     plugin_memory_limit: { type: "string", format: "memory-limit" },
     python: { type: "string", minLength: 1 },

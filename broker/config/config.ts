@@ -10,6 +10,7 @@ import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
 import { resolveAliases } from "./aliases.js";
 import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } from "./config-schema.js";
+import { databaseUrlFault } from "./formats.js";
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
 import { type McpSettings, resolveMcp } from "./mcp.js";
@@ -40,6 +41,8 @@ export interface PluginSettings {
 
 /** config.yaml. The `plugins` section can change while the daemon runs; the rest is read once. */
 export class Config {
+  /** A PostgreSQL URL, or the SQLite file. */
+  readonly database: string;
   readonly limits: Limits;
   readonly llm: LlmSettings;
   /** The names that MCP clients see, by tool id. */
@@ -67,6 +70,7 @@ export class Config {
   private constructor(home: Home, values: ConfigFile) {
     this.#home = home;
     this.#pluginMemoryLimit = values.plugin_memory_limit ?? "none";
+    this.database = databaseFromEnvironment() ?? values.database ?? home.databaseFile;
     this.limits = resolveLimits(values.limits);
     this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
     this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
@@ -138,6 +142,14 @@ export class Config {
       Object.entries(plugins).map(([name, section]) => [name, settingsOf(section, this.#home)]),
     );
   }
+}
+
+function databaseFromEnvironment(): string | undefined {
+  const url = process.env.TENON_DATABASE || undefined;
+  const fault = url && databaseUrlFault(url);
+  if (fault)
+    throw new TenonError(Code.InvalidArgument, `TENON_DATABASE ${fault}`, { reason: "INVALID_CONFIG" });
+  return url;
 }
 
 function open({ configFile }: Home): YamlFile {

@@ -13,6 +13,12 @@ export function durationMs(text: string): number {
   return /[a-z]$/i.test(text) ? Math.round(ms(text as ms.StringValue) ?? Number.NaN) : Number.NaN;
 }
 
+/** The text is not quoted back, since it may hold a password. */
+export function databaseUrlFault(text: string): string | undefined {
+  if (/^postgres(ql)?:\/\//.test(text) && URL.canParse(text)) return undefined;
+  return "must be a URL such as postgres://tenon@localhost:5432/tenon, with any odd character of a password percent-encoded";
+}
+
 /** The string formats of our own files. Each says what is wrong with a text, or nothing. */
 export const FORMATS: Readonly<Record<string, (text: string) => string | undefined>> = {
   duration(text) {
@@ -30,6 +36,7 @@ export const FORMATS: Readonly<Record<string, (text: string) => string | undefin
     return username || password || /[?#]/.test(text) ? "must have no user, password, ? or #" : undefined;
   },
   "memory-limit": memoryLimitFault,
+  "database-url": databaseUrlFault,
   "host-name"(text) {
     if (/^[\w-]+(\.[\w-]+)*$/.test(text)) return undefined;
     return `"${text}" is not a host name, such as tools.example.com, with no scheme, port or *`;

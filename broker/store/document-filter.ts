@@ -14,6 +14,6 @@ export function selectHits(db: Knex, filter: DocumentFilter): Knex.QueryBuilder 
 
 function weightColumn(db: Knex, { sourceWeights }: DocumentFilter): Knex.Raw {
   if (sourceWeights.size === 0) return db.raw("1 as weight");
-  const cases = "when ? then ? ".repeat(sourceWeights.size);
+  const cases = "when ? then cast(? as double precision) ".repeat(sourceWeights.size);
   return db.raw(`case source ${cases} else 1 end as weight`, [...sourceWeights].flat());
 }

@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
+import type { Dialect } from "./dialect.js";
 import { createMemoryTables } from "./migrations/001-memory.js";
 import { createOperationTables } from "./migrations/002-operations.js";
 import { createGraphTables } from "./migrations/003-graph.js";
@@ -12,7 +13,7 @@ import { createAuditTable } from "./migrations/009-audit.js";
 
 interface Migration {
   readonly name: string;
-  up(db: Knex): Promise<void>;
+  up(db: Knex, dialect: Dialect): Promise<void>;
 }
 
 /** In order. Once released, a migration never changes: add another. */
@@ -30,19 +31,21 @@ const MIGRATIONS: readonly Migration[] = [
 
 const TABLE = "migrations";
 
-const migrationSource: Knex.MigrationSource<Migration> = {
+const sourceFor = (dialect: Dialect): Knex.MigrationSource<Migration> => ({
   getMigrations: async () => [...MIGRATIONS],
   getMigrationName: ({ name }) => name,
   getMigration: async ({ name, up }) => ({
-    up,
+    up: (db) => up(db, dialect),
     down: () => Promise.reject(new Error(`${name} cannot be undone; restore a backup`)),
   }),
-};
+});
 
 /** Brings the schema up to date in one transaction. A database that is current or newer is only read. */
-export async function migrate(db: Knex, databaseName: string): Promise<void> {
+export async function migrate(db: Knex, dialect: Dialect, databaseName: string): Promise<void> {
   const pending = await pendingMigrations(db, databaseName);
-  if (pending.length > 0) await db.migrate.latest({ migrationSource, tableName: TABLE });
+  if (pending.length === 0) return;
+  await db.migrate.latest({ migrationSource: sourceFor(dialect), tableName: TABLE });
+  await dialect.afterMigrations(db);
 }
 
 /** Only reads. Throws if the database is newer than this version. */

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import type { Engine, Work } from "./engine.js";
-import { openSqlite } from "./sqlite/engine.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 import { type BatchWrite, Writer } from "./writer.js";
@@ -33,9 +32,18 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** Opens the database, making or migrating it as needed. */
-export async function openStore(file: string, { lockWaitMs = 30_000 }: StoreOptions = {}): Promise<Store> {
-  const engine = await openSqlite(file, lockWaitMs);
+export function isPostgresUrl(location: string): boolean {
+  return /^postgres(ql)?:\/\//.test(location);
+}
+
+/** Opens a SQLite file or a PostgreSQL URL, making or migrating its tables as needed. */
+export async function openStore(
+  location: string,
+  { lockWaitMs = 30_000 }: StoreOptions = {},
+): Promise<Store> {
+  const engine = isPostgresUrl(location)
+    ? await (await import("./postgres/engine.js")).openPostgres(location)
+    : await (await import("./sqlite/engine.js")).openSqlite(location, lockWaitMs);
   try {
     return await storeOn(engine, new Writer(engine, lockWaitMs));
   } catch (error) {

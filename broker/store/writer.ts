@@ -2,7 +2,7 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import { Listeners } from "../listeners.js";
-import { DATABASE_BUSY, type Engine } from "./engine.js";
+import { DATABASE_AWAY, DATABASE_BUSY, type Engine } from "./engine.js";
 import { groupBy } from "./rows.js";
 
 /**
@@ -69,8 +69,9 @@ export class Writer {
       return [];
     } catch (error) {
       if (error instanceof TenonError && error.reason === DATABASE_BUSY) return jobs;
-      if (jobs.length === 1) {
-        jobs[0]?.reject(error);
+      // With the server away no job is at fault, and a second try might store one twice.
+      if (jobs.length === 1 || (error instanceof TenonError && error.reason === DATABASE_AWAY)) {
+        for (const job of jobs) job.reject(error);
         return [];
       }
       // Halving finds the job at fault, and costs a sound batch nothing, as savepoints would.

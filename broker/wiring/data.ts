@@ -28,7 +28,7 @@ export interface Data extends Pick<ReturnType<typeof openSearch>, "search" | "em
 
 /** The database, and all that needs no plugin. */
 export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
-  const store = await openStore(home.databaseFile);
+  const store = await openStore(config.database);
   defer(() => store.close());
   const audit = await Audit.open(store, limits, log);
   defer(() => audit.close());

@@ -32,7 +32,7 @@ export function importer(via, stackId?: string) {
 
 /** How many rows of files, chunks and their index the stack has. */
 export async function storedRows(broker, stack: string) {
-  const store = await openStore(broker.home.databaseFile);
+  const store = await openStore(broker.database);
   try {
     const counts = ["document_parts", "document_chunks", "search_documents"].map(async (table) => {
       const [{ rows }] = await store.read((db) => db(table).where({ stack }).count({ rows: "*" }));

@@ -13,6 +13,7 @@ import { ToolService } from "#gen/tools";
 import { TrustService } from "#gen/trust";
 import { Channel } from "#sdk/wire/channel";
 import { homeAt, operatorAddress } from "../../broker/home.js";
+import { createDatabase, ON_POSTGRES } from "./postgres.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const TENON = join(ROOT, "bin/tenon.js");
@@ -49,6 +50,8 @@ export class TestBroker {
   readonly log = [];
   readonly home;
   readonly address;
+  /** A file or a URL, for `openStore`. */
+  readonly database;
   readonly env;
   daemon;
   #args;
@@ -57,16 +60,13 @@ export class TestBroker {
   constructor({ config, files = {}, env, args = [], homeName = "home", builtins }: BrokerOptions = {}) {
     this.home = homeAt(join(this.dir, homeName));
     this.address = operatorAddress(this.home);
-    const {
-      TENON_ADDRESS: _address,
-      TENON_TOKEN: _token,
-      TENON_DATABASE: _database,
-      ...inherited
-    } = process.env;
+    this.database = ON_POSTGRES ? createDatabase() : this.home.databaseFile;
+    const { TENON_ADDRESS: _address, TENON_TOKEN: _token, ...inherited } = process.env;
     this.env = {
       ...inherited,
       TENON_HOME: this.home.root,
       TENON_CACHE: SHARED_CACHE,
+      TENON_DATABASE: ON_POSTGRES ? this.database : "",
       TENON_NO_BUILTINS: builtins ? "" : "1",
       ...env,
     };

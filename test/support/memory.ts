@@ -13,6 +13,7 @@ import { Memories } from "../../broker/memory/memories.js";
 import { Stacks } from "../../broker/memory/stacks.js";
 import { openStore } from "../../broker/store/store.js";
 import { Trust } from "../../broker/trust/trust.js";
+import { createDatabase, ON_POSTGRES } from "./postgres.js";
 
 export const record = (kind: string, value: object, common = {}) => ({
   kind: { case: kind, value },
@@ -27,14 +28,17 @@ export function scratchFile(name = "tenon.db") {
   return join(dir, name);
 }
 
-export async function openTestStore(file = scratchFile(), options = {}) {
+/** A new database of the kind that the tests are running on. */
+export const scratchDatabase = () => (ON_POSTGRES ? createDatabase() : scratchFile());
+
+export async function openTestStore(file = scratchDatabase(), options = {}) {
   const store = await openStore(file, options);
   onTestFinished(() => store.close());
   return store;
 }
 
 /** Memory, trust and the graph on a real database, without the daemon, so that a test can be any principal. */
-export async function openMemory(file = scratchFile()) {
+export async function openMemory(file = scratchDatabase()) {
   const store = await openTestStore(file);
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks);

@@ -1,13 +1,15 @@
 import type { Knex } from "knex";
+import type { Dialect } from "../dialect.js";
 
 /** Times are epoch milliseconds. Columns of users' text hold JSON: see `toColumn`. */
-export async function createMemoryTables(db: Knex): Promise<void> {
+export async function createMemoryTables(db: Knex, dialect: Dialect): Promise<void> {
   await createStacks(db);
   await createMemories(db);
   await createRelationships(db);
-  await createMemoryCounts(db);
+  await createMemoryCounts(db, dialect);
   await createAssessments(db);
   await createSearchDocuments(db);
+  await dialect.createTextIndex(db);
 }
 
 function stackColumn(table: Knex.CreateTableBuilder): Knex.ReferencingColumnBuilder {
@@ -85,7 +87,7 @@ async function createRelationships(db: Knex): Promise<void> {
 }
 
 /** Triggers keep the counts, so that nothing that adds or deletes a memory can leave them behind. */
-async function createMemoryCounts(db: Knex): Promise<void> {
+async function createMemoryCounts(db: Knex, dialect: Dialect): Promise<void> {
   await db.schema.createTable("memory_counts", (table) => {
     stackColumn(table).notNullable();
     table.text("kind").notNullable();
@@ -94,22 +96,29 @@ async function createMemoryCounts(db: Knex): Promise<void> {
   });
   const add = (kind: string): string =>
     `insert into memory_counts (stack, kind, count) values (new.stack, ${kind}, 1)
-     on conflict (stack, kind) do update set count = count + 1`;
+     on conflict (stack, kind) do update set count = memory_counts.count + 1`;
   const subtract = (kind: string): string =>
     `update memory_counts set count = count - 1 where stack = old.stack and kind = ${kind}`;
-  const noOtherPart = (row: string): string =>
-    `not exists (select 1 from relationship_parts
-     where stack = ${row}.stack and id = ${row}.id and source <> ${row}.source)`;
-  for (const trigger of [
-    `memory_added after insert on memories begin ${add("new.kind")}; end`,
-    `memory_deleted after delete on memories begin ${subtract("old.kind")}; end`,
-    `relationship_added after insert on relationship_parts
-     when ${noOtherPart("new")} begin ${add("'relationship'")}; end`,
-    `relationship_deleted after delete on relationship_parts
-     when ${noOtherPart("old")} begin ${subtract("'relationship'")}; end`,
-  ]) {
-    await db.raw(`create trigger ${trigger}`);
-  }
+  const noPart = (row: string, more = ""): string =>
+    `not exists (select 1 from relationship_parts where stack = ${row}.stack and id = ${row}.id ${more})`;
+  const triggers = [
+    { name: "memory_added", event: "after insert on memories", statement: add("new.kind") },
+    { name: "memory_deleted", event: "after delete on memories", statement: subtract("old.kind") },
+    // Before, because PostgreSQL fires the others only once all of a statement's rows have changed.
+    {
+      name: "relationship_added",
+      event: "before insert on relationship_parts",
+      when: noPart("new"),
+      statement: add("'relationship'"),
+    },
+    {
+      name: "relationship_deleted",
+      event: "before delete on relationship_parts",
+      when: noPart("old", "and source <> old.source"),
+      statement: subtract("'relationship'"),
+    },
+  ];
+  for (const trigger of triggers) await dialect.createTrigger(db, trigger);
 }
 
 /** The whole history. The last row of an entity and domain is the one that holds. */

@@ -1,7 +1,8 @@
 import type { Knex } from "knex";
+import type { Dialect } from "../dialect.js";
 
 /** Plain tables, so that only a search by vector needs an extension. */
-export async function createVectorTables(db: Knex): Promise<void> {
+export async function createVectorTables(db: Knex, dialect: Dialect): Promise<void> {
   await db.schema
     // One for each change of model or dimensions. The last is the one in use.
     .createTable("vector_spaces", (table) => {
@@ -19,7 +20,7 @@ export async function createVectorTables(db: Knex): Promise<void> {
     .createTable("search_vectors", (table) => {
       table.bigInteger("document_id").primary().references("search_documents.id").onDelete("CASCADE");
       // Null where the model would not take the text.
-      table.binary("embedding");
+      table.specificType("embedding", dialect.vectorType);
       table.index(["document_id"], "search_vectors_skipped", { predicate: db.whereNull("embedding") });
     });
 }

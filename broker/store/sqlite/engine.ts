@@ -2,6 +2,7 @@ import knex, { type Knex } from "knex";
 import type { Database } from "sqlite3";
 import type { Engine, Work } from "../engine.js";
 import { migrate } from "../migrate.js";
+import { sqliteDialect } from "./dialect.js";
 import { databaseError } from "./errors.js";
 import { fts5Index } from "./fts5-index.js";
 import { SqliteVecIndex } from "./vec-index.js";
@@ -68,7 +69,7 @@ async function onOwnConnection<Result>(file: string, setUp: string, work: Work<R
 async function prepare(writer: Knex, file: string, lockWaitMs: number): Promise<void> {
   // Nothing is being served yet, so SQLite may do the waiting. Later the Writer does it.
   await writer.raw(`PRAGMA busy_timeout = ${Math.ceil(lockWaitMs)}`);
-  await migrate(writer, file);
+  await migrate(writer, sqliteDialect, file);
   await writer.raw("PRAGMA journal_mode = WAL");
   await writer.raw(`PRAGMA journal_size_limit = ${64 * 1024 * 1024}`);
   await writer.raw("PRAGMA busy_timeout = 0");

@@ -1,0 +1,20 @@
+import type { Knex } from "knex";
+
+export interface Trigger {
+  readonly name: string;
+  /** Such as "after insert on memories". */
+  readonly event: string;
+  readonly when?: string;
+  readonly statement: string;
+}
+
+/** What a migration needs that knex's schema builder cannot say for both databases. */
+export interface Dialect {
+  /** The column type of an embedding. */
+  readonly vectorType: string;
+  createTrigger(db: Knex, trigger: Trigger): Promise<void>;
+  /** The tables of the database's own TextIndex. */
+  createTextIndex(db: Knex): Promise<void>;
+  /** Makes the schema behave as the queries expect, whatever the database's defaults. */
+  afterMigrations(db: Knex): Promise<void>;
+}

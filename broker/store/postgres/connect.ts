@@ -1,0 +1,31 @@
+import knex, { type Knex } from "knex";
+import pg from "pg";
+
+const CONNECT_TIMEOUT_MS = 3000;
+
+/** For every connection that Tenon makes. */
+export function connectionConfig(url: string): pg.ClientConfig {
+  const types = new pg.TypeOverrides();
+  // As SQLite gives them. Tenon stores no integer that a number cannot hold.
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  types.setTypeParser(pg.types.builtins.NUMERIC, Number);
+  return {
+    connectionString: url,
+    fallback_application_name: "tenon",
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    keepAlive: true,
+    types,
+  };
+}
+
+export function connect(url: string, connections: number): Knex {
+  return knex({
+    client: "pg",
+    connection: connectionConfig(url) as Knex.PgConnectionConfig,
+    // Keeps what users wrote out of error messages.
+    compileSqlOnError: false,
+    // Every failure is thrown as well, and knex would print it on stdout.
+    log: { warn() {}, error() {} },
+    pool: { min: 0, max: connections },
+  });
+}

@@ -1,0 +1,72 @@
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import type { Engine, Work } from "../engine.js";
+import { migrate } from "../migrate.js";
+import { connect } from "./connect.js";
+import { postgresDialect } from "./dialect.js";
+import { databaseError, nameOf } from "./errors.js";
+import { pgvectorIndex } from "./pgvector-index.js";
+import { tsvectorIndex } from "./tsvector-index.js";
+
+const READERS = 6;
+const SNAPSHOTS = 4;
+/** "tenon" in ASCII. Advisory locks belong to one database. */
+const WRITE_LOCK = 0x74_65_6e_6f_6e;
+
+export async function openPostgres(url: string): Promise<Engine> {
+  const name = nameOf(url);
+  const writer = connect(url, 1);
+  const readers = connect(url, READERS);
+  const snapshots = connect(url, SNAPSHOTS);
+  const close = async (): Promise<void> => {
+    await Promise.all([writer, readers, snapshots].map((pool) => pool.destroy()));
+  };
+  const explained = <Result>(result: Promise<Result>): Promise<Result> =>
+    result.catch((error: unknown) => Promise.reject(databaseError(error, name)));
+
+  await explained(prepare(writer, name)).catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
+  return {
+    textIndex: tsvectorIndex,
+    vectorIndex: pgvectorIndex,
+    read: (work) => explained(Promise.resolve(readers).then(work)),
+    snapshot: (work) =>
+      explained(
+        snapshots.transaction(async (db) => work(db), { isolationLevel: "repeatable read", readOnly: true }),
+      ),
+    copyTo: () => Promise.reject(noBackup(name)),
+    transact: (work) => explained(transact(writer, work, "1s")),
+    close,
+  };
+}
+
+/** Brokers that start together take turns, and all but the first find nothing to migrate. */
+async function prepare(writer: Knex, name: string): Promise<void> {
+  await transact(writer, (db) => migrate(db, postgresDialect, name), "0");
+  // It may not be installed, or not be ours to create. A search by vector then says so.
+  await transact(writer, (db) => db.raw("create extension if not exists vector"), "0").catch(() => {});
+}
+
+/**
+ * Writes take turns across all brokers, as they do in SQLite, so the same queries are right on both.
+ * The server ends a broker that hangs with the turn in its hands.
+ */
+function transact<Result>(writer: Knex, work: Work<Result>, lockTimeout: "0" | "1s"): Promise<Result> {
+  return writer.transaction(
+    async (db) => {
+      await db.raw(`
+      set local lock_timeout = '${lockTimeout}';
+      set local idle_in_transaction_session_timeout = '20s';
+      select pg_advisory_xact_lock(${WRITE_LOCK})`);
+      return work(db);
+    },
+    { isolationLevel: "read committed" },
+  );
+}
+
+function noBackup(name: string): TenonError {
+  const message = `Back up ${name} with PostgreSQL's pg_dump, or move one stack with "tenon memory export"`;
+  return new TenonError(Code.FailedPrecondition, message, { reason: "NOT_ON_POSTGRES" });
+}

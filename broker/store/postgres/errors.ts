@@ -1,0 +1,44 @@
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { DATABASE_AWAY, DATABASE_BUSY } from "../engine.js";
+
+/** SQLSTATEs of a connection that failed or was ended, and of a server that takes none just now. */
+const AWAY_STATE = /^(08|57P|53300|25P03|25006)/;
+/** The driver and the pool tell of these only in words. */
+const AWAY_WORDS =
+  /Connection terminated|connection error|not queryable|Timeout acquiring|timeout expired|Connection ended/i;
+
+/** The URL without its user, password and options, for messages. */
+export function nameOf(url: string): string {
+  const { protocol, host, pathname } = new URL(url);
+  return `${protocol}//${host}${pathname}`;
+}
+
+export function databaseError(cause: unknown, name: string): TenonError {
+  if (cause instanceof TenonError) return cause;
+  const { code = "", syscall } = Object(cause) as NodeJS.ErrnoException;
+  // knex puts the whole statement before the server's own words.
+  const detail = messageOf(cause).replace(/^.* - /s, "") || code;
+  const error = (status: Code, reason: string, message: string): TenonError =>
+    new TenonError(status, message, { reason, cause });
+  if (syscall || cause instanceof AggregateError || AWAY_STATE.test(code) || AWAY_WORDS.test(detail)) {
+    return error(Code.Unavailable, DATABASE_AWAY, `Cannot reach ${name}: ${detail}`);
+  }
+  switch (code) {
+    case "55P03":
+    case "40P01":
+      return error(Code.Unavailable, DATABASE_BUSY, `Another process has locked ${name}`);
+    case "53100":
+      return error(Code.ResourceExhausted, "DISK_FULL", `The disk of ${name} is full; nothing was written`);
+    case "22021":
+      return error(Code.InvalidArgument, "INVALID_REQUEST", "An id or name cannot hold the character NUL");
+    case "54000":
+      return error(Code.InvalidArgument, "INVALID_REQUEST", `A value is too long for ${name}: ${detail}`);
+    case "28000":
+    case "28P01":
+    case "3D000":
+    case "42501":
+      return error(Code.Unavailable, "DATABASE_UNAVAILABLE", `Cannot use ${name}: ${detail}`);
+    default:
+      return error(Code.Internal, "DATABASE_ERROR", `A query on ${name} failed: ${detail}`);
+  }
+}

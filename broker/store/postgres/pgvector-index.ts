@@ -1,0 +1,47 @@
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import { selectHits } from "../document-filter.js";
+import { chunks } from "../rows.js";
+import type { Collection, TextHit } from "../text-index.js";
+import type { DocumentVector, VectorIndex, VectorQuery } from "../vector-index.js";
+
+/** Exact search with pgvector's distance, so that every filter applies before the limit. */
+export const pgvectorIndex: VectorIndex = { check, put, nearest };
+
+async function check(db: Knex): Promise<void> {
+  if (await db("pg_extension").where({ extname: "vector" }).first("oid")) return;
+  throw new TenonError(
+    Code.FailedPrecondition,
+    'The database lacks pgvector, so only keyword search works. Install it, and run "create extension vector" there',
+    { reason: "VECTORS_UNAVAILABLE" },
+  );
+}
+
+async function put(db: Knex, vectors: readonly DocumentVector[]): Promise<void> {
+  for (const chunk of chunks(vectors)) {
+    const rows = chunk.map((it) => ({
+      document_id: it.documentId,
+      embedding: it.vector ? toArray(it.vector) : null,
+    }));
+    await db("search_vectors").insert(rows).onConflict("document_id").merge();
+  }
+}
+
+async function nearest(db: Knex, collection: Collection, query: VectorQuery): Promise<TextHit[]> {
+  await check(db);
+  const { space, values } = query.vector;
+  const hits: TextHit[] = await selectHits(db, query)
+    .select(db.raw("1 - (embedding::vector <=> ?::real[]::vector) as relevance", [toArray(values)]))
+    .from("search_documents")
+    .join("search_vectors", "document_id", "id")
+    .where({ ...collection, vector_space: space })
+    .whereNotNull("embedding")
+    .orderByRaw("relevance desc, item_id desc")
+    .limit(query.limit);
+  // Not in SQL, which would measure each distance twice.
+  return hits.filter(({ relevance }) => relevance > 0);
+}
+
+function toArray(values: readonly number[]): string {
+  return `{${values.map(Math.fround).join()}}`;
+}
