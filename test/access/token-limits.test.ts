@@ -16,8 +16,7 @@ afterAll(() => broker.close());
 
 const HOUR_MS = 3_600_000;
 const ended = (id) => broker.stub(OperationService).waitOperation({ id });
-const untilHeld = (held) =>
-  expect.poll(() => broker.call("deputy.held"), { timeout: 10_000 }).toEqual({ held });
+const untilHeld = (held) => expect.poll(() => broker.call("deputy.held")).toEqual({ held });
 const runOf = (client, tool, input = {}, request = {}) =>
   client.stub(WorkflowService).runWorkflow({
     workflow: {

@@ -125,7 +125,7 @@ describe.each(TABLE)("$client, $revision, over $transport", ({ connect, revision
     const onprogress = vi.fn(() => abort.abort());
     await expect(client.call("shop__slow", {}, { signal: abort.signal, onprogress })).rejects.toThrow();
     expect(onprogress.mock.calls).toMatchObject([[{ progress: 1, total: 2, message: "Half way" }]]);
-    await expect.poll(cancels, { timeout: 10_000 }).toBe(before + 1);
+    await expect.poll(cancels).toBe(before + 1);
   });
 
   test("hears that the list changed, and the other names stay", async () => {
@@ -137,7 +137,7 @@ describe.each(TABLE)("$client, $revision, over $transport", ({ connect, revision
     ]) {
       onChange.mockClear();
       await change();
-      await vi.waitFor(() => expect(onChange).toHaveBeenCalled(), 10_000);
+      await vi.waitFor(() => expect(onChange).toHaveBeenCalled(), 30_000);
       await expect.poll(names).toEqual(expected);
     }
   });

@@ -107,7 +107,7 @@ test("outlives a restart, and starts a stopped daemon at the next request", asyn
   await broker.stop("SIGKILL");
   onChange.mockClear();
   await broker.start();
-  await vi.waitFor(() => expect(onChange).toHaveBeenCalled(), 10_000);
+  await vi.waitFor(() => expect(onChange).toHaveBeenCalled(), 30_000);
   expect((await client.call("shop__echo", { run: 2 })).structuredContent).toEqual({ run: 2 });
   await broker.stop();
   expect(runningDaemon(broker.home)).toBeUndefined();

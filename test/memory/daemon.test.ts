@@ -92,7 +92,7 @@ test("a refusal reaches the client with its field", async () => {
 });
 
 test("while another process holds the write lock, writes wait and all else goes on", async () => {
-  const other = await holdWriteLock(broker.home.databaseFile);
+  const other = await holdWriteLock(broker.database);
   let settled = 0;
   const writes = Array.from({ length: 32 }, (_, n) =>
     broker.call("diary.jot", { text: `patient ${n}` }).finally(() => settled++),

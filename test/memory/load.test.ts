@@ -11,6 +11,7 @@ import { Memories } from "../../broker/memory/memories.js";
 import { Stacks } from "../../broker/memory/stacks.js";
 import { Trust } from "../../broker/trust/trust.js";
 import { note, openTestStore, record } from "../support/memory.js";
+import { ON_POSTGRES } from "../support/postgres.js";
 
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 const operator = { principal: OPERATOR };
@@ -189,24 +190,27 @@ test.each([0, 199, 500_001])("a budget of %i is refused", async (budget) => {
   await expect((await openLoad()).load({ budget })).rejects.toThrow("/budget must be from 200 to 500000");
 });
 
-test.each(MEMORY_GROUPS)("a page of $name is read by seeking each source in an index", async ({ kind }) => {
-  const store = await openTestStore();
-  const view = { stack: "default", hiddenSources: ["client:bad"] };
-  const plan = await store.read((db) => {
-    const { sql, bindings } = nextKeys(db, view, kind, { id: "x", importance: 1 }).toSQL();
-    return db.raw(`explain query plan ${sql}`, bindings);
-  });
-  const reads = plan
-    .map(({ detail }) => detail)
-    .filter((step) => /^(SCAN|SEARCH) (memories|relationship_parts|chosen)/.test(step));
-  const scope = kind === "relationship" ? "stack=?" : "stack=? AND kind=? AND status=?";
-  const place = { note: "importance=? AND id<?", episode: "importance=? AND id<?", relationship: "id<?" }[
-    kind
-  ];
-  expect(reads.map((step) => step.slice(step.indexOf("(") + 1, -1))).toEqual([
-    scope,
-    `${scope} AND source>?`,
-    "stack=? AND id=?",
-    `${scope} AND source=? AND ${place ?? "(importance,id)<(?,?)"}`,
-  ]);
-});
+test.skipIf(ON_POSTGRES).each(MEMORY_GROUPS)(
+  "in SQLite, a page of $name is read by seeking each source in an index",
+  async ({ kind }) => {
+    const store = await openTestStore();
+    const view = { stack: "default", hiddenSources: ["client:bad"] };
+    const plan = await store.read((db) => {
+      const { sql, bindings } = nextKeys(db, view, kind, { id: "x", importance: 1 }).toSQL();
+      return db.raw(`explain query plan ${sql}`, bindings);
+    });
+    const reads = plan
+      .map(({ detail }) => detail)
+      .filter((step) => /^(SCAN|SEARCH) (memories|relationship_parts|chosen)/.test(step));
+    const scope = kind === "relationship" ? "stack=?" : "stack=? AND kind=? AND status=?";
+    const place = { note: "importance=? AND id<?", episode: "importance=? AND id<?", relationship: "id<?" }[
+      kind
+    ];
+    expect(reads.map((step) => step.slice(step.indexOf("(") + 1, -1))).toEqual([
+      scope,
+      `${scope} AND source>?`,
+      "stack=? AND id=?",
+      `${scope} AND source=? AND ${place ?? "(importance,id)<(?,?)"}`,
+    ]);
+  },
+);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { note, openMemory, record, refusedPaths, scratchFile } from "../support/memory.js";
+import { note, openMemory, record, refusedPaths, scratchDatabase } from "../support/memory.js";
+import { ON_POSTGRES } from "../support/postgres.js";
 
 const ada = (fields) => record("relationship", { otherEntityId: "ada", ...fields });
 const notes = (count) => Array.from({ length: count }, (_, index) => note(`fig ${index}`));
@@ -72,7 +73,11 @@ test("a stack deleted under writes leaves nothing, and its name starts afresh", 
   const writers = Array.from({ length: 8 }, () => writeOn().catch(({ reason }) => reason));
   await stacks.delete("work");
   expect(new Set(await Promise.all(writers))).toEqual(new Set(["STACK_NOT_FOUND"]));
-  expect(await store.read((db) => db("sqlite_schema").whereLike("name", "terms%"))).toEqual([]);
+  expect(
+    await store.read((db) =>
+      ON_POSTGRES ? db("search_terms") : db("sqlite_schema").whereLike("name", "terms%"),
+    ),
+  ).toEqual([]);
   await stacks.create("work");
   expect(Math.max(...Object.values(await counts(stacks, "work")))).toBe(0);
   await caller.write(note("fig tree"));
@@ -80,7 +85,7 @@ test("a stack deleted under writes leaves nothing, and its name starts afresh", 
 });
 
 test("a deletion that was cut short is finished at the next start", async () => {
-  const file = scratchFile();
+  const file = scratchDatabase();
   const { operator, stacks, store } = await openMemory(file);
   await stacks.create("work");
   await operator.writeMemories({ records: notes(3), stackId: "work" });

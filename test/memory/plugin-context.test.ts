@@ -154,7 +154,7 @@ test("a general trust of 0 stops a plugin's calls and hides its memories, and a 
   expect(await agent("pluginName")).toBe("agent");
   expect(await found()).toEqual([1, 1, id]);
   expect((await tenon("trust history plugin:agent")).stdout).toMatch(/general +0\.6 .*\ngeneral +0 /);
-}, 30_000);
+});
 
 test("the operator manages stacks and memories from the command line", async () => {
   await tenon("stack create typed --use");
@@ -178,4 +178,4 @@ test("the operator manages stacks and memories from the command line", async () 
   expect((await tenon("stack delete typed")).stderr).toContain("pass --yes");
   expect((await tenon("stack delete typed --yes")).code).toBe(0);
   expect((await stacks().listStacks({})).stacks.map(({ id }) => id)).not.toContain("typed");
-}, 30_000);
+});

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Code } from "#sdk/errors";
-import { note, openMemory, record, refusedPaths, scratchFile } from "../support/memory.js";
+import { note, openMemory, record, refusedPaths, scratchDatabase } from "../support/memory.js";
 
 test("an assessment changes one domain, and keeps its evidence, author and history", async () => {
   const { plugin, store } = await openMemory();
@@ -19,7 +19,7 @@ test("an assessment changes one domain, and keeps its evidence, author and histo
 });
 
 test("a principal's trust is its domain's, else general, else 0.5, and outlives the process", async () => {
-  const file = scratchFile();
+  const file = scratchDatabase();
   const { operator, trust, activate } = await openMemory(file);
   await activate("");
   const seen = [];

@@ -10,6 +10,7 @@ import { Operations } from "../../broker/operations/operations.js";
 import { openStore } from "../../broker/store/store.js";
 import { ToolRegistry } from "../../broker/tools/registry.js";
 import { aborted, deferred } from "../../broker/waiting.js";
+import { createDatabase, ON_POSTGRES } from "../support/postgres.js";
 
 const operator = { principal: OPERATOR };
 const { signal } = new AbortController();
@@ -17,7 +18,7 @@ const { signal } = new AbortController();
 /** A queue on a real database, whose one kind runs the function that an operation's name picks. */
 async function open(jobs, limits = {}) {
   const dir = mkdtempSync(join(tmpdir(), "tenon-test-"));
-  const store = await openStore(join(dir, "tenon.db"));
+  const store = await openStore(ON_POSTGRES ? createDatabase() : join(dir, "tenon.db"));
   const log = pino({ enabled: false });
   const operations = await Operations.open({
     store,

@@ -95,7 +95,7 @@ test("a hook that blocks its process is given as long as a call", async () => {
   const limits = { hook_timeout: "100ms", cancel_timeout: "100ms", health_interval: "300ms" };
   const broker = await startBroker({ files: answering("slow", block), config: { limits } });
   expect(reasons(await broker.memory.loadMemory({}))).toEqual({ slow: "late" });
-  await expect.poll(() => journal(broker, "slow"), { timeout: 10_000 }).toContain("cancel");
+  await expect.poll(() => journal(broker, "slow")).toContain("cancel");
   expect(await broker.plugin("slow")).toMatchObject({ state: "active", restarts: 0 });
 });
 
@@ -103,7 +103,7 @@ test("a hook that never ends costs the process once a call would have", async ()
   const limits = { hook_timeout: "100ms", cancel_timeout: "100ms", call_timeout: "300ms" };
   const broker = await startBroker({ files: answering("stuck", "never"), config: { limits } });
   await broker.memory.loadMemory({});
-  await expect.poll(async () => (await broker.plugin("stuck")).restarts, { timeout: 10_000 }).toBe(1);
+  await expect.poll(async () => (await broker.plugin("stuck")).restarts).toBe(1);
 });
 
 test.skipIf(lacks("python3"))("the examples add their parts", { timeout: 120_000 }, async () => {

@@ -57,7 +57,7 @@ describe.skipIf(lacks("python3"))("a Chaos Cypher-style tool's services", () => 
     await run("create", { node: { label: "automobile" } });
     const best = [[id, expect.any(Number)]];
     await expect
-      .poll(() => run("find", { query: "cat", vector: embeddingOf("cat") }), { timeout: 10_000 })
+      .poll(() => run("find", { query: "cat", vector: embeddingOf("cat") }))
       .toEqual({ vector: best, hybrid: best });
   });
 

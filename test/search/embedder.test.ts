@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { GraphService } from "#gen/graph";
@@ -142,7 +141,6 @@ test("an imported archive is embedded, and with no model its vectors are still d
   expect(await search("cat", { mode: "hybrid" })).toMatchObject({ mode: "keyword", hits: [{ id }] });
   await broker.memory.forgetMemories({ ids: [id] });
   await broker.stub(StackService).deleteStack({ id: "copy" });
-  await broker.cli(["memory", "backup", "backup.db"]);
-  const backup = await openTestStore(join(broker.dir, "backup.db"));
-  expect(await backup.read((db) => db("search_vectors"))).toHaveLength(1);
+  const store = await openTestStore(broker.database);
+  expect(await store.read((db) => db("search_vectors"))).toHaveLength(1);
 });

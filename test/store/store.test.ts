@@ -3,8 +3,9 @@ import { describe, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { tryLock } from "../../broker/store/lock.js";
 import { openStore } from "../../broker/store/store.js";
-import { openTestStore, scratchFile } from "../support/memory.js";
+import { openTestStore, scratchDatabase, scratchFile } from "../support/memory.js";
 import { holdWriteLock, otherProcess } from "../support/other-process.js";
+import { ON_POSTGRES } from "../support/postgres.js";
 
 const put = (store, name, value = "") => store.write((db) => db("settings").insert({ name, value }));
 const names = (store) =>
@@ -12,31 +13,35 @@ const names = (store) =>
 
 describe("opening", () => {
   test("each database keeps its own core id", async () => {
-    const file = scratchFile();
+    const file = scratchDatabase();
     const first = await openStore(file);
     await first.close();
     expect((await openTestStore(file)).coreId).toBe(first.coreId);
     expect((await openTestStore()).coreId).not.toBe(first.coreId);
   });
 
-  test("commits are logged ahead and synced, and readers cannot write", async () => {
-    const store = await openTestStore();
-    expect(await store.write((db) => db.raw("pragma journal_mode"))).toEqual([{ journal_mode: "wal" }]);
-    expect(await store.write((db) => db.raw("pragma synchronous"))).toEqual([{ synchronous: 2 }]);
-    await expect(store.read((db) => db("settings").delete())).rejects.toThrow("readonly");
-  });
+  test.skipIf(ON_POSTGRES)(
+    "in SQLite, commits are logged ahead and synced, and readers cannot write",
+    async () => {
+      const store = await openTestStore();
+      expect(await store.write((db) => db.raw("pragma journal_mode"))).toEqual([{ journal_mode: "wal" }]);
+      expect(await store.write((db) => db.raw("pragma synchronous"))).toEqual([{ synchronous: 2 }]);
+      await expect(store.read((db) => db("settings").delete())).rejects.toThrow("readonly");
+    },
+  );
 
   test("a newer version's database is refused untouched", async () => {
-    const file = scratchFile();
+    const file = scratchDatabase();
     const store = await openStore(file);
     await store.write((db) => db("migrations").insert({ name: "999-future", batch: 2 }));
     await store.close();
-    const before = readFileSync(file);
-    await expect(openStore(file)).rejects.toThrow(/tenon\.db was written by a newer version.*999-future/);
-    expect(readFileSync(file).equals(before)).toBe(true);
+    const contents = () => (ON_POSTGRES ? Buffer.of() : readFileSync(file));
+    const before = contents();
+    await expect(openStore(file)).rejects.toThrow(/\S was written by a newer version.*999-future/);
+    expect(contents().equals(before)).toBe(true);
   });
 
-  test("a damaged or unreachable file is named", async () => {
+  test.skipIf(ON_POSTGRES)("in SQLite, a damaged or unreachable file is named", async () => {
     const file = scratchFile();
     writeFileSync(file, "not a database ".repeat(100));
     await expect(openStore(file)).rejects.toThrow(`${file} is damaged`);
@@ -44,7 +49,7 @@ describe("opening", () => {
   });
 
   test("another process's write lock does not keep a current database from opening", async () => {
-    const file = scratchFile();
+    const file = scratchDatabase();
     const { coreId } = await openTestStore(file);
     await holdWriteLock(file);
     expect((await openTestStore(file)).coreId).toBe(coreId);
@@ -81,22 +86,25 @@ describe("writing", () => {
     expect(await names(store)).toEqual(["t-a", "t-b", "t-c"]);
   });
 
-  test("a full database fails the write clearly, and works again with room", async () => {
-    const store = await openTestStore();
-    await put(store, "t-kept");
-    await store.write((db) => db.raw("pragma max_page_count = 1"));
-    const large = "x".repeat(100_000);
-    await expect(put(store, "t-lost", large)).rejects.toMatchObject({
-      code: Code.ResourceExhausted,
-      reason: "DISK_FULL",
-    });
-    await store.write((db) => db.raw("pragma max_page_count = 100000"));
-    await put(store, "t-later", large);
-    expect(await names(store)).toEqual(["t-kept", "t-later"]);
-  });
+  test.skipIf(ON_POSTGRES)(
+    "in SQLite, a full database fails the write clearly, and works again with room",
+    async () => {
+      const store = await openTestStore();
+      await put(store, "t-kept");
+      await store.write((db) => db.raw("pragma max_page_count = 1"));
+      const large = "x".repeat(100_000);
+      await expect(put(store, "t-lost", large)).rejects.toMatchObject({
+        code: Code.ResourceExhausted,
+        reason: "DISK_FULL",
+      });
+      await store.write((db) => db.raw("pragma max_page_count = 100000"));
+      await put(store, "t-later", large);
+      expect(await names(store)).toEqual(["t-kept", "t-later"]);
+    },
+  );
 
   test("a lock that is never released fails writes in the end, and reads go on", async () => {
-    const file = scratchFile();
+    const file = scratchDatabase();
     const store = await openTestStore(file, { lockWaitMs: 100 });
     const other = await holdWriteLock(file);
     await expect(put(store, "t-a")).rejects.toMatchObject({
@@ -110,7 +118,7 @@ describe("writing", () => {
   });
 
   test("closing finishes the writes that wait, and refuses what comes later", async () => {
-    const file = scratchFile();
+    const file = scratchDatabase();
     const store = await openStore(file);
     await Promise.all([put(store, "t-a"), store.close()]);
     await expect(put(store, "t-b")).rejects.toMatchObject({ reason: "DATABASE_CLOSED" });
@@ -119,7 +127,7 @@ describe("writing", () => {
   });
 });
 
-describe("tryLock", () => {
+describe.skipIf(ON_POSTGRES)("tryLock", () => {
   test("is refused while another process has it, and free once that one is killed", async () => {
     const file = scratchFile("daemon.lock");
     const other = await otherProcess(`

@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
+import { WRITE_LOCK } from "../../broker/store/postgres/engine.js";
+import { isPostgresUrl } from "../../broker/store/store.js";
 import { ROOT } from "./broker.js";
 
 /** Runs a module in another process until it prints something. It ends with the test, or when asked. */
@@ -23,10 +25,18 @@ export async function otherProcess(source: string) {
   return { kill };
 }
 
-export function holdWriteLock(databaseFile: string) {
+export function holdWriteLock(database: string) {
+  if (isPostgresUrl(database)) {
+    return otherProcess(`
+      import pg from "pg";
+      const client = new pg.Client(${JSON.stringify(database)});
+      await client.connect();
+      await client.query("select pg_advisory_lock(${WRITE_LOCK})");
+    `);
+  }
   return otherProcess(`
     import sqlite3 from "sqlite3";
-    globalThis.db = new sqlite3.Database(${JSON.stringify(databaseFile)});
+    globalThis.db = new sqlite3.Database(${JSON.stringify(database)});
     await new Promise((resolve, reject) => db.exec("BEGIN IMMEDIATE", (error) => error ? reject(error) : resolve()));
   `);
 }

@@ -35,7 +35,7 @@ async function createTextIndex(db: Knex): Promise<void> {
       table.integer("length").notNullable();
       table.specificType("terms", "tsvector").notNullable();
       table.primary(["document_id", "part"]);
-      table.index(["terms"], undefined, { indexType: "gin" });
+      table.index(["terms"], undefined, "gin");
     });
 }
 

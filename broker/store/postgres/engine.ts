@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import type { Engine, Work } from "../engine.js";
-import { migrate } from "../migrate.js";
+import { migrate, pendingMigrations } from "../migrate.js";
 import { connect } from "./connect.js";
 import { postgresDialect } from "./dialect.js";
 import { databaseError, nameOf } from "./errors.js";
@@ -11,7 +11,7 @@ import { tsvectorIndex } from "./tsvector-index.js";
 const READERS = 6;
 const SNAPSHOTS = 4;
 /** "tenon" in ASCII. Advisory locks belong to one database. */
-const WRITE_LOCK = 0x74_65_6e_6f_6e;
+export const WRITE_LOCK = 0x74_65_6e_6f_6e;
 
 export async function openPostgres(url: string): Promise<Engine> {
   const name = nameOf(url);
@@ -44,9 +44,10 @@ export async function openPostgres(url: string): Promise<Engine> {
 
 /** Brokers that start together take turns, and all but the first find nothing to migrate. */
 async function prepare(writer: Knex, name: string): Promise<void> {
-  await transact(writer, (db) => migrate(db, postgresDialect, name), "0");
+  if ((await pendingMigrations(writer, name)).length > 0)
+    await transact(writer, (db) => migrate(db, postgresDialect, name), "0");
   // It may not be installed, or not be ours to create. A search by vector then says so.
-  await transact(writer, (db) => db.raw("create extension if not exists vector"), "0").catch(() => {});
+  await writer.raw("create extension if not exists vector").catch(() => {});
 }
 
 /**
