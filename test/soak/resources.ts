@@ -11,7 +11,8 @@ const PARTS = 5;
 /** How far the last fifth of the run may lie above the third. The first two warm the heap and the caches. */
 const SLACK: Record<keyof Sample, (level: number) => number> = {
   memoryMiB: (level) => level * 0.1,
-  descriptors: () => 4,
+  // SQLite keeps a descriptor for each graph walk that ever ran beside others, and 8 may.
+  descriptors: () => 8,
   processes: () => 0,
 };
 
