@@ -1,4 +1,5 @@
 import type { Knex } from "knex";
+import type { Notices } from "./notices.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 
@@ -14,6 +15,7 @@ export const DATABASE_AWAY = "DATABASE_AWAY";
 export interface Engine {
   readonly textIndex: TextIndex;
   readonly vectorIndex: VectorIndex;
+  readonly notices: Notices;
   read<Result>(work: Work<Result>): Promise<Result>;
   snapshot<Result>(work: Work<Result>): Promise<Result>;
   copyTo(file: string): Promise<void>;

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import type { Engine, Work } from "./engine.js";
+import type { Notices } from "./notices.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 import { type BatchWrite, Writer } from "./writer.js";
@@ -9,6 +10,8 @@ import { type BatchWrite, Writer } from "./writer.js";
 export interface StoreOptions {
   /** How long a write waits for another process's lock. */
   lockWaitMs?: number;
+  /** Is told why when the server goes away, and undefined when it is back. */
+  onPresence?(absence: TenonError | undefined): void;
 }
 
 export interface Store {
@@ -16,6 +19,7 @@ export interface Store {
   readonly coreId: string;
   readonly textIndex: TextIndex;
   readonly vectorIndex: VectorIndex;
+  readonly notices: Notices;
   /** Sees every write that was acknowledged, and waits for none. */
   read<Result>(work: Work<Result>): Promise<Result>;
   /** A long read, all of whose queries see the same moment. It holds up no other read or write. */
@@ -39,10 +43,10 @@ export function isPostgresUrl(location: string): boolean {
 /** Opens a SQLite file or a PostgreSQL URL, making or migrating its tables as needed. */
 export async function openStore(
   location: string,
-  { lockWaitMs = 30_000 }: StoreOptions = {},
+  { lockWaitMs = 30_000, onPresence = () => {} }: StoreOptions = {},
 ): Promise<Store> {
   const engine = isPostgresUrl(location)
-    ? await (await import("./postgres/engine.js")).openPostgres(location)
+    ? await (await import("./postgres/engine.js")).openPostgres(location, onPresence)
     : await (await import("./sqlite/engine.js")).openSqlite(location, lockWaitMs);
   try {
     return await storeOn(engine, new Writer(engine, lockWaitMs));
@@ -67,6 +71,7 @@ async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
     coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
     textIndex: engine.textIndex,
     vectorIndex: engine.vectorIndex,
+    notices: engine.notices,
     read: (work) => whileOpen(() => engine.read(work)),
     snapshot: (work) => whileOpen(() => engine.snapshot(work)),
     copyTo: (file) => whileOpen(() => engine.copyTo(file)),

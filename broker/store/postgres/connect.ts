@@ -18,10 +18,10 @@ export function connectionConfig(url: string): pg.ClientConfig {
   };
 }
 
-export function connect(url: string, connections: number): Knex {
+export function connect(url: string, connections: number, stream?: pg.ClientConfig["stream"]): Knex {
   return knex({
     client: "pg",
-    connection: connectionConfig(url) as Knex.PgConnectionConfig,
+    connection: { ...connectionConfig(url), stream } as Knex.PgConnectionConfig,
     // Keeps what users wrote out of error messages.
     compileSqlOnError: false,
     // Every failure is thrown as well, and knex would print it on stdout.

@@ -5,7 +5,9 @@ import { migrate, pendingMigrations } from "../migrate.js";
 import { connect } from "./connect.js";
 import { postgresDialect } from "./dialect.js";
 import { databaseError, nameOf } from "./errors.js";
+import { PostgresNotices } from "./notices.js";
 import { pgvectorIndex } from "./pgvector-index.js";
+import { Presence } from "./presence.js";
 import { tsvectorIndex } from "./tsvector-index.js";
 
 const READERS = 6;
@@ -13,31 +15,41 @@ const SNAPSHOTS = 4;
 /** "tenon" in ASCII. Advisory locks belong to one database. */
 export const WRITE_LOCK = 0x74_65_6e_6f_6e;
 
-export async function openPostgres(url: string): Promise<Engine> {
+export async function openPostgres(
+  url: string,
+  onPresence: (absence: TenonError | undefined) => void,
+): Promise<Engine> {
   const name = nameOf(url);
-  const writer = connect(url, 1);
-  const readers = connect(url, READERS);
-  const snapshots = connect(url, SNAPSHOTS);
+  const presence = new Presence();
+  presence.changes.add(onPresence);
+  const notices = new PostgresNotices(url, presence);
+  const writer = connect(url, 1, presence.newSocket);
+  const readers = connect(url, READERS, presence.newSocket);
+  const snapshots = connect(url, SNAPSHOTS, presence.newSocket);
   const close = async (): Promise<void> => {
     await Promise.all([writer, readers, snapshots].map((pool) => pool.destroy()));
+    // Last, since only the heartbeat frees a pool that waits for a server that hangs.
+    await notices.close();
+    presence.cut();
   };
-  const explained = <Result>(result: Promise<Result>): Promise<Result> =>
-    result.catch((error: unknown) => Promise.reject(databaseError(error, name)));
+  const explained = <Result>(work: () => Promise<Result>): Promise<Result> =>
+    presence.during(work).catch((error: unknown) => Promise.reject(databaseError(error, name)));
 
-  await explained(prepare(writer, name)).catch(async (error: unknown) => {
+  await explained(() => notices.start().then(() => prepare(writer, name))).catch(async (error: unknown) => {
     await close();
     throw error;
   });
   return {
     textIndex: tsvectorIndex,
     vectorIndex: pgvectorIndex,
-    read: (work) => explained(Promise.resolve(readers).then(work)),
+    notices,
+    read: (work) => explained(() => Promise.resolve(readers).then(work)),
     snapshot: (work) =>
-      explained(
+      explained(() =>
         snapshots.transaction(async (db) => work(db), { isolationLevel: "repeatable read", readOnly: true }),
       ),
     copyTo: () => Promise.reject(noBackup(name)),
-    transact: (work) => explained(transact(writer, work, "1s")),
+    transact: (work) => explained(() => transact(writer, work, "1s")),
     close,
   };
 }

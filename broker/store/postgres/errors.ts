@@ -13,15 +13,24 @@ export function nameOf(url: string): string {
   return `${protocol}//${host}${pathname}`;
 }
 
+export function awayError(cause: unknown, name: string): TenonError {
+  const message = `Cannot reach ${name}: ${detailOf(cause)}`;
+  return new TenonError(Code.Unavailable, message, { reason: DATABASE_AWAY, cause });
+}
+
+/** knex puts the whole statement before the server's own words. */
+function detailOf(cause: unknown): string {
+  return messageOf(cause).replace(/^.* - /s, "") || String(Object(cause).code);
+}
+
 export function databaseError(cause: unknown, name: string): TenonError {
   if (cause instanceof TenonError) return cause;
   const { code = "", syscall } = Object(cause) as NodeJS.ErrnoException;
-  // knex puts the whole statement before the server's own words.
-  const detail = messageOf(cause).replace(/^.* - /s, "") || code;
+  const detail = detailOf(cause);
   const error = (status: Code, reason: string, message: string): TenonError =>
     new TenonError(status, message, { reason, cause });
   if (syscall || cause instanceof AggregateError || AWAY_STATE.test(code) || AWAY_WORDS.test(detail)) {
-    return error(Code.Unavailable, DATABASE_AWAY, `Cannot reach ${name}: ${detail}`);
+    return awayError(cause, name);
   }
   switch (code) {
     case "55P03":

@@ -2,6 +2,7 @@ import knex, { type Knex } from "knex";
 import type { Database } from "sqlite3";
 import type { Engine, Work } from "../engine.js";
 import { migrate } from "../migrate.js";
+import { NO_NOTICES } from "../notices.js";
 import { sqliteDialect } from "./dialect.js";
 import { databaseError } from "./errors.js";
 import { fts5Index } from "./fts5-index.js";
@@ -29,6 +30,7 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
   return {
     textIndex: fts5Index,
     vectorIndex: new SqliteVecIndex(),
+    notices: NO_NOTICES,
     read: (work) => explained(Promise.resolve(readers).then(work)),
     snapshot: (work) => explained(onOwnConnection(file, "PRAGMA query_only = ON; BEGIN", work)),
     copyTo: (copy) => explained(onOwnConnection(file, "", (db) => db.raw("VACUUM INTO ?", [copy]))),

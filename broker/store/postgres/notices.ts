@@ -1,0 +1,153 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
+import type { Knex } from "knex";
+import pg from "pg";
+import { Listeners } from "../../listeners.js";
+import { deferred, within } from "../../waiting.js";
+import type { Notices } from "../notices.js";
+import { connectionConfig } from "./connect.js";
+import { awayError, nameOf } from "./errors.js";
+import type { Presence } from "./presence.js";
+
+type Notice = [sender: string, topic: string, payload: string | null];
+
+const CHANNEL = "tenon";
+const HEARTBEAT_MS = 500;
+/** Counted in beats, so that a pause of this process is not taken for the server's silence. */
+const MAX_SILENT_BEATS = 6;
+const RECONNECT_MS = 200;
+
+/** LISTEN and NOTIFY on a connection of its own, whose heartbeat also tells whether the server is there. */
+export class PostgresNotices implements Notices {
+  readonly #url: string;
+  readonly #presence: Presence;
+  /** PostgreSQL's own process id would not do, since a transaction sends on another connection. */
+  readonly #sender = randomUUID();
+  readonly #topics = new Map<string, Listeners<string | undefined>>();
+  /** Topics with notices that may not have got out, whose listeners are then told to read again. */
+  readonly #unsent = new Set<string>();
+  #outbox: Notice[] = [];
+  #wake = deferred<void>();
+  #client: pg.Client | undefined;
+  #isListening = false;
+  #isClosed = false;
+  #heardAtMs = performance.now();
+
+  constructor(url: string, presence: Presence) {
+    this.#url = url;
+    this.#presence = presence;
+  }
+
+  /** Only the first connection has to succeed. */
+  async start(): Promise<void> {
+    void this.#run(await this.#connect());
+  }
+
+  send(topic: string, payload = ""): void {
+    if (this.#isListening) this.#outbox.push([this.#sender, topic, payload]);
+    else this.#unsent.add(topic);
+    this.#wake.resolve();
+  }
+
+  async sendWith(db: Knex, topic: string, payload = ""): Promise<void> {
+    await db.raw("select pg_notify(?, ?)", [CHANNEL, JSON.stringify([this.#sender, topic, payload])]);
+  }
+
+  listen(topic: string, listener: (payload: string | undefined) => void): () => void {
+    const listeners = this.#topics.get(topic) ?? new Listeners();
+    this.#topics.set(topic, listeners);
+    return listeners.add(listener);
+  }
+
+  silenceMs(): number {
+    return performance.now() - this.#heardAtMs;
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    const client = this.#client;
+    if (client && this.#isListening) {
+      const farewell = notify(client, this.#outbox).then(() => client.end());
+      await within(HEARTBEAT_MS, farewell).catch(() => {});
+    }
+    client?.connection.stream.destroy();
+    this.#wake.resolve();
+  }
+
+  async #run(first: pg.Client): Promise<void> {
+    await this.#keep(first);
+    while (!this.#isClosed) {
+      try {
+        await this.#keep(await this.#connect());
+      } catch (error) {
+        this.#client?.connection.stream.destroy();
+        if (!this.#isClosed) this.#presence.lost(awayError(error, nameOf(this.#url)));
+        await setTimeout(RECONNECT_MS);
+      }
+    }
+  }
+
+  async #connect(): Promise<pg.Client> {
+    const client = new pg.Client(connectionConfig(this.#url));
+    this.#client = client;
+    // The next beat fails too, and deals with it.
+    client.on("error", () => this.#wake.resolve());
+    client.on("notification", ({ payload }) => this.#hear(payload));
+    await client.connect();
+    await this.#answered(client.query(`listen ${CHANNEL}`));
+    return client;
+  }
+
+  /** Settles when the connection is gone. That alone does not mean that the server is. */
+  async #keep(client: pg.Client): Promise<void> {
+    this.#isListening = true;
+    this.#presence.found();
+    this.#outbox = Array.from(this.#unsent, (topic) => [this.#sender, topic, null]);
+    this.#unsent.clear();
+    for (const listeners of this.#topics.values()) listeners.emit(undefined);
+    while (this.#isListening && !this.#isClosed) await this.#beat(client);
+  }
+
+  async #beat(client: pg.Client): Promise<void> {
+    const notices = this.#outbox.splice(0);
+    const askedAtMs = performance.now();
+    this.#wake = deferred();
+    try {
+      await this.#answered(notify(client, notices));
+      this.#heardAtMs = askedAtMs;
+      await within(HEARTBEAT_MS, this.#wake.promise);
+    } catch {
+      this.#isListening = false;
+      for (const [, topic] of [...notices, ...this.#outbox]) this.#unsent.add(topic);
+      client.connection.stream.destroy();
+    }
+  }
+
+  async #answered(query: Promise<pg.QueryResult>): Promise<void> {
+    for (let beats = 0; beats < MAX_SILENT_BEATS; beats++) if (await within(HEARTBEAT_MS, query)) return;
+    const silence = new Error(`it did not answer for ${(MAX_SILENT_BEATS * HEARTBEAT_MS) / 1000} s`);
+    this.#presence.lost(awayError(silence, nameOf(this.#url)));
+    throw silence;
+  }
+
+  #hear(text = ""): void {
+    const [sender, topic, payload] = parseNotice(text) ?? [];
+    if (topic !== undefined && sender !== this.#sender) this.#topics.get(topic)?.emit(payload ?? undefined);
+  }
+}
+
+/** With nothing to send, this is the heartbeat. */
+function notify(client: pg.Client, notices: readonly Notice[]): Promise<pg.QueryResult> {
+  const texts = notices.map((notice) => JSON.stringify(notice));
+  return client.query("select pg_notify($1, notice) from unnest($2::text[]) notice", [CHANNEL, texts]);
+}
+
+/** Any user of the database may send on the channel. */
+function parseNotice(text: string): Notice | undefined {
+  try {
+    const notice = JSON.parse(text);
+    return Array.isArray(notice) ? (notice as Notice) : undefined;
+  } catch {
+    return undefined;
+  }
+}
