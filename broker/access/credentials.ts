@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { Code, TenonError } from "#sdk/errors";
 import type { Principal } from "./principal.js";
 
 /** What a token stands for. */
@@ -40,8 +40,8 @@ export class LaunchTokens<Holder> {
 
 /** The error of work that had begun when its token ended. */
 export function cutShortBy(revoked: AbortSignal): TenonError {
-  const message = messageOf(revoked.reason);
-  return new TenonError(Code.Unauthenticated, message, { reason: "BAD_TOKEN", mayHaveRun: true });
+  const { code, message, reason }: TenonError = revoked.reason;
+  return new TenonError(code, message, { reason, mayHaveRun: true });
 }
 
 export function unauthenticated(message: string): TenonError {

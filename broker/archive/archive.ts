@@ -9,7 +9,7 @@ import type { Store } from "../store/store.js";
 import type { Trust } from "../trust/trust.js";
 import { exportLines, parseExport } from "./format.js";
 import type { Importer, LineType, Target } from "./line-type.js";
-import { principalScores, settleRaises } from "./trust-guard.js";
+import { settleRaises } from "./trust-guard.js";
 
 export interface Progress {
   readonly done: number;
@@ -89,18 +89,16 @@ export class Archive {
         total += lines.length;
         options.onProgress({ done: total, message: "lines checked" });
       }
-      const { scores, ...result } = await store.write(async (db) => {
+      const result = await trust.change("ImportStack", async (db, before) => {
         // The stack may have been deleted while the file came in.
         this.#stack(job, stack);
-        const before = await principalScores(db);
         const counts = await storeFile(file, { db, textIndex: store.textIndex, stack }, (done) => {
           job.signal.throwIfAborted();
           options.onProgress({ done, total, message: "lines stored" });
         });
         const trustChanges = await settleRaises(db, before, options.trustRaises);
-        return { ...counts, trustChanges, scores: await principalScores(db) };
+        return { ...counts, trustChanges };
       });
-      await trust.adopt(scores);
       return { ...result, stackId: stack };
     });
   }

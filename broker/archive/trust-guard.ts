@@ -11,10 +11,6 @@ import { DEFAULT_SCORE, GENERAL } from "../trust/trust.js";
 
 const MAX_RAISES_NAMED = 20;
 
-export function principalScores(db: Knex): Promise<TrustAssessment[]> {
-  return currentAssessments(db, { stack: null });
-}
-
 /** Refuses, keeps or undoes each rise in a principal's trust since `before`. Gives the changes that stand. */
 export async function settleRaises(
   db: Knex,
@@ -43,12 +39,14 @@ export async function settleRaises(
 
 async function changesSince(db: Knex, earlier: readonly TrustAssessment[]): Promise<TrustChange[]> {
   const byPrincipal = groupBy(earlier, ({ entity }) => entity);
-  return (await principalScores(db)).flatMap(({ entity: principal, domain, score: after }) => {
-    const scoreIn = (name: string) => byPrincipal.get(principal)?.find((it) => it.domain === name)?.score;
-    // A general score of 0 is not applied: a raise that it masks would take effect once it is lifted.
-    const before = scoreIn(domain) ?? scoreIn(GENERAL) ?? DEFAULT_SCORE;
-    return before === after ? [] : create(TrustChangeSchema, { principal, domain, before, after });
-  });
+  return (await currentAssessments(db, { stack: null })).flatMap(
+    ({ entity: principal, domain, score: after }) => {
+      const scoreIn = (name: string) => byPrincipal.get(principal)?.find((it) => it.domain === name)?.score;
+      // A general score of 0 is not applied: a raise that it masks would take effect once it is lifted.
+      const before = scoreIn(domain) ?? scoreIn(GENERAL) ?? DEFAULT_SCORE;
+      return before === after ? [] : create(TrustChangeSchema, { principal, domain, before, after });
+    },
+  );
 }
 
 function refusal(raises: readonly TrustChange[]): TenonError {

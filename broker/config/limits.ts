@@ -35,6 +35,8 @@ const LIMITS = {
   /** This and the next are for --listen. */
   maxConnections: { default: 512 },
   authenticationTimeoutMs: { default: "10s" },
+  /** How long a token is trusted while the database cannot confirm it. */
+  tokenCacheTimeoutMs: { default: "60s" },
   startTimeoutMs: { default: "30s" },
   buildTimeoutMs: { default: "15m" },
   drainTimeoutMs: { default: "10s" },

@@ -14,8 +14,8 @@ export interface Identity {
   readonly link?: Link;
 }
 
-/** Each listener has its own way to tell who is calling. */
-export type Authenticate = (metadata: Metadata) => Identity;
+/** Each listener has its own way to tell who is calling. Only a token that is not cached gives a promise. */
+export type Authenticate = (metadata: Metadata) => Identity | Promise<Identity>;
 
 export function byLaunchToken(tokens: LaunchTokens<Link>): Authenticate {
   return byToken((value) => launched(tokens, value), "The token is not that of a running plugin");
@@ -39,14 +39,19 @@ function launched(tokens: LaunchTokens<Link>, value: string): Identity | undefin
   return found && { principal: found.principal, revoked: found.revoked, link: found.holder };
 }
 
-function byToken(find: (value: string) => Identity | undefined, whenUnknown: string): Authenticate {
+type Find = (value: string) => Identity | undefined | Promise<Identity | undefined>;
+
+function byToken(find: Find, whenUnknown: string): Authenticate {
+  const accept = (found: Identity | undefined, metadata: Metadata): Identity => {
+    if (!found) throw unauthenticated(whenUnknown);
+    if (header(metadata, "tenon-as") !== undefined) throw denied('Only the operator may send "tenon-as"');
+    return found;
+  };
   return (metadata) => {
     const value = /^Bearer +(\S+)$/i.exec(header(metadata, "authorization") ?? "")?.[1];
     if (!value) throw unauthenticated('Send the metadata "authorization: Bearer <TENON_TOKEN>"');
     const found = find(value);
-    if (!found) throw unauthenticated(whenUnknown);
-    if (header(metadata, "tenon-as") !== undefined) throw denied('Only the operator may send "tenon-as"');
-    return found;
+    return found instanceof Promise ? found.then((late) => accept(late, metadata)) : accept(found, metadata);
   };
 }
 

@@ -20,6 +20,7 @@ export function gatekeeper(authenticate: Authenticate, peers: Peers, refusals: R
   let openChecks = 0;
   return ({ path }, call) => {
     let isOpenCheck = false;
+    let isOver = false;
     const admitCheck = (): void => {
       if (openChecks >= MAX_OPEN_HEALTH_CHECKS) {
         const message = `At most ${MAX_OPEN_HEALTH_CHECKS} health checks without a token may be open`;
@@ -32,12 +33,14 @@ export function gatekeeper(authenticate: Authenticate, peers: Peers, refusals: R
     return new ServerInterceptingCall(call, {
       start: (next) =>
         next({
-          onReceiveMetadata(metadata, proceed) {
+          async onReceiveMetadata(metadata, proceed) {
             try {
               if (path.startsWith(HEALTH_PREFIX) && header(metadata, "authorization") === undefined)
                 admitCheck();
               else {
-                const { revoked } = authenticate(metadata);
+                const identity = authenticate(metadata);
+                const { revoked } = identity instanceof Promise ? await identity : identity;
+                if (isOver) return;
                 if (revoked) peers.vouchFor(call.getConnectionInfo(), revoked);
               }
             } catch (error) {
@@ -50,6 +53,7 @@ export function gatekeeper(authenticate: Authenticate, peers: Peers, refusals: R
           },
           // It comes at every end of an RPC, a good one too.
           onCancel() {
+            isOver = true;
             if (isOpenCheck) openChecks--;
             isOpenCheck = false;
           },

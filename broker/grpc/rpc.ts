@@ -14,7 +14,14 @@ import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
 import { unlessAborted, whenAborted } from "../waiting.js";
 import { attemptOf, audited, type Run } from "./audited.js";
-import { type Authenticate, actingFor, authorize, header, openCall } from "./authentication.js";
+import {
+  type Authenticate,
+  actingFor,
+  authorize,
+  header,
+  type Identity,
+  openCall,
+} from "./authentication.js";
 import type { Received } from "./messages.js";
 import type { OpenRequests } from "./open-requests.js";
 import { sender } from "./sender.js";
@@ -43,7 +50,12 @@ export function handleRpc(
   const serve = async (rpc: Unary | Stream): Promise<Buffer | undefined> => {
     let context: Context | undefined;
     try {
-      context = new Context(rpc, authenticate);
+      let identity = authenticate(rpc.metadata);
+      if (identity instanceof Promise) {
+        identity = await identity;
+        if (rpc.cancelled) throw cancelled("The caller left");
+      }
+      context = new Context(rpc, identity);
       // The Dispatcher counts each call itself, and a plugin can always attach.
       if (needs !== "dispatch" && needs !== "plugin") rates.spend(context.sender);
       authorize(context, needs);
@@ -98,8 +110,7 @@ class Context implements RpcContext {
   #abort: AbortController | undefined;
   readonly #releases: (() => void)[] = [];
 
-  constructor(rpc: Unary | Stream, authenticate: Authenticate) {
-    const { principal, link, revoked } = authenticate(rpc.metadata);
+  constructor(rpc: Unary | Stream, { principal, link, revoked }: Identity) {
     this.sender = principal;
     this.link = link;
     this.call = openCall(link, header(rpc.metadata, "tenon-call"));

@@ -11,7 +11,7 @@ import { type DocumentRow, readDocument, toDocument, VISIBLE } from "./document-
 import { noDocument } from "./errors.js";
 import type { Caller, ImportParts, Imports } from "./imports.js";
 
-/** How soon a waiter learns of an import that another broker ran. */
+/** For an end that no notice tells of, as when its broker is killed just then. */
 const LOOK_AGAIN_MS = 1000;
 
 /** The imported documents, as a requester may see and delete them. */

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Document, ImportDocumentRequest } from "#gen/import";
 import type { Operation } from "#gen/operations";
@@ -40,16 +41,18 @@ export interface Accepted {
 const KIND = "import";
 /** Each has a thread, but all share the one writer. */
 const CONCURRENCY = 2;
+const ENDED_TOPIC = "import_ended";
+const CLAIM_POLL_MS = 20;
 
 /** Takes files in, and runs the operations that index them. */
 export class Imports {
   readonly #parts: ImportParts;
   readonly #ended = new Listeners();
-  /** So that the second of two equal uploads finds the first one's operation. */
   readonly #claims = new Sequence();
 
   constructor(parts: ImportParts) {
     this.#parts = parts;
+    parts.store.notices.listen(ENDED_TOPIC, () => this.#ended.emit());
     parts.operations.define(KIND, {
       concurrency: CONCURRENCY,
       resumable: true,
@@ -86,16 +89,27 @@ export class Imports {
       if (file.size_bytes === 0) throw unreadable(first.name, "it is empty");
       return await stacks.explainLoss(
         stack,
-        this.#claims.run(() => this.#accept(caller, { ...upload, ...file })),
+        this.#inTurn(file.digest, () => this.#accept(caller, { ...upload, ...file })),
       );
     } finally {
       await discard(store, upload, ["uploading"]);
     }
   }
 
-  /** Calls the listener when an import has ended here, however it did. Gives the function that stops it. */
+  /** Calls the listener when an import has ended on any broker, however it did. Gives the function that stops it. */
   onEnded(listener: () => void): () => void {
     return this.#ended.add(listener);
+  }
+
+  /** So that the second of two equal uploads finds the first one's operation, on whichever broker. */
+  #inTurn(digest: string | null, accept: () => Promise<Accepted>): Promise<Accepted> {
+    return this.#claims.run(async () => {
+      for (;;) {
+        const release = await this.#parts.store.notices.claim(`import ${digest}`);
+        if (release) return accept().finally(release);
+        await setTimeout(CLAIM_POLL_MS);
+      }
+    });
   }
 
   async #accept(caller: Caller, upload: DocumentRow): Promise<Accepted> {
@@ -143,5 +157,6 @@ export class Imports {
       if (row) await discard(store, row, ["importing"], failure ? fromFailure(failure) : discarded(name));
     }
     this.#ended.emit();
+    store.notices.send(ENDED_TOPIC);
   }
 }

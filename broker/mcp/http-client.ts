@@ -1,10 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { classifyInboundRequest } from "@modelcontextprotocol/server";
+import type { TenonError } from "#sdk/errors";
 import type { Principal } from "../access/principal.js";
 import type { Limits } from "../config/limits.js";
 import { valueAt } from "../json/values.js";
 import { type BackendParts, openBackend } from "./http-backend.js";
-import { badToken } from "./http-guard.js";
+import { tokenRefusal } from "./http-guard.js";
 import { Refusal, readJson, requireAccept } from "./http-messages.js";
 import { HttpSessions } from "./http-sessions.js";
 import { serveStateless } from "./http-stateless.js";
@@ -40,8 +41,8 @@ export class HttpClient {
   }
 
   /** Ends the streams and cancels the calls, once the token is no longer good. */
-  revoke(): void {
-    for (const response of this.#responses) if (!response.headersSent) badToken().sendTo(response);
+  revoke(why: TenonError): void {
+    for (const response of this.#responses) if (!response.headersSent) tokenRefusal(why).sendTo(response);
     this.close();
   }
 

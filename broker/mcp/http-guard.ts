@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { isIP } from "node:net";
+import { Code, TenonError } from "#sdk/errors";
 import type { Credential } from "../access/credentials.js";
 import { bearerToken, hostName, isLocal } from "../access/http.js";
 import { Refusal } from "./http-messages.js";
@@ -11,7 +12,7 @@ export interface GuardRules {
   readonly origins: readonly string[];
   /** Who a request with no token comes from, if such are let in. */
   readonly anonymous: Credential | undefined;
-  findToken(value: string): Credential | undefined;
+  findToken(value: string): Credential | undefined | Promise<Credential | undefined>;
 }
 
 /** Keeps web pages out, even one whose own name has been pointed at this address (DNS rebinding). */
@@ -28,7 +29,7 @@ export function checkHostAndOrigin(headers: IncomingHttpHeaders, { hosts, origin
   }
 }
 
-export function authenticate(headers: IncomingHttpHeaders, rules: GuardRules): Credential {
+export async function authenticate(headers: IncomingHttpHeaders, rules: GuardRules): Promise<Credential> {
   if (headers.authorization === undefined) {
     if (rules.anonymous && isLocal(headers)) return rules.anonymous;
     throw new Refusal(401, 'Send "Authorization: Bearer TOKEN", with a token from "tenon token create"', {
@@ -36,12 +37,18 @@ export function authenticate(headers: IncomingHttpHeaders, rules: GuardRules): C
     });
   }
   const token = bearerToken(headers);
-  const credential = token && rules.findToken(token);
-  if (!credential) throw badToken();
-  return credential;
+  try {
+    const credential = token && (await rules.findToken(token));
+    if (credential) return credential;
+  } catch (error) {
+    throw error instanceof TenonError ? tokenRefusal(error) : error;
+  }
+  throw tokenRefusal();
 }
 
-export function badToken(): Refusal {
+/** A token that cannot be checked just now is no reason for a client to throw it away. */
+export function tokenRefusal(cause?: TenonError): Refusal {
+  if (cause?.code === Code.Unavailable) return new Refusal(503, cause.message);
   return new Refusal(401, "The token is unknown, expired or revoked", {
     headers: { "www-authenticate": 'Bearer realm="tenon", error="invalid_token"' },
   });

@@ -70,8 +70,9 @@ export class McpListener {
     }
     // Until then the list of tools is incomplete, and many clients never ask twice.
     await this.#serving.promise;
+    const credential = await authenticate(headers, rules);
     if (response.destroyed) return;
-    await this.#clientOf(authenticate(headers, rules)).serve(request, response, this.#menus.for(query));
+    await this.#clientOf(credential).serve(request, response, this.#menus.for(query));
   }
 
   #clientOf(credential: Credential): HttpClient {
@@ -81,7 +82,7 @@ export class McpListener {
     this.#clients.set(credential, client);
     whenAborted(credential.revoked, () => {
       this.#clients.delete(credential);
-      client.revoke();
+      client.revoke(credential.revoked.reason);
     });
     return client;
   }

@@ -4,28 +4,27 @@ import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
 import { FieldChecks } from "../field-checks.js";
 import { Listeners } from "../listeners.js";
-import type { Work } from "../store/engine.js";
+import { Mirror } from "../store/mirror.js";
 import type { Store } from "../store/store.js";
 import { deletingStacks, describeStacks, purgeStack, readStacks, setActiveStack } from "./stack-table.js";
 
 /** The stacks and which one is active, cached because every call asks. */
 export class Stacks {
   readonly #store: Store;
+  readonly #mirror: Mirror;
   readonly #listeners = new Listeners();
   readonly #beforePurge: ((id: string) => Promise<void>)[] = [];
   #ids: ReadonlySet<string> = new Set();
   #active: string | undefined;
-  #lastChange: Promise<unknown> = Promise.resolve();
 
   private constructor(store: Store) {
     this.#store = store;
+    this.#mirror = new Mirror(store, "stacks", () => this.#load());
   }
 
   static async open(store: Store): Promise<Stacks> {
     const stacks = new Stacks(store);
-    // A deletion that a crash cut short.
-    for (const id of await store.read(deletingStacks)) await purgeStack(store, id);
-    await stacks.refresh();
+    await stacks.#mirror.reload();
     return stacks;
   }
 
@@ -57,7 +56,10 @@ export class Stacks {
 
   /** Gives a write that failed because its stack was deleted meanwhile the error that says so. */
   explainLoss<Result>(id: string, write: Promise<Result>): Promise<Result> {
-    return write.catch((error: unknown) => Promise.reject(this.#ids.has(id) ? error : notFound(id)));
+    return write.catch(async (error: unknown) => {
+      await this.catchUp().catch(() => {});
+      throw this.#ids.has(id) ? error : notFound(id);
+    });
   }
 
   /** By id, with their counts. */
@@ -69,7 +71,7 @@ export class Stacks {
     const checks = new FieldChecks();
     if (!NAME_PATTERN.test(id)) checks.fail("id", `must be ${NAME_RULE}`);
     checks.finish();
-    await this.#change(async (db) => {
+    await this.#mirror.write(async (db) => {
       const taken = await db("stacks").where({ id }).first("deleting");
       if (taken) {
         const message = `The stack "${id}" ${taken.deleting ? "is still being deleted" : "exists already"}`;
@@ -80,24 +82,31 @@ export class Stacks {
   }
 
   use(id: string): Promise<void> {
-    return this.#change((db) => setActiveStack(db, this.#existing(id)));
+    return this.#mirror.write(async (db) => {
+      if (!(await readStacks(db)).some((stack) => stack.id === id)) throw notFound(id);
+      await setActiveStack(db, id);
+    });
   }
 
   detach(): Promise<void> {
-    return this.#change((db) => setActiveStack(db, undefined));
+    return this.#mirror.write((db) => setActiveStack(db, undefined));
   }
 
   /** The stack is gone for every request at once. Its rows then go in steps, between other writes. */
   async delete(id: string): Promise<void> {
-    await this.#change(async (db) => {
-      if (id === this.#active) {
+    await this.#mirror.write(async (db) => {
+      if ((await readStacks(db)).some((stack) => stack.id === id && stack.active)) {
         const message = `The stack "${id}" is active. Use another or detach it, then delete it`;
         throw new TenonError(Code.FailedPrecondition, message, { reason: "STACK_ACTIVE" });
       }
       if ((await db("stacks").where({ id }).update({ deleting: true })) === 0) throw notFound(id);
     });
-    for (const letGo of this.#beforePurge) await letGo(id);
-    await purgeStack(this.#store, id);
+    await this.#purge(id);
+  }
+
+  /** For deletions that a crash cut short. If another broker is still at one, both take the same steps. */
+  async finishDeletions(): Promise<void> {
+    for (const id of await this.#store.read(deletingStacks)) await this.#purge(id);
   }
 
   /** For ending the work on a deleted stack while its rows are still there. */
@@ -110,20 +119,22 @@ export class Stacks {
     return this.#listeners.add(listener);
   }
 
-  /** Reads the stacks again, after a change in the database. */
-  async refresh(): Promise<void> {
+  /** Takes up what other brokers have changed, without waiting for their notices. */
+  catchUp(): Promise<void> {
+    return this.#mirror.catchUp();
+  }
+
+  async #purge(id: string): Promise<void> {
+    for (const letGo of this.#beforePurge) await letGo(id);
+    await purgeStack(this.#store, id);
+  }
+
+  async #load(): Promise<void> {
     const stacks = await this.#store.read(readStacks);
     const before = this.#active;
     this.#ids = new Set(stacks.map(({ id }) => id));
     this.#active = stacks.find(({ active }) => active)?.id;
     if (this.#active !== before) this.#listeners.emit();
-  }
-
-  /** One change at a time, so that each finds the cache as the last one left the database. */
-  #change(work: Work<void>): Promise<void> {
-    const changed = this.#lastChange.then(() => this.#store.write(work)).then(() => this.refresh());
-    this.#lastChange = changed.catch(() => {});
-    return changed;
   }
 
   #defaultWithin(allowed: readonly string[] | undefined): string | undefined {

@@ -2,8 +2,9 @@ import { setTimeout } from "node:timers/promises";
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type EmbeddingStatus, EmbeddingStatusSchema } from "#gen/admin";
-import { messageOf } from "#sdk/errors";
+import { messageOf, TenonError } from "#sdk/errors";
 import type { Models } from "../llm/models.js";
+import { DATABASE_AWAY } from "../store/engine.js";
 import { groupBy } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { deferred, unlessAborted, within } from "../waiting.js";
@@ -16,14 +17,15 @@ import {
   nextWaiting,
   retrySkipped,
   saveVectors,
-  spaceFor,
   type Waiting,
 } from "./embedding-table.js";
+import type { Spaces } from "./spaces.js";
 
 export interface EmbedderParts {
   readonly store: Store;
   readonly models: Models;
   readonly model: string;
+  readonly spaces: Spaces;
   readonly corpora: readonly Corpus[];
   readonly log: Logger;
 }
@@ -33,6 +35,8 @@ const MAX_BATCH_SIZE = 64;
 const GATHER_MS = 50;
 /** For what another process wrote, of which no commit here tells. */
 const POLL_MS = 30_000;
+/** Where other brokers write, and one of them may have no model or be killed. */
+const SHARED_POLL_MS = 1000;
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 60_000;
 
@@ -75,10 +79,11 @@ export class Embedder {
     while (!signal.aborted) {
       try {
         this.#commit = deferred();
-        const count = await unlessAborted(signal, this.#embedBatch(batchSize));
+        const count = await unlessAborted(signal, this.#takeTurn(batchSize));
         this.#error = "";
         backoffMs = FIRST_BACKOFF_MS;
-        if (count === 0) await within(POLL_MS, this.#commit.promise);
+        if (count === 0)
+          await within(store.notices.isShared ? SHARED_POLL_MS : POLL_MS, this.#commit.promise);
         if (count < batchSize) await setTimeout(GATHER_MS, undefined, { signal });
         batchSize = Math.min(batchSize * 2, MAX_BATCH_SIZE);
       } catch (error) {
@@ -86,6 +91,7 @@ export class Embedder {
         if (!this.#error) log.warn({ error: messageOf(error) }, "embedding_held_up");
         this.#error = messageOf(error);
         await setTimeout(backoffMs, undefined, { signal }).catch(() => {});
+        if (error instanceof TenonError && error.reason === DATABASE_AWAY) continue;
         backoffMs = Math.min(backoffMs * 2, MAX_BACKOFF_MS);
         // A whole batch may be more than a rate limit ever lets through.
         batchSize = Math.ceil(batchSize / 2);
@@ -93,10 +99,17 @@ export class Embedder {
     }
   }
 
+  /** One broker embeds at a time, so that no text is sent to the model twice. */
+  async #takeTurn(size: number): Promise<number> {
+    const release = await this.#parts.store.notices.claim("embedding");
+    return release ? this.#embedBatch(size).finally(release) : 0;
+  }
+
   /** Gives how many documents it took. */
   async #embedBatch(size: number): Promise<number> {
-    const { store, models, model, log } = this.#parts;
-    const batch = await store.read(async (db) => nextWaiting(db, await currentSpace(db, model), size));
+    const { store, models, spaces, log } = this.#parts;
+    const current = await spaces.current();
+    const batch = await store.read((db) => nextWaiting(db, current, size));
     if (batch.length === 0) return 0;
     const embed: Embed = async (texts) =>
       (await models.embed(undefined, texts, this.#stopping.signal)).vectors;
@@ -110,7 +123,7 @@ export class Embedder {
       else log.warn({ stack, corpus, itemId, error: result?.message }, "embedding_skipped");
     }
     const [sample = []] = vectors.size > 0 ? [...vectors.values()].reverse() : await embed([PROBE]);
-    const space = await spaceFor(store, model, sample.length);
+    const space = await spaces.idFor(sample.length);
     const embedded: Embedded[] = batch
       .map((document) => ({ ...document, vector: vectors.get(document) }))
       // The server may have changed its model between two requests of one batch.

@@ -1,5 +1,4 @@
 import type { Knex } from "knex";
-import type { Store } from "../store/store.js";
 import type { VectorIndex } from "../store/vector-index.js";
 
 /** Vectors compare only within one space. A later space has a higher id. */
@@ -26,21 +25,15 @@ export interface Embedded extends Waiting {
 
 const DOCUMENTS = "search_documents";
 
-/** The space in use, unless it is another model's. */
-export async function currentSpace(db: Knex, model: string): Promise<Space | undefined> {
-  const last: Space | undefined = await db("vector_spaces").orderBy("id", "desc").first();
-  return last?.model === model ? last : undefined;
+/** The space in use. */
+export function lastSpace(db: Knex): Promise<Space | undefined> {
+  return db("vector_spaces").orderBy("id", "desc").first();
 }
 
-/** The space of a vector that the model has just made. Beginning a new one leaves every document waiting. */
-export async function spaceFor(store: Store, model: string, dimensions: number): Promise<number> {
-  const find = async (db: Knex): Promise<number | undefined> => {
-    const space = await currentSpace(db, model);
-    return space?.dimensions === dimensions ? space.id : undefined;
-  };
-  const begin = async (db: Knex): Promise<number> =>
-    (await find(db)) ?? (await db("vector_spaces").insert({ model, dimensions }, ["id"]))[0].id;
-  return (await store.read(find)) ?? store.write(begin);
+/** The space in use, unless it is another model's. */
+export async function currentSpace(db: Knex, model: string): Promise<Space | undefined> {
+  const last = await lastSpace(db);
+  return last?.model === model ? last : undefined;
 }
 
 /** New and changed documents come before those of an earlier space. */

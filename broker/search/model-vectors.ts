@@ -6,13 +6,14 @@ import type { Store } from "../store/store.js";
 import type { PlacedVector } from "../store/vector-index.js";
 import { whenAborted, within } from "../waiting.js";
 import { startOf } from "./embed-texts.js";
-import { currentSpace, spaceFor } from "./embedding-table.js";
 import type { QueryVectors, Searcher } from "./query-vectors.js";
+import type { Spaces } from "./spaces.js";
 
 interface Parts {
   readonly store: Store;
   readonly models: Models;
   readonly model: string;
+  readonly spaces: Spaces;
   readonly log: Logger;
 }
 
@@ -31,12 +32,12 @@ export class ModelVectors implements QueryVectors {
   }
 
   async embed(searcher: Searcher, text: string): Promise<PlacedVector> {
-    const { store, models, model } = this.#parts;
+    const { store, models, spaces } = this.#parts;
     await store.read((db) => store.vectorIndex.check(db));
     const { signal = new AbortController().signal } = searcher;
     const [values = []] = (await models.embed(searcher, [startOf(text)], signal)).vectors;
     this.#restUntilMs = 0;
-    return { space: await spaceFor(store, model, values.length), values };
+    return { space: await spaces.idFor(values.length), values };
   }
 
   async embedIfQuick(searcher: Searcher, text: string): Promise<PlacedVector | undefined> {
@@ -60,8 +61,8 @@ export class ModelVectors implements QueryVectors {
   }
 
   async place(values: readonly number[]): Promise<PlacedVector | undefined> {
-    const { store, model } = this.#parts;
-    const space = await store.read((db) => currentSpace(db, model));
+    const { spaces, model } = this.#parts;
+    const space = await spaces.current();
     if (!space) return undefined;
     const checks = new FieldChecks();
     if (values.length !== space.dimensions) {

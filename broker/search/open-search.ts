@@ -2,6 +2,7 @@ import { Embedder, type EmbedderParts } from "./embedder.js";
 import { ModelVectors } from "./model-vectors.js";
 import { type QueryVectors, WITHOUT_MODEL } from "./query-vectors.js";
 import { Search, type SearchParts } from "./search.js";
+import { Spaces } from "./spaces.js";
 
 export interface OpenSearch {
   readonly search: Search;
@@ -10,9 +11,12 @@ export interface OpenSearch {
   readonly embedder: Embedder | undefined;
 }
 
-export function openSearch(parts: Omit<SearchParts & EmbedderParts, "vectors" | "model">): OpenSearch {
+export async function openSearch(
+  parts: Omit<SearchParts & EmbedderParts, "vectors" | "model" | "spaces">,
+): Promise<OpenSearch> {
   const model = parts.models.embeddingModel;
-  const vectors = model ? new ModelVectors({ ...parts, model }) : WITHOUT_MODEL;
-  const embedder = model ? new Embedder({ ...parts, model }) : undefined;
+  const withModel = model && { ...parts, model, spaces: await Spaces.open(parts.store, model) };
+  const vectors = withModel ? new ModelVectors(withModel) : WITHOUT_MODEL;
+  const embedder = withModel ? new Embedder(withModel) : undefined;
   return { search: new Search({ ...parts, vectors }), vectors, embedder };
 }

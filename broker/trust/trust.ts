@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { GetTrustHistoryRequest, GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
 import { Code, TenonError } from "#sdk/errors";
@@ -7,6 +9,8 @@ import { type Audit, OK } from "../audit/audit.js";
 import { FieldChecks } from "../field-checks.js";
 import { Listeners } from "../listeners.js";
 import type { Stacks } from "../memory/stacks.js";
+import { Mirror } from "../store/mirror.js";
+import { groupBy } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { type AssessmentFilter, appendAssessments, currentAssessments } from "./assessments.js";
 import { type HistoryPage, readHistory } from "./history.js";
@@ -22,29 +26,44 @@ const MAX_EVIDENCE_BYTES = 64 * 1024;
 export class Trust {
   readonly #store: Store;
   readonly #stacks: Stacks;
-  #audit: Audit | undefined;
+  readonly #mirror: Mirror;
+  readonly #audit: Audit | undefined;
   readonly #listeners = new Listeners();
   /** By principal, then by domain. */
-  readonly #scores = new Map<string, Map<string, number>>();
+  #scores = new Map<string, Map<string, number>>();
 
-  private constructor(store: Store, stacks: Stacks) {
+  private constructor(store: Store, stacks: Stacks, audit: Audit | undefined) {
+    this.#audit = audit;
+    this.#mirror = new Mirror(store, "trust", () => this.#load());
     this.#store = store;
     this.#stacks = stacks;
   }
 
   static async open(store: Store, stacks: Stacks, audit?: Audit): Promise<Trust> {
-    const trust = new Trust(store, stacks);
-    await trust.adopt(await store.read((db) => currentAssessments(db, { stack: null })));
-    // Only now, since what was there at the start is no change.
-    trust.#audit = audit;
+    const trust = new Trust(store, stacks, audit);
+    await trust.#mirror.reload();
     return trust;
   }
 
-  /** Enforces assessments of principals that are in the database already. */
-  async adopt(assessments: readonly TrustAssessment[]): Promise<void> {
+  /** For a write that may assess principals, as only the operator can. What it changes is enforced and audited. */
+  async change<Result>(
+    action: string,
+    work: (db: Knex, before: readonly TrustAssessment[]) => Promise<Result>,
+  ): Promise<Result> {
+    const { before, result, after } = await this.#mirror.write(async (db) => {
+      const before = await ofPrincipals(db);
+      return { before, result: await work(db, before), after: await ofPrincipals(db) };
+    });
+    const earlier = scoresIn(before);
     await Promise.all(
-      assessments.map(({ entity, domain, score }) => this.#remember(entity, domain, score, "ImportStack")),
+      after.map(({ entity, domain, score }) => {
+        const was = earlier.get(entity)?.get(domain);
+        if (was === score) return undefined;
+        const details = { entity, domain, before: was?.toString(), after: String(score) };
+        return this.#audit?.record({ kind: "trust", principal: OPERATOR.id, action, details, outcome: OK });
+      }),
     );
+    return result;
   }
 
   /** The score in the domain, else in general, else 0.5. A general score of 0 overrides all. */
@@ -104,16 +123,16 @@ export class Trust {
     const score = checkedScore({ ...request, domain });
     const stack = this.#stackOf(requester, request);
     if (stack === undefined) return undefined;
-    const written = this.#store.writeBatched(appendAssessments, {
+    const assessment = {
       ...{ stack, entity, domain, score, evidence },
       id: timeOrderedId(),
       source: principal.id,
       createdAtMs: Date.now(),
-    });
-    if (stack !== null) return this.#stacks.explainLoss(stack, written);
-    const id = await written;
-    await this.#remember(entity, domain, score, "SetTrust");
-    return id;
+    };
+    if (stack !== null)
+      return this.#stacks.explainLoss(stack, this.#store.writeBatched(appendAssessments, assessment));
+    await this.change("SetTrust", (db) => appendAssessments(db, [assessment]));
+    return assessment.id;
   }
 
   /** What holds now for an entity, in the order of the domains' names. */
@@ -155,20 +174,25 @@ export class Trust {
     return namesPrincipal(entity) ? null : stack;
   }
 
-  /** It holds at once. Only the operator can bring it about. */
-  async #remember(principalId: string, domain: string, score: number, action: string): Promise<void> {
-    const scores = this.#scores.get(principalId) ?? new Map<string, number>();
-    if (scores.get(domain) === score) return;
-    const details = {
-      entity: principalId,
-      domain,
-      before: scores.get(domain)?.toString(),
-      after: String(score),
-    };
-    this.#scores.set(principalId, scores.set(domain, score));
+  async #load(): Promise<void> {
+    const scores = scoresIn(await this.#store.read(ofPrincipals));
+    if (isDeepStrictEqual(scores, this.#scores)) return;
+    this.#scores = scores;
     this.#listeners.emit();
-    await this.#audit?.record({ kind: "trust", principal: OPERATOR.id, action, details, outcome: OK });
   }
+}
+
+function ofPrincipals(db: Knex): Promise<TrustAssessment[]> {
+  return currentAssessments(db, { stack: null });
+}
+
+function scoresIn(assessments: readonly TrustAssessment[]): Map<string, Map<string, number>> {
+  return new Map(
+    Array.from(
+      groupBy(assessments, ({ entity }) => entity),
+      ([entity, own]) => [entity, new Map(own.map(({ domain, score }) => [domain, score]))],
+    ),
+  );
 }
 
 /** Also true of a near miss such as "Plugin:x", which is refused rather than stored to no effect. */

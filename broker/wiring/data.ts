@@ -9,12 +9,12 @@ import { Models } from "../llm/models.js";
 import { memoryCorpus } from "../memory/corpus.js";
 import { Memories } from "../memory/memories.js";
 import { Stacks } from "../memory/stacks.js";
-import { openSearch } from "../search/open-search.js";
+import { type OpenSearch, openSearch } from "../search/open-search.js";
 import { openStore, type Store } from "../store/store.js";
 import { Trust } from "../trust/trust.js";
 import type { Base } from "./base.js";
 
-export interface Data extends Pick<ReturnType<typeof openSearch>, "search" | "embedder"> {
+export interface Data extends Pick<OpenSearch, "search" | "embedder"> {
   readonly store: Store;
   readonly audit: Audit;
   readonly clientTokens: ClientTokens;
@@ -35,14 +35,14 @@ export async function openData({ home, config, limits, log, defer }: Base): Prom
   defer(() => store.close());
   const audit = await Audit.open(store, limits, log);
   defer(() => audit.close());
-  const clientTokens = await ClientTokens.open(store);
+  const clientTokens = await ClientTokens.open(store, limits);
   defer(() => clientTokens.close());
   const models = new Models({ settings: config.llm, limits, store, log });
   defer(() => models.close());
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks, audit);
   const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
-  const { search, vectors, embedder } = openSearch({ store, stacks, trust, models, corpora, log });
+  const { search, vectors, embedder } = await openSearch({ store, stacks, trust, models, corpora, log });
   defer(() => embedder?.stop());
   const memories = new Memories(store, stacks, trust, vectors);
   const graph = new Graph({ store, stacks, trust, limits });

@@ -50,6 +50,7 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
   const parts = { ...shared, operations };
   const workflows = await Workflows.open(parts);
   const imports = new Imports(parts);
+  await stacks.finishDeletions();
   defer(keepSweeping(parts));
   const chats = new QueuedChats(models, operations);
   return { refusals, operations, workflows, chats, imports, documents: new Documents(parts, imports) };

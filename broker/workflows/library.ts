@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { ToolDefinitionSchema } from "#gen/tools";
@@ -5,12 +6,12 @@ import { Code, TenonError } from "#sdk/errors";
 import { OPERATOR } from "../access/principal.js";
 import { didYouMean } from "../nearest.js";
 import { compileSchema } from "../schemas/schema.js";
+import { Mirror } from "../store/mirror.js";
 import { fromColumn, toColumn } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { asBrokerError } from "../tools/errors.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import type { Execution, Tool, ToolProvider } from "../tools/tool.js";
-import { Sequence } from "../waiting.js";
 import type { Definition } from "./definition.js";
 import { NAMESPACE, TOOL_PREFIX } from "./format.js";
 import type { Launcher } from "./launcher.js";
@@ -36,46 +37,32 @@ export class Library implements ToolProvider {
   readonly principalId = OPERATOR.id;
   readonly #parts: LibraryParts;
   readonly #added = new Map<string, { definition: Definition; tool: Tool }>();
-  readonly #changes = new Sequence();
+  /** As last read, by name, those that do not load too. */
+  #texts = new Map<string, string>();
+  readonly #mirror: Mirror;
 
   constructor(parts: LibraryParts) {
     this.#parts = parts;
+    this.#mirror = new Mirror(parts.store, TABLE, () => this.#read());
   }
 
-  async load(): Promise<void> {
-    const { store, log } = this.#parts;
-    const rows: { name: string; yaml: string }[] = await store.read((db) => db(TABLE).select("name", "yaml"));
-    for (const { name, yaml } of rows) {
-      try {
-        this.#keep(await parse(TOOL_PREFIX + name, fromColumn(yaml)));
-      } catch (err) {
-        log.warn({ err, workflow: name }, "workflow_not_loaded");
-      }
-    }
-    this.#publish();
+  load(): Promise<void> {
+    return this.#mirror.reload();
   }
 
   find(name: string): Definition | undefined {
     return this.#added.get(name)?.definition;
   }
 
-  add(definition: Definition): Promise<void> {
+  async add(definition: Definition): Promise<void> {
     const row = { name: definition.name, yaml: toColumn(definition.file.text), added_at: Date.now() };
-    return this.#changes.run(async () => {
-      await this.#parts.store.write((db) => db(TABLE).insert(row).onConflict("name").merge());
-      this.#keep(definition);
-      this.#publish();
-    });
+    await this.#mirror.write((db) => db(TABLE).insert(row).onConflict("name").merge());
   }
 
-  remove(name: string): Promise<void> {
-    return this.#changes.run(async () => {
-      if ((await this.#parts.store.write((db) => db(TABLE).where({ name }).delete())) === 0) {
-        throw workflowNotFound(name, this.#added.keys());
-      }
-      this.#added.delete(name);
-      this.#publish();
-    });
+  async remove(name: string): Promise<void> {
+    if ((await this.#mirror.write((db) => db(TABLE).where({ name }).delete())) === 0) {
+      throw workflowNotFound(name, this.#added.keys());
+    }
   }
 
   execute({ call, tool, inputJson, progress, succeed }: Execution): void {
@@ -86,8 +73,25 @@ export class Library implements ToolProvider {
       .then(succeed, (error: unknown) => call.fail(asBrokerError(error)));
   }
 
-  #keep(definition: Definition): void {
-    this.#added.set(definition.name, { definition, tool: this.toolOf(definition) });
+  /** Parses only what has changed. */
+  async #read(): Promise<void> {
+    const { store, log } = this.#parts;
+    const rows: { name: string; yaml: string }[] = await store.read((db) => db(TABLE).select("name", "yaml"));
+    const texts = new Map(rows.map(({ name, yaml }) => [name, fromColumn(yaml)]));
+    if (isDeepStrictEqual(texts, this.#texts)) return;
+    for (const name of this.#added.keys()) if (!texts.has(name)) this.#added.delete(name);
+    for (const [name, yaml] of texts) {
+      if (yaml === this.#texts.get(name)) continue;
+      try {
+        const definition = await parse(TOOL_PREFIX + name, yaml);
+        this.#added.set(name, { definition, tool: this.toolOf(definition) });
+      } catch (err) {
+        this.#added.delete(name);
+        log.warn({ err, workflow: name }, "workflow_not_loaded");
+      }
+    }
+    this.#texts = texts;
+    this.#publish();
   }
 
   toolOf({ name, description, inputSchema, inputSchemaJson }: Definition): Tool {

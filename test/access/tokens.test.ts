@@ -4,9 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { AdminService } from "#gen/admin";
 import { TokenService } from "#gen/tokens";
 import { Code } from "#sdk/errors";
-import { ClientTokens } from "../../broker/access/client-tokens.js";
 import { DEFAULT_CLIENT_PERMISSIONS } from "../../broker/access/permissions.js";
-import { openStore } from "../../broker/store/store.js";
 import { BAD_TOKEN, BrokerWithStacks, connect, failureOf, holder, NOT_PERMITTED } from "./support.js";
 
 const broker = new BrokerWithStacks();
@@ -145,18 +143,4 @@ test("tokens are listed in pages", async () => {
   const rest = await tokens().listTokens({ pageToken: first.nextPageToken });
   expect(first.tokens).toHaveLength(2);
   expect([...first.tokens, ...rest.tokens]).toEqual((await tokens().listTokens({})).tokens);
-});
-
-test("reload takes up what another broker changed", async () => {
-  const store = await openStore(join(broker.dir, "shared.db"));
-  const [here, there] = [await ClientTokens.open(store), await ClientTokens.open(store)];
-  const { value } = await there.create({ name: "far", permissions: [], tools: [], stackIds: [] }, new Set());
-  expect(here.find(value)).toBeUndefined();
-  await here.reload();
-  const { principal, revoked } = here.find(value);
-  expect(principal.id).toBe("client:far");
-  await there.revoke("far");
-  await here.reload();
-  expect([revoked.aborted, here.find(value)]).toEqual([true, undefined]);
-  await store.close();
 });

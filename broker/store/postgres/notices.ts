@@ -3,15 +3,18 @@ import { setTimeout } from "node:timers/promises";
 import type { Knex } from "knex";
 import pg from "pg";
 import { Listeners } from "../../listeners.js";
-import { deferred, within } from "../../waiting.js";
+import { deferred, Sequence, within } from "../../waiting.js";
 import type { Notices } from "../notices.js";
 import { connectionConfig } from "./connect.js";
-import { awayError, nameOf } from "./errors.js";
+import { awayError, databaseError, nameOf } from "./errors.js";
 import type { Presence } from "./presence.js";
 
 type Notice = [sender: string, topic: string, payload: string | null];
 
 const CHANNEL = "tenon";
+/** A broker that hangs would keep its claims, and fill the server's queue of notices. Since PostgreSQL 14. */
+const END_IF_HUNG =
+  "select set_config(name, '20s', false) from pg_settings where name = 'idle_session_timeout'";
 const HEARTBEAT_MS = 500;
 /** Counted in beats, so that a pause of this process is not taken for the server's silence. */
 const MAX_SILENT_BEATS = 6;
@@ -19,6 +22,7 @@ const RECONNECT_MS = 200;
 
 /** LISTEN and NOTIFY on a connection of its own, whose heartbeat also tells whether the server is there. */
 export class PostgresNotices implements Notices {
+  readonly isShared = true;
   readonly #url: string;
   readonly #presence: Presence;
   /** PostgreSQL's own process id would not do, since a transaction sends on another connection. */
@@ -26,6 +30,8 @@ export class PostgresNotices implements Notices {
   readonly #topics = new Map<string, Listeners<string | undefined>>();
   /** Topics with notices that may not have got out, whose listeners are then told to read again. */
   readonly #unsent = new Set<string>();
+  /** The driver wants one query at a time. */
+  readonly #queries = new Sequence();
   #outbox: Notice[] = [];
   #wake = deferred<void>();
   #client: pg.Client | undefined;
@@ -63,11 +69,24 @@ export class PostgresNotices implements Notices {
     return performance.now() - this.#heardAtMs;
   }
 
+  async claim(name: string): Promise<(() => void) | undefined> {
+    const client = this.#client;
+    if (!client) return undefined;
+    const ask = (lockFunction: string): Promise<pg.QueryResult> =>
+      this.#queries.run(() =>
+        client.query(`select ${lockFunction}(hashtextextended($1, 0)) as done`, [name]),
+      );
+    const { rows } = await this.#presence
+      .during(() => ask("pg_try_advisory_lock"))
+      .catch((error: unknown) => Promise.reject(databaseError(error, nameOf(this.#url))));
+    return rows[0].done ? () => void ask("pg_advisory_unlock").catch(() => {}) : undefined;
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     const client = this.#client;
     if (client && this.#isListening) {
-      const farewell = notify(client, this.#outbox).then(() => client.end());
+      const farewell = this.#notify(client, this.#outbox).then(() => client.end());
       await within(HEARTBEAT_MS, farewell).catch(() => {});
     }
     client?.connection.stream.destroy();
@@ -94,7 +113,7 @@ export class PostgresNotices implements Notices {
     client.on("error", () => this.#wake.resolve());
     client.on("notification", ({ payload }) => this.#hear(payload));
     await client.connect();
-    await this.#answered(client.query(`listen ${CHANNEL}`));
+    await this.#answered(client.query(`listen ${CHANNEL}; ${END_IF_HUNG}`));
     return client;
   }
 
@@ -113,7 +132,7 @@ export class PostgresNotices implements Notices {
     const askedAtMs = performance.now();
     this.#wake = deferred();
     try {
-      await this.#answered(notify(client, notices));
+      await this.#answered(this.#notify(client, notices));
       this.#heardAtMs = askedAtMs;
       await within(HEARTBEAT_MS, this.#wake.promise);
     } catch {
@@ -130,16 +149,18 @@ export class PostgresNotices implements Notices {
     throw silence;
   }
 
+  /** With nothing to send, this is the heartbeat. */
+  #notify(client: pg.Client, notices: readonly Notice[]): Promise<pg.QueryResult> {
+    const values = [CHANNEL, notices.map((notice) => JSON.stringify(notice))];
+    return this.#queries.run(() =>
+      client.query("select pg_notify($1, notice) from unnest($2::text[]) notice", values),
+    );
+  }
+
   #hear(text = ""): void {
     const [sender, topic, payload] = parseNotice(text) ?? [];
     if (topic !== undefined && sender !== this.#sender) this.#topics.get(topic)?.emit(payload ?? undefined);
   }
-}
-
-/** With nothing to send, this is the heartbeat. */
-function notify(client: pg.Client, notices: readonly Notice[]): Promise<pg.QueryResult> {
-  const texts = notices.map((notice) => JSON.stringify(notice));
-  return client.query("select pg_notify($1, notice) from unnest($2::text[]) notice", [CHANNEL, texts]);
 }
 
 /** Any user of the database may send on the channel. */

@@ -1,0 +1,84 @@
+import { TenonError } from "#sdk/errors";
+import { Sequence } from "../waiting.js";
+import { DATABASE_AWAY, type Work } from "./engine.js";
+import type { Store } from "./store.js";
+
+const RETRY_MS = 250;
+
+/** Keeps a cache in step with the database, whichever broker changes it. */
+export class Mirror {
+  readonly #store: Store;
+  readonly #topic: string;
+  readonly #load: () => Promise<void>;
+  readonly #loads = new Sequence();
+  #nextLoad: Promise<void> | undefined;
+  #changes = 0;
+  /** Set while a change is known of that the cache may lack. */
+  #behindSinceMs: number | undefined;
+  #retry: NodeJS.Timeout | undefined;
+
+  /** `load` reads the whole cache again, and never runs twice at once. Call `reload` for the first time. */
+  constructor(store: Store, topic: string, load: () => Promise<void>) {
+    this.#store = store;
+    this.#topic = topic;
+    this.#load = load;
+    store.notices.listen(topic, () => void this.#follow().catch(() => {}));
+  }
+
+  /** How long ago the cache was last known to be right. */
+  ageMs(): number {
+    const behindMs = this.#behindSinceMs === undefined ? 0 : performance.now() - this.#behindSinceMs;
+    return Math.max(behindMs, this.#store.notices.silenceMs());
+  }
+
+  /** The other brokers are told with the commit, and this one's cache has the change once it resolves. */
+  async write<Result>(work: Work<Result>): Promise<Result> {
+    const result = await this.#store
+      .write(async (db) => {
+        await this.#store.notices.sendWith(db, this.#topic);
+        return work(db);
+      })
+      .catch((error: unknown) => {
+        // It may have been stored all the same.
+        if (hasReason(error, DATABASE_AWAY)) this.#follow().catch(() => {});
+        throw error;
+      });
+    await this.#follow();
+    return result;
+  }
+
+  /** Those who ask while a load runs share the next one. */
+  reload(): Promise<void> {
+    this.#nextLoad ??= this.#loads.run(async () => {
+      this.#nextLoad = undefined;
+      const changes = this.#changes;
+      const startedAtMs = performance.now() - this.#store.notices.silenceMs();
+      await this.#load();
+      this.#behindSinceMs = changes === this.#changes ? undefined : startedAtMs;
+    });
+    return this.#nextLoad;
+  }
+
+  /** For a decision that cannot wait for a notice that may be on its way. */
+  async catchUp(): Promise<void> {
+    if (this.#store.notices.isShared) await this.reload();
+  }
+
+  /** Goes on trying after a failure, since no second notice will come. */
+  async #follow(): Promise<void> {
+    this.#changes++;
+    this.#behindSinceMs ??= performance.now() - this.#store.notices.silenceMs();
+    try {
+      await this.reload();
+    } catch (error) {
+      clearTimeout(this.#retry);
+      if (!hasReason(error, "DATABASE_CLOSED"))
+        this.#retry = setTimeout(() => this.#follow().catch(() => {}), RETRY_MS).unref();
+      throw error;
+    }
+  }
+}
+
+function hasReason(error: unknown, reason: string): boolean {
+  return error instanceof TenonError && error.reason === reason;
+}
