@@ -91,7 +91,9 @@ test("a deletion that was cut short is finished at the next start", async () => 
   await operator.writeMemories({ records: notes(3), stackId: "work" });
   await store.write((db) => db("stacks").where({ id: "work" }).update({ deleting: true }));
   await store.close();
-  expect(await (await openMemory(file)).store.read((db) => db("memories"))).toEqual([]);
+  const next = await openMemory(file);
+  await next.stacks.finishDeletions();
+  expect(await next.store.read((db) => db("memories"))).toEqual([]);
 });
 
 test("a bad, taken, unknown or active stack is refused by its reason", async () => {

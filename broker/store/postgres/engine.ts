@@ -64,7 +64,8 @@ async function prepare(writer: Knex, name: string): Promise<void> {
 
 /**
  * Writes take turns across all brokers, as they do in SQLite, so the same queries are right on both.
- * The server ends a broker that hangs with the turn in its hands.
+ * The server ends a broker that hangs with the turn in its hands. A commit waits for the disk whatever
+ * the server's default.
  */
 function transact<Result>(writer: Knex, work: Work<Result>, lockTimeout: "0" | "1s"): Promise<Result> {
   return writer.transaction(
@@ -72,6 +73,7 @@ function transact<Result>(writer: Knex, work: Work<Result>, lockTimeout: "0" | "
       await db.raw(`
       set local lock_timeout = '${lockTimeout}';
       set local idle_in_transaction_session_timeout = '20s';
+      select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
       select pg_advisory_xact_lock(${WRITE_LOCK})`);
       return work(db);
     },
