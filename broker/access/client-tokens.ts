@@ -50,7 +50,7 @@ export class ClientTokens {
     const hash = hashOfToken(value);
     if (this.#byHash.has(hash) || !this.#store.notices.isShared) return this.#cached(hash);
     // Another broker may have made it a moment ago. Why that cannot be told is not for a stranger to read.
-    return this.catchUp().then(
+    return this.#mirror.catchUp().then(
       () => this.#cached(hash),
       () => {
         const message = "The token cannot be checked while the database is away";
@@ -59,9 +59,9 @@ export class ClientTokens {
     );
   }
 
-  /** Takes up what other brokers have changed, without waiting for their notices. */
-  catchUp(): Promise<void> {
-    return this.#mirror.catchUp();
+  /** Makes `principalOf` right for a token that another broker has seen, without waiting for a notice. */
+  async learnOf(id: string): Promise<void> {
+    if (!this.#byId.has(id) || this.#mirror.ageMs() >= this.#maxAgeMs) await this.#mirror.catchUp();
   }
 
   /** The token's rights, for work that it asked for earlier. It throws if the token has ended. */

@@ -31,6 +31,8 @@ export interface RunnerParts {
   readonly refusals?: Refusals;
   /** An owner's rights as they are now. It throws if the owner, or the token that it used, is gone. */
   principalOf(owner: string, tokenId: string | null): Principal;
+  /** Another broker may have made an operation's token or stack since this one last heard. */
+  learnOf?(tokenId: string | null, stackId: string | null): Promise<void>;
 }
 
 /** How long an aborted attempt is given to let go of what it holds. */
@@ -203,6 +205,7 @@ export class Runner {
       operationId: row.id,
       traceparent: row.traceparent ?? undefined,
     };
+    await this.#parts.learnOf?.(row.token_id, row.stack);
     const requester = { principal: principalOf(row.owner, row.token_id), call };
     if (kind.permission) requirePermission(requester.principal, kind.permission);
     const operation = toOperation(row);

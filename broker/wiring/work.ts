@@ -34,6 +34,10 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
   const shared = { store, stacks, trust, registry, dispatcher, limits, log };
   const operations = await Operations.open({
     ...shared,
+    async learnOf(tokenId, stackId) {
+      if (tokenId !== null) await clientTokens.learnOf(tokenId);
+      if (stackId !== null && !stacks.ids.has(stackId)) await stacks.catchUp();
+    },
     tracing: base.tracing,
     refusals,
     principalOf: (owner, tokenId) =>
