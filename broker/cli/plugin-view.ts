@@ -1,4 +1,5 @@
 import type { PluginStatus } from "#gen/admin";
+import type { PluginHealth } from "#gen/plugin";
 import { indented, print, printFields, printTable } from "./output.js";
 import { oneLine } from "./printable.js";
 
@@ -6,23 +7,37 @@ import { oneLine } from "./printable.js";
 export async function printPlugins(plugins: readonly PluginStatus[]): Promise<void> {
   await printTable({
     headings: ["PLUGIN", "VERSION", "STATE", "HEALTH", "SANDBOX", "PID", "RESTARTS", "TOOLS", "DESCRIPTION"],
-    rows: plugins.map(({ name, version, state, health, sandbox, pid, restarts, tools, description }) => [
-      name,
-      version,
-      state,
-      health ? (health.healthy ? "healthy" : "unhealthy") : "",
-      sandbox,
-      `${pid ?? ""}`,
-      `${restarts}`,
-      `${tools.length}`,
-      description,
-    ]),
+    rows: plugins.flatMap(rowsOf),
     whenEmpty: "There are no plugins. Add one with `tenon plugin add`.",
   });
   for (const plugin of plugins) {
     const troubles = troublesOf(plugin);
     if (troubles.length > 0) await print(`\n${oneLine(plugin.name)}:\n${indented(troubles.join("\n"))}`);
   }
+}
+
+/** The plugin's row, and one for each of its replicas. */
+function rowsOf(plugin: PluginStatus): string[][] {
+  const { name, version, state, health, sandbox, pid, restarts, tools, description, replicas } = plugin;
+  const ownPid = replicas.length > 0 ? "" : `${pid ?? ""}`;
+  return [
+    [name, version, state, wordFor(health), sandbox, ownPid, `${restarts}`, `${tools.length}`, description],
+    ...replicas.map(({ number, state, health, pid, restarts, runningCalls }) => [
+      `${name}#${number}`,
+      "",
+      state,
+      wordFor(health),
+      "",
+      `${pid ?? ""}`,
+      `${restarts}`,
+      "",
+      `running calls: ${runningCalls}`,
+    ]),
+  ];
+}
+
+function wordFor(health: PluginHealth | undefined): string {
+  return health ? (health.healthy ? "healthy" : "unhealthy") : "";
 }
 
 /** What a plugin that has just started offers, and what it may do. */
@@ -39,10 +54,13 @@ export async function printPlugin(plugin: PluginStatus): Promise<void> {
   for (const trouble of troublesOf(plugin)) await print(trouble);
 }
 
-function troublesOf({ state, reason, health, warnings }: PluginStatus): string[] {
+function troublesOf({ state, reason, health, warnings, replicas }: PluginStatus): string[] {
+  // Replicas that share the plugin's trouble would only repeat it.
+  const troubled = replicas.filter((replica) => replica.reason && !reason.startsWith(replica.reason));
   return [
     ...(reason ? [`${state}: ${reason}`] : []),
     ...(health && !health.healthy ? [`unhealthy: ${health.message || "it gave no reason"}`] : []),
+    ...troubled.map((replica) => `replica ${replica.number} ${replica.state}: ${replica.reason}`),
     ...warnings.map((warning) => `warning: ${warning}`),
   ];
 }

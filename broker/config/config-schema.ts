@@ -24,6 +24,7 @@ export interface PluginSection {
   permissions?: string[];
   min_trust?: number;
   memory_limit?: string;
+  replicas?: number;
   act_as_caller?: boolean;
   sandbox?: Isolation;
   sandbox_paths?: Partial<SandboxPaths>;
@@ -40,6 +41,7 @@ const PLUGIN_SCHEMA = {
     permissions: { type: "array", items: { type: "string", format: "permission" } },
     min_trust: { type: "number", minimum: 0, maximum: 1 },
     memory_limit: { type: "string", format: "memory-limit" },
+    replicas: { type: "integer", minimum: 1, maximum: 64 },
     act_as_caller: { type: "boolean" },
     sandbox: ISOLATION_SCHEMA,
     sandbox_paths: SANDBOX_PATHS_SCHEMA,

@@ -33,6 +33,7 @@ export interface PluginSettings {
   readonly permissions: string[] | undefined;
   readonly minTrust: number | undefined;
   readonly memoryLimit: string | undefined;
+  readonly replicas: number;
   readonly actAsCaller: boolean | undefined;
   readonly sandbox: Isolation | undefined;
   /** Absolute. */
@@ -168,6 +169,7 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
     permissions: section.permissions,
     minTrust: section.min_trust,
     memoryLimit: section.memory_limit,
+    replicas: section.replicas ?? 1,
     actAsCaller: section.act_as_caller,
     sandbox: section.sandbox,
     sandboxPaths: {

@@ -43,11 +43,16 @@ export async function checkDaemon(home: Home, hookTimeoutMs: number): Promise<Da
   }
 }
 
-function checkPlugin({ name, state, reason, health }: PluginStatus): Finding[] {
+function checkPlugin({ name, state, reason, health, replicas }: PluginStatus): Finding[] {
   const readLog = `See "tenon plugin logs ${name}"`;
   if (state === "failed")
     return [fault("plugins", `${name} failed: ${reason}`, `${readLog}, then "tenon plugin load ${name}"`)];
   if (state === "restarting") return [warning("plugins", `${name} is restarting: ${reason}`, readLog)];
+  const lost = replicas.find((replica) => replica.state === "failed");
+  if (lost) {
+    const remedy = `${readLog}, then "tenon plugin load ${name}"`;
+    return [warning("plugins", `Replica ${lost.number} of ${name} failed: ${lost.reason}`, remedy)];
+  }
   if (health && !health.healthy)
     return [warning("plugins", `${name} is unhealthy: ${health.message}`, readLog)];
   return [];

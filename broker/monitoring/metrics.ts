@@ -2,6 +2,7 @@ import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
 import type { Models } from "../llm/models.js";
 import { hasEnded, type Operations } from "../operations/operations.js";
 import type { Catalog } from "../plugins/catalog.js";
+import type { Replica } from "../plugins/replica.js";
 import type { Dispatcher } from "../tools/dispatcher.js";
 import { VERSION } from "../version.js";
 import { CallMetrics } from "./call-metrics.js";
@@ -31,6 +32,7 @@ export function collectMetrics({ dispatcher, catalog, operations, models }: Metr
   collectDefaultMetrics({ register: registry });
   dispatcher.addMonitor(new CallMetrics(registry));
   addPlugins(registry, catalog);
+  addReplicas(registry, catalog);
   addOperations(registry, operations);
   addModels(registry, models);
   addReading(registry, {
@@ -65,6 +67,39 @@ function addPlugins(registry: Registry, catalog: Catalog): void {
     help: "Calls that wait for the plugin to start or to have a free slot.",
     labelNames: ["plugin"],
     read: () => catalog.all().map(({ name, gate }) => [{ plugin: name }, gate.waitingCalls]),
+  });
+}
+
+/** Only of plugins that have several. */
+function addReplicas(registry: Registry, catalog: Catalog): void {
+  const replicas = (): (readonly [Record<"plugin" | "replica", string>, Replica])[] =>
+    catalog
+      .all()
+      .flatMap(({ name: plugin, supervisor }) =>
+        supervisor.replicas
+          .filter(({ number }) => number)
+          .map((replica) => [{ plugin, replica: `${replica.number}` }, replica] as const),
+      );
+  addReading(registry, {
+    name: "tenon_replica_state",
+    help: "1 for the state that the replica is in, and 0 for the others.",
+    labelNames: ["plugin", "replica", "state"],
+    read: () =>
+      replicas().flatMap(([labels, replica]) =>
+        PLUGIN_STATES.map((state) => [{ ...labels, state }, Number(replica.state.name === state)] as const),
+      ),
+  });
+  addReading(registry, {
+    name: "tenon_replica_restarts_total",
+    help: "How often the replica was restarted after a fault.",
+    labelNames: ["plugin", "replica"],
+    read: () => replicas().map(([labels, { restarts }]) => [labels, restarts]),
+  });
+  addReading(registry, {
+    name: "tenon_replica_running_calls",
+    help: "Calls that the replica has been sent and has not answered.",
+    labelNames: ["plugin", "replica"],
+    read: () => replicas().map(([labels, { lane }]) => [labels, lane.running.size]),
   });
 }
 

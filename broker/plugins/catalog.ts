@@ -2,9 +2,9 @@ import { Code, TenonError } from "#sdk/errors";
 import { didYouMean } from "../nearest.js";
 import { discover, type PluginDir } from "./discovery.js";
 import { pluginDown } from "./errors.js";
+import type { SupervisorParts } from "./lifecycle.js";
 import { Plugin } from "./plugin.js";
 import { InstalledPlugins } from "./python/installed.js";
-import type { SupervisorParts } from "./supervisor.js";
 
 /** The installed plugins, by name. */
 export class Catalog {

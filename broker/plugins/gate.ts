@@ -1,10 +1,13 @@
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
 import type { OpenCall } from "../tools/open-call.js";
+import type { Tool } from "../tools/tool.js";
+import { Lane } from "./lane.js";
 
 /** Work that needs one of a plugin's slots. */
 export interface Job<Target> {
   readonly call: OpenCall;
+  readonly tool?: Tool;
   readonly bytes: number;
   /** Its sender is slowed by flow control, so the limits on waiting do not count it. */
   readonly patient: boolean;
@@ -12,18 +15,15 @@ export interface Job<Target> {
   run(target: Target, release: () => void, waited: boolean): void;
 }
 
-/** Lets calls through to a plugin's process, so many at a time, and holds them while there is none. */
+/** Lets each call through to the least busy of a plugin's processes, and holds it while none has room. */
 export class Gate<Target> {
   readonly #name: string;
   readonly #limits: Limits;
   readonly #waiting = new Set<Job<Target>>();
-  readonly #running = new Set<OpenCall>();
-  #target: Target | undefined;
-  #slots = 0;
-  /** What happens to new calls. An error refuses them. */
-  #policy: "admit" | "hold" | TenonError = "hold";
+  #lanes: readonly Lane<Target>[] = [];
+  #refusal: TenonError | undefined;
   #queued = { calls: 0, bytes: 0 };
-  #onIdle: (() => void) | undefined;
+  #turns = 0;
   /** A job may release its slot at once, and thousands of those must not nest. */
   #admitting = false;
 
@@ -36,72 +36,68 @@ export class Gate<Target> {
     return this.#waiting.size;
   }
 
+  /** It is held until it is opened. */
+  addLane(): Lane<Target> {
+    const lane = new Lane<Target>(this.#limits.maxOpenCalls, () => this.#admitWaiting());
+    this.#lanes = [...this.#lanes, lane];
+    return lane;
+  }
+
+  removeLane(lane: Lane<Target>): void {
+    this.#lanes = this.#lanes.filter((other) => other !== lane);
+  }
+
   enter(job: Job<Target>): void {
-    const free = this.#running.size < this.#slots ? this.#target : undefined;
-    const policy = this.#policy;
-    if (free && policy === "admit" && this.#waiting.size === 0) this.#run(job, free, false);
-    else if (this.#target && this.#hasRunningAncestor(job.call)) this.#enterNested(job, free);
-    else if (policy instanceof TenonError) job.call.fail(policy);
+    const free = this.#refusal ? undefined : this.#leastBusy(job);
+    // Except while they are being admitted, the jobs that wait are ones that no free lane serves.
+    if (free && (!this.#admitting || this.#waiting.size === 0)) {
+      this.#run(job, free, false);
+      return;
+    }
+    const ancestors = this.#lanesOfAncestors(job.call);
+    if (ancestors.length > 0) this.#enterNested(job, free ?? ancestors.find((lane) => lane.hasRoom));
+    else if (this.#refusal) job.call.fail(this.#refusal);
     else this.#enqueue(job);
   }
 
   callsIfFull(): ReadonlySet<OpenCall> | undefined {
-    return this.#running.size >= Math.max(this.#slots, 1) ? this.#running : undefined;
+    const lanes = this.#lanes;
+    const full = lanes.length > 0 && lanes.every(({ running, slots }) => running.size >= Math.max(slots, 1));
+    return full ? new Set(lanes.flatMap(({ running }) => [...running])) : undefined;
   }
 
-  /** Sends waiting and new calls to `target`. */
-  open(target: Target): void {
-    this.#target = target;
-    this.#policy = "admit";
-    this.#admitWaiting();
-  }
-
-  resize(slots: number | undefined): void {
-    this.#slots = Math.min(slots || Infinity, this.#limits.maxOpenCalls);
-    this.#admitWaiting();
-  }
-
-  /** New calls wait. */
-  hold(): void {
-    this.#policy = "hold";
+  /** New calls run or wait. */
+  accept(): void {
+    this.#refusal = undefined;
   }
 
   /** Waiting and new calls fail. */
   refuse(error: TenonError): void {
-    this.#policy = error;
+    this.#refusal = error;
     for (const job of this.#waiting) job.call.fail(error);
   }
 
-  /** The process is gone, so not even a call made for an open one can reach it. */
-  forgetTarget(): void {
-    this.#target = undefined;
+  #leastBusy({ tool }: Job<Target>): Lane<Target> | undefined {
+    let best: Lane<Target> | undefined;
+    for (const lane of this.#lanes) {
+      if (lane.isOpen && lane.hasRoom && lane.serves(tool) && (!best || lane.isLessBusyThan(best)))
+        best = lane;
+    }
+    return best;
   }
 
-  /** Settles when no call is running. Only one may wait for this at a time. */
-  idle(): Promise<void> {
-    return new Promise((resolve) => {
-      this.#onIdle = resolve;
-      if (this.#running.size === 0) resolve();
-    });
-  }
-
-  #run(job: Job<Target>, target: Target, waited: boolean): void {
-    const { call } = job;
-    this.#running.add(call);
-    const release = (): void => {
-      this.#running.delete(call);
-      this.#admitWaiting();
-      if (this.#running.size === 0) this.#onIdle?.();
-    };
-    job.run(target, release, waited);
+  #run(job: Job<Target>, lane: Lane<Target>, waited: boolean): void {
+    lane.lastTurn = ++this.#turns;
+    job.run(lane.target as Target, lane.take(job.call), waited);
   }
 
   /**
    * Its ancestor cannot end before it does, so it passes any queue or hold, and must never wait. Other
    * plugins' nested calls are held like any other, or a steady flow of them would keep a drain from ending.
    */
-  #enterNested(job: Job<Target>, free: Target | undefined): void {
-    const cause = `all ${this.#slots} of its slots are taken, one by the call that this one is for`;
+  #enterNested(job: Job<Target>, free: Lane<Target> | undefined): void {
+    const slots = this.#lanes.reduce((sum, lane) => sum + lane.slots, 0);
+    const cause = `all ${slots} of its slots are taken, one by the call that this one is for`;
     if (free) this.#run(job, free, false);
     else this.#exhausted(job, `${cause} (limits.max_open_calls, or its max_concurrency)`, "WOULD_DEADLOCK");
   }
@@ -143,19 +139,21 @@ export class Gate<Target> {
     if (this.#admitting || this.#waiting.size === 0) return;
     this.#admitting = true;
     for (const job of this.#waiting) {
-      const target = this.#target;
-      if (target === undefined || this.#policy !== "admit" || this.#running.size >= this.#slots) break;
-      this.#dequeue(job);
-      this.#run(job, target, true);
+      const lane = this.#leastBusy(job);
+      if (lane) {
+        this.#dequeue(job);
+        this.#run(job, lane, true);
+      } else if (!this.#lanes.some(({ isOpen, hasRoom }) => isOpen && hasRoom)) break;
     }
     this.#admitting = false;
   }
 
-  #hasRunningAncestor(call: OpenCall): boolean {
+  #lanesOfAncestors(call: OpenCall): Lane<Target>[] {
+    const lanes: Lane<Target>[] = [];
     for (let ancestor = call.parent; ancestor; ancestor = ancestor.parent) {
-      if (this.#running.has(ancestor)) return true;
+      for (const lane of this.#lanes) if (lane.target && lane.running.has(ancestor)) lanes.push(lane);
     }
-    return false;
+    return lanes;
   }
 
   #exhausted(job: Job<Target>, cause: string, reason = "PLUGIN_BUSY"): void {

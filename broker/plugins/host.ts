@@ -6,13 +6,13 @@ import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from
 import { inheritedEnvironment } from "./environment.js";
 import { pluginDown, startFailure } from "./errors.js";
 import { Launch } from "./launch.js";
+import type { Startup, SupervisorParts } from "./lifecycle.js";
 import { checkRequires, commandOf, type Manifest } from "./manifest.js";
 import type { Plugin } from "./plugin.js";
 import { type Program, PythonEnvironments } from "./python/environments.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
 import { Sandboxes } from "./sandbox/sandboxes.js";
 import { runStep, type Task } from "./steps.js";
-import type { Startup, SupervisorParts } from "./supervisor.js";
 
 export interface StartOptions {
   readonly progress?: Task["progress"];

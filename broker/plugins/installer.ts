@@ -7,13 +7,13 @@ import { Sequence } from "../waiting.js";
 import { copyPlugin, isWithin } from "./copy.js";
 import { inheritedEnvironment } from "./environment.js";
 import type { PluginHost } from "./host.js";
+import type { SupervisorParts } from "./lifecycle.js";
 import { readManifest } from "./manifest.js";
 import { writeMount } from "./mounts/install.js";
 import type { Plugin } from "./plugin.js";
 import { REQUIREMENTS, TOOL_SUFFIX, TOOLS_DIR } from "./python/entry.js";
 import { Staging } from "./staging.js";
 import { runStep, type Task } from "./steps.js";
-import type { SupervisorParts } from "./supervisor.js";
 
 export interface AddRequest {
   readonly source: { readonly path: string } | { readonly gitUrl: string } | { readonly mcp: McpServer };

@@ -11,7 +11,7 @@ import { checkHello } from "./hello.js";
 import { Link, NO_ANSWER } from "./link.js";
 import type { Command, Manifest } from "./manifest.js";
 import type { MemoryGuard } from "./memory-guard.js";
-import { type PluginLog, RecentOutput } from "./plugin-log.js";
+import { type ProcessLog, RecentOutput } from "./plugin-log.js";
 import type { Confinement } from "./sandbox/bubblewrap.js";
 
 /** All that it takes to start a plugin. A restart after a crash uses the same one. */
@@ -52,7 +52,7 @@ export class Launch {
   excess: string | undefined;
 
   readonly #parts: LaunchParts;
-  readonly #log: PluginLog;
+  readonly #log: ProcessLog;
   readonly #output = new RecentOutput();
   readonly #token: LaunchToken;
   readonly #loss = new AbortController();
@@ -65,7 +65,7 @@ export class Launch {
   #diagnosis: Promise<void> | undefined;
   #stopped: Promise<void> | undefined;
 
-  constructor(plan: LaunchPlan, parts: LaunchParts, log: PluginLog) {
+  constructor(plan: LaunchPlan, parts: LaunchParts, log: ProcessLog) {
     this.plan = plan;
     this.#parts = parts;
     this.#log = log;

@@ -55,7 +55,7 @@ export class LoadParts {
     if (mayStemFromHook(origin)) {
       return missing(plugin, "nested", "A plugin's load asks the plugins only for a tool call or a command");
     }
-    if (plugin.supervisor.session?.watchdog.awaitsLateHook) {
+    if (plugin.supervisor.sessions.some(({ watchdog }) => watchdog.awaitsLateHook)) {
       return missing(plugin, "late", "It has yet to answer an earlier OnLoad");
     }
     return undefined;

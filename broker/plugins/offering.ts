@@ -1,6 +1,6 @@
 import type { Command } from "#gen/plugin";
 import type { ToolRegistry } from "../tools/registry.js";
-import { type CompiledTools, compileTools, type ToolProvider } from "../tools/tool.js";
+import { type CompiledTools, compileTools, type Tool, type ToolProvider } from "../tools/tool.js";
 import type { Launch } from "./launch.js";
 
 const COMMAND_NAME = /^[A-Za-z0-9][\w.:-]{0,63}$/;
@@ -13,16 +13,21 @@ export class Offering {
   /** Kept when it is withdrawn, to know whose a missing tool was. */
   #compiled: CompiledTools = { tools: [], warnings: [] };
   #warnings: readonly string[] = [];
-  #source: Launch | undefined;
+  readonly #sources = new Set<Launch>();
 
   constructor(provider: ToolProvider, registry: ToolRegistry) {
     this.#provider = provider;
     this.#registry = registry;
   }
 
-  /** Offers the launch's registration, and each later one, until another is followed or it is withdrawn. */
+  /** A tool that a later registration leaves unchanged stays the same object. */
+  get tools(): readonly Tool[] {
+    return this.#compiled.tools;
+  }
+
+  /** Offers the launch's registration, and each later one, until it is unfollowed. Of replicas, the last to register is heard. */
   async follow(launch: Launch, onPublished: () => void): Promise<void> {
-    this.#source = launch;
+    this.#sources.add(launch);
     const publishLatest = async (): Promise<void> => {
       // One that comes meanwhile is not started beside this one: the loop takes it next.
       launch.onRegistration = undefined;
@@ -31,7 +36,7 @@ export class Offering {
         registration = launch.registration;
         const options = { previous: this.#compiled.tools, minTrust: launch.plan.minTrust };
         const compiled = await compileTools(this.#provider, registration?.tools ?? [], options);
-        if (this.#source !== launch) return;
+        if (!this.#sources.has(launch)) return;
         this.#publish(compiled, registration?.commands ?? []);
         onPublished();
       } while (registration !== launch.registration);
@@ -40,8 +45,13 @@ export class Offering {
     await publishLatest();
   }
 
+  /** What it registered stays on offer. */
+  unfollow(launch: Launch | undefined): void {
+    if (launch) this.#sources.delete(launch);
+  }
+
   withdraw(): void {
-    this.#source = undefined;
+    this.#sources.clear();
     this.commands = [];
     this.#warnings = [];
     this.#registry.set(this.#provider, []);

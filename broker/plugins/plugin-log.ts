@@ -31,6 +31,8 @@ export class RecentOutput {
   }
 }
 
+export type ProcessLog = Pick<PluginLog, "record" | "note" | "secrets">;
+
 /** What one plugin printed, and what the broker did with it, less its secrets. */
 export class PluginLog {
   readonly dir: string;
@@ -56,11 +58,20 @@ export class PluginLog {
     return texts;
   }
 
-  note(message: string): void {
+  note(message: string, stream = "tenon"): void {
     this.record(
-      "tenon",
+      stream,
       message.split("\n").map((text) => ({ text, cut: false })),
     );
+  }
+
+  /** Marks each line with the replica's number, as in "stdout#2". */
+  ofReplica(number: number): ProcessLog {
+    return {
+      secrets: this.secrets,
+      record: (stream, lines) => this.record(`${stream}#${number}`, lines),
+      note: (message) => this.note(message, `tenon#${number}`),
+    };
   }
 
   lastLines(count: number): Promise<string[]> {

@@ -5,12 +5,13 @@ import type { OpenCall } from "../tools/open-call.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
 import type { Found } from "./discovery.js";
 import { Gate } from "./gate.js";
+import type { SupervisorParts } from "./lifecycle.js";
 import { implied, type Manifest, readManifest } from "./manifest.js";
 import { Offering } from "./offering.js";
 import { PluginLog } from "./plugin-log.js";
 import type { CommandRun, Session } from "./session.js";
 import { PluginSetup } from "./setup.js";
-import { Supervisor, type SupervisorParts } from "./supervisor.js";
+import { Supervisor } from "./supervisor.js";
 
 /** An installed plugin, and all that belongs to it whether or not it runs. */
 export class Plugin implements ToolProvider {
@@ -65,6 +66,7 @@ export class Plugin implements ToolProvider {
   execute(execution: Execution): void {
     this.gate.enter({
       call: execution.call,
+      tool: execution.tool,
       bytes: execution.inputJson.length,
       patient: execution.patient,
       run: (session, release, waited) => {
@@ -94,13 +96,14 @@ export class Plugin implements ToolProvider {
     });
   }
 
-  /** Tells a running plugin that the active stack, its config or its secrets have changed. */
+  /** Tells each running replica that the active stack, its config or its secrets have changed. */
   sendContext(): void {
-    const { session } = this.supervisor;
-    try {
-      session?.changeContext(this.setup.context(session.launch.plan.manifest));
-    } catch (error) {
-      this.log.note(`It keeps its old context: ${messageOf(error)}`);
+    for (const session of this.supervisor.sessions) {
+      try {
+        session.changeContext(this.setup.context(session.launch.plan.manifest));
+      } catch (error) {
+        this.log.note(`It keeps its old context: ${messageOf(error)}`);
+      }
     }
   }
 }

@@ -4,23 +4,30 @@ import {
   GetStatusResponseSchema,
   type PluginStatus,
   PluginStatusSchema,
+  type ReplicaStatus,
+  ReplicaStatusSchema,
 } from "#gen/admin";
+import type { PluginHealth } from "#gen/plugin";
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
 import { compileSchema, describeViolations } from "../schemas/schema.js";
 import type { PluginHost } from "./host.js";
 import type { Plugin } from "./plugin.js";
+import type { Replica } from "./replica.js";
+import type { Redact } from "./screen.js";
 
 /** One plugin must not make the whole status too large for a client. */
 export const MAX_PART_LENGTH = 64 * 1024;
+const MAX_REPLICA_TEXT_LENGTH = 4096;
 const MAX_WARNINGS = 50;
 
 /** What the broker knows of a plugin without asking it. */
 export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
-  const { state, latest, session, restarts } = plugin.supervisor;
+  const { state, latest, session, sessions, processes, restarts } = plugin.supervisor;
   const { toolIds, warnings } = plugin.offering.report();
   const redact = (text: string): string => plugin.setup.secrets.redact(text).slice(0, MAX_PART_LENGTH);
-  const health = session?.watchdog.health;
+  const healths = sessions.flatMap(({ watchdog }) => watchdog.health ?? []);
+  const launchWarnings = new Set(sessions.flatMap(({ launch }) => launch.warnings));
   const manifest = session ? undefined : plugin.manifestIfSound();
   return create(PluginStatusSchema, {
     name: plugin.name,
@@ -39,15 +46,38 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
       : host.sandboxes.isolationOf(plugin.name, manifest),
     pid: session?.launch.pid,
     restarts,
-    health: health && {
+    health: shownHealth(healths.find(({ healthy }) => !healthy) ?? healths[0], redact),
+    replicas: processes.some(({ number }) => number)
+      ? processes.map((replica) => describeReplica(replica, redact)).sort((a, b) => a.number - b.number)
+      : [],
+    tools: toolIds,
+    commands: [...plugin.offering.commands],
+    warnings: [...launchWarnings, ...warnings].slice(0, MAX_WARNINGS).map(redact),
+  });
+}
+
+function describeReplica(replica: Replica, redact: Redact): ReplicaStatus {
+  const { number = 1, state, session, latest, restarts, lane } = replica;
+  const brief = (text: string): string => redact(text).slice(0, MAX_REPLICA_TEXT_LENGTH);
+  return create(ReplicaStatusSchema, {
+    number,
+    state: state.name,
+    reason: "reason" in state ? brief(state.reason) : "",
+    pid: session || state.name === "stopping" ? latest?.pid : undefined,
+    restarts,
+    health: shownHealth(session?.watchdog.health, brief),
+    runningCalls: lane.running.size,
+  });
+}
+
+function shownHealth(health: PluginHealth | undefined, redact: Redact): PluginHealth | undefined {
+  return (
+    health && {
       ...health,
       message: redact(health.message),
       detailsJson: soundDetails(redact(health.detailsJson)),
-    },
-    tools: toolIds,
-    commands: [...plugin.offering.commands],
-    warnings: [...(session?.launch.warnings ?? []), ...warnings].slice(0, MAX_WARNINGS).map(redact),
-  });
+    }
+  );
 }
 
 /** Adds each plugin's entry to the broker's own status, after asking them all side by side. */
@@ -67,7 +97,7 @@ async function askPlugin(
   host: PluginHost,
   limits: Limits,
 ): Promise<PluginStatus> {
-  const { session } = plugin.supervisor;
+  const { session, sessions } = plugin.supervisor;
   if (!session) return describePlugin(plugin, host);
   const shown = {
     ...own,
@@ -80,7 +110,7 @@ async function askPlugin(
       .onStatus(toJsonString(GetStatusResponseSchema, shown, { useProtoFieldName: true }))
       .then((json) => checkPart(plugin.setup.secrets.redactJson(json), limits))
       .catch((error: unknown) => TenonError.from(error)),
-    session.watchdog.check(limits.hookTimeoutMs),
+    ...sessions.map(({ watchdog }) => watchdog.check(limits.hookTimeoutMs)),
   ]);
   const status = describePlugin(plugin, host);
   if (typeof part === "string") status.statusJson = part;

@@ -1,60 +1,32 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { equals } from "@bufbuild/protobuf";
-import type { Logger } from "pino";
-import { type Hello, PluginContextSchema } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import type { ToolRegistry } from "../tools/registry.js";
-import { Sequence, unlessAborted, whenAborted, within } from "../waiting.js";
+import { Sequence, unlessAborted, within } from "../waiting.js";
 import { pluginDown } from "./errors.js";
-import type { Gate } from "./gate.js";
-import { Launch, type LaunchParts, type LaunchPlan } from "./launch.js";
+import type { Launch, LaunchPlan } from "./launch.js";
+import {
+  again,
+  bestOf,
+  type Startup,
+  type State,
+  type Supervised,
+  type SupervisorParts,
+} from "./lifecycle.js";
 import type { Manifest } from "./manifest.js";
-import type { Offering } from "./offering.js";
-import { type PluginLog, withoutOutput } from "./plugin-log.js";
-import { Session, type SessionParts } from "./session.js";
-import type { PluginSetup, SetupParts } from "./setup.js";
+import { withoutOutput } from "./plugin-log.js";
+import { Replica } from "./replica.js";
+import type { Session } from "./session.js";
 
-export type State =
-  | { readonly name: "available" | "starting" | "stopping" }
-  | { readonly name: "active"; readonly session: Session }
-  | { readonly name: "restarting" | "failed"; readonly reason: string };
-
-export interface SupervisorParts extends LaunchParts, SessionParts, SetupParts {
-  readonly registry: ToolRegistry;
-  readonly log: Logger;
-}
-
-interface Supervised {
-  readonly name: string;
-  readonly setup: PluginSetup;
-  readonly log: PluginLog;
-  readonly offering: Offering;
-  readonly gate: Gate<Session>;
-}
-
-/** How to bring a plugin up. */
-export interface Startup {
-  /** Reads the manifest, builds, and waits for what the plugin depends on. */
-  plan(signal: AbortSignal): Promise<LaunchPlan>;
-  /** Throws to refuse the new process. */
-  vet(hello: Hello): void;
-}
-
-const MAX_FAILURES = 5;
-const FAILURE_WINDOW_MS = 60_000;
-const FIRST_BACKOFF_MS = 100;
-
-/** One plugin's lifecycle. Its changes happen one at a time, and an unload interrupts those before it. */
+/** One plugin's lifecycle, across its replicas. Its changes happen one at a time, and an unload interrupts those before it. */
 export class Supervisor {
   restarts = 0;
-  /** The latest process to have said Hello, running or not. */
-  latest: Launch | undefined;
   readonly #plugin: Supervised;
   readonly #parts: SupervisorParts;
   readonly #changes = new Sequence();
-  #state: State = { name: "available" };
+  #replicas: Replica[] = [];
+  /** Those that a reload is starting, or has replaced and that still finish their calls. */
+  readonly #passing = new Set<Replica>();
+  /** `latest`, as the replicas before these left it. */
+  #earlier: Launch | undefined;
   #interrupt = new AbortController();
-  #failureTimes: number[] = [];
 
   constructor(plugin: Supervised, parts: SupervisorParts) {
     this.#plugin = plugin;
@@ -63,213 +35,194 @@ export class Supervisor {
   }
 
   get state(): State {
-    return this.#state;
+    return bestOf(this.#replicas.map(({ state }) => state));
   }
 
+  /** In the order of their numbers. */
+  get replicas(): readonly Replica[] {
+    return this.#replicas;
+  }
+
+  /** The replicas, and those that a reload is bringing in or seeing out. */
+  get processes(): readonly Replica[] {
+    return [...this.#replicas, ...this.#passing];
+  }
+
+  /** The first active replica's. */
   get session(): Session | undefined {
-    return this.#state.name === "active" ? this.#state.session : undefined;
+    return this.#replicas.find(({ session }) => session)?.session;
+  }
+
+  get sessions(): Session[] {
+    return this.processes.flatMap(({ session }) => session ?? []);
+  }
+
+  /** An active process, or else the latest to have said Hello. */
+  get latest(): Launch | undefined {
+    return this.session?.launch ?? this.#replicas.find(({ latest }) => latest)?.latest ?? this.#earlier;
   }
 
   /** What its process was started from, while it has or is about to get one back. */
   get runningManifest(): Manifest | undefined {
-    return this.isAtRest || this.#state.name === "starting" ? undefined : this.latest?.plan.manifest;
+    return this.isAtRest || this.state.name === "starting" ? undefined : this.latest?.plan.manifest;
   }
 
   get isAtRest(): boolean {
-    return this.#state.name === "available" || this.#state.name === "failed";
+    return this.state.name === "available" || this.state.name === "failed";
   }
 
-  /** Does nothing to a plugin that is active. */
+  /** Of a plugin that is active, it starts only the replicas that have failed. */
   load(startup: Startup): Promise<void> {
-    return this.#change(async (signal) => {
-      if (!this.session) await this.#start(startup, signal);
-    });
+    return this.#change((session, signal) =>
+      session ? this.#revive(session.launch.plan) : this.#start(startup, signal),
+    );
   }
 
-  /** If the new process does not get as far as Hello, or the old cannot be drained, the old goes on. */
   reload(startup: Startup): Promise<void> {
-    return this.#change(async (signal) => {
-      const old = this.session;
-      if (!old) return this.#start(startup, signal);
-      const next = await this.#launch(startup, signal);
-      try {
-        await this.#drainForReload(signal, next);
-      } catch (error) {
-        await next.stop();
-        throw error;
-      }
-      this.#enter({ name: "restarting", reason: "it is being reloaded" });
-      // One that was lost meanwhile may still be running, and the two must never be active together.
-      await (old.launch.lost.aborted ? old.launch.cleanUp() : this.#retire(old));
-      await this.#failingVisibly(signal, () => this.#activate(next, signal));
+    return this.#change((session, signal) => {
+      if (!session) return this.#start(startup, signal);
+      const [first] = this.#replicas;
+      const staysAlone = first && first.number === undefined && this.#wanted === 1;
+      return staysAlone ? first.reload(startup) : this.#roll(startup, signal);
     });
   }
 
   unload(): Promise<void> {
     const { name, gate, offering } = this.#plugin;
     const stopping = pluginDown(name, "stopping");
-    this.#interrupt.abort(stopping);
+    const interrupt = this.#interrupt;
     this.#interrupt = new AbortController();
+    interrupt.abort(stopping);
+    for (const replica of this.processes) replica.interrupt();
     return this.#changes.run(async () => {
       gate.refuse(stopping);
-      const { session } = this;
-      if (session) {
-        this.#enter({ name: "stopping" });
-        await within(this.#parts.limits.drainTimeoutMs, gate.idle());
-        await this.#retire(session);
-      }
+      await Promise.all(this.processes.map((replica) => replica.stop(interrupt.signal)));
+      this.#passing.clear();
+      this.#replaceAll([]);
       offering.withdraw();
       gate.refuse(pluginDown(name, "not loaded"));
-      if (this.#state.name !== "available") this.#enter({ name: "available" });
     });
   }
 
-  #change(task: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  get #wanted(): number {
+    return this.#parts.config.plugin(this.#plugin.name).replicas;
+  }
+
+  /** The task finds the plugin either active or at rest. */
+  #change(task: (session: Session | undefined, signal: AbortSignal) => Promise<void>): Promise<void> {
     const { signal } = this.#interrupt;
     return this.#changes.run(async () => {
       signal.throwIfAborted();
-      await task(signal);
-    });
-  }
-
-  #start(startup: Startup, signal: AbortSignal): Promise<void> {
-    this.#failureTimes = [];
-    this.#enter({ name: "starting" });
-    this.#plugin.gate.hold();
-    return this.#failingVisibly(signal, async () =>
-      this.#activate(await this.#launch(startup, signal), signal),
-    );
-  }
-
-  async #launch(startup: Startup, signal: AbortSignal): Promise<Launch> {
-    const launch = new Launch(await startup.plan(signal), this.#parts, this.#plugin.log);
-    const hello = await launch.start(signal);
-    try {
-      startup.vet(hello);
-    } catch (error) {
-      await launch.stop();
-      throw error;
-    }
-    return launch;
-  }
-
-  async #activate(launch: Launch, signal: AbortSignal): Promise<void> {
-    const { setup, offering, gate, log } = this.#plugin;
-    this.latest = launch;
-    try {
-      const context = setup.context(launch.plan.manifest);
-      await launch.activate(context, signal);
-      await offering.follow(launch, () => gate.resize(launch.registration?.maxConcurrency));
-      // Nobody could tell it of a change while it was activating.
-      const current = setup.context(launch.plan.manifest);
-      if (!equals(PluginContextSchema, context, current))
-        launch.link.notify({ case: "contextChanged", value: current });
-    } catch (error) {
-      await launch.stop();
-      throw error;
-    }
-    const session = new Session(launch, setup.secrets, this.#parts);
-    for (const warning of [...launch.warnings, ...offering.report().warnings])
-      log.note(`Warning: ${warning}`);
-    this.#enter({ name: "active", session });
-    whenAborted(launch.lost, () => this.#onLost(session));
-    if (this.session === session) gate.open(session);
-  }
-
-  async #drainForReload(signal: AbortSignal, next: Launch): Promise<void> {
-    const { name, gate, setup } = this.#plugin;
-    const { drainTimeoutMs } = this.#parts.limits;
-    // Whatever is sure to fail the new process should do so while the old one can still go on.
-    setup.context(next.plan.manifest);
-    gate.hold();
-    const drained = await within(
-      drainTimeoutMs,
-      unlessAborted(
-        signal,
-        gate.idle().then(() => true),
-      ),
-    );
-    if (drained && !next.lost.aborted) return;
-    if (this.session) gate.open(this.session);
-    await next.cleanUp();
-    const why = drained
-      ? next.explanation
-      : `its calls did not end within ${drainTimeoutMs} ms (limits.drain_timeout)`;
-    throw new TenonError(Code.Aborted, `${name} was not reloaded, and the old process goes on: ${why}`, {
-      reason: "RELOAD_ABANDONED",
-    });
-  }
-
-  async #retire(session: Session): Promise<void> {
-    this.#plugin.gate.forgetTarget();
-    session.watchdog.stop();
-    await session.launch.deactivate();
-  }
-
-  #onLost(session: Session): void {
-    session.watchdog.stop();
-    if (this.session !== session) return;
-    const { gate } = this.#plugin;
-    gate.forgetTarget();
-    gate.hold();
-    const lost: State = { name: "restarting", reason: "its process was lost" };
-    this.#state = lost;
-    const cleanedUp = session.launch.cleanUp();
-    const { signal } = this.#interrupt;
-    void this.#changes.run(async () => {
-      await cleanedUp;
-      // A reload that was under way may have replaced it already.
-      if (this.#state !== lost || signal.aborted) return;
-      await this.#failingVisibly(signal, () => this.#restart(session.launch, signal)).catch(() => {});
-    });
-  }
-
-  async #restart(crashed: Launch, signal: AbortSignal): Promise<void> {
-    const startup: Startup = { plan: async () => crashed.plan, vet: () => {} };
-    // Failed restarts are all counted however long they take, or a slow failure would repeat for ever.
-    this.#failureTimes = this.#failureTimes.filter((time) => time > Date.now() - FAILURE_WINDOW_MS);
-    for (let reason = crashed.explanation; ; ) {
-      const failures = this.#failureTimes.push(Date.now());
-      if (failures >= MAX_FAILURES) {
-        throw new Error(`It failed ${failures} times, so it waits for "tenon plugin load". Last: ${reason}`);
+      while (!this.session && !this.isAtRest) {
+        await Promise.all(this.#replicas.map((replica) => replica.settled()));
+        signal.throwIfAborted();
       }
-      this.#enter({ name: "restarting", reason });
-      await sleep(FIRST_BACKOFF_MS * 2 ** (failures - 1), undefined, { signal });
-      this.restarts += 1;
-      try {
-        const launch = await this.#launch(startup, signal);
-        if (crashed.excess) launch.warnings.push(`It was restarted because it ${crashed.excess}`);
-        return await this.#activate(launch, signal);
-      } catch (error) {
-        if (signal.aborted || TenonError.from(error).reason === "PROTOCOL_TOO_NEW") throw error;
-        reason = this.#plugin.setup.secrets.redact(messageOf(error));
-      }
-    }
+      await task(this.session, signal);
+    });
   }
 
-  /** A failure becomes the plugin's state, unless an unload caused it and is about to set its own. */
-  async #failingVisibly(signal: AbortSignal, task: () => Promise<void>): Promise<void> {
-    const { name, gate, offering, setup } = this.#plugin;
-    try {
-      await task();
-    } catch (thrown) {
+  /** Side by side, after one build. It fails only if all do. */
+  async #start(startup: Startup, signal: AbortSignal): Promise<void> {
+    const count = this.#wanted;
+    let plan: Promise<LaunchPlan> | undefined;
+    const shared: Startup = { ...startup, plan: () => (plan ??= startup.plan(signal)) };
+    this.#replaceAll(Array.from({ length: count }, (_, index) => this.#newReplica(index, count)));
+    const outcomes = await Promise.allSettled(this.#replicas.map((replica) => replica.start(shared)));
+    const failures = outcomes.filter((outcome) => outcome.status === "rejected");
+    if (failures.length === count) throw failures[0]?.reason;
+  }
+
+  /** One that fails again shows that in the status, and the plugin is still active. */
+  async #revive(plan: LaunchPlan): Promise<void> {
+    const starts = this.#replicas.map((old, index, all) => {
+      if (old.state.name !== "failed") return undefined;
+      all[index] = this.#newReplica(index, all.length);
+      return all[index].start(again(plan));
+    });
+    await Promise.allSettled(starts);
+  }
+
+  /**
+   * Each replica's successor is active before the replica stops taking calls. Once the first one is, there is
+   * no way back: the old code is no longer on disk, so only going on ends with one version.
+   */
+  async #roll(startup: Startup, signal: AbortSignal): Promise<void> {
+    const { name, offering } = this.#plugin;
+    const count = this.#wanted;
+    const plan = await startup.plan(signal);
+    const planned: Startup = { ...startup, plan: async () => plan };
+    const old = [...this.#replicas];
+    const outdate = (): void => {
+      for (const replica of old) replica.outdate(new Set(offering.tools));
+    };
+    const failures: string[] = [];
+    for (let index = 0; index < count; index++) {
       signal.throwIfAborted();
-      const { code, message, ...details } = TenonError.from(thrown, Code.FailedPrecondition);
-      const error = new TenonError(code, setup.secrets.redact(message), details);
-      this.#enter({ name: "failed", reason: error.message });
-      gate.refuse(pluginDown(name, "failed", error.message));
-      offering.withdraw();
-      throw error;
+      const next = this.#newReplica(index, count);
+      this.#passing.add(next);
+      const failure = await next.start(planned, outdate).then(() => undefined, messageOf);
+      signal.throwIfAborted();
+      this.#passing.delete(next);
+      if (failure !== undefined && index === 0) {
+        throw this.#reloadFailure(
+          `${name} was not reloaded, and all that ran goes on: ${failure}`,
+          "RELOAD_ABANDONED",
+        );
+      }
+      if (failure !== undefined) failures.push(`Replica ${index + 1}: ${failure}`);
+      this.#replicas[index] = next;
+      await this.#seeOut(old[index], signal);
     }
+    while (this.#replicas.length > count) await this.#seeOut(this.#replicas.pop(), signal);
+    this.#refuseIfFailed();
+    if (failures.length === 0) return;
+    const outcome = `${name} runs only the new version, but ${failures.length} of its ${count} replicas failed to start`;
+    throw this.#reloadFailure(
+      `${outcome}. "tenon plugin load" tries them again. ${failures[0]}`,
+      "RELOAD_INCOMPLETE",
+    );
   }
 
-  #enter(state: State): void {
-    const { name, log } = this.#plugin;
-    const reason = "reason" in state ? state.reason : undefined;
-    this.#state = state;
-    const record = { plugin: name, state: state.name, reason, plugin_pid: this.session?.launch.pid };
-    this.#parts.log[state.name === "failed" ? "error" : "info"](record, "plugin_state");
-    // The output that a reason ends with is in this log already.
-    log.note(reason ? `${state.name}: ${withoutOutput(reason)}` : state.name);
+  /** One whose calls outlast the drain timeout finishes them while the reload goes on. */
+  async #seeOut(replica: Replica | undefined, signal: AbortSignal): Promise<void> {
+    if (!replica) return;
+    this.#passing.add(replica);
+    const stopped = replica.stop(signal).then(() => this.#passing.delete(replica));
+    await within(this.#parts.limits.drainTimeoutMs, unlessAborted(signal, stopped));
+  }
+
+  #reloadFailure(message: string, reason: string): TenonError {
+    this.#plugin.log.note(withoutOutput(message));
+    return new TenonError(Code.Aborted, message, { reason });
+  }
+
+  #newReplica(index: number, count: number): Replica {
+    const replica = new Replica(this.#plugin, this.#parts, {
+      number: count > 1 ? index + 1 : undefined,
+      onState: ({ name }) => {
+        if (name === "starting" || name === "active") this.#plugin.gate.accept();
+        else if (name === "failed") this.#refuseIfFailed();
+      },
+      onRestart: () => {
+        this.restarts += 1;
+      },
+    });
+    replica.restarts = this.#replicas[index]?.restarts ?? 0;
+    return replica;
+  }
+
+  #replaceAll(replicas: Replica[]): void {
+    this.#earlier = this.latest;
+    this.#replicas = replicas;
+  }
+
+  #refuseIfFailed(): void {
+    const { name, gate, offering } = this.#plugin;
+    const { state } = this;
+    // A reload may be about to bring one in.
+    const hopeful = [...this.#passing].some((replica) => replica.state.name === "starting");
+    if (state.name !== "failed" || hopeful) return;
+    gate.refuse(pluginDown(name, "failed", state.reason));
+    offering.withdraw();
   }
 }

@@ -475,7 +475,10 @@ type PluginStatus struct {
 	// What it answered to OnStatus, an object. Only GetStatus fills it in.
 	StatusJson string `protobuf:"bytes,16,opt,name=status_json,json=statusJson,proto3" json:"status_json,omitempty"`
 	// "strict" or "none": how its process is isolated, or would be if it were started.
-	Sandbox       string `protobuf:"bytes,17,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	Sandbox string `protobuf:"bytes,17,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	// Empty unless it runs as several processes. Then `pid` is the first active one's, `restarts` is
+	// the total, and `health` is that of an unhealthy one if there is any.
+	Replicas      []*ReplicaStatus `protobuf:"bytes,18,rep,name=replicas,proto3" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +632,109 @@ func (x *PluginStatus) GetSandbox() string {
 	return ""
 }
 
+func (x *PluginStatus) GetReplicas() []*ReplicaStatus {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
+// One of a plugin's processes.
+type ReplicaStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 1. During a reload, a replica and its successor have the same number.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// These five are as in PluginStatus.
+	State    string        `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Reason   string        `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Pid      *uint32       `protobuf:"varint,4,opt,name=pid,proto3,oneof" json:"pid,omitempty"`
+	Restarts uint32        `protobuf:"varint,5,opt,name=restarts,proto3" json:"restarts,omitempty"`
+	Health   *PluginHealth `protobuf:"bytes,6,opt,name=health,proto3" json:"health,omitempty"`
+	// The calls, commands and hooks that it has been sent and has not answered.
+	RunningCalls  uint32 `protobuf:"varint,7,opt,name=running_calls,json=runningCalls,proto3" json:"running_calls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicaStatus) Reset() {
+	*x = ReplicaStatus{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicaStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicaStatus) ProtoMessage() {}
+
+func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicaStatus.ProtoReflect.Descriptor instead.
+func (*ReplicaStatus) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ReplicaStatus) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *ReplicaStatus) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *ReplicaStatus) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ReplicaStatus) GetPid() uint32 {
+	if x != nil && x.Pid != nil {
+		return *x.Pid
+	}
+	return 0
+}
+
+func (x *ReplicaStatus) GetRestarts() uint32 {
+	if x != nil {
+		return x.Restarts
+	}
+	return 0
+}
+
+func (x *ReplicaStatus) GetHealth() *PluginHealth {
+	if x != nil {
+		return x.Health
+	}
+	return nil
+}
+
+func (x *ReplicaStatus) GetRunningCalls() uint32 {
+	if x != nil {
+		return x.RunningCalls
+	}
+	return 0
+}
+
 type ListPluginsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -637,7 +743,7 @@ type ListPluginsRequest struct {
 
 func (x *ListPluginsRequest) Reset() {
 	*x = ListPluginsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +755,7 @@ func (x *ListPluginsRequest) String() string {
 func (*ListPluginsRequest) ProtoMessage() {}
 
 func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +768,7 @@ func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsRequest.ProtoReflect.Descriptor instead.
 func (*ListPluginsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 type ListPluginsResponse struct {
@@ -674,7 +780,7 @@ type ListPluginsResponse struct {
 
 func (x *ListPluginsResponse) Reset() {
 	*x = ListPluginsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +792,7 @@ func (x *ListPluginsResponse) String() string {
 func (*ListPluginsResponse) ProtoMessage() {}
 
 func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +805,7 @@ func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsResponse.ProtoReflect.Descriptor instead.
 func (*ListPluginsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListPluginsResponse) GetPlugins() []*PluginStatus {
@@ -723,7 +829,7 @@ type PluginEvent struct {
 
 func (x *PluginEvent) Reset() {
 	*x = PluginEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -735,7 +841,7 @@ func (x *PluginEvent) String() string {
 func (*PluginEvent) ProtoMessage() {}
 
 func (x *PluginEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -748,7 +854,7 @@ func (x *PluginEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginEvent.ProtoReflect.Descriptor instead.
 func (*PluginEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PluginEvent) GetBody() isPluginEvent_Body {
@@ -813,7 +919,7 @@ type AddPluginRequest struct {
 
 func (x *AddPluginRequest) Reset() {
 	*x = AddPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +931,7 @@ func (x *AddPluginRequest) String() string {
 func (*AddPluginRequest) ProtoMessage() {}
 
 func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +944,7 @@ func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPluginRequest.ProtoReflect.Descriptor instead.
 func (*AddPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AddPluginRequest) GetSource() isAddPluginRequest_Source {
@@ -938,7 +1044,7 @@ type McpServer struct {
 
 func (x *McpServer) Reset() {
 	*x = McpServer{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1056,7 @@ func (x *McpServer) String() string {
 func (*McpServer) ProtoMessage() {}
 
 func (x *McpServer) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1069,7 @@ func (x *McpServer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use McpServer.ProtoReflect.Descriptor instead.
 func (*McpServer) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *McpServer) GetName() string {
@@ -1027,7 +1133,7 @@ type McpSecretSource struct {
 
 func (x *McpSecretSource) Reset() {
 	*x = McpSecretSource{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1145,7 @@ func (x *McpSecretSource) String() string {
 func (*McpSecretSource) ProtoMessage() {}
 
 func (x *McpSecretSource) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1158,7 @@ func (x *McpSecretSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use McpSecretSource.ProtoReflect.Descriptor instead.
 func (*McpSecretSource) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *McpSecretSource) GetFile() string {
@@ -1078,7 +1184,7 @@ type LoadPluginRequest struct {
 
 func (x *LoadPluginRequest) Reset() {
 	*x = LoadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1090,7 +1196,7 @@ func (x *LoadPluginRequest) String() string {
 func (*LoadPluginRequest) ProtoMessage() {}
 
 func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1103,7 +1209,7 @@ func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadPluginRequest.ProtoReflect.Descriptor instead.
 func (*LoadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LoadPluginRequest) GetName() string {
@@ -1125,7 +1231,7 @@ type ReloadPluginRequest struct {
 
 func (x *ReloadPluginRequest) Reset() {
 	*x = ReloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1243,7 @@ func (x *ReloadPluginRequest) String() string {
 func (*ReloadPluginRequest) ProtoMessage() {}
 
 func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1256,7 @@ func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*ReloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReloadPluginRequest) GetName() string {
@@ -1176,7 +1282,7 @@ type UnloadPluginRequest struct {
 
 func (x *UnloadPluginRequest) Reset() {
 	*x = UnloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1294,7 @@ func (x *UnloadPluginRequest) String() string {
 func (*UnloadPluginRequest) ProtoMessage() {}
 
 func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1307,7 @@ func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*UnloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *UnloadPluginRequest) GetName() string {
@@ -1220,7 +1326,7 @@ type UnloadPluginResponse struct {
 
 func (x *UnloadPluginResponse) Reset() {
 	*x = UnloadPluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1338,7 @@ func (x *UnloadPluginResponse) String() string {
 func (*UnloadPluginResponse) ProtoMessage() {}
 
 func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1351,7 @@ func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginResponse.ProtoReflect.Descriptor instead.
 func (*UnloadPluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *UnloadPluginResponse) GetPlugin() *PluginStatus {
@@ -1265,7 +1371,7 @@ type RemovePluginRequest struct {
 
 func (x *RemovePluginRequest) Reset() {
 	*x = RemovePluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1383,7 @@ func (x *RemovePluginRequest) String() string {
 func (*RemovePluginRequest) ProtoMessage() {}
 
 func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1396,7 @@ func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginRequest.ProtoReflect.Descriptor instead.
 func (*RemovePluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RemovePluginRequest) GetName() string {
@@ -1317,7 +1423,7 @@ type RemovePluginResponse struct {
 
 func (x *RemovePluginResponse) Reset() {
 	*x = RemovePluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1329,7 +1435,7 @@ func (x *RemovePluginResponse) String() string {
 func (*RemovePluginResponse) ProtoMessage() {}
 
 func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1342,7 +1448,7 @@ func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginResponse.ProtoReflect.Descriptor instead.
 func (*RemovePluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RemovePluginResponse) GetKeptPath() string {
@@ -1365,7 +1471,7 @@ type ReadPluginLogRequest struct {
 
 func (x *ReadPluginLogRequest) Reset() {
 	*x = ReadPluginLogRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1377,7 +1483,7 @@ func (x *ReadPluginLogRequest) String() string {
 func (*ReadPluginLogRequest) ProtoMessage() {}
 
 func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1390,7 +1496,7 @@ func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadPluginLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadPluginLogRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReadPluginLogRequest) GetName() string {
@@ -1423,7 +1529,7 @@ type PluginLogLines struct {
 
 func (x *PluginLogLines) Reset() {
 	*x = PluginLogLines{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1541,7 @@ func (x *PluginLogLines) String() string {
 func (*PluginLogLines) ProtoMessage() {}
 
 func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1554,7 @@ func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginLogLines.ProtoReflect.Descriptor instead.
 func (*PluginLogLines) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PluginLogLines) GetLines() []string {
@@ -1467,7 +1573,7 @@ type GetPluginConfigRequest struct {
 
 func (x *GetPluginConfigRequest) Reset() {
 	*x = GetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1479,7 +1585,7 @@ func (x *GetPluginConfigRequest) String() string {
 func (*GetPluginConfigRequest) ProtoMessage() {}
 
 func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1492,7 +1598,7 @@ func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetPluginConfigRequest) GetName() string {
@@ -1514,7 +1620,7 @@ type GetPluginConfigResponse struct {
 
 func (x *GetPluginConfigResponse) Reset() {
 	*x = GetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1526,7 +1632,7 @@ func (x *GetPluginConfigResponse) String() string {
 func (*GetPluginConfigResponse) ProtoMessage() {}
 
 func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1539,7 +1645,7 @@ func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetPluginConfigResponse) GetConfigJson() string {
@@ -1568,7 +1674,7 @@ type SetPluginConfigRequest struct {
 
 func (x *SetPluginConfigRequest) Reset() {
 	*x = SetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1686,7 @@ func (x *SetPluginConfigRequest) String() string {
 func (*SetPluginConfigRequest) ProtoMessage() {}
 
 func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1699,7 @@ func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SetPluginConfigRequest) GetName() string {
@@ -1625,7 +1731,7 @@ type SetPluginConfigResponse struct {
 
 func (x *SetPluginConfigResponse) Reset() {
 	*x = SetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1637,7 +1743,7 @@ func (x *SetPluginConfigResponse) String() string {
 func (*SetPluginConfigResponse) ProtoMessage() {}
 
 func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1650,7 +1756,7 @@ func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 type SetPluginSecretRequest struct {
@@ -1664,7 +1770,7 @@ type SetPluginSecretRequest struct {
 
 func (x *SetPluginSecretRequest) Reset() {
 	*x = SetPluginSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1676,7 +1782,7 @@ func (x *SetPluginSecretRequest) String() string {
 func (*SetPluginSecretRequest) ProtoMessage() {}
 
 func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1689,7 +1795,7 @@ func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SetPluginSecretRequest) GetName() string {
@@ -1721,7 +1827,7 @@ type SetPluginSecretResponse struct {
 
 func (x *SetPluginSecretResponse) Reset() {
 	*x = SetPluginSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +1839,7 @@ func (x *SetPluginSecretResponse) String() string {
 func (*SetPluginSecretResponse) ProtoMessage() {}
 
 func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +1852,7 @@ func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 type RunPluginCommandRequest struct {
@@ -1761,7 +1867,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[26]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1773,7 +1879,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[26]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1786,7 +1892,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -1831,7 +1937,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[27]
+	mi := &file_tenon_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1843,7 +1949,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[27]
+	mi := &file_tenon_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1856,7 +1962,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -1962,7 +2068,7 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\brequests\x18\x03 \x01(\x04R\brequests\x12#\n" +
 	"\rprompt_tokens\x18\x04 \x01(\x04R\fpromptTokens\x12+\n" +
 	"\x11completion_tokens\x18\x05 \x01(\x04R\x10completionTokens\x12!\n" +
-	"\ftotal_tokens\x18\x06 \x01(\x04R\vtotalTokens\"\x85\x04\n" +
+	"\ftotal_tokens\x18\x06 \x01(\x04R\vtotalTokens\"\xba\x04\n" +
 	"\fPluginStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -1982,7 +2088,17 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\bwarnings\x18\x0f \x03(\tR\bwarnings\x12\x1f\n" +
 	"\vstatus_json\x18\x10 \x01(\tR\n" +
 	"statusJson\x12\x18\n" +
-	"\asandbox\x18\x11 \x01(\tR\asandboxB\x06\n" +
+	"\asandbox\x18\x11 \x01(\tR\asandbox\x123\n" +
+	"\breplicas\x18\x12 \x03(\v2\x17.tenon.v1.ReplicaStatusR\breplicasB\x06\n" +
+	"\x04_pid\"\xe5\x01\n" +
+	"\rReplicaStatus\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x15\n" +
+	"\x03pid\x18\x04 \x01(\rH\x00R\x03pid\x88\x01\x01\x12\x1a\n" +
+	"\brestarts\x18\x05 \x01(\rR\brestarts\x12.\n" +
+	"\x06health\x18\x06 \x01(\v2\x16.tenon.v1.PluginHealthR\x06health\x12#\n" +
+	"\rrunning_calls\x18\a \x01(\rR\frunningCallsB\x06\n" +
 	"\x04_pid\"\x14\n" +
 	"\x12ListPluginsRequest\"G\n" +
 	"\x13ListPluginsResponse\x120\n" +
@@ -2096,7 +2212,7 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
@@ -2104,84 +2220,87 @@ var file_tenon_v1_admin_proto_goTypes = []any{
 	(*ModelStatus)(nil),             // 3: tenon.v1.ModelStatus
 	(*ModelUsage)(nil),              // 4: tenon.v1.ModelUsage
 	(*PluginStatus)(nil),            // 5: tenon.v1.PluginStatus
-	(*ListPluginsRequest)(nil),      // 6: tenon.v1.ListPluginsRequest
-	(*ListPluginsResponse)(nil),     // 7: tenon.v1.ListPluginsResponse
-	(*PluginEvent)(nil),             // 8: tenon.v1.PluginEvent
-	(*AddPluginRequest)(nil),        // 9: tenon.v1.AddPluginRequest
-	(*McpServer)(nil),               // 10: tenon.v1.McpServer
-	(*McpSecretSource)(nil),         // 11: tenon.v1.McpSecretSource
-	(*LoadPluginRequest)(nil),       // 12: tenon.v1.LoadPluginRequest
-	(*ReloadPluginRequest)(nil),     // 13: tenon.v1.ReloadPluginRequest
-	(*UnloadPluginRequest)(nil),     // 14: tenon.v1.UnloadPluginRequest
-	(*UnloadPluginResponse)(nil),    // 15: tenon.v1.UnloadPluginResponse
-	(*RemovePluginRequest)(nil),     // 16: tenon.v1.RemovePluginRequest
-	(*RemovePluginResponse)(nil),    // 17: tenon.v1.RemovePluginResponse
-	(*ReadPluginLogRequest)(nil),    // 18: tenon.v1.ReadPluginLogRequest
-	(*PluginLogLines)(nil),          // 19: tenon.v1.PluginLogLines
-	(*GetPluginConfigRequest)(nil),  // 20: tenon.v1.GetPluginConfigRequest
-	(*GetPluginConfigResponse)(nil), // 21: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),  // 22: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil), // 23: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),  // 24: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil), // 25: tenon.v1.SetPluginSecretResponse
-	(*RunPluginCommandRequest)(nil), // 26: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 27: tenon.v1.CommandEvent
-	nil,                             // 28: tenon.v1.McpServer.EnvEntry
-	nil,                             // 29: tenon.v1.McpServer.HeadersEntry
-	(*timestamppb.Timestamp)(nil),   // 30: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 31: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 32: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 33: tenon.v1.Command
-	(*CommandOutput)(nil),           // 34: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 35: tenon.v1.Progress
+	(*ReplicaStatus)(nil),           // 6: tenon.v1.ReplicaStatus
+	(*ListPluginsRequest)(nil),      // 7: tenon.v1.ListPluginsRequest
+	(*ListPluginsResponse)(nil),     // 8: tenon.v1.ListPluginsResponse
+	(*PluginEvent)(nil),             // 9: tenon.v1.PluginEvent
+	(*AddPluginRequest)(nil),        // 10: tenon.v1.AddPluginRequest
+	(*McpServer)(nil),               // 11: tenon.v1.McpServer
+	(*McpSecretSource)(nil),         // 12: tenon.v1.McpSecretSource
+	(*LoadPluginRequest)(nil),       // 13: tenon.v1.LoadPluginRequest
+	(*ReloadPluginRequest)(nil),     // 14: tenon.v1.ReloadPluginRequest
+	(*UnloadPluginRequest)(nil),     // 15: tenon.v1.UnloadPluginRequest
+	(*UnloadPluginResponse)(nil),    // 16: tenon.v1.UnloadPluginResponse
+	(*RemovePluginRequest)(nil),     // 17: tenon.v1.RemovePluginRequest
+	(*RemovePluginResponse)(nil),    // 18: tenon.v1.RemovePluginResponse
+	(*ReadPluginLogRequest)(nil),    // 19: tenon.v1.ReadPluginLogRequest
+	(*PluginLogLines)(nil),          // 20: tenon.v1.PluginLogLines
+	(*GetPluginConfigRequest)(nil),  // 21: tenon.v1.GetPluginConfigRequest
+	(*GetPluginConfigResponse)(nil), // 22: tenon.v1.GetPluginConfigResponse
+	(*SetPluginConfigRequest)(nil),  // 23: tenon.v1.SetPluginConfigRequest
+	(*SetPluginConfigResponse)(nil), // 24: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),  // 25: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil), // 26: tenon.v1.SetPluginSecretResponse
+	(*RunPluginCommandRequest)(nil), // 27: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),            // 28: tenon.v1.CommandEvent
+	nil,                             // 29: tenon.v1.McpServer.EnvEntry
+	nil,                             // 30: tenon.v1.McpServer.HeadersEntry
+	(*timestamppb.Timestamp)(nil),   // 31: google.protobuf.Timestamp
+	(*Stack)(nil),                   // 32: tenon.v1.Stack
+	(*PluginHealth)(nil),            // 33: tenon.v1.PluginHealth
+	(*Command)(nil),                 // 34: tenon.v1.Command
+	(*CommandOutput)(nil),           // 35: tenon.v1.CommandOutput
+	(*Progress)(nil),                // 36: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	30, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	31, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
 	5,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	31, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	32, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
 	2,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
 	3,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
 	4,  // 5: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
-	32, // 6: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	33, // 7: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
-	5,  // 8: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
-	5,  // 9: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
-	10, // 10: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
-	28, // 11: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
-	29, // 12: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
-	11, // 13: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
-	5,  // 14: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	34, // 15: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	35, // 16: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 17: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	6,  // 18: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	9,  // 19: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	12, // 20: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	13, // 21: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	14, // 22: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	16, // 23: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	18, // 24: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	20, // 25: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	22, // 26: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	24, // 27: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	26, // 28: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 29: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	7,  // 30: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	8,  // 31: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	8,  // 32: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	8,  // 33: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	15, // 34: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	17, // 35: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	19, // 36: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	21, // 37: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	23, // 38: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	25, // 39: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	27, // 40: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	29, // [29:41] is the sub-list for method output_type
-	17, // [17:29] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	33, // 6: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	34, // 7: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	6,  // 8: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
+	33, // 9: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
+	5,  // 10: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
+	5,  // 11: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
+	11, // 12: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
+	29, // 13: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
+	30, // 14: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
+	12, // 15: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
+	5,  // 16: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
+	35, // 17: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	36, // 18: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 19: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	7,  // 20: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	10, // 21: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	13, // 22: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	14, // 23: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	15, // 24: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	17, // 25: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	19, // 26: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	21, // 27: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	23, // 28: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	25, // 29: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	27, // 30: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 31: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	8,  // 32: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	9,  // 33: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	9,  // 34: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	9,  // 35: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	16, // 36: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	18, // 37: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	20, // 38: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	22, // 39: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	24, // 40: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	26, // 41: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	28, // 42: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	31, // [31:43] is the sub-list for method output_type
+	19, // [19:31] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -2195,19 +2314,20 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_admin_proto_msgTypes[1].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[3].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[5].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[8].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[6].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[9].OneofWrappers = []any{
 		(*PluginEvent_Progress)(nil),
 		(*PluginEvent_Plugin)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[9].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[10].OneofWrappers = []any{
 		(*AddPluginRequest_Path)(nil),
 		(*AddPluginRequest_GitUrl)(nil),
 		(*AddPluginRequest_Mcp)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[17].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[18].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[22].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[27].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[19].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[23].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[28].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -2218,7 +2338,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

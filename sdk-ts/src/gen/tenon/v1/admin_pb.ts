@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKmAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCUISChBfYWN0aXZlX3N0YWNrX2lkIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLqAgoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCUIGCgRfcGlkIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCI+ChNMaXN0UGx1Z2luc1Jlc3BvbnNlEicKB3BsdWdpbnMYASADKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiUwoLUGx1Z2luRXZlbnQSEgoIcHJvZ3Jlc3MYASABKAlIABIoCgZwbHVnaW4YAiABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXNIAEIGCgRib2R5Ip4BChBBZGRQbHVnaW5SZXF1ZXN0Eg4KBHBhdGgYASABKAlIABIRCgdnaXRfdXJsGAIgASgJSAASIgoDbWNwGAYgASgLMhMudGVub24udjEuTWNwU2VydmVySAASDAoEbGluaxgDIAEoCBIPCgdyZXBsYWNlGAQgASgIEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgFIAMoCUIICgZzb3VyY2UirwIKCU1jcFNlcnZlchIMCgRuYW1lGAEgASgJEg8KB2NvbW1hbmQYAiADKAkSCwoDY3dkGAMgASgJEikKA2VudhgEIAMoCzIcLnRlbm9uLnYxLk1jcFNlcnZlci5FbnZFbnRyeRILCgN1cmwYBSABKAkSMQoHaGVhZGVycxgGIAMoCzIgLnRlbm9uLnYxLk1jcFNlcnZlci5IZWFkZXJzRW50cnkSLwoMc2VjcmV0c19mcm9tGAcgASgLMhkudGVub24udjEuTWNwU2VjcmV0U291cmNlGioKCEVudkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiLwoPTWNwU2VjcmV0U291cmNlEgwKBGZpbGUYASABKAkSDgoGc2VydmVyGAIgASgJIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIjChNVbmxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPgoUVW5sb2FkUGx1Z2luUmVzcG9uc2USJgoGcGx1Z2luGAEgASgLMhYudGVub24udjEuUGx1Z2luU3RhdHVzIjYKE1JlbW92ZVBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCRIRCglrZWVwX2RhdGEYAiABKAgiPAoUUmVtb3ZlUGx1Z2luUmVzcG9uc2USFgoJa2VwdF9wYXRoGAEgASgJSACIAQFCDAoKX2tlcHRfcGF0aCJSChRSZWFkUGx1Z2luTG9nUmVxdWVzdBIMCgRuYW1lGAEgASgJEhIKBWxpbmVzGAIgASgNSACIAQESDgoGZm9sbG93GAMgASgIQggKBl9saW5lcyIfCg5QbHVnaW5Mb2dMaW5lcxINCgVsaW5lcxgBIAMoCSImChZHZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkiQwoXR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USEwoLY29uZmlnX2pzb24YASABKAkSEwoLc2NoZW1hX2pzb24YAiABKAkiWwoWU2V0UGx1Z2luQ29uZmlnUmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRIXCgp2YWx1ZV9qc29uGAMgASgJSACIAQFCDQoLX3ZhbHVlX2pzb24iGQoXU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2UiQgoWU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoCRINCgV2YWx1ZRgDIAEoCSIZChdTZXRQbHVnaW5TZWNyZXRSZXNwb25zZSJjChdSdW5QbHVnaW5Db21tYW5kUmVxdWVzdBIOCgZwbHVnaW4YASABKAkSDwoHY29tbWFuZBgCIAEoCRIMCgRhcmdzGAMgAygJEhkKEXdvcmtpbmdfZGlyZWN0b3J5GAQgASgJIn4KDENvbW1hbmRFdmVudBIpCgZvdXRwdXQYASABKAsyFy50ZW5vbi52MS5Db21tYW5kT3V0cHV0SAASEwoJZXhpdF9jb2RlGAIgASgFSAASJgoIcHJvZ3Jlc3MYAyABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAQgYKBGJvZHkysgcKDEFkbWluU2VydmljZRJECglHZXRTdGF0dXMSGi50ZW5vbi52MS5HZXRTdGF0dXNSZXF1ZXN0GhsudGVub24udjEuR2V0U3RhdHVzUmVzcG9uc2USSgoLTGlzdFBsdWdpbnMSHC50ZW5vbi52MS5MaXN0UGx1Z2luc1JlcXVlc3QaHS50ZW5vbi52MS5MaXN0UGx1Z2luc1Jlc3BvbnNlEkAKCUFkZFBsdWdpbhIaLnRlbm9uLnYxLkFkZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkIKCkxvYWRQbHVnaW4SGy50ZW5vbi52MS5Mb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESRgoMUmVsb2FkUGx1Z2luEh0udGVub24udjEuUmVsb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEk8KEFJ1blBsdWdpbkNvbW1hbmQSIS50ZW5vbi52MS5SdW5QbHVnaW5Db21tYW5kUmVxdWVzdBoWLnRlbm9uLnYxLkNvbW1hbmRFdmVudDABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKmAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCUISChBfYWN0aXZlX3N0YWNrX2lkIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCKVAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXNCBgoEX3BpZCKpAQoNUmVwbGljYVN0YXR1cxIOCgZudW1iZXIYASABKA0SDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEhAKA3BpZBgEIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAUgASgNEiYKBmhlYWx0aBgGIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBIVCg1ydW5uaW5nX2NhbGxzGAcgASgNQgYKBF9waWQiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0Ij4KE0xpc3RQbHVnaW5zUmVzcG9uc2USJwoHcGx1Z2lucxgBIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyJTCgtQbHVnaW5FdmVudBISCghwcm9ncmVzcxgBIAEoCUgAEigKBnBsdWdpbhgCIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1c0gAQgYKBGJvZHkingEKEEFkZFBsdWdpblJlcXVlc3QSDgoEcGF0aBgBIAEoCUgAEhEKB2dpdF91cmwYAiABKAlIABIiCgNtY3AYBiABKAsyEy50ZW5vbi52MS5NY3BTZXJ2ZXJIABIMCgRsaW5rGAMgASgIEg8KB3JlcGxhY2UYBCABKAgSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAUgAygJQggKBnNvdXJjZSKvAgoJTWNwU2VydmVyEgwKBG5hbWUYASABKAkSDwoHY29tbWFuZBgCIAMoCRILCgNjd2QYAyABKAkSKQoDZW52GAQgAygLMhwudGVub24udjEuTWNwU2VydmVyLkVudkVudHJ5EgsKA3VybBgFIAEoCRIxCgdoZWFkZXJzGAYgAygLMiAudGVub24udjEuTWNwU2VydmVyLkhlYWRlcnNFbnRyeRIvCgxzZWNyZXRzX2Zyb20YByABKAsyGS50ZW5vbi52MS5NY3BTZWNyZXRTb3VyY2UaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIvCg9NY3BTZWNyZXRTb3VyY2USDAoEZmlsZRgBIAEoCRIOCgZzZXJ2ZXIYAiABKAkiIQoRTG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI/ChNSZWxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJCChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJIhkKF1NldFBsdWdpblNlY3JldFJlc3BvbnNlImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTKyBwoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJNCgxVbmxvYWRQbHVnaW4SHS50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuVW5sb2FkUGx1Z2luUmVzcG9uc2USTQoMUmVtb3ZlUGx1Z2luEh0udGVub24udjEuUmVtb3ZlUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlc3BvbnNlEksKDVJlYWRQbHVnaW5Mb2cSHi50ZW5vbi52MS5SZWFkUGx1Z2luTG9nUmVxdWVzdBoYLnRlbm9uLnYxLlBsdWdpbkxvZ0xpbmVzMAESVgoPR2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5TZWNyZXQSIC50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2USTwoQUnVuUGx1Z2luQ29tbWFuZBIhLnRlbm9uLnYxLlJ1blBsdWdpbkNvbW1hbmRSZXF1ZXN0GhYudGVub24udjEuQ29tbWFuZEV2ZW50MAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -360,6 +360,14 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
    * @generated from field: string sandbox = 17;
    */
   sandbox: string;
+
+  /**
+   * Empty unless it runs as several processes. Then `pid` is the first active one's, `restarts` is
+   * the total, and `health` is that of an unhealthy one if there is any.
+   *
+   * @generated from field: repeated tenon.v1.ReplicaStatus replicas = 18;
+   */
+  replicas: ReplicaStatus[];
 };
 
 /**
@@ -368,6 +376,61 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
  */
 export const PluginStatusSchema: GenMessage<PluginStatus> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 5);
+
+/**
+ * One of a plugin's processes.
+ *
+ * @generated from message tenon.v1.ReplicaStatus
+ */
+export type ReplicaStatus = Message<"tenon.v1.ReplicaStatus"> & {
+  /**
+   * From 1. During a reload, a replica and its successor have the same number.
+   *
+   * @generated from field: uint32 number = 1;
+   */
+  number: number;
+
+  /**
+   * These five are as in PluginStatus.
+   *
+   * @generated from field: string state = 2;
+   */
+  state: string;
+
+  /**
+   * @generated from field: string reason = 3;
+   */
+  reason: string;
+
+  /**
+   * @generated from field: optional uint32 pid = 4;
+   */
+  pid?: number | undefined;
+
+  /**
+   * @generated from field: uint32 restarts = 5;
+   */
+  restarts: number;
+
+  /**
+   * @generated from field: tenon.v1.PluginHealth health = 6;
+   */
+  health?: PluginHealth | undefined;
+
+  /**
+   * The calls, commands and hooks that it has been sent and has not answered.
+   *
+   * @generated from field: uint32 running_calls = 7;
+   */
+  runningCalls: number;
+};
+
+/**
+ * Describes the message tenon.v1.ReplicaStatus.
+ * Use `create(ReplicaStatusSchema)` to create a new message.
+ */
+export const ReplicaStatusSchema: GenMessage<ReplicaStatus> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 6);
 
 /**
  * @generated from message tenon.v1.ListPluginsRequest
@@ -380,7 +443,7 @@ export type ListPluginsRequest = Message<"tenon.v1.ListPluginsRequest"> & {
  * Use `create(ListPluginsRequestSchema)` to create a new message.
  */
 export const ListPluginsRequestSchema: GenMessage<ListPluginsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 6);
+  messageDesc(file_tenon_v1_admin, 7);
 
 /**
  * @generated from message tenon.v1.ListPluginsResponse
@@ -397,7 +460,7 @@ export type ListPluginsResponse = Message<"tenon.v1.ListPluginsResponse"> & {
  * Use `create(ListPluginsResponseSchema)` to create a new message.
  */
 export const ListPluginsResponseSchema: GenMessage<ListPluginsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 7);
+  messageDesc(file_tenon_v1_admin, 8);
 
 /**
  * Any number of progress, then plugin. A failure ends the stream with its status instead.
@@ -430,7 +493,7 @@ export type PluginEvent = Message<"tenon.v1.PluginEvent"> & {
  * Use `create(PluginEventSchema)` to create a new message.
  */
 export const PluginEventSchema: GenMessage<PluginEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 8);
+  messageDesc(file_tenon_v1_admin, 9);
 
 /**
  * @generated from message tenon.v1.AddPluginRequest
@@ -488,7 +551,7 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
  * Use `create(AddPluginRequestSchema)` to create a new message.
  */
 export const AddPluginRequestSchema: GenMessage<AddPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 9);
+  messageDesc(file_tenon_v1_admin, 10);
 
 /**
  * An MCP server to mount. Its command, cwd, env, url and headers become a manifest's "mcp" section.
@@ -543,7 +606,7 @@ export type McpServer = Message<"tenon.v1.McpServer"> & {
  * Use `create(McpServerSchema)` to create a new message.
  */
 export const McpServerSchema: GenMessage<McpServer> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 10);
+  messageDesc(file_tenon_v1_admin, 11);
 
 /**
  * One server in a desktop client's JSON file.
@@ -569,7 +632,7 @@ export type McpSecretSource = Message<"tenon.v1.McpSecretSource"> & {
  * Use `create(McpSecretSourceSchema)` to create a new message.
  */
 export const McpSecretSourceSchema: GenMessage<McpSecretSource> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 11);
+  messageDesc(file_tenon_v1_admin, 12);
 
 /**
  * @generated from message tenon.v1.LoadPluginRequest
@@ -586,7 +649,7 @@ export type LoadPluginRequest = Message<"tenon.v1.LoadPluginRequest"> & {
  * Use `create(LoadPluginRequestSchema)` to create a new message.
  */
 export const LoadPluginRequestSchema: GenMessage<LoadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 12);
+  messageDesc(file_tenon_v1_admin, 13);
 
 /**
  * @generated from message tenon.v1.ReloadPluginRequest
@@ -611,7 +674,7 @@ export type ReloadPluginRequest = Message<"tenon.v1.ReloadPluginRequest"> & {
  * Use `create(ReloadPluginRequestSchema)` to create a new message.
  */
 export const ReloadPluginRequestSchema: GenMessage<ReloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 13);
+  messageDesc(file_tenon_v1_admin, 14);
 
 /**
  * @generated from message tenon.v1.UnloadPluginRequest
@@ -628,7 +691,7 @@ export type UnloadPluginRequest = Message<"tenon.v1.UnloadPluginRequest"> & {
  * Use `create(UnloadPluginRequestSchema)` to create a new message.
  */
 export const UnloadPluginRequestSchema: GenMessage<UnloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 14);
+  messageDesc(file_tenon_v1_admin, 15);
 
 /**
  * @generated from message tenon.v1.UnloadPluginResponse
@@ -645,7 +708,7 @@ export type UnloadPluginResponse = Message<"tenon.v1.UnloadPluginResponse"> & {
  * Use `create(UnloadPluginResponseSchema)` to create a new message.
  */
 export const UnloadPluginResponseSchema: GenMessage<UnloadPluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 15);
+  messageDesc(file_tenon_v1_admin, 16);
 
 /**
  * @generated from message tenon.v1.RemovePluginRequest
@@ -667,7 +730,7 @@ export type RemovePluginRequest = Message<"tenon.v1.RemovePluginRequest"> & {
  * Use `create(RemovePluginRequestSchema)` to create a new message.
  */
 export const RemovePluginRequestSchema: GenMessage<RemovePluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 16);
+  messageDesc(file_tenon_v1_admin, 17);
 
 /**
  * @generated from message tenon.v1.RemovePluginResponse
@@ -686,7 +749,7 @@ export type RemovePluginResponse = Message<"tenon.v1.RemovePluginResponse"> & {
  * Use `create(RemovePluginResponseSchema)` to create a new message.
  */
 export const RemovePluginResponseSchema: GenMessage<RemovePluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 17);
+  messageDesc(file_tenon_v1_admin, 18);
 
 /**
  * @generated from message tenon.v1.ReadPluginLogRequest
@@ -717,7 +780,7 @@ export type ReadPluginLogRequest = Message<"tenon.v1.ReadPluginLogRequest"> & {
  * Use `create(ReadPluginLogRequestSchema)` to create a new message.
  */
 export const ReadPluginLogRequestSchema: GenMessage<ReadPluginLogRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 18);
+  messageDesc(file_tenon_v1_admin, 19);
 
 /**
  * @generated from message tenon.v1.PluginLogLines
@@ -734,7 +797,7 @@ export type PluginLogLines = Message<"tenon.v1.PluginLogLines"> & {
  * Use `create(PluginLogLinesSchema)` to create a new message.
  */
 export const PluginLogLinesSchema: GenMessage<PluginLogLines> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 19);
+  messageDesc(file_tenon_v1_admin, 20);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigRequest
@@ -751,7 +814,7 @@ export type GetPluginConfigRequest = Message<"tenon.v1.GetPluginConfigRequest"> 
  * Use `create(GetPluginConfigRequestSchema)` to create a new message.
  */
 export const GetPluginConfigRequestSchema: GenMessage<GetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 20);
+  messageDesc(file_tenon_v1_admin, 21);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigResponse
@@ -777,7 +840,7 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
  * Use `create(GetPluginConfigResponseSchema)` to create a new message.
  */
 export const GetPluginConfigResponseSchema: GenMessage<GetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 21);
+  messageDesc(file_tenon_v1_admin, 22);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigRequest
@@ -806,7 +869,7 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
  * Use `create(SetPluginConfigRequestSchema)` to create a new message.
  */
 export const SetPluginConfigRequestSchema: GenMessage<SetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 22);
+  messageDesc(file_tenon_v1_admin, 23);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigResponse
@@ -819,7 +882,7 @@ export type SetPluginConfigResponse = Message<"tenon.v1.SetPluginConfigResponse"
  * Use `create(SetPluginConfigResponseSchema)` to create a new message.
  */
 export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 23);
+  messageDesc(file_tenon_v1_admin, 24);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretRequest
@@ -846,7 +909,7 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
  * Use `create(SetPluginSecretRequestSchema)` to create a new message.
  */
 export const SetPluginSecretRequestSchema: GenMessage<SetPluginSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 24);
+  messageDesc(file_tenon_v1_admin, 25);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretResponse
@@ -859,7 +922,7 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  * Use `create(SetPluginSecretResponseSchema)` to create a new message.
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 25);
+  messageDesc(file_tenon_v1_admin, 26);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -891,7 +954,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 26);
+  messageDesc(file_tenon_v1_admin, 27);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -926,7 +989,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 27);
+  messageDesc(file_tenon_v1_admin, 28);
 
 /**
  * What the tenon command calls. Only the operator may use it.

@@ -91,7 +91,7 @@ class ModelUsage(_message.Message):
     def __init__(self, principal: _Optional[str] = ..., model: _Optional[str] = ..., requests: _Optional[int] = ..., prompt_tokens: _Optional[int] = ..., completion_tokens: _Optional[int] = ..., total_tokens: _Optional[int] = ...) -> None: ...
 
 class PluginStatus(_message.Message):
-    __slots__ = ("name", "state", "reason", "origin", "path", "version", "description", "capabilities", "permissions", "pid", "restarts", "health", "tools", "commands", "warnings", "status_json", "sandbox")
+    __slots__ = ("name", "state", "reason", "origin", "path", "version", "description", "capabilities", "permissions", "pid", "restarts", "health", "tools", "commands", "warnings", "status_json", "sandbox", "replicas")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -109,6 +109,7 @@ class PluginStatus(_message.Message):
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     STATUS_JSON_FIELD_NUMBER: _ClassVar[int]
     SANDBOX_FIELD_NUMBER: _ClassVar[int]
+    REPLICAS_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: str
     reason: str
@@ -126,7 +127,26 @@ class PluginStatus(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     status_json: str
     sandbox: str
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., origin: _Optional[str] = ..., path: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., permissions: _Optional[_Iterable[str]] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., tools: _Optional[_Iterable[str]] = ..., commands: _Optional[_Iterable[_Union[_plugin_pb2.Command, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., status_json: _Optional[str] = ..., sandbox: _Optional[str] = ...) -> None: ...
+    replicas: _containers.RepeatedCompositeFieldContainer[ReplicaStatus]
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., origin: _Optional[str] = ..., path: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., permissions: _Optional[_Iterable[str]] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., tools: _Optional[_Iterable[str]] = ..., commands: _Optional[_Iterable[_Union[_plugin_pb2.Command, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., status_json: _Optional[str] = ..., sandbox: _Optional[str] = ..., replicas: _Optional[_Iterable[_Union[ReplicaStatus, _Mapping]]] = ...) -> None: ...
+
+class ReplicaStatus(_message.Message):
+    __slots__ = ("number", "state", "reason", "pid", "restarts", "health", "running_calls")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    PID_FIELD_NUMBER: _ClassVar[int]
+    RESTARTS_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_CALLS_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    state: str
+    reason: str
+    pid: int
+    restarts: int
+    health: _plugin_pb2.PluginHealth
+    running_calls: int
+    def __init__(self, number: _Optional[int] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., running_calls: _Optional[int] = ...) -> None: ...
 
 class ListPluginsRequest(_message.Message):
     __slots__ = ()
