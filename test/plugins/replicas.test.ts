@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { Code } from "#sdk/errors";
+import { lab } from "../dispatch/lab.js";
 import { TestBroker } from "../support/broker.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
 import {
@@ -95,6 +96,15 @@ test("a waiting call goes to whichever replica first has room", async () => {
   expect((await waiting).pid).toBe((await second).pid);
   broker.write({ a: "" });
   expect((await first).pid).not.toBe((await second).pid);
+});
+
+test("a call made for an open one takes another replica's slot, and is refused when none is left", async () => {
+  setReplicas("nested", 2);
+  await install(broker, lab("nested", ONE_SLOT, { permissions: ["tools.call"] }));
+  const echo = { tool: "nested.echo", input: { text: "through" } };
+  expect(JSON.stringify(await broker.call("nested.relay", echo))).toContain("through");
+  const twice = await broker.call("nested.relay", { tool: "nested.relay", input: echo });
+  expect(JSON.stringify(twice)).toContain("WOULD_DEADLOCK");
 });
 
 test("the others serve while one restarts or has failed, and the plugin fails only when all have", async () => {
