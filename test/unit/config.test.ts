@@ -32,6 +32,8 @@ const load = (text) => {
   return Config.load(home);
 };
 
+const UNSET = { replicas: 1, sandboxPaths: { read: [], write: [] } };
+
 describe("reading", () => {
   it.each(["", "# nothing\n", "---\n", "limits:\nplugins:\n  wallet:\nsettings:\n"])(
     "takes %j for no settings",
@@ -43,7 +45,7 @@ describe("reading", () => {
         settingsJson: "{}",
         logLevel: "info",
       });
-      expect(config.plugin("wallet")).toEqual({ configJson: "{}", secrets: {} });
+      expect(config.plugin("wallet")).toEqual({ ...UNSET, configJson: "{}", secrets: {} });
     },
   );
 
@@ -65,6 +67,7 @@ describe("reading", () => {
     });
     expect(config.pluginNames()).toEqual(["007"]);
     expect(config.plugin("007")).toEqual({
+      ...UNSET,
       enabled: false,
       configJson: '{"a":1}',
       secrets: { KEY: { file: join(home.root, "key") } },
