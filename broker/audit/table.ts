@@ -1,5 +1,5 @@
 import { create } from "@bufbuild/protobuf";
-import { timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
+import { type Timestamp, timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import { AuditKind, type AuditRecord, AuditRecordSchema, type ListAuditRecordsRequest } from "#gen/audit";
@@ -54,11 +54,16 @@ export function readRows(db: Knex, request: ListAuditRecordsRequest, limit: numb
   const query = db(TABLE).orderBy("id", "desc").limit(limit);
   const names = Object.entries(KINDS).flatMap(([name, kind]) => (kinds.includes(kind) ? [name] : []));
   if (kinds.length > 0) query.whereIn("kind", names);
-  if (since) query.where("last_at", ">=", timestampMs(since));
-  if (until) query.where("first_at", "<", timestampMs(until));
+  if (since) query.where("last_at", ">=", columnMs(since));
+  if (until) query.where("first_at", "<", columnMs(until));
   if (principal) query.where({ principal });
   if (pageToken) query.where("id", "<", pageToken);
   return query;
+}
+
+/** A request may name a time that no column could hold. */
+function columnMs(time: Timestamp): number {
+  return Math.min(Math.max(timestampMs(time), 0), Number.MAX_SAFE_INTEGER);
 }
 
 export interface Retention {

@@ -5,6 +5,7 @@ import { addCallCommand } from "./commands/call.js";
 import { addCallsCommand } from "./commands/calls.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addDaemonCommands } from "./commands/daemon.js";
+import { addDatabaseCommands } from "./commands/database.js";
 import { addDoctorCommand } from "./commands/doctor.js";
 import { addDocumentCommands } from "./commands/document.js";
 import { addGraphCommands } from "./commands/graph.js";
@@ -32,6 +33,7 @@ const COMMAND_GROUPS: readonly ((program: Command) => void)[] = [
   addDaemonCommands,
   addStatusCommand,
   addDoctorCommand,
+  addDatabaseCommands,
   addToolsCommand,
   addCallCommand,
   addMcpCommand,

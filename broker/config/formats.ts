@@ -15,7 +15,9 @@ export function durationMs(text: string): number {
 
 /** The text is not quoted back, since it may hold a password. */
 export function databaseUrlFault(text: string): string | undefined {
-  if (/^postgres(ql)?:\/\//.test(text) && URL.canParse(text)) return undefined;
+  // A bare /, ? or # in a password would make the rest of it pass for a name, which messages show.
+  const isCutShort = /^[^/]*\/\/[^/?#@]*(\/[^?]*|[?#][^=]*)@/.test(text);
+  if (/^postgres(ql)?:\/\//.test(text) && URL.canParse(text) && !isCutShort) return undefined;
   return "must be a URL such as postgres://tenon@localhost:5432/tenon, with any odd character of a password percent-encoded";
 }
 

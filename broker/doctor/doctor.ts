@@ -16,7 +16,10 @@ export async function examine(home: Home): Promise<Finding[]> {
 
   const { config, findings: ofConfig } = checkConfig(home);
   const daemon = await checkDaemon(home, (config?.limits ?? resolveLimits()).hookTimeoutMs);
-  const basics = [...ofHome, ...ofConfig, await checkDatabase(home), ...daemon.findings, checkNode()];
+  const ofDatabase = await checkDatabase(config?.database ?? home.databaseFile);
+  const isNews = (finding: Finding): boolean =>
+    !ofDatabase.some(({ message }) => message === finding.message);
+  const basics = [...ofHome, ...ofConfig, ...ofDatabase, ...daemon.findings.filter(isNews), checkNode()];
   if (!config) return basics;
 
   const { manifests, findings: ofManifests } = checkManifests(home, config);

@@ -102,6 +102,7 @@ async function askPlugin(
   const shown = {
     ...own,
     models: undefined,
+    database: "",
     stacks: own.stacks.filter(({ active }) => active),
     plugins: [describePlugin(plugin, host)],
   };

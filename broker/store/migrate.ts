@@ -29,7 +29,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "009-audit", up: createAuditTable },
 ];
 
-const TABLE = "migrations";
+export const MIGRATIONS_TABLE = "migrations";
 
 const sourceFor = (dialect: Dialect): Knex.MigrationSource<Migration> => ({
   getMigrations: async () => [...MIGRATIONS],
@@ -44,13 +44,15 @@ const sourceFor = (dialect: Dialect): Knex.MigrationSource<Migration> => ({
 export async function migrate(db: Knex, dialect: Dialect, databaseName: string): Promise<void> {
   const pending = await pendingMigrations(db, databaseName);
   if (pending.length === 0) return;
-  await db.migrate.latest({ migrationSource: sourceFor(dialect), tableName: TABLE });
+  await db.migrate.latest({ migrationSource: sourceFor(dialect), tableName: MIGRATIONS_TABLE });
   await dialect.afterMigrations(db);
 }
 
 /** Only reads. Throws if the database is newer than this version. */
 export async function pendingMigrations(db: Knex, databaseName: string): Promise<string[]> {
-  const applied: string[] = (await db.schema.hasTable(TABLE)) ? await db(TABLE).pluck("name") : [];
+  const applied: string[] = (await db.schema.hasTable(MIGRATIONS_TABLE))
+    ? await db(MIGRATIONS_TABLE).pluck("name")
+    : [];
   const unknown = applied.find((name) => !MIGRATIONS.some((migration) => migration.name === name));
   if (unknown !== undefined) {
     throw new TenonError(

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import type { Engine, Work } from "./engine.js";
+import { isPostgresUrl } from "./location.js";
 import type { Notices } from "./notices.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
@@ -34,10 +35,6 @@ export interface Store {
   onCommit(listener: () => void): () => void;
   /** Finishes the writes that wait. */
   close(): Promise<void>;
-}
-
-export function isPostgresUrl(location: string): boolean {
-  return /^postgres(ql)?:\/\//.test(location);
 }
 
 /** Opens a SQLite file or a PostgreSQL URL, making or migrating its tables as needed. */

@@ -1,6 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { timestampNow } from "@bufbuild/protobuf/wkt";
 import { type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
+import { TenonError } from "#sdk/errors";
 import { adminService } from "../grpc/admin.js";
 import { archiveService } from "../grpc/archive.js";
 import { auditService } from "../grpc/audit.js";
@@ -21,6 +22,8 @@ import { trustService } from "../grpc/trust.js";
 import { workflowService } from "../grpc/workflows.js";
 import { loadWorkingMemory } from "../memory/load/working-memory.js";
 import { withPlugins } from "../plugins/status.js";
+import { isPostgresUrl, nameOfDatabase } from "../store/location.js";
+import type { Store } from "../store/store.js";
 import { PROTOCOL_VERSION, VERSION } from "../version.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
@@ -73,7 +76,7 @@ export function loader({ store, stacks, trust, loadParts }: Parts): Load {
 }
 
 function statusReader(
-  { home, limits, store, stacks, models, embedder, host }: Parts,
+  { home, config, limits, store, stacks, models, embedder, host }: Parts,
   served: Served,
 ): () => Promise<GetStatusResponse> {
   const startedAt = timestampNow();
@@ -84,6 +87,8 @@ function statusReader(
       protocolVersion: PROTOCOL_VERSION,
       pid: process.pid,
       home: home.root,
+      database: nameOfDatabase(config.database),
+      warnings: isPostgresUrl(config.database) ? await lackOfVectors(store) : [],
       startedAt,
       ...served,
       activeStackId: stacks.active,
@@ -93,4 +98,13 @@ function statusReader(
     });
     return withPlugins(core, host, limits);
   };
+}
+
+async function lackOfVectors(store: Store): Promise<string[]> {
+  try {
+    await store.read((db) => store.vectorIndex.check(db));
+    return [];
+  } catch (error) {
+    return [TenonError.from(error).message];
+  }
 }

@@ -105,7 +105,8 @@ describe("a token", () => {
     const files = readdirSync(broker.home.root, { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile())
       .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"));
-    const everything = [...files, JSON.stringify(broker.log)].join();
+    const dump = ON_POSTGRES ? dumpOf(broker.database) : "";
+    const everything = [...files, dump, JSON.stringify(broker.log)].join();
     expect(everything.includes("hidden.")).toBe(true);
     expect(everything.includes(value.slice(15))).toBe(false);
   });

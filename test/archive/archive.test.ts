@@ -6,6 +6,7 @@ import { ArchiveService, TrustRaises } from "#gen/archive";
 import { MemoryService } from "#gen/memory";
 import { Channel } from "#sdk/wire/channel";
 import { prepareBroker, ROOT, startBroker, TestBroker } from "../support/broker.js";
+import { ON_POSTGRES } from "../support/postgres.js";
 import {
   END,
   exported,
@@ -212,7 +213,13 @@ describe("in one home", () => {
     expect((await exported(broker)).includes("latecomer")).toBe(true);
   });
 
-  it("a private backup opens as another home's database", async () => {
+  it.runIf(ON_POSTGRES)("a backup says what to use instead, and leaves no file", async () => {
+    const { code, stderr } = await broker.cli(["memory", "backup", "copy.db"]);
+    expect([code, stderr]).toEqual([1, expect.stringContaining("pg_dump")]);
+    expect(readdirSync(broker.dir).filter((name) => /copy|partial/.test(name))).toEqual([]);
+  });
+
+  it.skipIf(ON_POSTGRES)("a private backup opens as another home's database", async () => {
     const { ids } = await broker.memory.writeMemories({ records: [note("keepsake")] });
     expect((await broker.cli(["memory", "backup", "copy.db"])).stdout).toBe("Saved copy.db\n");
     const copy = join(broker.dir, "copy.db");

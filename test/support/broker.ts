@@ -13,7 +13,7 @@ import { ToolService } from "#gen/tools";
 import { TrustService } from "#gen/trust";
 import { Channel } from "#sdk/wire/channel";
 import { homeAt, operatorAddress } from "../../broker/home.js";
-import { createDatabase, ON_POSTGRES } from "./postgres.js";
+import { createDatabase, dropDatabase, ON_POSTGRES } from "./postgres.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const TENON = join(ROOT, "bin/tenon.js");
@@ -111,6 +111,7 @@ export class TestBroker {
     await this.stop();
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
     rmSync(this.home.socketDir, { recursive: true, force: true });
+    if (ON_POSTGRES) await dropDatabase(this.database);
   }
 
   /** The operator's stub of any service. */

@@ -5,6 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
+import pg from "pg";
 
 /** .ci/run installs PostgreSQL and nginx here. */
 export const SERVERS_PATH =
@@ -33,6 +34,20 @@ export function createDatabase({
 } = {}) {
   execFileSync("createdb", ["--host", dir, "--username=tenon", "--template", template, name], { env });
   return databaseUrl(dir, name);
+}
+
+export function dumpOf(url: string) {
+  return execFileSync("pg_dump", [url], { env, encoding: "utf8", maxBuffer: 2 ** 26 });
+}
+
+/** Leaves alone one that another broker still uses. */
+export async function dropDatabase(url: string) {
+  const client = new pg.Client(databaseUrl(process.env.TEST_POSTGRES_DIR, "postgres"));
+  await client.connect();
+  const name = new URL(url).pathname.slice(1);
+  const { rowCount } = await client.query("select from pg_stat_activity where datname = $1", [name]);
+  if (rowCount === 0) await client.query(`drop database if exists ${pg.escapeIdentifier(name)}`);
+  await client.end();
 }
 
 /** A server of its own in a temporary folder. It listens only on a socket there. */

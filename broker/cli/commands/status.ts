@@ -35,6 +35,7 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     Daemon: `tenon ${version}, protocol ${protocolVersion}, pid ${pid}`,
     Uptime: startedAt && ms(Math.max(0, Date.now() - timestampDate(startedAt).getTime()), { long: true }),
     Home: status.home,
+    Database: status.database,
     Listen: status.listenAddress || undefined,
     MCP: status.mcpUrl || undefined,
     Core: status.coreId,

@@ -5,16 +5,15 @@ import { chunks } from "../rows.js";
 import type { Collection, TextHit } from "../text-index.js";
 import type { DocumentVector, VectorIndex, VectorQuery } from "../vector-index.js";
 
+export const NO_PGVECTOR =
+  'The database lacks pgvector, so only keyword search works. Install it, and run "create extension vector" there';
+
 /** Exact search with pgvector's distance, so that every filter applies before the limit. */
 export const pgvectorIndex: VectorIndex = { check, put, nearest };
 
 async function check(db: Knex): Promise<void> {
   if (await db("pg_extension").where({ extname: "vector" }).first("oid")) return;
-  throw new TenonError(
-    Code.FailedPrecondition,
-    'The database lacks pgvector, so only keyword search works. Install it, and run "create extension vector" there',
-    { reason: "VECTORS_UNAVAILABLE" },
-  );
+  throw new TenonError(Code.FailedPrecondition, NO_PGVECTOR, { reason: "VECTORS_UNAVAILABLE" });
 }
 
 async function put(db: Knex, vectors: readonly DocumentVector[]): Promise<void> {
@@ -42,6 +41,6 @@ async function nearest(db: Knex, collection: Collection, query: VectorQuery): Pr
   return hits.filter(({ relevance }) => relevance > 0);
 }
 
-function toArray(values: readonly number[]): string {
+export function toArray(values: readonly number[]): string {
   return `{${values.map(Math.fround).join()}}`;
 }

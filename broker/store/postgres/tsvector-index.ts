@@ -52,6 +52,20 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
   }
 }
 
+/** Indexes a new collection whose `search_documents` are there already. */
+export async function fillCollection(
+  db: Knex,
+  collection: Collection,
+  batches: AsyncIterable<readonly { id: number; terms: string }[]>,
+): Promise<void> {
+  const collectionId = await addCollection(db, collection);
+  for await (const batch of batches) {
+    const parts = batch.flatMap(({ id, terms }) => partsOf(collectionId, id, terms));
+    await insertRows(db, "search_terms", parts);
+    await count(db, collection, parts, 1);
+  }
+}
+
 interface Part {
   readonly document_id: number;
   readonly part: number;

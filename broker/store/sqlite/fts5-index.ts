@@ -8,7 +8,7 @@ import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
 export const fts5Index: TextIndex = { put, remove, drop, search };
 
 /** A table each keeps one stack's size and word counts out of another's speed and scores. */
-function tableOf({ stack, corpus }: Collection): string {
+export function tableOf({ stack, corpus }: Collection): string {
   // In hex, no stack's name can collide with the suffixes of FTS5's own tables.
   return `terms_${corpus}_${Buffer.from(stack).toString("hex")}`;
 }

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import knex from "knex";
+import knex, { type Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import { pendingMigrations } from "../migrate.js";
 import { databaseError } from "./errors.js";
@@ -9,17 +9,7 @@ const MAX_FAULTS_NAMED = 3;
 
 /** Reads the whole database and changes nothing. Gives the migrations that it lacks, or throws if it is unusable. */
 export async function inspectSqlite(file: string): Promise<string[]> {
-  // With no log, no daemon has it open. A plain reader would then make a log, and leave it behind.
-  const isIdle = !existsSync(`${realpathSync(file)}-wal`);
-  const db = knex({
-    client: "sqlite3",
-    connection: {
-      filename: `${pathToFileURL(file)}?mode=ro${isIdle ? "&immutable=1" : ""}`,
-      flags: ["OPEN_URI"],
-    },
-    useNullAsDefault: true,
-    log: { warn() {}, error() {} },
-  });
+  const db = connectReadOnly(file);
   try {
     const pending = await pendingMigrations(db, file);
     const rows: { integrity_check: string }[] = await db.raw(`PRAGMA integrity_check(${MAX_FAULTS_NAMED})`);
@@ -31,4 +21,20 @@ export async function inspectSqlite(file: string): Promise<string[]> {
   } finally {
     await db.destroy();
   }
+}
+
+export function connectReadOnly(file: string): Knex {
+  // With no log, no daemon has it open. A plain reader would then make a log, and leave it behind.
+  const isIdle = !existsSync(`${realpathSync(file)}-wal`);
+  return knex({
+    client: "sqlite3",
+    connection: {
+      filename: `${pathToFileURL(file)}?mode=ro${isIdle ? "&immutable=1" : ""}`,
+      flags: ["OPEN_URI"],
+    },
+    useNullAsDefault: true,
+    // Temporary tables belong to one connection.
+    pool: { min: 1, max: 1 },
+    log: { warn() {}, error() {} },
+  });
 }

@@ -73,3 +73,8 @@ async function loadExtension(connection: Database): Promise<void> {
 function toBlob(values: readonly number[]): Buffer {
   return Buffer.from(Float32Array.from(values).buffer);
 }
+
+export function fromBlob(blob: Buffer): number[] {
+  // Copied, since a Buffer need not begin at a multiple of four.
+  return [...new Float32Array(new Uint8Array(blob).buffer)];
+}

@@ -80,6 +80,9 @@ type GetStatusResponse struct {
 	McpUrl string `protobuf:"bytes,13,opt,name=mcp_url,json=mcpUrl,proto3" json:"mcp_url,omitempty"`
 	// Where clients are served over TCP: HOST:PORT, or tls://HOST:PORT. Empty without --listen.
 	ListenAddress string `protobuf:"bytes,14,opt,name=listen_address,json=listenAddress,proto3" json:"listen_address,omitempty"`
+	// The SQLite file, or the PostgreSQL URL without its user, password and options. Not shown to a
+	// plugin's OnStatus.
+	Database      string `protobuf:"bytes,15,opt,name=database,proto3" json:"database,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +211,13 @@ func (x *GetStatusResponse) GetMcpUrl() string {
 func (x *GetStatusResponse) GetListenAddress() string {
 	if x != nil {
 		return x.ListenAddress
+	}
+	return ""
+}
+
+func (x *GetStatusResponse) GetDatabase() string {
+	if x != nil {
+		return x.Database
 	}
 	return ""
 }
@@ -2026,7 +2036,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xb2\x04\n" +
+	"\x10GetStatusRequest\"\xce\x04\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -2043,7 +2053,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\tembedding\x18\v \x01(\v2\x19.tenon.v1.EmbeddingStatusR\tembedding\x12-\n" +
 	"\x06models\x18\f \x01(\v2\x15.tenon.v1.ModelStatusR\x06models\x12\x17\n" +
 	"\amcp_url\x18\r \x01(\tR\x06mcpUrl\x12%\n" +
-	"\x0elisten_address\x18\x0e \x01(\tR\rlistenAddressB\x12\n" +
+	"\x0elisten_address\x18\x0e \x01(\tR\rlistenAddress\x12\x1a\n" +
+	"\bdatabase\x18\x0f \x01(\tR\bdatabaseB\x12\n" +
 	"\x10_active_stack_id\"\xad\x01\n" +
 	"\x0fEmbeddingStatus\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1e\n" +

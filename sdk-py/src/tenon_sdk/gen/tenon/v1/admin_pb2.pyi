@@ -17,7 +17,7 @@ class GetStatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address")
+    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address", "database")
     CORE_ID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +32,7 @@ class GetStatusResponse(_message.Message):
     MODELS_FIELD_NUMBER: _ClassVar[int]
     MCP_URL_FIELD_NUMBER: _ClassVar[int]
     LISTEN_ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    DATABASE_FIELD_NUMBER: _ClassVar[int]
     core_id: str
     version: str
     protocol_version: int
@@ -46,7 +47,8 @@ class GetStatusResponse(_message.Message):
     models: ModelStatus
     mcp_url: str
     listen_address: str
-    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ...) -> None: ...
+    database: str
+    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ..., database: _Optional[str] = ...) -> None: ...
 
 class EmbeddingStatus(_message.Message):
     __slots__ = ("model", "dimensions", "embedded", "waiting", "skipped", "error")

@@ -1,0 +1,101 @@
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import { connect } from "../postgres/connect.js";
+import { databaseError, nameOf } from "../postgres/errors.js";
+import { toArray } from "../postgres/pgvector-index.js";
+import { fillCollection } from "../postgres/tsvector-index.js";
+import { insertRows } from "../rows.js";
+import { fromBlob } from "../sqlite/vec-index.js";
+import { type Row, SqliteSource } from "./source.js";
+import { continueSequence, prepareTarget } from "./target.js";
+
+export interface Copied {
+  /** A table, or the keyword index. */
+  readonly name: string;
+  readonly rows: number;
+}
+
+export type OnProgress = (done: number, total: number, name: string) => void;
+
+/** Passes batches on, and reports them as done. */
+type Tally = <Item>(name: string, batches: AsyncIterable<Item[]>) => AsyncIterable<Item[]>;
+
+const KEYWORD_INDEX = "keyword index";
+
+/** Copies a SQLite file that nothing writes to into a PostgreSQL database with no data, in one transaction. */
+export async function copyToPostgres(file: string, url: string, onProgress: OnProgress): Promise<Copied[]> {
+  const source = new SqliteSource(file);
+  const target = connect(url, 1);
+  try {
+    await source.checkVersion();
+    return await target.transaction((db) => copyAll(source, db, nameOf(url), onProgress), {
+      isolationLevel: "read committed",
+    });
+  } catch (error) {
+    throw databaseError(error, nameOf(url));
+  } finally {
+    await Promise.all([source.close(), target.destroy()]);
+  }
+}
+
+async function copyAll(
+  source: SqliteSource,
+  db: Knex,
+  target: string,
+  onProgress: OnProgress,
+): Promise<Copied[]> {
+  const names = await source.tables();
+  await prepareTarget(db, target, names);
+  const tables = await Promise.all(names.map(async (name) => ({ name, rows: await source.count(name) })));
+  const index = { name: KEYWORD_INDEX, rows: await source.count("search_documents") };
+  const total = tables.reduce((sum, { rows }) => sum + rows, index.rows);
+  let done = 0;
+  const tally: Tally = async function* (name, batches) {
+    for await (const batch of batches) {
+      yield batch;
+      done += batch.length;
+      onProgress(done, total, name);
+    }
+  };
+
+  for (const { name } of tables) {
+    await fillTable(db, name, tally(name, source.rows(name))).catch((cause: unknown) => {
+      const { code, message, reason } = databaseError(cause, target);
+      throw new TenonError(code, `While copying ${name}: ${message}`, { reason, cause });
+    });
+  }
+  for (const collection of await source.collections()) {
+    await fillCollection(db, collection, tally(KEYWORD_INDEX, source.terms(collection)));
+  }
+  for (const { table, last } of await source.sequences()) {
+    if (names.includes(table)) await continueSequence(db, table, last);
+  }
+
+  for (const table of tables) await checkCount(table, db(table.name));
+  await checkCount(index, db("search_terms").where({ part: 0 }));
+  // Or the first queries would be planned for empty tables.
+  await db.raw("analyze ??", [[...names, "search_terms", "search_collections"]]);
+  return [...tables, index];
+}
+
+async function fillTable(db: Knex, table: string, batches: AsyncIterable<Row[]>): Promise<void> {
+  const columns = Object.entries(await db(table).columnInfo());
+  // PostgreSQL reads all else as SQLite gives it, 0 and 1 for a boolean too.
+  const vectors = columns.filter(([, { type }]) => type === "ARRAY").map(([name]) => name);
+  // What triggers keep, such as memory_counts, is copied like any table. Foreign keys are still checked.
+  await db.raw("alter table ?? disable trigger user", [table]);
+  for await (const rows of batches) {
+    for (const column of vectors) {
+      for (const row of rows) row[column] &&= toArray(fromBlob(row[column] as Buffer));
+    }
+    await insertRows(db, table, rows);
+  }
+  await db.raw("alter table ?? enable trigger user", [table]);
+}
+
+async function checkCount({ name, rows }: Copied, arrived: Knex.QueryBuilder): Promise<void> {
+  const { count }: { count: number } = await arrived.count().first();
+  if (count === rows) return;
+  const message = `${name} has ${rows} rows, but ${count} arrived, so nothing was copied`;
+  throw new TenonError(Code.DataLoss, message, { reason: "COPY_INCOMPLETE" });
+}

@@ -1,0 +1,59 @@
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import { migrate } from "../migrate.js";
+import { postgresDialect } from "../postgres/dialect.js";
+import { WRITE_LOCK } from "../postgres/engine.js";
+
+/** What a database holds from its first start on, and which the copy replaces. */
+const FIRST_ROWS: Readonly<Record<string, (rows: Knex.QueryBuilder) => void>> = {
+  settings: (rows) => rows.whereNotIn("name", ["core_id", "active_stack"]),
+  stacks: (rows) => rows.whereNot({ id: "default" }),
+};
+
+/** Within the copy's transaction: leaves these tables made and empty, or refuses. */
+export async function prepareTarget(db: Knex, name: string, tables: readonly string[]): Promise<void> {
+  // With no scans, a foreign key's check cannot keep a plan that was made while its table was empty.
+  await db.raw(`
+    set local lock_timeout = '5s';
+    set local statement_timeout = 0;
+    set local idle_in_transaction_session_timeout = 0;
+    set local enable_seqscan = off;
+    set local jit = off;
+    select pg_advisory_xact_lock(${WRITE_LOCK})`);
+  await migrate(db, postgresDialect, name);
+  for (const table of tables) {
+    if (!(await db.schema.hasTable(table))) {
+      throw refusal(
+        "UNKNOWN_TABLE",
+        `The table ${table} is not one of Tenon's, so ${name} has no place for it`,
+      );
+    }
+    const rows = db(table).first(db.raw("1"));
+    FIRST_ROWS[table]?.(rows);
+    if (await rows) {
+      throw refusal(
+        "DATABASE_NOT_EMPTY",
+        `${name} holds data already, in ${table}. Copy into a new database`,
+      );
+    }
+  }
+  // It would go on with the core's id, the stacks and the tokens that it read at its start.
+  const broker = await db("pg_stat_activity")
+    .whereRaw("datname = current_database() and pid <> pg_backend_pid() and application_name = 'tenon'")
+    .first("pid");
+  if (broker) throw refusal("DATABASE_IN_USE", `A broker is connected to ${name}. Stop it first`);
+  for (const table of Object.keys(FIRST_ROWS)) await db(table).delete();
+}
+
+/** Makes the table's numbering go on after `last`. */
+export async function continueSequence(db: Knex, table: string, last: number): Promise<void> {
+  await db.raw(
+    `select setval(pg_get_serial_sequence(:table, attname), :last) from pg_attribute
+     where attrelid = cast(cast(:table as text) as regclass) and attnum > 0 and not attisdropped`,
+    { table, last },
+  );
+}
+
+function refusal(reason: string, message: string): TenonError {
+  return new TenonError(Code.FailedPrecondition, message, { reason });
+}
