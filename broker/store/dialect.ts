@@ -12,6 +12,8 @@ export interface Trigger {
 export interface Dialect {
   /** The column type of an embedding. */
   readonly vectorType: string;
+  /** Whether one entry of an index can hold two labels of the greatest length. */
+  readonly indexesTwoLabels: boolean;
   createTrigger(db: Knex, trigger: Trigger): Promise<void>;
   /** The tables of the database's own TextIndex. */
   createTextIndex(db: Knex): Promise<void>;

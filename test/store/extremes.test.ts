@@ -36,10 +36,13 @@ test.each([
   expect([entity, domain].map((text) => file.split(JSON.stringify(text)).length - 1)).toEqual([3, 3]);
 });
 
-test("a chunk's page and line may be any uint32", async () => {
+test("a chunk's page and line are stored up to their limit, and refused past it", async () => {
   const sha256 = createHash("sha256").update("a").digest("hex");
-  const chunk = { type: "document", chunk: "a", page: 2 ** 32 - 1, line: 2 ** 32 - 1 };
+  const chunk = { type: "document", chunk: "a", page: 2 ** 31 - 1, line: 2 ** 31 - 1 };
   const document = line("document", 1, { name: "a.txt", format: "text", sha256, chunkCount: 1 });
-  await imported(broker, fileOf([document, { type: "document", bytes: btoa("a") }, chunk]));
+  const withChunk = (last) =>
+    imported(broker, fileOf([document, { type: "document", bytes: btoa("a") }, last]));
+  await expect(withChunk({ ...chunk, page: 2 ** 31 })).rejects.toThrow("page: Too big");
+  await withChunk(chunk);
   expect(await exported(broker)).toContain(JSON.stringify(chunk));
 });

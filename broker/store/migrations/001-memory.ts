@@ -7,7 +7,7 @@ export async function createMemoryTables(db: Knex, dialect: Dialect): Promise<vo
   await createMemories(db);
   await createRelationships(db);
   await createMemoryCounts(db, dialect);
-  await createAssessments(db);
+  await createAssessments(db, dialect);
   await createSearchDocuments(db);
   await dialect.createTextIndex(db);
 }
@@ -122,7 +122,7 @@ async function createMemoryCounts(db: Knex, dialect: Dialect): Promise<void> {
 }
 
 /** The whole history. The last row of an entity and domain is the one that holds. */
-async function createAssessments(db: Knex): Promise<void> {
+async function createAssessments(db: Knex, dialect: Dialect): Promise<void> {
   await db.schema.createTable("assessments", (table) => {
     // Unlike an id, this keeps its order when the clock is set back.
     table.bigIncrements("sequence");
@@ -136,7 +136,7 @@ async function createAssessments(db: Knex): Promise<void> {
     table.text("source").notNullable();
     table.bigInteger("created_at").notNullable();
     table.unique(["stack", "id"]);
-    table.index(["stack", "entity", "domain", "sequence"]);
+    if (dialect.indexesTwoLabels) table.index(["stack", "entity", "domain", "sequence"]);
     table.index(["stack", "entity", "sequence"]);
   });
 }

@@ -40,8 +40,8 @@ export async function createDocumentTables(db: Knex): Promise<void> {
     })
     .createTable("document_chunks", (table) => {
       ofDocument(table);
-      table.bigInteger("page");
-      table.bigInteger("line");
+      table.integer("page");
+      table.integer("line");
       table.text("text").notNullable();
     });
 }

@@ -5,6 +5,8 @@ import { groupBy } from "../rows.js";
 export const postgresDialect: Dialect = {
   // Not pgvector's own type, so that only a search by vector needs the extension.
   vectorType: "real[]",
+  // An entry has at most 2,704 bytes, once compressed.
+  indexesTwoLabels: false,
   async createTrigger(db, { name, event, when = "true", statement }) {
     await db.raw(
       `create function ${name}() returns trigger language plpgsql as

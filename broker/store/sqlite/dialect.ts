@@ -2,6 +2,7 @@ import type { Dialect } from "../dialect.js";
 
 export const sqliteDialect: Dialect = {
   vectorType: "blob",
+  indexesTwoLabels: true,
   async createTrigger(db, { name, event, when = "true", statement }) {
     await db.raw(`create trigger ${name} ${event} when ${when} begin ${statement}; end`);
   },
