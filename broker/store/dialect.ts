@@ -6,6 +6,11 @@ export interface Trigger {
   readonly event: string;
   readonly when?: string;
   readonly statement: string;
+  /**
+   * The same for all of a statement's rows, which it finds in `changed` once they have changed. PostgreSQL
+   * takes this form, since a row that one transaction updates again and again gets slower each time.
+   */
+  readonly atOnce: string;
 }
 
 /** What a migration needs that knex's schema builder cannot say for both databases. */

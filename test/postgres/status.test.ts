@@ -9,7 +9,7 @@ import { createDatabase } from "../support/postgres.js";
 
 const SPY = `
 import { definePlugin } from "tenon-sdk";
-export default definePlugin({ onStatus: (_, status) => ({ status, env: process.env }) });`;
+export default definePlugin({ name: "spy", version: "1.0.0", onStatus: (_, status) => ({ status, env: process.env }) });`;
 
 const superuserUrl = createDatabase({ template: "template0", name: "plain" });
 const url = superuserUrl.replace("tenon@", "plain:sesame@");

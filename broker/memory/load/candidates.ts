@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import type { Memory } from "#gen/memory";
 import type { Store } from "../../store/store.js";
+import { indexOrder, joinTopRows } from "../../store/top-rows.js";
 import { memoriesById, type View } from "../memory-table.js";
 import { relationshipsById } from "../relationship-table.js";
 import type { LoadedKind } from "./groups.js";
@@ -56,12 +57,18 @@ export function nextKeys(db: Knex, view: View, kind: LoadedKind, after?: Key): K
   const table = kind === "relationship" ? "relationship_parts" : "memories";
   const ranked = kind === "value" || kind === "belief" || kind === "goal";
   const columns = ranked ? ["importance", "id"] : ["id"];
-  const bestFirst = columns.map((column) => ({ column, order: "desc" }));
+  const descending = (column: string) => ({ column, order: "desc" });
+  const noStatus = kind === "relationship" || kind === "goal" ? [] : ["status"];
+  const noImportance = kind === "relationship" || ranked ? [] : ["importance"];
   const filter =
     kind === "relationship" ? { stack } : { stack, kind, status: kind === "goal" ? "active" : null };
   const rows = (): Knex.QueryBuilder => db(table).where(filter);
 
-  const firstSource = (): Knex.QueryBuilder => rows().select("source").orderBy("source").limit(1);
+  const firstSource = (): Knex.QueryBuilder =>
+    rows()
+      .select("source")
+      .orderBy(indexOrder(db, noStatus, ["source"]))
+      .limit(1);
   const nextSource = firstSource().where("source", ">", db.ref("sources.name"));
   const sources = db.raw("select ? union all select ? from sources where name is not null", [
     firstSource(),
@@ -71,19 +78,16 @@ export function nextKeys(db: Knex, view: View, kind: LoadedKind, after?: Key): K
   const best = rows()
     .select("id")
     .where("source", db.ref("sources.name"))
-    .orderBy(bestFirst)
+    .orderBy(indexOrder(db, [...noStatus, ...noImportance], columns).map(descending))
     .limit(PAGE_SIZE);
-  if (!ranked && kind !== "relationship") best.whereNull("importance");
+  for (const column of noImportance) best.whereNull(column);
   if (after && ranked) best.whereRaw("(importance, id) < (?, ?)", [after.importance ?? 0, after.id]);
   else if (after) best.where("id", "<", after.id);
 
-  const chosen = db
+  const chosen = joinTopRows(db, "sources", { table, stack, ids: best })
     .withRecursive("sources", ["name"], sources)
-    .from(db.raw("sources cross join ?? as chosen", [table]))
-    .whereNotIn("sources.name", hiddenSources)
-    .where("chosen.stack", stack)
-    .whereIn("chosen.id", best);
+    .whereNotIn("sources.name", hiddenSources);
   // With a column that no index has, SQLite looks each id up. Without, it scans the index that has them all.
   if (ranked) chosen.select("created_at");
-  return chosen.distinct(columns).orderBy(bestFirst).limit(PAGE_SIZE);
+  return chosen.distinct(columns).orderBy(columns.map(descending)).limit(PAGE_SIZE);
 }

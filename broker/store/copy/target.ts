@@ -18,7 +18,6 @@ export async function prepareTarget(db: Knex, name: string, tables: readonly str
     set local statement_timeout = 0;
     set local idle_in_transaction_session_timeout = 0;
     set local enable_seqscan = off;
-    set local jit = off;
     select pg_advisory_xact_lock(${WRITE_LOCK})`);
   await migrate(db, postgresDialect, name);
   for (const table of tables) {

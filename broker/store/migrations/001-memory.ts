@@ -101,21 +101,42 @@ async function createMemoryCounts(db: Knex, dialect: Dialect): Promise<void> {
     `update memory_counts set count = count - 1 where stack = old.stack and kind = ${kind}`;
   const noPart = (row: string, more = ""): string =>
     `not exists (select 1 from relationship_parts where stack = ${row}.stack and id = ${row}.id ${more})`;
+  const addAll = (rows: string): string =>
+    `insert into memory_counts (stack, kind, count) select stack, kind, count(*) from ${rows} group by stack, kind
+     on conflict (stack, kind) do update set count = memory_counts.count + excluded.count`;
+  const subtractAll = (rows: string): string =>
+    `update memory_counts set count = memory_counts.count - gone.count
+     from (select stack, kind, count(*) from ${rows} group by stack, kind) as gone
+     where memory_counts.stack = gone.stack and memory_counts.kind = gone.kind`;
+  const relationshipsWithParts = (count: string): string =>
+    `(select stack, 'relationship' as kind from changed group by stack, id having ${count} =
+      (select count(*) from relationship_parts where stack = changed.stack and id = changed.id)) as relationships`;
   const triggers = [
-    { name: "memory_added", event: "after insert on memories", statement: add("new.kind") },
-    { name: "memory_deleted", event: "after delete on memories", statement: subtract("old.kind") },
-    // Before, because PostgreSQL fires the others only once all of a statement's rows have changed.
+    {
+      name: "memory_added",
+      event: "after insert on memories",
+      statement: add("new.kind"),
+      atOnce: addAll("changed"),
+    },
+    {
+      name: "memory_deleted",
+      event: "after delete on memories",
+      statement: subtract("old.kind"),
+      atOnce: subtractAll("changed"),
+    },
     {
       name: "relationship_added",
       event: "before insert on relationship_parts",
       when: noPart("new"),
       statement: add("'relationship'"),
+      atOnce: addAll(relationshipsWithParts("count(*)")),
     },
     {
       name: "relationship_deleted",
       event: "before delete on relationship_parts",
       when: noPart("old", "and source <> old.source"),
       statement: subtract("'relationship'"),
+      atOnce: subtractAll(relationshipsWithParts("0")),
     },
   ];
   for (const trigger of triggers) await dialect.createTrigger(db, trigger);

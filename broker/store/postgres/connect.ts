@@ -2,6 +2,8 @@ import knex, { type Knex } from "knex";
 import pg from "pg";
 
 const CONNECT_TIMEOUT_MS = 3000;
+/** The queries are short and written for their indexes. By default, a search for one rare word scans all documents. */
+const PLANNER_SETTINGS = "set jit = off; set random_page_cost = 1.1";
 
 /** For every connection that Tenon makes. */
 export function connectionConfig(url: string): pg.ClientConfig {
@@ -26,6 +28,12 @@ export function connect(url: string, connections: number, stream?: pg.ClientConf
     compileSqlOnError: false,
     // Every failure is thrown as well, and knex would print it on stdout.
     log: { warn() {}, error() {} },
-    pool: { min: 0, max: connections },
+    pool: {
+      min: 0,
+      max: connections,
+      afterCreate(client: pg.Client, done: (error?: Error) => void) {
+        client.query(PLANNER_SETTINGS, done);
+      },
+    },
   });
 }

@@ -7,11 +7,11 @@ export const postgresDialect: Dialect = {
   vectorType: "real[]",
   // An entry has at most 2,704 bytes, once compressed.
   indexesTwoLabels: false,
-  async createTrigger(db, { name, event, when = "true", statement }) {
+  async createTrigger(db, { name, event, atOnce }) {
     await db.raw(
-      `create function ${name}() returns trigger language plpgsql as
-       $$ begin if ${when} then ${statement}; end if; if tg_op = 'DELETE' then return old; end if; return new; end $$;
-       create trigger ${name} ${event} for each row execute function ${name}()`,
+      `create function ${name}() returns trigger language plpgsql as $$ begin ${atOnce}; return null; end $$;
+       create trigger ${name} ${event.replace("before", "after")}
+       referencing ${event.includes(" delete ") ? "old" : "new"} table as changed execute function ${name}()`,
     );
   },
   createTextIndex,
