@@ -4,8 +4,9 @@ import { migrate } from "../migrate.js";
 import { postgresDialect } from "../postgres/dialect.js";
 import { WRITE_LOCK } from "../postgres/engine.js";
 
-/** What a database holds from its first start on, and which the copy replaces. */
+/** Tables that a start alone writes to, and the copy replaces. Each picks the rows that are a user's. */
 const FIRST_ROWS: Readonly<Record<string, (rows: Knex.QueryBuilder) => void>> = {
+  brokers: (rows) => rows.whereRaw("false"),
   settings: (rows) => rows.whereNotIn("name", ["core_id", "active_stack"]),
   stacks: (rows) => rows.whereNot({ id: "default" }),
 };
@@ -41,7 +42,7 @@ export async function prepareTarget(db: Knex, name: string, tables: readonly str
     .whereRaw("datname = current_database() and pid <> pg_backend_pid() and application_name = 'tenon'")
     .first("pid");
   if (broker) throw refusal("DATABASE_IN_USE", `A broker is connected to ${name}. Stop it first`);
-  for (const table of Object.keys(FIRST_ROWS)) await db(table).delete();
+  for (const table of tables) if (table in FIRST_ROWS) await db(table).delete();
 }
 
 /** Makes the table's numbering go on after `last`. */
