@@ -15,8 +15,9 @@ const postgres = {
   test: {
     name: "postgres",
     include: [
-"test/{store,memory,graph,search,import,operations,workflows,postgres}/*.test.ts",
-"test/{archive/archive,audit/audit,audit/bounds,access/tokens,faults/rpc-inputs}.test.ts"],
+      "test/{store,memory,graph,search,import,operations,workflows,postgres}/*.test.ts",
+      "test/{archive/archive,audit/audit,audit/bounds,access/tokens,faults/rpc-inputs}.test.ts",
+    ],
     env: { TEST_POSTGRES_DIR: join(tmpdir(), `tenon-pg-${randomBytes(4).toString("hex")}`) },
     globalSetup: "test/support/postgres-setup.ts",
   },
