@@ -82,7 +82,7 @@ test("the log keeps 4,096 calls, and a follower that does not read is told how m
   expect(kept.at(-1).tool).toBe("lab.context");
 });
 
-test("until they are configured, the libraries for metrics and traces are not loaded", async () => {
+test("until they are configured, the libraries for metrics, traces and PostgreSQL are not loaded", async () => {
   const own = prepareBroker({
     files: {
       "loaded.cjs": `process.on("exit", () =>
@@ -92,8 +92,12 @@ test("until they are configured, the libraries for metrics and traces are not lo
   own.env.NODE_OPTIONS = `--require ${join(own.home.root, "loaded.cjs")}`;
   await own.start();
   await failureOf(own.call("no.such"));
+  const loaded = () => readFileSync(join(own.home.root, "loaded"), "utf8");
+  const optional = /prom-client|opentelemetry|node_modules\/(pg|graphile-worker)\//;
+  await own.cli(["doctor"]);
+  expect(loaded()).toContain("commander");
+  expect(loaded()).not.toMatch(optional);
   await own.stop();
-  const loaded = readFileSync(join(own.home.root, "loaded"), "utf8");
-  expect(loaded).toContain("pino");
-  expect(loaded).not.toMatch(/prom-client|opentelemetry/);
+  expect(loaded()).toContain("pino");
+  expect(loaded()).not.toMatch(optional);
 });
