@@ -8,6 +8,7 @@ import type { Limits } from "../config/limits.js";
 import { Listeners } from "../listeners.js";
 import type { Stacks } from "../memory/stacks.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
+import { outlast } from "../store/outlast.js";
 import { fromColumn } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import type { Trust } from "../trust/trust.js";
@@ -57,7 +58,7 @@ export class Imports {
       concurrency: CONCURRENCY,
       resumable: true,
       permission: "import",
-      run: (operation) => this.#run(operation),
+      run: (operation) => outlast(operation.signal, () => this.#run(operation)),
       onEnded: (operation) => this.#settle(operation),
     });
   }

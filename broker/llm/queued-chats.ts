@@ -3,6 +3,7 @@ import { type ChatRequest, ChatRequestSchema, type ChatResponse, ChatResponseSch
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import type { Requester } from "../access/requester.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
+import { checkChat } from "./chat-request.js";
 import type { Models } from "./models.js";
 
 const KIND = "chat";
@@ -18,6 +19,7 @@ export class QueuedChats {
     this.#operations = operations;
     operations.define(KIND, {
       concurrency: models.concurrency,
+      unavailable: !models.chatModel,
       permission: "llm",
       resumable: true,
       run: (operation) => this.#run(operation),
@@ -30,7 +32,8 @@ export class QueuedChats {
     chat: ChatRequest,
     { name, priority }: { name: string; priority: number },
   ): Promise<string> {
-    this.#models.check(chat);
+    if (!this.#models.chatModel && this.#operations.runsElsewhere(KIND)) checkChat(chat);
+    else this.#models.check(chat);
     const { id } = await this.#operations.queue(requester, {
       kind: KIND,
       name: name || "chat_completion",

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import { Code, TenonError } from "#sdk/errors";
 import type { Requester } from "../access/requester.js";
@@ -39,6 +40,7 @@ export function newRow(request: QueueRequest, requester: Requester, stackId: str
     key: toColumn(request.key),
     priority,
     attempts: 0,
+    broker: null,
     retries_left: retries,
     repeatable: request.resumable ?? false,
     timeout_ms: timeoutMs ?? null,
@@ -70,15 +72,10 @@ export class Backlog {
 
   /** Counts the operation, or throws if there is no room for it. */
   admit(row: Row): void {
-    const { maxQueuedOperations, maxQueuedBytes } = this.#limits;
     const load = this.#owners.get(row.owner);
     if (row.parent_id !== null) return;
-    if ((load?.sizes.size ?? 0) >= maxQueuedOperations) {
-      throw full(row, `${maxQueuedOperations} unfinished operations (limits.max_queued_operations)`);
-    }
-    if ((load?.bytes ?? 0) + row.input_bytes > maxQueuedBytes) {
-      throw full(row, `${maxQueuedBytes} bytes of input in unfinished operations (limits.max_queued_bytes)`);
-    }
+    const refusal = refusalOf(row, { count: load?.sizes.size ?? 0, bytes: load?.bytes ?? 0 }, this.#limits);
+    if (refusal) throw refusal;
     this.add(row);
   }
 
@@ -97,6 +94,42 @@ export class Backlog {
     load.sizes.delete(id);
     if (load.sizes.size === 0) this.#owners.delete(owner);
   }
+}
+
+interface Load {
+  readonly count: number;
+  readonly bytes: number;
+}
+
+/** `Backlog` for a table that other brokers write too. It counts inside the write that adds the rows. */
+export async function admitByTable(db: Knex, rows: Row[], limits: Limits): Promise<Map<Row, TenonError>> {
+  const loads = new Map<string, Load>();
+  const refusals = new Map<Row, TenonError>();
+  for (const row of rows.filter(({ parent_id }) => parent_id === null)) {
+    const load = loads.get(row.owner) ?? (await readLoad(db, row.owner));
+    const refusal = refusalOf(row, load, limits);
+    if (refusal) refusals.set(row, refusal);
+    loads.set(row.owner, refusal ? load : { count: load.count + 1, bytes: load.bytes + row.input_bytes });
+  }
+  return refusals;
+}
+
+async function readLoad(db: Knex, owner: string): Promise<Load> {
+  const load = await db("operations")
+    .where({ parent_id: null, ended_at: null, owner })
+    .count({ count: "*" })
+    .sum({ bytes: "input_bytes" })
+    .first<Load>();
+  return { count: Number(load.count), bytes: Number(load.bytes) };
+}
+
+function refusalOf(row: Row, { count, bytes }: Load, limits: Limits): TenonError | undefined {
+  const { maxQueuedOperations, maxQueuedBytes } = limits;
+  if (count >= maxQueuedOperations) {
+    return full(row, `${maxQueuedOperations} unfinished operations (limits.max_queued_operations)`);
+  }
+  if (bytes + row.input_bytes <= maxQueuedBytes) return undefined;
+  return full(row, `${maxQueuedBytes} bytes of input in unfinished operations (limits.max_queued_bytes)`);
 }
 
 function full({ owner }: Row, limit: string): TenonError {

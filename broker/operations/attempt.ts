@@ -1,12 +1,17 @@
 import { setMaxListeners } from "node:events";
 import type { Progress } from "#gen/tools";
+import { fromFailure } from "#sdk/errors";
 import type { Requester } from "../access/requester.js";
 import { deferred } from "../waiting.js";
+import { takenOver } from "./errors.js";
+import { type Row, toOperation } from "./row.js";
 
 /** One run of an operation in this broker. */
 export class Attempt {
   readonly id: string;
   readonly kind: string;
+  /** From 1, once the table says that it runs. */
+  number: number | undefined;
   progress: Progress | undefined;
   /** Resolves when the kind's `run` has returned, or will never be called. */
   readonly finished = deferred<void>();
@@ -24,6 +29,13 @@ export class Attempt {
 
   abort(reason: Error): void {
     this.#abort.abort(reason);
+  }
+
+  /** Stops it if the row shows that it was cancelled or taken over. */
+  abortUnlessCurrent(row: Row | undefined): void {
+    if (row?.state === "running" && row.attempts === this.number) return;
+    const failure = row?.state === "cancelled" && toOperation(row).failure;
+    this.abort(failure ? fromFailure(failure) : takenOver());
   }
 }
 

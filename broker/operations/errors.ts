@@ -10,3 +10,8 @@ export function brokerStopping(): TenonError {
   const message = "The broker is stopping. Its operations go on when it starts again";
   return new TenonError(Code.Unavailable, message, { reason: "BROKER_STOPPING" });
 }
+
+export function takenOver(): TenonError {
+  const message = "This broker lost touch with the database for so long that another took the operation over";
+  return new TenonError(Code.Aborted, message, { reason: "INTERRUPTED", mayHaveRun: true });
+}

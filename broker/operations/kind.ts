@@ -10,6 +10,8 @@ export interface OperationKind {
   run(operation: RunningOperation): Promise<string>;
   /** It is always run again after a crash. */
   readonly resumable?: boolean;
+  /** This broker cannot run it, and leaves it to those that can. */
+  readonly unavailable?: boolean;
   /** What its owner must still hold when it starts. */
   readonly permission?: Permission;
   /** Follows any end, even of one that never ran, before its waiters hear. It gets no input or output. */

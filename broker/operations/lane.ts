@@ -11,6 +11,7 @@ interface Entry {
 export class Lane {
   readonly #concurrency: number;
   readonly #run: (id: string) => Promise<void>;
+  readonly #onRoom: () => void;
   readonly #due = new Map<string, Ticket>();
   /** An entry counts only while its ticket is in `#due`, since a heap cannot remove one. */
   readonly #inOrder = new TinyQueue<Entry>([], byTurn);
@@ -19,7 +20,8 @@ export class Lane {
   #running = 0;
   #waiting = 0;
 
-  constructor(concurrency: number, run: (id: string) => Promise<void>) {
+  constructor(concurrency: number, run: (id: string) => Promise<void>, onRoom: () => void) {
+    this.#onRoom = onRoom;
     this.#concurrency = concurrency;
     this.#run = run;
   }
@@ -29,6 +31,16 @@ export class Lane {
     this.#inOrder.push({ ticket, depth: 0 });
     if (depth > 0) this.#awaited.push({ ticket, depth });
     this.#fill();
+  }
+
+  /** Lets it run in a waiter's slot only. */
+  offer(ticket: Ticket, depth: number): void {
+    if (!this.#due.has(ticket.id)) this.#due.set(ticket.id, ticket);
+    this.markAwaited(ticket.id, depth);
+  }
+
+  get isFull(): boolean {
+    return this.#running >= this.#concurrency;
   }
 
   remove(id: string): void {
@@ -60,6 +72,7 @@ export class Lane {
       void this.#run(ticket.id).finally(() => {
         this.#running -= 1;
         this.#fill();
+        if (this.#running === this.#concurrency - 1) this.#onRoom();
       });
     }
     if (this.#due.size === 0) for (const heap of [this.#inOrder, this.#awaited]) while (heap.pop());

@@ -19,10 +19,16 @@ export class LocalQueue implements Queue {
   /** For each operation that a running one waits for, the length of that chain of waiters. */
   readonly #depths = new Map<string, number>();
   readonly #listeners = new Listeners<Operation>();
+  readonly #onRoom: () => void;
   #stopped = false;
 
+  /** `onRoom` is called when a kind whose slots were all taken has one free. */
+  constructor(onRoom: () => void = () => {}) {
+    this.#onRoom = onRoom;
+  }
+
   serve(kind: string, concurrency: number, run: (id: string) => Promise<void>): void {
-    const lane: Lane = new Lane(concurrency, async (id) => {
+    const runInSlot = async (id: string): Promise<void> => {
       const slot = { lane, waits: 0 };
       this.#slots.set(id, slot);
       await run(id);
@@ -31,20 +37,46 @@ export class LocalQueue implements Queue {
       const waits = slot.waits;
       slot.waits = 0;
       if (waits > 0) lane.countWaiting(-1);
-    });
+    };
+    const lane: Lane = new Lane(concurrency, runInSlot, this.#onRoom);
     this.#lanes.set(kind, lane);
   }
 
   add(ticket: Ticket): void {
+    this.#whenDue(ticket, (lane) => lane.add(ticket, this.#depths.get(ticket.id) ?? 0));
+  }
+
+  /** Like `add`, for one that may only take a waiter's slot. */
+  offer(ticket: Ticket, depth: number): void {
+    this.#depths.set(ticket.id, depth);
+    this.#whenDue(ticket, (lane) => lane.offer(ticket, depth));
+  }
+
+  #whenDue(ticket: Ticket, enter: (lane: Lane) => void): void {
     if (this.#stopped) return;
     const delayMs = Math.min(ticket.dueAt - Date.now(), MAX_TIMER_MS);
+    const lane = this.#lanes.get(ticket.kind);
+    clearTimeout(this.#timers.get(ticket.id));
     this.#timers.delete(ticket.id);
     if (delayMs > 0)
       this.#timers.set(
         ticket.id,
-        setTimeout(() => this.add(ticket), delayMs),
+        setTimeout(() => this.#whenDue(ticket, enter), delayMs),
       );
-    else this.#lanes.get(ticket.kind)?.add(ticket, this.#depths.get(ticket.id) ?? 0);
+    else if (lane) enter(lane);
+  }
+
+  fullKinds(): string[] {
+    return [...this.#lanes].filter(([, lane]) => lane.isFull).map(([kind]) => kind);
+  }
+
+  isRunning(id: string): boolean {
+    return this.#slots.has(id);
+  }
+
+  /** Of an operation that is waited for. */
+  depthOf(id: string): number {
+    return this.#depths.get(id) ?? 1;
   }
 
   remove(id: string): void {

@@ -1,15 +1,19 @@
 import type { Operation } from "#gen/operations";
+import { TenonError } from "#sdk/errors";
+import type { Principal } from "../access/principal.js";
 import type { Requester } from "../access/requester.js";
 import type { Limits } from "../config/limits.js";
 import { toColumn } from "../store/rows.js";
 import type { Dispatcher } from "../tools/dispatcher.js";
 import { cancelled } from "../tools/errors.js";
+import { checkInput } from "../tools/payload.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import { Backlog, newRow } from "./admission.js";
 import { operationBehind } from "./attempt.js";
 import { History } from "./history.js";
 import type { OperationKind, QueueRequest, QueueToolRequest } from "./kind.js";
 import { LocalQueue } from "./local-queue.js";
+import { kindRoute } from "./queue.js";
 import {
   countUnfinished,
   type ListRequest,
@@ -20,16 +24,18 @@ import {
 } from "./reads.js";
 import { hasEnded, type Row, toOperation } from "./row.js";
 import { Runner, type RunnerParts } from "./runner.js";
+import type { KnownTool } from "./shared/peers.js";
+import type { Sharing, SharingParts } from "./shared/sharing.js";
 import { toolKind } from "./tool-kind.js";
 import { recover, stillQueued } from "./transitions.js";
 import { Waits } from "./waits.js";
 import { Watchers } from "./watchers.js";
-import { insertOperations, readParts, readQueuedWith, readUnfinished } from "./writes.js";
+import { insertOperations, insertWithin, readParts, readQueuedWith, readUnfinished } from "./writes.js";
 
 export type { OperationKind, QueueRequest, QueueToolRequest, RunningOperation } from "./kind.js";
 export { hasEnded, operationBehind };
 
-export interface OperationsParts extends RunnerParts {
+export interface OperationsParts extends RunnerParts, SharingParts {
   readonly dispatcher: Dispatcher;
   readonly registry: ToolRegistry;
   readonly limits: Limits;
@@ -39,42 +45,72 @@ export interface OperationsParts extends RunnerParts {
 export class Operations {
   readonly #parts: OperationsParts;
   readonly #runner: Runner;
-  readonly #backlog: Backlog;
+  /** One of these two is there: a broker that is alone can count in memory. */
+  readonly #backlog: Backlog | undefined;
+  readonly #sharing: Sharing | undefined;
+  readonly #insert: ReturnType<typeof insertWithin>;
   readonly #history: History;
   readonly #waits: Waits;
   readonly #watchers = new Watchers();
   /** What the last broker left unfinished. */
   readonly #leftovers: Row[];
+  #closed: Promise<void> | undefined;
 
-  private constructor(parts: OperationsParts, leftovers: Row[]) {
+  private constructor(parts: OperationsParts, leftovers: Row[], sharing?: Sharing) {
     const { store, limits, log, queue, dispatcher, registry, stacks } = parts;
     this.#parts = parts;
     this.#leftovers = leftovers;
     this.#runner = new Runner(parts);
-    this.#backlog = new Backlog(limits);
+    this.#backlog = sharing ? undefined : new Backlog(limits);
+    this.#sharing = sharing;
+    this.#insert = sharing ? insertWithin(limits) : insertOperations;
+    sharing?.attach(this.#runner, this.#watchers);
     this.#history = new History(store, limits.maxOperationHistory, log);
     this.#waits = new Waits(queue, registry);
     stacks.beforePurge((id) => this.#runner.cancel("stack", id, `Its stack "${id}" was deleted`));
-    for (const row of leftovers) this.#backlog.add(row);
+    for (const row of leftovers) this.#backlog?.add(row);
     queue.listen((operation) => {
       this.#watchers.tell(operation);
       if (!hasEnded(operation) || operation.parentId !== undefined) return;
-      this.#backlog.remove(operation);
+      this.#backlog?.remove(operation);
       this.#history.trimSoon();
     });
     this.define("tool", toolKind(dispatcher, limits.maxRunningOperations));
   }
 
   static async open(parts: Omit<OperationsParts, "queue">): Promise<Operations> {
-    return new Operations({ ...parts, queue: new LocalQueue() }, await parts.store.read(readUnfinished));
+    const { store } = parts;
+    if (!store.joinFleet)
+      return new Operations({ ...parts, queue: new LocalQueue() }, await store.read(readUnfinished));
+    const sharing = await (await import("./shared/sharing.js")).Sharing.join(parts, store.joinFleet);
+    return new Operations({ ...parts, queue: sharing.queue, brokerId: sharing.fleet.brokerId }, [], sharing);
   }
 
   define(kind: string, definition: OperationKind): void {
     this.#runner.define(kind, definition);
+    if (!definition.unavailable) this.#sharing?.offerKind(kind);
+  }
+
+  runsElsewhere(kind: string): boolean {
+    return this.#sharing?.peers.routes.has(kindRoute(kind)) ?? false;
+  }
+
+  /** Those that only other brokers have, and the principal may call. Trust is judged where they run. */
+  toolsElsewhere({ permissions }: Principal, only?: string): KnownTool[] {
+    const { registry } = this.#parts;
+    const wanted = (id: string): boolean =>
+      id === (only ?? id) && !registry.get(id) && permissions.mayCall(id);
+    return this.#sharing?.peers.tools(wanted) ?? [];
+  }
+
+  /** Of a plugin that another broker has. */
+  permissionsElsewhere(principalId: string): readonly string[] | undefined {
+    return this.#sharing?.peers.permissionsOf(principalId);
   }
 
   /** Takes up what was unfinished at the start. Call it once the kinds are defined and the plugins run. */
   async resume(): Promise<void> {
+    await this.#sharing?.start();
     const rows = this.#leftovers.splice(0).sort((a, b) => b.priority - a.priority);
     await Promise.all(
       rows.map((row) => this.#runner.change(row.id, row.state === "running" ? recover : stillQueued)),
@@ -93,12 +129,13 @@ export class Operations {
     const stackId = stacks.resolve(requester, request.stackId);
     const resumable = request.resumable || kind.resumable;
     const row = newRow({ ...request, resumable }, requester, stackId);
-    this.#backlog.admit(row);
-    const write = store.writeBatched(insertOperations, { row, workflowStateJson: request.workflowStateJson });
+    this.#backlog?.admit(row);
+    const write = store.writeBatched(this.#insert, { row, workflowStateJson: request.workflowStateJson });
     const stored = await (stackId ? stacks.explainLoss(stackId, write) : write).catch((error: unknown) => {
-      this.#backlog.remove(row);
+      this.#backlog?.remove(row);
       throw error;
     });
+    if (stored instanceof TenonError) throw stored;
     if (!stored) throw cancelled(`The operation that ${request.name} is a part of has ended`);
     if (stored === row) await this.#runner.publish(row);
     return this.#present(stored);
@@ -106,10 +143,10 @@ export class Operations {
 
   /** Refuses what a call would refuse, unless the key is that of an operation that exists. */
   async queueTool(requester: Requester, request: QueueToolRequest): Promise<Operation> {
-    const { dispatcher, store } = this.#parts;
+    const { store } = this.#parts;
     let definition: { idempotent: boolean; readsWorkflowState: boolean };
     try {
-      definition = dispatcher.check(request, requester.principal).definition;
+      definition = this.#check(request, requester.principal).definition;
     } catch (error) {
       const key = toColumn(request.key);
       const [existing] = await store.read((db) => readParts(db, request.parentId ?? null, key ? [key] : []));
@@ -126,13 +163,22 @@ export class Operations {
     });
   }
 
+  #check(request: QueueToolRequest, principal: Principal): KnownTool {
+    const { dispatcher, registry, limits } = this.#parts;
+    const [tool] = registry.get(request.tool) ? [] : this.toolsElsewhere(principal, request.tool);
+    if (!tool) return dispatcher.check(request, principal);
+    checkInput(tool, request.inputJson, limits);
+    return tool;
+  }
+
   async get({ principal }: Requester, id: string): Promise<Operation> {
     return this.#present(await this.#parts.store.read((db) => readOperation(db, principal, id)));
   }
 
   async list({ principal }: Requester, request: ListRequest): Promise<OperationPage> {
     const page = await this.#parts.store.read((db) => listOperations(db, principal, request));
-    for (const operation of page.operations) operation.progress ??= this.#runner.progressOf(operation.id);
+    for (const operation of page.operations)
+      operation.progress = this.#runner.progressOf(operation.id) ?? operation.progress;
     return page;
   }
 
@@ -153,6 +199,7 @@ export class Operations {
   ): Promise<Operation> {
     return this.#watchers.with(id, signal, async (watcher) => {
       let operation = await this.get(requester, id);
+      watcher.known ??= { ...operation, inputJson: "", outputJson: "" };
       if (!hasEnded(operation)) {
         const endWait = this.#waits.begin(requester, operation);
         try {
@@ -185,13 +232,14 @@ export class Operations {
     await Promise.all(rows.map((row) => this.#runner.publish(row)));
   }
 
-  /** Tells of each change to anyone's operation, without input and output. Gives the function that stops it. */
+  /** Tells of each change that this broker makes to anyone's operation, without input and output. Gives the function that stops it. */
   onChange(listener: (operation: Operation) => void): () => void {
     return this.#parts.queue.listen(listener);
   }
 
   /** Starts nothing more, and ends all waits. What is unfinished stays so for the next start. */
   stop(): void {
+    this.#sharing?.stop();
     this.#runner.stop();
     this.#history.stop();
     this.#watchers.stop();
@@ -199,13 +247,14 @@ export class Operations {
 
   /** Follows `stop`, once the plugins have drained, and records what they finished. */
   close(): Promise<void> {
-    return this.#runner.close();
+    this.#closed ??= this.#runner.close().then(() => this.#sharing?.close());
+    return this.#closed;
   }
 
-  /** Progress is written only when an attempt ends. */
+  /** A running attempt's newest progress is in its broker's memory. */
   #present(row: Row): Operation {
     const operation = toOperation(row);
-    if (row.state === "running") operation.progress = this.#runner.progressOf(row.id);
+    if (row.state === "running") operation.progress = this.#runner.progressOf(row.id) ?? operation.progress;
     return operation;
   }
 }

@@ -4,7 +4,7 @@ import type { Operation } from "#gen/operations";
 import type { Principal } from "../access/principal.js";
 import { FieldChecks } from "../field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
-import { toColumn } from "../store/rows.js";
+import { chunks, toColumn } from "../store/rows.js";
 import { operationNotFound } from "./errors.js";
 import { type Row, SMALL_COLUMNS, STATES, toOperation, UNFINISHED_STATES } from "./row.js";
 
@@ -28,6 +28,18 @@ export async function readOperation(db: Knex, principal: Principal, id: string):
   const row: Row | undefined = isId(id) ? await visibleTo(db, principal).where({ id }).first() : undefined;
   if (!row) throw operationNotFound(id);
   return row;
+}
+
+/** Without input and output. */
+export async function readRows(db: Knex, ids: string[]): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const chunk of chunks(ids))
+    rows.push(...(await db("operations").whereIn("id", chunk).select(SMALL_COLUMNS)));
+  return rows;
+}
+
+export function readRunning(db: Knex): Promise<Pick<Row, "id" | "attempts" | "broker">[]> {
+  return db("operations").where({ state: "running" }).select("id", "attempts", "broker");
 }
 
 export async function readPayload(

@@ -25,6 +25,8 @@ export interface Row {
   readonly key: string | null;
   readonly priority: number;
   readonly attempts: number;
+  /** Which of several brokers began the last attempt. */
+  readonly broker: number | null;
   readonly retries_left: number;
   readonly repeatable: boolean | number;
   readonly timeout_ms: number | null;
@@ -56,6 +58,7 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "key",
   "priority",
   "attempts",
+  "broker",
   "retries_left",
   "repeatable",
   "timeout_ms",

@@ -8,6 +8,7 @@ import { type Principal, requirePermission } from "../access/principal.js";
 import type { Refusals } from "../audit/refusals.js";
 import type { Stacks } from "../memory/stacks.js";
 import type { Tracing } from "../monitoring/tracing.js";
+import { isOutage, outlast } from "../store/outlast.js";
 import { fromColumn } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import { asBrokerError } from "../tools/errors.js";
@@ -15,17 +16,28 @@ import { whenAborted, within } from "../waiting.js";
 import { Attempt, type Work } from "./attempt.js";
 import { brokerStopping } from "./errors.js";
 import type { OperationKind, RunningOperation } from "./kind.js";
-import type { Queue } from "./queue.js";
+import { type Queue, ticketOf } from "./queue.js";
 import { readPayload } from "./reads.js";
 import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
 import { spanOfAttempt } from "./span.js";
-import { failOrRetry, failWhileQueued, putBack, start, succeed, type Transition } from "./transitions.js";
+import {
+  failOrRetry,
+  failWhileQueued,
+  ofAttempt,
+  putBack,
+  recover,
+  start,
+  succeed,
+  type Transition,
+} from "./transitions.js";
 import { type Changed, cancelOperations, changeOperations } from "./writes.js";
 
 export interface RunnerParts {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly queue: Queue;
+  /** Absent where this is the only broker. */
+  readonly brokerId?: number | undefined;
   readonly log: Logger;
   readonly tracing?: Tracing | undefined;
   readonly refusals?: Refusals;
@@ -72,6 +84,10 @@ export class Runner {
     return this.#kinds.get(name);
   }
 
+  get attempts(): ReadonlyMap<string, Attempt> {
+    return this.#attempts;
+  }
+
   progressOf(id: string): Progress | undefined {
     return this.#attempts.get(id)?.progress;
   }
@@ -93,7 +109,7 @@ export class Runner {
       return;
     }
     const { queue, log } = this.#parts;
-    const { id, kind, priority } = row;
+    const { id, kind } = row;
     const operation = toOperation({ ...row, input: "", output: null });
     if (hasEnded(row)) {
       queue.remove(id);
@@ -104,7 +120,7 @@ export class Runner {
       }
     }
     queue.announce(operation);
-    if (row.state === "queued") queue.add({ id, kind, priority, dueAt: Number(row.due_at) });
+    if (row.state === "queued") queue.add(ticketOf(row));
   }
 
   /** Why a queued operation can never run, if its token has ended. It need not wait for its turn to fail. */
@@ -113,7 +129,7 @@ export class Runner {
       if (state === "queued" && token_id !== null) this.#parts.principalOf(owner, token_id);
       return undefined;
     } catch (error) {
-      return asBrokerError(error);
+      return isOutage(error) ? undefined : asBrokerError(error);
     }
   }
 
@@ -150,15 +166,15 @@ export class Runner {
   }
 
   async #run(attempt: Attempt, kind: OperationKind): Promise<void> {
-    const row = await this.change(attempt.id, start);
+    const row = await this.change(attempt.id, start(this.#parts.brokerId ?? null));
     if (!row) return;
+    attempt.number = row.attempts;
     const outcome = this.#stopping ? putBack : await this.#outcome(attempt, kind, row);
     attempt.finished.resolve();
-    if (outcome) await this.change(attempt.id, outcome);
+    await this.change(attempt.id, ofAttempt(row.attempts, outcome));
   }
 
-  /** Nothing means that the operation is left for the next start to recover. */
-  async #outcome(attempt: Attempt, kind: OperationKind, row: Row): Promise<Transition | undefined> {
+  async #outcome(attempt: Attempt, kind: OperationKind, row: Row): Promise<Transition> {
     const { signal } = attempt;
     const late = (): void => {
       const message = `${fromColumn(row.name)} did not finish within ${row.timeout_ms} ms`;
@@ -171,7 +187,7 @@ export class Runner {
     const span = this.#parts.tracing?.start(spanOfAttempt(row));
     try {
       const traceparent = span?.traceparent ?? row.traceparent;
-      const operation = await this.#prepare(attempt, kind, { ...row, traceparent });
+      const operation = await outlast(signal, () => this.#prepare(attempt, kind, { ...row, traceparent }));
       const revoked = operation.requester.principal.token?.revoked;
       if (revoked) release = whenAborted(revoked, () => attempt.abort(cutShortBy(revoked)));
       signal.throwIfAborted();
@@ -182,7 +198,7 @@ export class Runner {
     } catch (thrown) {
       const error = asBrokerError(signal.aborted ? signal.reason : thrown);
       span?.end(error);
-      if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? undefined : putBack;
+      if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? recover : putBack;
       this.#parts.refusals?.notice(error, {
         principal: row.owner,
         tokenId: row.token_id,

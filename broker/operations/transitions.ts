@@ -15,10 +15,28 @@ const LASTING_REASONS = [
   "PAYLOAD_TOO_LARGE",
 ];
 
-export const start: Transition = ({ state, attempts, started_at }) =>
-  state === "queued"
-    ? { state: "running", attempts: attempts + 1, started_at: started_at ?? Date.now(), progress: null }
-    : undefined;
+/** Among several brokers a ticket may be left from an earlier attempt, and so come too soon. */
+export function start(broker: number | null): Transition {
+  return ({ state, attempts, started_at, due_at }) =>
+    state === "queued" && (broker === null || Number(due_at) <= Date.now())
+      ? {
+          state: "running",
+          attempts: attempts + 1,
+          broker,
+          started_at: started_at ?? Date.now(),
+          progress: null,
+        }
+      : undefined;
+}
+
+/** Fences off an attempt that another has replaced. */
+export function ofAttempt(number: number, transition: Transition): Transition {
+  return (row) => (row.attempts === number ? transition(row) : undefined);
+}
+
+export function report(progress: string | null): Transition {
+  return whileRunning(() => ({ progress }));
+}
 
 export function succeed(output: string, progress: string | null): Transition {
   return whileRunning(() => ({ state: "succeeded", output, progress, failure: null, ended_at: Date.now() }));

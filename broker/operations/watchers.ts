@@ -1,17 +1,21 @@
-import type { Operation } from "#gen/operations";
+import { equals } from "@bufbuild/protobuf";
+import { type Operation, OperationSchema } from "#gen/operations";
 import { deferred, whenAborted } from "../waiting.js";
-import { brokerStopping } from "./errors.js";
+import { brokerStopping, operationNotFound } from "./errors.js";
 import { hasEnded } from "./row.js";
 
 /** Holds the newest word of one operation until it is asked for, so that a slow reader costs nothing. */
 export class Watcher {
   #latest: Operation | undefined;
+  /** The last word, asked for or not, and without input and output. */
+  known: Operation | undefined;
   #failure: unknown;
   #wake = (): void => {};
 
   tell(operation: Operation): void {
     if (this.#latest && hasEnded(this.#latest)) return;
     this.#latest = operation;
+    this.known = operation;
     this.#wake();
   }
 
@@ -68,6 +72,26 @@ export class Watchers {
 
   tell(operation: Operation): void {
     for (const watcher of this.#byId.get(operation.id) ?? []) watcher.tell(operation);
+  }
+
+  /** For word that may be no news. */
+  tellIfNew(operation: Operation): void {
+    for (const watcher of this.#byId.get(operation.id) ?? [])
+      if (!watcher.known || !equals(OperationSchema, watcher.known, operation)) watcher.tell(operation);
+  }
+
+  /** Fails those who watch an operation that was deleted before they heard of its end. */
+  lose(id: string): void {
+    for (const watcher of this.#byId.get(id) ?? [])
+      if (!watcher.known || !hasEnded(watcher.known)) watcher.fail(operationNotFound(id));
+  }
+
+  has(id: string): boolean {
+    return this.#byId.has(id);
+  }
+
+  ids(): Iterable<string> {
+    return this.#byId.keys();
   }
 
   stop(): void {

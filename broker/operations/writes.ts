@@ -1,6 +1,9 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../config/limits.js";
 import { chunks, groupBy, insertRows } from "../store/rows.js";
+import type { BatchWrite } from "../store/writer.js";
+import { admitByTable } from "./admission.js";
 import { failureColumn, hasEnded, type Row, SMALL_COLUMNS, UNFINISHED_STATES } from "./row.js";
 import type { Transition } from "./transitions.js";
 
@@ -48,6 +51,20 @@ export async function insertOperations(db: Knex, items: Insertion[]): Promise<(R
     }
   }
   return items.map((item) => results.get(item));
+}
+
+/** Makes an `insertOperations` that gives a refusal for each that its owner has no room for. */
+export function insertWithin(limits: Limits): BatchWrite<Insertion, Row | TenonError | undefined> {
+  return async (db, items) => {
+    const refusals = await admitByTable(
+      db,
+      items.map(({ row }) => row),
+      limits,
+    );
+    const admitted = items.filter(({ row }) => !refusals.has(row));
+    const stored = (await insertOperations(db, admitted)).values();
+    return items.map(({ row }) => refusals.get(row) ?? stored.next().value);
+  };
 }
 
 export async function readParts(db: Knex, parentId: string | null, keys: string[]): Promise<Row[]> {

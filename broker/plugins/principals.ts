@@ -2,22 +2,41 @@ import { Code, TenonError } from "#sdk/errors";
 import { clientPrincipal, OPERATOR, type Principal, pluginPrincipal } from "../access/principal.js";
 import type { Config } from "../config/config.js";
 import type { Catalog } from "./catalog.js";
+import type { Plugin } from "./plugin.js";
 
 /** The rights that a principal has now, for work that it asked for earlier without a client token. */
-export function currentPrincipal(id: string, catalog: Catalog, config: Config): Principal {
+export function currentPrincipal(
+  id: string,
+  catalog: Catalog,
+  config: Config,
+  elsewhere: (id: string) => readonly string[] | undefined,
+): Principal {
   if (id === OPERATOR.id) return OPERATOR;
   const [kind, name = ""] = id.split(":");
   if (kind === "client") return clientPrincipal(name);
   const plugin = catalog.find(name);
-  // A manifest that has widened since its last launch counts only once the operator has agreed.
-  const permissions =
-    plugin &&
-    (config.plugin(name).permissions ??
-      plugin.supervisor.latest?.plan.permissions ??
-      plugin.manifestIfSound()?.permissions);
+  const permissions = plugin ? permissionsOf(plugin, config) : elsewhere(id);
   if (permissions) return pluginPrincipal(name, permissions);
   const cause = plugin ? "has a manifest that cannot be read" : "is no longer installed";
   throw new TenonError(Code.FailedPrecondition, `${id}, which queued this, ${cause}`, {
     reason: "OWNER_GONE",
   });
+}
+
+/** By principal. */
+export function pluginPermissions(catalog: Catalog, config: Config): Record<string, readonly string[]> {
+  const entries = catalog.all().flatMap((plugin) => {
+    const permissions = permissionsOf(plugin, config);
+    return permissions ? [[pluginPrincipal(plugin.name, permissions).id, permissions]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A manifest that has widened since its last launch counts only once the operator has agreed. */
+function permissionsOf(plugin: Plugin, config: Config): readonly string[] | undefined {
+  return (
+    config.plugin(plugin.name).permissions ??
+    plugin.supervisor.latest?.plan.permissions ??
+    plugin.manifestIfSound()?.permissions
+  );
 }

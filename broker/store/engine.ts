@@ -1,4 +1,5 @@
 import type { Knex } from "knex";
+import type { JoinFleet } from "./fleet.js";
 import type { Notices } from "./notices.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
@@ -16,6 +17,7 @@ export interface Engine {
   readonly textIndex: TextIndex;
   readonly vectorIndex: VectorIndex;
   readonly notices: Notices;
+  readonly joinFleet?: JoinFleet;
   read<Result>(work: Work<Result>): Promise<Result>;
   snapshot<Result>(work: Work<Result>): Promise<Result>;
   copyTo(file: string): Promise<void>;

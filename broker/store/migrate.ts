@@ -10,6 +10,7 @@ import { createModelUsageTable } from "./migrations/006-model-usage.js";
 import { createWorkflowTables } from "./migrations/007-workflows.js";
 import { createTokenTable } from "./migrations/008-tokens.js";
 import { createAuditTable } from "./migrations/009-audit.js";
+import { createBrokerTable } from "./migrations/010-brokers.js";
 
 interface Migration {
   readonly name: string;
@@ -27,6 +28,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "007-workflows", up: createWorkflowTables },
   { name: "008-tokens", up: createTokenTable },
   { name: "009-audit", up: createAuditTable },
+  { name: "010-brokers", up: createBrokerTable },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import type { Engine, Work } from "./engine.js";
+import type { JoinFleet } from "./fleet.js";
 import { isPostgresUrl } from "./location.js";
 import type { Notices } from "./notices.js";
 import type { TextIndex } from "./text-index.js";
@@ -21,6 +22,8 @@ export interface Store {
   readonly textIndex: TextIndex;
   readonly vectorIndex: VectorIndex;
   readonly notices: Notices;
+  /** Absent where a broker has the database to itself. */
+  readonly joinFleet: JoinFleet | undefined;
   /** Sees every write that was acknowledged, and waits for none. */
   read<Result>(work: Work<Result>): Promise<Result>;
   /** A long read, all of whose queries see the same moment. It holds up no other read or write. */
@@ -66,6 +69,7 @@ async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
   const write: Store["write"] = (work) => writeBatched(async (db) => [await work(db)], undefined);
   return {
     coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
+    joinFleet: engine.joinFleet,
     textIndex: engine.textIndex,
     vectorIndex: engine.vectorIndex,
     notices: engine.notices,

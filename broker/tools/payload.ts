@@ -7,7 +7,7 @@ import { tooLarge } from "./errors.js";
 import type { Secrets, Tool } from "./tool.js";
 
 /** The input as the plugin gets it, with defaults filled in. */
-export function checkInput(tool: Tool, inputJson: string, limits: Limits): string {
+export function checkInput(tool: Pick<Tool, "id" | "input">, inputJson: string, limits: Limits): string {
   checkSize(tool, "input", inputJson, limits);
   const checked = tool.input.check(inputJson || "{}", { maxDepth: limits.maxJsonDepth, fillDefaults: true });
   if (typeof checked === "string") return checked;
@@ -54,7 +54,7 @@ export function isLongerThan(maxBytes: number, text: string): boolean {
   return text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes;
 }
 
-function checkSize(tool: Tool, side: string, json: string, { maxPayloadBytes }: Limits): void {
+function checkSize(tool: Pick<Tool, "id">, side: string, json: string, { maxPayloadBytes }: Limits): void {
   if (!isLongerThan(maxPayloadBytes, json)) return;
   throw tooLarge(
     `The ${side} of ${tool.id} has ${Buffer.byteLength(json)} bytes, ` +

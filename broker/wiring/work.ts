@@ -4,7 +4,7 @@ import { Imports } from "../import/imports.js";
 import { keepSweeping } from "../import/sweep.js";
 import { QueuedChats } from "../llm/queued-chats.js";
 import { Operations } from "../operations/operations.js";
-import { currentPrincipal } from "../plugins/principals.js";
+import { currentPrincipal, pluginPermissions } from "../plugins/principals.js";
 import { Workflows } from "../workflows/workflows.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
@@ -32,7 +32,7 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
   defer(() => refusals.flush());
   dispatcher.addMonitor(refusals);
   const shared = { store, stacks, trust, registry, dispatcher, limits, log };
-  const operations = await Operations.open({
+  const operations: Operations = await Operations.open({
     ...shared,
     async learnOf(tokenId, stackId) {
       if (tokenId !== null) await clientTokens.learnOf(tokenId);
@@ -40,8 +40,17 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
     },
     tracing: base.tracing,
     refusals,
+    homeDir: base.home.root,
+    pluginPermissions: () => pluginPermissions(catalog, config),
     principalOf: (owner, tokenId) =>
-      tokenId === null ? currentPrincipal(owner, catalog, config) : clientTokens.principalOf(tokenId),
+      tokenId === null
+        ? currentPrincipal(owner, catalog, config, (id) => operations.permissionsElsewhere(id))
+        : clientTokens.principalOf(tokenId),
+  });
+  // The daemon stops them sooner, unless it fails to start.
+  defer(() => {
+    operations.stop();
+    return operations.close();
   });
   defer(
     clientTokens.ends.add((token) => {

@@ -1,6 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { type WorkflowStep, WorkflowStepSchema } from "#gen/workflows";
 import type { RunningOperation } from "../operations/operations.js";
+import { outlast } from "../store/outlast.js";
 import type { Store } from "../store/store.js";
 import type { Definition, Step } from "./definition.js";
 import { hasEnded, putSteps, readRecords, type StepRecord } from "./step-table.js";
@@ -25,7 +26,12 @@ export class Journal {
       position,
       step: create(WorkflowStepSchema, { id, tool: entry.tool, state: "waiting" }),
     }));
-    await store.write((db) => putSteps(db, records));
+    await store.write((db) =>
+      putSteps(
+        db,
+        records.map((record) => ({ ...record, attempt: run.attempt })),
+      ),
+    );
     return new Journal(store, run, records);
   }
 
@@ -42,7 +48,10 @@ export class Journal {
     const before = this.get(step);
     const record = { ...before, step: { ...before.step, ...change }, outputJson };
     this.#records[step.position] = record;
-    await this.#store.writeBatched(putSteps, record);
+    // A write that is repeated takes the step as it is by then.
+    await outlast(this.#run.signal, () =>
+      this.#store.writeBatched(putSteps, { ...this.get(step), attempt: this.#run.attempt }),
+    );
     const { state, items, itemsEnded } = record.step;
     const count = items === undefined ? "" : ` (${itemsEnded}/${items})`;
     const ended = this.#records.filter(({ step }) => hasEnded(step)).length;

@@ -5,6 +5,7 @@ import type { Requester } from "../access/requester.js";
 import type { Limits } from "../config/limits.js";
 import { parseExact } from "../json/exact.js";
 import { type Operations, operationBehind, type QueueRequest } from "../operations/operations.js";
+import { outlast } from "../store/outlast.js";
 import type { OpenCall } from "../tools/open-call.js";
 import type { Definition } from "./definition.js";
 import { NAMESPACE } from "./format.js";
@@ -51,14 +52,25 @@ export class Launcher {
     show: (run: Operation) => void,
   ): Promise<string> {
     const starter = { principal: call.caller, call };
-    const { id } = await this.#runFor(call, definition, inputJson);
+    // In the background it waits for a database that is away, as a run does.
+    const patiently = <Result>(task: () => Promise<Result>): Promise<Result> =>
+      call.operationId === undefined ? task() : outlast(call.signal, task);
+    const attempt = await patiently(() => this.#attemptBehind(call));
+    const { id } = await patiently(() => this.#runFor(call, definition, inputJson));
     call.sent = true;
     try {
-      return outputOf(await this.#operations.watch(starter, id, call.signal, show));
+      return outputOf(await patiently(() => this.#operations.watch(starter, id, call.signal, show)));
     } catch (error) {
-      if (!call.isOpen) await this.#operations.cancel(starter, id);
+      // A broker that has taken the call over goes on with the same run.
+      if (!call.isOpen && attempt === (await this.#attemptBehind(call)))
+        await this.#operations.cancel(starter, id);
       throw error;
     }
+  }
+
+  async #attemptBehind({ operationId }: OpenCall): Promise<number | undefined> {
+    if (operationId === undefined) return undefined;
+    return (await this.#operations.get({ principal: OPERATOR }, operationId)).attempts;
   }
 
   /** A call in the background finds its run again after a crash, and gets a new one for each retry. */

@@ -1,6 +1,7 @@
 import type { Operation } from "#gen/operations";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import type { Operations, RunningOperation } from "../operations/operations.js";
+import { outlast } from "../store/outlast.js";
 import type { Step } from "./definition.js";
 import { TOOL_PREFIX } from "./format.js";
 
@@ -23,7 +24,11 @@ export class StepCalls {
   }
 
   /** Gives the output's JSON. */
-  async make({ entry, timeoutMs }: Step, { key, inputJson, state }: StepCall): Promise<string> {
+  async make(step: Step, call: StepCall): Promise<string> {
+    return outputOf(await outlast(this.#run.signal, () => this.#queueAndWait(step, call)));
+  }
+
+  async #queueAndWait({ entry, timeoutMs }: Step, { key, inputJson, state }: StepCall): Promise<Operation> {
     const { id: parentId, requester, signal, priority, thinkingMode } = this.#run;
     signal.throwIfAborted();
     const { id } = await this.#operations.queueTool(requester, {
@@ -39,7 +44,7 @@ export class StepCalls {
       // Called again, a nested workflow takes up the run that it began.
       resumable: entry.tool.startsWith(TOOL_PREFIX),
     });
-    return outputOf(await this.#operations.wait(requester, id, signal));
+    return this.#operations.wait(requester, id, signal);
   }
 }
 

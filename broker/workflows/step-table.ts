@@ -17,9 +17,16 @@ export function hasEnded({ state }: WorkflowStep): boolean {
   return state !== "waiting" && state !== "running";
 }
 
-/** Of several records of one step, the last stands. */
-export async function putSteps(db: Knex, records: readonly StepRecord[]): Promise<undefined[]> {
-  const latest = new Map(records.map((record) => [`${record.runId} ${record.position}`, record]));
+/** Of several records of one step, the last stands. Those of a run's earlier attempts are dropped. */
+export async function putSteps(
+  db: Knex,
+  records: readonly (StepRecord & { attempt: number })[],
+): Promise<undefined[]> {
+  const runIds = [...new Set(records.map(({ runId }) => runId))];
+  const runs = await db("operations").whereIn("id", runIds).select("id", "attempts");
+  const attempts = new Map<string, number>(runs.map((run) => [run.id, run.attempts]));
+  const current = records.filter(({ runId, attempt }) => attempts.get(runId) === attempt);
+  const latest = new Map(current.map((record) => [`${record.runId} ${record.position}`, record]));
   const rows = [...latest.values()].map(({ runId, position, step, outputJson }) => ({
     run_id: runId,
     position,

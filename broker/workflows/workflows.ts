@@ -5,6 +5,7 @@ import { missingPermission, type Principal } from "../access/principal.js";
 import type { Limits } from "../config/limits.js";
 import type { PageRequest } from "../memory/pages.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
+import { outlast } from "../store/outlast.js";
 import type { Store } from "../store/store.js";
 import type { Dispatcher } from "../tools/dispatcher.js";
 import { invalidRequest } from "../tools/errors.js";
@@ -62,10 +63,7 @@ export class Workflows {
   /** Judges it as it would be once added, so it may call itself. */
   async check(principal: Principal, source: WorkflowSource | undefined): Promise<Definition> {
     const definition = await parseSource(source);
-    this.#checkTools(definition, [
-      ...this.#parts.dispatcher.toolsFor(principal),
-      this.#library.toolOf(definition),
-    ]);
+    this.#checkTools(definition, principal, this.#library.toolOf(definition));
     return definition;
   }
 
@@ -89,12 +87,12 @@ export class Workflows {
 
   /** Resolves once the run is on disk. */
   async start(starter: Starter, { workflow, inputJson, stackId }: RunWorkflowRequest): Promise<Operation> {
-    const { dispatcher, limits } = this.#parts;
+    const { limits } = this.#parts;
     let definition: Definition;
     if (workflow.case === "name") definition = this.#added(starter.principal, workflow.value);
     else {
       definition = await parseSource(workflow.value);
-      this.#checkTools(definition, dispatcher.toolsFor(starter.principal));
+      this.#checkTools(definition, starter.principal);
     }
     const checked = checkInput(this.#library.toolOf(definition), inputJson, limits);
     return this.#launcher.start(starter, definition, { inputJson: checked, stackId });
@@ -105,7 +103,7 @@ export class Workflows {
     const { yaml, inputs } = readRunInput(run);
     const added = this.#library.find(run.name);
     const definition = added?.file.text === yaml ? added : await parse(run.name, yaml);
-    const journal = await Journal.open(store, run, definition);
+    const journal = await outlast(run.signal, () => Journal.open(store, run, definition));
     return new Execution({
       definition,
       inputs,
@@ -115,7 +113,9 @@ export class Workflows {
     }).run();
   }
 
-  #checkTools(definition: Definition, tools: readonly Tool[]): void {
+  #checkTools(definition: Definition, principal: Principal, ...more: Tool[]): void {
+    const { dispatcher, operations } = this.#parts;
+    const tools = [...operations.toolsElsewhere(principal), ...dispatcher.toolsFor(principal), ...more];
     checkTools(
       definition,
       new Map(tools.map(({ id, input }) => [id, input])),

@@ -40,6 +40,7 @@ export async function openPostgres(
     throw error;
   });
   return {
+    joinFleet: async (log) => (await import("./fleet.js")).joinFleet(url, log),
     textIndex: tsvectorIndex,
     vectorIndex: pgvectorIndex,
     notices,
