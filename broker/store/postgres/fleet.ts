@@ -86,7 +86,13 @@ export async function joinFleet(url: string, log: Logger): Promise<Fleet> {
       };
       started.promise.then(forget, forget);
     },
-    lookAgain: () => workers?.nudge(1),
+    lookAgain() {
+      try {
+        workers?.nudge(1);
+      } catch {
+        // It throws between giving up its worker and saying so.
+      }
+    },
     async stopTaking() {
       const stopping = workers;
       workers = undefined;
