@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -38,9 +38,9 @@ const options = { files: { "plugins/lab_plugin.js": PLUGIN }, args: ["--listen",
 const first = new TestBroker(options);
 const second = new TestBroker({ ...options, env: { TENON_DATABASE: first.database } });
 const channels = [];
-let nginx;
-let address;
-let client;
+let nginx: ChildProcess;
+let address: string;
+let client: Channel;
 
 async function freeAddress() {
   const server = createServer().listen(0, "127.0.0.1");
@@ -75,8 +75,9 @@ beforeAll(async () => {
   const globals = "daemon off; master_process off; pid nginx.pid;";
   nginx = spawn("nginx", ["-p", first.dir, "-c", "nginx.conf", "-e", "stderr", "-g", globals], {
     env: { PATH: SERVERS_PATH },
-    stdio: "ignore",
+    stdio: ["ignore", "ignore", "pipe"],
   });
+  nginx.stderr.on("data", (line) => line.includes("[emerg]") && console.error(String(line)));
   await once(nginx, "spawn");
   client = await connect("client");
 });

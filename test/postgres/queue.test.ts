@@ -21,8 +21,8 @@ describe("a broker that lacks the tool and the model", () => {
     config: { limits, plugins: { asker: { permissions: ["operations", "tools.call"] } } },
   });
   const { queue, wait, get, cancel, begin, ...through } = operationsOf(bare);
-  let model;
-  let equipped;
+  let model: Awaited<ReturnType<typeof startModelServer>>;
+  let equipped: TestBroker;
 
   beforeAll(async () => {
     model = await startModelServer();
