@@ -72,7 +72,8 @@ beforeAll(async () => {
     .replace("127.0.0.1:7002", (await second.admin.getStatus({})).listenAddress)
     .replace("http {", `http { access_log off; ${temporary.join(" ")}`);
   writeFileSync(join(first.dir, "nginx.conf"), config);
-  const globals = "daemon off; master_process off; pid nginx.pid;";
+  // As root it would look for the group "nobody", which not every system has.
+  const globals = `daemon off; master_process off; pid nginx.pid; ${process.getuid() === 0 ? "user root;" : ""}`;
   nginx = spawn("nginx", ["-p", first.dir, "-c", "nginx.conf", "-e", "stderr", "-g", globals], {
     env: { PATH: SERVERS_PATH },
     stdio: ["ignore", "ignore", "pipe"],
