@@ -6,6 +6,8 @@ import { WorkflowService } from "#gen/workflows";
 import { Code } from "#sdk/errors";
 import { openStore, type Store } from "../../broker/store/store.js";
 import { BAD_TOKEN, connect, failureOf, holder } from "../access/support.js";
+import { fileOf, imported, line } from "../archive/support.js";
+import { importer, prose } from "../import/support.js";
 import { driving } from "../search/support.js";
 import { startBroker, TestBroker } from "../support/broker.js";
 import { startModelServer } from "../support/model-server.js";
@@ -148,6 +150,21 @@ test("each text is embedded once, and the model of the broker that started last 
   expect(await outcomeOf(driving(here).search("text", { mode: "vector" }))).toBe("EMBEDDING_MODEL_DIFFERS");
   expect(await driving(here).recall("42")).toEqual(["text 42"]);
   expect(await store.read((db) => db("vector_spaces"))).toHaveLength(2);
+});
+
+test("an archive's trust follows, and a file sent to both brokers at once is imported once", async () => {
+  await imported(
+    here,
+    fileOf([line("principal_trust", 1, { entity: "client:fake", domain: "general", score: 0 })]),
+  );
+  const fake = connect(there.address, { as: "fake" });
+  await expect.poll(() => outcomeOf(fake.memory.writeMemories({ records: [] }))).toBe("TRUST_TOO_LOW");
+
+  const importers = [importer(here), importer(there)];
+  const sent = await Promise.all(importers.map((each) => each.send("same.txt", prose(3))));
+  await Promise.all(importers.map((each) => each.wait(sent[0].document.id)));
+  expect(sent[1].document.id).toBe(sent[0].document.id);
+  expect(await store.read((db) => db("operations").where({ kind: "import" }))).toHaveLength(1);
 });
 
 test("a broker that is cut off without a word refuses what it cannot know, and then catches up", async () => {
