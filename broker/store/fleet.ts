@@ -29,6 +29,7 @@ export interface Fleet {
   removeJobs(ids: readonly string[]): Promise<void>;
   /** Clears away the jobs that a broker died on, and gives the queued operations that have none. */
   findUnlisted(): Promise<string[]>;
+  /** A failure of the database ends the taking, until this is called again. */
   startTaking(taker: JobTaker): void;
   /** Says that less is unwanted than before. */
   lookAgain(): void;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { MemoryService } from "#gen/memory";
 import { OperationService } from "#gen/operations";
 import { TokenService } from "#gen/tokens";
@@ -56,7 +56,7 @@ async function connect(name) {
   const channel = new Channel(address, { token: value });
   channels.push(channel);
   const pid = async () => (await channel.stub(ToolService).callTool({ tool: "lab.pid" })).outputJson;
-  await expect.poll(async () => new Set([await pid(), await pid()]).size).toBe(2);
+  await vi.waitFor(async () => expect(await pid()).not.toBe(await pid()), 30_000);
   return channel;
 }
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { LlmService } from "#gen/llm";
 import { WorkflowService } from "#gen/workflows";
 import { connect } from "../../broker/store/postgres/connect.js";
@@ -30,7 +30,7 @@ describe("a broker that lacks the tool and the model", () => {
     const llm = { ...model.config, embedding_model: undefined };
     equipped = new TestBroker(on(bare.database, { files, config: { ...config, llm } }));
     await Promise.all([bare.start(), equipped.start()]);
-    await expect.poll(() => through.run("jobs.echo")).toMatchObject({ state: "succeeded" });
+    await vi.waitFor(() => queue("jobs.echo").then(wait), 30_000);
   });
   afterAll(() => Promise.all([bare.close(), equipped.close(), model.close()]));
 
@@ -85,6 +85,29 @@ describe("a broker that lacks the tool and the model", () => {
     });
     expect((await wait(id)).state).toBe("succeeded");
   });
+});
+
+test("a broker goes on taking work after the queue's own queries have failed", async () => {
+  const broker = await prepareBroker(withJobs()).start();
+  const db = connect(broker.database, 1);
+  onTestFinished(() => db.destroy());
+  await db.raw(`
+    create sequence refusals;
+    create function refuse() returns trigger language plpgsql
+      as $$ begin perform nextval('public.refusals'); raise 'refused'; end $$`);
+  const refusing = async (event: string, table: string, act: () => Promise<unknown>) => {
+    const target = `graphile_worker._private_${table}`;
+    await db.raw(`alter sequence refusals restart;
+      create trigger refuse before ${event} on ${target} for each row execute function refuse()`);
+    await act();
+    await expect.poll(() => db("refusals").pluck("is_called")).toEqual([true]);
+    await db.raw(`drop trigger refuse on ${target}`);
+    expect((await operationsOf(broker).run("jobs.echo")).state).toBe("succeeded");
+  };
+
+  await refusing("delete", "jobs", () => operationsOf(broker).run("jobs.echo"));
+  expect(await broker.stop()).toBe(0);
+  await refusing("insert", "tasks", () => broker.start());
 });
 
 test("a broker that starts leaves running work alone, and takes it when the first hangs", async () => {

@@ -60,6 +60,7 @@ export class Sweeper {
     try {
       if (this.#ticks++ % TICKS_PER_REPAIR === 0) await this.#repair();
       await this.#takeOver();
+      this.#parts.queue.startTaking();
     } catch (err) {
       this.#unattended.overdue([]);
       this.#parts.log.debug({ err }, "operations_not_swept");
@@ -77,7 +78,6 @@ export class Sweeper {
     const ids = await fleet.findUnlisted();
     for (const row of await store.read((db) => readRows(db, ids)))
       if (row.state === "queued") queue.add(ticketOf(row));
-    queue.startTaking();
   }
 
   async #takeOver(): Promise<void> {

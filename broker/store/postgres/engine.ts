@@ -40,7 +40,7 @@ export async function openPostgres(
     throw error;
   });
   return {
-    joinFleet: async (log) => (await import("./fleet.js")).joinFleet(url, log),
+    joinFleet: async (log) => (await import("./fleet.js")).joinFleet(url, presence, log),
     textIndex: tsvectorIndex,
     vectorIndex: pgvectorIndex,
     notices,

@@ -1,17 +1,16 @@
-import { runMigrations, runTaskList, Logger as WorkerLogger, type WorkerPool } from "graphile-worker";
+import { runMigrations, Logger as WorkerLogger } from "graphile-worker";
 import pg from "pg";
 import type { Logger } from "pino";
 import { within } from "../../waiting.js";
-import type { Fleet, Job } from "../fleet.js";
+import type { Fleet } from "../fleet.js";
 import { connectionConfig } from "./connect.js";
 import { databaseError, nameOf } from "./errors.js";
+import { JobWorker, TASK } from "./job-worker.js";
 import { Liveness } from "./liveness.js";
+import type { Presence } from "./presence.js";
 
-const TASK = "operation";
 /** One listens, one takes jobs, and one adds them. */
 const CONNECTIONS = 3;
-/** A new job wakes the brokers at once. This finds those whose delay has passed. */
-const POLL_MS = 250;
 const QUERY_TIMEOUT_MS = 30_000;
 const STOP_TIMEOUT_MS = 2000;
 /** "queue" in ASCII. */
@@ -39,8 +38,13 @@ const UNLISTED = `
     select from graphile_worker.jobs where jobs.key = operations.id and locked_at is null)`;
 
 /** The line is graphile-worker's. It holds only turns: what runs, and where, is in the table "operations". */
-export async function joinFleet(url: string, log: Logger): Promise<Fleet> {
-  const pool = new pg.Pool({ ...connectionConfig(url), max: CONNECTIONS, query_timeout: QUERY_TIMEOUT_MS });
+export async function joinFleet(url: string, presence: Presence, log: Logger): Promise<Fleet> {
+  const pool = new pg.Pool({
+    ...connectionConfig(url),
+    stream: presence.trackedSocket,
+    max: CONNECTIONS,
+    query_timeout: QUERY_TIMEOUT_MS,
+  });
   // A lost connection also fails its next query, which is where it is handled.
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   const logger = new WorkerLogger(() => (level, detail) => {
@@ -58,7 +62,11 @@ export async function joinFleet(url: string, log: Logger): Promise<Fleet> {
     throw databaseError(error, nameOf(url));
   }
 
-  let workers: WorkerPool | undefined;
+  const worker = new JobWorker(pool, logger);
+  presence.changes.add((absence) => {
+    // It may be in a long pause between tries.
+    if (!absence) void worker.stop();
+  });
   return {
     brokerId: liveness.id,
     liveBrokers: () => liveness.live(),
@@ -68,36 +76,9 @@ export async function joinFleet(url: string, log: Logger): Promise<Fleet> {
       await pool.query(CLEAR_ABANDONED);
       return (await pool.query<{ id: string }>(UNLISTED)).rows.map(({ id }) => id);
     },
-    startTaking({ unwanted, take }) {
-      if (workers) return;
-      const options = {
-        logger,
-        concurrency: 1,
-        pollInterval: POLL_MS,
-        noHandleSignals: true,
-        useNodeTime: true,
-      };
-      const tasks = { [TASK]: (job: unknown) => take(job as Job) };
-      const started = runTaskList({ ...options, forbiddenFlags: unwanted }, tasks, pool);
-      workers = started;
-      // The library gives up a worker that cannot report a job as done. The next start makes another.
-      const forget = (): void => {
-        if (workers === started) workers = undefined;
-      };
-      started.promise.then(forget, forget);
-    },
-    lookAgain() {
-      try {
-        workers?.nudge(1);
-      } catch {
-        // It throws between giving up its worker and saying so.
-      }
-    },
-    async stopTaking() {
-      const stopping = workers;
-      workers = undefined;
-      await within(STOP_TIMEOUT_MS, Promise.allSettled([stopping?.gracefulShutdown()]));
-    },
+    startTaking: (taker) => worker.start(taker),
+    lookAgain: () => worker.nudge(),
+    stopTaking: async () => void (await within(STOP_TIMEOUT_MS, worker.stop())),
     leave,
   };
 }

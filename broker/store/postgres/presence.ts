@@ -12,6 +12,11 @@ export class Presence {
   /** For the pools' connections, so that they can be cut. */
   readonly newSocket = (): Socket => {
     if (this.#absence) throw this.#absence;
+    return this.trackedSocket();
+  };
+
+  /** For a pool whose users could not catch the refusal. */
+  readonly trackedSocket = (): Socket => {
     const socket = new Socket().once("close", () => this.#sockets.delete(socket));
     this.#sockets.add(socket);
     return socket;
