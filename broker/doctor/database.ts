@@ -56,5 +56,5 @@ async function checkPostgres(url: string): Promise<Finding[]> {
 }
 
 function describeSchema(pending: readonly string[]): string {
-  return pending.length > 0 ? `the next start will migrate it (${pending.join(", ")})` : "up to date";
+  return pending.length > 0 ? `the next start will migrate it (${pending.join(", ")})` : "is up to date";
 }

@@ -14,7 +14,7 @@ import { driving } from "../search/support.js";
 import { prepareBroker, startBroker, TestBroker } from "../support/broker.js";
 import { startModelServer } from "../support/model-server.js";
 import { createDatabase } from "../support/postgres.js";
-import { LAB, run, source } from "../workflows/support.js";
+import { begin, LAB, run, source } from "../workflows/support.js";
 
 const model = await startModelServer();
 const { files, config } = withJobs({}, LAB);
@@ -150,12 +150,25 @@ test("the copy goes on where the home left off", async () => {
   ).toContain("newcomer");
 });
 
-test("an operation that was waiting runs on PostgreSQL", async () => {
+test("what was waiting or running at a crash ends on PostgreSQL, even where a broker has started before", async () => {
+  const marks = () => readFileSync(mark("").file, "utf8").trim().split("\n");
   await broker.stop();
+  broker.env.TENON_DATABASE = "";
+  await broker.start();
+  const runId = await begin(broker, [
+    { id: "done", tool: "lab.mark", input: mark("done") },
+    { id: "stall", tool: "lab.stall_once", depends_on: "done", input: mark("stall") },
+  ]);
+  await expect.poll(marks).toContain("stall");
+  await broker.stop("SIGKILL");
   await onSqlite((db) => db("operations").where({ id: kept.queuedId }).update({ due_at: Date.now() }));
-  broker.env.TENON_DATABASE = broker.database;
+
+  const earlier = await startBroker();
+  await earlier.stop();
+  broker.env.TENON_DATABASE = earlier.database;
   expect((await broker.cli(["database", "copy"])).stdout).toContain("Every count matches");
   await broker.start();
-  expect((await operationsOf(broker).wait(kept.queuedId)).failure).toBeUndefined();
-  expect(readFileSync(mark("").file, "utf8")).toBe("step\nqueued\n");
+  for (const id of [kept.queuedId, runId])
+    expect((await operationsOf(broker).wait(id)).failure).toBeUndefined();
+  expect(marks().sort()).toEqual(["done", "queued", "stall", "stall", "step"]);
 });

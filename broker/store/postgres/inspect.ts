@@ -8,6 +8,7 @@ export interface PostgresReport {
   readonly version: string;
   readonly encoding: string;
   readonly readOnly: boolean;
+  /** In the current schema, and in one that it makes for the queue. */
   readonly mayCreateTables: boolean;
   /** It has pgvector, or the next start will create it. */
   readonly vectors: boolean;
@@ -17,7 +18,8 @@ const FACTS = `select
   current_setting('server_version') as version,
   current_setting('server_encoding') as encoding,
   current_setting('transaction_read_only')::boolean as "readOnly",
-  coalesce(has_schema_privilege(current_schema(), 'create'), false) as "mayCreateTables",
+  coalesce(has_schema_privilege(current_schema(), 'create'), false)
+    and has_database_privilege(current_database(), 'create') as "mayCreateTables",
   exists (
     select from pg_available_extension_versions where name = 'vector'
     and (installed or trusted or current_setting('is_superuser')::boolean)
