@@ -58,6 +58,12 @@ export default definePlugin({
         id: (await operations.queue(tool, {}, options)).id,
       }),
     }),
+    relay: tool({
+      async run({ tool, input }, { operations }) {
+        const { id } = await operations.queue(tool, input);
+        return (await operations.wait(id)).output;
+      },
+    }),
     tree: tool({
       async run({ depth }, { operations, pluginName }) {
         if (depth === 0) return { leaves: 1 };

@@ -9,7 +9,7 @@ import { JOBS, operationsOf, withJobs } from "../operations/support.js";
 import { prepareBroker, TestBroker } from "../support/broker.js";
 import { startModelServer } from "../support/model-server.js";
 import { createDatabase, TestPostgres } from "../support/postgres.js";
-import { run, source } from "../workflows/support.js";
+import { begin as beginRun, run, source } from "../workflows/support.js";
 
 const on = (database, options) => ({ ...options, env: { TENON_DATABASE: database } });
 
@@ -52,6 +52,20 @@ describe("a broker that lacks the tool and the model", () => {
     expect(await bare.call("workflow.far")).toEqual({ n: 1 });
     for (const broker of [bare, equipped])
       expect(await run(broker, steps)).toMatchObject({ states: { a: "succeeded" }, output: { n: 1 } });
+  });
+
+  test("cancels a run, and with it the step that the other is running", async () => {
+    const id = await beginRun(equipped, [{ id: "a", tool: "jobs.hold", input: { label: "step" } }]);
+    const ended = operationsOf(equipped).wait(id);
+    await vi.waitFor(() => expect(runsOf(equipped)).toContain("step"), 30_000);
+    await bare.stub(WorkflowService).cancelWorkflowRun({ id });
+    expect((await ended).state).toBe("cancelled");
+    await expect.poll(() => runsOf(equipped)).toContain("step aborted");
+  });
+
+  test("waits in its only slot for a call that the other makes, and the reverse", async () => {
+    const inner = { tool: "asker.relay", input: { tool: "jobs.echo", input: { n: 1 } } };
+    expect(await through.run("jobs.relay", inner)).toMatchObject({ outputJson: '{"n":1}' });
   });
 
   test("queues a chat", async () => {
