@@ -1,4 +1,5 @@
 import type { RunningOperation } from "../operations/operations.js";
+import { requireCurrent } from "../operations/reads.js";
 import { fromColumn } from "../store/rows.js";
 import type { Store } from "../store/store.js";
 import type { Trust } from "../trust/trust.js";
@@ -30,6 +31,7 @@ export async function indexDocument(
     }
     await store.write(async (db) => {
       operation.signal.throwIfAborted();
+      await requireCurrent(db, operation);
       const state = isLast ? "ready" : "importing";
       const changes = { state, chunk_count: count } as const;
       if (!(await updateWhile(db, key, "importing", changes))) throw discarded(name);

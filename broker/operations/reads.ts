@@ -5,7 +5,8 @@ import type { Principal } from "../access/principal.js";
 import { FieldChecks } from "../field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
 import { chunks, toColumn } from "../store/rows.js";
-import { operationNotFound } from "./errors.js";
+import { operationNotFound, takenOver } from "./errors.js";
+import type { RunningOperation } from "./kind.js";
 import { type Row, SMALL_COLUMNS, STATES, toOperation, UNFINISHED_STATES } from "./row.js";
 
 export interface ListRequest {
@@ -40,6 +41,12 @@ export async function readRows(db: Knex, ids: string[]): Promise<Row[]> {
 
 export function readRunning(db: Knex): Promise<Pick<Row, "id" | "attempts" | "broker">[]> {
   return db("operations").where({ state: "running" }).select("id", "attempts", "broker");
+}
+
+/** For a write that must not follow a takeover of which this broker has not heard yet. */
+export async function requireCurrent(db: Knex, { id, attempt }: RunningOperation): Promise<void> {
+  const row = await db("operations").where({ id, state: "running", attempts: attempt }).first("id");
+  if (!row) throw takenOver();
 }
 
 export async function readPayload(

@@ -1,10 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Knex } from "knex";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { LlmService } from "#gen/llm";
+import { StackService } from "#gen/stacks";
 import { WorkflowService } from "#gen/workflows";
 import { connect } from "../../broker/store/postgres/connect.js";
+import { importer, prose } from "../import/support.js";
 import { JOBS, operationsOf, withJobs } from "../operations/support.js";
 import { prepareBroker, TestBroker } from "../support/broker.js";
 import { startModelServer } from "../support/model-server.js";
@@ -88,15 +91,34 @@ describe("a broker that lacks the tool and the model", () => {
     await Promise.all(results.flatMap(({ value }) => (value ? cancel(value) : [])));
   });
 
+  test("an import that was taken over writes no more, though its broker has not heard", async () => {
+    const db = connect(bare.database, 1);
+    onTestFinished(() => db.destroy());
+    // The commit of its first chunks also does what another broker's takeover would.
+    await db.raw(`
+      create function take_over() returns trigger language plpgsql as $$ begin
+        update operations set state = 'queued', due_at = due_at + 3600000 where id = new.operation_id;
+        return new;
+      end $$;
+      create trigger take_over after update on documents for each row
+        when (new.name like '%taken.txt%' and old.chunk_count = 0 and new.chunk_count > 0)
+        execute function take_over()`);
+    await bare.stub(StackService).createStack({ id: "papers" });
+    const { send, add, get: getDocument, wait: waitDocument } = importer(bare, "papers");
+    const { document, operationId } = await send("taken.txt", prose(400));
+    await expect.poll(() => get(operationId)).toMatchObject({ state: "queued", attempts: 1 });
+    const { chunkCount } = await add("other.txt", prose(400).toUpperCase());
+    expect((await getDocument(document.id)).state).toBe("importing");
+
+    await makeDueAndLose(db, operationId);
+    expect(await waitDocument(document.id)).toMatchObject({ state: "ready", chunkCount });
+  });
+
   test("finds an operation whose place in the line was lost", async () => {
     const db = connect(bare.database, 1);
     onTestFinished(() => db.destroy());
     const id = await queue("jobs.echo", {}, { delayMs: 3_600_000 });
-    await expect.poll(() => db("graphile_worker.jobs").where({ key: id })).toHaveLength(1);
-    await db.transaction(async (both) => {
-      await both.raw("select graphile_worker.remove_job(?)", [id]);
-      await both("operations").where({ id }).update({ due_at: 0 });
-    });
+    await makeDueAndLose(db, id);
     expect((await wait(id)).state).toBe("succeeded");
   });
 });
@@ -184,4 +206,13 @@ test("work outlasts a restart of the database, and a broker that stops hands its
 function runsOf({ home }) {
   const file = readdirSync(home.root, { recursive: true }).find((path) => path.endsWith("/runs"));
   return readFileSync(join(home.root, file), "utf8").split("\n");
+}
+
+/** Makes a delayed operation due, and takes away its place in the line. */
+async function makeDueAndLose(db: Knex, id: string) {
+  await expect.poll(() => db("graphile_worker.jobs").where({ key: id })).toHaveLength(1);
+  await db.transaction(async (both) => {
+    await both.raw("select graphile_worker.remove_job(?)", [id]);
+    await both("operations").where({ id }).update({ due_at: 0 });
+  });
 }
