@@ -8,7 +8,8 @@ NODE_LIBRARIES := node_modules/.package-lock.json
 PYTHON_BIN := .tools/python/bin
 PYTHON_TOOLS := .tools/python/installed.txt
 GO_TOOLS := .tools/go/installed.txt
-GO_SOURCES := sdk-go templates/go test/conformance/go
+GO_BENCH := test/bench/peers/go
+GO_SOURCES := sdk-go templates/go test/conformance/go $(GO_BENCH)
 MODELS := .tools/model/embedding.gguf
 REPORTS := .tools/reports
 
@@ -92,6 +93,7 @@ check-go:
 	"$$(go env GOROOT)/bin/gofmt" -d $(GO_SOURCES)
 	go -C sdk-go vet ./... ./testdata/probe ./testdata/remote
 	go -C test/conformance/go vet ./...
+	go -C $(GO_BENCH) vet ./...
 
 check-rust:
 	cd $(CHECKSUM) && cargo fmt --check && cargo clippy --locked -- --deny warnings
@@ -134,6 +136,7 @@ generate-python: $(PYTHON_TOOLS)
 
 generate-go: $(NODE_LIBRARIES) $(GO_TOOLS)
 	buf generate --template sdk-go/buf.gen.yaml --output "$(OUT)"
+	buf generate --template $(GO_BENCH)/buf.gen.yaml --output "$(OUT)"
 
 # Where sqlite3 has to be compiled, it takes the running Node's headers, if it has them, and downloads none.
 $(NODE_LIBRARIES): package-lock.json

@@ -1,8 +1,8 @@
 import { ok } from "node:assert/strict";
 import { MemoryService } from "#gen/memory";
+import type { Daemon } from "../daemon.js";
 import { inRounds, median, medianLatencyUs, percentile, printTable, withRange } from "../harness.js";
 import { Corpus } from "./corpus.js";
-import type { Daemon } from "./daemon.js";
 
 export interface Stack {
   readonly size: number;

@@ -1,8 +1,8 @@
 import { strictEqual } from "node:assert/strict";
 import { scratchTenon } from "../../../scripts/scratch-home.js";
+import { startDaemon } from "../daemon.js";
 import { inRounds, median, printTable, withRange } from "../harness.js";
 import { Corpus } from "./corpus.js";
-import { startDaemon } from "./daemon.js";
 
 const WRITERS = 64;
 

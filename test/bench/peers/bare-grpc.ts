@@ -7,35 +7,25 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { Client, credentials, type handleUnaryCall, Server, ServerCredentials } from "@grpc/grpc-js";
 import { CHANNEL_OPTIONS } from "#sdk/wire/method";
+import type { Echo } from "./driver.js";
 
 const PATH = "/bench.Bare/Echo";
 const encode = (value: unknown): Buffer => Buffer.from(JSON.stringify(value));
 const decode = (bytes: Buffer): unknown => JSON.parse(bytes.toString());
 
-export interface BareEcho {
-  echo(value: unknown): Promise<unknown>;
-  close(): void;
-}
-
-export async function startBareEcho(): Promise<BareEcho> {
+export async function startBareEcho(): Promise<Echo> {
   const folder = mkdtempSync(join(tmpdir(), "tenon-bare-"));
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
   const address = `unix://${folder}/echo.sock`;
   const server = fork(import.meta.filename, [address]);
   await once(server, "message");
   const client = new Client(address, credentials.createInsecure(), CHANNEL_OPTIONS);
-  return {
-    echo: (value) =>
-      new Promise((resolve, reject) => {
-        client.makeUnaryRequest(PATH, encode, decode, value, (error, answer) =>
-          error ? reject(error) : resolve(answer),
-        );
-      }),
-    close() {
-      client.close();
-      server.disconnect();
-    },
-  };
+  return (value) =>
+    new Promise((resolve, reject) => {
+      client.makeUnaryRequest(PATH, encode, decode, value, (error, answer) =>
+        error ? reject(error) : resolve(answer),
+      );
+    });
 }
 
 async function serve(address: string): Promise<void> {
@@ -43,7 +33,7 @@ async function serve(address: string): Promise<void> {
   const echo: handleUnaryCall<unknown, unknown> = ({ request }, answer) => answer(null, request);
   server.register(PATH, echo, encode, decode, "unary");
   await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
-  process.once("disconnect", () => server.forceShutdown());
+  process.once("disconnect", () => process.exit());
   process.send?.("listening");
 }
 

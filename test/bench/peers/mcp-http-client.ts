@@ -42,10 +42,6 @@ export class LeanClient {
     return (name, input) => this.#call({ name, arguments: input, _meta }, { ...headers, "mcp-name": name });
   }
 
-  close(): Promise<void> {
-    return this.#agent.close();
-  }
-
   async #call(params: object, headers: Headers): Promise<unknown> {
     const { body } = await this.#post({ id: ++this.#lastId, method: "tools/call", params }, headers);
     const text = await body.text();

@@ -11,10 +11,17 @@ const schema = {
   additionalProperties: false,
 };
 
+const echoOf = (shape) =>
+  tool({ description: "Give back the input", input: shape, output: shape, run: (input) => input });
+
 export default definePlugin({
   name: "echo",
   version: "1.0.0",
-  tools: {
-    echo: tool({ description: "Give back the input", input: schema, output: schema, run: (input) => input }),
+  activate(context) {
+    const more = Array.from({ length: context.getConfig("tools", 1) - 1 }, (_, n) => [
+      `echo${n}`,
+      echoOf({ ...schema, title: `Schema ${n}` }),
+    ]);
+    context.setTools({ echo: echoOf(schema), ...Object.fromEntries(more) });
   },
 });

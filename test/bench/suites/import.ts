@@ -2,8 +2,8 @@ import { setTimeout } from "node:timers/promises";
 import { ImportService } from "#gen/import";
 import { MemoryService } from "#gen/memory";
 import { scratchTenon } from "../../../scripts/scratch-home.js";
+import { startDaemon } from "../daemon.js";
 import { percentile, printTable } from "../harness.js";
-import { startDaemon } from "../memory/daemon.js";
 
 const SIZES_MB = (process.env.BENCH_IMPORT_MB ?? "5,50").split(",").map(Number);
 const RECORDS: Record<string, (words: string, index: number) => string> = {

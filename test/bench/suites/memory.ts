@@ -1,6 +1,6 @@
 import { scratchTenon } from "../../../scripts/scratch-home.js";
+import { startDaemon } from "../daemon.js";
 import { fill } from "../memory/corpus.js";
-import { startDaemon } from "../memory/daemon.js";
 import { measureGrowth, measureInterference, type Stack } from "../memory/reads.js";
 import { measureWrites } from "../memory/writes.js";
 

@@ -3,11 +3,10 @@ import { deepStrictEqual } from "node:assert/strict";
 import { join } from "node:path";
 import { scratchTenon } from "../../../scripts/scratch-home.js";
 import { missingTools } from "../../../scripts/toolchains.js";
-import { inRounds, median, printTable, withRange } from "../harness.js";
-import { type Daemon, startDaemon } from "../memory/daemon.js";
+import { type Daemon, startDaemon } from "../daemon.js";
+import { inRounds, median, printTable, printTargets, withRange } from "../harness.js";
 
 const COUNTS = [1, 2];
-const TARGET = 1.6;
 const IN_FLIGHT = 4;
 const SAMPLE_MS = 2000;
 
@@ -50,5 +49,5 @@ else {
       ratios[index]?.toFixed(2) ?? "",
     ]),
   ]);
-  console.log(`The target for two is ${TARGET}: ${(ratios[1] ?? 0) >= TARGET ? "met" : "missed"}.`);
+  printTargets([{ name: "Two replicas against one", ratio: ratios[1] ?? 0, atLeast: 1.6 }]);
 }

@@ -3,9 +3,9 @@ import { AdminService } from "#gen/admin";
 import { SearchService } from "#gen/search";
 import { scratchTenon } from "../../../scripts/scratch-home.js";
 import { startModelServer } from "../../support/model-server.js";
+import { startDaemon } from "../daemon.js";
 import { median, printTable } from "../harness.js";
 import { Corpus, fill } from "../memory/corpus.js";
-import { startDaemon } from "../memory/daemon.js";
 
 const DIMENSIONS = 384;
 const QUESTIONS = 21;

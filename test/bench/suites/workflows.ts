@@ -1,8 +1,8 @@
 import { deepStrictEqual } from "node:assert/strict";
 import { WorkflowService } from "#gen/workflows";
 import { scratchTenon } from "../../../scripts/scratch-home.js";
+import { startDaemon } from "../daemon.js";
 import { inRounds, median, printTable, withRange } from "../harness.js";
-import { startDaemon } from "../memory/daemon.js";
 
 const SIZES = [100, 1000];
 const YAML = `

@@ -2,13 +2,17 @@ import { execFileSync } from "node:child_process";
 import { AdminService } from "#gen/admin";
 import { type Client, connect } from "#sdk";
 import { Channel } from "#sdk/wire/channel";
-import type { Tenon } from "../../../scripts/scratch-home.js";
+import type { Tenon } from "../../scripts/scratch-home.js";
 
 export interface Daemon {
   readonly channel: Channel;
   readonly client: Client;
   residentMiB(): number;
   stop(): Promise<void>;
+}
+
+export function residentMiB(pid: number): number {
+  return Number(execFileSync("ps", ["-o", "rss=", "-p", `${pid}`], { encoding: "utf8" })) / 1024;
 }
 
 /** Starts the home's daemon with the benchmarks' plugins. */
@@ -21,8 +25,7 @@ export async function startDaemon(tenon: Tenon): Promise<Daemon> {
   return {
     channel,
     client,
-    residentMiB: () =>
-      Number(execFileSync("ps", ["-o", "rss=", "-p", `${pid}`], { encoding: "utf8" })) / 1024,
+    residentMiB: () => residentMiB(pid),
     async stop() {
       channel.close();
       client.close();

@@ -1,0 +1,105 @@
+// Installs the peers from their registries, starts a daemon with an echo plugin in each language, and says
+// how to run each contender's driver.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Tenon } from "../../../scripts/scratch-home.js";
+import { missingTools } from "../../../scripts/toolchains.js";
+
+const PROXY = "mcp-proxy@6.7.19";
+const ROOT = resolve(import.meta.dirname, "../../..");
+const TOOLS = join(ROOT, ".tools/bench");
+const PLUGINS = join(TOOLS, "plugins");
+
+export const NAMES = {
+  typescript: "Tenon, TypeScript plugin",
+  go: "Tenon, Go plugin",
+  python: "Tenon, Python plugin",
+  unary: "Tenon, unary CallTool",
+  bare: "Bare grpc-js unary echo",
+  goPlugin: "hashicorp/go-plugin",
+  mcp1: "MCP TypeScript SDK 1, stdio",
+  mcp2: "MCP TypeScript SDK 2, stdio",
+  pythonPlain: "Tenon, Python to Python",
+  pythonAsync: "Tenon, Python to async Python",
+  mcpPlain: "MCP Python SDK, stdio",
+  mcpAsync: "MCP Python SDK, stdio, async",
+  session: "Tenon, MCP over HTTP, 2025",
+  stateless: "Tenon, MCP over HTTP, 2026",
+  proxy: "mcp-proxy, HTTP to stdio",
+} as const;
+
+export type Contender = keyof typeof NAMES;
+type Commands = Partial<Record<Contender, string[]>>;
+
+export async function prepare(tenon: Tenon): Promise<{ commands: Commands; env: NodeJS.ProcessEnv }> {
+  rmSync(PLUGINS, { recursive: true, force: true });
+  mkdirSync(PLUGINS, { recursive: true });
+  run("npm", "install", "--silent", "--ignore-scripts", "--prefix", TOOLS, PROXY);
+  const others = { ...ifInstalled("go", buildGo), ...ifInstalled("python3", installPython) };
+  const folders = ["--plugins", "test/bench/plugins", "--plugins", PLUGINS];
+  const started = await tenon("start", ...folders, "--mcp-listen", "127.0.0.1:0");
+  const mcpUrl = /http:\S+/.exec(started)?.[0] ?? "";
+  return {
+    commands: {
+      typescript: node("sdk", "echo.echo"),
+      unary: node("unary", "echo.echo"),
+      bare: node("bare"),
+      mcp1: node("mcp1"),
+      mcp2: node("mcp2"),
+      session: node("session", mcpUrl),
+      stateless: node("stateless", mcpUrl),
+      proxy: node("proxy", join(TOOLS, "node_modules/.bin/mcp-proxy")),
+      ...others,
+    },
+    env: {
+      TENON_ADDRESS: (await tenon("address")).trim(),
+      TENON_TOKEN: (await tenon("token", "create", "bench")).trim(),
+    },
+  };
+}
+
+function buildGo(): Commands {
+  run("go", "-C", here("go"), "build", "-buildvcs=false", "-o", `${TOOLS}/`, "./go-plugin", "./tenon-plugin");
+  addPlugin("go", [join(TOOLS, "tenon-plugin")]);
+  return { go: node("sdk", "go.echo"), goPlugin: [join(TOOLS, "go-plugin")] };
+}
+
+function installPython(): Commands {
+  const python = join(TOOLS, "python/bin/python");
+  run("python3", "-m", "venv", join(TOOLS, "python"));
+  const libraries = ["-r", here("python/requirements.txt"), "-e", join(ROOT, "sdk-py")];
+  run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", ...libraries);
+  addPlugin("python", [python, here("python/echo.py")]);
+  const driver = (...args: string[]): string[] => [python, here("python/driver.py"), ...args];
+  return {
+    python: node("sdk", "python.plain"),
+    pythonPlain: driver("tenon", "plain"),
+    pythonAsync: driver("tenon", "awaited"),
+    mcpPlain: driver("mcp", "plain"),
+    mcpAsync: driver("mcp", "awaited"),
+  };
+}
+
+function ifInstalled(program: string, install: () => Commands): Commands {
+  if (!missingTools(program)) return install();
+  console.log(`Skipping the contenders that need ${program}: not installed.`);
+  return {};
+}
+
+function addPlugin(name: string, command: string[]): void {
+  mkdirSync(join(PLUGINS, name));
+  writeFileSync(join(PLUGINS, name, "plugin.yaml"), JSON.stringify({ name, command }));
+}
+
+function node(...args: string[]): string[] {
+  return [process.execPath, ...process.execArgv, here("node-driver.ts"), ...args];
+}
+
+function here(path: string): string {
+  return join(import.meta.dirname, path);
+}
+
+function run(program: string, ...args: string[]): void {
+  execFileSync(program, args, { stdio: "inherit" });
+}

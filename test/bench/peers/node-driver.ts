@@ -1,0 +1,68 @@
+// The drivers in TypeScript. The first argument names the client, and the second says what it is to call.
+import { setMaxListeners } from "node:events";
+import { join } from "node:path";
+import { drive, type Echo } from "./driver.js";
+import { LeanClient } from "./mcp-http-client.js";
+
+const { TENON_ADDRESS: address = "", TENON_TOKEN: token = "" } = process.env;
+const MCP_TOOL = "echo__echo";
+const CLIENT_INFO = { name: "bench", version: "1" };
+
+function mcpServer(major: string): { command: string; args: string[] } {
+  const script = join(import.meta.dirname, "mcp-echo.ts");
+  return { command: process.execPath, args: [...process.execArgv, script, major] };
+}
+
+const CLIENTS: Record<string, (target: string) => Promise<Echo>> = {
+  async sdk(tool) {
+    const client = (await import("#sdk")).connect();
+    return (input) => client.call(tool, input);
+  },
+  async unary(tool) {
+    const { Channel } = await import("#sdk/wire/channel");
+    const tools = new Channel(address, { token }).stub((await import("#gen/tools")).ToolService);
+    return async (input) =>
+      JSON.parse((await tools.callTool({ tool, inputJson: JSON.stringify(input) })).outputJson);
+  },
+  async bare() {
+    return (await import("./bare-grpc.js")).startBareEcho();
+  },
+  async mcp1() {
+    const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
+    const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
+    const client = new Client(CLIENT_INFO);
+    await client.connect(new StdioClientTransport(mcpServer("1")));
+    return async (input) =>
+      (await client.callTool({ name: MCP_TOOL, arguments: { ...input } })).structuredContent;
+  },
+  async mcp2() {
+    const { Client } = await import("@modelcontextprotocol/client");
+    const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+    const client = new Client(CLIENT_INFO);
+    await client.connect(new StdioClientTransport(mcpServer("2")));
+    return async (input) =>
+      (await client.callTool({ name: MCP_TOOL, arguments: { ...input } })).structuredContent;
+  },
+  async proxy(program) {
+    const { startProxy } = await import("./mcp-proxy.js");
+    const call = await startProxy(program, mcpServer("2"));
+    return (input) => call(MCP_TOOL, input);
+  },
+  async session(url) {
+    const call = await new LeanClient(url, { authorization: `Bearer ${token}` }).inSession();
+    return (input) => call(MCP_TOOL, input);
+  },
+  async stateless(url) {
+    const call = new LeanClient(url, { authorization: `Bearer ${token}` }).stateless();
+    return (input) => call(MCP_TOOL, input);
+  },
+};
+
+const [name = "", target = ""] = process.argv.slice(2);
+const open = CLIENTS[name];
+if (!open) throw new Error(`There is no client named ${name}`);
+// The MCP SDK waits for a full pipe once for each call in flight.
+setMaxListeners(0);
+await drive(await open(target));
+// Each server ends with its client.
+process.exit();
