@@ -4,6 +4,7 @@ import { openDaemonLog } from "./daemon-log.js";
 import { asOperator, byAnyToken, byLaunchToken } from "./grpc/authentication.js";
 import { listen } from "./grpc/server.js";
 import { type Home, operatorAddress } from "./home.js";
+import { shrinkWhenIdle } from "./idle-memory.js";
 import type { PluginHost } from "./plugins/host.js";
 import { VERSION } from "./version.js";
 import { aborted } from "./waiting.js";
@@ -87,6 +88,7 @@ async function serve(
       host,
       served,
     );
+    defer(shrinkWhenIdle());
     await aborted(signal);
   }
   log.info("stopping");

@@ -7,7 +7,7 @@ import type { Requester } from "../access/requester.js";
 import type { Stacks } from "../memory/stacks.js";
 import type { Store } from "../store/store.js";
 import type { Trust } from "../trust/trust.js";
-import { exportLines, parseExport } from "./format.js";
+import type { Batch } from "./format.js";
 import type { Importer, LineType, Target } from "./line-type.js";
 import { settleRaises } from "./trust-guard.js";
 
@@ -66,6 +66,7 @@ export class Archive {
 
   async export(job: Job, stackId: string | undefined, sink: Sink): Promise<void> {
     const stack = this.#stack(job, stackId);
+    const { exportLines } = await import("./format.js");
     await this.#parts.store.snapshot(async (db) => {
       let done = 0;
       for await (const lines of exportLines(db, stack)) {
@@ -83,6 +84,7 @@ export class Archive {
   async import(job: Job, bytes: AsyncIterable<Uint8Array>, options: ImportOptions): Promise<Imported> {
     const { store, trust } = this.#parts;
     const stack = this.#stack(job, options.stackId);
+    const { parseExport } = await import("./format.js");
     return this.#withScratchFile(async (file) => {
       let total = 0;
       for await (const { lines } of parseExport(copiedTo(file, bytes))) {
@@ -92,7 +94,8 @@ export class Archive {
       const result = await trust.change("ImportStack", async (db, before) => {
         // The stack may have been deleted while the file came in.
         this.#stack(job, stack);
-        const counts = await storeFile(file, { db, textIndex: store.textIndex, stack }, (done) => {
+        const batches = parseExport(createReadStream(file));
+        const counts = await storeAll(batches, { db, textIndex: store.textIndex, stack }, (done) => {
           job.signal.throwIfAborted();
           options.onProgress({ done, total, message: "lines stored" });
         });
@@ -145,11 +148,15 @@ async function* copiedTo(file: string, bytes: AsyncIterable<Uint8Array>): AsyncG
   }
 }
 
-async function storeFile(file: string, target: Target, onStored: (lines: number) => void): Promise<Counts> {
+async function storeAll(
+  batches: AsyncIterable<Batch>,
+  target: Target,
+  onStored: (lines: number) => void,
+): Promise<Counts> {
   const importers = new Map<LineType, Importer>();
   let done = 0;
   let added = 0;
-  for await (const { type, lines } of parseExport(createReadStream(file))) {
+  for await (const { type, lines } of batches) {
     const importer = importers.get(type) ?? type.importer(target);
     importers.set(type, importer);
     added += await importer.store(lines);

@@ -28,18 +28,27 @@ const HEADER = JSON.stringify({ type: "header", format: FORMAT, version: VERSION
 /** Tells a whole file from one that was cut off between two lines. */
 const END = JSON.stringify({ type: "end" });
 
+const EXPORT_CHARACTERS = 64 * 1024;
 const BATCH_LINES = 250;
 const BATCH_CHARACTERS = 1024 * 1024;
 
 /** The lines of a stack's export, a few at a time. */
 export async function* exportLines(db: Knex, stack: string): AsyncGenerator<string[]> {
-  yield [HEADER];
+  let lines = [HEADER];
+  let characters = 0;
   for (const type of LINE_TYPES) {
     for await (const page of type.read(db, stack)) {
-      yield page.map((fields) => JSON.stringify({ type: type.name, ...fields }));
+      for (const fields of page) {
+        const line = JSON.stringify({ type: type.name, ...fields });
+        lines.push(line);
+        characters += line.length;
+        if (characters < EXPORT_CHARACTERS) continue;
+        yield lines;
+        [lines, characters] = [[], 0];
+      }
     }
   }
-  yield [END];
+  yield [...lines, END];
 }
 
 /** Neighbouring lines of one type. */

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
-import { z } from "zod";
 import { messageOf } from "#sdk/errors";
+import { findProblems } from "../../config/yaml-problems.js";
 import { startFailure } from "../errors.js";
 import { ENTRY_POINT_GROUPS, type EntryPoint } from "./interpreter.js";
 
@@ -10,28 +10,39 @@ export const PYPROJECT = "pyproject.toml";
 const SETUP_FILES = ["setup.py", "setup.cfg"];
 export const PROJECT_FILES = [PYPROJECT, ...SETUP_FILES];
 
-const GROUPS = z.record(z.string(), z.record(z.string(), z.string())).optional();
-const PYPROJECT_SCHEMA = z.object({
-  "build-system": z.object({}).optional(),
-  project: z
-    .object({
-      name: z.string().optional(),
-      version: z.string().optional(),
-      dependencies: z.array(z.string()).default([]),
-      "entry-points": GROUPS,
-    })
-    .optional(),
-  tool: z.object({ poetry: z.object({ plugins: GROUPS }).optional() }).optional(),
+type Groups = Record<string, Record<string, string>>;
+
+interface Pyproject {
+  readonly "build-system"?: object;
+  readonly project?: { name?: string; version?: string; dependencies?: string[]; "entry-points"?: Groups };
+  readonly tool?: { poetry?: { plugins?: Groups } };
+}
+
+const TEXT = { type: "string" };
+const table = (properties: object): object => ({ type: "object", properties });
+const tableOf = (additionalProperties: object): object => ({ type: "object", additionalProperties });
+const GROUPS = tableOf(tableOf(TEXT));
+const PYPROJECT_SCHEMA = table({
+  "build-system": table({}),
+  project: table({
+    name: TEXT,
+    version: TEXT,
+    dependencies: { type: "array", items: TEXT },
+    "entry-points": GROUPS,
+  }),
+  tool: table({ poetry: table({ plugins: GROUPS }) }),
 });
 
 /** The parts of a folder's pyproject.toml that matter here. It is empty where there is no such file. */
-export function readPyproject(dir: string): z.infer<typeof PYPROJECT_SCHEMA> {
+export function readPyproject(dir: string): Pyproject {
   const file = join(dir, PYPROJECT);
   try {
-    return PYPROJECT_SCHEMA.parse(parse(textOf(file)));
+    const pyproject = parse(textOf(file));
+    const [problem] = findProblems(pyproject, PYPROJECT_SCHEMA);
+    if (problem) throw new Error(problem.message);
+    return pyproject as Pyproject;
   } catch (error) {
-    const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-    throw startFailure(`${file}: ${cause}`, "INVALID_MANIFEST");
+    throw startFailure(`${file}: ${messageOf(error)}`, "INVALID_MANIFEST");
   }
 }
 

@@ -35,7 +35,7 @@ export async function requirementsOf({ target, libraries }: PythonEntry, dir: st
     if (isPackage) {
       pipArgs.push("--editable", dir);
       inputs.push(await projectInputs(dir));
-    } else if (project?.dependencies.length) pipArgs.push("--", ...project.dependencies);
+    } else if (project?.dependencies?.length) pipArgs.push("--", ...project.dependencies);
   }
   return { pipArgs, inputs };
 }

@@ -116,6 +116,11 @@ describe.skipIf(lacks("python3"))("Python environments", () => {
     ["syntax", { "main.py": "def broken(:" }, /main\.py.*SyntaxError|SyntaxError.*main\.py/s],
     ["import", { "main.py": "import no_such_thing" }, /No module named 'no_such_thing'/],
     ["file", {}, /main\.py does not exist/],
+    [
+      "shape",
+      { "main.py": "", "pyproject.toml": '[project]\ndependencies = "a"' },
+      /project\.dependencies: must be a list/,
+    ],
     ["toml", { "main.py": "", "pyproject.toml": "[project" }, /pyproject\.toml: Invalid TOML/],
     ["entry", { "plugin.yaml": "python: main" }, /plugin\.yaml:1: .*neither a \.py file nor/],
   ])("a bad %s is explained by add and by the status, and leaves nothing", async (kind, files, cause) => {
