@@ -35,7 +35,7 @@ help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-14s %s\n", $$1, $$2 }'
 
 build: $(NODE_LIBRARIES) ## Install the libraries and compile
-	tsc --build
+	@npm run --silent build
 
 demo: build ## Show the broker and two example plugins at work, in a temporary home
 	@tsx scripts/demo.ts

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-import "../dist/broker/cli/main.js";
+require("../dist/tenon.cjs");

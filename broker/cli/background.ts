@@ -7,13 +7,11 @@ function report(message: StartReport): void {
   process.send?.(message, () => {});
 }
 
-try {
-  await serve(JSON.parse(process.argv[2] ?? "{}"), {
-    logToStderr: false,
-    onReady: (failed, _host, served) => report({ pid: process.pid, failed, ...served }),
-  });
-} catch (thrown) {
+serve(JSON.parse(process.argv[2] ?? "{}"), {
+  logToStderr: false,
+  onReady: (failed, _host, served) => report({ pid: process.pid, failed, ...served }),
+}).catch((thrown: unknown) => {
   const { message, code, reason } = TenonError.from(thrown, Code.Internal);
   report({ error: message, code, reason });
   process.exitCode = 1;
-}
+});

@@ -35,6 +35,6 @@ function pick<Item>(kind: "tool" | "plugin", name: string, items: ReadonlyMap<st
 
 /** Empty for a tool that is not listed. The call itself then says why: unknown, forbidden or down. */
 export async function inputSchemaOf(daemon: Channel, id: string): Promise<string> {
-  const tool = (await listTools(daemon)).find((tool) => tool.id === id);
-  return tool?.definition?.inputSchemaJson ?? "";
+  const { tools } = await daemon.stub(ToolService).listTools({ id });
+  return tools[0]?.definition?.inputSchemaJson ?? "";
 }

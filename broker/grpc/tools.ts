@@ -16,7 +16,7 @@ export function toolService(
     listTools: {
       needs: "tools.call",
       run: (request, { principal }) => {
-        const { tools, nextPageToken } = pageOfTools(dispatcher.toolsFor(principal), request);
+        const { tools, nextPageToken } = pageOfTools(dispatcher.toolsFor(principal, request.id), request);
         return {
           tools: tools.map(({ id, provider, definition }) => ({
             id,

@@ -1,6 +1,8 @@
 import { on } from "node:events";
+import { join } from "node:path";
 import { Readable } from "node:stream";
 import { Worker } from "node:worker_threads";
+import { PACKAGE_ROOT } from "../version.js";
 import type { Batch, ChunkingJob, Report } from "./chunking-worker.js";
 import { unreadable } from "./errors.js";
 
@@ -14,7 +16,7 @@ export async function* chunkFile(
   signal: AbortSignal,
 ): AsyncGenerator<Batch> {
   signal.throwIfAborted();
-  const worker = new Worker(new URL("./chunking-worker.js", import.meta.url), {
+  const worker = new Worker(join(PACKAGE_ROOT, "dist/broker/import/chunking-worker.js"), {
     workerData: job,
     stdin: true,
     resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 16 },

@@ -1,4 +1,4 @@
-import OpenAI, { APIError, type ClientOptions } from "openai";
+import { APIError, type ClientOptions, OpenAI } from "openai";
 import { type Dispatcher, fetch, type RequestInit } from "undici";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Endpoint } from "../config/llm.js";

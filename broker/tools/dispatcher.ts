@@ -70,9 +70,11 @@ export class Dispatcher {
     this.#monitors.push(monitor);
   }
 
-  /** The tools that the principal may call, ordered by id. */
-  toolsFor(principal: Principal): Tool[] {
-    return this.#parts.registry.list().filter((tool) => this.mayCall(principal, tool));
+  /** The tools that the principal may call, ordered by id. With an id, only that one. */
+  toolsFor(principal: Principal, id = ""): Tool[] {
+    const { registry } = this.#parts;
+    const tools = id ? [registry.get(id) ?? []].flat() : registry.list();
+    return tools.filter((tool) => this.mayCall(principal, tool));
   }
 
   mayCall(principal: Principal, tool: Tool): boolean {

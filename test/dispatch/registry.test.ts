@@ -67,6 +67,11 @@ test("a tool that breaks a rule is left out alone, and the status says why", asy
   expect(await broker.call("beta.dotted.name")).toEqual({});
 });
 
+test("an id lists that tool alone, or none", async () => {
+  expect(await pages({ id: "common.both" })).toEqual([["common.both"]]);
+  expect(await pages({ id: "common" })).toEqual([[]]);
+});
+
 test("of two claims to an id the first by name wins, and the other takes over when it goes", async () => {
   expect(await broker.call("common.both")).toEqual({ by: "alpha" });
   expect(broker.log).toContainEqual(

@@ -59,7 +59,7 @@ function newTrace(flags = "01") {
   };
 }
 
-test.concurrent("a trace goes from the client through a plugin to its nested calls and services", async () => {
+test("a trace goes from the client through a plugin to its nested calls and services", async () => {
   const { traceparent, reaches } = newTrace();
   await broker.call("lab.relay", { tool: "lab.save" }, { traceparent });
   const span = await reaches("call lab.relay", "call lab.save", "tenon.v1.MemoryService/WriteMemories");
@@ -67,7 +67,7 @@ test.concurrent("a trace goes from the client through a plugin to its nested cal
   expect(collector.requests[0]).toMatchObject({ url: "/v1/traces", headers: { "x-api-key": "open-sesame" } });
 });
 
-test.concurrent("a plugin is given its call's span, over the SDK's Pipeline too", async () => {
+test("a plugin is given its call's span, over the SDK's Pipeline too", async () => {
   const { id, traceparent, reaches } = newTrace();
   const client = connect({ address: broker.address });
   const context = await client.call("lab.context", {}, { traceparent }).finally(() => client.close());
@@ -80,7 +80,7 @@ test.concurrent("a plugin is given its call's span, over the SDK's Pipeline too"
   });
 });
 
-test.concurrent("an operation goes on with the trace after the call that queued it has ended", async () => {
+test("an operation goes on with the trace after the call that queued it has ended", async () => {
   const { traceparent, reaches } = newTrace();
   const { id } = await broker.call("lab.queue", {}, { traceparent });
   await broker.stub(OperationService).waitOperation({ id });
@@ -89,7 +89,7 @@ test.concurrent("an operation goes on with the trace after the call that queued 
   expect(span.attributes["tenon.operation.id"]).toBe(id);
 });
 
-test.concurrent("a workflow's steps are part of its caller's trace", async () => {
+test("a workflow's steps are part of its caller's trace", async () => {
   const { traceparent, reaches } = newTrace();
   const yaml = "name: flow\nsteps:\n  - { id: look, tool: lab.context }\n";
   await broker.stub(WorkflowService).addWorkflow({ source: { yaml } });
@@ -120,7 +120,7 @@ test.concurrent.each(["stdio", "http", "header", "new header"])(
   },
 );
 
-test.concurrent("failures give a reason but no message, and an unsampled trace gives no span", async () => {
+test("failures give a reason but no message, and an unsampled trace gives no span", async () => {
   const [unsampled, { traceparent, reaches }] = [newTrace("00"), newTrace()];
   const context = await broker.call("lab.context", {}, { traceparent: unsampled.traceparent });
   expect(context.traceparent).toMatch(new RegExp(`^00-${unsampled.id}-.{16}-00$`));
@@ -132,7 +132,7 @@ test.concurrent("failures give a reason but no message, and an unsampled trace g
   expect(unsampled.spans()).toEqual([]);
 });
 
-test.concurrent("a malformed traceparent begins a new trace", async () => {
+test("a malformed traceparent begins a new trace", async () => {
   const { traceparent } = await broker.call("lab.context", {}, { traceparent: "00-nonsense" });
   expect(traceparent).toMatch(/^00-[\da-f]{32}-[\da-f]{16}-01$/);
 });

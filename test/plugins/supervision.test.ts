@@ -122,7 +122,7 @@ describe("health", () => {
   beforeAll(() => broker.start());
   afterAll(() => broker.close());
 
-  test.concurrent("three silent checks restart a plugin, but not while an earlier call is open", async () => {
+  test("three silent checks restart a plugin, but not while an earlier call is open", async () => {
     const script = answering(`if (plugin.silent) await never; ${healthy}`);
     const { pid } = await install(
       broker,
@@ -142,13 +142,13 @@ describe("health", () => {
     expect(await logOf(broker, "busy")).toContain("left 3 health checks unanswered");
   });
 
-  test.concurrent("a plugin that answers late is not dead", async () => {
+  test("a plugin that answers late is not dead", async () => {
     const { pid } = await install(broker, rawPlugin("late", answering(`await sleep(350); ${healthy}`)));
     await expect.poll(() => checks("late")).toBeGreaterThan(6);
     expect(await broker.plugin("late")).toMatchObject({ pid, restarts: 0 });
   });
 
-  test.concurrent("an idle, unhealthy plugin stays connected and is still called", async () => {
+  test("an idle, unhealthy plugin stays connected and is still called", async () => {
     const script = answering(`return { case: "health", value: { message: "low on ink" } };`);
     const { pid } = await install(broker, rawPlugin("idle", script));
     await expect.poll(() => checks("idle")).toBeGreaterThan(6);

@@ -17,7 +17,7 @@ interface AuditOptions extends JsonOption {
 const KINDS = [AuditKind.ADMIN, AuditKind.TRUST, AuditKind.REFUSAL];
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 
-export function addAuditCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "audit")
     .description("list administrative acts, trust changes and refusals, the latest last")
     .option("--since <time>", "from this time on: 2h (ago), 2030-01-31 or 2030-01-31T12:00Z", parseTime)

@@ -14,7 +14,7 @@ interface CallOptions extends InputOption, StackOption {
   readonly timeout?: number;
 }
 
-export function addCallCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "call")
     .description("call a tool and print its output as JSON")
     .argument("<id>", "the tool, as `tenon tools` lists it")

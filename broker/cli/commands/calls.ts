@@ -16,7 +16,7 @@ const HEADINGS = ["ENDED", "CALLER", "TOOL", "TIME", "OUTCOME"];
 /** For rows that are printed before the widest is known. */
 const FOLLOW_WIDTHS = [20, 20, 32, 10];
 
-export function addCallsCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "calls")
     .description("list the last tool calls, with caller, time taken and outcome")
     .option("-n, --last <count>", "how many of the last calls (default: 50)", parseCount)

@@ -17,7 +17,7 @@ interface PluginConfig {
   readonly schema: SchemaView;
 }
 
-export function addConfigCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const config = program.command("config").description("read and change a plugin's config");
 
   clientCommand(config, "get <plugin> [key]")

@@ -1,17 +1,18 @@
 import { fork } from "node:child_process";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { Code, TenonError } from "#sdk/errors";
 import { currentHome, type Home, operatorAddress } from "../../home.js";
 import { runningDaemon } from "../../pid-file.js";
 import { isRunning, pollUntil } from "../../processes.js";
+import { PACKAGE_ROOT } from "../../version.js";
 import { note, print } from "../output.js";
 import type { ServeFlags, Started, StartReport } from "../serve.js";
 
 /** Each step of a shutdown is bounded, so a daemon that takes longer is stuck. */
 const STOP_TIMEOUT_MS = 120_000;
 
-export function addDaemonCommands(program: Command): void {
+export function addCommands(program: Command): void {
   withServeFlags(program.command("serve").description("run the daemon in the foreground")).action(
     async (flags: ServeFlags) => {
       const { serve } = await import("../serve.js");
@@ -52,7 +53,7 @@ function withServeFlags(command: Command): Command {
 
 /** Settles once the daemon is ready, or with the reason that it could not start. */
 export function startDaemon(home: Home, flags: ServeFlags): Promise<Started> {
-  const daemon = fork(new URL("../background.js", import.meta.url), [JSON.stringify(flags)], {
+  const daemon = fork(join(PACKAGE_ROOT, "dist/background.cjs"), [JSON.stringify(flags)], {
     cwd: "/",
     env: { ...process.env, TENON_HOME: home.root },
     detached: true,

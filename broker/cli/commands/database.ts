@@ -10,7 +10,7 @@ import { ProgressLine } from "../progress.js";
 
 const PROGRESS_INTERVAL_MS = 1000;
 
-export function addDatabaseCommands(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command("database")
     .description("move from SQLite to PostgreSQL")

@@ -7,7 +7,7 @@ import { oneLine } from "../printable.js";
 
 const COLUMN = 10;
 
-export function addDoctorCommand(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command("doctor")
     .description("check the home, config, database, toolchains and sandbox")

@@ -9,7 +9,7 @@ interface ListOptions extends StackOption, JsonOption {
   readonly includeDistrusted?: boolean;
 }
 
-export function addDocumentCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const document = program.command("document").description("list and delete imported documents");
 
   clientCommand(document, "list")

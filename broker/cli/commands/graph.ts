@@ -19,7 +19,7 @@ interface WalkOptions extends JsonOption, StackOption {
   readonly limit?: number;
 }
 
-export function addGraphCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const graph = program.command("graph").description("look at a stack's nodes, edges and templates");
   addGraphListCommands(graph);
 

@@ -22,7 +22,7 @@ interface ImportOptions extends StackOption, JsonOption {
 const MESSAGE_BYTES = 256 * 1024;
 const PROGRESS_INTERVAL_MS = 500;
 
-export function addImportCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "import")
     .description("make files searchable: text, Markdown, HTML, CSV, JSON Lines or PDF")
     .argument("<file...>", "the files; - is standard input, which needs --name")

@@ -11,7 +11,7 @@ interface LoadOptions extends StackOption, JsonOption {
   readonly budget?: number;
 }
 
-export function addLoadCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "load")
     .description("print working memory, as Markdown for a prompt")
     .option("--budget <tokens>", "the most that it may take (default: 8000)", parseCount)

@@ -10,7 +10,7 @@ interface McpOptions extends MenuOptions {
   readonly as?: string;
 }
 
-export function addMcpCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "mcp")
     .description("serve the tools to an MCP client on stdio, starting the daemon if none runs")
     .option("--as <name>", "call as client:NAME (default: mcp)")

@@ -15,7 +15,7 @@ interface SearchOptions extends JsonOption, StackOption {
   readonly context?: string;
 }
 
-export function addMemoryCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const memory = program.command("memory").description("read and change what is remembered");
 
   clientCommand(memory, "search <query...>")

@@ -35,7 +35,7 @@ interface ListOptions extends JsonOption, Filter {
 
 const STATES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
-export function addOperationCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const operation = program
     .command("operation")
     .alias("operations")

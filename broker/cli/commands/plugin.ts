@@ -14,7 +14,7 @@ interface LogsOptions {
   readonly follow?: boolean;
 }
 
-export function addPluginCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const plugin = program.command("plugin").description("list, add, reload and remove plugins");
 
   clientCommand(plugin, "list")

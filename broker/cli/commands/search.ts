@@ -12,7 +12,7 @@ interface SearchOptions extends JsonOption, StackOption {
   readonly limit?: number;
 }
 
-export function addSearchCommand(program: Command): void {
+export function addCommands(program: Command): void {
   const mode = new Option("--mode <mode>", "how to match (default: hybrid with an embedding model)");
   clientCommand(program, "search <query...>")
     .description("find memories, graph nodes and imported text, best first")

@@ -7,7 +7,7 @@ import { findPlugin } from "../lookup.js";
 import { print } from "../output.js";
 import { ask } from "../prompt.js";
 
-export function addSecretCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const secret = program.command("secret").description("give a plugin a secret");
 
   clientCommand(secret, "set <plugin> <key>")

@@ -7,7 +7,7 @@ import { print } from "../output.js";
 import { confirm, type YesOption } from "../prompt.js";
 import { countOfMemories, printStacks } from "../stack-view.js";
 
-export function addStackCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const stack = program.command("stack").description("manage the named sets that memories are kept in");
 
   clientCommand(stack, "list")

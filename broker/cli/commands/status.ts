@@ -19,7 +19,7 @@ import { printStacks } from "../stack-view.js";
 
 const MAX_TOOLS_NAMED = 8;
 
-export function addStatusCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "status")
     .description("show the daemon, its stacks, and each plugin's state and health")
     .addOption(jsonOption())

@@ -15,7 +15,7 @@ interface CreateOptions {
   readonly expires?: number;
 }
 
-export function addTokenCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const token = program.command("token").description("manage the tokens that clients present");
 
   clientCommand(token, "create <name>")

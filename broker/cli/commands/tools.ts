@@ -6,7 +6,7 @@ import { formatJson, type JsonOption, jsonOption, printMessage, printMessages } 
 import { findTool, listTools } from "../lookup.js";
 import { indented, print, printFields, printTable } from "../output.js";
 
-export function addToolsCommand(program: Command): void {
+export function addCommands(program: Command): void {
   clientCommand(program, "tools")
     .description("list the tools, or show one with its schemas and an example call")
     .argument("[id]", "the tool to show")

@@ -18,7 +18,7 @@ interface HistoryOptions extends GetOptions, DistrustedOption {}
 
 const ENTITY = "plugin:NAME, client:NAME, or anything in the world";
 
-export function addTrustCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const trust = program.command("trust").description("set and read how far an entity is trusted");
 
   clientCommand(trust, "set")

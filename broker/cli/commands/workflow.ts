@@ -22,7 +22,7 @@ interface ShowOptions extends JsonOption {
   readonly calls?: boolean;
 }
 
-export function addWorkflowCommands(program: Command): void {
+export function addCommands(program: Command): void {
   const workflow = program.command("workflow").description("check, run and keep workflows of tool calls");
   const action =
     <Options>(act: (daemon: Channel, argument: string, options: Options) => Promise<void>) =>
