@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
+import { identify } from "../broker/common/processes.js";
 import { Config } from "../broker/config/config.js";
 import { sandboxProblem } from "../broker/plugins/sandbox/bubblewrap.js";
-import { identify } from "../broker/processes.js";
 import { prepareBroker, startBroker, TestBroker } from "./support/broker.js";
 
 const hog = (name: string) => `

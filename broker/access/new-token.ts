@@ -1,8 +1,8 @@
 import { createHash, randomBytes } from "node:crypto";
 import { durationMs } from "@bufbuild/protobuf/wkt";
 import type { CreateTokenRequest } from "#gen/tokens";
-import { FieldChecks } from "../field-checks.js";
-import { didYouMean } from "../nearest.js";
+import { FieldChecks } from "../common/field-checks.js";
+import { didYouMean } from "../common/nearest.js";
 import { CALL_PREFIX, DEFAULT_CLIENT_PERMISSIONS, isPermission } from "./permissions.js";
 import { NAME_PATTERN, NAME_RULE } from "./principal.js";
 import type { StoredToken } from "./token-table.js";

@@ -1,11 +1,11 @@
 import type { Logger } from "pino";
 import type { AuditRecord, ListAuditRecordsRequest } from "#gen/audit";
+import { FieldChecks } from "../common/field-checks.js";
+import { within } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
-import { FieldChecks } from "../field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
 import type { Store } from "../store/store.js";
 import { asBrokerError } from "../tools/errors.js";
-import { within } from "../waiting.js";
 import {
   type Details,
   deleteLots,

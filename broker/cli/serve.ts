@@ -1,6 +1,6 @@
 import type { Code } from "#sdk/errors";
 import { type DaemonOptions, runDaemon } from "../daemon.js";
-import { currentHome } from "../home.js";
+import { currentHome } from "../home/home.js";
 import type { McpFlags } from "../wiring/mcp.js";
 import type { RemoteFlags } from "../wiring/remote.js";
 import type { Served } from "../wiring/services.js";

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { TlsSetting } from "../access/network.js";
 import type { Rate } from "../access/rate-limits.js";
-import type { Home } from "../home.js";
+import type { Home } from "../home/home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
 import { resolveAliases } from "./aliases.js";

@@ -2,7 +2,7 @@ import ms from "ms";
 import semver from "semver";
 import { isPermission, PERMISSION_NAMES } from "../access/permissions.js";
 import { NAME_PATTERN, NAME_RULE } from "../access/principal.js";
-import { didYouMean } from "../nearest.js";
+import { didYouMean } from "../common/nearest.js";
 import { memoryLimitFault } from "./sizes.js";
 
 /** setTimeout fires at once when given more. */

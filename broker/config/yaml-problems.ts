@@ -1,6 +1,6 @@
 import { Ajv, type ErrorObject } from "ajv";
+import { didYouMean } from "../common/nearest.js";
 import { fromPointer, isObject } from "../json/values.js";
-import { didYouMean } from "../nearest.js";
 import { FORMATS } from "./formats.js";
 
 export type YamlPath = readonly (string | number)[];

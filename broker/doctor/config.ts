@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { messageOf } from "#sdk/errors";
 import { tlsFor } from "../access/network.js";
 import { Config } from "../config/config.js";
-import type { Home } from "../home.js";
+import type { Home } from "../home/home.js";
 import { discover, pluginDirs } from "../plugins/discovery.js";
 import { checkRequires, type Manifest, readManifest } from "../plugins/manifest.js";
 import { PluginSecrets } from "../plugins/secrets.js";

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { AdminService, type PluginStatus } from "#gen/admin";
 import { messageOf } from "#sdk/errors";
 import { Channel } from "#sdk/wire/channel";
-import { type Home, operatorAddress } from "../home.js";
-import { runningDaemon } from "../pid-file.js";
+import { type Home, operatorAddress } from "../home/home.js";
+import { runningDaemon } from "../home/pid-file.js";
 import { VERSION } from "../version.js";
 import { type Finding, fault, ok, warning } from "./finding.js";
 

@@ -1,5 +1,5 @@
 import { resolveLimits } from "../config/limits.js";
-import type { Home } from "../home.js";
+import type { Home } from "../home/home.js";
 import { Sandboxes } from "../plugins/sandbox/sandboxes.js";
 import { checkConfig, checkManifests } from "./config.js";
 import { checkDaemon } from "./daemon.js";

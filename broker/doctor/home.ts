@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs
 import { dirname } from "node:path";
 import { messageOf } from "#sdk/errors";
 import { formatMiB } from "../config/sizes.js";
-import { checkSocketDir, type Home } from "../home.js";
+import { checkSocketDir, type Home } from "../home/home.js";
 import { type Finding, fault, ok, warning } from "./finding.js";
 
 const FULL_BYTES = 16 * 2 ** 20;

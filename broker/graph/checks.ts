@@ -1,6 +1,6 @@
 import type { Template } from "#gen/graph";
 import { Code, TenonError, type Violation } from "#sdk/errors";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import { compileSchema, describeViolations, type Schema } from "../schemas/schema.js";
 import { ELEMENT_TYPES } from "./tables.js";
 

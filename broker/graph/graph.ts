@@ -1,7 +1,7 @@
 import PQueue from "p-queue";
 import type { Edge, FindShortestPathRequest, GetNeighboursRequest, Node } from "#gen/graph";
 import type { Requester } from "../access/requester.js";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import type { Work } from "../store/engine.js";
 import type { TextIndex } from "../store/text-index.js";
 import { GraphAccess, type GraphParts, type Scope } from "./access.js";

@@ -1,6 +1,6 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../memory/pages.js";
 import { chunks } from "../store/rows.js";
 import { type ItemRow, type Table, type View, visible } from "./tables.js";

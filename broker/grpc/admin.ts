@@ -4,6 +4,7 @@ import {
   type GetStatusResponse,
   type PluginEventSchema,
 } from "#gen/admin";
+import { aborted } from "../common/waiting.js";
 import type { Config } from "../config/config.js";
 import type { Stacks } from "../memory/stacks.js";
 import { runCommand } from "../plugins/commands.js";
@@ -12,7 +13,6 @@ import type { AddRequest, Installer } from "../plugins/installer.js";
 import type { Plugin } from "../plugins/plugin.js";
 import { describePlugin } from "../plugins/status.js";
 import { invalidRequest } from "../tools/errors.js";
-import { aborted } from "../waiting.js";
 import { type Implementation, implement, type Send } from "./service.js";
 
 export interface AdminParts {

@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
+import { whenAborted } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
-import { whenAborted } from "../waiting.js";
 
 /** What tells one TCP connection from the others of a listener. */
 interface Ends {

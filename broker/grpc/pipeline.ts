@@ -10,12 +10,12 @@ import {
 import { TenonError, toFailure } from "#sdk/errors";
 import { Batcher } from "#sdk/wire/batcher";
 import { fromStatus, toStatus } from "#sdk/wire/status";
+import { whenAborted } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
 import type { Dispatcher } from "../tools/dispatcher.js";
 import { asBrokerError, cancelled, invalidRequest, tooLarge } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
 import { ReceiveLimit } from "../tools/peer.js";
-import { whenAborted } from "../waiting.js";
 import { callerOf } from "./caller.js";
 import type { RpcContext, Send, ServerStream } from "./service.js";
 

@@ -9,10 +9,10 @@ import type { Principal } from "../access/principal.js";
 import type { RateLimits } from "../access/rate-limits.js";
 import type { Audit } from "../audit/audit.js";
 import type { Refusals } from "../audit/refusals.js";
+import { unlessAborted, whenAborted } from "../common/waiting.js";
 import type { Link } from "../plugins/link.js";
 import { asBrokerError, cancelled } from "../tools/errors.js";
 import type { OpenCall } from "../tools/open-call.js";
-import { unlessAborted, whenAborted } from "../waiting.js";
 import { attemptOf, audited, type Run } from "./audited.js";
 import {
   type Authenticate,

@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { ServerCredentials } from "@grpc/grpc-js";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { type Endpoint, formatEndpoint, type TlsIdentity } from "../access/network.js";
-import { within } from "../waiting.js";
+import { within } from "../common/waiting.js";
 import { gatekeeper } from "./gatekeeper.js";
 import { Peers } from "./peers.js";
 import { buildServer, CLOSE_GRACE_MS, type Listener, type ListenerOptions } from "./server.js";

@@ -1,8 +1,8 @@
 import { ToolService } from "#gen/tools";
+import { aborted } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
 import type { Dispatcher } from "../tools/dispatcher.js";
 import { pageOfTools } from "../tools/listing.js";
-import { aborted } from "../waiting.js";
 import { callerOf } from "./caller.js";
 import { servePipeline } from "./pipeline.js";
 import { type Implementation, implement } from "./service.js";

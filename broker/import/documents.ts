@@ -3,9 +3,9 @@ import type { DeleteDocumentRequest, Document, GetDocumentRequest, ListDocuments
 import { FailureSchema } from "#gen/tools";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import type { Requester } from "../access/requester.js";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
+import { deferred, unlessAborted, within } from "../common/waiting.js";
 import { checkPageRequest, sizeOfPage } from "../memory/pages.js";
-import { deferred, unlessAborted, within } from "../waiting.js";
 import { discard } from "./discard.js";
 import { type DocumentRow, readDocument, toDocument, VISIBLE } from "./document-table.js";
 import { noDocument } from "./errors.js";

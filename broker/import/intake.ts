@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { ImportDocumentRequest } from "#gen/import";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import { fromColumn, toColumn } from "../store/rows.js";
 import { type DocumentRow, updateWhile, VISIBLE } from "./document-table.js";
 import { discarded, tooLarge, unreadable } from "./errors.js";

@@ -1,6 +1,6 @@
 import { Code, TenonError } from "#sdk/errors";
+import { FieldChecks } from "../common/field-checks.js";
 import type { LlmSettings } from "../config/llm.js";
-import { FieldChecks } from "../field-checks.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { isObject } from "../json/values.js";
 import { compileSchema, describeViolations, type Schema } from "../schemas/schema.js";

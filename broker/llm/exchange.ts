@@ -1,10 +1,10 @@
 import { APIError, type ClientOptions, OpenAI } from "openai";
 import { type Dispatcher, fetch, type RequestInit } from "undici";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import { whenAborted } from "../common/waiting.js";
 import type { Endpoint } from "../config/llm.js";
 import { readSecret } from "../config/secrets.js";
 import { valueAt } from "../json/values.js";
-import { whenAborted } from "../waiting.js";
 import { badResponse, quote, refused, rootCause, timedOut, unreachable } from "./errors.js";
 
 export type Send = (client: OpenAI, options: { signal: AbortSignal }) => { asResponse(): Promise<Response> };

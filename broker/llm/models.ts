@@ -2,9 +2,9 @@ import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
 import type { Requester } from "../access/requester.js";
+import { FieldChecks } from "../common/field-checks.js";
 import type { Limits } from "../config/limits.js";
 import type { Endpoint, LlmSettings } from "../config/llm.js";
-import { FieldChecks } from "../field-checks.js";
 import type { Store } from "../store/store.js";
 import {
   addUsage,

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
 import { Agent } from "undici";
 import { Code, TenonError } from "#sdk/errors";
+import { unlessAborted } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
 import type { Endpoint, LlmSettings } from "../config/llm.js";
-import { unlessAborted } from "../waiting.js";
 import { exchange, type Send } from "./exchange.js";
 
 const RETRIED = ["MODEL_RATE_LIMITED", "MODEL_SERVER_ERROR", "MODEL_UNREACHABLE"];

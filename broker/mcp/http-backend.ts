@@ -3,7 +3,7 @@ import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema } from "#ge
 import { type Principal, requirePermission } from "../access/principal.js";
 import type { RateLimits } from "../access/rate-limits.js";
 import type { Refusals } from "../audit/refusals.js";
-import { Listeners } from "../listeners.js";
+import { Listeners } from "../common/listeners.js";
 import type { Loaded } from "../memory/load/working-memory.js";
 import type { LoadOrigin } from "../plugins/load-parts.js";
 import type { Dispatcher } from "../tools/dispatcher.js";

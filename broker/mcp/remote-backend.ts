@@ -4,7 +4,7 @@ import { LoadFormat, MemoryService } from "#gen/memory";
 import { CallToolRequestSchema, ProgressSchema, ToolDefinitionSchema, ToolService } from "#gen/tools";
 import { Pipeline } from "#sdk/services/pipeline";
 import type { Channel } from "#sdk/wire/channel";
-import { Listeners } from "../listeners.js";
+import { Listeners } from "../common/listeners.js";
 import type { Backend, BackendTool } from "./backend.js";
 
 const RECONNECT_MS = 250;

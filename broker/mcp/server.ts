@@ -10,8 +10,8 @@ import {
 } from "@modelcontextprotocol/server";
 import type { Progress } from "#gen/tools";
 import { TenonError } from "#sdk/errors";
+import { didYouMean } from "../common/nearest.js";
 import { stringifyExact } from "../json/exact.js";
-import { didYouMean } from "../nearest.js";
 import { pageOfTools } from "../tools/listing.js";
 import { soundTraceparent } from "../tools/traceparent.js";
 import { VERSION } from "../version.js";

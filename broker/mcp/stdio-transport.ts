@@ -6,9 +6,9 @@ import {
   type Transport,
 } from "@modelcontextprotocol/server";
 import { messageOf } from "#sdk/errors";
+import { deferred } from "../common/waiting.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { isObject, valueAt } from "../json/values.js";
-import { deferred } from "../waiting.js";
 
 /** Above the largest payload that a daemon can be set to take. */
 const MAX_LINE_LENGTH = 300 * 1024 * 1024;

@@ -1,7 +1,7 @@
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { messageOf } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
-import { spellOutControls } from "../controls.js";
+import { spellOutControls } from "../common/controls.js";
 import { Menu, type MenuOptions } from "./menu.js";
 import { RemoteBackend } from "./remote-backend.js";
 import { createMcpServer } from "./server.js";

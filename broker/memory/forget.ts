@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import type { ForgetMemoriesRequest } from "#gen/memory";
 import type { Principal } from "../access/principal.js";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import type { Store } from "../store/store.js";
 import type { TextIndex } from "../store/text-index.js";
 import { sliced } from "./memory-table.js";

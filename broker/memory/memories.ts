@@ -12,7 +12,7 @@ import type {
   WriteMemoriesRequest,
 } from "#gen/memory";
 import type { Requester } from "../access/requester.js";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
 import { DEFAULT_RESULTS, MAX_QUERY_BYTES, MAX_RESULTS, Ranker } from "../search/ranker.js";
 import type { Store } from "../store/store.js";

@@ -1,5 +1,5 @@
 import type { Memory } from "#gen/memory";
-import type { FieldChecks } from "../field-checks.js";
+import type { FieldChecks } from "../common/field-checks.js";
 import type { Slice } from "./memory-table.js";
 import { recordBytes } from "./records.js";
 

@@ -1,7 +1,7 @@
 import { fromJsonString, toBinary, toJsonString } from "@bufbuild/protobuf";
 import { type MemoryRecord, MemoryRecordSchema } from "#gen/memory";
 import { Code, TenonError } from "#sdk/errors";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 
 export const KINDS = ["episode", "belief", "value", "goal", "note", "relationship", "raw"] as const;
 export const GOAL_STATUSES = ["active", "paused", "completed"] as const;

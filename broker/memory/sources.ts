@@ -1,6 +1,6 @@
 import { Code, TenonError } from "#sdk/errors";
 import { NAME_PATTERN, OPERATOR, type Principal } from "../access/principal.js";
-import type { FieldChecks } from "../field-checks.js";
+import type { FieldChecks } from "../common/field-checks.js";
 
 /** A bare name would match nothing, and look as if that plugin had written nothing. */
 export function checkSource(source: string | undefined, checks: FieldChecks): void {

@@ -1,8 +1,8 @@
 import type { TenonError } from "#sdk/errors";
-import { Listeners } from "../listeners.js";
+import { Listeners } from "../common/listeners.js";
+import { whenAborted } from "../common/waiting.js";
 import type { CallMonitor, MonitoredCall, RefusedCall } from "../tools/call-monitor.js";
 import { soundTraceparent } from "../tools/traceparent.js";
-import { whenAborted } from "../waiting.js";
 import { clipped, type Outcome, outcomeOf, reasonOf } from "./outcome.js";
 
 export interface LoggedCall {

@@ -10,9 +10,9 @@ import {
 } from "@opentelemetry/sdk-trace";
 import type { Logger } from "pino";
 import { messageOf } from "#sdk/errors";
+import { within } from "../common/waiting.js";
 import { formatTraceparent, parseTraceparent } from "../tools/traceparent.js";
 import { VERSION } from "../version.js";
-import { within } from "../waiting.js";
 import { reasonOf } from "./outcome.js";
 import type { OpenSpan, SpanStart, Tracing } from "./tracing.js";
 

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Progress } from "#gen/tools";
 import { fromFailure } from "#sdk/errors";
 import type { Requester } from "../access/requester.js";
-import { deferred } from "../waiting.js";
+import { deferred } from "../common/waiting.js";
 import { takenOver } from "./errors.js";
 import { type Row, toOperation } from "./row.js";
 

@@ -1,5 +1,5 @@
 import type { Operation } from "#gen/operations";
-import { Listeners } from "../listeners.js";
+import { Listeners } from "../common/listeners.js";
 import { Lane } from "./lane.js";
 import type { Queue, Ticket } from "./queue.js";
 

@@ -2,7 +2,7 @@ import type { Knex } from "knex";
 import { validate as isId } from "uuid";
 import type { Operation } from "#gen/operations";
 import type { Principal } from "../access/principal.js";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
 import { chunks, toColumn } from "../store/rows.js";
 import { operationNotFound, takenOver } from "./errors.js";

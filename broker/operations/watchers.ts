@@ -1,6 +1,6 @@
 import { equals } from "@bufbuild/protobuf";
 import { type Operation, OperationSchema } from "#gen/operations";
-import { deferred, whenAborted } from "../waiting.js";
+import { deferred, whenAborted } from "../common/waiting.js";
 import { brokerStopping, operationNotFound } from "./errors.js";
 import { hasEnded } from "./row.js";
 

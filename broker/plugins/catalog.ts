@@ -1,5 +1,5 @@
 import { Code, TenonError } from "#sdk/errors";
-import { didYouMean } from "../nearest.js";
+import { didYouMean } from "../common/nearest.js";
 import { discover, type PluginDir } from "./discovery.js";
 import { pluginDown } from "./errors.js";
 import type { SupervisorParts } from "./lifecycle.js";

@@ -1,9 +1,9 @@
 import type { CommandOutput } from "#gen/plugin";
 import type { Progress } from "#gen/tools";
+import { whenAborted } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
 import { type CallOrigin, OpenCall } from "../tools/open-call.js";
 import { checkUnread } from "../tools/peer.js";
-import { whenAborted } from "../waiting.js";
 import type { Plugin } from "./plugin.js";
 
 export interface CommandRequest {

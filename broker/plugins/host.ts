@@ -1,6 +1,6 @@
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { ACT_AS_CALLER, Permissions } from "../access/permissions.js";
-import { unlessAborted } from "../waiting.js";
+import { unlessAborted } from "../common/waiting.js";
 import type { Catalog } from "./catalog.js";
 import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from "./dependencies.js";
 import { inheritedEnvironment } from "./environment.js";

@@ -3,7 +3,7 @@ import { copyFile, mkdir, readlink, rm, stat, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { McpServer } from "#gen/admin";
 import { Code, TenonError } from "#sdk/errors";
-import { Sequence } from "../waiting.js";
+import { Sequence } from "../common/waiting.js";
 import { copyPlugin, isWithin } from "./copy.js";
 import { inheritedEnvironment } from "./environment.js";
 import type { PluginHost } from "./host.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { familyOf, listProcesses, type ProcessRow } from "../common/process-table.js";
 import { formatMiB } from "../config/sizes.js";
-import { familyOf, listProcesses, type ProcessRow } from "../process-table.js";
 
 const INTERVAL_MS = 1000;
 /** Between its fork and its exec, a new child seems to hold all of its parent's memory a second time. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { Listeners } from "../listeners.js";
-import { LogFile } from "../log-file.js";
+import { Listeners } from "../common/listeners.js";
+import { LogFile } from "../common/log-file.js";
 import type { Line } from "./lines.js";
 import type { PluginSecrets } from "./secrets.js";
 

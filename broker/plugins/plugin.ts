@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { didYouMean } from "../nearest.js";
+import { didYouMean } from "../common/nearest.js";
 import type { OpenCall } from "../tools/open-call.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
 import type { Found } from "./discovery.js";

@@ -1,5 +1,5 @@
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { unlessAborted, within } from "../waiting.js";
+import { unlessAborted, within } from "../common/waiting.js";
 import type { Startup, Supervised } from "./lifecycle.js";
 import { withoutOutput } from "./plugin-log.js";
 import type { Replica } from "./replica.js";

@@ -5,7 +5,7 @@ import { type PluginContext, PluginContextSchema } from "#gen/plugin";
 import type { ServiceKind } from "#gen/tools";
 import { Code, TenonError, type Violation } from "#sdk/errors";
 import type { Config } from "../config/config.js";
-import type { Home } from "../home.js";
+import type { Home } from "../home/home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import type { Stacks } from "../memory/stacks.js";
 import { describeViolations } from "../schemas/schema.js";

@@ -1,4 +1,4 @@
-import { unicodeEscape } from "../controls.js";
+import { unicodeEscape } from "../common/controls.js";
 
 /** The ways in which a secret turns up when a plugin prints it as it is, or inside JSON, a literal or a URL. */
 export function spellingsOf(secret: string): string[] {

@@ -1,5 +1,5 @@
+import { unlessAborted, within } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
-import { unlessAborted, within } from "../waiting.js";
 import type { Children } from "./children.js";
 import { startFailure } from "./errors.js";
 import type { Command } from "./manifest.js";

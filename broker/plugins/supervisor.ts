@@ -1,4 +1,4 @@
-import { Sequence } from "../waiting.js";
+import { Sequence } from "../common/waiting.js";
 import { pluginDown } from "./errors.js";
 import type { Launch, LaunchPlan } from "./launch.js";
 import { again, type Startup, type State, type Supervised, type SupervisorParts } from "./lifecycle.js";

@@ -1,9 +1,9 @@
 import { create } from "@bufbuild/protobuf";
 import { type PluginHealth, PluginHealthSchema } from "#gen/plugin";
 import { Code, TenonError } from "#sdk/errors";
+import { within } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
 import type { OpenCall } from "../tools/open-call.js";
-import { within } from "../waiting.js";
 import type { Link } from "./link.js";
 
 const MAX_SILENT_CHECKS = 3;

@@ -1,7 +1,7 @@
 import type { ErrorObject } from "ajv";
 import type { Violation } from "#sdk/errors";
+import { didYouMean } from "../common/nearest.js";
 import { toPointer } from "../json/values.js";
-import { didYouMean } from "../nearest.js";
 
 const MAX_VIOLATIONS = 20;
 /** Keys come from the caller and may be megabytes long, while an error must fit in gRPC's trailers. */

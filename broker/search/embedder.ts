@@ -3,11 +3,11 @@ import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type EmbeddingStatus, EmbeddingStatusSchema } from "#gen/admin";
 import { messageOf, TenonError } from "#sdk/errors";
+import { deferred, unlessAborted, within } from "../common/waiting.js";
 import type { Models } from "../llm/models.js";
 import { DATABASE_AWAY } from "../store/engine.js";
 import { groupBy } from "../store/rows.js";
 import type { Store } from "../store/store.js";
-import { deferred, unlessAborted, within } from "../waiting.js";
 import type { Corpus } from "./corpus.js";
 import { type Embed, embedEach, PROBE, startOf } from "./embed-texts.js";
 import {

@@ -1,10 +1,10 @@
 import type { Logger } from "pino";
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
+import { whenAborted, within } from "../common/waiting.js";
 import type { Models } from "../llm/models.js";
 import type { Store } from "../store/store.js";
 import type { PlacedVector } from "../store/vector-index.js";
-import { whenAborted, within } from "../waiting.js";
 import { startOf } from "./embed-texts.js";
 import type { QueryVectors, Searcher } from "./query-vectors.js";
 import type { Spaces } from "./spaces.js";

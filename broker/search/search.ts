@@ -2,7 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { type SearchHit, SearchHitSchema, type SearchRequest } from "#gen/search";
 import { Code, TenonError } from "#sdk/errors";
 import { type Principal, requirePermission } from "../access/principal.js";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import { stringifyExact } from "../json/exact.js";
 import type { Stacks } from "../memory/stacks.js";
 import type { Store } from "../store/store.js";

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { Code, TenonError } from "#sdk/errors";
 import { cutShortBy } from "../access/credentials.js";
 import type { Principal } from "../access/principal.js";
-import { whenAborted } from "../waiting.js";
+import { whenAborted } from "../common/waiting.js";
 import { callNotOpen, cancelled } from "./errors.js";
 
 export interface CallOrigin {

@@ -1,6 +1,6 @@
 import { toBinary } from "@bufbuild/protobuf";
 import { type TrustAssessment, TrustAssessmentSchema } from "#gen/trust";
-import { FieldChecks } from "../field-checks.js";
+import { FieldChecks } from "../common/field-checks.js";
 import { MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../memory/pages.js";
 import type { Store } from "../store/store.js";
 import { type AssessmentFilter, pastAssessments } from "./assessments.js";

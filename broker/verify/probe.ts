@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Code, TenonError } from "#sdk/errors";
+import { identify, isRunning, pollUntil } from "../common/processes.js";
+import { unlessAborted, within } from "../common/waiting.js";
 import type { Launch } from "../plugins/launch.js";
 import { type Answer, describe, type Request } from "../plugins/link.js";
 import type { Plugin } from "../plugins/plugin.js";
-import { identify, isRunning, pollUntil } from "../processes.js";
-import { unlessAborted, within } from "../waiting.js";
 
 export interface Patience {
   /** For each answer, and for the exit. */

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Config } from "../config/config.js";
 import type { Limits } from "../config/limits.js";
-import type { Home } from "../home.js";
+import type { Home } from "../home/home.js";
 import type { Tracing } from "../monitoring/tracing.js";
 
 /** What every part of the daemon is built on. */

@@ -1,7 +1,7 @@
 import type { Violation } from "#sdk/errors";
+import { didYouMean } from "../common/nearest.js";
 import { stringifyExact } from "../json/exact.js";
 import { fromPointer, toPointer } from "../json/values.js";
-import { didYouMean } from "../nearest.js";
 import { describeViolations, type Schema } from "../schemas/schema.js";
 import type { Definition, Step } from "./definition.js";
 import { Problems } from "./errors.js";

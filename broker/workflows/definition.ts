@@ -1,9 +1,9 @@
 import { messageOf } from "#sdk/errors";
+import { didYouMean } from "../common/nearest.js";
 import { durationMs } from "../config/formats.js";
 import { YamlFile } from "../config/yaml-file.js";
 import type { YamlPath } from "../config/yaml-problems.js";
 import { stringifyExact } from "../json/exact.js";
-import { didYouMean } from "../nearest.js";
 import { compileSchema, type Schema } from "../schemas/schema.js";
 import { tooLarge } from "../tools/errors.js";
 import { isLongerThan } from "../tools/payload.js";

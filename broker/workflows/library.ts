@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { ToolDefinitionSchema } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import { OPERATOR } from "../access/principal.js";
-import { didYouMean } from "../nearest.js";
+import { didYouMean } from "../common/nearest.js";
 import { compileSchema } from "../schemas/schema.js";
 import { Mirror } from "../store/mirror.js";
 import { fromColumn, toColumn } from "../store/rows.js";

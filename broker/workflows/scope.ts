@@ -1,5 +1,5 @@
+import { didYouMean } from "../common/nearest.js";
 import { isObject, type JsonObject, valueAt } from "../json/values.js";
-import { didYouMean } from "../nearest.js";
 import type { Key } from "./cel-syntax.js";
 import type { CelValues } from "./cel-values.js";
 import { badExpression } from "./errors.js";

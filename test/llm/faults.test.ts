@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
-import { deferred } from "../../broker/waiting.js";
+import { deferred } from "../../broker/common/waiting.js";
 import { ask, sharedModels } from "./setup.js";
 
 const KEY = "sk-never-shown";

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { OperationService } from "#gen/operations";
 import { ServiceKind } from "#gen/tools";
 import { Code } from "#sdk/errors";
-import { deferred } from "../../broker/waiting.js";
+import { deferred } from "../../broker/common/waiting.js";
 import { rawPlugin } from "../support/raw-plugins.js";
 import { ask, sharedModels } from "./setup.js";
 

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
+import { deferred } from "../../broker/common/waiting.js";
 import { resolveLimits } from "../../broker/config/limits.js";
 import { resolveLlm } from "../../broker/config/llm.js";
 import { Transport } from "../../broker/llm/transport.js";
-import { deferred } from "../../broker/waiting.js";
 import { startModelServer } from "../support/model-server.js";
 import { ask } from "./setup.js";
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { runningDaemon } from "../../broker/pid-file.js";
+import { runningDaemon } from "../../broker/home/pid-file.js";
 import { prepareBroker, TestBroker } from "../support/broker.js";
 import { journal } from "../support/raw-plugins.js";
 import { stdioTarget, typescript1 } from "./clients.js";

@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { OPERATOR } from "../../broker/access/principal.js";
+import { aborted, deferred } from "../../broker/common/waiting.js";
 import { resolveLimits } from "../../broker/config/limits.js";
 import { Stacks } from "../../broker/memory/stacks.js";
 import { Operations } from "../../broker/operations/operations.js";
 import { openStore } from "../../broker/store/store.js";
 import { ToolRegistry } from "../../broker/tools/registry.js";
-import { aborted, deferred } from "../../broker/waiting.js";
 import { createDatabase, ON_POSTGRES } from "../support/postgres.js";
 
 const operator = { principal: OPERATOR };

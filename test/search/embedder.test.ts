@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { GraphService } from "#gen/graph";
 import { StackService } from "#gen/stacks";
-import { deferred } from "../../broker/waiting.js";
+import { deferred } from "../../broker/common/waiting.js";
 import { startBroker } from "../support/broker.js";
 import { openTestStore } from "../support/memory.js";
 import { embeddingOf, startModelServer } from "../support/model-server.js";

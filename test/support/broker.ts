@@ -12,7 +12,7 @@ import { MemoryService } from "#gen/memory";
 import { ToolService } from "#gen/tools";
 import { TrustService } from "#gen/trust";
 import { Channel } from "#sdk/wire/channel";
-import { homeAt, operatorAddress } from "../../broker/home.js";
+import { homeAt, operatorAddress } from "../../broker/home/home.js";
 import { createDatabase, dropDatabase, ON_POSTGRES } from "./postgres.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");

@@ -17,7 +17,7 @@ import { Config } from "../../dist/broker/config/config.js";
 import { LIMITS_SCHEMA, resolveLimits } from "../../dist/broker/config/limits.js";
 import { readSecret } from "../../dist/broker/config/secrets.js";
 import { readYamlFile } from "../../dist/broker/config/yaml-file.js";
-import { type Home, homeAt } from "../../dist/broker/home.js";
+import { type Home, homeAt } from "../../dist/broker/home/home.js";
 
 let home: Home;
 beforeEach(() => {

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { didYouMean, nearest } from "../../dist/broker/common/nearest.js";
 import { compareDecimals, isMultiple, toDecimal } from "../../dist/broker/json/decimal.js";
 import { parseExact, stringifyExact } from "../../dist/broker/json/exact.js";
 import { countKeys, findRepeatedKey, scanJson } from "../../dist/broker/json/scan.js";
-import { didYouMean, nearest } from "../../dist/broker/nearest.js";
 
 const seeded = { seed: 1, numRuns: 300 };
 

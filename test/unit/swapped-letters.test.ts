@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { nearest } from "../../broker/nearest.js";
+import { nearest } from "../../broker/common/nearest.js";
 
 test("two swapped letters are nearer than two other edits", () => {
   expect(nearest("stauts", ["start", "status"])).toEqual(["status"]);

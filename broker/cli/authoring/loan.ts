@@ -2,7 +2,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync
 import { basename, dirname, join } from "node:path";
 import type { PluginStatus } from "#gen/admin";
 import { Config } from "../../config/config.js";
-import type { Home } from "../../home.js";
+import type { Home } from "../../home/home.js";
 import { linkIntoHome } from "./link.js";
 
 /** Discovery skips a folder whose name begins with a dot. */

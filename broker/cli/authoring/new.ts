@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSy
 import { dirname, join, resolve } from "node:path";
 import { Code, TenonError } from "#sdk/errors";
 import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
-import { currentHome } from "../../home.js";
-import { runningDaemon } from "../../pid-file.js";
+import { currentHome } from "../../home/home.js";
+import { runningDaemon } from "../../home/pid-file.js";
 import { RESERVED_NAMESPACES } from "../../tools/tool.js";
 import { PACKAGE_ROOT } from "../../version.js";
 import { usageError } from "../failure.js";

@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import type { Command } from "commander";
 import { ProgressSchema } from "#gen/tools";
-import { currentHome } from "../../home.js";
+import { currentHome } from "../../home/home.js";
 import { isPostgresUrl, nameOfDatabase } from "../../store/location.js";
 import { usageError } from "../failure.js";
 import { type JsonOption, jsonOption, printJson } from "../json-output.js";
@@ -23,7 +23,7 @@ export function addCommands(program: Command): void {
 
 async function copy(given: string | undefined, { json }: JsonOption): Promise<void> {
   const url = await targetUrl(given);
-  const { copyHome } = await import("../../copy-home.js");
+  const { copyHome } = await import("../../home/copy.js");
   const line = new ProgressLine();
   let due = 0;
   const copied = await copyHome(currentHome(), url, (done, total, message) => {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Finding } from "../../doctor/finding.js";
-import { currentHome } from "../../home.js";
+import { currentHome } from "../../home/home.js";
 import { type JsonOption, jsonOption, printJson } from "../json-output.js";
 import { print } from "../output.js";
 import { oneLine } from "../printable.js";

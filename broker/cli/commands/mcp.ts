@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { isPermission } from "../../access/permissions.js";
 import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
-import { currentHome, operatorAddress } from "../../home.js";
+import { currentHome, operatorAddress } from "../../home/home.js";
 import type { MenuOptions } from "../../mcp/menu.js";
 import { clientCommand, connectionOf } from "../connection.js";
 import { usageError } from "../failure.js";

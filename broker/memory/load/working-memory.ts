@@ -1,6 +1,6 @@
 import { LoadFormat, type LoadMemoryRequest } from "#gen/memory";
 import type { Requester } from "../../access/requester.js";
-import { FieldChecks } from "../../field-checks.js";
+import { FieldChecks } from "../../common/field-checks.js";
 import type { Store } from "../../store/store.js";
 import type { Trust } from "../../trust/trust.js";
 import type { Stacks } from "../stacks.js";

@@ -1,11 +1,11 @@
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { ToolDefinitionSchema } from "#gen/tools";
+import { Sequence } from "../../common/waiting.js";
 import { compileSchema } from "../../schemas/schema.js";
 import type { Fleet } from "../../store/fleet.js";
 import type { Store } from "../../store/store.js";
 import type { Tool } from "../../tools/tool.js";
-import { Sequence } from "../../waiting.js";
 import { Grace } from "./grace.js";
 
 const TABLE = "brokers";

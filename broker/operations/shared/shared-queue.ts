@@ -1,8 +1,8 @@
 import type { Logger } from "pino";
 import type { Operation } from "#gen/operations";
+import { within } from "../../common/waiting.js";
 import type { Fleet } from "../../store/fleet.js";
 import type { Store } from "../../store/store.js";
-import { within } from "../../waiting.js";
 import { LocalQueue } from "../local-queue.js";
 import { type Queue, type Ticket, ticketOf } from "../queue.js";
 import { readRows } from "../reads.js";

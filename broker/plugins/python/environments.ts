@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { unlessAborted } from "../../common/waiting.js";
 import type { Config } from "../../config/config.js";
-import type { Home } from "../../home.js";
-import { unlessAborted } from "../../waiting.js";
+import type { Home } from "../../home/home.js";
 import { isWithin } from "../copy.js";
 import { startFailure } from "../errors.js";
 import type { Command, Manifest } from "../manifest.js";

@@ -2,7 +2,7 @@ import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs"
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { SandboxPaths } from "../../config/sandbox.js";
-import type { Home } from "../../home.js";
+import type { Home } from "../../home/home.js";
 import { PACKAGE_ROOT } from "../../version.js";
 import { isWithin } from "../copy.js";
 import { startFailure } from "../errors.js";

@@ -3,7 +3,7 @@ import { chmod, mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Config } from "../../config/config.js";
 import type { Isolation } from "../../config/sandbox.js";
-import type { Home } from "../../home.js";
+import type { Home } from "../../home/home.js";
 import { startFailure } from "../errors.js";
 import type { Manifest } from "../manifest.js";
 import type { Plugin } from "../plugin.js";

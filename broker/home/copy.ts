@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { Code, TenonError } from "#sdk/errors";
+import { type Copied, copyToPostgres, type OnProgress } from "../store/copy/copy.js";
+import { tryLock } from "../store/lock.js";
 import type { Home } from "./home.js";
-import { type Copied, copyToPostgres, type OnProgress } from "./store/copy/copy.js";
-import { tryLock } from "./store/lock.js";
 
 /** Copies the home's SQLite database into PostgreSQL. It holds the daemon's lock, so that none can write meanwhile. */
 export async function copyHome(home: Home, url: string, onProgress: OnProgress): Promise<Copied[]> {

@@ -1,9 +1,9 @@
 import { appendFileSync } from "node:fs";
 import { type Logger, pino } from "pino";
-import type { Config } from "./config/config.js";
-import { spellOutControls } from "./controls.js";
-import type { Home } from "./home.js";
-import { LogFile } from "./log-file.js";
+import { spellOutControls } from "../common/controls.js";
+import { LogFile } from "../common/log-file.js";
+import type { Config } from "../config/config.js";
+import type { Home } from "../home/home.js";
 
 /** One JSON record a line, in the home and perhaps on standard error too. */
 export function openDaemonLog(

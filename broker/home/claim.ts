@@ -1,9 +1,9 @@
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { Code, TenonError } from "#sdk/errors";
+import { pollUntil } from "../common/processes.js";
+import { tryLock } from "../store/lock.js";
 import { checkSocketDir, type Home } from "./home.js";
 import { recordDaemon, runningDaemon } from "./pid-file.js";
-import { pollUntil } from "./processes.js";
-import { tryLock } from "./store/lock.js";
 
 /** Makes the home's folders and takes it for this process alone. Gives the function that lets it go. */
 export async function claimHome(home: Home): Promise<() => Promise<void>> {

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
+import { identify, type ProcessIdentity, recordedProcess } from "../common/processes.js";
 import type { Home } from "./home.js";
-import { identify, type ProcessIdentity, recordedProcess } from "./processes.js";
 
 export function recordDaemon(home: Home): void {
   writeFileSync(home.pidFile, JSON.stringify(identify(process.pid)));
