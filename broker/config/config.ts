@@ -14,7 +14,7 @@ import { databaseUrlFault } from "./formats.js";
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
 import { type McpSettings, resolveMcp } from "./mcp.js";
-import type { MetricsSection, TracingSection } from "./monitoring.js";
+import { type MetricsSection, TRACING_DEFAULTS, type TracingSection } from "./monitoring.js";
 import { resolveRateLimits } from "./rate-limits.js";
 import type { Isolation, SandboxPaths } from "./sandbox.js";
 import type { SecretReference, SecretSource } from "./secrets.js";
@@ -57,7 +57,7 @@ export class Config {
   readonly rateLimits: ReadonlyMap<string, Rate>;
   /** In these two, files are absolute. */
   readonly metrics: MetricsSection | undefined;
-  readonly tracing: TracingSection | undefined;
+  readonly tracing: Required<TracingSection> | undefined;
   readonly settingsJson: string;
   readonly logLevel: LogLevel;
   readonly #home: Home;
@@ -83,7 +83,7 @@ export class Config {
     this.rateLimits = resolveRateLimits(values.rate_limits);
     const { metrics, tracing } = values;
     this.metrics = metrics?.token ? { ...metrics, token: located(metrics.token, home) } : metrics;
-    this.tracing = tracing && { ...tracing, headers: allLocated(tracing.headers, home) };
+    this.tracing = tracing && { ...TRACING_DEFAULTS, ...tracing, headers: allLocated(tracing.headers, home) };
     this.settingsJson = stringifyExact(values.settings ?? {});
     this.logLevel = values.log_level ?? "info";
     this.#adoptPlugins(values);

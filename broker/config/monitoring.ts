@@ -12,6 +12,8 @@ export interface TracingSection {
   service_name?: string;
 }
 
+export const TRACING_DEFAULTS = { sample_ratio: 1, service_name: "tenon" };
+
 export const METRICS_SCHEMA = {
   type: "object",
   additionalProperties: false,

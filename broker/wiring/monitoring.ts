@@ -14,7 +14,7 @@ export async function openTracing({
   defer,
 }: Pick<Base, "config" | "log" | "defer">): Promise<Tracing | undefined> {
   if (!config.tracing) return undefined;
-  const { endpoint, headers = {}, sample_ratio = 1, service_name = "tenon" } = config.tracing;
+  const { endpoint, headers, sample_ratio, service_name } = config.tracing;
   const options = {
     url: tracesUrl(endpoint),
     headers: Object.fromEntries(Object.entries(headers).map(readHeader)),
