@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Code } from "#sdk/errors";
 import { type DaemonOptions, runDaemon } from "../daemon.js";
 import { currentHome } from "../home/home.js";
@@ -22,6 +23,9 @@ export async function serve(
   flags: ServeFlags,
   options: Pick<DaemonOptions, "logToStderr" | "onReady">,
 ): Promise<void> {
+  // From the first busy moments V8 concludes that a call's objects live long, and makes them in the old
+  // generation from then on. Collecting them there took a quarter of the daemon's time under load.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   const shutdown = new AbortController();
   for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => shutdown.abort());
   // A second Ctrl-C ends the process at once. Plugins then see their streams end, and exit.

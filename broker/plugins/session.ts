@@ -1,11 +1,5 @@
-import { create } from "@bufbuild/protobuf";
 import type { CommandOutput, PluginContext } from "#gen/plugin";
-import {
-  type Progress,
-  type ServiceKind,
-  type ToolExecutionContext,
-  ToolExecutionContextSchema,
-} from "#gen/tools";
+import type { Progress, ServiceKind, ToolExecutionContext } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../config/limits.js";
 import { tooLarge } from "../tools/errors.js";
@@ -164,15 +158,17 @@ export class Session {
   }
 
   #contextOf(call: OpenCall, callId: string): ToolExecutionContext {
-    const context = create(ToolExecutionContextSchema);
-    context.callId = callId;
-    context.caller = call.caller.id;
-    context.stackId = call.stackId;
-    context.timeoutMs = Math.max(1, Math.ceil(call.deadline - Date.now()));
-    context.thinkingMode = call.thinkingMode;
-    context.services = this.#parts.services();
-    context.traceparent = call.traceparent;
-    return context;
+    return {
+      $typeName: "tenon.v1.ToolExecutionContext",
+      callId,
+      caller: call.caller.id,
+      stackId: call.stackId,
+      timeoutMs: Math.max(1, Math.ceil(call.deadline - Date.now())),
+      thinkingMode: call.thinkingMode,
+      workflowStateJson: "",
+      services: this.#parts.services(),
+      traceparent: call.traceparent,
+    };
   }
 
   /** Whatever reason the plugin gave, a caller must be able to tell its words from the broker's. */

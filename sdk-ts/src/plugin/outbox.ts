@@ -27,7 +27,12 @@ export class Outbox {
   }
 
   send(id: number, body: Body): void {
-    this.#batcher.push(create(PluginMessageSchema, { id, body }), lengthOf(body));
+    // A result needs nothing filled in, and `create` is slow enough to show.
+    const message: PluginMessage =
+      body.case === "resultJson"
+        ? { $typeName: "tenon.v1.PluginMessage", id, body }
+        : create(PluginMessageSchema, { id, body });
+    this.#batcher.push(message, lengthOf(body));
   }
 
   /** Resolves when the broker is keeping up with what was sent, or has gone. */

@@ -1,13 +1,11 @@
-import { create } from "@bufbuild/protobuf";
 import type { StatusObject } from "@grpc/grpc-js";
 import { Code, fromFailure, messageOf, TenonError } from "../errors.js";
-import {
-  type CallEvent,
-  type CallToolRequest,
-  type PipelineCall,
-  PipelineCallSchema,
-  type PipelineResponse,
-  type ToolService,
+import type {
+  CallEvent,
+  CallToolRequest,
+  PipelineCall,
+  PipelineResponse,
+  ToolService,
 } from "../gen/tenon/v1/tools_pb.js";
 import { Batcher } from "../wire/batcher.js";
 import type { Stub } from "../wire/channel.js";
@@ -96,7 +94,7 @@ class PipelineStream {
       const call: OpenCall = { sent: false, resolve, reject, onProgress, release: undefined };
       if (signal || request.timeoutMs !== undefined) call.release = this.#watch(id, call, request, signal);
       this.#open.set(id, call);
-      this.#batcher.push(create(PipelineCallSchema, { id, request }), lengthOf(request));
+      this.#batcher.push({ $typeName: "tenon.v1.PipelineCall", id, request }, lengthOf(request));
     });
   }
 

@@ -1,6 +1,5 @@
-import { create } from "@bufbuild/protobuf";
 import { Code, TenonError } from "../errors.js";
-import { CallToolRequestSchema, type Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
+import type { CallToolRequest, Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
 import type { JsonObject } from "../json.js";
 import { MAX_UINT32 } from "../wire/method.js";
 import type { Connection } from "./connection.js";
@@ -74,11 +73,13 @@ export class ToolCaller {
   /** Checks each value here, since one that cannot be encoded would end the stream that all calls share. */
   #send(tool: string, inputJson: string, options: CallOptions): Promise<string> {
     const { stackId, thinkingMode, timeoutMs, traceparent } = options;
-    const request = create(CallToolRequestSchema, {
+    const request: CallToolRequest = {
+      $typeName: "tenon.v1.CallToolRequest",
       tool: checkText("tool", tool),
       inputJson: checkText("inputJson", inputJson),
       parentCallId: this.#callId,
-    });
+      traceparent: "",
+    };
     if (stackId !== undefined) request.stackId = checkText("stackId", stackId);
     if (thinkingMode !== undefined) request.thinkingMode = checkText("thinkingMode", thinkingMode);
     if (traceparent !== undefined) request.traceparent = checkText("traceparent", traceparent);
