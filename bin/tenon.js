@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require("../dist/tenon.cjs");
+require(process.argv[2] === "call" ? "../dist/call.cjs" : "../dist/tenon.cjs");

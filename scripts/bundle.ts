@@ -1,5 +1,5 @@
-// Joins what tsc made into one file for the command and one for the daemon. Node takes about a millisecond
-// to load each ES module, which was half of the time that either took to start.
+// Joins what tsc made into one file for each way to start. Node takes about a millisecond
+// to load each ES module, which was half of the time that each took to start.
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
@@ -8,7 +8,11 @@ const INLINED = ["@bufbuild/protobuf", "uuid", "p-queue", "tinyqueue"];
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const { outputFiles } = await build({
-  entryPoints: { tenon: "dist/broker/cli/main.js", background: "dist/broker/cli/background.js" },
+  entryPoints: {
+    tenon: "dist/broker/cli/main.js",
+    call: "dist/broker/cli/call-main.js",
+    background: "dist/broker/cli/background.js",
+  },
   outdir: "dist",
   outExtension: { ".js": ".cjs" },
   bundle: true,

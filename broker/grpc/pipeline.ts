@@ -191,7 +191,7 @@ class Pipeline {
   #send(id: number, body: CallEvent["body"], textLength: number): void {
     if (this.#state === "closed") return;
     const event: CallEvent = { $typeName: "tenon.v1.CallEvent", id, body };
-    this.#outbox.push(event, this.#receiveLimit.batchedLength(textLength));
+    this.#outbox.push(event, this.#receiveLimit.batchedLength(textLength), this.#open.size === 0);
   }
 
   #write(events: CallEvent[]): void {

@@ -127,14 +127,18 @@ class Context implements RpcContext {
     if (this.#abort) return this.#abort.signal;
     const abort = new AbortController();
     this.#abort = abort;
-    const cancel = (): void => abort.abort(cancelled("The caller left"));
+    this.onAbort((reason) => abort.abort(reason));
+    return abort.signal;
+  }
+
+  onAbort(act: (reason: unknown) => void): void {
+    const cancel = (): void => act(cancelled("The caller left"));
     if (this.#rpc.cancelled) cancel();
-    this.#rpc.once("cancelled", cancel);
+    this.#rpc.on("cancelled", cancel);
     this.#releases.push(() => this.#rpc.off("cancelled", cancel));
     for (const source of [...this.#revocations, this.call?.signal]) {
-      if (source) this.#releases.push(whenAborted(source, () => abort.abort(source.reason)));
+      if (source) this.#releases.push(whenAborted(source, () => act(source.reason)));
     }
-    return abort.signal;
   }
 
   release(): void {

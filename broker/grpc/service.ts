@@ -20,6 +20,8 @@ export interface RpcContext extends Requester {
   readonly call: OpenCall | undefined;
   /** Aborted when the peer cancels, its token is revoked, or its call fails. */
   readonly signal: AbortSignal;
+  /** Acts for each cause that would abort `signal`, and spares the cost of making one. */
+  onAbort(act: (reason: unknown) => void): void;
   /** In epoch milliseconds; Infinity without one. */
   readonly deadline: number;
   /** The Attach stream of a caller that is a plugin. */

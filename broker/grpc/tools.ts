@@ -40,11 +40,15 @@ export function toolService(
     },
     callTool: {
       needs: "dispatch",
-      run: async (request, context) => ({
-        outputJson: await dispatcher.call(request, callerOf(request, context, false), {
-          signal: context.signal,
+      run: (request, context) =>
+        new Promise((resolve, fail) => {
+          const call = dispatcher.start(request, callerOf(request, context, false), {
+            progress: () => {},
+            succeed: (outputJson) => resolve({ $typeName: "tenon.v1.CallToolResponse", outputJson }),
+            fail,
+          });
+          context.onAbort(() => call.cancel());
         }),
-      }),
     },
     streamTool: {
       needs: "dispatch",

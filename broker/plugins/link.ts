@@ -152,7 +152,8 @@ export class Link {
   }
 
   #send(key: number | string, message: Outgoing, textLength: number): void {
-    if (!this.#closed) this.#outbox.push(key, message, this.receiveLimit.batchedLength(textLength));
+    if (this.#closed) return;
+    this.#outbox.push(key, message, this.receiveLimit.batchedLength(textLength), this.#pending.size === 1);
   }
 
   #forget(id: number): void {

@@ -20,9 +20,9 @@ export class Outbox {
   #isBehind = false;
 
   /** A message takes the place of a held one with the same key. */
-  push(key: number | string, message: Outgoing, textLength: number): void {
+  push(key: number | string, message: Outgoing, textLength: number, isAlone: boolean): void {
     if (this.#isBehind) this.#held.set(key, { message, textLength });
-    else this.#batcher.push(message, textLength);
+    else this.#batcher.push(message, textLength, isAlone);
   }
 
   /** Whether the message was still held, and so will never be sent. */

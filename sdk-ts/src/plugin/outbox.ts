@@ -15,10 +15,12 @@ export type Body = NonNullable<MessageInitShape<typeof PluginMessageSchema>["bod
 export class Outbox {
   readonly #stream: AttachStream;
   readonly #batcher: Batcher<PluginMessage>;
+  readonly #openRequests: () => number;
   #drained: Promise<void> | undefined;
   #ended = false;
 
-  constructor(stream: AttachStream) {
+  constructor(stream: AttachStream, openRequests: () => number) {
+    this.#openRequests = openRequests;
     this.#stream = stream;
     this.#batcher = new Batcher((messages) => this.#ended || stream.write({ messages }));
     stream.once("status", () => {
@@ -32,7 +34,7 @@ export class Outbox {
       body.case === "resultJson"
         ? { $typeName: "tenon.v1.PluginMessage", id, body }
         : create(PluginMessageSchema, { id, body });
-    this.#batcher.push(message, lengthOf(body));
+    this.#batcher.push(message, lengthOf(body), body.case === "resultJson" && this.#openRequests() === 1);
   }
 
   /** Resolves when the broker is keeping up with what was sent, or has gone. */

@@ -33,7 +33,7 @@ export class Session {
     const stream = connection.channel.stub(PluginProtocol).attach();
     this.#plugin = plugin;
     this.#connection = connection;
-    this.#outbox = new Outbox(stream);
+    this.#outbox = new Outbox(stream, () => this.#open.size);
     this.ended = new Promise((resolve) => stream.on("status", resolve));
     // The status says the same.
     stream.on("error", () => {});

@@ -94,7 +94,11 @@ class PipelineStream {
       const call: OpenCall = { sent: false, resolve, reject, onProgress, release: undefined };
       if (signal || request.timeoutMs !== undefined) call.release = this.#watch(id, call, request, signal);
       this.#open.set(id, call);
-      this.#batcher.push({ $typeName: "tenon.v1.PipelineCall", id, request }, lengthOf(request));
+      this.#batcher.push(
+        { $typeName: "tenon.v1.PipelineCall", id, request },
+        lengthOf(request),
+        this.#open.size === 1,
+      );
     });
   }
 

@@ -17,22 +17,30 @@ export class Batcher<Item> {
     this.#send = send;
   }
 
-  /** `textLength` is the length of all the item's unbounded strings and bytes together. */
-  push(item: Item, textLength: number): void {
+  /**
+   * `textLength` is the length of all the item's unbounded strings and bytes together. `isAlone` says that no
+   * other call is open, so that little could be gained by waiting for the end of the turn.
+   */
+  push(item: Item, textLength: number, isAlone = false): void {
     // A UTF-16 unit takes at most three bytes, so this bounds the size without measuring it.
     const bytes = textLength * 3 + ITEM_OVERHEAD_BYTES;
     if (this.#bytes + bytes > MAX_BATCH_BYTES) this.flush();
     this.#items.push(item);
     this.#bytes += bytes;
     if (this.#items.length === MAX_BATCH_ITEMS) this.flush();
+    else if (isAlone) process.nextTick(this.#flushSoon);
     else if (!this.#scheduled) {
       this.#scheduled = true;
-      setImmediate(() => {
-        this.#scheduled = false;
-        this.flush();
-      });
+      setImmediate(this.#endTurn);
     }
   }
+
+  readonly #flushSoon = (): void => this.flush();
+
+  readonly #endTurn = (): void => {
+    this.#scheduled = false;
+    this.flush();
+  };
 
   flush(): void {
     if (this.#items.length === 0) return;
