@@ -3,7 +3,7 @@ import type { ResolveHook } from "node:module";
 
 /** What the broker's own copy of a package goes by here, if it is one that plugins may borrow. */
 export function lentAs(specifier: string): string | undefined {
-  if (specifier === "tenon-sdk") return "#sdk";
+  if (specifier === "tenon-sdk") return "#lent-sdk";
   return specifier === "zod" || specifier.startsWith("zod/") ? specifier : undefined;
 }
 

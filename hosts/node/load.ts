@@ -8,7 +8,7 @@ import { lentAs } from "./lending.js";
 export async function loadModule(entry: string): Promise<{ default?: unknown }> {
   const ownsSdk = isInstalled("tenon-sdk", entry);
   // Once there are hooks, each file is fetched through their thread, so what will be needed loads first.
-  if (!ownsSdk) await import("#sdk");
+  if (!ownsSdk) await import("#lent-sdk");
   if (!ownsSdk || !isInstalled("zod", entry)) {
     lendToRequire();
     register("./lending.js", import.meta.url);

@@ -1,8 +1,8 @@
 // Serves a module whose default export is a plugin: node main.js /path/to/entry
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { messageOf, TenonError } from "#sdk/errors";
-import { SERVE, type Servable, takeLaunch } from "#sdk/plugin/launch";
+import { messageOf } from "#sdk/message-of";
+import { type Launch, SERVE, type Servable, takeLaunch } from "#sdk/plugin/launch";
 import { loadModule } from "./load.js";
 
 function fail(message: string): never {
@@ -31,12 +31,20 @@ function failToLoad(entry: string, error: unknown): never {
   throw error;
 }
 
+function launchOrFail(): Launch {
+  try {
+    return takeLaunch();
+  } catch (error) {
+    fail(messageOf(error));
+  }
+}
+
 async function main(path: string | undefined): Promise<never> {
   if (!path) fail("Usage: node main.js ENTRY");
   const entry = resolve(path);
   if (!existsSync(entry)) fail(`Cannot load ${entry}: there is no such file`);
   // Before any of the plugin's code runs, since that may start a child.
-  const launch = takeLaunch();
+  const launch = launchOrFail();
   const exports = await loadModule(entry).catch((error) => failToLoad(entry, error));
   const plugin = pluginIn(exports.default);
   if (!plugin) {
@@ -47,7 +55,4 @@ async function main(path: string | undefined): Promise<never> {
   return plugin[SERVE](launch);
 }
 
-await main(process.argv[2]).catch((error) => {
-  if (error instanceof TenonError) fail(error.message);
-  throw error;
-});
+await main(process.argv[2]);

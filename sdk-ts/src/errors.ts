@@ -1,6 +1,8 @@
-import { inspect } from "node:util";
 import { create } from "@bufbuild/protobuf";
 import { type Failure, FailureSchema } from "./gen/tenon/v1/tools_pb.js";
+import { messageOf } from "./message-of.js";
+
+export { messageOf };
 
 /** The gRPC status codes. */
 export enum Code {
@@ -62,12 +64,6 @@ export class TenonError extends Error {
     if (thrown instanceof TenonError) return thrown;
     return new TenonError(code, messageOf(thrown), { cause: thrown });
   }
-}
-
-export function messageOf(thrown: unknown): string {
-  if (thrown instanceof Error) return thrown.message;
-  // String() says nothing of an object, and throws on one with no prototype.
-  return typeof thrown === "object" ? inspect(thrown) : String(thrown);
 }
 
 /** The code as gRPC spells it, such as NOT_FOUND. */

@@ -18,7 +18,16 @@ const SETTINGS = new RegExp(
 const CERTIFICATES = ["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs"];
 const CERTIFICATE_SETTING =
   /^(SSL_CERT_(FILE|DIR)|.*_CA_(CERTS|BUNDLE)|GIT_SSL_CAINFO|.*_SSL_ROOTS_FILE_PATH)$/;
-const TENON = ["package.json", "node_modules", "dist/hosts", "plugins/mcp", "sdk-ts", "sdk-py/src", "sdk-go"];
+const TENON = [
+  "package.json",
+  "node_modules",
+  "dist/hosts",
+  "dist/lent-sdk.js",
+  "plugins/mcp",
+  "sdk-ts",
+  "sdk-py/src",
+  "sdk-go",
+];
 const PYENV = ["bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions"];
 
 /** For each program that may be installed outside the system's folders, what it needs beside itself. */

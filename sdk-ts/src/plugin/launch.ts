@@ -1,4 +1,4 @@
-import { Code, TenonError } from "../errors.js";
+// The host loads this before any SDK, so it imports nothing.
 
 /** Where a launched plugin attaches, and as whom. */
 export interface Launch {
@@ -21,8 +21,7 @@ export function takeLaunch(): Launch {
   const { TENON_ADDRESS: address, TENON_TOKEN: token } = process.env;
   delete process.env.TENON_TOKEN;
   if (address && token) return { address, token };
-  throw new TenonError(
-    Code.FailedPrecondition,
+  throw new Error(
     "TENON_ADDRESS and TENON_TOKEN are not set. The broker launches a plugin: try `tenon plugin add PATH`",
   );
 }
