@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
+import type { Operation } from "#gen/operations";
 import { ToolDefinitionSchema } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import { OPERATOR } from "../access/principal.js";
@@ -68,8 +69,14 @@ export class Library implements ToolProvider {
   execute({ call, tool, inputJson, progress, succeed }: Execution): void {
     const definition = this.find(tool.definition.name);
     if (!definition) throw workflowNotFound(tool.definition.name, []);
+    // A run that changes state, as at its end, still has the progress that it had.
+    let reported: Operation["progress"];
+    const report = (run: Operation): void => {
+      if (run.progress && !isDeepStrictEqual(run.progress, reported)) progress(run.progress);
+      reported = run.progress;
+    };
     this.#parts.launcher
-      .serve(call, definition, inputJson, (run) => run.progress && progress(run.progress))
+      .serve(call, definition, inputJson, report)
       .then(succeed, (error: unknown) => call.fail(asBrokerError(error)));
   }
 

@@ -269,3 +269,10 @@ test("the command prints only the output on stdout, and finds the run again", as
   const [{ id }] = JSON.parse((await broker.cli(["workflow", "runs", "cli", "--json"])).stdout);
   expect((await broker.cli(["workflow", "show", id])).stdout).toMatch(/\na +lab.echo +succeeded/);
 });
+
+test("a workflow that is called as a tool reports each step's progress once", async () => {
+  await add("once", [{ id: "a", tool: "lab.echo" }]);
+  const { code, stderr } = await broker.cli(["call", "workflow.once"]);
+  expect(code).toBe(0);
+  expect(stderr.split("\n").filter((line) => line === "[1/1] a succeeded")).toHaveLength(1);
+});
