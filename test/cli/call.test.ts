@@ -63,6 +63,11 @@ test("large output arrives whole, and a reader that leaves early is no error", a
   expect(run.stderr).toBe("");
 });
 
+test("the list of tools has a description's first sentence, and `tools ID` all of it", async () => {
+  expect((await broker.cli(["tools"])).stdout).toMatch(/^shop\.order +shop +Place an order\.$/m);
+  expect((await broker.cli(["tools", "shop.order"])).stdout).toContain("at once.\nReturns are free.");
+});
+
 test("the example that `tools ID` shows works", async () => {
   const { stdout } = await broker.cli(["tools", "shop.order"]);
   expect(stdout).toContain('"minimum": 2');

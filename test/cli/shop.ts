@@ -29,7 +29,7 @@ export default definePlugin({
   onStatus: () => ({ shelves: 3 }),
   tools: {
     order: tool({
-      description: "Place an order",
+      description: "Place an order. It ships at once.\nReturns are free.",
       input: {
         type: "object",
         required: ["zip", "count"],

@@ -5,6 +5,7 @@ import { clientCommand, withDaemon } from "../connection.js";
 import { formatJson, type JsonOption, jsonOption, printMessage, printMessages } from "../json-output.js";
 import { findTool, listTools } from "../lookup.js";
 import { indented, print, printFields, printTable } from "../output.js";
+import { summaryOf } from "../summary.js";
 
 export function addCommands(program: Command): void {
   clientCommand(program, "tools")
@@ -27,11 +28,6 @@ function printTools(tools: readonly Tool[]): Promise<void> {
     rows: tools.map(({ id, plugin, definition }) => [id, plugin, summaryOf(definition?.description ?? "")]),
     whenEmpty: "There are no tools. Add a plugin with `tenon plugin add`, or see `tenon status`.",
   });
-}
-
-/** A description's first paragraph. */
-function summaryOf(description: string): string {
-  return description.trim().split(/\n\s*\n/, 1)[0] ?? "";
 }
 
 async function printTool({ id, plugin, definition }: Tool): Promise<void> {
