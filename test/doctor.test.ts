@@ -61,6 +61,17 @@ test("a missing toolchain is a fault only if an enabled plugin needs it", async 
   }
 });
 
+test.each([
+  ["for the plugin", { plugins: { plain: { sandbox: "strict" } } }],
+  ["for all plugins", { sandbox: "strict" }],
+])("without bubblewrap, a config that asks for the sandbox %s is a fault", async (_, config) => {
+  const broker = prepareBroker({ files: { "plugins/plain_plugin.js": "" }, config });
+  broker.env.PATH = broker.dir;
+  const { code, stdout } = await broker.cli(["doctor"]);
+  expect(stdout).toMatch(/^fault +sandbox +.*bubblewrap.*Needed by: .*plain/m);
+  expect(code).toBe(1);
+});
+
 test("an older database is named as such, and neither it nor its folder changes", async () => {
   const { home } = await homeWithDatabase((db) => db("migrations").where({ name: "008-tokens" }).delete());
   const state = () => [readdirSync(home.root), readFileSync(home.databaseFile).toString("base64")];
