@@ -11,7 +11,8 @@ export function checkHello(hello: Hello, name: string): string[] {
   }
   const warnings: string[] = [];
   if (hello.protocolVersion < PROTOCOL_VERSION) warnings.push(`It speaks the older ${versions}`);
-  if (hello.name !== name) warnings.push(`It calls itself "${hello.name}", but runs as ${name}`);
+  if (hello.name && hello.name !== name)
+    warnings.push(`It calls itself "${hello.name}", but runs as ${name}`);
   if (!semver.valid(hello.version)) warnings.push(`Its version "${hello.version}" is not a semantic version`);
   return warnings;
 }

@@ -185,6 +185,10 @@ describe.skipIf(lacks("python3"))("a Kernle-style plugin", () => {
     expect((await runCommand(broker, "no-tools", ["whoami"])).stdout).toBe("whoami no-tools\n");
   });
 
+  test("may run under another name than its own, with no warning", async () => {
+    expect((await broker.plugin("no-cli")).warnings.join()).not.toContain("calls itself");
+  });
+
   test("is held to its own protocol_version", async () => {
     expect((await broker.plugin("no-health")).warnings.join()).toMatch(/protocol.*0/);
     expect(await broker.plugin("future")).toMatchObject({

@@ -515,6 +515,7 @@ func (*PluginMessage_ExitCode) isPluginMessage_Body() {}
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name that the broker launched the plugin under wins; a different one here is a warning.
+	// Empty accepts any name, as suits a host for code that was written for something else.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// A semantic version.
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`

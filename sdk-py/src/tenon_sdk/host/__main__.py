@@ -2,13 +2,12 @@
 
 import sys
 import traceback
-from pathlib import Path
 from typing import NoReturn
 
 from tenon_sdk import Plugin
 from tenon_sdk.host.chaoscypher_host.adapter import adapt_tool
 from tenon_sdk.host.kernle_host.adapter import adapt_plugin
-from tenon_sdk.host.loading import SINGLE_FILE_SUFFIX, explain, load, provide_stand_ins, without_host_frames
+from tenon_sdk.host.loading import explain, load, provide_stand_ins, without_host_frames
 from tenon_sdk.host.shapes import ChaosCypherTool, KernlePlugin, ShapeError, recognise
 
 
@@ -17,7 +16,7 @@ def plugin_at(entry: str) -> Plugin:
         case KernlePlugin(construct):
             return adapt_plugin(construct)
         case ChaosCypherTool(instance):
-            return adapt_tool(instance, Path(entry).name.removesuffix(SINGLE_FILE_SUFFIX))
+            return adapt_tool(instance)
         case plugin:
             return plugin
 

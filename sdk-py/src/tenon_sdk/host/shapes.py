@@ -10,6 +10,9 @@ from tenon_sdk.host.signatures import accepts
 
 TOOL_MEMBERS = ("tool_id", "category", "name", "description", "input_schema", "execute")
 
+# The name that a hosted plugin says Hello with. Its own was not chosen for Tenon, and need not match.
+ANY_NAME = ""
+
 
 @dataclass(frozen=True)
 class KernlePlugin:

@@ -9,13 +9,13 @@ from typing import Any
 
 from tenon_sdk import AsyncContext, Code, Plugin, TenonError, Violation
 from tenon_sdk.host.chaoscypher_host.context import context_for
-from tenon_sdk.host.shapes import ShapeError
+from tenon_sdk.host.shapes import ANY_NAME, ShapeError
 from tenon_sdk.jsontext import stringify
 
 log = logging.getLogger("tenon.host")
 
 
-def adapt_tool(guest: Any, plugin_name: str) -> Plugin:
+def adapt_tool(guest: Any) -> Plugin:
     namespace, _, name = str(guest.tool_id).partition(".")
     if not (namespace and name):
         raise ShapeError(f"its tool_id, {guest.tool_id!r}, must be a namespace, a dot and a name.")
@@ -26,7 +26,7 @@ def adapt_tool(guest: Any, plugin_name: str) -> Plugin:
             return await result if inspect.isawaitable(result) else result
 
     # Such a tool has no version.
-    plugin = Plugin(plugin_name, version="0.0.0", description=guest.description)
+    plugin = Plugin(ANY_NAME, version="0.0.0", description=guest.description)
     plugin.tool(
         execute,
         namespace=namespace,

@@ -14,6 +14,7 @@ from tenon_sdk.host.kernle_host.commands import CommandLine, callers_terminal
 from tenon_sdk.host.kernle_host.context import PluginContext
 from tenon_sdk.host.kernle_host.hooks import part_of
 from tenon_sdk.host.kernle_host.protocols import PROTOCOL_VERSION
+from tenon_sdk.host.shapes import ANY_NAME
 from tenon_sdk.host.signatures import adapt_handler
 
 log = logging.getLogger("tenon.host")
@@ -32,7 +33,7 @@ class _Adapter:
         self._loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
         self.plugin = Plugin(
-            getattr(guest, "name", type(guest).__name__.lower()),
+            ANY_NAME,
             version=str(getattr(guest, "version", "0.0.0")),
             description=getattr(guest, "description", ""),
             capabilities=list(self._call("capabilities") or ()),

@@ -229,6 +229,7 @@ export const PluginMessageSchema: GenMessage<PluginMessage> = /*@__PURE__*/
 export type Hello = Message<"tenon.v1.Hello"> & {
   /**
    * The name that the broker launched the plugin under wins; a different one here is a warning.
+   * Empty accepts any name, as suits a host for code that was written for something else.
    *
    * @generated from field: string name = 1;
    */
