@@ -12,6 +12,7 @@ GO_BENCH := test/bench/peers/go
 GO_SOURCES := sdk-go templates/go test/conformance/go $(GO_BENCH)
 MODELS := .tools/model/embedding.gguf
 REPORTS := .tools/reports
+NODE_24_BIN := .tools/node24/bin
 
 # Where `generate` writes: the checkout, or a scratch folder to compare the checkout with.
 OUT := .
@@ -24,12 +25,19 @@ CHECKSUM := plugins/examples/checksum
 when-installed = @missing=$$(scripts/missing $(1)) && if [ -n "$$missing" ]; \
 	then echo "Skipping $(2), which needs $$missing: not installed."; else $(MAKE) $(2); fi
 
+# $(call reporting-to,NAME) has vitest write a JUnit report as well.
+reporting-to = --reporter=default --reporter=junit --outputFile.junit=$(REPORTS)/$(1).xml
+
+# Where sqlite3 has to be compiled, it takes every core and the running Node's headers, if it has them.
+compiling-locally = prefix=$$(node -p 'path.resolve(process.execPath, "../..")') && \
+	if [ -f "$$prefix/include/node/common.gypi" ]; then export npm_config_nodedir="$$prefix"; fi && JOBS=max
+
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: help build demo test bench soak check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go
-.PHONY: check-rust format-rust test-model
+.PHONY: check-rust format-rust test-model test-install test-node24
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-14s %s\n", $$1, $$2 }'
@@ -41,11 +49,18 @@ demo: build ## Show the broker and two example plugins at work, in a temporary h
 	@tsx scripts/demo.ts
 
 test: build ## Run every test
-	vitest run --reporter=default --reporter=junit --outputFile.junit=$(REPORTS)/vitest.xml
+	vitest run $(call reporting-to,vitest)
 	$(call when-installed,python3,test-python)
 
 test-python: build $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/pytest sdk-py --quiet --junit-xml=$(REPORTS)/pytest.xml
+
+test-node24: build ## Run the TypeScript tests on Node 24, with SQLite; FILES=... runs some
+	@[ -x $(NODE_24_BIN)/node ] || { echo "test-node24 needs Node 24 in $(NODE_24_BIN). .ci/run shows one way to install it."; exit 1; }
+	PATH="$(CURDIR)/$(NODE_24_BIN):$$PATH" vitest run --project sqlite $(call reporting-to,node24) $(FILES)
+
+test-install: $(NODE_LIBRARIES) ## Install Tenon and each SDK outside the checkout, and use them
+	@$(compiling-locally) vitest run --config test/install/vitest.config.ts $(call reporting-to,install)
 
 test-model: build ## Test against llama.cpp's server with two small real models (downloads 360 MB)
 	@command -v llama-server >/dev/null || { echo "test-model needs llama-server, from llama.cpp, on the PATH."; exit 1; }
@@ -138,12 +153,9 @@ generate-go: $(NODE_LIBRARIES) $(GO_TOOLS)
 	buf generate --template sdk-go/buf.gen.yaml --output "$(OUT)"
 	buf generate --template $(GO_BENCH)/buf.gen.yaml --output "$(OUT)"
 
-# Where sqlite3 has to be compiled, it takes the running Node's headers, if it has them, and downloads none.
 $(NODE_LIBRARIES): package-lock.json
 	@echo "Installing the libraries. Where sqlite3 has to be compiled, that takes a few minutes."
-	@prefix=$$(node -p 'path.resolve(process.execPath, "../..")') && \
-	if [ -f "$$prefix/include/node/common.gypi" ]; then export npm_config_nodedir="$$prefix"; fi && \
-	JOBS=max npm ci --include=dev --no-audit --no-fund
+	@$(compiling-locally) npm ci --include=dev --no-audit --no-fund
 
 $(PYTHON_TOOLS): scripts/python-tools.txt
 	python3 -m venv --clear .tools/python
