@@ -14,7 +14,7 @@ import fc from "fast-check";
 import { beforeEach, describe, expect, it } from "vitest";
 import { Code } from "#sdk/errors";
 import { Config } from "../../dist/broker/config/config.js";
-import { LIMITS_SCHEMA, resolveLimits } from "../../dist/broker/config/limits.js";
+import { resolveLimits } from "../../dist/broker/config/limits.js";
 import { readSecret } from "../../dist/broker/config/secrets.js";
 import { readYamlFile } from "../../dist/broker/config/yaml-file.js";
 import { type Home, homeAt } from "../../dist/broker/home/home.js";
@@ -138,13 +138,6 @@ describe("reading", () => {
     expect(() => config.refreshPlugins()).toThrow("config.yaml:1");
     expect(() => config.removePlugin("a")).toThrow("config.yaml:1");
     expect([config.plugin("a").enabled, saved()]).toEqual([true, "plugins: ["]);
-  });
-
-  it("has a row in the manual for each limit", () => {
-    const manual = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
-    expect(Object.keys(LIMITS_SCHEMA.properties).filter((key) => !manual.includes(`| \`${key}\` `))).toEqual(
-      [],
-    );
   });
 });
 

@@ -1,0 +1,164 @@
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
+import { programFor } from "../../dist/broker/cli/program.js";
+import { Config } from "../../dist/broker/config/config.js";
+import { CONFIG_SCHEMA } from "../../dist/broker/config/config-schema.js";
+import { durationMs } from "../../dist/broker/config/formats.js";
+import { LIMITS_SCHEMA, resolveLimits } from "../../dist/broker/config/limits.js";
+import { SECRET_SCHEMA } from "../../dist/broker/config/secrets.js";
+import { homeAt } from "../../dist/broker/home.js";
+import { DEFAULT_INTERPRETER } from "../../dist/broker/plugins/python/interpreter.js";
+import { ROOT } from "../support/broker.js";
+
+/** A page without its code blocks. */
+const prose = (page: string) => readFileSync(join(ROOT, page), "utf8").replace(/^```.*?^```$/gms, "");
+
+/** The rows of each table on a page whose heading begins with this cell, with the first cell's backticks off. */
+function rowsOf(page: string, heading: string): string[][] {
+  return prose(page)
+    .split("\n\n")
+    .filter((block) => block.startsWith(`| ${heading} |`))
+    .flatMap((table) => table.trim().split("\n").slice(2))
+    .map((line) => line.split(/(?<!\\)\|/).map((cell) => cell.trim()))
+    .map(([, first, ...rest]) => [first.replaceAll("`", ""), ...rest]);
+}
+
+describe("docs/cli.md", async () => {
+  const program = await programFor();
+  const leavesOf = (command, path: string[]) =>
+    command.commands.length === 0
+      ? [[path.join(" "), command]]
+      : command.commands.flatMap((child) => leavesOf(child, [...path, child.name()]));
+  const commands = new Map(leavesOf(program, []));
+  const rows = rowsOf("docs/cli.md", "Command");
+  const nameIn = ([usage]: string[]) => /^[a-z]+( [a-z][a-z-]*)?/.exec(usage)?.[0];
+  const shared = program.options.map(({ long }) => long);
+
+  /** A default that the daemon applies is known to the command only by its help. */
+  const defaultOf = ({ defaultValue, description }) =>
+    defaultValue?.toString() ?? /\(default: (?!all\))(\w+)\)/.exec(description)?.[1];
+
+  test("has every command, and no other", () => {
+    expect(new Set(rows.map(nameIn))).toEqual(new Set(commands.keys()));
+  });
+
+  test("gives each command's options, with their defaults", () => {
+    for (const [name, command] of commands) {
+      const text = rows.filter((row) => nameIn(row) === name).map(([usage, , options]) => usage + options);
+      const documented = Array.from(
+        text.join().matchAll(/(--[a-z-]+)(?:[^`,]*` \((\w+)\))?/g),
+        ([, flag, value]) => [flag, /^\d+s$/.test(value) ? String(durationMs(value)) : value],
+      );
+      const options = command.options.filter(({ long }) => !shared.includes(long));
+      expect
+        .soft(Object.fromEntries(documented), name)
+        .toStrictEqual(Object.fromEntries(options.map((option) => [option.long, defaultOf(option)])));
+    }
+  });
+
+  test("names the options that all commands share", () => {
+    expect(shared.filter((flag) => !prose("docs/cli.md").includes(`${flag}\``))).toEqual([]);
+  });
+});
+
+describe("docs/configuration.md", () => {
+  const rows = rowsOf("docs/configuration.md", "Key");
+  const PLACEHOLDERS = { plugins: "NAME", rate_limits: "PRINCIPAL" };
+
+  /** Each key that takes a value, with whether its section requires it. */
+  function keysOf(schema, path: string[] = [], isRequired = false): [string, boolean][] {
+    const name = path.join(".");
+    if (name in PLACEHOLDERS) return keysOf(schema.additionalProperties, [name, PLACEHOLDERS[name]]);
+    if (schema.else) return [[name, isRequired], ...keysOf(schema.else, path)];
+    if (!schema.properties || schema === SECRET_SCHEMA || schema === LIMITS_SCHEMA)
+      return [[name, isRequired]];
+    return Object.entries(schema.properties).flatMap(([key, child]) =>
+      keysOf(child, [...path, key], schema.required?.includes(key)),
+    );
+  }
+
+  test("has every key and no other, and says which are required", () => {
+    const documented = rows.map(([key, value]) => [key, value === "required"]);
+    expect(Object.fromEntries(documented)).toEqual(Object.fromEntries(keysOf(CONFIG_SCHEMA)));
+  });
+
+  test("gives defaults that change nothing when they are written out", () => {
+    const home = homeAt(mkdtempSync(join(tmpdir(), "tenon-docs-")));
+    onTestFinished(() => rmSync(home.root, { recursive: true }));
+    function settingsFrom(file: object) {
+      writeFileSync(home.configFile, JSON.stringify(file));
+      const config = Config.load(home);
+      const python = config.python ?? DEFAULT_INTERPRETER;
+      return { ...config, python, plugin: config.plugin("name"), memory: config.memoryLimitBytes("name") };
+    }
+    const file = { llm: { base_url: "http://localhost/v1" }, tracing: { endpoint: "http://localhost" } };
+    const expected = settingsFrom(file);
+
+    const literals = rows.filter(([, value]) => /^`[^`]+`$/.test(value));
+    for (const [key, value] of literals) {
+      const path = key.toLowerCase().split(".");
+      const section = path.slice(0, -1).reduce((parent, name) => (parent[name] ??= {}), file);
+      section[path.at(-1)] = parse(value.slice(1, -1));
+    }
+    expect(literals.map(([key]) => key)).toContain("llm.timeout");
+    expect(settingsFrom(file)).toEqual(expected);
+  });
+});
+
+test("docs/limits.md has every key of limits, with its default", () => {
+  const rows = rowsOf("docs/limits.md", "Key");
+  expect(rows.map(([key]) => key).sort()).toEqual(Object.keys(LIMITS_SCHEMA.properties).sort());
+  const defaults = Object.fromEntries(rows.map(([key, value]) => [key, parse(value.split("`")[1])]));
+  expect(resolveLimits(defaults)).toEqual(resolveLimits());
+});
+
+describe("links", () => {
+  const pagesIn = (folder: string): string[] =>
+    readdirSync(join(ROOT, folder), { withFileTypes: true }).flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (!entry.isDirectory()) return path.endsWith(".md") ? [path] : [];
+      return /^(\.|(node_modules|dist|target|venv)$)/.test(entry.name) ? [] : pagesIn(path);
+    });
+
+  const linksIn = (page: string) =>
+    Array.from(prose(page).matchAll(/\]\((?!\w+:)([^)#]*)#?([^)]*)\)/g), ([, path, anchor]) => ({
+      page,
+      target: path ? join(dirname(page), path) : page,
+      anchor,
+    }));
+
+  /** As GitHub makes them. */
+  const anchorsOf = (page: string) =>
+    Array.from(prose(page).matchAll(/^#+ (.*)$/gm), ([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\p{L}\d _-]/gu, "")
+        .replaceAll(" ", "-"),
+    );
+
+  test("every relative link and anchor resolves", () => {
+    const broken = pagesIn(".")
+      .flatMap(linksIn)
+      .filter(
+        ({ target, anchor }) =>
+          !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor)),
+      );
+    expect(broken).toEqual([]);
+  });
+
+  test("the README leads to every page of the docs", () => {
+    expect(linksIn("README.md").map(({ target }) => target)).toEqual(expect.arrayContaining(pagesIn("docs")));
+  });
+
+  test("the architecture page has every folder of the broker, and names none that is gone", () => {
+    const named = rowsOf("docs/architecture.md", "Folder").flatMap(([paths]) => paths.split(", "));
+    const folders = readdirSync(join(ROOT, "broker"), { withFileTypes: true })
+      .filter((entry) => entry.isDirectory())
+      .map(({ name }) => `broker/${name}/`);
+    expect(folders.filter((path) => !named.includes(path))).toEqual([]);
+    expect(named.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+  });
+});
