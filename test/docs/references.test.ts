@@ -1,9 +1,11 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { Command } from "commander";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { programFor } from "../../dist/broker/cli/program.js";
+import { addConnectionOptions } from "../../dist/broker/cli/connection.js";
+import { groupsFor } from "../../dist/broker/cli/groups.js";
 import { Config } from "../../dist/broker/config/config.js";
 import { CONFIG_SCHEMA } from "../../dist/broker/config/config-schema.js";
 import { durationMs } from "../../dist/broker/config/formats.js";
@@ -27,7 +29,9 @@ function rowsOf(page: string, heading: string): string[][] {
 }
 
 describe("docs/cli.md", async () => {
-  const program = await programFor();
+  const program = new Command().enablePositionalOptions();
+  for (const load of groupsFor()) (await load()).addCommands(program);
+  addConnectionOptions(program);
   const leavesOf = (command, path: string[]) =>
     command.commands.length === 0
       ? [[path.join(" "), command]]
