@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
 import type { AuditRecord, ListAuditRecordsRequest } from "#gen/audit";
 import { FieldChecks } from "../common/field-checks.js";
+import { checkPageRequest, sizeOfPage, takePage } from "../common/paging.js";
 import { within } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
-import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
 import type { Store } from "../store/store.js";
 import { asBrokerError } from "../tools/errors.js";
 import {
@@ -98,13 +98,12 @@ export class Audit {
     checks.finish();
     const size = sizeOfPage(request.pageSize);
     const rows = await this.#store.read((db) => readRows(db, request, size + 1));
-    let bytes = 0;
-    const page = rows.slice(0, size).filter(({ details }) => {
-      bytes += Buffer.byteLength(details) + RECORD_BYTES;
-      return bytes <= MAX_PAGE_BYTES;
-    });
-    const last = page.length < rows.length ? page.at(-1) : undefined;
-    return { records: page.map(toRecord), nextPageToken: last?.id ?? "" };
+    const { page, continueAfter } = takePage(
+      rows,
+      size,
+      ({ details }) => Buffer.byteLength(details) + RECORD_BYTES,
+    );
+    return { records: page.map(toRecord), nextPageToken: continueAfter?.id ?? "" };
   }
 
   close(): void {

@@ -20,11 +20,6 @@ import { valuesOf } from "./yaml-values.js";
 
 const MAX_PROBLEMS = 10;
 
-/** Reads one of our YAML files and checks it against a JSON Schema, which `T` must mirror. */
-export function readYamlFile<T>(path: string, schema: object): T {
-  return YamlFile.read(path).values<T>(schema);
-}
-
 /** A well-formed YAML file that knows the line of everything in it. */
 export class YamlFile {
   readonly document: Document;

@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import type { DeleteGraphItemRequest, GetGraphItemRequest, GetGraphItemsRequest } from "#gen/graph";
 import type { Requester } from "../access/requester.js";
-import type { PageRequest } from "../memory/pages.js";
+import type { PageRequest } from "../common/paging.js";
 import { toColumn } from "../store/rows.js";
 import { GraphAccess, type GraphParts, newItemRow, ownRow, type Scope, type Transaction } from "./access.js";
 import { checkElementFields, type ElementFields, PropertyChecks } from "./checks.js";

@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
 import { FieldChecks } from "../common/field-checks.js";
-import { checkPageRequest, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../memory/pages.js";
+import { checkPageRequest, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../common/paging.js";
 import { chunks } from "../store/rows.js";
 import { type ItemRow, type Table, type View, visible } from "./tables.js";
 

@@ -1,7 +1,7 @@
 import { toBinary } from "@bufbuild/protobuf";
 import { type ListTokensRequest, type Token, TokenSchema, TokenService } from "#gen/tokens";
 import type { ClientTokens } from "../access/client-tokens.js";
-import { MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
+import { sizeOfPage, takePage } from "../common/paging.js";
 import type { Stacks } from "../memory/stacks.js";
 import { type Implementation, implement } from "./service.js";
 
@@ -18,15 +18,11 @@ function pageOfTokens(
   sorted: readonly Token[],
   { pageSize, pageToken }: ListTokensRequest,
 ): { tokens: Token[]; nextPageToken: string } {
-  const tokens: Token[] = [];
-  let bytes = 0;
-  for (const token of sorted.filter(({ id }) => id > pageToken)) {
-    bytes += toBinary(TokenSchema, token).length;
-    const last = tokens.at(-1);
-    if (last && (tokens.length === sizeOfPage(pageSize) || bytes > MAX_PAGE_BYTES)) {
-      return { tokens, nextPageToken: last.id };
-    }
-    tokens.push(token);
-  }
-  return { tokens, nextPageToken: "" };
+  const rest = sorted.filter(({ id }) => id > pageToken);
+  const { page, continueAfter } = takePage(
+    rest,
+    sizeOfPage(pageSize),
+    (token) => toBinary(TokenSchema, token).length,
+  );
+  return { tokens: page, nextPageToken: continueAfter?.id ?? "" };
 }

@@ -7,6 +7,11 @@ export function isObject(value: unknown): value is JsonObject {
   return prototype === Object.prototype || prototype === null;
 }
 
+/** The value if it is an array, and otherwise an empty one. */
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
 /** Assignment, except that `__proto__` is a key like any other. */
 export function setOwn(object: object, key: string | number, value: unknown): void {
   if (key !== "__proto__") (object as JsonObject)[key] = value;

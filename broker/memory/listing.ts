@@ -1,8 +1,9 @@
 import type { Knex } from "knex";
 import type { Memory } from "#gen/memory";
+import type { PageRequest } from "../common/paging.js";
 import type { Store } from "../store/store.js";
 import { listMemories, type MemoryFilter, memoriesById, type Slice, type View } from "./memory-table.js";
-import { type Page, type PageRequest, readPage } from "./pages.js";
+import { type Page, readPage } from "./pages.js";
 import { listRelationships, relationshipsById } from "./relationship-table.js";
 
 export async function memoryById(db: Knex, view: View, id: string): Promise<Memory | undefined> {

@@ -13,6 +13,7 @@ import type {
 } from "#gen/memory";
 import type { Requester } from "../access/requester.js";
 import { FieldChecks } from "../common/field-checks.js";
+import { checkPageRequest } from "../common/paging.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
 import { DEFAULT_RESULTS, MAX_QUERY_BYTES, MAX_RESULTS, Ranker } from "../search/ranker.js";
 import type { Store } from "../store/store.js";
@@ -22,7 +23,7 @@ import { checkForgetRequest, forgetIds, forgetSource } from "./forget.js";
 import { changeGoalStatus } from "./goal-status.js";
 import { listPage, memoryById } from "./listing.js";
 import { listGoals, type View } from "./memory-table.js";
-import { checkPageRequest, type Page, readPage } from "./pages.js";
+import { type Page, readPage } from "./pages.js";
 import { checkRecords, fillDefaults, GOAL_STATUSES, KINDS } from "./records.js";
 import { listRelationships } from "./relationship-table.js";
 import { findMemories } from "./search.js";

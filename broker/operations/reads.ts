@@ -3,7 +3,7 @@ import { validate as isId } from "uuid";
 import type { Operation } from "#gen/operations";
 import type { Principal } from "../access/principal.js";
 import { FieldChecks } from "../common/field-checks.js";
-import { checkPageRequest, MAX_PAGE_BYTES, sizeOfPage } from "../memory/pages.js";
+import { checkPageRequest, sizeOfPage, takePage } from "../common/paging.js";
 import { chunks, toColumn } from "../store/rows.js";
 import { operationNotFound, takenOver } from "./errors.js";
 import type { RunningOperation } from "./kind.js";
@@ -82,17 +82,8 @@ export async function listOperations(
     .select(SMALL_COLUMNS)
     .orderBy("id", "desc")
     .limit(size + 1);
-
-  const operations: Operation[] = [];
-  let bytes = 0;
-  for (const row of rows) {
-    bytes += Buffer.byteLength(JSON.stringify(row));
-    const last = operations.at(-1);
-    if (last && (operations.length === size || bytes > MAX_PAGE_BYTES))
-      return { operations, nextPageToken: last.id };
-    operations.push(toOperation(row));
-  }
-  return { operations, nextPageToken: "" };
+  const { page, continueAfter } = takePage(rows, size, (row) => Buffer.byteLength(JSON.stringify(row)));
+  return { operations: page.map((row) => toOperation(row)), nextPageToken: continueAfter?.id ?? "" };
 }
 
 function visibleTo(db: Knex, { kind, id, stackIds }: Principal): Knex.QueryBuilder {

@@ -1,7 +1,7 @@
 import { toBinary } from "@bufbuild/protobuf";
 import { type TrustAssessment, TrustAssessmentSchema } from "#gen/trust";
 import { FieldChecks } from "../common/field-checks.js";
-import { MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../memory/pages.js";
+import { type PageRequest, sizeOfPage, takePage } from "../common/paging.js";
 import type { Store } from "../store/store.js";
 import { type AssessmentFilter, pastAssessments } from "./assessments.js";
 
@@ -23,13 +23,13 @@ export async function readHistory(
   const size = sizeOfPage(pageSize);
   const before = pageToken ? Number(pageToken) : Number.MAX_SAFE_INTEGER;
   const rows = await store.read((db) => pastAssessments(db, filter, { before, limit: size + 1 }));
-  let bytes = 0;
-  const page = rows.slice(0, size).filter(({ assessment }) => {
-    bytes += toBinary(TrustAssessmentSchema, assessment).length;
-    return bytes <= MAX_PAGE_BYTES;
-  });
+  const { page, continueAfter } = takePage(
+    rows,
+    size,
+    ({ assessment }) => toBinary(TrustAssessmentSchema, assessment).length,
+  );
   return {
     assessments: page.map(({ assessment }) => assessment),
-    nextPageToken: page.length < rows.length ? `${page.at(-1)?.sequence}` : "",
+    nextPageToken: continueAfter ? `${continueAfter.sequence}` : "",
   };
 }

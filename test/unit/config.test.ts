@@ -16,7 +16,7 @@ import { Code } from "#sdk/errors";
 import { Config } from "../../dist/broker/config/config.js";
 import { resolveLimits } from "../../dist/broker/config/limits.js";
 import { readSecret } from "../../dist/broker/config/secrets.js";
-import { readYamlFile } from "../../dist/broker/config/yaml-file.js";
+import { YamlFile } from "../../dist/broker/config/yaml-file.js";
 import { type Home, homeAt } from "../../dist/broker/home/home.js";
 
 let home: Home;
@@ -123,13 +123,13 @@ describe("reading", () => {
       depends: { type: "object", additionalProperties: { ...string, format: "semver-range" } },
     };
     write("env: {PORT: 080, ON: True}\ncommand: [sleep, 5]\ndepends: {a: 1.10}");
-    expect(readYamlFile(home.configFile, { properties })).toEqual({
+    expect(YamlFile.read(home.configFile).values({ properties })).toEqual({
       env: { PORT: "080", ON: "True" },
       command: ["sleep", "5"],
       depends: { a: "1.10" },
     });
     write("depends: {a: newest}");
-    expect(() => readYamlFile(home.configFile, { properties })).toThrow("not a range of versions");
+    expect(() => YamlFile.read(home.configFile).values({ properties })).toThrow("not a range of versions");
   });
 
   it("keeps the old plugins when the file has gone bad, and does not write to it", () => {

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from "../../json/values.js";
-import { declaredTypes, itemSchema, listOf, member, resolveRef } from "../input/schema.js";
+import { isObject, type JsonObject, listOf } from "../../json/values.js";
+import { declaredTypes, itemSchema, member, resolveRef } from "../input/schema.js";
 import { exampleNumber, exampleString } from "./scalars.js";
 
 /** Ends a schema that requires itself, or asks for more than anyone would read. */

@@ -1,13 +1,9 @@
 import { parseExact } from "../../json/exact.js";
-import { fromPointer, isObject, type JsonObject, valueAt } from "../../json/values.js";
+import { fromPointer, isObject, type JsonObject, listOf, valueAt } from "../../json/values.js";
 
 /** An own member only, so that a key such as "constructor" is a key like any other. */
 export function member(container: unknown, key: string): unknown {
   return isObject(container) || Array.isArray(container) ? valueAt(container, [key]) : undefined;
-}
-
-export function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }
 
 export function typeOf(value: unknown): string {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type JsonObject } from "../../json/values.js";
+import { isObject, type JsonObject, listOf } from "../../json/values.js";
 import type { References } from "./references.js";
-import { listOf, objectOf } from "./walk.js";
+import { objectOf } from "./walk.js";
 
 /** A model API refuses the whole request when one tool's schema has one of these at its top. */
 const REFUSED_AT_TOP = ["$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"];

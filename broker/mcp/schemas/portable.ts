@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../json/values.js";
+import { listOf } from "../../json/values.js";
 import type { References } from "./references.js";
-import { listOf, objectOf } from "./walk.js";
+import { objectOf } from "./walk.js";
 
 /**
  * What validators disagree on. Some clients read every schema as draft 7, all of them take

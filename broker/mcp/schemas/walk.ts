@@ -26,10 +26,6 @@ export function* walk(schema: unknown, path: readonly string[] = [], parent?: Js
   }
 }
 
-export function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
 export function objectOf(value: unknown): JsonObject {
   return isObject(value) ? value : {};
 }

@@ -1,0 +1,36 @@
+import type { FieldChecks } from "./field-checks.js";
+
+export interface PageRequest {
+  readonly pageSize: number;
+  readonly pageToken: string;
+}
+
+export const DEFAULT_PAGE_SIZE = 100;
+const MAX_PAGE_SIZE = 1000;
+/** Within the 4 MiB that gRPC clients take by default. */
+export const MAX_PAGE_BYTES = 3 * 1024 * 1024;
+
+export function sizeOfPage(asked: number): number {
+  return Math.min(asked || DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
+}
+
+export function checkPageRequest({ pageToken }: PageRequest, checks: FieldChecks): void {
+  if (!/^([0-9a-f-]{36})?$/.test(pageToken)) checks.fail("page_token", "is not one that a listing gave");
+}
+
+/** The leading rows that fit a page, at least one. `continueAfter` is its last row, if any are left over. */
+export function takePage<Row>(
+  rows: readonly Row[],
+  size: number,
+  bytesOf: (row: Row) => number,
+): { page: Row[]; continueAfter?: Row } {
+  const page: Row[] = [];
+  let bytes = 0;
+  for (const row of rows) {
+    bytes += bytesOf(row);
+    const last = page.at(-1);
+    if (last && (page.length === size || bytes > MAX_PAGE_BYTES)) return { page, continueAfter: last };
+    page.push(row);
+  }
+  return { page };
+}
