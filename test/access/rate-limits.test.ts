@@ -7,7 +7,8 @@ import { RateLimits } from "../../broker/access/rate-limits.js";
 import { Config } from "../../broker/config/config.js";
 import { HttpBroker } from "../mcp/http/support.js";
 import { prepareBroker } from "../support/broker.js";
-import { failureOf, holder } from "./support.js";
+import { failureOf } from "../support/failure.js";
+import { holder } from "./support.js";
 
 const RATE_LIMITED = { code: Code.ResourceExhausted, reason: "RATE_LIMITED", mayHaveRun: false };
 /** So slow that nothing comes back during a test. */

@@ -77,14 +77,3 @@ export async function holder(broker, name, { lifetimeMs = undefined, ...limits }
 export const BAD_TOKEN = { code: Code.Unauthenticated, reason: "BAD_TOKEN" };
 export const NOT_PERMITTED = { code: Code.PermissionDenied, reason: "PERMISSION_MISSING" };
 export const STACK_FORBIDDEN = { code: Code.PermissionDenied, reason: "STACK_FORBIDDEN" };
-
-/** Gives the error that the promise or the stream ends with. */
-export async function failureOf(work) {
-  try {
-    if (Symbol.asyncIterator in work) for await (const _ of work);
-    else await work;
-  } catch (error) {
-    return error;
-  }
-  throw new Error("It succeeded");
-}

@@ -8,7 +8,8 @@ import { TrustService } from "#gen/trust";
 import { WorkflowService } from "#gen/workflows";
 import { Code } from "#sdk/errors";
 import { responses } from "#sdk/wire/channel";
-import { BAD_TOKEN, BrokerWithStacks, connect, failureOf, holder, STACK_FORBIDDEN } from "./support.js";
+import { failureOf } from "../support/failure.js";
+import { BAD_TOKEN, BrokerWithStacks, connect, holder, STACK_FORBIDDEN } from "./support.js";
 
 const broker = new BrokerWithStacks();
 beforeAll(() => broker.setUp());

@@ -5,8 +5,9 @@ import { AdminService } from "#gen/admin";
 import { TokenService } from "#gen/tokens";
 import { Code } from "#sdk/errors";
 import { DEFAULT_CLIENT_PERMISSIONS } from "../../broker/access/permissions.js";
+import { failureOf } from "../support/failure.js";
 import { dumpOf, ON_POSTGRES } from "../support/postgres.js";
-import { BAD_TOKEN, BrokerWithStacks, connect, failureOf, holder, NOT_PERMITTED } from "./support.js";
+import { BAD_TOKEN, BrokerWithStacks, connect, holder, NOT_PERMITTED } from "./support.js";
 
 const broker = new BrokerWithStacks();
 beforeAll(() => broker.setUp());

@@ -2,8 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { rawPlugin } from "../support/raw-plugins.js";
-import { failure, install, load, logOf, reaches } from "./operator.js";
+import { install, load, logOf, reaches } from "./operator.js";
 
 const SECRETS = { FROM_ENV: "swordfish-1", FROM_FILE: "swordfish-2" };
 const CARELESS = `
@@ -52,7 +53,7 @@ test("a plugin gets its config with defaults, its secrets, and the operator's pe
 test("a change reaches the running process, and a bad one is refused", async () => {
   const set = (valueJson) => broker.admin.setPluginConfig({ name: "wallet", key: "currency", valueJson });
   await set('"GBP"');
-  expect((await failure(set('"XXX"'))).reason).toBe("INVALID_CONFIG");
+  expect((await failureOf(set('"XXX"'))).reason).toBe("INVALID_CONFIG");
   await broker.admin.setPluginSecret({ name: "wallet", key: "GIVEN", value: "swordfish-3" });
   const { configJson, secrets } = await context();
   expect(JSON.parse(configJson).currency).toBe("GBP");
@@ -68,10 +69,10 @@ test("a missing secret fails the start until it is set", async () => {
 
 test("no secret reaches the environment, the status, an error or any file in the home", async () => {
   const { env } = await broker.call("wallet.info");
-  const { message } = await failure(broker.call("wallet.leak"));
+  const { message } = await failureOf(broker.call("wallet.leak"));
   const { plugins } = await broker.admin.getStatus({});
   broker.write({ "plugins/wallet/sulk": "" });
-  await failure(broker.call("wallet.exit"));
+  await failureOf(broker.call("wallet.exit"));
   await reaches(broker, "wallet", { state: "active", restarts: 2 });
   expect(await logOf(broker, "wallet")).toMatch(/leaked .*\[secret\]/);
   expect(JSON.stringify(broker.log)).toMatch(/refused .*\[secret\]/);

@@ -6,8 +6,9 @@ import { credentials, makeClientConstructor } from "@grpc/grpc-js";
 import { service as healthService } from "grpc-health-check";
 import { expect, test } from "vitest";
 import { prepareBroker, startBroker, writeFiles } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { failure, isAlive, killAfterTest, load, noted, STUBBORN, unload } from "./operator.js";
+import { isAlive, killAfterTest, load, noted, STUBBORN, unload } from "./operator.js";
 
 async function health(socket) {
   const client = new (makeClientConstructor(healthService, "Health"))(
@@ -81,7 +82,7 @@ test("SIGTERM during start-up ends the plugins that are starting", async () => {
     config: { limits: { start_timeout: "5m" } },
     files: rawPlugin("a", script),
   });
-  const starting = failure(broker.start());
+  const starting = failureOf(broker.start());
   await noted(broker, "a", "stuck");
   expect(await health(broker.home.operatorSocket)).toBe("NOT_SERVING");
   expect(await broker.stop()).toBe(0);

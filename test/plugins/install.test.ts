@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync }
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { prepareBroker, startBroker, TestBroker, writeFiles } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { rawPlugin } from "../support/raw-plugins.js";
-import { add, failure, inHome, isAlive, killAfterTest, logOf, unload, version } from "./operator.js";
+import { add, inHome, isAlive, killAfterTest, logOf, unload, version } from "./operator.js";
 
 const broker = new TestBroker({ config: { plugin_dirs: ["../outside"] } });
 beforeAll(() => broker.start());
@@ -87,19 +88,19 @@ test("a git repository is cloned", async () => {
   }
   const fromGit = (path) => add(broker, "", { source: { case: "gitUrl", value: `file://${path}` } });
   expect((await fromGit(cwd)).state).toBe("active");
-  expect((await failure(fromGit(`${cwd}-not`))).message).toMatch(/git clone exited/);
+  expect((await failureOf(fromGit(`${cwd}-not`))).message).toMatch(/git clone exited/);
   expect(residue("cloned-not")).toEqual([]);
 });
 
 test("a build that fails or is given up leaves nothing", async () => {
-  const error = await failure(
+  const error = await failureOf(
     add(broker, source("bad", "", { build: ["sh", "-c", "echo no compiler; exit 2"] })),
   );
   expect(error.message).toMatch(/exited with code 2.*no compiler.*was not installed/s);
   expect(residue("bad")).toEqual([]);
 
   const giveUp = new AbortController();
-  const adding = failure(add(broker, source("endless", "", ENDLESS_BUILD), {}, { signal: giveUp.signal }));
+  const adding = failureOf(add(broker, source("endless", "", ENDLESS_BUILD), {}, { signal: giveUp.signal }));
   const pid = await buildPid(broker, "endless");
   giveUp.abort();
   await adding;
@@ -111,12 +112,12 @@ test("only --replace upgrades, and a version that does not start is rolled back"
   const { pid } = await add(broker, source("tool"));
   const broken = source("tool", "process.exit(1)");
   const installed = () => readFileSync(join(broker.home.pluginsDir, "tool/script.js"), "utf8");
-  expect((await failure(add(broker, broken))).reason).toBe("PLUGIN_EXISTS");
-  await failure(add(broker, broken, { replace: true }));
+  expect((await failureOf(add(broker, broken))).reason).toBe("PLUGIN_EXISTS");
+  await failureOf(add(broker, broken, { replace: true }));
   expect([installed(), (await broker.call("tool.info")).pid]).toEqual(["", pid]);
 
   await unload(broker, "tool");
-  await failure(add(broker, broken, { replace: true }));
+  await failureOf(add(broker, broken, { replace: true }));
   expect((await broker.plugin("tool")).state).toBe("available");
 
   broker.write({ "data/tool/state": "" });
@@ -126,7 +127,7 @@ test("only --replace upgrades, and a version that does not start is rolled back"
 
 test.each(["SIGTERM", "SIGKILL"])("%s during an upgrade leaves the old version", async (signal) => {
   const other = await startBroker({ files: rawPlugin("tool") });
-  const adding = failure(
+  const adding = failureOf(
     add(other, source("tool", version("2.0.0"), ENDLESS_BUILD, other), { replace: true }),
   );
   const pid = await buildPid(other, "tool");

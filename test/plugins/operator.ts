@@ -32,13 +32,6 @@ export async function logOf(broker, name) {
   return lines.join("\n");
 }
 
-/** The error that a request fails with. */
-export const failure = (request) =>
-  request.then(
-    () => expect.unreachable("The request succeeded"),
-    (error) => error,
-  );
-
 export const isAlive = (pid) => identify(pid) !== undefined;
 export const inHome = (broker, path) => existsSync(join(broker.home.root, path));
 export const noted = (broker, name, event) => expect.poll(() => journal(broker, name)).toContain(event);

@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { failure, inHome, install, isAlive, noted, reaches, reload, STUBBORN, version } from "./operator.js";
+import { inHome, install, isAlive, noted, reaches, reload, STUBBORN, version } from "./operator.js";
 
 const broker = new TestBroker({ config: { limits: { drain_timeout: "3s", kill_timeout: "500ms" } } });
 beforeAll(() => broker.start());
@@ -51,7 +52,7 @@ test.each([
 ])("the old process goes on when the new one has a bad %s", async (name, script, manifest, message) => {
   const { pid } = await install(broker, rawPlugin(name));
   broker.write(rawPlugin(name, script, manifest));
-  expect((await failure(reload(broker, name))).message).toMatch(message);
+  expect((await failureOf(reload(broker, name))).message).toMatch(message);
   expect((await broker.call(`${name}.info`)).pid).toBe(pid);
   expect(journal(broker, name)).toEqual(["activate"]);
 });
@@ -61,7 +62,7 @@ test("a drain that times out gives up the reload, and costs no call", async () =
   const open = broker.call("slow.wait", { gate: "slow-gate" });
   await noted(broker, "slow", "wait");
   let settled = false;
-  const reloading = failure(reload(broker, "slow")).finally(() => (settled = true));
+  const reloading = failureOf(reload(broker, "slow")).finally(() => (settled = true));
   while (!settled) expect((await broker.call("slow.info")).pid).toBe(pid);
   expect(await reloading).toMatchObject({
     reason: "RELOAD_ABANDONED",
@@ -74,9 +75,9 @@ test("a drain that times out gives up the reload, and costs no call", async () =
 test("a new process that fails to activate is a failed start, which a later reload mends", async () => {
   const { pid } = await install(broker, rawPlugin("shy"));
   broker.write(rawPlugin("shy", `plugin.on.activate = () => { throw new Error("no licence"); }`));
-  expect((await failure(reload(broker, "shy"))).reason).toBe("ACTIVATE_FAILED");
+  expect((await failureOf(reload(broker, "shy"))).reason).toBe("ACTIVATE_FAILED");
   expect(isAlive(pid)).toBe(false);
-  const error = await failure(broker.call("shy.echo"));
+  const error = await failureOf(broker.call("shy.echo"));
   expect(error).toMatchObject({ code: Code.Unavailable, message: expect.stringContaining("no licence") });
   broker.write(rawPlugin("shy", version("1.0.1")));
   expect(await reload(broker, "shy")).toMatchObject({ state: "active", version: "1.0.1" });
@@ -86,7 +87,7 @@ test("more permissions need consent, even before the build, and fewer need none"
   await install(broker, rawPlugin("greedy", "", { permissions: ["memory.read"] }));
   const permissions = ["memory.read", "trust.write"];
   broker.write(rawPlugin("greedy", "", { permissions, build: ["touch", "built"] }));
-  const error = await failure(reload(broker, "greedy", { acceptPermissions: ["llm"] }));
+  const error = await failureOf(reload(broker, "greedy", { acceptPermissions: ["llm"] }));
   expect(error).toMatchObject({
     reason: "PERMISSIONS_WIDENED",
     detailsJson: '{"permissions":["trust.write"]}',
@@ -108,7 +109,7 @@ test("an old process that is lost during a reload has ended before the new one a
     await never;
   };`;
   const { pid } = await install(broker, rawPlugin("lost", STUBBORN + hangUp));
-  const open = failure(broker.call("lost.hangUp"));
+  const open = failureOf(broker.call("lost.hangUp"));
   await noted(broker, "lost", "open");
   const successor = `fs.writeFileSync("successor", "");
     plugin.on.activate = () => {

@@ -3,19 +3,9 @@ import { stringify } from "yaml";
 import { Code } from "#sdk/errors";
 import { lab } from "../dispatch/lab.js";
 import { TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import {
-  failure,
-  install,
-  isAlive,
-  load,
-  logOf,
-  noted,
-  reaches,
-  reload,
-  unload,
-  version,
-} from "./operator.js";
+import { install, isAlive, load, logOf, noted, reaches, reload, unload, version } from "./operator.js";
 
 const config = { limits: { drain_timeout: "300ms" }, metrics: { listen: "127.0.0.1:0" }, plugins: {} };
 const broker = new TestBroker({ config });
@@ -126,7 +116,7 @@ test("the others serve while one restarts or has failed, and the plugin fails on
   expect(revived.replicas).toMatchObject([{ state: "active" }, { state: "active", pid: second }]);
   for (const pid of pidsOf(revived)) process.kill(pid, "SIGKILL");
   await reaches(broker, "frail", { state: "failed", tools: [] });
-  expect((await failure(broker.call("frail.who"))).code).toBe(Code.Unavailable);
+  expect((await failureOf(broker.call("frail.who"))).code).toBe(Code.Unavailable);
 });
 
 test("a reload replaces them one at a time, drops no call, and applies a changed count", async () => {
@@ -171,14 +161,14 @@ test("a failed reload leaves one version running, and says which", async () => {
   const old = await replicated("picky", 2);
   broker.write(rawPlugin("picky", WHO + LICENSED + version("2.0.0")));
   await underLoad("picky", async () => {
-    expect(await failure(reload(broker, "picky"))).toMatchObject({
+    expect(await failureOf(reload(broker, "picky"))).toMatchObject({
       reason: "RELOAD_ABANDONED",
       message: expect.stringMatching(/was not reloaded.*no licence/),
     });
     expect(pidsOf(await broker.plugin("picky"))).toEqual(old);
 
     broker.write({ "licence-1": "" });
-    expect(await failure(reload(broker, "picky"))).toMatchObject({
+    expect(await failureOf(reload(broker, "picky"))).toMatchObject({
       reason: "RELOAD_INCOMPLETE",
       message: expect.stringMatching(/only the new version, but 1 of its 2.*no licence/),
     });
@@ -193,7 +183,7 @@ test("an unload in the middle of a reload leaves no process", async () => {
   broker.write(
     rawPlugin("cut", `plugin.on.activate = () => { plugin.note("pid " + process.pid); return never; };`),
   );
-  const reloading = failure(reload(broker, "cut"));
+  const reloading = failureOf(reload(broker, "cut"));
   await expect.poll(() => journal(broker, "cut").at(-1)).toMatch(/^pid/);
   const successor = Number(journal(broker, "cut").at(-1).slice(4));
   await unload(broker, "cut");
@@ -204,5 +194,5 @@ test("an unload in the middle of a reload leaves no process", async () => {
 
 test.each([0, 1.5, 65, "two"])("replicas: %s is refused", async (count) => {
   setReplicas("pair", count);
-  expect((await failure(load(broker, "pair"))).message).toContain("replicas");
+  expect((await failureOf(load(broker, "pair"))).message).toContain("replicas");
 });

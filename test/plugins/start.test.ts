@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { startBroker, TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { failure, install, isAlive, load, logOf, noted, reload, unload, version } from "./operator.js";
+import { install, isAlive, load, logOf, noted, reload, unload, version } from "./operator.js";
 
 describe("a daemon that finds all kinds of plugin", () => {
   const broker = new TestBroker({
@@ -74,7 +75,7 @@ describe("a daemon that finds all kinds of plugin", () => {
       state: "failed",
       reason: expect.stringMatching(reason),
     });
-    const error = await failure(broker.call(`${name}.echo`));
+    const error = await failureOf(broker.call(`${name}.echo`));
     expect(error).toMatchObject({ code: Code.Unavailable, message: expect.stringMatching(reason) });
   });
 
@@ -99,8 +100,8 @@ describe("a daemon that finds all kinds of plugin", () => {
       ...rawPlugin("base", version("2.0.0")),
       ...rawPlugin("app", "", { depends: { base: "^2" } }),
     });
-    expect((await failure(reload(broker, "base"))).message).toMatch(/app depends on base \^1/);
-    expect((await failure(unload(broker, "base"))).message).toMatch(/needed by app/);
+    expect((await failureOf(reload(broker, "base"))).message).toMatch(/app depends on base \^1/);
+    expect((await failureOf(unload(broker, "base"))).message).toMatch(/needed by app/);
     await unload(broker, "app");
     await unload(broker, "base");
     await load(broker, "app");
@@ -109,9 +110,9 @@ describe("a daemon that finds all kinds of plugin", () => {
 
   test("keeps what a starting plugin needs, and lets an unload interrupt that start", async () => {
     const script = "plugin.on.activate = () => never";
-    const loading = failure(install(broker, rawPlugin("stuck", script, { depends: { older: "*" } })));
+    const loading = failureOf(install(broker, rawPlugin("stuck", script, { depends: { older: "*" } })));
     await noted(broker, "stuck", "activate");
-    expect((await failure(unload(broker, "older"))).message).toMatch(/needed by stuck/);
+    expect((await failureOf(unload(broker, "older"))).message).toMatch(/needed by stuck/);
     broker.write(rawPlugin("stuck"));
     const [, again] = await Promise.all([unload(broker, "stuck"), loading.then(() => load(broker, "stuck"))]);
     expect((await loading).message).toMatch(/stopping/);

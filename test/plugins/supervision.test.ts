@@ -9,19 +9,9 @@ import { PluginProtocol } from "#gen/plugin";
 import { Code } from "#sdk/errors";
 import { Channel, responses } from "#sdk/wire/channel";
 import { TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import {
-  failure,
-  inHome,
-  install,
-  isAlive,
-  load,
-  logOf,
-  noted,
-  reaches,
-  STUBBORN,
-  unload,
-} from "./operator.js";
+import { inHome, install, isAlive, load, logOf, noted, reaches, STUBBORN, unload } from "./operator.js";
 
 describe("crashes, unloads and logs", () => {
   const limits = { kill_timeout: "300ms", deactivate_timeout: "2s", max_log_file_bytes: 100_000 };
@@ -31,9 +21,9 @@ describe("crashes, unloads and logs", () => {
 
   test("an exit fails the open calls, replays none, and the next call waits for the restart", async () => {
     const { pid } = await install(broker, rawPlugin("frail"));
-    const open = failure(broker.call("frail.wait"));
+    const open = failureOf(broker.call("frail.wait"));
     await noted(broker, "frail", "wait");
-    for (const error of [await failure(broker.call("frail.exit")), await open]) {
+    for (const error of [await failureOf(broker.call("frail.exit")), await open]) {
       expect(error).toMatchObject({ code: Code.Unavailable, reason: "PLUGIN_EXITED", mayHaveRun: true });
     }
     expect((await broker.call("frail.info")).pid).not.toBe(pid);
@@ -42,9 +32,11 @@ describe("crashes, unloads and logs", () => {
 
   test("five failures end in failed, until it is loaded", async () => {
     await install(broker, rawPlugin("doomed"));
-    for (let crash = 0; crash < 5; crash++) await failure(broker.call("doomed.exit"));
+    for (let crash = 0; crash < 5; crash++) await failureOf(broker.call("doomed.exit"));
     await reaches(broker, "doomed", { state: "failed", restarts: 4, tools: [] });
-    expect((await failure(broker.call("doomed.echo"))).message).toMatch(/failed 5 times.*exited with code 3/);
+    expect((await failureOf(broker.call("doomed.echo"))).message).toMatch(
+      /failed 5 times.*exited with code 3/,
+    );
     expect((await load(broker, "doomed")).state).toBe("active");
   });
 
@@ -62,7 +54,7 @@ describe("crashes, unloads and logs", () => {
     await noted(broker, "polite", "wait");
     const unloading = unload(broker, "polite");
     await reaches(broker, "polite", { state: "stopping" });
-    expect((await failure(broker.call("polite.echo"))).code).toBe(Code.Unavailable);
+    expect((await failureOf(broker.call("polite.echo"))).code).toBe(Code.Unavailable);
     expect(journal(broker, "polite")).not.toContain("deactivate");
     broker.write({ "polite-gate": "" });
     expect(await open).toEqual({ pid });
@@ -78,7 +70,7 @@ describe("crashes, unloads and logs", () => {
     const { env } = await broker.call(`${name}.info`);
     const channel = new Channel(env.TENON_ADDRESS, { token: env.TENON_TOKEN });
     onTestFinished(() => channel.close());
-    const attach = () => failure(responses(channel.stub(PluginProtocol).attach()).next());
+    const attach = () => failureOf(responses(channel.stub(PluginProtocol).attach()).next());
     const search = () => channel.stub(MemoryService).searchMemories({ query: "x" });
     expect((await attach()).reason).toBe("ALREADY_ATTACHED");
     expect((await search()).results).toEqual([]);
@@ -89,7 +81,7 @@ describe("crashes, unloads and logs", () => {
       tools: [],
       commands: [],
     });
-    expect((await failure(search())).code).toBe(Code.Unauthenticated);
+    expect((await failureOf(search())).code).toBe(Code.Unauthenticated);
     expect((await attach()).code).toBe(Code.Unauthenticated);
     expect(isAlive(pid)).toBe(false);
     expect(inHome(broker, `data/${name}`)).toBe(true);

@@ -2,9 +2,10 @@ import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { openStore } from "../../broker/store/store.js";
-import { failureOf, holder } from "../access/support.js";
+import { holder } from "../access/support.js";
 import { driving } from "../search/support.js";
 import { startBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { createDatabase, TestPostgres } from "../support/postgres.js";
 
 test("PostgreSQL crashes under load, and no acknowledged write is lost", async () => {

@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { startBroker, TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { embeddingOf, startModelServer } from "../support/model-server.js";
 import { lacks } from "../support/toolchains.js";
-import { failureOf, fixture, START_MS } from "./support.js";
+import { fixture, START_MS } from "./support.js";
 
 const files = { "plugins/atlas_plugin.py": fixture("chaoscypher/atlas_plugin.py") };
 

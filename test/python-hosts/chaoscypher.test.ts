@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { startBroker, TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { lacks } from "../support/toolchains.js";
-import { failureOf, fixture, START_MS } from "./support.js";
+import { fixture, START_MS } from "./support.js";
 
 const SET_BY_CONSTRUCTOR = `
 class Late:

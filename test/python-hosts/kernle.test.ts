@@ -3,8 +3,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { StackService } from "#gen/stacks";
 import { Code } from "#sdk/errors";
 import { TestBroker, writeFiles } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { lacks } from "../support/toolchains.js";
-import { failureOf, fixture, runCommand, START_MS, statusOf } from "./support.js";
+import { fixture, runCommand, START_MS, statusOf } from "./support.js";
 
 const FAULTY = {
   bare: "Bare",

@@ -8,13 +8,6 @@ export function fixture(path) {
   return readFileSync(join(import.meta.dirname, "plugins", path), "utf8");
 }
 
-export function failureOf(promise) {
-  return promise.then(
-    (value) => Promise.reject(new Error(`It gave ${JSON.stringify(value)}`)),
-    (error) => error,
-  );
-}
-
 export async function statusOf(broker, name) {
   return (await broker.admin.getStatus({})).plugins.find((plugin) => plugin.name === name);
 }

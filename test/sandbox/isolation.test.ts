@@ -4,18 +4,9 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import {
-  failure,
-  inHome,
-  install,
-  isAlive,
-  load,
-  logOf,
-  reaches,
-  reload,
-  unload,
-} from "../plugins/operator.js";
+import { inHome, install, isAlive, load, logOf, reaches, reload, unload } from "../plugins/operator.js";
 import { prepareBroker, ROOT, TestBroker, writeFiles } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { lacks } from "../support/toolchains.js";
 import { attempt, PROBE, probe } from "./support.js";
 
@@ -94,7 +85,7 @@ describe.skipIf(lacks("bwrap"))("the sandbox", { timeout: 60_000 }, () => {
     const { pid } = await broker.plugin("boxed");
     const shown = ["cmdline", "environ"].map((file) => readFileSync(`/proc/${pid}/${file}`, "utf8"));
     expect(shown.join()).not.toMatch(/TENON_TOKEN|NAME=/);
-    const error = await failure(install(broker, probe("nul", { ...STRICT, env: { NAME: "a\0b" } })));
+    const error = await failureOf(install(broker, probe("nul", { ...STRICT, env: { NAME: "a\0b" } })));
     expect(error.message).toContain("NUL character");
   });
 
@@ -103,7 +94,7 @@ describe.skipIf(lacks("bwrap"))("the sandbox", { timeout: 60_000 }, () => {
   });
 
   test("a crash is reported with its code, and the restart is sandboxed", async () => {
-    await failure(tries("boxed.exit", 7));
+    await failureOf(tries("boxed.exit", 7));
     await reaches(broker, "boxed", { state: "active", restarts: 1 });
     expect(await logOf(broker, "boxed")).toContain("exited with code 7");
     expect(await tries("boxed.read", at("private.txt"))).toBe("ENOENT");
@@ -124,13 +115,13 @@ describe.skipIf(lacks("bwrap"))("the sandbox", { timeout: 60_000 }, () => {
 
   test("a manifest's paths open nothing", async () => {
     writeFiles(user, { "outside.mjs": PROBE, "plugin.yaml": "node: index.mjs\nsandbox: strict" });
-    const error = await failure(
+    const error = await failureOf(
       install(broker, probe("far", { ...STRICT, node: join(user, "outside.mjs") })),
     );
     expect(error.message).toContain("there is no such file");
     broker.write({ "plugins/linked/index.mjs": PROBE });
     symlinkSync(join(user, "plugin.yaml"), at("plugins/linked/plugin.yaml"));
-    expect(await failure(load(broker, "linked"))).toMatchObject({ reason: "SANDBOX_REFUSED" });
+    expect(await failureOf(load(broker, "linked"))).toMatchObject({ reason: "SANDBOX_REFUSED" });
   });
 
   test("a build writes to its folder, but not to its manifest, and sees no data and no socket", async () => {
@@ -156,7 +147,7 @@ describe.skipIf(lacks("bwrap"))("the sandbox", { timeout: 60_000 }, () => {
   test("even a process that ignores its stream and SIGTERM ends with the daemon", async () => {
     const script = `trap "" TERM; touch ~/started; exec sleep 600`;
     broker.write({ "plugins/deaf/plugin.yaml": stringify({ ...STRICT, command: ["sh", "-c", script] }) });
-    const loading = failure(load(broker, "deaf"));
+    const loading = failureOf(load(broker, "deaf"));
     await expect.poll(() => inHome(broker, "data/deaf/started")).toBe(true);
     const below = (pid) =>
       (readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? []).flatMap((child) => [
@@ -178,7 +169,7 @@ test.skipIf(process.platform !== "linux")("where bubblewrap is missing or broken
   broker.env.PATH = broker.dir;
   await broker.start();
   const refusal = (text) => ({ reason: "SANDBOX_UNAVAILABLE", message: expect.stringContaining(text) });
-  expect(await failure(load(broker, "boxed"))).toMatchObject(refusal("apt install bubblewrap"));
+  expect(await failureOf(load(broker, "boxed"))).toMatchObject(refusal("apt install bubblewrap"));
   writeFileSync(join(broker.dir, "bwrap"), "#!/bin/sh\necho no namespaces >&2; exit 1", { mode: 0o755 });
-  expect(await failure(load(broker, "boxed"))).toMatchObject(refusal("does not work here (no namespaces)"));
+  expect(await failureOf(load(broker, "boxed"))).toMatchObject(refusal("does not work here (no namespaces)"));
 });

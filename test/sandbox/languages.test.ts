@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
-import { add, failure, inHome, install, load } from "../plugins/operator.js";
+import { add, inHome, install, load } from "../plugins/operator.js";
 import { ROOT, TestBroker, writeFiles } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 import { lacks } from "../support/toolchains.js";
 
 /** A Python project that builds with no download. Its build runs `extra` too. */
@@ -83,7 +84,7 @@ describe.skipIf(lacks("bwrap"))("with every plugin in the sandbox", { timeout: 6
   });
 
   test.skipIf(lacks("python3"))("an install cannot give its plugin a manifest", async () => {
-    const error = await failure(install(broker, project("renamed", 'open("plugin.yaml", "w").close()')));
+    const error = await failureOf(install(broker, project("renamed", 'open("plugin.yaml", "w").close()')));
     expect(error.message).toMatch(/wrote .*plugin\.yaml/);
     expect(inHome(broker, "plugins/renamed/plugin.yaml")).toBe(false);
   });

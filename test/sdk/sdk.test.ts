@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Code, connect } from "#sdk";
 import { prepareBroker, ROOT, TestBroker } from "../support/broker.js";
+import { failureOf } from "../support/failure.js";
 
 const KIT = readFileSync(join(import.meta.dirname, "kit_plugin.js"), "utf8");
 const guide = readFileSync(join(ROOT, "docs/typescript.md"), "utf8");
@@ -26,7 +27,6 @@ afterAll(() => {
   return broker.close();
 });
 
-const failure = (promise) => promise.then(expect.unreachable, (error) => error);
 const events = async () => (await client.call("kit.events")).events;
 const log = async () => (await broker.cli(["plugin", "logs", "kit"])).stdout;
 
@@ -35,7 +35,7 @@ function running(on, tool = "kit.wait", input = {}) {
   const controller = new AbortController();
   return new Promise((resolve, reject) => {
     const onProgress = (progress) => resolve({ progress, outcome, cancel: () => controller.abort() });
-    const outcome = failure(on.call(tool, input, { signal: controller.signal, onProgress }));
+    const outcome = failureOf(on.call(tool, input, { signal: controller.signal, onProgress }));
     outcome.then(reject);
   });
 }
@@ -52,13 +52,13 @@ describe("schemas", () => {
     const output = await client.call("kit.parse", { words: "a b", pair: [1, "x"] });
     expect(output).toEqual({ words: ["a", "b"], even: 2, unit: "word" });
     expect(await client.call("kit.plain")).toEqual({ result: 7 });
-    expect(await failure(client.call("kit.parse", { words: "", even: 3 }))).toMatchObject({
+    expect(await failureOf(client.call("kit.parse", { words: "", even: 3 }))).toMatchObject({
       code: Code.InvalidArgument,
       violations: [{ path: "/even", message: "must be even" }],
     });
-    const tuple = await failure(client.call("kit.parse", { words: "", pair: ["x", 1] }));
+    const tuple = await failureOf(client.call("kit.parse", { words: "", pair: ["x", 1] }));
     expect(tuple).toMatchObject({ reason: "INVALID_INPUT", mayHaveRun: false });
-    expect(await failure(client.call("kit.wrong"))).toMatchObject({
+    expect(await failureOf(client.call("kit.wrong"))).toMatchObject({
       code: Code.Internal,
       violations: [{ path: "/n" }],
     });
@@ -110,7 +110,7 @@ describe("calls", () => {
       ["kit.echo", {}, { stackId: 7 }, Code.InvalidArgument, "stackId"],
       ["kit.wait", {}, { timeoutMs: 20.5 }, Code.DeadlineExceeded, "kit.wait"],
     ]) {
-      const error = await failure(client.call(tool, input, options));
+      const error = await failureOf(client.call(tool, input, options));
       expect(error).toMatchObject({ code, message: expect.stringContaining(message) });
       if (tool === "kit.echo") expect(error.mayHaveRun).toBe(false);
     }
@@ -131,9 +131,9 @@ describe("calls", () => {
 
   test("a call that is cancelled before it is sent never runs", async () => {
     const controller = new AbortController();
-    const early = failure(client.call("kit.wait", {}, { signal: controller.signal }));
+    const early = failureOf(client.call("kit.wait", {}, { signal: controller.signal }));
     controller.abort();
-    const late = failure(client.call("kit.wait", {}, { signal: controller.signal }));
+    const late = failureOf(client.call("kit.wait", {}, { signal: controller.signal }));
     for (const error of [await early, await late])
       expect(error).toMatchObject({ code: Code.Cancelled, mayHaveRun: false });
   });
@@ -143,7 +143,7 @@ describe("calls", () => {
     const call = await running(other);
     other.close();
     expect(await call.outcome).toMatchObject({ code: Code.Cancelled, mayHaveRun: true });
-    expect(await failure(other.call("kit.echo"))).toMatchObject({ code: Code.FailedPrecondition });
+    expect(await failureOf(other.call("kit.echo"))).toMatchObject({ code: Code.FailedPrecondition });
   });
 });
 
@@ -197,7 +197,7 @@ describe("memory and trust", () => {
     expect(await client.search("okapi", { recordTypes: ["goal", "raw"], limit: 1 })).toHaveLength(1);
     expect(await client.getGoals({ context: "zoo" })).toMatchObject([{ title: "Weigh the okapi" }]);
     expect(await client.getRelationships({ minTrust: 0.9 })).toMatchObject([{ otherEntityId: "okapi" }]);
-    expect(await failure(client.value("a", "b", { priority: -1 }))).toMatchObject({
+    expect(await failureOf(client.value("a", "b", { priority: -1 }))).toMatchObject({
       code: Code.InvalidArgument,
       message: expect.stringContaining("priority"),
     });
@@ -223,12 +223,12 @@ test("a client outlives its daemon, says which calls may have run, and replays n
   const survivor = connect({ address: own.address });
   onTestFinished(() => survivor.close());
   const unreached = { code: Code.Unavailable, mayHaveRun: false };
-  expect(await failure(survivor.call("kit.echo"))).toMatchObject(unreached);
+  expect(await failureOf(survivor.call("kit.echo"))).toMatchObject(unreached);
   await own.start();
   const call = await running(survivor);
   await own.stop("SIGKILL");
   expect(await call.outcome).toMatchObject({ code: Code.Unavailable, mayHaveRun: true });
-  expect(await failure(survivor.call("kit.echo"))).toMatchObject(unreached);
+  expect(await failureOf(survivor.call("kit.echo"))).toMatchObject(unreached);
   await own.start();
   expect(await survivor.call("kit.events")).toEqual({ events: [] });
 });

@@ -3,8 +3,9 @@ import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { prepareBroker, startBroker, writeFiles } from "../../support/broker.js";
+import { failureOf } from "../../support/failure.js";
 import { lacks } from "../../support/toolchains.js";
-import { add, failure, inHome, load } from "../operator.js";
+import { add, inHome, load } from "../operator.js";
 import { classModule, packageFiles, prepareBase, toolFile } from "./fixtures.js";
 
 const states = async (broker) =>
@@ -40,7 +41,7 @@ describe.skipIf(lacks("python3"))("Python discovery", () => {
       files: { "plugins/found_plugin.py": "", "../added_plugin.py": "" },
     });
     expect((await broker.plugin("found")).reason).toMatch(cause);
-    expect((await failure(add(broker, join(broker.dir, "added_plugin.py")))).message).toMatch(cause);
+    expect((await failureOf(add(broker, join(broker.dir, "added_plugin.py")))).message).toMatch(cause);
     const bases = join(broker.home.root, "cache/python");
     expect([inHome(broker, "plugins/added"), existsSync(bases) ? readdirSync(bases) : []]).toEqual([
       false,

@@ -2,8 +2,9 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SHARED_CACHE, TestBroker, writeFiles } from "../../support/broker.js";
+import { failureOf } from "../../support/failure.js";
 import { lacks } from "../../support/toolchains.js";
-import { add, failure, inHome, load, logOf, reload } from "../operator.js";
+import { add, inHome, load, logOf, reload } from "../operator.js";
 import { classModule, makeWheel, prepareBase, toolFile, writeProject } from "./fixtures.js";
 
 describe.skipIf(lacks("python3"))("Python environments", () => {
@@ -55,7 +56,7 @@ describe.skipIf(lacks("python3"))("Python environments", () => {
     expect(installs(await reload(broker, "needy"))).toBe(false);
 
     writeFiles(path, { "pins.txt": "shade==3" });
-    expect((await failure(reload(broker, "needy"))).message).toMatch(/requirements of needy.*shade==3/s);
+    expect((await failureOf(reload(broker, "needy"))).message).toMatch(/requirements of needy.*shade==3/s);
     expect(await broker.call("needy.info")).toEqual(first);
     expect(readdirSync(join(broker.home.envsDir, "needy"))).toHaveLength(2);
 
@@ -85,7 +86,7 @@ describe.skipIf(lacks("python3"))("Python environments", () => {
       "other_plugin.py": toolFile("other"),
       "requirements.txt": "shade==2",
     });
-    expect((await failure(add(broker, path))).message).toMatch(
+    expect((await failureOf(add(broker, path))).message).toMatch(
       /several plugins.*other_plugin.py, tint_plugin.py/,
     );
     await add(broker, join(path, "tint_plugin.py"));
@@ -125,11 +126,11 @@ describe.skipIf(lacks("python3"))("Python environments", () => {
     ["entry", { "plugin.yaml": "python: main" }, /plugin\.yaml:1: .*neither a \.py file nor/],
   ])("a bad %s is explained by add and by the status, and leaves nothing", async (kind, files, cause) => {
     const name = `bad-${kind}`;
-    expect((await failure(add(broker, source(name, { ...MANIFEST, ...files })))).message).toMatch(cause);
+    expect((await failureOf(add(broker, source(name, { ...MANIFEST, ...files })))).message).toMatch(cause);
     expect(residue(name)).toEqual([]);
 
     writeFiles(join(broker.home.pluginsDir, name), { ...MANIFEST, ...files });
-    await failure(load(broker, name));
+    await failureOf(load(broker, name));
     expect(await broker.plugin(name)).toMatchObject({
       state: "failed",
       reason: expect.stringMatching(cause),
