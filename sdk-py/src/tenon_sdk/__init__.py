@@ -6,7 +6,7 @@ from tenon_sdk.errors import Code, TenonError, Violation
 from tenon_sdk.jsontext import RawJson
 from tenon_sdk.plugin.context import AsyncContext, Context, current_context
 from tenon_sdk.plugin.definitions import Command, Health, Tool
-from tenon_sdk.plugin.plugin import PROTOCOL_VERSION, Plugin
+from tenon_sdk.plugin.plugin import Plugin
 from tenon_sdk.services.graph_records import Edge, Node, Subgraph, Template
 from tenon_sdk.services.imports import Document, StartedImport
 from tenon_sdk.services.llm import ChatMessage, ChatResult, Embeddings, TokenUsage
@@ -29,7 +29,6 @@ from tenon_sdk.services.tools import Progress, ToolInfo
 from tenon_sdk.wire.tls import TlsFiles
 
 __all__ = [
-    "PROTOCOL_VERSION",
     "AsyncClient",
     "AsyncContext",
     "Belief",
