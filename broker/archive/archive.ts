@@ -11,20 +11,20 @@ import type { Batch } from "./format.js";
 import type { Importer, LineType, Target } from "./line-type.js";
 import { settleRaises } from "./trust-guard.js";
 
-export interface Progress {
+interface Progress {
   readonly done: number;
   readonly total?: number;
   readonly message: string;
 }
 
-export interface Job extends Requester {
+interface Job extends Requester {
   readonly signal: AbortSignal;
 }
 
 /** Takes a file's next bytes, and resolves when there is room for more. */
-export type Sink = (data: Uint8Array, progress: Progress) => Promise<void>;
+type Sink = (data: Uint8Array, progress: Progress) => Promise<void>;
 
-export interface ImportOptions {
+interface ImportOptions {
   readonly stackId: string | undefined;
   readonly trustRaises: TrustRaises;
   onProgress(progress: Progress): void;
@@ -35,7 +35,7 @@ interface Counts {
   skipped: number;
 }
 
-export interface Imported extends Counts {
+interface Imported extends Counts {
   readonly stackId: string;
   readonly trustChanges: TrustChange[];
 }

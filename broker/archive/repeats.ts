@@ -3,7 +3,7 @@ import type { Knex } from "knex";
 import { groupBy } from "../store/rows.js";
 
 /** A write to a memory that can change, as the table of changes holds it. */
-export interface Change {
+interface Change {
   readonly memory_id: string;
   readonly source: string;
   readonly created_at: number | string;

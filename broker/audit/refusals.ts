@@ -24,7 +24,7 @@ export interface Attempt {
   readonly stack?: string | undefined;
 }
 
-export interface RefusalsParts {
+interface RefusalsParts {
   readonly audit: Pick<Audit, "save">;
   isTool(id: string): boolean;
   isStack(id: string): boolean;

@@ -66,7 +66,7 @@ function columnMs(time: Timestamp): number {
   return Math.min(Math.max(timestampMs(time), 0), Number.MAX_SAFE_INTEGER);
 }
 
-export interface Retention {
+interface Retention {
   readonly oldestMs: number;
   /** Each kind has its own count, so that no number of refusals pushes out anything else. */
   readonly mostOfKind: number;

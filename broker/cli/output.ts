@@ -19,7 +19,7 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-export interface Table {
+interface Table {
   readonly headings: readonly string[];
   readonly rows: readonly (readonly string[])[];
   /** Said on stderr in place of a table with no rows. */

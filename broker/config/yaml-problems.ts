@@ -5,7 +5,7 @@ import { FORMATS } from "./formats.js";
 
 export type YamlPath = readonly (string | number)[];
 
-export interface Problem {
+interface Problem {
   readonly path: YamlPath;
   readonly message: string;
 }

@@ -10,7 +10,7 @@ import { type Finding, fault, ok, warning } from "./finding.js";
 /** On top of the time that the status may wait for plugins. */
 const ANSWER_MS = 10_000;
 
-export interface DaemonReport {
+interface DaemonReport {
   readonly findings: Finding[];
   /** Undefined unless a daemon answered. */
   readonly plugins?: PluginStatus[];

@@ -25,7 +25,7 @@ interface Walker extends Requester {
   readonly signal: AbortSignal;
 }
 
-export interface Subgraph {
+interface Subgraph {
   readonly nodes: Node[];
   readonly edges: Edge[];
   readonly truncated: boolean;

@@ -10,7 +10,7 @@ const ROWS_PER_READ = 101;
 const MAX_IDS = 1000;
 
 /** The value of each column to match. Undefined matches all. */
-export type Filter = Readonly<Record<string, string | undefined>>;
+type Filter = Readonly<Record<string, string | undefined>>;
 
 export interface Page<Item> {
   readonly items: Item[];

@@ -15,7 +15,7 @@ import { describePlugin } from "../plugins/status.js";
 import { invalidRequest } from "../tools/errors.js";
 import { type Implementation, implement, type Send } from "./service.js";
 
-export interface AdminParts {
+interface AdminParts {
   readonly host: PluginHost;
   readonly installer: Installer;
   readonly config: Config;

@@ -66,7 +66,7 @@ type Handler<Method> = Method extends {
         : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>
   : never;
 
-export type Rpcs<Service extends DescService> = {
+type Rpcs<Service extends DescService> = {
   [Name in keyof Service["method"]]: { needs: Rule; run: Handler<Service["method"][Name]> };
 };
 

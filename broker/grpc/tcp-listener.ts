@@ -8,7 +8,7 @@ import { gatekeeper } from "./gatekeeper.js";
 import { Peers } from "./peers.js";
 import { buildServer, CLOSE_GRACE_MS, type Listener, type ListenerOptions } from "./server.js";
 
-export interface TcpOptions extends Omit<ListenerOptions, "address"> {
+interface TcpOptions extends Omit<ListenerOptions, "address"> {
   readonly endpoint: Endpoint;
   readonly tls: TlsIdentity | undefined;
 }

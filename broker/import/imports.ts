@@ -33,7 +33,7 @@ export interface Caller extends Requester {
   readonly signal: AbortSignal;
 }
 
-export interface Accepted {
+interface Accepted {
   readonly document: Document;
   /** Undefined when the document is ready already. */
   readonly operationId: string | undefined;

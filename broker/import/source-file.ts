@@ -5,12 +5,12 @@ import { type DocumentKey, type DocumentRow, rowsOf, updateWhile } from "./docum
 import { discarded, tooLarge } from "./errors.js";
 
 /** However a file was sent, it is stored and read in the same parts, and so gives the same chunks. */
-export const PART_BYTES = 64 * 1024;
+const PART_BYTES = 64 * 1024;
 /** How many are written, read or deleted at a time. */
 export const PARTS_PER_STEP = 16;
 const STEP_BYTES = PART_BYTES * PARTS_PER_STEP;
 
-export type Fingerprint = Pick<DocumentRow, "digest" | "size_bytes">;
+type Fingerprint = Pick<DocumentRow, "digest" | "size_bytes">;
 
 /** Stores the file of an "uploading" document as it arrives, so that a slow sender holds up nobody. */
 export async function storeFile(

@@ -1,7 +1,7 @@
 /** Arithmetic on the texts of JSON numbers, in time linear in their length. */
 
 /** The value is `sign * digits * 10^exponent`. The digits neither begin nor end with 0; zero has none. */
-export interface Decimal {
+interface Decimal {
   readonly sign: number;
   readonly digits: string;
   readonly exponent: number;

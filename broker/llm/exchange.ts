@@ -9,7 +9,7 @@ import { badResponse, quote, refused, rootCause, timedOut, unreachable } from ".
 
 export type Send = (client: OpenAI, options: { signal: AbortSignal }) => { asResponse(): Promise<Response> };
 
-export type Outcome =
+type Outcome =
   { readonly body: unknown } | { readonly error: TenonError; readonly retryAfterMs?: number | undefined };
 
 interface ExchangeOptions {

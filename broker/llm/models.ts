@@ -21,7 +21,7 @@ import type { Send } from "./exchange.js";
 import type { Transport } from "./transport.js";
 import { listUsage, recordUsage } from "./usage.js";
 
-export interface Embeddings {
+interface Embeddings {
   /** In the order of the texts, and all of one length. */
   readonly vectors: number[][];
   /** As configured. */

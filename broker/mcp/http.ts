@@ -11,7 +11,7 @@ import { authenticate, checkHostAndOrigin, type GuardRules } from "./http-guard.
 import { Menus } from "./http-menus.js";
 import { Refusal } from "./http-messages.js";
 
-export interface HttpParts extends BackendParts {
+interface HttpParts extends BackendParts {
   readonly rules: GuardRules;
   readonly limits: Limits;
   readonly log: Logger;

@@ -18,7 +18,7 @@ interface Row {
   fields: string;
 }
 
-export interface Merged {
+interface Merged {
   /** The id of the relationship that each change went to, by the change's own id. */
   readonly ids: ReadonlyMap<string, string>;
   readonly changedParts: readonly Part[];

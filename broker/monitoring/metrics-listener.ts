@@ -5,7 +5,7 @@ import type { Registry } from "prom-client";
 import { bearerToken, createHttpServer, isLocal, listenOn } from "../access/http.js";
 import type { Endpoint, TlsIdentity } from "../access/network.js";
 
-export interface MetricsPlan {
+interface MetricsPlan {
   readonly endpoint: Endpoint;
   readonly tls: TlsIdentity | undefined;
   /** Without one, only requests from this machine are served. */

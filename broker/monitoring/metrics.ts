@@ -7,7 +7,7 @@ import type { Dispatcher } from "../tools/dispatcher.js";
 import { VERSION } from "../version.js";
 import { CallMetrics } from "./call-metrics.js";
 
-export interface MetricSources {
+interface MetricSources {
   readonly dispatcher: Dispatcher;
   readonly catalog: Catalog;
   readonly operations: Operations;

@@ -16,7 +16,7 @@ import { VERSION } from "../version.js";
 import { reasonOf } from "./outcome.js";
 import type { OpenSpan, SpanStart, Tracing } from "./tracing.js";
 
-export interface OtlpOptions {
+interface OtlpOptions {
   readonly url: string;
   readonly headers: Record<string, string>;
   readonly sampleRatio: number;

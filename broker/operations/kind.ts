@@ -38,7 +38,7 @@ export interface RunningOperation {
   progress(done: number, total?: number, message?: string): void;
 }
 
-export interface QueueOptions {
+interface QueueOptions {
   readonly inputJson: string;
   /** Absent means the requester's. */
   readonly stackId?: string | undefined;

@@ -35,7 +35,7 @@ import { insertOperations, insertWithin, readParts, readQueuedWith, readUnfinish
 export type { OperationKind, QueueRequest, QueueToolRequest, RunningOperation } from "./kind.js";
 export { hasEnded, operationBehind };
 
-export interface OperationsParts extends RunnerParts, SharingParts {
+interface OperationsParts extends RunnerParts, SharingParts {
   readonly dispatcher: Dispatcher;
   readonly registry: ToolRegistry;
   readonly limits: Limits;

@@ -5,7 +5,7 @@ import { brokerStopping, operationNotFound } from "./errors.js";
 import { hasEnded } from "./row.js";
 
 /** Holds the newest word of one operation until it is asked for, so that a slow reader costs nothing. */
-export class Watcher {
+class Watcher {
   #latest: Operation | undefined;
   /** The last word, asked for or not, and without input and output. */
   known: Operation | undefined;

@@ -7,12 +7,12 @@ import { admitByTable } from "./admission.js";
 import { failureColumn, hasEnded, type Row, SMALL_COLUMNS, UNFINISHED_STATES } from "./row.js";
 import type { Transition } from "./transitions.js";
 
-export interface Insertion {
+interface Insertion {
   readonly row: Row;
   readonly workflowStateJson: string | undefined;
 }
 
-export interface Change {
+interface Change {
   readonly id: string;
   readonly transition: Transition;
 }

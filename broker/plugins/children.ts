@@ -23,13 +23,13 @@ export interface Child {
   stop(): Promise<void>;
 }
 
-export interface Exit {
+interface Exit {
   readonly succeeded: boolean;
   /** Such as "exited with code 3". */
   readonly how: string;
 }
 
-export interface SpawnOptions {
+interface SpawnOptions {
   readonly dir: string;
   readonly env: NodeJS.ProcessEnv;
   /** Runs it in a sandbox. */

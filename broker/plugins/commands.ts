@@ -6,13 +6,13 @@ import { type CallOrigin, OpenCall } from "../tools/open-call.js";
 import { checkUnread } from "../tools/peer.js";
 import type { Plugin } from "./plugin.js";
 
-export interface CommandRequest {
+interface CommandRequest {
   readonly command: string;
   readonly args: string[];
   readonly workingDirectory: string;
 }
 
-export interface CommandTerminal {
+interface CommandTerminal {
   readonly signal: AbortSignal;
   /** Settles once the reader has room for more. */
   write(output: CommandOutput): Promise<void>;

@@ -5,7 +5,7 @@ import type { Tool } from "../tools/tool.js";
 import { Lane } from "./lane.js";
 
 /** Work that needs one of a plugin's slots. */
-export interface Job<Target> {
+interface Job<Target> {
   readonly call: OpenCall;
   readonly tool?: Tool;
   readonly bytes: number;

@@ -14,7 +14,7 @@ import type { Sandbox } from "./sandbox/sandbox.js";
 import { Sandboxes } from "./sandbox/sandboxes.js";
 import { runStep, type Task } from "./steps.js";
 
-export interface StartOptions {
+interface StartOptions {
   readonly progress?: Task["progress"];
   /** Gives up the build, and the preparing of an environment. */
   readonly signal?: AbortSignal;

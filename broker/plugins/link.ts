@@ -11,7 +11,7 @@ export type Request = NonNullable<Outgoing["body"]>;
 export type Answer = PluginMessage["body"];
 export type AnswerOf<Case> = Extract<Answer, { case: Case }>["value"];
 
-export interface LinkEvents {
+interface LinkEvents {
   /** Masks the plugin's secrets. */
   readonly redact: Redact;
   hello(hello: Hello): void;
@@ -22,7 +22,7 @@ export interface LinkEvents {
 }
 
 /** A request that has not had its last answer. */
-export interface Pending {
+interface Pending {
   readonly call?: OpenCall | undefined;
   /** Progress and command output. */
   update?(answer: Answer): void;

@@ -11,7 +11,7 @@ import { again, type Startup, type State, type Supervised, type SupervisorParts 
 import { type ProcessLog, withoutOutput } from "./plugin-log.js";
 import { Session } from "./session.js";
 
-export interface ReplicaRole {
+interface ReplicaRole {
   /** Undefined for a plugin's only process. */
   readonly number: number | undefined;
   onState(state: State): void;

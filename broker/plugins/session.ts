@@ -20,7 +20,7 @@ export interface CommandRun {
   exit(code: number): void;
 }
 
-export interface LoadHook {
+interface LoadHook {
   readonly call: OpenCall;
   readonly loadJson: string;
   answered(json: string): void;

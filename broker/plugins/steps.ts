@@ -12,7 +12,7 @@ export interface Task {
   progress(line: string): void;
 }
 
-export interface Step {
+interface Step {
   /** Such as "The build". */
   readonly label: string;
   readonly command: Command;

@@ -14,7 +14,7 @@ import { describeViolations, toViolations, violation } from "./violations.js";
 
 export { describeViolations };
 
-export interface CheckOptions {
+interface CheckOptions {
   maxDepth: number;
   fillDefaults: boolean;
 }

@@ -15,7 +15,7 @@ export interface Source extends Parsed {
   readonly refersToMetaSchema: boolean;
 }
 
-export interface ValidatorOptions {
+interface ValidatorOptions {
   /** Go on past the first error, and attach its value and subschema to each. */
   allErrors?: boolean;
   /** Validate a list of values against the subschema at this URI fragment. */

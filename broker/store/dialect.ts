@@ -1,6 +1,6 @@
 import type { Knex } from "knex";
 
-export interface Trigger {
+interface Trigger {
   readonly name: string;
   /** Such as "after insert on memories". */
   readonly event: string;

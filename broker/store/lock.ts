@@ -2,7 +2,7 @@ import { promisify } from "node:util";
 import sqlite3 from "sqlite3";
 import { databaseError, isBusy } from "./sqlite/errors.js";
 
-export interface Lock {
+interface Lock {
   release(): Promise<void>;
 }
 

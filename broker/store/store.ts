@@ -9,7 +9,7 @@ import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 import { type BatchWrite, Writer } from "./writer.js";
 
-export interface StoreOptions {
+interface StoreOptions {
   /** How long a write waits for another process's lock. */
   lockWaitMs?: number;
   /** Is told why when the server goes away, and undefined when it is back. */

@@ -10,7 +10,7 @@ export function indexOrder(db: Knex, nulls: readonly string[], columns: readonly
   return isPostgres(db) ? [...nulls, ...columns] : [...columns];
 }
 
-export interface TopRows {
+interface TopRows {
   readonly table: string;
   readonly stack: string;
   /** Selects the ids of a few rows, and may refer to the outer table. */

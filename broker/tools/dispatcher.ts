@@ -14,7 +14,7 @@ import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
 import type { Tool } from "./tool.js";
 
-export interface CallRequest {
+interface CallRequest {
   readonly tool: string;
   readonly inputJson: string;
   readonly stackId?: string | undefined;
@@ -38,13 +38,13 @@ export interface Caller {
 }
 
 /** Hears any number of `progress`, then one of the other two. */
-export interface CallObserver {
+interface CallObserver {
   progress(progress: Progress): void;
   succeed(outputJson: string): void;
   fail(error: TenonError): void;
 }
 
-export interface DispatcherParts {
+interface DispatcherParts {
   readonly registry: ToolRegistry;
   readonly stacks: Stacks;
   readonly trust: Trust;

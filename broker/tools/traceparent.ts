@@ -1,4 +1,4 @@
-export interface TraceContext {
+interface TraceContext {
   readonly traceId: string;
   readonly spanId: string;
   readonly traceFlags: number;

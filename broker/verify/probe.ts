@@ -13,7 +13,7 @@ export interface Patience {
 }
 
 /** How a request ended. Only "answer" and "failure" come from the plugin. */
-export type Reply =
+type Reply =
   | { readonly kind: "answer"; readonly answer: Answer }
   | { readonly kind: "failure"; readonly error: TenonError }
   | { readonly kind: "silence" | "lost"; readonly how: string };

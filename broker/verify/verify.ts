@@ -8,7 +8,7 @@ import { CHECKS } from "./checks.js";
 import { type CheckResult, type Finding, fault, resultOf, warning } from "./findings.js";
 import { type Patience, Probe } from "./probe.js";
 
-export interface VerifyOptions extends Task, Patience {
+interface VerifyOptions extends Task, Patience {
   report(result: CheckResult): void;
 }
 

@@ -3,7 +3,7 @@ import type { ASTNode } from "@marcbachmann/cel-js";
 export type Key = string | number;
 
 /** Text to put in place of a part of an expression. */
-export interface Edit {
+interface Edit {
   readonly start: number;
   readonly end: number;
   readonly text: string;
@@ -18,7 +18,7 @@ export interface Path {
   readonly blank: Edit;
 }
 
-export function childrenOf({ op, args }: ASTNode): ASTNode[] {
+function childrenOf({ op, args }: ASTNode): ASTNode[] {
   if (op === "value") return [];
   return [args as unknown].flat(3).filter((arg): arg is ASTNode => typeof arg === "object");
 }

@@ -16,7 +16,7 @@ import type { Scope } from "./scope.js";
 import type { StepCalls } from "./step-calls.js";
 import { hasEnded } from "./step-table.js";
 
-export interface ExecutionParts {
+interface ExecutionParts {
   readonly definition: Definition;
   readonly inputs: unknown;
   readonly journal: Journal;

@@ -6,7 +6,7 @@ import { DEFAULT_CONCURRENCY, MAX_ITEMS } from "./format.js";
 
 const COUNT_INTERVAL_MS = 100;
 
-export interface Loop {
+interface Loop {
   /** Gives the item's output JSON. */
   call(item: unknown, index: number): Promise<string>;
   /** Hears, now and then and at the end, how many items have ended. It throws if the run is over. */

@@ -19,7 +19,7 @@ import type { Launcher } from "./launcher.js";
 
 const TABLE = "workflows";
 
-export interface LibraryParts {
+interface LibraryParts {
   readonly store: Store;
   readonly registry: ToolRegistry;
   readonly launcher: Launcher;

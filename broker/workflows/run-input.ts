@@ -2,7 +2,7 @@ import type { Operation } from "#gen/operations";
 import { parseExact, stringifyExact } from "../json/exact.js";
 
 /** The input of a run's operation: all that is needed to carry on after a restart. */
-export interface RunInput {
+interface RunInput {
   readonly yaml: string;
   readonly inputs: unknown;
   /** How many calls and runs it is inside of. */

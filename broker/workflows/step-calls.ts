@@ -5,7 +5,7 @@ import { outlast } from "../store/outlast.js";
 import type { Step } from "./definition.js";
 import { TOOL_PREFIX } from "./format.js";
 
-export interface StepCall {
+interface StepCall {
   /** Names it within the run. After a restart, the same key finds the call that was made. */
   readonly key: string;
   readonly inputJson: string;

@@ -12,7 +12,7 @@ export interface Template {
   render(scope: Scope): unknown;
 }
 
-export interface TemplateOptions {
+interface TemplateOptions {
   readonly inLoop: boolean;
   onFault(path: YamlPath, message: string): void;
 }

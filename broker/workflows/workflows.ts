@@ -24,7 +24,7 @@ import { readRunInput } from "./run-input.js";
 import { Runs } from "./runs.js";
 import { StepCalls } from "./step-calls.js";
 
-export interface WorkflowsParts {
+interface WorkflowsParts {
   readonly store: Store;
   readonly registry: ToolRegistry;
   readonly dispatcher: Dispatcher;

@@ -47,7 +47,7 @@ const SCALARS = {
   [ScalarType.UINT64]: fc.oneof(small.map(BigInt), fc.bigInt(0n, 2n ** 64n - 1n)),
 };
 
-export interface Hints {
+interface Hints {
   /** Values that get a request past its first checks. */
   likely(field: DescField): fc.Arbitrary<unknown> | undefined;
   /** A field that is never set. */

@@ -10,7 +10,7 @@ import type { Ledger } from "./ledger.js";
 import { outputOf, type StrictPipeline } from "./pipeline.js";
 import type { Random } from "./random.js";
 
-export interface Work {
+interface Work {
   readonly kind: string;
   /** Its share of the load, in percent. */
   readonly share: number;

@@ -16,9 +16,9 @@ const RELATED = [
 ].map((group) => group.split(" "));
 
 /** A text is a chat's content. */
-export type Reply = string | Script;
+type Reply = string | Script;
 
-export interface Script {
+interface Script {
   content?: string;
   finishReason?: string;
   status?: number;
@@ -31,7 +31,7 @@ export interface Script {
   fault?: "hang" | "stall" | "drop";
 }
 
-export interface ModelRequest {
+interface ModelRequest {
   kind: "chat" | "embeddings";
   headers: IncomingHttpHeaders;
   body;

@@ -22,7 +22,7 @@ function unprivileged(...command: string[]): [string, string[]] {
   return [program, args];
 }
 
-export function databaseUrl(dir: string, name: string) {
+function databaseUrl(dir: string, name: string) {
   return `postgres://tenon@localhost/${name}?host=${dir}`;
 }
 

@@ -7,7 +7,7 @@ import { SchemaView } from "../input/schema.js";
 import { oneLine, printableJson } from "../printable.js";
 import { exampleValue } from "./value.js";
 
-export interface ExampleCall {
+interface ExampleCall {
   /** For a POSIX shell. */
   readonly commandLine: string;
   /** Where the schema asks for more than could be made up. Empty if the call is valid. */

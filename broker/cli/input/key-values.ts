@@ -4,7 +4,7 @@ import { member, type SchemaView } from "./schema.js";
 import { typedValue } from "./typed-text.js";
 
 /** The texts given for each key, in order. */
-export type KeyValues = ReadonlyMap<string, readonly string[]>;
+type KeyValues = ReadonlyMap<string, readonly string[]>;
 
 export function parseKeyValues(args: readonly string[]): KeyValues {
   const values = new Map<string, string[]>();

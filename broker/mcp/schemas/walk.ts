@@ -6,7 +6,7 @@ const HOLDS_SCHEMAS =
 const HOLDS_NAMED_SCHEMAS =
   /^(properties|patternProperties|definitions|\$defs|dependencies|dependentSchemas)$/;
 
-export interface Site {
+interface Site {
   readonly schema: JsonObject;
   readonly path: readonly string[];
   readonly parent?: JsonObject | undefined;

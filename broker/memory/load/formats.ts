@@ -12,7 +12,7 @@ export interface Usage {
   readonly missing: readonly MissingPart[];
 }
 
-export interface WrittenGroup {
+interface WrittenGroup {
   readonly name: string;
   readonly items: readonly string[];
 }

@@ -16,10 +16,7 @@ const MIN_BUDGET = 200;
 const MAX_BUDGET = 500_000;
 
 /** `ownJson` gives the working memory as it is without the plugins. */
-export type AskPlugins = (
-  stackId: string | undefined,
-  ownJson: () => Promise<string>,
-) => Promise<PluginAnswer[]>;
+type AskPlugins = (stackId: string | undefined, ownJson: () => Promise<string>) => Promise<PluginAnswer[]>;
 
 export interface Loaded extends Composed {
   readonly budget: number;

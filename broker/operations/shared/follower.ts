@@ -7,7 +7,7 @@ import type { Runner } from "../runner.js";
 import type { Watchers } from "../watchers.js";
 import { CHANGED, type SharedQueue } from "./shared-queue.js";
 
-export interface FollowerParts {
+interface FollowerParts {
   readonly store: Store;
   readonly log: Logger;
   readonly queue: SharedQueue;

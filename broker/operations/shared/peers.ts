@@ -13,7 +13,7 @@ const TOPIC = "offers";
 /** Work for a broker that has gone waits this long for it to come back. */
 const REMEMBERED_MS = 10 * 60_000;
 
-export interface OfferedTool {
+interface OfferedTool {
   readonly id: string;
   readonly inputSchemaJson: string;
   readonly idempotent: boolean;
@@ -31,7 +31,7 @@ export interface Offer {
 /** As much of a tool as it takes to queue a call of it. */
 export type KnownTool = Pick<Tool, "id" | "definition" | "input">;
 
-export interface PeersParts {
+interface PeersParts {
   readonly store: Store;
   readonly fleet: Fleet;
   readonly log: Logger;

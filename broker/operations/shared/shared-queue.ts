@@ -21,7 +21,7 @@ interface Awaited {
   readonly depth: number;
 }
 
-export interface SharedQueueParts {
+interface SharedQueueParts {
   readonly store: Store;
   readonly fleet: Fleet;
   readonly peers: Peers;

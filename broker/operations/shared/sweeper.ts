@@ -15,7 +15,7 @@ const TICKS_PER_REPAIR = 5;
 /** Long enough for a broker that only lost its connection to make another. */
 const ABSENCE_MS = 2500;
 
-export interface SweeperParts {
+interface SweeperParts {
   readonly store: Store;
   readonly fleet: Fleet;
   readonly peers: Peers;

@@ -7,7 +7,7 @@ import { ClientFile, invalid } from "./client-file.js";
 import { isHttpUrl, type McpSection, placeholder } from "./section.js";
 
 /** One server of a desktop client's file, split into what may be stored and what may not. */
-export interface ClientEntry {
+interface ClientEntry {
   readonly section: McpSection;
   /** The text behind each of the section's placeholders. It may still hold variables. */
   readonly secrets: ReadonlyMap<string, string>;

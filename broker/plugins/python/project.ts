@@ -6,7 +6,7 @@ import { findProblems } from "../../config/yaml-problems.js";
 import { startFailure } from "../errors.js";
 import { ENTRY_POINT_GROUPS, type EntryPoint } from "./interpreter.js";
 
-export const PYPROJECT = "pyproject.toml";
+const PYPROJECT = "pyproject.toml";
 const SETUP_FILES = ["setup.py", "setup.cfg"];
 export const PROJECT_FILES = [PYPROJECT, ...SETUP_FILES];
 

@@ -6,7 +6,7 @@ import { type PythonEntry, REQUIREMENTS } from "./entry.js";
 import { PROJECT_FILES, readPyproject, textOf } from "./project.js";
 
 /** What a plugin needs besides the SDK. */
-export interface Requirements {
+interface Requirements {
   /** For `pip install`, run in the plugin's folder. Empty if it needs nothing. */
   readonly pipArgs: readonly string[];
   /** Changes whenever the install would. */

@@ -22,7 +22,7 @@ export interface Workshop {
   readonly parts: StepParts;
 }
 
-export interface Install {
+interface Install {
   /** Such as "the requirements of wallet". */
   readonly what: string;
   readonly pipArgs: readonly string[];

@@ -14,7 +14,7 @@ export interface Confinement extends View {
 }
 
 /** How to start a command in a sandbox. Bubblewrap itself runs outside it, so it is given no environment. */
-export interface Confined {
+interface Confined {
   readonly command: Command;
   /** For descriptor 3. It holds the launch token, and anyone can read a command line. */
   readonly options: string;

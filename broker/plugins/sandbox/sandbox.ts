@@ -11,7 +11,7 @@ import { PROJECT_FILES } from "../python/project.js";
 import type { Confinement } from "./bubblewrap.js";
 import { pathsInEnvironment, runtimePaths, rustupHome, systemPaths } from "./runtimes.js";
 
-export interface SandboxPlan {
+interface SandboxPlan {
   readonly name: string;
   readonly home: Home;
   /** The plugin's folder, or its single file. */

@@ -9,7 +9,7 @@ import type { Collection } from "../text-index.js";
 export type Row = Record<string, unknown>;
 
 /** A document's terms, separated by spaces. */
-export type DocumentTerms = { readonly id: number; readonly terms: string };
+type DocumentTerms = { readonly id: number; readonly terms: string };
 
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 1024 * 1024;

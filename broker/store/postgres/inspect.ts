@@ -2,7 +2,7 @@ import { pendingMigrations } from "../migrate.js";
 import { connect } from "./connect.js";
 import { databaseError, nameOf } from "./errors.js";
 
-export interface PostgresReport {
+interface PostgresReport {
   /** The migrations that it lacks. */
   readonly pending: string[];
   readonly version: string;

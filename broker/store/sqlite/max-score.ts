@@ -14,7 +14,7 @@ export interface Pruning {
   readonly floor: number;
 }
 
-export type Rank = (terms: readonly string[], pruning?: Pruning) => Promise<TextHit[]>;
+type Rank = (terms: readonly string[], pruning?: Pruning) => Promise<TextHit[]>;
 
 /** Each write shifts all scores a little, and may come between two rankings. */
 const FLOOR_MARGIN = 0.99;

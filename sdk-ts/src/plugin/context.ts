@@ -186,7 +186,7 @@ export class ToolContext extends CallContext {
   }
 }
 
-export interface CommandOutput {
+interface CommandOutput {
   /** Await it to write no faster than the reader reads. It rejects once the command is cancelled. */
   write(data: string | Uint8Array): Promise<void>;
 }

@@ -12,7 +12,7 @@ import type { InputOf, OutputOf, Schema } from "./schema.js";
 
 type Awaitable<Value> = Value | Promise<Value>;
 
-export interface ToolDefinition<Input, Output> extends ToolTraits {
+interface ToolDefinition<Input, Output> extends ToolTraits {
   /** By default, any object. */
   readonly input?: Input;
   /** By default, anything. */

@@ -8,7 +8,7 @@ import {
 import { Batcher } from "../wire/batcher.js";
 import type { ClientStream } from "../wire/channel.js";
 
-export type AttachStream = ClientStream<typeof PluginBatchSchema, typeof BrokerBatchSchema>;
+type AttachStream = ClientStream<typeof PluginBatchSchema, typeof BrokerBatchSchema>;
 export type Body = NonNullable<MessageInitShape<typeof PluginMessageSchema>["body"]>;
 
 /** The plugin's half of the Attach stream. */

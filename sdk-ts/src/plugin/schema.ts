@@ -60,7 +60,7 @@ export function wrapSchema({ $schema, ...result }: JsonObject): JsonObject {
   return { $schema, type: "object", properties: { result }, required: ["result"] };
 }
 
-export type Parser = (value: unknown) => unknown;
+type Parser = (value: unknown) => unknown;
 
 /** Runs what JSON Schema cannot carry to the broker: a library's refinements and transforms. */
 export function parserOf(schema: Schema | undefined, side: Side): Parser | undefined {

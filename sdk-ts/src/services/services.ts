@@ -13,7 +13,7 @@ import { Scope, type StackOptions } from "./scope.js";
 import { createSearch, type Search } from "./search.js";
 import { ToolCaller } from "./tools.js";
 
-export interface WriteOptions extends StackOptions {
+interface WriteOptions extends StackOptions {
   tags?: string[];
   /** A free label, such as a project's name, that reads can filter by. */
   context?: string;

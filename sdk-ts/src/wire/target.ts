@@ -16,7 +16,7 @@ export interface TlsFiles {
 }
 
 /** What grpc-js needs to dial an address. */
-export interface Target {
+interface Target {
   readonly target: string;
   readonly credentials: ChannelCredentials;
   readonly options: ChannelOptions;

@@ -1,6 +1,6 @@
 import { whole } from "../harness.js";
 
-export interface Panel {
+interface Panel {
   readonly title: string;
   /** One for each name. */
   readonly values: readonly number[];

@@ -4,13 +4,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 
-export interface Job {
+interface Job {
   readonly input: object;
   readonly inFlight: number;
   readonly seconds: number;
 }
 
-export interface Run {
+interface Run {
   /** The answer to one call, made before the others. */
   readonly answer: unknown;
   readonly latenciesUs: number[];

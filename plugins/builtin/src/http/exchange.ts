@@ -2,7 +2,7 @@ import { Code, TenonError } from "tenon-sdk";
 import { fetch, Headers, type Response } from "undici";
 import { guardedAgent } from "./guarded-agent.js";
 
-export interface Outgoing {
+interface Outgoing {
   readonly url: string;
   readonly method: string;
   readonly headers: readonly (readonly [name: string, value: string])[];
