@@ -1,9 +1,6 @@
-import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
-import type { AddressInfo } from "node:net";
-import { Code, messageOf, TenonError } from "#sdk/errors";
-import { type Endpoint, formatEndpoint, isLoopback, type TlsIdentity } from "./network.js";
+import { isLoopback, type TlsIdentity } from "./network.js";
 
 const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via"];
 
@@ -11,15 +8,6 @@ export function createHttpServer(tls: TlsIdentity | undefined): Server {
   if (!tls) return createServer();
   const { cert, key, clientCa } = tls;
   return createTlsServer({ cert, key, ca: clientCa, requestCert: Boolean(clientCa) });
-}
-
-/** Gives HOST:PORT, with the port that was bound. */
-export async function listenOn(server: Server, endpoint: Endpoint, what: string): Promise<string> {
-  await once(server.listen(endpoint), "listening").catch((error: unknown) => {
-    const message = `${what} cannot be served on ${formatEndpoint(endpoint)}: ${messageOf(error)}`;
-    throw new TenonError(Code.FailedPrecondition, message, { reason: "CANNOT_LISTEN" });
-  });
-  return formatEndpoint({ ...endpoint, port: (server.address() as AddressInfo).port });
 }
 
 export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string | undefined {

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import {
   type Document,
   isMap,
@@ -14,7 +13,8 @@ import {
   type YAMLError,
   type YAMLMap,
 } from "yaml";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
+import { invalidFile, readTextFile } from "./text-file.js";
 import { findProblems, type YamlPath } from "./yaml-problems.js";
 import { valuesOf } from "./yaml-values.js";
 
@@ -26,13 +26,7 @@ export class YamlFile {
   readonly #lines = new LineCounter();
 
   static read(path: string): YamlFile {
-    let text: string;
-    try {
-      text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
-    } catch (error) {
-      throw invalidFile(`${path}: cannot be read: ${messageOf(error)}`);
-    }
-    return new YamlFile(path, text);
+    return new YamlFile(path, readTextFile(path));
   }
 
   constructor(
@@ -142,8 +136,4 @@ function keepSpelling(tags: Tags): Tags {
       ? { ...tag, stringify: ({ source, value }) => source ?? String(value) }
       : tag,
   );
-}
-
-function invalidFile(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_FILE" });
 }

@@ -1,8 +1,7 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { ServerCredentials } from "@grpc/grpc-js";
-import { Code, messageOf, TenonError } from "#sdk/errors";
-import { type Endpoint, formatEndpoint, type TlsIdentity } from "../access/network.js";
+import { listenOn } from "../access/listen.js";
+import type { Endpoint, TlsIdentity } from "../access/network.js";
 import { within } from "../common/waiting.js";
 import { gatekeeper } from "./gatekeeper.js";
 import { Peers } from "./peers.js";
@@ -34,14 +33,10 @@ export async function listenOnTcp(options: TcpOptions): Promise<Listener & { rea
       if (peers.admit(socket)) injector.injectConnection(socket);
     },
   );
-  await once(tcp.listen(endpoint), "listening").catch((error: unknown) => {
-    const message = `Clients cannot be served on ${formatEndpoint(endpoint)}: ${messageOf(error)}`;
-    throw new TenonError(Code.FailedPrecondition, message, { reason: "CANNOT_LISTEN" });
-  });
+  const address = await listenOn(tcp, endpoint, "Clients");
   tcp.on("error", (error) => log.error({ err: error }, "accept_failed"));
-  const { port } = tcp.address() as AddressInfo;
   return {
-    address: `${tls ? "tls://" : ""}${formatEndpoint({ ...endpoint, port })}`,
+    address: `${tls ? "tls://" : ""}${address}`,
     setServing,
     async close() {
       injector.drain(CLOSE_GRACE_MS);

@@ -1,7 +1,8 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Logger } from "pino";
 import type { Credential } from "../access/credentials.js";
-import { createHttpServer, listenOn } from "../access/http.js";
+import { createHttpServer } from "../access/http.js";
+import { listenOn } from "../access/listen.js";
 import type { Endpoint, TlsIdentity } from "../access/network.js";
 import { deferred, whenAborted } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";

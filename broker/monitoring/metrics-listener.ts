@@ -2,7 +2,8 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import type { Logger } from "pino";
 import type { Registry } from "prom-client";
-import { bearerToken, createHttpServer, isLocal, listenOn } from "../access/http.js";
+import { bearerToken, createHttpServer, isLocal } from "../access/http.js";
+import { listenOn } from "../access/listen.js";
 import type { Endpoint, TlsIdentity } from "../access/network.js";
 
 interface MetricsPlan {

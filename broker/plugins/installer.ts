@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { McpServer } from "#gen/admin";
 import { Code, TenonError } from "#sdk/errors";
 import { Sequence } from "../common/waiting.js";
+import { invalidRequest } from "../tools/errors.js";
 import { copyPlugin, isWithin } from "./copy.js";
 import { inheritedEnvironment } from "./environment.js";
 import type { PluginHost } from "./host.js";
@@ -44,7 +45,7 @@ export class Installer {
     return this.#changes.run(async () => {
       try {
         const source = await this.#fetch(request, task);
-        if (!isAbsolute(source)) throw refusal(`The path ${source} is not absolute`);
+        if (!isAbsolute(source)) throw invalidRequest(`The path ${source} is not absolute`);
         return await this.#install(resolve(source), request, task);
       } finally {
         await this.#staging.clear();
@@ -58,7 +59,7 @@ export class Installer {
       const { config } = this.#parts;
       const plugin = await this.#host.catalog.lookUp(name);
       if (plugin.origin === "builtin")
-        throw refusal(`${name} is built in: it can be unloaded, but not removed`);
+        throw invalidRequest(`${name} is built in: it can be unloaded, but not removed`);
       this.#host.checkUnneeded(plugin);
       const keptPath = await this.#keptPath(plugin);
       config.removePlugin(name);
@@ -72,7 +73,9 @@ export class Installer {
   async #fetch({ source, link }: AddRequest, task: Task): Promise<string> {
     if ("path" in source) return source.path;
     if (link)
-      throw refusal(`Only a path can be linked, not ${"mcp" in source ? "an MCP server" : "a git URL"}`);
+      throw invalidRequest(
+        `Only a path can be linked, not ${"mcp" in source ? "an MCP server" : "a git URL"}`,
+      );
     return "mcp" in source
       ? writeMount(source.mcp, await this.#staging.newFolder())
       : this.#clone(source.gitUrl, task);
@@ -94,7 +97,7 @@ export class Installer {
     const entry = isFile && !getsFolder ? basename(source) : name;
     const target = join(this.#parts.home.pluginsDir, entry);
     if (target !== existing?.path && lstatSync(target, { throwIfNoEntry: false })) {
-      throw refusal(`${target} is in the way of the plugin ${name}`);
+      throw invalidRequest(`${target} is in the way of the plugin ${name}`);
     }
     const staged = join(await this.#staging.newFolder(), entry);
     if (request.link) await symlink(source, staged);
@@ -138,7 +141,8 @@ export class Installer {
 
   async #copy(source: string, target: string): Promise<void> {
     const { root } = this.#parts.home;
-    if (isWithin(source, root)) throw refusal(`${source} holds the home folder, so add it with --link`);
+    if (isWithin(source, root))
+      throw invalidRequest(`${source} holds the home folder, so add it with --link`);
     await copyPlugin(source, target);
   }
 
@@ -215,8 +219,4 @@ async function copyWithRequirements(file: string, folder: string): Promise<void>
 function withNote(thrown: unknown, note: string): TenonError {
   const { code, message, ...details } = TenonError.from(thrown, Code.Internal);
   return new TenonError(code, `${message}\n${note}`, details);
-}
-
-function refusal(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
 }

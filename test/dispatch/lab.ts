@@ -4,6 +4,7 @@ import { ToolService } from "#gen/tools";
 import { Channel } from "#sdk/wire/channel";
 import { fromStatus } from "#sdk/wire/status";
 import { TestBroker } from "../support/broker.js";
+import { failureOf as errorOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
 
 const LAB = `
@@ -72,18 +73,10 @@ export function sharedBroker({ files, limits = {}, plugins = {}, env = {} }) {
   return broker;
 }
 
-export function failureOf(request: Promise<unknown>) {
-  return request.then(
-    (value) => expect.unreachable(`It succeeded with ${JSON.stringify(value).slice(0, 200)}`),
-    ({ code, reason, message, mayHaveRun, violations, detailsJson }) => ({
-      code,
-      reason,
-      message,
-      mayHaveRun,
-      violations,
-      detailsJson,
-    }),
-  );
+/** The failure as plain data, so that it can be compared whole. */
+export async function failureOf(request: Promise<unknown>) {
+  const { code, reason, message, mayHaveRun, violations, detailsJson } = await errorOf(request);
+  return { code, reason, message, mayHaveRun, violations, detailsJson };
 }
 
 export function noted(broker: TestBroker, event: string) {

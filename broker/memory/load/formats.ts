@@ -1,4 +1,5 @@
 import type { JsonValue } from "@bufbuild/protobuf";
+import { unicodeEscape } from "../../common/controls.js";
 import type { Entry } from "./entry.js";
 import type { MissingPart, PluginPart } from "./groups.js";
 
@@ -33,9 +34,9 @@ export const JSON_FORMAT: Format = {
   entry({ memory: { id, source, contributors }, date, fields, shortened }) {
     const shared = contributors.length > 1 ? { contributors } : {};
     const entry = { id, source, ...shared, date, ...fields, shortened: shortened || undefined };
-    return JSON.stringify(entry).replace(CONTROLS, jsonEscape);
+    return JSON.stringify(entry).replace(CONTROLS, unicodeEscape);
   },
-  part: ({ plugin, json }) => `"${plugin}":${json.replace(CONTROLS, jsonEscape)}`,
+  part: ({ plugin, json }) => `"${plugin}":${json.replace(CONTROLS, unicodeEscape)}`,
   heading: () => "",
   document(groups, { budget, usedTokens, more, missingCount, missing }) {
     const members = groups.map(({ name, items }) =>
@@ -57,7 +58,7 @@ export const MARKDOWN_FORMAT: Format = {
     return `- [${sources}, ${date}${shortened ? ", shortened" : ""}] ${text}`;
   },
   part: ({ plugin, json }) =>
-    `- [plugin:${plugin}] \`${json.replace(CONTROLS, jsonEscape).replaceAll("`", jsonEscape)}\``,
+    `- [plugin:${plugin}] \`${json.replace(CONTROLS, unicodeEscape).replaceAll("`", unicodeEscape)}\``,
   heading: (name) => `\n## ${name.charAt(0).toUpperCase()}${name.slice(1)}\n\n`,
   document(groups, { budget, usedTokens, more, missingCount, missing }) {
     const sections = groups
@@ -84,8 +85,4 @@ const IMPLIED: Readonly<Record<string, JsonValue>> = {
 function inline(value: JsonValue): string {
   const text = Array.isArray(value) ? value.join("; ") : String(value);
   return text.replace(CONTROLS, " ").replace(/[\\[\]<|`]/g, "\\$&");
-}
-
-function jsonEscape(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }

@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { parseEnv } from "node:util";
+import { invalidFile } from "../../config/text-file.js";
 import { isObject } from "../../json/values.js";
-import { ClientFile, invalid } from "./client-file.js";
+import { ClientFile } from "./client-file.js";
 import { isHttpUrl, type McpSection, placeholder } from "./section.js";
 
 /** One server of a desktop client's file, split into what may be stored and what may not. */
@@ -24,8 +25,8 @@ export function isDisabled(entry: unknown): boolean {
 
 export function readEntry(file: ClientFile, server: string): ClientEntry {
   const entry = file.servers.get(server);
-  if (entry === undefined) throw invalid(`${file.path} has no server "${server}"`);
-  if (!isObject(entry)) throw invalid('it must be an object with "command" or "url"');
+  if (entry === undefined) throw invalidFile(`${file.path} has no server "${server}"`);
+  if (!isObject(entry)) throw invalidFile('it must be an object with "command" or "url"');
   const secrets = new Map<string, string>();
   const hide = (key: string, text: string): string => {
     secrets.set(key, file.withPlaces(text));
@@ -40,14 +41,14 @@ export function readEntry(file: ClientFile, server: string): ClientEntry {
   if (url && !entry.command) {
     const text = textOf(url, "url").trim();
     if (!isHttpUrl(text) && !text.startsWith("${"))
-      throw invalid('"url" must begin with http:// or https://');
+      throw invalidFile('"url" must begin with http:// or https://');
     const headers = hideAll(textsOf(entry.headers, "headers"));
     return { section: { url: /[?@$]/.test(text) ? hide("url", text) : text, headers }, secrets };
   }
-  if (!entry.command) throw invalid('it has neither "command" nor "url"');
+  if (!entry.command) throw invalidFile('it has neither "command" nor "url"');
 
   const given = entry.args ?? [];
-  if (!Array.isArray(given)) throw invalid('"args" must be a list');
+  if (!Array.isArray(given)) throw invalidFile('"args" must be a list');
   const args = given
     .map((arg) => withHome(file.withPlaces(textOf(arg, "args"))))
     .map((arg, index, all) => (mayBeSecret(arg, all[index - 1]) ? hide(`args.${index}`, arg) : arg));
@@ -66,9 +67,9 @@ export function secretsIn(source: { file: string; server: string }): [string, ()
 function expand(text: string, env: NodeJS.ProcessEnv): string {
   return text.replace(VARIABLE, (_, name: string, fallback?: string, input?: string) => {
     if (input)
-      throw invalid(`the client asks its user for "${input}"; give the value with "tenon secret set"`);
+      throw invalidFile(`the client asks its user for "${input}"; give the value with "tenon secret set"`);
     const value = fallback === undefined ? env[name] : env[name] || fallback;
-    if (typeof value !== "string") throw invalid(`the variable ${name} is not set`);
+    if (typeof value !== "string") throw invalidFile(`the variable ${name} is not set`);
     return value;
   });
 }
@@ -87,15 +88,15 @@ function readEnvFile(path: string): [string, string][] {
 
 function textsOf(value: unknown, key: string): [string, string][] {
   if (value === undefined || value === null) return [];
-  if (!isObject(value)) throw invalid(`"${key}" must be an object`);
+  if (!isObject(value)) throw invalidFile(`"${key}" must be an object`);
   const present = Object.entries(value).filter(([, text]) => text !== null);
   return present.map(([name, text]) => [name, textOf(text, `${key}.${name}`)]);
 }
 
 /** People write ports and switches without quotes. */
 function textOf(value: unknown, key: string): string {
-  if (typeof value === "object") throw invalid(`"${key}" must be text`);
+  if (typeof value === "object") throw invalidFile(`"${key}" must be text`);
   if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER)
-    throw invalid(`"${key}" has a number too long to be read exactly; put it in quotes`);
+    throw invalidFile(`"${key}" has a number too long to be read exactly; put it in quotes`);
   return String(value);
 }

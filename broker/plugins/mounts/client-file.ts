@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, sep } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { invalidFile, readTextFile } from "../../config/text-file.js";
 import { isObject, valueAt } from "../../json/values.js";
 
 /** Where the clients keep their servers: most of them, VS Code's mcp.json, and its settings.json. */
@@ -21,7 +20,7 @@ export class ClientFile {
   constructor(readonly path: string) {
     const root = readJson(path);
     const sections = SECTIONS.map((keys) => valueAt(root, keys)).filter(isObject);
-    if (sections.length === 0) throw invalid(`${path} has no "mcpServers" or "servers" object`);
+    if (sections.length === 0) throw invalidFile(`${path} has no "mcpServers" or "servers" object`);
     this.servers = new Map(sections.flatMap((section) => Object.entries(section)));
     const dir = dirname(path);
     this.baseDir = SETTINGS_FOLDERS.includes(basename(dir)) ? dirname(dir) : dir;
@@ -41,25 +40,17 @@ export class ClientFile {
 }
 
 function readJson(path: string): unknown {
-  let text: string;
-  try {
-    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
-  } catch (error) {
-    throw invalid(`${path}: cannot be read: ${messageOf(error)}`);
-  }
+  const text = readTextFile(path);
   const errors: ParseError[] = [];
   const root: unknown = parse(text, errors, { allowTrailingComma: true });
   const [first] = errors;
   if (!first) return root;
-  if (text.trim() === "") throw invalid(`${path} is empty`);
-  if (/^\s*```/.test(text)) throw invalid(`${path} begins with a Markdown fence; remove the \`\`\` lines`);
+  if (text.trim() === "") throw invalidFile(`${path} is empty`);
+  if (/^\s*```/.test(text))
+    throw invalidFile(`${path} begins with a Markdown fence; remove the \`\`\` lines`);
   // The text is not quoted, since it may hold a credential.
   const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
   const place = `${path}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
   const fault = printParseErrorCode(first.error).replace(/\B[A-Z]/g, " $&");
-  throw invalid(`${place}: not valid JSON: ${fault.toLowerCase()}`);
-}
-
-export function invalid(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_FILE" });
+  throw invalidFile(`${place}: not valid JSON: ${fault.toLowerCase()}`);
 }

@@ -2,8 +2,8 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { stringify } from "yaml";
 import type { McpServer } from "#gen/admin";
-import { Code, TenonError } from "#sdk/errors";
 import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
+import { invalidRequest } from "../../tools/errors.js";
 import { MANIFEST_FILE } from "../manifest.js";
 import { faultIn, type McpSection } from "./section.js";
 
@@ -12,17 +12,13 @@ export async function writeMount(server: McpServer, parent: string): Promise<str
   const { name, command, cwd, env, url, headers, secretsFrom } = server;
   const given = Object.entries({ command, cwd, env, url, headers });
   const mcp: McpSection = Object.fromEntries(given.filter(([, value]) => Object.keys(value).length > 0));
-  if (!NAME_PATTERN.test(name)) throw refusal(`"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
+  if (!NAME_PATTERN.test(name)) throw invalidRequest(`"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
   if (secretsFrom && !isAbsolute(secretsFrom.file))
-    throw refusal(`The path ${secretsFrom.file} is not absolute`);
+    throw invalidRequest(`The path ${secretsFrom.file} is not absolute`);
   const fault = faultIn(mcp);
-  if (fault) throw refusal(`The MCP server ${name} cannot be added: ${fault}`);
+  if (fault) throw invalidRequest(`The MCP server ${name} cannot be added: ${fault}`);
   const dir = join(parent, name);
   await mkdir(dir);
   await writeFile(join(dir, MANIFEST_FILE), stringify({ name, mcp }, { lineWidth: 0 }));
   return dir;
-}
-
-function refusal(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
 }
