@@ -32,7 +32,7 @@ import { Waits } from "./waits.js";
 import { Watchers } from "./watchers.js";
 import { insertOperations, insertWithin, readParts, readQueuedWith, readUnfinished } from "./writes.js";
 
-export type { OperationKind, QueueRequest, QueueToolRequest, RunningOperation } from "./kind.js";
+export type { QueueRequest, RunningOperation } from "./kind.js";
 export { hasEnded, operationBehind };
 
 interface OperationsParts extends RunnerParts, SharingParts {

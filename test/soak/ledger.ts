@@ -10,7 +10,7 @@ interface Tally {
   failed: number;
 }
 
-export interface Job {
+interface Job {
   readonly kind: string;
   /** Whether a fault could have touched it, asked once it has failed. */
   mayFail(): boolean;
