@@ -3,6 +3,7 @@ package batch
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -71,6 +72,8 @@ func (q *Queue[M]) Run(ctx context.Context, send func([]M) error) {
 		case <-ctx.Done():
 			return
 		}
+		// A goroutine that is woken runs next, so without this every message would leave alone.
+		runtime.Gosched()
 		for messages := q.take(); len(messages) > 0; {
 			count := fitting(messages)
 			if send(messages[:count]) != nil {
