@@ -1,12 +1,6 @@
-import {
-  create,
-  type DescMessage,
-  type DescMethod,
-  fromBinary,
-  type MessageInitShape,
-  toBinary,
-} from "@bufbuild/protobuf";
+import type { DescMethod } from "@bufbuild/protobuf";
 import type { MethodDefinition } from "@grpc/grpc-js";
+import { codecFor } from "./codec.js";
 
 /**
  * For both ends of a channel. Sizes are limited by Tenon, so that a refusal costs one call only.
@@ -25,18 +19,18 @@ export const MAX_RECEIVE_BYTES = 2 ** 31 - 1;
 
 /** What grpc-js needs to know of a method, from its protobuf-es descriptor. */
 export function methodDefinition(method: DescMethod): MethodDefinition<unknown, unknown> {
+  const [input, output] = [codecFor(method.input), codecFor(method.output)];
   return {
     path: `/${method.parent.typeName}/${method.name}`,
     requestStream: method.methodKind === "client_streaming" || method.methodKind === "bidi_streaming",
     responseStream: method.methodKind === "server_streaming" || method.methodKind === "bidi_streaming",
-    requestSerialize: (message) => encode(method.input, message),
-    requestDeserialize: (bytes) => fromBinary(method.input, bytes),
-    responseSerialize: (message) => encode(method.output, message),
-    responseDeserialize: (bytes) => fromBinary(method.output, bytes),
+    requestSerialize: (message) => asBuffer(input.encode(message)),
+    requestDeserialize: input.decode,
+    responseSerialize: (message) => asBuffer(output.encode(message)),
+    responseDeserialize: output.decode,
   };
 }
 
-function encode(schema: DescMessage, message: unknown): Buffer {
-  const bytes = toBinary(schema, create(schema, message as MessageInitShape<DescMessage>));
+function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

@@ -1,0 +1,103 @@
+// The library's one loop sees messages of every shape, which keeps V8 from optimising it, and took a
+// third of a call's time. This writes a loop for each message from its descriptor, as ajv does for a schema.
+import { type DescField, type DescMessage, type DescOneof, ScalarType } from "@bufbuild/protobuf";
+import { type BinaryReader, type BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
+
+/** Either throws at whatever is unusual, valid or not. */
+export interface Specialised {
+  read(reader: BinaryReader, end: number): unknown;
+  write(writer: BinaryWriter, message: unknown): void;
+}
+
+/** Only strings, 32-bit integers, enums, messages and lists of those are provided for. A test holds these to that. */
+const CALL_PATH = new Set([
+  ...["PipelineRequest", "PipelineCall", "CallToolRequest", "CallToolResponse", "PipelineResponse"],
+  ...["CallEvent", "BrokerBatch", "BrokerMessage", "Execute", "ToolExecutionContext", "PluginBatch"],
+  "PluginMessage",
+]);
+
+export function isOnCallPath(schema: DescMessage): boolean {
+  return CALL_PATH.has(schema.name);
+}
+
+/**
+ * In the code, `m` is the message, `v` a field's value, `r` and `w` the reader and the writer, and `c3`
+ * the codec of field 3. `general` gives that of a message off the call path.
+ */
+export function specialise(schema: DescMessage, general: (schema: DescMessage) => unknown): Specialised {
+  const fields = schema.fields.toSorted((a, b) => a.number - b.number);
+  const nested = fields.flatMap(({ number, message }) =>
+    message
+      ? [{ name: `c${number}`, codec: (isOnCallPath(message) ? specialise : general)(message, general) }]
+      : [],
+  );
+  const source = `return {
+    write(w, m) {
+      let v;
+      ${fields.map(writing).join("\n")}
+    },
+    read(r, end) {
+      const m = { $typeName: "${schema.typeName}", ${schema.members.map((member) => `${member.localName}: ${zero(member)}`)} };
+      while (r.pos < end) switch (r.uint32()) {
+        ${fields.map((field) => `case ${tagOf(field)}: ${reading(field)} break;`).join("\n")}
+        default: throw "an unknown field";
+      }
+      if (r.pos !== end) throw "a field past the end";
+      return m;
+    },
+  }`;
+  return new Function(...nested.map(({ name }) => name), source)(...nested.map(({ codec }) => codec));
+}
+
+function writing(field: DescField): string {
+  const { localName: name, oneof } = field;
+  const tag = `w.uint32(${tagOf(field)});`;
+  if (oneof)
+    return `if (m.${oneof.localName}?.case === "${name}") { v = m.${oneof.localName}.value; ${tag} ${writeValue(field)} }`;
+  if (field.fieldKind !== "list")
+    return `if ((v = m.${name}) != null && v !== ${zero(field)}) { ${tag} ${writeValue(field)} }`;
+  if (!field.packed) return `if (m.${name}) for (v of m.${name}) { ${tag} ${writeValue(field)} }`;
+  return `if (m.${name}?.length) { ${tag} w.fork(); for (v of m.${name}) ${writeValue(field)} w.join(); }`;
+}
+
+function reading(field: DescField): string {
+  const { localName: name, oneof } = field;
+  const value = readValue(field);
+  // A message that comes twice has to be merged.
+  if (oneof)
+    return `if (m.${oneof.localName}.case) throw "twice"; m.${oneof.localName} = { case: "${name}", value: ${value} };`;
+  if (field.fieldKind === "message") return `if (m.${name}) throw "twice"; m.${name} = ${value};`;
+  if (field.fieldKind !== "list") return `m.${name} = ${value};`;
+  const push = `m.${name}.push(${value});`;
+  return field.packed ? `for (const stop = r.uint32() + r.pos; r.pos < stop; ) ${push}` : push;
+}
+
+function writeValue({ message, number, scalar }: DescField): string {
+  if (!message) return `w.${methodOf(scalar)}(v);`;
+  return isOnCallPath(message)
+    ? `c${number}.write(w.fork(), v); w.join();`
+    : `w.bytes(c${number}.encode(v));`;
+}
+
+function readValue({ message, number, scalar }: DescField): string {
+  // A string's argument makes it refuse bytes that are not UTF-8.
+  if (!message) return `r.${methodOf(scalar)}(true)`;
+  return isOnCallPath(message) ? `c${number}.read(r, r.uint32() + r.pos)` : `c${number}.decode(r.bytes())`;
+}
+
+/** The reader and the writer have a method for each scalar type, and an enum is an int32. */
+function methodOf(scalar = ScalarType.INT32): string {
+  return ScalarType[scalar].toLowerCase();
+}
+
+function tagOf(field: DescField): number {
+  const isDelimited = field.message || field.fieldKind === "list" || field.scalar === ScalarType.STRING;
+  return (field.number << 3) | (isDelimited ? WireType.LengthDelimited : WireType.Varint);
+}
+
+function zero(member: DescField | DescOneof): string {
+  if (member.kind === "oneof") return "{ case: undefined }";
+  if (member.fieldKind === "list") return "[]";
+  if (member.message || member.proto.proto3Optional) return "undefined";
+  return member.scalar === ScalarType.STRING ? '""' : "0";
+}
