@@ -9,6 +9,7 @@ import {
 } from "#gen/tools";
 import { TenonError, toFailure } from "#sdk/errors";
 import { Batcher } from "#sdk/wire/batcher";
+import { OpenTable } from "#sdk/wire/open-table";
 import { fromStatus, toStatus } from "#sdk/wire/status";
 import { whenAborted } from "../common/waiting.js";
 import type { Limits } from "../config/limits.js";
@@ -56,7 +57,7 @@ class Pipeline {
   readonly #end: (error?: TenonError) => void;
   readonly #outbox: Batcher<CallEvent>;
   /** A call is here from before it starts, since it may end before `start` returns it. */
-  readonly #open = new Map<number, { call?: OpenCall; length: number }>();
+  readonly #open = new OpenTable<number, { call?: OpenCall; length: number }>();
   #openLength = 0;
   /** Calls that were read but not started, last first, and those of them that are cancelled already. */
   #backlog: PipelineCall[] = [];

@@ -63,7 +63,7 @@ export class Gate<Target> {
   callsIfFull(): ReadonlySet<OpenCall> | undefined {
     const lanes = this.#lanes;
     const full = lanes.length > 0 && lanes.every(({ running, slots }) => running.size >= Math.max(slots, 1));
-    return full ? new Set(lanes.flatMap(({ running }) => [...running])) : undefined;
+    return full ? new Set(lanes.flatMap(({ running }) => running.keys())) : undefined;
   }
 
   /** New calls run or wait. */

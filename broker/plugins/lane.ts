@@ -1,9 +1,10 @@
+import { OpenTable } from "#sdk/wire/open-table";
 import type { OpenCall } from "../tools/open-call.js";
 import type { Tool } from "../tools/tool.js";
 
 /** The way from a plugin's gate to one replica: its slots, and the calls that hold them. */
 export class Lane<Target> {
-  readonly running = new Set<OpenCall>();
+  readonly running = new OpenTable<OpenCall, true>();
   /** Without one, not even a call made for an open one can get through. */
   target: Target | undefined;
   slots = 0;
@@ -54,7 +55,7 @@ export class Lane<Target> {
 
   /** Gives the function that frees the slot. */
   take(call: OpenCall): () => void {
-    this.running.add(call);
+    this.running.set(call, true);
     return () => {
       this.running.delete(call);
       this.#onRoom();

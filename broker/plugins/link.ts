@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Hello, PluginMessage, Registration } from "#gen/plugin";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { OpenTable } from "#sdk/wire/open-table";
 import type { OpenCall } from "../tools/open-call.js";
 import { ReceiveLimit } from "../tools/peer.js";
 import { protocolViolation } from "./errors.js";
@@ -38,7 +39,7 @@ export class Link {
   /** Told of each message that answers no open request, which is then dropped. */
   onStray: ((id: number, answer: Answer) => void) | undefined;
   readonly #events: LinkEvents;
-  readonly #pending = new Map<number, Pending>();
+  readonly #pending = new OpenTable<number, Pending>();
   readonly #outbox = new Outbox();
   /** Keeps one launch's call ids from meaning anything in another. */
   readonly #callPrefix = `${randomBytes(4).toString("hex")}-`;
@@ -171,7 +172,7 @@ export class Link {
 
   /** The calls that the plugin has been sent, and whose callers still wait. */
   openCalls(): OpenCall[] {
-    return [...this.#pending.values()].flatMap(({ call }) => (call?.isOpen ? [call] : []));
+    return this.#pending.values().flatMap(({ call }) => (call?.isOpen ? [call] : []));
   }
 
   /** Fails all that is pending with `error`, and ends the stream, with `status` if it was the plugin's fault. */
@@ -179,7 +180,7 @@ export class Link {
     if (this.#closed) return;
     this.#closed = error;
     this.#outbox.end(status);
-    const pending = [...this.#pending.values()];
+    const pending = this.#pending.values();
     this.#pending.clear();
     for (const request of pending) request.settle(error);
   }

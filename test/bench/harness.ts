@@ -1,14 +1,15 @@
-export const ROUNDS = 5;
+const ROUNDS = 5;
 const SAMPLE_MS = 1000;
 
 /** Each contender's samples, after one that warms it up. */
 export async function inRounds<Subject, Result>(
   contenders: readonly Subject[],
   measure: (contender: Subject) => Promise<Result>,
+  rounds = ROUNDS,
 ): Promise<Result[][]> {
   const results = contenders.map((contender) => ({ contender, samples: [] as Result[] }));
   for (const contender of contenders) await measure(contender);
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < rounds; round++) {
     // Each round begins with another contender, so that a drift in the machine's speed falls on all alike.
     const first = round % results.length;
     for (const { contender, samples } of [...results.slice(first), ...results.slice(0, first)]) {

@@ -4,6 +4,7 @@ import { Code, TenonError, toFailure } from "../errors.js";
 import { type BrokerBatch, type BrokerMessage, PluginProtocol } from "../gen/tenon/v1/plugin_pb.js";
 import type { Connection } from "../services/connection.js";
 import { MAX_RECEIVE_BYTES } from "../wire/method.js";
+import { OpenTable } from "../wire/open-table.js";
 import { ActivePlugin, UNIMPLEMENTED } from "./active-plugin.js";
 import type { PluginDefinition } from "./definition.js";
 import { createLogger } from "./log.js";
@@ -24,7 +25,7 @@ export class Session {
   readonly #plugin: PluginDefinition;
   readonly #connection: Connection;
   readonly #outbox: Outbox;
-  readonly #open = new Map<number, OpenRequest>();
+  readonly #open = new OpenTable<number, OpenRequest>();
   #active: ActivePlugin | undefined;
   /** Set once the session is stopping. */
   #onIdle: (() => void) | undefined;

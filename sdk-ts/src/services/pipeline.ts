@@ -10,6 +10,7 @@ import type {
 import { Batcher } from "../wire/batcher.js";
 import type { Stub } from "../wire/channel.js";
 import { MAX_RECEIVE_BYTES, MAX_UINT32 } from "../wire/method.js";
+import { OpenTable } from "../wire/open-table.js";
 import { fromStatus, neverConnected } from "../wire/status.js";
 
 export interface Progress {
@@ -62,7 +63,7 @@ export class Pipeline {
 class PipelineStream {
   readonly #stream: ReturnType<Stub<typeof ToolService>["pipeline"]>;
   readonly #batcher = new Batcher<PipelineCall>((calls) => this.#write(calls));
-  readonly #open = new Map<number, OpenCall>();
+  readonly #open = new OpenTable<number, OpenCall>();
   readonly #idleTimer: NodeJS.Timeout;
   #lastId = 0;
   #answered = false;
@@ -169,8 +170,9 @@ class PipelineStream {
     const { code, message, reason } = lossOf(status);
     const turnedAway = code === Code.Unauthenticated || code === Code.PermissionDenied || isTooLarge(status);
     const refused = !this.#answered && (turnedAway || neverConnected(status));
-    for (const [id, { sent }] of this.#open) {
-      this.#take(id)?.reject(new TenonError(code, message, { reason, mayHaveRun: sent && !refused }));
+    for (const id of this.#open.keys()) {
+      const call = this.#take(id);
+      call?.reject(new TenonError(code, message, { reason, mayHaveRun: call.sent && !refused }));
     }
     clearTimeout(this.#idleTimer);
   }

@@ -15,6 +15,7 @@ import {
 } from "@grpc/grpc-js";
 import { Code, TenonError } from "../errors.js";
 import { CHANNEL_OPTIONS, methodDefinition } from "./method.js";
+import { OpenTable } from "./open-table.js";
 import { fromStatus } from "./status.js";
 import { type TlsFiles, targetOf } from "./target.js";
 
@@ -60,7 +61,7 @@ export type Stub<Service extends DescService> = {
 export class Channel {
   readonly #dial: () => Client;
   readonly #metadata = new Metadata();
-  readonly #open = new Set<Call>();
+  readonly #open = new OpenTable<Call, true>();
   #client: Client;
   #closed = false;
 
@@ -88,7 +89,7 @@ export class Channel {
   /** Cancels the RPCs that are still open. */
   close(): void {
     this.#closed = true;
-    for (const call of this.#open) call.cancel();
+    for (const call of this.#open.keys()) call.cancel();
     this.#client.close();
   }
 
@@ -104,7 +105,7 @@ export class Channel {
   }
 
   #track<Tracked extends Call>(call: Tracked, { signal }: RpcOptions): Tracked {
-    this.#open.add(call);
+    this.#open.set(call, true);
     call.once("status", () => this.#open.delete(call));
     cancelOnAbort(call, signal);
     return call;

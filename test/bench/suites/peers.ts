@@ -2,24 +2,20 @@
 import { deepStrictEqual } from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { scratchTenon } from "../../../scripts/scratch-home.js";
-import {
-  inRounds,
-  median,
-  percentile,
-  printTable,
-  printTargets,
-  ROUNDS,
-  whole,
-  withRange,
-} from "../harness.js";
+import { inRounds, median, percentile, printTable, printTargets, whole, withRange } from "../harness.js";
 import { barChart } from "../peers/chart.js";
 import { type Contender, NAMES, prepare } from "../peers/contenders.js";
 import { type Driver, startDriver } from "../peers/driver.js";
 import { inputOf } from "../peers/input.js";
 
-const SIZES = { "100 bytes": 100, "16 kB": 16_000, "1 MB": 1_000_000 };
+const SIZES = [
+  // The targets go by this one, and many short rounds spread a machine's slow moments most evenly.
+  { size: "100 bytes", bytes: 100, rounds: 15, seconds: 0.4 },
+  { size: "16 kB", bytes: 16_000, rounds: 5, seconds: 0.5 },
+  { size: "1 MB", bytes: 1_000_000, rounds: 5, seconds: 0.5 },
+];
 const IN_FLIGHT = 64;
-const SECONDS = 1;
+const WARM_UP_SECONDS = 3;
 const CHART = ".tools/bench/peers.svg";
 
 interface Sample {
@@ -31,9 +27,9 @@ interface Sample {
 
 type Results = Map<Contender, Sample[]>;
 
-async function sample(driver: Driver, input: object): Promise<Sample> {
-  const alone = await driver.run({ input, inFlight: 1, seconds: SECONDS });
-  const loaded = await driver.run({ input, inFlight: IN_FLIGHT, seconds: SECONDS });
+async function sample(driver: Driver, input: object, seconds: number): Promise<Sample> {
+  const alone = await driver.run({ input, inFlight: 1, seconds });
+  const loaded = await driver.run({ input, inFlight: IN_FLIGHT, seconds });
   deepStrictEqual([alone.answer, loaded.answer], [input, input]);
   return {
     medianUs: median(alone.latenciesUs),
@@ -47,8 +43,8 @@ function valuesOf(results: Results, contender: Contender, measure: keyof Sample)
   return results.get(contender)?.map((sample) => sample[measure]) ?? [];
 }
 
-function print(size: string, results: Results): void {
-  console.log(`\nEcho of ${size}\nMedians of ${ROUNDS} rounds, with the lowest and highest in brackets.`);
+function print(size: string, rounds: number, results: Results): void {
+  console.log(`\nEcho of ${size}\nMedians of ${rounds} rounds, with the lowest and highest in brackets.`);
   printTable([
     ["", "median µs, one at a time", "99th µs", `calls/s, ${IN_FLIGHT} in flight`, "99th µs"],
     ...[...results.keys()].map((contender) => [
@@ -85,12 +81,14 @@ function judge(results: Results): void {
 const { commands, env } = await prepare(scratchTenon());
 const contenders = (Object.keys(NAMES) as Contender[]).filter((contender) => commands[contender]);
 const drivers = contenders.map((contender) => startDriver(commands[contender] ?? [], env));
+for (const driver of drivers)
+  await driver.run({ input: inputOf(100), inFlight: IN_FLIGHT, seconds: WARM_UP_SECONDS });
 const panels = [];
-for (const [size, bytes] of Object.entries(SIZES)) {
+for (const { size, bytes, rounds, seconds } of SIZES) {
   const input = inputOf(bytes);
-  const samples = await inRounds(drivers, (driver) => sample(driver, input));
+  const samples = await inRounds(drivers, (driver) => sample(driver, input, seconds), rounds);
   const results: Results = new Map(contenders.map((contender, index) => [contender, samples[index] ?? []]));
-  print(size, results);
+  print(size, rounds, results);
   if (panels.length === 0) judge(results);
   const values = contenders.map((contender) => median(valuesOf(results, contender, "callsPerSecond")));
   panels.push({ title: size, values });
