@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { vi } from "vitest";
 import { ROOT } from "../support/broker.js";
+import { freePort } from "../support/free-port.js";
 
 export type LlamaServer = Awaited<ReturnType<typeof startLlamaServer>>;
 
@@ -44,12 +44,4 @@ export async function startLlamaServer(file: string, args: string[]) {
     throw error;
   });
   return { url: `http://127.0.0.1:${port}/v1`, stop };
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
 }

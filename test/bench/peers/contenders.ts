@@ -26,7 +26,8 @@ export const NAMES = {
   mcpAsync: "MCP Python SDK, stdio, async",
   session: "Tenon, MCP over HTTP, 2025",
   stateless: "Tenon, MCP over HTTP, 2026",
-  proxy: "mcp-proxy, HTTP to stdio",
+  proxy: "mcp-proxy, lean client",
+  proxySdk: "mcp-proxy, MCP SDK 2 client",
 } as const;
 
 export type Contender = keyof typeof NAMES;
@@ -39,6 +40,7 @@ export async function prepare(tenon: Tenon): Promise<{ commands: Commands; env: 
   const others = { ...ifInstalled("go", buildGo), ...ifInstalled("python3", installPython) };
   const folders = ["--plugins", "test/bench/plugins", "--plugins", PLUGINS];
   const started = await tenon("start", ...folders, "--mcp-listen", "127.0.0.1:0");
+  const proxy = join(TOOLS, "node_modules/.bin/mcp-proxy");
   const mcpUrl = /http:\S+/.exec(started)?.[0] ?? "";
   return {
     commands: {
@@ -49,7 +51,8 @@ export async function prepare(tenon: Tenon): Promise<{ commands: Commands; env: 
       mcp2: node("mcp2"),
       session: node("session", mcpUrl),
       stateless: node("stateless", mcpUrl),
-      proxy: node("proxy", join(TOOLS, "node_modules/.bin/mcp-proxy")),
+      proxy: node("proxy", proxy),
+      proxySdk: node("proxySdk", proxy),
       ...others,
     },
     env: {

@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { drive, type Echo } from "./driver.js";
 import { LeanClient } from "./mcp-http-client.js";
+import { startProxy } from "./mcp-proxy.js";
 
 const { TENON_ADDRESS: address = "", TENON_TOKEN: token = "" } = process.env;
 const MCP_TOOL = "echo__echo";
@@ -11,6 +12,11 @@ const CLIENT_INFO = { name: "bench", version: "1" };
 function mcpServer(major: string): { command: string; args: string[] } {
   const script = join(import.meta.dirname, "mcp-echo.ts");
   return { command: process.execPath, args: [...process.execArgv, script, major] };
+}
+
+async function echoBy(client, transport): Promise<Echo> {
+  await client.connect(transport);
+  return async (input) => (await client.callTool({ name: MCP_TOOL, arguments: input })).structuredContent;
 }
 
 const CLIENTS: Record<string, (target: string) => Promise<Echo>> = {
@@ -30,23 +36,21 @@ const CLIENTS: Record<string, (target: string) => Promise<Echo>> = {
   async mcp1() {
     const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
     const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
-    const client = new Client(CLIENT_INFO);
-    await client.connect(new StdioClientTransport(mcpServer("1")));
-    return async (input) =>
-      (await client.callTool({ name: MCP_TOOL, arguments: { ...input } })).structuredContent;
+    return echoBy(new Client(CLIENT_INFO), new StdioClientTransport(mcpServer("1")));
   },
   async mcp2() {
     const { Client } = await import("@modelcontextprotocol/client");
     const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
-    const client = new Client(CLIENT_INFO);
-    await client.connect(new StdioClientTransport(mcpServer("2")));
-    return async (input) =>
-      (await client.callTool({ name: MCP_TOOL, arguments: { ...input } })).structuredContent;
+    return echoBy(new Client(CLIENT_INFO), new StdioClientTransport(mcpServer("2")));
   },
   async proxy(program) {
-    const { startProxy } = await import("./mcp-proxy.js");
-    const call = await startProxy(program, mcpServer("2"));
+    const call = await new LeanClient(await startProxy(program, mcpServer("2"))).inSession();
     return (input) => call(MCP_TOOL, input);
+  },
+  async proxySdk(program) {
+    const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
+    const url = new URL(await startProxy(program, mcpServer("2")));
+    return echoBy(new Client(CLIENT_INFO), new StreamableHTTPClientTransport(url));
   },
   async session(url) {
     const call = await new LeanClient(url, { authorization: `Bearer ${token}` }).inSession();

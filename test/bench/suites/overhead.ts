@@ -1,4 +1,5 @@
 // What the daemon and the command cost apart from a call's own work.
+import { strictEqual } from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -93,12 +94,11 @@ async function timeToReady(): Promise<void> {
     for (let n = 0; n < count; n++) {
       writeFileSync(join(folder, `echo${n}_plugin.js`), ECHO.replace('name: "echo"', `name: "echo${n}"`));
     }
-    return scratchTenon({ plugin_dirs: [folder] });
+    return { count, tenon: scratchTenon({ plugin_dirs: [folder] }) };
   });
-  const samples = await inRounds(homes, async (tenon) => {
+  const samples = await inRounds(homes, async ({ count, tenon }) => {
     const took = await milliseconds(() => tenon("start"));
-    const states = JSON.parse(await tenon("plugin", "list", "--json")).plugins.map(({ state }) => state);
-    if (states.some((state) => !/active/i.test(state))) throw new Error(`Not all are active: ${states}`);
+    strictEqual((await tenon("tools")).match(/^echo\d+\.echo /gm)?.length, count);
     await tenon("stop");
     return took;
   });

@@ -71,6 +71,7 @@ function judge(results: Results): void {
     { ...speed("pythonAsync", "mcpAsync"), atLeast: 3 },
     { ...latency("typescript", "bare"), atMost: 1 },
     { ...latency("typescript", "proxy"), atMost: 0.125 },
+    { ...latency("typescript", "proxySdk"), atMost: 0.125 },
     { ...latency("unary", "bare"), atMost: 2 },
     { ...speed("session", "proxy"), atLeast: 1.5 },
     { ...speed("stateless", "proxy"), atLeast: 1.5 },
