@@ -182,7 +182,7 @@ test("only the files that clean their text write to the standard streams", () =>
     "cli/progress.ts",
     "cli/prompt.ts",
     "cli/step-board.ts",
-    "daemon-log.ts",
     "mcp/stdio.ts",
+    "wiring/log.ts",
   ]);
 });
