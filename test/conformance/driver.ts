@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { createInterface } from "node:readline";
+import { linesOf } from "../support/lines.js";
 
 /** The runner's end of a client driver. */
 export class Driver {
@@ -13,7 +13,7 @@ export class Driver {
     this.#child = spawn(command, args, { ...options, stdio: ["pipe", "pipe", "inherit"] });
     this.#exit = once(this.#child, "close").then(([code]) => code);
     this.#child.stdin.on("error", () => {});
-    createInterface(this.#child.stdout).on("line", (line) => {
+    linesOf(this.#child.stdout).on("data", (line) => {
       const { id, progress, ...answer } = JSON.parse(line);
       this.#open.get(id)?.emit(progress ? "progress" : "answer", progress ?? answer);
     });

@@ -11,7 +11,7 @@ import { CONFIG_SCHEMA } from "../../dist/broker/config/config-schema.js";
 import { durationMs } from "../../dist/broker/config/formats.js";
 import { LIMITS_SCHEMA, resolveLimits } from "../../dist/broker/config/limits.js";
 import { SECRET_SCHEMA } from "../../dist/broker/config/secrets.js";
-import { homeAt } from "../../dist/broker/home.js";
+import { homeAt } from "../../dist/broker/home/home.js";
 import { DEFAULT_INTERPRETER } from "../../dist/broker/plugins/python/interpreter.js";
 import { ROOT } from "../support/broker.js";
 

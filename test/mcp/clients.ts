@@ -2,7 +2,6 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -11,6 +10,7 @@ import { StdioClientTransport as Stdio1 } from "@modelcontextprotocol/sdk/client
 import { StreamableHTTPClientTransport as Http1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { ROOT, TENON } from "../support/broker.js";
+import { linesOf } from "../support/lines.js";
 
 // The official clients behind one interface. A target is `{command, args, env}` or `{url, headers}`.
 
@@ -63,7 +63,7 @@ export async function python(target, onChange, revision) {
   });
   const ended = once(child, "exit");
   const open = new Map();
-  createInterface(child.stdout).on("line", (line) => {
+  linesOf(child.stdout).on("data", (line) => {
     const { id, changed, progress, error, result } = JSON.parse(line);
     if (changed) onChange();
     else if (progress) open.get(id).onprogress?.(progress);

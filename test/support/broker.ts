@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
@@ -13,6 +12,7 @@ import { ToolService } from "#gen/tools";
 import { TrustService } from "#gen/trust";
 import { Channel } from "#sdk/wire/channel";
 import { homeAt, operatorAddress } from "../../broker/home/home.js";
+import { linesOf } from "./lines.js";
 import { createDatabase, dropDatabase, ON_POSTGRES } from "./postgres.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
@@ -85,7 +85,7 @@ export class TestBroker {
     this.#channel?.close();
     this.#channel = new Channel(this.address);
     await new Promise((ready, fail) => {
-      createInterface(this.daemon.stderr).on("line", (line) => {
+      linesOf(this.daemon.stderr).on("data", (line) => {
         const record = line.startsWith("{") ? JSON.parse(line) : { msg: line };
         this.log.push(record);
         if (record.msg === "ready") ready(undefined);

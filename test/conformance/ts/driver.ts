@@ -1,5 +1,5 @@
-import { createInterface } from "node:readline";
 import { connect, TenonError } from "#sdk";
+import { linesOf } from "../../support/lines.js";
 import { invoke, snakeCased } from "./members.js";
 
 const client = connect();
@@ -26,8 +26,8 @@ const OPERATIONS = {
   },
 };
 
-createInterface(process.stdin)
-  .on("line", async (line) => {
+linesOf(process.stdin)
+  .on("data", async (line) => {
     const request = JSON.parse(line);
     try {
       print({ id: request.id, value: (await OPERATIONS[request.op](request)) ?? null });
@@ -38,4 +38,4 @@ createInterface(process.stdin)
       calls.delete(request.id);
     }
   })
-  .on("close", () => client.close());
+  .on("end", () => client.close());
