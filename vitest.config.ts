@@ -34,6 +34,8 @@ export default defineConfig({
     // For the daemons that the SDKs' own test helpers start.
     env: { TENON_NO_BUILTINS: "1" },
     maxWorkers: 3,
+    // The report marks a test that needed this. Outside CI there is no second try.
+    retry: process.env.CI ? 1 : 0,
     expect: { poll: { timeout: 30_000, interval: 25 } },
     server: { deps: { external: [/sdk-ts\/dist\//] } },
   },

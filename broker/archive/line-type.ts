@@ -78,7 +78,8 @@ export async function* pages<Row extends object>(
     const rows: Row[] = await rest.orderBy([...key]).limit(ROWS_PER_PAGE);
     const last = rows.at(-1);
     if (!last) return;
-    yield rows.map(toFields);
+    // Emptied, so that a reader who stalls holds the page once and not twice.
+    yield rows.splice(0).map(toFields);
     rest = query.clone().whereRaw(after, [...key, ...key.map((column) => last[column] as Knex.Value)]);
   }
 }

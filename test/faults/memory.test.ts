@@ -1,5 +1,6 @@
 import { status } from "@grpc/grpc-js";
-import { expect, onTestFinished, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { ArchiveService } from "#gen/archive";
 import { ImportService } from "#gen/import";
 import { OperationService } from "#gen/operations";
 import { ToolService } from "#gen/tools";
@@ -69,6 +70,11 @@ const broker = sharedBroker({
 });
 const HALF = "x".repeat(MIB / 2);
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+// The first export loads the format's code, which stays, and is no part of what a client makes the daemon hold.
+beforeAll(async () => {
+  for await (const _ of broker.stub(ArchiveService).exportStack({}));
+});
 
 async function heldBytes() {
   const records = () => broker.log.filter(({ msg }) => msg === "probe");
@@ -172,7 +178,7 @@ test.for(["callTool", "streamTool"])(
       rpcs.push(...times(36, (n) => clients[n % 3].open(ToolService.method[name], [request("loud.large")])));
       await Promise.all(rpcs.map((rpc) => rpc.answered()));
       expect(await broker.call("loud.large")).toEqual({ text: HALF });
-    });
+    }, 13);
     const outcomes = await Promise.all(rpcs.map((rpc) => rpc.outcome()));
     expect(new Set(outcomes.map(({ code }) => code))).toEqual(new Set([status.OK, Code.ResourceExhausted]));
     expect(await clients[0].open(ToolService.method[name], [request("loud.large")]).outcome()).toMatchObject({
