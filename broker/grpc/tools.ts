@@ -44,7 +44,7 @@ export function toolService(
         new Promise((resolve, fail) => {
           const call = dispatcher.start(request, callerOf(request, context, false), {
             progress: () => {},
-            succeed: (outputJson) => resolve({ $typeName: "tenon.v1.CallToolResponse", outputJson }),
+            succeed: (outputJson) => resolve({ outputJson }),
             fail,
           });
           context.onAbort(() => call.cancel());

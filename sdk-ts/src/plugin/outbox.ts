@@ -1,10 +1,5 @@
-import { create, type MessageInitShape } from "@bufbuild/protobuf";
-import {
-  type BrokerBatchSchema,
-  type PluginBatchSchema,
-  type PluginMessage,
-  PluginMessageSchema,
-} from "../gen/tenon/v1/plugin_pb.js";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { BrokerBatchSchema, PluginBatchSchema, PluginMessageSchema } from "../gen/tenon/v1/plugin_pb.js";
 import { Batcher } from "../wire/batcher.js";
 import type { ClientStream } from "../wire/channel.js";
 
@@ -14,7 +9,7 @@ export type Body = NonNullable<MessageInitShape<typeof PluginMessageSchema>["bod
 /** The plugin's half of the Attach stream. */
 export class Outbox {
   readonly #stream: AttachStream;
-  readonly #batcher: Batcher<PluginMessage>;
+  readonly #batcher: Batcher<{ id: number; body: Body }>;
   readonly #openRequests: () => number;
   #drained: Promise<void> | undefined;
   #ended = false;
@@ -29,12 +24,11 @@ export class Outbox {
   }
 
   send(id: number, body: Body): void {
-    // A result needs nothing filled in, and `create` is slow enough to show.
-    const message: PluginMessage =
-      body.case === "resultJson"
-        ? { $typeName: "tenon.v1.PluginMessage", id, body }
-        : create(PluginMessageSchema, { id, body });
-    this.#batcher.push(message, lengthOf(body), body.case === "resultJson" && this.#openRequests() === 1);
+    this.#batcher.push(
+      { id, body },
+      lengthOf(body),
+      body.case === "resultJson" && this.#openRequests() === 1,
+    );
   }
 
   /** Resolves when the broker is keeping up with what was sent, or has gone. */
