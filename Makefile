@@ -65,7 +65,7 @@ test-install: $(NODE_LIBRARIES) ## Install Tenon and each SDK outside the checko
 test-model: build ## Test against llama.cpp's server with two small real models (downloads 360 MB)
 	@command -v llama-server >/dev/null || { echo "test-model needs llama-server, from llama.cpp, on the PATH."; exit 1; }
 	@$(MAKE) --silent $(MODELS)
-	vitest run --config test/model/vitest.config.ts --reporter=verbose
+	vitest run --config test/models/real/vitest.config.ts --reporter=verbose
 
 bench: build ## Measure speed; SUITE=name runs one suite
 	@tsx test/bench/main.ts $(SUITE)
@@ -162,15 +162,15 @@ $(PYTHON_TOOLS): scripts/python-tools.txt
 	$(PYTHON_BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@cp $< $@
 
-.tools/mcp-servers/installed.txt: test/mount/requirements.txt
+.tools/mcp-servers/installed.txt: test/plugins/mounts/requirements.txt
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@cp $< $@
 
-$(MODELS): test/model/prepare.py test/model/requirements.txt
+$(MODELS): test/models/real/prepare.py test/models/real/requirements.txt
 	python3 -m venv $(@D)/python
-	$(@D)/python/bin/python -m pip install --quiet --disable-pip-version-check --requirement test/model/requirements.txt
-	$(@D)/python/bin/python test/model/prepare.py $(@D)
+	$(@D)/python/bin/python -m pip install --quiet --disable-pip-version-check --requirement test/models/real/requirements.txt
+	$(@D)/python/bin/python test/models/real/prepare.py $(@D)
 
 $(GO_TOOLS): scripts/go-tools.txt
 	GOBIN="$(CURDIR)/$(@D)" xargs -n 1 go install < $<

@@ -6,7 +6,7 @@ import { lacks } from "./test/support/toolchains.js";
 
 const sqlite = {
   extends: true,
-  test: { name: "sqlite", include: ["test/**/*.test.ts"], exclude: ["test/postgres/**"] },
+  test: { name: "sqlite", include: ["test/**/*.test.ts"], exclude: ["test/store/postgres/**"] },
 } as const;
 
 /** The tests of all that is stored run again on PostgreSQL, beside those that need it. */
@@ -15,8 +15,8 @@ const postgres = {
   test: {
     name: "postgres",
     include: [
-      "test/{store,memory,graph,search,import,operations,workflows,postgres}/*.test.ts",
-      "test/{archive/archive,audit/audit,audit/bounds,access/tokens,faults/rpc-inputs}.test.ts",
+      "test/{store,jobs,policy/trust,knowledge/{memory,graph,search,import}}/**/*.test.ts",
+      "test/{knowledge/archive/archive,policy/{audit/audit,audit/bounds,access/tokens},api/faults/rpc-inputs}.test.ts",
     ],
     env: { TEST_POSTGRES_DIR: join(tmpdir(), `tenon-pg-${randomBytes(4).toString("hex")}`) },
     globalSetup: "test/support/postgres-setup.ts",

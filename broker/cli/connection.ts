@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
 import type { TlsFiles } from "#sdk/wire/target";
-import { currentHome, operatorAddress } from "../home/home.js";
+import { currentHome, operatorAddress } from "../base/home/home.js";
 import { usageError } from "./failure.js";
 
 interface ConnectionOptions {

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, credentials } from "@grpc/grpc-js";
 import { service as health } from "grpc-health-check";
 import { TenonError } from "#sdk/errors";
-import { within } from "../common/waiting.js";
-import { type Home, operatorAddress } from "../home/home.js";
-import { runningDaemon } from "../home/pid-file.js";
-import { valueAt } from "../json/values.js";
+import { type Home, operatorAddress } from "../base/home/home.js";
+import { runningDaemon } from "../base/home/pid-file.js";
+import { valueAt } from "../base/json/values.js";
+import { within } from "../base/waiting.js";
 import { startDaemon } from "./commands/daemon.js";
 
 /** A plugin that installs its libraries may take minutes, and the others can be used meanwhile. */

@@ -1,7 +1,7 @@
 import { type DescMessage, type MessageShape, toJson } from "@bufbuild/protobuf";
 import { Option } from "commander";
-import { parseExact, stringifyExact } from "../json/exact.js";
-import { isObject } from "../json/values.js";
+import { parseExact, stringifyExact } from "../base/json/exact.js";
+import { isObject } from "../base/json/values.js";
 import { print } from "./output.js";
 import { printableJson } from "./printable.js";
 

@@ -2,7 +2,7 @@ import { AdminService, type PluginStatus } from "#gen/admin";
 import { type Tool, ToolService } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
-import { didYouMean } from "../common/nearest.js";
+import { didYouMean } from "../base/nearest.js";
 
 /** Every tool that the caller may use. */
 export async function listTools(daemon: Channel): Promise<Tool[]> {

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { spellOutControls } from "../common/controls.js";
+import { spellOutControls } from "../base/controls.js";
 
 /** Text from a plugin, made safe for a terminal. Colour codes are dropped, and other controls spelled out. */
 export function printable(text: string): string {

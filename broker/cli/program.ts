@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { VERSION } from "../version.js";
+import { VERSION } from "../base/version.js";
 import { addConnectionOptions } from "./connection.js";
 import { reportFailure } from "./failure.js";
 import { endQuietlyOnClosedPipe, note } from "./output.js";

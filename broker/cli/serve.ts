@@ -1,10 +1,10 @@
 import { setFlagsFromString } from "node:v8";
 import type { Code } from "#sdk/errors";
-import { type DaemonOptions, runDaemon } from "../daemon.js";
-import { currentHome } from "../home/home.js";
-import type { McpFlags } from "../wiring/mcp.js";
-import type { RemoteFlags } from "../wiring/remote.js";
-import type { Served } from "../wiring/services.js";
+import { currentHome } from "../base/home/home.js";
+import { type DaemonOptions, runDaemon } from "../daemon/daemon.js";
+import type { McpFlags } from "../daemon/wiring/mcp.js";
+import type { RemoteFlags } from "../daemon/wiring/remote.js";
+import type { Served } from "../daemon/wiring/services.js";
 
 export interface ServeFlags extends McpFlags, RemoteFlags {
   readonly plugins?: string[];

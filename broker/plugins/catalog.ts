@@ -1,10 +1,10 @@
 import { Code, TenonError } from "#sdk/errors";
-import { didYouMean } from "../common/nearest.js";
-import { discover, type PluginDir } from "./discovery.js";
+import { didYouMean } from "../base/nearest.js";
 import { pluginDown } from "./errors.js";
-import type { SupervisorParts } from "./lifecycle.js";
+import { discover, type PluginDir } from "./manifest/discovery.js";
 import { Plugin } from "./plugin.js";
 import { InstalledPlugins } from "./python/installed.js";
+import type { SupervisorParts } from "./runtime/lifecycle.js";
 
 /** The installed plugins, by name. */
 export class Catalog {

@@ -1,7 +1,7 @@
 import type { CommandOutput } from "#gen/plugin";
 import type { Progress } from "#gen/tools";
-import { whenAborted } from "../common/waiting.js";
-import type { Limits } from "../config/limits.js";
+import type { Limits } from "../base/config/limits.js";
+import { whenAborted } from "../base/waiting.js";
 import { type CallOrigin, OpenCall } from "../tools/open-call.js";
 import { checkUnread } from "../tools/peer.js";
 import type { Plugin } from "./plugin.js";

@@ -1,7 +1,7 @@
 import semver from "semver";
 import type { Catalog } from "./catalog.js";
 import { startFailure } from "./errors.js";
-import type { Manifest } from "./manifest.js";
+import type { Manifest } from "./manifest/manifest.js";
 import type { Plugin } from "./plugin.js";
 
 /** The plugins that a manifest depends on. Throws if one is missing, or if they lead back to it. */

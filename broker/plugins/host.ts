@@ -1,18 +1,19 @@
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { ACT_AS_CALLER, Permissions } from "../access/permissions.js";
-import { unlessAborted } from "../common/waiting.js";
+import { ACT_AS_CALLER } from "../base/names.js";
+import { unlessAborted } from "../base/waiting.js";
+import { Permissions } from "../policy/access/permissions.js";
 import type { Catalog } from "./catalog.js";
 import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from "./dependencies.js";
-import { inheritedEnvironment } from "./environment.js";
 import { pluginDown, startFailure } from "./errors.js";
-import { Launch } from "./launch.js";
-import type { Startup, SupervisorParts } from "./lifecycle.js";
-import { checkRequires, commandOf, type Manifest } from "./manifest.js";
+import { runStep, type Task } from "./install/steps.js";
+import { checkRequires, commandOf, type Manifest } from "./manifest/manifest.js";
 import type { Plugin } from "./plugin.js";
 import { type Program, PythonEnvironments } from "./python/environments.js";
+import { inheritedEnvironment } from "./runtime/environment.js";
+import { Launch } from "./runtime/launch.js";
+import type { Startup, SupervisorParts } from "./runtime/lifecycle.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
 import { Sandboxes } from "./sandbox/sandboxes.js";
-import { runStep, type Task } from "./steps.js";
 
 interface StartOptions {
   readonly progress?: Task["progress"];

@@ -1,10 +1,10 @@
 import { Code, messageOf, type TenonError } from "#sdk/errors";
-import type { Principal } from "../access/principal.js";
-import type { Limits } from "../config/limits.js";
-import { parseExact, stringifyExact } from "../json/exact.js";
-import type { MissingPart, PluginAnswer } from "../memory/load/groups.js";
+import type { Limits } from "../base/config/limits.js";
+import { parseExact, stringifyExact } from "../base/json/exact.js";
+import type { MissingPart, PluginAnswer } from "../knowledge/memory/load/groups.js";
+import type { Principal } from "../policy/access/principal.js";
+import type { Trust } from "../policy/trust/trust.js";
 import { OpenCall } from "../tools/open-call.js";
-import type { Trust } from "../trust/trust.js";
 import type { Catalog } from "./catalog.js";
 import type { Plugin } from "./plugin.js";
 import { checkPart, MAX_PART_LENGTH } from "./status.js";

@@ -1,17 +1,17 @@
 import { join } from "node:path";
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { didYouMean } from "../common/nearest.js";
+import { didYouMean } from "../base/nearest.js";
 import type { OpenCall } from "../tools/open-call.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
-import type { Found } from "./discovery.js";
-import { Gate } from "./gate.js";
-import type { SupervisorParts } from "./lifecycle.js";
-import { implied, type Manifest, readManifest } from "./manifest.js";
-import { Offering } from "./offering.js";
-import { PluginLog } from "./plugin-log.js";
-import type { CommandRun, Session } from "./session.js";
-import { PluginSetup } from "./setup.js";
-import { Supervisor } from "./supervisor.js";
+import type { Found } from "./manifest/discovery.js";
+import { implied, type Manifest, readManifest } from "./manifest/manifest.js";
+import { Gate } from "./runtime/gate.js";
+import type { SupervisorParts } from "./runtime/lifecycle.js";
+import { Offering } from "./runtime/offering.js";
+import { PluginLog } from "./runtime/plugin-log.js";
+import type { CommandRun, Session } from "./runtime/session.js";
+import { PluginSetup } from "./runtime/setup.js";
+import { Supervisor } from "./runtime/supervisor.js";
 
 /** An installed plugin, and all that belongs to it whether or not it runs. */
 export class Plugin implements ToolProvider {

@@ -1,6 +1,6 @@
 import { Code, TenonError } from "#sdk/errors";
-import { clientPrincipal, OPERATOR, type Principal, pluginPrincipal } from "../access/principal.js";
-import type { Config } from "../config/config.js";
+import type { Config } from "../base/config/config.js";
+import { clientPrincipal, OPERATOR, type Principal, pluginPrincipal } from "../policy/access/principal.js";
 import type { Catalog } from "./catalog.js";
 import type { Plugin } from "./plugin.js";
 

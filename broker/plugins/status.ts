@@ -9,12 +9,12 @@ import {
 } from "#gen/admin";
 import type { PluginHealth } from "#gen/plugin";
 import { Code, TenonError } from "#sdk/errors";
-import type { Limits } from "../config/limits.js";
-import { compileSchema, describeViolations } from "../schemas/schema.js";
+import type { Limits } from "../base/config/limits.js";
+import { compileSchema, describeViolations } from "../base/schemas/schema.js";
 import type { PluginHost } from "./host.js";
 import type { Plugin } from "./plugin.js";
-import type { Replica } from "./replica.js";
-import type { Redact } from "./screen.js";
+import type { Replica } from "./runtime/replica.js";
+import type { Redact } from "./runtime/screen.js";
 
 /** One plugin must not make the whole status too large for a client. */
 export const MAX_PART_LENGTH = 64 * 1024;

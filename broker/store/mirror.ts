@@ -1,5 +1,5 @@
 import { TenonError } from "#sdk/errors";
-import { Sequence } from "../common/waiting.js";
+import { Sequence } from "../base/waiting.js";
 import { DATABASE_AWAY, type Work } from "./engine.js";
 import type { Store } from "./store.js";
 

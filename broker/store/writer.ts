@@ -1,7 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
-import { Listeners } from "../common/listeners.js";
+import { Listeners } from "../base/listeners.js";
 import { DATABASE_AWAY, DATABASE_BUSY, type Engine } from "./engine.js";
 import { groupBy } from "./rows.js";
 

@@ -1,5 +1,5 @@
 import type { TenonError } from "#sdk/errors";
-import type { Principal } from "../access/principal.js";
+import type { Principal } from "../policy/access/principal.js";
 import type { OpenCall } from "./open-call.js";
 import type { Tool } from "./tool.js";
 

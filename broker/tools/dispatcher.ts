@@ -1,14 +1,14 @@
 import type { Progress } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
-import { missingPermission, type Principal } from "../access/principal.js";
-import type { RateLimits } from "../access/rate-limits.js";
-import { nearest } from "../common/nearest.js";
-import { whenAborted } from "../common/waiting.js";
-import type { Limits } from "../config/limits.js";
-import type { Stacks } from "../memory/stacks.js";
-import type { Trust } from "../trust/trust.js";
+import type { Limits } from "../base/config/limits.js";
+import { asBrokerError, invalidRequest } from "../base/errors.js";
+import { nearest } from "../base/nearest.js";
+import { whenAborted } from "../base/waiting.js";
+import { missingPermission, type Principal } from "../policy/access/principal.js";
+import type { RateLimits } from "../policy/access/rate-limits.js";
+import type { Stacks } from "../policy/stacks/stacks.js";
+import type { Trust } from "../policy/trust/trust.js";
 import type { CallMonitor, MonitoredCall } from "./call-monitor.js";
-import { asBrokerError, invalidRequest } from "./errors.js";
 import { OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
@@ -22,7 +22,7 @@ interface CallRequest {
   readonly thinkingMode?: string | undefined;
 }
 
-export interface Caller {
+export interface ToolCaller {
   readonly principal: Principal;
   /** Whose rate limit the call counts against, if not that of `principal`. */
   readonly sender?: Principal;
@@ -106,7 +106,7 @@ export class Dispatcher {
   /** Gives the output's JSON. */
   call(
     request: CallRequest,
-    caller: Caller,
+    caller: ToolCaller,
     { signal, onProgress = () => {} }: { signal: AbortSignal; onProgress?: (progress: Progress) => void },
   ): Promise<string> {
     let release = (): void => {};
@@ -121,7 +121,7 @@ export class Dispatcher {
    * `call` without a promise or a signal, which would cost as much as all the rest. A refusal is
    * thrown; any later outcome goes to the observer, perhaps before this returns.
    */
-  start(request: CallRequest, caller: Caller, observer: CallObserver): OpenCall {
+  start(request: CallRequest, caller: ToolCaller, observer: CallObserver): OpenCall {
     let trip: Trip;
     try {
       trip = this.#admit(request, caller, observer);
@@ -134,7 +134,7 @@ export class Dispatcher {
     return trip.call;
   }
 
-  #admit(request: CallRequest, caller: Caller, observer: CallObserver): Trip {
+  #admit(request: CallRequest, caller: ToolCaller, observer: CallObserver): Trip {
     const startedAt = performance.now();
     const { limits, stacks } = this.#parts;
     caller.principal.token?.revoked.throwIfAborted();
@@ -168,7 +168,7 @@ export class Dispatcher {
     return trip;
   }
 
-  #refused({ tool: toolId }: CallRequest, caller: Caller, error: TenonError): void {
+  #refused({ tool: toolId }: CallRequest, caller: ToolCaller, error: TenonError): void {
     const refused = {
       toolId,
       tool: this.#parts.registry.get(toolId),
@@ -267,7 +267,7 @@ interface Trip extends MonitoredCall {
 
 function checkOrigin(
   { thinkingMode = "" }: CallRequest,
-  { call, traceparent = "" }: Caller,
+  { call, traceparent = "" }: ToolCaller,
   limits: Limits,
 ): void {
   if (call && call.depth >= limits.maxCallDepth) {

@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { Code, TenonError } from "#sdk/errors";
-import { cutShortBy } from "../access/credentials.js";
-import type { Principal } from "../access/principal.js";
-import { whenAborted } from "../common/waiting.js";
-import { callNotOpen, cancelled } from "./errors.js";
+import { callNotOpen, cancelled } from "../base/errors.js";
+import { whenAborted } from "../base/waiting.js";
+import { cutShortBy } from "../policy/access/credentials.js";
+import type { Principal } from "../policy/access/principal.js";
 
 export interface CallOrigin {
   readonly caller: Principal;

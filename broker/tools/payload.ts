@@ -1,9 +1,9 @@
 import { Code, TenonError } from "#sdk/errors";
-import type { Limits } from "../config/limits.js";
-import { parseExact, stringifyExact } from "../json/exact.js";
-import { readInput } from "../schemas/input.js";
-import { describeViolations } from "../schemas/schema.js";
-import { tooLarge } from "./errors.js";
+import type { Limits } from "../base/config/limits.js";
+import { tooLarge } from "../base/errors.js";
+import { parseExact, stringifyExact } from "../base/json/exact.js";
+import { readInput } from "../base/schemas/input.js";
+import { describeViolations } from "../base/schemas/schema.js";
 import type { Secrets, Tool } from "./tool.js";
 
 /** The input as the plugin gets it, with defaults filled in. */

@@ -1,6 +1,6 @@
 import { Code, TenonError } from "#sdk/errors";
 import { ITEM_OVERHEAD_BYTES } from "#sdk/wire/batcher";
-import type { Limits } from "../config/limits.js";
+import type { Limits } from "../base/config/limits.js";
 import { isLongerThan } from "./payload.js";
 
 const MIB = 1024 * 1024;

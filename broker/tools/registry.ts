@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { Listeners } from "../common/listeners.js";
+import { Listeners } from "../base/listeners.js";
 import type { Tool, ToolProvider } from "./tool.js";
 
 /** Every provider's tools, and which of them answers to each id. */

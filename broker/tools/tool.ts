@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { equals } from "@bufbuild/protobuf";
 import { type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/tools";
 import { messageOf } from "#sdk/errors";
-import { compileSchema, type Schema } from "../schemas/schema.js";
+import { compileSchema, type Schema } from "../base/schemas/schema.js";
 import type { OpenCall } from "./open-call.js";
 
 /** Whatever has tools: a plugin, as a rule. */

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { StackService } from "#gen/stacks";
 import { Code } from "#sdk/errors";
-import { OPERATOR, pluginPrincipal } from "../../broker/access/principal.js";
-import { authorize } from "../../broker/grpc/authentication.js";
+import { authorize } from "../../broker/api/grpc/authentication.js";
+import { OPERATOR, pluginPrincipal } from "../../broker/policy/access/principal.js";
 import { TestBroker } from "../support/broker.js";
 
 /** `relay` calls a tool for its own call, and `unbound` acts for no call. */

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { parseExact, stringifyExact } from "../../broker/base/json/exact.js";
 import { assignKeyValues, parseKeyValues } from "../../broker/cli/input/key-values.js";
 import { SchemaView } from "../../broker/cli/input/schema.js";
-import { parseExact, stringifyExact } from "../../broker/json/exact.js";
 
 const [string, integer, number, boolean] = ["string", "integer", "number", "boolean"].map((type) => ({
   type,

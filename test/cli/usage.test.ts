@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { VERSION } from "../../broker/version.js";
+import { VERSION } from "../../broker/base/version.js";
 import { TestBroker } from "../support/broker.js";
 
 // This home never gets a daemon.

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { parse, stringify } from "yaml";
-import { DEFAULT_CLIENT_PERMISSIONS } from "../../broker/access/permissions.js";
+import { DEFAULT_CLIENT_PERMISSIONS } from "../../broker/base/names.js";
 import { ROOT, type TestBroker } from "../support/broker.js";
 import { Driver } from "./driver.js";
 

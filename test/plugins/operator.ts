@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { identify } from "../../broker/common/processes.js";
+import { identify } from "../../broker/base/processes.js";
 import { journal } from "../support/raw-plugins.js";
 
 async function outcome(events) {

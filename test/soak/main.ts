@@ -5,7 +5,7 @@ import { AdminService } from "#gen/admin";
 import { ToolService } from "#gen/tools";
 import { messageOf } from "#sdk/errors";
 import { Channel } from "#sdk/wire/channel";
-import { pollUntil } from "../../broker/common/processes.js";
+import { pollUntil } from "../../broker/base/processes.js";
 import { scratchTenon } from "../../scripts/scratch-home.js";
 import { median, printTable } from "../bench/harness.js";
 import { Faults, PLUGINS } from "./faults.js";

@@ -1,7 +1,7 @@
 import type { CallEvent, ToolService } from "#gen/tools";
 import { TenonError } from "#sdk/errors";
 import type { Stub } from "#sdk/wire/channel";
-import { deferred } from "../../broker/common/waiting.js";
+import { deferred } from "../../broker/base/waiting.js";
 import type { Ledger } from "./ledger.js";
 
 /** The output of a call's last event. */

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { familyOf, listProcesses } from "../../broker/common/process-table.js";
-import { identify, isRunning, type ProcessIdentity } from "../../broker/common/processes.js";
+import { familyOf, listProcesses } from "../../broker/base/process-table.js";
+import { identify, isRunning, type ProcessIdentity } from "../../broker/base/processes.js";
 import { median } from "../bench/harness.js";
 import type { Ledger } from "./ledger.js";
 

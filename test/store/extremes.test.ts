@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { GraphService } from "#gen/graph";
 import { StackService } from "#gen/stacks";
-import { MAX_LABEL_BYTES } from "../../broker/common/field-checks.js";
-import { exported, fileOf, imported, line } from "../archive/support.js";
+import { MAX_LABEL_BYTES } from "../../broker/base/field-checks.js";
+import { exported, fileOf, imported, line } from "../knowledge/archive/support.js";
 import { TestBroker } from "../support/broker.js";
 
 const broker = new TestBroker();

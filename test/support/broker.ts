@@ -11,7 +11,7 @@ import { MemoryService } from "#gen/memory";
 import { ToolService } from "#gen/tools";
 import { TrustService } from "#gen/trust";
 import { Channel } from "#sdk/wire/channel";
-import { homeAt, operatorAddress } from "../../broker/home/home.js";
+import { homeAt, operatorAddress } from "../../broker/base/home/home.js";
 import { linesOf } from "./lines.js";
 import { createDatabase, dropDatabase, ON_POSTGRES } from "./postgres.js";
 

@@ -3,16 +3,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { create } from "@bufbuild/protobuf";
 import { onTestFinished } from "vitest";
-import { clientPrincipal, OPERATOR, pluginPrincipal } from "../../broker/access/principal.js";
-import { resolveLimits } from "../../broker/config/limits.js";
-import { Graph } from "../../broker/graph/graph.js";
-import { graphService } from "../../broker/grpc/graph.js";
-import { memoryService } from "../../broker/grpc/memory.js";
-import { trustService } from "../../broker/grpc/trust.js";
-import { Memories } from "../../broker/memory/memories.js";
-import { Stacks } from "../../broker/memory/stacks.js";
+import { graphService } from "../../broker/api/services/graph.js";
+import { memoryService } from "../../broker/api/services/memory.js";
+import { trustService } from "../../broker/api/services/trust.js";
+import { resolveLimits } from "../../broker/base/config/limits.js";
+import { Graph } from "../../broker/knowledge/graph/graph.js";
+import { Memories } from "../../broker/knowledge/memory/memories.js";
+import { clientPrincipal, OPERATOR, pluginPrincipal } from "../../broker/policy/access/principal.js";
+import { Stacks } from "../../broker/policy/stacks/stacks.js";
+import { Trust } from "../../broker/policy/trust/trust.js";
 import { openStore } from "../../broker/store/store.js";
-import { Trust } from "../../broker/trust/trust.js";
 import { createDatabase, ON_POSTGRES } from "./postgres.js";
 
 export const record = (kind: string, value: object, common = {}) => ({

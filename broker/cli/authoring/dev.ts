@@ -1,10 +1,10 @@
 import { AdminService } from "#gen/admin";
 import { Code, TenonError } from "#sdk/errors";
 import { Channel } from "#sdk/wire/channel";
-import { unlessAborted } from "../../common/waiting.js";
-import { currentHome, type Home, operatorAddress } from "../../home/home.js";
-import { runningDaemon } from "../../home/pid-file.js";
-import { readManifest } from "../../plugins/manifest.js";
+import { currentHome, type Home, operatorAddress } from "../../base/home/home.js";
+import { runningDaemon } from "../../base/home/pid-file.js";
+import { unlessAborted } from "../../base/waiting.js";
+import { readManifest } from "../../plugins/manifest/manifest.js";
 import { startDaemon, stopDaemon } from "../commands/daemon.js";
 import { withConsent } from "../commands/plugin-lifecycle.js";
 import { reportFailure } from "../failure.js";

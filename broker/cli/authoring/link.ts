@@ -1,6 +1,6 @@
 import { mkdirSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Home } from "../../home/home.js";
+import type { Home } from "../../base/home/home.js";
 
 /** Puts a link to a plugin where discovery looks first, and gives the link's path. */
 export function linkIntoHome(home: Home, name: string, source: string): string {

@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { PluginStatus } from "#gen/admin";
-import { Config } from "../../config/config.js";
-import type { Home } from "../../home/home.js";
+import { Config } from "../../base/config/config.js";
+import type { Home } from "../../base/home/home.js";
 import { linkIntoHome } from "./link.js";
 
 /** Discovery skips a folder whose name begins with a dot. */

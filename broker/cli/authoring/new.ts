@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Code, TenonError } from "#sdk/errors";
-import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
-import { currentHome } from "../../home/home.js";
-import { runningDaemon } from "../../home/pid-file.js";
+import { currentHome } from "../../base/home/home.js";
+import { runningDaemon } from "../../base/home/pid-file.js";
+import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { PACKAGE_ROOT } from "../../base/version.js";
 import { RESERVED_NAMESPACES } from "../../tools/tool.js";
-import { PACKAGE_ROOT } from "../../version.js";
 import { usageError } from "../failure.js";
 import { print } from "../output.js";
 

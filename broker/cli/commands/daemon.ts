@@ -2,10 +2,10 @@ import { fork } from "node:child_process";
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { Code, TenonError } from "#sdk/errors";
-import { isRunning, pollUntil } from "../../common/processes.js";
-import { currentHome, type Home, operatorAddress } from "../../home/home.js";
-import { runningDaemon } from "../../home/pid-file.js";
-import { PACKAGE_ROOT } from "../../version.js";
+import { currentHome, type Home, operatorAddress } from "../../base/home/home.js";
+import { runningDaemon } from "../../base/home/pid-file.js";
+import { isRunning, pollUntil } from "../../base/processes.js";
+import { PACKAGE_ROOT } from "../../base/version.js";
 import { note, print } from "../output.js";
 import type { ServeFlags, Started, StartReport } from "../serve.js";
 

@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import type { Command } from "commander";
 import { ProgressSchema } from "#gen/tools";
-import { currentHome } from "../../home/home.js";
+import { currentHome } from "../../base/home/home.js";
 import { isPostgresUrl, nameOfDatabase } from "../../store/location.js";
 import { usageError } from "../failure.js";
 import { type JsonOption, jsonOption, printJson } from "../json-output.js";
@@ -23,7 +23,7 @@ export function addCommands(program: Command): void {
 
 async function copy(given: string | undefined, { json }: JsonOption): Promise<void> {
   const url = await targetUrl(given);
-  const { copyHome } = await import("../../home/copy.js");
+  const { copyHome } = await import("../../store/home/copy.js");
   const line = new ProgressLine();
   let due = 0;
   const copied = await copyHome(currentHome(), url, (done, total, message) => {
@@ -46,11 +46,11 @@ async function copy(given: string | undefined, { json }: JsonOption): Promise<vo
 
 async function targetUrl(given: string | undefined): Promise<string> {
   if (given !== undefined) {
-    const fault = (await import("../../config/formats.js")).databaseUrlFault(given);
+    const fault = (await import("../../base/config/formats.js")).databaseUrlFault(given);
     if (fault) throw usageError(`The database ${fault}`);
     return given;
   }
-  const { database } = (await import("../../config/config.js")).Config.load(currentHome());
+  const { database } = (await import("../../base/config/config.js")).Config.load(currentHome());
   if (isPostgresUrl(database)) return database;
   throw usageError("Name the PostgreSQL database: pass its URL, or set TENON_DATABASE");
 }

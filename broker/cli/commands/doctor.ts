@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Finding } from "../../doctor/finding.js";
-import { currentHome } from "../../home/home.js";
+import { currentHome } from "../../base/home/home.js";
+import type { Finding } from "../doctor/finding.js";
 import { type JsonOption, jsonOption, printJson } from "../json-output.js";
 import { print } from "../output.js";
 import { oneLine } from "../printable.js";
@@ -13,7 +13,7 @@ export function addCommands(program: Command): void {
     .description("check the home, config, database, toolchains and sandbox")
     .addOption(jsonOption())
     .action(async ({ json }: JsonOption) => {
-      const { examine } = await import("../../doctor/doctor.js");
+      const { examine } = await import("../doctor/doctor.js");
       const findings = await examine(currentHome());
       const ok = findings.every(({ status }) => status !== "fault");
       await (json ? printJson({ ok, findings }) : print(findings.map(describe).join("\n")));

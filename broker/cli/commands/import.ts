@@ -6,7 +6,7 @@ import { type Document, DocumentSchema, type ImportDocumentRequestSchema, Import
 import { OperationService } from "#gen/operations";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
-import { FORMATS } from "../../import/formats.js";
+import { FORMATS } from "../../knowledge/import/formats.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { reportFailure, usageError } from "../failure.js";
 import { type StackOption, stackOption } from "../input/stack-option.js";

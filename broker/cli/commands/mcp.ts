@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
-import { isPermission } from "../../access/permissions.js";
-import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
-import { currentHome, operatorAddress } from "../../home/home.js";
-import type { MenuOptions } from "../../mcp/menu.js";
+import type { MenuOptions } from "../../api/mcp/menu.js";
+import { currentHome, operatorAddress } from "../../base/home/home.js";
+import { isPermission, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { clientCommand, connectionOf } from "../connection.js";
 import { usageError } from "../failure.js";
 
@@ -34,7 +33,7 @@ async function serve({ as, ...menu }: McpOptions, command: Command): Promise<voi
   if (as !== undefined && token) throw usageError("--as cannot go with a token, which names its own client");
   const [{ Channel }, { serveOnStdio }, { ensureDaemon }] = await Promise.all([
     import("#sdk/wire/channel"),
-    import("../../mcp/stdio.js"),
+    import("../../api/mcp/stdio.js"),
     import("../ensure-daemon.js"),
   ]);
   const home = currentHome();

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { type Memory, MemoryRecordSchema, MemorySchema, MemoryService } from "#gen/memory";
 import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
-import { mainText } from "../../memory/records.js";
+import { mainText } from "../../knowledge/memory/records.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type DistrustedOption, distrustedOption } from "../input/distrusted-option.js";
 import { parseLimit, parseList } from "../input/parsers.js";

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { McpServerSchema } from "#gen/admin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
+import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { isDisabled, readEntry } from "../../plugins/mounts/client-entry.js";
 import { ClientFile } from "../../plugins/mounts/client-file.js";
 import { isHttpUrl, type McpSection } from "../../plugins/mounts/section.js";

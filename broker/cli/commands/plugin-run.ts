@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { AdminService } from "#gen/admin";
 import { TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
-import { didYouMean } from "../../common/nearest.js";
+import { didYouMean } from "../../base/nearest.js";
 import { clientCommand, NO_DAEMON, withDaemon } from "../connection.js";
 import { usageError } from "../failure.js";
 import { findPlugin } from "../lookup.js";

@@ -8,7 +8,7 @@ import {
   GetStatusResponseSchema,
   type PluginStatus,
 } from "#gen/admin";
-import { parseExact, stringifyExact } from "../../json/exact.js";
+import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type JsonOption, jsonOption, printMessage } from "../json-output.js";
 import { describeModels, printModelUsage } from "../model-view.js";

@@ -2,7 +2,7 @@ import { durationFromMs } from "@bufbuild/protobuf/wkt";
 import type { Command } from "commander";
 import { type Token, TokenSchema, TokenService } from "#gen/tokens";
 import type { Stub } from "#sdk/wire/channel";
-import { DEFAULT_CLIENT_PERMISSIONS } from "../../access/permissions.js";
+import { DEFAULT_CLIENT_PERMISSIONS } from "../../base/names.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { parseLifetimeMs, parseList } from "../input/parsers.js";
 import { type JsonOption, jsonOption, printMessages } from "../json-output.js";

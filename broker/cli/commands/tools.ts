@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { type Tool, ToolSchema } from "#gen/tools";
-import { parseExact } from "../../json/exact.js";
+import { parseExact } from "../../base/json/exact.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { formatJson, type JsonOption, jsonOption, printMessage, printMessages } from "../json-output.js";
 import { findTool, listTools } from "../lookup.js";

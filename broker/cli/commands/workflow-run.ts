@@ -3,7 +3,7 @@ import type { Operation } from "#gen/operations";
 import { WorkflowService } from "#gen/workflows";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
-import { NAME_PATTERN } from "../../access/principal.js";
+import { NAME_PATTERN } from "../../base/names.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { usageError } from "../failure.js";
 import { type InputOption, inputOption, readInput } from "../input/input-option.js";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { parseExact, stringifyExact } from "../../json/exact.js";
-import { isObject } from "../../json/values.js";
-import { compileSchema, describeViolations } from "../../schemas/schema.js";
+import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { isObject } from "../../base/json/values.js";
+import { compileSchema, describeViolations } from "../../base/schemas/schema.js";
 import { assignKeyValues, parseKeyValues } from "../input/key-values.js";
 import { SchemaView } from "../input/schema.js";
 import { oneLine, printableJson } from "../printable.js";

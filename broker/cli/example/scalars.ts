@@ -1,5 +1,5 @@
 import RandExp from "randexp";
-import type { JsonObject } from "../../json/values.js";
+import type { JsonObject } from "../../base/json/values.js";
 
 const FORMATS: ReadonlyMap<unknown, string> = new Map([
   ["date", "2030-01-31"],

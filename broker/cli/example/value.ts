@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf } from "../../json/values.js";
+import { isObject, type JsonObject, listOf } from "../../base/json/values.js";
 import { declaredTypes, itemSchema, member, resolveRef } from "../input/schema.js";
 import { exampleNumber, exampleString } from "./scalars.js";
 

@@ -1,6 +1,6 @@
 import { Option } from "commander";
-import { stringifyExact } from "../../json/exact.js";
-import { isObject } from "../../json/values.js";
+import { stringifyExact } from "../../base/json/exact.js";
+import { isObject } from "../../base/json/values.js";
 import { usageError } from "../failure.js";
 import { assignKeyValues, parseKeyValues } from "./key-values.js";
 import { SchemaView, typeOf } from "./schema.js";

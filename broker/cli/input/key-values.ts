@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, setOwn } from "../../json/values.js";
+import { isObject, type JsonObject, setOwn } from "../../base/json/values.js";
 import { usageError } from "../failure.js";
 import { member, type SchemaView } from "./schema.js";
 import { typedValue } from "./typed-text.js";

@@ -1,5 +1,5 @@
-import { parseExact } from "../../json/exact.js";
-import { fromPointer, isObject, type JsonObject, listOf, valueAt } from "../../json/values.js";
+import { parseExact } from "../../base/json/exact.js";
+import { fromPointer, isObject, type JsonObject, listOf, valueAt } from "../../base/json/values.js";
 
 /** An own member only, so that a key such as "constructor" is a key like any other. */
 export function member(container: unknown, key: string): unknown {

@@ -1,6 +1,6 @@
 import { messageOf } from "#sdk/errors";
-import { parseExact, stringifyExact } from "../../json/exact.js";
-import { findRepeatedKey } from "../../json/scan.js";
+import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { findRepeatedKey } from "../../base/json/scan.js";
 import { usageError } from "../failure.js";
 import { oneLine } from "../printable.js";
 import { type SchemaView, typeOf } from "./schema.js";

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { parseEnv } from "node:util";
-import { invalidFile } from "../../config/text-file.js";
-import { isObject } from "../../json/values.js";
+import { invalidFile } from "../../base/config/text-file.js";
+import { isObject } from "../../base/json/values.js";
 import { ClientFile } from "./client-file.js";
 import { isHttpUrl, type McpSection, placeholder } from "./section.js";
 

@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { basename, dirname, sep } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-import { invalidFile, readTextFile } from "../../config/text-file.js";
-import { isObject, valueAt } from "../../json/values.js";
+import { invalidFile, readTextFile } from "../../base/config/text-file.js";
+import { isObject, valueAt } from "../../base/json/values.js";
 
 /** Where the clients keep their servers: most of them, VS Code's mcp.json, and its settings.json. */
 const SECTIONS = [["mcpServers"], ["servers"], ["mcp", "servers"]];

@@ -2,9 +2,9 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { stringify } from "yaml";
 import type { McpServer } from "#gen/admin";
-import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
-import { invalidRequest } from "../../tools/errors.js";
-import { MANIFEST_FILE } from "../manifest.js";
+import { invalidRequest } from "../../base/errors.js";
+import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { MANIFEST_FILE } from "../manifest/manifest.js";
 import { faultIn, type McpSection } from "./section.js";
 
 /** Makes the plugin that mounts a server, which is only a manifest, and gives its folder. */

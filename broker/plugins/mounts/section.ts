@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { PACKAGE_ROOT } from "../../version.js";
+import { PACKAGE_ROOT } from "../../base/version.js";
 
 /** A manifest's `mcp` section: the server to mount. */
 export interface McpSection {

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { messageOf } from "#sdk/errors";
-import { NAME_PATTERN, NAME_RULE } from "../../access/principal.js";
+import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { DEFAULT_INTERPRETER, type InstalledEntryPoint, inspect, type StepParts } from "./interpreter.js";
 import { pluginName } from "./project.js";
 

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { messageOf } from "#sdk/errors";
-import type { Limits } from "../../config/limits.js";
-import { PACKAGE_ROOT } from "../../version.js";
-import type { Children } from "../children.js";
-import { inheritedEnvironment } from "../environment.js";
+import type { Limits } from "../../base/config/limits.js";
+import { PACKAGE_ROOT } from "../../base/version.js";
 import { startFailure } from "../errors.js";
+import { runStep } from "../install/steps.js";
+import type { Children } from "../runtime/children.js";
+import { inheritedEnvironment } from "../runtime/environment.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
-import { runStep } from "../steps.js";
 
 export interface EntryPoint {
   readonly name: string;

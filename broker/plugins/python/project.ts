@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
 import { messageOf } from "#sdk/errors";
-import { findProblems } from "../../config/yaml-problems.js";
+import { findProblems } from "../../base/config/yaml-problems.js";
 import { startFailure } from "../errors.js";
 import { ENTRY_POINT_GROUPS, type EntryPoint } from "./interpreter.js";
 

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { PACKAGE_ROOT } from "../../version.js";
+import { PACKAGE_ROOT } from "../../base/version.js";
 import { startFailure } from "../errors.js";
-import type { Command } from "../manifest.js";
+import { runStep, type Task } from "../install/steps.js";
+import type { Command } from "../manifest/manifest.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
-import { runStep, type Task } from "../steps.js";
 import { type Interpreter, type StepParts, toolEnvironment } from "./interpreter.js";
 import { readPyproject } from "./project.js";
 

@@ -3,7 +3,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import { startFailure } from "../errors.js";
-import type { Command } from "../manifest.js";
+import type { Command } from "../manifest/manifest.js";
 import { mountArguments, type View } from "./mounts.js";
 
 /** All that one sandboxed process can reach. */

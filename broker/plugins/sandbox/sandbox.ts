@@ -1,12 +1,12 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { SandboxPaths } from "../../config/sandbox.js";
-import type { Home } from "../../home/home.js";
-import { PACKAGE_ROOT } from "../../version.js";
-import { isWithin } from "../copy.js";
+import type { SandboxPaths } from "../../base/config/sandbox.js";
+import type { Home } from "../../base/home/home.js";
+import { PACKAGE_ROOT } from "../../base/version.js";
 import { startFailure } from "../errors.js";
-import { MANIFEST_FILE } from "../manifest.js";
+import { isWithin } from "../install/copy.js";
+import { MANIFEST_FILE } from "../manifest/manifest.js";
 import { PROJECT_FILES } from "../python/project.js";
 import type { Confinement } from "./bubblewrap.js";
 import { pathsInEnvironment, runtimePaths, rustupHome, systemPaths } from "./runtimes.js";

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { chmod, mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Config } from "../../config/config.js";
-import type { Isolation } from "../../config/sandbox.js";
-import type { Home } from "../../home/home.js";
+import type { Config } from "../../base/config/config.js";
+import type { Isolation } from "../../base/config/sandbox.js";
+import type { Home } from "../../base/home/home.js";
 import { startFailure } from "../errors.js";
-import type { Manifest } from "../manifest.js";
+import type { Manifest } from "../manifest/manifest.js";
 import type { Plugin } from "../plugin.js";
 import { sandboxProblem } from "./bubblewrap.js";
 import { Sandbox } from "./sandbox.js";

@@ -1,7 +1,7 @@
 import { runMigrations, Logger as WorkerLogger } from "graphile-worker";
 import pg from "pg";
 import type { Logger } from "pino";
-import { within } from "../../common/waiting.js";
+import { within } from "../../base/waiting.js";
 import type { Fleet } from "../fleet.js";
 import { connectionConfig } from "./connect.js";
 import { databaseError, nameOf } from "./errors.js";

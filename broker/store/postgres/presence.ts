@@ -1,6 +1,6 @@
 import { Socket } from "node:net";
 import type { TenonError } from "#sdk/errors";
-import { Listeners } from "../../common/listeners.js";
+import { Listeners } from "../../base/listeners.js";
 
 /** Whether the server is there. While it is not, work fails at once instead of waiting for it. */
 export class Presence {

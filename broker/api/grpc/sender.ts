@@ -1,0 +1,43 @@
+import type { Writable } from "node:stream";
+import type { DescMessage } from "@bufbuild/protobuf";
+import type { Send } from "../service.js";
+import type { Unread } from "./open-requests.js";
+
+const BEHIND_MESSAGES = 256;
+const BEHIND_BYTES = 1024 * 1024;
+
+/** Writes to a response stream, and keeps count of what its peer has not read. */
+export function sender(
+  stream: Writable,
+  encode: (response: unknown) => Buffer,
+  unread: Unread,
+): Send<DescMessage> {
+  let caughtUp: Promise<void> | undefined;
+  let wake: (() => void) | undefined;
+  const isBehind = (): boolean => unread.bytes > BEHIND_BYTES || stream.writableLength >= BEHIND_MESSAGES;
+  const wakeIfCaughtUp = (): void => {
+    if (!unread.isClosed && isBehind()) return;
+    wake?.();
+    caughtUp = wake = undefined;
+  };
+  stream.once("cancelled", wakeIfCaughtUp);
+
+  const send = (response: unknown): Promise<void> => {
+    if (unread.isClosed || !stream.writable) return Promise.resolve();
+    const bytes = encode(response);
+    unread.add(bytes.length);
+    stream.write(bytes, () => {
+      unread.add(-bytes.length);
+      wakeIfCaughtUp();
+    });
+    if (!isBehind()) return Promise.resolve();
+    caughtUp ??= new Promise((resolve) => {
+      wake = resolve;
+    });
+    return caughtUp;
+  };
+  const ifKeepingUp = (response: unknown): void => {
+    if (!isBehind() && !unread.refusal(0)) void send(response);
+  };
+  return Object.assign(send, { ifKeepingUp, isBehind, refusal: (bytes: number) => unread.refusal(bytes) });
+}

@@ -1,0 +1,99 @@
+import { promisify } from "node:util";
+import { type DescFile, toBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { Server, ServerCredentials, type ServerOptions } from "@grpc/grpc-js";
+import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
+import { ReflectionService } from "@grpc/reflection";
+import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
+import { CHANNEL_OPTIONS } from "#sdk/wire/method";
+import type { Limits } from "../../base/config/limits.js";
+import { within } from "../../base/waiting.js";
+import type { Implementation } from "../service.js";
+import { servedDefinition, unwrapStreams } from "./messages.js";
+import { OpenRequests } from "./open-requests.js";
+import { handleRpc, type RpcParts } from "./rpc.js";
+
+export interface ListenerOptions extends RpcParts {
+  readonly address: string;
+  readonly services: readonly Implementation[];
+  readonly limits: Limits;
+}
+
+export interface Listener {
+  /** What gRPC health checks are told. */
+  setServing(serving: boolean): void;
+  close(): Promise<void>;
+}
+
+/** Time for the last answers to leave. Streams that only watch would keep it open for ever. */
+export const CLOSE_GRACE_MS = 200;
+
+/** Serves the services on one address, with gRPC health and reflection, which need no token. */
+export async function listen(options: ListenerOptions): Promise<Listener> {
+  const { address } = options;
+  const { server, setServing } = buildServer(options);
+  await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
+  return {
+    setServing,
+    async close() {
+      // This is what ends the streams that remain: with channelz off, forceShutdown knows of none.
+      server.drain(address, CLOSE_GRACE_MS);
+      await within(CLOSE_GRACE_MS, new Promise((resolve) => server.tryShutdown(resolve)));
+      server.forceShutdown();
+    },
+  };
+}
+
+/** A server with its handlers, and no address yet. */
+export function buildServer(
+  options: Omit<ListenerOptions, "address">,
+  more: ServerOptions = {},
+): Pick<Listener, "setServing"> & { server: Server } {
+  const { services, limits } = options;
+  const server = new Server({
+    ...CHANNEL_OPTIONS,
+    ...more,
+    interceptors: [...(more.interceptors ?? []), unwrapStreams],
+    // Well above our own limit, so that the refusal is ours and ends one call instead of a stream.
+    "grpc.max_receive_message_length": limits.maxPayloadBytes * 2 + 4 * 1024 * 1024,
+  });
+  const openRequests = new OpenRequests(limits);
+  for (const { service, rpcs } of services) {
+    for (const method of service.methods) {
+      const rpc = rpcs[method.localName];
+      if (!rpc) throw new Error(`${service.typeName}.${method.name} has no handler, and so no rule`);
+      const { localName } = method;
+      server.addService(
+        { [localName]: servedDefinition(method) },
+        { [localName]: handleRpc(method, rpc, options, openRequests) },
+      );
+    }
+  }
+
+  const names = services.map(({ service }) => service.typeName);
+  const health = new HealthImplementation();
+  health.addToServer(server);
+  const setServing = (serving: boolean): void => {
+    for (const name of ["", ...names]) health.setStatus(name, serving ? "SERVING" : "NOT_SERVING");
+  };
+  setServing(false);
+
+  const fileDescriptorProtos = [...withImports(services.map(({ service }) => service.file))].map((file) =>
+    Buffer.from(
+      toBinary(FileDescriptorProtoSchema, {
+        ...file.proto,
+        dependency: file.dependencies.map(({ proto }) => proto.name),
+      }),
+    ),
+  );
+  // Reflection reads only the descriptors of a definition.
+  const tenon = { fileDescriptorProtos } as AnyDefinition;
+  new ReflectionService({ ...loadSync(healthProto), tenon }).addToServer(server);
+  return { server, setServing };
+}
+
+function withImports(files: readonly DescFile[]): Set<DescFile> {
+  const all = new Set(files);
+  for (const file of all) for (const dependency of file.dependencies) all.add(dependency);
+  return all;
+}

@@ -1,0 +1,54 @@
+import { createServer } from "node:net";
+import { ServerCredentials } from "@grpc/grpc-js";
+import type { Endpoint, TlsIdentity } from "../../base/network/endpoint.js";
+import { listenOn } from "../../base/network/listen.js";
+import { within } from "../../base/waiting.js";
+import { gatekeeper } from "./gatekeeper.js";
+import { Peers } from "./peers.js";
+import { buildServer, CLOSE_GRACE_MS, type Listener, type ListenerOptions } from "./server.js";
+
+interface TcpOptions extends Omit<ListenerOptions, "address"> {
+  readonly endpoint: Endpoint;
+  readonly tls: TlsIdentity | undefined;
+}
+
+/** A client's library holds further RPCs back until one ends. */
+const MAX_STREAMS_PER_CONNECTION = 1024;
+/** After this silence the system asks whether the peer is still there, so that one that is gone frees its place. */
+const KEEP_ALIVE_MS = 60_000;
+
+/** Accepts the connections itself, since grpc-js would take any number and keep them for ever. */
+export async function listenOnTcp(options: TcpOptions): Promise<Listener & { readonly address: string }> {
+  const { endpoint, tls, authenticate, limits, log } = options;
+  const peers = new Peers(limits);
+  const { server, setServing } = buildServer(options, {
+    "grpc.max_concurrent_streams": MAX_STREAMS_PER_CONNECTION,
+    interceptors: [gatekeeper(authenticate, peers, options.refusals)],
+  });
+  const injector = server.createConnectionInjector(credentialsOf(tls));
+  const tcp = createServer(
+    { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS },
+    (socket) => {
+      socket.on("error", (error) => log.debug({ err: error }, "connection_failed"));
+      if (peers.admit(socket)) injector.injectConnection(socket);
+    },
+  );
+  const address = await listenOn(tcp, endpoint, "Clients");
+  tcp.on("error", (error) => log.error({ err: error }, "accept_failed"));
+  return {
+    address: `${tls ? "tls://" : ""}${address}`,
+    setServing,
+    async close() {
+      injector.drain(CLOSE_GRACE_MS);
+      await within(CLOSE_GRACE_MS, new Promise((resolve) => tcp.close(resolve)));
+      peers.close();
+      server.forceShutdown();
+    },
+  };
+}
+
+function credentialsOf(tls: TlsIdentity | undefined): ServerCredentials {
+  if (!tls) return ServerCredentials.createInsecure();
+  const pair = { cert_chain: tls.cert, private_key: tls.key };
+  return ServerCredentials.createSsl(tls.clientCa ?? null, [pair], tls.clientCa !== undefined);
+}

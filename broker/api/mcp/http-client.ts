@@ -1,0 +1,83 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { classifyInboundRequest } from "@modelcontextprotocol/server";
+import type { TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import { valueAt } from "../../base/json/values.js";
+import type { Principal } from "../../policy/access/principal.js";
+import { type BackendParts, openBackend } from "./http-backend.js";
+import { tokenRefusal } from "./http-guard.js";
+import { Refusal, readJson, requireAccept } from "./http-messages.js";
+import { HttpSessions } from "./http-sessions.js";
+import { serveStateless } from "./http-stateless.js";
+import type { Menu } from "./menu.js";
+import { createMcpServer } from "./server.js";
+
+/** Room for the JSON-RPC around the largest input. */
+const ENVELOPE_BYTES = 64 * 1024;
+
+/** Everything that one token has open, in either revision. */
+export class HttpClient {
+  readonly #limits: Limits;
+  readonly #backend: ReturnType<typeof openBackend>;
+  readonly #sessions: HttpSessions;
+  readonly #responses = new Set<ServerResponse>();
+  #subscriptions = 0;
+
+  constructor(principal: Principal, parts: BackendParts & { limits: Limits }) {
+    this.#limits = parts.limits;
+    this.#backend = openBackend(principal, parts);
+    this.#sessions = new HttpSessions(parts.limits);
+  }
+
+  async serve(request: IncomingMessage, response: ServerResponse, menu: Menu): Promise<void> {
+    this.#responses.add(response);
+    response.once("close", () => this.#responses.delete(response));
+    if (request.method === "POST") return this.#post(request, response, menu);
+    if (request.method === "GET") return this.#sessions.listen(request, response);
+    if (request.method === "DELETE") return this.#sessions.delete(request, response);
+    throw new Refusal(405, "The method must be POST, GET or DELETE", {
+      headers: { allow: "POST, GET, DELETE" },
+    });
+  }
+
+  /** Ends the streams and cancels the calls, once the token is no longer good. */
+  revoke(why: TenonError): void {
+    for (const response of this.#responses) if (!response.headersSent) tokenRefusal(why).sendTo(response);
+    this.close();
+  }
+
+  close(): void {
+    this.#backend.close();
+    this.#sessions.close();
+    for (const response of this.#responses) if (!response.writableEnded) response.destroy();
+  }
+
+  async #post(request: IncomingMessage, response: ServerResponse, menu: Menu): Promise<void> {
+    requireAccept(request, "application/json", "text/event-stream");
+    const body = await readJson(request, this.#limits.maxPayloadBytes + ENVELOPE_BYTES);
+    // The token may have ended while the body came in.
+    if (response.writableEnded || response.destroyed) return;
+    if (isOf2025(request, body)) {
+      return this.#sessions.post(request, response, body, (session) =>
+        createMcpServer(this.#backend, menu).connect(session),
+      );
+    }
+    if (valueAt(body, ["method"]) === "subscriptions/listen") this.#countSubscription(response);
+    return serveStateless(request, response, body, this.#backend, menu);
+  }
+
+  #countSubscription(response: ServerResponse): void {
+    const max = this.#limits.maxMcpSessions;
+    if (this.#subscriptions >= max) {
+      throw new Refusal(429, `This client has ${max} subscriptions open (limits.max_mcp_sessions)`);
+    }
+    this.#subscriptions++;
+    response.once("close", () => this.#subscriptions--);
+  }
+}
+
+function isOf2025({ headers }: IncomingMessage, body: unknown): boolean {
+  const version = headers["mcp-protocol-version"];
+  const named = typeof version === "string" && { protocolVersionHeader: version };
+  return classifyInboundRequest({ httpMethod: "POST", body, ...named }).kind === "legacy";
+}

@@ -1,0 +1,73 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import type { ToolDefinition } from "#gen/tools";
+import { matchesPattern } from "../../policy/access/permissions.js";
+import type { BackendTool } from "./backend.js";
+import { safeName } from "./names.js";
+import { exportInputSchema, exportOutputSchema } from "./schemas/export.js";
+
+export interface MenuOptions {
+  readonly names?: "safe" | "dotted" | undefined;
+  /** Whether `oneOf` and its like stay at the top of an input schema, where model APIs refuse them. */
+  readonly schemas?: "flat" | "nested" | undefined;
+  /** Patterns of ids, in which `*` stands for any text. Absent offers every tool. */
+  readonly tools?: readonly string[] | undefined;
+}
+
+export interface Offer {
+  readonly tools: readonly BackendTool[];
+  /** By id, by safe name and by alias. No two of these kinds can be spelled alike. */
+  readonly byName: ReadonlyMap<string, BackendTool>;
+}
+
+/** Which tools are offered, and how they look over MCP. It remembers its work, so servers share one. */
+export class Menu {
+  readonly #options: MenuOptions;
+  readonly #offers = new WeakMap<readonly BackendTool[], Offer>();
+  readonly #descriptions = new WeakMap<ToolDefinition, Tool>();
+
+  constructor(options: MenuOptions = {}) {
+    this.#options = options;
+  }
+
+  admits(id: string): boolean {
+    return this.#options.tools?.some((pattern) => matchesPattern(pattern, id)) ?? true;
+  }
+
+  offer(all: readonly BackendTool[]): Offer {
+    const known = this.#offers.get(all);
+    if (known) return known;
+    const tools = all.filter(({ id }) => this.admits(id));
+    const byName = new Map<string, BackendTool>();
+    for (const tool of tools) {
+      byName.set(tool.id, tool).set(safeName(tool.id), tool);
+      if (tool.alias) byName.set(tool.alias, tool);
+    }
+    const offer = { tools, byName };
+    this.#offers.set(all, offer);
+    return offer;
+  }
+
+  nameOf({ id, alias }: BackendTool): string {
+    return alias || (this.#options.names === "dotted" ? id : safeName(id));
+  }
+
+  describe(tool: BackendTool): Tool {
+    const known = this.#descriptions.get(tool.definition);
+    if (known) return known;
+    const { title, description, inputSchemaJson, outputSchemaJson, readOnly, idempotent } = tool.definition;
+    const described: Tool = {
+      name: this.nameOf(tool),
+      title: title || tool.id,
+      description: description || title || tool.id,
+      inputSchema: exportInputSchema(inputSchemaJson, { nested: this.#options.schemas === "nested" }),
+      ...(outputSchemaJson && { outputSchema: exportOutputSchema(outputSchemaJson) }),
+      annotations: {
+        readOnlyHint: readOnly,
+        idempotentHint: idempotent || readOnly,
+        ...(readOnly && { destructiveHint: false }),
+      },
+    };
+    this.#descriptions.set(tool.definition, described);
+    return described;
+  }
+}

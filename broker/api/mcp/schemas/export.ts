@@ -1,0 +1,75 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import { isObject, type JsonObject } from "../../../base/json/values.js";
+import { dialectOf } from "../../../base/schemas/dialects.js";
+import { checkSchema } from "../../../base/schemas/validator.js";
+import { flatten } from "./flatten.js";
+import { isPortablePattern, makePortable } from "./portable.js";
+import { References } from "./references.js";
+import { upgrade } from "./upgrade.js";
+import { objectOf } from "./walk.js";
+
+type ObjectSchema = Tool["inputSchema"];
+
+const DIALECT = "https://json-schema.org/draft/2020-12/schema";
+
+/** A schema in 2020-12 that model APIs take. It may accept more than the tool's own, which still applies. */
+export function exportInputSchema(schemaJson: string, { nested = false } = {}): ObjectSchema {
+  const schema = exportSchema(schemaJson, (root, references) => {
+    for (const schema of references.schemas) {
+      if (references.targetOf(schema) === undefined) delete schema.$ref;
+      delete schema.$recursiveRef;
+      if (typeof schema.pattern === "string" && !isPortablePattern(schema.pattern)) delete schema.pattern;
+      // OpenAI's API wants `items` of every array, and `properties` at the top.
+      if ([schema.type].flat().includes("array")) schema.items ??= {};
+    }
+    return nested ? root : flatten(root, references);
+  });
+  return { ...schema, properties: schema.properties ?? {} };
+}
+
+/** A schema in 2020-12 under which any client's validator accepts every output that the broker does. */
+export function exportOutputSchema(schemaJson: string): ObjectSchema {
+  return exportSchema(schemaJson, (root, references) => {
+    makePortable(references);
+    return root;
+  });
+}
+
+function exportSchema(
+  schemaJson: string,
+  adapt: (root: JsonObject, references: References) => JsonObject,
+): ObjectSchema {
+  try {
+    const original = objectOf(JSON.parse(schemaJson || "{}"));
+    const isLabelled = String(original.$schema).includes("2020-12");
+    const references = new References(original);
+    references.schemas.forEach(upgrade);
+    const root = asObjectSchema(adapt(original, references));
+    references.relink(root, original);
+    const value: ObjectSchema = { ...(isLabelled && { $schema: DIALECT }), ...root, type: "object" };
+    // Draft 7 passes over keywords that 2020-12 has rules for.
+    const faults = checkSchema({
+      value,
+      dialect: dialectOf({ $schema: DIALECT }),
+      refersToMetaSchema: false,
+    });
+    return faults ? { type: "object" } : value;
+  } catch {
+    // Such as a `$ref` that is no URL. One tool's schema must not fail the list.
+    return { type: "object" };
+  }
+}
+
+/** Clients refuse a whole list unless each schema has `type: object`, and objects for its properties. */
+function asObjectSchema(root: JsonObject): JsonObject {
+  if (isObject(root.properties)) {
+    root.properties = Object.fromEntries(
+      Object.entries(root.properties).map(([name, schema]) => [
+        name,
+        typeof schema !== "boolean" ? schema : schema ? {} : { not: {} },
+      ]),
+    );
+  }
+  // A copy, since a `$ref` to the root may stand for more than objects.
+  return root.type === "object" ? root : { ...root, type: "object" };
+}

@@ -1,0 +1,24 @@
+import type { JsonObject } from "../../../base/json/values.js";
+import { objectOf } from "./walk.js";
+
+/** Every `$ref` becomes a pointer, and a client that caches validators by `$id` would mix tools up. */
+const DROPPED = ["$schema", "$id", "id", "$async", "$vocabulary", "$recursiveAnchor", "nullable"];
+
+/** Respells one subschema's own keywords, in place, as 2020-12 has them. */
+export function upgrade(schema: JsonObject): void {
+  if (schema.nullable === true && schema.type !== undefined) {
+    schema.type = [...new Set([schema.type, "null"].flat())];
+  }
+  for (const keyword of DROPPED) delete schema[keyword];
+  if (Array.isArray(schema.items)) {
+    schema.prefixItems = schema.items;
+    if ("additionalItems" in schema) schema.items = schema.additionalItems;
+    else delete schema.items;
+  }
+  delete schema.additionalItems;
+  for (const [name, needs] of Object.entries(objectOf(schema.dependencies))) {
+    const keyword = Array.isArray(needs) ? "dependentRequired" : "dependentSchemas";
+    schema[keyword] = { ...objectOf(schema[keyword]), [name]: needs };
+  }
+  delete schema.dependencies;
+}

@@ -1,0 +1,28 @@
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { messageOf } from "#sdk/errors";
+import type { Channel } from "#sdk/wire/channel";
+import { spellOutControls } from "../../base/controls.js";
+import { Menu, type MenuOptions } from "./menu.js";
+import { RemoteBackend } from "./remote-backend.js";
+import { createMcpServer } from "./server.js";
+import { StdioTransport } from "./stdio-transport.js";
+
+/** Serves a daemon's tools on this process's stdin and stdout, until stdin ends. */
+export async function serveOnStdio(
+  daemon: Channel,
+  ensureDaemon: () => Promise<void>,
+  options: MenuOptions,
+): Promise<void> {
+  const report = (error: unknown): void =>
+    void process.stderr.write(`error: ${spellOutControls(messageOf(error))}\n`);
+  const backend = new RemoteBackend(daemon, ensureDaemon);
+  const menu = new Menu(options);
+  const transport = new StdioTransport(process.stdin, process.stdout);
+  const done = new AbortController();
+  void backend.follow(done.signal);
+  // The handshake does not wait for the daemon, since clients give it little time.
+  backend.ready().catch(report);
+  serveStdio(() => createMcpServer(backend, menu), { transport, onerror: report });
+  await transport.closed;
+  done.abort();
+}

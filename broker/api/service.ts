@@ -1,0 +1,83 @@
+import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import type { ServerDuplexStream, ServerReadableStream } from "@grpc/grpc-js";
+import type { TenonError } from "#sdk/errors";
+import type { Permission } from "../base/names.js";
+import type { Link } from "../plugins/runtime/link.js";
+import type { Caller } from "../policy/access/caller.js";
+import type { Principal } from "../policy/access/principal.js";
+import type { OpenCall } from "../tools/open-call.js";
+
+/**
+ * Who may use an RPC. Every RPC has to say. Of a list of permissions, any one will do. "dispatch" is
+ * `tools.call` for requests that may each be made with another caller's rights, which the Dispatcher checks.
+ */
+export type Rule = Permission | readonly [Permission, ...Permission[]] | "dispatch" | "operator" | "plugin";
+
+export interface RpcContext extends Caller {
+  /** Who is connected. It differs from `principal` only for a plugin that acts as its caller. */
+  readonly sender: Principal;
+  /** The open call named by the "tenon-call" metadata. */
+  readonly call: OpenCall | undefined;
+  /** Aborted when the peer cancels, its token is revoked, or its call fails. */
+  readonly signal: AbortSignal;
+  /** Acts for each cause that would abort `signal`, and spares the cost of making one. */
+  onAbort(act: (reason: unknown) => void): void;
+  /** In epoch milliseconds; Infinity without one. */
+  readonly deadline: number;
+  /** The Attach stream of a caller that is a plugin. */
+  readonly link: Link | undefined;
+  /** From the metadata, until tracing puts that of the RPC's own span in its place. */
+  traceparent: string;
+}
+
+export type ServerStream<Input extends DescMessage, Output extends DescMessage> = ServerDuplexStream<
+  MessageShape<Input>,
+  MessageInitShape<Output>
+>;
+
+export interface Send<Output extends DescMessage> {
+  /** Sends one message. The promise settles when the peer has room for more, or is gone. */
+  (response: MessageInitShape<Output>): Promise<void>;
+  /** For what a newer message outdates, such as progress: it is dropped while the peer is far behind. */
+  ifKeepingUp(response: MessageInitShape<Output>): void;
+  isBehind(): boolean;
+  /** Why so many more bytes cannot be kept, if the peer has left too much unread, here or in other RPCs. */
+  refusal(bytes: number): TenonError | undefined;
+}
+
+/** The RPC ends when the handler's promise settles, with whatever it threw as the status. */
+type Handler<Method> = Method extends {
+  methodKind: infer Kind;
+  input: infer Input extends DescMessage;
+  output: infer Output extends DescMessage;
+}
+  ? Kind extends "unary"
+    ? (
+        request: MessageShape<Input>,
+        context: RpcContext,
+      ) => MessageInitShape<Output> | Promise<MessageInitShape<Output>>
+    : Kind extends "server_streaming"
+      ? (request: MessageShape<Input>, context: RpcContext, send: Send<Output>) => Promise<void>
+      : Kind extends "client_streaming"
+        ? (
+            stream: ServerReadableStream<MessageShape<Input>, unknown>,
+            context: RpcContext,
+          ) => Promise<MessageInitShape<Output>>
+        : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>
+  : never;
+
+type Rpcs<Service extends DescService> = {
+  [Name in keyof Service["method"]]: { needs: Rule; run: Handler<Service["method"][Name]> };
+};
+
+export interface Implementation {
+  readonly service: DescService;
+  readonly rpcs: Readonly<Record<string, { needs: Rule; run: unknown }>>;
+}
+
+export function implement<Service extends DescService>(
+  service: Service,
+  rpcs: Rpcs<Service>,
+): Implementation {
+  return { service, rpcs };
+}

@@ -1,0 +1,208 @@
+import { toBinary } from "@bufbuild/protobuf";
+import {
+  type CallEvent,
+  FailureSchema,
+  type PipelineCall,
+  type PipelineRequest,
+  type PipelineRequestSchema,
+  type PipelineResponseSchema,
+} from "#gen/tools";
+import { TenonError, toFailure } from "#sdk/errors";
+import { Batcher } from "#sdk/wire/batcher";
+import { OpenTable } from "#sdk/wire/open-table";
+import { fromStatus, toStatus } from "#sdk/wire/status";
+import type { Limits } from "../../base/config/limits.js";
+import { asBrokerError, cancelled, invalidRequest, tooLarge } from "../../base/errors.js";
+import { whenAborted } from "../../base/waiting.js";
+import type { Dispatcher } from "../../tools/dispatcher.js";
+import type { OpenCall } from "../../tools/open-call.js";
+import { ReceiveLimit } from "../../tools/peer.js";
+import { callerOf } from "../grpc/caller.js";
+import type { RpcContext, Send, ServerStream } from "../service.js";
+
+type Stream = ServerStream<typeof PipelineRequestSchema, typeof PipelineResponseSchema>;
+
+interface Parts {
+  readonly dispatcher: Dispatcher;
+  readonly limits: Limits;
+  readonly send: Send<typeof PipelineResponseSchema>;
+}
+
+/** One message can hold a million calls, and other callers go on between slices of them. */
+const CALLS_PER_TURN = 256;
+
+export async function servePipeline(stream: Stream, context: RpcContext, parts: Parts): Promise<void> {
+  let pipeline: Pipeline | undefined;
+  let release = (): void => {};
+  try {
+    await new Promise<void>((resolve, reject) => {
+      pipeline = new Pipeline(stream, context, parts, (error) => (error ? reject(error) : resolve()));
+      release = whenAborted(context.signal, () => reject(context.signal.reason));
+    });
+  } catch (thrown) {
+    // The stream's status is the only answer that its open calls get.
+    const { code, message, reason } = asBrokerError(thrown);
+    throw new TenonError(code, message, { reason, mayHaveRun: true });
+  } finally {
+    release();
+    pipeline?.close();
+  }
+}
+
+/** Many calls on one stream. It stops reading, instead of refusing, when too much is open or unread. */
+class Pipeline {
+  readonly #stream: Stream;
+  readonly #context: RpcContext;
+  readonly #parts: Parts;
+  readonly #end: (error?: TenonError) => void;
+  readonly #outbox: Batcher<CallEvent>;
+  /** A call is here from before it starts, since it may end before `start` returns it. */
+  readonly #open = new OpenTable<number, { call?: OpenCall; length: number }>();
+  #openLength = 0;
+  /** Calls that were read but not started, last first, and those of them that are cancelled already. */
+  #backlog: PipelineCall[] = [];
+  readonly #cancelled = new Set<number>();
+  #receiveLimit = new ReceiveLimit();
+  #state: "reading" | "half-closed" | "closed" = "reading";
+  #pumpScheduled = false;
+
+  constructor(stream: Stream, context: RpcContext, parts: Parts, end: (error?: TenonError) => void) {
+    this.#stream = stream;
+    this.#context = context;
+    this.#parts = parts;
+    this.#end = end;
+    this.#outbox = new Batcher((events) => this.#write(events));
+    stream.on("data", (request: PipelineRequest) => this.#receive(request));
+    stream.on("end", () => {
+      if (this.#state === "reading") this.#state = "half-closed";
+      this.#pumpSoon();
+    });
+  }
+
+  close(): void {
+    this.#outbox.flush();
+    this.#state = "closed";
+    this.#backlog = [];
+    for (const { call } of this.#open.values()) call?.cancel();
+  }
+
+  #receive({ calls, cancel, maxReceiveBytes }: PipelineRequest): void {
+    if (this.#state === "closed") return;
+    if (maxReceiveBytes !== undefined) {
+      this.#outbox.flush();
+      this.#receiveLimit = new ReceiveLimit(maxReceiveBytes);
+    }
+    // The stream is paused for as long as there is a backlog, so this replaces an empty one.
+    this.#backlog = calls.reverse();
+    for (const id of cancel) {
+      const open = this.#open.get(id);
+      if (open) open.call?.cancel();
+      else this.#cancelled.add(id);
+    }
+    this.#pump();
+  }
+
+  #pump(): void {
+    for (let started = 0; this.#backlog.length > 0; started++) {
+      if (started === CALLS_PER_TURN) this.#pumpSoon();
+      const next = started < CALLS_PER_TURN && this.#hasRoom() ? this.#backlog.pop() : undefined;
+      if (!next) {
+        this.#stream.pause();
+        return;
+      }
+      this.#start(next);
+    }
+    if (this.#cancelled.size > 0) this.#cancelled.clear();
+    if (this.#state === "half-closed" && this.#open.size === 0) this.#end();
+    else this.#stream.resume();
+  }
+
+  #pumpSoon(): void {
+    if (this.#pumpScheduled) return;
+    this.#pumpScheduled = true;
+    setImmediate(() => {
+      this.#pumpScheduled = false;
+      this.#pump();
+    });
+  }
+
+  #hasRoom(): boolean {
+    const { maxOpenCalls, maxWaitingCalls, maxWaitingBytes } = this.#parts.limits;
+    return (
+      this.#open.size < maxOpenCalls + maxWaitingCalls &&
+      this.#openLength <= maxWaitingBytes &&
+      !this.#parts.send.isBehind()
+    );
+  }
+
+  #start({ id, request }: PipelineCall): void {
+    if (this.#open.has(id)) {
+      // An answer with that id would be taken for the first call's.
+      this.close();
+      this.#end(invalidRequest(`The id ${id} belongs to a call that is still open`));
+      return;
+    }
+    const open: { call?: OpenCall; length: number } = { length: request?.inputJson.length ?? 0 };
+    this.#open.set(id, open);
+    this.#openLength += open.length;
+    const fail = (error: TenonError): void => this.#fail(id, error);
+    try {
+      if (!request) throw invalidRequest("The call has no request");
+      if (this.#cancelled.delete(id)) throw cancelled("The call was cancelled");
+      open.call = this.#parts.dispatcher.start(request, callerOf(request, this.#context, true), {
+        progress: (value) => {
+          if (this.#parts.send.isBehind() || !this.#receiveLimit.fits(value.message)) return;
+          this.#send(id, { case: "progress", value }, value.message.length);
+        },
+        succeed: (value) => this.#succeed(id, value),
+        fail,
+      });
+    } catch (error) {
+      fail(asBrokerError(error));
+    }
+  }
+
+  #succeed(id: number, value: string): void {
+    const refusal = this.#receiveLimit.fits(value)
+      ? this.#parts.send.refusal(value.length)
+      : this.#outputTooLarge();
+    if (refusal) {
+      this.#fail(id, refusal);
+      return;
+    }
+    this.#answer(id, { case: "outputJson", value }, value.length);
+  }
+
+  /** A failure that is too large keeps its code and reason, and is shortened as a unary call's is. */
+  #fail(id: number, error: TenonError): void {
+    const failure = toFailure(error);
+    const bytes = toBinary(FailureSchema, failure).length;
+    const fits = this.#receiveLimit.fits(bytes) && !this.#parts.send.refusal(bytes);
+    const value = fits ? failure : toFailure(fromStatus(toStatus(error)));
+    this.#answer(id, { case: "failure", value }, bytes);
+  }
+
+  #answer(id: number, body: CallEvent["body"], textLength: number): void {
+    this.#openLength -= this.#open.get(id)?.length ?? 0;
+    this.#open.delete(id);
+    this.#send(id, body, textLength);
+    if (this.#backlog.length > 0 || this.#state === "half-closed") this.#pumpSoon();
+  }
+
+  #send(id: number, body: CallEvent["body"], textLength: number): void {
+    if (this.#state === "closed") return;
+    const event: CallEvent = { $typeName: "tenon.v1.CallEvent", id, body };
+    this.#outbox.push(event, this.#receiveLimit.batchedLength(textLength), this.#open.size === 0);
+  }
+
+  #write(events: CallEvent[]): void {
+    const { send } = this.#parts;
+    const caughtUp = send({ $typeName: "tenon.v1.PipelineResponse", events });
+    if (send.isBehind()) void caughtUp.then(() => this.#pumpSoon());
+  }
+
+  #outputTooLarge(): TenonError {
+    const limit = `${this.#receiveLimit.bytes} bytes in a message (max_receive_bytes)`;
+    return tooLarge(`The output is too large for this client, which takes ${limit}`, { mayHaveRun: true });
+  }
+}

@@ -1,0 +1,28 @@
+import { toBinary } from "@bufbuild/protobuf";
+import { type ListTokensRequest, type Token, TokenSchema, TokenService } from "#gen/tokens";
+import { sizeOfPage, takePage } from "../../base/paging.js";
+import type { ClientTokens } from "../../policy/access/client-tokens.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import { type Implementation, implement } from "../service.js";
+
+export function tokenService(tokens: ClientTokens, stacks: Stacks): Implementation {
+  const needs = "operator";
+  return implement(TokenService, {
+    createToken: { needs, run: (request) => stacks.catchUp().then(() => tokens.create(request, stacks.ids)) },
+    listTokens: { needs, run: (request) => pageOfTokens(tokens.list(), request) },
+    revokeTokens: { needs, run: async ({ idOrName }) => ({ ids: await tokens.revoke(idOrName) }) },
+  });
+}
+
+function pageOfTokens(
+  sorted: readonly Token[],
+  { pageSize, pageToken }: ListTokensRequest,
+): { tokens: Token[]; nextPageToken: string } {
+  const rest = sorted.filter(({ id }) => id > pageToken);
+  const { page, continueAfter } = takePage(
+    rest,
+    sizeOfPage(pageSize),
+    (token) => toBinary(TokenSchema, token).length,
+  );
+  return { tokens: page, nextPageToken: continueAfter?.id ?? "" };
+}

@@ -1,0 +1,207 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import type { Home } from "../home/home.js";
+import { parseExact, stringifyExact } from "../json/exact.js";
+import { valueAt } from "../json/values.js";
+import type { TlsSetting } from "../network/endpoint.js";
+import { resolveAliases } from "./aliases.js";
+import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } from "./config-schema.js";
+import { databaseUrlFault } from "./formats.js";
+import { type Limits, resolveLimits } from "./limits.js";
+import { type LlmSettings, resolveLlm } from "./llm.js";
+import { type McpSettings, resolveMcp } from "./mcp.js";
+import { type MetricsSection, TRACING_DEFAULTS, type TracingSection } from "./monitoring.js";
+import type { Rate } from "./rate-limits.js";
+import { resolveRateLimits } from "./rate-limits.js";
+import type { Isolation, SandboxPaths } from "./sandbox.js";
+import type { SecretReference, SecretSource } from "./secrets.js";
+import { memoryLimitBytes } from "./sizes.js";
+import { resolveTls } from "./tls.js";
+import { save, withValue } from "./yaml-edit.js";
+import { YamlFile } from "./yaml-file.js";
+
+/** What the operator has said about one plugin. Undefined means nothing. */
+export interface PluginSettings {
+  readonly enabled: boolean | undefined;
+  readonly configJson: string;
+  /** Files are absolute. */
+  readonly secrets: Record<string, SecretReference>;
+  readonly secretsFrom: SecretSource | undefined;
+  readonly permissions: string[] | undefined;
+  readonly minTrust: number | undefined;
+  readonly memoryLimit: string | undefined;
+  readonly replicas: number;
+  readonly actAsCaller: boolean | undefined;
+  readonly sandbox: Isolation | undefined;
+  /** Absolute. */
+  readonly sandboxPaths: SandboxPaths;
+}
+
+/** config.yaml. The `plugins` section can change while the daemon runs; the rest is read once. */
+export class Config {
+  /** A PostgreSQL URL, or the SQLite file. */
+  readonly database: string;
+  readonly limits: Limits;
+  readonly llm: LlmSettings;
+  /** The names that MCP clients see, by tool id. */
+  readonly aliases: ReadonlyMap<string, string>;
+  readonly pluginDirs: string[];
+  /** An absolute path, or a name to look for on the PATH. */
+  readonly python: string | undefined;
+  readonly sandbox: Isolation;
+  readonly mcp: McpSettings;
+  readonly tls: TlsSetting | undefined;
+  readonly rateLimits: ReadonlyMap<string, Rate>;
+  /** In these two, files are absolute. */
+  readonly metrics: MetricsSection | undefined;
+  readonly tracing: Required<TracingSection> | undefined;
+  readonly settingsJson: string;
+  readonly logLevel: LogLevel;
+  readonly #home: Home;
+  readonly #pluginMemoryLimit: string;
+  #plugins = new Map<string, PluginSettings>();
+
+  static load(home: Home): Config {
+    return new Config(home, open(home).values(CONFIG_SCHEMA));
+  }
+
+  private constructor(home: Home, values: ConfigFile) {
+    this.#home = home;
+    this.#pluginMemoryLimit = values.plugin_memory_limit ?? "none";
+    this.database = databaseFromEnvironment() ?? values.database ?? home.databaseFile;
+    this.limits = resolveLimits(values.limits);
+    this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
+    this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
+    this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
+    this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
+    this.sandbox = values.sandbox ?? "none";
+    this.mcp = resolveMcp(values.mcp);
+    this.tls = resolveTls(values.tls, (path) => absolute(path, home));
+    this.rateLimits = resolveRateLimits(values.rate_limits);
+    const { metrics, tracing } = values;
+    this.metrics = metrics?.token ? { ...metrics, token: located(metrics.token, home) } : metrics;
+    this.tracing = tracing && { ...TRACING_DEFAULTS, ...tracing, headers: allLocated(tracing.headers, home) };
+    this.settingsJson = stringifyExact(values.settings ?? {});
+    this.logLevel = values.log_level ?? "info";
+    this.#adoptPlugins(values);
+  }
+
+  plugin(name: string): PluginSettings {
+    return this.#plugins.get(name) ?? settingsOf({}, this.#home);
+  }
+
+  /** Infinity for a plugin with no limit. */
+  memoryLimitBytes(name: string): number {
+    return memoryLimitBytes(this.plugin(name).memoryLimit ?? this.#pluginMemoryLimit);
+  }
+
+  pluginNames(): string[] {
+    return [...this.#plugins.keys()];
+  }
+
+  /** Rereads the `plugins` section. A bad file throws, and changes nothing. */
+  refreshPlugins(): void {
+    this.#adoptPlugins(open(this.#home).values(CONFIG_SCHEMA));
+  }
+
+  setPluginEnabled(name: string, enabled: boolean | undefined): void {
+    this.#write(["plugins", name, "enabled"], enabled);
+  }
+
+  /** Sets one top-level key of a plugin's config, or deletes it. */
+  setPluginConfig(name: string, key: string, valueJson: string | undefined): void {
+    this.#write(
+      ["plugins", name, "config", key],
+      valueJson === undefined ? undefined : parseValue(valueJson),
+    );
+  }
+
+  setPluginSecretsFrom(name: string, source: SecretSource | undefined): void {
+    this.#write(["plugins", name, "secrets_from"], source && { file: source.file, server: source.server });
+  }
+
+  removePlugin(name: string): void {
+    this.#write(["plugins", name], undefined);
+  }
+
+  #write(path: string[], value: unknown): void {
+    const file = open(this.#home);
+    let values = file.values<ConfigFile>(CONFIG_SCHEMA);
+    if (!isDeepStrictEqual(valueAt(values, path), value)) {
+      const edited = withValue(file, path, value === undefined ? undefined : stringifyExact(value));
+      values = edited.values(CONFIG_SCHEMA);
+      save(edited);
+    }
+    this.#adoptPlugins(values);
+  }
+
+  #adoptPlugins({ plugins = {} }: ConfigFile): void {
+    this.#plugins = new Map(
+      Object.entries(plugins).map(([name, section]) => [name, settingsOf(section, this.#home)]),
+    );
+  }
+}
+
+function databaseFromEnvironment(): string | undefined {
+  const url = process.env.TENON_DATABASE || undefined;
+  const fault = url && databaseUrlFault(url);
+  if (fault)
+    throw new TenonError(Code.InvalidArgument, `TENON_DATABASE ${fault}`, { reason: "INVALID_CONFIG" });
+  return url;
+}
+
+function open({ configFile }: Home): YamlFile {
+  return existsSync(configFile) ? YamlFile.read(configFile) : new YamlFile(configFile, "");
+}
+
+function settingsOf(section: PluginSection, home: Home): PluginSettings {
+  return {
+    enabled: section.enabled,
+    configJson: stringifyExact(section.config ?? {}),
+    secrets: allLocated(section.secrets, home),
+    secretsFrom: section.secrets_from && {
+      ...section.secrets_from,
+      file: absolute(section.secrets_from.file, home),
+    },
+    permissions: section.permissions,
+    minTrust: section.min_trust,
+    memoryLimit: section.memory_limit,
+    replicas: section.replicas ?? 1,
+    actAsCaller: section.act_as_caller,
+    sandbox: section.sandbox,
+    sandboxPaths: {
+      read: (section.sandbox_paths?.read ?? []).map((path) => absolute(path, home)),
+      write: (section.sandbox_paths?.write ?? []).map((path) => absolute(path, home)),
+    },
+  };
+}
+
+function allLocated(
+  secrets: Record<string, SecretReference> | undefined,
+  home: Home,
+): Record<string, SecretReference> {
+  return Object.fromEntries(
+    Object.entries(secrets ?? {}).map(([key, secret]) => [key, located(secret, home)]),
+  );
+}
+
+function located(secret: SecretReference, home: Home): SecretReference {
+  return "file" in secret ? { file: absolute(secret.file, home) } : secret;
+}
+
+function absolute(path: string, home: Home): string {
+  return resolve(home.root, path.replace(/^~(?=\/|$)/, homedir));
+}
+
+function parseValue(json: string): unknown {
+  try {
+    return parseExact(json);
+  } catch (error) {
+    throw new TenonError(Code.InvalidArgument, `the value is not JSON: ${messageOf(error)}`, {
+      reason: "INVALID_JSON",
+    });
+  }
+}

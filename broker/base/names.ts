@@ -1,0 +1,36 @@
+// The names that users write, in config files, manifests and requests.
+
+/** The names of plugins, clients and stacks. */
+export const NAME_PATTERN = /^[a-z0-9][a-z0-9_-]{0,63}$/;
+export const NAME_RULE = "1 to 64 of a-z, 0-9, _ and -, beginning with a letter or digit";
+
+/** What a plugin gets when it names none. Released plugins rely on this list never growing. */
+export const DEFAULT_PLUGIN_PERMISSIONS = [
+  "memory.read",
+  "memory.write",
+  "trust.read",
+  "trust.write",
+  "graph.read",
+  "graph.write",
+  "llm",
+  "import",
+  "operations",
+] as const;
+
+export const DEFAULT_CLIENT_PERMISSIONS = [...DEFAULT_PLUGIN_PERMISSIONS, "tools.call"] as const;
+
+export const PERMISSION_NAMES = [...DEFAULT_CLIENT_PERMISSIONS, "network"] as const;
+
+export type Permission = (typeof PERMISSION_NAMES)[number];
+
+/** Not a name that a manifest can ask for: the operator grants it with a config key of its own. */
+export const ACT_AS_CALLER = "act_as_caller";
+
+export const CALL_PREFIX = "tools.call:";
+
+/** Whether the text names a permission, or is `tools.call:` with a pattern of tool ids. */
+export function isPermission(text: string): boolean {
+  return PERMISSION_NAMES.some((name) => name === text) || /^tools\.call:[\w.*-]+$/.test(text);
+}
+
+export const MEMORY_KINDS = ["episode", "belief", "value", "goal", "note", "relationship", "raw"] as const;

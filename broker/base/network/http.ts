@@ -1,0 +1,25 @@
+import { createServer, type IncomingHttpHeaders, type Server } from "node:http";
+import { createServer as createTlsServer } from "node:https";
+import { isLoopback, type TlsIdentity } from "./endpoint.js";
+
+const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via"];
+
+export function createHttpServer(tls: TlsIdentity | undefined): Server {
+  if (!tls) return createServer();
+  const { cert, key, clientCa } = tls;
+  return createTlsServer({ cert, key, ca: clientCa, requestCert: Boolean(clientCa) });
+}
+
+export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+}
+
+/** A proxy on this machine brings the whole network to a loopback address. */
+export function isLocal(headers: IncomingHttpHeaders): boolean {
+  return isLoopback(hostName(headers)) && !PROXY_HEADERS.some((name) => name in headers);
+}
+
+export function hostName({ host = "" }: IncomingHttpHeaders): string {
+  const [, bracketed, plain] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(host.toLowerCase()) ?? [];
+  return bracketed ?? plain ?? "";
+}

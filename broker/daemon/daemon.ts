@@ -1,0 +1,97 @@
+import { asOperator, byAnyToken, byLaunchToken } from "../api/grpc/authentication.js";
+import { listen } from "../api/grpc/server.js";
+import { Config } from "../base/config/config.js";
+import { type Home, operatorAddress } from "../base/home/home.js";
+import { VERSION } from "../base/version.js";
+import { aborted } from "../base/waiting.js";
+import type { PluginHost } from "../plugins/host.js";
+import { claimHome } from "../store/home/claim.js";
+import type { Base } from "./wiring/base.js";
+import { openData } from "./wiring/data.js";
+import { shrinkWhenIdle } from "./wiring/idle-memory.js";
+import { openDaemonLog } from "./wiring/log.js";
+import { listenForMcp, type McpFlags, type McpPlan, planMcp } from "./wiring/mcp.js";
+import { openTracing, serveMetrics } from "./wiring/monitoring.js";
+import { openPlugins } from "./wiring/plugins.js";
+import { listenForClients, planRemote, type RemoteFlags, type RemotePlan } from "./wiring/remote.js";
+import { clientServices, localServices, type Parts, type Served } from "./wiring/services.js";
+import { openWork } from "./wiring/work.js";
+
+export interface DaemonOptions extends McpFlags, RemoteFlags {
+  /** More folders to find plugins in, as absolute paths. */
+  readonly pluginDirs: readonly string[];
+  readonly logToStderr: boolean;
+  /** Shuts the daemon down. */
+  readonly signal: AbortSignal;
+  /** Each plugin is active, but for those named. */
+  onReady?(failed: string[], host: PluginHost, served: Served): void;
+}
+
+/** Wires the parts together and runs them until the signal is aborted. Settles once all is shut down. */
+export async function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
+  const undos: (() => unknown)[] = [];
+  const defer: Base["defer"] = (undo) => undos.unshift(undo);
+  try {
+    const config = Config.load(home);
+    const plans = { mcp: planMcp(options, config), remote: planRemote(options, config) };
+    defer(await claimHome(home));
+    const { log, close } = openDaemonLog(home, config, options);
+    defer(close);
+    const tracing = await openTracing({ config, log, defer });
+    const base = { home, config, tracing, limits: config.limits, log, defer };
+    const data = await openData(base);
+    const plugins = await openPlugins(base, data, options.pluginDirs);
+    const work = await openWork(base, data, plugins);
+    await serve({ ...base, ...data, ...plugins, ...work }, plans, options);
+  } finally {
+    for (const undo of undos) await undo();
+  }
+}
+
+async function serve(
+  parts: Parts,
+  plans: { mcp: McpPlan | undefined; remote: RemotePlan | undefined },
+  { signal, onReady }: DaemonOptions,
+): Promise<void> {
+  const { log, defer, host, catalog, operations } = parts;
+  await serveMetrics(parts);
+  const mcp = plans.mcp && (await listenForMcp(plans.mcp, parts));
+  const remote = plans.remote && (await listenForClients(plans.remote, parts));
+  const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "" };
+  const local = { ...parts, services: [...clientServices(parts), ...localServices(parts, served)] };
+  const pluginSide = await listen({
+    ...local,
+    address: parts.address,
+    authenticate: byLaunchToken(parts.launchTokens),
+  });
+  defer(() => pluginSide.close());
+  const address = operatorAddress(parts.home);
+  const authenticate = asOperator(byAnyToken(parts.clientTokens, parts.launchTokens));
+  const operatorSide = await listen({ ...local, address, authenticate });
+  defer(() => operatorSide.close());
+
+  defer(() => operations.close());
+  defer(() => host.stopAll());
+  defer(() => operations.stop());
+  pluginSide.setServing(true);
+  await Promise.race([host.startAll(), aborted(signal)]);
+  if (!signal.aborted) {
+    for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
+    await operations.resume();
+    operatorSide.setServing(true);
+    remote?.setServing(true);
+    mcp?.setServing();
+    log.info({ address, version: VERSION }, "ready");
+    const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");
+    onReady?.(
+      failed.map(({ name }) => name),
+      host,
+      served,
+    );
+    defer(shrinkWhenIdle());
+    await aborted(signal);
+  }
+  log.info("stopping");
+  operatorSide.setServing(false);
+  remote?.setServing(false);
+}

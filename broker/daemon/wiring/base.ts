@@ -1,0 +1,16 @@
+import type { Logger } from "pino";
+import type { Config } from "../../base/config/config.js";
+import type { Limits } from "../../base/config/limits.js";
+import type { Home } from "../../base/home/home.js";
+import type { Tracing } from "../../base/tracing/tracing.js";
+
+/** What every part of the daemon is built on. */
+export interface Base {
+  readonly home: Home;
+  readonly config: Config;
+  readonly limits: Limits;
+  readonly log: Logger;
+  readonly tracing: Tracing | undefined;
+  /** Notes what to undo at shutdown, which happens last first. */
+  defer(undo: () => unknown): void;
+}

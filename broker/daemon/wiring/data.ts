@@ -1,0 +1,56 @@
+import { join } from "node:path";
+import { Archive } from "../../knowledge/archive/archive.js";
+import { nodeCorpus } from "../../knowledge/graph/corpus.js";
+import { Graph } from "../../knowledge/graph/graph.js";
+import { chunkCorpus } from "../../knowledge/import/chunks.js";
+import { memoryCorpus } from "../../knowledge/memory/corpus.js";
+import { Memories } from "../../knowledge/memory/memories.js";
+import { type OpenSearch, openSearch } from "../../knowledge/search/open-search.js";
+import { Models } from "../../models/models.js";
+import { ClientTokens } from "../../policy/access/client-tokens.js";
+import { Audit } from "../../policy/audit/audit.js";
+import { Stacks } from "../../policy/stacks/stacks.js";
+import { Trust } from "../../policy/trust/trust.js";
+import { openStore, type Store } from "../../store/store.js";
+import type { Base } from "./base.js";
+
+export interface Data extends Pick<OpenSearch, "search" | "embedder"> {
+  readonly store: Store;
+  readonly audit: Audit;
+  readonly clientTokens: ClientTokens;
+  readonly models: Models;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly memories: Memories;
+  readonly graph: Graph;
+  readonly archive: Archive;
+}
+
+/** The database, and all that needs no plugin. */
+export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
+  const store = await openStore(config.database, {
+    onPresence: (absence) =>
+      absence ? log.error({ error: absence.message }, "database_away") : log.info("database_back"),
+  });
+  defer(() => store.close());
+  const audit = await Audit.open(store, limits, log);
+  defer(() => audit.close());
+  const clientTokens = await ClientTokens.open(store, limits);
+  defer(() => clientTokens.close());
+  const models = new Models({ settings: config.llm, limits, store, log });
+  defer(() => models.close());
+  const stacks = await Stacks.open(store);
+  const trust = await Trust.open(store, stacks, audit);
+  const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
+  const { search, vectors, embedder } = await openSearch({ store, stacks, trust, models, corpora, log });
+  defer(() => embedder?.stop());
+  const memories = new Memories(store, stacks, trust, vectors);
+  const graph = new Graph({ store, stacks, trust, limits });
+  const archive = await Archive.open({
+    store,
+    stacks,
+    trust,
+    scratchDir: join(home.root, "archive-scratch"),
+  });
+  return { store, audit, clientTokens, models, stacks, trust, search, embedder, memories, graph, archive };
+}

@@ -1,0 +1,91 @@
+import { join } from "node:path";
+import { ServiceKind } from "#gen/tools";
+import { Catalog } from "../../plugins/catalog.js";
+import { PluginHost } from "../../plugins/host.js";
+import { Installer } from "../../plugins/install/installer.js";
+import { LoadParts } from "../../plugins/load-parts.js";
+import { pluginDirs } from "../../plugins/manifest/discovery.js";
+import { Children } from "../../plugins/runtime/children.js";
+import type { Link } from "../../plugins/runtime/link.js";
+import { MemoryGuard } from "../../plugins/runtime/memory-guard.js";
+import { LaunchTokens } from "../../policy/access/credentials.js";
+import { RateLimits } from "../../policy/access/rate-limits.js";
+import { CallLog } from "../../tools/call-log.js";
+import { CallSpans } from "../../tools/call-spans.js";
+import { Dispatcher } from "../../tools/dispatcher.js";
+import { ToolRegistry } from "../../tools/registry.js";
+import type { Base } from "./base.js";
+import type { Data } from "./data.js";
+
+export interface Plugins {
+  /** The gRPC target of the plugins' socket. */
+  readonly address: string;
+  readonly launchTokens: LaunchTokens<Link>;
+  readonly catalog: Catalog;
+  readonly host: PluginHost;
+  readonly installer: Installer;
+  readonly loadParts: LoadParts;
+  readonly registry: ToolRegistry;
+  readonly dispatcher: Dispatcher;
+  readonly callLog: CallLog;
+  readonly rates: RateLimits;
+}
+
+const ALWAYS_OFFERED = [
+  ServiceKind.MEMORY,
+  ServiceKind.TRUST,
+  ServiceKind.GRAPH,
+  ServiceKind.IMPORT,
+  ServiceKind.OPERATIONS,
+  ServiceKind.SEARCH,
+  ServiceKind.TOOLS,
+];
+
+/** The plugins and the way to their tools. None is started yet. */
+export async function openPlugins(base: Base, data: Data, moreDirs: readonly string[]): Promise<Plugins> {
+  const { home, config, limits, log, defer } = base;
+  const { store, stacks, trust, models } = data;
+  const registry = new ToolRegistry(log);
+  const tokens = new LaunchTokens<Link>();
+  const children = new Children(join(home.runDir, "children"), limits, log);
+  await children.endOrphans();
+  const address = `unix://${home.pluginSocket}`;
+  const offered = models.isConfigured ? [...ALWAYS_OFFERED, ServiceKind.LLM] : ALWAYS_OFFERED;
+  const parts = {
+    ...base,
+    coreId: store.coreId,
+    stacks,
+    registry,
+    tokens,
+    children,
+    memoryGuard: new MemoryGuard(log),
+    address,
+    services: () => offered,
+  };
+  const catalog = new Catalog(pluginDirs([home.pluginsDir, ...config.pluginDirs, ...moreDirs]), parts);
+  const host = new PluginHost(catalog, parts);
+  const installer = new Installer(host, parts);
+  defer(() => installer.idle());
+  stacks.onChange(() => {
+    for (const plugin of catalog.all()) plugin.sendContext();
+  });
+  const explainMissing = (id: string) => catalog.explainMissing(id);
+  const rates = new RateLimits(config.rateLimits);
+  const dispatcher = new Dispatcher({ rates, registry, stacks, trust, limits, explainMissing });
+  const callLog = new CallLog();
+  dispatcher.addMonitor(callLog);
+  if (base.tracing) dispatcher.addMonitor(new CallSpans(base.tracing));
+  const loadParts = new LoadParts(catalog, trust, limits);
+  return {
+    rates,
+    address,
+    launchTokens: tokens,
+    catalog,
+    host,
+    installer,
+    loadParts,
+    registry,
+    dispatcher,
+    callLog,
+  };
+}

@@ -1,0 +1,70 @@
+import { Operations } from "../../jobs/operations/operations.js";
+import { Workflows } from "../../jobs/workflows/workflows.js";
+import { Documents } from "../../knowledge/import/documents.js";
+import { Imports } from "../../knowledge/import/imports.js";
+import { keepSweeping } from "../../knowledge/import/sweep.js";
+import { QueuedChats } from "../../models/queued-chats.js";
+import { currentPrincipal, pluginPermissions } from "../../plugins/principals.js";
+import { Refusals } from "../../tools/refusals.js";
+import type { Base } from "./base.js";
+import type { Data } from "./data.js";
+import type { Plugins } from "./plugins.js";
+
+export interface Work {
+  readonly refusals: Refusals;
+  readonly operations: Operations;
+  readonly workflows: Workflows;
+  readonly chats: QueuedChats;
+  readonly imports: Imports;
+  readonly documents: Documents;
+}
+
+/** The queue, and each kind of work that uses it. Nothing runs until it is resumed. */
+export async function openWork(base: Base, data: Data, plugins: Plugins): Promise<Work> {
+  const { config, limits, log, defer } = base;
+  const { store, stacks, trust, models, clientTokens } = data;
+  const { registry, dispatcher, catalog } = plugins;
+  const refusals = new Refusals({
+    audit: data.audit,
+    isTool: (id) => registry.get(id) !== undefined,
+    isStack: (id) => stacks.ids.has(id),
+  });
+  defer(() => refusals.flush());
+  dispatcher.addMonitor(refusals);
+  const shared = { store, stacks, trust, registry, dispatcher, limits, log };
+  const operations: Operations = await Operations.open({
+    ...shared,
+    async learnOf(tokenId, stackId) {
+      if (tokenId !== null) await clientTokens.learnOf(tokenId);
+      if (stackId !== null && !stacks.ids.has(stackId)) await stacks.catchUp();
+    },
+    tracing: base.tracing,
+    refusals,
+    homeDir: base.home.root,
+    pluginPermissions: () => pluginPermissions(catalog, config),
+    principalOf: (owner, tokenId) =>
+      tokenId === null
+        ? currentPrincipal(owner, catalog, config, (id) => operations.permissionsElsewhere(id))
+        : clientTokens.principalOf(tokenId),
+  });
+  // The daemon stops them sooner, unless it fails to start.
+  defer(() => {
+    operations.stop();
+    return operations.close();
+  });
+  defer(
+    clientTokens.ends.add((token) => {
+      log.info({ token }, "token_ended");
+      operations
+        .failQueuedWith(token)
+        .catch((err: unknown) => log.error({ err, token }, "operation_not_recorded"));
+    }),
+  );
+  const parts = { ...shared, operations };
+  const workflows = await Workflows.open(parts);
+  const imports = new Imports(parts);
+  await stacks.finishDeletions();
+  defer(keepSweeping(parts));
+  const chats = new QueuedChats(models, operations);
+  return { refusals, operations, workflows, chats, imports, documents: new Documents(parts, imports) };
+}

@@ -1,0 +1,139 @@
+import { createHash } from "node:crypto";
+import type { Knex } from "knex";
+import { v7 as timeOrderedId } from "uuid";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import { FieldChecks } from "../../base/field-checks.js";
+import { soundTraceparent } from "../../base/tracing/traceparent.js";
+import type { Caller } from "../../policy/access/caller.js";
+import { toColumn } from "../../store/rows.js";
+import type { QueueRequest } from "./kind.js";
+import { MAX_TIMER_MS } from "./local-queue.js";
+import type { Row } from "./row.js";
+
+const MAX_RETRIES = 100;
+
+/** The row of a new operation, if the request is sound. */
+export function newRow(request: QueueRequest, caller: Caller, stackId: string | undefined): Row {
+  const { principal: owner, traceparent, call } = caller;
+  const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
+  const checks = new FieldChecks();
+  checks.label("name", request.name);
+  checks.range("priority", priority, -(2 ** 31), 2 ** 31 - 1);
+  checks.range("retries", retries, 0, MAX_RETRIES);
+  checks.range("timeout_ms", timeoutMs, 1, MAX_TIMER_MS);
+  checks.size("thinking_mode", request.thinkingMode, 64);
+  if (request.parentId === undefined && (request.key ?? workflowStateJson) !== undefined) {
+    checks.fail("parent_id", "is needed with a key or a workflow's state");
+  }
+  checks.finish();
+  const now = Date.now();
+  return {
+    id: timeOrderedId(),
+    kind: request.kind,
+    name: JSON.stringify(request.name),
+    state: "queued",
+    owner: owner.id,
+    token_id: owner.token?.id ?? null,
+    stack: stackId ?? null,
+    parent_id: request.parentId ?? null,
+    key: toColumn(request.key),
+    priority,
+    attempts: 0,
+    broker: null,
+    retries_left: retries,
+    repeatable: request.resumable ?? false,
+    timeout_ms: timeoutMs ?? null,
+    thinking_mode: toColumn(request.thinkingMode),
+    traceparent: soundTraceparent(traceparent) ?? soundTraceparent(call?.traceparent) ?? null,
+    workflow_state_hash: workflowStateJson
+      ? createHash("sha256").update(workflowStateJson).digest("hex")
+      : null,
+    input_bytes: Buffer.byteLength(request.inputJson),
+    created_at: now,
+    due_at: now + delayMs,
+    started_at: null,
+    ended_at: null,
+    progress: null,
+    failure: null,
+    input: request.inputJson,
+    output: null,
+  };
+}
+
+/** Counts each owner's unfinished operations. Parts are not counted, so a run that began can finish. */
+export class Backlog {
+  readonly #limits: Limits;
+  readonly #owners = new Map<string, { bytes: number; sizes: Map<string, number> }>();
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  /** Counts the operation, or throws if there is no room for it. */
+  admit(row: Row): void {
+    const load = this.#owners.get(row.owner);
+    if (row.parent_id !== null) return;
+    const refusal = refusalOf(row, { count: load?.sizes.size ?? 0, bytes: load?.bytes ?? 0 }, this.#limits);
+    if (refusal) throw refusal;
+    this.add(row);
+  }
+
+  add({ id, owner, parent_id, input_bytes }: Row): void {
+    if (parent_id !== null) return;
+    const load = this.#owners.get(owner) ?? { bytes: 0, sizes: new Map<string, number>() };
+    this.#owners.set(owner, load);
+    load.sizes.set(id, input_bytes);
+    load.bytes += input_bytes;
+  }
+
+  remove({ id, owner }: { readonly id: string; readonly owner: string }): void {
+    const load = this.#owners.get(owner);
+    if (!load) return;
+    load.bytes -= load.sizes.get(id) ?? 0;
+    load.sizes.delete(id);
+    if (load.sizes.size === 0) this.#owners.delete(owner);
+  }
+}
+
+interface Load {
+  readonly count: number;
+  readonly bytes: number;
+}
+
+/** `Backlog` for a table that other brokers write too. It counts inside the write that adds the rows. */
+export async function admitByTable(db: Knex, rows: Row[], limits: Limits): Promise<Map<Row, TenonError>> {
+  const loads = new Map<string, Load>();
+  const refusals = new Map<Row, TenonError>();
+  for (const row of rows.filter(({ parent_id }) => parent_id === null)) {
+    const load = loads.get(row.owner) ?? (await readLoad(db, row.owner));
+    const refusal = refusalOf(row, load, limits);
+    if (refusal) refusals.set(row, refusal);
+    loads.set(row.owner, refusal ? load : { count: load.count + 1, bytes: load.bytes + row.input_bytes });
+  }
+  return refusals;
+}
+
+async function readLoad(db: Knex, owner: string): Promise<Load> {
+  const load = await db("operations")
+    .where({ parent_id: null, ended_at: null, owner })
+    .count({ count: "*" })
+    .sum({ bytes: "input_bytes" })
+    .first<Load>();
+  return { count: Number(load.count), bytes: Number(load.bytes) };
+}
+
+function refusalOf(row: Row, { count, bytes }: Load, limits: Limits): TenonError | undefined {
+  const { maxQueuedOperations, maxQueuedBytes } = limits;
+  if (count >= maxQueuedOperations) {
+    return full(row, `${maxQueuedOperations} unfinished operations (limits.max_queued_operations)`);
+  }
+  if (bytes + row.input_bytes <= maxQueuedBytes) return undefined;
+  return full(row, `${maxQueuedBytes} bytes of input in unfinished operations (limits.max_queued_bytes)`);
+}
+
+function full({ owner }: Row, limit: string): TenonError {
+  return new TenonError(Code.ResourceExhausted, `The queue is full: ${owner} may have ${limit}`, {
+    reason: "QUEUE_FULL",
+  });
+}

@@ -1,0 +1,107 @@
+import type { Knex } from "knex";
+import { validate as isId } from "uuid";
+import type { Operation } from "#gen/operations";
+import { FieldChecks } from "../../base/field-checks.js";
+import { checkPageRequest, sizeOfPage, takePage } from "../../base/paging.js";
+import type { Principal } from "../../policy/access/principal.js";
+import { chunks, toColumn } from "../../store/rows.js";
+import { operationNotFound, takenOver } from "./errors.js";
+import type { RunningOperation } from "./kind.js";
+import { type Row, SMALL_COLUMNS, STATES, toOperation, UNFINISHED_STATES } from "./row.js";
+
+export interface ListRequest {
+  readonly state?: string | undefined;
+  readonly kind?: string | undefined;
+  readonly name?: string | undefined;
+  /** Absent lists the operations that are part of none. */
+  readonly parentId?: string | undefined;
+  readonly pageSize?: number | undefined;
+  readonly pageToken?: string | undefined;
+}
+
+export interface OperationPage {
+  readonly operations: Operation[];
+  readonly nextPageToken: string;
+}
+
+/** Another's operation is answered like one that does not exist. */
+export async function readOperation(db: Knex, principal: Principal, id: string): Promise<Row> {
+  const row: Row | undefined = isId(id) ? await visibleTo(db, principal).where({ id }).first() : undefined;
+  if (!row) throw operationNotFound(id);
+  return row;
+}
+
+/** Without input and output. */
+export async function readRows(db: Knex, ids: string[]): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const chunk of chunks(ids))
+    rows.push(...(await db("operations").whereIn("id", chunk).select(SMALL_COLUMNS)));
+  return rows;
+}
+
+export function readRunning(db: Knex): Promise<Pick<Row, "id" | "attempts" | "broker">[]> {
+  return db("operations").where({ state: "running" }).select("id", "attempts", "broker");
+}
+
+/** For a write that must not follow a takeover of which this broker has not heard yet. */
+export async function requireCurrent(db: Knex, { id, attempt }: RunningOperation): Promise<void> {
+  const row = await db("operations").where({ id, state: "running", attempts: attempt }).first("id");
+  if (!row) throw takenOver();
+}
+
+export async function readPayload(
+  db: Knex,
+  row: Row,
+): Promise<{ inputJson: string; workflowStateJson: string }> {
+  const found = await db("operations").where({ id: row.id }).first("input");
+  if (!found) throw operationNotFound(row.id);
+  const hash = row.workflow_state_hash;
+  const shared = hash
+    ? await db("workflow_states").where({ operation_id: row.parent_id, hash }).first("state")
+    : undefined;
+  return { inputJson: found.input, workflowStateJson: shared?.state ?? "" };
+}
+
+export async function listOperations(
+  db: Knex,
+  principal: Principal,
+  request: ListRequest,
+): Promise<OperationPage> {
+  const { state, kind, name, parentId, pageSize = 0, pageToken = "" } = request;
+  const checks = new FieldChecks();
+  checkPageRequest({ pageSize, pageToken }, checks);
+  checks.oneOf("state", state, STATES);
+  checks.finish();
+  const size = sizeOfPage(pageSize);
+  const query = visibleTo(db, principal).where({ parent_id: parentId ?? null });
+  if (state !== undefined) query.where({ state });
+  if (kind !== undefined) query.where({ kind });
+  if (name !== undefined) query.where({ name: toColumn(name) });
+  if (pageToken) query.where("id", "<", pageToken);
+  const rows: Row[] = await query
+    .select(SMALL_COLUMNS)
+    .orderBy("id", "desc")
+    .limit(size + 1);
+  const { page, continueAfter } = takePage(rows, size, (row) => Buffer.byteLength(JSON.stringify(row)));
+  return { operations: page.map((row) => toOperation(row)), nextPageToken: continueAfter?.id ?? "" };
+}
+
+function visibleTo(db: Knex, { kind, id, stackIds }: Principal): Knex.QueryBuilder {
+  const owned = db("operations").where(kind === "operator" ? {} : { owner: id });
+  return stackIds ? owned.whereIn("stack", stackIds) : owned;
+}
+
+export interface OperationCount {
+  readonly kind: string;
+  readonly state: string;
+  readonly count: number;
+}
+
+export async function countUnfinished(db: Knex): Promise<OperationCount[]> {
+  const rows: OperationCount[] = await db("operations")
+    .whereIn("state", UNFINISHED_STATES)
+    .groupBy("kind", "state")
+    .select("kind", "state")
+    .count({ count: "*" });
+  return rows.map((row) => ({ ...row, count: Number(row.count) }));
+}

@@ -1,0 +1,113 @@
+import { create, fromJsonString, toJsonString } from "@bufbuild/protobuf";
+import { type Timestamp, timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { type Operation, OperationSchema } from "#gen/operations";
+import { FailureSchema, type Progress, ProgressSchema } from "#gen/tools";
+import { type TenonError, toFailure } from "#sdk/errors";
+import { fromColumn } from "../../store/rows.js";
+
+export const UNFINISHED_STATES = ["queued", "running"] as const;
+export const STATES = [...UNFINISHED_STATES, "succeeded", "failed", "cancelled"] as const;
+
+/** PostgreSQL's driver gives a bigint as text. */
+type Time = number | string;
+
+/** A row of the table "operations". */
+export interface Row {
+  readonly id: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly state: (typeof STATES)[number];
+  readonly owner: string;
+  /** The client token that it was queued with, whose rights it has. */
+  readonly token_id: string | null;
+  readonly stack: string | null;
+  readonly parent_id: string | null;
+  readonly key: string | null;
+  readonly priority: number;
+  readonly attempts: number;
+  /** Which of several brokers began the last attempt. */
+  readonly broker: number | null;
+  readonly retries_left: number;
+  readonly repeatable: boolean | number;
+  readonly timeout_ms: number | null;
+  readonly thinking_mode: string | null;
+  /** Of the request that queued it. */
+  readonly traceparent: string | null;
+  readonly workflow_state_hash: string | null;
+  readonly input_bytes: number;
+  readonly created_at: Time;
+  readonly due_at: Time;
+  readonly started_at: Time | null;
+  readonly ended_at: Time | null;
+  readonly progress: string | null;
+  readonly failure: string | null;
+  /** These two are read only where they are needed. */
+  readonly input?: string;
+  readonly output?: string | null;
+}
+
+export const SMALL_COLUMNS: readonly (keyof Row)[] = [
+  "id",
+  "kind",
+  "name",
+  "state",
+  "owner",
+  "token_id",
+  "stack",
+  "parent_id",
+  "key",
+  "priority",
+  "attempts",
+  "broker",
+  "retries_left",
+  "repeatable",
+  "timeout_ms",
+  "thinking_mode",
+  "traceparent",
+  "workflow_state_hash",
+  "input_bytes",
+  "created_at",
+  "due_at",
+  "started_at",
+  "ended_at",
+  "progress",
+  "failure",
+];
+
+export function hasEnded({ state }: { readonly state: string }): boolean {
+  return state !== "queued" && state !== "running";
+}
+
+export function toOperation(row: Row): Operation {
+  return create(OperationSchema, {
+    id: row.id,
+    kind: row.kind,
+    name: fromColumn(row.name),
+    state: row.state,
+    owner: row.owner,
+    stackId: row.stack ?? undefined,
+    priority: row.priority,
+    attempts: row.attempts,
+    inputJson: row.input ?? "",
+    outputJson: row.output ?? "",
+    failure: row.failure === null ? undefined : fromJsonString(FailureSchema, row.failure),
+    progress: row.progress === null ? undefined : fromJsonString(ProgressSchema, row.progress),
+    parentId: row.parent_id ?? undefined,
+    key: row.key === null ? undefined : fromColumn(row.key),
+    createdAt: timestampOf(row.created_at),
+    startedAt: timestampOf(row.started_at),
+    endedAt: timestampOf(row.ended_at),
+  });
+}
+
+export function failureColumn(error: TenonError): string {
+  return toJsonString(FailureSchema, toFailure(error));
+}
+
+export function progressColumn(progress: Progress | undefined): string | null {
+  return progress ? toJsonString(ProgressSchema, progress) : null;
+}
+
+function timestampOf(time: Time | null): Timestamp | undefined {
+  return time === null ? undefined : timestampFromMs(Number(time));
+}

@@ -1,0 +1,260 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { create } from "@bufbuild/protobuf";
+import type { Logger } from "pino";
+import { type Progress, ProgressSchema } from "#gen/tools";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { asBrokerError } from "../../base/errors.js";
+import type { Tracing } from "../../base/tracing/tracing.js";
+import { whenAborted, within } from "../../base/waiting.js";
+import { cutShortBy } from "../../policy/access/credentials.js";
+import { type Principal, requirePermission } from "../../policy/access/principal.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import { isOutage, outlast } from "../../store/outlast.js";
+import { fromColumn } from "../../store/rows.js";
+import type { Store } from "../../store/store.js";
+import type { Refusals } from "../../tools/refusals.js";
+import { Attempt, type Work } from "./attempt.js";
+import { brokerStopping } from "./errors.js";
+import type { OperationKind, RunningOperation } from "./kind.js";
+import { type Queue, ticketOf } from "./queue.js";
+import { readPayload } from "./reads.js";
+import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
+import { spanOfAttempt } from "./span.js";
+import {
+  failOrRetry,
+  failWhileQueued,
+  ofAttempt,
+  putBack,
+  recover,
+  start,
+  succeed,
+  type Transition,
+} from "./transitions.js";
+import { type Changed, cancelOperations, changeOperations } from "./writes.js";
+
+export interface RunnerParts {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly queue: Queue;
+  /** Absent where this is the only broker. */
+  readonly brokerId?: number | undefined;
+  readonly log: Logger;
+  readonly tracing?: Tracing | undefined;
+  readonly refusals?: Refusals;
+  /** An owner's rights as they are now. It throws if the owner, or the token that it used, is gone. */
+  principalOf(owner: string, tokenId: string | null): Principal;
+  /** Another broker may have made an operation's token or stack since this one last heard. */
+  learnOf?(tokenId: string | null, stackId: string | null): Promise<void>;
+}
+
+/** How long an aborted attempt is given to let go of what it holds. */
+const ABORT_TIMEOUT_MS = 5000;
+const WRITE_AGAIN_MS = 1000;
+
+/** Runs what the queue hands over, and takes operations from one state to the next. */
+export class Runner {
+  readonly #parts: RunnerParts;
+  readonly #kinds = new Map<string, OperationKind>();
+  readonly #attempts = new Map<string, Attempt>();
+  readonly #unrecorded = new Set<Promise<void>>();
+  #stopping = false;
+
+  constructor(parts: RunnerParts) {
+    this.#parts = parts;
+  }
+
+  define(name: string, kind: OperationKind): void {
+    this.#kinds.set(name, kind);
+    this.#parts.queue.serve(name, kind.concurrency, (id) => {
+      const attempt = new Attempt(id, name);
+      this.#attempts.set(id, attempt);
+      const recorded: Promise<void> = this.#run(attempt, kind)
+        .catch((err: unknown) => this.#parts.log.error({ err, operation: id }, "operation_not_recorded"))
+        .finally(() => {
+          attempt.finished.resolve();
+          if (this.#attempts.get(id) === attempt) this.#attempts.delete(id);
+          this.#unrecorded.delete(recorded);
+        });
+      this.#unrecorded.add(recorded);
+      return recorded;
+    });
+  }
+
+  kind(name: string): OperationKind | undefined {
+    return this.#kinds.get(name);
+  }
+
+  get attempts(): ReadonlyMap<string, Attempt> {
+    return this.#attempts;
+  }
+
+  progressOf(id: string): Progress | undefined {
+    return this.#attempts.get(id)?.progress;
+  }
+
+  /** Stores the step and acts on it. Gives nothing if it did not apply. */
+  async change(id: string, transition: Transition): Promise<Row | undefined> {
+    const changed = await this.#write(id, transition);
+    if (!changed) return undefined;
+    if (changed.orphans.length > 0) await this.#publishCancelled(changed.orphans);
+    await this.publish(changed.row);
+    return changed.row;
+  }
+
+  /** Acts on a row's new state. */
+  async publish(row: Row): Promise<void> {
+    const lapse = this.#lapseOfToken(row);
+    if (lapse) {
+      await this.change(row.id, failWhileQueued(lapse));
+      return;
+    }
+    const { queue, log } = this.#parts;
+    const { id, kind } = row;
+    const operation = toOperation({ ...row, input: "", output: null });
+    if (hasEnded(row)) {
+      queue.remove(id);
+      try {
+        await this.#kinds.get(kind)?.onEnded?.(operation);
+      } catch (err) {
+        log.error({ err, operation: id }, "operation_cleanup_failed");
+      }
+    }
+    queue.announce(operation);
+    if (row.state === "queued") queue.add(ticketOf(row));
+  }
+
+  /** Why a queued operation can never run, if its token has ended. It need not wait for its turn to fail. */
+  #lapseOfToken({ state, owner, token_id }: Row): TenonError | undefined {
+    try {
+      if (state === "queued" && token_id !== null) this.#parts.principalOf(owner, token_id);
+      return undefined;
+    } catch (error) {
+      return isOutage(error) ? undefined : asBrokerError(error);
+    }
+  }
+
+  async cancel(column: "id" | "stack", value: string, message: string): Promise<void> {
+    await this.#publishCancelled(
+      await this.#parts.store.write((db) => cancelOperations(db, column, value, message)),
+    );
+  }
+
+  async #publishCancelled(rows: Row[]): Promise<void> {
+    const attempts = rows.flatMap((row) => {
+      this.#parts.queue.remove(row.id);
+      const attempt = this.#attempts.get(row.id);
+      const failure = attempt && toOperation(row).failure;
+      if (failure) attempt.abort(fromFailure(failure));
+      return attempt?.finished.promise ?? [];
+    });
+    await within(ABORT_TIMEOUT_MS, Promise.all(attempts));
+    await Promise.all(rows.map((row) => this.publish(row)));
+  }
+
+  /** What can be resumed is stopped now. Other work may finish while its plugin drains. */
+  stop(): void {
+    this.#stopping = true;
+    this.#parts.queue.stop();
+    for (const attempt of this.#attempts.values()) {
+      if (this.#kinds.get(attempt.kind)?.resumable) attempt.abort(brokerStopping());
+    }
+  }
+
+  async close(): Promise<void> {
+    for (const attempt of this.#attempts.values()) attempt.abort(brokerStopping());
+    await within(ABORT_TIMEOUT_MS, Promise.all(this.#unrecorded));
+  }
+
+  async #run(attempt: Attempt, kind: OperationKind): Promise<void> {
+    const row = await this.change(attempt.id, start(this.#parts.brokerId ?? null));
+    if (!row) return;
+    attempt.number = row.attempts;
+    const outcome = this.#stopping ? putBack : await this.#outcome(attempt, kind, row);
+    attempt.finished.resolve();
+    await this.change(attempt.id, ofAttempt(row.attempts, outcome));
+  }
+
+  async #outcome(attempt: Attempt, kind: OperationKind, row: Row): Promise<Transition> {
+    const { signal } = attempt;
+    const late = (): void => {
+      const message = `${fromColumn(row.name)} did not finish within ${row.timeout_ms} ms`;
+      attempt.abort(
+        new TenonError(Code.DeadlineExceeded, message, { reason: "DEADLINE_EXCEEDED", mayHaveRun: true }),
+      );
+    };
+    const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
+    let release = (): void => {};
+    const span = this.#parts.tracing?.start(spanOfAttempt(row));
+    try {
+      const traceparent = span?.traceparent ?? row.traceparent;
+      const operation = await outlast(signal, () => this.#prepare(attempt, kind, { ...row, traceparent }));
+      const revoked = operation.caller.principal.token?.revoked;
+      if (revoked) release = whenAborted(revoked, () => attempt.abort(cutShortBy(revoked)));
+      signal.throwIfAborted();
+      const output = await kind.run(operation);
+      if (this.#stopping) signal.throwIfAborted();
+      span?.end();
+      return succeed(output, progressColumn(attempt.progress));
+    } catch (thrown) {
+      const error = asBrokerError(signal.aborted ? signal.reason : thrown);
+      span?.end(error);
+      if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? recover : putBack;
+      this.#parts.refusals?.notice(error, {
+        principal: row.owner,
+        tokenId: row.token_id,
+        action: "RunOperation",
+      });
+      if (error.reason === "BROKER_FAULT")
+        this.#parts.log.error({ err: thrown, operation: row.id }, "operation_fault");
+      return failOrRetry(error, progressColumn(attempt.progress));
+    } finally {
+      clearTimeout(timer);
+      release();
+    }
+  }
+
+  async #prepare(attempt: Attempt, kind: OperationKind, row: Row): Promise<RunningOperation> {
+    const { store, stacks, queue, principalOf } = this.#parts;
+    const payload = await store.read((db) => readPayload(db, row));
+    const call: Work = {
+      stackId: row.stack ?? undefined,
+      operationId: row.id,
+      traceparent: row.traceparent ?? undefined,
+    };
+    await this.#parts.learnOf?.(row.token_id, row.stack);
+    const caller = { principal: principalOf(row.owner, row.token_id), call };
+    if (kind.permission) requirePermission(caller.principal, kind.permission);
+    const operation = toOperation(row);
+    return {
+      ...payload,
+      id: row.id,
+      name: operation.name,
+      stackId: stacks.resolve(caller, undefined),
+      parentId: operation.parentId,
+      priority: row.priority,
+      attempt: row.attempts,
+      timeoutMs: row.timeout_ms ?? undefined,
+      thinkingMode: row.thinking_mode === null ? undefined : fromColumn(row.thinking_mode),
+      caller,
+      signal: attempt.signal,
+      progress: (done, total, message = "") => {
+        if (attempt.signal.aborted || this.#attempts.get(row.id) !== attempt) return;
+        attempt.progress = create(ProgressSchema, { done, total, message });
+        queue.announce({ ...operation, progress: attempt.progress });
+      },
+    };
+  }
+
+  /** Outlasts a locked or full database, since giving up would leave the operation's waiters waiting. */
+  async #write(id: string, transition: Transition): Promise<Changed | undefined> {
+    for (;;) {
+      try {
+        return await this.#parts.store.writeBatched(changeOperations, { id, transition });
+      } catch (err) {
+        if (this.#stopping) throw err;
+        this.#parts.log.warn({ err, operation: id }, "operation_write_failed");
+        await sleep(WRITE_AGAIN_MS);
+      }
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { equals } from "@bufbuild/protobuf";
+import { type Operation, OperationSchema } from "#gen/operations";
+import { deferred, whenAborted } from "../../base/waiting.js";
+import { brokerStopping, operationNotFound } from "./errors.js";
+import { hasEnded } from "./row.js";
+
+/** Holds the newest word of one operation until it is asked for, so that a slow reader costs nothing. */
+class Watcher {
+  #latest: Operation | undefined;
+  /** The last word, asked for or not, and without input and output. */
+  known: Operation | undefined;
+  #failure: unknown;
+  #wake = (): void => {};
+
+  tell(operation: Operation): void {
+    if (this.#latest && hasEnded(this.#latest)) return;
+    this.#latest = operation;
+    this.known = operation;
+    this.#wake();
+  }
+
+  fail(reason: unknown): void {
+    this.#failure ??= reason;
+    this.#wake();
+  }
+
+  async next(): Promise<Operation> {
+    while (!this.#latest || this.#failure) {
+      if (this.#failure) throw this.#failure;
+      const { promise, resolve } = deferred<void>();
+      this.#wake = resolve;
+      await promise;
+    }
+    const latest = this.#latest;
+    this.#latest = undefined;
+    return latest;
+  }
+}
+
+/** Who watches which operation. A change costs the same however many others are watched. */
+export class Watchers {
+  readonly #byId = new Map<string, Set<Watcher>>();
+  /** One listener for each signal, since adding one takes as long as the signal has listeners. */
+  readonly #bySignal = new Map<AbortSignal, { watchers: Set<Watcher>; release(): void }>();
+  #stopped = false;
+
+  async with<Result>(
+    id: string,
+    signal: AbortSignal,
+    use: (watcher: Watcher) => Promise<Result>,
+  ): Promise<Result> {
+    signal.throwIfAborted();
+    const watcher = new Watcher();
+    if (this.#stopped) watcher.fail(brokerStopping());
+    const ofId = this.#byId.get(id) ?? new Set();
+    const ofSignal = this.#bySignal.get(signal) ?? failTogether(signal);
+    this.#byId.set(id, ofId.add(watcher));
+    this.#bySignal.set(signal, ofSignal);
+    ofSignal.watchers.add(watcher);
+    try {
+      return await use(watcher);
+    } finally {
+      ofId.delete(watcher);
+      if (ofId.size === 0) this.#byId.delete(id);
+      ofSignal.watchers.delete(watcher);
+      if (ofSignal.watchers.size === 0) {
+        ofSignal.release();
+        this.#bySignal.delete(signal);
+      }
+    }
+  }
+
+  tell(operation: Operation): void {
+    for (const watcher of this.#byId.get(operation.id) ?? []) watcher.tell(operation);
+  }
+
+  /** For word that may be no news. */
+  tellIfNew(operation: Operation): void {
+    for (const watcher of this.#byId.get(operation.id) ?? [])
+      if (!watcher.known || !equals(OperationSchema, watcher.known, operation)) watcher.tell(operation);
+  }
+
+  /** Fails those who watch an operation that was deleted before they heard of its end. */
+  lose(id: string): void {
+    for (const watcher of this.#byId.get(id) ?? [])
+      if (!watcher.known || !hasEnded(watcher.known)) watcher.fail(operationNotFound(id));
+  }
+
+  has(id: string): boolean {
+    return this.#byId.has(id);
+  }
+
+  ids(): Iterable<string> {
+    return this.#byId.keys();
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    for (const watchers of this.#byId.values())
+      for (const watcher of watchers) watcher.fail(brokerStopping());
+  }
+}
+
+function failTogether(signal: AbortSignal): { watchers: Set<Watcher>; release(): void } {
+  const watchers = new Set<Watcher>();
+  const release = whenAborted(signal, () => {
+    for (const watcher of watchers) watcher.fail(signal.reason);
+  });
+  return { watchers, release };
+}

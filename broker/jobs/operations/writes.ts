@@ -1,0 +1,151 @@
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import { chunks, groupBy, insertRows } from "../../store/rows.js";
+import type { BatchWrite } from "../../store/writer.js";
+import { admitByTable } from "./admission.js";
+import { failureColumn, hasEnded, type Row, SMALL_COLUMNS, UNFINISHED_STATES } from "./row.js";
+import type { Transition } from "./transitions.js";
+
+interface Insertion {
+  readonly row: Row;
+  readonly workflowStateJson: string | undefined;
+}
+
+interface Change {
+  readonly id: string;
+  readonly transition: Transition;
+}
+
+/** Gives for each its row, or the row that had its key already, or nothing if its parent has ended. */
+export async function insertOperations(db: Knex, items: Insertion[]): Promise<(Row | undefined)[]> {
+  const results = new Map<Insertion, Row>();
+  for (const [parentId, group] of groupBy(items, ({ row }) => row.parent_id)) {
+    const parent: Row | undefined = parentId
+      ? await db("operations").where({ id: parentId }).first("state")
+      : undefined;
+    const isOpen = parentId === null || (parent !== undefined && !hasEnded(parent));
+    const keys = group.flatMap(({ row }) => row.key ?? []);
+    const byKey = new Map((await readParts(db, parentId, keys)).map((row) => [row.key, row]));
+    const fresh: Insertion[] = [];
+    for (const item of group) {
+      const existing = byKey.get(item.row.key);
+      if (existing) results.set(item, existing);
+      else if (isOpen) {
+        results.set(item, item.row);
+        fresh.push(item);
+        if (item.row.key !== null) byKey.set(item.row.key, item.row);
+      }
+    }
+    await insertRows(
+      db,
+      "operations",
+      fresh.map(({ row }) => row),
+    );
+    for (const [hash, [first]] of groupBy(fresh, ({ row }) => row.workflow_state_hash)) {
+      if (hash === null) continue;
+      await db("workflow_states")
+        .insert({ operation_id: parentId, hash, state: first?.workflowStateJson })
+        .onConflict(["operation_id", "hash"])
+        .ignore();
+    }
+  }
+  return items.map((item) => results.get(item));
+}
+
+/** Makes an `insertOperations` that gives a refusal for each that its owner has no room for. */
+export function insertWithin(limits: Limits): BatchWrite<Insertion, Row | TenonError | undefined> {
+  return async (db, items) => {
+    const refusals = await admitByTable(
+      db,
+      items.map(({ row }) => row),
+      limits,
+    );
+    const admitted = items.filter(({ row }) => !refusals.has(row));
+    const stored = (await insertOperations(db, admitted)).values();
+    return items.map(({ row }) => refusals.get(row) ?? stored.next().value);
+  };
+}
+
+export async function readParts(db: Knex, parentId: string | null, keys: string[]): Promise<Row[]> {
+  return keys.length === 0 ? [] : db("operations").where({ parent_id: parentId }).whereIn("key", keys);
+}
+
+export interface Changed {
+  /** As it became, without input and output. */
+  readonly row: Row;
+  /** The parts that were cancelled, since none outlives its operation. */
+  readonly orphans: Row[];
+}
+
+/** Gives nothing where the step did not apply. */
+export async function changeOperations(db: Knex, changes: Change[]): Promise<(Changed | undefined)[]> {
+  const ids = changes.map(({ id }) => id);
+  const found: Row[] = await db("operations").whereIn("id", ids).select(SMALL_COLUMNS);
+  const rows = new Map(found.map((row) => [row.id, row]));
+  const results: (Changed | undefined)[] = [];
+  for (const { id, transition } of changes) {
+    const row = rows.get(id);
+    const patch = row && transition(row);
+    const changed = patch && { row: { ...row, ...patch, output: null }, orphans: [] };
+    results.push(changed);
+    if (!changed) continue;
+    await db("operations").where({ id }).update(patch);
+    rows.set(id, changed.row);
+  }
+  const ended = new Map(
+    results.flatMap((changed) => (changed && hasEnded(changed.row) ? [[changed.row.id, changed]] : [])),
+  );
+  if (ended.size === 0) return results;
+  const parts = db("operations")
+    .whereIn("parent_id", [...ended.keys()])
+    .whereNull("ended_at");
+  for (const id of new Set<string>(await parts.pluck("parent_id"))) {
+    const message = "The operation that this was a part of has ended";
+    for (const orphan of await cancelOperations(db, "parent_id", id, message))
+      ended.get(id)?.orphans.push(orphan);
+  }
+  return results;
+}
+
+/** Cancels what is unfinished of those whose column has the value, and of their parts, and gives them. */
+export async function cancelOperations(
+  db: Knex,
+  column: "id" | "parent_id" | "stack",
+  value: string,
+  message: string,
+): Promise<Row[]> {
+  const cancelled: Row[] = [];
+  const cancel = async (by: string, values: string[]): Promise<void> => {
+    const unfinished = db("operations").whereIn(by, values).whereNull("ended_at");
+    const rows: Row[] = await unfinished.select(SMALL_COLUMNS);
+    for (const [mayHaveRun, group] of groupBy(rows, ({ attempts }) => attempts > 0)) {
+      const error = new TenonError(Code.Cancelled, message, { reason: "CANCELLED", mayHaveRun });
+      const patch = { state: "cancelled", failure: failureColumn(error), ended_at: Date.now() } as const;
+      for (const chunk of chunks(group)) {
+        await db("operations")
+          .whereIn(
+            "id",
+            chunk.map(({ id }) => id),
+          )
+          .update(patch);
+        cancelled.push(...chunk.map((row) => ({ ...row, ...patch })));
+      }
+    }
+    for (const chunk of chunks(rows))
+      await cancel(
+        "parent_id",
+        chunk.map(({ id }) => id),
+      );
+  };
+  await cancel(column, [value]);
+  return cancelled;
+}
+
+export function readUnfinished(db: Knex): Promise<Row[]> {
+  return db("operations").whereIn("state", UNFINISHED_STATES).select(SMALL_COLUMNS).orderBy("id");
+}
+
+export function readQueuedWith(db: Knex, tokenId: string): Promise<Row[]> {
+  return db("operations").where({ state: "queued", token_id: tokenId }).select(SMALL_COLUMNS);
+}

@@ -1,0 +1,98 @@
+import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/cel-js";
+import { messageOf } from "#sdk/errors";
+import { finishesWithin } from "../../base/schemas/time-limit.js";
+import { applyEdits, nodesOf, numberEdits, type Path, pathOf, pathsIn } from "./cel-syntax.js";
+import { badExpression } from "./errors.js";
+import { follow, leadsNowhere, type Scope } from "./scope.js";
+
+const TIME_LIMIT_MS = 1000;
+
+const ARITHMETIC: Readonly<Record<string, (a: number, b: number) => number>> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "%": (a, b) => a % b,
+};
+
+const IN_STEP = environment("inputs", "steps");
+const IN_LOOP = environment("inputs", "steps", "item", "index");
+
+function environment(...variables: string[]): Environment {
+  const cel = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
+  for (const name of variables) cel.registerVariable(name, "dyn");
+  for (const [operator, apply] of Object.entries(ARITHMETIC)) {
+    const mixed = (a: number | bigint, b: number | bigint): number => apply(Number(a), Number(b));
+    cel.registerOperator(`int ${operator} double: double`, mixed);
+    cel.registerOperator(`double ${operator} int: double`, mixed);
+  }
+  return cel.registerOperator("double % double", (a: number, b: number) => a % b);
+}
+
+/** A checked CEL expression over a run's JSON values. */
+export class Expression {
+  readonly source: string;
+  readonly paths: readonly Path[];
+  readonly #cel: Environment;
+  readonly #program: ParseResult;
+  /** Set when the expression is nothing but a path. */
+  readonly #onlyPath: Path | undefined;
+  /** Loops and regular expressions are methods, and only they can take long. */
+  readonly #mayStall: boolean;
+
+  /** Throws what is wrong with the source. */
+  constructor(source: string, { inLoop }: { inLoop: boolean }) {
+    this.source = source.trim();
+    this.#cel = inLoop ? IN_LOOP : IN_STEP;
+    try {
+      const edits = numberEdits(this.#cel.parse(this.source).ast, this.source);
+      this.#program = this.#cel.parse(applyEdits(this.source, edits));
+      const { error } = this.#program.check();
+      if (error) throw error;
+    } catch (error) {
+      const summary = summaryOf(error);
+      const hint = /variable: (item|index)$/.test(summary)
+        ? ", which only the input of a for_each step has"
+        : "";
+      throw new Error(`${this.source}: ${summary}${hint}`);
+    }
+    const { ast } = this.#program;
+    const whole = pathOf(ast);
+    this.paths = pathsIn(ast);
+    this.#onlyPath = whole?.isLiteral ? whole : undefined;
+    this.#mayStall = nodesOf(ast).some(({ op }) => op === "rcall");
+  }
+
+  evaluate(scope: Scope): unknown {
+    if (this.#onlyPath) return follow(this.#onlyPath.keys, scope);
+    try {
+      return scope.values.toJson(this.#run(scope));
+    } catch (error) {
+      const node = error instanceof EvaluationError ? error.node : undefined;
+      const isMissing = node && /^No such key/.test(summaryOf(error));
+      const cause = isMissing ? `${node.input.slice(node.start, node.end)} is missing` : summaryOf(error);
+      throw badExpression(`${this.source}: ${cause}`);
+    }
+  }
+
+  #run(scope: Scope): unknown {
+    const blanks = this.paths.filter(({ keys }) => leadsNowhere(keys, scope)).map(({ blank }) => blank);
+    const program =
+      blanks.length > 0 ? this.#cel.parse(applyEdits(this.#program.ast.input, blanks)) : this.#program;
+    const context = Object.fromEntries(
+      Object.entries(scope.variables).map(([name, value]) => [name, scope.values.toCel(value)]),
+    );
+    if (!this.#mayStall) return program(context);
+    let result: unknown;
+    const work = (): void => {
+      result = program(context);
+    };
+    if (!finishesWithin(TIME_LIMIT_MS, work)) throw new Error(`it took more than ${TIME_LIMIT_MS} ms`);
+    return result;
+  }
+}
+
+/** The library's `message` goes on to draw the source over several lines. */
+function summaryOf(error: unknown): string {
+  return messageOf(error).replace(/\n\n>[\s\S]*/, "");
+}

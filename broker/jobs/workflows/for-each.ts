@@ -1,0 +1,65 @@
+import type { TenonError } from "#sdk/errors";
+import { asBrokerError, tooLarge } from "../../base/errors.js";
+import type { Step } from "./definition.js";
+import { inContext } from "./errors.js";
+import { DEFAULT_CONCURRENCY, MAX_ITEMS } from "./format.js";
+
+const COUNT_INTERVAL_MS = 100;
+
+interface Loop {
+  /** Gives the item's output JSON. */
+  call(item: unknown, index: number): Promise<string>;
+  /** Hears, now and then and at the end, how many items have ended. It throws if the run is over. */
+  count(ended: number): Promise<void>;
+  readonly maxBytes: number;
+}
+
+/**
+ * The items' outputs as a JSON list, in order. With `continue_on_error` a failed item is `{error}`
+ * there. Without, no more items start, and the failure is thrown once those under way have ended.
+ */
+export async function forEach(
+  { entry }: Step,
+  items: readonly unknown[],
+  { call, count, maxBytes }: Loop,
+): Promise<{ outputJson: string; error: TenonError | undefined }> {
+  if (items.length > MAX_ITEMS) {
+    throw tooLarge(`for_each has ${items.length} items, and the limit is ${MAX_ITEMS}`);
+  }
+  const outputs = new Array<string>(items.length);
+  const pending = items.entries();
+  let first: { index: number; error: TenonError } | undefined;
+  let ended = 0;
+  let bytes = 0;
+  let countedAt = performance.now();
+
+  const outputOf = async (item: unknown, index: number): Promise<string> => {
+    try {
+      return await call(item, index);
+    } catch (thrown) {
+      const error = asBrokerError(thrown);
+      if (index < (first?.index ?? Infinity)) first = { index, error: inContext(`item ${index}`, error) };
+      return JSON.stringify({ error: error.message });
+    }
+  };
+  const work = async (): Promise<void> => {
+    for (const [index, item] of pending) {
+      if (bytes > maxBytes || (first && !entry.continue_on_error)) return;
+      const output = await outputOf(item, index);
+      outputs[index] = output;
+      bytes += Buffer.byteLength(output) + 1;
+      ended++;
+      if (performance.now() - countedAt < COUNT_INTERVAL_MS) continue;
+      countedAt = performance.now();
+      await count(ended);
+    }
+  };
+
+  await Promise.all(Array.from({ length: entry.concurrency ?? DEFAULT_CONCURRENCY }, work));
+  await count(ended);
+  if (first && !entry.continue_on_error) throw first.error;
+  if (bytes > maxBytes) {
+    throw tooLarge(`Its items' outputs have more than ${maxBytes} bytes (limits.max_payload_bytes)`);
+  }
+  return { outputJson: `[${outputs.join(",")}]`, error: first?.error };
+}

@@ -1,0 +1,98 @@
+import type { Operation } from "#gen/operations";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import { parseExact } from "../../base/json/exact.js";
+import type { Caller } from "../../policy/access/caller.js";
+import { OPERATOR } from "../../policy/access/principal.js";
+import { outlast } from "../../store/outlast.js";
+import type { OpenCall } from "../../tools/open-call.js";
+import { type Operations, operationBehind, type QueueRequest } from "../operations/operations.js";
+import type { Definition } from "./definition.js";
+import { NAMESPACE } from "./format.js";
+import { readRunInput, writeRunInput } from "./run-input.js";
+import { outputOf } from "./step-calls.js";
+
+export interface Starter extends Caller {
+  readonly call?: OpenCall | undefined;
+}
+
+type StartOptions = Pick<QueueRequest, "inputJson" | "stackId" | "parentId">;
+
+/** Begins runs, whose input has been checked. */
+export class Launcher {
+  readonly #operations: Operations;
+  readonly #limits: Limits;
+
+  constructor(operations: Operations, limits: Limits) {
+    this.#operations = operations;
+    this.#limits = limits;
+  }
+
+  async start(starter: Starter, { name, file }: Definition, options: StartOptions): Promise<Operation> {
+    const { maxCallDepth } = this.#limits;
+    const depth = (starter.call?.depth ?? 0) + (await this.#depthBehind(starter));
+    if (depth >= maxCallDepth) {
+      const message = `Workflows may call workflows ${maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
+      throw new TenonError(Code.ResourceExhausted, message, { reason: "CALLS_TOO_DEEP" });
+    }
+    return this.#operations.queue(starter, {
+      ...options,
+      kind: NAMESPACE,
+      name,
+      thinkingMode: starter.call?.thinkingMode,
+      inputJson: writeRunInput({ yaml: file.text, inputs: parseExact(options.inputJson), depth }),
+    });
+  }
+
+  /** Runs the workflow as the tool that was called. A call that is given up takes its run with it. */
+  async serve(
+    call: OpenCall,
+    definition: Definition,
+    inputJson: string,
+    show: (run: Operation) => void,
+  ): Promise<string> {
+    const starter = { principal: call.caller, call };
+    // In the background it waits for a database that is away, as a run does.
+    const patiently = <Result>(task: () => Promise<Result>): Promise<Result> =>
+      call.operationId === undefined ? task() : outlast(call.signal, task);
+    const attempt = await patiently(() => this.#attemptBehind(call));
+    const { id } = await patiently(() => this.#runFor(call, definition, inputJson));
+    call.sent = true;
+    try {
+      return outputOf(await patiently(() => this.#operations.watch(starter, id, call.signal, show)));
+    } catch (error) {
+      // A broker that has taken the call over goes on with the same run.
+      if (!call.isOpen && attempt === (await this.#attemptBehind(call)))
+        await this.#operations.cancel(starter, id);
+      throw error;
+    }
+  }
+
+  async #attemptBehind({ operationId }: OpenCall): Promise<number | undefined> {
+    if (operationId === undefined) return undefined;
+    return (await this.#operations.get({ principal: OPERATOR }, operationId)).attempts;
+  }
+
+  /** A call in the background finds its run again after a crash, and gets a new one for each retry. */
+  async #runFor(call: OpenCall, definition: Definition, inputJson: string): Promise<Operation> {
+    const starter = { principal: call.caller, call };
+    const parentId = call.operationId;
+    if (parentId === undefined) return this.start(starter, definition, { inputJson });
+    const { failure } = await this.#operations.get(starter, parentId);
+    const isRetry = failure !== undefined && failure.reason !== "INTERRUPTED";
+    const {
+      operations: [latest],
+    } = await this.#operations.list(starter, { parentId, pageSize: 1 });
+    const isSpent = isRetry && (latest?.state === "failed" || latest?.state === "cancelled");
+    if (latest && !isSpent) return latest;
+    return this.start(starter, definition, { inputJson, parentId });
+  }
+
+  /** The depth of the run whose step the request is made for, if any. */
+  async #depthBehind(starter: Starter): Promise<number> {
+    const read = (id: string | undefined): Promise<Operation> | undefined =>
+      id === undefined ? undefined : this.#operations.get({ principal: OPERATOR }, id);
+    const run = await read((await read(operationBehind(starter)))?.parentId);
+    return run?.kind === NAMESPACE ? readRunInput(run).depth : 0;
+  }
+}

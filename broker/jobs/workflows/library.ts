@@ -1,0 +1,132 @@
+import { isDeepStrictEqual } from "node:util";
+import { create } from "@bufbuild/protobuf";
+import type { Logger } from "pino";
+import type { Operation } from "#gen/operations";
+import { ToolDefinitionSchema } from "#gen/tools";
+import { Code, TenonError } from "#sdk/errors";
+import { asBrokerError } from "../../base/errors.js";
+import { didYouMean } from "../../base/nearest.js";
+import { compileSchema } from "../../base/schemas/schema.js";
+import { OPERATOR } from "../../policy/access/principal.js";
+import { Mirror } from "../../store/mirror.js";
+import { fromColumn, toColumn } from "../../store/rows.js";
+import type { Store } from "../../store/store.js";
+import type { ToolRegistry } from "../../tools/registry.js";
+import type { Execution, Tool, ToolProvider } from "../../tools/tool.js";
+import type { Definition } from "./definition.js";
+import { NAMESPACE, TOOL_PREFIX } from "./format.js";
+import type { Launcher } from "./launcher.js";
+
+const TABLE = "workflows";
+
+interface LibraryParts {
+  readonly store: Store;
+  readonly registry: ToolRegistry;
+  readonly launcher: Launcher;
+  readonly log: Logger;
+}
+
+/** CEL is loaded with the first workflow. */
+export async function parse(fileName: string, yaml: string): Promise<Definition> {
+  return (await import("./definition.js")).parseDefinition(fileName, yaml);
+}
+
+/** The workflows that were added, each of which is a tool. */
+export class Library implements ToolProvider {
+  readonly name = NAMESPACE;
+  readonly origin = "user";
+  readonly principalId = OPERATOR.id;
+  readonly #parts: LibraryParts;
+  readonly #added = new Map<string, { definition: Definition; tool: Tool }>();
+  /** As last read, by name, those that do not load too. */
+  #texts = new Map<string, string>();
+  readonly #mirror: Mirror;
+
+  constructor(parts: LibraryParts) {
+    this.#parts = parts;
+    this.#mirror = new Mirror(parts.store, TABLE, () => this.#read());
+  }
+
+  load(): Promise<void> {
+    return this.#mirror.reload();
+  }
+
+  find(name: string): Definition | undefined {
+    return this.#added.get(name)?.definition;
+  }
+
+  async add(definition: Definition): Promise<void> {
+    const row = { name: definition.name, yaml: toColumn(definition.file.text), added_at: Date.now() };
+    await this.#mirror.write((db) => db(TABLE).insert(row).onConflict("name").merge());
+  }
+
+  async remove(name: string): Promise<void> {
+    if ((await this.#mirror.write((db) => db(TABLE).where({ name }).delete())) === 0) {
+      throw workflowNotFound(name, this.#added.keys());
+    }
+  }
+
+  execute({ call, tool, inputJson, progress, succeed }: Execution): void {
+    const definition = this.find(tool.definition.name);
+    if (!definition) throw workflowNotFound(tool.definition.name, []);
+    // A run that changes state, as at its end, still has the progress that it had.
+    let reported: Operation["progress"];
+    const report = (run: Operation): void => {
+      if (run.progress && !isDeepStrictEqual(run.progress, reported)) progress(run.progress);
+      reported = run.progress;
+    };
+    this.#parts.launcher
+      .serve(call, definition, inputJson, report)
+      .then(succeed, (error: unknown) => call.fail(asBrokerError(error)));
+  }
+
+  /** Parses only what has changed. */
+  async #read(): Promise<void> {
+    const { store, log } = this.#parts;
+    const rows: { name: string; yaml: string }[] = await store.read((db) => db(TABLE).select("name", "yaml"));
+    const texts = new Map(rows.map(({ name, yaml }) => [name, fromColumn(yaml)]));
+    if (isDeepStrictEqual(texts, this.#texts)) return;
+    for (const name of this.#added.keys()) if (!texts.has(name)) this.#added.delete(name);
+    for (const [name, yaml] of texts) {
+      if (yaml === this.#texts.get(name)) continue;
+      try {
+        const definition = await parse(TOOL_PREFIX + name, yaml);
+        this.#added.set(name, { definition, tool: this.toolOf(definition) });
+      } catch (err) {
+        this.#added.delete(name);
+        log.warn({ err, workflow: name }, "workflow_not_loaded");
+      }
+    }
+    this.#texts = texts;
+    this.#publish();
+  }
+
+  toolOf({ name, description, inputSchema, inputSchemaJson }: Definition): Tool {
+    return {
+      id: TOOL_PREFIX + name,
+      provider: this,
+      definition: create(ToolDefinitionSchema, {
+        namespace: NAMESPACE,
+        category: NAMESPACE,
+        name,
+        description,
+        inputSchemaJson,
+      }),
+      registeredNamespace: NAMESPACE,
+      input: inputSchema,
+      output: compileSchema(""),
+    };
+  }
+
+  #publish(): void {
+    this.#parts.registry.set(
+      this,
+      Array.from(this.#added.values(), ({ tool }) => tool),
+    );
+  }
+}
+
+export function workflowNotFound(name: string, known: Iterable<string>): TenonError {
+  const message = `No workflow named "${name.slice(0, 64)}" was added${didYouMean(name, known)}`;
+  return new TenonError(Code.NotFound, message, { reason: "WORKFLOW_NOT_FOUND" });
+}

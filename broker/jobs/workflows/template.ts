@@ -1,0 +1,85 @@
+import { messageOf } from "#sdk/errors";
+import type { YamlPath } from "../../base/config/yaml-problems.js";
+import { stringifyExact } from "../../base/json/exact.js";
+import { isObject } from "../../base/json/values.js";
+import { Expression } from "./expression.js";
+import type { Scope } from "./scope.js";
+
+/** A JSON value in whose strings `{{ expressions }}` stand. */
+export interface Template {
+  /** Each expression, with the place in the value of the string that holds it. */
+  readonly holes: readonly { readonly path: YamlPath; readonly expression: Expression }[];
+  render(scope: Scope): unknown;
+}
+
+interface TemplateOptions {
+  readonly inLoop: boolean;
+  onFault(path: YamlPath, message: string): void;
+}
+
+export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOptions): Template {
+  const holes: { path: YamlPath; expression: Expression }[] = [];
+
+  const compileText = (text: string, path: YamlPath): Template["render"] => {
+    const parts = split(text).map((part, index) => (index % 2 ? new Expression(part, { inLoop }) : part));
+    for (const part of parts) if (part instanceof Expression) holes.push({ path, expression: part });
+    const [before, only, after] = parts;
+    if (parts.length === 3 && only instanceof Expression && before === "" && after === "") {
+      return (scope) => only.evaluate(scope);
+    }
+    return (scope) =>
+      parts.map((part) => asText(part instanceof Expression ? part.evaluate(scope) : part)).join("");
+  };
+
+  const compile = (node: unknown, path: YamlPath): Template["render"] => {
+    if (Array.isArray(node)) {
+      const items = node.map((item, index) => compile(item, [...path, index]));
+      return (scope) => items.map((render) => render(scope));
+    }
+    if (isObject(node)) {
+      const members = Object.entries(node).map(([key, member]) => ({
+        key,
+        render: compile(member, [...path, key]),
+      }));
+      return (scope) => Object.fromEntries(members.map(({ key, render }) => [key, render(scope)]));
+    }
+    try {
+      if (typeof node === "string" && node.includes("{{")) return compileText(node, path);
+    } catch (error) {
+      onFault(path, messageOf(error));
+    }
+    return () => node;
+  };
+
+  return { holes, render: compile(value, []) };
+}
+
+function asText(value: unknown): string {
+  return typeof value === "string" ? value : stringifyExact(value);
+}
+
+/** Plain text and expressions by turns, beginning and ending with text. */
+function split(text: string): string[] {
+  const parts: string[] = [];
+  let position = 0;
+  for (let open = text.indexOf("{{"); open >= 0; open = text.indexOf("{{", position)) {
+    const close = findClose(text, open + 2);
+    parts.push(text.slice(position, open), text.slice(open + 2, close));
+    position = close + 2;
+  }
+  return [...parts, text.slice(position)];
+}
+
+/** Passes over the braces of CEL's own strings and maps. */
+function findClose(text: string, start: number): number {
+  const tokens = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|["'{}]/gs;
+  tokens.lastIndex = start;
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(tokens)) {
+    if (token === '"' || token === "'") throw new Error(`a ${token} inside {{ }} is never closed`);
+    if (token === "{") depth++;
+    else if (token === "}" && depth > 0) depth--;
+    else if (text.startsWith("}}", index)) return index;
+  }
+  throw new Error("a {{ has no }}; to have the braces themselves, write {{ '{{' }}");
+}

@@ -1,0 +1,178 @@
+import { createReadStream } from "node:fs";
+import { appendFile, mkdir, mkdtemp, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import type { TrustChange, TrustRaises } from "#gen/archive";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import type { Caller } from "../../policy/access/caller.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import type { Trust } from "../../policy/trust/trust.js";
+import type { Store } from "../../store/store.js";
+import type { Batch } from "./format.js";
+import type { Importer, LineType, Target } from "./line-type.js";
+import { settleRaises } from "./trust-guard.js";
+
+interface Progress {
+  readonly done: number;
+  readonly total?: number;
+  readonly message: string;
+}
+
+interface Job extends Caller {
+  readonly signal: AbortSignal;
+}
+
+/** Takes a file's next bytes, and resolves when there is room for more. */
+type Sink = (data: Uint8Array, progress: Progress) => Promise<void>;
+
+interface ImportOptions {
+  readonly stackId: string | undefined;
+  readonly trustRaises: TrustRaises;
+  onProgress(progress: Progress): void;
+}
+
+interface Counts {
+  added: number;
+  skipped: number;
+}
+
+interface Imported extends Counts {
+  readonly stackId: string;
+  readonly trustChanges: TrustChange[];
+}
+
+interface Parts {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  /** A folder of the archive's own, for files on their way in or out. */
+  readonly scratchDir: string;
+}
+
+const CHUNK_BYTES = 256 * 1024;
+
+/** Export, import and backup, each in memory that does not grow with the stack. */
+export class Archive {
+  readonly #parts: Parts;
+
+  private constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Clears away what a daemon that was killed left behind. */
+  static async open(parts: Parts): Promise<Archive> {
+    await rm(parts.scratchDir, { recursive: true, force: true });
+    return new Archive(parts);
+  }
+
+  async export(job: Job, stackId: string | undefined, sink: Sink): Promise<void> {
+    const stack = this.#stack(job, stackId);
+    const { exportLines } = await import("./format.js");
+    await this.#parts.store.snapshot(async (db) => {
+      let done = 0;
+      for await (const lines of exportLines(db, stack)) {
+        done += lines.length;
+        const bytes = Buffer.from(`${lines.join("\n")}\n`);
+        for (let start = 0; start < bytes.length; start += CHUNK_BYTES) {
+          job.signal.throwIfAborted();
+          await sink(bytes.subarray(start, start + CHUNK_BYTES), { done, message: "lines exported" });
+        }
+      }
+    });
+  }
+
+  /** The file is checked and set aside first, so that a slow sender never holds up other writes. */
+  async import(job: Job, bytes: AsyncIterable<Uint8Array>, options: ImportOptions): Promise<Imported> {
+    const { store, trust } = this.#parts;
+    const stack = this.#stack(job, options.stackId);
+    const { parseExport } = await import("./format.js");
+    return this.#withScratchFile(async (file) => {
+      let total = 0;
+      for await (const { lines } of parseExport(copiedTo(file, bytes))) {
+        total += lines.length;
+        options.onProgress({ done: total, message: "lines checked" });
+      }
+      const result = await trust.change("ImportStack", async (db, before) => {
+        // The stack may have been deleted while the file came in.
+        this.#stack(job, stack);
+        const batches = parseExport(createReadStream(file));
+        const counts = await storeAll(batches, { db, textIndex: store.textIndex, stack }, (done) => {
+          job.signal.throwIfAborted();
+          options.onProgress({ done, total, message: "lines stored" });
+        });
+        const trustChanges = await settleRaises(db, before, options.trustRaises);
+        return { ...counts, trustChanges };
+      });
+      return { ...result, stackId: stack };
+    });
+  }
+
+  backUp(job: Job, sink: Sink): Promise<void> {
+    return this.#withScratchFile(async (file) => {
+      await sink(new Uint8Array(), { done: 0, message: "copying the database" });
+      await this.#parts.store.copyTo(file);
+      const total = (await stat(file)).size;
+      let done = 0;
+      for await (const data of createReadStream(file, { highWaterMark: CHUNK_BYTES })) {
+        job.signal.throwIfAborted();
+        done += data.length;
+        await sink(data, { done, total, message: "bytes copied" });
+      }
+    });
+  }
+
+  #stack(caller: Caller, named: string | undefined): string {
+    const stack = this.#parts.stacks.resolve(caller, named);
+    if (stack !== undefined) return stack;
+    throw new TenonError(Code.FailedPrecondition, "No stack is active. Name one with --stack", {
+      reason: "NO_STACK",
+    });
+  }
+
+  async #withScratchFile<Result>(use: (file: string) => Promise<Result>): Promise<Result> {
+    const { scratchDir } = this.#parts;
+    const dir = await mkdir(scratchDir, { recursive: true, mode: 0o700 })
+      .then(() => mkdtemp(join(scratchDir, "job-")))
+      .catch(cannotWrite(scratchDir));
+    try {
+      return await use(join(dir, "file"));
+    } finally {
+      await rm(dir, { recursive: true, force: true });
+    }
+  }
+}
+
+async function* copiedTo(file: string, bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  for await (const chunk of bytes) {
+    await appendFile(file, chunk).catch(cannotWrite(file));
+    yield chunk;
+  }
+}
+
+async function storeAll(
+  batches: AsyncIterable<Batch>,
+  target: Target,
+  onStored: (lines: number) => void,
+): Promise<Counts> {
+  const importers = new Map<LineType, Importer>();
+  let done = 0;
+  let added = 0;
+  for await (const { type, lines } of batches) {
+    const importer = importers.get(type) ?? type.importer(target);
+    importers.set(type, importer);
+    added += await importer.store(lines);
+    done += lines.length;
+    onStored(done);
+  }
+  for (const importer of importers.values()) await importer.finish?.();
+  return { added, skipped: done - added };
+}
+
+function cannotWrite(path: string): (cause: NodeJS.ErrnoException) => never {
+  return (cause) => {
+    const [code, reason] =
+      cause.code === "ENOSPC"
+        ? [Code.ResourceExhausted, "DISK_FULL"]
+        : [Code.Unavailable, "SCRATCH_UNAVAILABLE"];
+    throw new TenonError(code, `Cannot write ${path}: ${messageOf(cause)}`, { reason, cause });
+  };
+}

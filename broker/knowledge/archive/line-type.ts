@@ -1,0 +1,86 @@
+import type { Knex } from "knex";
+import { z } from "zod";
+import { Code, TenonError } from "#sdk/errors";
+import { NAME_PATTERN } from "../../base/names.js";
+import { OPERATOR } from "../../policy/access/principal.js";
+import type { TextIndex } from "../../store/text-index.js";
+
+export interface Target {
+  readonly db: Knex;
+  readonly textIndex: TextIndex;
+  readonly stack: string;
+}
+
+export interface Numbered<Item> {
+  readonly lineNumber: number;
+  readonly item: Item;
+}
+
+/** One type of line in an export. To add one, implement this and list it in format.ts. */
+export interface LineType<Item = unknown> {
+  /** The line's "type". */
+  readonly name: string;
+  /** The fields of all the stack's lines, a page at a time, in an order that an import keeps. */
+  read(db: Knex, stack: string): AsyncIterable<object[]>;
+  /** Throws what is wrong with a line's fields. */
+  parse(fields: unknown): Item;
+  /** Begins one import. */
+  importer(target: Target): Importer<Item>;
+}
+
+export interface Importer<Item = unknown> {
+  /** Stores those of the lines that are new, and gives their count. */
+  store(lines: readonly Numbered<Item>[]): Promise<number>;
+  /** Follows the file's last line, for what spans several. */
+  finish?(): Promise<void>;
+}
+
+export function badLine(lineNumber: number, fault: string): TenonError {
+  return new TenonError(Code.InvalidArgument, `Nothing was imported. Line ${lineNumber}: ${fault}`, {
+    reason: "IMPORT_BAD_LINE",
+  });
+}
+
+/** Who wrote a thing and when, which every line says. */
+export const origin = {
+  id: z.uuid().toLowerCase(),
+  source: z
+    .string()
+    .refine(
+      (source) =>
+        source === OPERATOR.id || NAME_PATTERN.test(/^(?:plugin|client):(.*)$/.exec(source)?.[1] ?? ""),
+      'must be "operator", "plugin:<name>" or "client:<name>"',
+    ),
+  createdAt: z.iso.datetime({ offset: true }).transform((time) => Date.parse(time)),
+};
+
+export interface OriginRow {
+  id: string;
+  source: string;
+  created_at: number | string;
+}
+
+export function originOf({ id, source, created_at }: OriginRow): object {
+  return { id, source, createdAt: new Date(Number(created_at)).toISOString() };
+}
+
+/** Few, because each may hold a record of 1 MiB. */
+const ROWS_PER_PAGE = 64;
+
+/** Reads a query's rows in the order of a unique key, each page beginning where the last one ended. */
+export async function* pages<Row extends object>(
+  query: Knex.QueryBuilder,
+  key: readonly (keyof Row & string)[],
+  toFields: (row: Row) => object,
+): AsyncGenerator<object[]> {
+  const after = `(${key.map(() => "??").join()}) > (${key.map(() => "?").join()})`;
+  let rest = query.clone();
+  for (;;) {
+    const rows: Row[] = await rest.orderBy([...key]).limit(ROWS_PER_PAGE);
+    const last = rows.at(-1);
+    if (!last) return;
+    // Emptied, so that a reader who stalls holds the page once and not twice.
+    yield rows.splice(0).map(toFields);
+    rest = query.clone().whereRaw(after, [...key, ...key.map((column) => last[column] as Knex.Value)]);
+  }
+}

@@ -1,0 +1,89 @@
+import { create } from "@bufbuild/protobuf";
+import { z } from "zod";
+import { SetTrustRequestSchema } from "#gen/trust";
+import { OPERATOR } from "../../../policy/access/principal.js";
+import { appendAssessments, type NewAssessment } from "../../../policy/trust/assessments.js";
+import { checkedScore, namesPrincipal } from "../../../policy/trust/trust.js";
+import { fromColumn } from "../../../store/rows.js";
+import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "../line-type.js";
+
+type Assessment = Omit<NewAssessment, "stack">;
+
+interface Row extends OriginRow {
+  sequence: number | string;
+  entity: string;
+  domain: string;
+  score: number;
+  evidence: string | null;
+}
+
+const text = z.string().regex(/^\P{Surrogate}*$/u, "must be valid Unicode");
+const schema = z.strictObject({
+  ...origin,
+  entity: text,
+  domain: text,
+  score: z.number(),
+  evidence: text.optional(),
+});
+
+/** Trust in a plugin or client. It belongs to no stack, but decides which of a stack's memories are read. */
+export const principalTrustLine = lineType("principal_trust", true);
+
+/** Trust in anything else. */
+export const assessmentLine = lineType("assessment", false);
+
+function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
+  return {
+    name,
+
+    read(db, stack) {
+      // Written so that no index of stacks applies, which would sort all of the rows for every page.
+      const rows = db("assessments").whereRaw("coalesce(stack, '') = ?", [ofPrincipals ? "" : stack]);
+      return pages<Row>(rows, ["sequence"], (row) => ({ ...originOf(row), ...judgementOf(row) }));
+    },
+
+    parse(fields) {
+      const { createdAt, id, source, entity, domain, score, evidence } = schema.parse(fields);
+      checkedScore(create(SetTrustRequestSchema, { entity, domain, score, evidence }));
+      if (namesPrincipal(entity) !== ofPrincipals) {
+        throw new Error(`an assessment of ${entity} cannot have the type "${name}"`);
+      }
+      if (ofPrincipals && source !== OPERATOR.id) throw new Error("only the operator assesses principals");
+      return { id, source, createdAtMs: createdAt, entity, domain, score, evidence };
+    },
+
+    importer: (target) => ({
+      async store(lines) {
+        const stack = ofPrincipals ? null : target.stack;
+        const ids = lines.map(({ item }) => item.id);
+        const rows: Row[] = await target.db("assessments").where({ stack }).whereIn("id", ids);
+        const known = new Map(rows.map((row) => [row.id, contentOf(judgementOf(row))]));
+        const added: NewAssessment[] = [];
+        for (const { lineNumber, item } of lines) {
+          if (!known.has(item.id)) added.push({ ...item, stack });
+          else if (known.get(item.id) !== contentOf(item)) {
+            throw badLine(lineNumber, `a different assessment already has the id ${item.id}`);
+          }
+          known.set(item.id, contentOf(item));
+        }
+        await appendAssessments(target.db, added);
+        return added.length;
+      },
+    }),
+  };
+}
+
+type Judgement = Pick<Assessment, "entity" | "domain" | "score" | "evidence">;
+
+function judgementOf({ entity, domain, score, evidence }: Row): Judgement {
+  return {
+    entity: fromColumn(entity),
+    domain: fromColumn(domain),
+    score,
+    evidence: evidence === null ? undefined : fromColumn(evidence),
+  };
+}
+
+function contentOf({ entity, domain, score, evidence }: Judgement): string {
+  return JSON.stringify([entity, domain, score, evidence]);
+}

@@ -1,0 +1,168 @@
+import { createHash, type Hash } from "node:crypto";
+import { z } from "zod";
+import { MAX_LABEL_BYTES } from "../../../base/field-checks.js";
+import { fromColumn, toColumn } from "../../../store/rows.js";
+import { addChunks, type ChunkRow } from "../../import/chunks.js";
+import { type DocumentRow, readDocument, rowsOf } from "../../import/document-table.js";
+import { FORMATS } from "../../import/formats.js";
+import { documentTerms } from "../../search/terms.js";
+import {
+  badLine,
+  type Importer,
+  type LineType,
+  type Numbered,
+  origin,
+  originOf,
+  pages,
+  type Target,
+} from "../line-type.js";
+
+const text = z
+  .string()
+  .min(1)
+  .regex(/^\P{Surrogate}*$/u, "must be valid Unicode");
+const ordinal = z.int32().positive();
+
+const headSchema = z.strictObject({
+  ...origin,
+  name: text.max(MAX_LABEL_BYTES),
+  format: z.enum(FORMATS),
+  sha256: z.hash("sha256").toLowerCase(),
+  chunkCount: ordinal,
+});
+const bytesSchema = z.strictObject({ bytes: z.base64().transform((bytes) => Buffer.from(bytes, "base64")) });
+const chunkSchema = z.strictObject({ chunk: z.string(), page: ordinal.optional(), line: ordinal.optional() });
+
+type Head = z.infer<typeof headSchema>;
+type Chunk = z.infer<typeof chunkSchema>;
+type Item = Head | z.infer<typeof bytesSchema> | Chunk;
+
+/** A ready document: a line that describes it, then lines with its file's bytes, then one for each chunk. */
+export const documentLine: LineType<Item> = {
+  name: "document",
+
+  async *read(db, stack) {
+    const ready = db("documents").where({ stack, state: "ready" });
+    for await (const page of pages<DocumentRow>(ready, ["id"], (row) => row)) {
+      for (const row of page as DocumentRow[]) {
+        const { name, format, digest: sha256, chunk_count: chunkCount } = row;
+        yield [{ ...originOf(row), name: fromColumn(name), format, sha256, chunkCount }];
+        yield* pages<{ position: number; bytes: Buffer }>(
+          rowsOf(db, "document_parts", row),
+          ["position"],
+          ({ bytes }) => ({ bytes: bytes.toString("base64") }),
+        );
+        yield* pages<ChunkRow>(rowsOf(db, "document_chunks", row), ["position"], ({ text, page, line }) => ({
+          chunk: fromColumn(text),
+          page: page ?? undefined,
+          line: line ?? undefined,
+        }));
+      }
+    }
+  },
+
+  parse(fields) {
+    const has = (key: string): boolean => Object.hasOwn(fields as object, key);
+    return (has("bytes") ? bytesSchema : has("chunk") ? chunkSchema : headSchema).parse(fields);
+  },
+
+  importer: (target) => new DocumentImporter(target),
+};
+
+/** The document whose lines are coming in. */
+interface Incoming extends Numbered<Head> {
+  readonly isNew: boolean;
+  readonly hash: Hash;
+  sizeBytes: number;
+  parts: number;
+  chunks: number;
+}
+
+class DocumentImporter implements Importer<Item> {
+  readonly #target: Target;
+  #incoming: Incoming | undefined;
+  #unstored: Chunk[] = [];
+
+  constructor(target: Target) {
+    this.#target = target;
+  }
+
+  async store(lines: readonly Numbered<Item>[]): Promise<number> {
+    let added = 0;
+    for (const { lineNumber, item } of lines) {
+      if ("id" in item) await this.#begin({ lineNumber, item });
+      const incoming = this.#incoming;
+      if (!incoming) throw badLine(lineNumber, "it comes before the line that describes its document");
+      if (!incoming.isNew) continue;
+      if ("bytes" in item) await this.#storePart(incoming, item.bytes);
+      if ("chunk" in item) this.#unstored.push(item);
+      added += 1;
+    }
+    await this.#storeChunks();
+    return added;
+  }
+
+  async finish(): Promise<void> {
+    await this.#storeChunks();
+    if (!this.#incoming?.isNew) return;
+    const { db, stack } = this.#target;
+    const { lineNumber, item, hash, chunks, sizeBytes } = this.#incoming;
+    if (hash.digest("hex") !== item.sha256 || chunks !== item.chunkCount) {
+      throw badLine(lineNumber, `the lines that follow are not the bytes and chunks of ${item.name}`);
+    }
+    await db("documents").where({ stack, id: item.id }).update({ size_bytes: sizeBytes });
+  }
+
+  async #begin({ lineNumber, item }: Numbered<Head>): Promise<void> {
+    await this.finish();
+    const { db, stack } = this.#target;
+    const { id, name, format, source, sha256: digest, chunkCount, createdAt } = item;
+    const sameId = await readDocument(db, { stack, id });
+    if (sameId && sameId.digest !== digest) {
+      throw badLine(lineNumber, `a different document already has the id ${id}`);
+    }
+    // Another source's copy does not count, since the trust in the two may differ.
+    const isNew = !sameId && !(await db("documents").where({ stack, digest, source }).first("id"));
+    this.#incoming = {
+      lineNumber,
+      item,
+      isNew,
+      hash: createHash("sha256"),
+      sizeBytes: 0,
+      parts: 0,
+      chunks: 0,
+    };
+    if (!isNew) return;
+    await db("documents").insert({
+      ...{ stack, id, format, source, digest, name: toColumn(name), state: "ready" },
+      ...{ chunk_count: chunkCount, created_at: createdAt, updated_at: Date.now() },
+    });
+  }
+
+  async #storePart(incoming: Incoming, bytes: Buffer): Promise<void> {
+    const { db, stack } = this.#target;
+    incoming.hash.update(bytes);
+    incoming.sizeBytes += bytes.length;
+    await db("document_parts").insert({
+      stack,
+      document_id: incoming.item.id,
+      position: incoming.parts++,
+      bytes,
+    });
+  }
+
+  async #storeChunks(): Promise<void> {
+    const incoming = this.#incoming;
+    if (!incoming) return;
+    const { db, textIndex, stack } = this.#target;
+    const unstored = this.#unstored.splice(0);
+    const terms = await documentTerms(unstored.map(({ chunk }) => chunk));
+    const chunks = unstored.map(({ chunk, ...place }, index) => ({
+      ...place,
+      position: incoming.chunks++,
+      text: chunk,
+      terms: terms[index] ?? "",
+    }));
+    await addChunks(db, textIndex, { ...incoming.item, stack }, chunks);
+  }
+}

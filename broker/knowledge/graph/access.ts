@@ -1,0 +1,94 @@
+import type { Knex } from "knex";
+import { v7 as timeOrderedId } from "uuid";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import type { Caller } from "../../policy/access/caller.js";
+import type { Principal } from "../../policy/access/principal.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import type { Trust } from "../../policy/trust/trust.js";
+import type { Store } from "../../store/store.js";
+import { requireRow } from "./reading.js";
+import type { ItemRow, Table, View } from "./tables.js";
+
+export interface GraphParts {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly limits: Limits;
+}
+
+export interface Scope {
+  readonly stackId?: string | undefined;
+  readonly includeDistrusted?: boolean;
+}
+
+export interface Transaction {
+  readonly db: Knex;
+  readonly view: View;
+  readonly principal: Principal;
+}
+
+/** The way in to the graph, which chooses the stack and applies trust. */
+export class GraphAccess {
+  readonly #parts: GraphParts;
+
+  constructor(parts: GraphParts) {
+    this.#parts = parts;
+  }
+
+  read<Result>(
+    caller: Caller,
+    scope: Scope,
+    work: (db: Knex, view: View) => Promise<Result>,
+  ): Promise<Result> {
+    const view = this.view(caller, scope);
+    return this.#parts.store.read((db) => work(db, view));
+  }
+
+  write<Result>(
+    caller: Caller,
+    scope: Scope,
+    work: (transaction: Transaction) => Promise<Result>,
+  ): Promise<Result> {
+    const { store, stacks, trust } = this.#parts;
+    const { principal } = caller;
+    trust.requireWriter(principal);
+    const view = this.view(caller, scope);
+    return stacks.explainLoss(
+      view.stack,
+      store.write((db) => work({ db, view, principal })),
+    );
+  }
+
+  view(caller: Caller, { stackId, includeDistrusted = false }: Scope): View {
+    const hiddenSources = this.#parts.trust.hiddenFrom(caller.principal, includeDistrusted);
+    const stack = this.#parts.stacks.resolve(caller, stackId);
+    if (stack !== undefined) return { stack, hiddenSources };
+    throw new TenonError(
+      Code.FailedPrecondition,
+      "The graph needs a stack, and none is active. Name one, or choose one with `tenon stack use`",
+      { reason: "NO_STACK" },
+    );
+  }
+}
+
+export function newItemRow({ view, principal }: Transaction): ItemRow {
+  const now = Date.now();
+  return { stack: view.stack, id: timeOrderedId(), source: principal.id, created_at: now, updated_at: now };
+}
+
+/** A row that the writer may change. The operator may change any, and so clear away a distrusted source's. */
+export async function ownRow<Row extends ItemRow>(
+  { db, view, principal }: Transaction,
+  table: Table<Row, unknown>,
+  id: string,
+): Promise<Row> {
+  if (principal.kind === "operator") return requireRow(db, table, { ...view, hiddenSources: [] }, id);
+  const row = await requireRow(db, table, view, id);
+  if (row.source === principal.id) return row;
+  throw new TenonError(
+    Code.PermissionDenied,
+    `${principal.id} may change or delete only its own ${table.noun}s, and ${id} is from ${row.source}`,
+    { reason: "GRAPH_ITEM_NOT_OWN" },
+  );
+}

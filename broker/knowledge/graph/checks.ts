@@ -1,0 +1,75 @@
+import type { Template } from "#gen/graph";
+import { Code, TenonError, type Violation } from "#sdk/errors";
+import { FieldChecks } from "../../base/field-checks.js";
+import { compileSchema, describeViolations, type Schema } from "../../base/schemas/schema.js";
+import { ELEMENT_TYPES } from "./tables.js";
+
+const MAX_PROPERTIES_BYTES = 1024 * 1024;
+const MAX_PROPERTIES_DEPTH = 128;
+const MAX_SCHEMA_BYTES = 256 * 1024;
+const MAX_DESCRIPTION_BYTES = 64 * 1024;
+const SCHEMAS_KEPT = 64;
+
+/** The fields of a node or an edge. An update leaves some out. */
+export interface ElementFields {
+  readonly label?: string | undefined;
+  readonly templateId?: string | undefined;
+  readonly propertiesJson?: string | undefined;
+}
+
+type TemplateFields = {
+  readonly [Name in "name" | "type" | "description" | "schemaJson"]?: string | undefined;
+};
+
+export function checkElementFields({ label, propertiesJson }: ElementFields): void {
+  const checks = new FieldChecks();
+  if (label !== undefined) checks.required("label", label);
+  checks.label("label", label);
+  checks.size("properties_json", propertiesJson, MAX_PROPERTIES_BYTES);
+  checks.finish();
+}
+
+export function checkTemplateFields({ name, type, description, schemaJson }: TemplateFields): void {
+  const checks = new FieldChecks();
+  if (name !== undefined) checks.required("name", name);
+  checks.label("name", name);
+  checks.oneOf("type", type, ELEMENT_TYPES);
+  checks.size("description", description, MAX_DESCRIPTION_BYTES);
+  checks.size("schema_json", schemaJson, MAX_SCHEMA_BYTES);
+  checks.finish();
+  if (schemaJson !== undefined) compileSchema(schemaJson);
+}
+
+/** Checks properties against templates, whose schemas take too long to compile for each write. */
+export class PropertyChecks {
+  readonly #compiled = new Map<string, Schema>();
+
+  violations(propertiesJson: string, schemaJson: string): Violation[] {
+    let schema = this.#compiled.get(schemaJson);
+    if (!schema) {
+      if (this.#compiled.size === SCHEMAS_KEPT) this.#compiled.clear();
+      schema = compileSchema(schemaJson);
+      this.#compiled.set(schemaJson, schema);
+    }
+    const result = schema.check(propertiesJson, { maxDepth: MAX_PROPERTIES_DEPTH, fillDefaults: false });
+    return typeof result === "string" ? [] : result;
+  }
+
+  /** With no template, any object passes. */
+  require(type: string, propertiesJson: string, template: Template | undefined): void {
+    if (template && template.type !== type) {
+      throw new TenonError(
+        Code.InvalidArgument,
+        `The template ${JSON.stringify(template.name)} is for ${template.type}s, not ${type}s`,
+        { reason: "WRONG_TEMPLATE_TYPE" },
+      );
+    }
+    const violations = this.violations(propertiesJson, template?.schemaJson ?? "");
+    if (violations.length === 0) return;
+    const fault = template ? `do not fit the template ${JSON.stringify(template.name)}` : "are invalid";
+    throw new TenonError(Code.InvalidArgument, `The properties ${fault}: ${describeViolations(violations)}`, {
+      reason: "INVALID_PROPERTIES",
+      violations,
+    });
+  }
+}

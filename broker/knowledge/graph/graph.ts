@@ -1,0 +1,116 @@
+import PQueue from "p-queue";
+import type { Edge, FindShortestPathRequest, GetNeighboursRequest, Node } from "#gen/graph";
+import { FieldChecks } from "../../base/field-checks.js";
+import type { Caller } from "../../policy/access/caller.js";
+import type { Work } from "../../store/engine.js";
+import type { TextIndex } from "../../store/text-index.js";
+import { GraphAccess, type GraphParts, type Scope } from "./access.js";
+import { type ElementKind, Elements } from "./elements.js";
+import { indexNodes, NODE_CORPUS } from "./node-index.js";
+import { AnswerSize, itemsById, requireRow } from "./reading.js";
+import { neighbours, type Route, shortestPath } from "./routes.js";
+import { EDGES, type EdgeRow, type ElementRow, NODES } from "./tables.js";
+import { Templates } from "./templates.js";
+import { DIRECTIONS, type Direction, Walk } from "./walk.js";
+
+const DEFAULT_NEIGHBOURS = 1000;
+const MAX_NEIGHBOURS = 10_000;
+const MAX_DEPTH = 100;
+/** Each holds a database connection, and the ids that it has reached. */
+const WALKS_AT_ONCE = 8;
+
+type Ends = Pick<Edge, "sourceNodeId" | "targetNodeId">;
+
+interface Walker extends Caller {
+  readonly signal: AbortSignal;
+}
+
+interface Subgraph {
+  readonly nodes: Node[];
+  readonly edges: Edge[];
+  readonly truncated: boolean;
+}
+
+/** Each stack's nodes, edges and templates, and the ways through them. */
+export class Graph {
+  readonly nodes: Elements<ElementRow, Node, unknown>;
+  readonly edges: Elements<EdgeRow, Edge, Ends>;
+  readonly templates: Templates;
+  readonly #parts: GraphParts;
+  readonly #access: GraphAccess;
+  readonly #walks = new PQueue({ concurrency: WALKS_AT_ONCE });
+
+  constructor(parts: GraphParts) {
+    this.nodes = new Elements(nodeKind(parts.store.textIndex), parts);
+    this.edges = new Elements(EDGE_KIND, parts);
+    this.templates = new Templates(parts);
+    this.#parts = parts;
+    this.#access = new GraphAccess(parts);
+  }
+
+  neighbours(walker: Walker, request: GetNeighboursRequest): Promise<Subgraph> {
+    const { nodeId, depth = 1, limit = DEFAULT_NEIGHBOURS } = request;
+    const checks = new FieldChecks();
+    checks.range("depth", depth, 1, MAX_DEPTH);
+    checks.range("limit", limit, 1, MAX_NEIGHBOURS);
+    const direction = directionOf(request, checks);
+    checks.finish();
+    return this.#walk(walker, request, [nodeId], (walk) =>
+      neighbours(walk, nodeId, { depth, direction, limit }),
+    );
+  }
+
+  shortestPath(walker: Walker, request: FindShortestPathRequest): Promise<Subgraph> {
+    const { fromNodeId, toNodeId } = request;
+    const checks = new FieldChecks();
+    const direction = directionOf(request, checks);
+    checks.finish();
+    return this.#walk(walker, request, [fromNodeId, toNodeId], (walk) =>
+      shortestPath(walk, fromNodeId, toNodeId, direction),
+    );
+  }
+
+  /** In a snapshot, so that no write meanwhile leaves a gap in the answer. */
+  #walk(
+    walker: Walker,
+    scope: Scope,
+    starts: readonly string[],
+    find: (walk: Walk) => Promise<Route>,
+  ): Promise<Subgraph> {
+    const view = this.#access.view(walker, scope);
+    const work: Work<Subgraph> = async (db) => {
+      for (const id of starts) await requireRow(db, NODES, view, id);
+      const { nodes, edges, truncated = false } = await find(new Walk(db, view, walker.signal));
+      const size = new AnswerSize(this.#parts.limits.maxPayloadBytes);
+      return {
+        nodes: await itemsById(db, NODES, view, nodes, size),
+        edges: await itemsById(db, EDGES, view, edges, size),
+        truncated,
+      };
+    };
+    return this.#walks.add(() => this.#parts.store.snapshot(work));
+  }
+}
+
+function nodeKind(textIndex: TextIndex): ElementKind<ElementRow, Node, unknown> {
+  return {
+    table: NODES,
+    complete: async (_, row) => row,
+    onStored: (db, row) => indexNodes(db, textIndex, row.stack, [row]),
+    onDeleted: (db, { stack, id }) => textIndex.remove(db, { stack, corpus: NODE_CORPUS }, [id]),
+  };
+}
+
+const EDGE_KIND: ElementKind<EdgeRow, Edge, Ends> = {
+  table: EDGES,
+  async complete({ db, view }, row, { sourceNodeId, targetNodeId }) {
+    for (const id of [sourceNodeId, targetNodeId]) await requireRow(db, NODES, view, id);
+    return { ...row, source_node_id: sourceNodeId, target_node_id: targetNodeId };
+  },
+};
+
+function directionOf(request: { direction: string }, checks: FieldChecks): Direction {
+  const direction = request.direction || "both";
+  checks.oneOf("direction", direction, DIRECTIONS);
+  return direction as Direction;
+}

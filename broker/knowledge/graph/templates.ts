@@ -1,0 +1,164 @@
+import type { Knex } from "knex";
+import type {
+  CountTemplatesRequest,
+  CreateTemplateRequest,
+  DeleteTemplateRequest,
+  GetGraphItemRequest,
+  GetGraphItemsRequest,
+  ListTemplatesRequest,
+  Template,
+  UpdateTemplateRequest,
+} from "#gen/graph";
+import { Code, TenonError } from "#sdk/errors";
+import { describeViolations } from "../../base/schemas/schema.js";
+import type { Caller } from "../../policy/access/caller.js";
+import { toColumn } from "../../store/rows.js";
+import { GraphAccess, type GraphParts, newItemRow, ownRow, type Transaction } from "./access.js";
+import { checkTemplateFields, PropertyChecks } from "./checks.js";
+import {
+  AnswerSize,
+  checkIds,
+  countRows,
+  itemsById,
+  matching,
+  type Page,
+  readPage,
+  requireRow,
+  rowsAfter,
+} from "./reading.js";
+import { SYSTEM_TEMPLATES, systemTemplate } from "./system-templates.js";
+import {
+  EDGES,
+  type ElementRow,
+  type ElementType,
+  NODES,
+  TEMPLATES,
+  type TemplateRow,
+  type View,
+  visible,
+} from "./tables.js";
+
+export async function requireTemplate(db: Knex, view: View, id: string): Promise<Template> {
+  return systemTemplate(id) ?? TEMPLATES.toItem(await requireRow(db, TEMPLATES, view, id));
+}
+
+/** The system's templates, and then a stack's own. */
+export class Templates {
+  readonly #access: GraphAccess;
+  readonly #maxAnswerBytes: number;
+
+  constructor(parts: GraphParts) {
+    this.#access = new GraphAccess(parts);
+    this.#maxAnswerBytes = parts.limits.maxPayloadBytes;
+  }
+
+  create(caller: Caller, request: CreateTemplateRequest): Promise<Template> {
+    checkTemplateFields(request);
+    return this.#access.write(caller, request, async (transaction) => {
+      const row: TemplateRow = {
+        ...newItemRow(transaction),
+        name: toColumn(request.name),
+        type: request.type as ElementType,
+        description: toColumn(request.description),
+        schema: request.schemaJson.trim(),
+      };
+      await transaction.db(TEMPLATES.name).insert(row);
+      return TEMPLATES.toItem(row);
+    });
+  }
+
+  get(caller: Caller, request: GetGraphItemRequest): Promise<Template> {
+    return this.#access.read(caller, request, (db, view) => requireTemplate(db, view, request.id));
+  }
+
+  async getMany(caller: Caller, request: GetGraphItemsRequest): Promise<Template[]> {
+    checkIds(request.ids);
+    const stored = await this.#access.read(caller, request, (db, view) =>
+      itemsById(db, TEMPLATES, view, request.ids, new AnswerSize(this.#maxAnswerBytes)),
+    );
+    const byId = new Map([...SYSTEM_TEMPLATES, ...stored].map((template) => [template.id, template]));
+    return request.ids.flatMap((id) => byId.get(id) ?? []);
+  }
+
+  list(caller: Caller, request: ListTemplatesRequest): Promise<Page<Template>> {
+    const { type } = request;
+    checkTemplateFields({ type });
+    return this.#access.read(caller, request, (db, view) =>
+      readPage(TEMPLATES, matching(visible(db, TEMPLATES, view), { type }), request, systemOfType(type)),
+    );
+  }
+
+  async count(caller: Caller, request: CountTemplatesRequest): Promise<number> {
+    const { type } = request;
+    checkTemplateFields({ type });
+    const stored = await this.#access.read(caller, request, (db, view) =>
+      countRows(matching(visible(db, TEMPLATES, view), { type })),
+    );
+    return systemOfType(type).length + stored;
+  }
+
+  update(caller: Caller, request: UpdateTemplateRequest): Promise<Template> {
+    const { id, name, description, schemaJson } = request;
+    checkTemplateFields(request);
+    return this.#access.write(caller, request, async (transaction) => {
+      const { db, view } = transaction;
+      const before = await ownTemplate(transaction, id);
+      const changes = {
+        name: toColumn(name) ?? before.name,
+        description: toColumn(description) ?? before.description,
+        schema: schemaJson?.trim() ?? before.schema,
+        updated_at: Date.now(),
+      };
+      const after = { ...before, ...changes };
+      if (after.schema !== before.schema) await requireUsersFit(db, after);
+      await db(TEMPLATES.name).where({ stack: view.stack, id }).update(changes);
+      return TEMPLATES.toItem(after);
+    });
+  }
+
+  delete(caller: Caller, request: DeleteTemplateRequest): Promise<void> {
+    return this.#access.write(caller, request, async (transaction) => {
+      const { db } = transaction;
+      const row = await ownTemplate(transaction, request.id);
+      const users = await countRows(usersOf(db, row));
+      if (users > 0 && !request.force) {
+        throw new TenonError(
+          Code.FailedPrecondition,
+          `The template ${row.name} is used by ${users} ${row.type}${users === 1 ? "" : "s"}. Delete it with force to leave them without one`,
+          { reason: "TEMPLATE_IN_USE" },
+        );
+      }
+      await usersOf(db, row).update({ template_id: null, updated_at: Date.now() });
+      await db(TEMPLATES.name).where({ stack: row.stack, id: row.id }).delete();
+    });
+  }
+}
+
+function systemOfType(type: string | undefined): Template[] {
+  return SYSTEM_TEMPLATES.filter((template) => type === undefined || template.type === type);
+}
+
+function ownTemplate(transaction: Transaction, id: string): Promise<TemplateRow> {
+  if (!systemTemplate(id)) return ownRow(transaction, TEMPLATES, id);
+  throw new TenonError(Code.FailedPrecondition, `The template "${id}" comes with Tenon, and cannot change`, {
+    reason: "SYSTEM_TEMPLATE",
+  });
+}
+
+/** Hidden ones too, since their source may be trusted again. */
+function usersOf(db: Knex, { stack, id, type }: TemplateRow): Knex.QueryBuilder {
+  return db(type === "node" ? NODES.name : EDGES.name).where({ stack, template_id: id });
+}
+
+async function requireUsersFit(db: Knex, template: TemplateRow): Promise<void> {
+  const checks = new PropertyChecks();
+  for await (const { id, properties } of rowsAfter<ElementRow>(usersOf(db, template))) {
+    const violations = checks.violations(properties, template.schema);
+    if (violations.length === 0) continue;
+    throw new TenonError(
+      Code.FailedPrecondition,
+      `The ${template.type} ${id} uses the template, and would not fit the new schema: ${describeViolations(violations)}`,
+      { reason: "TEMPLATE_IN_USE", violations },
+    );
+  }
+}

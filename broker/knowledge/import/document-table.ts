@@ -1,0 +1,74 @@
+import { create } from "@bufbuild/protobuf";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import type { Knex } from "knex";
+import { type Document, DocumentSchema } from "#gen/import";
+import { fromColumn } from "../../store/rows.js";
+import type { Format } from "./formats.js";
+
+/**
+ * In order, though any may lead to "deleting". Callers see only "importing" and "ready". Of a failed
+ * import, only a "failed" row stays for a while, to say why.
+ */
+export type State = "uploading" | "importing" | "ready" | "deleting" | "failed";
+
+export const VISIBLE: readonly State[] = ["importing", "ready"];
+
+export interface DocumentKey {
+  readonly stack: string;
+  readonly id: string;
+}
+
+export interface DocumentRow extends DocumentKey {
+  readonly name: string;
+  readonly format: Format;
+  readonly state: State;
+  readonly source: string;
+  readonly size_bytes: number | string;
+  readonly chunk_count: number;
+  readonly digest: string | null;
+  readonly operation_id: string | null;
+  readonly failure: string | null;
+  readonly created_at: number | string;
+  readonly updated_at: number | string;
+}
+
+export function documentRow(db: Knex, { stack, id }: DocumentKey): Knex.QueryBuilder {
+  return db("documents").where({ stack, id });
+}
+
+export function readDocument(db: Knex, key: DocumentKey): Promise<DocumentRow | undefined> {
+  return documentRow(db, key).first();
+}
+
+/** False if the document has left that state, as when it was deleted meanwhile. */
+export async function updateWhile(
+  db: Knex,
+  key: DocumentKey,
+  state: State,
+  changes: Partial<DocumentRow> = {},
+): Promise<boolean> {
+  const changed = await documentRow(db, key)
+    .where({ state })
+    .update({ ...changes, updated_at: Date.now() });
+  return changed > 0;
+}
+
+/** A document's rows in the table of parts or of chunks. */
+export function rowsOf(
+  db: Knex,
+  table: "document_parts" | "document_chunks",
+  { stack, id }: DocumentKey,
+): Knex.QueryBuilder {
+  return db(table).where({ stack, document_id: id });
+}
+
+export function toDocument(row: DocumentRow): Document {
+  const { id, format, state, source } = row;
+  return create(DocumentSchema, {
+    ...{ id, format, state, source },
+    name: fromColumn(row.name),
+    sizeBytes: Number(row.size_bytes),
+    chunkCount: row.chunk_count,
+    createdAt: timestampFromMs(Number(row.created_at)),
+  });
+}

@@ -1,0 +1,95 @@
+import { fromJsonString } from "@bufbuild/protobuf";
+import type { DeleteDocumentRequest, Document, GetDocumentRequest, ListDocumentsRequest } from "#gen/import";
+import { FailureSchema } from "#gen/tools";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { FieldChecks } from "../../base/field-checks.js";
+import { checkPageRequest, sizeOfPage } from "../../base/paging.js";
+import { deferred, unlessAborted, within } from "../../base/waiting.js";
+import type { Caller } from "../../policy/access/caller.js";
+import { discard } from "./discard.js";
+import { type DocumentRow, readDocument, toDocument, VISIBLE } from "./document-table.js";
+import { noDocument } from "./errors.js";
+import type { ImportParts, Imports, WaitingCaller } from "./imports.js";
+
+/** For an end that no notice tells of, as when its broker is killed just then. */
+const LOOK_AGAIN_MS = 1000;
+
+/** The imported documents, as a caller may see and delete them. */
+export class Documents {
+  readonly #parts: ImportParts;
+  readonly #imports: Imports;
+
+  constructor(parts: ImportParts, imports: Imports) {
+    this.#parts = parts;
+    this.#imports = imports;
+  }
+
+  async get(caller: WaitingCaller, request: GetDocumentRequest): Promise<Document> {
+    for (;;) {
+      const ended = deferred<void>();
+      const stopListening = this.#imports.onEnded(ended.resolve);
+      try {
+        const row = await this.#find(caller, request);
+        if (request.wait && row.failure) throw fromFailure(fromJsonString(FailureSchema, row.failure));
+        if (!VISIBLE.includes(row.state)) throw noDocument(request.id);
+        if (!request.wait || row.state === "ready") return toDocument(row);
+        await within(LOOK_AGAIN_MS, unlessAborted(caller.signal, ended.promise));
+      } finally {
+        stopListening();
+        ended.resolve();
+      }
+    }
+  }
+
+  async list(
+    caller: Caller,
+    request: ListDocumentsRequest,
+  ): Promise<{ documents: Document[]; nextPageToken: string }> {
+    const { store, stacks, trust } = this.#parts;
+    const checks = new FieldChecks();
+    checkPageRequest(request, checks);
+    checks.finish();
+    const hiddenSources = trust.hiddenFrom(caller.principal, request.includeDistrusted);
+    const stack = stacks.resolve(caller, request.stackId);
+    if (stack === undefined) return { documents: [], nextPageToken: "" };
+    const size = sizeOfPage(request.pageSize);
+    const rows: DocumentRow[] = await store.read((db) => {
+      const query = db("documents").where({ stack }).whereIn("state", VISIBLE);
+      if (request.pageToken) query.where("id", "<", request.pageToken);
+      return query
+        .whereNotIn("source", hiddenSources)
+        .orderBy("id", "desc")
+        .limit(size + 1);
+    });
+    const documents = rows.slice(0, size).map(toDocument);
+    return { documents, nextPageToken: rows.length > size ? (documents.at(-1)?.id ?? "") : "" };
+  }
+
+  async delete(caller: Caller, request: DeleteDocumentRequest): Promise<void> {
+    const { store, trust, operations } = this.#parts;
+    const { principal } = caller;
+    const isOperator = principal.kind === "operator";
+    // Or a source could destroy the evidence on which it came to be distrusted.
+    trust.requireWriter(principal);
+    const row = await this.#find(caller, request, isOperator);
+    if (!VISIBLE.includes(row.state)) throw noDocument(request.id);
+    if (!isOperator && row.source !== principal.id) {
+      const message = `${principal.id} may delete only its own documents, not those of ${row.source}`;
+      throw new TenonError(Code.PermissionDenied, message, { reason: "DOCUMENT_NOT_OWN" });
+    }
+    if (row.state === "importing" && row.operation_id) await operations.cancel(caller, row.operation_id);
+    await discard(store, row, VISIBLE);
+  }
+
+  async #find(
+    caller: Caller,
+    { id, stackId }: Pick<GetDocumentRequest, "id" | "stackId">,
+    includeDistrusted = false,
+  ): Promise<DocumentRow> {
+    const { store, stacks, trust } = this.#parts;
+    const stack = stacks.resolve(caller, stackId);
+    const row = stack === undefined ? undefined : await store.read((db) => readDocument(db, { stack, id }));
+    if (row && !trust.hiddenFrom(caller.principal, includeDistrusted).includes(row.source)) return row;
+    throw noDocument(id);
+  }
+}

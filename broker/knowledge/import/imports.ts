@@ -1,0 +1,163 @@
+import { setTimeout } from "node:timers/promises";
+import type { Logger } from "pino";
+import type { Document, ImportDocumentRequest } from "#gen/import";
+import type { Operation } from "#gen/operations";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import { Listeners } from "../../base/listeners.js";
+import { Sequence, unlessAborted } from "../../base/waiting.js";
+import type { Operations, RunningOperation } from "../../jobs/operations/operations.js";
+import type { Caller } from "../../policy/access/caller.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import type { Trust } from "../../policy/trust/trust.js";
+import { outlast } from "../../store/outlast.js";
+import { fromColumn } from "../../store/rows.js";
+import type { Store } from "../../store/store.js";
+import { discard } from "./discard.js";
+import { type DocumentRow, toDocument, updateWhile } from "./document-table.js";
+import { discarded, unreadable } from "./errors.js";
+import { indexDocument } from "./indexing.js";
+import { claimContent, contentOf, newDocument } from "./intake.js";
+import { storeFile } from "./source-file.js";
+
+export interface ImportParts {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly operations: Operations;
+  readonly limits: Limits;
+  readonly log: Logger;
+}
+
+export interface WaitingCaller extends Caller {
+  readonly signal: AbortSignal;
+}
+
+interface Accepted {
+  readonly document: Document;
+  /** Undefined when the document is ready already. */
+  readonly operationId: string | undefined;
+}
+
+const KIND = "import";
+/** Each has a thread, but all share the one writer. */
+const CONCURRENCY = 2;
+const ENDED_TOPIC = "import_ended";
+const CLAIM_POLL_MS = 20;
+
+/** Takes files in, and runs the operations that index them. */
+export class Imports {
+  readonly #parts: ImportParts;
+  readonly #ended = new Listeners();
+  readonly #claims = new Sequence();
+
+  constructor(parts: ImportParts) {
+    this.#parts = parts;
+    parts.store.notices.listen(ENDED_TOPIC, () => this.#ended.emit());
+    parts.operations.define(KIND, {
+      concurrency: CONCURRENCY,
+      resumable: true,
+      permission: "import",
+      run: (operation) => outlast(operation.signal, () => this.#run(operation)),
+      onEnded: (operation) => this.#settle(operation),
+    });
+  }
+
+  async add(caller: WaitingCaller, requests: AsyncIterator<ImportDocumentRequest>): Promise<Accepted> {
+    const { store, stacks, trust, limits } = this.#parts;
+    trust.requireWriter(caller.principal);
+    const next = async (): Promise<ImportDocumentRequest | undefined> =>
+      (await unlessAborted(caller.signal, requests.next())).value;
+    const first = await next();
+    if (!first) throw unreadable("a file", "the request has no message");
+    const stack = stacks.resolve(caller, first.stackId);
+    if (stack === undefined) {
+      const message = `Cannot import ${first.name}: there is no stack to keep it in. Name one, or make one active`;
+      throw new TenonError(Code.FailedPrecondition, message, { reason: "NO_STACK" });
+    }
+
+    const maxBytes = limits.maxImportBytes;
+    const upload = newDocument(first, { stack, source: caller.principal.id, maxBytes });
+    await stacks.explainLoss(
+      stack,
+      store.write((db) => db("documents").insert(upload)),
+    );
+    try {
+      const file = await storeFile(store, upload, contentOf(first, next), maxBytes);
+      if (first.sizeBytes !== undefined && Number(first.sizeBytes) !== file.size_bytes) {
+        throw unreadable(first.name, `${file.size_bytes} bytes came, not the ${first.sizeBytes} announced`);
+      }
+      if (file.size_bytes === 0) throw unreadable(first.name, "it is empty");
+      return await stacks.explainLoss(
+        stack,
+        this.#inTurn(file.digest, () => this.#accept(caller, { ...upload, ...file })),
+      );
+    } finally {
+      await discard(store, upload, ["uploading"]);
+    }
+  }
+
+  /** Calls the listener when an import has ended on any broker, however it did. Gives the function that stops it. */
+  onEnded(listener: () => void): () => void {
+    return this.#ended.add(listener);
+  }
+
+  /** So that the second of two equal uploads finds the first one's operation, on whichever broker. */
+  #inTurn(digest: string | null, accept: () => Promise<Accepted>): Promise<Accepted> {
+    return this.#claims.run(async () => {
+      for (;;) {
+        const release = await this.#parts.store.notices.claim(`import ${digest}`);
+        if (release) return accept().finally(release);
+        await setTimeout(CLAIM_POLL_MS);
+      }
+    });
+  }
+
+  async #accept(caller: WaitingCaller, upload: DocumentRow): Promise<Accepted> {
+    const { store, trust } = this.#parts;
+    caller.signal.throwIfAborted();
+    trust.requireWriter(caller.principal);
+    const row = await store.write((db) => claimContent(db, upload, trust.distrustedSources()));
+    const operationId =
+      row.state === "ready" ? undefined : (row.operation_id ?? (await this.#queue(caller, row)));
+    return { document: toDocument(row), operationId };
+  }
+
+  async #queue(caller: WaitingCaller, row: DocumentRow): Promise<string> {
+    const { store, operations } = this.#parts;
+    const inputJson = JSON.stringify({ document_id: row.id });
+    try {
+      const name = fromColumn(row.name);
+      const { id } = await operations.queue(caller, { kind: KIND, name, inputJson, stackId: row.stack });
+      await store.write((db) => updateWhile(db, row, "importing", { operation_id: id }));
+      // A Node client that cancels ends its stream first, so what looked whole may have been cut short.
+      if (caller.signal.aborted) await operations.cancel(caller, id);
+      caller.signal.throwIfAborted();
+      return id;
+    } catch (error) {
+      await discard(store, row, ["importing"]);
+      throw error;
+    }
+  }
+
+  async #run(operation: RunningOperation): Promise<string> {
+    const { document_id }: { document_id: string } = JSON.parse(operation.inputJson);
+    if (operation.stackId === undefined) throw discarded(operation.name);
+    const key = { stack: operation.stackId, id: document_id };
+    // This can start, and fail, before whoever queued it has noted its id.
+    await this.#parts.store.write((db) => updateWhile(db, key, "importing", { operation_id: operation.id }));
+    return JSON.stringify({ document_id, chunk_count: await indexDocument(key, operation, this.#parts) });
+  }
+
+  async #settle({ id, name, state, failure }: Operation): Promise<void> {
+    const { store } = this.#parts;
+    if (state !== "succeeded") {
+      const row: DocumentRow | undefined = await store.read((db) =>
+        db("documents").where({ state: "importing", operation_id: id }).first(),
+      );
+      if (row) await discard(store, row, ["importing"], failure ? fromFailure(failure) : discarded(name));
+    }
+    this.#ended.emit();
+    store.notices.send(ENDED_TOPIC);
+  }
+}

@@ -1,0 +1,88 @@
+import type { JsonValue } from "@bufbuild/protobuf";
+import { unicodeEscape } from "../../../base/controls.js";
+import type { Entry } from "./entry.js";
+import type { MissingPart, PluginPart } from "./groups.js";
+
+export interface Usage {
+  readonly budget: number;
+  readonly usedTokens: number;
+  /** The groups that have more memories than fit. */
+  readonly more: readonly string[];
+  readonly missingCount: number;
+  /** As many of the missing parts as there is room to name. */
+  readonly missing: readonly MissingPart[];
+}
+
+interface WrittenGroup {
+  readonly name: string;
+  readonly items: readonly string[];
+}
+
+/** An item adds its own tokens to the document, and one for what separates it from the next. */
+export interface Format {
+  entry(entry: Entry): string;
+  part(part: PluginPart): string;
+  /** What a group's first item brings with it. */
+  heading(name: string): string;
+  document(groups: readonly WrittenGroup[], usage: Usage): string;
+}
+
+/** What breaks a line, or moves or reorders text on a screen. */
+const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu;
+
+export const JSON_FORMAT: Format = {
+  entry({ memory: { id, source, contributors }, date, fields, shortened }) {
+    const shared = contributors.length > 1 ? { contributors } : {};
+    const entry = { id, source, ...shared, date, ...fields, shortened: shortened || undefined };
+    return JSON.stringify(entry).replace(CONTROLS, unicodeEscape);
+  },
+  part: ({ plugin, json }) => `"${plugin}":${json.replace(CONTROLS, unicodeEscape)}`,
+  heading: () => "",
+  document(groups, { budget, usedTokens, more, missingCount, missing }) {
+    const members = groups.map(({ name, items }) =>
+      name === "plugins" ? `"${name}":{${items.join(",")}}` : `"${name}":[${items.join(",")}]`,
+    );
+    const reasons = Object.fromEntries(missing.map(({ plugin, reason }) => [plugin, reason]));
+    const usage = { budget, used: usedTokens, more, parts_left_out: missingCount, reasons };
+    return `{${members.join(",")},"usage":${JSON.stringify(usage)}}\n`;
+  },
+};
+
+/** Each item is one line that begins with its source, so that no text can pass for a heading or another item. */
+export const MARKDOWN_FORMAT: Format = {
+  entry({ memory: { source, contributors }, date, fields, shortened }) {
+    const sources = contributors.length > 0 ? contributors.join(", ") : source;
+    const [main, ...rest] = Object.entries(fields).filter(([name, value]) => IMPLIED[name] !== value);
+    const details = rest.map(([name, value]) => `${name.replaceAll("_", " ")}: ${inline(value)}`);
+    const text = [inline(main?.[1] ?? ""), ...details].join(" | ");
+    return `- [${sources}, ${date}${shortened ? ", shortened" : ""}] ${text}`;
+  },
+  part: ({ plugin, json }) =>
+    `- [plugin:${plugin}] \`${json.replace(CONTROLS, unicodeEscape).replaceAll("`", unicodeEscape)}\``,
+  heading: (name) => `\n## ${name.charAt(0).toUpperCase()}${name.slice(1)}\n\n`,
+  document(groups, { budget, usedTokens, more, missingCount, missing }) {
+    const sections = groups
+      .filter(({ items }) => items.length > 0)
+      .map(({ name, items }) => `${this.heading(name)}${items.join("\n")}\n`);
+    const reasons = missing.map(({ plugin, reason }) => `, ${plugin} (${reason})`).join("");
+    const usage = [
+      `Used ${usedTokens} of ${budget} tokens.`,
+      more.length > 0 && `No room for more ${more.join(", ")}.`,
+      missingCount > 0 && `Plugins' parts left out: ${missingCount}${reasons}.`,
+    ];
+    return `# Working memory\n${sections.join("")}\n${usage.filter(Boolean).join(" ")}\n`;
+  },
+};
+
+/** Values that would tell a reader nothing. */
+const IMPLIED: Readonly<Record<string, JsonValue>> = {
+  belief_type: "fact",
+  goal_type: "task",
+  note_type: "note",
+  status: "active",
+};
+
+function inline(value: JsonValue): string {
+  const text = Array.isArray(value) ? value.join("; ") : String(value);
+  return text.replace(CONTROLS, " ").replace(/[\\[\]<|`]/g, "\\$&");
+}

@@ -1,0 +1,171 @@
+import { v7 as timeOrderedId } from "uuid";
+import type {
+  ForgetMemoriesRequest,
+  GetGoalsRequest,
+  GetMemoryRequest,
+  GetRelationshipsRequest,
+  ListMemoriesRequest,
+  Memory,
+  MemoryMatch,
+  SearchMemoriesRequest,
+  SetGoalStatusRequest,
+  WriteMemoriesRequest,
+} from "#gen/memory";
+import { FieldChecks } from "../../base/field-checks.js";
+import { MEMORY_KINDS } from "../../base/names.js";
+import { checkPageRequest } from "../../base/paging.js";
+import type { Caller } from "../../policy/access/caller.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import type { Trust } from "../../policy/trust/trust.js";
+import type { Store } from "../../store/store.js";
+import type { BatchWrite } from "../../store/writer.js";
+import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
+import { DEFAULT_RESULTS, MAX_QUERY_BYTES, MAX_RESULTS, Ranker } from "../search/ranker.js";
+import { checkForgetRequest, forgetIds, forgetSource } from "./forget.js";
+import { changeGoalStatus } from "./goal-status.js";
+import { listPage, memoryById } from "./listing.js";
+import { listGoals, type View } from "./memory-table.js";
+import { type Page, readPage } from "./pages.js";
+import { checkRecords, fillDefaults, GOAL_STATUSES } from "./records.js";
+import { listRelationships } from "./relationship-table.js";
+import { findMemories } from "./search.js";
+import { checkSource, ownSource } from "./sources.js";
+import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
+
+/** Memories as a caller may write and read them. With no stack, nothing is written or found. */
+export class Memories {
+  readonly #store: Store;
+  readonly #stacks: Stacks;
+  readonly #trust: Trust;
+  readonly #ranker: Ranker;
+  readonly #vectors: QueryVectors;
+  readonly #storeWrites: BatchWrite<MemoryWrite, string[]>;
+
+  constructor(store: Store, stacks: Stacks, trust: Trust, vectors: QueryVectors = WITHOUT_MODEL) {
+    this.#store = store;
+    this.#stacks = stacks;
+    this.#trust = trust;
+    this.#ranker = new Ranker(store, trust);
+    this.#vectors = vectors;
+    this.#storeWrites = (db, writes) => storeWrites(db, store.textIndex, writes);
+  }
+
+  /** Stores all of the records or none, and gives their ids once they are on disk. */
+  async write(caller: Caller, { records, stackId }: WriteMemoriesRequest): Promise<string[]> {
+    this.#trust.requireWriter(caller.principal);
+    checkRecords(records);
+    const stack = this.#stacks.resolve(caller, stackId);
+    if (stack === undefined || records.length === 0) return [];
+    const source = caller.principal.id;
+    const createdAtMs = Date.now();
+    const entries = records.map((record) => ({ id: timeOrderedId(), source, createdAtMs, record }));
+    // A relationship gets its defaults when it is read, or they would overwrite earlier values.
+    for (const entry of entries) if (!isRelationship(entry)) fillDefaults(entry.record);
+    return this.#stacks.explainLoss(stack, this.#store.writeBatched(this.#storeWrites, { stack, entries }));
+  }
+
+  /** Best first. */
+  async search(caller: Searcher, request: SearchMemoriesRequest): Promise<MemoryMatch[]> {
+    const { query, recordTypes, context, limit = DEFAULT_RESULTS } = request;
+    const checks = new FieldChecks();
+    checks.size("query", query, MAX_QUERY_BYTES);
+    checks.range("limit", limit, 0, MAX_RESULTS);
+    for (const [index, kind] of recordTypes.entries())
+      checks.at("record_types").oneOf(index, kind, MEMORY_KINDS);
+    checks.finish();
+    const view = this.#view(caller, request.stackId);
+    if (!view || limit === 0) return [];
+    const kinds = [...new Set(recordTypes)];
+    const vector = await this.#vectors.embedIfQuick(caller, query);
+    return findMemories(this.#store, this.#ranker, view, { text: query, vector, kinds, context, limit });
+  }
+
+  async get(
+    caller: Caller,
+    { id, stackId, includeDistrusted }: GetMemoryRequest,
+  ): Promise<Memory | undefined> {
+    const hiddenSources = this.#trust.hiddenFrom(caller.principal, includeDistrusted);
+    const stack = this.#stacks.resolve(caller, stackId);
+    if (stack === undefined) return undefined;
+    return this.#store.read((db) => memoryById(db, { stack, hiddenSources }, id));
+  }
+
+  async list(caller: Caller, request: ListMemoriesRequest): Promise<Page> {
+    const { principal } = caller;
+    const checks = new FieldChecks();
+    for (const [index, kind] of request.recordTypes.entries())
+      checks.at("record_types").oneOf(index, kind, MEMORY_KINDS);
+    checkSource(request.source, checks);
+    checks.label("tag", request.tag);
+    checkPageRequest(request, checks);
+    checks.finish();
+    const hiddenSources = this.#trust
+      .hiddenFrom(principal, request.includeDistrusted)
+      .filter((source) => principal.kind !== "operator" || source !== request.source);
+    const stack = this.#stacks.resolve(caller, request.stackId);
+    if (stack === undefined) return { memories: [], nextPageToken: "" };
+    return listPage(this.#store, { stack, hiddenSources }, request);
+  }
+
+  async setGoalStatus(
+    caller: Caller,
+    { id, status, stackId }: SetGoalStatusRequest,
+  ): Promise<Memory | undefined> {
+    this.#trust.requireWriter(caller.principal);
+    const checks = new FieldChecks();
+    checks.oneOf("status", status, GOAL_STATUSES);
+    checks.finish();
+    const stack = this.#stacks.resolve(caller, stackId);
+    if (stack === undefined) return undefined;
+    return changeGoalStatus(this.#store, caller.principal, { stack, id, status });
+  }
+
+  /** Gives how many memories were forgotten. */
+  async forget(caller: Caller, request: ForgetMemoriesRequest): Promise<number> {
+    const { principal } = caller;
+    const { ids } = request;
+    // Or a source could destroy the evidence on which it came to be distrusted.
+    this.#trust.requireWriter(principal);
+    checkForgetRequest(request);
+    const source = ownSource(principal, request.source);
+    const stack = this.#stacks.resolve(caller, request.stackId);
+    if (stack === undefined) return 0;
+    if (ids.length === 0 && source !== undefined) return forgetSource(this.#store, stack, source);
+    return forgetIds(this.#store, principal, { stack, ids, source });
+  }
+
+  async relationships(caller: Caller, request: GetRelationshipsRequest): Promise<Page> {
+    const { entityId, entityType, minTrust = 0 } = request;
+    const checks = new FieldChecks();
+    checks.range("min_trust", minTrust, 0, 1);
+    checkPageRequest(request, checks);
+    checks.finish();
+    const view = this.#view(caller, request.stackId);
+    const wanted = ({ record }: Memory): boolean =>
+      record?.kind.case === "relationship" &&
+      (record.kind.value.trustLevel ?? 0) >= minTrust &&
+      (entityType === undefined || record.kind.value.entityType === entityType);
+    return readPage(
+      request,
+      async (slice) =>
+        view ? this.#store.read((db) => listRelationships(db, view, { entity: entityId }, slice)) : [],
+      wanted,
+    );
+  }
+
+  async goals(caller: Caller, request: GetGoalsRequest): Promise<Page> {
+    const checks = new FieldChecks();
+    checks.oneOf("status", request.status, GOAL_STATUSES);
+    checkPageRequest(request, checks);
+    checks.finish();
+    const view = this.#view(caller, request.stackId);
+    return readPage(request, async (slice) =>
+      view ? this.#store.read((db) => listGoals(db, view, request, slice)) : [],
+    );
+  }
+
+  #view(caller: Caller, named: string | undefined): View | undefined {
+    const stack = this.#stacks.resolve(caller, named);
+    return stack === undefined ? undefined : { stack, hiddenSources: this.#trust.distrustedSources() };
+  }
+}

@@ -1,0 +1,50 @@
+import { create } from "@bufbuild/protobuf";
+import type { Knex } from "knex";
+import { type Memory, type MemoryMatch, MemoryMatchSchema } from "#gen/memory";
+import type { Store } from "../../store/store.js";
+import type { TextHit } from "../../store/text-index.js";
+import { MAX_RESULT_BYTES, type Query, type Ranker } from "../search/ranker.js";
+import { memoriesById, type View } from "./memory-table.js";
+import { mainText, recordBytes, tooLarge } from "./records.js";
+import { relationshipsById } from "./relationship-table.js";
+import { memoryCollection } from "./write.js";
+
+export async function findMemories(
+  store: Store,
+  ranker: Ranker,
+  view: View,
+  query: Query,
+): Promise<MemoryMatch[]> {
+  const matches: MemoryMatch[] = [];
+  let bestRelevance: number | undefined;
+  let bytes = 0;
+  for await (const hits of ranker.ranked([memoryCollection(view.stack)], query)) {
+    const memories = await store.read((db) => fetchHits(db, view, hits));
+    for (const { itemId, relevance, weight } of hits) {
+      const memory = memories.get(itemId);
+      // A relationship's context is known only now that its parts are merged.
+      if (!memory?.record || (query.context !== undefined && memory.record.context !== query.context))
+        continue;
+      bytes += recordBytes(memory.record);
+      if (bytes > MAX_RESULT_BYTES) {
+        throw tooLarge(`An answer of ${matches.length + 1} results`, bytes, MAX_RESULT_BYTES, "bytes");
+      }
+      // The first result sets the scale, and may not be the first hit.
+      bestRelevance ??= relevance;
+      const score = (relevance / bestRelevance) * weight;
+      matches.push(create(MemoryMatchSchema, { memory, content: mainText(memory.record), score }));
+      if (matches.length === query.limit) return matches;
+    }
+  }
+  return matches;
+}
+
+async function fetchHits(db: Knex, view: View, hits: readonly TextHit[]): Promise<Map<string, Memory>> {
+  const ids = (relationships: boolean): string[] =>
+    hits.filter(({ kind }) => (kind === "relationship") === relationships).map(({ itemId }) => itemId);
+  const found = [
+    ...(await memoriesById(db, view, ids(false))),
+    ...(await relationshipsById(db, view, ids(true))),
+  ];
+  return new Map(found.map((memory) => [memory.id, memory]));
+}

@@ -1,0 +1,154 @@
+import { setTimeout } from "node:timers/promises";
+import { create } from "@bufbuild/protobuf";
+import type { Logger } from "pino";
+import { type EmbeddingStatus, EmbeddingStatusSchema } from "#gen/admin";
+import { messageOf, TenonError } from "#sdk/errors";
+import { deferred, unlessAborted, within } from "../../base/waiting.js";
+import type { Models } from "../../models/models.js";
+import { DATABASE_AWAY } from "../../store/engine.js";
+import { groupBy } from "../../store/rows.js";
+import type { Store } from "../../store/store.js";
+import type { Corpus } from "./corpus.js";
+import { type Embed, embedEach, PROBE, startOf } from "./embed-texts.js";
+import {
+  countDocuments,
+  currentSpace,
+  type Embedded,
+  nextWaiting,
+  retrySkipped,
+  saveVectors,
+  type Waiting,
+} from "./embedding-table.js";
+import type { Spaces } from "./spaces.js";
+
+export interface EmbedderParts {
+  readonly store: Store;
+  readonly models: Models;
+  readonly model: string;
+  readonly spaces: Spaces;
+  readonly corpora: readonly Corpus[];
+  readonly log: Logger;
+}
+
+const MAX_BATCH_SIZE = 64;
+/** Lets a run of writes share one request. */
+const GATHER_MS = 50;
+/** For what another process wrote, of which no commit here tells. */
+const POLL_MS = 30_000;
+/** Where other brokers write, and one of them may have no model or be killed. */
+const SHARED_POLL_MS = 1000;
+const FIRST_BACKOFF_MS = 500;
+const MAX_BACKOFF_MS = 60_000;
+
+/** Gives each search document a vector, in the background. The tables hold all of its progress. */
+export class Embedder {
+  readonly #parts: EmbedderParts;
+  readonly #stopping = new AbortController();
+  readonly #running: Promise<void>;
+  #commit = deferred<void>();
+  #error = "";
+
+  /** Starts at once. */
+  constructor(parts: EmbedderParts) {
+    this.#parts = parts;
+    const stopListening = parts.store.onCommit(() => this.#commit.resolve());
+    this.#running = this.#run().finally(stopListening);
+  }
+
+  async status(): Promise<EmbeddingStatus> {
+    const { store, model } = this.#parts;
+    const space = await store.read((db) => currentSpace(db, model));
+    const counts = await store.read((db) => countDocuments(db, space));
+    const error = this.#error;
+    return create(EmbeddingStatusSchema, { model, dimensions: space?.dimensions, ...counts, error });
+  }
+
+  /** Gives up the request in flight, whose documents go on waiting. */
+  stop(): Promise<void> {
+    this.#stopping.abort();
+    this.#commit.resolve();
+    return this.#running;
+  }
+
+  async #run(): Promise<void> {
+    const { store, log } = this.#parts;
+    const { signal } = this.#stopping;
+    void store.write(retrySkipped).catch((err) => log.warn({ err }, "embedding_retry_failed"));
+    let backoffMs = FIRST_BACKOFF_MS;
+    let batchSize = MAX_BATCH_SIZE;
+    while (!signal.aborted) {
+      try {
+        this.#commit = deferred();
+        const count = await unlessAborted(signal, this.#takeTurn(batchSize));
+        this.#error = "";
+        backoffMs = FIRST_BACKOFF_MS;
+        if (count === 0)
+          await within(store.notices.isShared ? SHARED_POLL_MS : POLL_MS, this.#commit.promise);
+        if (count < batchSize) await setTimeout(GATHER_MS, undefined, { signal });
+        batchSize = Math.min(batchSize * 2, MAX_BATCH_SIZE);
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!this.#error) log.warn({ error: messageOf(error) }, "embedding_held_up");
+        this.#error = messageOf(error);
+        await setTimeout(backoffMs, undefined, { signal }).catch(() => {});
+        if (error instanceof TenonError && error.reason === DATABASE_AWAY) continue;
+        backoffMs = Math.min(backoffMs * 2, MAX_BACKOFF_MS);
+        // A whole batch may be more than a rate limit ever lets through.
+        batchSize = Math.ceil(batchSize / 2);
+      }
+    }
+  }
+
+  /** One broker embeds at a time, so that no text is sent to the model twice. */
+  async #takeTurn(size: number): Promise<number> {
+    const release = await this.#parts.store.notices.claim("embedding");
+    return release ? this.#embedBatch(size).finally(release) : 0;
+  }
+
+  /** Gives how many documents it took. */
+  async #embedBatch(size: number): Promise<number> {
+    const { store, models, spaces, log } = this.#parts;
+    const current = await spaces.current();
+    const batch = await store.read((db) => nextWaiting(db, current, size));
+    if (batch.length === 0) return 0;
+    const embed: Embed = async (texts) =>
+      (await models.embed(undefined, texts, this.#stopping.signal)).vectors;
+    const texts = await this.#readTexts(batch);
+    const results = await embedEach(embed, [...texts.values()]);
+    const vectors = new Map<Waiting, number[]>();
+    for (const [index, document] of [...texts.keys()].entries()) {
+      const result = results[index];
+      const { stack, corpus, itemId } = document;
+      if (Array.isArray(result)) vectors.set(document, result);
+      else log.warn({ stack, corpus, itemId, error: result?.message }, "embedding_skipped");
+    }
+    const [sample = []] = vectors.size > 0 ? [...vectors.values()].reverse() : await embed([PROBE]);
+    const space = await spaces.idFor(sample.length);
+    const embedded: Embedded[] = batch
+      .map((document) => ({ ...document, vector: vectors.get(document) }))
+      // The server may have changed its model between two requests of one batch.
+      .filter(({ vector }) => !vector || vector.length === sample.length);
+    await store.write((db) => saveVectors(db, store.vectorIndex, space, embedded));
+    return batch.length;
+  }
+
+  /** Leaves out the documents that are empty or gone. */
+  async #readTexts(batch: readonly Waiting[]): Promise<Map<Waiting, string>> {
+    const texts = new Map<Waiting, string>();
+    for (const corpus of this.#parts.corpora) {
+      const own = batch.filter((document) => document.corpus === corpus.name);
+      for (const [stack, inStack] of groupBy(own, (document) => document.stack)) {
+        // Each source's words get their own vector, so that distrust takes them out of search.
+        for (const [source, documents] of groupBy(inStack, (document) => document.source)) {
+          const ids = documents.map(({ itemId }) => itemId);
+          const items = await (corpus.readToEmbed ?? corpus.read)(stack, ids, (writer) => writer === source);
+          for (const document of documents) {
+            const text = startOf(items.get(document.itemId)?.text ?? "");
+            if (text !== "") texts.set(document, text);
+          }
+        }
+      }
+    }
+    return texts;
+  }
+}

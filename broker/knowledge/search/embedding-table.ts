@@ -1,0 +1,88 @@
+import type { Knex } from "knex";
+import type { VectorIndex } from "../../store/vector-index.js";
+
+/** Vectors compare only within one space. A later space has a higher id. */
+export interface Space {
+  readonly id: number;
+  readonly model: string;
+  readonly dimensions: number;
+}
+
+/** A row of `search_documents` that has no vector in the space in use. */
+export interface Waiting {
+  readonly id: number;
+  readonly revision: number;
+  readonly stack: string;
+  readonly corpus: string;
+  readonly itemId: string;
+  readonly source: string;
+}
+
+export interface Embedded extends Waiting {
+  /** Undefined for a document that is skipped. */
+  readonly vector: readonly number[] | undefined;
+}
+
+const DOCUMENTS = "search_documents";
+
+/** The space in use. */
+export function lastSpace(db: Knex): Promise<Space | undefined> {
+  return db("vector_spaces").orderBy("id", "desc").first();
+}
+
+/** The space in use, unless it is another model's. */
+export async function currentSpace(db: Knex, model: string): Promise<Space | undefined> {
+  const last = await lastSpace(db);
+  return last?.model === model ? last : undefined;
+}
+
+/** New and changed documents come before those of an earlier space. */
+export async function nextWaiting(db: Knex, space: Space | undefined, limit: number): Promise<Waiting[]> {
+  const rows = db(DOCUMENTS).select("id", "revision", "stack", "corpus", "item_id as itemId", "source");
+  if (space) rows.where("vector_space", "<", space.id);
+  return rows.orderBy(["vector_space", "id"]).limit(limit);
+}
+
+/** Leaves out the documents that were changed or deleted while the model worked. */
+export async function saveVectors(
+  db: Knex,
+  index: VectorIndex,
+  space: number,
+  documents: readonly Embedded[],
+): Promise<void> {
+  const rowsOf = (some: readonly Embedded[]): Knex.QueryBuilder =>
+    db(DOCUMENTS).whereIn(
+      "id",
+      some.map(({ id }) => id),
+    );
+  const rows: Pick<Waiting, "id" | "revision">[] = await rowsOf(documents).select("id", "revision");
+  const revisions = new Map(rows.map(({ id, revision }) => [id, revision]));
+  const unchanged = documents.filter(({ id, revision }) => revisions.get(id) === revision);
+  await index.put(
+    db,
+    unchanged.map(({ id, vector }) => ({ documentId: id, vector })),
+  );
+  await rowsOf(unchanged).update({ vector_space: space });
+}
+
+export async function retrySkipped(db: Knex): Promise<void> {
+  await skippedDocuments(db).update({ vector_space: 0 });
+}
+
+export async function countDocuments(
+  db: Knex,
+  space: Space | undefined,
+): Promise<{ embedded: number; waiting: number; skipped: number }> {
+  const inSpace = { vector_space: space?.id ?? -1 };
+  // One statement, so that the three counts are of one moment.
+  const [{ total, done, skipped }] = await db.select(
+    db(DOCUMENTS).count().as("total"),
+    db(DOCUMENTS).where(inSpace).count().as("done"),
+    skippedDocuments(db).where(inSpace).count().as("skipped"),
+  );
+  return { embedded: done - skipped, waiting: total - done, skipped: Number(skipped) };
+}
+
+function skippedDocuments(db: Knex): Knex.QueryBuilder {
+  return db(DOCUMENTS).whereIn("id", db("search_vectors").whereNull("embedding").select("document_id"));
+}

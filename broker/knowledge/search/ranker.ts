@@ -1,0 +1,84 @@
+import type { Trust } from "../../policy/trust/trust.js";
+import { chunks } from "../../store/rows.js";
+import type { Store } from "../../store/store.js";
+import type { Collection, DocumentFilter } from "../../store/text-index.js";
+import type { PlacedVector } from "../../store/vector-index.js";
+import { bestFirst, fuse, type Hit, keyOf, onOneScale } from "./fusion.js";
+import { queryTerms } from "./terms.js";
+
+export const DEFAULT_RESULTS = 10;
+export const MAX_RESULTS = 1000;
+export const MAX_QUERY_BYTES = 8192;
+export const MAX_RESULT_BYTES = 16 * 1024 * 1024;
+
+export interface Query {
+  /** Plain words or a question. Empty to rank by the vector alone. */
+  readonly text: string;
+  readonly vector: PlacedVector | undefined;
+  /** Empty means all. */
+  readonly kinds: readonly string[];
+  readonly context: string | undefined;
+  /** How many items the caller means to take. */
+  readonly limit: number;
+}
+
+const HITS_PER_GROUP = 50;
+/** An item that is fair in both rankings can beat one that is first in one, so fusion looks deeper. */
+const MIN_FUSION_DEPTH = 100;
+
+/** Ranks any collections by their words, their vectors, and the trust in who wrote them. */
+export class Ranker {
+  readonly #store: Store;
+  readonly #trust: Trust;
+
+  constructor(store: Store, trust: Trust) {
+    this.#store = store;
+    this.#trust = trust;
+  }
+
+  /** Each matching item once, best first, in small groups for as long as the caller reads on. */
+  async *ranked(collections: readonly Collection[], query: Query): AsyncGenerator<Hit[]> {
+    const { vector, limit } = query;
+    const terms = queryTerms(query.text);
+    const filter = this.#filter(query);
+    const seen = new Set<string>();
+    const isNew = (hit: Hit): boolean => !seen.has(keyOf(hit)) && Boolean(seen.add(keyOf(hit)));
+    // Each query ranks every match, so the first takes some to spare and later ones grow quickly.
+    for (let depth = Math.max(limit * 2, vector ? MIN_FUSION_DEPTH : 0); ; depth *= 8) {
+      const [byWords, byVector] = await Promise.all([
+        Promise.all(collections.map((it) => this.#byWords(it, filter, terms, depth))),
+        vector ? Promise.all(collections.map((it) => this.#byVector(it, filter, vector, depth))) : [],
+      ]);
+      const hits = vector ? fuse([onOneScale(byWords), byVector.flat()]) : bestFirst(onOneScale(byWords));
+      yield* chunks(hits.filter(isNew), Math.min(depth / 2, HITS_PER_GROUP));
+      if ([...byWords, ...byVector].every((ranking) => ranking.length < depth)) return;
+    }
+  }
+
+  #filter({ kinds, context }: Query): DocumentFilter {
+    const scores = [...this.#trust.sourceScores()];
+    return {
+      kinds,
+      context,
+      hiddenSources: this.#trust.distrustedSources(),
+      sourceWeights: new Map(scores.map(([source, score]) => [source, (7 + 6 * score) / 10])),
+    };
+  }
+
+  async #byWords(from: Collection, filter: DocumentFilter, terms: string[], limit: number): Promise<Hit[]> {
+    const query = { ...filter, terms, limit };
+    const hits = await this.#store.read((db) => this.#store.textIndex.search(db, from, query));
+    return hits.map((hit) => ({ ...hit, corpus: from.corpus }));
+  }
+
+  async #byVector(
+    from: Collection,
+    filter: DocumentFilter,
+    vector: PlacedVector,
+    limit: number,
+  ): Promise<Hit[]> {
+    const query = { ...filter, vector, limit };
+    const hits = await this.#store.read((db) => this.#store.vectorIndex.nearest(db, from, query));
+    return hits.map((hit) => ({ ...hit, corpus: from.corpus, similarity: hit.relevance }));
+  }
+}

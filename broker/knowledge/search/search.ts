@@ -1,0 +1,131 @@
+import { create } from "@bufbuild/protobuf";
+import { type SearchHit, SearchHitSchema, type SearchRequest } from "#gen/search";
+import { Code, TenonError } from "#sdk/errors";
+import { FieldChecks } from "../../base/field-checks.js";
+import { stringifyExact } from "../../base/json/exact.js";
+import { type Principal, requirePermission } from "../../policy/access/principal.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import type { Trust } from "../../policy/trust/trust.js";
+import type { Store } from "../../store/store.js";
+import type { PlacedVector } from "../../store/vector-index.js";
+import type { Corpus, CorpusItem } from "./corpus.js";
+import type { Hit } from "./fusion.js";
+import type { QueryVectors, Searcher } from "./query-vectors.js";
+import {
+  DEFAULT_RESULTS,
+  MAX_QUERY_BYTES,
+  MAX_RESULT_BYTES,
+  MAX_RESULTS,
+  type Query,
+  Ranker,
+} from "./ranker.js";
+
+const MODES = ["keyword", "vector", "hybrid"];
+
+export interface SearchParts {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly corpora: readonly Corpus[];
+  readonly vectors: QueryVectors;
+}
+
+/** Search across corpora, as a caller may read them. */
+export class Search {
+  readonly #parts: SearchParts;
+  readonly #ranker: Ranker;
+
+  constructor(parts: SearchParts) {
+    this.#parts = parts;
+    this.#ranker = new Ranker(parts.store, parts.trust);
+  }
+
+  /** Gives the hits, best first, and the mode that found them. */
+  async search(searcher: Searcher, request: SearchRequest): Promise<{ hits: SearchHit[]; mode: string }> {
+    this.#check(request);
+    const { limit = DEFAULT_RESULTS } = request;
+    const corpora = this.#readable(searcher.principal, request.corpora);
+    const stack = this.#parts.stacks.resolve(searcher, request.stackId);
+    if (stack === undefined || limit === 0) return { hits: [], mode: request.mode || "keyword" };
+    const vector = await this.#vectorFor(searcher, request);
+    const byVectorAlone = request.mode === "vector";
+    const query = { text: byVectorAlone ? "" : request.query, vector, kinds: [], context: undefined, limit };
+    const hits = await this.#collect(stack, corpora, query);
+    return { hits, mode: byVectorAlone ? "vector" : vector ? "hybrid" : "keyword" };
+  }
+
+  #check({ query, mode, vector, corpora, limit }: SearchRequest): void {
+    const checks = new FieldChecks();
+    checks.size("query", query, MAX_QUERY_BYTES);
+    checks.oneOf("mode", mode || undefined, MODES);
+    checks.range("limit", limit, 0, MAX_RESULTS);
+    const names = this.#parts.corpora.map(({ name }) => name);
+    for (const [index, name] of corpora.entries()) checks.at("corpora").oneOf(index, name, names);
+    if (vector.length > 0) {
+      if (mode === "keyword") checks.fail("vector", "has no use in a keyword search");
+      if (!vector.every(Number.isFinite)) checks.fail("vector", "must hold finite numbers");
+      if (vector.every((value) => value === 0)) checks.fail("vector", "must not be all zeros");
+    }
+    checks.finish();
+  }
+
+  /** Those named, or with none named, all that the principal may read. */
+  #readable(principal: Principal, names: readonly string[]): Corpus[] {
+    const { corpora } = this.#parts;
+    if (names.length === 0) return corpora.filter(({ permission }) => principal.permissions.has(permission));
+    const named = corpora.filter(({ name }) => names.includes(name));
+    for (const { permission } of named) requirePermission(principal, permission);
+    return named;
+  }
+
+  async #vectorFor(searcher: Searcher, request: SearchRequest): Promise<PlacedVector | undefined> {
+    const { query, mode, vector } = request;
+    const { vectors } = this.#parts;
+    if (vector.length > 0) return vectors.place(vector);
+    if (mode === "keyword" || query.trim() === "") return undefined;
+    return mode === "vector" ? vectors.embed(searcher, query) : vectors.embedIfQuick(searcher, query);
+  }
+
+  async #collect(stack: string, corpora: readonly Corpus[], query: Query): Promise<SearchHit[]> {
+    const collections = corpora.map(({ name }) => ({ stack, corpus: name }));
+    const found: SearchHit[] = [];
+    let bestRelevance: number | undefined;
+    let bytes = 0;
+    for await (const hits of this.#ranker.ranked(collections, query)) {
+      const items = await this.#read(stack, corpora, hits);
+      for (const { corpus, itemId: id, relevance, weight, similarity } of hits) {
+        const item = items.get(corpus)?.get(id);
+        if (!item) continue;
+        const { content, source } = item;
+        const metadataJson = stringifyExact(item.metadata);
+        bytes += Buffer.byteLength(content) + Buffer.byteLength(metadataJson);
+        if (bytes > MAX_RESULT_BYTES) throw tooLarge(found.length + 1);
+        bestRelevance ??= relevance;
+        const score = (relevance / bestRelevance) * weight;
+        found.push(create(SearchHitSchema, { corpus, id, content, score, source, metadataJson, similarity }));
+        if (found.length === query.limit) return found;
+      }
+    }
+    return found;
+  }
+
+  /** By corpus, then by id. */
+  async #read(
+    stack: string,
+    corpora: readonly Corpus[],
+    hits: readonly Hit[],
+  ): Promise<Map<string, Map<string, CorpusItem>>> {
+    const hidden = new Set(this.#parts.trust.distrustedSources());
+    const items = new Map<string, Map<string, CorpusItem>>();
+    for (const corpus of corpora) {
+      const ids = hits.filter((hit) => hit.corpus === corpus.name).map(({ itemId }) => itemId);
+      if (ids.length > 0) items.set(corpus.name, await corpus.read(stack, ids, (it) => !hidden.has(it)));
+    }
+    return items;
+  }
+}
+
+function tooLarge(count: number): TenonError {
+  const message = `The first ${count} hits have more than ${MAX_RESULT_BYTES} bytes. Ask for fewer`;
+  return new TenonError(Code.ResourceExhausted, message, { reason: "ANSWER_TOO_LARGE" });
+}

@@ -1,0 +1,58 @@
+import type { Knex } from "knex";
+import { Code, TenonError } from "#sdk/errors";
+import type { Store } from "../../store/store.js";
+import { lastSpace, type Space } from "./embedding-table.js";
+
+/**
+ * Picks the space for this broker's vectors. Beginning one leaves every document waiting, so brokers
+ * with different models must not take turns at it: none replaces a space that another began after its start.
+ */
+export class Spaces {
+  readonly #store: Store;
+  readonly #model: string;
+  /** The space that was in use at the start, or that this broker has used since. */
+  #replaceableId: number;
+
+  private constructor(store: Store, model: string, replaceableId: number) {
+    this.#store = store;
+    this.#model = model;
+    this.#replaceableId = replaceableId;
+  }
+
+  static async open(store: Store, model: string): Promise<Spaces> {
+    return new Spaces(store, model, (await store.read(lastSpace))?.id ?? 0);
+  }
+
+  /** The space in use, if it is this model's. Throws if another broker's model has taken over. */
+  async current(): Promise<Space | undefined> {
+    const last = await this.#store.read(lastSpace);
+    if (last?.model === this.#model) return last;
+    this.#requireReplaceable(last);
+    return undefined;
+  }
+
+  /** The id of the space of a vector that the model has just made. */
+  async idFor(dimensions: number): Promise<number> {
+    const model = this.#model;
+    const find = async (db: Knex): Promise<number | undefined> => {
+      const last = await lastSpace(db);
+      if (last?.model === model && last.dimensions === dimensions) return last.id;
+      this.#requireReplaceable(last);
+      return undefined;
+    };
+    const begin = async (db: Knex): Promise<number> =>
+      (await find(db)) ?? (await db("vector_spaces").insert({ model, dimensions }, ["id"]))[0].id;
+    const id = (await this.#store.read(find)) ?? (await this.#store.write(begin));
+    this.#replaceableId = Math.max(this.#replaceableId, id);
+    return id;
+  }
+
+  #requireReplaceable(last: Space | undefined): void {
+    if (!last || last.id <= this.#replaceableId || !this.#store.notices.isShared) return;
+    throw new TenonError(
+      Code.FailedPrecondition,
+      `Another broker has changed the embedding model to ${last.model} (${last.dimensions} dimensions), and this one has ${this.#model}. Give every broker the same model, and restart this one`,
+      { reason: "EMBEDDING_MODEL_DIFFERS" },
+    );
+  }
+}

@@ -1,0 +1,81 @@
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import type { Endpoint } from "../base/config/llm.js";
+
+const MAX_QUOTED_LENGTH = 300;
+
+export function notConfigured(key: "chat_model" | "embedding_model"): TenonError {
+  return new TenonError(
+    Code.FailedPrecondition,
+    `No ${key.replace("_", " ")} is configured. Set llm.${key} and llm.base_url in config.yaml, then restart the daemon`,
+    { reason: "MODEL_NOT_CONFIGURED" },
+  );
+}
+
+export function unreachable(endpoint: Endpoint, cause: string): TenonError {
+  return new TenonError(
+    Code.Unavailable,
+    `${serverOf(endpoint)} cannot be reached: ${cause}. Check that it is running, and ${endpoint.keys.baseUrl}`,
+    { reason: "MODEL_UNREACHABLE" },
+  );
+}
+
+export function timedOut(endpoint: Endpoint, timeoutMs: number): TenonError {
+  return new TenonError(
+    Code.DeadlineExceeded,
+    `${serverOf(endpoint)} did not answer within ${timeoutMs} ms (llm.timeout)`,
+    { reason: "MODEL_TIMEOUT" },
+  );
+}
+
+export function badResponse(endpoint: Endpoint, fault: string): TenonError {
+  return new TenonError(Code.Internal, `${serverOf(endpoint)} sent ${fault}`, {
+    reason: "MODEL_BAD_RESPONSE",
+  });
+}
+
+/** An answer with an HTTP status of failure. `said` must be free of the key. */
+export function refused(
+  endpoint: Endpoint,
+  { status, said, retryAfterMs }: { status: number; said: string; retryAfterMs: number | undefined },
+): TenonError {
+  const { keys } = endpoint;
+  const failure = (code: Code, reason: string, what: string, advice?: string): TenonError => {
+    const detail = `(HTTP ${status}${said && `: ${quote(said)}`})`;
+    return new TenonError(code, `${serverOf(endpoint)} ${what} ${detail}${advice ? `. ${advice}` : ""}`, {
+      reason,
+      detailsJson: JSON.stringify({ status, retry_after_ms: retryAfterMs }),
+    });
+  };
+  const wait = retryAfterMs ? `It asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s` : undefined;
+  if (status === 429) return failure(Code.ResourceExhausted, "MODEL_RATE_LIMITED", "is rate-limiting", wait);
+  if (status >= 500 || status === 408) return failure(Code.Unavailable, "MODEL_SERVER_ERROR", "failed", wait);
+  if (status === 401 || status === 403) {
+    // Its words are left out, since some servers quote a part of the key.
+    return new TenonError(
+      Code.FailedPrecondition,
+      `${serverOf(endpoint)} refused access (HTTP ${status}). Check ${keys.apiKey}`,
+      { reason: "MODEL_ACCESS_DENIED" },
+    );
+  }
+  if (status < 400 || status === 404 || status === 405) {
+    const advice = `Check ${keys.model}, and ${keys.baseUrl}, which usually ends in /v1`;
+    return failure(Code.FailedPrecondition, "MODEL_NOT_FOUND", `does not serve ${endpoint.model}`, advice);
+  }
+  return failure(Code.InvalidArgument, "MODEL_REQUEST_REFUSED", "refused the request");
+}
+
+/** fetch says only "fetch failed", and keeps what happened at the end of a chain of causes. */
+export function rootCause(error: unknown): string {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  return error instanceof Error && error.cause ? rootCause(error.cause) : messageOf(error);
+}
+
+/** Someone else's text, short and on one line. */
+export function quote(text: string): string {
+  const clipped = text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text;
+  return clipped.replace(/[\s\p{Cc}\p{Cs}]+/gu, " ").trim();
+}
+
+function serverOf({ baseUrl }: Endpoint): string {
+  return `The model server at ${new URL(baseUrl).origin}`;
+}

@@ -1,0 +1,150 @@
+import { create } from "@bufbuild/protobuf";
+import type { Logger } from "pino";
+import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
+import type { Limits } from "../base/config/limits.js";
+import type { Endpoint, LlmSettings } from "../base/config/llm.js";
+import { FieldChecks } from "../base/field-checks.js";
+import type { Caller } from "../policy/access/caller.js";
+import type { Store } from "../store/store.js";
+import {
+  addUsage,
+  type ChatAnswer,
+  NO_USAGE,
+  readChat,
+  readUsage,
+  readVectors,
+  type Usage,
+} from "./answers.js";
+import { type Chat, chatBody, checkChat, checkedJson } from "./chat-request.js";
+import { badResponse, notConfigured } from "./errors.js";
+import type { Send } from "./exchange.js";
+import type { Transport } from "./transport.js";
+import { listUsage, recordUsage } from "./usage.js";
+
+interface Embeddings {
+  /** In the order of the texts, and all of one length. */
+  readonly vectors: number[][];
+  /** As configured. */
+  readonly model: string;
+  readonly usage: Usage;
+}
+
+interface Parts {
+  readonly settings: LlmSettings;
+  readonly limits: Limits;
+  readonly store: Store;
+  readonly log: Logger;
+}
+
+const MAX_TEXTS = 2048;
+/** Who is charged for the broker's own work, such as indexing. */
+const BROKER = "broker";
+
+/** The configured models. Callers check the permission "llm". */
+export class Models {
+  readonly chatModel: string | undefined;
+  readonly embeddingModel: string | undefined;
+  readonly #parts: Parts;
+  #transport: Promise<Transport> | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.chatModel = parts.settings.chat?.model;
+    this.embeddingModel = parts.settings.embedding?.model;
+  }
+
+  get concurrency(): number {
+    return this.#parts.settings.concurrency;
+  }
+
+  get isConfigured(): boolean {
+    return this.chatModel !== undefined || this.embeddingModel !== undefined;
+  }
+
+  /** Throws what `chat` would throw before sending anything. */
+  check(chat: Chat): void {
+    if (!this.chatModel) throw notConfigured("chat_model");
+    checkChat(chat);
+  }
+
+  async chat(caller: Caller, chat: Chat, signal: AbortSignal): Promise<ChatAnswer> {
+    const { settings, limits } = this.#parts;
+    const endpoint = settings.chat;
+    if (!endpoint) throw notConfigured("chat_model");
+    const schema = checkChat(chat);
+    const body = chatBody(chat, endpoint.model, settings);
+    const headers = { "content-type": "application/json" };
+    const send: Send = (client, options) => client.post("/chat/completions", { ...options, body, headers });
+    const answer = readChat(await this.#request(caller, endpoint, send, signal), endpoint);
+    return schema ? { ...answer, content: checkedJson(answer, schema, limits.maxJsonDepth) } : answer;
+  }
+
+  /** Without a caller it is the broker's own work, which lets other requests go first. */
+  async embed(
+    caller: Caller | undefined,
+    texts: readonly string[],
+    signal: AbortSignal,
+  ): Promise<Embeddings> {
+    const { embedding: endpoint, embeddingBatchSize } = this.#parts.settings;
+    if (!endpoint) throw notConfigured("embedding_model");
+    checkTexts(texts);
+    const { model } = endpoint;
+    const vectors: number[][] = [];
+    let usage = NO_USAGE;
+    for (let start = 0; start < texts.length; start += embeddingBatchSize) {
+      const input = texts.slice(start, start + embeddingBatchSize);
+      const send: Send = (client, options) =>
+        client.embeddings.create({ model, input, encoding_format: "float" }, options);
+      const body = await this.#request(caller, endpoint, send, signal);
+      vectors.push(...readVectors(body, input.length, endpoint));
+      usage = addUsage(usage, readUsage(body));
+    }
+    if (vectors.some(({ length }) => length !== vectors[0]?.length)) {
+      throw badResponse(endpoint, "embeddings of different lengths");
+    }
+    return { vectors, model, usage };
+  }
+
+  async status(): Promise<ModelStatus> {
+    const { chatModel, embeddingModel } = this;
+    return create(ModelStatusSchema, {
+      chatModel,
+      embeddingModel,
+      usage: await listUsage(this.#parts.store),
+    });
+  }
+
+  async close(): Promise<void> {
+    await (await this.#transport)?.close();
+  }
+
+  /** Tokens are counted before the answer is judged: they are spent either way. */
+  async #request(
+    caller: Caller | undefined,
+    endpoint: Endpoint,
+    send: Send,
+    signal: AbortSignal,
+  ): Promise<unknown> {
+    const { settings, limits, store, log } = this.#parts;
+    this.#transport ??= import("./transport.js").then(({ Transport }) => new Transport(settings, limits));
+    const body = await (await this.#transport).request(endpoint, send, {
+      signal,
+      priority: caller ? 1 : 0,
+    });
+    const principal = caller?.principal.id ?? BROKER;
+    // An answer that was paid for is not thrown away over its count.
+    await recordUsage(store, principal, endpoint.model, readUsage(body)).catch((err) =>
+      log.warn({ err, principal }, "model_usage_not_recorded"),
+    );
+    return body;
+  }
+}
+
+function checkTexts(texts: readonly string[]): void {
+  const checks = new FieldChecks();
+  if (texts.length > MAX_TEXTS)
+    checks.fail("texts", `has ${texts.length} items, and the limit is ${MAX_TEXTS}`);
+  const empty = texts.indexOf("");
+  if (empty >= 0) checks.at("texts").fail(empty, "must not be empty");
+  checks.finish();
+}

@@ -1,0 +1,62 @@
+import { create, fromJsonString, toJsonString } from "@bufbuild/protobuf";
+import { type ChatRequest, ChatRequestSchema, type ChatResponse, ChatResponseSchema } from "#gen/llm";
+import { Code, fromFailure, TenonError } from "#sdk/errors";
+import type { Operations, RunningOperation } from "../jobs/operations/operations.js";
+import type { Caller } from "../policy/access/caller.js";
+import { checkChat } from "./chat-request.js";
+import type { Models } from "./models.js";
+
+const KIND = "chat";
+const AS_IN_THE_PROTO = { useProtoFieldName: true, alwaysEmitImplicit: true };
+
+/** Chats as operations. The input is a ChatRequest as JSON, and the output a ChatResponse. */
+export class QueuedChats {
+  readonly #models: Models;
+  readonly #operations: Operations;
+
+  constructor(models: Models, operations: Operations) {
+    this.#models = models;
+    this.#operations = operations;
+    operations.define(KIND, {
+      concurrency: models.concurrency,
+      unavailable: !models.chatModel,
+      permission: "llm",
+      resumable: true,
+      run: (operation) => this.#run(operation),
+    });
+  }
+
+  /** Gives the operation's id. */
+  async queue(
+    caller: Caller,
+    chat: ChatRequest,
+    { name, priority }: { name: string; priority: number },
+  ): Promise<string> {
+    if (!this.#models.chatModel && this.#operations.runsElsewhere(KIND)) checkChat(chat);
+    else this.#models.check(chat);
+    const { id } = await this.#operations.queue(caller, {
+      kind: KIND,
+      name: name || "chat_completion",
+      inputJson: toJsonString(ChatRequestSchema, chat, AS_IN_THE_PROTO),
+      priority,
+    });
+    return id;
+  }
+
+  async wait(caller: Caller, id: string, signal: AbortSignal): Promise<ChatResponse> {
+    // Refused at first sight: the permission "llm" is no right to follow other kinds.
+    const { failure, state, outputJson } = await this.#operations.watch(caller, id, signal, ({ kind }) => {
+      if (kind === KIND) return;
+      throw new TenonError(Code.InvalidArgument, `The operation ${id} is not a chat`, {
+        reason: "NOT_A_CHAT",
+      });
+    });
+    if (failure && state !== "succeeded") throw fromFailure(failure);
+    return fromJsonString(ChatResponseSchema, outputJson);
+  }
+
+  async #run({ inputJson, caller, signal }: RunningOperation): Promise<string> {
+    const answer = await this.#models.chat(caller, fromJsonString(ChatRequestSchema, inputJson), signal);
+    return toJsonString(ChatResponseSchema, create(ChatResponseSchema, answer), AS_IN_THE_PROTO);
+  }
+}

@@ -1,0 +1,194 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import semver from "semver";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { ISOLATION_SCHEMA, type Isolation } from "../../base/config/sandbox.js";
+import { YamlFile } from "../../base/config/yaml-file.js";
+import { stringifyExact } from "../../base/json/exact.js";
+import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { compileSchema, type Schema } from "../../base/schemas/schema.js";
+import { PACKAGE_ROOT, VERSION } from "../../base/version.js";
+import { startFailure } from "../errors.js";
+import { ADAPTER, adapterEnvironment, faultIn, MCP_SCHEMA, type McpSection } from "../mounts/section.js";
+import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "../python/entry.js";
+
+export const MANIFEST_FILE = "plugin.yaml";
+/** A plugin that is one file, named after what comes before the suffix. */
+export const SINGLE_FILE = /^(.+)_plugin\.(?:js|mjs|cjs|ts|py)$/;
+
+export type Command = readonly [program: string, ...args: string[]];
+
+/** Which kind of program a plugin is. Each kind resolves to a command. */
+export type Entry =
+  | { readonly kind: "command"; readonly command: Command }
+  | { readonly kind: "node"; readonly module: string }
+  | PythonEntry;
+
+export interface Manifest {
+  readonly name: string;
+  /** Where its commands run. */
+  readonly dir: string;
+  readonly entry: Entry;
+  readonly build: Command | undefined;
+  readonly requires: string | undefined;
+  readonly depends: Readonly<Record<string, string>>;
+  readonly env: Readonly<Record<string, string>>;
+  readonly configSchemaJson: string;
+  readonly configSchema: Schema;
+  readonly permissions: readonly string[];
+  readonly sandbox: Isolation;
+}
+
+interface ManifestFile {
+  name?: string;
+  command?: Command;
+  node?: string;
+  python?: string;
+  mcp?: McpSection;
+  build?: Command;
+  requires?: string;
+  depends?: Record<string, string>;
+  env?: Record<string, string>;
+  config_schema?: object;
+  permissions?: string[];
+  sandbox?: Isolation;
+}
+
+type Essentials = Pick<Manifest, "name" | "dir" | "entry">;
+
+/** Makes an error that names the file, and the line of the key that is to blame if there is one. */
+type Fault = (key: keyof ManifestFile | undefined, message: string) => TenonError;
+
+const COMMAND = { type: "array", minItems: 1, items: { type: "string" } };
+const RANGE = { type: "string", format: "semver-range" };
+const SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  properties: {
+    name: { type: "string", format: "name" },
+    command: COMMAND,
+    node: { type: "string", minLength: 1 },
+    python: { type: "string", minLength: 1 },
+    mcp: MCP_SCHEMA,
+    build: COMMAND,
+    requires: RANGE,
+    depends: { type: "object", additionalProperties: RANGE },
+    env: { type: "object", additionalProperties: { type: "string" } },
+    config_schema: { type: "object" },
+    permissions: { type: "array", items: { type: "string", format: "permission" } },
+    sandbox: ISOLATION_SCHEMA,
+  },
+};
+
+/** Reads the plugin at `path`, a folder or a single file. */
+export function readManifest(path: string): Manifest {
+  const defaultName = nameFromPath(path);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw invalid(`${path} does not exist`);
+  if (!stats.isDirectory()) {
+    if (!SINGLE_FILE.test(basename(path))) {
+      throw invalid(
+        `${path} is not a plugin: give a folder with a ${MANIFEST_FILE}, or a file named *_plugin.js or *_plugin.py`,
+      );
+    }
+    if (!path.endsWith(TOOL_SUFFIX))
+      return implied(path, {
+        name: defaultName,
+        dir: dirname(path),
+        entry: { kind: "node", module: resolve(path) },
+      });
+    // The requirements of a linked file lie beside the file itself.
+    const target = realpathSync(path);
+    const entry: Entry = { kind: "python", target, libraries: "requirements" };
+    return implied(path, { name: defaultName, dir: dirname(target), entry });
+  }
+  const file = join(path, MANIFEST_FILE);
+  if (!existsSync(file)) {
+    const plugin = impliedPlugin(path);
+    if (plugin) return implied(path, { ...plugin, dir: path });
+    throw invalid(`${path} has no ${MANIFEST_FILE}, Python entry point or *${TOOL_SUFFIX}`);
+  }
+  const yaml = YamlFile.read(file);
+  const fault: Fault = (key, message) =>
+    key ? yaml.errorAt([key], message) : invalid(`${file}: ${message}`);
+  const given = yaml.values<ManifestFile>(SCHEMA);
+  return complete(given, { name: defaultName, dir: path, entry: entryOf(given, path, fault) }, fault);
+}
+
+/** The manifest of a plugin at `path` that has no such file. */
+export function implied(path: string, essentials: Essentials): Manifest {
+  return complete({}, essentials, (_key, message) => invalid(`${path}: ${message}`));
+}
+
+export function nameFromPath(path: string): string {
+  return SINGLE_FILE.exec(basename(path))?.[1] ?? basename(path);
+}
+
+export function checkRequires({ name, requires }: Manifest): void {
+  if (requires !== undefined && !semver.satisfies(VERSION, requires, { includePrerelease: true })) {
+    throw startFailure(`${name} requires Tenon ${requires}, and this is ${VERSION}`, "BROKER_VERSION");
+  }
+}
+
+export function commandOf(entry: Exclude<Entry, PythonEntry>): Command {
+  if (entry.kind === "command") return entry.command;
+  return [process.execPath, join(PACKAGE_ROOT, "dist/hosts/node/main.js"), entry.module];
+}
+
+function complete(given: ManifestFile, essentials: Essentials, fault: Fault): Manifest {
+  const name = given.name ?? essentials.name;
+  if (!NAME_PATTERN.test(name))
+    throw fault(undefined, `"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
+  const configSchemaJson = given.config_schema ? stringifyExact(given.config_schema) : "";
+  return {
+    ...essentials,
+    name,
+    build: given.build,
+    requires: given.requires,
+    depends: given.depends ?? {},
+    env: { ...given.env, ...(given.mcp && adapterEnvironment(name, essentials.dir, given.mcp)) },
+    configSchemaJson,
+    configSchema: compileConfigSchema(configSchemaJson, fault),
+    permissions: given.permissions ?? defaultPermissions(given),
+    sandbox: given.sandbox ?? "none",
+  };
+}
+
+function defaultPermissions({ mcp }: ManifestFile): readonly string[] {
+  if (!mcp) return DEFAULT_PLUGIN_PERMISSIONS;
+  return mcp.url === undefined ? [] : ["network"];
+}
+
+function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, fault: Fault): Entry {
+  const entries: Entry[] = [];
+  if (command) entries.push({ kind: "command", command });
+  if (node) entries.push({ kind: "node", module: resolve(dir, node) });
+  if (python) {
+    const entry = parsePythonEntry(python, dir);
+    if (!entry) throw fault("python", `"${python}" is neither a .py file nor package.module:Class`);
+    entries.push(entry);
+  }
+  if (mcp) {
+    const problem = faultIn(mcp);
+    if (problem) throw fault("mcp", `mcp: ${problem}`);
+    entries.push({ kind: "node", module: ADAPTER });
+  }
+  const [entry] = entries;
+  if (entry && entries.length === 1) return entry;
+  throw fault(
+    mcp ? "mcp" : entries[1]?.kind,
+    'say how to start the plugin with exactly one of "command", "node", "python" and "mcp"',
+  );
+}
+
+function compileConfigSchema(schemaJson: string, fault: Fault): Schema {
+  try {
+    return compileSchema(schemaJson);
+  } catch (error) {
+    throw fault("config_schema", `the schema cannot be used: ${messageOf(error)}`);
+  }
+}
+
+function invalid(message: string): TenonError {
+  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_MANIFEST" });
+}

@@ -1,0 +1,142 @@
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { constants } from "node:os";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import type { Logger } from "pino";
+import { messageOf } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import { endGroup, identify, recordedProcess } from "../../base/processes.js";
+import { within } from "../../base/waiting.js";
+import { startFailure } from "../errors.js";
+import type { Command } from "../manifest/manifest.js";
+import { type Confinement, confine } from "../sandbox/bubblewrap.js";
+import { type Line, readLines } from "./lines.js";
+
+/** A process that leads its own group, so that whatever it starts ends with it. */
+export interface Child {
+  readonly pid: number;
+  readonly exited: Promise<Exit>;
+  /** Bounded and repeatable. When it settles, the group is gone and its output has been read. */
+  stop(): Promise<void>;
+}
+
+interface Exit {
+  readonly succeeded: boolean;
+  /** Such as "exited with code 3". */
+  readonly how: string;
+}
+
+interface SpawnOptions {
+  readonly dir: string;
+  readonly env: NodeJS.ProcessEnv;
+  /** Runs it in a sandbox. */
+  readonly confinement?: Confinement | undefined;
+  onLines(stream: "stdout" | "stderr", lines: Line[]): void;
+}
+
+/** A process that left the group may hold the pipes open for ever. */
+const LAST_OUTPUT_MS = 250;
+
+/** Starts the daemon's child processes, and keeps a record of each for the next daemon, should this one die. */
+export class Children {
+  readonly #recordsDir: string;
+  readonly #limits: Limits;
+  readonly #log: Logger;
+
+  constructor(recordsDir: string, limits: Limits, log: Logger) {
+    this.#recordsDir = recordsDir;
+    this.#limits = limits;
+    this.#log = log;
+    mkdirSync(recordsDir, { recursive: true });
+  }
+
+  /** Ends what an earlier daemon left running. */
+  async endOrphans(): Promise<void> {
+    const ending = readdirSync(this.#recordsDir).map(async (entry) => {
+      const record = join(this.#recordsDir, entry);
+      const orphan = recordedProcess(record);
+      if (orphan) {
+        this.#log.warn({ orphan: orphan.pid }, "orphan_ended");
+        await endGroup(orphan.pid, this.#limits.killTimeoutMs);
+      }
+      rmSync(record, { force: true });
+    });
+    await Promise.all(ending);
+  }
+
+  async spawn(command: Command, options: SpawnOptions): Promise<Child> {
+    const { dir, confinement, onLines } = options;
+    const [program] = command;
+    const process = start(command, options);
+    const { pid } = process;
+    if (pid === undefined)
+      throw startFailure(explainSpawnError((await once(process, "error"))[0], program, dir));
+
+    const record = join(this.#recordsDir, `${pid}.json`);
+    const recorded = writeFile(record, JSON.stringify(identify(pid) ?? {})).catch((error: unknown) =>
+      this.#log.warn({ err: error }, "child_not_recorded"),
+    );
+    const closed = new Promise((resolve) => process.once("close", resolve));
+    const exited = new Promise<Exit>((resolve) =>
+      process.once("exit", (code, signal) =>
+        resolve({
+          succeeded: code === 0,
+          how: signal
+            ? `was killed by ${signal}`
+            : `exited with code ${code}${confinement ? signalBehind(code) : ""}`,
+        }),
+      ),
+    );
+    for (const stream of ["stdout", "stderr"] as const) {
+      readLines(process[stream], this.#limits.maxLogLineBytes, (lines) => onLines(stream, lines));
+    }
+
+    let stopped: Promise<void> | undefined;
+    const stop = async (): Promise<void> => {
+      await endGroup(pid, this.#limits.killTimeoutMs);
+      await within(LAST_OUTPUT_MS, closed);
+      process.stdout.destroy();
+      process.stderr.destroy();
+      await recorded;
+      await rm(record, { force: true });
+    };
+    return { pid, exited, stop: () => (stopped ??= stop()) };
+  }
+}
+
+function start(
+  command: Command,
+  { dir, env, confinement }: SpawnOptions,
+): ChildProcessByStdio<null, Readable, Readable> {
+  const confined = confinement && confine(command, { dir, env }, confinement);
+  const [program, ...args] = confined?.command ?? command;
+  const shared = { cwd: dir, detached: true };
+  if (!confined) return spawn(program, args, { ...shared, env, stdio: ["ignore", "pipe", "pipe"] });
+  const process = spawn(program, args, { ...shared, env: {}, stdio: ["ignore", "pipe", "pipe", "pipe"] });
+  // If bubblewrap ends without reading them, its exit says why.
+  (process.stdio?.[3] as Writable | undefined)?.on("error", () => {}).end(confined.options);
+  return process as ChildProcessByStdio<null, Readable, Readable>;
+}
+
+/** Bubblewrap reports a death by a signal as a shell does. */
+function signalBehind(code: number | null): string {
+  const [name] = Object.entries(constants.signals).find(([, number]) => 128 + number === code) ?? [];
+  return name ? ` (${name})` : "";
+}
+
+function explainSpawnError(error: NodeJS.ErrnoException, program: string, dir: string): string {
+  if (error.code === "EACCES") return `${program} may not be run; make it executable with chmod +x`;
+  if (error.code !== "ENOENT") return `${program} could not be run: ${messageOf(error)}`;
+  if (!existsSync(dir)) return `${program} could not be run, since its folder ${dir} does not exist`;
+  if (!program.includes("/")) {
+    return /\s/.test(program)
+      ? `the program "${program}" was not found; give each argument as its own item of the list`
+      : `the program ${program} was not found on the PATH; install it, or write ./${program} for one in the plugin's folder`;
+  }
+  return existsSync(program.startsWith("/") ? program : join(dir, program))
+    ? `${program} could not be run: the interpreter in its first line was not found, or that line ends in CRLF`
+    : `the program ${program} was not found in ${dir}; if it has to be built, "tenon plugin reload" does that`;
+}

@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import { Listeners } from "../../base/listeners.js";
+import { LogFile } from "../../base/log-file.js";
+import type { Line } from "./lines.js";
+import type { PluginSecrets } from "./secrets.js";
+
+const RECENT_LINES = 12;
+const RECENT_LINE_LENGTH = 300;
+
+const OUTPUT_HEADING = "Its last output:";
+
+/** The first line of an explanation, less the heading of the output that follows it. */
+export function withoutOutput(explanation: string): string {
+  return (explanation.split("\n")[0] ?? "").replace(` ${OUTPUT_HEADING}`, "");
+}
+
+/** The last lines of one process, which often explain its failure. */
+export class RecentOutput {
+  #lines: string[] = [];
+
+  add(lines: readonly string[]): void {
+    this.#lines = this.#lines.concat(lines).slice(-RECENT_LINES);
+  }
+
+  /** To follow a sentence about the process. */
+  describe(): string {
+    if (this.#lines.length === 0) return "It printed nothing.";
+    return [OUTPUT_HEADING, ...this.#lines.map((line) => `  ${line.slice(0, RECENT_LINE_LENGTH)}`)].join(
+      "\n",
+    );
+  }
+}
+
+export type ProcessLog = Pick<PluginLog, "record" | "note" | "secrets">;
+
+/** What one plugin printed, and what the broker did with it, less its secrets. */
+export class PluginLog {
+  readonly dir: string;
+  readonly newLines = new Listeners<string[]>();
+  readonly #file: LogFile;
+  readonly secrets: PluginSecrets;
+
+  constructor(dir: string, maxFileBytes: number, secrets: PluginSecrets) {
+    this.dir = dir;
+    this.#file = new LogFile(join(dir, "output.log"), maxFileBytes);
+    this.secrets = secrets;
+  }
+
+  /** Gives the lines as they may be shown. */
+  record(stream: string, lines: readonly Line[]): string[] {
+    const texts = lines.map(({ text, cut }) =>
+      cut ? `${this.secrets.redactCut(text)}… [cut]` : this.secrets.redact(text),
+    );
+    const prefix = `${new Date().toISOString()} ${stream} `;
+    const stamped = texts.map((text) => prefix + text);
+    this.#file.write(`${stamped.join("\n")}\n`);
+    this.newLines.emit(stamped);
+    return texts;
+  }
+
+  note(message: string, stream = "tenon"): void {
+    this.record(
+      stream,
+      message.split("\n").map((text) => ({ text, cut: false })),
+    );
+  }
+
+  /** Marks each line with the replica's number, as in "stdout#2". */
+  ofReplica(number: number): ProcessLog {
+    return {
+      secrets: this.secrets,
+      record: (stream, lines) => this.record(`${stream}#${number}`, lines),
+      note: (message) => this.note(message, `tenon#${number}`),
+    };
+  }
+
+  lastLines(count: number): Promise<string[]> {
+    return this.#file.lastLines(count);
+  }
+
+  close(): Promise<void> {
+    return this.#file.close();
+  }
+}

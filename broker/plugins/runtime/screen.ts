@@ -1,0 +1,97 @@
+import type { PluginMessage, Registration } from "#gen/plugin";
+import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { isObject } from "../../base/json/values.js";
+
+export type Redact = (text: string) => string;
+
+/** Masks secrets in a plugin's message, in place, before any other part of the broker sees it. */
+export function screen(answer: PluginMessage["body"], redact: Redact): void {
+  switch (answer.case) {
+    // What was asked for is the caller's, unchanged. The hooks mask their own results.
+    case "resultJson":
+    case "commandOutput":
+    case "exitCode":
+    case undefined:
+      return;
+    case "progress":
+      mask(answer.value, ["message"], redact);
+      return;
+    case "hello":
+      mask(answer.value, ["version", "description"], redact);
+      answer.value.capabilities = answer.value.capabilities.map(redact);
+      return;
+    case "health":
+      mask(answer.value, ["message"], redact);
+      answer.value.detailsJson = redactJson(answer.value.detailsJson, redact);
+      return;
+    case "failure":
+      mask(answer.value, ["message", "reason"], redact);
+      for (const violation of answer.value.violations) mask(violation, ["path", "message"], redact);
+      answer.value.detailsJson = redactJson(answer.value.detailsJson, redact);
+      return;
+    case "registration":
+      maskRegistration(answer.value, redact);
+      return;
+    default:
+      // A new kind of message does not compile until it has a case.
+      answer satisfies never;
+  }
+}
+
+function mask<Field extends string>(message: Record<Field, string>, fields: Field[], redact: Redact): void {
+  for (const field of fields) message[field] = redact(message[field]);
+}
+
+/** Names and a schema's rules stay, since a secret may be a common word and the tool has to work. */
+function maskRegistration({ tools, commands }: Registration, redact: Redact): void {
+  // One that is no name will be quoted in a warning.
+  for (const named of [...tools, ...commands]) {
+    if (!/^[\w.:-]{0,64}$/.test(named.name)) mask(named, ["name"], redact);
+  }
+  for (const command of commands) mask(command, ["summary"], redact);
+  for (const tool of tools) {
+    mask(tool, ["title", "description", "category"], redact);
+    mask(tool, ["inputSchemaJson", "outputSchemaJson"], (json) =>
+      rewrite(json, redact, (schema) => maskProse(schema, redact)),
+    );
+  }
+}
+
+/** JSON stays JSON, even where the secret is a number. */
+export function redactJson(json: string, redact: Redact): string {
+  return rewrite(json, redact, (value) => maskValue(value, redact));
+}
+
+function rewrite(json: string, redact: Redact, change: (value: unknown) => unknown): string {
+  const redacted = redact(json);
+  if (redacted === json) return json;
+  try {
+    return stringifyExact(change(parseExact(json)));
+  } catch {
+    // It is no JSON, or too deep. Whoever checks it will say so, and may quote it.
+    return redacted;
+  }
+}
+
+function maskValue(value: unknown, redact: Redact): unknown {
+  if (Array.isArray(value)) return value.map((item) => maskValue(item, redact));
+  if (isObject(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [redact(key), maskValue(item, redact)]),
+    );
+  }
+  if (value === null || typeof value === "boolean") return value;
+  const redacted = redact(String(value));
+  return redacted === String(value) ? value : redacted;
+}
+
+function maskProse(schema: unknown, redact: Redact): unknown {
+  if (Array.isArray(schema)) return schema.map((item) => maskProse(item, redact));
+  if (!isObject(schema)) return schema;
+  const entries = Object.entries(schema).map(([key, value]) => {
+    // As an object, it is the schema of a property of that name.
+    const isProse = ["title", "description", "$comment", "examples"].includes(key) && !isObject(value);
+    return [key, isProse ? maskValue(value, redact) : maskProse(value, redact)];
+  });
+  return Object.fromEntries(entries);
+}

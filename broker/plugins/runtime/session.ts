@@ -1,0 +1,182 @@
+import type { CommandOutput, PluginContext } from "#gen/plugin";
+import type { Progress, ServiceKind, ToolExecutionContext } from "#gen/tools";
+import { Code, TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
+import { tooLarge } from "../../base/errors.js";
+import type { OpenCall } from "../../tools/open-call.js";
+import type { Execution } from "../../tools/tool.js";
+import type { Launch } from "./launch.js";
+import { type Answer, type AnswerOf, type Request, wrongAnswer } from "./link.js";
+import type { PluginSecrets } from "./secrets.js";
+import { Watchdog } from "./watchdog.js";
+
+export interface CommandRun {
+  readonly call: OpenCall;
+  readonly name: string;
+  readonly args: string[];
+  readonly workingDirectory: string;
+  output(output: CommandOutput): void;
+  progress(progress: Progress): void;
+  exit(code: number): void;
+}
+
+interface LoadHook {
+  readonly call: OpenCall;
+  readonly loadJson: string;
+  answered(json: string): void;
+}
+
+export interface SessionParts {
+  readonly limits: Limits;
+  /** What a call's context offers. */
+  services(): ServiceKind[];
+}
+
+/** One request made for an open call. */
+interface Exchange<Case extends Answer["case"]> {
+  readonly call: OpenCall;
+  /** The request's one large text. */
+  readonly payload: string;
+  readonly expects: Case;
+  /** Its deadline is short, and missing it is no sign of a broken plugin. */
+  readonly isHook?: boolean;
+  request(context: ToolExecutionContext): Request;
+  update(answer: Answer): void;
+  answered(value: AnswerOf<Case>): void;
+}
+
+/** The work that an activated plugin is given. A failed call and a broken plugin are told apart here. */
+export class Session {
+  readonly launch: Launch;
+  readonly watchdog: Watchdog;
+  readonly #parts: SessionParts;
+  readonly #secrets: PluginSecrets;
+
+  constructor(launch: Launch, secrets: PluginSecrets, parts: SessionParts) {
+    this.launch = launch;
+    this.watchdog = new Watchdog(launch.link, parts.limits, (fault) => launch.abandon(fault));
+    this.#parts = parts;
+    this.#secrets = secrets;
+  }
+
+  execute(execution: Execution, release: () => void): void {
+    const { call, tool, inputJson } = execution;
+    const { name, readsWorkflowState } = tool.definition;
+    const workflowStateJson = readsWorkflowState ? call.workflowStateJson : "";
+    this.#exchange(release, {
+      call,
+      payload: inputJson + workflowStateJson,
+      expects: "resultJson",
+      request: (context) => ({
+        case: "execute",
+        value: {
+          $typeName: "tenon.v1.Execute",
+          name,
+          namespace: tool.registeredNamespace,
+          inputJson,
+          context: workflowStateJson ? { ...context, workflowStateJson } : context,
+        },
+      }),
+      update: (answer) => {
+        if (answer.case === "progress") execution.progress(answer.value);
+      },
+      answered: (outputJson) => execution.succeed(outputJson, this.#secrets),
+    });
+  }
+
+  runCommand(run: CommandRun, release: () => void): void {
+    const { call, name, args, workingDirectory } = run;
+    this.#exchange(release, {
+      call,
+      // Each argument takes up to four more bytes on the wire.
+      payload: [workingDirectory, ...args].join("\0\0\0\0"),
+      expects: "exitCode",
+      request: (context) => ({ case: "runCommand", value: { name, args, workingDirectory, context } }),
+      update: (answer) => {
+        if (!call.isOpen) return;
+        if (answer.case === "commandOutput") run.output(answer.value);
+        else if (answer.case === "progress") run.progress(answer.value);
+      },
+      answered: (code) => {
+        if (call.finish()) run.exit(code);
+      },
+    });
+  }
+
+  onLoad({ call, loadJson, answered }: LoadHook, release: () => void): void {
+    this.#exchange(release, {
+      call,
+      payload: loadJson,
+      expects: "resultJson",
+      isHook: true,
+      request: (context) => ({ case: "onLoad", value: { loadJson, context } }),
+      update: () => {},
+      answered,
+    });
+  }
+
+  /** The plugin's part of the status, as it answered. */
+  onStatus(statusJson: string): Promise<string> {
+    const request: Request = { case: "onStatus", value: { statusJson } };
+    return this.launch.link.ask(request, "resultJson", this.#parts.limits.hookTimeoutMs);
+  }
+
+  changeContext(context: PluginContext): void {
+    this.launch.link.notify({ case: "contextChanged", value: context });
+  }
+
+  #exchange<Case extends Answer["case"]>(release: () => void, exchange: Exchange<Case>): void {
+    const { call, payload } = exchange;
+    const { link } = this.launch;
+    if (!link.receiveLimit.fits(payload)) {
+      const limit = `${link.receiveLimit.bytes} bytes in a message (its Hello's max_receive_bytes)`;
+      call.fail(tooLarge(`The input of ${call.label} is too large for its plugin, which takes ${limit}`));
+      release();
+      return;
+    }
+
+    let cancelAnswered: (() => void) | undefined;
+    const settle = (outcome: Answer | TenonError): void => {
+      call.onAbandoned = undefined;
+      cancelAnswered?.();
+      if (outcome instanceof TenonError)
+        call.fail(link.closedWith(outcome) ? outcome : this.#toolFailure(outcome));
+      else if (outcome.case === exchange.expects) exchange.answered(outcome.value as AnswerOf<Case>);
+      else call.fail(wrongAnswer(outcome, exchange.expects));
+      this.watchdog.callEnded();
+      release();
+    };
+    const id = link.request({ call, update: exchange.update, settle }, payload.length, (callId) =>
+      exchange.request(this.#contextOf(call, callId)),
+    );
+    call.sent = true;
+    call.onAbandoned = () => {
+      if (!link.cancel(id)) queueMicrotask(release);
+      else cancelAnswered = exchange.isHook ? this.watchdog.expectLateHook() : this.watchdog.expectAnswer();
+      this.watchdog.callEnded();
+    };
+  }
+
+  #contextOf(call: OpenCall, callId: string): ToolExecutionContext {
+    return {
+      $typeName: "tenon.v1.ToolExecutionContext",
+      callId,
+      caller: call.caller.id,
+      stackId: call.stackId,
+      timeoutMs: Math.max(1, Math.ceil(call.deadline - Date.now())),
+      thinkingMode: call.thinkingMode,
+      workflowStateJson: "",
+      services: this.#parts.services(),
+      traceparent: call.traceparent,
+    };
+  }
+
+  /** Whatever reason the plugin gave, a caller must be able to tell its words from the broker's. */
+  #toolFailure({ code, message, violations, detailsJson }: TenonError): TenonError {
+    return new TenonError(code, message || `The tool failed with the code ${Code[code]}`, {
+      reason: "TOOL_FAILED",
+      violations,
+      detailsJson,
+    });
+  }
+}

@@ -1,0 +1,108 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { create } from "@bufbuild/protobuf";
+import { type PluginContext, PluginContextSchema } from "#gen/plugin";
+import type { ServiceKind } from "#gen/tools";
+import { Code, TenonError, type Violation } from "#sdk/errors";
+import type { Config } from "../../base/config/config.js";
+import type { Home } from "../../base/home/home.js";
+import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { describeViolations } from "../../base/schemas/schema.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
+import type { Manifest } from "../manifest/manifest.js";
+import { PluginSecrets } from "./secrets.js";
+
+export interface SetupParts {
+  readonly home: Home;
+  readonly config: Config;
+  readonly stacks: Stacks;
+  readonly coreId: string;
+  services(): ServiceKind[];
+}
+
+/** What the operator gives one plugin: its data directory, config and secrets. */
+export class PluginSetup {
+  readonly dataDir: string;
+  readonly secrets = new PluginSecrets();
+  readonly #name: string;
+  readonly #parts: SetupParts;
+
+  constructor(name: string, parts: SetupParts) {
+    this.#name = name;
+    this.#parts = parts;
+    this.dataDir = join(parts.home.dataDir, name);
+  }
+
+  /** Throws if the config is wrong or a secret is missing. */
+  context(manifest: Manifest): PluginContext {
+    const { config, stacks, coreId } = this.#parts;
+    const settings = config.plugin(this.#name);
+    const configJson = this.#check(manifest, settings.configJson);
+    if (typeof configJson !== "string") throw this.#invalid(configJson);
+    mkdirSync(this.dataDir, { recursive: true, mode: 0o700 });
+    return create(PluginContextSchema, {
+      coreId,
+      pluginName: this.#name,
+      activeStackId: stacks.active,
+      dataDir: this.dataDir,
+      configJson,
+      secrets: this.secrets.resolve(settings),
+      settingsJson: config.settingsJson,
+      maxPayloadBytes: config.limits.maxPayloadBytes,
+      services: this.#parts.services(),
+    });
+  }
+
+  /** With defaults filled in, unless it is wrong. */
+  configJson(manifest: Manifest): string {
+    const { configJson } = this.#parts.config.plugin(this.#name);
+    const checked = this.#check(manifest, configJson);
+    return typeof checked === "string" ? checked : configJson;
+  }
+
+  /** Only new faults refuse the change, so that a config with several can be mended one key at a time. */
+  setConfig(manifest: Manifest, key: string, valueJson: string | undefined): void {
+    const { config } = this.#parts;
+    const before = config.plugin(this.#name).configJson || "{}";
+    const entries = Object.entries(parseExact(before) as object).filter(([name]) => name !== key);
+    if (valueJson !== undefined) entries.push([key, parseValue(valueJson)]);
+    const faultsOf = (json: string): Violation[] => {
+      const checked = this.#check(manifest, json);
+      return typeof checked === "string" ? [] : checked;
+    };
+    const old = faultsOf(before);
+    const fresh = faultsOf(stringifyExact(Object.fromEntries(entries))).filter(
+      (fault) => !old.some(({ path, message }) => path === fault.path && message === fault.message),
+    );
+    if (fresh.length > 0) throw this.#invalid(fresh);
+    config.setPluginConfig(this.#name, key, valueJson);
+  }
+
+  #check(manifest: Manifest, configJson: string): string | Violation[] {
+    const maxDepth = this.#parts.config.limits.maxJsonDepth;
+    return manifest.configSchema.check(configJson || "{}", { maxDepth, fillDefaults: true });
+  }
+
+  #invalid(violations: Violation[]): TenonError {
+    const place = `plugins.${this.#name}.config in ${this.#parts.home.configFile}`;
+    return new TenonError(
+      Code.InvalidArgument,
+      `Bad config for ${this.#name} (${place}): ${describeViolations(violations)}`,
+      {
+        reason: "INVALID_CONFIG",
+        violations,
+      },
+    );
+  }
+}
+
+function parseValue(valueJson: string): unknown {
+  try {
+    return parseExact(valueJson);
+  } catch (cause) {
+    const { message } = TenonError.from(cause);
+    throw new TenonError(Code.InvalidArgument, `The value is not JSON: ${message}`, {
+      reason: "INVALID_CONFIG",
+    });
+  }
+}

@@ -1,0 +1,87 @@
+import { createHash, randomBytes } from "node:crypto";
+import { durationMs } from "@bufbuild/protobuf/wkt";
+import type { CreateTokenRequest } from "#gen/tokens";
+import { FieldChecks } from "../../base/field-checks.js";
+import {
+  CALL_PREFIX,
+  DEFAULT_CLIENT_PERMISSIONS,
+  isPermission,
+  NAME_PATTERN,
+  NAME_RULE,
+} from "../../base/names.js";
+import { didYouMean } from "../../base/nearest.js";
+import type { StoredToken } from "./token-table.js";
+
+const MAX_LIFETIME_MS = 100 * 365.25 * 24 * 60 * 60 * 1000;
+const MAX_LIST_LENGTH = 256;
+const MAX_ITEM_LENGTH = 256;
+
+/** A value is 256 random bits, so a salt or a slow hash would add nothing. */
+export function hashOfToken(value: string): string {
+  return createHash("sha256").update(value).digest("hex");
+}
+
+/** Makes the token that was asked for, or throws what is wrong with the request. */
+export function newToken(
+  request: CreateTokenRequest,
+  existingStacks: ReadonlySet<string>,
+): { stored: StoredToken; value: string } {
+  const lifetimeMs = request.lifetime && durationMs(request.lifetime);
+  check(request, lifetimeMs, existingStacks);
+  const tag = randomBytes(4).toString("hex");
+  const value = `tenon_${tag}_${randomBytes(32).toString("base64url")}`;
+  const createdAt = Date.now();
+  const stored = {
+    id: `${request.name}.${tag}`,
+    name: request.name,
+    hash: hashOfToken(value),
+    permissions: [...new Set(permissionsOf(request))],
+    stackIds: [...new Set(request.stackIds)],
+    createdAt,
+    expiresAt: createdAt + (lifetimeMs ?? Infinity),
+  };
+  return { stored, value };
+}
+
+function permissionsOf({ permissions, tools }: CreateTokenRequest): readonly string[] {
+  const named: readonly string[] = permissions.length > 0 ? permissions : DEFAULT_CLIENT_PERMISSIONS;
+  if (tools.length === 0) return named;
+  return [...named.filter((name) => name !== "tools.call"), ...tools.map((pattern) => CALL_PREFIX + pattern)];
+}
+
+function check(
+  request: CreateTokenRequest,
+  lifetimeMs: number | undefined,
+  stacks: ReadonlySet<string>,
+): void {
+  const checks = new FieldChecks();
+  const each = (field: string, items: string[], faultOf: (item: string) => string | undefined): void => {
+    if (items.length > MAX_LIST_LENGTH) checks.fail(field, `may have at most ${MAX_LIST_LENGTH} items`);
+    for (const [index, item] of items.slice(0, MAX_LIST_LENGTH).entries()) {
+      const fault = item.length > MAX_ITEM_LENGTH ? `is over ${MAX_ITEM_LENGTH} characters` : faultOf(item);
+      if (fault) checks.at(field).fail(index, fault);
+    }
+  };
+  if (!NAME_PATTERN.test(request.name)) checks.fail("name", `must be ${NAME_RULE}`);
+  each("permissions", request.permissions, permissionFault);
+  each("tools", request.tools, patternFault);
+  each("stack_ids", request.stackIds, (id) =>
+    stacks.has(id) ? undefined : `"${id}" is not a stack${didYouMean(id, stacks)}`,
+  );
+  if (lifetimeMs !== undefined && !(lifetimeMs >= 1 && lifetimeMs <= MAX_LIFETIME_MS)) {
+    checks.fail("lifetime", "must be from 1 ms to 100 years");
+  }
+  checks.finish();
+}
+
+function permissionFault(text: string): string | undefined {
+  if (text.startsWith(CALL_PREFIX)) return patternFault(text.slice(CALL_PREFIX.length));
+  if (DEFAULT_CLIENT_PERMISSIONS.some((name) => name === text)) return undefined;
+  return `"${text}" is not a client's permission; there are ${DEFAULT_CLIENT_PERMISSIONS.join(", ")}`;
+}
+
+/** Every id has a dot, so a pattern with neither that nor a star could fit none. */
+function patternFault(pattern: string): string | undefined {
+  if (isPermission(CALL_PREFIX + pattern) && /[.*]/.test(pattern)) return undefined;
+  return `"${pattern}" is not a pattern of tool ids, such as wallet.* or wallet.balance`;
+}

@@ -1,0 +1,53 @@
+import { Code, TenonError } from "#sdk/errors";
+import {
+  DEFAULT_CLIENT_PERMISSIONS,
+  NAME_PATTERN,
+  NAME_RULE,
+  PERMISSION_NAMES,
+  type Permission,
+} from "../../base/names.js";
+import { Permissions } from "./permissions.js";
+
+/** Who a request comes from. It decides both attribution and permission. */
+export interface Principal {
+  /** "operator", "client:<name>" or "plugin:<name>". */
+  readonly id: string;
+  readonly kind: "operator" | "client" | "plugin";
+  readonly permissions: Permissions;
+  /** The client token that these rights come from. What is done with them ends when it does. */
+  readonly token?: { readonly id: string; readonly revoked: AbortSignal };
+  /** The only stacks that it may use, if it is limited. */
+  readonly stackIds?: readonly string[] | undefined;
+}
+
+export const OPERATOR: Principal = {
+  id: "operator",
+  kind: "operator",
+  permissions: new Permissions(PERMISSION_NAMES),
+};
+
+export function clientPrincipal(
+  name: string,
+  permissions: readonly string[] = DEFAULT_CLIENT_PERMISSIONS,
+): Principal {
+  if (!NAME_PATTERN.test(name)) {
+    throw new TenonError(Code.InvalidArgument, `"${name}" is not a client's name: use ${NAME_RULE}`, {
+      reason: "INVALID_NAME",
+    });
+  }
+  return { id: `client:${name}`, kind: "client", permissions: new Permissions(permissions) };
+}
+
+export function pluginPrincipal(name: string, permissions: readonly string[]): Principal {
+  return { id: `plugin:${name}`, kind: "plugin", permissions: new Permissions(permissions) };
+}
+
+export function requirePermission(principal: Principal, permission: Permission): void {
+  if (!principal.permissions.has(permission)) throw missingPermission(principal, permission);
+}
+
+export function missingPermission(principal: Principal, permission: string): TenonError {
+  return new TenonError(Code.PermissionDenied, `${principal.id} lacks the permission ${permission}`, {
+    reason: "PERMISSION_MISSING",
+  });
+}

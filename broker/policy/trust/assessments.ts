@@ -1,0 +1,90 @@
+import { create } from "@bufbuild/protobuf";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import type { Knex } from "knex";
+import { type TrustAssessment, TrustAssessmentSchema } from "#gen/trust";
+import { fromColumn, insertRows, toColumn } from "../../store/rows.js";
+
+export interface NewAssessment {
+  /** Null for trust in a principal, which holds across stacks. */
+  readonly stack: string | null;
+  readonly id: string;
+  readonly entity: string;
+  readonly domain: string;
+  readonly score: number;
+  readonly evidence: string | undefined;
+  readonly source: string;
+  readonly createdAtMs: number;
+}
+
+export interface AssessmentFilter {
+  readonly stack: string | null;
+  readonly entity?: string;
+  readonly domain?: string | undefined;
+  readonly hiddenSources?: readonly string[];
+}
+
+interface Row {
+  sequence: number | string;
+  id: string;
+  entity: string;
+  domain: string;
+  score: number;
+  evidence: string | null;
+  source: string;
+  created_at: number | string;
+}
+
+/** Adds to the history, and gives the ids. */
+export async function appendAssessments(db: Knex, assessments: NewAssessment[]): Promise<string[]> {
+  const rows = assessments.map(({ entity, domain, evidence, createdAtMs, ...same }) => ({
+    ...same,
+    entity: toColumn(entity),
+    domain: toColumn(domain),
+    evidence: toColumn(evidence),
+    created_at: createdAtMs,
+  }));
+  await insertRows(db, "assessments", rows);
+  return assessments.map(({ id }) => id);
+}
+
+/** The last assessment of each entity and domain that is not a hidden source's. */
+export async function currentAssessments(db: Knex, filter: AssessmentFilter): Promise<TrustAssessment[]> {
+  const last = filtered(db, filter).max("sequence").groupBy("entity", "domain");
+  const rows: Row[] = await db("assessments").whereIn("sequence", last).orderBy(["entity", "domain"]);
+  return rows.map(toAssessment);
+}
+
+/** Newest first, each with its place in the history. */
+export async function pastAssessments(
+  db: Knex,
+  filter: AssessmentFilter,
+  { before, limit }: { before: number; limit: number },
+): Promise<{ sequence: number; assessment: TrustAssessment }[]> {
+  const rows: Row[] = await filtered(db, filter)
+    .where("sequence", "<", before)
+    .orderBy("sequence", "desc")
+    .limit(limit);
+  return rows.map((row) => ({ sequence: Number(row.sequence), assessment: toAssessment(row) }));
+}
+
+function filtered(
+  db: Knex,
+  { stack, entity, domain, hiddenSources = [] }: AssessmentFilter,
+): Knex.QueryBuilder {
+  const rows = db("assessments").where({ stack }).whereNotIn("source", hiddenSources);
+  if (entity !== undefined) rows.where({ entity: toColumn(entity) });
+  if (domain !== undefined) rows.where({ domain: toColumn(domain) });
+  return rows;
+}
+
+function toAssessment({ id, entity, domain, score, evidence, source, created_at }: Row): TrustAssessment {
+  return create(TrustAssessmentSchema, {
+    id,
+    entity: fromColumn(entity),
+    domain: fromColumn(domain),
+    score,
+    evidence: evidence === null ? undefined : fromColumn(evidence),
+    source,
+    updatedAt: timestampFromMs(Number(created_at)),
+  });
+}

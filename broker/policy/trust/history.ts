@@ -1,0 +1,35 @@
+import { toBinary } from "@bufbuild/protobuf";
+import { type TrustAssessment, TrustAssessmentSchema } from "#gen/trust";
+import { FieldChecks } from "../../base/field-checks.js";
+import { type PageRequest, sizeOfPage, takePage } from "../../base/paging.js";
+import type { Store } from "../../store/store.js";
+import { type AssessmentFilter, pastAssessments } from "./assessments.js";
+
+export interface HistoryPage {
+  readonly assessments: TrustAssessment[];
+  /** Empty after the last page. */
+  readonly nextPageToken: string;
+}
+
+/** Newest first. The token is a place in the history, so new assessments never shift a page. */
+export async function readHistory(
+  store: Store,
+  filter: AssessmentFilter,
+  { pageSize, pageToken }: PageRequest,
+): Promise<HistoryPage> {
+  const checks = new FieldChecks();
+  if (!/^\d{0,15}$/.test(pageToken)) checks.fail("page_token", "is not one that a listing gave");
+  checks.finish();
+  const size = sizeOfPage(pageSize);
+  const before = pageToken ? Number(pageToken) : Number.MAX_SAFE_INTEGER;
+  const rows = await store.read((db) => pastAssessments(db, filter, { before, limit: size + 1 }));
+  const { page, continueAfter } = takePage(
+    rows,
+    size,
+    ({ assessment }) => toBinary(TrustAssessmentSchema, assessment).length,
+  );
+  return {
+    assessments: page.map(({ assessment }) => assessment),
+    nextPageToken: continueAfter ? `${continueAfter.sequence}` : "",
+  };
+}

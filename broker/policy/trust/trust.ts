@@ -1,0 +1,225 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Knex } from "knex";
+import { v7 as timeOrderedId } from "uuid";
+import type { GetTrustHistoryRequest, GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
+import { Code, TenonError } from "#sdk/errors";
+import { FieldChecks } from "../../base/field-checks.js";
+import { Listeners } from "../../base/listeners.js";
+import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { Mirror } from "../../store/mirror.js";
+import { groupBy } from "../../store/rows.js";
+import type { Store } from "../../store/store.js";
+import type { Caller } from "../access/caller.js";
+import { OPERATOR, type Principal } from "../access/principal.js";
+import { type Audit, OK } from "../audit/audit.js";
+import type { Stacks } from "../stacks/stacks.js";
+import { type AssessmentFilter, appendAssessments, currentAssessments } from "./assessments.js";
+import { type HistoryPage, readHistory } from "./history.js";
+
+export const GENERAL = "general";
+const MEMORY = "memory";
+export const DEFAULT_SCORE = 0.5;
+/** Below this in the memory domain, a principal cannot write, and what it wrote is not read. */
+const MIN_SOURCE_SCORE = 0.3;
+const MAX_EVIDENCE_BYTES = 64 * 1024;
+
+/** Assessments of anything, and the trust in principals, which is cached because every call asks. */
+export class Trust {
+  readonly #store: Store;
+  readonly #stacks: Stacks;
+  readonly #mirror: Mirror;
+  readonly #audit: Audit | undefined;
+  readonly #listeners = new Listeners();
+  /** By principal, then by domain. */
+  #scores = new Map<string, Map<string, number>>();
+
+  private constructor(store: Store, stacks: Stacks, audit: Audit | undefined) {
+    this.#audit = audit;
+    this.#mirror = new Mirror(store, "trust", () => this.#load());
+    this.#store = store;
+    this.#stacks = stacks;
+  }
+
+  static async open(store: Store, stacks: Stacks, audit?: Audit): Promise<Trust> {
+    const trust = new Trust(store, stacks, audit);
+    await trust.#mirror.reload();
+    return trust;
+  }
+
+  /** For a write that may assess principals, as only the operator can. What it changes is enforced and audited. */
+  async change<Result>(
+    action: string,
+    work: (db: Knex, before: readonly TrustAssessment[]) => Promise<Result>,
+  ): Promise<Result> {
+    const { before, result, after } = await this.#mirror.write(async (db) => {
+      const before = await ofPrincipals(db);
+      return { before, result: await work(db, before), after: await ofPrincipals(db) };
+    });
+    const earlier = scoresIn(before);
+    await Promise.all(
+      after.map(({ entity, domain, score }) => {
+        const was = earlier.get(entity)?.get(domain);
+        if (was === score) return undefined;
+        const details = { entity, domain, before: was?.toString(), after: String(score) };
+        return this.#audit?.record({ kind: "trust", principal: OPERATOR.id, action, details, outcome: OK });
+      }),
+    );
+    return result;
+  }
+
+  /** The score in the domain, else in general, else 0.5. A general score of 0 overrides all. */
+  scoreOf(principalId: string, domain: string): number {
+    if (principalId === OPERATOR.id) return 1;
+    const scores = this.#scores.get(principalId);
+    const general = scores?.get(GENERAL) ?? DEFAULT_SCORE;
+    return general === 0 ? 0 : (scores?.get(domain) ?? general);
+  }
+
+  /** Calls the listener when the trust in a principal changes. Gives a function that stops it. */
+  onChange(listener: () => void): () => void {
+    return this.#listeners.add(listener);
+  }
+
+  /** The trust in principals as sources of memories. Any that is left out has the default. */
+  sourceScores(): Map<string, number> {
+    return new Map([OPERATOR.id, ...this.#scores.keys()].map((id) => [id, this.scoreOf(id, MEMORY)]));
+  }
+
+  /** Those whose writing is left out of every read. */
+  distrustedSources(): string[] {
+    return [...this.#scores.keys()].filter((id) => this.scoreOf(id, MEMORY) < MIN_SOURCE_SCORE);
+  }
+
+  /** The sources that a read leaves out. Only the operator may ask for none. */
+  hiddenFrom(reader: Principal, includeDistrusted: boolean): string[] {
+    if (!includeDistrusted) return this.distrustedSources();
+    if (reader.kind === "operator") return [];
+    throw new TenonError(Code.PermissionDenied, "Only the operator reads what distrusted sources wrote", {
+      reason: "OPERATOR_ONLY",
+    });
+  }
+
+  /** Throws unless the principal is trusted enough to write to a stack. */
+  requireWriter({ id }: Principal): void {
+    const score = this.scoreOf(id, MEMORY);
+    if (score >= MIN_SOURCE_SCORE) return;
+    throw new TenonError(
+      Code.PermissionDenied,
+      `The trust in ${id} is ${score} in the domain "${MEMORY}", and writing needs ${MIN_SOURCE_SCORE}`,
+      { reason: "TRUST_TOO_LOW" },
+    );
+  }
+
+  /** Gives the assessment's id once it is on disk, or nothing when it has no stack to go in. */
+  async set(caller: Caller, request: SetTrustRequest): Promise<string | undefined> {
+    const { principal } = caller;
+    const { entity, evidence } = request;
+    const domain = request.domain || GENERAL;
+    this.requireWriter(principal);
+    if (namesPrincipal(entity) && principal.kind !== "operator") {
+      throw new TenonError(Code.PermissionDenied, `Only the operator sets the trust in ${entity}`, {
+        reason: "OPERATOR_ONLY",
+      });
+    }
+    const score = checkedScore({ ...request, domain });
+    const stack = this.#stackOf(caller, request);
+    if (stack === undefined) return undefined;
+    const assessment = {
+      ...{ stack, entity, domain, score, evidence },
+      id: timeOrderedId(),
+      source: principal.id,
+      createdAtMs: Date.now(),
+    };
+    if (stack !== null)
+      return this.#stacks.explainLoss(stack, this.#store.writeBatched(appendAssessments, assessment));
+    await this.change("SetTrust", (db) => appendAssessments(db, [assessment]));
+    return assessment.id;
+  }
+
+  /** What holds now for an entity, in the order of the domains' names. */
+  async get(caller: Caller, request: GetTrustRequest): Promise<TrustAssessment[]> {
+    const filter = this.#filter(caller, request, this.distrustedSources());
+    return filter ? this.#store.read((db) => currentAssessments(db, filter)) : [];
+  }
+
+  async history(caller: Caller, request: GetTrustHistoryRequest): Promise<HistoryPage> {
+    const filter = this.#filter(
+      caller,
+      request,
+      this.hiddenFrom(caller.principal, request.includeDistrusted),
+    );
+    return filter ? readHistory(this.#store, filter, request) : { assessments: [], nextPageToken: "" };
+  }
+
+  /** Undefined when there is no stack to read. */
+  #filter(
+    caller: Caller,
+    request: GetTrustRequest | GetTrustHistoryRequest,
+    hiddenSources: readonly string[],
+  ): AssessmentFilter | undefined {
+    const { entity } = request;
+    const domain = request.domain === "" ? GENERAL : request.domain;
+    const checks = new FieldChecks();
+    checks.required("entity", entity);
+    checks.finish();
+    const stack = this.#stackOf(caller, request);
+    return stack === undefined ? undefined : { stack, entity, domain, hiddenSources };
+  }
+
+  /** Null for a principal, whose trust needs no stack. */
+  #stackOf(
+    caller: Caller,
+    { entity, stackId }: Pick<GetTrustRequest, "entity" | "stackId">,
+  ): string | null | undefined {
+    const stack = this.#stacks.resolve(caller, stackId);
+    return namesPrincipal(entity) ? null : stack;
+  }
+
+  async #load(): Promise<void> {
+    const scores = scoresIn(await this.#store.read(ofPrincipals));
+    if (isDeepStrictEqual(scores, this.#scores)) return;
+    this.#scores = scores;
+    this.#listeners.emit();
+  }
+}
+
+function ofPrincipals(db: Knex): Promise<TrustAssessment[]> {
+  return currentAssessments(db, { stack: null });
+}
+
+function scoresIn(assessments: readonly TrustAssessment[]): Map<string, Map<string, number>> {
+  return new Map(
+    Array.from(
+      groupBy(assessments, ({ entity }) => entity),
+      ([entity, own]) => [entity, new Map(own.map(({ domain, score }) => [domain, score]))],
+    ),
+  );
+}
+
+/** Also true of a near miss such as "Plugin:x", which is refused rather than stored to no effect. */
+export function namesPrincipal(entity: string): boolean {
+  return entity === OPERATOR.id || /^\s*(plugin|client):/i.test(entity);
+}
+
+export function checkedScore({ entity, domain, score, evidence }: SetTrustRequest): number {
+  const checks = new FieldChecks();
+  checks.required("entity", entity);
+  checks.label("entity", entity);
+  checks.required("domain", domain);
+  checks.label("domain", domain);
+  checks.size("evidence", evidence, MAX_EVIDENCE_BYTES);
+  if (score === undefined) checks.fail("score", "is required");
+  checks.range("score", score, 0, 1);
+  if (namesPrincipal(entity)) checkPrincipal(entity, domain, checks);
+  checks.finish();
+  return score ?? 0;
+}
+
+function checkPrincipal(entity: string, domain: string, checks: FieldChecks): void {
+  if (entity === OPERATOR.id) checks.fail("entity", "is the operator, whose trust is always 1");
+  else if (!NAME_PATTERN.test(entity.replace(/^(plugin|client):/, ""))) {
+    checks.fail("entity", `must be "plugin:" or "client:", then ${NAME_RULE}`);
+  }
+  const meant = [GENERAL, MEMORY].find((known) => known === domain.trim().toLowerCase());
+  if (meant !== undefined && meant !== domain) checks.fail("domain", `must be spelled "${meant}"`);
+}

@@ -1,0 +1,34 @@
+import { chmodSync, mkdirSync, rmSync } from "node:fs";
+import { Code, TenonError } from "#sdk/errors";
+import { checkSocketDir, type Home } from "../../base/home/home.js";
+import { recordDaemon, runningDaemon } from "../../base/home/pid-file.js";
+import { pollUntil } from "../../base/processes.js";
+import { tryLock } from "../lock.js";
+
+/** Makes the home's folders and takes it for this process alone. Gives the function that lets it go. */
+export async function claimHome(home: Home): Promise<() => Promise<void>> {
+  for (const dir of [home.root, home.pluginsDir, home.dataDir, home.logsDir, home.runDir, home.socketDir]) {
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+  }
+  checkSocketDir(home);
+  // These modes are all that keeps other users from being the operator.
+  for (const dir of [home.root, home.socketDir]) chmodSync(dir, 0o700);
+
+  const lock = await tryLock(home.lockFile);
+  if (!lock) {
+    // The holder may have taken the lock only this moment, and not yet written its pid.
+    await pollUntil(() => runningDaemon(home) !== undefined, 1000);
+    const pid = runningDaemon(home)?.pid ?? "unknown";
+    throw new TenonError(Code.AlreadyExists, `A daemon is already running in ${home.root}, with pid ${pid}`, {
+      reason: "DAEMON_RUNNING",
+    });
+  }
+  recordDaemon(home);
+  for (const stale of [home.operatorSocket, home.pluginSocket]) rmSync(stale, { force: true });
+
+  return async () => {
+    rmSync(home.pidFile, { force: true });
+    if (home.socketDir !== home.runDir) rmSync(home.socketDir, { recursive: true, force: true });
+    await lock.release();
+  };
+}

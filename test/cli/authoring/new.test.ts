@@ -1,0 +1,66 @@
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { ROOT, TENON, TestBroker, writeFiles } from "../../support/broker.js";
+import { lacks } from "../../support/toolchains.js";
+
+const run = promisify(execFile);
+const INSTALL_MS = 600_000;
+const broker = new TestBroker();
+beforeAll(() => broker.start());
+afterAll(() => broker.close());
+
+describe.each([
+  { lang: "ts", needs: ["npm"], ownTest: "npm install --no-audit --no-fund && npm test" },
+  {
+    lang: "python",
+    needs: ["python3"],
+    ownTest: 'python3 -m venv .venv && .venv/bin/pip install "$ROOT/sdk-py" pytest && .venv/bin/pytest',
+  },
+  { lang: "go", needs: ["go"], ownTest: "go test ./..." },
+])("a new $lang plugin", ({ lang, needs, ownTest }) => {
+  const name = `hello-${lang}`;
+  const skip = lacks(...needs);
+
+  test("is added and called with the commands that new prints", { skip, timeout: INSTALL_MS }, async () => {
+    const made = await broker.cli(["plugin", "new", name, "--lang", lang]);
+    const [add, call] = [...made.stdout.matchAll(/^ {2}tenon (.*)/gm)].map(([, args]) => args.split(" "));
+    expect(call).toEqual(["call", `${name}.greet`, "name=Ada"]);
+    expect(await broker.cli(add)).toMatchObject({ code: 0 });
+    expect(Object.values(JSON.parse((await broker.cli(call)).stdout))).toEqual(["Hello, Ada!"]);
+    const files = readdirSync(join(broker.dir, name));
+    expect(files).toContain("plugin.yaml");
+    expect(files.filter((file) => file.endsWith(".tmpl"))).toEqual([]);
+  });
+
+  test("passes its own test", { skip, timeout: INSTALL_MS }, async () => {
+    const env = { ...broker.env, TENON_BIN: TENON, ROOT };
+    const { stdout } = await run("sh", ["-c", ownTest], { cwd: join(broker.dir, name), env });
+    expect(stdout).toMatch(/pass [1-9]|[1-9] passed|^ok/m);
+  });
+});
+
+test("new overwrites nothing, and refuses a name that could not work", async () => {
+  writeFiles(broker.dir, { "taken/index.ts": "mine" });
+  const make = (name) => broker.cli(["plugin", "new", name, "--lang", "ts"]);
+  expect(await make("taken")).toMatchObject({ code: 1, stderr: expect.stringContaining("already exists") });
+  expect(readdirSync(join(broker.dir, "taken"))).toEqual(["index.ts"]);
+  for (const name of ["../up", "workflow"]) {
+    expect(await make(name)).toMatchObject({ code: 2 });
+    expect(existsSync(join(broker.dir, name))).toBe(false);
+  }
+});
+
+test("the SDK's path is right when Tenon is installed in a folder with an odd name", async () => {
+  const root = join(broker.dir, 'my "$&" tools');
+  mkdirSync(root);
+  for (const part of ["bin", "dist", "package.json"])
+    cpSync(join(ROOT, part), join(root, part), { recursive: true });
+  for (const part of ["node_modules", "sdk-ts", "templates"]) symlinkSync(join(ROOT, part), join(root, part));
+  const args = [join(root, "bin/tenon.js"), "plugin", "new", "odd", "--lang", "ts"];
+  await run(process.execPath, args, { cwd: broker.dir, env: broker.env });
+  const { dependencies } = JSON.parse(readFileSync(join(broker.dir, "odd/package.json"), "utf8"));
+  expect(dependencies["tenon-sdk"]).toContain('/my "$&" tools/sdk-ts');
+});

@@ -1,0 +1,123 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { expect, onTestFinished, test } from "vitest";
+import { resolveLimits } from "../../../broker/base/config/limits.js";
+import { aborted, deferred } from "../../../broker/base/waiting.js";
+import { Operations } from "../../../broker/jobs/operations/operations.js";
+import { OPERATOR } from "../../../broker/policy/access/principal.js";
+import { Stacks } from "../../../broker/policy/stacks/stacks.js";
+import { openStore } from "../../../broker/store/store.js";
+import { ToolRegistry } from "../../../broker/tools/registry.js";
+import { createDatabase, ON_POSTGRES } from "../../support/postgres.js";
+
+const operator = { principal: OPERATOR };
+const { signal } = new AbortController();
+
+/** A queue on a real database, whose one kind runs the function that an operation's name picks. */
+async function open(jobs, limits = {}) {
+  const dir = mkdtempSync(join(tmpdir(), "tenon-test-"));
+  const store = await openStore(ON_POSTGRES ? createDatabase() : join(dir, "tenon.db"));
+  const log = pino({ enabled: false });
+  const operations = await Operations.open({
+    store,
+    log,
+    stacks: await Stacks.open(store),
+    registry: new ToolRegistry(log),
+    limits: resolveLimits(limits),
+    principalOf: () => OPERATOR,
+  });
+  onTestFinished(async () => {
+    operations.stop();
+    await operations.close();
+    await store.close();
+    rmSync(dir, { recursive: true });
+  });
+  const ended = [];
+  operations.define("job", {
+    concurrency: 1,
+    run: async (operation) => JSON.stringify((await jobs[operation.name](operation)) ?? {}),
+    onEnded: ({ name, state }) => void ended.push(`${name} ${state}`),
+  });
+  const queue = (name, options = {}) =>
+    operations.queue(operator, { kind: "job", name, inputJson: "{}", ...options });
+  const run = async (name) => operations.wait(operator, (await queue(name)).id, signal);
+  const part = async (parent, name, options) =>
+    operations.wait(
+      parent.caller,
+      (await queue(name, { parentId: parent.id, ...options })).id,
+      parent.signal,
+    );
+  return { store, operations, ended, queue, run, part };
+}
+
+test("a key gives the same part at once and later, and parts share one copy of a state", async () => {
+  const states = [];
+  const workflowStateJson = '{"earlier":1}';
+  const { store, run, part } = await open({
+    step: (step) => void states.push(step.workflowStateJson),
+    async parent(parent) {
+      const keys = Array.from({ length: 200 }, (_, index) => `${index % 100}`);
+      const steps = await Promise.all(keys.map((key) => part(parent, "step", { key, workflowStateJson })));
+      const again = await part(parent, "step", { key: "0" });
+      return { distinct: new Set([...steps, again].map(({ id }) => id)).size };
+    },
+  });
+  expect((await run("parent")).outputJson).toBe('{"distinct":100}');
+  expect(states).toEqual(Array(100).fill(workflowStateJson));
+  expect(await store.read((db) => db("workflow_states"))).toHaveLength(1);
+});
+
+test("a cancel reaches parts of parts, and no part is added afterwards", async () => {
+  const reached = deferred();
+  const { operations, ended, queue, part } = await open({
+    top: (top) => part(top, "middle"),
+    middle: (middle) => part(middle, "leaf"),
+    leaf(leaf) {
+      reached.resolve();
+      return aborted(leaf.signal);
+    },
+  });
+  const { id } = await queue("top");
+  await reached.promise;
+  await operations.cancel(operator, id);
+  expect(ended.sort()).toEqual(["leaf cancelled", "middle cancelled", "top cancelled"]);
+  await expect(queue("leaf", { parentId: id })).rejects.toMatchObject({ reason: "CANCELLED" });
+});
+
+test("no part outlives its operation", async () => {
+  const { ended, queue, run } = await open({
+    top: ({ id }) => queue("late", { parentId: id, delayMs: 60_000 }).then(() => ({})),
+  });
+  await run("top");
+  expect(ended).toEqual(["late cancelled", "top succeeded"]);
+});
+
+test("a waiter's slot goes to what it waits for, not to the backlog", async () => {
+  const events = [];
+  const { run, part } = await open({
+    step: () => void events.push("step"),
+    async top(top) {
+      events.push("top");
+      await part(top, "step");
+    },
+  });
+  await Promise.all([run("top"), run("top"), run("top")]);
+  expect(events).toEqual(["top", "step", "top", "step", "top", "step"]);
+});
+
+test("history keeps the last to end with their parts, and all that is unfinished", async () => {
+  const { store, queue, run, part } = await open(
+    { step: () => {}, top: (top) => part(top, "step").then(() => ({})) },
+    { max_operation_history: 2 },
+  );
+  const kept = [await queue("top", { delayMs: 60_000 })];
+  for (let count = 0; count < 3; count++) await run("top");
+  kept.push(await run("top"), await run("top"));
+  const rows = () => store.read((db) => db("operations").orderBy("id"));
+  await expect.poll(async () => (await rows()).length).toBe(5);
+  expect((await rows()).filter((row) => !row.parent_id).map(({ id }) => id)).toEqual(
+    kept.map(({ id }) => id),
+  );
+});

@@ -1,0 +1,182 @@
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { ImportService } from "#gen/import";
+import { OperationService } from "#gen/operations";
+import { StackService } from "#gen/stacks";
+import { Channel } from "#sdk/wire/channel";
+import { TestBroker, writeFiles } from "../../support/broker.js";
+import { importer, pdfOf, prose, storedRows } from "./support.js";
+
+const LIMIT = 5_000_000;
+const LONG = prose(8000);
+const broker = new TestBroker({ config: { limits: { max_import_bytes: LIMIT } } });
+beforeAll(() => broker.start());
+afterAll(() => broker.close());
+
+let stacks = 0;
+async function freshStack() {
+  const stack = `s${stacks++}`;
+  await broker.stub(StackService).createStack({ id: stack });
+  return { stack, documents: importer(broker, stack), rows: () => storedRows(broker, stack) };
+}
+
+/** Resolves once the operation has stored some chunks. */
+async function underWay(id: string) {
+  for await (const { progress } of broker.stub(OperationService).watchOperation({ id }))
+    if (progress) return progress;
+}
+
+test("a document is found, listed in pages, and deleted with all of its rows", async () => {
+  const { stack, documents, rows } = await freshStack();
+  const pdf = await documents.add("Tides.PDF", await pdfOf(["Preface", "The moon pulls the sea"]));
+  const page = await documents.add("page", "<p>Bread rises</p>", { format: "html" });
+  expect(pdf).toMatchObject({ format: "pdf", state: "ready", chunkCount: 2, source: "operator" });
+  expect(await documents.find("moon")).toEqual([
+    {
+      content: "The moon pulls the sea",
+      document_id: pdf.id,
+      document_name: "Tides.PDF",
+      position: 1,
+      page: 2,
+    },
+  ]);
+  const first = await broker.stub(ImportService).listDocuments({ stackId: stack, pageSize: 1 });
+  expect([first.documents, await documents.list({ pageToken: first.nextPageToken })]).toEqual([
+    [page],
+    [pdf],
+  ]);
+  for (const { id } of [pdf, page]) await documents.delete(id);
+  await expect(documents.get(pdf.id)).rejects.toMatchObject({ reason: "DOCUMENT_NOT_FOUND" });
+  expect(await rows()).toBe(0);
+});
+
+test("the same content is one document, also when sent at once", async () => {
+  const { documents, rows } = await freshStack();
+  const sent = await Promise.all(
+    ["a.txt", "b.md", "c.txt"].map((name) => documents.send(name, "One of a kind")),
+  );
+  expect(new Set(sent.map(({ document }) => document.id)).size).toBe(1);
+  const document = await documents.wait(sent[0].document.id);
+  const again = await documents.send("d.txt", "One of a kind");
+  expect([again.document, again.operationId, await rows()]).toEqual([document, undefined, 3]);
+});
+
+test.each([
+  ["a.docx", () => "x", "names no known format"],
+  ["empty.txt", () => "", "it is empty"],
+  ["blank.html", () => "<p> </p>", "it has no text"],
+  ["cut.pdf", async () => (await pdfOf(["Text"])).subarray(0, 300), "damaged"],
+  ["locked.pdf", () => pdfOf(["Text"], { locked: true }), "encrypted"],
+  ["scan.pdf", () => pdfOf([""]), "it has no text"],
+  ["late.jsonl", () => `${'{"a":"some words here"}\n'.repeat(10_000)}oops`, "line 10001 is not JSON"],
+  ["huge.txt", () => Buffer.alloc(LIMIT + 1, "a"), "limits.max_import_bytes"],
+])("%s fails by name and stores nothing", async (name, content, cause) => {
+  const { documents, rows } = await freshStack();
+  await expect(documents.add(name, await content())).rejects.toThrow(
+    new RegExp(`^Cannot import ${name}: .*${cause}`),
+  );
+  expect(await documents.list()).toEqual([]);
+  await expect.poll(rows).toBe(0);
+});
+
+test("a stated size is refused before any content, and held against what comes", async () => {
+  const { stack, documents } = await freshStack();
+  async function* neverEnding() {
+    yield { name: "a.txt", stackId: stack, sizeBytes: BigInt(LIMIT + 1) };
+    await new Promise(() => {});
+  }
+  await expect(broker.stub(ImportService).importDocument(neverEnding())).rejects.toMatchObject({
+    reason: "DOCUMENT_TOO_LARGE",
+  });
+  await expect(documents.send("a.txt", "abc", { sizeBytes: 9n })).rejects.toThrow("3 bytes came");
+});
+
+test("an upload that is broken off leaves nothing", async () => {
+  const { stack, documents, rows } = await freshStack();
+  async function* breaking() {
+    yield { name: "a.txt", stackId: stack, content: Buffer.alloc(1024 * 1024, "a ") };
+    await expect.poll(rows).toBeGreaterThan(0);
+    throw new Error("The disk went away");
+  }
+  await expect(broker.stub(ImportService).importDocument(breaking())).rejects.toThrow("went away");
+  await expect.poll(rows).toBe(0);
+  expect(await documents.list()).toEqual([]);
+});
+
+test("nothing is found before the end, and a cancel leaves nothing", async () => {
+  const { documents, rows } = await freshStack();
+  const { document, operationId: id } = await documents.send("long.txt", LONG);
+  expect(await underWay(id)).toMatchObject({ total: LONG.length });
+  expect(await documents.find("marker0")).toEqual([]);
+  await broker.stub(OperationService).cancelOperation({ id });
+  await expect(documents.wait(document.id)).rejects.toThrow("cancelled");
+  await expect.poll(rows).toBe(0);
+});
+
+test("an import goes on after the daemon is killed, and has each chunk once", async () => {
+  const { stack, documents, rows } = await freshStack();
+  const { document, operationId: id } = await documents.send("long.txt", LONG);
+  await underWay(id);
+  await broker.stop("SIGKILL");
+  await broker.start();
+  expect(await documents.wait(document.id)).toMatchObject({ chunkCount: 7999 });
+  expect(await broker.stub(OperationService).waitOperation({ id })).toMatchObject({
+    state: "succeeded",
+    attempts: 2,
+  });
+  expect(await documents.find("marker7999")).toHaveLength(1);
+  await broker.stub(StackService).deleteStack({ id: stack });
+  expect(await rows()).toBe(0);
+});
+
+test("a stack's documents move with its export", async () => {
+  const [from, to] = [await freshStack(), await freshStack()];
+  await from.documents.add("a.txt", prose(400));
+  await from.documents.add("b.csv", "name\tcity\nAda\tOslo\n");
+  const { stdout: exported } = await broker.cli(["memory", "export", "--stack", from.stack]);
+  const load = (stdin) => broker.cli(["memory", "import", "-", "--stack", to.stack], { stdin });
+  expect((await load(exported.replace(/^.*"chunk":.*\n/m, ""))).stderr).toContain(
+    "not the bytes and chunks of a.txt",
+  );
+  expect((await load(exported)).code).toBe(0);
+  expect((await load(exported)).stdout).toContain(": 0 added");
+  expect(await to.documents.list()).toEqual(await from.documents.list());
+  expect(await to.documents.find("oslo")).toMatchObject([{ content: "name: Ada\ncity: Oslo", line: 2 }]);
+  expect(await to.rows()).toBe(await from.rows());
+});
+
+test("a distrusted source cannot import, and its copy hides no other", async () => {
+  const channel = new Channel(broker.address, { as: "scraper" });
+  onTestFinished(() => channel.close());
+  const [scraper, operator] = [importer(channel), importer(broker)];
+  const copy = await scraper.add("copy.txt", "Otters hold hands");
+  const kept = await operator.add("kept.txt", "Something else");
+  await expect(scraper.delete(kept.id)).rejects.toMatchObject({ reason: "DOCUMENT_NOT_OWN" });
+  await broker.trust.setTrust({ entity: "client:scraper", domain: "memory", score: 0.1 });
+  await expect(scraper.send("b.txt", "More")).rejects.toMatchObject({ reason: "TRUST_TOO_LOW" });
+  await expect(scraper.delete(copy.id)).rejects.toMatchObject({ reason: "TRUST_TOO_LOW" });
+  expect([await operator.find("otters"), await operator.list()]).toEqual([[], [kept]]);
+  const own = await operator.add("own.txt", "Otters hold hands");
+  expect(await operator.find("otters")).toMatchObject([{ document_id: own.id }]);
+  expect(await operator.list({ includeDistrusted: true })).toEqual([own, kept, copy]);
+  await operator.delete(copy.id);
+});
+
+test("the command imports each file that it can, and names the others", async () => {
+  const { stack } = await freshStack();
+  writeFiles(broker.dir, { "a.md": "# A", "bad.jsonl": "{" });
+  const tenon = (...args) => broker.cli([...args, "--stack", stack]);
+  const { code, stdout, stderr } = await tenon("import", "bad.jsonl", "gone.txt", "a.md", "a.md");
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^Imported a.md: 1 chunk .*\na.md is there already/);
+  expect(stderr).toMatch(/Cannot import bad.jsonl: line 1 [\s\S]*Cannot read gone.txt/);
+  const [{ id, name }] = JSON.parse((await tenon("document", "list", "--json")).stdout);
+  expect([name, (await tenon("document", "delete", id)).stdout]).toEqual(["a.md", `Deleted ${id}\n`]);
+});
+
+test("an upload that ends where it promised more stores nothing", async () => {
+  const { stack, documents, rows } = await freshStack();
+  const half = { name: "half.txt", stackId: stack, content: Buffer.from("The first half"), more: true };
+  await expect(broker.stub(ImportService).importDocument([half])).rejects.toThrow(/half.txt.*cut short/);
+  expect(await documents.list()).toEqual([]);
+  expect(await rows()).toBe(0);
+});
