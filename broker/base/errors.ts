@@ -1,24 +1,41 @@
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { type Code, messageOf, TenonError, type TenonErrorOptions } from "#sdk/errors";
+import { REASONS, type Reason } from "./reasons.js";
+
+interface BrokerErrorOptions extends Omit<TenonErrorOptions, "reason"> {
+  /** For the few reasons that come with more than one code. */
+  readonly code?: Code;
+}
+
+export function brokerError(reason: Reason, message: string, options: BrokerErrorOptions = {}): TenonError {
+  return new TenonError(options.code ?? REASONS[reason].code, message, { ...options, reason });
+}
+
+/** The same failure, with another message or another answer to whether it may have run. */
+export function amended(error: TenonError, change: { message?: string; mayHaveRun?: boolean }): TenonError {
+  const { code, reason, violations, detailsJson } = error;
+  const { message = error.message, mayHaveRun = error.mayHaveRun } = change;
+  return new TenonError(code, message, { reason, violations, detailsJson, mayHaveRun });
+}
 
 export function cancelled(message: string): TenonError {
-  return new TenonError(Code.Cancelled, message, { reason: "CANCELLED" });
+  return brokerError("CANCELLED", message);
 }
 
 export function callNotOpen(): TenonError {
   const message = "The call that this is for has ended, or was never this caller's";
-  return new TenonError(Code.FailedPrecondition, message, { reason: "CALL_NOT_OPEN" });
+  return brokerError("CALL_NOT_OPEN", message);
 }
 
 export function invalidRequest(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_REQUEST" });
+  return brokerError("INVALID_REQUEST", message);
 }
 
 export function tooLarge(message: string, { mayHaveRun = false } = {}): TenonError {
-  return new TenonError(Code.ResourceExhausted, message, { reason: "PAYLOAD_TOO_LARGE", mayHaveRun });
+  return brokerError("PAYLOAD_TOO_LARGE", message, { mayHaveRun });
 }
 
 /** Anything but a TenonError is a fault of the broker's own. */
 export function asBrokerError(thrown: unknown): TenonError {
   if (thrown instanceof TenonError) return thrown;
-  return new TenonError(Code.Internal, messageOf(thrown), { reason: "BROKER_FAULT", cause: thrown });
+  return brokerError("BROKER_FAULT", messageOf(thrown), { cause: thrown });
 }

@@ -1,4 +1,5 @@
-import { Code, TenonError, type Violation } from "#sdk/errors";
+import type { Violation } from "#sdk/errors";
+import { brokerError } from "./errors.js";
 
 /** For text that names or classifies, and so may be indexed: a tag, a context, an entity. */
 export const MAX_LABEL_BYTES = 1024;
@@ -54,8 +55,7 @@ export class FieldChecks {
   finish(): void {
     if (this.#violations.length === 0) return;
     const faults = this.#violations.map(({ path, message }) => `${path} ${message}`);
-    throw new TenonError(Code.InvalidArgument, `Invalid request: ${faults.join("; ")}`, {
-      reason: "INVALID_FIELD",
+    throw brokerError("INVALID_FIELD", `Invalid request: ${faults.join("; ")}`, {
       violations: this.#violations,
     });
   }

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
 import type { TlsFiles } from "#sdk/wire/target";
+import { brokerError } from "../base/errors.js";
 import { currentHome, operatorAddress } from "../base/home/home.js";
 import { usageError } from "./failure.js";
 
@@ -90,7 +91,7 @@ function explainTransportFailure(error: unknown, address: string | undefined): u
   if (!(error instanceof TenonError) || error.code !== Code.Unavailable || error.reason) return error;
   if (!/No connection established|Name resolution failed|Failed to parse/.test(error.message)) {
     const message = `The connection to the daemon was lost (${error.message}). What was asked may have been done.`;
-    return new TenonError(Code.Unavailable, message, { reason: "CONNECTION_LOST", cause: error });
+    return brokerError("CONNECTION_LOST", message, { cause: error });
   }
   const cause = /\bE[A-Z]{4,}\b/.exec(error.message)?.[0] ?? error.message;
   if (address && !address.startsWith("unix:") && !UNREACHABLE.test(error.message)) {
@@ -98,11 +99,11 @@ function explainTransportFailure(error: unknown, address: string | undefined): u
       ? "Check that it serves TLS, that --tls-ca signed its certificate for that name, and whether it wants --tls-cert and --tls-key."
       : "If it serves TLS, the address is tls://HOST:PORT.";
     const message = `The handshake with ${address} failed (${error.message}). ${hint}`;
-    return new TenonError(Code.Unavailable, message, { reason: "HANDSHAKE_FAILED", cause: error });
+    return brokerError("HANDSHAKE_FAILED", message, { cause: error });
   }
   const message =
     !address && (cause === "ENOENT" || cause === "ECONNREFUSED")
       ? `No daemon is running in ${currentHome().root}. Start one with \`tenon start\`.`
       : `No daemon answers at ${address || operatorAddress(currentHome())} (${cause}). Check the address, or start one there with \`tenon start\`.`;
-  return new TenonError(Code.Unavailable, message, { reason: NO_DAEMON, cause: error });
+  return brokerError("NO_DAEMON", message, { cause: error });
 }

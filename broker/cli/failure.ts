@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
-import { Code, TenonError } from "#sdk/errors";
+import { TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import { note } from "./output.js";
 import { oneLine, printable } from "./printable.js";
 
@@ -9,7 +10,7 @@ const WRONG_USAGE = "WRONG_USAGE";
 
 /** A fault in the command line itself, which exits with 2. */
 export function usageError(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: WRONG_USAGE });
+  return brokerError("WRONG_USAGE", message);
 }
 
 /** Says on stderr what went wrong, and gives the exit code. */

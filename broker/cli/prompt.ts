@@ -1,4 +1,4 @@
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import { usageError } from "./failure.js";
 import { oneLine } from "./printable.js";
 
@@ -12,7 +12,7 @@ export async function confirm(what: string, { yes }: YesOption): Promise<void> {
   if (!process.stdin.isTTY) throw usageError(`${what} There is no terminal to ask on; pass --yes to agree.`);
   const answer = await ask(`${what} Go on? [y/N] `, { hidden: false });
   if (!/^y(es)?$/i.test(answer.trim())) {
-    throw new TenonError(Code.Cancelled, "Nothing was changed", { reason: "DECLINED" });
+    throw brokerError("DECLINED", "Nothing was changed");
   }
 }
 

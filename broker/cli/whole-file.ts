@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { lstat, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import { usageError } from "./failure.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -35,7 +36,7 @@ export async function writeWholeFile(
     await rm(partial, { force: true }).catch(() => {});
     if (cause instanceof TenonError) throw cause;
     const message = `Cannot write ${path}: ${messageOf(cause).replace(partial, path)}`;
-    throw new TenonError(Code.Unavailable, message, { reason: "CANNOT_WRITE", cause });
+    throw brokerError("CANNOT_WRITE", message, { cause });
   } finally {
     for (const signal of SIGNALS) process.off(signal, abandon);
   }

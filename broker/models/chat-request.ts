@@ -1,5 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
 import type { LlmSettings } from "../base/config/llm.js";
+import { brokerError } from "../base/errors.js";
 import { FieldChecks } from "../base/field-checks.js";
 import { parseExact, stringifyExact } from "../base/json/exact.js";
 import { isObject } from "../base/json/values.js";
@@ -69,10 +69,10 @@ export function checkedJson({ content, finishReason }: ChatAnswer, schema: Schem
     finishReason === "length"
       ? "it was cut off at the limit on tokens. Raise max_tokens"
       : describeViolations(checked);
-  throw new TenonError(
-    Code.Internal,
+  throw brokerError(
+    "MODEL_OUTPUT_INVALID",
     `The model's answer does not fit the schema: ${cause}. It answered "${quote(content)}"`,
-    { reason: "MODEL_OUTPUT_INVALID", violations: checked },
+    { violations: checked },
   );
 }
 

@@ -1,36 +1,32 @@
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Endpoint } from "../base/config/llm.js";
+import { brokerError } from "../base/errors.js";
 
 const MAX_QUOTED_LENGTH = 300;
 
 export function notConfigured(key: "chat_model" | "embedding_model"): TenonError {
-  return new TenonError(
-    Code.FailedPrecondition,
+  return brokerError(
+    "MODEL_NOT_CONFIGURED",
     `No ${key.replace("_", " ")} is configured. Set llm.${key} and llm.base_url in config.yaml, then restart the daemon`,
-    { reason: "MODEL_NOT_CONFIGURED" },
   );
 }
 
 export function unreachable(endpoint: Endpoint, cause: string): TenonError {
-  return new TenonError(
-    Code.Unavailable,
+  return brokerError(
+    "MODEL_UNREACHABLE",
     `${serverOf(endpoint)} cannot be reached: ${cause}. Check that it is running, and ${endpoint.keys.baseUrl}`,
-    { reason: "MODEL_UNREACHABLE" },
   );
 }
 
 export function timedOut(endpoint: Endpoint, timeoutMs: number): TenonError {
-  return new TenonError(
-    Code.DeadlineExceeded,
+  return brokerError(
+    "MODEL_TIMEOUT",
     `${serverOf(endpoint)} did not answer within ${timeoutMs} ms (llm.timeout)`,
-    { reason: "MODEL_TIMEOUT" },
   );
 }
 
 export function badResponse(endpoint: Endpoint, fault: string): TenonError {
-  return new TenonError(Code.Internal, `${serverOf(endpoint)} sent ${fault}`, {
-    reason: "MODEL_BAD_RESPONSE",
-  });
+  return brokerError("MODEL_BAD_RESPONSE", `${serverOf(endpoint)} sent ${fault}`);
 }
 
 /** An answer with an HTTP status of failure. `said` must be free of the key. */
@@ -51,10 +47,9 @@ export function refused(
   if (status >= 500 || status === 408) return failure(Code.Unavailable, "MODEL_SERVER_ERROR", "failed", wait);
   if (status === 401 || status === 403) {
     // Its words are left out, since some servers quote a part of the key.
-    return new TenonError(
-      Code.FailedPrecondition,
+    return brokerError(
+      "MODEL_ACCESS_DENIED",
       `${serverOf(endpoint)} refused access (HTTP ${status}). Check ${keys.apiKey}`,
-      { reason: "MODEL_ACCESS_DENIED" },
     );
   }
   if (status < 400 || status === 404 || status === 405) {

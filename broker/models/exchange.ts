@@ -1,8 +1,9 @@
 import { APIError, type ClientOptions, OpenAI } from "openai";
 import { type Dispatcher, fetch, type RequestInit } from "undici";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
 import type { Endpoint } from "../base/config/llm.js";
 import { readSecret } from "../base/config/secrets.js";
+import { brokerError } from "../base/errors.js";
 import { valueAt } from "../base/json/values.js";
 import { whenAborted } from "../base/waiting.js";
 import { badResponse, quote, refused, rootCause, timedOut, unreachable } from "./errors.js";
@@ -89,9 +90,7 @@ function readKey({ apiKey, keys }: Endpoint): string | undefined {
     if (!/^[!-~]+$/.test(key)) throw new Error("the key must be one word of ASCII characters");
     return key;
   } catch (error) {
-    throw new TenonError(Code.FailedPrecondition, `${keys.apiKey}: ${messageOf(error)}`, {
-      reason: "SECRET_UNAVAILABLE",
-    });
+    throw brokerError("SECRET_UNAVAILABLE", `${keys.apiKey}: ${messageOf(error)}`);
   }
 }
 

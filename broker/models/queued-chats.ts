@@ -1,6 +1,7 @@
 import { create, fromJsonString, toJsonString } from "@bufbuild/protobuf";
 import { type ChatRequest, ChatRequestSchema, type ChatResponse, ChatResponseSchema } from "#gen/llm";
-import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { fromFailure } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import type { Operations, RunningOperation } from "../jobs/operations/operations.js";
 import type { Caller } from "../policy/access/caller.js";
 import { checkChat } from "./chat-request.js";
@@ -47,9 +48,7 @@ export class QueuedChats {
     // Refused at first sight: the permission "llm" is no right to follow other kinds.
     const { failure, state, outputJson } = await this.#operations.watch(caller, id, signal, ({ kind }) => {
       if (kind === KIND) return;
-      throw new TenonError(Code.InvalidArgument, `The operation ${id} is not a chat`, {
-        reason: "NOT_A_CHAT",
-      });
+      throw brokerError("NOT_A_CHAT", `The operation ${id} is not a chat`);
     });
     if (failure && state !== "succeeded") throw fromFailure(failure);
     return fromJsonString(ChatResponseSchema, outputJson);

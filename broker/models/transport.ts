@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
 import { Agent } from "undici";
-import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import type { Endpoint, LlmSettings } from "../base/config/llm.js";
+import { brokerError } from "../base/errors.js";
 import { unlessAborted } from "../base/waiting.js";
 import { exchange, type Send } from "./exchange.js";
 
@@ -41,10 +41,9 @@ export class Transport {
     this.#queues.set(endpoint.baseUrl, queue);
     const isFull = queue.pending >= queue.concurrency && queue.size >= this.#limits.maxWaitingCalls;
     if (isFull) {
-      throw new TenonError(
-        Code.ResourceExhausted,
+      throw brokerError(
+        "MODEL_BUSY",
         `${queue.size} requests are waiting for the model server already (limits.max_waiting_calls)`,
-        { reason: "MODEL_BUSY" },
       );
     }
     return queue.add(() => this.#attempts(endpoint, send, signal), { signal, priority });

@@ -1,4 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
 import { pluginDown } from "./errors.js";
 import { discover, type PluginDir } from "./manifest/discovery.js";
@@ -99,12 +100,9 @@ export class Catalog {
     if (!this.#plugins.has(name)) this.scan();
     const plugin = this.#plugins.get(name);
     if (plugin) return plugin;
-    throw new TenonError(
-      Code.NotFound,
+    throw brokerError(
+      "PLUGIN_NOT_FOUND",
       `There is no plugin "${name}"${didYouMean(name, this.#plugins.keys())}`,
-      {
-        reason: "PLUGIN_NOT_FOUND",
-      },
     );
   }
 
@@ -119,6 +117,6 @@ export class Catalog {
     if (state.name === "starting") return pluginDown(plugin.name, state.name);
     if (state.name !== "available") return undefined;
     const message = `There is no tool "${toolId.slice(0, 200)}": its plugin is not loaded (tenon plugin load ${plugin.name})`;
-    return new TenonError(Code.NotFound, message, { reason: "TOOL_NOT_FOUND" });
+    return brokerError("TOOL_NOT_FOUND", message);
   }
 }

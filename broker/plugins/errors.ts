@@ -1,4 +1,5 @@
 import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 
 /** The plugin could not be brought up, for a reason that its operator or author can mend. */
 export function startFailure(message: string, reason = "START_FAILED"): TenonError {
@@ -7,11 +8,9 @@ export function startFailure(message: string, reason = "START_FAILED"): TenonErr
 
 export function pluginDown(name: string, state: string, why = ""): TenonError {
   const is = state === "failed" ? "has failed" : `is ${state}`;
-  return new TenonError(Code.Unavailable, `Plugin ${name} ${is}${why && `: ${why}`}`, {
-    reason: "PLUGIN_DOWN",
-  });
+  return brokerError("PLUGIN_DOWN", `Plugin ${name} ${is}${why && `: ${why}`}`);
 }
 
 export function protocolViolation(message: string): TenonError {
-  return new TenonError(Code.Internal, message, { reason: "PROTOCOL_VIOLATION" });
+  return brokerError("PROTOCOL_VIOLATION", message);
 }

@@ -1,4 +1,5 @@
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import { ACT_AS_CALLER } from "../base/names.js";
 import { unlessAborted } from "../base/waiting.js";
 import { Permissions } from "../policy/access/permissions.js";
@@ -101,12 +102,9 @@ export class PluginHost {
       ...startingDependentsOf(plugin, this.catalog),
     ].map(({ name }) => name);
     if (dependents.length === 0) return;
-    throw new TenonError(
-      Code.FailedPrecondition,
+    throw brokerError(
+      "DEPENDENCY",
       `${plugin.name} is needed by ${dependents.join(", ")}: unload that first`,
-      {
-        reason: "DEPENDENCY",
-      },
     );
   }
 
@@ -251,13 +249,8 @@ export class PluginHost {
     const asked = this.permissionsOf(manifest).filter((name) => name !== ACT_AS_CALLER);
     const permissions = new Permissions([...held, ...accepted]).lacking(asked);
     if (permissions.length === 0) return;
-    throw new TenonError(
-      Code.FailedPrecondition,
-      `${plugin.name} now asks for more: ${permissions.join(", ")}`,
-      {
-        reason: "PERMISSIONS_WIDENED",
-        detailsJson: JSON.stringify({ permissions }),
-      },
-    );
+    throw brokerError("PERMISSIONS_WIDENED", `${plugin.name} now asks for more: ${permissions.join(", ")}`, {
+      detailsJson: JSON.stringify({ permissions }),
+    });
   }
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { Code, messageOf } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
 import type { OpenCall } from "../tools/open-call.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
@@ -51,7 +52,7 @@ export class Plugin implements ToolProvider {
     const manifest = readManifest(path);
     if (manifest.name === this.name) return manifest;
     const message = `${this.path} now names the plugin ${manifest.name}: unload ${this.name}, and load that`;
-    throw new TenonError(Code.FailedPrecondition, message, { reason: "INVALID_MANIFEST" });
+    throw brokerError("INVALID_MANIFEST", message, { code: Code.FailedPrecondition });
   }
 
   /** For those who only look. Loading the plugin is what reports a broken manifest. */
@@ -90,7 +91,7 @@ export class Plugin implements ToolProvider {
         const names = this.offering.commands.map(({ name }) => name);
         if (names.includes(run.name)) return session.runCommand(run, release);
         const message = `Plugin ${this.name} has no command "${run.name}"${didYouMean(run.name, names)}`;
-        run.call.fail(new TenonError(Code.NotFound, message, { reason: "COMMAND_NOT_FOUND" }));
+        run.call.fail(brokerError("COMMAND_NOT_FOUND", message));
         release();
       },
     });

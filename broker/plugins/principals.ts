@@ -1,5 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
 import type { Config } from "../base/config/config.js";
+import { brokerError } from "../base/errors.js";
 import { clientPrincipal, OPERATOR, type Principal, pluginPrincipal } from "../policy/access/principal.js";
 import type { Catalog } from "./catalog.js";
 import type { Plugin } from "./plugin.js";
@@ -18,9 +18,7 @@ export function currentPrincipal(
   const permissions = plugin ? permissionsOf(plugin, config) : elsewhere(id);
   if (permissions) return pluginPrincipal(name, permissions);
   const cause = plugin ? "has a manifest that cannot be read" : "is no longer installed";
-  throw new TenonError(Code.FailedPrecondition, `${id}, which queued this, ${cause}`, {
-    reason: "OWNER_GONE",
-  });
+  throw brokerError("OWNER_GONE", `${id}, which queued this, ${cause}`);
 }
 
 /** By principal. */

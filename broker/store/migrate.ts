@@ -1,5 +1,5 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import type { Dialect } from "./dialect.js";
 import { createMemoryTables } from "./migrations/001-memory.js";
 import { createOperationTables } from "./migrations/002-operations.js";
@@ -57,10 +57,9 @@ export async function pendingMigrations(db: Knex, databaseName: string): Promise
     : [];
   const unknown = applied.find((name) => !MIGRATIONS.some((migration) => migration.name === name));
   if (unknown !== undefined) {
-    throw new TenonError(
-      Code.FailedPrecondition,
+    throw brokerError(
+      "DATABASE_TOO_NEW",
       `${databaseName} was written by a newer version of Tenon (it has the migration "${unknown}"). Upgrade Tenon to use it`,
-      { reason: "DATABASE_TOO_NEW" },
     );
   }
   return MIGRATIONS.map(({ name }) => name).filter((name) => !applied.includes(name));

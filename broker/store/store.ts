@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import type { Engine, Work } from "./engine.js";
 import type { JoinFleet } from "./fleet.js";
 import { isPostgresUrl } from "./location.js";
@@ -59,11 +60,7 @@ export async function openStore(
 async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
   let closed: Promise<void> | undefined;
   const whileOpen = <Result>(run: () => Promise<Result>): Promise<Result> =>
-    closed
-      ? Promise.reject(
-          new TenonError(Code.Unavailable, "The database is closed", { reason: "DATABASE_CLOSED" }),
-        )
-      : run();
+    closed ? Promise.reject(brokerError("DATABASE_CLOSED", "The database is closed")) : run();
   const writeBatched: Store["writeBatched"] = (batchWrite, item) =>
     whileOpen(() => writer.submit(batchWrite, item));
   const write: Store["write"] = (work) => writeBatched(async (db) => [await work(db)], undefined);

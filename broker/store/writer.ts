@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { TenonError } from "#sdk/errors";
+import { brokerError } from "../base/errors.js";
 import { Listeners } from "../base/listeners.js";
 import { DATABASE_AWAY, DATABASE_BUSY, type Engine } from "./engine.js";
 import { groupBy } from "./rows.js";
@@ -88,7 +89,7 @@ export class Writer {
     this.#waiting = jobs.filter((job) => job.queuedAtMs > cutoffMs);
     const message = `Another process held the database's write lock for ${this.#lockWaitMs / 1000} s; nothing was written`;
     for (const job of jobs.filter((job) => job.queuedAtMs <= cutoffMs)) {
-      job.reject(new TenonError(Code.Unavailable, message, { reason: DATABASE_BUSY }));
+      job.reject(brokerError("DATABASE_BUSY", message));
     }
     await setTimeout(LOCK_POLL_MS);
   }

@@ -1,7 +1,7 @@
 import type { Progress } from "#gen/tools";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
-import { asBrokerError, invalidRequest } from "../base/errors.js";
+import { asBrokerError, brokerError, invalidRequest } from "../base/errors.js";
 import { nearest } from "../base/nearest.js";
 import { whenAborted } from "../base/waiting.js";
 import { missingPermission, type Principal } from "../policy/access/principal.js";
@@ -231,7 +231,7 @@ export class Dispatcher {
     const tool = this.#parts.registry.get(id);
     if (!tool) throw this.#parts.explainMissing(id) ?? this.#notFound(id, principal);
     const distrust = this.#distrust(principal, tool);
-    if (distrust) throw new TenonError(Code.PermissionDenied, distrust, { reason: "TRUST_TOO_LOW" });
+    if (distrust) throw brokerError("TRUST_TOO_LOW", distrust);
     return tool;
   }
 
@@ -251,9 +251,7 @@ export class Dispatcher {
     const ids = this.toolsFor(principal).map((tool) => tool.id);
     const near = nearest(id, ids, 3);
     const hint = near.length > 0 ? `; the nearest ids are ${near.join(", ")}` : "";
-    return new TenonError(Code.NotFound, `There is no tool "${id.slice(0, MAX_LABEL_LENGTH)}"${hint}`, {
-      reason: "TOOL_NOT_FOUND",
-    });
+    return brokerError("TOOL_NOT_FOUND", `There is no tool "${id.slice(0, MAX_LABEL_LENGTH)}"${hint}`);
   }
 }
 
@@ -272,7 +270,7 @@ function checkOrigin(
 ): void {
   if (call && call.depth >= limits.maxCallDepth) {
     const message = `Tools may call tools ${limits.maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
-    throw new TenonError(Code.ResourceExhausted, message, { reason: "CALLS_TOO_DEEP" });
+    throw brokerError("CALLS_TOO_DEEP", message);
   }
   if (thinkingMode.length > 64 || traceparent.length > 64) {
     throw invalidRequest("thinking_mode and traceparent have at most 64 characters each");

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { Code, TenonError } from "#sdk/errors";
-import { callNotOpen, cancelled } from "../base/errors.js";
+import { TenonError } from "#sdk/errors";
+import { brokerError, callNotOpen, cancelled } from "../base/errors.js";
 import { whenAborted } from "../base/waiting.js";
 import { cutShortBy } from "../policy/access/credentials.js";
 import type { Principal } from "../policy/access/principal.js";
@@ -126,5 +126,5 @@ export class OpenCall {
 
 function tooLate(label: string, timeoutMs: number, key?: string): TenonError {
   const message = `${label} did not finish within ${timeoutMs} ms${key ? ` (${key})` : ""}`;
-  return new TenonError(Code.DeadlineExceeded, message, { reason: "DEADLINE_EXCEEDED" });
+  return brokerError("DEADLINE_EXCEEDED", message);
 }

@@ -1,6 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
-import { tooLarge } from "../base/errors.js";
+import { brokerError, tooLarge } from "../base/errors.js";
 import { parseExact, stringifyExact } from "../base/json/exact.js";
 import { readInput } from "../base/schemas/input.js";
 import { describeViolations } from "../base/schemas/schema.js";
@@ -11,8 +10,7 @@ export function checkInput(tool: Pick<Tool, "id" | "input">, inputJson: string, 
   checkSize(tool, "input", inputJson, limits);
   const checked = tool.input.check(inputJson || "{}", { maxDepth: limits.maxJsonDepth, fillDefaults: true });
   if (typeof checked === "string") return checked;
-  throw new TenonError(Code.InvalidArgument, `Bad input for ${tool.id}: ${describeViolations(checked)}`, {
-    reason: "INVALID_INPUT",
+  throw brokerError("INVALID_INPUT", `Bad input for ${tool.id}: ${describeViolations(checked)}`, {
     violations: checked,
   });
 }
@@ -31,8 +29,7 @@ export function checkOutput(tool: Tool, outputJson: string, limits: Limits, secr
   if (masked !== json) checkOutput(tool, masked, limits);
   const violations =
     masked === json ? checked : [{ path: "", message: "a part that holds a secret breaks the schema" }];
-  throw new TenonError(Code.Internal, `${tool.id} gave a bad output: ${describeViolations(violations)}`, {
-    reason: "INVALID_OUTPUT",
+  throw brokerError("INVALID_OUTPUT", `${tool.id} gave a bad output: ${describeViolations(violations)}`, {
     violations,
   });
 }

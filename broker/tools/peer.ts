@@ -1,6 +1,7 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import { ITEM_OVERHEAD_BYTES } from "#sdk/wire/batcher";
 import type { Limits } from "../base/config/limits.js";
+import { brokerError } from "../base/errors.js";
 import { isLongerThan } from "./payload.js";
 
 const MIB = 1024 * 1024;
@@ -30,5 +31,5 @@ export function checkUnread(unreadBytes: number, limits: Limits): TenonError | u
   const maxBytes = Math.max(limits.maxWaitingBytes, limits.maxPayloadBytes);
   if (unreadBytes <= maxBytes) return undefined;
   const message = `Over ${maxBytes} bytes of output are unread (limits.max_waiting_bytes)`;
-  return new TenonError(Code.ResourceExhausted, message, { reason: "READER_TOO_SLOW", mayHaveRun: true });
+  return brokerError("READER_TOO_SLOW", message, { mayHaveRun: true });
 }

@@ -1,6 +1,6 @@
 import type { Metadata } from "@grpc/grpc-js";
-import { Code, TenonError } from "#sdk/errors";
-import { callNotOpen } from "../../base/errors.js";
+import type { TenonError } from "#sdk/errors";
+import { brokerError, callNotOpen } from "../../base/errors.js";
 import type { Link } from "../../plugins/runtime/link.js";
 import type { ClientTokens } from "../../policy/access/client-tokens.js";
 import { type LaunchTokens, unauthenticated } from "../../policy/access/credentials.js";
@@ -102,5 +102,5 @@ export function header(metadata: Metadata, name: string): string | undefined {
 }
 
 function denied(message: string): TenonError {
-  return new TenonError(Code.PermissionDenied, message, { reason: "PERMISSION_MISSING" });
+  return brokerError("PERMISSION_MISSING", message);
 }

@@ -1,7 +1,6 @@
 import { ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
-import { Code, TenonError } from "#sdk/errors";
 import { toStatus } from "#sdk/wire/status";
-import { asBrokerError } from "../../base/errors.js";
+import { asBrokerError, brokerError } from "../../base/errors.js";
 import type { Refusals } from "../../tools/refusals.js";
 import { attemptOf } from "./audited.js";
 import { type Authenticate, header } from "./authentication.js";
@@ -24,7 +23,7 @@ export function gatekeeper(authenticate: Authenticate, peers: Peers, refusals: R
     const admitCheck = (): void => {
       if (openChecks >= MAX_OPEN_HEALTH_CHECKS) {
         const message = `At most ${MAX_OPEN_HEALTH_CHECKS} health checks without a token may be open`;
-        throw new TenonError(Code.ResourceExhausted, message, { reason: "TOO_MANY_HEALTH_CHECKS" });
+        throw brokerError("TOO_MANY_HEALTH_CHECKS", message);
       }
       openChecks++;
       isOpenCheck = true;

@@ -1,6 +1,6 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
-import { cancelled } from "../../base/errors.js";
+import { brokerError, cancelled } from "../../base/errors.js";
 import { checkUnread } from "../../tools/peer.js";
 
 /** Only their number limits messages this small, so one stalled client does not shut out all of its name. */
@@ -85,5 +85,5 @@ export class Unread {
 }
 
 function tooMany(message: string): TenonError {
-  return new TenonError(Code.ResourceExhausted, message, { reason: "TOO_MANY_REQUESTS" });
+  return brokerError("TOO_MANY_REQUESTS", message);
 }

@@ -1,4 +1,4 @@
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 
 export const ALIASES_SCHEMA = {
   type: "object",
@@ -13,7 +13,7 @@ export function resolveAliases(section: Record<string, string>, file: string): M
     const owner = owners.get(alias);
     if (owner) {
       const message = `${file}: aliases: ${owner} and ${id} both have the alias "${alias}"`;
-      throw new TenonError(Code.InvalidArgument, message, { reason: "INVALID_FILE" });
+      throw brokerError("INVALID_FILE", message);
     }
     owners.set(alias, id);
   }

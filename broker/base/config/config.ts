@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 import type { Home } from "../home/home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
@@ -148,8 +149,7 @@ export class Config {
 function databaseFromEnvironment(): string | undefined {
   const url = process.env.TENON_DATABASE || undefined;
   const fault = url && databaseUrlFault(url);
-  if (fault)
-    throw new TenonError(Code.InvalidArgument, `TENON_DATABASE ${fault}`, { reason: "INVALID_CONFIG" });
+  if (fault) throw brokerError("INVALID_CONFIG", `TENON_DATABASE ${fault}`);
   return url;
 }
 
@@ -200,8 +200,6 @@ function parseValue(json: string): unknown {
   try {
     return parseExact(json);
   } catch (error) {
-    throw new TenonError(Code.InvalidArgument, `the value is not JSON: ${messageOf(error)}`, {
-      reason: "INVALID_JSON",
-    });
+    throw brokerError("INVALID_JSON", `the value is not JSON: ${messageOf(error)}`);
   }
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 
 /** Where a secret lies: in a variable of the daemon's environment, or in a file. */
 export type SecretReference = { env: string } | { file: string };
@@ -42,5 +43,5 @@ export function readSecret(reference: SecretReference, env: NodeJS.ProcessEnv): 
 }
 
 function unavailable(message: string): TenonError {
-  return new TenonError(Code.FailedPrecondition, message, { reason: "SECRET_UNAVAILABLE" });
+  return brokerError("SECRET_UNAVAILABLE", message);
 }

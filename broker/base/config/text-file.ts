@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 
 /** Refuses a file that is not UTF-8, and drops a BOM. */
 export function readTextFile(path: string): string {
@@ -11,5 +12,5 @@ export function readTextFile(path: string): string {
 }
 
 export function invalidFile(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_FILE" });
+  return brokerError("INVALID_FILE", message);
 }

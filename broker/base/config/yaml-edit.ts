@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Document, isAlias, isMap, isNode, type Node, Pair, Scalar, visit, YAMLMap } from "yaml";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 import { findPair, YamlFile } from "./yaml-file.js";
 
 /** The file with a JSON value put at `path`, or with that key and any section that it empties deleted. */
@@ -27,9 +28,7 @@ export function save({ path, text }: YamlFile): void {
     renameSync(draft, target);
   } catch (error) {
     rmSync(draft, { force: true });
-    throw new TenonError(Code.FailedPrecondition, `cannot write ${path}: ${messageOf(error)}`, {
-      reason: "FILE_NOT_WRITABLE",
-    });
+    throw brokerError("FILE_NOT_WRITABLE", `cannot write ${path}: ${messageOf(error)}`);
   }
 }
 

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { isIPv4, isIPv6 } from "node:net";
 import { createSecureContext } from "node:tls";
 import ipaddr from "ipaddr.js";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 
 /** Where a TCP listener binds. An IPv6 host has no brackets, and port 0 asks for any free port. */
 export interface Endpoint {
@@ -27,7 +28,7 @@ export function parseEndpoint(text: string, flag: string): Endpoint {
   const host = bracketed && isIPv6(bracketed) ? bracketed : plain;
   if (host && Number(port) <= MAX_PORT) return { host: host.toLowerCase(), port: Number(port) };
   const message = `${flag} takes HOST:PORT with a port up to ${MAX_PORT}, such as 127.0.0.1:7420 or [::1]:7420, not "${text}"`;
-  throw new TenonError(Code.InvalidArgument, message, { reason: "INVALID_ADDRESS" });
+  throw brokerError("INVALID_ADDRESS", message);
 }
 
 export function formatEndpoint({ host, port }: Endpoint): string {
@@ -44,11 +45,10 @@ export function isLoopback(host: string): boolean {
 export function tlsFor(endpoint: Endpoint, setting: TlsSetting | undefined): TlsIdentity | undefined {
   if (typeof setting === "object") return readIdentity(setting);
   if (setting === "proxy" || isLoopback(endpoint.host)) return undefined;
-  throw new TenonError(
-    Code.FailedPrecondition,
+  throw brokerError(
+    "TLS_REQUIRED",
     `${formatEndpoint(endpoint)} is not a loopback address, so tokens would cross the network in the clear. ` +
       'In config.yaml set "tls: {cert: FILE, key: FILE}", or "tls: proxy" if a proxy in front encrypts',
-    { reason: "TLS_REQUIRED" },
   );
 }
 
@@ -76,8 +76,6 @@ function checked(key: string, read: () => Buffer): Buffer {
   try {
     return read();
   } catch (error) {
-    throw new TenonError(Code.FailedPrecondition, `${key} cannot be used: ${messageOf(error)}`, {
-      reason: "INVALID_TLS",
-    });
+    throw brokerError("INVALID_TLS", `${key} cannot be used: ${messageOf(error)}`);
   }
 }

@@ -1,4 +1,4 @@
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { fromPointer, isObject, type JsonObject, setOwn, toPointer, valueAt } from "../json/values.js";
 import { withLiterals } from "./literals.js";
@@ -81,9 +81,7 @@ export class Defaults {
         if (Object.hasOwn(object, entry.key) || progress.within.includes(entry)) continue;
         progress.addedLength += entry.key.length + entry.json.length;
         if (progress.addedLength > MAX_ADDED_LENGTH) {
-          throw new TenonError(Code.ResourceExhausted, "the schema's defaults would add more than 16 MiB", {
-            reason: "DEFAULTS_TOO_LARGE",
-          });
+          throw brokerError("DEFAULTS_TOO_LARGE", "the schema's defaults would add more than 16 MiB");
         }
         setOwn(object, entry.key, parseExact(entry.json));
         progress.within.push(entry);

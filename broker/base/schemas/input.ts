@@ -1,4 +1,5 @@
-import { Code, messageOf, TenonError, type Violation } from "#sdk/errors";
+import { messageOf, type Violation } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 import { countKeys, findRepeatedKey, type Scan, scanJson } from "../json/scan.js";
 import { isObject, toPointer } from "../json/values.js";
 import { quoteKey, typeOf, violation } from "./violations.js";
@@ -13,10 +14,9 @@ export interface Input {
 export function readInput(json: string, maxDepth: number): Input | Violation[] {
   const scan = scanJson(json);
   if (scan.depth > maxDepth) {
-    throw new TenonError(
-      Code.ResourceExhausted,
+    throw brokerError(
+      "JSON_TOO_DEEP",
       `the JSON is nested ${scan.depth} deep, past the limit of ${maxDepth} (limits.max_json_depth)`,
-      { reason: "JSON_TOO_DEEP" },
     );
   }
   let value: unknown;

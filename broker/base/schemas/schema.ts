@@ -1,5 +1,6 @@
 import { MissingRefError } from "ajv";
-import { Code, messageOf, TenonError, type Violation } from "#sdk/errors";
+import { messageOf, type Violation } from "#sdk/errors";
+import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { scanJson } from "../json/scan.js";
 import { isObject } from "../json/values.js";
@@ -44,10 +45,7 @@ export function compileSchema(schemaJson: string): Schema {
       error instanceof MissingRefError
         ? `the $ref "${error.missingRef}" leads nowhere within it, and nothing is ever fetched`
         : messageOf(error);
-    throw new TenonError(Code.InvalidArgument, `invalid schema: ${cause}`, {
-      reason: "INVALID_SCHEMA",
-      cause: error,
-    });
+    throw brokerError("INVALID_SCHEMA", `invalid schema: ${cause}`, { cause: error });
   }
 }
 

@@ -1,6 +1,7 @@
 import { AdminService } from "#gen/admin";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { currentHome, type Home, operatorAddress } from "../../base/home/home.js";
 import { runningDaemon } from "../../base/home/pid-file.js";
 import { unlessAborted } from "../../base/waiting.js";
@@ -67,10 +68,7 @@ async function watch(project: Project, signal: AbortSignal): Promise<void> {
 
 async function showLog(daemon: Channel, name: string): Promise<never> {
   const lost = (cause?: unknown): TenonError =>
-    new TenonError(Code.Unavailable, `The daemon has stopped, or no longer has ${name}`, {
-      reason: "CONNECTION_LOST",
-      cause,
-    });
+    brokerError("CONNECTION_LOST", `The daemon has stopped, or no longer has ${name}`, { cause });
   try {
     for await (const { lines } of daemon.stub(AdminService).readPluginLog({ name, lines: 0, follow: true })) {
       // A build's output is shown as the reload's progress.

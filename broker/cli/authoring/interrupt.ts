@@ -1,4 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
+import { Code } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -6,7 +7,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 export async function interruptibly<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
   const controller = new AbortController();
   const interrupt = (): void =>
-    controller.abort(new TenonError(Code.Cancelled, "Interrupted", { reason: "INTERRUPTED" }));
+    controller.abort(brokerError("INTERRUPTED", "Interrupted", { code: Code.Cancelled }));
   for (const name of SIGNALS) process.once(name, interrupt);
   try {
     return await work(controller.signal);

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { currentHome } from "../../base/home/home.js";
 import { runningDaemon } from "../../base/home/pid-file.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
@@ -16,9 +16,7 @@ export async function scaffold(name: string, language: string): Promise<void> {
     throw usageError(`The name ${name} is reserved for Tenon's own tools`);
   const target = resolve(name);
   if (existsSync(target) && !(statSync(target).isDirectory() && readdirSync(target).length === 0)) {
-    throw new TenonError(Code.AlreadyExists, `${target} already exists. Choose another name, or move it.`, {
-      reason: "PATH_EXISTS",
-    });
+    throw brokerError("PATH_EXISTS", `${target} already exists. Choose another name, or move it.`);
   }
 
   // Templates put the path between double quotes, where JSON, TOML and go.mod all escape alike.

@@ -1,7 +1,8 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { currentHome, type Home, homeAt } from "../../base/home/home.js";
 import { stringifyExact } from "../../base/json/exact.js";
 import { deferred, unlessAborted } from "../../base/waiting.js";
@@ -35,9 +36,7 @@ export async function verify(path: string, flags: VerifyFlags): Promise<void> {
   if (flags.json) await printJson(results);
   const failed = results.filter(({ outcome }) => outcome === "failed").map(({ check }) => check);
   if (failed.length === 0) return note(`${path} follows the protocol`);
-  throw new TenonError(Code.FailedPrecondition, `${path} failed these checks: ${failed.join(", ")}`, {
-    reason: "VERIFY_FAILED",
-  });
+  throw brokerError("VERIFY_FAILED", `${path} failed these checks: ${failed.join(", ")}`);
 }
 
 async function runChecks(

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { AdminService } from "#gen/admin";
-import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { isObject, type JsonObject } from "../../base/json/values.js";
 import { didYouMean } from "../../base/nearest.js";
@@ -71,7 +71,7 @@ function valueAt({ name, values, schema }: PluginConfig, key: string): unknown {
   const value = keyPath(key, schema).reduce<unknown>(member, values);
   if (value !== undefined) return value;
   const message = `${name} has no value for "${key}"${didYouMean(key, Object.keys(values))}`;
-  throw new TenonError(Code.NotFound, message, { reason: "CONFIG_KEY_NOT_FOUND" });
+  throw brokerError("CONFIG_KEY_NOT_FOUND", message);
 }
 
 function deleteKey(config: PluginConfig, key: string): void {

@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
 import { EdgeSchema, GraphService, NodeSchema, SubgraphSchema, TemplateSchema } from "#gen/graph";
-import { Code, TenonError } from "#sdk/errors";
+import { TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { printItem, printNeighbours, printPath } from "../graph-view.js";
 import { type DistrustedOption, distrustedOption } from "../input/distrusted-option.js";
@@ -84,7 +85,5 @@ async function show(daemon: Channel, id: string, options: ShowOptions): Promise<
     if (item) return json ? printMessage(schema, item) : printItem(item);
   }
   const hint = includeDistrusted ? "" : ". If its source is distrusted, add --include-distrusted";
-  throw new TenonError(Code.NotFound, `No node, edge or template ${id} was found${hint}`, {
-    reason: "GRAPH_ITEM_NOT_FOUND",
-  });
+  throw brokerError("GRAPH_ITEM_NOT_FOUND", `No node, edge or template ${id} was found${hint}`);
 }

@@ -4,8 +4,9 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { type Command, Option } from "commander";
 import { type Document, DocumentSchema, type ImportDocumentRequestSchema, ImportService } from "#gen/import";
 import { OperationService } from "#gen/operations";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { FORMATS } from "../../knowledge/import/formats.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { reportFailure, usageError } from "../failure.js";
@@ -59,7 +60,7 @@ async function importFile(daemon: Channel, file: string, options: ImportOptions)
       for await (const bytes of content) yield { content: bytes };
     } catch (error) {
       const message = `Cannot read ${file}: ${messageOf(error)}`;
-      throw new TenonError(Code.InvalidArgument, message, { reason: "DOCUMENT_UNREADABLE" });
+      throw brokerError("DOCUMENT_UNREADABLE", message);
     }
   }
   const { document, operationId } = await imports.importDocument(requests());

@@ -1,8 +1,8 @@
 import { type JsonObject, toJson } from "@bufbuild/protobuf";
 import type { Command } from "commander";
 import { type Memory, MemoryRecordSchema, MemorySchema, MemoryService } from "#gen/memory";
-import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { mainText } from "../../knowledge/memory/records.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { type DistrustedOption, distrustedOption } from "../input/distrusted-option.js";
@@ -51,9 +51,7 @@ export function addMemoryReadCommands(memory: Command): void {
       );
       if (!memory) {
         const hint = includeDistrusted ? "" : ". If its source is distrusted, add --include-distrusted";
-        throw new TenonError(Code.NotFound, `No memory ${id} was found${hint}`, {
-          reason: "MEMORY_NOT_FOUND",
-        });
+        throw brokerError("MEMORY_NOT_FOUND", `No memory ${id} was found${hint}`);
       }
       await (json ? printMessage(MemorySchema, memory) : printMemory(memory));
     });

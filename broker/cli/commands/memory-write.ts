@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { MemoryService } from "#gen/memory";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { clientCommand, withDaemon } from "../connection.js";
 import { usageError } from "../failure.js";
 import { type Kind, recordOf, TEXT_FIELDS } from "../input/memory-record.js";
@@ -85,8 +85,6 @@ async function forget(ids: string[], options: ForgetOptions, command: Command): 
   await print(`Forgot ${countOfMemories(count)}`);
   const missing = new Set(ids).size - count;
   if (missing > 0) {
-    throw new TenonError(Code.NotFound, `${missing} of the ids given matched nothing`, {
-      reason: "MEMORY_NOT_FOUND",
-    });
+    throw brokerError("MEMORY_NOT_FOUND", `${missing} of the ids given matched nothing`);
   }
 }

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { McpServerSchema } from "#gen/admin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { isDisabled, readEntry } from "../../plugins/mounts/client-entry.js";
 import { ClientFile } from "../../plugins/mounts/client-file.js";
@@ -72,7 +73,7 @@ export async function addFromFile(
   }
   if (failed.length === 0) return;
   const message = `${failed.length} of ${servers.length} servers failed: ${failed.join(", ")}`;
-  throw new TenonError(Code.FailedPrecondition, message, { reason: "MOUNT_FAILED" });
+  throw brokerError("MOUNT_FAILED", message);
 }
 
 function fieldsOf({ command = [], ...rest }: McpSection): Omit<McpServer, "$typeName"> {

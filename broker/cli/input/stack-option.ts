@@ -1,5 +1,6 @@
 import { Option } from "commander";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 
 export interface StackOption {
   readonly stack?: string;
@@ -13,5 +14,5 @@ export function stackOption(): Option {
 export function noStackError(): TenonError {
   const message =
     "No stack is active, so nothing was changed. Name one with --stack, or run `tenon stack use`.";
-  return new TenonError(Code.FailedPrecondition, message, { reason: "NO_STACK" });
+  return brokerError("NO_STACK", message);
 }

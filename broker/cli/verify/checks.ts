@@ -1,5 +1,5 @@
 import type { ToolDefinition } from "#gen/tools";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { isObject, type JsonObject } from "../../base/json/values.js";
 import type { Request } from "../../plugins/runtime/link.js";
 import { type Finding, fault, warning } from "./findings.js";
@@ -138,7 +138,7 @@ async function deactivate(probe: Probe): Promise<Finding[]> {
 }
 
 async function exit(probe: Probe): Promise<Finding[]> {
-  const death = new TenonError(Code.Unavailable, "The broker has gone", { reason: "SHUTTING_DOWN" });
+  const death = brokerError("SHUTTING_DOWN", "The broker has gone");
   if (await probe.endStream(death)) return [];
   return [
     fault(

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { identify, isRunning, pollUntil } from "../../base/processes.js";
 import { unlessAborted, within } from "../../base/waiting.js";
 import type { Plugin } from "../../plugins/plugin.js";
@@ -73,7 +74,7 @@ export class Probe {
     const { pid, link } = this.launch;
     const { signal } = this.#patience;
     const child = pid === undefined ? undefined : identify(pid);
-    link.close(new TenonError(Code.Unavailable, "The stream has ended", { reason: "PLUGIN_EXITED" }), status);
+    link.close(brokerError("PLUGIN_EXITED", "The stream has ended"), status);
     const exited = await pollUntil(() => signal.aborted || !child || !isRunning(child), this.timeoutMs);
     signal.throwIfAborted();
     return exited;

@@ -1,5 +1,6 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Config } from "../../base/config/config.js";
+import { brokerError } from "../../base/errors.js";
 import {
   type Endpoint,
   isLoopback,
@@ -68,5 +69,5 @@ export async function listenForMcp(
 }
 
 function noAnonymous(why: string): TenonError {
-  return new TenonError(Code.InvalidArgument, `--mcp-anonymous ${why}`, { reason: "ANONYMOUS_REFUSED" });
+  return brokerError("ANONYMOUS_REFUSED", `--mcp-anonymous ${why}`);
 }

@@ -1,7 +1,8 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { Code, messageOf, type TenonError } from "#sdk/errors";
 import type { MetricsSection } from "../../base/config/monitoring.js";
 import { readSecret, type SecretReference } from "../../base/config/secrets.js";
+import { brokerError } from "../../base/errors.js";
 import { isLoopback, parseEndpoint, tlsFor } from "../../base/network/endpoint.js";
 import type { Tracing } from "../../base/tracing/tracing.js";
 import type { Base } from "./base.js";
@@ -81,7 +82,5 @@ function explained<Value>(key: string, read: () => Value): Value {
 }
 
 function invalid(key: string, why: string): TenonError {
-  return new TenonError(Code.FailedPrecondition, `${key} in config.yaml: ${why}`, {
-    reason: "INVALID_CONFIG",
-  });
+  return brokerError("INVALID_CONFIG", `${key} in config.yaml: ${why}`, { code: Code.FailedPrecondition });
 }

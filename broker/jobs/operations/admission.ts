@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { soundTraceparent } from "../../base/tracing/traceparent.js";
 import type { Caller } from "../../policy/access/caller.js";
@@ -133,7 +134,5 @@ function refusalOf(row: Row, { count, bytes }: Load, limits: Limits): TenonError
 }
 
 function full({ owner }: Row, limit: string): TenonError {
-  return new TenonError(Code.ResourceExhausted, `The queue is full: ${owner} may have ${limit}`, {
-    reason: "QUEUE_FULL",
-  });
+  return brokerError("QUEUE_FULL", `The queue is full: ${owner} may have ${limit}`);
 }

@@ -1,17 +1,16 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 
 export function operationNotFound(id: string): TenonError {
-  return new TenonError(Code.NotFound, `There is no operation "${id.slice(0, 64)}"`, {
-    reason: "OPERATION_NOT_FOUND",
-  });
+  return brokerError("OPERATION_NOT_FOUND", `There is no operation "${id.slice(0, 64)}"`);
 }
 
 export function brokerStopping(): TenonError {
   const message = "The broker is stopping. Its operations go on when it starts again";
-  return new TenonError(Code.Unavailable, message, { reason: "BROKER_STOPPING" });
+  return brokerError("BROKER_STOPPING", message);
 }
 
 export function takenOver(): TenonError {
   const message = "This broker lost touch with the database for so long that another took the operation over";
-  return new TenonError(Code.Aborted, message, { reason: "INTERRUPTED", mayHaveRun: true });
+  return brokerError("INTERRUPTED", message, { mayHaveRun: true });
 }

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type Progress, ProgressSchema } from "#gen/tools";
-import { Code, fromFailure, TenonError } from "#sdk/errors";
-import { asBrokerError } from "../../base/errors.js";
+import { fromFailure, type TenonError } from "#sdk/errors";
+import { asBrokerError, brokerError } from "../../base/errors.js";
 import type { Tracing } from "../../base/tracing/tracing.js";
 import { whenAborted, within } from "../../base/waiting.js";
 import { cutShortBy } from "../../policy/access/credentials.js";
@@ -178,9 +178,7 @@ export class Runner {
     const { signal } = attempt;
     const late = (): void => {
       const message = `${fromColumn(row.name)} did not finish within ${row.timeout_ms} ms`;
-      attempt.abort(
-        new TenonError(Code.DeadlineExceeded, message, { reason: "DEADLINE_EXCEEDED", mayHaveRun: true }),
-      );
+      attempt.abort(brokerError("DEADLINE_EXCEEDED", message, { mayHaveRun: true }));
     };
     const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
     let release = (): void => {};

@@ -1,4 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
+import { Code, type TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { failureColumn, type Row } from "./row.js";
 
 /** What changes in a row, or nothing if the row is not in a state that the step applies to. */
@@ -71,10 +72,7 @@ export const recover: Transition = whileRunning((row) => {
   if (row.repeatable) return { state: "queued" };
   const message =
     "The broker stopped while this ran. It is run again only if its tool is idempotent or it has retries left";
-  return failOrRetry(
-    new TenonError(Code.Aborted, message, { reason: "INTERRUPTED", mayHaveRun: true }),
-    null,
-  )(row);
+  return failOrRetry(brokerError("INTERRUPTED", message, { mayHaveRun: true }), null)(row);
 });
 
 function whileRunning(transition: Transition): Transition {

@@ -1,5 +1,5 @@
 import type { Operation } from "#gen/operations";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { ToolProvider } from "../../tools/tool.js";
@@ -39,7 +39,7 @@ export class Waits {
     if (cause) {
       forget();
       const message = `The wait for ${operation.name} would never end: ${cause}`;
-      throw new TenonError(Code.ResourceExhausted, message, { reason: "WOULD_DEADLOCK" });
+      throw brokerError("WOULD_DEADLOCK", message);
     }
     const takeBack = waiterId === undefined ? undefined : this.#queue.lend(waiterId, operation.id);
     return () => {

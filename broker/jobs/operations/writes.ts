@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { chunks, groupBy, insertRows } from "../../store/rows.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { admitByTable } from "./admission.js";
@@ -120,7 +121,7 @@ export async function cancelOperations(
     const unfinished = db("operations").whereIn(by, values).whereNull("ended_at");
     const rows: Row[] = await unfinished.select(SMALL_COLUMNS);
     for (const [mayHaveRun, group] of groupBy(rows, ({ attempts }) => attempts > 0)) {
-      const error = new TenonError(Code.Cancelled, message, { reason: "CANCELLED", mayHaveRun });
+      const error = brokerError("CANCELLED", message, { mayHaveRun });
       const patch = { state: "cancelled", failure: failureColumn(error), ended_at: Date.now() } as const;
       for (const chunk of chunks(group)) {
         await db("operations")

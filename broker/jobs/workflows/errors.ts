@@ -1,10 +1,11 @@
-import { Code, TenonError } from "#sdk/errors";
+import { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 
 const MAX_PROBLEMS = 10;
 
 /** An expression that could not be evaluated on this run's values. */
 export function badExpression(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "EXPRESSION_FAILED" });
+  return brokerError("EXPRESSION_FAILED", message);
 }
 
 /** Gathers the faults of a file, so that its author hears of several at once. */
@@ -25,9 +26,7 @@ export class Problems {
     const lines = this.#found
       .sort((a, b) => a.line - b.line)
       .map(({ line, message }) => `${this.#path}:${line}: ${message}`);
-    throw new TenonError(Code.InvalidArgument, [...new Set(lines)].slice(0, MAX_PROBLEMS).join("\n"), {
-      reason: "INVALID_FILE",
-    });
+    throw brokerError("INVALID_FILE", [...new Set(lines)].slice(0, MAX_PROBLEMS).join("\n"));
   }
 }
 

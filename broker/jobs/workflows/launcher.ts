@@ -1,6 +1,6 @@
 import type { Operation } from "#gen/operations";
-import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { parseExact } from "../../base/json/exact.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
@@ -33,7 +33,7 @@ export class Launcher {
     const depth = (starter.call?.depth ?? 0) + (await this.#depthBehind(starter));
     if (depth >= maxCallDepth) {
       const message = `Workflows may call workflows ${maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
-      throw new TenonError(Code.ResourceExhausted, message, { reason: "CALLS_TOO_DEEP" });
+      throw brokerError("CALLS_TOO_DEEP", message);
     }
     return this.#operations.queue(starter, {
       ...options,

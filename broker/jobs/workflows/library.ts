@@ -3,8 +3,8 @@ import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import type { Operation } from "#gen/operations";
 import { ToolDefinitionSchema } from "#gen/tools";
-import { Code, TenonError } from "#sdk/errors";
-import { asBrokerError } from "../../base/errors.js";
+import type { TenonError } from "#sdk/errors";
+import { asBrokerError, brokerError } from "../../base/errors.js";
 import { didYouMean } from "../../base/nearest.js";
 import { compileSchema } from "../../base/schemas/schema.js";
 import { OPERATOR } from "../../policy/access/principal.js";
@@ -128,5 +128,5 @@ export class Library implements ToolProvider {
 
 export function workflowNotFound(name: string, known: Iterable<string>): TenonError {
   const message = `No workflow named "${name.slice(0, 64)}" was added${didYouMean(name, known)}`;
-  return new TenonError(Code.NotFound, message, { reason: "WORKFLOW_NOT_FOUND" });
+  return brokerError("WORKFLOW_NOT_FOUND", message);
 }

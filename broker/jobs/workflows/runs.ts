@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { create, equals } from "@bufbuild/protobuf";
 import type { Operation } from "#gen/operations";
 import { type WorkflowRun, WorkflowRunSchema, type WorkflowStep, WorkflowStepSchema } from "#gen/workflows";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { stringifyExact } from "../../base/json/exact.js";
 import { MAX_PAGE_BYTES, type PageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
@@ -84,9 +84,7 @@ export class Runs {
   async #operation(caller: Caller, id: string): Promise<Operation> {
     const operation = await this.#operations.get(caller, id);
     if (operation.kind === NAMESPACE) return operation;
-    throw new TenonError(Code.NotFound, `${id} is a ${operation.kind} operation, not a workflow's run`, {
-      reason: "OPERATION_NOT_FOUND",
-    });
+    throw brokerError("OPERATION_NOT_FOUND", `${id} is a ${operation.kind} operation, not a workflow's run`);
   }
 
   /** A run that is cut short writes nothing more, so its open steps end with it here. */

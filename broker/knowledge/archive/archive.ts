@@ -3,6 +3,7 @@ import { appendFile, mkdir, mkdtemp, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { TrustChange, TrustRaises } from "#gen/archive";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
@@ -123,9 +124,7 @@ export class Archive {
   #stack(caller: Caller, named: string | undefined): string {
     const stack = this.#parts.stacks.resolve(caller, named);
     if (stack !== undefined) return stack;
-    throw new TenonError(Code.FailedPrecondition, "No stack is active. Name one with --stack", {
-      reason: "NO_STACK",
-    });
+    throw brokerError("NO_STACK", "No stack is active. Name one with --stack");
   }
 
   async #withScratchFile<Result>(use: (file: string) => Promise<Result>): Promise<Result> {

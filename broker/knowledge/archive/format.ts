@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import { ZodError } from "zod";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { badLine, type LineType, type Numbered } from "./line-type.js";
 import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
 import { documentLine } from "./lines/document.js";
@@ -96,10 +97,9 @@ function parseObject(text: string): Record<string, unknown> {
 
 function checkHeader(lineNumber: number, type: unknown, { format, version }: Record<string, unknown>): void {
   if (format === FORMAT && typeof version === "number" && version > VERSION) {
-    throw new TenonError(
-      Code.FailedPrecondition,
+    throw brokerError(
+      "EXPORT_TOO_NEW",
       `The file is in version ${version} of the format ${FORMAT}, and this Tenon reads version ${VERSION}. Upgrade Tenon to import it`,
-      { reason: "EXPORT_TOO_NEW" },
     );
   }
   if (type !== "header" || format !== FORMAT || version !== VERSION) {

@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import { z } from "zod";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { NAME_PATTERN } from "../../base/names.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import type { TextIndex } from "../../store/text-index.js";
@@ -36,9 +37,7 @@ export interface Importer<Item = unknown> {
 }
 
 export function badLine(lineNumber: number, fault: string): TenonError {
-  return new TenonError(Code.InvalidArgument, `Nothing was imported. Line ${lineNumber}: ${fault}`, {
-    reason: "IMPORT_BAD_LINE",
-  });
+  return brokerError("IMPORT_BAD_LINE", `Nothing was imported. Line ${lineNumber}: ${fault}`);
 }
 
 /** Who wrote a thing and when, which every line says. */

@@ -3,7 +3,8 @@ import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import { type TrustChange, TrustChangeSchema, TrustRaises } from "#gen/archive";
 import type { TrustAssessment } from "#gen/trust";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import { appendAssessments, currentAssessments } from "../../policy/trust/assessments.js";
 import { DEFAULT_SCORE, GENERAL } from "../../policy/trust/trust.js";
@@ -57,9 +58,8 @@ function refusal(raises: readonly TrustChange[]): TenonError {
         `${principal} for ${domain.slice(0, 64)} from ${before} to ${after}`,
     );
   if (raises.length > named.length) named.push(`and ${raises.length - named.length} more`);
-  return new TenonError(
-    Code.FailedPrecondition,
+  return brokerError(
+    "IMPORT_RAISES_TRUST",
     `Nothing was imported, because the file would raise the trust in ${named.join(", ")}. Choose with --trust-raises accept or --trust-raises decline`,
-    { reason: "IMPORT_RAISES_TRUST" },
   );
 }

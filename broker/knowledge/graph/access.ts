@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
-import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
@@ -64,10 +64,9 @@ export class GraphAccess {
     const hiddenSources = this.#parts.trust.hiddenFrom(caller.principal, includeDistrusted);
     const stack = this.#parts.stacks.resolve(caller, stackId);
     if (stack !== undefined) return { stack, hiddenSources };
-    throw new TenonError(
-      Code.FailedPrecondition,
+    throw brokerError(
+      "NO_STACK",
       "The graph needs a stack, and none is active. Name one, or choose one with `tenon stack use`",
-      { reason: "NO_STACK" },
     );
   }
 }
@@ -86,9 +85,8 @@ export async function ownRow<Row extends ItemRow>(
   if (principal.kind === "operator") return requireRow(db, table, { ...view, hiddenSources: [] }, id);
   const row = await requireRow(db, table, view, id);
   if (row.source === principal.id) return row;
-  throw new TenonError(
-    Code.PermissionDenied,
+  throw brokerError(
+    "GRAPH_ITEM_NOT_OWN",
     `${principal.id} may change or delete only its own ${table.noun}s, and ${id} is from ${row.source}`,
-    { reason: "GRAPH_ITEM_NOT_OWN" },
   );
 }

@@ -1,5 +1,6 @@
 import type { Template } from "#gen/graph";
-import { Code, TenonError, type Violation } from "#sdk/errors";
+import type { Violation } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { compileSchema, describeViolations, type Schema } from "../../base/schemas/schema.js";
 import { ELEMENT_TYPES } from "./tables.js";
@@ -58,17 +59,15 @@ export class PropertyChecks {
   /** With no template, any object passes. */
   require(type: string, propertiesJson: string, template: Template | undefined): void {
     if (template && template.type !== type) {
-      throw new TenonError(
-        Code.InvalidArgument,
+      throw brokerError(
+        "WRONG_TEMPLATE_TYPE",
         `The template ${JSON.stringify(template.name)} is for ${template.type}s, not ${type}s`,
-        { reason: "WRONG_TEMPLATE_TYPE" },
       );
     }
     const violations = this.violations(propertiesJson, template?.schemaJson ?? "");
     if (violations.length === 0) return;
     const fault = template ? `do not fit the template ${JSON.stringify(template.name)}` : "are invalid";
-    throw new TenonError(Code.InvalidArgument, `The properties ${fault}: ${describeViolations(violations)}`, {
-      reason: "INVALID_PROPERTIES",
+    throw brokerError("INVALID_PROPERTIES", `The properties ${fault}: ${describeViolations(violations)}`, {
       violations,
     });
   }

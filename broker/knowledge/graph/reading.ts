@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../../base/paging.js";
 import { chunks } from "../../store/rows.js";
@@ -30,10 +31,9 @@ export class AnswerSize {
   add(row: ItemRow): void {
     this.#bytes += bytesOf(row);
     if (this.#bytes <= this.#maxBytes) return;
-    throw new TenonError(
-      Code.ResourceExhausted,
+    throw brokerError(
+      "GRAPH_ANSWER_TOO_LARGE",
       `The answer would pass the limit of ${this.#maxBytes} bytes (limits.max_payload_bytes). Ask for fewer items`,
-      { reason: "GRAPH_ANSWER_TOO_LARGE" },
     );
   }
 }

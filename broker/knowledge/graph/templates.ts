@@ -9,7 +9,7 @@ import type {
   Template,
   UpdateTemplateRequest,
 } from "#gen/graph";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { describeViolations } from "../../base/schemas/schema.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
@@ -122,10 +122,9 @@ export class Templates {
       const row = await ownTemplate(transaction, request.id);
       const users = await countRows(usersOf(db, row));
       if (users > 0 && !request.force) {
-        throw new TenonError(
-          Code.FailedPrecondition,
+        throw brokerError(
+          "TEMPLATE_IN_USE",
           `The template ${row.name} is used by ${users} ${row.type}${users === 1 ? "" : "s"}. Delete it with force to leave them without one`,
-          { reason: "TEMPLATE_IN_USE" },
         );
       }
       await usersOf(db, row).update({ template_id: null, updated_at: Date.now() });
@@ -140,9 +139,7 @@ function systemOfType(type: string | undefined): Template[] {
 
 function ownTemplate(transaction: Transaction, id: string): Promise<TemplateRow> {
   if (!systemTemplate(id)) return ownRow(transaction, TEMPLATES, id);
-  throw new TenonError(Code.FailedPrecondition, `The template "${id}" comes with Tenon, and cannot change`, {
-    reason: "SYSTEM_TEMPLATE",
-  });
+  throw brokerError("SYSTEM_TEMPLATE", `The template "${id}" comes with Tenon, and cannot change`);
 }
 
 /** Hidden ones too, since their source may be trusted again. */
@@ -155,10 +152,10 @@ async function requireUsersFit(db: Knex, template: TemplateRow): Promise<void> {
   for await (const { id, properties } of rowsAfter<ElementRow>(usersOf(db, template))) {
     const violations = checks.violations(properties, template.schema);
     if (violations.length === 0) continue;
-    throw new TenonError(
-      Code.FailedPrecondition,
+    throw brokerError(
+      "TEMPLATE_IN_USE",
       `The ${template.type} ${id} uses the template, and would not fit the new schema: ${describeViolations(violations)}`,
-      { reason: "TEMPLATE_IN_USE", violations },
+      { violations },
     );
   }
 }

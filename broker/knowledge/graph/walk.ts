@@ -1,5 +1,5 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { chunks } from "../../store/rows.js";
 import { EDGES, type View, visible } from "./tables.js";
 
@@ -66,10 +66,9 @@ export class Walk {
       .limit(STEPS_PER_READ);
     this.#taken += steps.length;
     if (this.#taken <= MAX_STEPS) return steps;
-    throw new TenonError(
-      Code.ResourceExhausted,
+    throw brokerError(
+      "GRAPH_WALK_TOO_LONG",
       `The walk passed the limit of ${MAX_STEPS} edges. Follow one direction, or start from nearer nodes`,
-      { reason: "GRAPH_WALK_TOO_LONG" },
     );
   }
 }

@@ -1,7 +1,8 @@
 import { fromJsonString } from "@bufbuild/protobuf";
 import type { DeleteDocumentRequest, Document, GetDocumentRequest, ListDocumentsRequest } from "#gen/import";
 import { FailureSchema } from "#gen/tools";
-import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { fromFailure } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { checkPageRequest, sizeOfPage } from "../../base/paging.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
@@ -75,7 +76,7 @@ export class Documents {
     if (!VISIBLE.includes(row.state)) throw noDocument(request.id);
     if (!isOperator && row.source !== principal.id) {
       const message = `${principal.id} may delete only its own documents, not those of ${row.source}`;
-      throw new TenonError(Code.PermissionDenied, message, { reason: "DOCUMENT_NOT_OWN" });
+      throw brokerError("DOCUMENT_NOT_OWN", message);
     }
     if (row.state === "importing" && row.operation_id) await operations.cancel(caller, row.operation_id);
     await discard(store, row, VISIBLE);

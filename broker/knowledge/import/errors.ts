@@ -1,27 +1,21 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 
 export function unreadable(name: string, cause: string): TenonError {
-  return new TenonError(Code.InvalidArgument, `Cannot import ${name}: ${cause}`, {
-    reason: "DOCUMENT_UNREADABLE",
-  });
+  return brokerError("DOCUMENT_UNREADABLE", `Cannot import ${name}: ${cause}`);
 }
 
 export function tooLarge(name: string, maxBytes: number): TenonError {
-  return new TenonError(
-    Code.ResourceExhausted,
+  return brokerError(
+    "DOCUMENT_TOO_LARGE",
     `Cannot import ${name}: it is over the limit of ${maxBytes} bytes (limits.max_import_bytes)`,
-    { reason: "DOCUMENT_TOO_LARGE" },
   );
 }
 
 export function noDocument(id: string): TenonError {
-  return new TenonError(Code.NotFound, `There is no document "${id.slice(0, 64)}"`, {
-    reason: "DOCUMENT_NOT_FOUND",
-  });
+  return brokerError("DOCUMENT_NOT_FOUND", `There is no document "${id.slice(0, 64)}"`);
 }
 
 export function discarded(name: string): TenonError {
-  return new TenonError(Code.Cancelled, `The import of ${name} was given up before it ended`, {
-    reason: "DOCUMENT_DISCARDED",
-  });
+  return brokerError("DOCUMENT_DISCARDED", `The import of ${name} was given up before it ended`);
 }

@@ -1,5 +1,5 @@
 import { extname } from "node:path";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 
 const EXTENSIONS = {
   text: [".txt", ".text", ".log"],
@@ -22,9 +22,8 @@ export function formatOf(name: string, asked: string): Format {
   );
   if (found) return found;
   const cause = asked ? `there is no format "${asked.slice(0, 64)}"` : "its extension names no known format";
-  throw new TenonError(
-    Code.InvalidArgument,
+  throw brokerError(
+    "DOCUMENT_FORMAT_UNKNOWN",
     `Cannot import ${name}: ${cause}. Give one of these as the format: ${FORMATS.join(", ")}`,
-    { reason: "DOCUMENT_FORMAT_UNKNOWN" },
   );
 }

@@ -2,8 +2,9 @@ import { setTimeout } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Document, ImportDocumentRequest } from "#gen/import";
 import type { Operation } from "#gen/operations";
-import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { fromFailure } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { Listeners } from "../../base/listeners.js";
 import { Sequence, unlessAborted } from "../../base/waiting.js";
 import type { Operations, RunningOperation } from "../../jobs/operations/operations.js";
@@ -73,7 +74,7 @@ export class Imports {
     const stack = stacks.resolve(caller, first.stackId);
     if (stack === undefined) {
       const message = `Cannot import ${first.name}: there is no stack to keep it in. Name one, or make one active`;
-      throw new TenonError(Code.FailedPrecondition, message, { reason: "NO_STACK" });
+      throw brokerError("NO_STACK", message);
     }
 
     const maxBytes = limits.maxImportBytes;

@@ -1,5 +1,5 @@
 import type { Memory } from "#gen/memory";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { Principal } from "../../policy/access/principal.js";
 import type { Store } from "../../store/store.js";
 import { memoriesById } from "./memory-table.js";
@@ -15,9 +15,7 @@ export function changeGoalStatus(
   return store.write(async (db) => {
     const [goal] = await memoriesById(db, { stack, hiddenSources: [] }, [id]);
     if (goal?.record?.kind.case !== "goal") {
-      throw new TenonError(Code.NotFound, `The stack "${stack}" has no goal ${id}`, {
-        reason: "MEMORY_NOT_FOUND",
-      });
+      throw brokerError("MEMORY_NOT_FOUND", `The stack "${stack}" has no goal ${id}`);
     }
     if (principal.kind !== "operator" && goal.source !== principal.id) throw notOwn(principal, id);
     goal.record.kind.value.status = status;

@@ -1,6 +1,7 @@
 import { fromJsonString, toBinary, toJsonString } from "@bufbuild/protobuf";
 import { type MemoryRecord, MemoryRecordSchema } from "#gen/memory";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { MEMORY_KINDS } from "../../base/names.js";
 
@@ -33,9 +34,7 @@ export function recordBytes(record: MemoryRecord): number {
 }
 
 export function tooLarge(what: string, size: number, limit: number, unit: string): TenonError {
-  return new TenonError(Code.ResourceExhausted, `${what} has ${size} ${unit}, and the limit is ${limit}`, {
-    reason: "MEMORY_TOO_LARGE",
-  });
+  return brokerError("MEMORY_TOO_LARGE", `${what} has ${size} ${unit}, and the limit is ${limit}`);
 }
 
 function checkRecord({ kind, tags, context, derivedFrom }: MemoryRecord, checks: FieldChecks): void {

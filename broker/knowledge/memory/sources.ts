@@ -1,4 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { FieldChecks } from "../../base/field-checks.js";
 import { NAME_PATTERN } from "../../base/names.js";
 import { OPERATOR, type Principal } from "../../policy/access/principal.js";
@@ -19,11 +20,5 @@ export function ownSource(principal: Principal, named: string | undefined): stri
 }
 
 export function notOwn({ id }: Principal, what: string): TenonError {
-  return new TenonError(
-    Code.PermissionDenied,
-    `${id} may change or forget only its own memories, not ${what}`,
-    {
-      reason: "MEMORY_NOT_OWN",
-    },
-  );
+  return brokerError("MEMORY_NOT_OWN", `${id} may change or forget only its own memories, not ${what}`);
 }

@@ -1,6 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { type SearchHit, SearchHitSchema, type SearchRequest } from "#gen/search";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { stringifyExact } from "../../base/json/exact.js";
 import { type Principal, requirePermission } from "../../policy/access/principal.js";
@@ -127,5 +128,5 @@ export class Search {
 
 function tooLarge(count: number): TenonError {
   const message = `The first ${count} hits have more than ${MAX_RESULT_BYTES} bytes. Ask for fewer`;
-  return new TenonError(Code.ResourceExhausted, message, { reason: "ANSWER_TOO_LARGE" });
+  return brokerError("ANSWER_TOO_LARGE", message);
 }

@@ -1,5 +1,5 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { Store } from "../../store/store.js";
 import { lastSpace, type Space } from "./embedding-table.js";
 
@@ -49,10 +49,9 @@ export class Spaces {
 
   #requireReplaceable(last: Space | undefined): void {
     if (!last || last.id <= this.#replaceableId || !this.#store.notices.isShared) return;
-    throw new TenonError(
-      Code.FailedPrecondition,
+    throw brokerError(
+      "EMBEDDING_MODEL_DIFFERS",
       `Another broker has changed the embedding model to ${last.model} (${last.dimensions} dimensions), and this one has ${this.#model}. Give every broker the same model, and restart this one`,
-      { reason: "EMBEDDING_MODEL_DIFFERS" },
     );
   }
 }

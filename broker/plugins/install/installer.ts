@@ -3,7 +3,7 @@ import { copyFile, mkdir, readlink, rm, stat, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { McpServer } from "#gen/admin";
 import { Code, TenonError } from "#sdk/errors";
-import { invalidRequest } from "../../base/errors.js";
+import { brokerError, invalidRequest } from "../../base/errors.js";
 import { Sequence } from "../../base/waiting.js";
 import type { PluginHost } from "../host.js";
 import { readManifest } from "../manifest/manifest.js";
@@ -190,13 +190,7 @@ export class Installer {
     const inHome = this.#isInHome(existing);
     if (replace && inHome) return;
     const advice = inHome ? "add it with --replace to upgrade it" : "only one in the home can be replaced";
-    throw new TenonError(
-      Code.AlreadyExists,
-      `There is a plugin ${existing.name} at ${existing.path}; ${advice}`,
-      {
-        reason: "PLUGIN_EXISTS",
-      },
-    );
+    throw brokerError("PLUGIN_EXISTS", `There is a plugin ${existing.name} at ${existing.path}; ${advice}`);
   }
 
   /** The plugins folder may itself be a link, to code that is not the home's to delete. */

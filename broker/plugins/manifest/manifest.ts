@@ -1,9 +1,10 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import semver from "semver";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
 import { ISOLATION_SCHEMA, type Isolation } from "../../base/config/sandbox.js";
 import { YamlFile } from "../../base/config/yaml-file.js";
+import { brokerError } from "../../base/errors.js";
 import { stringifyExact } from "../../base/json/exact.js";
 import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { compileSchema, type Schema } from "../../base/schemas/schema.js";
@@ -190,5 +191,5 @@ function compileConfigSchema(schemaJson: string, fault: Fault): Schema {
 }
 
 function invalid(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_MANIFEST" });
+  return brokerError("INVALID_MANIFEST", message);
 }

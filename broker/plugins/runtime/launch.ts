@@ -1,6 +1,7 @@
 import type { Hello, PluginContext, Registration } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { aborted, deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { LaunchToken, LaunchTokens } from "../../policy/access/credentials.js";
 import { pluginPrincipal } from "../../policy/access/principal.js";
@@ -218,8 +219,6 @@ export class Launch {
   }
 
   #gone(fault: string): TenonError {
-    return new TenonError(Code.Unavailable, `Plugin ${this.plan.manifest.name} ${fault} before it answered`, {
-      reason: "PLUGIN_EXITED",
-    });
+    return brokerError("PLUGIN_EXITED", `Plugin ${this.plan.manifest.name} ${fault} before it answered`);
   }
 }

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import type { Hello, PluginMessage, Registration } from "#gen/plugin";
-import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { fromFailure, TenonError } from "#sdk/errors";
 import { OpenTable } from "#sdk/wire/open-table";
+import { brokerError } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/peer.js";
 import { protocolViolation } from "../errors.js";
@@ -57,9 +58,7 @@ export class Link {
 
   attach(transport: Transport): void {
     if (this.#outbox.transport) {
-      throw new TenonError(Code.FailedPrecondition, "A token attaches once, and this one has", {
-        reason: "ALREADY_ATTACHED",
-      });
+      throw brokerError("ALREADY_ATTACHED", "A token attaches once, and this one has");
     }
     this.#outbox.transport = transport;
   }
@@ -122,9 +121,7 @@ export class Link {
     return new Promise<AnswerOf<Case>>((resolve, reject) => {
       const timer = setTimeout(() => {
         this.#forget(id);
-        reject(
-          new TenonError(Code.DeadlineExceeded, `no answer within ${timeoutMs} ms`, { reason: NO_ANSWER }),
-        );
+        reject(brokerError("NO_ANSWER", `no answer within ${timeoutMs} ms`));
       }, timeoutMs);
       const settle = (outcome: Answer | TenonError): void => {
         clearTimeout(timer);

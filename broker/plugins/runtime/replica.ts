@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { equals } from "@bufbuild/protobuf";
 import { PluginContextSchema } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { Sequence, unlessAborted, whenAborted, within } from "../../base/waiting.js";
 import type { Tool } from "../../tools/tool.js";
 import { pluginDown } from "../errors.js";
@@ -187,9 +188,7 @@ export class Replica {
     const why = drained
       ? next.explanation
       : `its calls did not end within ${drainTimeoutMs} ms (limits.drain_timeout)`;
-    throw new TenonError(Code.Aborted, `${name} was not reloaded, and the old process goes on: ${why}`, {
-      reason: "RELOAD_ABANDONED",
-    });
+    throw brokerError("RELOAD_ABANDONED", `${name} was not reloaded, and the old process goes on: ${why}`);
   }
 
   async #retire(session: Session): Promise<void> {

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { create } from "@bufbuild/protobuf";
 import { type PluginContext, PluginContextSchema } from "#gen/plugin";
 import type { ServiceKind } from "#gen/tools";
-import { Code, TenonError, type Violation } from "#sdk/errors";
+import { TenonError, type Violation } from "#sdk/errors";
 import type { Config } from "../../base/config/config.js";
+import { brokerError } from "../../base/errors.js";
 import type { Home } from "../../base/home/home.js";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { describeViolations } from "../../base/schemas/schema.js";
@@ -85,13 +86,10 @@ export class PluginSetup {
 
   #invalid(violations: Violation[]): TenonError {
     const place = `plugins.${this.#name}.config in ${this.#parts.home.configFile}`;
-    return new TenonError(
-      Code.InvalidArgument,
+    return brokerError(
+      "INVALID_CONFIG",
       `Bad config for ${this.#name} (${place}): ${describeViolations(violations)}`,
-      {
-        reason: "INVALID_CONFIG",
-        violations,
-      },
+      { violations },
     );
   }
 }
@@ -101,8 +99,6 @@ function parseValue(valueJson: string): unknown {
     return parseExact(valueJson);
   } catch (cause) {
     const { message } = TenonError.from(cause);
-    throw new TenonError(Code.InvalidArgument, `The value is not JSON: ${message}`, {
-      reason: "INVALID_CONFIG",
-    });
+    throw brokerError("INVALID_CONFIG", `The value is not JSON: ${message}`);
   }
 }

@@ -2,10 +2,10 @@ import { setMaxListeners } from "node:events";
 import { create } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { type CreateTokenRequest, type Token, TokenSchema } from "#gen/tokens";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { Listeners } from "../../base/listeners.js";
-import { DATABASE_AWAY } from "../../store/engine.js";
 import { Mirror } from "../../store/mirror.js";
 import type { Store } from "../../store/store.js";
 import { type Credential, unauthenticated } from "./credentials.js";
@@ -54,7 +54,7 @@ export class ClientTokens {
       () => this.#cached(hash),
       () => {
         const message = "The token cannot be checked while the database is away";
-        throw new TenonError(Code.Unavailable, message, { reason: DATABASE_AWAY });
+        throw brokerError("DATABASE_AWAY", message);
       },
     );
   }
@@ -92,9 +92,7 @@ export class ClientTokens {
     const ids = isWellFormed ? await this.#mirror.write((db) => deleteTokens(db, idOrName)) : [];
     if (ids.length > 0) return ids;
     // The text is not quoted back, since it may be a token's value.
-    throw new TenonError(Code.NotFound, "No token has that id or name; `tenon token list` shows them", {
-      reason: "TOKEN_NOT_FOUND",
-    });
+    throw brokerError("TOKEN_NOT_FOUND", "No token has that id or name; `tenon token list` shows them");
   }
 
   close(): void {
@@ -190,7 +188,7 @@ function describe({ id, name, permissions, stackIds, createdAt, expiresAt }: Sto
 
 function unconfirmed(maxAgeMs: number): TenonError {
   const message = `The token cannot be checked: the database has been away for over ${maxAgeMs / 1000} s`;
-  return new TenonError(Code.Unavailable, message, { reason: DATABASE_AWAY });
+  return brokerError("DATABASE_AWAY", message);
 }
 
 function wasRevoked(id: string): TenonError {

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { Code, TenonError } from "#sdk/errors";
+import { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { Principal } from "./principal.js";
 
 /** What a token stands for. */
@@ -45,5 +46,5 @@ export function cutShortBy(revoked: AbortSignal): TenonError {
 }
 
 export function unauthenticated(message: string): TenonError {
-  return new TenonError(Code.Unauthenticated, message, { reason: "BAD_TOKEN" });
+  return brokerError("BAD_TOKEN", message);
 }

@@ -1,4 +1,5 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import {
   DEFAULT_CLIENT_PERMISSIONS,
   NAME_PATTERN,
@@ -31,9 +32,7 @@ export function clientPrincipal(
   permissions: readonly string[] = DEFAULT_CLIENT_PERMISSIONS,
 ): Principal {
   if (!NAME_PATTERN.test(name)) {
-    throw new TenonError(Code.InvalidArgument, `"${name}" is not a client's name: use ${NAME_RULE}`, {
-      reason: "INVALID_NAME",
-    });
+    throw brokerError("INVALID_NAME", `"${name}" is not a client's name: use ${NAME_RULE}`);
   }
   return { id: `client:${name}`, kind: "client", permissions: new Permissions(permissions) };
 }
@@ -47,7 +46,5 @@ export function requirePermission(principal: Principal, permission: Permission):
 }
 
 export function missingPermission(principal: Principal, permission: string): TenonError {
-  return new TenonError(Code.PermissionDenied, `${principal.id} lacks the permission ${permission}`, {
-    reason: "PERMISSION_MISSING",
-  });
+  return brokerError("PERMISSION_MISSING", `${principal.id} lacks the permission ${permission}`);
 }

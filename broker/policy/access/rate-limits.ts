@@ -1,5 +1,6 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Rate } from "../../base/config/rate-limits.js";
+import { brokerError } from "../../base/errors.js";
 import type { Principal } from "./principal.js";
 
 /** A token bucket for each principal that has a rate. A refused request costs nothing. */
@@ -33,9 +34,9 @@ export class RateLimits {
 }
 
 function tooFast(id: string, { perSecond, burst }: Rate, waitMs: number): TenonError {
-  return new TenonError(
-    Code.ResourceExhausted,
+  return brokerError(
+    "RATE_LIMITED",
     `${id} is over its limit of ${perSecond} a second, ${burst} at once (rate_limits). Try again in ${waitMs} ms`,
-    { reason: "RATE_LIMITED", detailsJson: JSON.stringify({ retry_after_ms: waitMs }) },
+    { detailsJson: JSON.stringify({ retry_after_ms: waitMs }) },
   );
 }

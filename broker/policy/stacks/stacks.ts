@@ -1,5 +1,6 @@
 import type { Stack } from "#gen/stacks";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { Listeners } from "../../base/listeners.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
@@ -75,7 +76,7 @@ export class Stacks {
       const taken = await db("stacks").where({ id }).first("deleting");
       if (taken) {
         const message = `The stack "${id}" ${taken.deleting ? "is still being deleted" : "exists already"}`;
-        throw new TenonError(Code.AlreadyExists, message, { reason: "STACK_EXISTS" });
+        throw brokerError("STACK_EXISTS", message);
       }
       await db("stacks").insert({ id, created_at: Date.now() });
     });
@@ -97,7 +98,7 @@ export class Stacks {
     await this.#mirror.write(async (db) => {
       if ((await readStacks(db)).some((stack) => stack.id === id && stack.active)) {
         const message = `The stack "${id}" is active. Use another or detach it, then delete it`;
-        throw new TenonError(Code.FailedPrecondition, message, { reason: "STACK_ACTIVE" });
+        throw brokerError("STACK_ACTIVE", message);
       }
       if ((await db("stacks").where({ id }).update({ deleting: true })) === 0) throw notFound(id);
     });
@@ -148,9 +149,9 @@ export class Stacks {
 }
 
 function forbidden(message: string): TenonError {
-  return new TenonError(Code.PermissionDenied, message, { reason: "STACK_FORBIDDEN" });
+  return brokerError("STACK_FORBIDDEN", message);
 }
 
 function notFound(id: string): TenonError {
-  return new TenonError(Code.NotFound, `There is no stack "${id}"`, { reason: "STACK_NOT_FOUND" });
+  return brokerError("STACK_NOT_FOUND", `There is no stack "${id}"`);
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { GetTrustHistoryRequest, GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { Listeners } from "../../base/listeners.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
@@ -94,19 +94,16 @@ export class Trust {
   hiddenFrom(reader: Principal, includeDistrusted: boolean): string[] {
     if (!includeDistrusted) return this.distrustedSources();
     if (reader.kind === "operator") return [];
-    throw new TenonError(Code.PermissionDenied, "Only the operator reads what distrusted sources wrote", {
-      reason: "OPERATOR_ONLY",
-    });
+    throw brokerError("OPERATOR_ONLY", "Only the operator reads what distrusted sources wrote");
   }
 
   /** Throws unless the principal is trusted enough to write to a stack. */
   requireWriter({ id }: Principal): void {
     const score = this.scoreOf(id, MEMORY);
     if (score >= MIN_SOURCE_SCORE) return;
-    throw new TenonError(
-      Code.PermissionDenied,
+    throw brokerError(
+      "TRUST_TOO_LOW",
       `The trust in ${id} is ${score} in the domain "${MEMORY}", and writing needs ${MIN_SOURCE_SCORE}`,
-      { reason: "TRUST_TOO_LOW" },
     );
   }
 
@@ -117,9 +114,7 @@ export class Trust {
     const domain = request.domain || GENERAL;
     this.requireWriter(principal);
     if (namesPrincipal(entity) && principal.kind !== "operator") {
-      throw new TenonError(Code.PermissionDenied, `Only the operator sets the trust in ${entity}`, {
-        reason: "OPERATOR_ONLY",
-      });
+      throw brokerError("OPERATOR_ONLY", `Only the operator sets the trust in ${entity}`);
     }
     const score = checkedScore({ ...request, domain });
     const stack = this.#stackOf(caller, request);

@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { connect } from "../postgres/connect.js";
 import { databaseError, nameOf } from "../postgres/errors.js";
 import { toArray } from "../postgres/pgvector-index.js";
@@ -97,5 +98,5 @@ async function checkCount({ name, rows }: Copied, arrived: Knex.QueryBuilder): P
   const { count }: { count: number } = await arrived.count().first();
   if (count === rows) return;
   const message = `${name} has ${rows} rows, but ${count} arrived, so nothing was copied`;
-  throw new TenonError(Code.DataLoss, message, { reason: "COPY_INCOMPLETE" });
+  throw brokerError("COPY_INCOMPLETE", message);
 }

@@ -1,5 +1,5 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { MIGRATIONS_TABLE, pendingMigrations } from "../migrate.js";
 import { databaseError } from "../sqlite/errors.js";
 import { tableOf } from "../sqlite/fts5-index.js";
@@ -32,7 +32,7 @@ export class SqliteSource {
     const pending = await this.#explained(pendingMigrations(this.#db, this.#file));
     if (pending.length === 0) return;
     const message = `${this.#file} is from an older version of Tenon. Start and stop the daemon on it once, which migrates it`;
-    throw new TenonError(Code.FailedPrecondition, message, { reason: "DATABASE_TOO_OLD" });
+    throw brokerError("DATABASE_TOO_OLD", message);
   }
 
   /** All but SQLite's own and FTS5's, each after those that it refers to. */

@@ -1,5 +1,5 @@
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { checkSocketDir, type Home } from "../../base/home/home.js";
 import { recordDaemon, runningDaemon } from "../../base/home/pid-file.js";
 import { pollUntil } from "../../base/processes.js";
@@ -19,9 +19,7 @@ export async function claimHome(home: Home): Promise<() => Promise<void>> {
     // The holder may have taken the lock only this moment, and not yet written its pid.
     await pollUntil(() => runningDaemon(home) !== undefined, 1000);
     const pid = runningDaemon(home)?.pid ?? "unknown";
-    throw new TenonError(Code.AlreadyExists, `A daemon is already running in ${home.root}, with pid ${pid}`, {
-      reason: "DAEMON_RUNNING",
-    });
+    throw brokerError("DAEMON_RUNNING", `A daemon is already running in ${home.root}, with pid ${pid}`);
   }
   recordDaemon(home);
   for (const stale of [home.operatorSocket, home.pluginSocket]) rmSync(stale, { force: true });

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync } from "node:fs";
-import { Code, TenonError } from "#sdk/errors";
+import { Code } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { Home } from "../../base/home/home.js";
 import { type Copied, copyToPostgres, type OnProgress } from "../copy/copy.js";
 import { tryLock } from "../lock.js";
@@ -8,13 +9,13 @@ import { tryLock } from "../lock.js";
 export async function copyHome(home: Home, url: string, onProgress: OnProgress): Promise<Copied[]> {
   if (!existsSync(home.databaseFile)) {
     const message = `There is no ${home.databaseFile} to copy. TENON_HOME names the home`;
-    throw new TenonError(Code.NotFound, message, { reason: "NO_DATABASE" });
+    throw brokerError("NO_DATABASE", message);
   }
   mkdirSync(home.runDir, { recursive: true, mode: 0o700 });
   const lock = await tryLock(home.lockFile);
   if (!lock) {
     const message = `A daemon is running in ${home.root}, and its next writes would be left behind. Run "tenon stop" first`;
-    throw new TenonError(Code.FailedPrecondition, message, { reason: "DAEMON_RUNNING" });
+    throw brokerError("DAEMON_RUNNING", message, { code: Code.FailedPrecondition });
   }
   try {
     return await copyToPostgres(home.databaseFile, url, onProgress);

@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import type { Engine, Work } from "../engine.js";
 import { migrate, pendingMigrations } from "../migrate.js";
 import { connect } from "./connect.js";
@@ -84,5 +85,5 @@ function transact<Result>(writer: Knex, work: Work<Result>, lockTimeout: "0" | "
 
 function noBackup(name: string): TenonError {
   const message = `Back up ${name} with PostgreSQL's pg_dump, or move one stack with "tenon memory export"`;
-  return new TenonError(Code.FailedPrecondition, message, { reason: "NOT_ON_POSTGRES" });
+  return brokerError("NOT_ON_POSTGRES", message);
 }

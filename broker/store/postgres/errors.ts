@@ -1,5 +1,6 @@
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { DATABASE_AWAY, DATABASE_BUSY } from "../engine.js";
+import { brokerError } from "../../base/errors.js";
+import { DATABASE_BUSY } from "../engine.js";
 
 /** SQLSTATEs of a connection that failed or was ended, and of a server that takes none just now. */
 const AWAY_STATE = /^(08|57P|53300|25P03|25006)/;
@@ -15,7 +16,7 @@ export function nameOf(url: string): string {
 
 export function awayError(cause: unknown, name: string): TenonError {
   const message = `Cannot reach ${name}: ${detailOf(cause)}`;
-  return new TenonError(Code.Unavailable, message, { reason: DATABASE_AWAY, cause });
+  return brokerError("DATABASE_AWAY", message, { cause });
 }
 
 /** knex puts the whole statement before the server's own words. */

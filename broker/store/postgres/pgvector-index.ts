@@ -1,5 +1,5 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { selectHits } from "../document-filter.js";
 import { chunks } from "../rows.js";
 import type { Collection, TextHit } from "../text-index.js";
@@ -13,7 +13,7 @@ export const pgvectorIndex: VectorIndex = { check, put, nearest };
 
 async function check(db: Knex): Promise<void> {
   if (await db("pg_extension").where({ extname: "vector" }).first("oid")) return;
-  throw new TenonError(Code.FailedPrecondition, NO_PGVECTOR, { reason: "VECTORS_UNAVAILABLE" });
+  throw brokerError("VECTORS_UNAVAILABLE", NO_PGVECTOR);
 }
 
 async function put(db: Knex, vectors: readonly DocumentVector[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import knex, { type Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { pendingMigrations } from "../migrate.js";
 import { databaseError } from "./errors.js";
 
@@ -15,7 +15,7 @@ export async function inspectSqlite(file: string): Promise<string[]> {
     const rows: { integrity_check: string }[] = await db.raw(`PRAGMA integrity_check(${MAX_FAULTS_NAMED})`);
     const verdict = rows.map((row) => row.integrity_check).join("; ");
     if (verdict === "ok") return pending;
-    throw new TenonError(Code.DataLoss, `${file} is damaged: ${verdict}`, { reason: "DATABASE_DAMAGED" });
+    throw brokerError("DATABASE_DAMAGED", `${file} is damaged: ${verdict}`);
   } catch (error) {
     throw databaseError(error, file);
   } finally {

@@ -1,7 +1,8 @@
 import { promisify } from "node:util";
 import type { Knex } from "knex";
 import type { Database } from "sqlite3";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { selectHits } from "../document-filter.js";
 import { chunks } from "../rows.js";
 import type { Collection, TextHit } from "../text-index.js";
@@ -63,10 +64,7 @@ async function loadExtension(connection: Database): Promise<void> {
     const { getLoadablePath } = await import("sqlite-vec");
     await promisify(connection.loadExtension.bind(connection))(getLoadablePath());
   } catch (cause) {
-    throw new TenonError(Code.FailedPrecondition, `Cannot load sqlite-vec: ${messageOf(cause)}`, {
-      reason: "VECTORS_UNAVAILABLE",
-      cause,
-    });
+    throw brokerError("VECTORS_UNAVAILABLE", `Cannot load sqlite-vec: ${messageOf(cause)}`, { cause });
   }
 }
 
