@@ -1,5 +1,5 @@
 # The git ref of the last release, whose protos every later version has to keep working.
-RELEASED_REF :=
+RELEASED_REF := fed12574523f98f5657b6c301d4de27971728a59
 
 SHELL := bash
 export PATH := $(CURDIR)/node_modules/.bin:$(CURDIR)/.tools/conda/bin:$(PATH)
@@ -62,6 +62,10 @@ test-node24: build ## Run the TypeScript tests on Node 24, with SQLite; FILES=..
 test-install: $(NODE_LIBRARIES) ## Install Tenon and each SDK outside the checkout, and use them
 	@$(compiling-locally) vitest run --config test/install/vitest.config.ts $(call reporting-to,install)
 
+.PHONY: test-released
+test-released: build ## Test today's daemon with what each release stored, and with its clients and plugins
+	@$(compiling-locally) vitest run --config test/released/vitest.config.ts $(call reporting-to,released) $(FILES)
+
 test-model: build ## Test against llama.cpp's server with two small real models (downloads 360 MB)
 	@command -v llama-server >/dev/null || { echo "test-model needs llama-server, from llama.cpp, on the PATH."; exit 1; }
 	@$(MAKE) --silent $(MODELS)
@@ -87,7 +91,7 @@ check-protos: $(NODE_LIBRARIES)
 	buf lint proto
 	buf format --diff --exit-code proto
 ifdef RELEASED_REF
-	buf breaking proto --against '.git#ref=$(RELEASED_REF),subdir=proto'
+	buf breaking proto --against "$$(git rev-parse --git-common-dir)#format=git,ref=$(RELEASED_REF),subdir=proto"
 else
 	@echo "Skipping buf breaking: nothing is released yet."
 endif
