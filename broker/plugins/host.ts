@@ -6,11 +6,11 @@ import { Permissions } from "../policy/access/permissions.js";
 import type { Catalog } from "./catalog.js";
 import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from "./dependencies.js";
 import { pluginDown, startFailure } from "./errors.js";
-import { runStep, type Task } from "./install/steps.js";
 import { checkRequires, commandOf, type Manifest } from "./manifest/manifest.js";
 import type { Plugin } from "./plugin.js";
+import { inheritedEnvironment } from "./process/environment.js";
+import { runStep, type Task } from "./process/steps.js";
 import { type Program, PythonEnvironments } from "./python/environments.js";
-import { inheritedEnvironment } from "./runtime/environment.js";
 import { Launch } from "./runtime/launch.js";
 import type { Startup, SupervisorParts } from "./runtime/lifecycle.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
@@ -180,7 +180,11 @@ export class PluginHost {
           },
         };
         const permissions = this.permissionsOf(manifest);
-        const sandbox = await this.sandboxes.open(plugin, manifest, permissions);
+        const sandbox = await this.sandboxes.open(manifest, {
+          code: plugin.path,
+          dataDir: plugin.setup.dataDir,
+          network: permissions.includes("network"),
+        });
         if (build) await this.#build(manifest, task, sandbox);
         const { command, runtime } = await this.#program(plugin, manifest, task, sandbox);
         const { minTrust } = this.#parts.config.plugin(plugin.name);

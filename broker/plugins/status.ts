@@ -13,8 +13,8 @@ import type { Limits } from "../base/config/limits.js";
 import { compileSchema, describeViolations } from "../base/schemas/schema.js";
 import type { PluginHost } from "./host.js";
 import type { Plugin } from "./plugin.js";
+import type { Redact } from "./runtime/redaction.js";
 import type { Replica } from "./runtime/replica.js";
-import type { Redact } from "./runtime/screen.js";
 
 /** One plugin must not make the whole status too large for a client. */
 export const MAX_PART_LENGTH = 64 * 1024;

@@ -9,7 +9,7 @@ import { invalidRequest } from "../../base/errors.js";
 import { aborted } from "../../base/waiting.js";
 import { runCommand } from "../../plugins/commands.js";
 import type { PluginHost } from "../../plugins/host.js";
-import type { AddRequest, Installer } from "../../plugins/install/installer.js";
+import type { AddRequest, Installer } from "../../plugins/installer.js";
 import type { Plugin } from "../../plugins/plugin.js";
 import { describePlugin } from "../../plugins/status.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";

@@ -7,8 +7,8 @@ import { messageOf } from "#sdk/errors";
 import type { Config } from "../../base/config/config.js";
 import { NODE_RANGE } from "../../base/version.js";
 import type { Manifest } from "../../plugins/manifest/manifest.js";
+import { Children } from "../../plugins/process/children.js";
 import { DEFAULT_INTERPRETER, inspect } from "../../plugins/python/interpreter.js";
-import { Children } from "../../plugins/runtime/children.js";
 import { findProgram, sandboxProblem } from "../../plugins/sandbox/bubblewrap.js";
 import { type Finding, fault, lack, ok, warning } from "./finding.js";
 

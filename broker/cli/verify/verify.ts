@@ -1,8 +1,8 @@
 import { TenonError } from "#sdk/errors";
 import { PROTOCOL_VERSION } from "../../base/version.js";
 import type { PluginHost } from "../../plugins/host.js";
-import type { Task } from "../../plugins/install/steps.js";
 import type { Plugin } from "../../plugins/plugin.js";
+import type { Task } from "../../plugins/process/steps.js";
 import type { Launch } from "../../plugins/runtime/launch.js";
 import { CHECKS } from "./checks.js";
 import { type CheckResult, type Finding, fault, resultOf, warning } from "./findings.js";

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { cp, lstat, readlink, realpath, symlink } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { isWithin } from "../../base/paths.js";
 
 /** A virtual environment cannot be moved, so the plugin's build makes a new one. */
 const NOT_COPIED = new Set([".git", ".venv", "__pycache__"]);
@@ -26,8 +27,4 @@ export async function copyPlugin(source: string, target: string): Promise<void> 
 /** It can take gigabytes, and the plugin's build makes it again. */
 function isCargoOutput(path: string): boolean {
   return basename(path) === "target" && existsSync(join(dirname(path), "Cargo.toml"));
-}
-
-export function isWithin(dir: string, path: string): boolean {
-  return `${path}/`.startsWith(`${dir}/`);
 }

@@ -3,10 +3,9 @@ import { join } from "node:path";
 import { messageOf } from "#sdk/errors";
 import { NAME_PATTERN } from "../../base/names.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
-import { isToolFolder, TOOLS_DIR, toolFilesIn } from "../python/entry.js";
-import type { InstalledEntryPoint } from "../python/interpreter.js";
-import { isPluginProject } from "../python/project.js";
 import { MANIFEST_FILE, nameFromPath, readManifest, SINGLE_FILE } from "./manifest.js";
+import { isToolFolder, TOOLS_DIR, toolFilesIn } from "./python-entry.js";
+import { type InstalledEntryPoint, isPluginProject } from "./python-project.js";
 
 export interface PluginDir {
   readonly path: string;

@@ -10,8 +10,8 @@ import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/
 import { compileSchema, type Schema } from "../../base/schemas/schema.js";
 import { PACKAGE_ROOT, VERSION } from "../../base/version.js";
 import { startFailure } from "../errors.js";
-import { ADAPTER, adapterEnvironment, faultIn, MCP_SCHEMA, type McpSection } from "../mounts/section.js";
-import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "../python/entry.js";
+import { ADAPTER, adapterEnvironment, faultIn, MCP_SCHEMA, type McpSection } from "./mcp-section.js";
+import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "./python-entry.js";
 
 export const MANIFEST_FILE = "plugin.yaml";
 /** A plugin that is one file, named after what comes before the suffix. */

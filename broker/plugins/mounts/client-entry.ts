@@ -4,8 +4,8 @@ import { resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { invalidFile } from "../../base/config/text-file.js";
 import { isObject } from "../../base/json/values.js";
+import { isHttpUrl, type McpSection, placeholder } from "../manifest/mcp-section.js";
 import { ClientFile } from "./client-file.js";
-import { isHttpUrl, type McpSection, placeholder } from "./section.js";
 
 /** One server of a desktop client's file, split into what may be stored and what may not. */
 interface ClientEntry {

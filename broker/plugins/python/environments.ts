@@ -3,19 +3,18 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Config } from "../../base/config/config.js";
 import type { Home } from "../../base/home/home.js";
+import { isWithin } from "../../base/paths.js";
 import { unlessAborted } from "../../base/waiting.js";
 import { startFailure } from "../errors.js";
-import { isWithin } from "../install/copy.js";
-import type { Task } from "../install/steps.js";
 import type { Command, Manifest } from "../manifest/manifest.js";
+import { type PythonEntry, REQUIREMENTS } from "../manifest/python-entry.js";
+import { chooseEntryPoint } from "../manifest/python-project.js";
+import type { Task } from "../process/steps.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
 import { pythonInstallation } from "../sandbox/runtimes.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
-import { type PythonEntry, REQUIREMENTS } from "./entry.js";
 import { DEFAULT_INTERPRETER, inspect, PROBE, type StepParts } from "./interpreter.js";
-import { chooseEntryPoint } from "./project.js";
 import { digest, requirementsOf } from "./requirements.js";
-import { Shelf } from "./shelf.js";
 import {
   install,
   makeBase,
@@ -27,6 +26,7 @@ import {
   siteDirOf,
   type Workshop,
 } from "./venv.js";
+import { Shelf } from "./venv-cache.js";
 
 interface Parts extends StepParts {
   readonly home: Home;

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { messageOf } from "#sdk/errors";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
-import { DEFAULT_INTERPRETER, type InstalledEntryPoint, inspect, type StepParts } from "./interpreter.js";
-import { pluginName } from "./project.js";
+import { type InstalledEntryPoint, pluginName } from "../manifest/python-project.js";
+import { DEFAULT_INTERPRETER, inspect, type StepParts } from "./interpreter.js";
 
 /** A status waits for this at most once. */
 const INSPECT_TIMEOUT_MS = 20_000;

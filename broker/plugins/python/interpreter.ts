@@ -3,21 +3,11 @@ import { messageOf } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
 import { startFailure } from "../errors.js";
-import { runStep } from "../install/steps.js";
-import type { Children } from "../runtime/children.js";
-import { inheritedEnvironment } from "../runtime/environment.js";
+import { ENTRY_POINT_GROUPS, type InstalledEntryPoint } from "../manifest/python-project.js";
+import type { Children } from "../process/children.js";
+import { inheritedEnvironment } from "../process/environment.js";
+import { runStep } from "../process/steps.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
-
-export interface EntryPoint {
-  readonly name: string;
-  /** `module:attribute`. */
-  readonly target: string;
-}
-
-export interface InstalledEntryPoint extends EntryPoint {
-  /** The metadata folder of the package that declares it. */
-  readonly path: string;
-}
 
 /** What probe.py says of the interpreter that runs it. */
 export interface Interpreter {
@@ -40,7 +30,6 @@ export interface StepParts {
 }
 
 export const DEFAULT_INTERPRETER = "python3";
-export const ENTRY_POINT_GROUPS = ["kernle.plugins", "tenon.plugins"];
 
 export const PROBE = join(PACKAGE_ROOT, "broker/plugins/python/probe.py");
 const ADVICE = 'Install Python 3.10 or later, or name one with "python" in config.yaml.';

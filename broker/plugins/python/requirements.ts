@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { type PythonEntry, REQUIREMENTS } from "./entry.js";
-import { PROJECT_FILES, readPyproject, textOf } from "./project.js";
+import { type PythonEntry, REQUIREMENTS } from "../manifest/python-entry.js";
+import { PROJECT_FILES, readPyproject, textOf } from "../manifest/python-project.js";
 
 /** What a plugin needs besides the SDK. */
 interface Requirements {

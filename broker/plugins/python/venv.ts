@@ -3,11 +3,11 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../base/version.js";
 import { startFailure } from "../errors.js";
-import { runStep, type Task } from "../install/steps.js";
 import type { Command } from "../manifest/manifest.js";
+import { readPyproject } from "../manifest/python-project.js";
+import { runStep, type Task } from "../process/steps.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
 import { type Interpreter, type StepParts, toolEnvironment } from "./interpreter.js";
-import { readPyproject } from "./project.js";
 
 export interface Sdk {
   readonly name: string;

@@ -7,13 +7,14 @@ import type { LaunchToken, LaunchTokens } from "../../policy/access/credentials.
 import { pluginPrincipal } from "../../policy/access/principal.js";
 import { protocolViolation, startFailure } from "../errors.js";
 import type { Command, Manifest } from "../manifest/manifest.js";
+import type { Child, Children } from "../process/children.js";
+import { inheritedEnvironment } from "../process/environment.js";
+import type { MemoryGuard } from "../process/memory-guard.js";
+import { RecentOutput } from "../process/output.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
-import type { Child, Children } from "./children.js";
-import { inheritedEnvironment } from "./environment.js";
 import { checkHello } from "./hello.js";
 import { Link, NO_ANSWER } from "./link.js";
-import type { MemoryGuard } from "./memory-guard.js";
-import { type ProcessLog, RecentOutput } from "./plugin-log.js";
+import type { ProcessLog } from "./plugin-log.js";
 
 /** All that it takes to start a plugin. A restart after a crash uses the same one. */
 export interface LaunchPlan {

@@ -3,8 +3,8 @@ import type { Hello } from "#gen/plugin";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { Gate } from "./gate.js";
 import type { LaunchParts, LaunchPlan } from "./launch.js";
-import type { Offering } from "./offering.js";
 import type { PluginLog } from "./plugin-log.js";
+import type { Offering } from "./registrations.js";
 import type { Session, SessionParts } from "./session.js";
 import type { PluginSetup, SetupParts } from "./setup.js";
 

@@ -6,8 +6,8 @@ import { brokerError } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/peer.js";
 import { protocolViolation } from "../errors.js";
-import { Outbox, type Outgoing, type Transport } from "./outbox.js";
-import { type Redact, screen } from "./screen.js";
+import { type Redact, screen } from "./redaction.js";
+import { Outbox, type Outgoing, type Transport } from "./send-queue.js";
 
 export type Request = NonNullable<Outgoing["body"]>;
 export type Answer = PluginMessage["body"];

@@ -1,35 +1,8 @@
 import { join } from "node:path";
 import { Listeners } from "../../base/listeners.js";
 import { LogFile } from "../../base/log-file.js";
-import type { Line } from "./lines.js";
+import type { Line } from "../process/output.js";
 import type { PluginSecrets } from "./secrets.js";
-
-const RECENT_LINES = 12;
-const RECENT_LINE_LENGTH = 300;
-
-const OUTPUT_HEADING = "Its last output:";
-
-/** The first line of an explanation, less the heading of the output that follows it. */
-export function withoutOutput(explanation: string): string {
-  return (explanation.split("\n")[0] ?? "").replace(` ${OUTPUT_HEADING}`, "");
-}
-
-/** The last lines of one process, which often explain its failure. */
-export class RecentOutput {
-  #lines: string[] = [];
-
-  add(lines: readonly string[]): void {
-    this.#lines = this.#lines.concat(lines).slice(-RECENT_LINES);
-  }
-
-  /** To follow a sentence about the process. */
-  describe(): string {
-    if (this.#lines.length === 0) return "It printed nothing.";
-    return [OUTPUT_HEADING, ...this.#lines.map((line) => `  ${line.slice(0, RECENT_LINE_LENGTH)}`)].join(
-      "\n",
-    );
-  }
-}
 
 export type ProcessLog = Pick<PluginLog, "record" | "note" | "secrets">;
 

@@ -6,10 +6,11 @@ import { brokerError } from "../../base/errors.js";
 import { Sequence, unlessAborted, whenAborted, within } from "../../base/waiting.js";
 import type { Tool } from "../../tools/tool.js";
 import { pluginDown } from "../errors.js";
+import { withoutOutput } from "../process/output.js";
 import type { Lane } from "./lane.js";
 import { Launch } from "./launch.js";
 import { again, type Startup, type State, type Supervised, type SupervisorParts } from "./lifecycle.js";
-import { type ProcessLog, withoutOutput } from "./plugin-log.js";
+import type { ProcessLog } from "./plugin-log.js";
 import { Session } from "./session.js";
 
 interface ReplicaRole {

@@ -1,7 +1,7 @@
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { unlessAborted, within } from "../../base/waiting.js";
+import { withoutOutput } from "../process/output.js";
 import type { Startup, Supervised } from "./lifecycle.js";
-import { withoutOutput } from "./plugin-log.js";
 import type { Replica } from "./replica.js";
 import type { Roster } from "./roster.js";
 

@@ -3,7 +3,7 @@ import type { PluginSettings } from "../../base/config/config.js";
 import { readSecret } from "../../base/config/secrets.js";
 import { startFailure } from "../errors.js";
 import { secretsIn } from "../mounts/client-entry.js";
-import { redactJson } from "./screen.js";
+import { redactJson } from "./redaction.js";
 import { spellingsOf } from "./spellings.js";
 
 const MASK = "[secret]";

@@ -4,7 +4,7 @@ import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import { startFailure } from "../errors.js";
 import type { Command } from "../manifest/manifest.js";
-import { mountArguments, type View } from "./mounts.js";
+import { mountArguments, type View } from "./bind-mounts.js";
 
 /** All that one sandboxed process can reach. */
 export interface Confinement extends View {

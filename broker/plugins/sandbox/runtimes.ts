@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { isWithin } from "../../base/paths.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
-import { isWithin } from "../install/copy.js";
 import { findProgram } from "./bubblewrap.js";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu"];

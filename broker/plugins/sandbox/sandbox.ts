@@ -3,15 +3,15 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { SandboxPaths } from "../../base/config/sandbox.js";
 import type { Home } from "../../base/home/home.js";
+import { isWithin } from "../../base/paths.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
 import { startFailure } from "../errors.js";
-import { isWithin } from "../install/copy.js";
 import { MANIFEST_FILE } from "../manifest/manifest.js";
-import { PROJECT_FILES } from "../python/project.js";
+import { PROJECT_FILES } from "../manifest/python-project.js";
 import type { Confinement } from "./bubblewrap.js";
 import { pathsInEnvironment, runtimePaths, rustupHome, systemPaths } from "./runtimes.js";
 
-interface SandboxPlan {
+export interface SandboxPlan {
   readonly name: string;
   readonly home: Home;
   /** The plugin's folder, or its single file. */

@@ -6,9 +6,8 @@ import type { Isolation } from "../../base/config/sandbox.js";
 import type { Home } from "../../base/home/home.js";
 import { startFailure } from "../errors.js";
 import type { Manifest } from "../manifest/manifest.js";
-import type { Plugin } from "../plugin.js";
 import { sandboxProblem } from "./bubblewrap.js";
-import { Sandbox } from "./sandbox.js";
+import { Sandbox, type SandboxPlan } from "./sandbox.js";
 
 /** Marks a plugin whose manifest has asked for the sandbox, so that a later manifest cannot take that back. */
 const REQUIRED = "required";
@@ -33,11 +32,10 @@ export class Sandboxes {
 
   /** Undefined for a plugin that runs outside. Throws if it must run inside and cannot. */
   async open(
-    plugin: Plugin,
     manifest: Manifest,
-    permissions: readonly string[],
+    { code, dataDir, network }: Pick<SandboxPlan, "code" | "dataDir" | "network">,
   ): Promise<Sandbox | undefined> {
-    const { name, setup } = plugin;
+    const { name } = manifest;
     const dir = this.#dirOf(name);
     if (this.isolationOf(name, manifest) === "none") return undefined;
     await mkdir(dir, { recursive: true, mode: 0o700 });
@@ -48,10 +46,10 @@ export class Sandboxes {
     return new Sandbox({
       name,
       home: this.#home,
-      code: plugin.path,
-      dataDir: setup.dataDir,
+      code,
+      dataDir,
       buildDir: join(dir, "build"),
-      network: permissions.includes("network"),
+      network,
       paths: this.#config.plugin(name).sandboxPaths,
     });
   }

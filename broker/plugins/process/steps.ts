@@ -2,9 +2,9 @@ import type { Limits } from "../../base/config/limits.js";
 import { unlessAborted, within } from "../../base/waiting.js";
 import { startFailure } from "../errors.js";
 import type { Command } from "../manifest/manifest.js";
-import type { Children } from "../runtime/children.js";
-import { RecentOutput } from "../runtime/plugin-log.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
+import type { Children } from "./children.js";
+import { RecentOutput } from "./output.js";
 
 /** Long work that somebody watches, and may give up on. */
 export interface Task {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { startFailure } from "../errors.js";
-import { chooseEntryPoint, declaredEntryPoints, isPluginProject, pluginName } from "./project.js";
+import { chooseEntryPoint, declaredEntryPoints, isPluginProject, pluginName } from "./python-project.js";
 
 export interface PythonEntry {
   readonly kind: "python";

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync } from "node:fs
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Shelf } from "../../../broker/plugins/python/shelf.js";
+import { Shelf } from "../../../broker/plugins/python/venv-cache.js";
 
 function scratch() {
   const dir = mkdtempSync(join(tmpdir(), "tenon-shelf-"));

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { isWithin } from "../install/copy.js";
+import { isWithin } from "../../base/paths.js";
 
 /** The files of a sandbox. Links are followed, so no path here may be one that a plugin can choose or change. */
 export interface View {

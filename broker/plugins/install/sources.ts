@@ -5,7 +5,7 @@ import type { McpServer } from "#gen/admin";
 import { invalidRequest } from "../../base/errors.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { MANIFEST_FILE } from "../manifest/manifest.js";
-import { faultIn, type McpSection } from "./section.js";
+import { faultIn, type McpSection } from "../manifest/mcp-section.js";
 
 /** Makes the plugin that mounts a server, which is only a manifest, and gives its folder. */
 export async function writeMount(server: McpServer, parent: string): Promise<string> {

@@ -13,7 +13,7 @@ import { within } from "../../base/waiting.js";
 import { startFailure } from "../errors.js";
 import type { Command } from "../manifest/manifest.js";
 import { type Confinement, confine } from "../sandbox/bubblewrap.js";
-import { type Line, readLines } from "./lines.js";
+import { type Line, readLines } from "./output.js";
 
 /** A process that leads its own group, so that whatever it starts ends with it. */
 export interface Child {

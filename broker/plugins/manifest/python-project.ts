@@ -4,8 +4,19 @@ import { parse } from "smol-toml";
 import { messageOf } from "#sdk/errors";
 import { findProblems } from "../../base/config/yaml-problems.js";
 import { startFailure } from "../errors.js";
-import { ENTRY_POINT_GROUPS, type EntryPoint } from "./interpreter.js";
 
+interface EntryPoint {
+  readonly name: string;
+  /** `module:attribute`. */
+  readonly target: string;
+}
+
+export interface InstalledEntryPoint extends EntryPoint {
+  /** The metadata folder of the package that declares it. */
+  readonly path: string;
+}
+
+export const ENTRY_POINT_GROUPS = ["kernle.plugins", "tenon.plugins"];
 const PYPROJECT = "pyproject.toml";
 const SETUP_FILES = ["setup.py", "setup.cfg"];
 export const PROJECT_FILES = [PYPROJECT, ...SETUP_FILES];

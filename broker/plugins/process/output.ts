@@ -42,3 +42,30 @@ export function readLines(stream: Readable, maxBytes: number, onLines: (lines: L
     if (length > 0) onLines([takeLine()]);
   });
 }
+
+const RECENT_LINES = 12;
+const RECENT_LINE_LENGTH = 300;
+
+const OUTPUT_HEADING = "Its last output:";
+
+/** The first line of an explanation, less the heading of the output that follows it. */
+export function withoutOutput(explanation: string): string {
+  return (explanation.split("\n")[0] ?? "").replace(` ${OUTPUT_HEADING}`, "");
+}
+
+/** The last lines of one process, which often explain its failure. */
+export class RecentOutput {
+  #lines: string[] = [];
+
+  add(lines: readonly string[]): void {
+    this.#lines = this.#lines.concat(lines).slice(-RECENT_LINES);
+  }
+
+  /** To follow a sentence about the process. */
+  describe(): string {
+    if (this.#lines.length === 0) return "It printed nothing.";
+    return [OUTPUT_HEADING, ...this.#lines.map((line) => `  ${line.slice(0, RECENT_LINE_LENGTH)}`)].join(
+      "\n",
+    );
+  }
+}
