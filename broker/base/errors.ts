@@ -12,9 +12,13 @@ export function brokerError(reason: Reason, message: string, options: BrokerErro
 
 /** The same failure, with another message or another answer to whether it may have run. */
 export function amended(error: TenonError, change: { message?: string; mayHaveRun?: boolean }): TenonError {
-  const { code, reason, violations, detailsJson } = error;
+  const { code, reason, violations, detailsJson, cause } = error;
   const { message = error.message, mayHaveRun = error.mayHaveRun } = change;
-  return new TenonError(code, message, { reason, violations, detailsJson, mayHaveRun });
+  return new TenonError(code, message, { reason, violations, detailsJson, mayHaveRun, cause });
+}
+
+export function hasReason(error: unknown, ...reasons: Reason[]): boolean {
+  return error instanceof TenonError && reasons.includes(error.reason as Reason);
 }
 
 export function cancelled(message: string): TenonError {

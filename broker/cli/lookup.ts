@@ -1,7 +1,7 @@
 import { AdminService, type PluginStatus } from "#gen/admin";
 import { type Tool, ToolService } from "#gen/tools";
-import { Code, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
 
 /** Every tool that the caller may use. */
@@ -30,7 +30,7 @@ function pick<Item>(kind: "tool" | "plugin", name: string, items: ReadonlyMap<st
   const item = items.get(name);
   if (item) return item;
   const message = `There is no ${kind} "${name}"${didYouMean(name, items.keys())}`;
-  throw new TenonError(Code.NotFound, message, { reason: `${kind.toUpperCase()}_NOT_FOUND` });
+  throw brokerError(kind === "tool" ? "TOOL_NOT_FOUND" : "PLUGIN_NOT_FOUND", message);
 }
 
 /** Empty for a tool that is not listed. The call itself then says why: unknown, forbidden or down. */

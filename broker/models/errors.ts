@@ -1,6 +1,7 @@
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
 import type { Endpoint } from "../base/config/llm.js";
 import { brokerError } from "../base/errors.js";
+import type { Reason } from "../base/reasons.js";
 
 const MAX_QUOTED_LENGTH = 300;
 
@@ -35,16 +36,15 @@ export function refused(
   { status, said, retryAfterMs }: { status: number; said: string; retryAfterMs: number | undefined },
 ): TenonError {
   const { keys } = endpoint;
-  const failure = (code: Code, reason: string, what: string, advice?: string): TenonError => {
+  const failure = (reason: Reason, what: string, advice?: string): TenonError => {
     const detail = `(HTTP ${status}${said && `: ${quote(said)}`})`;
-    return new TenonError(code, `${serverOf(endpoint)} ${what} ${detail}${advice ? `. ${advice}` : ""}`, {
-      reason,
+    return brokerError(reason, `${serverOf(endpoint)} ${what} ${detail}${advice ? `. ${advice}` : ""}`, {
       detailsJson: JSON.stringify({ status, retry_after_ms: retryAfterMs }),
     });
   };
   const wait = retryAfterMs ? `It asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s` : undefined;
-  if (status === 429) return failure(Code.ResourceExhausted, "MODEL_RATE_LIMITED", "is rate-limiting", wait);
-  if (status >= 500 || status === 408) return failure(Code.Unavailable, "MODEL_SERVER_ERROR", "failed", wait);
+  if (status === 429) return failure("MODEL_RATE_LIMITED", "is rate-limiting", wait);
+  if (status >= 500 || status === 408) return failure("MODEL_SERVER_ERROR", "failed", wait);
   if (status === 401 || status === 403) {
     // Its words are left out, since some servers quote a part of the key.
     return brokerError(
@@ -54,9 +54,9 @@ export function refused(
   }
   if (status < 400 || status === 404 || status === 405) {
     const advice = `Check ${keys.model}, and ${keys.baseUrl}, which usually ends in /v1`;
-    return failure(Code.FailedPrecondition, "MODEL_NOT_FOUND", `does not serve ${endpoint.model}`, advice);
+    return failure("MODEL_NOT_FOUND", `does not serve ${endpoint.model}`, advice);
   }
-  return failure(Code.InvalidArgument, "MODEL_REQUEST_REFUSED", "refused the request");
+  return failure("MODEL_REQUEST_REFUSED", "refused the request");
 }
 
 /** fetch says only "fetch failed", and keeps what happened at the end of a chain of causes. */

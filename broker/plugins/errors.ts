@@ -1,9 +1,10 @@
-import { Code, TenonError } from "#sdk/errors";
+import { Code, type TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
+import type { Reason } from "../base/reasons.js";
 
 /** The plugin could not be brought up, for a reason that its operator or author can mend. */
-export function startFailure(message: string, reason = "START_FAILED"): TenonError {
-  return new TenonError(Code.FailedPrecondition, message, { reason });
+export function startFailure(message: string, reason: Reason = "START_FAILED"): TenonError {
+  return brokerError(reason, message, { code: Code.FailedPrecondition });
 }
 
 export function pluginDown(name: string, state: string, why = ""): TenonError {

@@ -3,7 +3,7 @@ import { copyFile, mkdir, readlink, rm, stat, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { McpServer } from "#gen/admin";
 import { Code, TenonError } from "#sdk/errors";
-import { brokerError, invalidRequest } from "../base/errors.js";
+import { amended, brokerError, invalidRequest } from "../base/errors.js";
 import { isWithin } from "../base/paths.js";
 import { Sequence } from "../base/waiting.js";
 import type { PluginHost } from "./host.js";
@@ -212,6 +212,6 @@ async function copyWithRequirements(file: string, folder: string): Promise<void>
 }
 
 function withNote(thrown: unknown, note: string): TenonError {
-  const { code, message, ...details } = TenonError.from(thrown, Code.Internal);
-  return new TenonError(code, `${message}\n${note}`, details);
+  const error = TenonError.from(thrown, Code.Internal);
+  return amended(error, { message: `${error.message}\n${note}` });
 }

@@ -6,12 +6,6 @@ import type { VectorIndex } from "./vector-index.js";
 
 export type Work<Result> = (db: Knex) => Promise<Result>;
 
-/** The reason given when another process holds the write lock. Nothing was written. */
-export const DATABASE_BUSY = "DATABASE_BUSY";
-
-/** The reason given when the server cannot be reached. A write that was on its way may have been stored. */
-export const DATABASE_AWAY = "DATABASE_AWAY";
-
 /** All that differs between databases. Its failures are TenonErrors. */
 export interface Engine {
   readonly textIndex: TextIndex;

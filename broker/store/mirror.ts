@@ -1,6 +1,6 @@
-import { TenonError } from "#sdk/errors";
+import { hasReason } from "../base/errors.js";
 import { Sequence } from "../base/waiting.js";
-import { DATABASE_AWAY, type Work } from "./engine.js";
+import type { Work } from "./engine.js";
 import type { Store } from "./store.js";
 
 const RETRY_MS = 250;
@@ -40,7 +40,7 @@ export class Mirror {
       })
       .catch((error: unknown) => {
         // It may have been stored all the same.
-        if (hasReason(error, DATABASE_AWAY)) this.#follow().catch(() => {});
+        if (hasReason(error, "DATABASE_AWAY")) this.#follow().catch(() => {});
         throw error;
       });
     await this.#follow();
@@ -77,8 +77,4 @@ export class Mirror {
       throw error;
     }
   }
-}
-
-function hasReason(error: unknown, reason: string): boolean {
-  return error instanceof TenonError && error.reason === reason;
 }

@@ -1,9 +1,8 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Knex } from "knex";
-import { TenonError } from "#sdk/errors";
-import { brokerError } from "../base/errors.js";
+import { brokerError, hasReason } from "../base/errors.js";
 import { Listeners } from "../base/listeners.js";
-import { DATABASE_AWAY, DATABASE_BUSY, type Engine } from "./engine.js";
+import type { Engine } from "./engine.js";
 import { groupBy } from "./rows.js";
 
 /**
@@ -69,9 +68,9 @@ export class Writer {
       this.commits.emit();
       return [];
     } catch (error) {
-      if (error instanceof TenonError && error.reason === DATABASE_BUSY) return jobs;
+      if (hasReason(error, "DATABASE_BUSY")) return jobs;
       // With the server away no job is at fault, and a second try might store one twice.
-      if (jobs.length === 1 || (error instanceof TenonError && error.reason === DATABASE_AWAY)) {
+      if (jobs.length === 1 || hasReason(error, "DATABASE_AWAY")) {
         for (const job of jobs) job.reject(error);
         return [];
       }

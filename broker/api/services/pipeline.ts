@@ -7,12 +7,12 @@ import {
   type PipelineRequestSchema,
   type PipelineResponseSchema,
 } from "#gen/tools";
-import { TenonError, toFailure } from "#sdk/errors";
+import { type TenonError, toFailure } from "#sdk/errors";
 import { Batcher } from "#sdk/wire/batcher";
 import { OpenTable } from "#sdk/wire/open-table";
 import { fromStatus, toStatus } from "#sdk/wire/status";
 import type { Limits } from "../../base/config/limits.js";
-import { asBrokerError, cancelled, invalidRequest, tooLarge } from "../../base/errors.js";
+import { amended, asBrokerError, cancelled, invalidRequest, tooLarge } from "../../base/errors.js";
 import { whenAborted } from "../../base/waiting.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
 import type { OpenCall } from "../../tools/open-call.js";
@@ -41,8 +41,7 @@ export async function servePipeline(stream: Stream, context: RpcContext, parts: 
     });
   } catch (thrown) {
     // The stream's status is the only answer that its open calls get.
-    const { code, message, reason } = asBrokerError(thrown);
-    throw new TenonError(code, message, { reason, mayHaveRun: true });
+    throw amended(asBrokerError(thrown), { mayHaveRun: true });
   } finally {
     release();
     pipeline?.close();

@@ -9,7 +9,7 @@ import { whenAborted, within } from "../../base/waiting.js";
 import { cutShortBy } from "../../policy/access/credentials.js";
 import { type Principal, requirePermission } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
-import { isOutage, outlast } from "../../store/outlast.js";
+import { isOutage, retryDuringOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { Refusals } from "../../tools/refusals.js";
@@ -185,7 +185,9 @@ export class Runner {
     const span = this.#parts.tracing?.start(spanOfAttempt(row));
     try {
       const traceparent = span?.traceparent ?? row.traceparent;
-      const operation = await outlast(signal, () => this.#prepare(attempt, kind, { ...row, traceparent }));
+      const operation = await retryDuringOutage(signal, () =>
+        this.#prepare(attempt, kind, { ...row, traceparent }),
+      );
       const revoked = operation.caller.principal.token?.revoked;
       if (revoked) release = whenAborted(revoked, () => attempt.abort(cutShortBy(revoked)));
       signal.throwIfAborted();

@@ -1,6 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { type WorkflowStep, WorkflowStepSchema } from "#gen/workflows";
-import { outlast } from "../../store/outlast.js";
+import { retryDuringOutage } from "../../store/outage.js";
 import type { Store } from "../../store/store.js";
 import type { RunningOperation } from "../operations/operations.js";
 import type { Definition, Step } from "./definition.js";
@@ -49,7 +49,7 @@ export class Journal {
     const record = { ...before, step: { ...before.step, ...change }, outputJson };
     this.#records[step.position] = record;
     // A write that is repeated takes the step as it is by then.
-    await outlast(this.#run.signal, () =>
+    await retryDuringOutage(this.#run.signal, () =>
       this.#store.writeBatched(putSteps, { ...this.get(step), attempt: this.#run.attempt }),
     );
     const { state, items, itemsEnded } = record.step;

@@ -4,7 +4,7 @@ import { brokerError } from "../../base/errors.js";
 import { parseExact } from "../../base/json/exact.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
-import { outlast } from "../../store/outlast.js";
+import { retryDuringOutage } from "../../store/outage.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { type Operations, operationBehind, type QueueRequest } from "../operations/operations.js";
 import type { Definition } from "./definition.js";
@@ -54,7 +54,7 @@ export class Launcher {
     const starter = { principal: call.caller, call };
     // In the background it waits for a database that is away, as a run does.
     const patiently = <Result>(task: () => Promise<Result>): Promise<Result> =>
-      call.operationId === undefined ? task() : outlast(call.signal, task);
+      call.operationId === undefined ? task() : retryDuringOutage(call.signal, task);
     const attempt = await patiently(() => this.#attemptBehind(call));
     const { id } = await patiently(() => this.#runFor(call, definition, inputJson));
     call.sent = true;

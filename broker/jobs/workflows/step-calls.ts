@@ -1,6 +1,6 @@
 import type { Operation } from "#gen/operations";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
-import { outlast } from "../../store/outlast.js";
+import { retryDuringOutage } from "../../store/outage.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
 import type { Step } from "./definition.js";
 import { TOOL_PREFIX } from "./format.js";
@@ -25,7 +25,7 @@ export class StepCalls {
 
   /** Gives the output's JSON. */
   async make(step: Step, call: StepCall): Promise<string> {
-    return outputOf(await outlast(this.#run.signal, () => this.#queueAndWait(step, call)));
+    return outputOf(await retryDuringOutage(this.#run.signal, () => this.#queueAndWait(step, call)));
   }
 
   async #queueAndWait({ entry, timeoutMs }: Step, { key, inputJson, state }: StepCall): Promise<Operation> {

@@ -5,7 +5,7 @@ import type { Limits } from "../../base/config/limits.js";
 import { invalidRequest } from "../../base/errors.js";
 import type { PageRequest } from "../../base/paging.js";
 import { missingPermission, type Principal } from "../../policy/access/principal.js";
-import { outlast } from "../../store/outlast.js";
+import { retryDuringOutage } from "../../store/outage.js";
 import type { Store } from "../../store/store.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
 import { pageOfTools } from "../../tools/listing.js";
@@ -103,7 +103,7 @@ export class Workflows {
     const { yaml, inputs } = readRunInput(run);
     const added = this.#library.find(run.name);
     const definition = added?.file.text === yaml ? added : await parse(run.name, yaml);
-    const journal = await outlast(run.signal, () => Journal.open(store, run, definition));
+    const journal = await retryDuringOutage(run.signal, () => Journal.open(store, run, definition));
     return new Execution({
       definition,
       inputs,

@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { appendFile, mkdir, mkdtemp, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { TrustChange, TrustRaises } from "#gen/archive";
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
@@ -168,10 +168,7 @@ async function storeAll(
 
 function cannotWrite(path: string): (cause: NodeJS.ErrnoException) => never {
   return (cause) => {
-    const [code, reason] =
-      cause.code === "ENOSPC"
-        ? [Code.ResourceExhausted, "DISK_FULL"]
-        : [Code.Unavailable, "SCRATCH_UNAVAILABLE"];
-    throw new TenonError(code, `Cannot write ${path}: ${messageOf(cause)}`, { reason, cause });
+    const reason = cause.code === "ENOSPC" ? "DISK_FULL" : "SCRATCH_UNAVAILABLE";
+    throw brokerError(reason, `Cannot write ${path}: ${messageOf(cause)}`, { cause });
   };
 }

@@ -1,10 +1,11 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
 import { checkPageRequest, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../../base/paging.js";
 import { chunks } from "../../store/rows.js";
 import { type ItemRow, type Table, type View, visible } from "./tables.js";
+
+const NOT_FOUND = { node: "NODE_NOT_FOUND", edge: "EDGE_NOT_FOUND", template: "TEMPLATE_NOT_FOUND" } as const;
 
 /** Few, because each may hold 1 MiB. */
 const ROWS_PER_READ = 101;
@@ -52,10 +53,9 @@ export async function requireRow<Row extends ItemRow>(
 ): Promise<Row> {
   const row: Row | undefined = await visible(db, table, view).where({ id }).first();
   if (row) return row;
-  throw new TenonError(
-    Code.NotFound,
+  throw brokerError(
+    NOT_FOUND[table.noun],
     `There is no ${table.noun} ${JSON.stringify(id.slice(0, 64))} in the stack "${view.stack}"`,
-    { reason: `${table.noun.toUpperCase()}_NOT_FOUND` },
   );
 }
 

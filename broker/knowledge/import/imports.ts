@@ -11,7 +11,7 @@ import type { Operations, RunningOperation } from "../../jobs/operations/operati
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
-import { outlast } from "../../store/outlast.js";
+import { retryDuringOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { discard } from "./discard.js";
@@ -59,7 +59,7 @@ export class Imports {
       concurrency: CONCURRENCY,
       resumable: true,
       permission: "import",
-      run: (operation) => outlast(operation.signal, () => this.#run(operation)),
+      run: (operation) => retryDuringOutage(operation.signal, () => this.#run(operation)),
       onEnded: (operation) => this.#settle(operation),
     });
   }

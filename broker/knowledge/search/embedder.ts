@@ -2,10 +2,10 @@ import { setTimeout } from "node:timers/promises";
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type EmbeddingStatus, EmbeddingStatusSchema } from "#gen/admin";
-import { messageOf, TenonError } from "#sdk/errors";
+import { messageOf } from "#sdk/errors";
+import { hasReason } from "../../base/errors.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Models } from "../../models/models.js";
-import { DATABASE_AWAY } from "../../store/engine.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { Corpus } from "./corpus.js";
@@ -91,7 +91,7 @@ export class Embedder {
         if (!this.#error) log.warn({ error: messageOf(error) }, "embedding_held_up");
         this.#error = messageOf(error);
         await setTimeout(backoffMs, undefined, { signal }).catch(() => {});
-        if (error instanceof TenonError && error.reason === DATABASE_AWAY) continue;
+        if (hasReason(error, "DATABASE_AWAY")) continue;
         backoffMs = Math.min(backoffMs * 2, MAX_BACKOFF_MS);
         // A whole batch may be more than a rate limit ever lets through.
         batchSize = Math.ceil(batchSize / 2);

@@ -2,6 +2,7 @@ import type { Hello, PluginContext, Registration } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
+import type { Reason } from "../../base/reasons.js";
 import { aborted, deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { LaunchToken, LaunchTokens } from "../../policy/access/credentials.js";
 import { pluginPrincipal } from "../../policy/access/principal.js";
@@ -206,7 +207,7 @@ export class Launch {
     this.abandon(exit?.how ?? "closed its stream");
   }
 
-  async #failure(when: string, reason?: string): Promise<TenonError> {
+  async #failure(when: string, reason?: Reason): Promise<TenonError> {
     await this.cleanUp();
     this.#fault += when;
     return startFailure(this.explanation, reason);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { equals } from "@bufbuild/protobuf";
 import { PluginContextSchema } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { brokerError } from "../../base/errors.js";
+import { amended, brokerError } from "../../base/errors.js";
 import { Sequence, unlessAborted, whenAborted, within } from "../../base/waiting.js";
 import type { Tool } from "../../tools/tool.js";
 import { pluginDown } from "../errors.js";
@@ -244,8 +244,8 @@ export class Replica {
       await task();
     } catch (thrown) {
       signal.throwIfAborted();
-      const { code, message, ...details } = TenonError.from(thrown, Code.FailedPrecondition);
-      const error = new TenonError(code, this.#plugin.setup.secrets.redact(message), details);
+      const failure = TenonError.from(thrown, Code.FailedPrecondition);
+      const error = amended(failure, { message: this.#plugin.setup.secrets.redact(failure.message) });
       this.#leave();
       this.#enter({ name: "failed", reason: error.message });
       throw error;

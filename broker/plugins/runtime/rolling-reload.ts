@@ -1,4 +1,6 @@
-import { Code, messageOf, TenonError } from "#sdk/errors";
+import { messageOf, type TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
+import type { Reason } from "../../base/reasons.js";
 import { unlessAborted, within } from "../../base/waiting.js";
 import { withoutOutput } from "../process/output.js";
 import type { Startup, Supervised } from "./lifecycle.js";
@@ -67,7 +69,7 @@ export async function reloadInTurn(
   );
 }
 
-function reloadFailure({ log }: Supervised, message: string, reason: string): TenonError {
+function reloadFailure({ log }: Supervised, message: string, reason: Reason): TenonError {
   log.note(withoutOutput(message));
-  return new TenonError(Code.Aborted, message, { reason });
+  return brokerError(reason, message);
 }

@@ -2,7 +2,7 @@ import type { CommandOutput, PluginContext } from "#gen/plugin";
 import type { Progress, ServiceKind, ToolExecutionContext } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
-import { tooLarge } from "../../base/errors.js";
+import { brokerError, tooLarge } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import type { Execution } from "../../tools/tool.js";
 import type { Launch } from "./launch.js";
@@ -173,8 +173,8 @@ export class Session {
 
   /** Whatever reason the plugin gave, a caller must be able to tell its words from the broker's. */
   #toolFailure({ code, message, violations, detailsJson }: TenonError): TenonError {
-    return new TenonError(code, message || `The tool failed with the code ${Code[code]}`, {
-      reason: "TOOL_FAILED",
+    return brokerError("TOOL_FAILED", message || `The tool failed with the code ${Code[code]}`, {
+      code,
       violations,
       detailsJson,
     });

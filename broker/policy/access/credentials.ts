@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { TenonError } from "#sdk/errors";
-import { brokerError } from "../../base/errors.js";
+import type { TenonError } from "#sdk/errors";
+import { amended, brokerError } from "../../base/errors.js";
 import type { Principal } from "./principal.js";
 
 /** What a token stands for. */
@@ -41,8 +41,7 @@ export class LaunchTokens<Holder> {
 
 /** The error of work that had begun when its token ended. */
 export function cutShortBy(revoked: AbortSignal): TenonError {
-  const { code, message, reason }: TenonError = revoked.reason;
-  return new TenonError(code, message, { reason, mayHaveRun: true });
+  return amended(revoked.reason, { mayHaveRun: true });
 }
 
 export function unauthenticated(message: string): TenonError {

@@ -1,6 +1,5 @@
 import type { Knex } from "knex";
-import { TenonError } from "#sdk/errors";
-import { brokerError } from "../../base/errors.js";
+import { amended, brokerError } from "../../base/errors.js";
 import { connect } from "../postgres/connect.js";
 import { databaseError, nameOf } from "../postgres/errors.js";
 import { toArray } from "../postgres/pgvector-index.js";
@@ -61,8 +60,8 @@ async function copyAll(
 
   for (const { name } of tables) {
     await fillTable(db, name, tally(name, source.rows(name))).catch((cause: unknown) => {
-      const { code, message, reason } = databaseError(cause, target);
-      throw new TenonError(code, `While copying ${name}: ${message}`, { reason, cause });
+      const error = databaseError(cause, target);
+      throw amended(error, { message: `While copying ${name}: ${error.message}` });
     });
   }
   for (const collection of await source.collections()) {

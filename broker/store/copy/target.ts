@@ -1,5 +1,5 @@
 import type { Knex } from "knex";
-import { Code, TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { migrate } from "../migrate.js";
 import { postgresDialect } from "../postgres/dialect.js";
 import { WRITE_LOCK } from "../postgres/engine.js";
@@ -23,7 +23,7 @@ export async function prepareTarget(db: Knex, name: string, tables: readonly str
   await migrate(db, postgresDialect, name);
   for (const table of tables) {
     if (!(await db.schema.hasTable(table))) {
-      throw refusal(
+      throw brokerError(
         "UNKNOWN_TABLE",
         `The table ${table} is not one of Tenon's, so ${name} has no place for it`,
       );
@@ -31,7 +31,7 @@ export async function prepareTarget(db: Knex, name: string, tables: readonly str
     const rows = db(table).first(db.raw("1"));
     FIRST_ROWS[table]?.(rows);
     if (await rows) {
-      throw refusal(
+      throw brokerError(
         "DATABASE_NOT_EMPTY",
         `${name} holds data already, in ${table}. Copy into a new database`,
       );
@@ -41,7 +41,7 @@ export async function prepareTarget(db: Knex, name: string, tables: readonly str
   const broker = await db("pg_stat_activity")
     .whereRaw("datname = current_database() and pid <> pg_backend_pid() and application_name = 'tenon'")
     .first("pid");
-  if (broker) throw refusal("DATABASE_IN_USE", `A broker is connected to ${name}. Stop it first`);
+  if (broker) throw brokerError("DATABASE_IN_USE", `A broker is connected to ${name}. Stop it first`);
   for (const table of tables) if (table in FIRST_ROWS) await db(table).delete();
 }
 
@@ -52,8 +52,4 @@ export async function continueSequence(db: Knex, table: string, last: number): P
      where attrelid = cast(cast(:table as text) as regclass) and attnum > 0 and not attisdropped`,
     { table, last },
   );
-}
-
-function refusal(reason: string, message: string): TenonError {
-  return new TenonError(Code.FailedPrecondition, message, { reason });
 }
