@@ -17,8 +17,7 @@ import {
 } from "./answers.js";
 import { type Chat, chatBody, checkChat, checkedJson } from "./chat-request.js";
 import { badResponse, notConfigured } from "./errors.js";
-import type { Send } from "./exchange.js";
-import type { Transport } from "./transport.js";
+import type { Send, Transport } from "./transport.js";
 import { listUsage, recordUsage } from "./usage.js";
 
 interface Embeddings {
@@ -29,7 +28,7 @@ interface Embeddings {
   readonly usage: Usage;
 }
 
-interface Parts {
+interface Deps {
   readonly settings: LlmSettings;
   readonly limits: Limits;
   readonly store: Store;
@@ -44,17 +43,17 @@ const BROKER = "broker";
 export class Models {
   readonly chatModel: string | undefined;
   readonly embeddingModel: string | undefined;
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   #transport: Promise<Transport> | undefined;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    this.chatModel = parts.settings.chat?.model;
-    this.embeddingModel = parts.settings.embedding?.model;
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.chatModel = deps.settings.chat?.model;
+    this.embeddingModel = deps.settings.embedding?.model;
   }
 
   get concurrency(): number {
-    return this.#parts.settings.concurrency;
+    return this.#deps.settings.concurrency;
   }
 
   get isConfigured(): boolean {
@@ -68,7 +67,7 @@ export class Models {
   }
 
   async chat(caller: Caller, chat: Chat, signal: AbortSignal): Promise<ChatAnswer> {
-    const { settings, limits } = this.#parts;
+    const { settings, limits } = this.#deps;
     const endpoint = settings.chat;
     if (!endpoint) throw notConfigured("chat_model");
     const schema = checkChat(chat);
@@ -85,7 +84,7 @@ export class Models {
     texts: readonly string[],
     signal: AbortSignal,
   ): Promise<Embeddings> {
-    const { embedding: endpoint, embeddingBatchSize } = this.#parts.settings;
+    const { embedding: endpoint, embeddingBatchSize } = this.#deps.settings;
     if (!endpoint) throw notConfigured("embedding_model");
     checkTexts(texts);
     const { model } = endpoint;
@@ -110,7 +109,7 @@ export class Models {
     return create(ModelStatusSchema, {
       chatModel,
       embeddingModel,
-      usage: await listUsage(this.#parts.store),
+      usage: await listUsage(this.#deps.store),
     });
   }
 
@@ -125,7 +124,7 @@ export class Models {
     send: Send,
     signal: AbortSignal,
   ): Promise<unknown> {
-    const { settings, limits, store, log } = this.#parts;
+    const { settings, limits, store, log } = this.#deps;
     this.#transport ??= import("./transport.js").then(({ Transport }) => new Transport(settings, limits));
     const body = await (await this.#transport).request(endpoint, send, {
       signal,

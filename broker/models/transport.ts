@@ -1,11 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { APIError, type ClientOptions, OpenAI } from "openai";
 import PQueue from "p-queue";
-import { Agent } from "undici";
+import { Agent, type Dispatcher, fetch, type RequestInit } from "undici";
+import { messageOf, type TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import type { Endpoint, LlmSettings } from "../base/config/llm.js";
+import { readSecret } from "../base/config/secrets.js";
 import { brokerError } from "../base/errors.js";
-import { unlessAborted } from "../base/waiting.js";
-import { exchange, type Send } from "./exchange.js";
+import { valueAt } from "../base/json/values.js";
+import { unlessAborted, whenAborted } from "../base/waiting.js";
+import { badResponse, quote, refused, rootCause, timedOut, unreachable } from "./errors.js";
 
 const RETRIED = ["MODEL_RATE_LIMITED", "MODEL_SERVER_ERROR", "MODEL_UNREACHABLE"];
 const FIRST_BACKOFF_MS = 500;
@@ -73,4 +77,102 @@ export class Transport {
 /** Varied, so that requests that failed together do not return together. */
 function backoffMs(retried: number): number {
   return Math.min(FIRST_BACKOFF_MS * 2 ** retried, MAX_BACKOFF_MS) * (1 - Math.random() / 4);
+}
+
+export type Send = (client: OpenAI, options: { signal: AbortSignal }) => { asResponse(): Promise<Response> };
+
+type Outcome =
+  { readonly body: unknown } | { readonly error: TenonError; readonly retryAfterMs?: number | undefined };
+
+interface ExchangeOptions {
+  readonly dispatcher: Dispatcher;
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal;
+}
+
+/** One request, and the whole of its answer. No error that leaves here holds the key. */
+async function exchange(
+  endpoint: Endpoint,
+  send: Send,
+  { dispatcher, timeoutMs, signal }: ExchangeOptions,
+): Promise<Outcome> {
+  const key = readKey(endpoint);
+  const redact = (text: string): string => (key ? text.replaceAll(key, "[key]") : text);
+  // The library's own timeout ends with the headers, and would let a body stall for ever.
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), timeoutMs);
+  const release = whenAborted(signal, () => stop.abort());
+  let text = "";
+  try {
+    const client = clientFor(endpoint, key, { dispatcher, timeoutMs });
+    text = await (await send(client, { signal: stop.signal }).asResponse()).text();
+    return { body: JSON.parse(text.replace(/^\uFEFF/, "")) };
+  } catch (error) {
+    signal.throwIfAborted();
+    if (stop.signal.aborted) return { error: timedOut(endpoint, timeoutMs) };
+    if (error instanceof SyntaxError) {
+      return { error: badResponse(endpoint, `an answer that is not JSON: "${quote(redact(text))}"`) };
+    }
+    if (valueAt(error, ["cause", "code"]) === "UND_ERR_RES_EXCEEDED_MAX_SIZE") {
+      return { error: badResponse(endpoint, "an answer larger than limits.max_payload_bytes") };
+    }
+    if (error instanceof APIError && error.status !== undefined) {
+      const retryAfterMs = requestedWaitMs(error.headers);
+      const said = redact(error.message.replace(/^\d+ (status code \(no body\))?/, ""));
+      return { error: refused(endpoint, { status: error.status, said, retryAfterMs }), retryAfterMs };
+    }
+    return { error: unreachable(endpoint, quote(redact(rootCause(error)))) };
+  } finally {
+    clearTimeout(timer);
+    release();
+  }
+}
+
+/** The library takes its defaults, headers among them, from OPENAI_* variables. None may apply. */
+function clientFor(
+  { baseUrl }: Endpoint,
+  key: string | undefined,
+  { dispatcher, timeoutMs }: Omit<ExchangeOptions, "signal">,
+): OpenAI {
+  const headers = {
+    accept: "application/json",
+    "content-type": "application/json",
+    "user-agent": "tenon",
+    ...(key && { authorization: `Bearer ${key}` }),
+  };
+  const send = (url: string, init: RequestInit): unknown =>
+    fetch(url, { ...init, headers, dispatcher, redirect: "manual" });
+  return new OpenAI({
+    baseURL: baseUrl,
+    apiKey: "replaced by the headers above",
+    fetch: send as ClientOptions["fetch"],
+    logLevel: "off",
+    timeout: timeoutMs,
+    // Its waits between attempts cannot be cancelled.
+    maxRetries: 0,
+  });
+}
+
+/** Read for each request, so that a key in a file can be changed without a restart. */
+function readKey({ apiKey, keys }: Endpoint): string | undefined {
+  if (!apiKey) return undefined;
+  try {
+    const key = readSecret(apiKey, process.env).trim();
+    if (!/^[!-~]+$/.test(key)) throw new Error("the key must be one word of ASCII characters");
+    return key;
+  } catch (error) {
+    throw brokerError("SECRET_UNAVAILABLE", `${keys.apiKey}: ${messageOf(error)}`);
+  }
+}
+
+/** Retry-After holds seconds or a date. OpenAI adds a header in milliseconds. */
+function requestedWaitMs(headers: Headers | undefined): number | undefined {
+  const after = headers?.get("retry-after") || Number.NaN;
+  const readings = [
+    Number(headers?.get("retry-after-ms") || Number.NaN),
+    Number(after) * 1000,
+    Date.parse(String(after)) - Date.now(),
+  ];
+  const waitMs = readings.find(Number.isFinite);
+  return waitMs === undefined ? undefined : Math.max(0, waitMs);
 }

@@ -1,7 +1,7 @@
 import { Code, messageOf, type TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import { parseExact, stringifyExact } from "../base/json/exact.js";
-import type { MissingPart, PluginAnswer } from "../knowledge/memory/load/groups.js";
+import type { MissingPart, PluginAnswer } from "../knowledge/memory/load/sections.js";
 import type { Principal } from "../policy/access/principal.js";
 import type { Trust } from "../policy/trust/trust.js";
 import { OpenCall } from "../tools/open-call.js";

@@ -1,7 +1,6 @@
 import type { TenonError } from "#sdk/errors";
 import { Listeners } from "../base/listeners.js";
-import { clipped, type Outcome, outcomeOf, reasonOf } from "../base/tracing/outcome.js";
-import { soundTraceparent } from "../base/tracing/traceparent.js";
+import { clipped, type Outcome, outcomeOf, reasonOf, validTraceparent } from "../base/tracing.js";
 import { whenAborted } from "../base/waiting.js";
 import type { CallMonitor, MonitoredCall, RefusedCall } from "./call-monitor.js";
 
@@ -58,7 +57,7 @@ export class CallLog implements CallMonitor {
       outcome: "refused",
       reason: reasonOf(error),
       operationId,
-      traceparent: soundTraceparent(traceparent) ?? "",
+      traceparent: validTraceparent(traceparent) ?? "",
     });
   }
 

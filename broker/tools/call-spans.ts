@@ -1,6 +1,5 @@
 import type { TenonError } from "#sdk/errors";
-import { clipped } from "../base/tracing/outcome.js";
-import type { OpenSpan, Tracing } from "../base/tracing/tracing.js";
+import { clipped, type OpenSpan, type Tracing } from "../base/tracing.js";
 import type { CallMonitor, MonitoredCall, RefusedCall } from "./call-monitor.js";
 import type { OpenCall } from "./open-call.js";
 

@@ -1,6 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { familyOf, listProcesses } from "../../broker/base/process-table.js";
-import { identify, isRunning, type ProcessIdentity } from "../../broker/base/processes.js";
+import {
+  familyOf,
+  identify,
+  isRunning,
+  listProcesses,
+  type ProcessIdentity,
+} from "../../broker/base/processes.js";
 import { median } from "../bench/harness.js";
 import type { Ledger } from "./ledger.js";
 

@@ -1,7 +1,6 @@
 import { createServer } from "node:net";
 import { ServerCredentials } from "@grpc/grpc-js";
-import type { Endpoint, TlsIdentity } from "../../base/network/endpoint.js";
-import { listenOn } from "../../base/network/listen.js";
+import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { within } from "../../base/waiting.js";
 import { gatekeeper } from "./gatekeeper.js";
 import { Peers } from "./peers.js";

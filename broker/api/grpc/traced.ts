@@ -1,6 +1,5 @@
 import { asBrokerError } from "../../base/errors.js";
-import { soundTraceparent } from "../../base/tracing/traceparent.js";
-import type { Tracing } from "../../base/tracing/tracing.js";
+import { type Tracing, validTraceparent } from "../../base/tracing.js";
 import type { Implementation, RpcContext } from "../service.js";
 
 type Run = (input: unknown, context: RpcContext, send: unknown) => unknown;
@@ -17,7 +16,7 @@ export function traced({ service, rpcs }: Implementation, tracing: Tracing): Imp
 
 function withSpan(name: string, run: Run, tracing: Tracing): Run {
   return async (input, context, send) => {
-    const traceparent = soundTraceparent(context.traceparent) ?? context.call?.traceparent;
+    const traceparent = validTraceparent(context.traceparent) ?? context.call?.traceparent;
     if (!traceparent) return run(input, context, send);
     const attributes = { "tenon.caller": context.principal.id };
     const span = tracing.start({ name, kind: "server", traceparent, attributes });

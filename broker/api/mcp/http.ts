@@ -1,9 +1,8 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Logger } from "pino";
 import type { Limits } from "../../base/config/limits.js";
-import type { Endpoint, TlsIdentity } from "../../base/network/endpoint.js";
+import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { createHttpServer } from "../../base/network/http.js";
-import { listenOn } from "../../base/network/listen.js";
 import { deferred, whenAborted } from "../../base/waiting.js";
 import type { Credential } from "../../policy/access/credentials.js";
 import type { BackendParts } from "./http-backend.js";

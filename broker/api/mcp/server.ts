@@ -12,7 +12,7 @@ import type { Progress } from "#gen/tools";
 import { TenonError } from "#sdk/errors";
 import { stringifyExact } from "../../base/json/exact.js";
 import { didYouMean } from "../../base/nearest.js";
-import { soundTraceparent } from "../../base/tracing/traceparent.js";
+import { validTraceparent } from "../../base/tracing.js";
 import { VERSION } from "../../base/version.js";
 import { pageOfTools } from "../../tools/listing.js";
 import type { Backend } from "./backend.js";
@@ -92,7 +92,7 @@ async function callTool(
 
 function traceparentOf({ mcpReq, http }: ServerContext): string | undefined {
   return (
-    soundTraceparent(mcpReq._meta?.traceparent) ?? soundTraceparent(http?.req?.headers.get("traceparent"))
+    validTraceparent(mcpReq._meta?.traceparent) ?? validTraceparent(http?.req?.headers.get("traceparent"))
   );
 }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { CallLogService, type CallRecordSchema } from "#gen/calls";
-import { parseTraceparent } from "../../base/tracing/traceparent.js";
+import { parseTraceparent } from "../../base/tracing.js";
 import type { CallLog, LoggedCall } from "../../tools/call-log.js";
 import { type Implementation, implement } from "../service.js";
 

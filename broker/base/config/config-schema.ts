@@ -1,14 +1,168 @@
+import { brokerError } from "../errors.js";
 import type { JsonObject } from "../json/values.js";
 import type { TlsSetting } from "../network/endpoint.js";
-import { ALIASES_SCHEMA } from "./aliases.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
-import { MCP_SCHEMA, type McpSection } from "./mcp.js";
-import { METRICS_SCHEMA, type MetricsSection, TRACING_SCHEMA, type TracingSection } from "./monitoring.js";
-import { RATE_LIMITS_SCHEMA, type RateLimitsSection } from "./rate-limits.js";
-import { ISOLATION_SCHEMA, type Isolation, SANDBOX_PATHS_SCHEMA, type SandboxPaths } from "./sandbox.js";
 import { SECRET_SCHEMA, SECRET_SOURCE_SCHEMA, type SecretReference, type SecretSource } from "./secrets.js";
-import { TLS_SCHEMA } from "./tls.js";
+
+const ALIASES_SCHEMA = {
+  type: "object",
+  propertyNames: { type: "string", format: "tool-id" },
+  additionalProperties: { type: "string", format: "alias" },
+};
+
+/** The aliases by tool id. No two tools may share one. */
+export function resolveAliases(section: Record<string, string>, file: string): Map<string, string> {
+  const owners = new Map<string, string>();
+  for (const [id, alias] of Object.entries(section)) {
+    const owner = owners.get(alias);
+    if (owner) {
+      const message = `${file}: aliases: ${owner} and ${id} both have the alias "${alias}"`;
+      throw brokerError("INVALID_FILE", message);
+    }
+    owners.set(alias, id);
+  }
+  return new Map(Object.entries(section));
+}
+
+/** The `mcp` section of config.yaml. */
+export interface McpSection {
+  allowed_hosts?: string[];
+  allowed_origins?: string[];
+}
+
+export const MCP_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  properties: {
+    allowed_hosts: { type: "array", items: { type: "string", format: "host-name" } },
+    allowed_origins: { type: "array", items: { type: "string", format: "origin" } },
+  } satisfies Record<keyof McpSection, object>,
+};
+
+/** Spelled as browsers send them. */
+export interface McpSettings {
+  readonly allowedHosts: readonly string[];
+  readonly allowedOrigins: readonly string[];
+}
+
+export function resolveMcp({ allowed_hosts = [], allowed_origins = [] }: McpSection = {}): McpSettings {
+  return {
+    allowedHosts: allowed_hosts.map((host) => host.toLowerCase()),
+    allowedOrigins: allowed_origins.map((text) => new URL(text)).map((url) => `${url.protocol}//${url.host}`),
+  };
+}
+
+export interface MetricsSection {
+  listen: string;
+  token?: SecretReference;
+}
+
+export interface TracingSection {
+  endpoint: string;
+  headers?: Record<string, SecretReference>;
+  sample_ratio?: number;
+  service_name?: string;
+}
+
+export const TRACING_DEFAULTS = { sample_ratio: 1, service_name: "tenon" };
+
+const METRICS_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  required: ["listen"],
+  properties: {
+    listen: { type: "string", description: "HOST:PORT" },
+    token: SECRET_SCHEMA,
+  } satisfies Record<keyof MetricsSection, object>,
+};
+
+const TRACING_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  required: ["endpoint"],
+  properties: {
+    endpoint: { type: "string" },
+    headers: { type: "object", additionalProperties: SECRET_SCHEMA },
+    sample_ratio: { type: "number", minimum: 0, maximum: 1 },
+    service_name: { type: "string", minLength: 1 },
+  } satisfies Record<keyof TracingSection, object>,
+};
+
+export interface Rate {
+  readonly perSecond: number;
+  /** How many requests may come at once, after a rest. */
+  readonly burst: number;
+}
+
+/** By principal, or by `client:*` or `plugin:*` for each of that kind that is not named. */
+type RateLimitsSection = Record<string, { per_second: number; burst?: number }>;
+
+const RATE_LIMITS_SCHEMA = {
+  type: "object",
+  propertyNames: { type: "string", format: "principal-pattern" },
+  additionalProperties: {
+    type: "object",
+    additionalProperties: false,
+    required: ["per_second"],
+    properties: {
+      per_second: { type: "number", minimum: 0.00001, maximum: 1e9 },
+      burst: { type: "integer", minimum: 1, maximum: 1e9 },
+    },
+  },
+};
+
+export function resolveRateLimits(section: RateLimitsSection = {}): Map<string, Rate> {
+  return new Map(
+    Object.entries(section).map(([key, { per_second, burst }]) => [
+      key,
+      { perSecond: per_second, burst: burst ?? Math.ceil(per_second) },
+    ]),
+  );
+}
+
+const ISOLATIONS = ["strict", "none"] as const;
+
+export type Isolation = (typeof ISOLATIONS)[number];
+
+/** What the operator lets one plugin reach from its sandbox, besides what all can. */
+export interface SandboxPaths {
+  readonly read: readonly string[];
+  readonly write: readonly string[];
+}
+
+const PATHS = { type: "array", items: { type: "string", minLength: 1 } };
+
+export const ISOLATION_SCHEMA = { type: "string", enum: ISOLATIONS };
+const SANDBOX_PATHS_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  properties: { read: PATHS, write: PATHS },
+};
+
+const PATH = { type: "string", minLength: 1 };
+
+const TLS_SCHEMA = {
+  if: { type: "string" },
+  // biome-ignore lint/suspicious/noThenProperty: a keyword of JSON Schema
+  then: { const: "proxy", description: "proxy or { cert: FILE, key: FILE }" },
+  else: {
+    type: "object",
+    description: "proxy or { cert: FILE, key: FILE }",
+    additionalProperties: false,
+    required: ["cert", "key"],
+    properties: { cert: PATH, key: PATH, client_ca: PATH },
+  },
+};
+
+export function resolveTls(
+  setting: TlsSetting | undefined,
+  absolute: (path: string) => string,
+): TlsSetting | undefined {
+  if (typeof setting !== "object") return setting;
+  const { cert, key, client_ca } = setting;
+  return { cert: absolute(cert), key: absolute(key), ...(client_ca && { client_ca: absolute(client_ca) }) };
+}
 
 /** The keys of config.yaml. A new one goes in an interface, in the schema below it, and in Config. */
 

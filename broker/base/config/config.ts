@@ -8,19 +8,27 @@ import type { Home } from "../home/home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
 import type { TlsSetting } from "../network/endpoint.js";
-import { resolveAliases } from "./aliases.js";
-import { CONFIG_SCHEMA, type ConfigFile, type LogLevel, type PluginSection } from "./config-schema.js";
-import { databaseUrlFault } from "./formats.js";
+import {
+  CONFIG_SCHEMA,
+  type ConfigFile,
+  type Isolation,
+  type LogLevel,
+  type McpSettings,
+  type MetricsSection,
+  type PluginSection,
+  type Rate,
+  resolveAliases,
+  resolveMcp,
+  resolveRateLimits,
+  resolveTls,
+  type SandboxPaths,
+  TRACING_DEFAULTS,
+  type TracingSection,
+} from "./config-schema.js";
+import { databaseUrlFault, memoryLimitBytes } from "./formats.js";
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
-import { type McpSettings, resolveMcp } from "./mcp.js";
-import { type MetricsSection, TRACING_DEFAULTS, type TracingSection } from "./monitoring.js";
-import type { Rate } from "./rate-limits.js";
-import { resolveRateLimits } from "./rate-limits.js";
-import type { Isolation, SandboxPaths } from "./sandbox.js";
 import type { SecretReference, SecretSource } from "./secrets.js";
-import { memoryLimitBytes } from "./sizes.js";
-import { resolveTls } from "./tls.js";
 import { save, withValue } from "./yaml-edit.js";
 import { YamlFile } from "./yaml-file.js";
 

@@ -1,5 +1,6 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { isIPv4, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv4, isIPv6, type Server } from "node:net";
 import { createSecureContext } from "node:tls";
 import ipaddr from "ipaddr.js";
 import { messageOf } from "#sdk/errors";
@@ -78,4 +79,13 @@ function checked(key: string, read: () => Buffer): Buffer {
   } catch (error) {
     throw brokerError("INVALID_TLS", `${key} cannot be used: ${messageOf(error)}`);
   }
+}
+
+/** Gives HOST:PORT, with the port that was bound. */
+export async function listenOn(server: Server, endpoint: Endpoint, what: string): Promise<string> {
+  await once(server.listen(endpoint), "listening").catch((error: unknown) => {
+    const message = `${what} cannot be served on ${formatEndpoint(endpoint)}: ${messageOf(error)}`;
+    throw brokerError("CANNOT_LISTEN", message);
+  });
+  return formatEndpoint({ ...endpoint, port: (server.address() as AddressInfo).port });
 }

@@ -4,13 +4,18 @@ import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { scanJson } from "../json/scan.js";
 import { isObject } from "../json/values.js";
-import { adaptToAjv } from "./adapt.js";
 import { Defaults } from "./defaults.js";
-import { dialectOf } from "./dialects.js";
 import { type Input, readInput } from "./input.js";
 import { type Parsed, withLiterals } from "./literals.js";
 import { finishesWithin } from "./time-limit.js";
-import { checkSchema, compileValidator, type Source, type Validator } from "./validator.js";
+import {
+  adaptToAjv,
+  checkSchema,
+  compileValidator,
+  dialectOf,
+  type Source,
+  type Validator,
+} from "./validator.js";
 import { describeViolations, toViolations, violation } from "./violations.js";
 
 export { describeViolations };

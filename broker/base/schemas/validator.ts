@@ -1,9 +1,36 @@
-import type { Ajv, AnySchema, ErrorObject, Options } from "ajv";
-import { DIALECTS, type Dialect } from "./dialects.js";
+import { Ajv, type AnySchema, type ErrorObject, type Options } from "ajv";
+import { Ajv2019 } from "ajv/dist/2019.js";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import { isObject, type JsonObject, valueAt } from "../json/values.js";
 import { FORMATS } from "./formats.js";
 import { type Context, exactKeywords } from "./keywords.js";
 import type { Literals, Parsed } from "./literals.js";
 import { compilePattern, type Pattern } from "./patterns.js";
+
+interface Dialect {
+  readonly metaSchemaId: string;
+  readonly Engine: new (options: Options) => Ajv;
+}
+
+const DRAFT_7: Dialect = { metaSchemaId: "http://json-schema.org/draft-07/schema", Engine: Ajv };
+
+const DIALECTS: readonly Dialect[] = [
+  DRAFT_7,
+  { metaSchemaId: "https://json-schema.org/draft/2019-09/schema", Engine: Ajv2019 },
+  { metaSchemaId: "https://json-schema.org/draft/2020-12/schema", Engine: Ajv2020 },
+];
+
+/** The dialect that a schema's `$schema` names, however it spells the scheme and the final #. */
+export function dialectOf(schema: unknown): Dialect {
+  const label = valueAt(schema, ["$schema"]);
+  if (label === undefined) return DRAFT_7;
+  const bare = (id: string): string => id.replace(/^https?:|#$/g, "");
+  const dialect = DIALECTS.find(({ metaSchemaId }) => bare(metaSchemaId) === bare(String(label)));
+  if (dialect) return dialect;
+  throw new Error(
+    `its $schema, ${JSON.stringify(label)}, is an unknown dialect; use draft 7, 2019-09 or 2020-12`,
+  );
+}
 
 /** Gives the errors, or nothing if the value is valid. */
 export type Validator = (data: Parsed) => ErrorObject[] | undefined;
@@ -107,4 +134,22 @@ function capErrors(code: string): string {
       return stringLiteral;
     },
   );
+}
+
+/** Rewrites, in place, the parts of a valid schema that Ajv would misread. */
+export function adaptToAjv(schema: unknown): void {
+  if (Array.isArray(schema)) schema.forEach(adaptToAjv);
+  if (!isObject(schema)) return;
+  for (const [keyword, value] of Object.entries(schema)) {
+    if (/^(const|enum|default|examples)$/.test(keyword)) continue;
+    const holdsNames = /^(properties|patternProperties|definitions|\$defs|dependen\w+)$/.test(keyword);
+    adaptToAjv(holdsNames && isObject(value) ? Object.values(value) : value);
+  }
+  // Ajv honours OpenAPI's `nullable` beside a `type`, but elsewhere refuses what it should ignore.
+  if (schema.type === undefined || schema.nullable !== true) delete schema.nullable;
+  // It also passes over a property of this name.
+  const proto = valueAt(schema, ["properties", "__proto__"]);
+  if (proto !== undefined) {
+    schema.patternProperties = { ...(schema.patternProperties as JsonObject), "^__proto__$": proto };
+  }
 }

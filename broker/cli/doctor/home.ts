@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "#sdk/errors";
-import { formatMiB } from "../../base/config/sizes.js";
+import { formatMiB } from "../../base/config/formats.js";
 import { checkSocketDir, type Home } from "../../base/home/home.js";
 import { type Finding, fault, ok, warning } from "./finding.js";
 

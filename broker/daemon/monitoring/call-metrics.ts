@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, type Registry } from "prom-client";
 import type { TenonError } from "#sdk/errors";
-import { outcomeOf } from "../../base/tracing/outcome.js";
+import { outcomeOf } from "../../base/tracing.js";
 import type { CallMonitor, MonitoredCall, RefusedCall } from "../../tools/call-monitor.js";
 import type { Tool } from "../../tools/tool.js";
 

@@ -2,9 +2,8 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import type { Logger } from "pino";
 import type { Registry } from "prom-client";
-import type { Endpoint, TlsIdentity } from "../../base/network/endpoint.js";
+import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { bearerToken, createHttpServer, isLocal } from "../../base/network/http.js";
-import { listenOn } from "../../base/network/listen.js";
 
 interface MetricsPlan {
   readonly endpoint: Endpoint;

@@ -10,9 +10,14 @@ import {
 } from "@opentelemetry/sdk-trace";
 import type { Logger } from "pino";
 import { messageOf } from "#sdk/errors";
-import { reasonOf } from "../../base/tracing/outcome.js";
-import { formatTraceparent, parseTraceparent } from "../../base/tracing/traceparent.js";
-import type { OpenSpan, SpanStart, Tracing } from "../../base/tracing/tracing.js";
+import {
+  formatTraceparent,
+  type OpenSpan,
+  parseTraceparent,
+  reasonOf,
+  type SpanStart,
+  type Tracing,
+} from "../../base/tracing.js";
 import { VERSION } from "../../base/version.js";
 import { within } from "../../base/waiting.js";
 

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Config } from "../../base/config/config.js";
 import type { Limits } from "../../base/config/limits.js";
 import type { Home } from "../../base/home/home.js";
-import type { Tracing } from "../../base/tracing/tracing.js";
+import type { Tracing } from "../../base/tracing.js";
 
 /** What every part of the daemon is built on. */
 export interface Base {

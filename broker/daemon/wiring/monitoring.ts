@@ -1,10 +1,10 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
 import { Code, messageOf, type TenonError } from "#sdk/errors";
-import type { MetricsSection } from "../../base/config/monitoring.js";
+import type { MetricsSection } from "../../base/config/config-schema.js";
 import { readSecret, type SecretReference } from "../../base/config/secrets.js";
 import { brokerError } from "../../base/errors.js";
 import { isLoopback, parseEndpoint, tlsFor } from "../../base/network/endpoint.js";
-import type { Tracing } from "../../base/tracing/tracing.js";
+import type { Tracing } from "../../base/tracing.js";
 import type { Base } from "./base.js";
 import type { Parts } from "./services.js";
 

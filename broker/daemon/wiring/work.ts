@@ -1,8 +1,8 @@
 import { Operations } from "../../jobs/operations/operations.js";
 import { Workflows } from "../../jobs/workflows/workflows.js";
+import { keepSweeping } from "../../knowledge/import/cleanup.js";
 import { Documents } from "../../knowledge/import/documents.js";
 import { Imports } from "../../knowledge/import/imports.js";
-import { keepSweeping } from "../../knowledge/import/sweep.js";
 import { QueuedChats } from "../../models/queued-chats.js";
 import { currentPrincipal, pluginPermissions } from "../../plugins/principals.js";
 import { Refusals } from "../../tools/refusals.js";

@@ -5,7 +5,7 @@ import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
-import { soundTraceparent } from "../../base/tracing/traceparent.js";
+import { validTraceparent } from "../../base/tracing.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
 import type { QueueRequest } from "./kind.js";
@@ -46,7 +46,7 @@ export function newRow(request: QueueRequest, caller: Caller, stackId: string | 
     repeatable: request.resumable ?? false,
     timeout_ms: timeoutMs ?? null,
     thinking_mode: toColumn(request.thinkingMode),
-    traceparent: soundTraceparent(traceparent) ?? soundTraceparent(call?.traceparent) ?? null,
+    traceparent: validTraceparent(traceparent) ?? validTraceparent(call?.traceparent) ?? null,
     workflow_state_hash: workflowStateJson
       ? createHash("sha256").update(workflowStateJson).digest("hex")
       : null,

@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { type Progress, ProgressSchema } from "#gen/tools";
 import { fromFailure, type TenonError } from "#sdk/errors";
 import { asBrokerError, brokerError } from "../../base/errors.js";
-import type { Tracing } from "../../base/tracing/tracing.js";
+import type { Tracing } from "../../base/tracing.js";
 import { whenAborted, within } from "../../base/waiting.js";
 import { cutShortBy } from "../../policy/access/credentials.js";
 import { type Principal, requirePermission } from "../../policy/access/principal.js";

@@ -1,5 +1,4 @@
-import { clipped } from "../../base/tracing/outcome.js";
-import type { SpanStart } from "../../base/tracing/tracing.js";
+import { clipped, type SpanStart } from "../../base/tracing.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Row } from "./row.js";
 

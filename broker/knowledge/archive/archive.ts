@@ -9,7 +9,7 @@ import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { Store } from "../../store/store.js";
 import type { Batch } from "./format.js";
-import type { Importer, LineType, Target } from "./line-type.js";
+import type { Importer, LineType, Target } from "./lines/line-type.js";
 import { settleRaises } from "./trust-guard.js";
 
 interface Progress {
@@ -41,7 +41,7 @@ interface Imported extends Counts {
   readonly trustChanges: TrustChange[];
 }
 
-interface Parts {
+interface Deps {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly trust: Trust;
@@ -53,22 +53,22 @@ const CHUNK_BYTES = 256 * 1024;
 
 /** Export, import and backup, each in memory that does not grow with the stack. */
 export class Archive {
-  readonly #parts: Parts;
+  readonly #deps: Deps;
 
-  private constructor(parts: Parts) {
-    this.#parts = parts;
+  private constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** Clears away what a daemon that was killed left behind. */
-  static async open(parts: Parts): Promise<Archive> {
-    await rm(parts.scratchDir, { recursive: true, force: true });
-    return new Archive(parts);
+  static async open(deps: Deps): Promise<Archive> {
+    await rm(deps.scratchDir, { recursive: true, force: true });
+    return new Archive(deps);
   }
 
   async export(job: Job, stackId: string | undefined, sink: Sink): Promise<void> {
     const stack = this.#stack(job, stackId);
     const { exportLines } = await import("./format.js");
-    await this.#parts.store.snapshot(async (db) => {
+    await this.#deps.store.snapshot(async (db) => {
       let done = 0;
       for await (const lines of exportLines(db, stack)) {
         done += lines.length;
@@ -83,7 +83,7 @@ export class Archive {
 
   /** The file is checked and set aside first, so that a slow sender never holds up other writes. */
   async import(job: Job, bytes: AsyncIterable<Uint8Array>, options: ImportOptions): Promise<Imported> {
-    const { store, trust } = this.#parts;
+    const { store, trust } = this.#deps;
     const stack = this.#stack(job, options.stackId);
     const { parseExport } = await import("./format.js");
     return this.#withScratchFile(async (file) => {
@@ -110,7 +110,7 @@ export class Archive {
   backUp(job: Job, sink: Sink): Promise<void> {
     return this.#withScratchFile(async (file) => {
       await sink(new Uint8Array(), { done: 0, message: "copying the database" });
-      await this.#parts.store.copyTo(file);
+      await this.#deps.store.copyTo(file);
       const total = (await stat(file)).size;
       let done = 0;
       for await (const data of createReadStream(file, { highWaterMark: CHUNK_BYTES })) {
@@ -122,13 +122,13 @@ export class Archive {
   }
 
   #stack(caller: Caller, named: string | undefined): string {
-    const stack = this.#parts.stacks.resolve(caller, named);
+    const stack = this.#deps.stacks.resolve(caller, named);
     if (stack !== undefined) return stack;
     throw brokerError("NO_STACK", "No stack is active. Name one with --stack");
   }
 
   async #withScratchFile<Result>(use: (file: string) => Promise<Result>): Promise<Result> {
-    const { scratchDir } = this.#parts;
+    const { scratchDir } = this.#deps;
     const dir = await mkdir(scratchDir, { recursive: true, mode: 0o700 })
       .then(() => mkdtemp(join(scratchDir, "job-")))
       .catch(cannotWrite(scratchDir));

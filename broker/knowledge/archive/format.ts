@@ -2,13 +2,12 @@ import type { Knex } from "knex";
 import { ZodError } from "zod";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { badLine, type LineType, type Numbered } from "./line-type.js";
 import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
 import { documentLine } from "./lines/document.js";
 import { edgeLine, nodeLine, templateLine } from "./lines/graph.js";
+import { badLine, type LineType, type Numbered } from "./lines/line-type.js";
 import { memoryLine } from "./lines/memory.js";
 import { relationshipChangeLine } from "./lines/relationship-change.js";
-import { textLines } from "./text-lines.js";
 
 /** In the order of an export. Once released, another type or field needs a higher VERSION. */
 const LINE_TYPES: readonly LineType[] = [
@@ -128,4 +127,43 @@ function faultOf(error: unknown): string {
   }
   // The checks of a write speak of a request, and of its list of records.
   return messageOf(error).replace("Invalid request: ", "").replaceAll("/records/0", "/record");
+}
+
+const NEWLINE = 0x0a;
+/** Room for a record of 1 MiB in which JSON escapes every character. */
+const MAX_LINE_BYTES = 8 * 1024 * 1024;
+
+/** The lines that are not blank, without a BOM. Unlike readline it refuses an endless line, and bad UTF-8. */
+async function* textLines(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Numbered<string>> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  let parts: Uint8Array[] = [];
+  let length = 0;
+  let lineNumber = 1;
+
+  function* endLine(): Generator<Numbered<string>> {
+    let text: string;
+    try {
+      text = decoder.decode(Buffer.concat(parts)).trim();
+    } catch {
+      throw badLine(lineNumber, "it is not UTF-8 text");
+    }
+    if (text !== "") yield { lineNumber, item: text };
+    parts = [];
+    length = 0;
+    lineNumber += 1;
+  }
+
+  for await (const chunk of bytes) {
+    for (let start = 0; start < chunk.length; ) {
+      const newline = chunk.indexOf(NEWLINE, start);
+      const end = newline < 0 ? chunk.length : newline;
+      parts.push(chunk.subarray(start, end));
+      length += end - start;
+      if (length > MAX_LINE_BYTES)
+        throw badLine(lineNumber, `it is over the limit of ${MAX_LINE_BYTES} bytes`);
+      if (newline >= 0) yield* endLine();
+      start = end + 1;
+    }
+  }
+  yield* endLine();
 }

@@ -10,7 +10,7 @@ import type { Store } from "../../store/store.js";
 import { requireRow } from "./reading.js";
 import type { ItemRow, Table, View } from "./tables.js";
 
-export interface GraphParts {
+export interface GraphDeps {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly trust: Trust;
@@ -30,10 +30,10 @@ export interface Transaction {
 
 /** The way in to the graph, which chooses the stack and applies trust. */
 export class GraphAccess {
-  readonly #parts: GraphParts;
+  readonly #deps: GraphDeps;
 
-  constructor(parts: GraphParts) {
-    this.#parts = parts;
+  constructor(deps: GraphDeps) {
+    this.#deps = deps;
   }
 
   read<Result>(
@@ -42,7 +42,7 @@ export class GraphAccess {
     work: (db: Knex, view: View) => Promise<Result>,
   ): Promise<Result> {
     const view = this.view(caller, scope);
-    return this.#parts.store.read((db) => work(db, view));
+    return this.#deps.store.read((db) => work(db, view));
   }
 
   write<Result>(
@@ -50,7 +50,7 @@ export class GraphAccess {
     scope: Scope,
     work: (transaction: Transaction) => Promise<Result>,
   ): Promise<Result> {
-    const { store, stacks, trust } = this.#parts;
+    const { store, stacks, trust } = this.#deps;
     const { principal } = caller;
     trust.requireWriter(principal);
     const view = this.view(caller, scope);
@@ -61,8 +61,8 @@ export class GraphAccess {
   }
 
   view(caller: Caller, { stackId, includeDistrusted = false }: Scope): View {
-    const hiddenSources = this.#parts.trust.hiddenFrom(caller.principal, includeDistrusted);
-    const stack = this.#parts.stacks.resolve(caller, stackId);
+    const hiddenSources = this.#deps.trust.hiddenFrom(caller.principal, includeDistrusted);
+    const stack = this.#deps.stacks.resolve(caller, stackId);
     if (stack !== undefined) return { stack, hiddenSources };
     throw brokerError(
       "NO_STACK",

@@ -1,9 +1,44 @@
+import type { Knex } from "knex";
 import { parseExact } from "../../base/json/exact.js";
+import { isObject } from "../../base/json/values.js";
+import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
+import type { TextIndex } from "../../store/text-index.js";
 import type { Corpus } from "../search/corpus.js";
-import { NODE_CORPUS, nodeText } from "./node-index.js";
+import { documentTerms } from "../search/terms.js";
 import { itemsById } from "./reading.js";
-import { NODES } from "./tables.js";
+import { type ElementRow, NODES } from "./tables.js";
+
+export const NODE_CORPUS = "nodes";
+
+export async function indexNodes(
+  db: Knex,
+  textIndex: TextIndex,
+  stack: string,
+  rows: readonly ElementRow[],
+): Promise<void> {
+  const terms = await documentTerms(rows.map((row) => nodeText(fromColumn(row.label), row.properties)));
+  const documents = rows.map(({ id, source }, index) => ({
+    itemId: id,
+    source,
+    kind: "node",
+    context: undefined,
+    shared: false,
+    terms: terms[index] ?? "",
+  }));
+  await textIndex.put(db, { stack, corpus: NODE_CORPUS }, documents);
+}
+
+/** What a node is found by: its label, and the strings and numbers in its properties. */
+function nodeText(label: string, propertiesJson: string): string {
+  return [label, ...leaves(parseExact(propertiesJson))].join("\n");
+}
+
+function leaves(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(leaves);
+  if (isObject(value)) return Object.values(value).flatMap(leaves);
+  return value === null || typeof value === "boolean" ? [] : [String(value)];
+}
 
 export function nodeCorpus(store: Store): Corpus {
   return {

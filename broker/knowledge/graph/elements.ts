@@ -3,7 +3,7 @@ import type { DeleteGraphItemRequest, GetGraphItemRequest, GetGraphItemsRequest 
 import type { PageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
-import { GraphAccess, type GraphParts, newItemRow, ownRow, type Scope, type Transaction } from "./access.js";
+import { GraphAccess, type GraphDeps, newItemRow, ownRow, type Scope, type Transaction } from "./access.js";
 import { checkElementFields, type ElementFields, PropertyChecks } from "./checks.js";
 import {
   AnswerSize,
@@ -41,11 +41,11 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
   readonly #maxAnswerBytes: number;
   readonly #properties = new PropertyChecks();
 
-  constructor(kind: ElementKind<Row, Item, Extra>, parts: GraphParts) {
+  constructor(kind: ElementKind<Row, Item, Extra>, deps: GraphDeps) {
     this.#kind = kind;
     this.#table = kind.table;
-    this.#access = new GraphAccess(parts);
-    this.#maxAnswerBytes = parts.limits.maxPayloadBytes;
+    this.#access = new GraphAccess(deps);
+    this.#maxAnswerBytes = deps.limits.maxPayloadBytes;
   }
 
   create(caller: Caller, request: ElementFields & Scope & Extra & { label: string }): Promise<Item> {

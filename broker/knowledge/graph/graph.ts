@@ -4,14 +4,13 @@ import { FieldChecks } from "../../base/field-checks.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Work } from "../../store/engine.js";
 import type { TextIndex } from "../../store/text-index.js";
-import { GraphAccess, type GraphParts, type Scope } from "./access.js";
+import { GraphAccess, type GraphDeps, type Scope } from "./access.js";
+import { indexNodes, NODE_CORPUS } from "./corpus.js";
 import { type ElementKind, Elements } from "./elements.js";
-import { indexNodes, NODE_CORPUS } from "./node-index.js";
 import { AnswerSize, itemsById, requireRow } from "./reading.js";
-import { neighbours, type Route, shortestPath } from "./routes.js";
 import { EDGES, type EdgeRow, type ElementRow, NODES } from "./tables.js";
 import { Templates } from "./templates.js";
-import { DIRECTIONS, type Direction, Walk } from "./walk.js";
+import { DIRECTIONS, type Direction, neighbours, type Route, shortestPath, Walk } from "./walk.js";
 
 const DEFAULT_NEIGHBOURS = 1000;
 const MAX_NEIGHBOURS = 10_000;
@@ -36,16 +35,16 @@ export class Graph {
   readonly nodes: Elements<ElementRow, Node, unknown>;
   readonly edges: Elements<EdgeRow, Edge, Ends>;
   readonly templates: Templates;
-  readonly #parts: GraphParts;
+  readonly #deps: GraphDeps;
   readonly #access: GraphAccess;
   readonly #walks = new PQueue({ concurrency: WALKS_AT_ONCE });
 
-  constructor(parts: GraphParts) {
-    this.nodes = new Elements(nodeKind(parts.store.textIndex), parts);
-    this.edges = new Elements(EDGE_KIND, parts);
-    this.templates = new Templates(parts);
-    this.#parts = parts;
-    this.#access = new GraphAccess(parts);
+  constructor(deps: GraphDeps) {
+    this.nodes = new Elements(nodeKind(deps.store.textIndex), deps);
+    this.edges = new Elements(EDGE_KIND, deps);
+    this.templates = new Templates(deps);
+    this.#deps = deps;
+    this.#access = new GraphAccess(deps);
   }
 
   neighbours(walker: Walker, request: GetNeighboursRequest): Promise<Subgraph> {
@@ -81,14 +80,14 @@ export class Graph {
     const work: Work<Subgraph> = async (db) => {
       for (const id of starts) await requireRow(db, NODES, view, id);
       const { nodes, edges, truncated = false } = await find(new Walk(db, view, walker.signal));
-      const size = new AnswerSize(this.#parts.limits.maxPayloadBytes);
+      const size = new AnswerSize(this.#deps.limits.maxPayloadBytes);
       return {
         nodes: await itemsById(db, NODES, view, nodes, size),
         edges: await itemsById(db, EDGES, view, edges, size),
         truncated,
       };
     };
-    return this.#walks.add(() => this.#parts.store.snapshot(work));
+    return this.#walks.add(() => this.#deps.store.snapshot(work));
   }
 }
 

@@ -1,19 +1,21 @@
+import { create } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
-import type {
-  CountTemplatesRequest,
-  CreateTemplateRequest,
-  DeleteTemplateRequest,
-  GetGraphItemRequest,
-  GetGraphItemsRequest,
-  ListTemplatesRequest,
-  Template,
-  UpdateTemplateRequest,
+import {
+  type CountTemplatesRequest,
+  type CreateTemplateRequest,
+  type DeleteTemplateRequest,
+  type GetGraphItemRequest,
+  type GetGraphItemsRequest,
+  type ListTemplatesRequest,
+  type Template,
+  TemplateSchema,
+  type UpdateTemplateRequest,
 } from "#gen/graph";
 import { brokerError } from "../../base/errors.js";
 import { describeViolations } from "../../base/schemas/schema.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
-import { GraphAccess, type GraphParts, newItemRow, ownRow, type Transaction } from "./access.js";
+import { GraphAccess, type GraphDeps, newItemRow, ownRow, type Transaction } from "./access.js";
 import { checkTemplateFields, PropertyChecks } from "./checks.js";
 import {
   AnswerSize,
@@ -26,7 +28,6 @@ import {
   requireRow,
   rowsAfter,
 } from "./reading.js";
-import { SYSTEM_TEMPLATES, systemTemplate } from "./system-templates.js";
 import {
   EDGES,
   type ElementRow,
@@ -38,6 +39,41 @@ import {
   visible,
 } from "./tables.js";
 
+const TEXT = { type: "string" };
+const URI = { type: "string", format: "uri" };
+const DATE = { type: "string", format: "date" };
+const TIME = { type: "string", anyOf: [{ format: "date" }, { format: "date-time" }] };
+
+/** In every stack. Stored nodes and edges rely on them, so none may go and no schema may tighten. */
+export const SYSTEM_TEMPLATES: readonly Template[] = [
+  template("person", "node", "A human being", { email: { ...TEXT, format: "email" }, born: DATE }),
+  template("organization", "node", "A company, team or institution", { url: URI }),
+  template("place", "node", "Somewhere in the world", {
+    address: TEXT,
+    latitude: { type: "number", minimum: -90, maximum: 90 },
+    longitude: { type: "number", minimum: -180, maximum: 180 },
+  }),
+  template("event", "node", "Something that happens at a time", { start: TIME, end: TIME }),
+  template("document", "node", "A page, file, book or message", { url: URI, text: TEXT }),
+  template("concept", "node", "An idea or topic", { aliases: { type: "array", items: TEXT } }),
+  template("related_to", "edge", "The two have to do with each other", { weight: { type: "number" } }),
+  template("part_of", "edge", "The source belongs to the target", { role: TEXT }),
+  template("mentions", "edge", "The source speaks of the target", { quote: TEXT }),
+];
+
+function systemTemplate(id: string): Template | undefined {
+  return SYSTEM_TEMPLATES.find((template) => template.id === id);
+}
+
+function template(id: string, type: ElementType, description: string, properties: object): Template {
+  const schemaJson = JSON.stringify({ type: "object", properties: { description: TEXT, ...properties } });
+  return create(TemplateSchema, {
+    ...{ id, name: id, type, description, schemaJson },
+    isSystem: true,
+    source: "system",
+  });
+}
+
 export async function requireTemplate(db: Knex, view: View, id: string): Promise<Template> {
   return systemTemplate(id) ?? TEMPLATES.toItem(await requireRow(db, TEMPLATES, view, id));
 }
@@ -47,9 +83,9 @@ export class Templates {
   readonly #access: GraphAccess;
   readonly #maxAnswerBytes: number;
 
-  constructor(parts: GraphParts) {
-    this.#access = new GraphAccess(parts);
-    this.#maxAnswerBytes = parts.limits.maxPayloadBytes;
+  constructor(deps: GraphDeps) {
+    this.#access = new GraphAccess(deps);
+    this.#maxAnswerBytes = deps.limits.maxPayloadBytes;
   }
 
   create(caller: Caller, request: CreateTemplateRequest): Promise<Template> {

@@ -7,7 +7,7 @@ export const DIRECTIONS = ["out", "in", "both"] as const;
 export type Direction = (typeof DIRECTIONS)[number];
 
 /** An edge as it was followed, whichever way it points. */
-export interface Step {
+interface Step {
   readonly edge: string;
   readonly from: string;
   readonly to: string;
@@ -71,4 +71,96 @@ export class Walk {
       `The walk passed the limit of ${MAX_STEPS} edges. Follow one direction, or start from nearer nodes`,
     );
   }
+}
+
+/** The ids of a part of the graph. */
+export interface Route {
+  readonly nodes: string[];
+  readonly edges: string[];
+  readonly truncated?: boolean;
+}
+
+/** Nearest first, with every edge that joins a node to one a step nearer. */
+export async function neighbours(
+  walk: Walk,
+  start: string,
+  { depth, direction, limit }: { depth: number; direction: Direction; limit: number },
+): Promise<Route> {
+  const distances = new Map([[start, 0]]);
+  const nodes: string[] = [];
+  const edges: string[] = [];
+  let frontier = [start];
+  for (let distance = 1; distance <= depth && frontier.length > 0; distance++) {
+    const nearer = nodes.length;
+    for await (const steps of walk.stepsFrom(frontier, direction)) {
+      for (const { edge, to } of steps) {
+        if (!distances.has(to)) {
+          if (nodes.length === limit) return { nodes, edges, truncated: true };
+          distances.set(to, distance);
+          nodes.push(to);
+        }
+        if (distances.get(to) === distance) edges.push(edge);
+      }
+    }
+    frontier = nodes.slice(nearer);
+  }
+  return { nodes, edges };
+}
+
+/** A breadth-first search from one end of a path. */
+interface Side {
+  readonly direction: Direction;
+  /** The step that first reached each node. The side's own end has none. */
+  readonly reached: Map<string, Step | undefined>;
+  frontier: string[];
+}
+
+const OPPOSITE = { out: "in", in: "out", both: "both" } as const;
+
+/** Searches from both ends, a whole level at a time, so the first node that both reach is on a shortest path. */
+export async function shortestPath(
+  walk: Walk,
+  from: string,
+  to: string,
+  direction: Direction,
+): Promise<Route> {
+  const ahead: Side = { direction, reached: new Map([[from, undefined]]), frontier: [from] };
+  const behind: Side = {
+    direction: OPPOSITE[direction],
+    reached: new Map([[to, undefined]]),
+    frontier: [to],
+  };
+  let meeting = from === to ? from : undefined;
+  while (meeting === undefined) {
+    const [side, other] = ahead.frontier.length <= behind.frontier.length ? [ahead, behind] : [behind, ahead];
+    if (side.frontier.length === 0) return { nodes: [], edges: [] };
+    meeting = await advance(walk, side, other);
+  }
+  const before = stepsBack(ahead, meeting).reverse();
+  const after = stepsBack(behind, meeting);
+  return {
+    nodes: [...before.map((step) => step.from), meeting, ...after.map((step) => step.from)],
+    edges: [...before, ...after].map((step) => step.edge),
+  };
+}
+
+/** Gives the node at which the sides meet, if they do. */
+async function advance(walk: Walk, side: Side, other: Side): Promise<string | undefined> {
+  const next: string[] = [];
+  for await (const steps of walk.stepsFrom(side.frontier, side.direction)) {
+    for (const step of steps) {
+      if (side.reached.has(step.to)) continue;
+      side.reached.set(step.to, step);
+      if (other.reached.has(step.to)) return step.to;
+      next.push(step.to);
+    }
+  }
+  side.frontier = next;
+  return undefined;
+}
+
+function stepsBack({ reached }: Side, node: string): Step[] {
+  const steps: Step[] = [];
+  for (let step = reached.get(node); step; step = reached.get(step.from)) steps.push(step);
+  return steps;
 }

@@ -7,21 +7,21 @@ import { FieldChecks } from "../../base/field-checks.js";
 import { checkPageRequest, sizeOfPage } from "../../base/paging.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Caller } from "../../policy/access/caller.js";
-import { discard } from "./discard.js";
+import { discard } from "./cleanup.js";
 import { type DocumentRow, readDocument, toDocument, VISIBLE } from "./document-table.js";
 import { noDocument } from "./errors.js";
-import type { ImportParts, Imports, WaitingCaller } from "./imports.js";
+import type { ImportDeps, Imports, WaitingCaller } from "./imports.js";
 
 /** For an end that no notice tells of, as when its broker is killed just then. */
 const LOOK_AGAIN_MS = 1000;
 
 /** The imported documents, as a caller may see and delete them. */
 export class Documents {
-  readonly #parts: ImportParts;
+  readonly #deps: ImportDeps;
   readonly #imports: Imports;
 
-  constructor(parts: ImportParts, imports: Imports) {
-    this.#parts = parts;
+  constructor(deps: ImportDeps, imports: Imports) {
+    this.#deps = deps;
     this.#imports = imports;
   }
 
@@ -46,7 +46,7 @@ export class Documents {
     caller: Caller,
     request: ListDocumentsRequest,
   ): Promise<{ documents: Document[]; nextPageToken: string }> {
-    const { store, stacks, trust } = this.#parts;
+    const { store, stacks, trust } = this.#deps;
     const checks = new FieldChecks();
     checkPageRequest(request, checks);
     checks.finish();
@@ -67,7 +67,7 @@ export class Documents {
   }
 
   async delete(caller: Caller, request: DeleteDocumentRequest): Promise<void> {
-    const { store, trust, operations } = this.#parts;
+    const { store, trust, operations } = this.#deps;
     const { principal } = caller;
     const isOperator = principal.kind === "operator";
     // Or a source could destroy the evidence on which it came to be distrusted.
@@ -87,7 +87,7 @@ export class Documents {
     { id, stackId }: Pick<GetDocumentRequest, "id" | "stackId">,
     includeDistrusted = false,
   ): Promise<DocumentRow> {
-    const { store, stacks, trust } = this.#parts;
+    const { store, stacks, trust } = this.#deps;
     const stack = stacks.resolve(caller, stackId);
     const row = stack === undefined ? undefined : await store.read((db) => readDocument(db, { stack, id }));
     if (row && !trust.hiddenFrom(caller.principal, includeDistrusted).includes(row.source)) return row;

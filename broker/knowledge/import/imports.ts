@@ -14,14 +14,13 @@ import type { Trust } from "../../policy/trust/trust.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import { discard } from "./discard.js";
+import { discard } from "./cleanup.js";
 import { type DocumentRow, toDocument, updateWhile } from "./document-table.js";
 import { discarded, unreadable } from "./errors.js";
 import { indexDocument } from "./indexing.js";
-import { claimContent, contentOf, newDocument } from "./intake.js";
-import { storeFile } from "./source-file.js";
+import { claimContent, contentOf, newDocument, storeFile } from "./upload.js";
 
-export interface ImportParts {
+export interface ImportDeps {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly trust: Trust;
@@ -48,14 +47,14 @@ const CLAIM_POLL_MS = 20;
 
 /** Takes files in, and runs the operations that index them. */
 export class Imports {
-  readonly #parts: ImportParts;
+  readonly #deps: ImportDeps;
   readonly #ended = new Listeners();
   readonly #claims = new Sequence();
 
-  constructor(parts: ImportParts) {
-    this.#parts = parts;
-    parts.store.notices.listen(ENDED_TOPIC, () => this.#ended.emit());
-    parts.operations.define(KIND, {
+  constructor(deps: ImportDeps) {
+    this.#deps = deps;
+    deps.store.notices.listen(ENDED_TOPIC, () => this.#ended.emit());
+    deps.operations.define(KIND, {
       concurrency: CONCURRENCY,
       resumable: true,
       permission: "import",
@@ -65,7 +64,7 @@ export class Imports {
   }
 
   async add(caller: WaitingCaller, requests: AsyncIterator<ImportDocumentRequest>): Promise<Accepted> {
-    const { store, stacks, trust, limits } = this.#parts;
+    const { store, stacks, trust, limits } = this.#deps;
     trust.requireWriter(caller.principal);
     const next = async (): Promise<ImportDocumentRequest | undefined> =>
       (await unlessAborted(caller.signal, requests.next())).value;
@@ -107,7 +106,7 @@ export class Imports {
   #inTurn(digest: string | null, accept: () => Promise<Accepted>): Promise<Accepted> {
     return this.#claims.run(async () => {
       for (;;) {
-        const release = await this.#parts.store.notices.claim(`import ${digest}`);
+        const release = await this.#deps.store.notices.claim(`import ${digest}`);
         if (release) return accept().finally(release);
         await setTimeout(CLAIM_POLL_MS);
       }
@@ -115,7 +114,7 @@ export class Imports {
   }
 
   async #accept(caller: WaitingCaller, upload: DocumentRow): Promise<Accepted> {
-    const { store, trust } = this.#parts;
+    const { store, trust } = this.#deps;
     caller.signal.throwIfAborted();
     trust.requireWriter(caller.principal);
     const row = await store.write((db) => claimContent(db, upload, trust.distrustedSources()));
@@ -125,7 +124,7 @@ export class Imports {
   }
 
   async #queue(caller: WaitingCaller, row: DocumentRow): Promise<string> {
-    const { store, operations } = this.#parts;
+    const { store, operations } = this.#deps;
     const inputJson = JSON.stringify({ document_id: row.id });
     try {
       const name = fromColumn(row.name);
@@ -146,12 +145,12 @@ export class Imports {
     if (operation.stackId === undefined) throw discarded(operation.name);
     const key = { stack: operation.stackId, id: document_id };
     // This can start, and fail, before whoever queued it has noted its id.
-    await this.#parts.store.write((db) => updateWhile(db, key, "importing", { operation_id: operation.id }));
-    return JSON.stringify({ document_id, chunk_count: await indexDocument(key, operation, this.#parts) });
+    await this.#deps.store.write((db) => updateWhile(db, key, "importing", { operation_id: operation.id }));
+    return JSON.stringify({ document_id, chunk_count: await indexDocument(key, operation, this.#deps) });
   }
 
   async #settle({ id, name, state, failure }: Operation): Promise<void> {
-    const { store } = this.#parts;
+    const { store } = this.#deps;
     if (state !== "succeeded") {
       const row: DocumentRow | undefined = await store.read((db) =>
         db("documents").where({ state: "importing", operation_id: id }).first(),

@@ -1,13 +1,18 @@
+import { on } from "node:events";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { Worker } from "node:worker_threads";
+import { PACKAGE_ROOT } from "../../base/version.js";
 import type { RunningOperation } from "../../jobs/operations/operations.js";
 import { requireCurrent } from "../../jobs/operations/reads.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import { chunkFile } from "./chunking.js";
+import type { Batch, ChunkingJob, Report } from "./chunking-worker.js";
 import { addChunks } from "./chunks.js";
 import { type DocumentKey, readDocument, updateWhile } from "./document-table.js";
 import { discarded, unreadable } from "./errors.js";
-import { readFile } from "./source-file.js";
+import { readFile } from "./upload.js";
 
 /** Splits and indexes a document from where an earlier attempt stopped. Gives its count of chunks. */
 export async function indexDocument(
@@ -40,4 +45,42 @@ export async function indexDocument(
     operation.progress(bytesDone, sizeBytes, `bytes read, ${count} ${count === 1 ? "chunk" : "chunks"}`);
   }
   return count;
+}
+
+const MAX_HEAP_MB = 1024;
+
+/** A file's chunks, made on a thread of their own: the daemon stays responsive, and gets the memory back. */
+async function* chunkFile(
+  name: string,
+  parts: AsyncIterable<Uint8Array>,
+  job: ChunkingJob,
+  signal: AbortSignal,
+): AsyncGenerator<Batch> {
+  signal.throwIfAborted();
+  const worker = new Worker(join(PACKAGE_ROOT, "dist/broker/knowledge/import/chunking-worker.js"), {
+    workerData: job,
+    stdin: true,
+    resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 16 },
+  });
+  const file = Readable.from(parts, { highWaterMark: 1 });
+  // The loop below may have stopped listening by the time that either fails.
+  worker.on("error", () => {});
+  file.on("error", (error) => worker.emit("error", error));
+  if (worker.stdin) file.pipe(worker.stdin);
+  try {
+    for await (const [report] of on(worker, "message", { signal }) as AsyncIterable<[Report]>) {
+      if ("fault" in report) throw unreadable(name, report.fault);
+      // The next batch is made while this one is stored.
+      worker.postMessage("next");
+      yield report;
+      if (report.isLast) return;
+    }
+  } catch (error) {
+    signal.throwIfAborted();
+    if ((error as NodeJS.ErrnoException).code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
+    throw unreadable(name, `reading it takes more than ${MAX_HEAP_MB} MB of memory`);
+  } finally {
+    file.destroy();
+    await worker.terminate();
+  }
 }

@@ -21,15 +21,19 @@ import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
 import { DEFAULT_RESULTS, MAX_QUERY_BYTES, MAX_RESULTS, Ranker } from "../search/ranker.js";
-import { checkForgetRequest, forgetIds, forgetSource } from "./forget.js";
-import { changeGoalStatus } from "./goal-status.js";
-import { listPage, memoryById } from "./listing.js";
+import {
+  changeGoalStatus,
+  checkForgetRequest,
+  checkSource,
+  forgetIds,
+  forgetSource,
+  ownSource,
+} from "./changes.js";
+import { listPage, memoryById, type Page, readPage } from "./listing.js";
 import { listGoals, type View } from "./memory-table.js";
-import { type Page, readPage } from "./pages.js";
 import { checkRecords, fillDefaults, GOAL_STATUSES } from "./records.js";
-import { listRelationships } from "./relationship-table.js";
+import { listRelationships } from "./relationships.js";
 import { findMemories } from "./search.js";
-import { checkSource, ownSource } from "./sources.js";
 import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
 
 /** Memories as a caller may write and read them. With no stack, nothing is written or found. */

@@ -3,11 +3,32 @@ import type { Knex } from "knex";
 import { type Memory, type MemoryMatch, MemoryMatchSchema } from "#gen/memory";
 import type { Store } from "../../store/store.js";
 import type { TextHit } from "../../store/text-index.js";
+import type { Corpus, CorpusItem } from "../search/corpus.js";
 import { MAX_RESULT_BYTES, type Query, type Ranker } from "../search/ranker.js";
 import { memoriesById, type View } from "./memory-table.js";
-import { mainText, recordBytes, tooLarge } from "./records.js";
-import { relationshipsById } from "./relationship-table.js";
+import { mainText, recordBytes, searchableText, tooLarge } from "./records.js";
+import { relationshipsAsToldBy, relationshipsById } from "./relationships.js";
 import { memoryCollection } from "./write.js";
+
+export function memoryCorpus(store: Store): Corpus {
+  return {
+    name: "memories",
+    permission: "memory.read",
+    async read(stack, ids, shows) {
+      const memories = await store.read(async (db) => [
+        ...(await memoriesById(db, { stack, hiddenSources: [] }, ids)),
+        ...(await relationshipsAsToldBy(db, stack, ids, shows)),
+      ]);
+      const items = new Map<string, CorpusItem>();
+      for (const { id, source, record } of memories) {
+        if (!record || !shows(source)) continue;
+        const metadata = { kind: record.kind.case };
+        items.set(id, { content: mainText(record), text: searchableText(record), source, metadata });
+      }
+      return items;
+    },
+  };
+}
 
 export async function findMemories(
   store: Store,

@@ -4,8 +4,7 @@ import type { Collection, TextDocument, TextIndex } from "../../store/text-index
 import { documentTerms } from "../search/terms.js";
 import { type Entry, insertMemories } from "./memory-table.js";
 import { searchableText } from "./records.js";
-import { mergedRecord } from "./relationship-parts.js";
-import { mergeRelationships } from "./relationship-table.js";
+import { mergedRecord, mergeRelationships } from "./relationships.js";
 
 /** The checked records of one request. */
 export interface MemoryWrite {

@@ -2,14 +2,13 @@ import { setTimeout } from "node:timers/promises";
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type EmbeddingStatus, EmbeddingStatusSchema } from "#gen/admin";
-import { messageOf } from "#sdk/errors";
+import { Code, messageOf, TenonError } from "#sdk/errors";
 import { hasReason } from "../../base/errors.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Models } from "../../models/models.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { Corpus } from "./corpus.js";
-import { type Embed, embedEach, PROBE, startOf } from "./embed-texts.js";
 import {
   countDocuments,
   currentSpace,
@@ -21,7 +20,7 @@ import {
 } from "./embedding-table.js";
 import type { Spaces } from "./spaces.js";
 
-export interface EmbedderParts {
+export interface EmbedderDeps {
   readonly store: Store;
   readonly models: Models;
   readonly model: string;
@@ -42,21 +41,21 @@ const MAX_BACKOFF_MS = 60_000;
 
 /** Gives each search document a vector, in the background. The tables hold all of its progress. */
 export class Embedder {
-  readonly #parts: EmbedderParts;
+  readonly #deps: EmbedderDeps;
   readonly #stopping = new AbortController();
   readonly #running: Promise<void>;
   #commit = deferred<void>();
   #error = "";
 
   /** Starts at once. */
-  constructor(parts: EmbedderParts) {
-    this.#parts = parts;
-    const stopListening = parts.store.onCommit(() => this.#commit.resolve());
+  constructor(deps: EmbedderDeps) {
+    this.#deps = deps;
+    const stopListening = deps.store.onCommit(() => this.#commit.resolve());
     this.#running = this.#run().finally(stopListening);
   }
 
   async status(): Promise<EmbeddingStatus> {
-    const { store, model } = this.#parts;
+    const { store, model } = this.#deps;
     const space = await store.read((db) => currentSpace(db, model));
     const counts = await store.read((db) => countDocuments(db, space));
     const error = this.#error;
@@ -71,7 +70,7 @@ export class Embedder {
   }
 
   async #run(): Promise<void> {
-    const { store, log } = this.#parts;
+    const { store, log } = this.#deps;
     const { signal } = this.#stopping;
     void store.write(retrySkipped).catch((err) => log.warn({ err }, "embedding_retry_failed"));
     let backoffMs = FIRST_BACKOFF_MS;
@@ -101,13 +100,13 @@ export class Embedder {
 
   /** One broker embeds at a time, so that no text is sent to the model twice. */
   async #takeTurn(size: number): Promise<number> {
-    const release = await this.#parts.store.notices.claim("embedding");
+    const release = await this.#deps.store.notices.claim("embedding");
     return release ? this.#embedBatch(size).finally(release) : 0;
   }
 
   /** Gives how many documents it took. */
   async #embedBatch(size: number): Promise<number> {
-    const { store, models, spaces, log } = this.#parts;
+    const { store, models, spaces, log } = this.#deps;
     const current = await spaces.current();
     const batch = await store.read((db) => nextWaiting(db, current, size));
     if (batch.length === 0) return 0;
@@ -135,7 +134,7 @@ export class Embedder {
   /** Leaves out the documents that are empty or gone. */
   async #readTexts(batch: readonly Waiting[]): Promise<Map<Waiting, string>> {
     const texts = new Map<Waiting, string>();
-    for (const corpus of this.#parts.corpora) {
+    for (const corpus of this.#deps.corpora) {
       const own = batch.filter((document) => document.corpus === corpus.name);
       for (const [stack, inStack] of groupBy(own, (document) => document.stack)) {
         // Each source's words get their own vector, so that distrust takes them out of search.
@@ -150,5 +149,54 @@ export class Embedder {
       }
     }
     return texts;
+  }
+}
+
+type Embed = (texts: readonly string[]) => Promise<number[][]>;
+
+/** About 2,000 tokens of English. The rest of a longer text is found by keyword only. */
+const MAX_TEXT_LENGTH = 8000;
+/** Every model takes this much, so a text that fails at this length has some other fault. */
+const MIN_TEXT_LENGTH = 250;
+/** Any working server embeds this. */
+const PROBE = "hello";
+
+/** What the model is given of a text. Never half of a surrogate pair. */
+export function startOf(text: string, length: number = MAX_TEXT_LENGTH): string {
+  return text
+    .trim()
+    .slice(0, length)
+    .replace(/[\ud800-\udbff]$/, "");
+}
+
+/**
+ * A vector for each text, or the error with which the model refuses it even when cut short. Throws
+ * when the fault is the server's.
+ */
+async function embedEach(embed: Embed, texts: readonly string[]): Promise<(number[] | TenonError)[]> {
+  if (texts.length === 0) return [];
+  let result = await attempt(embed, texts);
+  // The server may have come back between the failure and the probe, and then the text is sound.
+  if (!Array.isArray(result) && texts.length === 1 && result.code !== Code.InvalidArgument) {
+    result = await attempt(embed, texts);
+  }
+  if (Array.isArray(result)) return result;
+  if (texts.length > 1) {
+    const half = texts.length >> 1;
+    const first = await embedEach(embed, texts.slice(0, half));
+    return [...first, ...(await embedEach(embed, texts.slice(half)))];
+  }
+  const [text = ""] = texts;
+  return text.length > MIN_TEXT_LENGTH ? embedEach(embed, [startOf(text, text.length >> 1)]) : [result];
+}
+
+/** Servers fail on a text in every way, with 400, 403, 500 or a crash. Only a probe tells whose fault it is. */
+async function attempt(embed: Embed, texts: readonly string[]): Promise<number[][] | TenonError> {
+  try {
+    return await embed(texts);
+  } catch (error) {
+    if (!(error instanceof TenonError) || error.reason === "MODEL_RATE_LIMITED") throw error;
+    await embed([PROBE]);
+    return error;
   }
 }

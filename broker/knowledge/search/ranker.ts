@@ -1,9 +1,8 @@
 import type { Trust } from "../../policy/trust/trust.js";
 import { chunks } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import type { Collection, DocumentFilter } from "../../store/text-index.js";
+import type { Collection, DocumentFilter, TextHit } from "../../store/text-index.js";
 import type { PlacedVector } from "../../store/vector-index.js";
-import { bestFirst, fuse, type Hit, keyOf, onOneScale } from "./fusion.js";
 import { queryTerms } from "./terms.js";
 
 export const DEFAULT_RESULTS = 10;
@@ -81,4 +80,54 @@ export class Ranker {
     const hits = await this.#store.read((db) => this.#store.vectorIndex.nearest(db, from, query));
     return hits.map((hit) => ({ ...hit, corpus: from.corpus, similarity: hit.relevance }));
   }
+}
+
+export interface Hit extends TextHit {
+  readonly corpus: string;
+  /** The cosine similarity to the query, where the item was found by its vector. */
+  readonly similarity?: number | undefined;
+}
+
+/**
+ * With the customary 60, ranks differ so little that the weight of trust would lift the operator's
+ * eighteenth match over a plugin's first. With 10 it moves a match by about three places.
+ */
+const RANK_OFFSET = 10;
+
+function keyOf({ corpus, itemId }: Hit): string {
+  return `${corpus}:${itemId}`;
+}
+
+/** Equals keep their order. */
+function bestFirst(hits: readonly Hit[]): Hit[] {
+  return hits.toSorted((a, b) => b.relevance * b.weight - a.relevance * a.weight);
+}
+
+/** BM25 does not compare between collections, so each is measured against its own best. */
+function onOneScale(rankings: readonly Hit[][]): Hit[] {
+  return rankings.flatMap((hits) =>
+    hits.map((hit) => ({ ...hit, relevance: hit.relevance / (hits[0]?.relevance ?? 1) })),
+  );
+}
+
+/** Reciprocal rank fusion. Ranks go by relevance alone, so that trust is counted once, afterwards. */
+function fuse(rankings: readonly Hit[][]): Hit[] {
+  const fused = new Map<string, Hit>();
+  for (const ranking of rankings) {
+    const counted = new Set<string>();
+    let rank = 0;
+    let lastRelevance: number | undefined;
+    for (const hit of ranking.toSorted((a, b) => b.relevance - a.relevance)) {
+      const key = keyOf(hit);
+      // An item has a document for each source that wrote in it.
+      if (counted.has(key)) continue;
+      counted.add(key);
+      if (hit.relevance !== lastRelevance) rank = counted.size;
+      lastRelevance = hit.relevance;
+      const before = fused.get(key);
+      const relevance = (before?.relevance ?? 0) + 1 / (RANK_OFFSET + rank);
+      fused.set(key, { ...hit, ...before, relevance });
+    }
+  }
+  return bestFirst([...fused.values()]);
 }

@@ -10,20 +10,22 @@ import type { Trust } from "../../policy/trust/trust.js";
 import type { Store } from "../../store/store.js";
 import type { PlacedVector } from "../../store/vector-index.js";
 import type { Corpus, CorpusItem } from "./corpus.js";
-import type { Hit } from "./fusion.js";
-import type { QueryVectors, Searcher } from "./query-vectors.js";
+import { Embedder, type EmbedderDeps } from "./embedder.js";
+import { ModelVectors, type QueryVectors, type Searcher, WITHOUT_MODEL } from "./query-vectors.js";
 import {
   DEFAULT_RESULTS,
+  type Hit,
   MAX_QUERY_BYTES,
   MAX_RESULT_BYTES,
   MAX_RESULTS,
   type Query,
   Ranker,
 } from "./ranker.js";
+import { Spaces } from "./spaces.js";
 
 const MODES = ["keyword", "vector", "hybrid"];
 
-export interface SearchParts {
+interface SearchDeps {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly trust: Trust;
@@ -33,12 +35,12 @@ export interface SearchParts {
 
 /** Search across corpora, as a caller may read them. */
 export class Search {
-  readonly #parts: SearchParts;
+  readonly #deps: SearchDeps;
   readonly #ranker: Ranker;
 
-  constructor(parts: SearchParts) {
-    this.#parts = parts;
-    this.#ranker = new Ranker(parts.store, parts.trust);
+  constructor(deps: SearchDeps) {
+    this.#deps = deps;
+    this.#ranker = new Ranker(deps.store, deps.trust);
   }
 
   /** Gives the hits, best first, and the mode that found them. */
@@ -46,7 +48,7 @@ export class Search {
     this.#check(request);
     const { limit = DEFAULT_RESULTS } = request;
     const corpora = this.#readable(searcher.principal, request.corpora);
-    const stack = this.#parts.stacks.resolve(searcher, request.stackId);
+    const stack = this.#deps.stacks.resolve(searcher, request.stackId);
     if (stack === undefined || limit === 0) return { hits: [], mode: request.mode || "keyword" };
     const vector = await this.#vectorFor(searcher, request);
     const byVectorAlone = request.mode === "vector";
@@ -60,7 +62,7 @@ export class Search {
     checks.size("query", query, MAX_QUERY_BYTES);
     checks.oneOf("mode", mode || undefined, MODES);
     checks.range("limit", limit, 0, MAX_RESULTS);
-    const names = this.#parts.corpora.map(({ name }) => name);
+    const names = this.#deps.corpora.map(({ name }) => name);
     for (const [index, name] of corpora.entries()) checks.at("corpora").oneOf(index, name, names);
     if (vector.length > 0) {
       if (mode === "keyword") checks.fail("vector", "has no use in a keyword search");
@@ -72,7 +74,7 @@ export class Search {
 
   /** Those named, or with none named, all that the principal may read. */
   #readable(principal: Principal, names: readonly string[]): Corpus[] {
-    const { corpora } = this.#parts;
+    const { corpora } = this.#deps;
     if (names.length === 0) return corpora.filter(({ permission }) => principal.permissions.has(permission));
     const named = corpora.filter(({ name }) => names.includes(name));
     for (const { permission } of named) requirePermission(principal, permission);
@@ -81,7 +83,7 @@ export class Search {
 
   async #vectorFor(searcher: Searcher, request: SearchRequest): Promise<PlacedVector | undefined> {
     const { query, mode, vector } = request;
-    const { vectors } = this.#parts;
+    const { vectors } = this.#deps;
     if (vector.length > 0) return vectors.place(vector);
     if (mode === "keyword" || query.trim() === "") return undefined;
     return mode === "vector" ? vectors.embed(searcher, query) : vectors.embedIfQuick(searcher, query);
@@ -116,7 +118,7 @@ export class Search {
     corpora: readonly Corpus[],
     hits: readonly Hit[],
   ): Promise<Map<string, Map<string, CorpusItem>>> {
-    const hidden = new Set(this.#parts.trust.distrustedSources());
+    const hidden = new Set(this.#deps.trust.distrustedSources());
     const items = new Map<string, Map<string, CorpusItem>>();
     for (const corpus of corpora) {
       const ids = hits.filter((hit) => hit.corpus === corpus.name).map(({ itemId }) => itemId);
@@ -129,4 +131,21 @@ export class Search {
 function tooLarge(count: number): TenonError {
   const message = `The first ${count} hits have more than ${MAX_RESULT_BYTES} bytes. Ask for fewer`;
   return brokerError("ANSWER_TOO_LARGE", message);
+}
+
+export interface OpenSearch {
+  readonly search: Search;
+  readonly vectors: QueryVectors;
+  /** Running, where an embedding model is configured. Stop it before the models and the store. */
+  readonly embedder: Embedder | undefined;
+}
+
+export async function openSearch(
+  deps: Omit<SearchDeps & EmbedderDeps, "vectors" | "model" | "spaces">,
+): Promise<OpenSearch> {
+  const model = deps.models.embeddingModel;
+  const withModel = model && { ...deps, model, spaces: await Spaces.open(deps.store, model) };
+  const vectors = withModel ? new ModelVectors(withModel) : WITHOUT_MODEL;
+  const embedder = withModel ? new Embedder(withModel) : undefined;
+  return { search: new Search({ ...deps, vectors }), vectors, embedder };
 }

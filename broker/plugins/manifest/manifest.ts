@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import semver from "semver";
 import { messageOf, type TenonError } from "#sdk/errors";
-import { ISOLATION_SCHEMA, type Isolation } from "../../base/config/sandbox.js";
+import { ISOLATION_SCHEMA, type Isolation } from "../../base/config/config-schema.js";
 import { YamlFile } from "../../base/config/yaml-file.js";
 import { brokerError } from "../../base/errors.js";
 import { stringifyExact } from "../../base/json/exact.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { formatMiB } from "../../base/config/sizes.js";
-import { familyOf, listProcesses, type ProcessRow } from "../../base/process-table.js";
+import { formatMiB } from "../../base/config/formats.js";
+import { familyOf, listProcesses, type ProcessRow } from "../../base/processes.js";
 
 const INTERVAL_MS = 1000;
 /** Between its fork and its exec, a new child seems to hold all of its parent's memory a second time. */

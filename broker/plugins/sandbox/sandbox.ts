@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { SandboxPaths } from "../../base/config/sandbox.js";
+import type { SandboxPaths } from "../../base/config/config-schema.js";
 import type { Home } from "../../base/home/home.js";
 import { isWithin } from "../../base/paths.js";
 import { PACKAGE_ROOT } from "../../base/version.js";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { chmod, mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Config } from "../../base/config/config.js";
-import type { Isolation } from "../../base/config/sandbox.js";
+import type { Isolation } from "../../base/config/config-schema.js";
 import type { Home } from "../../base/home/home.js";
 import { startFailure } from "../errors.js";
 import type { Manifest } from "../manifest/manifest.js";

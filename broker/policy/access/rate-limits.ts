@@ -1,5 +1,5 @@
 import type { TenonError } from "#sdk/errors";
-import type { Rate } from "../../base/config/rate-limits.js";
+import type { Rate } from "../../base/config/config-schema.js";
 import { brokerError } from "../../base/errors.js";
 import type { Principal } from "./principal.js";
 

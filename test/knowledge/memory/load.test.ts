@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LoadFormat, LoadMemoryRequestSchema, WriteMemoriesRequestSchema } from "#gen/memory";
 import { nextKeys } from "../../../broker/knowledge/memory/load/candidates.js";
-import { MEMORY_GROUPS } from "../../../broker/knowledge/memory/load/groups.js";
+import { MEMORY_SECTIONS } from "../../../broker/knowledge/memory/load/sections.js";
 import { estimateTokens } from "../../../broker/knowledge/memory/load/tokens.js";
 import { loadWorkingMemory } from "../../../broker/knowledge/memory/load/working-memory.js";
 import { Memories } from "../../../broker/knowledge/memory/memories.js";
@@ -190,7 +190,7 @@ test.each([0, 199, 500_001])("a budget of %i is refused", async (budget) => {
   await expect((await openLoad()).load({ budget })).rejects.toThrow("/budget must be from 200 to 500000");
 });
 
-test.skipIf(ON_POSTGRES).each(MEMORY_GROUPS)(
+test.skipIf(ON_POSTGRES).each(MEMORY_SECTIONS)(
   "in SQLite, a page of $name is read by seeking each source in an index",
   async ({ kind }) => {
     const store = await openTestStore();

@@ -6,7 +6,7 @@ import { SearchRequestSchema } from "#gen/search";
 import { authorize } from "../../../broker/api/grpc/authentication.js";
 import { searchService } from "../../../broker/api/services/search.js";
 import { nodeCorpus } from "../../../broker/knowledge/graph/corpus.js";
-import { memoryCorpus } from "../../../broker/knowledge/memory/corpus.js";
+import { memoryCorpus } from "../../../broker/knowledge/memory/search.js";
 import { WITHOUT_MODEL } from "../../../broker/knowledge/search/query-vectors.js";
 import { Search } from "../../../broker/knowledge/search/search.js";
 import { pluginPrincipal } from "../../../broker/policy/access/principal.js";

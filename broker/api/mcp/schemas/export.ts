@@ -1,7 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
-import { dialectOf } from "../../../base/schemas/dialects.js";
-import { checkSchema } from "../../../base/schemas/validator.js";
+import { checkSchema, dialectOf } from "../../../base/schemas/validator.js";
 import { flatten } from "./flatten.js";
 import { isPortablePattern, makePortable } from "./portable.js";
 import { References } from "./references.js";

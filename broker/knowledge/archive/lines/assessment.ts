@@ -5,7 +5,7 @@ import { OPERATOR } from "../../../policy/access/principal.js";
 import { appendAssessments, type NewAssessment } from "../../../policy/trust/assessments.js";
 import { checkedScore, namesPrincipal } from "../../../policy/trust/trust.js";
 import { fromColumn } from "../../../store/rows.js";
-import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "../line-type.js";
+import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "./line-type.js";
 
 type Assessment = Omit<NewAssessment, "stack">;
 

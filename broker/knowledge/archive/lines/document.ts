@@ -15,7 +15,7 @@ import {
   originOf,
   pages,
   type Target,
-} from "../line-type.js";
+} from "./line-type.js";
 
 const text = z
   .string()

@@ -4,7 +4,7 @@ import { MemoryRecordSchema } from "#gen/memory";
 import type { Entry } from "../../memory/memory-table.js";
 import { checkRecords, encodeRecord, fillDefaults } from "../../memory/records.js";
 import { isRelationship, storeWrites } from "../../memory/write.js";
-import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "../line-type.js";
+import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "./line-type.js";
 
 export interface RecordRow extends OriginRow {
   record: string;

@@ -3,8 +3,8 @@ import type { Memory } from "#gen/memory";
 import type { Store } from "../../../store/store.js";
 import { indexOrder, joinTopRows } from "../../../store/top-rows.js";
 import { memoriesById, type View } from "../memory-table.js";
-import { relationshipsById } from "../relationship-table.js";
-import type { LoadedKind } from "./groups.js";
+import { relationshipsById } from "../relationships.js";
+import type { LoadedKind } from "./sections.js";
 
 /** Few, because each may be a mebibyte. */
 const PAGE_SIZE = 32;

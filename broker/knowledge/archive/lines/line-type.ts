@@ -1,10 +1,10 @@
 import type { Knex } from "knex";
 import { z } from "zod";
 import type { TenonError } from "#sdk/errors";
-import { brokerError } from "../../base/errors.js";
-import { NAME_PATTERN } from "../../base/names.js";
-import { OPERATOR } from "../../policy/access/principal.js";
-import type { TextIndex } from "../../store/text-index.js";
+import { brokerError } from "../../../base/errors.js";
+import { NAME_PATTERN } from "../../../base/names.js";
+import { OPERATOR } from "../../../policy/access/principal.js";
+import type { TextIndex } from "../../../store/text-index.js";
 
 export interface Target {
   readonly db: Knex;

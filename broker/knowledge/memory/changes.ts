@@ -1,11 +1,14 @@
 import type { Knex } from "knex";
-import type { ForgetMemoriesRequest } from "#gen/memory";
+import type { ForgetMemoriesRequest, Memory } from "#gen/memory";
+import type { TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { FieldChecks } from "../../base/field-checks.js";
-import type { Principal } from "../../policy/access/principal.js";
+import { NAME_PATTERN } from "../../base/names.js";
+import { OPERATOR, type Principal } from "../../policy/access/principal.js";
 import type { Store } from "../../store/store.js";
 import type { TextIndex } from "../../store/text-index.js";
-import { sliced } from "./memory-table.js";
-import { checkSource, notOwn } from "./sources.js";
+import { memoriesById, sliced } from "./memory-table.js";
+import { encodeRecord } from "./records.js";
 import { memoryCollection } from "./write.js";
 
 const MAX_IDS = 1000;
@@ -67,4 +70,43 @@ async function erase(db: Knex, index: TextIndex, { stack, ids, source }: Selecti
   for (const table of TABLES) await db(table).where(scope).whereIn("id", ids).delete();
   await db("memory_changes").where(scope).whereIn("memory_id", ids).delete();
   await index.remove(db, memoryCollection(stack), ids, source);
+}
+
+/** Only its source and the operator change a goal, so no distrusted source can have had a say in one that is read. */
+export function changeGoalStatus(
+  store: Store,
+  principal: Principal,
+  { stack, id, status }: { stack: string; id: string; status: string },
+): Promise<Memory> {
+  return store.write(async (db) => {
+    const [goal] = await memoriesById(db, { stack, hiddenSources: [] }, [id]);
+    if (goal?.record?.kind.case !== "goal") {
+      throw brokerError("MEMORY_NOT_FOUND", `The stack "${stack}" has no goal ${id}`);
+    }
+    if (principal.kind !== "operator" && goal.source !== principal.id) throw notOwn(principal, id);
+    goal.record.kind.value.status = status;
+    await db("memories")
+      .where({ stack, id })
+      .update({ status, record: encodeRecord(goal.record) });
+    return goal;
+  });
+}
+
+/** A bare name would match nothing, and look as if that plugin had written nothing. */
+export function checkSource(source: string | undefined, checks: FieldChecks): void {
+  if (source === undefined || source === OPERATOR.id) return;
+  const name = /^(?:plugin|client):(.*)$/.exec(source)?.[1] ?? "";
+  if (!NAME_PATTERN.test(name))
+    checks.fail("source", 'must be "plugin:<name>", "client:<name>" or "operator"');
+}
+
+/** Whose writing a change may touch. Only for the operator can that be another's, or undefined for everyone's. */
+export function ownSource(principal: Principal, named: string | undefined): string | undefined {
+  if (principal.kind === "operator") return named;
+  if (named !== undefined && named !== principal.id) throw notOwn(principal, `those of ${named}`);
+  return principal.id;
+}
+
+function notOwn({ id }: Principal, what: string): TenonError {
+  return brokerError("MEMORY_NOT_OWN", `${id} may change or forget only its own memories, not ${what}`);
 }

@@ -1,0 +1,97 @@
+import { toJsonString } from "@bufbuild/protobuf";
+import type { Knex } from "knex";
+import type { Logger } from "pino";
+import { FailureSchema } from "#gen/tools";
+import { Code, fromFailure, TenonError, toFailure } from "#sdk/errors";
+import { hasEnded, type Operations } from "../../jobs/operations/operations.js";
+import { OPERATOR } from "../../policy/access/principal.js";
+import type { Store } from "../../store/store.js";
+import { deleteSomeChunks } from "./chunks.js";
+import {
+  type DocumentKey,
+  type DocumentRow,
+  documentRow,
+  rowsOf,
+  type State,
+  updateWhile,
+} from "./document-table.js";
+import { PARTS_PER_STEP } from "./upload.js";
+
+/**
+ * If the document is in one of those states, it is gone for every request at once. Its rows then go in
+ * steps, between other writes.
+ */
+export async function discard(
+  store: Store,
+  key: DocumentKey,
+  states: readonly State[],
+  why?: TenonError,
+): Promise<void> {
+  const failure = why ? toJsonString(FailureSchema, toFailure(why)) : null;
+  await store.write((db) =>
+    documentRow(db, key).whereIn("state", states).update({ state: "deleting", digest: null, failure }),
+  );
+  await purge(store, key);
+}
+
+/** Empties a document that is "deleting", and does nothing to any other. */
+async function purge(store: Store, key: DocumentKey): Promise<void> {
+  const step = async (db: Knex): Promise<boolean> => {
+    if (!(await updateWhile(db, key, "deleting"))) return false;
+    if ((await deleteSomeChunks(db, store.textIndex, key)) || (await deleteSomeParts(db, key))) return true;
+    await documentRow(db, key).whereNull("failure").delete();
+    await updateWhile(db, key, "deleting", { state: "failed", chunk_count: 0, size_bytes: 0 });
+    return false;
+  };
+  while (await store.write(step));
+}
+
+async function deleteSomeParts(db: Knex, key: DocumentKey): Promise<boolean> {
+  const parts = rowsOf(db, "document_parts", key);
+  const some = parts.clone().select("position").limit(PARTS_PER_STEP);
+  return (await parts.whereIn("position", some).delete()) > 0;
+}
+
+interface SweepDeps {
+  readonly store: Store;
+  readonly operations: Operations;
+  readonly log: Logger;
+}
+
+/** Another broker may be receiving a file, so only one that has been still for this long is given up. */
+const STALLED_MS = 10 * 60_000;
+const FAILURE_KEPT_MS = 24 * 3_600_000;
+
+/** Clears away what a broker that was killed left behind, now and from time to time. Gives what stops it. */
+export function keepSweeping(deps: SweepDeps): () => void {
+  const run = (): void =>
+    void sweep(deps).catch((error: unknown) => deps.log.warn({ err: error }, "document_sweep_failed"));
+  run();
+  const timer = setInterval(run, STALLED_MS).unref();
+  return () => clearInterval(timer);
+}
+
+async function sweep({ store, operations }: SweepDeps): Promise<void> {
+  const now = Date.now();
+  const rows: DocumentRow[] = await store.read((db) =>
+    db("documents").whereIn("state", ["uploading", "importing", "deleting", "failed"]),
+  );
+  for (const row of rows) {
+    const { stack, id, state } = row;
+    const idleMs = now - Number(row.updated_at);
+    if (state === "deleting") await purge(store, row);
+    else if (state === "failed") {
+      if (idleMs > FAILURE_KEPT_MS) await store.write((db) => db("documents").where({ stack, id }).delete());
+    } else if (row.operation_id === null) {
+      if (idleMs > STALLED_MS) await discard(store, row, [state]);
+    } else {
+      const operation = await operations.get({ principal: OPERATOR }, row.operation_id).catch(unlessNotFound);
+      if (operation && !hasEnded(operation)) continue;
+      await discard(store, row, [state], operation?.failure && fromFailure(operation.failure));
+    }
+  }
+}
+
+function unlessNotFound(error: unknown): undefined {
+  if (!(error instanceof TenonError && error.code === Code.NotFound)) throw error;
+}
