@@ -8,7 +8,6 @@ function report(message: StartReport): void {
 }
 
 serve(JSON.parse(process.argv[2] ?? "{}"), {
-  logToStderr: false,
   onReady: (failed, _host, served) => report({ pid: process.pid, failed, ...served }),
 }).catch((thrown: unknown) => {
   const { message, code, reason } = TenonError.from(thrown, Code.Internal);

@@ -21,7 +21,7 @@ export type StartReport = Started | { error: string; code: Code; reason: string 
 /** Makes this process the daemon, until it is told to stop. */
 export async function serve(
   flags: ServeFlags,
-  options: Pick<DaemonOptions, "logToStderr" | "onReady">,
+  options: Pick<DaemonOptions, "logStream" | "onReady">,
 ): Promise<void> {
   // From the first busy moments V8 concludes that a call's objects live long, and makes them in the old
   // generation from then on. Collecting them there took a quarter of the daemon's time under load.

@@ -1,3 +1,4 @@
+import type { DestinationStream } from "pino";
 import { asOperator, byAnyToken, byLaunchToken } from "../api/grpc/authentication.js";
 import { listen } from "../api/grpc/server.js";
 import { Config } from "../base/config/config.js";
@@ -20,7 +21,10 @@ import { openWork } from "./wiring/work.js";
 export interface DaemonOptions extends McpFlags, RemoteFlags {
   /** More folders to find plugins in, as absolute paths. */
   readonly pluginDirs: readonly string[];
-  readonly logToStderr: boolean;
+  /** Stands in for TENON_DATABASE, which a process has only one of. */
+  readonly databaseUrl?: string;
+  /** Gets a copy of each line of the log. */
+  readonly logStream?: DestinationStream;
   /** Shuts the daemon down. */
   readonly signal: AbortSignal;
   /** Each plugin is active, but for those named. */
@@ -32,10 +36,10 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
   const undos: (() => unknown)[] = [];
   const defer: Base["defer"] = (undo) => undos.unshift(undo);
   try {
-    const config = Config.load(home);
+    const config = Config.load(home, options.databaseUrl);
     const plans = { mcp: planMcp(options, config), remote: planRemote(options, config) };
     defer(await claimHome(home));
-    const { log, close } = openDaemonLog(home, config, options);
+    const { log, close } = openDaemonLog(home, config, options.logStream);
     defer(close);
     const tracing = await openTracing({ config, log, defer });
     const base = { home, config, tracing, limits: config.limits, log, defer };

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/broker.js";
-import { lacks } from "../support/toolchains.js";
+import { needs } from "../support/toolchains.js";
 import { onTerminal, sharedShop } from "./shop.js";
 
 const broker = sharedShop();
@@ -83,7 +83,7 @@ test("a secret comes from stdin, less its BOM and last line break", async () => 
   await expect.poll(() => broker.call("shop.peek")).toMatchObject({ secret: " two\nlines " });
 });
 
-describe.skipIf(lacks("python3"))("on a terminal", () => {
+describe("on a terminal", needs("python3"), () => {
   async function answer(args, question, reply) {
     const run = onTerminal(broker, args);
     await expect.poll(() => run.stdout).toContain(question);

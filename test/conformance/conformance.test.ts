@@ -6,7 +6,7 @@ import { parse, stringify } from "yaml";
 import { StackService } from "#gen/stacks";
 import { TestBroker } from "../support/broker.js";
 import { startModelServer } from "../support/model-server.js";
-import { lacks } from "../support/toolchains.js";
+import { needs } from "../support/toolchains.js";
 import { languages, launch, readSdk } from "./sdk.js";
 import { runStep } from "./steps.js";
 
@@ -38,7 +38,8 @@ async function startModel() {
 }
 
 for (const language of languages()) {
-  describe.skipIf(lacks(...readSdk(language).needs))(language, () => {
+  const programs = readSdk(language).needs.filter((program) => program !== "node");
+  describe(language, programs.length > 0 ? needs(...programs) : {}, () => {
     let broker: TestBroker;
     let driver: Awaited<ReturnType<typeof launch>>;
 

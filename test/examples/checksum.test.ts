@@ -6,11 +6,11 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Code, connect } from "#sdk";
 import { ROOT, TestBroker, writeFiles } from "../support/broker.js";
-import { lacks } from "../support/toolchains.js";
+import { needs } from "../support/toolchains.js";
 
 const EXAMPLE = join(ROOT, "plugins/examples/checksum");
 
-describe.skipIf(lacks("cargo"))("the Rust example", () => {
+describe("the Rust example", needs("cargo"), () => {
   let broker: TestBroker;
   let client: ReturnType<typeof connect>;
   const fileWith = (name: string, content: string) => {

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { ROOT, startBroker, TENON } from "../support/broker.js";
-import { lacks } from "../support/toolchains.js";
+import { needs } from "../support/toolchains.js";
 
 /** The README's shell block whose commands all begin with grpcurl. */
 function readmeCommands() {
@@ -14,7 +14,7 @@ function readmeCommands() {
     .find((commands) => commands.every((command) => command.startsWith("grpcurl ")));
 }
 
-test.skipIf(lacks("grpcurl"))("the README's grpcurl commands work by reflection alone", async () => {
+test("the README's grpcurl commands work by reflection alone", needs("grpcurl"), async () => {
   const broker = await startBroker();
   const added = await broker.cli(["plugin", "add", join(ROOT, "plugins/examples/shelf")]);
   expect(added).toMatchObject({ code: 0 });

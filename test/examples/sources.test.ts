@@ -4,13 +4,13 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { Code } from "#sdk/errors";
 import { ROOT, TestBroker } from "../support/broker.js";
-import { lacks } from "../support/toolchains.js";
+import { needs } from "../support/toolchains.js";
 import { attachTo } from "./stand-in-broker.js";
 
 const SOURCES = join(ROOT, "plugins/examples/sources");
 const MIRROR = join(import.meta.dirname, "mirror.py");
 
-describe.skipIf(lacks("python3"))("the sources example", () => {
+describe("the sources example", needs("python3"), () => {
   let broker: TestBroker;
   let python: string;
   const env = { PYTHONPATH: `${SOURCES}:${SOURCES}/gen`, PYTHONDONTWRITEBYTECODE: "1" };

@@ -23,6 +23,7 @@ async function health(socket) {
 
 test("after SIGKILL one plugin exits, and the next daemon ends the other but no stranger", async () => {
   const broker = await startBroker({
+    ownProcess: true,
     config: { limits: { kill_timeout: "300ms" } },
     files: { ...rawPlugin("meek"), ...rawPlugin("stubborn", STUBBORN) },
   });
@@ -42,7 +43,7 @@ test("after SIGKILL one plugin exits, and the next daemon ends the other but no 
 });
 
 test("a home with a long path is private, healthy on both sockets, and held by one daemon", async () => {
-  const broker = await startBroker({ homeName: "h".repeat(150), files: rawPlugin("a") });
+  const broker = await startBroker({ ownProcess: true, homeName: "h".repeat(150), files: rawPlugin("a") });
   const { root, operatorSocket, pluginSocket } = broker.home;
   expect(statSync(root).mode & 0o777).toBe(0o700);
   for (const socket of [operatorSocket, pluginSocket]) {
@@ -79,6 +80,7 @@ test("SIGTERM during start-up ends the plugins that are starting", async () => {
   const script =
     "plugin.on.activate = () => { plugin.note(process.pid); plugin.note('stuck'); return never; }";
   const broker = prepareBroker({
+    ownProcess: true,
     config: { limits: { start_timeout: "5m" } },
     files: rawPlugin("a", script),
   });

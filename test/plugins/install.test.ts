@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { prepareBroker, startBroker, TestBroker, writeFiles } from "../support/broker.js";
 import { failureOf } from "../support/failure.js";
 import { rawPlugin } from "../support/raw-plugins.js";
+import { needs } from "../support/toolchains.js";
 import { add, inHome, isAlive, killAfterTest, logOf, unload, version } from "./operator.js";
 
 const broker = new TestBroker({ config: { plugin_dirs: ["../outside"] } });
@@ -80,7 +81,7 @@ test("a single file is added", async () => {
   expect(inHome(broker, "plugins/one_plugin.js")).toBe(false);
 });
 
-test("a git repository is cloned", async () => {
+test("a git repository is cloned", needs("git"), async () => {
   const cwd = source("cloned");
   const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
   for (const args of [["init"], ["add", "."], ["commit", "-m", "Begin"]]) {
@@ -126,7 +127,7 @@ test("only --replace upgrades, and a version that does not start is rolled back"
 });
 
 test.each(["SIGTERM", "SIGKILL"])("%s during an upgrade leaves the old version", async (signal) => {
-  const other = await startBroker({ files: rawPlugin("tool") });
+  const other = await startBroker({ ownProcess: true, files: rawPlugin("tool") });
   const adding = failureOf(
     add(other, source("tool", version("2.0.0"), ENDLESS_BUILD, other), { replace: true }),
   );

@@ -4,7 +4,7 @@ import { connect } from "#sdk";
 import { ROOT, startBroker } from "../support/broker.js";
 import { note } from "../support/memory.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { lacks } from "../support/toolchains.js";
+import { needs } from "../support/toolchains.js";
 
 const answering = (name, body, manifest?) =>
   rawPlugin(
@@ -106,7 +106,7 @@ test("a hook that never ends costs the process once a call would have", async ()
   await expect.poll(async () => (await broker.plugin("stuck")).restarts).toBe(1);
 });
 
-test.skipIf(lacks("python3"))("the examples add their parts", { timeout: 120_000 }, async () => {
+test("the examples add their parts", { ...needs("python3"), timeout: 120_000 }, async () => {
   const broker = await startBroker({ config: { limits: { hook_timeout: "20s" } } });
   await Promise.all(
     ["shelf", "sources"].map((name) => broker.cli(["plugin", "add", join(ROOT, "plugins/examples", name)])),

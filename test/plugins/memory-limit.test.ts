@@ -2,8 +2,8 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { Config } from "../../broker/base/config/config.js";
 import { identify } from "../../broker/base/processes.js";
-import { sandboxProblem } from "../../broker/plugins/sandbox/bubblewrap.js";
 import { prepareBroker, startBroker, TestBroker } from "../support/broker.js";
+import { needs } from "../support/toolchains.js";
 
 const hog = (name: string) => `
 import { spawn } from "node:child_process";
@@ -47,7 +47,7 @@ test("a descendant counts and is ended, even in a process group of its own", asy
   await expect.poll(() => identify(pid)).toBeUndefined();
 });
 
-test.skipIf(await sandboxProblem())("the limit reaches through the sandbox", async () => {
+test("the limit reaches through the sandbox", needs("bwrap"), async () => {
   const boxed = await startBroker({
     config: { plugins: { hog: { sandbox: "strict", memory_limit: "256MiB" } } },
     files: { "plugins/hog_plugin.js": hog("hog") },

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ROOT, startBroker, TENON, writeFiles } from "../support/broker.js";
-import { lacks } from "../support/toolchains.js";
+import { needs } from "../support/toolchains.js";
 
 /** A first build compiles gRPC. */
 const BUILD_MS = 600_000;
@@ -16,7 +16,7 @@ function go(args: string[], cwd: string, env = process.env) {
   });
 }
 
-describe.skipIf(lacks("go"))("Go", { timeout: BUILD_MS }, () => {
+describe("Go", { ...needs("go"), timeout: BUILD_MS }, () => {
   test("the SDK passes its own tests", async () => {
     expect(await go(["test", "-count=1", "./..."], join(ROOT, "sdk-go"))).toMatch(/^ok\s+tenon\/sdk\s/m);
   });

@@ -219,7 +219,7 @@ describe("memory and trust", () => {
 });
 
 test("a client outlives its daemon, says which calls may have run, and replays none", async () => {
-  const own = prepareBroker({ files: { "plugins/kit_plugin.js": KIT } });
+  const own = prepareBroker({ ownProcess: true, files: { "plugins/kit_plugin.js": KIT } });
   const survivor = connect({ address: own.address });
   onTestFinished(() => survivor.close());
   const unreached = { code: Code.Unavailable, mayHaveRun: false };

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
@@ -12,8 +12,9 @@ import { ToolService } from "#gen/tools";
 import { TrustService } from "#gen/trust";
 import { Channel } from "#sdk/wire/channel";
 import { homeAt, operatorAddress } from "../../broker/base/home/home.js";
-import { linesOf } from "./lines.js";
+import { embedDaemon, spawnDaemon } from "./daemon.js";
 import { createDatabase, dropDatabase, ON_POSTGRES } from "./postgres.js";
+import { createSqliteFile } from "./sqlite.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const TENON = join(ROOT, "bin/tenon.js");
@@ -33,6 +34,19 @@ export interface BrokerOptions {
   homeName?: string;
   /** Runs the built-in plugin, which is otherwise left out. */
   builtins?: boolean;
+  /**
+   * Runs the daemon as `tenon serve`, for a test that signals it, measures it or has `tenon stop` end it.
+   * That costs a second, so without this the daemon runs in the test's process whenever it can.
+   */
+  ownProcess?: boolean;
+}
+
+/** A daemon in the test's process is told these, or does not read them. It shares the other variables. */
+const PER_DAEMON = ["TENON_HOME", "TENON_CACHE", "TENON_DATABASE", "TENON_ADDRESS", "TENON_TOKEN"];
+
+function needsOwnEnvironment(env: NodeJS.ProcessEnv) {
+  const names = Object.keys({ ...process.env, ...env });
+  return names.some((name) => !PER_DAEMON.includes(name) && env[name] !== process.env[name]);
 }
 
 export function writeFiles(dir: string, files: Record<string, string>) {
@@ -53,11 +67,20 @@ export class TestBroker {
   /** A file or a URL, for `openStore`. */
   readonly database;
   readonly env;
-  daemon;
+  #running;
+  #ownProcess;
   #args;
   #channel;
 
-  constructor({ config, files = {}, env, args = [], homeName = "home", builtins }: BrokerOptions = {}) {
+  constructor({
+    config,
+    files = {},
+    env,
+    args = [],
+    homeName = "home",
+    builtins,
+    ownProcess,
+  }: BrokerOptions = {}) {
     this.home = homeAt(join(this.dir, homeName));
     this.address = operatorAddress(this.home);
     this.database = ON_POSTGRES ? createDatabase() : this.home.databaseFile;
@@ -71,6 +94,7 @@ export class TestBroker {
       ...env,
     };
     this.#args = args;
+    this.#ownProcess = ownProcess;
     this.write({ ...files, ...(config && { "config.yaml": stringify(config) }) });
   }
 
@@ -78,32 +102,33 @@ export class TestBroker {
     writeFiles(this.home.root, files);
   }
 
-  /** Runs `tenon serve` until it logs that it is ready. A launcher is a command that execs its arguments. */
+  /** Runs the daemon until it is ready. A launcher is a command that execs its arguments. */
   async start({ launcher = [] } = {}) {
-    const [command, ...args] = [...launcher, process.execPath, TENON, "serve", ...this.#args];
-    this.daemon = spawn(command, args, { env: this.env, stdio: ["ignore", "ignore", "pipe"] });
+    const { home, env } = this;
+    const onLog = (record) => void this.log.push(record);
+    if (this.#ownProcess || launcher.length > 0 || needsOwnEnvironment(env)) {
+      this.#running = spawnDaemon([...launcher, process.execPath, TENON, "serve", ...this.#args], env, onLog);
+    } else {
+      mkdirSync(home.root, { recursive: true });
+      if (!env.TENON_DATABASE && !existsSync(home.databaseFile)) createSqliteFile(home.databaseFile);
+      const cacheDir = env.TENON_CACHE || home.cacheDir;
+      this.#running = embedDaemon({ ...home, cacheDir }, this.#args, env.TENON_DATABASE, onLog);
+    }
     this.#channel?.close();
     this.#channel = new Channel(this.address);
-    await new Promise((ready, fail) => {
-      linesOf(this.daemon.stderr).on("data", (line) => {
-        const record = line.startsWith("{") ? JSON.parse(line) : { msg: line };
-        this.log.push(record);
-        if (record.msg === "ready") ready(undefined);
-      });
-      this.daemon.on("close", () =>
-        fail(new Error(`The daemon exited:\n${JSON.stringify(this.log, null, 1)}`)),
-      );
-    });
+    await this.#running.ready;
     return this;
+  }
+
+  /** The daemon's process. */
+  get daemon() {
+    if (!this.#running?.child) throw new Error("Only a started broker with ownProcess: true has a process");
+    return this.#running.child;
   }
 
   /** Gives the daemon's exit code. */
   async stop(signal: NodeJS.Signals = "SIGTERM") {
-    if (this.daemon?.exitCode === null && this.daemon.signalCode === null) {
-      this.daemon.kill(signal);
-      await once(this.daemon, "exit");
-    }
-    return this.daemon?.exitCode;
+    return this.#running?.stop(signal);
   }
 
   async close() {
@@ -147,6 +172,9 @@ export class TestBroker {
 
   /** Runs the tenon command to its end. */
   async cli(args: string[], { stdin = "", cwd = this.dir, env = {} } = {}) {
+    if (args[0] === "stop" && this.#running && !this.#running.child) {
+      throw new Error("tenon stop would end the test's own process. Give the broker ownProcess: true");
+    }
     const child = spawn(process.execPath, [TENON, ...args], { env: { ...this.env, ...env }, cwd });
     child.stdin.on("error", () => {}).end(stdin);
     const [stdout, stderr, [code]] = await Promise.all([

@@ -14,6 +14,7 @@ import { Stacks } from "../../broker/policy/stacks/stacks.js";
 import { Trust } from "../../broker/policy/trust/trust.js";
 import { openStore } from "../../broker/store/store.js";
 import { createDatabase, ON_POSTGRES } from "./postgres.js";
+import { createSqliteFile } from "./sqlite.js";
 
 export const record = (kind: string, value: object, common = {}) => ({
   kind: { case: kind, value },
@@ -29,7 +30,7 @@ export function scratchFile(name = "tenon.db") {
 }
 
 /** A new database of the kind that the tests are running on. */
-export const scratchDatabase = () => (ON_POSTGRES ? createDatabase() : scratchFile());
+export const scratchDatabase = () => (ON_POSTGRES ? createDatabase() : createSqliteFile(scratchFile()));
 
 export async function openTestStore(file = scratchDatabase(), options = {}) {
   const store = await openStore(file, options);

@@ -3,7 +3,9 @@ import { spawn } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { MemoryService } from "#gen/memory";
 import { PluginProtocol } from "#gen/plugin";
+import { ToolService } from "#gen/tools";
 import { Channel } from "#sdk/wire/channel";
 
 const { TENON_ADDRESS, TENON_TOKEN, RAW_NAME } = process.env;
@@ -80,7 +82,7 @@ async function answer({ id, body: { case: kind, value } }) {
 
 // Only the broker, a signal or the script ends this process.
 setInterval(() => {}, 60_000);
-const scope = { plugin, fs, spawn, sleep, never };
+const scope = { plugin, fs, spawn, sleep, never, MemoryService, ToolService };
 const AsyncFunction = answer.constructor;
 await new AsyncFunction(...Object.keys(scope), fs.readFileSync("script.js", "utf8"))(...Object.values(scope));
 

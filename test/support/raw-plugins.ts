@@ -1,11 +1,32 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { buildSync } from "esbuild";
 import { stringify } from "yaml";
 import type { TestBroker } from "./broker.js";
 
+/** The tests start hundreds of raw plugins, and as one file each loads in a third of the time. */
+function bundle() {
+  const program = join(import.meta.dirname, "dist/raw-plugin.js");
+  // Another worker may be starting the program, and must not read half a file.
+  const draft = `${program}.${process.pid}`;
+  buildSync({
+    entryPoints: [join(import.meta.dirname, "raw-plugin.js")],
+    outfile: draft,
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    minify: true,
+    banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' },
+  });
+  renameSync(draft, program);
+  return program;
+}
+
+const PROGRAM = bundle();
+
 /**
  * The files of a plugin that raw-plugin.js runs, for `files` or `broker.write`. The script is the body of
- * an async function that runs before it connects, and sees `plugin`, `fs`, `spawn`, `sleep` and `never`:
+ * an async function that runs before it connects, and sees what raw-plugin.js has in `scope`:
  *
  *   rawPlugin("mute", "plugin.on.healthCheck = () => never", { permissions: [] })
  */
@@ -13,7 +34,7 @@ export function rawPlugin(name: string, script = "", manifest = {}, dir = `plugi
   return {
     [`${dir}/script.js`]: script,
     [`${dir}/plugin.yaml`]: stringify({
-      command: [process.execPath, join(import.meta.dirname, "raw-plugin.js")],
+      command: [process.execPath, PROGRAM],
       ...manifest,
       env: { RAW_NAME: name, ...manifest.env },
     }),

@@ -9,7 +9,7 @@ export default definePlugin({ name: "echo", version: "1.0.0", tools: { echo: too
 `;
 
 test("large inputs and outputs crossing on one socket do not block each other", async () => {
-  const broker = await startBroker({ files: { "plugins/echo_plugin.js": ECHO } });
+  const broker = await startBroker({ ownProcess: true, files: { "plugins/echo_plugin.js": ECHO } });
   const client = connect({ address: broker.address });
   onTestFinished(() => client.close());
   const input = { text: "x".repeat(300_000) };
@@ -33,7 +33,7 @@ const CHATTER = `
 `;
 
 test("many small messages crossing a large one do not block each other", async () => {
-  const broker = await startBroker({ files: lab("lab", CHATTER) });
+  const broker = await startBroker({ ownProcess: true, files: lab("lab", CHATTER) });
   const line = pipeline(broker.tools);
   const large = request("lab.echo", { text: "x".repeat(3_000_000) });
   line.send(1, request("lab.chatter", { brokerPid: broker.daemon.pid }), large);

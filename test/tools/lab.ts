@@ -8,8 +8,6 @@ import { failureOf as errorOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
 
 const LAB = `
-const { ToolService } = await import("#gen/tools");
-const { MemoryService } = await import("#gen/memory");
 const broker = plugin.channel.stub(ToolService);
 const cancelled = new Set();
 const summary = ({ code, reason, message, mayHaveRun }) => ({ error: { code, reason, message, mayHaveRun } });
@@ -65,9 +63,13 @@ export function echoing(definitions: Record<string, object>) {
 }
 
 /** One daemon for all the tests of a file. No test waits on a default limit, so a slow machine fails none. */
-export function sharedBroker({ files, limits = {}, plugins = {}, env = {} }) {
+export function sharedBroker({ files, limits = {}, plugins = {}, ...options }) {
   const patient = { start_timeout: "100s", drain_timeout: "50s", health_interval: "1h" };
-  const broker = new TestBroker({ files, env, config: { limits: { ...patient, ...limits }, plugins } });
+  const broker = new TestBroker({
+    ...options,
+    files,
+    config: { limits: { ...patient, ...limits }, plugins },
+  });
   beforeAll(() => broker.start());
   afterAll(() => broker.close());
   return broker;

@@ -23,6 +23,7 @@ const QUICK = `
   plugin.tools.open = () => ({ count: open.size });
 `;
 const broker = sharedBroker({
+  ownProcess: true,
   files: rawPlugin("quick", QUICK),
   env: { NODE_OPTIONS: `--import=${new URL("probe.js", import.meta.url)}` },
 });

@@ -73,14 +73,14 @@ export class Config {
   readonly #pluginMemoryLimit: string;
   #plugins = new Map<string, PluginSettings>();
 
-  static load(home: Home): Config {
-    return new Config(home, open(home).values(CONFIG_SCHEMA));
+  static load(home: Home, databaseUrl = process.env.TENON_DATABASE): Config {
+    return new Config(home, open(home).values(CONFIG_SCHEMA), databaseUrl);
   }
 
-  private constructor(home: Home, values: ConfigFile) {
+  private constructor(home: Home, values: ConfigFile, databaseUrl: string | undefined) {
     this.#home = home;
     this.#pluginMemoryLimit = values.plugin_memory_limit ?? "none";
-    this.database = databaseFromEnvironment() ?? values.database ?? home.databaseFile;
+    this.database = checkedDatabaseUrl(databaseUrl) ?? values.database ?? home.databaseFile;
     this.limits = resolveLimits(values.limits);
     this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
     this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
@@ -154,8 +154,8 @@ export class Config {
   }
 }
 
-function databaseFromEnvironment(): string | undefined {
-  const url = process.env.TENON_DATABASE || undefined;
+function checkedDatabaseUrl(variable: string | undefined): string | undefined {
+  const url = variable || undefined;
   const fault = url && databaseUrlFault(url);
   if (fault) throw brokerError("INVALID_CONFIG", `TENON_DATABASE ${fault}`);
   return url;

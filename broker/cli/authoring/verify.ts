@@ -97,7 +97,7 @@ async function withOwnDaemon(
   const shutdown = new AbortController();
   const ready = deferred<PluginHost>();
   const onReady = (_failed: string[], host: PluginHost): void => ready.resolve(host);
-  const running = runDaemon(home, { pluginDirs, logToStderr: false, signal: shutdown.signal, onReady });
+  const running = runDaemon(home, { pluginDirs, signal: shutdown.signal, onReady });
   try {
     await use(await unlessAborted(signal, Promise.race([ready.promise, running.then(() => ready.promise)])));
   } finally {

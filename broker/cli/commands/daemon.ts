@@ -16,7 +16,7 @@ export function addCommands(program: Command): void {
   withServeFlags(program.command("serve").description("run the daemon in the foreground")).action(
     async (flags: ServeFlags) => {
       const { serve } = await import("../serve.js");
-      await serve(flags, { logToStderr: true });
+      await serve(flags, { logStream: process.stderr });
     },
   );
   withServeFlags(program.command("start").description("start the daemon in the background")).action(

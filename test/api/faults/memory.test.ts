@@ -49,6 +49,7 @@ const DEAF = `
   plugin.tools.note = () => ({ ...JSON.parse(plugin.context.configJson), changes, echoes });
 `;
 const broker = sharedBroker({
+  ownProcess: true,
   files: {
     ...rawPlugin("loud", LOUD),
     ...rawPlugin("deaf", DEAF),

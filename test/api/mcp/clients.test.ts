@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { TokenService } from "#gen/tokens";
 import { TestBroker } from "../../support/broker.js";
 import { journal } from "../../support/raw-plugins.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { NEW_REVISION, OLD_REVISION, python, stdioTarget, typescript1, typescript2 } from "./clients.js";
 import { IMAGE, LONG_NAME, SHOP } from "./fixtures.js";
 
@@ -13,7 +13,7 @@ const CLIENTS = [
   { client: "TypeScript 2", connect: typescript2, revision: NEW_REVISION },
   { client: "Python", connect: python, revision: OLD_REVISION },
   { client: "Python", connect: python, revision: NEW_REVISION },
-].filter(({ connect }) => connect !== python || !lacks("python3"));
+];
 const TABLE = ["stdio", "HTTP"].flatMap((transport) => CLIENTS.map((row) => ({ ...row, transport })));
 
 let broker: TestBroker;
@@ -31,7 +31,7 @@ beforeAll(async () => {
 });
 afterAll(() => broker.close());
 
-describe.each(TABLE)("$client, $revision, over $transport", ({ connect, revision, transport }) => {
+function describeClient({ connect, revision, transport }) {
   const onChange = vi.fn();
   let client: Awaited<ReturnType<typeof connect>>;
   let tools = [];
@@ -148,4 +148,9 @@ describe.each(TABLE)("$client, $revision, over $transport", ({ connect, revision
     ]);
     await expect(client.read("tenon://nothing")).rejects.toThrow(/not found/i);
   });
-});
+}
+
+for (const row of TABLE) {
+  const options = row.connect === python ? needs("python3") : {};
+  describe(`${row.client}, ${row.revision}, over ${row.transport}`, options, () => describeClient(row));
+}

@@ -15,7 +15,7 @@ async function connect(broker, flags = [], onChange = () => {}) {
 }
 
 function homeWithoutDaemon(options) {
-  const broker = prepareBroker(options);
+  const broker = prepareBroker({ ...options, ownProcess: true });
   onTestFinished(() => broker.cli(["stop"]));
   return broker;
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ROOT, TENON, TestBroker, writeFiles } from "../../support/broker.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 
 const run = promisify(execFile);
 const INSTALL_MS = 600_000;
@@ -13,18 +13,18 @@ beforeAll(() => broker.start());
 afterAll(() => broker.close());
 
 describe.each([
-  { lang: "ts", needs: ["npm"], ownTest: "npm install --no-audit --no-fund && npm test" },
+  { lang: "ts", toolchain: "npm", ownTest: "npm install --no-audit --no-fund && npm test" },
   {
     lang: "python",
-    needs: ["python3"],
+    toolchain: "python3",
     ownTest: 'python3 -m venv .venv && .venv/bin/pip install "$ROOT/sdk-py" pytest && .venv/bin/pytest',
   },
-  { lang: "go", needs: ["go"], ownTest: "go test ./..." },
-])("a new $lang plugin", ({ lang, needs, ownTest }) => {
+  { lang: "go", toolchain: "go", ownTest: "go test ./..." },
+])("a new $lang plugin", ({ lang, toolchain, ownTest }) => {
   const name = `hello-${lang}`;
-  const skip = lacks(...needs);
+  const options = { ...needs(toolchain), timeout: INSTALL_MS };
 
-  test("is added and called with the commands that new prints", { skip, timeout: INSTALL_MS }, async () => {
+  test("is added and called with the commands that new prints", options, async () => {
     const made = await broker.cli(["plugin", "new", name, "--lang", lang]);
     const [add, call] = [...made.stdout.matchAll(/^ {2}tenon (.*)/gm)].map(([, args]) => args.split(" "));
     expect(call).toEqual(["call", `${name}.greet`, "name=Ada"]);
@@ -35,7 +35,7 @@ describe.each([
     expect(files.filter((file) => file.endsWith(".tmpl"))).toEqual([]);
   });
 
-  test("passes its own test", { skip, timeout: INSTALL_MS }, async () => {
+  test("passes its own test", options, async () => {
     const env = { ...broker.env, TENON_BIN: TENON, ROOT };
     const { stdout } = await run("sh", ["-c", ownTest], { cwd: join(broker.dir, name), env });
     expect(stdout).toMatch(/pass [1-9]|[1-9] passed|^ok/m);

@@ -11,7 +11,7 @@ test("after SIGKILL, what may run again does, as its owner now is, and nothing f
     { max_running_operations: 3 },
     Object.fromEntries(["removed", "demoted"].map(copy)),
   );
-  const broker = await startBroker(options);
+  const broker = await startBroker({ ...options, ownProcess: true });
   const { queue, wait, get, run, begin } = operationsOf(broker);
   const finished = await run("jobs.note", { label: "finished" });
   const plain = await begin("jobs.hold", { label: "plain" });

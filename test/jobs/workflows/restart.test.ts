@@ -9,7 +9,11 @@ import { begin, LAB, source } from "./support.js";
 test.each(["SIGKILL", "SIGTERM"] as const)(
   "after %s mid-run, runs end and no finished call is made twice",
   async (signal) => {
-    const broker = await startBroker({ files: LAB, config: { limits: { drain_timeout: "100ms" } } });
+    const broker = await startBroker({
+      ownProcess: true,
+      files: LAB,
+      config: { limits: { drain_timeout: "100ms" } },
+    });
     const file = join(broker.dir, "marks");
     const mark = (id, keys = {}) => ({ id, tool: "lab.mark", input: { file, line: id }, ...keys });
     const inner = [

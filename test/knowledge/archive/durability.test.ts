@@ -1,12 +1,12 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { openStore } from "../../../broker/store/store.js";
 import { prepareBroker, startBroker } from "../../support/broker.js";
+import { needs } from "../../support/toolchains.js";
 import { exported, fileOf, found, imported, note, noteLine } from "./support.js";
 
 /** Writes until a write fails, noting the ids that were acknowledged. Gives the failure. */
@@ -19,7 +19,7 @@ async function writeUntilFailure(broker, records, ids) {
 }
 
 it("keeps every acknowledged write through 20 SIGKILLs", async () => {
-  const broker = await startBroker();
+  const broker = await startBroker({ ownProcess: true });
   const acknowledged = new Map();
   for (const [round, delayMs] of fc.sample(fc.noBias(fc.nat(150)), { seed: 3, numRuns: 20 }).entries()) {
     const words = Array.from({ length: 8 }, (_, writer) => `round${round}writer${writer}x`);
@@ -45,7 +45,7 @@ it("keeps every acknowledged write through 20 SIGKILLs", async () => {
 }, 400_000);
 
 it("imports nothing when killed part of the way through", async () => {
-  const broker = await startBroker();
+  const broker = await startBroker({ ownProcess: true });
   const file = fileOf(Array.from({ length: 10_000 }, (_, serial) => noteLine(serial, "halfway")));
   const onProgress = ({ message }) => message === "lines stored" && broker.daemon.kill("SIGKILL");
   await expect(imported(broker, file, { onProgress })).rejects.toMatchObject({ code: 14 });
@@ -65,7 +65,6 @@ const withSmallDisk = (dir) => [
   'mount -t tmpfs -o size=4m tenon "$0" && exec "$@"',
   dir,
 ];
-const works = ([command, ...args]) => spawnSync(command, args).status === 0;
 
 async function survivesLackOfRoom(broker, failure, makeRoom) {
   const records = [note(`ballast ${"-".repeat(50_000)}`)];
@@ -78,31 +77,25 @@ async function survivesLackOfRoom(broker, failure, makeRoom) {
   expect((await found(broker, "ballast")).sort()).toEqual(ids);
 }
 
-it.runIf(works([...withSmallDisk(tmpdir()), "true"]))(
-  "fails a write on a full disk, and recovers",
-  async () => {
-    const broker = prepareBroker({ config: {} });
-    const disk = join(broker.dir, "disk");
-    mkdirSync(disk);
-    symlinkSync(join(disk, "tenon.db"), broker.home.databaseFile);
-    await broker.start({ launcher: withSmallDisk(disk) });
-    const filler = `/proc/${broker.daemon.pid}/root${disk}/filler`;
-    writeFileSync(filler, Buffer.alloc(2 * 1024 * 1024));
-    const failure = { reason: "DISK_FULL", message: expect.stringContaining("is full") };
-    await survivesLackOfRoom(broker, failure, () => rmSync(filler));
-  },
-);
+it("fails a write on a full disk, and recovers", needs("unshare"), async () => {
+  const broker = prepareBroker({ config: {} });
+  const disk = join(broker.dir, "disk");
+  mkdirSync(disk);
+  symlinkSync(join(disk, "tenon.db"), broker.home.databaseFile);
+  await broker.start({ launcher: withSmallDisk(disk) });
+  const filler = `/proc/${broker.daemon.pid}/root${disk}/filler`;
+  writeFileSync(filler, Buffer.alloc(2 * 1024 * 1024));
+  const failure = { reason: "DISK_FULL", message: expect.stringContaining("is full") };
+  await survivesLackOfRoom(broker, failure, () => rmSync(filler));
+});
 
-it.runIf(works(["prlimit", "--version"]))(
-  "fails a write past a limit on file size, and recovers",
-  async () => {
-    const broker = await startBroker();
-    const limit = (bytes) => execFileSync("prlimit", [`--pid=${broker.daemon.pid}`, `--fsize=${bytes}:`]);
-    limit(2 * 1024 * 1024);
-    const failure = { reason: "DATABASE_UNAVAILABLE", message: expect.stringContaining("free space") };
-    await survivesLackOfRoom(broker, failure, () => limit("unlimited"));
-  },
-);
+it("fails a write past a limit on file size, and recovers", needs("prlimit"), async () => {
+  const broker = await startBroker({ ownProcess: true });
+  const limit = (bytes) => execFileSync("prlimit", [`--pid=${broker.daemon.pid}`, `--fsize=${bytes}:`]);
+  limit(2 * 1024 * 1024);
+  const failure = { reason: "DATABASE_UNAVAILABLE", message: expect.stringContaining("free space") };
+  await survivesLackOfRoom(broker, failure, () => limit("unlimited"));
+});
 
 it("refuses to start on a newer database, and leaves every byte of it", async () => {
   const broker = prepareBroker({ config: {} });

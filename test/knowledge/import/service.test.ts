@@ -8,7 +8,7 @@ import { importer, pdfOf, prose, storedRows } from "./support.js";
 
 const LIMIT = 5_000_000;
 const LONG = prose(8000);
-const broker = new TestBroker({ config: { limits: { max_import_bytes: LIMIT } } });
+const broker = new TestBroker({ ownProcess: true, config: { limits: { max_import_bytes: LIMIT } } });
 beforeAll(() => broker.start());
 afterAll(() => broker.close());
 

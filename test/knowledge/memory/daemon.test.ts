@@ -121,7 +121,7 @@ test("a plugin writes in its own name, cannot raise its trust, and is stopped by
 });
 
 test("every acknowledged write outlives SIGKILL", async () => {
-  const doomed = await startBroker();
+  const doomed = await startBroker({ ownProcess: true });
   const acknowledged = [];
   const writer = async () => {
     for (;;) {

@@ -14,7 +14,7 @@ async function start() {
   const model = await startModelServer();
   onTestFinished(() => model.close());
   const llm = { ...model.config, retries: 0 };
-  const broker = await startBroker({ config: { llm } });
+  const broker = await startBroker({ ownProcess: true, config: { llm } });
   const restart = async (config, signal?) => {
     await broker.stop(signal);
     broker.write({ "config.yaml": stringify(config) });

@@ -3,7 +3,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ROOT, TestBroker, writeFiles } from "../../support/broker.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 
 const published = (name) => join(ROOT, "node_modules/@modelcontextprotocol", name, "dist/index.js");
 const broker = new TestBroker({ config: { limits: { start_timeout: "100s" } } });
@@ -41,7 +41,7 @@ async function expectSupervised(name, expectWorking) {
   expect([...processesOf(first.pid), ...processesOf(second.pid)]).toEqual([]);
 }
 
-test("server-everything", async () => {
+test("server-everything", needs("ps"), async () => {
   await mount("everything", process.execPath, published("server-everything"), "stdio");
   const { _content } = await broker.call("everything.get-tiny-image");
   expect(_content).toContainEqual(expect.objectContaining({ type: "image", mimeType: "image/png" }));
@@ -55,7 +55,7 @@ test("server-everything", async () => {
   );
 });
 
-test("server-filesystem, with a path relative to where it was added", async () => {
+test("server-filesystem, with a path relative to where it was added", needs("ps"), async () => {
   writeFiles(broker.dir, { "notes/a.txt": "first" });
   const path = (name) => join(realpathSync(broker.dir), "notes", name);
   await mount("files", process.execPath, published("server-filesystem"), "notes");
@@ -67,7 +67,7 @@ test("server-filesystem, with a path relative to where it was added", async () =
   );
 });
 
-describe.skipIf(lacks("python3"))("Python", () => {
+describe("Python", needs("python3", "ps"), () => {
   beforeAll(() => {
     execFileSync("make", ["--silent", ".tools/mcp-servers/installed.txt"], { cwd: ROOT });
   }, 300_000);

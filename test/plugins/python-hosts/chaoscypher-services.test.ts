@@ -3,12 +3,12 @@ import { Code } from "#sdk/errors";
 import { startBroker, TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
 import { embeddingOf, startModelServer } from "../../support/model-server.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { fixture, START_MS } from "./support.js";
 
 const files = { "plugins/atlas_plugin.py": fixture("chaoscypher/atlas_plugin.py") };
 
-describe.skipIf(lacks("python3"))("a Chaos Cypher-style tool's services", () => {
+describe("a Chaos Cypher-style tool's services", needs("python3"), () => {
   let broker: TestBroker;
   let model: Awaited<ReturnType<typeof startModelServer>>;
   const run = (method, input = {}, request = {}) => broker.call("atlas.run", { method, ...input }, request);

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { startBroker, TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { fixture, START_MS } from "./support.js";
 
 const SET_BY_CONSTRUCTOR = `
@@ -39,7 +39,7 @@ const BROKEN = [
   ["dotless", SET_BY_CONSTRUCTOR.replace("late.echo", "echo"), /tool_id.*'echo'.*namespace/],
 ];
 
-describe.skipIf(lacks("python3"))("a Chaos Cypher-style tool", () => {
+describe("a Chaos Cypher-style tool", needs("python3"), () => {
   let broker: TestBroker;
   const call = (text, request?) => broker.call("text.stats.words", { text }, request);
 

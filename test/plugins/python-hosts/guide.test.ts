@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ROOT, TestBroker, writeFiles } from "../../support/broker.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { START_MS, statusOf } from "./support.js";
 
 const GUIDE = readFileSync(join(ROOT, "docs/existing-python-plugins.md"), "utf8");
@@ -15,7 +15,7 @@ const FILES = Object.fromEntries(
 const [KERNLE_SCRIPT, TOOL_SCRIPT] = [...GUIDE.matchAll(/```sh\n(.*?)\n```/gs)].map(([, script]) => script);
 const run = promisify(execFile);
 
-describe.skipIf(lacks("python3"))("the guide to existing Python plugins", () => {
+describe("the guide to existing Python plugins", needs("python3"), () => {
   let broker: TestBroker;
 
   async function outputsOf(script) {

@@ -4,7 +4,7 @@ import { StackService } from "#gen/stacks";
 import { Code } from "#sdk/errors";
 import { TestBroker, writeFiles } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { fixture, runCommand, START_MS, statusOf } from "./support.js";
 
 const FAULTY = {
@@ -16,7 +16,7 @@ const FAULTY = {
   "no-health": "Faulty",
 };
 
-describe.skipIf(lacks("python3"))("a Kernle-style plugin", () => {
+describe("a Kernle-style plugin", needs("python3"), () => {
   let broker: TestBroker;
   const run = (...argv) => runCommand(broker, "probe", argv);
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { prepareBroker, startBroker, writeFiles } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { add, inHome, load } from "../operator.js";
 import { classModule, packageFiles, prepareBase, toolFile } from "./fixtures.js";
 
@@ -18,7 +18,7 @@ test("a missing interpreter is explained where it is needed, and nowhere else", 
   expect(warnings).toEqual([]);
 });
 
-describe.skipIf(lacks("python3"))("Python discovery", () => {
+describe("Python discovery", needs("python3"), () => {
   beforeAll(prepareBase, 600_000);
 
   /** A home whose interpreter is a script that runs the real one after some Python of its own. */

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SHARED_CACHE, TestBroker, writeFiles } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { add, inHome, load, logOf, reload } from "../operator.js";
 import { classModule, makeWheel, prepareBase, toolFile, writeProject } from "./fixtures.js";
 
-describe.skipIf(lacks("python3"))("Python environments", () => {
+describe("Python environments", needs("python3"), () => {
   const broker = new TestBroker();
   const installs = ({ progress }) => progress.some((line) => line.startsWith("Installing"));
   const residue = (name) => ["plugins", "envs", "data"].filter((dir) => inHome(broker, `${dir}/${name}`));

@@ -6,13 +6,13 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { prepareBroker, ROOT, TestBroker, writeFiles } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { inHome, install, isAlive, load, logOf, reaches, reload, unload } from "../operator.js";
 import { attempt, PROBE, probe } from "./support.js";
 
 const STRICT = { sandbox: "strict" };
 
-describe.skipIf(lacks("bwrap"))("the sandbox", { timeout: 60_000 }, () => {
+describe("the sandbox", { ...needs("bwrap"), timeout: 60_000 }, () => {
   const server = createServer((socket) => socket.destroy());
   let broker: TestBroker;
   let user: string;
@@ -21,6 +21,7 @@ describe.skipIf(lacks("bwrap"))("the sandbox", { timeout: 60_000 }, () => {
 
   beforeAll(async () => {
     broker = new TestBroker({
+      ownProcess: true,
       files: {
         ...probe("boxed", STRICT),
         ...probe("online", { sandbox: "none", permissions: ["network"] }),

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { stringify } from "yaml";
 import { ROOT, TestBroker, writeFiles } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 import { add, inHome, install, load } from "../operator.js";
 
 /** A Python project that builds with no download. Its build runs `extra` too. */
@@ -35,7 +35,7 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
   [`plugins/${name}/main.py`]: `from tenon_sdk import Plugin\nplugin = Plugin("${name}", version="1")`,
 });
 
-describe.skipIf(lacks("bwrap"))("with every plugin in the sandbox", { timeout: 600_000 }, () => {
+describe("with every plugin in the sandbox", { ...needs("bwrap"), timeout: 600_000 }, () => {
   const server = join(ROOT, "test/plugins/mounts/server.js");
   let broker: TestBroker;
 
@@ -60,11 +60,9 @@ describe.skipIf(lacks("bwrap"))("with every plugin in the sandbox", { timeout: 6
 
   test("a TypeScript plugin runs", async () => greets("ts", await scaffold("ts", "ts")));
 
-  test.skipIf(lacks("python3"))("a Python plugin runs", async () =>
-    greets("py", await scaffold("py", "python")),
-  );
+  test("a Python plugin runs", needs("python3"), async () => greets("py", await scaffold("py", "python")));
 
-  test.skipIf(lacks("go"))("a Go plugin runs", async () => {
+  test("a Go plugin runs", needs("go"), async () => {
     const dir = await scaffold("gopher", "go");
     // Built outside: in the sandbox it would have a cache of its own, and compile all of gRPC each time.
     await promisify(execFile)("go", ["build", "-buildvcs=false", "-o", "bin/plugin", "."], { cwd: dir });
@@ -72,7 +70,7 @@ describe.skipIf(lacks("bwrap"))("with every plugin in the sandbox", { timeout: 6
     await greets("gopher", dir);
   });
 
-  test.skipIf(lacks("python3"))("pip sees no home, and cannot write to the shared environment", async () => {
+  test("pip sees no home, and cannot write to the shared environment", needs("python3"), async () => {
     const checks = [
       `assert not os.path.exists(${JSON.stringify(broker.home.configFile)})`,
       "import glob",
@@ -83,7 +81,7 @@ describe.skipIf(lacks("bwrap"))("with every plugin in the sandbox", { timeout: 6
     expect(await install(broker, project("packaged", checks.join("; ")))).toMatchObject({ state: "active" });
   });
 
-  test.skipIf(lacks("python3"))("an install cannot give its plugin a manifest", async () => {
+  test("an install cannot give its plugin a manifest", needs("python3"), async () => {
     const error = await failureOf(install(broker, project("renamed", 'open("plugin.yaml", "w").close()')));
     expect(error.message).toMatch(/wrote .*plugin\.yaml/);
     expect(inHome(broker, "plugins/renamed/plugin.yaml")).toBe(false);

@@ -37,8 +37,9 @@ export default definePlugin({
 
 /** With the stacks home, which is active, work and lab. The plugin deputy acts as its caller, and own does not. */
 export class BrokerWithStacks extends TestBroker {
-  constructor() {
+  constructor(options = {}) {
     super({
+      ...options,
       files: { "plugins/deputy_plugin.js": plugin("deputy"), "plugins/own_plugin.js": plugin("own") },
       config: { plugins: { deputy: { act_as_caller: true }, own: { permissions: ["tools.call"] } } },
     });

@@ -8,7 +8,7 @@ import { TokenService } from "#gen/tokens";
 import { connect } from "#sdk";
 import { ROOT, TENON, TestBroker } from "../../support/broker.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
-import { lacks } from "../../support/toolchains.js";
+import { needs } from "../../support/toolchains.js";
 
 const run = promisify(execFile);
 
@@ -26,7 +26,7 @@ for env in json.loads(sys.argv[1]):
         print(error.reason, " ".join(error.message.split()))
 `;
 
-describe.skipIf(lacks("openssl"))("a daemon with mutual TLS", () => {
+describe("a daemon with mutual TLS", needs("openssl"), () => {
   let broker: TestBroker;
   let good: Record<string, string>;
   let cases: [Record<string, string>, RegExp][];
@@ -98,7 +98,7 @@ describe.skipIf(lacks("openssl"))("a daemon with mutual TLS", () => {
     expectOutcomes(lines);
   });
 
-  test.skipIf(lacks("python3"))("and by the Python SDK", { timeout: 600_000 }, async () => {
+  test("and by the Python SDK", { ...needs("python3"), timeout: 600_000 }, async () => {
     await run("make", ["--directory", ROOT, ".tools/python/installed.txt"]);
     const args = ["-c", PYTHON, JSON.stringify(cases.map(([env]) => env))];
     const env = { ...broker.env, PYTHONPATH: join(ROOT, "sdk-py/src") };
@@ -106,7 +106,7 @@ describe.skipIf(lacks("openssl"))("a daemon with mutual TLS", () => {
     expectOutcomes(stdout.trimEnd().split("\n"));
   });
 
-  test.skipIf(lacks("go"))("and by the Go SDK", { timeout: 600_000 }, async () => {
+  test("and by the Go SDK", { ...needs("go"), timeout: 600_000 }, async () => {
     await run("go", ["build", "-o", file("remote"), "./testdata/remote"], { cwd: join(ROOT, "sdk-go") });
     const results = await Promise.all(cases.map(([env]) => run(file("remote"), [], { env })));
     expectOutcomes(results.map(({ stdout }) => stdout.trimEnd()));

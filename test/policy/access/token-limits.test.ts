@@ -11,7 +11,7 @@ import { responses } from "#sdk/wire/channel";
 import { failureOf } from "../../support/failure.js";
 import { BAD_TOKEN, BrokerWithStacks, connect, holder, STACK_FORBIDDEN } from "./support.js";
 
-const broker = new BrokerWithStacks();
+const broker = new BrokerWithStacks({ ownProcess: true });
 beforeAll(() => broker.setUp());
 afterAll(() => broker.close());
 

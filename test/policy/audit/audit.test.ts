@@ -16,6 +16,7 @@ const script = `
   plugin.registration.commands = [{ name: "hang" }];
   plugin.on.runCommand = () => { plugin.note("hang"); return never; };`;
 const broker = new TestBroker({
+  ownProcess: true,
   files: rawPlugin("raw", script),
   args: ["--mcp-listen", "127.0.0.1:0", "--listen", "127.0.0.1:0"],
 });

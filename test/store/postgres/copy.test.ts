@@ -19,6 +19,7 @@ import { createDatabase } from "../../support/postgres.js";
 const model = await startModelServer();
 const { files, config } = withJobs({}, LAB);
 const broker = new TestBroker({
+  ownProcess: true,
   files,
   config: { ...config, llm: model.config },
   env: { TENON_DATABASE: "" },

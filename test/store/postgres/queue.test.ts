@@ -147,7 +147,7 @@ test("a broker goes on taking work after the queue's own queries have failed", a
 });
 
 test("a broker that starts leaves running work alone, and takes it when the first hangs", async () => {
-  const first = await prepareBroker(withJobs()).start();
+  const first = await prepareBroker({ ...withJobs(), ownProcess: true }).start();
   const second = prepareBroker(on(first.database, withJobs()));
   const { begin } = operationsOf(first);
   const { get, wait } = operationsOf(second);

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ROOT, TestBroker } from "../../../support/broker.js";
-import { lacks, NEWER_NODE } from "../../../support/toolchains.js";
+import { NEWER_NODE, needs } from "../../../support/toolchains.js";
 
 const SUITE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
 const PLUGIN = readFileSync(join(import.meta.dirname, "conformance_plugin.js"), "utf8");
@@ -42,7 +42,7 @@ const CHECKS_THAT_DO_NOT_APPLY = [
   "sep-2575-server-rejects-undeclared-capability",
 ];
 
-describe.skipIf(lacks("node22")).each(Object.entries(SCENARIOS))("conformance to %s", (revision, names) => {
+describe.each(Object.entries(SCENARIOS))("conformance to %s", needs("node22"), (revision, names) => {
   let broker: TestBroker;
 
   // One run of all scenarios is much quicker than a process for each.

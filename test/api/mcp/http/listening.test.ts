@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { prepareBroker } from "../../../support/broker.js";
-import { lacks } from "../../../support/toolchains.js";
+import { needs } from "../../../support/toolchains.js";
 import { HttpBroker, INITIALIZE } from "./support.js";
 
 describe("with --mcp-anonymous", () => {
@@ -51,7 +51,7 @@ describe("with --mcp-anonymous", () => {
   });
 });
 
-test.skipIf(lacks("openssl"))("mutual TLS wants the right certificate, and a token too", async () => {
+test("mutual TLS wants the right certificate, and a token too", needs("openssl"), async () => {
   const broker = new HttpBroker({
     config: { tls: { cert: "server.crt", key: "server.key", client_ca: "client.crt" } },
   });
