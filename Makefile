@@ -98,9 +98,9 @@ endif
 
 check-generated: $(NODE_LIBRARIES)
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(MAKE) generate OUT="$$fresh" && \
-	for folder in $$(cd "$$fresh" && find . -type d -name gen); do \
-		diff -rq -x __pycache__ "$$folder" "$$fresh/$$folder" || \
-			{ echo "$$folder is stale. Run: make generate"; exit 1; }; \
+	for path in $$(cd "$$fresh" && find . -name gen -prune -print -o -type f -print); do \
+		diff -rq -x __pycache__ "$$path" "$$fresh/$$path" || \
+			{ echo "$$path is stale. Run: make generate"; exit 1; }; \
 	done
 
 check-python: $(PYTHON_TOOLS)
@@ -134,7 +134,8 @@ format-go:
 format-rust:
 	cd $(CHECKSUM) && cargo fmt
 
-generate: $(NODE_LIBRARIES) ## Generate code from proto/
+generate: $(NODE_LIBRARIES) ## Generate code from proto/ and from the list of error reasons
+	tsx scripts/generate-reasons.ts "$(OUT)"
 	buf generate --output "$(OUT)"
 	@mkdir -p "$(OUT)/$(CHECKSUM)/gen/tenon/v1" && cp proto/tenon/v1/{plugin,tools}.proto "$(OUT)/$(CHECKSUM)/gen/tenon/v1"
 	$(call when-installed,python3,generate-python)

@@ -64,7 +64,7 @@ func operatorAddress() (string, error) {
 		// Anyone can make a folder in /tmp first, and would then be sent the operator's secrets.
 		if info, err := os.Lstat(folder); err == nil && !isOwnFolder(info) {
 			message := folder + " belongs to someone else, so it cannot hold the sockets"
-			return "", &Error{Code: PermissionDenied, Reason: "SOCKET_DIR_NOT_OWNED", Message: message}
+			return "", &Error{Code: PermissionDenied, Reason: ReasonSocketDirNotOwned, Message: message}
 		}
 	}
 	return "unix://" + filepath.Join(folder, "operator.sock"), nil

@@ -50,7 +50,7 @@ type Error struct {
 	Violations []Violation `json:"violations,omitempty"`
 	// Details is anything more that a caller can act on.
 	Details json.RawMessage `json:"details,omitempty"`
-	// Reason is a stable name for the cause, such as TOOL_NOT_FOUND. The broker sets it.
+	// Reason is a stable name for the cause, such as [ReasonToolNotFound]. The broker sets it.
 	Reason string `json:"reason"`
 	// MayHaveRun is false when no plugin saw the call, so that a retry is safe.
 	MayHaveRun bool `json:"may_have_run"`

@@ -198,7 +198,7 @@ func (p *pipeline) fail(answered bool, cause error) {
 		loss = Errorf(Unavailable, "The broker ended the stream")
 	} else if tooLarge {
 		loss = Errorf(ResourceExhausted, "The input is past the broker's limits.max_payload_bytes: %w", cause)
-		loss.Reason = "PAYLOAD_TOO_LARGE"
+		loss.Reason = ReasonPayloadTooLarge
 	}
 	turnedAway := !answered && (tooLarge || loss.Code == Unauthenticated || loss.Code == PermissionDenied)
 

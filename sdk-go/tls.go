@@ -41,7 +41,7 @@ func targetOf(address string, files TLSFiles) (string, credentials.TransportCred
 		return address, insecure.NewCredentials(), nil
 	}
 	if !hostAndPort.MatchString(endpoint) {
-		return "", nil, &Error{Code: InvalidArgument, Reason: "INVALID_ADDRESS", Message: address + " is not tls://HOST:PORT"}
+		return "", nil, &Error{Code: InvalidArgument, Reason: ReasonInvalidAddress, Message: address + " is not tls://HOST:PORT"}
 	}
 	config, err := files.config()
 	if err != nil {
@@ -76,5 +76,5 @@ func (f TLSFiles) config() (*tls.Config, error) {
 }
 
 func invalidTLS(format string, values ...any) error {
-	return &Error{Code: InvalidArgument, Reason: "INVALID_TLS", Message: fmt.Sprintf(format, values...)}
+	return &Error{Code: InvalidArgument, Reason: ReasonInvalidTLS, Message: fmt.Sprintf(format, values...)}
 }

@@ -1,4 +1,4 @@
-import { type Code, messageOf, TenonError, type TenonErrorOptions } from "#sdk/errors";
+import { Code, messageOf, TenonError, type TenonErrorOptions } from "#sdk/errors";
 import { REASONS, type Reason } from "./reasons.js";
 
 interface BrokerErrorOptions extends Omit<TenonErrorOptions, "reason"> {
@@ -7,7 +7,8 @@ interface BrokerErrorOptions extends Omit<TenonErrorOptions, "reason"> {
 }
 
 export function brokerError(reason: Reason, message: string, options: BrokerErrorOptions = {}): TenonError {
-  return new TenonError(options.code ?? REASONS[reason].code, message, { ...options, reason });
+  const [usualCode] = REASONS[reason];
+  return new TenonError(options.code ?? Code[usualCode], message, { ...options, reason });
 }
 
 /** The same failure, with another message or another answer to whether it may have run. */

@@ -31,7 +31,7 @@ export interface Violation {
 }
 
 export interface TenonErrorOptions {
-  /** A stable name for the cause, such as TOOL_NOT_FOUND. The broker sets it. */
+  /** A stable name for the cause, such as `Reason.ToolNotFound`. The broker sets it. */
   reason?: string;
   violations?: readonly Violation[];
   /** Anything more that a caller can act on, as JSON text. */

@@ -3,6 +3,7 @@ import { lstatSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { Code, TenonError } from "./errors.js";
+import { Reason } from "./reasons.js";
 
 /** Where the daemon of one home folder listens. */
 export interface Sockets {
@@ -48,7 +49,7 @@ export function checkSocketDir({ socketDir, runDir }: Sockets): void {
     throw new TenonError(
       Code.PermissionDenied,
       `${socketDir} belongs to someone else, so it cannot hold the sockets`,
-      { reason: "SOCKET_DIR_NOT_OWNED" },
+      { reason: Reason.SocketDirNotOwned },
     );
   }
 }

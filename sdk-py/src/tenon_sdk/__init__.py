@@ -7,6 +7,7 @@ from tenon_sdk.jsontext import RawJson
 from tenon_sdk.plugin.context import AsyncContext, Context, current_context
 from tenon_sdk.plugin.definitions import Command, Health, Tool
 from tenon_sdk.plugin.plugin import Plugin
+from tenon_sdk.reasons import Reason
 from tenon_sdk.services.graph_records import Edge, Node, Subgraph, Template
 from tenon_sdk.services.imports import Document, StartedImport
 from tenon_sdk.services.llm import ChatMessage, ChatResult, Embeddings, TokenUsage
@@ -55,6 +56,7 @@ __all__ = [
     "Progress",
     "Raw",
     "RawJson",
+    "Reason",
     "Relationship",
     "SearchHit",
     "StartedImport",

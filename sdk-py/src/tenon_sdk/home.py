@@ -5,6 +5,7 @@ import stat
 from pathlib import Path
 
 from tenon_sdk.errors import Code, TenonError
+from tenon_sdk.reasons import Reason
 
 # A socket's path has 104 bytes on macOS and 108 on Linux.
 MAX_SOCKET_DIR_BYTES = 85
@@ -26,7 +27,7 @@ def socket_dir(home: Path) -> Path:
         found = folder.lstat()
         if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid():
             message = f"{folder} belongs to someone else, so it cannot hold the sockets"
-            raise TenonError(Code.PERMISSION_DENIED, message, reason="SOCKET_DIR_NOT_OWNED")
+            raise TenonError(Code.PERMISSION_DENIED, message, reason=Reason.SOCKET_DIR_NOT_OWNED)
     return folder
 
 

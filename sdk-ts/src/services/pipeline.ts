@@ -7,6 +7,7 @@ import type {
   PipelineResponse,
   ToolService,
 } from "../gen/tenon/v1/tools_pb.js";
+import { Reason } from "../reasons.js";
 import { Batcher } from "../wire/batcher.js";
 import type { Stub } from "../wire/channel.js";
 import { MAX_RECEIVE_BYTES, MAX_UINT32 } from "../wire/method.js";
@@ -186,7 +187,7 @@ function lossOf(status: StatusObject): TenonError {
   if (status.code === 0) return new TenonError(Code.Unavailable, "The broker ended the stream");
   if (!isTooLarge(status)) return fromStatus(status);
   const message = `The input is past the broker's limits.max_payload_bytes: ${status.details}`;
-  return new TenonError(Code.ResourceExhausted, message, { reason: "PAYLOAD_TOO_LARGE" });
+  return new TenonError(Code.ResourceExhausted, message, { reason: Reason.PayloadTooLarge });
 }
 
 function abortError({ reason: cause }: AbortSignal, mayHaveRun: boolean): TenonError {

@@ -4,6 +4,7 @@ import { isIP } from "node:net";
 import { checkServerIdentity, createSecureContext } from "node:tls";
 import { type ChannelCredentials, type ChannelOptions, credentials } from "@grpc/grpc-js";
 import { Code, messageOf, TenonError } from "../errors.js";
+import { Reason } from "../reasons.js";
 
 /** Paths of PEM files, for a `tls://HOST:PORT` address. */
 export interface TlsFiles {
@@ -46,7 +47,7 @@ function secureTarget(address: string, files: TlsFiles): Target {
   const host = ipv6 ?? name;
   if (!host) {
     throw new TenonError(Code.InvalidArgument, `${address} is not tls://HOST:PORT`, {
-      reason: "INVALID_ADDRESS",
+      reason: Reason.InvalidAddress,
     });
   }
   if (Boolean(files.cert) !== Boolean(files.key)) {
@@ -82,5 +83,5 @@ function readPem(what: string, path: string | undefined, check: (pem: Buffer) =>
 }
 
 function invalidTls(message: string): TenonError {
-  return new TenonError(Code.InvalidArgument, message, { reason: "INVALID_TLS" });
+  return new TenonError(Code.InvalidArgument, message, { reason: Reason.InvalidTls });
 }

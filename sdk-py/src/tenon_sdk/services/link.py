@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 
 from tenon_sdk.cancellation import Cancellation
 from tenon_sdk.errors import Code, TenonError
+from tenon_sdk.reasons import Reason
 from tenon_sdk.wire.channel import Channel, Response, Rpc
 from tenon_sdk.wire.pipeline import Pipeline
 
@@ -54,7 +55,7 @@ class Link(ABC):
         try:
             return await self.unary(rpc, request)
         except TenonError as error:
-            if error.code == Code.NOT_FOUND and error.reason != "STACK_NOT_FOUND":
+            if error.code == Code.NOT_FOUND and error.reason != Reason.STACK_NOT_FOUND:
                 return None
             raise
 

@@ -3,6 +3,7 @@ from threading import Lock, Thread
 
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as pb
+from tenon_sdk.reasons import Reason
 from tenon_sdk.wire.channel import MAX_RECEIVE_BYTES, MAX_UINT32, Channel, Rpc
 from tenon_sdk.wire.outbox import MAX_BATCH_BYTES, Outbox
 from tenon_sdk.wire.status import from_failure
@@ -97,7 +98,7 @@ class _PipelineStream:
         message, reason, may_have_run = loss.message, loss.reason, answered or loss.may_have_run
         if loss.code == Code.RESOURCE_EXHAUSTED and "larger than max" in message:
             message = f"The input is past the broker's limits.max_payload_bytes: {message}"
-            reason, may_have_run = "PAYLOAD_TOO_LARGE", answered
+            reason, may_have_run = Reason.PAYLOAD_TOO_LARGE, answered
         elif loss.code == Code.UNAVAILABLE and reason:
             # The broker is stopping, and cannot speak for the calls that it had passed on.
             may_have_run = True

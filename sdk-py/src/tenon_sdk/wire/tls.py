@@ -7,6 +7,7 @@ from pathlib import Path
 import grpc
 
 from tenon_sdk.errors import Code, TenonError
+from tenon_sdk.reasons import Reason
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +37,9 @@ def target_of(address: str, given: TlsFiles) -> tuple[str, grpc.ChannelCredentia
         return address, None
     endpoint = address.removeprefix("tls://")
     if not re.fullmatch(r"(\[[\da-fA-F:.]+\]|[\w.-]+):\d{1,5}", endpoint):
-        raise TenonError(Code.INVALID_ARGUMENT, f"{address} is not tls://HOST:PORT", reason="INVALID_ADDRESS")
+        raise TenonError(
+            Code.INVALID_ARGUMENT, f"{address} is not tls://HOST:PORT", reason=Reason.INVALID_ADDRESS
+        )
     if bool(cert) != bool(key):
         raise _invalid("A client certificate and its key go together (TENON_TLS_CERT and TENON_TLS_KEY)")
     credentials = grpc.ssl_channel_credentials(_read("CA", ca), _read("key", key), _read("certificate", cert))
@@ -63,4 +66,4 @@ def _read(what: str, path: str | os.PathLike[str] | None) -> bytes | None:
 
 
 def _invalid(message: str) -> TenonError:
-    return TenonError(Code.INVALID_ARGUMENT, message, reason="INVALID_TLS")
+    return TenonError(Code.INVALID_ARGUMENT, message, reason=Reason.INVALID_TLS)
