@@ -5,7 +5,16 @@ import { ToolService } from "#gen/tools";
 import { Code } from "#sdk/errors";
 import { responses } from "#sdk/wire/channel";
 import { Permissions } from "../../broker/policy/access/permissions.js";
-import { asPlugin, channel, echoing, failureOf, lab, pipeline, request, sharedBroker } from "./lab.js";
+import {
+  asPlugin,
+  channel,
+  echoing,
+  failureOf,
+  lab,
+  pipeline,
+  request,
+  sharedBroker,
+} from "../support/lab.js";
 
 const broker = sharedBroker({
   plugins: { plain: { min_trust: 0.7 } },

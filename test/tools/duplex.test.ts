@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { connect } from "#sdk";
 import { startBroker } from "../support/broker.js";
-import { lab, pipeline, request } from "./lab.js";
+import { lab, pipeline, request } from "../support/lab.js";
 
 const ECHO = `
 import { definePlugin, tool } from "tenon-sdk";

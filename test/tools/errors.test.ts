@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { CallToolRequestSchema } from "#gen/tools";
 import { Code } from "#sdk/errors";
+import { bareRpc, encode } from "../support/bare-client.js";
+import { echoing, failureOf, lab, latch, pipeline, reload, request, sharedBroker } from "../support/lab.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { bareRpc, encode } from "./bare-client.js";
-import { echoing, failureOf, lab, latch, pipeline, reload, request, sharedBroker } from "./lab.js";
 
 const DRAFT_7 = "http://json-schema.org/draft-07/schema#";
 const DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema";

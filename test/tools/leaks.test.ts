@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { CallToolRequestSchema, PipelineRequestSchema } from "#gen/tools";
+import { bareRpc, encode } from "../support/bare-client.js";
+import { request, sharedBroker } from "../support/lab.js";
 import { rawPlugin } from "../support/raw-plugins.js";
-import { bareRpc, encode } from "./bare-client.js";
-import { request, sharedBroker } from "./lab.js";
 
 const QUICK = `
   let messages = [];

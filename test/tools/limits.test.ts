@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { startBroker } from "../support/broker.js";
+import { failureOf, lab, latch, pipeline, request, sharedBroker } from "../support/lab.js";
 import { journal } from "../support/raw-plugins.js";
-import { failureOf, lab, latch, pipeline, request, sharedBroker } from "./lab.js";
 
 const MISBEHAVING = `
   plugin.tools.greet = () => (plugin.send(0, { case: "hello", value: plugin.hello }), never);

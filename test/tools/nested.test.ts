@@ -1,6 +1,16 @@
 import { expect, test } from "vitest";
 import { Code } from "#sdk/errors";
-import { asPlugin, echoing, lab, latch, noted, pipeline, reload, request, sharedBroker } from "./lab.js";
+import {
+  asPlugin,
+  echoing,
+  lab,
+  latch,
+  noted,
+  pipeline,
+  reload,
+  request,
+  sharedBroker,
+} from "../support/lab.js";
 
 const permissions = ["tools.call", "memory.write"];
 const OWN_ID = `plugin.tools.expose = async (input, call) => {

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ToolDefinitionSchema } from "#gen/tools";
 import { ToolRegistry } from "../../broker/tools/registry.js";
 import { compileTools } from "../../broker/tools/tool.js";
-import { echoing, failureOf, lab, sharedBroker } from "./lab.js";
+import { echoing, failureOf, lab, sharedBroker } from "../support/lab.js";
 
 const claim = `plugin.tools.both = () => ({ by: process.env.RAW_NAME });
   plugin.definitions.both = { namespace: "common", title: "Both", category: "shared" };`;

@@ -2,8 +2,8 @@ import { toBinary } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { CallToolRequestSchema, PipelineRequestSchema, PipelineResponseSchema } from "#gen/tools";
 import { Code } from "#sdk/errors";
-import { bareRpc, encode } from "./bare-client.js";
-import { failureOf, lab, latch, pipeline, request, sharedBroker } from "./lab.js";
+import { bareRpc, encode } from "../support/bare-client.js";
+import { failureOf, lab, latch, pipeline, request, sharedBroker } from "../support/lab.js";
 
 const KIB = 1024;
 const MIB = KIB * KIB;

@@ -5,8 +5,8 @@ import { ImportService } from "#gen/import";
 import { OperationService } from "#gen/operations";
 import { ToolService } from "#gen/tools";
 import { Code } from "#sdk/errors";
+import { channel, failureOf, request, sharedBroker } from "../../support/lab.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
-import { channel, failureOf, request, sharedBroker } from "../../tools/lab.js";
 import { allMethods, Wire } from "./wire.js";
 
 const MIB = 1024 * 1024;

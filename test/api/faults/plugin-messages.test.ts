@@ -7,9 +7,9 @@ import { expect, test } from "vitest";
 import { OperationService } from "#gen/operations";
 import { PluginBatchSchema, PluginMessageSchema, PluginProtocol } from "#gen/plugin";
 import { methodDefinition } from "#sdk/wire/method";
+import { encode } from "../../support/bare-client.js";
+import { sharedBroker } from "../../support/lab.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
-import { encode } from "../../tools/bare-client.js";
-import { sharedBroker } from "../../tools/lab.js";
 import { messageOf, noProtobuf, runs } from "./arbitraries.js";
 
 // The process only hands over its token, and the test speaks for it, so a launch costs next to nothing.

@@ -7,8 +7,8 @@ import { OperationService } from "#gen/operations";
 import { StackService } from "#gen/stacks";
 import { WorkflowService } from "#gen/workflows";
 import { Code } from "#sdk/errors";
+import { sharedBroker } from "../../support/lab.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
-import { sharedBroker } from "../../tools/lab.js";
 import { messageOf, noProtobuf, oddJson, oddText, runs } from "./arbitraries.js";
 import { allMethods, Wire } from "./wire.js";
 

@@ -4,8 +4,8 @@ import { connect as connectHttp2 } from "node:http2";
 import { connect } from "node:net";
 import { join } from "node:path";
 import type { DescMethod } from "@bufbuild/protobuf";
+import { encode } from "../../support/bare-client.js";
 import { ROOT } from "../../support/broker.js";
-import { encode } from "../../tools/bare-client.js";
 
 /** Every RPC in proto/. */
 export async function allMethods(): Promise<DescMethod[]> {

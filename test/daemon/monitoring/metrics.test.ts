@@ -2,8 +2,8 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { LlmService } from "#gen/llm";
 import { OperationService } from "#gen/operations";
 import { prepareBroker, startBroker, TestBroker } from "../../support/broker.js";
+import { echoing, failureOf, lab, latch } from "../../support/lab.js";
 import { startModelServer } from "../../support/model-server.js";
-import { echoing, failureOf, lab, latch } from "../../tools/lab.js";
 
 const MANY = Array.from({ length: 503 }, (_, index) => `t${index}`);
 

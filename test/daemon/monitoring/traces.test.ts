@@ -7,7 +7,7 @@ import { WorkflowService } from "#gen/workflows";
 import { connect } from "#sdk";
 import { stdioTarget } from "../../api/mcp/clients.js";
 import { prepareBroker, startBroker, TestBroker } from "../../support/broker.js";
-import { failureOf, lab, request } from "../../tools/lab.js";
+import { failureOf, lab, request } from "../../support/lab.js";
 import { startCollector } from "./collector.js";
 
 const CLIENT_SPAN = "00f067aa0ba902b7";

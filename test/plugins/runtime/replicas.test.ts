@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { Code } from "#sdk/errors";
-import { TestBroker } from "../support/broker.js";
-import { failureOf } from "../support/failure.js";
-import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { lab } from "../tools/lab.js";
-import { install, isAlive, load, logOf, noted, reaches, reload, unload, version } from "./operator.js";
+import { TestBroker } from "../../support/broker.js";
+import { failureOf } from "../../support/failure.js";
+import { lab } from "../../support/lab.js";
+import { journal, rawPlugin } from "../../support/raw-plugins.js";
+import { install, isAlive, load, logOf, noted, reaches, reload, unload, version } from "../operator.js";
 
 const config = { limits: { drain_timeout: "300ms" }, metrics: { listen: "127.0.0.1:0" }, plugins: {} };
 const broker = new TestBroker({ config });

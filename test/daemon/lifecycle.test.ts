@@ -5,10 +5,10 @@ import { promisify } from "node:util";
 import { credentials, makeClientConstructor } from "@grpc/grpc-js";
 import { service as healthService } from "grpc-health-check";
 import { expect, test } from "vitest";
+import { isAlive, killAfterTest, load, noted, STUBBORN, unload } from "../plugins/operator.js";
 import { prepareBroker, startBroker, writeFiles } from "../support/broker.js";
 import { failureOf } from "../support/failure.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { isAlive, killAfterTest, load, noted, STUBBORN, unload } from "./operator.js";
 
 async function health(socket) {
   const client = new (makeClientConstructor(healthService, "Health"))(

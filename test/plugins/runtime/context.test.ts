@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { TestBroker } from "../support/broker.js";
-import { failureOf } from "../support/failure.js";
-import { rawPlugin } from "../support/raw-plugins.js";
-import { install, load, logOf, reaches } from "./operator.js";
+import { TestBroker } from "../../support/broker.js";
+import { failureOf } from "../../support/failure.js";
+import { rawPlugin } from "../../support/raw-plugins.js";
+import { install, load, logOf, reaches } from "../operator.js";
 
 const SECRETS = { FROM_ENV: "swordfish-1", FROM_FILE: "swordfish-2" };
 const CARELESS = `

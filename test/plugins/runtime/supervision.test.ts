@@ -8,10 +8,10 @@ import { MemoryService } from "#gen/memory";
 import { PluginProtocol } from "#gen/plugin";
 import { Code } from "#sdk/errors";
 import { Channel, responses } from "#sdk/wire/channel";
-import { TestBroker } from "../support/broker.js";
-import { failureOf } from "../support/failure.js";
-import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { inHome, install, isAlive, load, logOf, noted, reaches, STUBBORN, unload } from "./operator.js";
+import { TestBroker } from "../../support/broker.js";
+import { failureOf } from "../../support/failure.js";
+import { journal, rawPlugin } from "../../support/raw-plugins.js";
+import { inHome, install, isAlive, load, logOf, noted, reaches, STUBBORN, unload } from "../operator.js";
 
 describe("crashes, unloads and logs", () => {
   const limits = { kill_timeout: "300ms", deactivate_timeout: "2s", max_log_file_bytes: 100_000 };

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
-import { Config } from "../../broker/base/config/config.js";
-import { identify } from "../../broker/base/processes.js";
-import { prepareBroker, startBroker, TestBroker } from "../support/broker.js";
-import { needs } from "../support/toolchains.js";
+import { Config } from "../../../broker/base/config/config.js";
+import { identify } from "../../../broker/base/processes.js";
+import { prepareBroker, startBroker, TestBroker } from "../../support/broker.js";
+import { needs } from "../../support/toolchains.js";
 
 const hog = (name: string) => `
 import { spawn } from "node:child_process";

@@ -3,9 +3,9 @@ import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { ToolService } from "#gen/tools";
 import { Channel } from "#sdk/wire/channel";
 import { fromStatus } from "#sdk/wire/status";
-import { TestBroker } from "../support/broker.js";
-import { failureOf as errorOf } from "../support/failure.js";
-import { journal, rawPlugin } from "../support/raw-plugins.js";
+import { TestBroker } from "./broker.js";
+import { failureOf as errorOf } from "./failure.js";
+import { journal, rawPlugin } from "./raw-plugins.js";
 
 const LAB = `
 const broker = plugin.channel.stub(ToolService);

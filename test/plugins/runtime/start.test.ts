@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
-import { startBroker, TestBroker } from "../support/broker.js";
-import { failureOf } from "../support/failure.js";
-import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { install, isAlive, load, logOf, noted, reload, unload, version } from "./operator.js";
+import { startBroker, TestBroker } from "../../support/broker.js";
+import { failureOf } from "../../support/failure.js";
+import { journal, rawPlugin } from "../../support/raw-plugins.js";
+import { install, isAlive, load, logOf, noted, reload, unload, version } from "../operator.js";
 
 describe("a daemon that finds all kinds of plugin", () => {
   const broker = new TestBroker({

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
 import { CallLogService } from "#gen/calls";
-import { prepareBroker, TENON } from "../../support/broker.js";
-import { channel, failureOf, lab, latch, pipeline, request, sharedBroker } from "../../tools/lab.js";
+import { prepareBroker, TENON } from "../support/broker.js";
+import { channel, failureOf, lab, latch, pipeline, request, sharedBroker } from "../support/lab.js";
 
 const broker = sharedBroker({ files: lab("lab") });
 

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Code } from "#sdk/errors";
-import { TestBroker } from "../support/broker.js";
-import { failureOf } from "../support/failure.js";
-import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { inHome, install, isAlive, noted, reaches, reload, STUBBORN, version } from "./operator.js";
+import { TestBroker } from "../../support/broker.js";
+import { failureOf } from "../../support/failure.js";
+import { journal, rawPlugin } from "../../support/raw-plugins.js";
+import { inHome, install, isAlive, noted, reaches, reload, STUBBORN, version } from "../operator.js";
 
 const broker = new TestBroker({ config: { limits: { drain_timeout: "3s", kill_timeout: "500ms" } } });
 beforeAll(() => broker.start());

@@ -5,10 +5,10 @@ import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Code } from "#sdk/errors";
 import { planRemote } from "../../../broker/daemon/wiring/remote.js";
+import { BAD_TOKEN, connect, holder, NOT_PERMITTED } from "../../policy/access/support.js";
 import { prepareBroker, TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
-import { BAD_TOKEN, connect, holder, NOT_PERMITTED } from "./support.js";
 
 const MAX_CONNECTIONS = 4;
 const broker = new TestBroker({
