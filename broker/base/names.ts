@@ -4,6 +4,12 @@
 export const NAME_PATTERN = /^[a-z0-9][a-z0-9_-]{0,63}$/;
 export const NAME_RULE = "1 to 64 of a-z, 0-9, _ and -, beginning with a letter or digit";
 
+/** The id of a principal, as the source of something that it wrote. */
+export const SOURCE_PATTERN = new RegExp(
+  `^(?:operator|(?:plugin|client):${NAME_PATTERN.source.slice(1, -1)})$`,
+);
+export const SOURCE_RULE = '"operator", "plugin:<name>" or "client:<name>"';
+
 /** What a plugin gets when it names none. Released plugins rely on this list never growing. */
 export const DEFAULT_PLUGIN_PERMISSIONS = [
   "memory.read",

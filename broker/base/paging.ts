@@ -1,5 +1,3 @@
-import type { FieldChecks } from "./field-checks.js";
-
 export interface PageRequest {
   readonly pageSize: number;
   readonly pageToken: string;
@@ -12,10 +10,6 @@ export const MAX_PAGE_BYTES = 3 * 1024 * 1024;
 
 export function sizeOfPage(asked: number): number {
   return Math.min(asked || DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
-}
-
-export function checkPageRequest({ pageToken }: PageRequest, checks: FieldChecks): void {
-  if (!/^([0-9a-f-]{36})?$/.test(pageToken)) checks.fail("page_token", "is not one that a listing gave");
 }
 
 /** The leading rows that fit a page, at least one. `continueAfter` is its last row, if any are left over. */

@@ -1,8 +1,8 @@
 import type { LlmSettings } from "../base/config/llm.js";
 import { brokerError } from "../base/errors.js";
-import { FieldChecks } from "../base/field-checks.js";
 import { parseExact, stringifyExact } from "../base/json/exact.js";
 import { isObject } from "../base/json/values.js";
+import { fieldChecker, LABEL, range, rejectFields } from "../base/schemas/fields.js";
 import { compileSchema, describeViolations, type Schema } from "../base/schemas/schema.js";
 import type { ChatAnswer } from "./answers.js";
 import { quote } from "./errors.js";
@@ -15,31 +15,25 @@ export interface Chat {
   readonly schemaJson?: string | undefined;
 }
 
-const ROLES = ["system", "user", "assistant"];
+const checkFields = fieldChecker<Chat>({
+  messages: { minItems: 1, items: { properties: { role: { enum: ["system", "user", "assistant"] } } } },
+  temperature: range(0, 2),
+  maxTokens: range(1, 2 ** 31 - 1),
+  thinkingMode: LABEL,
+});
 
 /** Throws if the chat cannot be sent. Gives the schema that its answer must fit, if it has one. */
-export function checkChat({
-  messages,
-  temperature,
-  maxTokens,
-  thinkingMode,
-  schemaJson,
-}: Chat): Schema | undefined {
-  const checks = new FieldChecks();
-  if (messages.length === 0) checks.fail("messages", "must not be empty");
-  for (const [index, { role }] of messages.entries())
-    checks.at("messages").at(index).oneOf("role", role, ROLES);
-  checks.range("temperature", temperature, 0, 2);
-  checks.range("max_tokens", maxTokens, 1, 2 ** 31 - 1);
-  checks.label("thinking_mode", thinkingMode);
-  checks.finish();
+export function checkChat(chat: Chat): Schema | undefined {
+  checkFields(chat);
+  const { schemaJson } = chat;
   if (!schemaJson?.trim()) return undefined;
   const schema = compileSchema(schemaJson);
   const source: unknown = JSON.parse(schemaJson);
   if (!isObject(source) || ![source.type ?? "object"].flat().includes("object")) {
-    checks.fail("schema_json", "must describe an object. Put a list or a single value in a property of one");
+    rejectFields({
+      schema_json: "must describe an object. Put a list or a single value in a property of one",
+    });
   }
-  checks.finish();
   return schema;
 }
 

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
 import type { Limits } from "../base/config/limits.js";
 import type { Endpoint, LlmSettings } from "../base/config/llm.js";
-import { FieldChecks } from "../base/field-checks.js";
+import { fieldChecker } from "../base/schemas/fields.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Store } from "../store/store.js";
 import {
@@ -35,7 +35,10 @@ interface Deps {
   readonly log: Logger;
 }
 
-const MAX_TEXTS = 2048;
+const checkEmbed = fieldChecker<{ texts: readonly string[] }>({
+  texts: { maxItems: 2048, items: { minLength: 1 } },
+});
+
 /** Who is charged for the broker's own work, such as indexing. */
 const BROKER = "broker";
 
@@ -86,7 +89,7 @@ export class Models {
   ): Promise<Embeddings> {
     const { embedding: endpoint, embeddingBatchSize } = this.#deps.settings;
     if (!endpoint) throw notConfigured("embedding_model");
-    checkTexts(texts);
+    checkEmbed({ texts });
     const { model } = endpoint;
     const vectors: number[][] = [];
     let usage = NO_USAGE;
@@ -137,13 +140,4 @@ export class Models {
     );
     return body;
   }
-}
-
-function checkTexts(texts: readonly string[]): void {
-  const checks = new FieldChecks();
-  if (texts.length > MAX_TEXTS)
-    checks.fail("texts", `has ${texts.length} items, and the limit is ${MAX_TEXTS}`);
-  const empty = texts.indexOf("");
-  if (empty >= 0) checks.at("texts").fail(empty, "must not be empty");
-  checks.finish();
 }

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { GraphService } from "#gen/graph";
 import { StackService } from "#gen/stacks";
-import { MAX_LABEL_BYTES } from "../../broker/base/field-checks.js";
+import { MAX_LABEL_BYTES } from "../../broker/base/schemas/fields.js";
 import { exported, fileOf, imported, line } from "../knowledge/archive/support.js";
 import { TestBroker } from "../support/broker.js";
 

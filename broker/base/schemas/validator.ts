@@ -123,7 +123,7 @@ function toValidator(
  * Ajv has no limit on the errors that it collects, and under `contains` collects one for each item even
  * without allErrors. This edits its code to count them all, which validity depends on, but keep few.
  */
-function capErrors(code: string): string {
+export function capErrors(code: string): string {
   const hasRoom = `vErrors.length < ${MAX_ERRORS_KEPT}`;
   return code.replace(
     /"(?:[^"\\]|\\.)*"|(vErrors\.push\(\w+\);)|vErrors\.length = (\w+);|vErrors\.concat\(([\w.]+)\);errors = vErrors\.length;/g,

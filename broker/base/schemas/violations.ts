@@ -3,7 +3,7 @@ import type { Violation } from "#sdk/errors";
 import { toPointer } from "../json/values.js";
 import { didYouMean } from "../nearest.js";
 
-const MAX_VIOLATIONS = 20;
+export const MAX_VIOLATIONS = 20;
 /** Keys come from the caller and may be megabytes long, while an error must fit in gRPC's trailers. */
 const MAX_PATH_LENGTH = 256;
 const MAX_KEY_LENGTH = 80;

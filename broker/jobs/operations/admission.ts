@@ -4,7 +4,7 @@ import { v7 as timeOrderedId } from "uuid";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
+import { fieldChecker, LABEL, range } from "../../base/schemas/fields.js";
 import { validTraceparent } from "../../base/tracing.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
@@ -12,22 +12,20 @@ import type { QueueRequest } from "./kind.js";
 import { MAX_TIMER_MS } from "./local-queue.js";
 import type { Row } from "./row.js";
 
-const MAX_RETRIES = 100;
+const checkRequest = fieldChecker<QueueRequest>({
+  name: LABEL,
+  priority: range(-(2 ** 31), 2 ** 31 - 1),
+  retries: range(0, 100),
+  timeoutMs: range(1, MAX_TIMER_MS),
+  thinkingMode: { maxBytes: 64 },
+});
 
 /** The row of a new operation, if the request is sound. */
 export function newRow(request: QueueRequest, caller: Caller, stackId: string | undefined): Row {
   const { principal: owner, traceparent, call } = caller;
   const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
-  const checks = new FieldChecks();
-  checks.label("name", request.name);
-  checks.range("priority", priority, -(2 ** 31), 2 ** 31 - 1);
-  checks.range("retries", retries, 0, MAX_RETRIES);
-  checks.range("timeout_ms", timeoutMs, 1, MAX_TIMER_MS);
-  checks.size("thinking_mode", request.thinkingMode, 64);
-  if (request.parentId === undefined && (request.key ?? workflowStateJson) !== undefined) {
-    checks.fail("parent_id", "is needed with a key or a workflow's state");
-  }
-  checks.finish();
+  const lacksParent = request.parentId === undefined && (request.key ?? workflowStateJson) !== undefined;
+  checkRequest(request, { parent_id: lacksParent && "is needed with a key or a workflow's state" });
   const now = Date.now();
   return {
     id: timeOrderedId(),

@@ -1,13 +1,15 @@
 import type { Knex } from "knex";
 import { validate as isId } from "uuid";
 import type { Operation } from "#gen/operations";
-import { FieldChecks } from "../../base/field-checks.js";
-import { checkPageRequest, sizeOfPage, takePage } from "../../base/paging.js";
+import { sizeOfPage, takePage } from "../../base/paging.js";
+import { fieldChecker, PAGE_TOKEN } from "../../base/schemas/fields.js";
 import type { Principal } from "../../policy/access/principal.js";
 import { chunks, toColumn } from "../../store/rows.js";
 import { operationNotFound, takenOver } from "./errors.js";
 import type { RunningOperation } from "./kind.js";
 import { type Row, SMALL_COLUMNS, STATES, toOperation, UNFINISHED_STATES } from "./row.js";
+
+const checkList = fieldChecker<ListRequest>({ pageToken: PAGE_TOKEN, state: { enum: STATES } });
 
 export interface ListRequest {
   readonly state?: string | undefined;
@@ -68,10 +70,7 @@ export async function listOperations(
   request: ListRequest,
 ): Promise<OperationPage> {
   const { state, kind, name, parentId, pageSize = 0, pageToken = "" } = request;
-  const checks = new FieldChecks();
-  checkPageRequest({ pageSize, pageToken }, checks);
-  checks.oneOf("state", state, STATES);
-  checks.finish();
+  checkList(request);
   const size = sizeOfPage(pageSize);
   const query = visibleTo(db, principal).where({ parent_id: parentId ?? null });
   if (state !== undefined) query.where({ state });

@@ -1,14 +1,11 @@
 import type { Template } from "#gen/graph";
 import type { Violation } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
+import { fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
 import { compileSchema, describeViolations, type Schema } from "../../base/schemas/schema.js";
 import { ELEMENT_TYPES } from "./tables.js";
 
-const MAX_PROPERTIES_BYTES = 1024 * 1024;
 const MAX_PROPERTIES_DEPTH = 128;
-const MAX_SCHEMA_BYTES = 256 * 1024;
-const MAX_DESCRIPTION_BYTES = 64 * 1024;
 const SCHEMAS_KEPT = 64;
 
 /** The fields of a node or an edge. An update leaves some out. */
@@ -22,23 +19,23 @@ type TemplateFields = {
   readonly [Name in "name" | "type" | "description" | "schemaJson"]?: string | undefined;
 };
 
-export function checkElementFields({ label, propertiesJson }: ElementFields): void {
-  const checks = new FieldChecks();
-  if (label !== undefined) checks.required("label", label);
-  checks.label("label", label);
-  checks.size("properties_json", propertiesJson, MAX_PROPERTIES_BYTES);
-  checks.finish();
-}
+export const checkIds = fieldChecker<{ ids: string[] }>({ ids: { maxItems: 1000 } });
 
-export function checkTemplateFields({ name, type, description, schemaJson }: TemplateFields): void {
-  const checks = new FieldChecks();
-  if (name !== undefined) checks.required("name", name);
-  checks.label("name", name);
-  checks.oneOf("type", type, ELEMENT_TYPES);
-  checks.size("description", description, MAX_DESCRIPTION_BYTES);
-  checks.size("schema_json", schemaJson, MAX_SCHEMA_BYTES);
-  checks.finish();
-  if (schemaJson !== undefined) compileSchema(schemaJson);
+export const checkElementFields = fieldChecker<ElementFields>({
+  label: REQUIRED_LABEL,
+  propertiesJson: { maxBytes: 1024 * 1024 },
+});
+
+const checkTemplateLimits = fieldChecker<TemplateFields>({
+  name: REQUIRED_LABEL,
+  type: { enum: ELEMENT_TYPES },
+  description: { maxBytes: 64 * 1024 },
+  schemaJson: { maxBytes: 256 * 1024 },
+});
+
+export function checkTemplateFields(fields: TemplateFields): void {
+  checkTemplateLimits(fields);
+  if (fields.schemaJson !== undefined) compileSchema(fields.schemaJson);
 }
 
 /** Checks properties against templates, whose schemas take too long to compile for each write. */

@@ -4,17 +4,8 @@ import type { PageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
 import { GraphAccess, type GraphDeps, newItemRow, ownRow, type Scope, type Transaction } from "./access.js";
-import { checkElementFields, type ElementFields, PropertyChecks } from "./checks.js";
-import {
-  AnswerSize,
-  checkIds,
-  countRows,
-  itemsById,
-  matching,
-  type Page,
-  readPage,
-  requireRow,
-} from "./reading.js";
+import { checkElementFields, checkIds, type ElementFields, PropertyChecks } from "./checks.js";
+import { AnswerSize, countRows, itemsById, matching, type Page, readPage, requireRow } from "./reading.js";
 import { type ElementRow, type Table, type View, visible } from "./tables.js";
 import { requireTemplate } from "./templates.js";
 
@@ -73,7 +64,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
   }
 
   getMany(caller: Caller, request: GetGraphItemsRequest): Promise<Item[]> {
-    checkIds(request.ids);
+    checkIds(request);
     return this.#access.read(caller, request, (db, view) =>
       itemsById(db, this.#table, view, request.ids, new AnswerSize(this.#maxAnswerBytes)),
     );

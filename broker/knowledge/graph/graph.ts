@@ -1,6 +1,6 @@
 import PQueue from "p-queue";
 import type { Edge, FindShortestPathRequest, GetNeighboursRequest, Node } from "#gen/graph";
-import { FieldChecks } from "../../base/field-checks.js";
+import { fieldChecker, range } from "../../base/schemas/fields.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Work } from "../../store/engine.js";
 import type { TextIndex } from "../../store/text-index.js";
@@ -13,10 +13,14 @@ import { Templates } from "./templates.js";
 import { DIRECTIONS, type Direction, neighbours, type Route, shortestPath, Walk } from "./walk.js";
 
 const DEFAULT_NEIGHBOURS = 1000;
-const MAX_NEIGHBOURS = 10_000;
-const MAX_DEPTH = 100;
 /** Each holds a database connection, and the ids that it has reached. */
 const WALKS_AT_ONCE = 8;
+
+const checkWalk = fieldChecker<{ depth: number; limit: number; direction: string }>({
+  depth: range(1, 100),
+  limit: range(1, 10_000),
+  direction: { enum: ["", ...DIRECTIONS] },
+});
 
 type Ends = Pick<Edge, "sourceNodeId" | "targetNodeId">;
 
@@ -49,11 +53,8 @@ export class Graph {
 
   neighbours(walker: Walker, request: GetNeighboursRequest): Promise<Subgraph> {
     const { nodeId, depth = 1, limit = DEFAULT_NEIGHBOURS } = request;
-    const checks = new FieldChecks();
-    checks.range("depth", depth, 1, MAX_DEPTH);
-    checks.range("limit", limit, 1, MAX_NEIGHBOURS);
-    const direction = directionOf(request, checks);
-    checks.finish();
+    checkWalk(request);
+    const direction = directionOf(request);
     return this.#walk(walker, request, [nodeId], (walk) =>
       neighbours(walk, nodeId, { depth, direction, limit }),
     );
@@ -61,9 +62,8 @@ export class Graph {
 
   shortestPath(walker: Walker, request: FindShortestPathRequest): Promise<Subgraph> {
     const { fromNodeId, toNodeId } = request;
-    const checks = new FieldChecks();
-    const direction = directionOf(request, checks);
-    checks.finish();
+    checkWalk(request);
+    const direction = directionOf(request);
     return this.#walk(walker, request, [fromNodeId, toNodeId], (walk) =>
       shortestPath(walk, fromNodeId, toNodeId, direction),
     );
@@ -108,8 +108,6 @@ const EDGE_KIND: ElementKind<EdgeRow, Edge, Ends> = {
   },
 };
 
-function directionOf(request: { direction: string }, checks: FieldChecks): Direction {
-  const direction = request.direction || "both";
-  checks.oneOf("direction", direction, DIRECTIONS);
-  return direction as Direction;
+function directionOf({ direction }: { direction: string }): Direction {
+  return (direction || "both") as Direction;
 }

@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
-import { checkPageRequest, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../../base/paging.js";
+import { MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../../base/paging.js";
+import { checkPage } from "../../base/schemas/fields.js";
 import { chunks } from "../../store/rows.js";
 import { type ItemRow, type Table, type View, visible } from "./tables.js";
 
@@ -9,7 +9,6 @@ const NOT_FOUND = { node: "NODE_NOT_FOUND", edge: "EDGE_NOT_FOUND", template: "T
 
 /** Few, because each may hold 1 MiB. */
 const ROWS_PER_READ = 101;
-const MAX_IDS = 1000;
 
 /** The value of each column to match. Undefined matches all. */
 type Filter = Readonly<Record<string, string | undefined>>;
@@ -37,12 +36,6 @@ export class AnswerSize {
       `The answer would pass the limit of ${this.#maxBytes} bytes (limits.max_payload_bytes). Ask for fewer items`,
     );
   }
-}
-
-export function checkIds(ids: readonly string[]): void {
-  const checks = new FieldChecks();
-  if (ids.length > MAX_IDS) checks.fail("ids", `has ${ids.length} ids, and the limit is ${MAX_IDS}`);
-  checks.finish();
 }
 
 export async function requireRow<Row extends ItemRow>(
@@ -107,9 +100,7 @@ export async function readPage<Row extends ItemRow, Item extends { id: string }>
   const size = sizeOfPage(pageSize);
   const skipped = leading.findIndex(({ id }) => id === pageToken) + 1;
   const afterId = skipped > 0 ? "" : pageToken;
-  const checks = new FieldChecks();
-  checkPageRequest({ pageSize, pageToken: afterId }, checks);
-  checks.finish();
+  checkPage({ pageToken: afterId });
   const items = afterId ? [] : leading.slice(skipped);
   const cutShort = (): Page<Item> => ({
     items: items.slice(0, size),

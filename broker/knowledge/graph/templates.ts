@@ -16,10 +16,9 @@ import { describeViolations } from "../../base/schemas/schema.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
 import { GraphAccess, type GraphDeps, newItemRow, ownRow, type Transaction } from "./access.js";
-import { checkTemplateFields, PropertyChecks } from "./checks.js";
+import { checkIds, checkTemplateFields, PropertyChecks } from "./checks.js";
 import {
   AnswerSize,
-  checkIds,
   countRows,
   itemsById,
   matching,
@@ -108,7 +107,7 @@ export class Templates {
   }
 
   async getMany(caller: Caller, request: GetGraphItemsRequest): Promise<Template[]> {
-    checkIds(request.ids);
+    checkIds(request);
     const stored = await this.#access.read(caller, request, (db, view) =>
       itemsById(db, TEMPLATES, view, request.ids, new AnswerSize(this.#maxAnswerBytes)),
     );

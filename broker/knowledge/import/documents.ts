@@ -3,8 +3,8 @@ import type { DeleteDocumentRequest, Document, GetDocumentRequest, ListDocuments
 import { FailureSchema } from "#gen/tools";
 import { fromFailure } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
-import { checkPageRequest, sizeOfPage } from "../../base/paging.js";
+import { sizeOfPage } from "../../base/paging.js";
+import { checkPage } from "../../base/schemas/fields.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { discard } from "./cleanup.js";
@@ -47,9 +47,7 @@ export class Documents {
     request: ListDocumentsRequest,
   ): Promise<{ documents: Document[]; nextPageToken: string }> {
     const { store, stacks, trust } = this.#deps;
-    const checks = new FieldChecks();
-    checkPageRequest(request, checks);
-    checks.finish();
+    checkPage(request);
     const hiddenSources = trust.hiddenFrom(caller.principal, request.includeDistrusted);
     const stack = stacks.resolve(caller, request.stackId);
     if (stack === undefined) return { documents: [], nextPageToken: "" };

@@ -2,22 +2,21 @@ import { createHash } from "node:crypto";
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { ImportDocumentRequest } from "#gen/import";
-import { FieldChecks } from "../../base/field-checks.js";
+import { fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { type DocumentKey, type DocumentRow, rowsOf, updateWhile, VISIBLE } from "./document-table.js";
 import { discarded, tooLarge, unreadable } from "./errors.js";
 import { formatOf } from "./formats.js";
 
+const checkUpload = fieldChecker<ImportDocumentRequest>({ name: REQUIRED_LABEL });
+
 /** The row for an upload that begins with this message, if all that can be told from it is in order. */
 export function newDocument(
   { name, format, sizeBytes = 0n }: ImportDocumentRequest,
   { stack, source, maxBytes }: { stack: string; source: string; maxBytes: number },
 ): DocumentRow {
-  const checks = new FieldChecks();
-  checks.required("name", name);
-  checks.label("name", name);
-  checks.finish();
+  checkUpload({ name });
   if (sizeBytes > maxBytes) throw tooLarge(name, maxBytes);
   const now = Date.now();
   return {

@@ -1,17 +1,14 @@
 import type { Knex } from "knex";
-import type { ForgetMemoriesRequest, Memory } from "#gen/memory";
+import type { Memory } from "#gen/memory";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
-import { NAME_PATTERN } from "../../base/names.js";
-import { OPERATOR, type Principal } from "../../policy/access/principal.js";
+import type { Principal } from "../../policy/access/principal.js";
 import type { Store } from "../../store/store.js";
 import type { TextIndex } from "../../store/text-index.js";
 import { memoriesById, sliced } from "./memory-table.js";
 import { encodeRecord } from "./records.js";
 import { memoryCollection } from "./write.js";
 
-const MAX_IDS = 1000;
 const IDS_PER_STEP = 250;
 const TABLES = ["memories", "relationship_parts"] as const;
 
@@ -20,14 +17,6 @@ interface Selection {
   readonly ids: readonly string[];
   /** Undefined means every source. */
   readonly source: string | undefined;
-}
-
-export function checkForgetRequest({ ids, source }: ForgetMemoriesRequest): void {
-  const checks = new FieldChecks();
-  if (ids.length === 0 && source === undefined) checks.fail("ids", "must not be empty without a source");
-  if (ids.length > MAX_IDS) checks.fail("ids", `has ${ids.length} items, and the limit is ${MAX_IDS}`);
-  checkSource(source, checks);
-  checks.finish();
 }
 
 /** All or nothing. Gives how many memories it touched. */
@@ -90,14 +79,6 @@ export function changeGoalStatus(
       .update({ status, record: encodeRecord(goal.record) });
     return goal;
   });
-}
-
-/** A bare name would match nothing, and look as if that plugin had written nothing. */
-export function checkSource(source: string | undefined, checks: FieldChecks): void {
-  if (source === undefined || source === OPERATOR.id) return;
-  const name = /^(?:plugin|client):(.*)$/.exec(source)?.[1] ?? "";
-  if (!NAME_PATTERN.test(name))
-    checks.fail("source", 'must be "plugin:<name>", "client:<name>" or "operator"');
 }
 
 /** Whose writing a change may touch. Only for the operator can that be another's, or undefined for everyone's. */

@@ -11,27 +11,25 @@ import type {
   SetGoalStatusRequest,
   WriteMemoriesRequest,
 } from "#gen/memory";
-import { FieldChecks } from "../../base/field-checks.js";
-import { MEMORY_KINDS } from "../../base/names.js";
-import { checkPageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
-import { DEFAULT_RESULTS, MAX_QUERY_BYTES, MAX_RESULTS, Ranker } from "../search/ranker.js";
+import { DEFAULT_RESULTS, Ranker } from "../search/ranker.js";
+import { changeGoalStatus, forgetIds, forgetSource, ownSource } from "./changes.js";
 import {
-  changeGoalStatus,
-  checkForgetRequest,
-  checkSource,
-  forgetIds,
-  forgetSource,
-  ownSource,
-} from "./changes.js";
+  checkForget,
+  checkGoals,
+  checkList,
+  checkRecords,
+  checkRelationships,
+  checkSearch,
+} from "./checks.js";
 import { listPage, memoryById, type Page, readPage } from "./listing.js";
 import { listGoals, type View } from "./memory-table.js";
-import { checkRecords, fillDefaults, GOAL_STATUSES } from "./records.js";
+import { fillDefaults } from "./records.js";
 import { listRelationships } from "./relationships.js";
 import { findMemories } from "./search.js";
 import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
@@ -71,12 +69,7 @@ export class Memories {
   /** Best first. */
   async search(caller: Searcher, request: SearchMemoriesRequest): Promise<MemoryMatch[]> {
     const { query, recordTypes, context, limit = DEFAULT_RESULTS } = request;
-    const checks = new FieldChecks();
-    checks.size("query", query, MAX_QUERY_BYTES);
-    checks.range("limit", limit, 0, MAX_RESULTS);
-    for (const [index, kind] of recordTypes.entries())
-      checks.at("record_types").oneOf(index, kind, MEMORY_KINDS);
-    checks.finish();
+    checkSearch(request);
     const view = this.#view(caller, request.stackId);
     if (!view || limit === 0) return [];
     const kinds = [...new Set(recordTypes)];
@@ -96,13 +89,7 @@ export class Memories {
 
   async list(caller: Caller, request: ListMemoriesRequest): Promise<Page> {
     const { principal } = caller;
-    const checks = new FieldChecks();
-    for (const [index, kind] of request.recordTypes.entries())
-      checks.at("record_types").oneOf(index, kind, MEMORY_KINDS);
-    checkSource(request.source, checks);
-    checks.label("tag", request.tag);
-    checkPageRequest(request, checks);
-    checks.finish();
+    checkList(request);
     const hiddenSources = this.#trust
       .hiddenFrom(principal, request.includeDistrusted)
       .filter((source) => principal.kind !== "operator" || source !== request.source);
@@ -116,9 +103,7 @@ export class Memories {
     { id, status, stackId }: SetGoalStatusRequest,
   ): Promise<Memory | undefined> {
     this.#trust.requireWriter(caller.principal);
-    const checks = new FieldChecks();
-    checks.oneOf("status", status, GOAL_STATUSES);
-    checks.finish();
+    checkGoals({ status });
     const stack = this.#stacks.resolve(caller, stackId);
     if (stack === undefined) return undefined;
     return changeGoalStatus(this.#store, caller.principal, { stack, id, status });
@@ -130,7 +115,8 @@ export class Memories {
     const { ids } = request;
     // Or a source could destroy the evidence on which it came to be distrusted.
     this.#trust.requireWriter(principal);
-    checkForgetRequest(request);
+    const selectsNothing = ids.length === 0 && request.source === undefined;
+    checkForget(request, { ids: selectsNothing && "must not be empty without a source" });
     const source = ownSource(principal, request.source);
     const stack = this.#stacks.resolve(caller, request.stackId);
     if (stack === undefined) return 0;
@@ -140,10 +126,7 @@ export class Memories {
 
   async relationships(caller: Caller, request: GetRelationshipsRequest): Promise<Page> {
     const { entityId, entityType, minTrust = 0 } = request;
-    const checks = new FieldChecks();
-    checks.range("min_trust", minTrust, 0, 1);
-    checkPageRequest(request, checks);
-    checks.finish();
+    checkRelationships(request);
     const view = this.#view(caller, request.stackId);
     const wanted = ({ record }: Memory): boolean =>
       record?.kind.case === "relationship" &&
@@ -158,10 +141,7 @@ export class Memories {
   }
 
   async goals(caller: Caller, request: GetGoalsRequest): Promise<Page> {
-    const checks = new FieldChecks();
-    checks.oneOf("status", request.status, GOAL_STATUSES);
-    checkPageRequest(request, checks);
-    checks.finish();
+    checkGoals(request);
     const view = this.#view(caller, request.stackId);
     return readPage(request, async (slice) =>
       view ? this.#store.read((db) => listGoals(db, view, request, slice)) : [],

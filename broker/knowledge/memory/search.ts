@@ -5,8 +5,9 @@ import type { Store } from "../../store/store.js";
 import type { TextHit } from "../../store/text-index.js";
 import type { Corpus, CorpusItem } from "../search/corpus.js";
 import { MAX_RESULT_BYTES, type Query, type Ranker } from "../search/ranker.js";
+import { memoryTooLarge } from "./checks.js";
 import { memoriesById, type View } from "./memory-table.js";
-import { mainText, recordBytes, searchableText, tooLarge } from "./records.js";
+import { mainText, recordBytes, searchableText } from "./records.js";
 import { relationshipsAsToldBy, relationshipsById } from "./relationships.js";
 import { memoryCollection } from "./write.js";
 
@@ -48,7 +49,7 @@ export async function findMemories(
         continue;
       bytes += recordBytes(memory.record);
       if (bytes > MAX_RESULT_BYTES) {
-        throw tooLarge(`An answer of ${matches.length + 1} results`, bytes, MAX_RESULT_BYTES, "bytes");
+        throw memoryTooLarge(`An answer of ${matches.length + 1} results`, bytes, MAX_RESULT_BYTES);
       }
       // The first result sets the scale, and may not be the first hit.
       bestRelevance ??= relevance;

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { Code, messageOf, TenonError } from "#sdk/errors";
-import { FieldChecks } from "../../base/field-checks.js";
+import { rejectFields } from "../../base/schemas/fields.js";
 import { whenAborted, within } from "../../base/waiting.js";
 import { notConfigured } from "../../models/errors.js";
 import type { Models } from "../../models/models.js";
@@ -90,11 +90,11 @@ export class ModelVectors implements QueryVectors {
     const { spaces, model } = this.#deps;
     const space = await spaces.current();
     if (!space) return undefined;
-    const checks = new FieldChecks();
     if (values.length !== space.dimensions) {
-      checks.fail("vector", `has ${values.length} numbers, and those of ${model} have ${space.dimensions}`);
+      rejectFields({
+        vector: `has ${values.length} numbers, and those of ${model} have ${space.dimensions}`,
+      });
     }
-    checks.finish();
     return { space: space.id, values };
   }
 

@@ -1,3 +1,4 @@
+import { range } from "../../base/schemas/fields.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import { chunks } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
@@ -6,8 +7,7 @@ import type { PlacedVector } from "../../store/vector-index.js";
 import { queryTerms } from "./terms.js";
 
 export const DEFAULT_RESULTS = 10;
-export const MAX_RESULTS = 1000;
-export const MAX_QUERY_BYTES = 8192;
+export const QUERY_FIELDS = { query: { maxBytes: 8192 }, limit: range(0, 1000) };
 export const MAX_RESULT_BYTES = 16 * 1024 * 1024;
 
 export interface Query {

@@ -2,8 +2,8 @@ import { create } from "@bufbuild/protobuf";
 import { type SearchHit, SearchHitSchema, type SearchRequest } from "#gen/search";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
 import { stringifyExact } from "../../base/json/exact.js";
+import { type FieldChecker, fieldChecker } from "../../base/schemas/fields.js";
 import { type Principal, requirePermission } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
@@ -12,18 +12,8 @@ import type { PlacedVector } from "../../store/vector-index.js";
 import type { Corpus, CorpusItem } from "./corpus.js";
 import { Embedder, type EmbedderDeps } from "./embedder.js";
 import { ModelVectors, type QueryVectors, type Searcher, WITHOUT_MODEL } from "./query-vectors.js";
-import {
-  DEFAULT_RESULTS,
-  type Hit,
-  MAX_QUERY_BYTES,
-  MAX_RESULT_BYTES,
-  MAX_RESULTS,
-  type Query,
-  Ranker,
-} from "./ranker.js";
+import { DEFAULT_RESULTS, type Hit, MAX_RESULT_BYTES, QUERY_FIELDS, type Query, Ranker } from "./ranker.js";
 import { Spaces } from "./spaces.js";
-
-const MODES = ["keyword", "vector", "hybrid"];
 
 interface SearchDeps {
   readonly store: Store;
@@ -37,15 +27,21 @@ interface SearchDeps {
 export class Search {
   readonly #deps: SearchDeps;
   readonly #ranker: Ranker;
+  readonly #check: FieldChecker<SearchRequest>;
 
   constructor(deps: SearchDeps) {
     this.#deps = deps;
     this.#ranker = new Ranker(deps.store, deps.trust);
+    this.#check = fieldChecker<SearchRequest>({
+      ...QUERY_FIELDS,
+      mode: { enum: ["", "keyword", "vector", "hybrid"] },
+      corpora: { items: { enum: deps.corpora.map(({ name }) => name) } },
+    });
   }
 
   /** Gives the hits, best first, and the mode that found them. */
   async search(searcher: Searcher, request: SearchRequest): Promise<{ hits: SearchHit[]; mode: string }> {
-    this.#check(request);
+    this.#check(request, { vector: vectorProblem(request) });
     const { limit = DEFAULT_RESULTS } = request;
     const corpora = this.#readable(searcher.principal, request.corpora);
     const stack = this.#deps.stacks.resolve(searcher, request.stackId);
@@ -55,21 +51,6 @@ export class Search {
     const query = { text: byVectorAlone ? "" : request.query, vector, kinds: [], context: undefined, limit };
     const hits = await this.#collect(stack, corpora, query);
     return { hits, mode: byVectorAlone ? "vector" : vector ? "hybrid" : "keyword" };
-  }
-
-  #check({ query, mode, vector, corpora, limit }: SearchRequest): void {
-    const checks = new FieldChecks();
-    checks.size("query", query, MAX_QUERY_BYTES);
-    checks.oneOf("mode", mode || undefined, MODES);
-    checks.range("limit", limit, 0, MAX_RESULTS);
-    const names = this.#deps.corpora.map(({ name }) => name);
-    for (const [index, name] of corpora.entries()) checks.at("corpora").oneOf(index, name, names);
-    if (vector.length > 0) {
-      if (mode === "keyword") checks.fail("vector", "has no use in a keyword search");
-      if (!vector.every(Number.isFinite)) checks.fail("vector", "must hold finite numbers");
-      if (vector.every((value) => value === 0)) checks.fail("vector", "must not be all zeros");
-    }
-    checks.finish();
   }
 
   /** Those named, or with none named, all that the principal may read. */
@@ -126,6 +107,13 @@ export class Search {
     }
     return items;
   }
+}
+
+function vectorProblem({ vector, mode }: SearchRequest): string | undefined {
+  if (vector.length === 0) return undefined;
+  if (mode === "keyword") return "has no use in a keyword search";
+  if (!vector.every(Number.isFinite)) return "must hold finite numbers";
+  return vector.every((value) => value === 0) ? "must not be all zeros" : undefined;
 }
 
 function tooLarge(count: number): TenonError {

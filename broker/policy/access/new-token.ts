@@ -1,20 +1,22 @@
 import { createHash, randomBytes } from "node:crypto";
 import { durationMs } from "@bufbuild/protobuf/wkt";
 import type { CreateTokenRequest } from "#gen/tokens";
-import { FieldChecks } from "../../base/field-checks.js";
-import {
-  CALL_PREFIX,
-  DEFAULT_CLIENT_PERMISSIONS,
-  isPermission,
-  NAME_PATTERN,
-  NAME_RULE,
-} from "../../base/names.js";
+import { CALL_PREFIX, DEFAULT_CLIENT_PERMISSIONS, isPermission } from "../../base/names.js";
 import { didYouMean } from "../../base/nearest.js";
+import { fieldChecker, NAME } from "../../base/schemas/fields.js";
 import type { StoredToken } from "./token-table.js";
 
 const MAX_LIFETIME_MS = 100 * 365.25 * 24 * 60 * 60 * 1000;
 const MAX_LIST_LENGTH = 256;
 const MAX_ITEM_LENGTH = 256;
+
+const LIST = { maxItems: MAX_LIST_LENGTH };
+const checkFields = fieldChecker<CreateTokenRequest>({
+  name: NAME,
+  permissions: LIST,
+  tools: LIST,
+  stackIds: LIST,
+});
 
 /** A value is 256 random bits, so a salt or a slow hash would add nothing. */
 export function hashOfToken(value: string): string {
@@ -49,29 +51,30 @@ function permissionsOf({ permissions, tools }: CreateTokenRequest): readonly str
   return [...named.filter((name) => name !== "tools.call"), ...tools.map((pattern) => CALL_PREFIX + pattern)];
 }
 
+/** The messages of these problems quote the item, or suggest another, which a schema cannot do. */
 function check(
   request: CreateTokenRequest,
   lifetimeMs: number | undefined,
   stacks: ReadonlySet<string>,
 ): void {
-  const checks = new FieldChecks();
-  const each = (field: string, items: string[], faultOf: (item: string) => string | undefined): void => {
-    if (items.length > MAX_LIST_LENGTH) checks.fail(field, `may have at most ${MAX_LIST_LENGTH} items`);
-    for (const [index, item] of items.slice(0, MAX_LIST_LENGTH).entries()) {
-      const fault = item.length > MAX_ITEM_LENGTH ? `is over ${MAX_ITEM_LENGTH} characters` : faultOf(item);
-      if (fault) checks.at(field).fail(index, fault);
-    }
-  };
-  if (!NAME_PATTERN.test(request.name)) checks.fail("name", `must be ${NAME_RULE}`);
-  each("permissions", request.permissions, permissionFault);
-  each("tools", request.tools, patternFault);
-  each("stack_ids", request.stackIds, (id) =>
-    stacks.has(id) ? undefined : `"${id}" is not a stack${didYouMean(id, stacks)}`,
-  );
-  if (lifetimeMs !== undefined && !(lifetimeMs >= 1 && lifetimeMs <= MAX_LIFETIME_MS)) {
-    checks.fail("lifetime", "must be from 1 ms to 100 years");
-  }
-  checks.finish();
+  const each = (field: string, items: string[], faultOf: (item: string) => string | undefined) =>
+    Object.fromEntries(
+      items
+        .slice(0, MAX_LIST_LENGTH)
+        .map((item, index) => [
+          `${field}/${index}`,
+          item.length > MAX_ITEM_LENGTH ? `is over ${MAX_ITEM_LENGTH} characters` : faultOf(item),
+        ]),
+    );
+  const badLifetime = lifetimeMs !== undefined && !(lifetimeMs >= 1 && lifetimeMs <= MAX_LIFETIME_MS);
+  checkFields(request, {
+    ...each("permissions", request.permissions, permissionFault),
+    ...each("tools", request.tools, patternFault),
+    ...each("stack_ids", request.stackIds, (id) =>
+      stacks.has(id) ? undefined : `"${id}" is not a stack${didYouMean(id, stacks)}`,
+    ),
+    lifetime: badLifetime && "must be from 1 ms to 100 years",
+  });
 }
 
 function permissionFault(text: string): string | undefined {

@@ -2,8 +2,8 @@ import type { Logger } from "pino";
 import type { AuditRecord, ListAuditRecordsRequest } from "#gen/audit";
 import type { Limits } from "../../base/config/limits.js";
 import { asBrokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
-import { checkPageRequest, sizeOfPage, takePage } from "../../base/paging.js";
+import { sizeOfPage, takePage } from "../../base/paging.js";
+import { fieldChecker, PAGE_TOKEN } from "../../base/schemas/fields.js";
 import { within } from "../../base/waiting.js";
 import type { Store } from "../../store/store.js";
 import {
@@ -30,6 +30,11 @@ const DAY_MS = 86_400_000;
 const TRIM_SLACK = 0.01;
 /** More than a record takes without its details. */
 const RECORD_BYTES = 256;
+
+const checkList = fieldChecker<ListAuditRecordsRequest>({
+  pageToken: PAGE_TOKEN,
+  principal: { pattern: "^[\\w:-]{0,80}$", message: "is not a principal's id" },
+});
 
 /** The durable record of who did what. Callers give it names and ids, and never a value. */
 export class Audit {
@@ -90,12 +95,10 @@ export class Audit {
   }
 
   async list(request: ListAuditRecordsRequest): Promise<{ records: AuditRecord[]; nextPageToken: string }> {
-    const checks = new FieldChecks();
-    checkPageRequest(request, checks);
-    if (!/^[\w:-]{0,80}$/.test(request.principal)) checks.fail("principal", "is not a principal's id");
     const known: number[] = Object.values(KINDS);
-    if (!request.kinds.every((kind) => known.includes(kind))) checks.fail("kinds", "has an unknown kind");
-    checks.finish();
+    checkList(request, {
+      kinds: request.kinds.some((kind) => !known.includes(kind)) && "has an unknown kind",
+    });
     const size = sizeOfPage(request.pageSize);
     const rows = await this.#store.read((db) => readRows(db, request, size + 1));
     const { page, continueAfter } = takePage(

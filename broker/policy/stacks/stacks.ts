@@ -1,13 +1,14 @@
 import type { Stack } from "#gen/stacks";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
 import { Listeners } from "../../base/listeners.js";
-import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { fieldChecker, NAME } from "../../base/schemas/fields.js";
 import { Mirror } from "../../store/mirror.js";
 import type { Store } from "../../store/store.js";
 import type { Caller } from "../access/caller.js";
 import { deletingStacks, describeStacks, purgeStack, readStacks, setActiveStack } from "./table.js";
+
+const checkNewStack = fieldChecker<{ id: string }>({ id: NAME });
 
 /** The stacks and which one is active, cached because every call asks. */
 export class Stacks {
@@ -69,9 +70,7 @@ export class Stacks {
   }
 
   async create(id: string): Promise<void> {
-    const checks = new FieldChecks();
-    if (!NAME_PATTERN.test(id)) checks.fail("id", `must be ${NAME_RULE}`);
-    checks.finish();
+    checkNewStack({ id });
     await this.#mirror.write(async (db) => {
       const taken = await db("stacks").where({ id }).first("deleting");
       if (taken) {

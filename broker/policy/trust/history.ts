@@ -1,9 +1,13 @@
 import { toBinary } from "@bufbuild/protobuf";
 import { type TrustAssessment, TrustAssessmentSchema } from "#gen/trust";
-import { FieldChecks } from "../../base/field-checks.js";
 import { type PageRequest, sizeOfPage, takePage } from "../../base/paging.js";
+import { fieldChecker, PAGE_TOKEN } from "../../base/schemas/fields.js";
 import type { Store } from "../../store/store.js";
 import { type AssessmentFilter, pastAssessments } from "./assessments.js";
+
+const checkHistoryPage = fieldChecker<PageRequest>({
+  pageToken: { ...PAGE_TOKEN, pattern: "^[0-9]{0,15}$" },
+});
 
 export interface HistoryPage {
   readonly assessments: TrustAssessment[];
@@ -17,9 +21,7 @@ export async function readHistory(
   filter: AssessmentFilter,
   { pageSize, pageToken }: PageRequest,
 ): Promise<HistoryPage> {
-  const checks = new FieldChecks();
-  if (!/^\d{0,15}$/.test(pageToken)) checks.fail("page_token", "is not one that a listing gave");
-  checks.finish();
+  checkHistoryPage({ pageToken });
   const size = sizeOfPage(pageSize);
   const before = pageToken ? Number(pageToken) : Number.MAX_SAFE_INTEGER;
   const rows = await store.read((db) => pastAssessments(db, filter, { before, limit: size + 1 }));

@@ -3,9 +3,9 @@ import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { GetTrustHistoryRequest, GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
 import { brokerError } from "../../base/errors.js";
-import { FieldChecks } from "../../base/field-checks.js";
 import { Listeners } from "../../base/listeners.js";
-import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { NAME_RULE, SOURCE_PATTERN } from "../../base/names.js";
+import { fieldChecker, REQUIRED_LABEL, range } from "../../base/schemas/fields.js";
 import { Mirror } from "../../store/mirror.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
@@ -21,7 +21,14 @@ const MEMORY = "memory";
 export const DEFAULT_SCORE = 0.5;
 /** Below this in the memory domain, a principal cannot write, and what it wrote is not read. */
 const MIN_SOURCE_SCORE = 0.3;
-const MAX_EVIDENCE_BYTES = 64 * 1024;
+
+const checkQuery = fieldChecker<GetTrustRequest>({ entity: { notBlank: true } });
+const checkAssessment = fieldChecker<SetTrustRequest>({
+  entity: REQUIRED_LABEL,
+  domain: REQUIRED_LABEL,
+  evidence: { maxBytes: 64 * 1024 },
+  score: range(0, 1),
+});
 
 /** Assessments of anything, and the trust in principals, which is cached because every call asks. */
 export class Trust {
@@ -154,9 +161,7 @@ export class Trust {
   ): AssessmentFilter | undefined {
     const { entity } = request;
     const domain = request.domain === "" ? GENERAL : request.domain;
-    const checks = new FieldChecks();
-    checks.required("entity", entity);
-    checks.finish();
+    checkQuery({ entity });
     const stack = this.#stackOf(caller, request);
     return stack === undefined ? undefined : { stack, entity, domain, hiddenSources };
   }
@@ -196,25 +201,22 @@ export function namesPrincipal(entity: string): boolean {
   return entity === OPERATOR.id || /^\s*(plugin|client):/i.test(entity);
 }
 
-export function checkedScore({ entity, domain, score, evidence }: SetTrustRequest): number {
-  const checks = new FieldChecks();
-  checks.required("entity", entity);
-  checks.label("entity", entity);
-  checks.required("domain", domain);
-  checks.label("domain", domain);
-  checks.size("evidence", evidence, MAX_EVIDENCE_BYTES);
-  if (score === undefined) checks.fail("score", "is required");
-  checks.range("score", score, 0, 1);
-  if (namesPrincipal(entity)) checkPrincipal(entity, domain, checks);
-  checks.finish();
+export function checkedScore(request: SetTrustRequest): number {
+  const { entity, domain, score } = request;
+  checkAssessment(request, {
+    score: score === undefined && "is required",
+    ...(namesPrincipal(entity) && principalProblems(entity, domain)),
+  });
   return score ?? 0;
 }
 
-function checkPrincipal(entity: string, domain: string, checks: FieldChecks): void {
-  if (entity === OPERATOR.id) checks.fail("entity", "is the operator, whose trust is always 1");
-  else if (!NAME_PATTERN.test(entity.replace(/^(plugin|client):/, ""))) {
-    checks.fail("entity", `must be "plugin:" or "client:", then ${NAME_RULE}`);
-  }
-  const meant = [GENERAL, MEMORY].find((known) => known === domain.trim().toLowerCase());
-  if (meant !== undefined && meant !== domain) checks.fail("domain", `must be spelled "${meant}"`);
+function principalProblems(entity: string, domain: string): Record<string, string | false> {
+  const meant = [GENERAL, MEMORY].find((known) => known === domain.trim().toLowerCase()) ?? domain;
+  return {
+    entity:
+      entity === OPERATOR.id
+        ? "is the operator, whose trust is always 1"
+        : !SOURCE_PATTERN.test(entity) && `must be "plugin:" or "client:", then ${NAME_RULE}`,
+    domain: meant !== domain && `must be spelled "${meant}"`,
+  };
 }

@@ -1,6 +1,6 @@
 import { createHash, type Hash } from "node:crypto";
 import { z } from "zod";
-import { MAX_LABEL_BYTES } from "../../../base/field-checks.js";
+import { MAX_LABEL_BYTES } from "../../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../../store/rows.js";
 import { addChunks, type ChunkRow } from "../../import/chunks.js";
 import { type DocumentRow, readDocument, rowsOf } from "../../import/document-table.js";

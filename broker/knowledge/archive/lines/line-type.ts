@@ -2,8 +2,7 @@ import type { Knex } from "knex";
 import { z } from "zod";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../../base/errors.js";
-import { NAME_PATTERN } from "../../../base/names.js";
-import { OPERATOR } from "../../../policy/access/principal.js";
+import { SOURCE_PATTERN, SOURCE_RULE } from "../../../base/names.js";
 import type { TextIndex } from "../../../store/text-index.js";
 
 export interface Target {
@@ -43,13 +42,7 @@ export function badLine(lineNumber: number, fault: string): TenonError {
 /** Who wrote a thing and when, which every line says. */
 export const origin = {
   id: z.uuid().toLowerCase(),
-  source: z
-    .string()
-    .refine(
-      (source) =>
-        source === OPERATOR.id || NAME_PATTERN.test(/^(?:plugin|client):(.*)$/.exec(source)?.[1] ?? ""),
-      'must be "operator", "plugin:<name>" or "client:<name>"',
-    ),
+  source: z.string().regex(SOURCE_PATTERN, `must be ${SOURCE_RULE}`),
   createdAt: z.iso.datetime({ offset: true }).transform((time) => Date.parse(time)),
 };
 

@@ -1,8 +1,9 @@
 import { fromJson, type JsonValue } from "@bufbuild/protobuf";
 import { z } from "zod";
 import { MemoryRecordSchema } from "#gen/memory";
+import { checkRecords } from "../../memory/checks.js";
 import type { Entry } from "../../memory/memory-table.js";
-import { checkRecords, encodeRecord, fillDefaults } from "../../memory/records.js";
+import { encodeRecord, fillDefaults } from "../../memory/records.js";
 import { isRelationship, storeWrites } from "../../memory/write.js";
 import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "./line-type.js";
 

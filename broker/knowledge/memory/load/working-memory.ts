@@ -1,5 +1,5 @@
 import { LoadFormat, type LoadMemoryRequest, type Memory } from "#gen/memory";
-import { FieldChecks } from "../../../base/field-checks.js";
+import { fieldChecker, range } from "../../../base/schemas/fields.js";
 import type { Caller } from "../../../policy/access/caller.js";
 import type { Stacks } from "../../../policy/stacks/stacks.js";
 import type { Trust } from "../../../policy/trust/trust.js";
@@ -18,10 +18,12 @@ import {
 import { estimateTokens } from "./tokens.js";
 
 const DEFAULT_BUDGET = 8000;
-/** The accounting alone takes most of this. */
-const MIN_BUDGET = 200;
-/** Keeps the answer within the 4 MiB that gRPC clients take by default. */
-const MAX_BUDGET = 500_000;
+
+const checkLoad = fieldChecker<LoadMemoryRequest>({
+  // The usage line takes most of the least budget. The greatest keeps within gRPC's default of 4 MiB.
+  budget: range(200, 500_000),
+  format: { enum: Object.values(LoadFormat), message: "must be JSON or Markdown" },
+});
 
 /** `ownJson` gives the working memory as it is without the plugins. */
 type AskPlugins = (stackId: string | undefined, ownJson: () => Promise<string>) => Promise<PluginAnswer[]>;
@@ -43,10 +45,7 @@ export async function loadWorkingMemory(
   }: { store: Store; stacks: Stacks; trust: Trust; askPlugins: AskPlugins },
 ): Promise<Loaded> {
   const { budget = DEFAULT_BUDGET } = request;
-  const checks = new FieldChecks();
-  checks.range("budget", budget, MIN_BUDGET, MAX_BUDGET);
-  if (!(request.format in LoadFormat)) checks.fail("format", "must be JSON or Markdown");
-  checks.finish();
+  checkLoad(request);
 
   const stackId = stacks.resolve(caller, request.stackId);
   const view =
