@@ -28,6 +28,12 @@ when-installed = @missing=$$(scripts/missing $(1)) && if [ -n "$$missing" ]; \
 # $(call reporting-to,NAME) has vitest write a JUnit report as well.
 reporting-to = --reporter=default --reporter=junit --outputFile.junit=$(REPORTS)/$(1).xml
 
+# A test that runs any other program has this tag, from needs() in test/support/toolchains.ts.
+NODE_ONLY := --project sqlite --tags-filter '!toolchain'
+
+# Reading extra certificates takes Node longer than the rest of its start, and these tests start a thousand.
+loopback-only = NODE_EXTRA_CA_CERTS=
+
 # Where sqlite3 has to be compiled, it takes every core and the running Node's headers, if it has them.
 compiling-locally = prefix=$$(node -p 'path.resolve(process.execPath, "../..")') && \
 	if [ -f "$$prefix/include/node/common.gypi" ]; then export npm_config_nodedir="$$prefix"; fi && JOBS=max
@@ -37,10 +43,10 @@ MAKEFLAGS += --no-print-directory
 .PHONY: help build demo test bench soak check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go
-.PHONY: check-rust format-rust test-model test-install test-node24
+.PHONY: check-rust format-rust test-model test-install test-node24 test-all test-toolchains test-postgres
 
 help: ## List the targets
-	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-14s %s\n", $$1, $$2 }'
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-16s %s\n", $$1, $$2 }'
 
 build: $(NODE_LIBRARIES) ## Install the libraries and compile
 	@npm run --silent build
@@ -48,16 +54,32 @@ build: $(NODE_LIBRARIES) ## Install the libraries and compile
 demo: build ## Show the broker and two example plugins at work, in a temporary home
 	@tsx scripts/demo.ts
 
-test: build ## Run every test
-	vitest run $(call reporting-to,vitest)
-	$(call when-installed,python3,test-python)
+test: build ## Run the tests that need only Node; FILES=... runs some
+	$(loopback-only) vitest run $(NODE_ONLY) $(call reporting-to,vitest) $(FILES)
+	@echo "make test-all also runs the tests that were skipped here."
+
+test-all: test test-toolchains $(addprefix try-test-,python postgres node24 install released) ## Run every test
+
+# try-TARGET makes TARGET if the programs that it NEEDS are installed.
+try-test-python: NEEDS = python3
+try-test-postgres: NEEDS = postgres
+try-test-node24: NEEDS = node24
+try-test-install try-test-released: NEEDS = npm git tar
+try-%: build
+	$(call when-installed,$(NEEDS),$*)
+
+test-toolchains: build ## Run the tests that need other programs, such as Python, Go or bubblewrap
+	vitest run --project sqlite --tags-filter toolchain $(call reporting-to,toolchains) $(FILES)
+
+test-postgres: build ## Run the tests of all that is stored on PostgreSQL, and those of several brokers
+	$(loopback-only) vitest run --project postgres $(call reporting-to,postgres) $(FILES)
 
 test-python: build $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/pytest sdk-py --quiet --junit-xml=$(REPORTS)/pytest.xml
 
-test-node24: build ## Run the TypeScript tests on Node 24, with SQLite; FILES=... runs some
+test-node24: build ## Run the tests of `make test` on Node 24
 	@[ -x $(NODE_24_BIN)/node ] || { echo "test-node24 needs Node 24 in $(NODE_24_BIN). .ci/run shows one way to install it."; exit 1; }
-	PATH="$(CURDIR)/$(NODE_24_BIN):$$PATH" vitest run --project sqlite $(call reporting-to,node24) $(FILES)
+	PATH="$(CURDIR)/$(NODE_24_BIN):$$PATH" $(loopback-only) vitest run $(NODE_ONLY) $(call reporting-to,node24) $(FILES)
 
 test-install: $(NODE_LIBRARIES) ## Install Tenon and each SDK outside the checkout, and use them
 	@$(compiling-locally) vitest run --config test/install/vitest.config.ts $(call reporting-to,install)

@@ -20,10 +20,7 @@ describe("from a tarball", () => {
 });
 
 describe("from git", () => {
-  const user = installedBy((user) => {
-    user.lendSqliteBinary();
-    return user.run(fromGit(user));
-  });
+  const user = installedBy((user) => user.run(fromGit(user)));
   testTheCommand(user);
   testNothingWasWritten(user);
 });
@@ -44,6 +41,7 @@ function installedBy(install: (user: User) => Promise<unknown>): User {
   const user = new User();
   beforeAll(async () => {
     await user.copyCheckout("source");
+    user.lendSqliteBinary();
     await install(user);
     rmSync(join(user.dir, "source"), { recursive: true });
     await user.run("chmod -R a-w global && touch installed");

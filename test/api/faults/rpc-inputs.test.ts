@@ -24,8 +24,8 @@ const broker = sharedBroker({ files: { ...rawPlugin("target", TARGET), ...rawPlu
 const OMITTED = ["AddPluginRequest.path", "AddPluginRequest.git_url", "AddPluginRequest.mcp"];
 /** What takes things away goes last, so that the others find them. */
 const REMOVES = /^(Delete|Forget|Remove|Unload|Detach|Revoke|Use)/;
-/** After this long an RPC is taken for one that waits or watches, and is cancelled. */
-const PATIENCE_MS = 150;
+/** An RPC that has not ended after this long is taken to hang, which fails the test. */
+const HANG_MS = 20_000;
 
 const methods = (await allMethods()).sort(
   (a, b) => Number(REMOVES.test(a.name)) - Number(REMOVES.test(b.name)),
@@ -108,10 +108,30 @@ function likely({ name, parent, scalar }) {
   return fc.constant("a");
 }
 
-async function outcomeOf(method, messages) {
+/** Every RPC must end by itself with a status, but for the streams that the protos say stay open. */
+async function expectHandled(method, messages) {
   const rpc = wire.open(method, messages);
-  const timer = setTimeout(rpc.cancel, PATIENCE_MS);
-  return rpc.outcome().finally(() => clearTimeout(timer));
+  let hung = false;
+  const timer = setTimeout(() => {
+    hung = true;
+    rpc.cancel();
+  }, HANG_MS);
+  const staysOpen = method.name === "WatchTools" || messages[0]?.follow === true;
+  try {
+    if (staysOpen) {
+      // An empty log gives a follower no first message, so there the same request must end without `follow`.
+      if (method.name === "ReadPluginLog") await expectHandled(method, [{ ...messages[0], follow: false }]);
+      else await rpc.answered();
+      rpc.cancel();
+    }
+    const { code, message } = await rpc.outcome();
+    expect(hung, `${method.name} hangs`).toBe(false);
+    expect([Code.Internal, Code.Unknown], message).not.toContain(code);
+    if (!staysOpen) expect(code, `${method.name} ends with a status`).not.toBeNaN();
+    return code;
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 test.for(methods.map((method) => [method.name, method]))("%s survives any input", async ([, method]) => {
@@ -120,14 +140,11 @@ test.for(methods.map((method) => [method.name, method]))("%s survives any input"
   const message = messageOf(method.input, { likely, omits });
   const takesMany = ["client_streaming", "bidi_streaming"].includes(method.methodKind);
   const messages = takesMany ? fc.array(message, { maxLength: 3 }) : fc.tuple(message);
-  const property = fc.asyncProperty(messages, async (sent) => {
-    const { code, message } = await outcomeOf(method, sent);
-    expect([Code.Internal, Code.Unknown], message).not.toContain(code);
-  });
+  const property = fc.asyncProperty(messages, async (sent) => void (await expectHandled(method, sent)));
   await fc.assert(property, runs(method.input.fields.length === 0 ? 0.1 : 5));
 
   const [garbage] = fc.sample(noProtobuf, { ...runs(1), numRuns: 1 });
-  const { code } = await wire.open(method, [garbage]).outcome();
+  const code = await expectHandled(method, [garbage]);
   // Only a plugin may attach.
   expect(code).toBe(method.name === "Attach" ? Code.PermissionDenied : Code.InvalidArgument);
 

@@ -50,7 +50,7 @@ export class Wire {
     const closed = new Promise((resolve) => stream.once("close", resolve));
     return {
       /** Settles at the first answer or the refusal, and reads nothing. */
-      answered: () => (headers[":status"] ? undefined : once(stream, "response")),
+      answered: () => (headers[":status"] ? undefined : Promise.race([once(stream, "response"), closed])),
       cancel: () => stream.close(8),
       /** Reads to the end. An RPC that was cancelled has no code. */
       async outcome() {
