@@ -1,4 +1,4 @@
-import { Ajv, type ErrorObject } from "ajv";
+import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { fromPointer, isObject } from "../json/values.js";
 import { didYouMean } from "../nearest.js";
 import { FORMATS } from "./formats.js";
@@ -19,12 +19,12 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   boolean: "true or false",
 };
 
-/**
- * What the schema finds wrong, in the words of someone who edits YAML. A subschema's `description` is
- * shown as the form that was expected. Values are not quoted unless they break a format or a list of
- * choices, since a misplaced one may be a secret.
- */
-export function findProblems(value: unknown, schema: object): Problem[] {
+/** Compiling a schema takes far longer than reading a file, and each file is read often. */
+const validators = new WeakMap<object, ValidateFunction>();
+
+function validatorOf(schema: object): ValidateFunction {
+  const known = validators.get(schema);
+  if (known) return known;
   const formats = Object.fromEntries(
     Object.entries(FORMATS).map(([name, fault]) => [name, (text: string) => fault(text) === undefined]),
   );
@@ -38,6 +38,17 @@ export function findProblems(value: unknown, schema: object): Problem[] {
     validateSchema: false,
     code: { optimize: false },
   }).compile(schema);
+  validators.set(schema, validate);
+  return validate;
+}
+
+/**
+ * What the schema finds wrong, in the words of someone who edits YAML. A subschema's `description` is
+ * shown as the form that was expected. Values are not quoted unless they break a format or a list of
+ * choices, since a misplaced one may be a secret.
+ */
+export function findProblems(value: unknown, schema: object): Problem[] {
+  const validate = validatorOf(schema);
   if (validate(value)) return [];
   return (validate.errors ?? [])
     .filter(({ keyword }) => keyword !== "propertyNames" && keyword !== "if")
