@@ -173,17 +173,17 @@ test("no control character reaches a terminal, from the command line or the daem
 
 test("only the files that clean their text write to the standard streams", () => {
   const writers = filesIn(join(ROOT, "broker")).filter((path) =>
-    /process\.std(out|err)\.(write|end)\b|(pipe|pipeline)\(.*process\.std(out|err)|"inherit"/.test(
+    /process\.std(out|err)\.(write|end)\b|(pipe|pipeline)\(.*process\.std(out|err)|: process\.std(out|err)[ ,]|"inherit"/.test(
       readFileSync(path, "utf8"),
     ),
   );
   expect(writers.map((path) => relative(join(ROOT, "broker"), path)).sort()).toEqual([
     "api/mcp/stdio.ts",
+    // It hands standard error to the daemon's log, which cleans each line.
+    "cli/commands/daemon.ts",
     "cli/output.ts",
     "cli/progress.ts",
     "cli/prompt.ts",
     "cli/step-board.ts",
-
-    "daemon/wiring/log.ts",
   ]);
 });
