@@ -1,7 +1,10 @@
-/** What a terminal acts on instead of showing: controls but for tab and newline, and bidirectional overrides. */
+/**
+ * The characters that a terminal acts on: control characters other than tab and newline, and bidirectional
+ * overrides.
+ */
 const ACTIVE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Writes each of them as JSON would, so that inside a JSON string it keeps its meaning. */
+/** Escapes each such character as JSON would, so that it keeps its meaning inside a JSON string. */
 export function spellOutControls(text: string): string {
   return text.replace(ACTIVE, unicodeEscape);
 }

@@ -1,8 +1,8 @@
-/** Those who want to hear of one kind of event. */
+/** The listeners for one kind of event. */
 export class Listeners<Event = void> {
   readonly #listeners = new Set<(event: Event) => void>();
 
-  /** Gives the function that stops listening. */
+  /** Returns the function that stops listening. */
   add(listener: (event: Event) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

@@ -5,7 +5,7 @@ import { createStream, type RotatingFileStream } from "rotating-file-stream";
 /** Past this much unwritten text the disk is not keeping up, and more is dropped. */
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 
-/** A log that keeps one older file beside it, and whose troubles never reach the writer. */
+/** A log file that is rotated once. A failure to write it never reaches the caller. */
 export class LogFile {
   readonly #path: string;
   readonly #maxBytes: number;

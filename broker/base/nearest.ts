@@ -24,7 +24,7 @@ export function didYouMean(word: string, candidates: Iterable<string>): string {
   return best === undefined ? "" : `; did you mean "${best}"?`;
 }
 
-/** Two letters swapped are one slip of the fingers, though Levenshtein counts two edits. */
+/** Two swapped letters are one typo, though Levenshtein counts two edits. */
 function edits(a: string, b: string): number {
   const count = distance(a, b);
   return count === 2 && [...a].sort().join() === [...b].sort().join() ? 1 : count;

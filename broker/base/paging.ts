@@ -5,14 +5,17 @@ export interface PageRequest {
 
 export const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 1000;
-/** Within the 4 MiB that gRPC clients take by default. */
+/** This is within the 4 MiB that gRPC clients accept by default. */
 export const MAX_PAGE_BYTES = 3 * 1024 * 1024;
 
 export function sizeOfPage(asked: number): number {
   return Math.min(asked || DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
 }
 
-/** The leading rows that fit a page, at least one. `continueAfter` is its last row, if any are left over. */
+/**
+ * Takes the first rows that fit a page, and at least one. If rows are left over, `continueAfter` is the
+ * page's last.
+ */
 export function takePage<Row>(
   rows: readonly Row[],
   size: number,

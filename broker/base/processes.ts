@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
-/** A pid is used again sooner or later, but not with the same time of starting. */
+/** Pids are reused, so a process is identified by its pid together with its start time. */
 export interface ProcessIdentity {
   readonly pid: number;
   readonly started: string;
@@ -11,7 +11,21 @@ export interface ProcessIdentity {
 
 const POLL_MS = 15;
 
-/** Undefined for a process that has ended, whether or not its parent has noticed. */
+export interface ProcessRow {
+  readonly pid: number;
+  readonly parent: number;
+  readonly group: number;
+  /**
+   * The memory in RAM or in swap. On Linux it leaves out mapped files, such as the program and its
+   * libraries.
+   */
+  memoryBytes(): number;
+}
+
+/** /proc never waits for a disk, so it is read synchronously, in batches that keep the event loop free. */
+const READS_PER_TURN = 32;
+
+/** Returns undefined for a process that has ended, including a zombie. */
 export function identify(pid: number): ProcessIdentity | undefined {
   const started = process.platform === "linux" ? startedOnLinux(pid) : startedByPs(pid);
   return started ? { pid, started } : undefined;
@@ -31,7 +45,7 @@ export function recordedProcess(file: string): ProcessIdentity | undefined {
   }
 }
 
-/** Sends SIGTERM to the group that `pid` leads, then SIGKILL to whatever outlasts the grace. */
+/** Sends SIGTERM to the group that `pid` leads, then SIGKILL if it is still there after the grace period. */
 export async function endGroup(pid: number, graceMs: number): Promise<void> {
   const isGone = (): boolean => !signalGroup(pid, 0);
   signalGroup(pid, "SIGTERM");
@@ -42,7 +56,7 @@ export async function endGroup(pid: number, graceMs: number): Promise<void> {
   await pollUntil(isGone, 1000);
 }
 
-/** No event tells of the end of a process that is not our child. */
+/** Polling is needed because there is no event for the exit of a process that is not our child. */
 export async function pollUntil(condition: () => boolean, timeoutMs: number): Promise<boolean> {
   const deadline = Date.now() + timeoutMs;
   while (!condition()) {
@@ -61,15 +75,9 @@ function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
 }
 
 function startedOnLinux(pid: number): string | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    // The fields after the command's name: the state first, and the start in ticks since boot 20th.
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    const boot = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
-    return fields[0] === "Z" ? undefined : `${boot}/${fields[19]}`;
-  } catch {
-    return undefined;
-  }
+  const { 0: state, 19: startTicks } = statFields(pid);
+  const boot = readProc("sys/kernel/random/boot_id").trim();
+  return boot && startTicks && state !== "Z" ? `${boot}/${startTicks}` : undefined;
 }
 
 function startedByPs(pid: number): string | undefined {
@@ -77,17 +85,6 @@ function startedByPs(pid: number): string | undefined {
   const { stdout } = spawnSync("ps", ["-o", "stat=,lstart=", "-p", String(pid)], { encoding: "utf8", env });
   return /^[^Z\s]\S*\s+(.+)/.exec(stdout.trim())?.[1];
 }
-
-export interface ProcessRow {
-  readonly pid: number;
-  readonly parent: number;
-  readonly group: number;
-  /** In RAM or swapped out. On Linux, without the pages of files such as its program and libraries. */
-  memoryBytes(): number;
-}
-
-/** /proc never waits for a disk, so it is read directly, but in turns that hold up no call for long. */
-const READS_PER_TURN = 32;
 
 export function listProcesses(): Promise<ProcessRow[]> {
   return process.platform === "linux" ? listOnLinux() : listByPs();
@@ -106,9 +103,8 @@ export function familyOf(leader: number, processes: readonly ProcessRow[]): Proc
 async function listOnLinux(): Promise<ProcessRow[]> {
   const rows: ProcessRow[] = [];
   for (const pid of readdirSync("/proc").map(Number).filter(Number.isInteger)) {
-    const stat = readProc(pid, "stat");
-    if (!stat) continue;
-    const [, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 3);
+    const [, parent, group] = statFields(pid);
+    if (parent === undefined) continue;
     rows.push({ pid, parent: Number(parent), group: Number(group), memoryBytes: () => memoryOnLinux(pid) });
     if (rows.length % READS_PER_TURN === 0) await nextTurn();
   }
@@ -116,14 +112,20 @@ async function listOnLinux(): Promise<ProcessRow[]> {
 }
 
 function memoryOnLinux(pid: number): number {
-  const sizes = readProc(pid, "status").matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s+(\d+) kB$/gm);
+  const sizes = readProc(`${pid}/status`).matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s+(\d+) kB$/gm);
   return [...sizes].reduce((bytes, [, kib]) => bytes + Number(kib) * 1024, 0);
 }
 
-/** Empty if the process has just ended. */
-function readProc(pid: number, file: string): string {
+/** The fields of a process's stat file that follow its command's name, which may itself hold spaces. */
+function statFields(pid: number): string[] {
+  const stat = readProc(`${pid}/stat`);
+  return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+}
+
+/** Returns empty text for the file of a process that has ended. */
+function readProc(path: string): string {
   try {
-    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+    return readFileSync(`/proc/${path}`, "utf8");
   } catch {
     return "";
   }

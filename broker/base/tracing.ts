@@ -4,13 +4,13 @@ export interface SpanStart {
   readonly name: string;
   /** A "server" answers a request, and a "consumer" takes work from the queue. */
   readonly kind: "server" | "consumer";
-  /** The parent's. Without a sound one, the span begins a trace. */
+  /** The parent span's traceparent. Without a valid one, the span starts a new trace. */
   readonly traceparent: string;
   readonly attributes: Readonly<Record<string, string | number | undefined>>;
 }
 
 export interface OpenSpan {
-  /** For whatever is done within it. */
+  /** The traceparent for the work that is done within this span. */
   readonly traceparent: string;
   end(error?: TenonError): void;
 }
@@ -28,6 +28,10 @@ interface TraceContext {
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})$/;
 
+export type Outcome = "ok" | "failed" | "timeout" | "cancelled" | "refused";
+
+const MAX_LABEL_LENGTH = 200;
+
 /** Reads a W3C traceparent, which is passed on even when no tracing library is loaded. */
 export function parseTraceparent(text: string): TraceContext | undefined {
   const [, traceId, spanId, flags] = TRACEPARENT.exec(text) ?? [];
@@ -38,28 +42,24 @@ export function formatTraceparent({ traceId, spanId, traceFlags }: TraceContext)
   return `00-${traceId}-${spanId}-${traceFlags.toString(16).padStart(2, "0")}`;
 }
 
-/** The standard has a receiver ignore one that is malformed. */
+/** Returns the value if it is a valid traceparent. The standard says to ignore a malformed one. */
 export function validTraceparent(value: unknown): string | undefined {
   return typeof value === "string" && TRACEPARENT.test(value) ? value : undefined;
 }
 
-export type Outcome = "ok" | "failed" | "timeout" | "cancelled" | "refused";
-
-const MAX_LABEL_LENGTH = 200;
-
-/** Of work that was begun. */
+/** Returns the outcome of work that was started, and so was not refused. */
 export function outcomeOf(error: TenonError | undefined): Outcome {
   if (!error) return "ok";
   if (error.code === Code.DeadlineExceeded) return "timeout";
   return error.code === Code.Cancelled ? "cancelled" : "failed";
 }
 
-/** All that is kept of an error, since its message may quote a payload. */
+/** Only an error's reason is recorded, since its message may quote a payload. */
 export function reasonOf({ reason, code }: TenonError): string {
   return reason ? clipped(reason) : (Code[code] ?? "Unknown").replace(/\B[A-Z]/g, "_$&").toUpperCase();
 }
 
-/** A copy, because a slice would keep the whole of a long text in memory. */
+/** The result is a copy, because a slice would keep the whole of a long text in memory. */
 export function clipped(text: string): string {
   return Buffer.from(text.slice(0, MAX_LABEL_LENGTH)).toString();
 }

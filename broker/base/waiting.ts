@@ -1,4 +1,4 @@
-/** The promise's value, or undefined if it takes longer. */
+/** Resolves to the promise's value, or to undefined if that takes longer than the timeout. */
 export async function within<Value>(timeoutMs: number, promise: Promise<Value>): Promise<Value | undefined> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<undefined>((resolve) => {
@@ -11,7 +11,7 @@ export async function within<Value>(timeoutMs: number, promise: Promise<Value>):
   }
 }
 
-/** The promise's value, unless the signal's reason is thrown first. */
+/** Resolves to the promise's value, or rejects with the signal's reason if it is aborted first. */
 export function unlessAborted<Value>(signal: AbortSignal, promise: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
     const release = whenAborted(signal, () => reject(signal.reason));
@@ -19,7 +19,10 @@ export function unlessAborted<Value>(signal: AbortSignal, promise: Promise<Value
   });
 }
 
-/** Acts once the signal is aborted, which may be now. Gives the function that stops waiting. */
+/**
+ * Calls `act` when the signal is aborted, or at once if it already is. Returns the function that stops
+ * listening.
+ */
 export function whenAborted(signal: AbortSignal, act: () => void): () => void {
   if (signal.aborted) act();
   else signal.addEventListener("abort", act, { once: true });

@@ -1,8 +1,8 @@
-import type { Endpoint } from "../base/config/llm.js";
+import type { ModelEndpoint } from "../base/config/llm.js";
 import { valueAt } from "../base/json/values.js";
 import { badResponse } from "./errors.js";
 
-/** Reads what a server sent, which may be anything. */
+// These functions read what a model server sent, which may be anything.
 
 export interface Usage {
   readonly promptTokens: number;
@@ -21,7 +21,7 @@ export const NO_USAGE: Usage = { promptTokens: 0, completionTokens: 0, totalToke
 
 const MAX_TOKENS = 2 ** 31 - 1;
 
-/** What a server does not count is zero. */
+/** A count that the server leaves out is zero. */
 export function readUsage(body: unknown): Usage {
   const count = (key: string): number => {
     const value = valueAt(body, ["usage", key]);
@@ -43,7 +43,7 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
-export function readChat(body: unknown, endpoint: Endpoint): ChatAnswer {
+export function readChat(body: unknown, endpoint: ModelEndpoint): ChatAnswer {
   const choices = valueAt(body, ["choices"]);
   const choice: unknown = Array.isArray(choices) ? choices[0] : undefined;
   const finishReason = textOr(valueAt(choice, ["finish_reason"]), "");
@@ -62,8 +62,8 @@ export function readChat(body: unknown, endpoint: Endpoint): ChatAnswer {
   };
 }
 
-/** In the order of the texts, whatever the order of the answer. */
-export function readVectors(body: unknown, count: number, endpoint: Endpoint): number[][] {
+/** Returns the vectors in the order of the texts, whatever their order in the answer. */
+export function readVectors(body: unknown, count: number, endpoint: ModelEndpoint): number[][] {
   const data = valueAt(body, ["data"]);
   if (!Array.isArray(data)) throw badResponse(endpoint, "an answer with no list of embeddings in data");
   if (data.length !== count) throw badResponse(endpoint, `${data.length} embeddings for ${count} texts`);
@@ -81,7 +81,7 @@ function isVector(value: unknown): value is number[] {
   return (
     Array.isArray(value) &&
     value.length > 0 &&
-    value.every((part) => typeof part === "number" && Number.isFinite(Math.fround(part)))
+    value.every((component) => typeof component === "number" && Number.isFinite(Math.fround(component)))
   );
 }
 

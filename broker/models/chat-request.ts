@@ -22,7 +22,7 @@ const checkFields = fieldChecker<Chat>({
   thinkingMode: LABEL,
 });
 
-/** Throws if the chat cannot be sent. Gives the schema that its answer must fit, if it has one. */
+/** Throws if the chat cannot be sent. Returns the schema that its answer must fit, if it has one. */
 export function checkChat(chat: Chat): Schema | undefined {
   checkFields(chat);
   const { schemaJson } = chat;

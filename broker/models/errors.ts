@@ -1,5 +1,5 @@
 import { messageOf, type TenonError } from "#sdk/errors";
-import type { Endpoint } from "../base/config/llm.js";
+import type { ModelEndpoint } from "../base/config/llm.js";
 import { brokerError } from "../base/errors.js";
 import type { Reason } from "../base/reasons.js";
 
@@ -12,27 +12,27 @@ export function notConfigured(key: "chat_model" | "embedding_model"): TenonError
   );
 }
 
-export function unreachable(endpoint: Endpoint, cause: string): TenonError {
+export function unreachable(endpoint: ModelEndpoint, cause: string): TenonError {
   return brokerError(
     "MODEL_UNREACHABLE",
     `${serverOf(endpoint)} cannot be reached: ${cause}. Check that it is running, and ${endpoint.keys.baseUrl}`,
   );
 }
 
-export function timedOut(endpoint: Endpoint, timeoutMs: number): TenonError {
+export function timedOut(endpoint: ModelEndpoint, timeoutMs: number): TenonError {
   return brokerError(
     "MODEL_TIMEOUT",
     `${serverOf(endpoint)} did not answer within ${timeoutMs} ms (llm.timeout)`,
   );
 }
 
-export function badResponse(endpoint: Endpoint, fault: string): TenonError {
+export function badResponse(endpoint: ModelEndpoint, fault: string): TenonError {
   return brokerError("MODEL_BAD_RESPONSE", `${serverOf(endpoint)} sent ${fault}`);
 }
 
-/** An answer with an HTTP status of failure. `said` must be free of the key. */
+/** The error for an HTTP status of failure. The API key must already be redacted from `said`. */
 export function refused(
-  endpoint: Endpoint,
+  endpoint: ModelEndpoint,
   { status, said, retryAfterMs }: { status: number; said: string; retryAfterMs: number | undefined },
 ): TenonError {
   const { keys } = endpoint;
@@ -46,7 +46,7 @@ export function refused(
   if (status === 429) return failure("MODEL_RATE_LIMITED", "is rate-limiting", wait);
   if (status >= 500 || status === 408) return failure("MODEL_SERVER_ERROR", "failed", wait);
   if (status === 401 || status === 403) {
-    // Its words are left out, since some servers quote a part of the key.
+    // The server's message is left out, since some servers quote a part of the key.
     return brokerError(
       "MODEL_ACCESS_DENIED",
       `${serverOf(endpoint)} refused access (HTTP ${status}). Check ${keys.apiKey}`,
@@ -65,12 +65,12 @@ export function rootCause(error: unknown): string {
   return error instanceof Error && error.cause ? rootCause(error.cause) : messageOf(error);
 }
 
-/** Someone else's text, short and on one line. */
+/** Shortens text from a server to one line, for an error message. */
 export function quote(text: string): string {
   const clipped = text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text;
   return clipped.replace(/[\s\p{Cc}\p{Cs}]+/gu, " ").trim();
 }
 
-function serverOf({ baseUrl }: Endpoint): string {
+function serverOf({ baseUrl }: ModelEndpoint): string {
   return `The model server at ${new URL(baseUrl).origin}`;
 }

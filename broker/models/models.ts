@@ -2,7 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
 import type { Limits } from "../base/config/limits.js";
-import type { Endpoint, LlmSettings } from "../base/config/llm.js";
+import type { LlmSettings, ModelEndpoint } from "../base/config/llm.js";
 import { fieldChecker } from "../base/schemas/fields.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Store } from "../store/store.js";
@@ -21,9 +21,9 @@ import type { Send, Transport } from "./transport.js";
 import { listUsage, recordUsage } from "./usage.js";
 
 interface Embeddings {
-  /** In the order of the texts, and all of one length. */
+  /** They are in the order of the texts, and all of one length. */
   readonly vectors: number[][];
-  /** As configured. */
+  /** The model's name in config.yaml. */
   readonly model: string;
   readonly usage: Usage;
 }
@@ -120,10 +120,10 @@ export class Models {
     await (await this.#transport)?.close();
   }
 
-  /** Tokens are counted before the answer is judged: they are spent either way. */
+  /** Usage is recorded before the answer is checked, since the tokens are spent either way. */
   async #request(
     caller: Caller | undefined,
-    endpoint: Endpoint,
+    endpoint: ModelEndpoint,
     send: Send,
     signal: AbortSignal,
   ): Promise<unknown> {
@@ -134,7 +134,7 @@ export class Models {
       priority: caller ? 1 : 0,
     });
     const principal = caller?.principal.id ?? BROKER;
-    // An answer that was paid for is not thrown away over its count.
+    // Failing to record the usage must not lose an answer that was paid for.
     await recordUsage(store, principal, endpoint.model, readUsage(body)).catch((err) =>
       log.warn({ err, principal }, "model_usage_not_recorded"),
     );

@@ -27,7 +27,7 @@ export class QueuedChats {
     });
   }
 
-  /** Gives the operation's id. */
+  /** Returns the operation's id. */
   async queue(
     caller: Caller,
     chat: ChatRequest,
@@ -45,7 +45,7 @@ export class QueuedChats {
   }
 
   async wait(caller: Caller, id: string, signal: AbortSignal): Promise<ChatResponse> {
-    // Refused at first sight: the permission "llm" is no right to follow other kinds.
+    // Other kinds are refused at once, since the permission "llm" covers only chats.
     const { failure, state, outputJson } = await this.#operations.watch(caller, id, signal, ({ kind }) => {
       if (kind === KIND) return;
       throw brokerError("NOT_A_CHAT", `The operation ${id} is not a chat`);

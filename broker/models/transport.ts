@@ -4,29 +4,40 @@ import PQueue from "p-queue";
 import { Agent, type Dispatcher, fetch, type RequestInit } from "undici";
 import { messageOf, type TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
-import type { Endpoint, LlmSettings } from "../base/config/llm.js";
+import type { LlmSettings, ModelEndpoint } from "../base/config/llm.js";
 import { readSecret } from "../base/config/secrets.js";
-import { brokerError } from "../base/errors.js";
+import { brokerError, hasReason } from "../base/errors.js";
 import { valueAt } from "../base/json/values.js";
 import { unlessAborted, whenAborted } from "../base/waiting.js";
 import { badResponse, quote, refused, rootCause, timedOut, unreachable } from "./errors.js";
 
-const RETRIED = ["MODEL_RATE_LIMITED", "MODEL_SERVER_ERROR", "MODEL_UNREACHABLE"];
+const RETRIED = ["MODEL_RATE_LIMITED", "MODEL_SERVER_ERROR", "MODEL_UNREACHABLE"] as const;
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 8000;
 
-/** Sends requests to model servers, a few at a time, and again when that may help. */
+export type Send = (client: OpenAI, options: { signal: AbortSignal }) => { asResponse(): Promise<Response> };
+
+type Outcome =
+  { readonly body: unknown } | { readonly error: TenonError; readonly retryAfterMs?: number | undefined };
+
+interface ExchangeOptions {
+  readonly dispatcher: Dispatcher;
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal;
+}
+
+/** Sends requests to model servers, with a limit on concurrency, and retries those that may then succeed. */
 export class Transport {
   readonly #settings: LlmSettings;
   readonly #limits: Limits;
   readonly #dispatcher: Agent;
-  /** By base URL, so that a slow server holds up no other. */
+  /** There is a queue for each base URL, so that a slow server blocks no other. */
   readonly #queues = new Map<string, PQueue>();
 
   constructor(settings: LlmSettings, limits: Limits) {
     this.#settings = settings;
     this.#limits = limits;
-    // Left on, these two timeouts would cut llm.timeout to five minutes.
+    // The defaults of these two timeouts would cut llm.timeout to five minutes.
     this.#dispatcher = new Agent({
       headersTimeout: 0,
       bodyTimeout: 0,
@@ -34,9 +45,9 @@ export class Transport {
     });
   }
 
-  /** The answer's parsed body. Of the requests that wait, those of a higher priority go first. */
+  /** Returns the answer's parsed body. Waiting requests of a higher priority go first. */
   async request(
-    endpoint: Endpoint,
+    endpoint: ModelEndpoint,
     send: Send,
     { signal, priority }: { signal: AbortSignal; priority: number },
   ): Promise<unknown> {
@@ -58,13 +69,13 @@ export class Transport {
   }
 
   /** The slot is kept between attempts, so that a server that asks for a pause gets one. */
-  async #attempts(endpoint: Endpoint, send: Send, signal: AbortSignal): Promise<unknown> {
+  async #attempts(endpoint: ModelEndpoint, send: Send, signal: AbortSignal): Promise<unknown> {
     const { retries, timeoutMs } = this.#settings;
     for (let retried = 0; ; retried++) {
       const outcome = await exchange(endpoint, send, { dispatcher: this.#dispatcher, timeoutMs, signal });
       if ("body" in outcome) return outcome.body;
       const { error, retryAfterMs } = outcome;
-      if (retried === retries || !RETRIED.includes(error.reason) || (retryAfterMs ?? 0) > timeoutMs)
+      if (retried === retries || !hasReason(error, ...RETRIED) || (retryAfterMs ?? 0) > timeoutMs)
         throw error;
       await unlessAborted(
         signal,
@@ -74,25 +85,14 @@ export class Transport {
   }
 }
 
-/** Varied, so that requests that failed together do not return together. */
+/** The jitter keeps requests that failed together from being retried together. */
 function backoffMs(retried: number): number {
   return Math.min(FIRST_BACKOFF_MS * 2 ** retried, MAX_BACKOFF_MS) * (1 - Math.random() / 4);
 }
 
-export type Send = (client: OpenAI, options: { signal: AbortSignal }) => { asResponse(): Promise<Response> };
-
-type Outcome =
-  { readonly body: unknown } | { readonly error: TenonError; readonly retryAfterMs?: number | undefined };
-
-interface ExchangeOptions {
-  readonly dispatcher: Dispatcher;
-  readonly timeoutMs: number;
-  readonly signal: AbortSignal;
-}
-
-/** One request, and the whole of its answer. No error that leaves here holds the key. */
+/** Sends one request and reads the whole answer. The API key is redacted from every error. */
 async function exchange(
-  endpoint: Endpoint,
+  endpoint: ModelEndpoint,
   send: Send,
   { dispatcher, timeoutMs, signal }: ExchangeOptions,
 ): Promise<Outcome> {
@@ -130,7 +130,7 @@ async function exchange(
 
 /** The library takes its defaults, headers among them, from OPENAI_* variables. None may apply. */
 function clientFor(
-  { baseUrl }: Endpoint,
+  { baseUrl }: ModelEndpoint,
   key: string | undefined,
   { dispatcher, timeoutMs }: Omit<ExchangeOptions, "signal">,
 ): OpenAI {
@@ -148,13 +148,13 @@ function clientFor(
     fetch: send as ClientOptions["fetch"],
     logLevel: "off",
     timeout: timeoutMs,
-    // Its waits between attempts cannot be cancelled.
+    // The library's own waits between retries cannot be cancelled.
     maxRetries: 0,
   });
 }
 
-/** Read for each request, so that a key in a file can be changed without a restart. */
-function readKey({ apiKey, keys }: Endpoint): string | undefined {
+/** The key is read for each request, so that one in a file can be changed without a restart. */
+function readKey({ apiKey, keys }: ModelEndpoint): string | undefined {
   if (!apiKey) return undefined;
   try {
     const key = readSecret(apiKey, process.env).trim();

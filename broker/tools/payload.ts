@@ -39,7 +39,7 @@ function withoutContent(json: string, { maxJsonDepth }: Limits): string | undefi
   if (!json.includes('"_content"')) return undefined;
   const input = readInput(json, maxJsonDepth);
   if (Array.isArray(input)) return undefined;
-  const { _content, ...rest } = (input.scan.hasOddNumbers ? parseExact(json) : input.value) as Record<
+  const { _content, ...rest } = (input.scan.hasInexactNumbers ? parseExact(json) : input.value) as Record<
     string,
     unknown
   >;

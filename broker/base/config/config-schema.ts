@@ -5,6 +5,8 @@ import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { SECRET_SCHEMA, SECRET_SOURCE_SCHEMA, type SecretReference, type SecretSource } from "./secrets.js";
 
+// The keys of config.yaml. A new key goes in an interface, in the schema beside it, and in Config.
+
 const ALIASES_SCHEMA = {
   type: "object",
   propertyNames: { type: "string", format: "tool-id" },
@@ -40,7 +42,7 @@ export const MCP_SCHEMA = {
   } satisfies Record<keyof McpSection, object>,
 };
 
-/** Spelled as browsers send them. */
+/** The hosts and origins are normalized to the form that browsers send. */
 export interface McpSettings {
   readonly allowedHosts: readonly string[];
   readonly allowedOrigins: readonly string[];
@@ -91,11 +93,11 @@ const TRACING_SCHEMA = {
 
 export interface Rate {
   readonly perSecond: number;
-  /** How many requests may come at once, after a rest. */
+  /** How many requests may come at once, after an idle time. */
   readonly burst: number;
 }
 
-/** By principal, or by `client:*` or `plugin:*` for each of that kind that is not named. */
+/** The keys are principals, or `client:*` and `plugin:*` for those that are not named. */
 type RateLimitsSection = Record<string, { per_second: number; burst?: number }>;
 
 const RATE_LIMITS_SCHEMA = {
@@ -131,7 +133,8 @@ export interface SandboxPaths {
   readonly write: readonly string[];
 }
 
-const PATHS = { type: "array", items: { type: "string", minLength: 1 } };
+const PATH = { type: "string", minLength: 1 };
+const PATHS = { type: "array", items: PATH };
 
 export const ISOLATION_SCHEMA = { type: "string", enum: ISOLATIONS };
 const SANDBOX_PATHS_SCHEMA = {
@@ -139,8 +142,6 @@ const SANDBOX_PATHS_SCHEMA = {
   additionalProperties: false,
   properties: { read: PATHS, write: PATHS },
 };
-
-const PATH = { type: "string", minLength: 1 };
 
 const TLS_SCHEMA = {
   if: { type: "string" },
@@ -163,8 +164,6 @@ export function resolveTls(
   const { cert, key, client_ca } = setting;
   return { cert: absolute(cert), key: absolute(key), ...(client_ca && { client_ca: absolute(client_ca) }) };
 }
-
-/** The keys of config.yaml. A new one goes in an interface, in the schema below it, and in Config. */
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "silent"] as const;
 
@@ -226,7 +225,7 @@ export const CONFIG_SCHEMA = {
   additionalProperties: false,
   properties: {
     database: { type: "string", format: "database-url" },
-    plugin_dirs: { type: "array", items: { type: "string", minLength: 1 } },
+    plugin_dirs: PATHS,
     plugin_memory_limit: { type: "string", format: "memory-limit" },
     python: { type: "string", minLength: 1 },
     sandbox: ISOLATION_SCHEMA,

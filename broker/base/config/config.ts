@@ -32,11 +32,11 @@ import type { SecretReference, SecretSource } from "./secrets.js";
 import { save, withValue } from "./yaml-edit.js";
 import { YamlFile } from "./yaml-file.js";
 
-/** What the operator has said about one plugin. Undefined means nothing. */
+/** What config.yaml says about one plugin. Undefined means that the key is not set. */
 export interface PluginSettings {
   readonly enabled: boolean | undefined;
   readonly configJson: string;
-  /** Files are absolute. */
+  /** The paths of files are absolute. */
   readonly secrets: Record<string, SecretReference>;
   readonly secretsFrom: SecretSource | undefined;
   readonly permissions: string[] | undefined;
@@ -45,7 +45,7 @@ export interface PluginSettings {
   readonly replicas: number;
   readonly actAsCaller: boolean | undefined;
   readonly sandbox: Isolation | undefined;
-  /** Absolute. */
+  /** The paths are absolute. */
   readonly sandboxPaths: SandboxPaths;
 }
 
@@ -64,7 +64,7 @@ export class Config {
   readonly mcp: McpSettings;
   readonly tls: TlsSetting | undefined;
   readonly rateLimits: ReadonlyMap<string, Rate>;
-  /** In these two, files are absolute. */
+  /** In `metrics` and `tracing`, the paths of files are absolute. */
   readonly metrics: MetricsSection | undefined;
   readonly tracing: Required<TracingSection> | undefined;
   readonly settingsJson: string;
@@ -91,11 +91,15 @@ export class Config {
     this.tls = resolveTls(values.tls, (path) => absolute(path, home));
     this.rateLimits = resolveRateLimits(values.rate_limits);
     const { metrics, tracing } = values;
-    this.metrics = metrics?.token ? { ...metrics, token: located(metrics.token, home) } : metrics;
-    this.tracing = tracing && { ...TRACING_DEFAULTS, ...tracing, headers: allLocated(tracing.headers, home) };
+    this.metrics = metrics?.token ? { ...metrics, token: withAbsoluteFile(metrics.token, home) } : metrics;
+    this.tracing = tracing && {
+      ...TRACING_DEFAULTS,
+      ...tracing,
+      headers: withAbsoluteFiles(tracing.headers, home),
+    };
     this.settingsJson = stringifyExact(values.settings ?? {});
     this.logLevel = values.log_level ?? "info";
-    this.#adoptPlugins(values);
+    this.#setPlugins(values);
   }
 
   plugin(name: string): PluginSettings {
@@ -113,7 +117,7 @@ export class Config {
 
   /** Rereads the `plugins` section. A bad file throws, and changes nothing. */
   refreshPlugins(): void {
-    this.#adoptPlugins(open(this.#home).values(CONFIG_SCHEMA));
+    this.#setPlugins(open(this.#home).values(CONFIG_SCHEMA));
   }
 
   setPluginEnabled(name: string, enabled: boolean | undefined): void {
@@ -144,10 +148,10 @@ export class Config {
       values = edited.values(CONFIG_SCHEMA);
       save(edited);
     }
-    this.#adoptPlugins(values);
+    this.#setPlugins(values);
   }
 
-  #adoptPlugins({ plugins = {} }: ConfigFile): void {
+  #setPlugins({ plugins = {} }: ConfigFile): void {
     this.#plugins = new Map(
       Object.entries(plugins).map(([name, section]) => [name, settingsOf(section, this.#home)]),
     );
@@ -169,7 +173,7 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
   return {
     enabled: section.enabled,
     configJson: stringifyExact(section.config ?? {}),
-    secrets: allLocated(section.secrets, home),
+    secrets: withAbsoluteFiles(section.secrets, home),
     secretsFrom: section.secrets_from && {
       ...section.secrets_from,
       file: absolute(section.secrets_from.file, home),
@@ -187,16 +191,16 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
   };
 }
 
-function allLocated(
+function withAbsoluteFiles(
   secrets: Record<string, SecretReference> | undefined,
   home: Home,
 ): Record<string, SecretReference> {
   return Object.fromEntries(
-    Object.entries(secrets ?? {}).map(([key, secret]) => [key, located(secret, home)]),
+    Object.entries(secrets ?? {}).map(([key, secret]) => [key, withAbsoluteFile(secret, home)]),
   );
 }
 
-function located(secret: SecretReference, home: Home): SecretReference {
+function withAbsoluteFile(secret: SecretReference, home: Home): SecretReference {
   return "file" in secret ? { file: absolute(secret.file, home) } : secret;
 }
 

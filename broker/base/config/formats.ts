@@ -6,6 +6,9 @@ import { didYouMean } from "../nearest.js";
 /** setTimeout fires at once when given more. */
 const MAX_DURATION_MS = 2 ** 31 - 1;
 
+const MIB = 2 ** 20;
+const UNITS: Readonly<Record<string, number>> = { mib: MIB, gib: 2 ** 30, mb: 1e6, gb: 1e9 };
+
 /** The milliseconds in a text such as "30s"; NaN if it is no duration. */
 export function durationMs(text: string): number {
   return /[a-z]$/i.test(text) ? Math.round(ms(text as ms.StringValue) ?? Number.NaN) : Number.NaN;
@@ -20,7 +23,7 @@ export function databaseUrlFault(text: string): string | undefined {
 }
 
 /** The string formats of our own files. Each says what is wrong with a text, or nothing. */
-export const FORMATS: Readonly<Record<string, (text: string) => string | undefined>> = {
+export const CONFIG_FORMATS: Readonly<Record<string, (text: string) => string | undefined>> = {
   duration(text) {
     if (/^[\d.]+$/.test(text)) return `${text} needs a unit, such as ${text}s or ${text}ms`;
     const length = durationMs(text);
@@ -75,9 +78,6 @@ export const FORMATS: Readonly<Record<string, (text: string) => string | undefin
     return NAME_PATTERN.test(text) ? undefined : `"${text}" is not a valid name: use ${NAME_RULE}`;
   },
 };
-
-const MIB = 2 ** 20;
-const UNITS: Readonly<Record<string, number>> = { mib: MIB, gib: 2 ** 30, mb: 1e6, gb: 1e9 };
 
 /** The bytes in a text such as "512MiB"; NaN if it is no size. */
 function sizeBytes(text: string): number {

@@ -20,7 +20,10 @@ const LIMITS = {
   maxOpenCalls: { default: 256 },
   maxWaitingCalls: { default: 4096 },
   maxWaitingBytes: { default: 256 * MIB },
-  /** This and the next are for each principal. It is above the calls that one plugin can be sent. */
+  /**
+   * This and the next are for each principal. This one is higher than the number of calls that one plugin
+   * can be sent.
+   */
   maxOpenRequests: { default: 8192 },
   maxOpenRequestBytes: { default: 512 * MIB },
   maxCallDepth: { default: 16 },
@@ -29,7 +32,7 @@ const LIMITS = {
   maxQueuedOperations: { default: 10_000 },
   maxQueuedBytes: { default: 256 * MIB },
   maxOperationHistory: { default: 10_000 },
-  /** For each client over HTTP. */
+  /** This is for each client over HTTP. */
   maxMcpSessions: { default: 256 },
   mcpSessionTimeoutMs: { default: "24h" },
   /** This and the next are for --listen. */
@@ -48,7 +51,7 @@ const LIMITS = {
   /** For OnStatus, OnLoad, and the health check that `status` makes. */
   hookTimeoutMs: { default: "2s" },
   maxAuditDays: { default: 365, maximum: 36_500 },
-  /** Of each kind. */
+  /** This is for each kind of record. */
   maxAuditRecords: { default: 100_000 },
   maxLogLineBytes: { default: 16 * KIB },
   maxLogFileBytes: { default: 8 * MIB },
@@ -67,7 +70,7 @@ export const LIMITS_SCHEMA = {
       keyOf(name),
       typeof limit.default === "string"
         ? { type: "string", format: "duration" }
-        : // Nothing need wait, but none of the other limits works at zero.
+        : // A queue may have a length of zero, but no other limit works at zero.
           {
             type: "integer",
             minimum: name.startsWith("maxWaiting") ? 0 : 1,

@@ -40,7 +40,7 @@ export const LLM_SCHEMA = {
 };
 
 /** One model, and where it is served. */
-export interface Endpoint {
+export interface ModelEndpoint {
   readonly model: string;
   readonly baseUrl: string;
   readonly apiKey: SecretReference | undefined;
@@ -49,8 +49,8 @@ export interface Endpoint {
 }
 
 export interface LlmSettings {
-  readonly chat: Endpoint | undefined;
-  readonly embedding: Endpoint | undefined;
+  readonly chat: ModelEndpoint | undefined;
+  readonly embedding: ModelEndpoint | undefined;
   readonly embeddingBatchSize: number;
   readonly maxTokensField: MaxTokensField;
   readonly timeoutMs: number;
@@ -67,7 +67,7 @@ export function resolveLlm(
     modelKey: "chat_model" | "embedding_model",
     urlKey: "base_url" | "embedding_base_url",
     secretKey: "api_key" | "embedding_api_key",
-  ): Endpoint | undefined => {
+  ): ModelEndpoint | undefined => {
     const { [modelKey]: model, [urlKey]: baseUrl, [secretKey]: secret } = section;
     if (model === undefined || baseUrl === undefined) return undefined;
     return {

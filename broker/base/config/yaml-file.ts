@@ -129,7 +129,7 @@ function startOf(node: unknown): number | undefined {
   return isNode(node) ? (node as Node).range?.[0] : undefined;
 }
 
-/** Has numbers written back as they were typed, not as the doubles that they were read into. */
+/** Makes numbers be written back as they were typed, not as the doubles that they were read into. */
 function keepSpelling(tags: Tags): Tags {
   return tags.map((tag) =>
     typeof tag === "object" && !tag.collection && /:(int|float)$/.test(tag.tag)

@@ -1,7 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { fromPointer, isObject } from "../json/values.js";
 import { didYouMean } from "../nearest.js";
-import { FORMATS } from "./formats.js";
+import { CONFIG_FORMATS } from "./formats.js";
 
 export type YamlPath = readonly (string | number)[];
 
@@ -26,7 +26,10 @@ function validatorOf(schema: object): ValidateFunction {
   const known = validators.get(schema);
   if (known) return known;
   const formats = Object.fromEntries(
-    Object.entries(FORMATS).map(([name, fault]) => [name, (text: string) => fault(text) === undefined]),
+    Object.entries(CONFIG_FORMATS).map(([name, fault]) => [
+      name,
+      (text: string) => fault(text) === undefined,
+    ]),
   );
   const validate = new Ajv({
     formats,
@@ -70,7 +73,7 @@ function explain({ keyword, params, data, parentSchema, message }: ErrorObject):
     case "required":
       return `the key "${params.missingProperty}" is missing`;
     case "format":
-      return FORMATS[params.format]?.(String(data)) ?? `${message}`;
+      return CONFIG_FORMATS[params.format]?.(String(data)) ?? `${message}`;
     case "enum":
       return `must be one of ${params.allowedValues.join(", ")}${didYouMean(String(data), params.allowedValues.map(String))}`;
     case "type": {

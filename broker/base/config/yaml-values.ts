@@ -3,14 +3,14 @@ import { exactNumber } from "../json/exact.js";
 import { isObject, valueAt } from "../json/values.js";
 
 /** A number or boolean, kept with its text until the schema says which of the two is wanted. */
-class Typed {
+class TypedScalar {
   constructor(
     readonly value: number | bigint | boolean,
     readonly text: string,
   ) {}
 }
 
-/** The document's data, read as its writer meant it, going by the schema. */
+/** Returns the document's data, with each scalar read as the type that the schema wants. */
 export function valuesOf(document: Document, schema: object): unknown {
   const copy = document.clone();
   visit(copy, {
@@ -20,29 +20,29 @@ export function valuesOf(document: Document, schema: object): unknown {
     Scalar(_, node) {
       const { value, source } = node;
       if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") {
-        node.value = new Typed(value, source ?? String(value));
+        node.value = new TypedScalar(value, source ?? String(value));
       }
     },
   });
-  return settle(copy.toJS() ?? {}, schema);
+  return coerce(copy.toJS() ?? {}, schema);
 }
 
-function settle(value: unknown, schema: unknown): unknown {
+function coerce(value: unknown, schema: unknown): unknown {
   const forms = formsOf(schema);
   const find = (...path: string[]): unknown => forms.map((form) => valueAt(form, path)).find(isObject);
-  if (value instanceof Typed) return settleScalar(value, typesOf(schema));
-  if (Array.isArray(value)) return value.map((item) => settle(item, find("items")));
+  if (value instanceof TypedScalar) return coerceScalar(value, typesOf(schema));
+  if (Array.isArray(value)) return value.map((item) => coerce(item, find("items")));
   if (!isObject(value)) return value;
   const entries = Object.entries(value).flatMap(([key, member]) => {
     const memberSchema = find("properties", key) ?? find("additionalProperties");
     const types = typesOf(memberSchema);
     const isEmptySection = member === null && types.length > 0 && !types.includes("null");
-    return isEmptySection ? [] : [[key, settle(member, memberSchema)]];
+    return isEmptySection ? [] : [[key, coerce(member, memberSchema)]];
   });
   return Object.fromEntries(entries);
 }
 
-function settleScalar({ value, text }: Typed, types: unknown[]): unknown {
+function coerceScalar({ value, text }: TypedScalar, types: unknown[]): unknown {
   const fitting = typeof value === "boolean" ? ["boolean"] : ["number", "integer"];
   if (fitting.some((type) => types.includes(type))) return typeof value === "bigint" ? Number(value) : value;
   if (types.includes("string")) return text;

@@ -3,7 +3,7 @@ import { currentHomeRoot, type Sockets, socketsOf } from "#sdk/home";
 
 export { checkSocketDir, operatorAddress } from "#sdk/home";
 
-/** Where everything of one daemon lies. */
+/** The paths of one daemon's files. */
 export interface Home extends Sockets {
   readonly root: string;
   readonly configFile: string;
@@ -12,7 +12,7 @@ export interface Home extends Sockets {
   readonly dataDir: string;
   /** Each plugin's own environments, by its name. */
   readonly envsDir: string;
-  /** What can be made again, and shared among homes. */
+  /** It holds only what can be rebuilt, and several homes may share it. */
   readonly cacheDir: string;
   readonly logsDir: string;
   readonly daemonLogFile: string;

@@ -25,18 +25,18 @@ export interface Span {
 export interface Scan {
   /** `{}` is 1 deep. */
   readonly depth: number;
-  /** Keys as written, so repeated ones count. */
+  /** The number of keys in the text, including repeated ones. */
   readonly keyCount: number;
   /** Whether any number would be written differently after a trip through a double. */
-  readonly hasOddNumbers: boolean;
+  readonly hasInexactNumbers: boolean;
 }
 
-/** `onNumber` is told of each number but the short, unsigned integers. */
+/** `onNumber` is called for each number except short, unsigned integers. */
 export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
   let depth = 0;
   let level = 0;
   let keyCount = 0;
-  let hasOddNumbers = false;
+  let hasInexactNumbers = false;
   for (let at = 0; at < text.length; at++) {
     const char = text.charCodeAt(at);
     if (char === QUOTE) at = closingQuote(text, at);
@@ -49,14 +49,14 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
       let plain = at - start < SAFE_DIGITS && char !== MINUS;
       for (; isInNumber(text.charCodeAt(at + 1)); at++) plain = false;
       if (plain) continue;
-      hasOddNumbers ||= !survivesDouble(text.slice(start, at + 1));
+      hasInexactNumbers ||= !survivesDouble(text.slice(start, at + 1));
       onNumber?.({ start, end: at + 1 });
     }
   }
-  return { depth, keyCount, hasOddNumbers };
+  return { depth, keyCount, hasInexactNumbers };
 }
 
-/** The numbers that pass the test, which short, unsigned integers are spared. */
+/** Finds the numbers that pass the test. Short, unsigned integers are never tested. */
 export function findNumbers(text: string, test: (literal: string) => boolean): Span[] {
   const spans: Span[] = [];
   scanJson(text, (span) => {
@@ -69,7 +69,7 @@ export function survivesDouble(literal: string): boolean {
   return String(Number(literal)) === literal;
 }
 
-/** The keys of a parsed value, at every level. Fewer than its text has means that one was repeated. */
+/** Counts the keys of a parsed value, at every level. If its text has more, a key was repeated. */
 export function countKeys(value: unknown): number {
   if (typeof value !== "object" || value === null) return 0;
   const children: unknown[] = Array.isArray(value) ? value : Object.values(value);

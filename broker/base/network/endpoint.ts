@@ -36,13 +36,16 @@ export function formatEndpoint({ host, port }: Endpoint): string {
   return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
 
-/** No name but localhost counts: what another resolves to can change. */
+/** The only host name that counts is localhost, since what another resolves to can change. */
 export function isLoopback(host: string): boolean {
   if (isIPv4(host)) return host.startsWith("127.");
   return isIPv6(host) ? ipaddr.process(host).range() === "loopback" : host === "localhost";
 }
 
-/** What a listener encrypts with, or nothing where it may speak in the clear. Throws where it may not. */
+/**
+ * Returns a listener's TLS identity, or undefined if it may serve plain text. Throws if it needs TLS and has
+ * none.
+ */
 export function tlsFor(endpoint: Endpoint, setting: TlsSetting | undefined): TlsIdentity | undefined {
   if (typeof setting === "object") return readIdentity(setting);
   if (setting === "proxy" || isLoopback(endpoint.host)) return undefined;
@@ -81,7 +84,7 @@ function checked(key: string, read: () => Buffer): Buffer {
   }
 }
 
-/** Gives HOST:PORT, with the port that was bound. */
+/** Returns HOST:PORT, with the port that was bound. */
 export async function listenOn(server: Server, endpoint: Endpoint, what: string): Promise<string> {
   await once(server.listen(endpoint), "listening").catch((error: unknown) => {
     const message = `${what} cannot be served on ${formatEndpoint(endpoint)}: ${messageOf(error)}`;

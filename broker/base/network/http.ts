@@ -14,7 +14,7 @@ export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string
   return /^Bearer +(\S+)$/i.exec(authorization)?.[1];
 }
 
-/** A proxy on this machine brings the whole network to a loopback address. */
+/** A request through a proxy on this machine comes from loopback but may be anyone's, so it is not local. */
 export function isLocal(headers: IncomingHttpHeaders): boolean {
   return isLoopback(hostName(headers)) && !PROXY_HEADERS.some((name) => name in headers);
 }

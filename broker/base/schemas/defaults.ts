@@ -7,7 +7,7 @@ import { compileValidator, type Source } from "./validator.js";
 type Path = readonly string[];
 
 /** A subschema, and where it lies. */
-interface Site {
+interface Subschema {
   readonly path: Path;
   readonly schema: JsonObject;
 }
@@ -15,10 +15,10 @@ interface Site {
 /** What one subschema says about the defaults within a value. */
 interface Plan {
   readonly defaults: { readonly key: string; readonly json: string }[];
-  readonly properties: Map<string, Site>;
-  readonly otherProperties: Site | undefined;
-  readonly firstItems: (Site | undefined)[];
-  readonly otherItems: Site | undefined;
+  readonly properties: Map<string, Subschema>;
+  readonly otherProperties: Subschema | undefined;
+  readonly firstItems: (Subschema | undefined)[];
+  readonly otherItems: Subschema | undefined;
 }
 
 interface Progress {
@@ -48,21 +48,21 @@ export class Defaults {
   /** Changes a value from `parseExact` in place, and says whether anything was missing. */
   fill(value: unknown): boolean {
     const progress: Progress = { addedLength: 0, within: [] };
-    this.#fill(value, [this.#siteAt([])], progress);
+    this.#fill(value, [this.#subschemaAt([])], progress);
     return progress.addedLength > 0;
   }
 
-  #fill(value: unknown, sites: (Site | undefined)[], progress: Progress): void {
-    const plans = this.#plansFor(sites);
+  #fill(value: unknown, subschemas: (Subschema | undefined)[], progress: Progress): void {
+    const plans = this.#plansFor(subschemas);
     if (plans.length === 0) return;
     if (isObject(value)) this.#fillObject(value, plans, progress);
     if (!Array.isArray(value)) return;
     for (const [index, item] of value.entries()) {
       if (typeof item !== "object") continue;
-      const itemSites = plans.map((plan) =>
+      const itemSchemas = plans.map((plan) =>
         index < plan.firstItems.length ? plan.firstItems[index] : plan.otherItems,
       );
-      this.#fill(item, itemSites, progress);
+      this.#fill(item, itemSchemas, progress);
     }
   }
 
@@ -91,22 +91,23 @@ export class Defaults {
     }
   }
 
-  /** Each plan once, however many ways lead to it, so that no value is walked twice. */
-  #plansFor(sites: (Site | undefined)[]): Plan[] {
-    if (sites.length > 1) return [...new Set(sites.flatMap((site) => this.#plansFor([site])))];
-    const [site] = sites;
-    if (!site) return [];
-    return remember(this.#expansions, site.schema, () =>
-      this.#expand(site).map((part) => remember(this.#plans, part.schema, () => this.#plan(part))),
+  /** Returns each plan once, however many paths lead to it, so that no value is walked twice. */
+  #plansFor(subschemas: (Subschema | undefined)[]): Plan[] {
+    if (subschemas.length > 1)
+      return [...new Set(subschemas.flatMap((subschema) => this.#plansFor([subschema])))];
+    const [subschema] = subschemas;
+    if (!subschema) return [];
+    return memoize(this.#expansions, subschema.schema, () =>
+      this.#expand(subschema).map((part) => memoize(this.#plans, part.schema, () => this.#plan(part))),
     );
   }
 
-  #plan(site: Site): Plan {
-    const { path, schema } = site;
-    const properties = new Map<string, Site>();
+  #plan(subschema: Subschema): Plan {
+    const { path, schema } = subschema;
+    const properties = new Map<string, Subschema>();
     const defaults: Plan["defaults"] = [];
     for (const key of Object.keys(schema.properties ?? {})) {
-      const property = this.#siteAt([...path, "properties", key]) ?? { path: [], schema: {} };
+      const property = this.#subschemaAt([...path, "properties", key]) ?? { path: [], schema: {} };
       properties.set(key, property);
       const holder = this.#expand(property).find((part) => "default" in part.schema);
       const json = holder && stringifyExact(holder.schema.default);
@@ -116,53 +117,63 @@ export class Defaults {
     return {
       defaults,
       properties,
-      otherProperties: schema.patternProperties ? undefined : this.#siteAt([...path, "additionalProperties"]),
-      firstItems: this.#sitesIn(site, isTuple ? "items" : "prefixItems"),
-      otherItems: this.#siteAt([...path, isTuple ? "additionalItems" : "items"]),
+      otherProperties: schema.patternProperties
+        ? undefined
+        : this.#subschemaAt([...path, "additionalProperties"]),
+      firstItems: this.#subschemasIn(subschema, isTuple ? "items" : "prefixItems"),
+      otherItems: this.#subschemaAt([...path, isTuple ? "additionalItems" : "items"]),
     };
   }
 
   /** The subschema and those that surely apply with it: by `$ref`, by `allOf`, or as "this or null". */
-  #expand(site: Site | undefined, found: Site[] = []): Site[] {
-    if (!site || found.some(({ schema }) => schema === site.schema)) return found;
-    found.push(site);
+  #expand(subschema: Subschema | undefined, found: Subschema[] = []): Subschema[] {
+    if (!subschema || found.some(({ schema }) => schema === subschema.schema)) return found;
+    found.push(subschema);
     const choices = ["anyOf", "oneOf"]
-      .map((keyword) => this.#sitesIn(site, keyword).filter((choice) => choice?.schema.type !== "null"))
+      .map((keyword) =>
+        this.#subschemasIn(subschema, keyword).filter((choice) => choice?.schema.type !== "null"),
+      )
       .filter((notNull) => notNull.length === 1);
-    for (const part of [this.#target(site), ...this.#sitesIn(site, "allOf"), ...choices.flat()]) {
+    for (const part of [
+      this.#target(subschema),
+      ...this.#subschemasIn(subschema, "allOf"),
+      ...choices.flat(),
+    ]) {
       this.#expand(part, found);
     }
     return found;
   }
 
   /** Where a `$ref` that is a JSON Pointer leads, from the nearest schema around it that has an `$id`. */
-  #target({ path, schema: { $ref } }: Site): Site | undefined {
+  #target({ path, schema: { $ref } }: Subschema): Subschema | undefined {
     if (typeof $ref !== "string" || !/^#(\/|$)/.test($ref)) return undefined;
     const base = [...path];
     const hasId = (id: unknown): boolean => typeof id === "string" && !id.startsWith("#");
     while (base.length > 0 && !hasId(valueAt(this.#root, [...base, "$id"]))) base.pop();
-    return this.#siteAt([...base, ...fromPointer(decodeURIComponent($ref))]);
+    return this.#subschemaAt([...base, ...fromPointer(decodeURIComponent($ref))]);
   }
 
-  #fits(json: string, { path }: Site): boolean {
+  #fits(json: string, { path }: Subschema): boolean {
     const itemsFragment = toPointer(path).split("/").map(encodeURIComponent).join("/");
-    // In a list, a lone number has a holder under which to keep its digits.
+    // The value is wrapped in a list, because a number's exact digits are kept by its parent and key.
     const listed = `[${json}]`;
     return !compileValidator(this.#source, { itemsFragment })(withLiterals(listed, JSON.parse(listed)));
   }
 
-  #sitesIn({ path, schema }: Site, keyword: string): (Site | undefined)[] {
+  #subschemasIn({ path, schema }: Subschema, keyword: string): (Subschema | undefined)[] {
     const list = schema[keyword];
-    return Array.isArray(list) ? list.map((_, index) => this.#siteAt([...path, keyword, String(index)])) : [];
+    return Array.isArray(list)
+      ? list.map((_, index) => this.#subschemaAt([...path, keyword, String(index)]))
+      : [];
   }
 
-  #siteAt(path: Path): Site | undefined {
+  #subschemaAt(path: Path): Subschema | undefined {
     const schema = valueAt(this.#root, path);
     return isObject(schema) ? { path, schema } : undefined;
   }
 }
 
-function remember<T>(cache: Map<JsonObject, T>, schema: JsonObject, make: () => T): T {
+function memoize<T>(cache: Map<JsonObject, T>, schema: JsonObject, make: () => T): T {
   let value = cache.get(schema);
   if (value === undefined) {
     value = make();

@@ -15,7 +15,7 @@ const UNBOUNDED: Readonly<Record<string, Test>> = {
   "json-pointer": (text) => !/^[^/]|~(?![01])/.test(text),
 };
 
-export const FORMATS: Readonly<Record<string, Format>> = {
+export const STRING_FORMATS: Readonly<Record<string, Format>> = {
   ...Object.fromEntries(
     Object.entries(fullFormats).map(([name, format]) => {
       const test = stringTest(format);
@@ -25,7 +25,10 @@ export const FORMATS: Readonly<Record<string, Format>> = {
   ...UNBOUNDED,
 };
 
-/** Past its start, a long URI (such as a data: one) is all path, query and fragment. */
+/**
+ * Only the start of a long URI, such as a data: one, is matched in full. The rest can only be path, query
+ * and fragment.
+ */
 function isUri(format: "uri" | "uri-reference", text: string): boolean {
   const test = stringTest(fullFormats[format]);
   if (text.length <= MAX_MATCHED_LENGTH) return test?.(text) === true;

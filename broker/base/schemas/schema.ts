@@ -76,7 +76,7 @@ class CompiledSchema implements Schema {
         this.#backtracks ||= backtracks;
       },
     });
-    // Written afresh, so that no escape hides a keyword. A property of the same name only costs time.
+    // The schema is serialized again, so that no escape hides a keyword. A false match only costs time.
     const text = JSON.stringify(this.#source.value);
     this.#hasPatterns = /"(pattern|patternProperties|format)":/.test(text);
     this.#hasRefs = /"\$(ref|dynamicRef|recursiveRef)":/.test(text);
@@ -97,21 +97,25 @@ class CompiledSchema implements Schema {
 
   #fill({ json, value, scan }: Input): Input | undefined {
     if (!this.#defaults) return undefined;
-    const exact = scan.hasOddNumbers ? parseExact(json) : value;
+    const exact = scan.hasInexactNumbers ? parseExact(json) : value;
     if (!this.#defaults.fill(exact)) return undefined;
     const filled = stringifyExact(exact);
     const filledScan = scanJson(filled);
-    return { json: filled, value: filledScan.hasOddNumbers ? JSON.parse(filled) : exact, scan: filledScan };
+    return {
+      json: filled,
+      value: filledScan.hasInexactNumbers ? JSON.parse(filled) : exact,
+      scan: filledScan,
+    };
   }
 
   #validate({ json, value, scan }: Input): Violation[] | undefined {
-    const data: Parsed = scan.hasOddNumbers && this.#readsDigits ? withLiterals(json, value) : { value };
-    const mayStall =
+    const data: Parsed = scan.hasInexactNumbers && this.#readsDigits ? withLiterals(json, value) : { value };
+    const mayBeSlow =
       this.#backtracks ||
       (this.#hasPatterns && json.length > UNTIMED_LENGTH) ||
       // Alternatives that recurse take time exponential in the depth.
       (this.#hasRefs && scan.depth > UNTIMED_DEPTH);
-    if (!mayStall && this.#passes(data)) return undefined;
+    if (!mayBeSlow && this.#passes(data)) return undefined;
 
     const timeoutMs = BASE_TIME_MS + Math.ceil(json.length / LENGTH_PER_MS);
     let errors: ReturnType<Validator>;

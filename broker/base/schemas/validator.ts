@@ -2,7 +2,7 @@ import { Ajv, type AnySchema, type ErrorObject, type Options } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { isObject, type JsonObject, valueAt } from "../json/values.js";
-import { FORMATS } from "./formats.js";
+import { STRING_FORMATS } from "./formats.js";
 import { type Context, exactKeywords } from "./keywords.js";
 import type { Literals, Parsed } from "./literals.js";
 import { compilePattern, type Pattern } from "./patterns.js";
@@ -20,19 +20,7 @@ const DIALECTS: readonly Dialect[] = [
   { metaSchemaId: "https://json-schema.org/draft/2020-12/schema", Engine: Ajv2020 },
 ];
 
-/** The dialect that a schema's `$schema` names, however it spells the scheme and the final #. */
-export function dialectOf(schema: unknown): Dialect {
-  const label = valueAt(schema, ["$schema"]);
-  if (label === undefined) return DRAFT_7;
-  const bare = (id: string): string => id.replace(/^https?:|#$/g, "");
-  const dialect = DIALECTS.find(({ metaSchemaId }) => bare(metaSchemaId) === bare(String(label)));
-  if (dialect) return dialect;
-  throw new Error(
-    `its $schema, ${JSON.stringify(label)}, is an unknown dialect; use draft 7, 2019-09 or 2020-12`,
-  );
-}
-
-/** Gives the errors, or nothing if the value is valid. */
+/** Returns the errors, or nothing if the value is valid. */
 export type Validator = (data: Parsed) => ErrorObject[] | undefined;
 
 /** A parsed schema. */
@@ -53,6 +41,21 @@ interface ValidatorOptions {
 const MAX_ERRORS_KEPT = 200;
 const ROOT_KEY = "tenon:schema";
 
+/** A meta-schema takes tens of milliseconds to compile and never changes, so all schemas share these. */
+const metaValidators = new Map<Dialect, Validator>();
+
+/** The dialect that a schema's `$schema` names, however it spells the scheme and the final #. */
+export function dialectOf(schema: unknown): Dialect {
+  const label = valueAt(schema, ["$schema"]);
+  if (label === undefined) return DRAFT_7;
+  const bare = (id: string): string => id.replace(/^https?:|#$/g, "");
+  const dialect = DIALECTS.find(({ metaSchemaId }) => bare(metaSchemaId) === bare(String(label)));
+  if (dialect) return dialect;
+  throw new Error(
+    `its $schema, ${JSON.stringify(label)}, is an unknown dialect; use draft 7, 2019-09 or 2020-12`,
+  );
+}
+
 /** Compiles in an Ajv of its own, so that no `$id` is shared and all of it goes when the validator does. */
 export function compileValidator(source: Source, options: ValidatorOptions = {}): Validator {
   const regExp = (text: string): Pattern => {
@@ -64,7 +67,7 @@ export function compileValidator(source: Source, options: ValidatorOptions = {})
     allErrors: options.allErrors ?? false,
     verbose: options.allErrors ?? false,
     meta: source.refersToMetaSchema,
-    formats: FORMATS,
+    formats: STRING_FORMATS,
     code: { optimize: false, process: capErrors, regExp: Object.assign(regExp, { code: "compilePattern" }) },
   });
   const schema = source.value as AnySchema;
@@ -73,27 +76,14 @@ export function compileValidator(source: Source, options: ValidatorOptions = {})
   return toValidator(ajv.addSchema(schema, ROOT_KEY).compile({ items }));
 }
 
-/** Each takes tens of milliseconds to compile and never changes, so all schemas share them. */
-const META_VALIDATORS = new Map(
-  DIALECTS.map((dialect) => {
-    let validator: Validator | undefined;
-    const compile = (): Validator =>
-      toValidator(
-        createAjv(dialect, undefined, { validateFormats: false, code: { optimize: false } }).compile({
-          $ref: dialect.metaSchemaId,
-        }),
-      );
-    const validate: Validator = (schema) => {
-      validator ??= compile();
-      return validator(schema);
-    };
-    return [dialect, validate];
-  }),
-);
-
-/** What the dialect's meta-schema finds wrong with a schema. */
+/** Returns what the dialect's meta-schema finds wrong with a schema. */
 export function checkSchema(source: Source): ErrorObject[] | undefined {
-  return META_VALIDATORS.get(source.dialect)?.(source);
+  const { dialect } = source;
+  if (!metaValidators.has(dialect)) {
+    const ajv = createAjv(dialect, undefined, { validateFormats: false, code: { optimize: false } });
+    metaValidators.set(dialect, toValidator(ajv.compile({ $ref: dialect.metaSchemaId })));
+  }
+  return metaValidators.get(dialect)?.(source);
 }
 
 function createAjv(dialect: Dialect, literals: Literals | undefined, options: Options): Ajv {
@@ -147,7 +137,7 @@ export function adaptToAjv(schema: unknown): void {
   }
   // Ajv honours OpenAPI's `nullable` beside a `type`, but elsewhere refuses what it should ignore.
   if (schema.type === undefined || schema.nullable !== true) delete schema.nullable;
-  // It also passes over a property of this name.
+  // Ajv also skips a property named __proto__.
   const proto = valueAt(schema, ["properties", "__proto__"]);
   if (proto !== undefined) {
     schema.patternProperties = { ...(schema.patternProperties as JsonObject), "^__proto__$": proto };

@@ -8,7 +8,7 @@ type Labels = Readonly<Record<"plugin" | "tool", string>>;
 
 /** A plugin may register new tools without end, and a series is never dropped. */
 const MAX_TOOLS_PER_PLUGIN = 500;
-/** These are no tool's id, since each of those has a dot. */
+/** These labels cannot clash with a tool's id, which always has a dot. */
 const OTHER_TOOLS = "other";
 const UNKNOWN: Labels = { plugin: "", tool: "unknown" };
 const BUCKETS_SECONDS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60];

@@ -5,10 +5,10 @@ import type { Registry } from "prom-client";
 import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { bearerToken, createHttpServer, isLocal } from "../../base/network/http.js";
 
-interface MetricsPlan {
+interface MetricsOptions {
   readonly endpoint: Endpoint;
   readonly tls: TlsIdentity | undefined;
-  /** Without one, only requests from this machine are served. */
+  /** Without a token, only requests from this machine are served. */
   readonly token: string | undefined;
 }
 
@@ -21,7 +21,7 @@ interface Answer {
 const PATH = "/metrics";
 
 export async function listenForScrapes(
-  { endpoint, tls, token }: MetricsPlan,
+  { endpoint, tls, token }: MetricsOptions,
   registry: Registry,
   log: Logger,
 ): Promise<{ url: string; close(): void }> {
@@ -67,7 +67,7 @@ function refusalOf(
       text: "A request through a proxy or by another host name needs metrics.token set\n",
     };
   }
-  if (token !== undefined && !presents(headers, token)) {
+  if (token !== undefined && !hasToken(headers, token)) {
     const text = 'Send "Authorization: Bearer TOKEN", with the secret of metrics.token\n';
     return { status: 401, text, headers: { "www-authenticate": 'Bearer realm="tenon"' } };
   }
@@ -76,7 +76,7 @@ function refusalOf(
   return { status: 405, text: "Use GET\n", headers: { allow: "GET, HEAD" } };
 }
 
-function presents(headers: IncomingHttpHeaders, token: string): boolean {
+function hasToken(headers: IncomingHttpHeaders, token: string): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return timingSafeEqual(digest(bearerToken(headers) ?? ""), digest(token));
 }

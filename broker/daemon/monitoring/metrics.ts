@@ -7,7 +7,7 @@ import type { Replica } from "../../plugins/runtime/replica.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
 import { CallMetrics } from "./call-metrics.js";
 
-interface MetricSources {
+interface MetricsDeps {
   readonly dispatcher: Dispatcher;
   readonly catalog: Catalog;
   readonly operations: Operations;
@@ -17,7 +17,7 @@ interface MetricSources {
 type Sample<Label extends string> = readonly [labels: Record<Label, string>, value: number];
 
 /** A metric whose values are kept elsewhere, and are read at each scrape. */
-interface Reading<Label extends string> {
+interface ScrapedMetric<Label extends string> {
   readonly name: string;
   readonly help: string;
   readonly labelNames: readonly Label[];
@@ -26,8 +26,8 @@ interface Reading<Label extends string> {
 
 const PLUGIN_STATES = ["available", "starting", "active", "restarting", "stopping", "failed"];
 
-/** Begins to count. */
-export function collectMetrics({ dispatcher, catalog, operations, models }: MetricSources): Registry {
+/** Registers every metric, and starts counting. */
+export function collectMetrics({ dispatcher, catalog, operations, models }: MetricsDeps): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   dispatcher.addMonitor(new CallMetrics(registry));
@@ -35,7 +35,7 @@ export function collectMetrics({ dispatcher, catalog, operations, models }: Metr
   addReplicas(registry, catalog);
   addOperations(registry, operations);
   addModels(registry, models);
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_build_info",
     help: "The daemon's version.",
     labelNames: ["version"],
@@ -45,7 +45,7 @@ export function collectMetrics({ dispatcher, catalog, operations, models }: Metr
 }
 
 function addPlugins(registry: Registry, catalog: Catalog): void {
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_plugin_state",
     help: "1 for the state that the plugin is in, and 0 for the others.",
     labelNames: ["plugin", "state"],
@@ -56,13 +56,13 @@ function addPlugins(registry: Registry, catalog: Catalog): void {
           PLUGIN_STATES.map((state) => [{ plugin, state }, Number(supervisor.state.name === state)] as const),
         ),
   });
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_plugin_restarts_total",
     help: "How often the plugin was restarted after a fault.",
     labelNames: ["plugin"],
     read: () => catalog.all().map(({ name, supervisor }) => [{ plugin: name }, supervisor.restarts]),
   });
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_waiting_calls",
     help: "Calls that wait for the plugin to start or to have a free slot.",
     labelNames: ["plugin"],
@@ -70,7 +70,7 @@ function addPlugins(registry: Registry, catalog: Catalog): void {
   });
 }
 
-/** Only of plugins that have several. */
+/** These metrics cover only the plugins that have several replicas. */
 function addReplicas(registry: Registry, catalog: Catalog): void {
   const replicas = (): (readonly [Record<"plugin" | "replica", string>, Replica])[] =>
     catalog
@@ -80,7 +80,7 @@ function addReplicas(registry: Registry, catalog: Catalog): void {
           .filter(({ number }) => number)
           .map((replica) => [{ plugin, replica: `${replica.number}` }, replica] as const),
       );
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_replica_state",
     help: "1 for the state that the replica is in, and 0 for the others.",
     labelNames: ["plugin", "replica", "state"],
@@ -89,13 +89,13 @@ function addReplicas(registry: Registry, catalog: Catalog): void {
         PLUGIN_STATES.map((state) => [{ ...labels, state }, Number(replica.state.name === state)] as const),
       ),
   });
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_replica_restarts_total",
     help: "How often the replica was restarted after a fault.",
     labelNames: ["plugin", "replica"],
     read: () => replicas().map(([labels, { restarts }]) => [labels, restarts]),
   });
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_replica_running_calls",
     help: "Calls that the replica has been sent and has not answered.",
     labelNames: ["plugin", "replica"],
@@ -105,7 +105,7 @@ function addReplicas(registry: Registry, catalog: Catalog): void {
 
 function addOperations(registry: Registry, operations: Operations): void {
   const labelNames = ["kind", "state"] as const;
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_operations",
     help: "Operations that are queued or running.",
     labelNames,
@@ -123,7 +123,7 @@ function addOperations(registry: Registry, operations: Operations): void {
 }
 
 function addModels(registry: Registry, models: Models): void {
-  addReading(registry, {
+  addScraped(registry, {
     name: "tenon_model_tokens_total",
     help: "Tokens used since the database was made.",
     labelNames: ["model", "type"],
@@ -136,7 +136,10 @@ function addModels(registry: Registry, models: Models): void {
 }
 
 /** Samples with the same labels are added up. By Prometheus's convention, a counter's name ends in _total. */
-function addReading<Label extends string>(registry: Registry, { read, ...naming }: Reading<Label>): void {
+function addScraped<Label extends string>(
+  registry: Registry,
+  { read, ...naming }: ScrapedMetric<Label>,
+): void {
   const collect = async (): Promise<void> => {
     const samples = await read();
     metric.reset();

@@ -8,9 +8,9 @@ import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { Store } from "../../store/store.js";
-import type { Batch } from "./format.js";
-import type { Importer, LineType, Target } from "./lines/line-type.js";
-import { settleRaises } from "./trust-guard.js";
+import type { LineBatch } from "./format.js";
+import type { Importer, ImportTarget, LineType } from "./lines/line-type.js";
+import { resolveTrustRaises } from "./trust-guard.js";
 
 interface Progress {
   readonly done: number;
@@ -22,7 +22,7 @@ interface Job extends Caller {
   readonly signal: AbortSignal;
 }
 
-/** Takes a file's next bytes, and resolves when there is room for more. */
+/** Takes the next bytes of a file, and resolves when it is ready for more. */
 type Sink = (data: Uint8Array, progress: Progress) => Promise<void>;
 
 interface ImportOptions {
@@ -51,7 +51,7 @@ interface Deps {
 
 const CHUNK_BYTES = 256 * 1024;
 
-/** Export, import and backup, each in memory that does not grow with the stack. */
+/** Exports, imports and backs up stacks. Each streams, so its memory does not grow with the stack. */
 export class Archive {
   readonly #deps: Deps;
 
@@ -59,7 +59,7 @@ export class Archive {
     this.#deps = deps;
   }
 
-  /** Clears away what a daemon that was killed left behind. */
+  /** Deletes the scratch files that a killed daemon left behind. */
   static async open(deps: Deps): Promise<Archive> {
     await rm(deps.scratchDir, { recursive: true, force: true });
     return new Archive(deps);
@@ -81,7 +81,7 @@ export class Archive {
     });
   }
 
-  /** The file is checked and set aside first, so that a slow sender never holds up other writes. */
+  /** The file is checked and copied to disk first, so that a slow sender never blocks other writes. */
   async import(job: Job, bytes: AsyncIterable<Uint8Array>, options: ImportOptions): Promise<Imported> {
     const { store, trust } = this.#deps;
     const stack = this.#stack(job, options.stackId);
@@ -100,7 +100,7 @@ export class Archive {
           job.signal.throwIfAborted();
           options.onProgress({ done, total, message: "lines stored" });
         });
-        const trustChanges = await settleRaises(db, before, options.trustRaises);
+        const trustChanges = await resolveTrustRaises(db, before, options.trustRaises);
         return { ...counts, trustChanges };
       });
       return { ...result, stackId: stack };
@@ -148,8 +148,8 @@ async function* copiedTo(file: string, bytes: AsyncIterable<Uint8Array>): AsyncG
 }
 
 async function storeAll(
-  batches: AsyncIterable<Batch>,
-  target: Target,
+  batches: AsyncIterable<LineBatch>,
+  target: ImportTarget,
   onStored: (lines: number) => void,
 ): Promise<Counts> {
   const importers = new Map<LineType, Importer>();

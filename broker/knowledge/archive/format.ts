@@ -9,7 +9,7 @@ import { badLine, type LineType, type Numbered } from "./lines/line-type.js";
 import { memoryLine } from "./lines/memory.js";
 import { relationshipChangeLine } from "./lines/relationship-change.js";
 
-/** In the order of an export. Once released, another type or field needs a higher VERSION. */
+/** These are in the order of an export. Adding a type or a field needs a higher VERSION. */
 const LINE_TYPES: readonly LineType[] = [
   principalTrustLine,
   memoryLine,
@@ -23,14 +23,24 @@ const LINE_TYPES: readonly LineType[] = [
 
 const FORMAT = "tenon-memory";
 const VERSION = 1;
-/** Names neither the stack nor the time, so that equal stacks give equal files. */
+/** The header names neither the stack nor the time, so that equal stacks export equal files. */
 const HEADER = JSON.stringify({ type: "header", format: FORMAT, version: VERSION });
-/** Tells a whole file from one that was cut off between two lines. */
+/** Without an end line, a file that was cut off between two lines would look whole. */
 const END = JSON.stringify({ type: "end" });
 
 const EXPORT_CHARACTERS = 64 * 1024;
 const BATCH_LINES = 250;
 const BATCH_CHARACTERS = 1024 * 1024;
+
+/** Consecutive lines of one type. */
+export interface LineBatch {
+  readonly type: LineType;
+  readonly lines: Numbered<unknown>[];
+}
+
+const NEWLINE = 0x0a;
+/** Room for a record of 1 MiB in which JSON escapes every character. */
+const MAX_LINE_BYTES = 8 * 1024 * 1024;
 
 /** The lines of a stack's export, a few at a time. */
 export async function* exportLines(db: Knex, stack: string): AsyncGenerator<string[]> {
@@ -51,16 +61,10 @@ export async function* exportLines(db: Knex, stack: string): AsyncGenerator<stri
   yield [...lines, END];
 }
 
-/** Neighbouring lines of one type. */
-export interface Batch {
-  readonly type: LineType;
-  readonly lines: Numbered<unknown>[];
-}
-
-/** The checked lines of an export. Throws at the first fault. */
-export async function* parseExport(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Batch> {
+/** Yields the checked lines of an export, and throws at the first bad one. */
+export async function* parseExport(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<LineBatch> {
   let place: "before" | "within" | "after" = "before";
-  let batch: Batch | undefined;
+  let batch: LineBatch | undefined;
   let characters = 0;
   let lastLine = 0;
   for await (const { lineNumber, item: text } of textLines(bytes)) {
@@ -116,39 +120,38 @@ function atLine<Result>(lineNumber: number, parse: () => Result): Result {
   try {
     return parse();
   } catch (error) {
-    throw badLine(lineNumber, faultOf(error));
+    throw badLine(lineNumber, describeProblem(error));
   }
 }
 
-function faultOf(error: unknown): string {
+function describeProblem(error: unknown): string {
   if (error instanceof SyntaxError) return `it is not JSON (${error.message})`;
   if (error instanceof ZodError) {
     return error.issues.map(({ path, message }) => [...path, message].join(": ")).join("; ");
   }
-  // The checks of a write speak of a request, and of its list of records.
+  // The messages of a write's checks name a request and its list of records, which a line does not have.
   return messageOf(error).replace("Invalid request: ", "").replaceAll("/records/0", "/record");
 }
 
-const NEWLINE = 0x0a;
-/** Room for a record of 1 MiB in which JSON escapes every character. */
-const MAX_LINE_BYTES = 8 * 1024 * 1024;
-
-/** The lines that are not blank, without a BOM. Unlike readline it refuses an endless line, and bad UTF-8. */
+/**
+ * Yields the lines that are not blank, without a BOM. Unlike readline, it refuses overlong lines and bad
+ * UTF-8.
+ */
 async function* textLines(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Numbered<string>> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
-  let parts: Uint8Array[] = [];
+  let pieces: Uint8Array[] = [];
   let length = 0;
   let lineNumber = 1;
 
   function* endLine(): Generator<Numbered<string>> {
     let text: string;
     try {
-      text = decoder.decode(Buffer.concat(parts)).trim();
+      text = decoder.decode(Buffer.concat(pieces)).trim();
     } catch {
       throw badLine(lineNumber, "it is not UTF-8 text");
     }
     if (text !== "") yield { lineNumber, item: text };
-    parts = [];
+    pieces = [];
     length = 0;
     lineNumber += 1;
   }
@@ -157,7 +160,7 @@ async function* textLines(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Numb
     for (let start = 0; start < chunk.length; ) {
       const newline = chunk.indexOf(NEWLINE, start);
       const end = newline < 0 ? chunk.length : newline;
-      parts.push(chunk.subarray(start, end));
+      pieces.push(chunk.subarray(start, end));
       length += end - start;
       if (length > MAX_LINE_BYTES)
         throw badLine(lineNumber, `it is over the limit of ${MAX_LINE_BYTES} bytes`);

@@ -12,8 +12,11 @@ import { groupBy } from "../../store/rows.js";
 
 const MAX_RAISES_NAMED = 20;
 
-/** Refuses, keeps or undoes each rise in a principal's trust since `before`. Gives the changes that stand. */
-export async function settleRaises(
+/**
+ * Refuses, keeps or undoes each rise in a principal's trust since `before`, and returns the changes that
+ * remain.
+ */
+export async function resolveTrustRaises(
   db: Knex,
   before: readonly TrustAssessment[],
   choice: TrustRaises,
@@ -43,7 +46,7 @@ async function changesSince(db: Knex, earlier: readonly TrustAssessment[]): Prom
   return (await currentAssessments(db, { stack: null })).flatMap(
     ({ entity: principal, domain, score: after }) => {
       const scoreIn = (name: string) => byPrincipal.get(principal)?.find((it) => it.domain === name)?.score;
-      // A general score of 0 is not applied: a raise that it masks would take effect once it is lifted.
+      // A general score of 0 is not applied here, or it would hide a raise that takes effect once it is lifted.
       const before = scoreIn(domain) ?? scoreIn(GENERAL) ?? DEFAULT_SCORE;
       return before === after ? [] : create(TrustChangeSchema, { principal, domain, before, after });
     },

@@ -7,7 +7,7 @@ import type { Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { Store } from "../../store/store.js";
-import { requireRow } from "./reading.js";
+import { AnswerSize, requireRow } from "./reading.js";
 import type { ItemRow, Table, View } from "./tables.js";
 
 export interface GraphDeps {
@@ -28,7 +28,7 @@ export interface Transaction {
   readonly principal: Principal;
 }
 
-/** The way in to the graph, which chooses the stack and applies trust. */
+/** Every graph request goes through this, which chooses the stack and applies trust. */
 export class GraphAccess {
   readonly #deps: GraphDeps;
 
@@ -60,6 +60,10 @@ export class GraphAccess {
     );
   }
 
+  answerSize(): AnswerSize {
+    return new AnswerSize(this.#deps.limits.maxPayloadBytes);
+  }
+
   view(caller: Caller, { stackId, includeDistrusted = false }: Scope): View {
     const hiddenSources = this.#deps.trust.hiddenFrom(caller.principal, includeDistrusted);
     const stack = this.#deps.stacks.resolve(caller, stackId);
@@ -76,8 +80,8 @@ export function newItemRow({ view, principal }: Transaction): ItemRow {
   return { stack: view.stack, id: timeOrderedId(), source: principal.id, created_at: now, updated_at: now };
 }
 
-/** A row that the writer may change. The operator may change any, and so clear away a distrusted source's. */
-export async function ownRow<Row extends ItemRow>(
+/** Reads a row that the writer may change. The operator may change any row, even a distrusted source's. */
+export async function writableRow<Row extends ItemRow>(
   { db, view, principal }: Transaction,
   table: Table<Row, unknown>,
   id: string,

@@ -6,7 +6,7 @@ import { compileSchema, describeViolations, type Schema } from "../../base/schem
 import { ELEMENT_TYPES } from "./tables.js";
 
 const MAX_PROPERTIES_DEPTH = 128;
-const SCHEMAS_KEPT = 64;
+const SCHEMAS_KEPT = 128;
 
 /** The fields of a node or an edge. An update leaves some out. */
 export interface ElementFields {
@@ -38,34 +38,32 @@ export function checkTemplateFields(fields: TemplateFields): void {
   if (fields.schemaJson !== undefined) compileSchema(fields.schemaJson);
 }
 
-/** Checks properties against templates, whose schemas take too long to compile for each write. */
-export class PropertyChecks {
-  readonly #compiled = new Map<string, Schema>();
+/** A template's schema takes too long to compile for each write. */
+const compiledSchemas = new Map<string, Schema>();
 
-  violations(propertiesJson: string, schemaJson: string): Violation[] {
-    let schema = this.#compiled.get(schemaJson);
-    if (!schema) {
-      if (this.#compiled.size === SCHEMAS_KEPT) this.#compiled.clear();
-      schema = compileSchema(schemaJson);
-      this.#compiled.set(schemaJson, schema);
-    }
-    const result = schema.check(propertiesJson, { maxDepth: MAX_PROPERTIES_DEPTH, fillDefaults: false });
-    return typeof result === "string" ? [] : result;
+export function propertyViolations(propertiesJson: string, schemaJson: string): Violation[] {
+  let schema = compiledSchemas.get(schemaJson);
+  if (!schema) {
+    if (compiledSchemas.size === SCHEMAS_KEPT) compiledSchemas.clear();
+    schema = compileSchema(schemaJson);
+    compiledSchemas.set(schemaJson, schema);
   }
+  const result = schema.check(propertiesJson, { maxDepth: MAX_PROPERTIES_DEPTH, fillDefaults: false });
+  return typeof result === "string" ? [] : result;
+}
 
-  /** With no template, any object passes. */
-  require(type: string, propertiesJson: string, template: Template | undefined): void {
-    if (template && template.type !== type) {
-      throw brokerError(
-        "WRONG_TEMPLATE_TYPE",
-        `The template ${JSON.stringify(template.name)} is for ${template.type}s, not ${type}s`,
-      );
-    }
-    const violations = this.violations(propertiesJson, template?.schemaJson ?? "");
-    if (violations.length === 0) return;
-    const fault = template ? `do not fit the template ${JSON.stringify(template.name)}` : "are invalid";
-    throw brokerError("INVALID_PROPERTIES", `The properties ${fault}: ${describeViolations(violations)}`, {
-      violations,
-    });
+/** With no template, any object passes. */
+export function checkProperties(type: string, propertiesJson: string, template: Template | undefined): void {
+  if (template && template.type !== type) {
+    throw brokerError(
+      "WRONG_TEMPLATE_TYPE",
+      `The template ${JSON.stringify(template.name)} is for ${template.type}s, not ${type}s`,
+    );
   }
+  const violations = propertyViolations(propertiesJson, template?.schemaJson ?? "");
+  if (violations.length === 0) return;
+  const fault = template ? `do not fit the template ${JSON.stringify(template.name)}` : "are invalid";
+  throw brokerError("INVALID_PROPERTIES", `The properties ${fault}: ${describeViolations(violations)}`, {
+    violations,
+  });
 }

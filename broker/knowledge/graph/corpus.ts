@@ -29,7 +29,7 @@ export async function indexNodes(
   await textIndex.put(db, { stack, corpus: NODE_CORPUS }, documents);
 }
 
-/** What a node is found by: its label, and the strings and numbers in its properties. */
+/** Returns a node's searchable text: its label, and the strings and numbers in its properties. */
 function nodeText(label: string, propertiesJson: string): string {
   return [label, ...leaves(parseExact(propertiesJson))].join("\n");
 }

@@ -3,13 +3,13 @@ import type { DeleteGraphItemRequest, GetGraphItemRequest, GetGraphItemsRequest 
 import type { PageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
-import { GraphAccess, type GraphDeps, newItemRow, ownRow, type Scope, type Transaction } from "./access.js";
-import { checkElementFields, checkIds, type ElementFields, PropertyChecks } from "./checks.js";
-import { AnswerSize, countRows, itemsById, matching, type Page, readPage, requireRow } from "./reading.js";
+import { type GraphAccess, newItemRow, type Scope, type Transaction, writableRow } from "./access.js";
+import { checkElementFields, checkIds, checkProperties, type ElementFields } from "./checks.js";
+import { countRows, itemsById, matching, type Page, readPage, requireRow } from "./reading.js";
 import { type ElementRow, type Table, type View, visible } from "./tables.js";
 import { requireTemplate } from "./templates.js";
 
-/** What sets nodes and edges apart. `Extra` is what a new one needs besides the common fields. */
+/** How nodes and edges differ. `Extra` is what a new one needs besides the common fields. */
 export interface ElementKind<Row extends ElementRow, Item, Extra> {
   readonly table: Table<Row, Item>;
   complete(transaction: Transaction, row: ElementRow, extra: Extra): Promise<Row>;
@@ -24,19 +24,16 @@ interface Selection extends Scope {
   readonly targetNodeId?: string | undefined;
 }
 
-/** The nodes, or the edges, as a caller may write and read them. */
+/** Reads and writes either nodes or edges for a caller. */
 export class Elements<Row extends ElementRow, Item extends { id: string }, Extra> {
   readonly #kind: ElementKind<Row, Item, Extra>;
   readonly #table: Table<Row, Item>;
   readonly #access: GraphAccess;
-  readonly #maxAnswerBytes: number;
-  readonly #properties = new PropertyChecks();
 
-  constructor(kind: ElementKind<Row, Item, Extra>, deps: GraphDeps) {
+  constructor(kind: ElementKind<Row, Item, Extra>, access: GraphAccess) {
     this.#kind = kind;
     this.#table = kind.table;
-    this.#access = new GraphAccess(deps);
-    this.#maxAnswerBytes = deps.limits.maxPayloadBytes;
+    this.#access = access;
   }
 
   create(caller: Caller, request: ElementFields & Scope & Extra & { label: string }): Promise<Item> {
@@ -49,7 +46,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
         template_id: request.templateId || null,
         properties: request.propertiesJson || "{}",
       };
-      await this.#requireFit(db, view, common);
+      await this.#checkTemplate(db, view, common);
       const row = await this.#kind.complete(transaction, common, request);
       await db(this.#table.name).insert(row);
       await this.#kind.onStored?.(db, row);
@@ -66,7 +63,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
   getMany(caller: Caller, request: GetGraphItemsRequest): Promise<Item[]> {
     checkIds(request);
     return this.#access.read(caller, request, (db, view) =>
-      itemsById(db, this.#table, view, request.ids, new AnswerSize(this.#maxAnswerBytes)),
+      itemsById(db, this.#table, view, request.ids, this.#access.answerSize()),
     );
   }
 
@@ -85,7 +82,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
     checkElementFields(request);
     return this.#access.write(caller, request, async (transaction) => {
       const { db, view } = transaction;
-      const before = await ownRow(transaction, this.#table, id);
+      const before = await writableRow(transaction, this.#table, id);
       const changes = {
         label: toColumn(label) ?? before.label,
         template_id: (templateId ?? before.template_id) || null,
@@ -93,9 +90,9 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
         updated_at: Date.now(),
       };
       const row = { ...before, ...changes };
-      // The template that it has already binds it even while hidden.
+      // An element must still fit its current template, even if that template is now hidden.
       const templates = row.template_id === before.template_id ? { ...view, hiddenSources: [] } : view;
-      await this.#requireFit(db, templates, row);
+      await this.#checkTemplate(db, templates, row);
       await db(this.#table.name).where({ stack: view.stack, id }).update(changes);
       await this.#kind.onStored?.(db, row);
       return this.#table.toItem(row);
@@ -104,15 +101,15 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
 
   delete(caller: Caller, request: DeleteGraphItemRequest): Promise<void> {
     return this.#access.write(caller, request, async (transaction) => {
-      const row = await ownRow(transaction, this.#table, request.id);
+      const row = await writableRow(transaction, this.#table, request.id);
       await transaction.db(this.#table.name).where({ stack: row.stack, id: row.id }).delete();
       await this.#kind.onDeleted?.(transaction.db, row);
     });
   }
 
-  async #requireFit(db: Knex, view: View, { template_id, properties }: ElementRow): Promise<void> {
+  async #checkTemplate(db: Knex, view: View, { template_id, properties }: ElementRow): Promise<void> {
     const template = template_id === null ? undefined : await requireTemplate(db, view, template_id);
-    this.#properties.require(this.#table.noun, properties, template);
+    checkProperties(this.#table.noun, properties, template);
   }
 
   #selected(db: Knex, view: View, selection: Selection): Knex.QueryBuilder {

@@ -3,18 +3,19 @@ import type { Edge, FindShortestPathRequest, GetNeighboursRequest, Node } from "
 import { fieldChecker, range } from "../../base/schemas/fields.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Work } from "../../store/engine.js";
+import type { Store } from "../../store/store.js";
 import type { TextIndex } from "../../store/text-index.js";
 import { GraphAccess, type GraphDeps, type Scope } from "./access.js";
 import { indexNodes, NODE_CORPUS } from "./corpus.js";
 import { type ElementKind, Elements } from "./elements.js";
-import { AnswerSize, itemsById, requireRow } from "./reading.js";
+import { itemsById, requireRow } from "./reading.js";
 import { EDGES, type EdgeRow, type ElementRow, NODES } from "./tables.js";
 import { Templates } from "./templates.js";
-import { DIRECTIONS, type Direction, neighbours, type Route, shortestPath, Walk } from "./walk.js";
+import { DIRECTIONS, type Direction, neighbours, type SubgraphIds, shortestPath, Walk } from "./walk.js";
 
 const DEFAULT_NEIGHBOURS = 1000;
-/** Each holds a database connection, and the ids that it has reached. */
-const WALKS_AT_ONCE = 8;
+/** Walks are limited because each holds a database connection, and the ids that it has reached. */
+const WALK_CONCURRENCY = 8;
 
 const checkWalk = fieldChecker<{ depth: number; limit: number; direction: string }>({
   depth: range(1, 100),
@@ -34,21 +35,21 @@ interface Subgraph {
   readonly truncated: boolean;
 }
 
-/** Each stack's nodes, edges and templates, and the ways through them. */
+/** The nodes, edges and templates of each stack, and their traversal. */
 export class Graph {
   readonly nodes: Elements<ElementRow, Node, unknown>;
   readonly edges: Elements<EdgeRow, Edge, Ends>;
   readonly templates: Templates;
-  readonly #deps: GraphDeps;
+  readonly #store: Store;
   readonly #access: GraphAccess;
-  readonly #walks = new PQueue({ concurrency: WALKS_AT_ONCE });
+  readonly #walks = new PQueue({ concurrency: WALK_CONCURRENCY });
 
   constructor(deps: GraphDeps) {
-    this.nodes = new Elements(nodeKind(deps.store.textIndex), deps);
-    this.edges = new Elements(EDGE_KIND, deps);
-    this.templates = new Templates(deps);
-    this.#deps = deps;
+    this.#store = deps.store;
     this.#access = new GraphAccess(deps);
+    this.nodes = new Elements(nodeKind(deps.store.textIndex), this.#access);
+    this.edges = new Elements(EDGE_KIND, this.#access);
+    this.templates = new Templates(this.#access);
   }
 
   neighbours(walker: Walker, request: GetNeighboursRequest): Promise<Subgraph> {
@@ -69,25 +70,25 @@ export class Graph {
     );
   }
 
-  /** In a snapshot, so that no write meanwhile leaves a gap in the answer. */
+  /** A walk runs in a snapshot, so that a concurrent write cannot leave a gap in its answer. */
   #walk(
     walker: Walker,
     scope: Scope,
     starts: readonly string[],
-    find: (walk: Walk) => Promise<Route>,
+    find: (walk: Walk) => Promise<SubgraphIds>,
   ): Promise<Subgraph> {
     const view = this.#access.view(walker, scope);
     const work: Work<Subgraph> = async (db) => {
       for (const id of starts) await requireRow(db, NODES, view, id);
       const { nodes, edges, truncated = false } = await find(new Walk(db, view, walker.signal));
-      const size = new AnswerSize(this.#deps.limits.maxPayloadBytes);
+      const size = this.#access.answerSize();
       return {
         nodes: await itemsById(db, NODES, view, nodes, size),
         edges: await itemsById(db, EDGES, view, edges, size),
         truncated,
       };
     };
-    return this.#walks.add(() => this.#deps.store.snapshot(work));
+    return this.#walks.add(() => this.#store.snapshot(work));
   }
 }
 

@@ -7,7 +7,7 @@ import { type ItemRow, type Table, type View, visible } from "./tables.js";
 
 const NOT_FOUND = { node: "NODE_NOT_FOUND", edge: "EDGE_NOT_FOUND", template: "TEMPLATE_NOT_FOUND" } as const;
 
-/** Few, because each may hold 1 MiB. */
+/** Reads are small, because each row may hold 1 MiB. */
 const ROWS_PER_READ = 101;
 
 /** The value of each column to match. Undefined matches all. */
@@ -52,7 +52,7 @@ export async function requireRow<Row extends ItemRow>(
   );
 }
 
-/** In the order of the ids, less those that the view lacks. */
+/** Returns the visible items in the order of the ids. */
 export async function itemsById<Row extends ItemRow, Item>(
   db: Knex,
   table: Table<Row, Item>,
@@ -81,7 +81,7 @@ export async function countRows(rows: Knex.QueryBuilder): Promise<number> {
   return Number(count);
 }
 
-/** Oldest first, for as long as the caller reads on. */
+/** Yields rows oldest first, and reads more only as they are consumed. */
 export async function* rowsAfter<Row extends ItemRow>(rows: Knex.QueryBuilder, id = ""): AsyncGenerator<Row> {
   for (let afterId: string | undefined = id; afterId !== undefined; ) {
     const some: Row[] = await rows.clone().where("id", ">", afterId).orderBy("id").limit(ROWS_PER_READ);
@@ -90,7 +90,7 @@ export async function* rowsAfter<Row extends ItemRow>(rows: Knex.QueryBuilder, i
   }
 }
 
-/** The token is the last id, so no write shifts a page. `leading` come before any row. */
+/** The page token is the last id, so no write shifts a page. The `leading` items come before any row. */
 export async function readPage<Row extends ItemRow, Item extends { id: string }>(
   table: Table<Row, Item>,
   rows: Knex.QueryBuilder,

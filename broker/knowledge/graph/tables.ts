@@ -4,7 +4,7 @@ import type { Knex } from "knex";
 import { type Edge, EdgeSchema, type Node, NodeSchema, type Template, TemplateSchema } from "#gen/graph";
 import { fromColumn } from "../../store/rows.js";
 
-/** A stack's graph, less what some sources wrote. */
+/** What a read may see: a stack's graph, without what the hidden sources wrote. */
 export interface View {
   readonly stack: string;
   readonly hiddenSources: readonly string[];
@@ -22,7 +22,7 @@ export interface ItemRow {
 export interface ElementRow extends ItemRow {
   label: string;
   template_id: string | null;
-  /** As it was written, so that its numbers stay exact. */
+  /** The JSON text is kept as it was written, so that its numbers stay exact. */
   properties: string;
 }
 

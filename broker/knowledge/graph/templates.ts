@@ -15,18 +15,9 @@ import { brokerError } from "../../base/errors.js";
 import { describeViolations } from "../../base/schemas/schema.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
-import { GraphAccess, type GraphDeps, newItemRow, ownRow, type Transaction } from "./access.js";
-import { checkIds, checkTemplateFields, PropertyChecks } from "./checks.js";
-import {
-  AnswerSize,
-  countRows,
-  itemsById,
-  matching,
-  type Page,
-  readPage,
-  requireRow,
-  rowsAfter,
-} from "./reading.js";
+import { type GraphAccess, newItemRow, type Transaction, writableRow } from "./access.js";
+import { checkIds, checkTemplateFields, propertyViolations } from "./checks.js";
+import { countRows, itemsById, matching, type Page, readPage, requireRow, rowsAfter } from "./reading.js";
 import {
   EDGES,
   type ElementRow,
@@ -43,7 +34,7 @@ const URI = { type: "string", format: "uri" };
 const DATE = { type: "string", format: "date" };
 const TIME = { type: "string", anyOf: [{ format: "date" }, { format: "date-time" }] };
 
-/** In every stack. Stored nodes and edges rely on them, so none may go and no schema may tighten. */
+/** Every stack has these. Stored nodes and edges rely on them, so never remove one or tighten its schema. */
 export const SYSTEM_TEMPLATES: readonly Template[] = [
   template("person", "node", "A human being", { email: { ...TEXT, format: "email" }, born: DATE }),
   template("organization", "node", "A company, team or institution", { url: URI }),
@@ -77,14 +68,12 @@ export async function requireTemplate(db: Knex, view: View, id: string): Promise
   return systemTemplate(id) ?? TEMPLATES.toItem(await requireRow(db, TEMPLATES, view, id));
 }
 
-/** The system's templates, and then a stack's own. */
+/** Reads and writes templates for a caller. The system's templates are listed before a stack's own. */
 export class Templates {
   readonly #access: GraphAccess;
-  readonly #maxAnswerBytes: number;
 
-  constructor(deps: GraphDeps) {
-    this.#access = new GraphAccess(deps);
-    this.#maxAnswerBytes = deps.limits.maxPayloadBytes;
+  constructor(access: GraphAccess) {
+    this.#access = access;
   }
 
   create(caller: Caller, request: CreateTemplateRequest): Promise<Template> {
@@ -109,7 +98,7 @@ export class Templates {
   async getMany(caller: Caller, request: GetGraphItemsRequest): Promise<Template[]> {
     checkIds(request);
     const stored = await this.#access.read(caller, request, (db, view) =>
-      itemsById(db, TEMPLATES, view, request.ids, new AnswerSize(this.#maxAnswerBytes)),
+      itemsById(db, TEMPLATES, view, request.ids, this.#access.answerSize()),
     );
     const byId = new Map([...SYSTEM_TEMPLATES, ...stored].map((template) => [template.id, template]));
     return request.ids.flatMap((id) => byId.get(id) ?? []);
@@ -137,7 +126,7 @@ export class Templates {
     checkTemplateFields(request);
     return this.#access.write(caller, request, async (transaction) => {
       const { db, view } = transaction;
-      const before = await ownTemplate(transaction, id);
+      const before = await writableTemplate(transaction, id);
       const changes = {
         name: toColumn(name) ?? before.name,
         description: toColumn(description) ?? before.description,
@@ -145,7 +134,7 @@ export class Templates {
         updated_at: Date.now(),
       };
       const after = { ...before, ...changes };
-      if (after.schema !== before.schema) await requireUsersFit(db, after);
+      if (after.schema !== before.schema) await checkExistingElements(db, after);
       await db(TEMPLATES.name).where({ stack: view.stack, id }).update(changes);
       return TEMPLATES.toItem(after);
     });
@@ -154,15 +143,15 @@ export class Templates {
   delete(caller: Caller, request: DeleteTemplateRequest): Promise<void> {
     return this.#access.write(caller, request, async (transaction) => {
       const { db } = transaction;
-      const row = await ownTemplate(transaction, request.id);
-      const users = await countRows(usersOf(db, row));
+      const row = await writableTemplate(transaction, request.id);
+      const users = await countRows(elementsUsing(db, row));
       if (users > 0 && !request.force) {
         throw brokerError(
           "TEMPLATE_IN_USE",
           `The template ${row.name} is used by ${users} ${row.type}${users === 1 ? "" : "s"}. Delete it with force to leave them without one`,
         );
       }
-      await usersOf(db, row).update({ template_id: null, updated_at: Date.now() });
+      await elementsUsing(db, row).update({ template_id: null, updated_at: Date.now() });
       await db(TEMPLATES.name).where({ stack: row.stack, id: row.id }).delete();
     });
   }
@@ -172,20 +161,19 @@ function systemOfType(type: string | undefined): Template[] {
   return SYSTEM_TEMPLATES.filter((template) => type === undefined || template.type === type);
 }
 
-function ownTemplate(transaction: Transaction, id: string): Promise<TemplateRow> {
-  if (!systemTemplate(id)) return ownRow(transaction, TEMPLATES, id);
+function writableTemplate(transaction: Transaction, id: string): Promise<TemplateRow> {
+  if (!systemTemplate(id)) return writableRow(transaction, TEMPLATES, id);
   throw brokerError("SYSTEM_TEMPLATE", `The template "${id}" comes with Tenon, and cannot change`);
 }
 
-/** Hidden ones too, since their source may be trusted again. */
-function usersOf(db: Knex, { stack, id, type }: TemplateRow): Knex.QueryBuilder {
+/** This includes hidden elements, since their source may be trusted again. */
+function elementsUsing(db: Knex, { stack, id, type }: TemplateRow): Knex.QueryBuilder {
   return db(type === "node" ? NODES.name : EDGES.name).where({ stack, template_id: id });
 }
 
-async function requireUsersFit(db: Knex, template: TemplateRow): Promise<void> {
-  const checks = new PropertyChecks();
-  for await (const { id, properties } of rowsAfter<ElementRow>(usersOf(db, template))) {
-    const violations = checks.violations(properties, template.schema);
+async function checkExistingElements(db: Knex, template: TemplateRow): Promise<void> {
+  for await (const { id, properties } of rowsAfter<ElementRow>(elementsUsing(db, template))) {
+    const violations = propertyViolations(properties, template.schema);
     if (violations.length === 0) continue;
     throw brokerError(
       "TEMPLATE_IN_USE",

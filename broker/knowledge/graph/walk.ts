@@ -22,6 +22,22 @@ const WAYS = { out: [FORWARD], in: [BACKWARD], both: [FORWARD, BACKWARD] };
 const STEPS_PER_READ = 2000;
 const MAX_STEPS = 1_000_000;
 
+export interface SubgraphIds {
+  readonly nodes: string[];
+  readonly edges: string[];
+  readonly truncated?: boolean;
+}
+
+/** A breadth-first search from one end of a path. */
+interface Side {
+  readonly direction: Direction;
+  /** The step that first reached each node. The side's own end has none. */
+  readonly reached: Map<string, Step | undefined>;
+  frontier: string[];
+}
+
+const OPPOSITE = { out: "in", in: "out", both: "both" } as const;
+
 /** Follows the visible edges of many nodes at a time, up to a limit for the whole walk. */
 export class Walk {
   readonly #db: Knex;
@@ -41,7 +57,10 @@ export class Walk {
     }
   }
 
-  /** A read that fills up is continued within its last node, so that a hub is never read twice or whole. */
+  /**
+   * When a read reaches its limit, the next one continues within its last node, so that a node with many
+   * edges is read in pages.
+   */
   async *#along(columns: Columns, sortedNodes: string[]): AsyncGenerator<Step[]> {
     for (let nodes = sortedNodes; nodes.length > 0; ) {
       let steps = await this.#read(columns, nodes, "");
@@ -73,19 +92,12 @@ export class Walk {
   }
 }
 
-/** The ids of a part of the graph. */
-export interface Route {
-  readonly nodes: string[];
-  readonly edges: string[];
-  readonly truncated?: boolean;
-}
-
-/** Nearest first, with every edge that joins a node to one a step nearer. */
+/** Finds neighbours nearest first, with every edge that joins a node to one that is a step nearer. */
 export async function neighbours(
   walk: Walk,
   start: string,
   { depth, direction, limit }: { depth: number; direction: Direction; limit: number },
-): Promise<Route> {
+): Promise<SubgraphIds> {
   const distances = new Map([[start, 0]]);
   const nodes: string[] = [];
   const edges: string[] = [];
@@ -107,23 +119,13 @@ export async function neighbours(
   return { nodes, edges };
 }
 
-/** A breadth-first search from one end of a path. */
-interface Side {
-  readonly direction: Direction;
-  /** The step that first reached each node. The side's own end has none. */
-  readonly reached: Map<string, Step | undefined>;
-  frontier: string[];
-}
-
-const OPPOSITE = { out: "in", in: "out", both: "both" } as const;
-
 /** Searches from both ends, a whole level at a time, so the first node that both reach is on a shortest path. */
 export async function shortestPath(
   walk: Walk,
   from: string,
   to: string,
   direction: Direction,
-): Promise<Route> {
+): Promise<SubgraphIds> {
   const ahead: Side = { direction, reached: new Map([[from, undefined]]), frontier: [from] };
   const behind: Side = {
     direction: OPPOSITE[direction],
@@ -144,7 +146,7 @@ export async function shortestPath(
   };
 }
 
-/** Gives the node at which the sides meet, if they do. */
+/** Expands one side by a level, and returns the node at which the sides meet, if they do. */
 async function advance(walk: Walk, side: Side, other: Side): Promise<string | undefined> {
   const next: string[] = [];
   for await (const steps of walk.stepsFrom(side.frontier, side.direction)) {

@@ -4,10 +4,10 @@ import { messageOf } from "#sdk/errors";
 import { documentTerms } from "../search/terms.js";
 import type { Chunk } from "./chunks.js";
 import type { Format } from "./formats.js";
-import type { Reader } from "./readers/reader.js";
+import { type Reader, readText } from "./readers/reader.js";
 import { splitText } from "./split.js";
 
-// The thread that chunking.ts starts. The file comes on stdin, and each batch waits to be asked for.
+// The worker thread that indexing.ts starts. It reads the file from stdin, and sends one batch for each request.
 
 export interface ChunkingJob {
   readonly format: Format;
@@ -16,33 +16,33 @@ export interface ChunkingJob {
   readonly skip: number;
 }
 
-export interface Batch {
+export interface ChunkBatch {
   readonly chunks: Chunk[];
   readonly bytesDone: number;
   readonly isLast: boolean;
 }
 
-export type Report = Batch | { readonly fault: string };
+export type WorkerMessage = ChunkBatch | { readonly fault: string };
 
 const READERS: Record<Format, () => Promise<{ read: Reader }>> = {
-  text: () => import("./readers/text.js"),
-  markdown: () => import("./readers/text.js"),
+  text: async () => ({ read: readText }),
+  markdown: async () => ({ read: readText }),
   html: () => import("./readers/html.js"),
   csv: () => import("./readers/csv.js"),
   jsonl: () => import("./readers/jsonl.js"),
   pdf: () => import("./readers/pdf.js"),
 };
 
-/** One transaction's worth, short enough for other writes to wait for. */
+/** A batch is stored in one transaction, which must be short because other writes wait for it. */
 const BATCH_CHARACTERS = 128 * 1024;
 const BATCH_CHUNKS = 200;
 
-async function* batches(read: Reader, { sizeBytes, skip }: ChunkingJob): AsyncGenerator<Batch> {
+async function* batches(read: Reader, { sizeBytes, skip }: ChunkingJob): AsyncGenerator<ChunkBatch> {
   let bytesRead = 0;
   async function* file(): AsyncGenerator<Uint8Array> {
-    for await (const part of process.stdin) {
-      bytesRead += part.length;
-      yield part;
+    for await (const block of process.stdin) {
+      bytesRead += block.length;
+      yield block;
     }
   }
   let chunks: Chunk[] = [];
@@ -69,10 +69,10 @@ if (parentPort) {
   const { read } = await READERS[job.format]();
   try {
     for await (const batch of batches(read, job)) {
-      parentPort.postMessage(batch satisfies Report);
+      parentPort.postMessage(batch satisfies WorkerMessage);
       await once(parentPort, "message");
     }
   } catch (error) {
-    parentPort.postMessage({ fault: messageOf(error) } satisfies Report);
+    parentPort.postMessage({ fault: messageOf(error) } satisfies WorkerMessage);
   }
 }

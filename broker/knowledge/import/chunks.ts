@@ -46,7 +46,7 @@ export async function addChunks(
   await textIndex.put(db, { stack, corpus: CORPUS }, indexed);
 }
 
-/** Deletes a short transaction's worth, and says whether there were any. */
+/** Deletes as many chunks as suit a short transaction, and says whether there were any. */
 export async function deleteSomeChunks(db: Knex, textIndex: TextIndex, key: DocumentKey): Promise<boolean> {
   const rows = rowsOf(db, "document_chunks", key);
   const positions: number[] = await rows

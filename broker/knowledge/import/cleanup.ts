@@ -15,11 +15,23 @@ import {
   type State,
   updateWhile,
 } from "./document-table.js";
-import { PARTS_PER_STEP } from "./upload.js";
+import { BLOCKS_PER_STEP } from "./upload.js";
+
+interface SweepDeps {
+  readonly store: Store;
+  readonly operations: Operations;
+  readonly log: Logger;
+}
 
 /**
- * If the document is in one of those states, it is gone for every request at once. Its rows then go in
- * steps, between other writes.
+ * Another broker may be receiving the file, so an upload is abandoned only after it has been idle this long.
+ */
+const STALLED_MS = 10 * 60_000;
+const FAILURE_KEPT_MS = 24 * 3_600_000;
+
+/**
+ * Deletes the document if it is in one of `states`. Requests stop seeing it at once, and its rows are then
+ * deleted in short transactions.
  */
 export async function discard(
   store: Store,
@@ -38,7 +50,7 @@ export async function discard(
 async function purge(store: Store, key: DocumentKey): Promise<void> {
   const step = async (db: Knex): Promise<boolean> => {
     if (!(await updateWhile(db, key, "deleting"))) return false;
-    if ((await deleteSomeChunks(db, store.textIndex, key)) || (await deleteSomeParts(db, key))) return true;
+    if ((await deleteSomeChunks(db, store.textIndex, key)) || (await deleteSomeBlocks(db, key))) return true;
     await documentRow(db, key).whereNull("failure").delete();
     await updateWhile(db, key, "deleting", { state: "failed", chunk_count: 0, size_bytes: 0 });
     return false;
@@ -46,23 +58,13 @@ async function purge(store: Store, key: DocumentKey): Promise<void> {
   while (await store.write(step));
 }
 
-async function deleteSomeParts(db: Knex, key: DocumentKey): Promise<boolean> {
-  const parts = rowsOf(db, "document_parts", key);
-  const some = parts.clone().select("position").limit(PARTS_PER_STEP);
-  return (await parts.whereIn("position", some).delete()) > 0;
+async function deleteSomeBlocks(db: Knex, key: DocumentKey): Promise<boolean> {
+  const blocks = rowsOf(db, "document_parts", key);
+  const some = blocks.clone().select("position").limit(BLOCKS_PER_STEP);
+  return (await blocks.whereIn("position", some).delete()) > 0;
 }
 
-interface SweepDeps {
-  readonly store: Store;
-  readonly operations: Operations;
-  readonly log: Logger;
-}
-
-/** Another broker may be receiving a file, so only one that has been still for this long is given up. */
-const STALLED_MS = 10 * 60_000;
-const FAILURE_KEPT_MS = 24 * 3_600_000;
-
-/** Clears away what a broker that was killed left behind, now and from time to time. Gives what stops it. */
+/** Deletes what a killed broker left behind, now and at intervals. Returns the function that stops it. */
 export function keepSweeping(deps: SweepDeps): () => void {
   const run = (): void =>
     void sweep(deps).catch((error: unknown) => deps.log.warn({ err: error }, "document_sweep_failed"));

@@ -6,8 +6,8 @@ import { fromColumn } from "../../store/rows.js";
 import type { Format } from "./formats.js";
 
 /**
- * In order, though any may lead to "deleting". Callers see only "importing" and "ready". Of a failed
- * import, only a "failed" row stays for a while, to say why.
+ * A document goes through these states in order, though any may lead to "deleting". Callers see only
+ * "importing" and "ready". A failed import leaves a "failed" row for a while, to say why.
  */
 export type State = "uploading" | "importing" | "ready" | "deleting" | "failed";
 
@@ -40,7 +40,10 @@ export function readDocument(db: Knex, key: DocumentKey): Promise<DocumentRow | 
   return documentRow(db, key).first();
 }
 
-/** False if the document has left that state, as when it was deleted meanwhile. */
+/**
+ * Updates the document while it is in `state`. Returns false if it has left that state, for example by being
+ * deleted.
+ */
 export async function updateWhile(
   db: Knex,
   key: DocumentKey,
@@ -53,7 +56,7 @@ export async function updateWhile(
   return changed > 0;
 }
 
-/** A document's rows in the table of parts or of chunks. */
+/** A document's rows in the table of file blocks or of chunks. */
 export function rowsOf(
   db: Knex,
   table: "document_parts" | "document_chunks",

@@ -9,13 +9,13 @@ import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { discard } from "./cleanup.js";
 import { type DocumentRow, readDocument, toDocument, VISIBLE } from "./document-table.js";
-import { noDocument } from "./errors.js";
+import { documentNotFound } from "./errors.js";
 import type { ImportDeps, Imports, WaitingCaller } from "./imports.js";
 
-/** For an end that no notice tells of, as when its broker is killed just then. */
-const LOOK_AGAIN_MS = 1000;
+/** A wait also polls, because a broker that is killed as an import ends sends no notice. */
+const POLL_MS = 1000;
 
-/** The imported documents, as a caller may see and delete them. */
+/** Reads and deletes imported documents for a caller. */
 export class Documents {
   readonly #deps: ImportDeps;
   readonly #imports: Imports;
@@ -32,9 +32,9 @@ export class Documents {
       try {
         const row = await this.#find(caller, request);
         if (request.wait && row.failure) throw fromFailure(fromJsonString(FailureSchema, row.failure));
-        if (!VISIBLE.includes(row.state)) throw noDocument(request.id);
+        if (!VISIBLE.includes(row.state)) throw documentNotFound(request.id);
         if (!request.wait || row.state === "ready") return toDocument(row);
-        await within(LOOK_AGAIN_MS, unlessAborted(caller.signal, ended.promise));
+        await within(POLL_MS, unlessAborted(caller.signal, ended.promise));
       } finally {
         stopListening();
         ended.resolve();
@@ -68,10 +68,10 @@ export class Documents {
     const { store, trust, operations } = this.#deps;
     const { principal } = caller;
     const isOperator = principal.kind === "operator";
-    // Or a source could destroy the evidence on which it came to be distrusted.
+    // Otherwise a distrusted source could destroy the evidence against it.
     trust.requireWriter(principal);
     const row = await this.#find(caller, request, isOperator);
-    if (!VISIBLE.includes(row.state)) throw noDocument(request.id);
+    if (!VISIBLE.includes(row.state)) throw documentNotFound(request.id);
     if (!isOperator && row.source !== principal.id) {
       const message = `${principal.id} may delete only its own documents, not those of ${row.source}`;
       throw brokerError("DOCUMENT_NOT_OWN", message);
@@ -89,6 +89,6 @@ export class Documents {
     const stack = stacks.resolve(caller, stackId);
     const row = stack === undefined ? undefined : await store.read((db) => readDocument(db, { stack, id }));
     if (row && !trust.hiddenFrom(caller.principal, includeDistrusted).includes(row.source)) return row;
-    throw noDocument(id);
+    throw documentNotFound(id);
   }
 }

@@ -5,14 +5,14 @@ export function unreadable(name: string, cause: string): TenonError {
   return brokerError("DOCUMENT_UNREADABLE", `Cannot import ${name}: ${cause}`);
 }
 
-export function tooLarge(name: string, maxBytes: number): TenonError {
+export function documentTooLarge(name: string, maxBytes: number): TenonError {
   return brokerError(
     "DOCUMENT_TOO_LARGE",
     `Cannot import ${name}: it is over the limit of ${maxBytes} bytes (limits.max_import_bytes)`,
   );
 }
 
-export function noDocument(id: string): TenonError {
+export function documentNotFound(id: string): TenonError {
   return brokerError("DOCUMENT_NOT_FOUND", `There is no document "${id.slice(0, 64)}"`);
 }
 

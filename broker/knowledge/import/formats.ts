@@ -14,7 +14,7 @@ export type Format = keyof typeof EXTENSIONS;
 
 export const FORMATS = Object.keys(EXTENSIONS) as Format[];
 
-/** The format that was asked for, or with none, the one that the name's extension stands for. */
+/** Returns the format that was asked for, or else the one that the file's extension stands for. */
 export function formatOf(name: string, asked: string): Format {
   const extension = extname(name).toLowerCase();
   const found = FORMATS.find((format) =>

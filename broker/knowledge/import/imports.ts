@@ -18,7 +18,7 @@ import { discard } from "./cleanup.js";
 import { type DocumentRow, toDocument, updateWhile } from "./document-table.js";
 import { discarded, unreadable } from "./errors.js";
 import { indexDocument } from "./indexing.js";
-import { claimContent, contentOf, newDocument, storeFile } from "./upload.js";
+import { contentOf, deduplicate, newDocument, storeFile } from "./upload.js";
 
 export interface ImportDeps {
   readonly store: Store;
@@ -40,12 +40,12 @@ interface Accepted {
 }
 
 const KIND = "import";
-/** Each has a thread, but all share the one writer. */
+/** Each import has a thread of its own, but all share the database's one writer. */
 const CONCURRENCY = 2;
 const ENDED_TOPIC = "import_ended";
 const CLAIM_POLL_MS = 20;
 
-/** Takes files in, and runs the operations that index them. */
+/** Receives uploads, and runs the operations that index them. */
 export class Imports {
   readonly #deps: ImportDeps;
   readonly #ended = new Listeners();
@@ -59,7 +59,7 @@ export class Imports {
       resumable: true,
       permission: "import",
       run: (operation) => retryDuringOutage(operation.signal, () => this.#run(operation)),
-      onEnded: (operation) => this.#settle(operation),
+      onEnded: (operation) => this.#onOperationEnded(operation),
     });
   }
 
@@ -90,20 +90,22 @@ export class Imports {
       if (file.size_bytes === 0) throw unreadable(first.name, "it is empty");
       return await stacks.explainLoss(
         stack,
-        this.#inTurn(file.digest, () => this.#accept(caller, { ...upload, ...file })),
+        this.#withContentLock(file.digest, () => this.#accept(caller, { ...upload, ...file })),
       );
     } finally {
       await discard(store, upload, ["uploading"]);
     }
   }
 
-  /** Calls the listener when an import has ended on any broker, however it did. Gives the function that stops it. */
+  /** Calls the listener whenever an import ends on any broker. Returns the function that stops listening. */
   onEnded(listener: () => void): () => void {
     return this.#ended.add(listener);
   }
 
-  /** So that the second of two equal uploads finds the first one's operation, on whichever broker. */
-  #inTurn(digest: string | null, accept: () => Promise<Accepted>): Promise<Accepted> {
+  /**
+   * Equal uploads take a lock in turn, across brokers, so that the second finds the first one's operation.
+   */
+  #withContentLock(digest: string | null, accept: () => Promise<Accepted>): Promise<Accepted> {
     return this.#claims.run(async () => {
       for (;;) {
         const release = await this.#deps.store.notices.claim(`import ${digest}`);
@@ -117,7 +119,7 @@ export class Imports {
     const { store, trust } = this.#deps;
     caller.signal.throwIfAborted();
     trust.requireWriter(caller.principal);
-    const row = await store.write((db) => claimContent(db, upload, trust.distrustedSources()));
+    const row = await store.write((db) => deduplicate(db, upload, trust.distrustedSources()));
     const operationId =
       row.state === "ready" ? undefined : (row.operation_id ?? (await this.#queue(caller, row)));
     return { document: toDocument(row), operationId };
@@ -144,12 +146,12 @@ export class Imports {
     const { document_id }: { document_id: string } = JSON.parse(operation.inputJson);
     if (operation.stackId === undefined) throw discarded(operation.name);
     const key = { stack: operation.stackId, id: document_id };
-    // This can start, and fail, before whoever queued it has noted its id.
+    // The operation can start, and fail, before #queue has stored its id.
     await this.#deps.store.write((db) => updateWhile(db, key, "importing", { operation_id: operation.id }));
     return JSON.stringify({ document_id, chunk_count: await indexDocument(key, operation, this.#deps) });
   }
 
-  async #settle({ id, name, state, failure }: Operation): Promise<void> {
+  async #onOperationEnded({ id, name, state, failure }: Operation): Promise<void> {
     const { store } = this.#deps;
     if (state !== "succeeded") {
       const row: DocumentRow | undefined = await store.read((db) =>

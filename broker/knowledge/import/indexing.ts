@@ -8,13 +8,15 @@ import { requireCurrent } from "../../jobs/operations/reads.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import type { Batch, ChunkingJob, Report } from "./chunking-worker.js";
+import type { ChunkBatch, ChunkingJob, WorkerMessage } from "./chunking-worker.js";
 import { addChunks } from "./chunks.js";
 import { type DocumentKey, readDocument, updateWhile } from "./document-table.js";
 import { discarded, unreadable } from "./errors.js";
 import { readFile } from "./upload.js";
 
-/** Splits and indexes a document from where an earlier attempt stopped. Gives its count of chunks. */
+const MAX_HEAP_MB = 1024;
+
+/** Splits and indexes a document from where an earlier attempt stopped. Returns its count of chunks. */
 export async function indexDocument(
   key: DocumentKey,
   operation: RunningOperation,
@@ -47,28 +49,28 @@ export async function indexDocument(
   return count;
 }
 
-const MAX_HEAP_MB = 1024;
-
-/** A file's chunks, made on a thread of their own: the daemon stays responsive, and gets the memory back. */
+/**
+ * Splits a file in a worker thread, so that the daemon stays responsive and gets the memory back afterwards.
+ */
 async function* chunkFile(
   name: string,
-  parts: AsyncIterable<Uint8Array>,
+  blocks: AsyncIterable<Uint8Array>,
   job: ChunkingJob,
   signal: AbortSignal,
-): AsyncGenerator<Batch> {
+): AsyncGenerator<ChunkBatch> {
   signal.throwIfAborted();
   const worker = new Worker(join(PACKAGE_ROOT, "dist/broker/knowledge/import/chunking-worker.js"), {
     workerData: job,
     stdin: true,
     resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 16 },
   });
-  const file = Readable.from(parts, { highWaterMark: 1 });
-  // The loop below may have stopped listening by the time that either fails.
+  const file = Readable.from(blocks, { highWaterMark: 1 });
+  // The worker or the file may fail after the loop below has stopped listening.
   worker.on("error", () => {});
   file.on("error", (error) => worker.emit("error", error));
   if (worker.stdin) file.pipe(worker.stdin);
   try {
-    for await (const [report] of on(worker, "message", { signal }) as AsyncIterable<[Report]>) {
+    for await (const [report] of on(worker, "message", { signal }) as AsyncIterable<[WorkerMessage]>) {
       if ("fault" in report) throw unreadable(name, report.fault);
       // The next batch is made while this one is stored.
       worker.postMessage("next");

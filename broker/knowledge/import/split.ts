@@ -1,7 +1,10 @@
 import { split } from "llm-splitter";
-import type { Section } from "./readers/reader.js";
+import type { Passage } from "./readers/reader.js";
 
-/** What a chunk's size is counted in: a word, a stretch of an endless one, or a character of unspaced text. */
+/**
+ * A chunk's size is counted in words. Every 40 characters of a longer word count as one, as does each
+ * character of these scripts.
+ */
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}";
 const WORD = new RegExp(`[${UNSPACED}]|[^\\s${UNSPACED}]{1,40}`, "gu");
 
@@ -15,13 +18,13 @@ const OPTIONS = {
 /** The splitter holds an object for each word, so it is given this much at a time. */
 const WINDOW = 64 * 1024;
 
-/** Chunks that end between paragraphs where they can, and overlap a little. */
-export async function* splitText(pieces: Section["text"]): AsyncGenerator<string> {
+/** Yields chunks that end between paragraphs where they can, and overlap a little. */
+export async function* splitText(pieces: Passage["text"]): AsyncGenerator<string> {
   let held = "";
   for await (const piece of pieces) {
     for (let start = 0; start < piece.length; start += WINDOW) {
       if (held.length >= WINDOW) {
-        const text = tidy(held);
+        const text = normalizeSpace(held);
         const chunks = split(text, OPTIONS);
         // The last chunk may go on in what follows.
         held = text.slice(chunks.pop()?.start ?? text.length);
@@ -30,11 +33,11 @@ export async function* splitText(pieces: Section["text"]): AsyncGenerator<string
       held += piece.slice(start, start + WINDOW);
     }
   }
-  yield* split(tidy(held), OPTIONS).map((chunk) => chunk.text.trim());
+  yield* split(normalizeSpace(held), OPTIONS).map((chunk) => chunk.text.trim());
 }
 
-/** One kind of line end, and no long gaps. A CR at the very end waits for its LF. */
-function tidy(text: string): string {
+/** Normalizes line ends and shortens long gaps. A final CR is kept, since its LF may be in the next piece. */
+function normalizeSpace(text: string): string {
   return text
     .replace(/\r\n|\r(?!$)/g, "\n")
     .replace(/[^\S\r\n]{80,}/g, " ")

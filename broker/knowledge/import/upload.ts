@@ -6,18 +6,26 @@ import { fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { type DocumentKey, type DocumentRow, rowsOf, updateWhile, VISIBLE } from "./document-table.js";
-import { discarded, tooLarge, unreadable } from "./errors.js";
+import { discarded, documentTooLarge, unreadable } from "./errors.js";
 import { formatOf } from "./formats.js";
 
 const checkUpload = fieldChecker<ImportDocumentRequest>({ name: REQUIRED_LABEL });
 
-/** The row for an upload that begins with this message, if all that can be told from it is in order. */
+/** A file is stored in blocks of one size however it was sent, so that equal files make equal chunks. */
+const BLOCK_BYTES = 64 * 1024;
+/** How many blocks are written, read or deleted at a time. */
+export const BLOCKS_PER_STEP = 16;
+const STEP_BYTES = BLOCK_BYTES * BLOCKS_PER_STEP;
+
+type Fingerprint = Pick<DocumentRow, "digest" | "size_bytes">;
+
+/** Checks the first message of an upload, and makes the document's row from it. */
 export function newDocument(
   { name, format, sizeBytes = 0n }: ImportDocumentRequest,
   { stack, source, maxBytes }: { stack: string; source: string; maxBytes: number },
 ): DocumentRow {
   checkUpload({ name });
-  if (sizeBytes > maxBytes) throw tooLarge(name, maxBytes);
+  if (sizeBytes > maxBytes) throw documentTooLarge(name, maxBytes);
   const now = Date.now();
   return {
     ...{ stack, source, id: timeOrderedId(), name: toColumn(name) as string, format: formatOf(name, format) },
@@ -39,10 +47,10 @@ export async function* contentOf(
 }
 
 /**
- * The document that stands for a finished upload: an earlier one with the same content, or else the
- * upload itself, which is then "importing". A copy that reads leave out does not count.
+ * Returns an earlier document with the same content, or else the upload itself, which becomes "importing". A
+ * copy from a hidden source does not count.
  */
-export async function claimContent(
+export async function deduplicate(
   db: Knex,
   upload: DocumentRow,
   hiddenSources: readonly string[],
@@ -62,14 +70,6 @@ export async function claimContent(
   return { ...upload, ...changes };
 }
 
-/** However a file was sent, it is stored and read in the same parts, and so gives the same chunks. */
-const PART_BYTES = 64 * 1024;
-/** How many are written, read or deleted at a time. */
-export const PARTS_PER_STEP = 16;
-const STEP_BYTES = PART_BYTES * PARTS_PER_STEP;
-
-type Fingerprint = Pick<DocumentRow, "digest" | "size_bytes">;
-
 /** Stores the file of an "uploading" document as it arrives, so that a slow sender holds up nobody. */
 export async function storeFile(
   store: Store,
@@ -86,8 +86,8 @@ export async function storeFile(
 
   async function flush(): Promise<void> {
     const rows: object[] = [];
-    for (let start = 0; start < heldBytes; start += PART_BYTES) {
-      const bytes = held.subarray(start, Math.min(start + PART_BYTES, heldBytes));
+    for (let start = 0; start < heldBytes; start += BLOCK_BYTES) {
+      const bytes = held.subarray(start, Math.min(start + BLOCK_BYTES, heldBytes));
       rows.push({ stack: document.stack, document_id: document.id, position: position++, bytes });
     }
     await store.write(async (db) => {
@@ -99,7 +99,7 @@ export async function storeFile(
 
   for await (const bytes of content) {
     size += bytes.length;
-    if (size > maxBytes) throw tooLarge(name, maxBytes);
+    if (size > maxBytes) throw documentTooLarge(name, maxBytes);
     hash.update(bytes);
     for (let start = 0; start < bytes.length; ) {
       const fitting = bytes.subarray(start, start + STEP_BYTES - heldBytes);
@@ -114,14 +114,14 @@ export async function storeFile(
 }
 
 export async function* readFile(store: Store, key: DocumentKey): AsyncGenerator<Uint8Array> {
-  for (let from = 0; ; from += PARTS_PER_STEP) {
-    const parts: Uint8Array[] = await store.read((db) =>
+  for (let from = 0; ; from += BLOCKS_PER_STEP) {
+    const blocks: Uint8Array[] = await store.read((db) =>
       rowsOf(db, "document_parts", key)
-        .whereBetween("position", [from, from + PARTS_PER_STEP - 1])
+        .whereBetween("position", [from, from + BLOCKS_PER_STEP - 1])
         .orderBy("position")
         .pluck("bytes"),
     );
-    yield* parts;
-    if (parts.length < PARTS_PER_STEP) return;
+    yield* blocks;
+    if (blocks.length < BLOCKS_PER_STEP) return;
   }
 }

@@ -19,7 +19,7 @@ interface Selection {
   readonly source: string | undefined;
 }
 
-/** All or nothing. Gives how many memories it touched. */
+/** Forgets all of the memories or none, and returns how many there were. */
 export function forgetIds(store: Store, principal: Principal, selection: Selection): Promise<number> {
   const { stack, ids, source } = selection;
   return store.write(async (db) => {
@@ -35,7 +35,7 @@ export function forgetIds(store: Store, principal: Principal, selection: Selecti
   });
 }
 
-/** Goes from the newest to the oldest, and so ends even if the source writes on. */
+/** This goes from the newest memory to the oldest, so it ends even if the source keeps writing. */
 export async function forgetSource(store: Store, stack: string, source: string): Promise<number> {
   let count = 0;
   for (const table of TABLES) {
@@ -61,7 +61,10 @@ async function erase(db: Knex, index: TextIndex, { stack, ids, source }: Selecti
   await index.remove(db, memoryCollection(stack), ids, source);
 }
 
-/** Only its source and the operator change a goal, so no distrusted source can have had a say in one that is read. */
+/**
+ * Only a goal's source and the operator may change it, so a distrusted source cannot affect a goal that
+ * others read.
+ */
 export function changeGoalStatus(
   store: Store,
   principal: Principal,
@@ -81,7 +84,10 @@ export function changeGoalStatus(
   });
 }
 
-/** Whose writing a change may touch. Only for the operator can that be another's, or undefined for everyone's. */
+/**
+ * Returns the source whose memories a change may touch. Only the operator may name another, or get
+ * undefined, which means all.
+ */
 export function ownSource(principal: Principal, named: string | undefined): string | undefined {
   if (principal.kind === "operator") return named;
   if (named !== undefined && named !== principal.id) throw notOwn(principal, `those of ${named}`);

@@ -14,7 +14,7 @@ export interface Page {
 
 const ROWS_PER_READ = DEFAULT_PAGE_SIZE + 1;
 
-/** Reads on until the page is full. The token is the last id, so new memories never shift a page. */
+/** Reads until the page is full. The page token is the last id, so new memories never shift a page. */
 export async function readPage(
   { pageSize, pageToken }: PageRequest,
   read: (slice: Slice) => Promise<Memory[]>,
@@ -59,7 +59,7 @@ async function readSlice(db: Knex, view: View, filter: MemoryFilter, slice: Slic
   const { recordTypes, source } = filter;
   const withRelationships = recordTypes.length === 0 || recordTypes.includes("relationship");
   const relationships = withRelationships ? await listRelationships(db, view, { source }, slice) : [];
-  // Looking no further back than the relationships reach keeps a rare tag from being sought again and again.
+  // Reading only as far back as the relationships go avoids rescanning the table for a rare tag.
   const afterId = relationships[slice.limit - 1]?.id;
   const others = await listMemories(db, view, filter, { ...slice, afterId });
   return [...relationships, ...others].sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, slice.limit);

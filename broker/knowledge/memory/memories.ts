@@ -34,7 +34,7 @@ import { listRelationships } from "./relationships.js";
 import { findMemories } from "./search.js";
 import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
 
-/** Memories as a caller may write and read them. With no stack, nothing is written or found. */
+/** Reads and writes memories for a caller. With no stack, nothing is written or found. */
 export class Memories {
   readonly #store: Store;
   readonly #stacks: Stacks;
@@ -52,7 +52,7 @@ export class Memories {
     this.#storeWrites = (db, writes) => storeWrites(db, store.textIndex, writes);
   }
 
-  /** Stores all of the records or none, and gives their ids once they are on disk. */
+  /** Stores all of the records or none, and returns their ids once they are on disk. */
   async write(caller: Caller, { records, stackId }: WriteMemoriesRequest): Promise<string[]> {
     this.#trust.requireWriter(caller.principal);
     checkRecords(records);
@@ -66,14 +66,14 @@ export class Memories {
     return this.#stacks.explainLoss(stack, this.#store.writeBatched(this.#storeWrites, { stack, entries }));
   }
 
-  /** Best first. */
+  /** Returns the best matches first. */
   async search(caller: Searcher, request: SearchMemoriesRequest): Promise<MemoryMatch[]> {
     const { query, recordTypes, context, limit = DEFAULT_RESULTS } = request;
     checkSearch(request);
     const view = this.#view(caller, request.stackId);
     if (!view || limit === 0) return [];
     const kinds = [...new Set(recordTypes)];
-    const vector = await this.#vectors.embedIfQuick(caller, query);
+    const vector = await this.#vectors.tryEmbed(caller, query);
     return findMemories(this.#store, this.#ranker, view, { text: query, vector, kinds, context, limit });
   }
 
@@ -82,9 +82,8 @@ export class Memories {
     { id, stackId, includeDistrusted }: GetMemoryRequest,
   ): Promise<Memory | undefined> {
     const hiddenSources = this.#trust.hiddenFrom(caller.principal, includeDistrusted);
-    const stack = this.#stacks.resolve(caller, stackId);
-    if (stack === undefined) return undefined;
-    return this.#store.read((db) => memoryById(db, { stack, hiddenSources }, id));
+    const view = this.#view(caller, stackId, hiddenSources);
+    return view && this.#store.read((db) => memoryById(db, view, id));
   }
 
   async list(caller: Caller, request: ListMemoriesRequest): Promise<Page> {
@@ -93,9 +92,8 @@ export class Memories {
     const hiddenSources = this.#trust
       .hiddenFrom(principal, request.includeDistrusted)
       .filter((source) => principal.kind !== "operator" || source !== request.source);
-    const stack = this.#stacks.resolve(caller, request.stackId);
-    if (stack === undefined) return { memories: [], nextPageToken: "" };
-    return listPage(this.#store, { stack, hiddenSources }, request);
+    const view = this.#view(caller, request.stackId, hiddenSources);
+    return view ? listPage(this.#store, view, request) : { memories: [], nextPageToken: "" };
   }
 
   async setGoalStatus(
@@ -109,11 +107,11 @@ export class Memories {
     return changeGoalStatus(this.#store, caller.principal, { stack, id, status });
   }
 
-  /** Gives how many memories were forgotten. */
+  /** Returns how many memories were forgotten. */
   async forget(caller: Caller, request: ForgetMemoriesRequest): Promise<number> {
     const { principal } = caller;
     const { ids } = request;
-    // Or a source could destroy the evidence on which it came to be distrusted.
+    // Otherwise a distrusted source could destroy the evidence against it.
     this.#trust.requireWriter(principal);
     const selectsNothing = ids.length === 0 && request.source === undefined;
     checkForget(request, { ids: selectsNothing && "must not be empty without a source" });
@@ -148,8 +146,12 @@ export class Memories {
     );
   }
 
-  #view(caller: Caller, named: string | undefined): View | undefined {
+  #view(
+    caller: Caller,
+    named: string | undefined,
+    hiddenSources: readonly string[] = this.#trust.distrustedSources(),
+  ): View | undefined {
     const stack = this.#stacks.resolve(caller, named);
-    return stack === undefined ? undefined : { stack, hiddenSources: this.#trust.distrustedSources() };
+    return stack === undefined ? undefined : { stack, hiddenSources };
   }
 }

@@ -5,8 +5,8 @@ import { type Memory, type MemoryRecord, MemorySchema } from "#gen/memory";
 import { insertRows, toColumn } from "../../store/rows.js";
 import { decodeRecord, encodeRecord, importanceOf } from "./records.js";
 
-/** One record on its way into a stack. */
-export interface Entry {
+/** A checked record that is about to be stored. */
+export interface NewMemory {
   readonly id: string;
   readonly source: string;
   readonly createdAtMs: number;
@@ -41,7 +41,7 @@ export function sliced(rows: Knex.QueryBuilder, { beforeId, limit }: Slice): Kne
   return rows.orderBy("id", "desc").limit(limit);
 }
 
-export async function insertMemories(db: Knex, stack: string, entries: readonly Entry[]): Promise<void> {
+export async function insertMemories(db: Knex, stack: string, entries: readonly NewMemory[]): Promise<void> {
   const rows = entries.map(({ id, source, createdAtMs, record }) => ({
     stack,
     id,
@@ -81,7 +81,7 @@ export interface MemoryFilter {
   readonly tag?: string | undefined;
 }
 
-/** May give more than the filter asks for: a tag is matched only as text somewhere in the record. */
+/** This may return more than the filter asks for, because a tag is matched as text anywhere in the record. */
 export async function listMemories(
   db: Knex,
   view: View,

@@ -30,7 +30,7 @@ export function fillDefaults({ kind: { case: kind, value } }: MemoryRecord): voi
   }
 }
 
-/** What orders memories of one kind, where the kind has something better than age. */
+/** Returns the value that ranks memories of this kind. The other kinds are ranked by age. */
 export function importanceOf({ kind: { case: kind, value } }: MemoryRecord): number | undefined {
   if (kind === "belief") return value.confidence;
   if (kind === "value") return value.priority;

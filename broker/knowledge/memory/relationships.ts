@@ -3,14 +3,15 @@ import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Memory, type MemoryRecord, MemoryRecordSchema, MemorySchema } from "#gen/memory";
 import { chunks, groupBy, insertRows, toColumn } from "../../store/rows.js";
-import { type Entry, type Slice, sliced, type View, visibleRows } from "./memory-table.js";
+import { type NewMemory, type Slice, sliced, type View, visibleRows } from "./memory-table.js";
 import { encodeRecord, fillDefaults } from "./records.js";
 
 /**
- * All that one source has said of one relationship. A reader merges the parts whose sources it
- * trusts, and so sees what there would be had the others never written.
+ * All that one source has written about one relationship: a row of `relationship_parts`. A reader merges the
+ * contributions of the sources that it trusts, and so sees the relationship as if the others had never
+ * written.
  */
-interface Part {
+interface Contribution {
   readonly id: string;
   readonly source: string;
   readonly interactions: number;
@@ -19,53 +20,6 @@ interface Part {
   readonly updatedAtMs: number;
   /** The source's last value for each field, by its JSON name, and the revision that set it. */
   readonly fields: Readonly<Record<string, readonly [revision: number, value: JsonValue]>>;
-}
-
-/** Revisions count the changes to a relationship by all its sources. */
-function lastRevision(parts: readonly Part[]): number {
-  return parts.reduce((last, { fields }) => Math.max(last, fields.otherEntityId?.[0] ?? 0), 0);
-}
-
-/** The part after one more write by its source. */
-function withChange(part: Part | undefined, change: Entry, revision: number): Part {
-  const { relationship, ...common } = toJson(MemoryRecordSchema, change.record) as JsonObject;
-  const fields = { ...part?.fields };
-  for (const [name, value] of Object.entries({ ...common, ...(relationship as JsonObject) })) {
-    fields[name] = [revision, value];
-  }
-  return {
-    id: change.id,
-    source: change.source,
-    interactions: (part?.interactions ?? 0) + 1,
-    firstRevision: part?.firstRevision ?? revision,
-    createdAtMs: part?.createdAtMs ?? change.createdAtMs,
-    updatedAtMs: change.createdAtMs,
-    fields,
-  };
-}
-
-/** Each field as it was last given. */
-export function mergedRecord(parts: readonly Part[]): MemoryRecord {
-  const oldestFirst = parts.flatMap(({ fields }) => Object.entries(fields)).sort(([, [a]], [, [b]]) => a - b);
-  const latest = Object.fromEntries(oldestFirst.map(([name, [, value]]) => [name, value]));
-  const { tags = null, context = null, derivedFrom = null, ...relationship } = latest;
-  const record = fromJson(MemoryRecordSchema, { relationship, tags, context, derivedFrom });
-  fillDefaults(record);
-  return record;
-}
-
-function mergedMemory(parts: readonly Part[]): Memory {
-  const byAge = parts.toSorted((a, b) => a.firstRevision - b.firstRevision);
-  const [first] = byAge;
-  return create(MemorySchema, {
-    id: first?.id,
-    source: first?.source,
-    createdAt: first && timestampFromMs(first.createdAtMs),
-    updatedAt: timestampFromMs(Math.max(...parts.map((part) => part.updatedAtMs))),
-    record: mergedRecord(parts),
-    interactionCount: parts.reduce((sum, part) => sum + part.interactions, 0),
-    contributors: byAge.map((part) => part.source),
-  });
 }
 
 const TABLE = "relationship_parts";
@@ -84,31 +38,85 @@ interface Row {
 interface Merged {
   /** The id of the relationship that each change went to, by the change's own id. */
   readonly ids: ReadonlyMap<string, string>;
-  readonly changedParts: readonly Part[];
+  readonly changedContributions: readonly Contribution[];
+}
+
+/** Revisions count the changes to a relationship by all its sources. */
+function lastRevision(contributions: readonly Contribution[]): number {
+  return contributions.reduce((last, { fields }) => Math.max(last, fields.otherEntityId?.[0] ?? 0), 0);
+}
+
+/** Returns the contribution after one more write by its source. */
+function withChange(
+  contribution: Contribution | undefined,
+  change: NewMemory,
+  revision: number,
+): Contribution {
+  const { relationship, ...common } = toJson(MemoryRecordSchema, change.record) as JsonObject;
+  const fields = { ...contribution?.fields };
+  for (const [name, value] of Object.entries({ ...common, ...(relationship as JsonObject) })) {
+    fields[name] = [revision, value];
+  }
+  return {
+    id: change.id,
+    source: change.source,
+    interactions: (contribution?.interactions ?? 0) + 1,
+    firstRevision: contribution?.firstRevision ?? revision,
+    createdAtMs: contribution?.createdAtMs ?? change.createdAtMs,
+    updatedAtMs: change.createdAtMs,
+    fields,
+  };
+}
+
+/** Each field takes the value that was written last. */
+export function mergedRecord(contributions: readonly Contribution[]): MemoryRecord {
+  const oldestFirst = contributions
+    .flatMap(({ fields }) => Object.entries(fields))
+    .sort(([, [a]], [, [b]]) => a - b);
+  const latest = Object.fromEntries(oldestFirst.map(([name, [, value]]) => [name, value]));
+  const { tags = null, context = null, derivedFrom = null, ...relationship } = latest;
+  const record = fromJson(MemoryRecordSchema, { relationship, tags, context, derivedFrom });
+  fillDefaults(record);
+  return record;
+}
+
+function mergedMemory(contributions: readonly Contribution[]): Memory {
+  const byAge = contributions.toSorted((a, b) => a.firstRevision - b.firstRevision);
+  const [first] = byAge;
+  return create(MemorySchema, {
+    id: first?.id,
+    source: first?.source,
+    createdAt: first && timestampFromMs(first.createdAtMs),
+    updatedAt: timestampFromMs(Math.max(...contributions.map((contribution) => contribution.updatedAtMs))),
+    record: mergedRecord(contributions),
+    interactionCount: contributions.reduce((sum, contribution) => sum + contribution.interactions, 0),
+    contributors: byAge.map((contribution) => contribution.source),
+  });
 }
 
 /** Applies the changes in order. A new relationship takes the id of its first change. */
 export async function mergeRelationships(
   db: Knex,
   stack: string,
-  changes: readonly Entry[],
+  changes: readonly NewMemory[],
 ): Promise<Merged> {
   const changesByEntity = groupBy(changes, ({ record }) => entityColumn(record));
   const stored = await rowsByEntity(db, stack, [...changesByEntity.keys()]);
   const ids = new Map<string, string>();
   const history: object[] = [];
-  const changed: { entity: string | null; part: Part }[] = [];
+  const changed: { entity: string | null; contribution: Contribution }[] = [];
 
   for (const [entity, entityChanges] of changesByEntity) {
-    const parts = (stored.get(entity) ?? []).map(toPart);
-    const updated = new Map<string, Part>();
-    let id = parts[0]?.id;
-    let revision = lastRevision(parts);
+    const contributions = (stored.get(entity) ?? []).map(toContribution);
+    const updated = new Map<string, Contribution>();
+    let id = contributions[0]?.id;
+    let revision = lastRevision(contributions);
     for (const change of entityChanges) {
       const { source, createdAtMs, record } = change;
       id ??= change.id;
       revision += 1;
-      const before = updated.get(source) ?? parts.find((part) => part.source === source);
+      const before =
+        updated.get(source) ?? contributions.find((contribution) => contribution.source === source);
       updated.set(source, withChange(before, { ...change, id }, revision));
       ids.set(change.id, id);
       history.push({
@@ -120,20 +128,20 @@ export async function mergeRelationships(
         record: encodeRecord(record),
       });
     }
-    for (const part of updated.values()) changed.push({ entity, part });
+    for (const contribution of updated.values()) changed.push({ entity, contribution });
   }
 
   await insertRows(db, "memory_changes", history);
   for (const chunk of chunks(changed)) {
     await db(TABLE)
-      .insert(chunk.map(({ entity, part }) => ({ stack, entity, ...toColumns(part) })))
+      .insert(chunk.map(({ entity, contribution }) => ({ stack, entity, ...toColumns(contribution) })))
       .onConflict(["stack", "id", "source"])
       .merge(["interactions", "updated_at", "fields"]);
   }
-  return { ids, changedParts: changed.map(({ part }) => part) };
+  return { ids, changedContributions: changed.map(({ contribution }) => contribution) };
 }
 
-/** Newest first. The ids may be given as a query. */
+/** Returns the newest first. The ids may be a subquery. */
 export async function relationshipsById(
   db: Knex,
   view: View,
@@ -143,19 +151,19 @@ export async function relationshipsById(
   const rows: Row[] = await visibleRows(db, TABLE, view)
     .whereIn("id", ids as Knex.QueryBuilder)
     .orderBy("id", "desc");
-  return [...groupBy(rows.map(toPart), (part) => part.id).values()].map(mergedMemory);
+  return [...groupBy(rows.map(toContribution), (contribution) => contribution.id).values()].map(mergedMemory);
 }
 
-/** Merged from the parts of some sources only. */
-export async function relationshipsAsToldBy(
+/** Merges only the contributions of the sources that `shows` accepts. */
+export async function relationshipsFromSources(
   db: Knex,
   stack: string,
   ids: readonly string[],
   shows: (source: string) => boolean,
 ): Promise<Memory[]> {
   const rows: Row[] = await db(TABLE).where({ stack }).whereIn("id", ids);
-  const parts = rows.filter(({ source }) => shows(source)).map(toPart);
-  return [...groupBy(parts, (part) => part.id).values()].map(mergedMemory);
+  const contributions = rows.filter(({ source }) => shows(source)).map(toContribution);
+  return [...groupBy(contributions, (contribution) => contribution.id).values()].map(mergedMemory);
 }
 
 export function listRelationships(
@@ -193,7 +201,13 @@ export function entityColumn({ kind }: MemoryRecord): string | null {
   return toColumn(kind.case === "relationship" ? kind.value.otherEntityId : undefined);
 }
 
-function toColumns({ firstRevision, createdAtMs, updatedAtMs, fields, ...same }: Part): Omit<Row, "entity"> {
+function toColumns({
+  firstRevision,
+  createdAtMs,
+  updatedAtMs,
+  fields,
+  ...same
+}: Contribution): Omit<Row, "entity"> {
   return {
     ...same,
     first_revision: firstRevision,
@@ -203,7 +217,15 @@ function toColumns({ firstRevision, createdAtMs, updatedAtMs, fields, ...same }:
   };
 }
 
-function toPart({ id, source, interactions, first_revision, created_at, updated_at, fields }: Row): Part {
+function toContribution({
+  id,
+  source,
+  interactions,
+  first_revision,
+  created_at,
+  updated_at,
+  fields,
+}: Row): Contribution {
   return {
     id,
     source,

@@ -8,7 +8,7 @@ import { MAX_RESULT_BYTES, type Query, type Ranker } from "../search/ranker.js";
 import { memoryTooLarge } from "./checks.js";
 import { memoriesById, type View } from "./memory-table.js";
 import { mainText, recordBytes, searchableText } from "./records.js";
-import { relationshipsAsToldBy, relationshipsById } from "./relationships.js";
+import { relationshipsById, relationshipsFromSources } from "./relationships.js";
 import { memoryCollection } from "./write.js";
 
 export function memoryCorpus(store: Store): Corpus {
@@ -18,7 +18,7 @@ export function memoryCorpus(store: Store): Corpus {
     async read(stack, ids, shows) {
       const memories = await store.read(async (db) => [
         ...(await memoriesById(db, { stack, hiddenSources: [] }, ids)),
-        ...(await relationshipsAsToldBy(db, stack, ids, shows)),
+        ...(await relationshipsFromSources(db, stack, ids, shows)),
       ]);
       const items = new Map<string, CorpusItem>();
       for (const { id, source, record } of memories) {
@@ -44,7 +44,7 @@ export async function findMemories(
     const memories = await store.read((db) => fetchHits(db, view, hits));
     for (const { itemId, relevance, weight } of hits) {
       const memory = memories.get(itemId);
-      // A relationship's context is known only now that its parts are merged.
+      // A relationship's context is known only now that its contributions are merged.
       if (!memory?.record || (query.context !== undefined && memory.record.context !== query.context))
         continue;
       bytes += recordBytes(memory.record);

@@ -12,22 +12,22 @@ export interface CorpusItem {
 }
 
 /**
- * One sort of searchable item. Its owner keeps `store.textIndex` in step with its writes, under this
- * name, and vectors follow from that.
+ * One kind of searchable item. Its owner keeps `store.textIndex` up to date under this name, and the
+ * embedder adds vectors for what it finds there.
  */
 export interface Corpus {
   readonly name: string;
   /** What a caller needs to search it. */
   readonly permission: Permission;
   /**
-   * The items that exist, by id. Search has left out distrusted sources' items already, so `shows`
-   * matters only where several sources write one item: it says whose parts to use.
+   * Returns the items that exist, by id. Search has already left out distrusted sources' items, so `shows`
+   * matters only where several sources write one item: it says whose contributions to use.
    */
   read(
     stack: string,
     ids: readonly string[],
     shows: (source: string) => boolean,
   ): Promise<Map<string, CorpusItem>>;
-  /** Like `read`, for a corpus that indexes items before a search may find them: it gives those too. */
+  /** Like `read`, but it also returns the items that are indexed and not yet searchable. */
   readToEmbed?: Corpus["read"];
 }

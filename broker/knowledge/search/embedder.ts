@@ -13,10 +13,10 @@ import {
   countDocuments,
   currentSpace,
   type Embedded,
-  nextWaiting,
+  nextPending,
+  type PendingDocument,
   retrySkipped,
   saveVectors,
-  type Waiting,
 } from "./embedding-table.js";
 import type { Spaces } from "./spaces.js";
 
@@ -30,16 +30,27 @@ export interface EmbedderDeps {
 }
 
 const MAX_BATCH_SIZE = 64;
-/** Lets a run of writes share one request. */
-const GATHER_MS = 50;
-/** For what another process wrote, of which no commit here tells. */
+/** Waiting this long lets a burst of writes share one request. */
+const DEBOUNCE_MS = 50;
+/** Polling finds what another process wrote, since only this one's commits wake the embedder. */
 const POLL_MS = 30_000;
-/** Where other brokers write, and one of them may have no model or be killed. */
+/**
+ * Brokers that share a database poll more often, because the one that wrote may have no model, or be killed.
+ */
 const SHARED_POLL_MS = 1000;
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 60_000;
 
-/** Gives each search document a vector, in the background. The tables hold all of its progress. */
+type Embed = (texts: readonly string[]) => Promise<number[][]>;
+
+/** This is about 2,000 tokens of English. The rest of a longer text is found by keyword only. */
+const MAX_TEXT_LENGTH = 8000;
+/** Every model takes this much, so a text that fails at this length has some other fault. */
+const MIN_TEXT_LENGTH = 250;
+/** Any working server embeds this. */
+const PROBE = "hello";
+
+/** Embeds each search document in the background. All of its progress is kept in the database. */
 export class Embedder {
   readonly #deps: EmbedderDeps;
   readonly #stopping = new AbortController();
@@ -47,7 +58,7 @@ export class Embedder {
   #commit = deferred<void>();
   #error = "";
 
-  /** Starts at once. */
+  /** The embedder starts as soon as it is made. */
   constructor(deps: EmbedderDeps) {
     this.#deps = deps;
     const stopListening = deps.store.onCommit(() => this.#commit.resolve());
@@ -62,7 +73,7 @@ export class Embedder {
     return create(EmbeddingStatusSchema, { model, dimensions: space?.dimensions, ...counts, error });
   }
 
-  /** Gives up the request in flight, whose documents go on waiting. */
+  /** Cancels the request in flight. Its documents stay pending. */
   stop(): Promise<void> {
     this.#stopping.abort();
     this.#commit.resolve();
@@ -78,12 +89,12 @@ export class Embedder {
     while (!signal.aborted) {
       try {
         this.#commit = deferred();
-        const count = await unlessAborted(signal, this.#takeTurn(batchSize));
+        const count = await unlessAborted(signal, this.#embedUnderLock(batchSize));
         this.#error = "";
         backoffMs = FIRST_BACKOFF_MS;
         if (count === 0)
           await within(store.notices.isShared ? SHARED_POLL_MS : POLL_MS, this.#commit.promise);
-        if (count < batchSize) await setTimeout(GATHER_MS, undefined, { signal });
+        if (count < batchSize) await setTimeout(DEBOUNCE_MS, undefined, { signal });
         batchSize = Math.min(batchSize * 2, MAX_BATCH_SIZE);
       } catch (error) {
         if (signal.aborted) return;
@@ -99,22 +110,22 @@ export class Embedder {
   }
 
   /** One broker embeds at a time, so that no text is sent to the model twice. */
-  async #takeTurn(size: number): Promise<number> {
+  async #embedUnderLock(size: number): Promise<number> {
     const release = await this.#deps.store.notices.claim("embedding");
     return release ? this.#embedBatch(size).finally(release) : 0;
   }
 
-  /** Gives how many documents it took. */
+  /** Returns how many documents it processed. */
   async #embedBatch(size: number): Promise<number> {
     const { store, models, spaces, log } = this.#deps;
     const current = await spaces.current();
-    const batch = await store.read((db) => nextWaiting(db, current, size));
+    const batch = await store.read((db) => nextPending(db, current, size));
     if (batch.length === 0) return 0;
     const embed: Embed = async (texts) =>
       (await models.embed(undefined, texts, this.#stopping.signal)).vectors;
     const texts = await this.#readTexts(batch);
     const results = await embedEach(embed, [...texts.values()]);
-    const vectors = new Map<Waiting, number[]>();
+    const vectors = new Map<PendingDocument, number[]>();
     for (const [index, document] of [...texts.keys()].entries()) {
       const result = results[index];
       const { stack, corpus, itemId } = document;
@@ -132,8 +143,8 @@ export class Embedder {
   }
 
   /** Leaves out the documents that are empty or gone. */
-  async #readTexts(batch: readonly Waiting[]): Promise<Map<Waiting, string>> {
-    const texts = new Map<Waiting, string>();
+  async #readTexts(batch: readonly PendingDocument[]): Promise<Map<PendingDocument, string>> {
+    const texts = new Map<PendingDocument, string>();
     for (const corpus of this.#deps.corpora) {
       const own = batch.filter((document) => document.corpus === corpus.name);
       for (const [stack, inStack] of groupBy(own, (document) => document.stack)) {
@@ -142,7 +153,7 @@ export class Embedder {
           const ids = documents.map(({ itemId }) => itemId);
           const items = await (corpus.readToEmbed ?? corpus.read)(stack, ids, (writer) => writer === source);
           for (const document of documents) {
-            const text = startOf(items.get(document.itemId)?.text ?? "");
+            const text = truncate(items.get(document.itemId)?.text ?? "");
             if (text !== "") texts.set(document, text);
           }
         }
@@ -152,17 +163,8 @@ export class Embedder {
   }
 }
 
-type Embed = (texts: readonly string[]) => Promise<number[][]>;
-
-/** About 2,000 tokens of English. The rest of a longer text is found by keyword only. */
-const MAX_TEXT_LENGTH = 8000;
-/** Every model takes this much, so a text that fails at this length has some other fault. */
-const MIN_TEXT_LENGTH = 250;
-/** Any working server embeds this. */
-const PROBE = "hello";
-
-/** What the model is given of a text. Never half of a surrogate pair. */
-export function startOf(text: string, length: number = MAX_TEXT_LENGTH): string {
+/** Cuts a text to the length that the model is sent, without splitting a surrogate pair. */
+export function truncate(text: string, length: number = MAX_TEXT_LENGTH): string {
   return text
     .trim()
     .slice(0, length)
@@ -170,13 +172,13 @@ export function startOf(text: string, length: number = MAX_TEXT_LENGTH): string 
 }
 
 /**
- * A vector for each text, or the error with which the model refuses it even when cut short. Throws
- * when the fault is the server's.
+ * Returns a vector for each text, or the error with which the model refuses that text even when it is
+ * shortened. Throws if the server itself is failing.
  */
 async function embedEach(embed: Embed, texts: readonly string[]): Promise<(number[] | TenonError)[]> {
   if (texts.length === 0) return [];
   let result = await attempt(embed, texts);
-  // The server may have come back between the failure and the probe, and then the text is sound.
+  // The server may have come back between the failure and the probe, and then the text is valid.
   if (!Array.isArray(result) && texts.length === 1 && result.code !== Code.InvalidArgument) {
     result = await attempt(embed, texts);
   }
@@ -187,15 +189,18 @@ async function embedEach(embed: Embed, texts: readonly string[]): Promise<(numbe
     return [...first, ...(await embedEach(embed, texts.slice(half)))];
   }
   const [text = ""] = texts;
-  return text.length > MIN_TEXT_LENGTH ? embedEach(embed, [startOf(text, text.length >> 1)]) : [result];
+  return text.length > MIN_TEXT_LENGTH ? embedEach(embed, [truncate(text, text.length >> 1)]) : [result];
 }
 
-/** Servers fail on a text in every way, with 400, 403, 500 or a crash. Only a probe tells whose fault it is. */
+/**
+ * A bad text may get 400, 403, 500 or a crash, so only a probe shows whether the text or the server is at
+ * fault.
+ */
 async function attempt(embed: Embed, texts: readonly string[]): Promise<number[][] | TenonError> {
   try {
     return await embed(texts);
   } catch (error) {
-    if (!(error instanceof TenonError) || error.reason === "MODEL_RATE_LIMITED") throw error;
+    if (!(error instanceof TenonError) || hasReason(error, "MODEL_RATE_LIMITED")) throw error;
     await embed([PROBE]);
     return error;
   }

@@ -9,7 +9,7 @@ export interface Space {
 }
 
 /** A row of `search_documents` that has no vector in the space in use. */
-export interface Waiting {
+export interface PendingDocument {
   readonly id: number;
   readonly revision: number;
   readonly stack: string;
@@ -18,7 +18,7 @@ export interface Waiting {
   readonly source: string;
 }
 
-export interface Embedded extends Waiting {
+export interface Embedded extends PendingDocument {
   /** Undefined for a document that is skipped. */
   readonly vector: readonly number[] | undefined;
 }
@@ -37,7 +37,11 @@ export async function currentSpace(db: Knex, model: string): Promise<Space | und
 }
 
 /** New and changed documents come before those of an earlier space. */
-export async function nextWaiting(db: Knex, space: Space | undefined, limit: number): Promise<Waiting[]> {
+export async function nextPending(
+  db: Knex,
+  space: Space | undefined,
+  limit: number,
+): Promise<PendingDocument[]> {
   const rows = db(DOCUMENTS).select("id", "revision", "stack", "corpus", "item_id as itemId", "source");
   if (space) rows.where("vector_space", "<", space.id);
   return rows.orderBy(["vector_space", "id"]).limit(limit);
@@ -55,7 +59,7 @@ export async function saveVectors(
       "id",
       some.map(({ id }) => id),
     );
-  const rows: Pick<Waiting, "id" | "revision">[] = await rowsOf(documents).select("id", "revision");
+  const rows: Pick<PendingDocument, "id" | "revision">[] = await rowsOf(documents).select("id", "revision");
   const revisions = new Map(rows.map(({ id, revision }) => [id, revision]));
   const unchanged = documents.filter(({ id, revision }) => revisions.get(id) === revision);
   await index.put(
@@ -74,7 +78,7 @@ export async function countDocuments(
   space: Space | undefined,
 ): Promise<{ embedded: number; waiting: number; skipped: number }> {
   const inSpace = { vector_space: space?.id ?? -1 };
-  // One statement, so that the three counts are of one moment.
+  // This is one statement, so that the three counts are consistent.
   const [{ total, done, skipped }] = await db.select(
     db(DOCUMENTS).count().as("total"),
     db(DOCUMENTS).where(inSpace).count().as("done"),

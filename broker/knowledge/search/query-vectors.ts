@@ -7,33 +7,29 @@ import type { Models } from "../../models/models.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Store } from "../../store/store.js";
 import type { PlacedVector } from "../../store/vector-index.js";
-import { startOf } from "./embedder.js";
+import { truncate } from "./embedder.js";
 import type { Spaces } from "./spaces.js";
 
-/** A caller that may give up. */
+/** A caller that may cancel. */
 export interface Searcher extends Caller {
   readonly signal?: AbortSignal;
 }
 
 /** Where a query's vector comes from. */
 export interface QueryVectors {
-  /** Fails when the model does. */
+  /** Throws if the model fails. */
   embed(searcher: Searcher, text: string): Promise<PlacedVector>;
-  /** Gives nothing, and soon, when the model is missing, down or slow. */
-  embedIfQuick(searcher: Searcher, text: string): Promise<PlacedVector | undefined>;
-  /** Checks a caller's own vector. Gives nothing while no item has one to compare it with. */
+  /** Returns undefined, without a long wait, when the model is missing, down or slow. */
+  tryEmbed(searcher: Searcher, text: string): Promise<PlacedVector | undefined>;
+  /** Checks a vector that the caller sent. Returns undefined while no item has one to compare it with. */
   place(values: readonly number[]): Promise<PlacedVector | undefined>;
 }
 
 export const WITHOUT_MODEL: QueryVectors = {
   embed: refuse,
-  embedIfQuick: async () => undefined,
+  tryEmbed: async () => undefined,
   place: refuse,
 };
-
-async function refuse(): Promise<never> {
-  throw notConfigured("embedding_model");
-}
 
 interface Deps {
   readonly store: Store;
@@ -43,15 +39,19 @@ interface Deps {
   readonly log: Logger;
 }
 
-/** How long a search that can do without a vector waits for one. */
-const PATIENCE_MS = 1500;
-/** After a failure, such searches do not ask for this long. */
-const REST_MS = 10_000;
+/** How long a search that can fall back on keywords waits for a vector. */
+const QUERY_TIMEOUT_MS = 1500;
+/** After a failure, such searches skip the model for this long. */
+const COOLDOWN_MS = 10_000;
 
-/** Queries' vectors from the configured model. */
+async function refuse(): Promise<never> {
+  throw notConfigured("embedding_model");
+}
+
+/** Embeds queries with the configured model. */
 export class ModelVectors implements QueryVectors {
   readonly #deps: Deps;
-  #restUntilMs = 0;
+  #cooldownUntilMs = 0;
 
   constructor(deps: Deps) {
     this.#deps = deps;
@@ -61,24 +61,28 @@ export class ModelVectors implements QueryVectors {
     const { store, models, spaces } = this.#deps;
     await store.read((db) => store.vectorIndex.check(db));
     const { signal = new AbortController().signal } = searcher;
-    const [values = []] = (await models.embed(searcher, [startOf(text)], signal)).vectors;
-    this.#restUntilMs = 0;
+    const [values = []] = (await models.embed(searcher, [truncate(text)], signal)).vectors;
+    this.#cooldownUntilMs = 0;
     return { space: await spaces.idFor(values.length), values };
   }
 
-  async embedIfQuick(searcher: Searcher, text: string): Promise<PlacedVector | undefined> {
-    if (text.trim() === "" || performance.now() < this.#restUntilMs) return undefined;
+  async tryEmbed(searcher: Searcher, text: string): Promise<PlacedVector | undefined> {
+    if (text.trim() === "" || performance.now() < this.#cooldownUntilMs) return undefined;
     const asking = new AbortController();
     const release = searcher.signal && whenAborted(searcher.signal, () => asking.abort());
     try {
       const { principal, call } = searcher;
-      const vector = await within(PATIENCE_MS, this.embed({ principal, call, signal: asking.signal }, text));
-      if (!vector) this.#rest(`The model gave no vector within ${PATIENCE_MS} ms`);
+      const vector = await within(
+        QUERY_TIMEOUT_MS,
+        this.embed({ principal, call, signal: asking.signal }, text),
+      );
+      if (!vector) this.#startCooldown(`The model gave no vector within ${QUERY_TIMEOUT_MS} ms`);
       return vector;
     } catch (error) {
       searcher.signal?.throwIfAborted();
       // One caller's query, such as one that is too long, says nothing of the server.
-      if (!(error instanceof TenonError && error.code === Code.InvalidArgument)) this.#rest(messageOf(error));
+      if (!(error instanceof TenonError && error.code === Code.InvalidArgument))
+        this.#startCooldown(messageOf(error));
       return undefined;
     } finally {
       release?.();
@@ -98,8 +102,8 @@ export class ModelVectors implements QueryVectors {
     return { space: space.id, values };
   }
 
-  #rest(error: string): void {
-    this.#restUntilMs = performance.now() + REST_MS;
+  #startCooldown(error: string): void {
+    this.#cooldownUntilMs = performance.now() + COOLDOWN_MS;
     this.#deps.log.warn({ error }, "search_fell_back_on_keywords");
   }
 }

@@ -22,8 +22,20 @@ export interface Query {
 }
 
 const HITS_PER_GROUP = 50;
-/** An item that is fair in both rankings can beat one that is first in one, so fusion looks deeper. */
+/** An item that ranks fairly well in both lists can beat one that is first in one, so fusion reads deeper. */
 const MIN_FUSION_DEPTH = 100;
+
+export interface Hit extends TextHit {
+  readonly corpus: string;
+  /** The cosine similarity to the query, where the item was found by its vector. */
+  readonly similarity?: number | undefined;
+}
+
+/**
+ * With the customary 60, ranks differ so little that the weight of trust would lift the operator's
+ * eighteenth match over a plugin's first. With 10 it moves a match by about three places.
+ */
+const RANK_OFFSET = 10;
 
 /** Ranks any collections by their words, their vectors, and the trust in who wrote them. */
 export class Ranker {
@@ -35,20 +47,22 @@ export class Ranker {
     this.#trust = trust;
   }
 
-  /** Each matching item once, best first, in small groups for as long as the caller reads on. */
+  /** Yields each matching item once, best first, in small groups for as long as they are consumed. */
   async *ranked(collections: readonly Collection[], query: Query): AsyncGenerator<Hit[]> {
     const { vector, limit } = query;
     const terms = queryTerms(query.text);
     const filter = this.#filter(query);
     const seen = new Set<string>();
     const isNew = (hit: Hit): boolean => !seen.has(keyOf(hit)) && Boolean(seen.add(keyOf(hit)));
-    // Each query ranks every match, so the first takes some to spare and later ones grow quickly.
+    // Each query ranks every match, so the first fetches extra and the depth then grows quickly.
     for (let depth = Math.max(limit * 2, vector ? MIN_FUSION_DEPTH : 0); ; depth *= 8) {
       const [byWords, byVector] = await Promise.all([
         Promise.all(collections.map((it) => this.#byWords(it, filter, terms, depth))),
         vector ? Promise.all(collections.map((it) => this.#byVector(it, filter, vector, depth))) : [],
       ]);
-      const hits = vector ? fuse([onOneScale(byWords), byVector.flat()]) : bestFirst(onOneScale(byWords));
+      const hits = vector
+        ? fuse([normalizeScores(byWords), byVector.flat()])
+        : bestFirst(normalizeScores(byWords));
       yield* chunks(hits.filter(isNew), Math.min(depth / 2, HITS_PER_GROUP));
       if ([...byWords, ...byVector].every((ranking) => ranking.length < depth)) return;
     }
@@ -82,29 +96,17 @@ export class Ranker {
   }
 }
 
-export interface Hit extends TextHit {
-  readonly corpus: string;
-  /** The cosine similarity to the query, where the item was found by its vector. */
-  readonly similarity?: number | undefined;
-}
-
-/**
- * With the customary 60, ranks differ so little that the weight of trust would lift the operator's
- * eighteenth match over a plugin's first. With 10 it moves a match by about three places.
- */
-const RANK_OFFSET = 10;
-
 function keyOf({ corpus, itemId }: Hit): string {
   return `${corpus}:${itemId}`;
 }
 
-/** Equals keep their order. */
+/** The sort is stable, so hits with equal scores keep their order. */
 function bestFirst(hits: readonly Hit[]): Hit[] {
   return hits.toSorted((a, b) => b.relevance * b.weight - a.relevance * a.weight);
 }
 
 /** BM25 does not compare between collections, so each is measured against its own best. */
-function onOneScale(rankings: readonly Hit[][]): Hit[] {
+function normalizeScores(rankings: readonly Hit[][]): Hit[] {
   return rankings.flatMap((hits) =>
     hits.map((hit) => ({ ...hit, relevance: hit.relevance / (hits[0]?.relevance ?? 1) })),
   );

@@ -23,7 +23,14 @@ interface SearchDeps {
   readonly vectors: QueryVectors;
 }
 
-/** Search across corpora, as a caller may read them. */
+export interface OpenSearch {
+  readonly search: Search;
+  readonly vectors: QueryVectors;
+  /** It exists if an embedding model is configured. Stop it before the models and the store. */
+  readonly embedder: Embedder | undefined;
+}
+
+/** Searches the corpora that a caller may read. */
 export class Search {
   readonly #deps: SearchDeps;
   readonly #ranker: Ranker;
@@ -39,7 +46,7 @@ export class Search {
     });
   }
 
-  /** Gives the hits, best first, and the mode that found them. */
+  /** Returns the hits, best first, and the mode that found them. */
   async search(searcher: Searcher, request: SearchRequest): Promise<{ hits: SearchHit[]; mode: string }> {
     this.#check(request, { vector: vectorProblem(request) });
     const { limit = DEFAULT_RESULTS } = request;
@@ -53,7 +60,7 @@ export class Search {
     return { hits, mode: byVectorAlone ? "vector" : vector ? "hybrid" : "keyword" };
   }
 
-  /** Those named, or with none named, all that the principal may read. */
+  /** Returns the corpora that are named, or else all that the principal may read. */
   #readable(principal: Principal, names: readonly string[]): Corpus[] {
     const { corpora } = this.#deps;
     if (names.length === 0) return corpora.filter(({ permission }) => principal.permissions.has(permission));
@@ -67,7 +74,7 @@ export class Search {
     const { vectors } = this.#deps;
     if (vector.length > 0) return vectors.place(vector);
     if (mode === "keyword" || query.trim() === "") return undefined;
-    return mode === "vector" ? vectors.embed(searcher, query) : vectors.embedIfQuick(searcher, query);
+    return mode === "vector" ? vectors.embed(searcher, query) : vectors.tryEmbed(searcher, query);
   }
 
   async #collect(stack: string, corpora: readonly Corpus[], query: Query): Promise<SearchHit[]> {
@@ -83,7 +90,7 @@ export class Search {
         const { content, source } = item;
         const metadataJson = stringifyExact(item.metadata);
         bytes += Buffer.byteLength(content) + Buffer.byteLength(metadataJson);
-        if (bytes > MAX_RESULT_BYTES) throw tooLarge(found.length + 1);
+        if (bytes > MAX_RESULT_BYTES) throw answerTooLarge(found.length + 1);
         bestRelevance ??= relevance;
         const score = (relevance / bestRelevance) * weight;
         found.push(create(SearchHitSchema, { corpus, id, content, score, source, metadataJson, similarity }));
@@ -93,7 +100,7 @@ export class Search {
     return found;
   }
 
-  /** By corpus, then by id. */
+  /** Returns the items by corpus, then by id. */
   async #read(
     stack: string,
     corpora: readonly Corpus[],
@@ -116,16 +123,9 @@ function vectorProblem({ vector, mode }: SearchRequest): string | undefined {
   return vector.every((value) => value === 0) ? "must not be all zeros" : undefined;
 }
 
-function tooLarge(count: number): TenonError {
+function answerTooLarge(count: number): TenonError {
   const message = `The first ${count} hits have more than ${MAX_RESULT_BYTES} bytes. Ask for fewer`;
   return brokerError("ANSWER_TOO_LARGE", message);
-}
-
-export interface OpenSearch {
-  readonly search: Search;
-  readonly vectors: QueryVectors;
-  /** Running, where an embedding model is configured. Stop it before the models and the store. */
-  readonly embedder: Embedder | undefined;
 }
 
 export async function openSearch(

@@ -4,13 +4,14 @@ import type { Store } from "../../store/store.js";
 import { lastSpace, type Space } from "./embedding-table.js";
 
 /**
- * Picks the space for this broker's vectors. Beginning one leaves every document waiting, so brokers
- * with different models must not take turns at it: none replaces a space that another began after its start.
+ * Picks the vector space for this broker's model. A new space means embedding every document again, so
+ * brokers with different models must not keep replacing each other's: a broker never replaces a space that
+ * another made after it started.
  */
 export class Spaces {
   readonly #store: Store;
   readonly #model: string;
-  /** The space that was in use at the start, or that this broker has used since. */
+  /** The id of the space that was in use when this broker started, or that it has used since. */
   #replaceableId: number;
 
   private constructor(store: Store, model: string, replaceableId: number) {

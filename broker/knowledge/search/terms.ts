@@ -22,7 +22,7 @@ const TOKEN = new RegExp(
 
 /** In other scripts, such as Devanagari and kana, a mark makes a different word. */
 const ACCENTS = /([\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Arabic}\p{sc=Hebrew}\d])\p{M}+/gu;
-/** Letters that Unicode does not take apart. */
+/** Letters that Unicode normalization does not decompose. */
 const PLAIN_LETTERS: Readonly<Record<string, string>> = {
   ø: "o",
   ł: "l",
@@ -41,7 +41,7 @@ const SLICE_LENGTH = 8192;
 /** Ends between words wherever it can. */
 const SLICE = new RegExp(`.{1,${SLICE_LENGTH}}(?:[\\s\\p{P}]|$)|.{${SLICE_LENGTH}}`, "gsu");
 
-/** For each text, the terms by which it is found, separated by spaces. */
+/** Returns each text's search terms, separated by spaces. */
 export async function documentTerms(texts: readonly string[]): Promise<string[]> {
   const documents: string[] = [];
   let sinceLastTurn = 0;
@@ -57,7 +57,7 @@ export async function documentTerms(texts: readonly string[]): Promise<string[]>
   return documents;
 }
 
-/** Unspaced text gives each character and each pair. */
+/** Text without spaces is indexed by each character and each pair of characters. */
 function termsOf(text: string): string[] {
   const terms: string[] = [];
   for (const { 0: token, groups } of fold(text).matchAll(TOKEN)) {
@@ -70,8 +70,8 @@ function termsOf(text: string): string[] {
 /** The terms that a query asks for. Its stop words count only when it has nothing else. */
 export function queryTerms(text: string): string[] {
   const tokens = [...fold(text).matchAll(TOKEN)];
-  const telling = tokens.filter(([token]) => !STOP_WORDS.has(token));
-  const terms = (telling.length > 0 ? telling : tokens).flatMap(({ 0: token, groups }) =>
+  const keywords = tokens.filter(([token]) => !STOP_WORDS.has(token));
+  const terms = (keywords.length > 0 ? keywords : tokens).flatMap(({ 0: token, groups }) =>
     groups?.run ? [...pairs(token), ...singleCharacterWords(token)] : stem(token),
   );
   return [...new Set(terms)];
@@ -104,7 +104,10 @@ function pairs(run: string): string[] {
   return characters.slice(1).map((second, index) => characters[index] + second);
 }
 
-/** No pair finds a word such as 猫 in another sentence. */
+/**
+ * A word of one character, such as 猫, needs its own term, since its neighbours differ from one sentence to
+ * the next.
+ */
 function singleCharacterWords(run: string): string[] {
   if ([...run].length === 1) return [run];
   const words = [...new Intl.Segmenter("zh", { granularity: "word" }).segment(run)];

@@ -5,7 +5,7 @@ import { OPERATOR } from "../../../policy/access/principal.js";
 import { appendAssessments, type NewAssessment } from "../../../policy/trust/assessments.js";
 import { checkedScore, namesPrincipal } from "../../../policy/trust/trust.js";
 import { fromColumn } from "../../../store/rows.js";
-import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "./line-type.js";
+import { badLine, type LineType, type OriginRow, origin, originOf, pages, unicodeText } from "./line-type.js";
 
 type Assessment = Omit<NewAssessment, "stack">;
 
@@ -17,19 +17,18 @@ interface Row extends OriginRow {
   evidence: string | null;
 }
 
-const text = z.string().regex(/^\P{Surrogate}*$/u, "must be valid Unicode");
 const schema = z.strictObject({
   ...origin,
-  entity: text,
-  domain: text,
+  entity: unicodeText,
+  domain: unicodeText,
   score: z.number(),
-  evidence: text.optional(),
+  evidence: unicodeText.optional(),
 });
 
 /** Trust in a plugin or client. It belongs to no stack, but decides which of a stack's memories are read. */
 export const principalTrustLine = lineType("principal_trust", true);
 
-/** Trust in anything else. */
+/** Trust in an entity that is not a plugin or client. */
 export const assessmentLine = lineType("assessment", false);
 
 function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
@@ -37,9 +36,9 @@ function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
     name,
 
     read(db, stack) {
-      // Written so that no index of stacks applies, which would sort all of the rows for every page.
+      // The coalesce keeps the index on stack from being used, which would sort all rows for every page.
       const rows = db("assessments").whereRaw("coalesce(stack, '') = ?", [ofPrincipals ? "" : stack]);
-      return pages<Row>(rows, ["sequence"], (row) => ({ ...originOf(row), ...judgementOf(row) }));
+      return pages<Row>(rows, ["sequence"], (row) => ({ ...originOf(row), ...contentFields(row) }));
     },
 
     parse(fields) {
@@ -57,7 +56,7 @@ function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
         const stack = ofPrincipals ? null : target.stack;
         const ids = lines.map(({ item }) => item.id);
         const rows: Row[] = await target.db("assessments").where({ stack }).whereIn("id", ids);
-        const known = new Map(rows.map((row) => [row.id, contentOf(judgementOf(row))]));
+        const known = new Map(rows.map((row) => [row.id, contentOf(contentFields(row))]));
         const added: NewAssessment[] = [];
         for (const { lineNumber, item } of lines) {
           if (!known.has(item.id)) added.push({ ...item, stack });
@@ -73,9 +72,9 @@ function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
   };
 }
 
-type Judgement = Pick<Assessment, "entity" | "domain" | "score" | "evidence">;
+type AssessmentContent = Pick<Assessment, "entity" | "domain" | "score" | "evidence">;
 
-function judgementOf({ entity, domain, score, evidence }: Row): Judgement {
+function contentFields({ entity, domain, score, evidence }: Row): AssessmentContent {
   return {
     entity: fromColumn(entity),
     domain: fromColumn(domain),
@@ -84,6 +83,6 @@ function judgementOf({ entity, domain, score, evidence }: Row): Judgement {
   };
 }
 
-function contentOf({ entity, domain, score, evidence }: Judgement): string {
+function contentOf({ entity, domain, score, evidence }: AssessmentContent): string {
   return JSON.stringify([entity, domain, score, evidence]);
 }

@@ -9,23 +9,20 @@ import { documentTerms } from "../../search/terms.js";
 import {
   badLine,
   type Importer,
+  type ImportTarget,
   type LineType,
   type Numbered,
   origin,
   originOf,
   pages,
-  type Target,
+  unicodeText,
 } from "./line-type.js";
 
-const text = z
-  .string()
-  .min(1)
-  .regex(/^\P{Surrogate}*$/u, "must be valid Unicode");
 const ordinal = z.int32().positive();
 
 const headSchema = z.strictObject({
   ...origin,
-  name: text.max(MAX_LABEL_BYTES),
+  name: unicodeText.min(1).max(MAX_LABEL_BYTES),
   format: z.enum(FORMATS),
   sha256: z.hash("sha256").toLowerCase(),
   chunkCount: ordinal,
@@ -69,21 +66,21 @@ export const documentLine: LineType<Item> = {
   importer: (target) => new DocumentImporter(target),
 };
 
-/** The document whose lines are coming in. */
-interface Incoming extends Numbered<Head> {
+/** The document whose lines are being imported. */
+interface OpenDocument extends Numbered<Head> {
   readonly isNew: boolean;
   readonly hash: Hash;
   sizeBytes: number;
-  parts: number;
+  blocks: number;
   chunks: number;
 }
 
 class DocumentImporter implements Importer<Item> {
-  readonly #target: Target;
-  #incoming: Incoming | undefined;
+  readonly #target: ImportTarget;
+  #incoming: OpenDocument | undefined;
   #unstored: Chunk[] = [];
 
-  constructor(target: Target) {
+  constructor(target: ImportTarget) {
     this.#target = target;
   }
 
@@ -94,7 +91,7 @@ class DocumentImporter implements Importer<Item> {
       const incoming = this.#incoming;
       if (!incoming) throw badLine(lineNumber, "it comes before the line that describes its document");
       if (!incoming.isNew) continue;
-      if ("bytes" in item) await this.#storePart(incoming, item.bytes);
+      if ("bytes" in item) await this.#storeBlock(incoming, item.bytes);
       if ("chunk" in item) this.#unstored.push(item);
       added += 1;
     }
@@ -129,7 +126,7 @@ class DocumentImporter implements Importer<Item> {
       isNew,
       hash: createHash("sha256"),
       sizeBytes: 0,
-      parts: 0,
+      blocks: 0,
       chunks: 0,
     };
     if (!isNew) return;
@@ -139,14 +136,14 @@ class DocumentImporter implements Importer<Item> {
     });
   }
 
-  async #storePart(incoming: Incoming, bytes: Buffer): Promise<void> {
+  async #storeBlock(incoming: OpenDocument, bytes: Buffer): Promise<void> {
     const { db, stack } = this.#target;
     incoming.hash.update(bytes);
     incoming.sizeBytes += bytes.length;
     await db("document_parts").insert({
       stack,
       document_id: incoming.item.id,
-      position: incoming.parts++,
+      position: incoming.blocks++,
       bytes,
     });
   }

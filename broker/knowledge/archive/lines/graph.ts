@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Template } from "#gen/graph";
 import { TenonError } from "#sdk/errors";
 import { fromColumn, insertRows, toColumn } from "../../../store/rows.js";
-import { checkElementFields, checkTemplateFields, PropertyChecks } from "../../graph/checks.js";
+import { checkElementFields, checkProperties, checkTemplateFields } from "../../graph/checks.js";
 import { indexNodes } from "../../graph/corpus.js";
 import { itemsById } from "../../graph/reading.js";
 import {
@@ -18,7 +18,15 @@ import {
   type TemplateRow,
 } from "../../graph/tables.js";
 import { SYSTEM_TEMPLATES } from "../../graph/templates.js";
-import { badLine, type LineType, type Numbered, origin, originOf, pages, type Target } from "./line-type.js";
+import {
+  badLine,
+  type ImportTarget,
+  type LineType,
+  type Numbered,
+  origin,
+  originOf,
+  pages,
+} from "./line-type.js";
 
 const item = z.strictObject({ ...origin, updatedAt: origin.createdAt });
 const template = item.extend({
@@ -34,7 +42,7 @@ const node = item.extend({
 });
 const edge = node.extend({ sourceNodeId: origin.id, targetNodeId: origin.id });
 
-export const templateLine: LineType<Loose<TemplateRow>> = {
+export const templateLine: LineType<WithoutStack<TemplateRow>> = {
   name: "graph_template",
   read: reader(TEMPLATES, (row) => ({
     name: fromColumn(row.name),
@@ -59,24 +67,21 @@ export const templateLine: LineType<Loose<TemplateRow>> = {
   }),
 };
 
-export const nodeLine: LineType<Loose<ElementRow>> = {
+export const nodeLine: LineType<WithoutStack<ElementRow>> = {
   name: "graph_node",
   read: reader(NODES, elementFields),
   parse: (fields) => elementRow(node.parse(fields)),
-  importer(target) {
-    const checks = new PropertyChecks();
-    return {
-      async store(lines) {
-        const added = await newLines(target, NODES, lines);
-        await requireFit(target, NODES, added, checks);
-        await indexNodes(target.db, target.textIndex, target.stack, await insert(target, NODES, added));
-        return added.length;
-      },
-    };
-  },
+  importer: (target) => ({
+    async store(lines) {
+      const added = await newLines(target, NODES, lines);
+      await checkTemplates(target, NODES, added);
+      await indexNodes(target.db, target.textIndex, target.stack, await insert(target, NODES, added));
+      return added.length;
+    },
+  }),
 };
 
-export const edgeLine: LineType<Loose<EdgeRow>> = {
+export const edgeLine: LineType<WithoutStack<EdgeRow>> = {
   name: "graph_edge",
   read: reader(EDGES, (row) => ({
     ...elementFields(row),
@@ -87,17 +92,14 @@ export const edgeLine: LineType<Loose<EdgeRow>> = {
     const line = edge.parse(fields);
     return { ...elementRow(line), source_node_id: line.sourceNodeId, target_node_id: line.targetNodeId };
   },
-  importer(target) {
-    const checks = new PropertyChecks();
-    return {
-      async store(lines) {
-        const added = await newLines(target, EDGES, lines);
-        await requireFit(target, EDGES, added, checks);
-        await requireEnds(target, added);
-        return (await insert(target, EDGES, added)).length;
-      },
-    };
-  },
+  importer: (target) => ({
+    async store(lines) {
+      const added = await newLines(target, EDGES, lines);
+      await checkTemplates(target, EDGES, added);
+      await requireEnds(target, added);
+      return (await insert(target, EDGES, added)).length;
+    },
+  }),
 };
 
 function reader<Row extends ItemRow>(
@@ -116,11 +118,11 @@ function elementFields({ label, template_id, properties }: ElementRow): object {
   return { label: fromColumn(label), templateId: template_id ?? undefined, propertiesJson: properties };
 }
 
-function itemRow({ id, source, createdAt, updatedAt }: z.infer<typeof item>): Loose<ItemRow> {
+function itemRow({ id, source, createdAt, updatedAt }: z.infer<typeof item>): WithoutStack<ItemRow> {
   return { id, source, created_at: createdAt, updated_at: updatedAt };
 }
 
-function elementRow(line: z.infer<typeof node>): Loose<ElementRow> {
+function elementRow(line: z.infer<typeof node>): WithoutStack<ElementRow> {
   checkElementFields(line);
   return {
     ...itemRow(line),
@@ -130,16 +132,19 @@ function elementRow(line: z.infer<typeof node>): Loose<ElementRow> {
   };
 }
 
-/** A row as a line gives it. */
-type Loose<Row> = Omit<Row, "stack">;
+/** A line holds a row without its stack, which the import chooses. */
+type WithoutStack<Row> = Omit<Row, "stack">;
 
-/** An item can change, and the stack's own version stands. Only who made it and when tell it from another. */
-async function newLines<Row extends Loose<ItemRow>>(
-  { db, stack }: Target,
+/**
+ * Returns the lines whose ids are new. Items can be edited, so two with one id conflict only if their source
+ * or creation time differs. Otherwise the stack's version is kept.
+ */
+async function newLines<Row extends WithoutStack<ItemRow>>(
+  { db, stack }: ImportTarget,
   table: Table<ItemRow, unknown>,
   lines: readonly Numbered<Row>[],
 ): Promise<Numbered<Row>[]> {
-  const identity = ({ source, created_at }: Loose<ItemRow>): string => `${source} ${created_at}`;
+  const identity = ({ source, created_at }: WithoutStack<ItemRow>): string => `${source} ${created_at}`;
   const ids = lines.map(({ item }) => item.id);
   const rows = await db(table.name).where({ stack }).whereIn("id", ids).select("id", "source", "created_at");
   const known = new Map<string, string>(rows.map((row) => [row.id, identity(row)]));
@@ -153,11 +158,10 @@ async function newLines<Row extends Loose<ItemRow>>(
   });
 }
 
-async function requireFit(
-  { db, stack }: Target,
+async function checkTemplates(
+  { db, stack }: ImportTarget,
   { noun }: Table<ItemRow, unknown>,
-  lines: readonly Numbered<Loose<ElementRow>>[],
-  checks: PropertyChecks,
+  lines: readonly Numbered<WithoutStack<ElementRow>>[],
 ): Promise<void> {
   const ids = [...new Set(lines.flatMap(({ item }) => item.template_id ?? []))];
   const stored = await itemsById(db, TEMPLATES, { stack, hiddenSources: [] }, ids);
@@ -169,15 +173,21 @@ async function requireFit(
       throw badLine(lineNumber, "its template is neither in the stack nor on an earlier line");
     }
     try {
-      checks.require(noun, item.properties, templates.get(item.template_id));
+      checkProperties(noun, item.properties, templates.get(item.template_id));
     } catch (error) {
       throw error instanceof TenonError ? badLine(lineNumber, error.message) : error;
     }
   }
 }
 
-async function requireEnds({ db, stack }: Target, lines: readonly Numbered<Loose<EdgeRow>>[]): Promise<void> {
-  const endsOf = ({ item }: Numbered<Loose<EdgeRow>>): string[] => [item.source_node_id, item.target_node_id];
+async function requireEnds(
+  { db, stack }: ImportTarget,
+  lines: readonly Numbered<WithoutStack<EdgeRow>>[],
+): Promise<void> {
+  const endsOf = ({ item }: Numbered<WithoutStack<EdgeRow>>): string[] => [
+    item.source_node_id,
+    item.target_node_id,
+  ];
   const known = new Set(
     await db(NODES.name).where({ stack }).whereIn("id", lines.flatMap(endsOf)).pluck("id"),
   );
@@ -190,7 +200,7 @@ async function requireEnds({ db, stack }: Target, lines: readonly Numbered<Loose
 }
 
 async function insert<Row>(
-  { db, stack }: Target,
+  { db, stack }: ImportTarget,
   table: Table<ItemRow, unknown>,
   lines: readonly Numbered<Row>[],
 ): Promise<(Row & { stack: string })[]> {

@@ -5,7 +5,7 @@ import { brokerError } from "../../../base/errors.js";
 import { SOURCE_PATTERN, SOURCE_RULE } from "../../../base/names.js";
 import type { TextIndex } from "../../../store/text-index.js";
 
-export interface Target {
+export interface ImportTarget {
   readonly db: Knex;
   readonly textIndex: TextIndex;
   readonly stack: string;
@@ -24,14 +24,14 @@ export interface LineType<Item = unknown> {
   read(db: Knex, stack: string): AsyncIterable<object[]>;
   /** Throws what is wrong with a line's fields. */
   parse(fields: unknown): Item;
-  /** Begins one import. */
-  importer(target: Target): Importer<Item>;
+  /** Makes the importer, which holds the state of one import. */
+  importer(target: ImportTarget): Importer<Item>;
 }
 
 export interface Importer<Item = unknown> {
-  /** Stores those of the lines that are new, and gives their count. */
+  /** Stores the lines that are new, and returns how many they were. */
   store(lines: readonly Numbered<Item>[]): Promise<number>;
-  /** Follows the file's last line, for what spans several. */
+  /** Runs after the file's last line, to complete an item that spans several lines. */
   finish?(): Promise<void>;
 }
 
@@ -39,7 +39,9 @@ export function badLine(lineNumber: number, fault: string): TenonError {
   return brokerError("IMPORT_BAD_LINE", `Nothing was imported. Line ${lineNumber}: ${fault}`);
 }
 
-/** Who wrote a thing and when, which every line says. */
+export const unicodeText = z.string().regex(/^\P{Surrogate}*$/u, "must be valid Unicode");
+
+/** The fields that say who wrote an item and when. */
 export const origin = {
   id: z.uuid().toLowerCase(),
   source: z.string().regex(SOURCE_PATTERN, `must be ${SOURCE_RULE}`),
@@ -56,7 +58,7 @@ export function originOf({ id, source, created_at }: OriginRow): object {
   return { id, source, createdAt: new Date(Number(created_at)).toISOString() };
 }
 
-/** Few, because each may hold a record of 1 MiB. */
+/** Pages are small, because each row may hold a record of 1 MiB. */
 const ROWS_PER_PAGE = 64;
 
 /** Reads a query's rows in the order of a unique key, each page beginning where the last one ended. */
@@ -71,7 +73,7 @@ export async function* pages<Row extends object>(
     const rows: Row[] = await rest.orderBy([...key]).limit(ROWS_PER_PAGE);
     const last = rows.at(-1);
     if (!last) return;
-    // Emptied, so that a reader who stalls holds the page once and not twice.
+    // The splice empties `rows`, so that a stalled reader keeps one copy of the page in memory, not two.
     yield rows.splice(0).map(toFields);
     rest = query.clone().whereRaw(after, [...key, ...key.map((column) => last[column] as Knex.Value)]);
   }

@@ -2,7 +2,7 @@ import { fromJson, type JsonValue } from "@bufbuild/protobuf";
 import { z } from "zod";
 import { MemoryRecordSchema } from "#gen/memory";
 import { checkRecords } from "../../memory/checks.js";
-import type { Entry } from "../../memory/memory-table.js";
+import type { NewMemory } from "../../memory/memory-table.js";
 import { encodeRecord, fillDefaults } from "../../memory/records.js";
 import { isRelationship, storeWrites } from "../../memory/write.js";
 import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "./line-type.js";
@@ -13,8 +13,8 @@ export interface RecordRow extends OriginRow {
 
 const schema = z.strictObject({ ...origin, record: z.looseObject({}) });
 
-/** Holds a record to the same rules as a write does. */
-export function parseEntry(fields: unknown): Entry {
+/** Checks a record by the same rules as a write does. */
+export function parseEntry(fields: unknown): NewMemory {
   const { id, source, createdAt, record: json } = schema.parse(fields);
   const record = fromJson(MemoryRecordSchema, json as JsonValue);
   checkRecords([record]);
@@ -26,7 +26,7 @@ export function entryFields(row: RecordRow): object {
 }
 
 /** A memory of any kind but a relationship. */
-export const memoryLine: LineType<Entry> = {
+export const memoryLine: LineType<NewMemory> = {
   name: "memory",
 
   read: (db, stack) => pages<RecordRow>(db("memories").where({ stack }), ["id"], entryFields),
@@ -45,7 +45,7 @@ export const memoryLine: LineType<Entry> = {
       const relationships = await db("relationship_parts").where({ stack }).whereIn("id", ids).pluck("id");
       const known = new Map(rows.map(({ id, source, record }) => [id, contentOf(source, record)]));
       for (const id of relationships) known.set(id, "");
-      const entries: Entry[] = [];
+      const entries: NewMemory[] = [];
       for (const { lineNumber, item } of lines) {
         const content = contentOf(item.source, encodeRecord(item.record));
         if (!known.has(item.id)) entries.push(item);
@@ -60,7 +60,10 @@ export const memoryLine: LineType<Entry> = {
   }),
 };
 
-/** What stays the same in a memory. A goal's status does not, and the stack's own stands. */
+/**
+ * Returns a memory's content for comparison. It leaves out a goal's status, which can change, so the stack's
+ * own is kept.
+ */
 function contentOf(source: string, recordJson: string): string {
   const record = JSON.parse(recordJson);
   delete record.goal?.status;

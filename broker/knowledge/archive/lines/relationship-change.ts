@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import type { Knex } from "knex";
 import { groupBy } from "../../../store/rows.js";
-import type { Entry } from "../../memory/memory-table.js";
+import type { NewMemory } from "../../memory/memory-table.js";
 import { encodeRecord } from "../../memory/records.js";
 import { entityColumn } from "../../memory/relationships.js";
 import { isRelationship, storeWrites } from "../../memory/write.js";
-import { badLine, type LineType, type Numbered, pages, type Target } from "./line-type.js";
+import { badLine, type ImportTarget, type LineType, type Numbered, pages } from "./line-type.js";
 import { entryFields, parseEntry, type RecordRow } from "./memory.js";
 
 interface Row extends RecordRow {
@@ -13,13 +13,13 @@ interface Row extends RecordRow {
   revision: number;
 }
 
-/** One write to a relationship. Replaying them in order rebuilds it, and each source's part of it. */
-export const relationshipChangeLine: LineType<Entry> = {
+/** One write to a relationship. Replaying the writes in order rebuilds each source's contribution. */
+export const relationshipChangeLine: LineType<NewMemory> = {
   name: "relationship_change",
 
   read(db, stack) {
-    const parts = db("relationship_parts").where({ stack, id: db.ref("memory_changes.memory_id") });
-    const changes = db("memory_changes").where({ stack }).whereExists(parts);
+    const contributions = db("relationship_parts").where({ stack, id: db.ref("memory_changes.memory_id") });
+    const changes = db("memory_changes").where({ stack }).whereExists(contributions);
     return pages<Row>(changes, ["memory_id", "revision"], (row) =>
       entryFields({ ...row, id: row.memory_id }),
     );
@@ -33,7 +33,7 @@ export const relationshipChangeLine: LineType<Entry> = {
 
   importer(target) {
     const { db, textIndex, stack } = target;
-    const repeats = new Repeats();
+    const deduplicator = new ChangeDeduplicator();
     return {
       async store(lines) {
         const all = await withLocalIds(target, lines);
@@ -43,7 +43,7 @@ export const relationshipChangeLine: LineType<Entry> = {
           created_at: createdAtMs,
           record: encodeRecord(record),
         }));
-        const isNew = await repeats.areNew(db, stack, changes);
+        const isNew = await deduplicator.areNew(db, stack, changes);
         const entries = all.filter((_, index) => isNew[index]);
         await storeWrites(db, textIndex, [{ stack, entries }]);
         return entries.length;
@@ -52,17 +52,28 @@ export const relationshipChangeLine: LineType<Entry> = {
   },
 };
 
-/** A stack has one relationship for each entity, so one that it has already keeps its id. */
-async function withLocalIds({ db, stack }: Target, lines: readonly Numbered<Entry>[]): Promise<Entry[]> {
+/** A write to a memory that can change, as the table of changes holds it. */
+interface Change {
+  readonly memory_id: string;
+  readonly source: string;
+  readonly created_at: number | string;
+  readonly record: string;
+}
+
+/** A stack has one relationship for each entity, so a change to one that exists takes that one's id. */
+async function withLocalIds(
+  { db, stack }: ImportTarget,
+  lines: readonly Numbered<NewMemory>[],
+): Promise<NewMemory[]> {
   const ids = lines.map(({ item }) => item.id);
   const entities = lines.map(({ item }) => entityColumn(item.record));
-  const parts = () => db("relationship_parts").where({ stack });
-  const known: { id: string; entity: string | null }[] = await parts()
+  const contributions = () => db("relationship_parts").where({ stack });
+  const known: { id: string; entity: string | null }[] = await contributions()
     .whereIn("entity", entities)
     .select("id", "entity");
   const idByEntity = new Map(known.map(({ id, entity }) => [entity, id]));
   const taken = new Set<string>([
-    ...(await parts().whereIn("id", ids).pluck("id")),
+    ...(await contributions().whereIn("id", ids).pluck("id")),
     ...(await db("memories").where({ stack }).whereIn("id", ids).pluck("id")),
   ]);
   return lines.map(({ lineNumber, item }) => {
@@ -76,24 +87,16 @@ async function withLocalIds({ db, stack }: Target, lines: readonly Numbered<Entr
   });
 }
 
-/** A write to a memory that can change, as the table of changes holds it. */
-interface Change {
-  readonly memory_id: string;
-  readonly source: string;
-  readonly created_at: number | string;
-  readonly record: string;
-}
-
 /**
- * Tells the changes that a stack lacks. A change has no id of its own, and one request can make the
- * same change twice, so the nth of its like in a file is new if the stack has fewer than n.
+ * Finds the changes that a stack lacks. A change has no id, and one request can make the same change twice,
+ * so the nth copy in a file is new if the stack has fewer than n.
  */
-class Repeats {
-  /** Changes that are alike share a time, and so lie together: only the current run is counted. */
+class ChangeDeduplicator {
+  /** Equal changes have the same time and so are adjacent. Only the current run of them is counted. */
   readonly #seen = new Map<string, number>();
   #run = "";
 
-  /** For each of the file's next changes, whether it is new. */
+  /** Says whether each of the file's next changes is new. */
   async areNew(db: Knex, stack: string, changes: readonly Change[]): Promise<boolean[]> {
     const rows: Change[] = await db("memory_changes")
       .where({ stack })

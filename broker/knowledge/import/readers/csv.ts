@@ -1,7 +1,7 @@
 import { pipeline } from "node:stream";
 import { CsvError, type Options, parse } from "csv-parse";
 import { parse as parseAll } from "csv-parse/sync";
-import { decode, packed, type Section, type TextRecord } from "./reader.js";
+import { decode, type Passage, packRecords, type TextRecord } from "./reader.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const LENIENT: Options = {
@@ -16,11 +16,11 @@ const SEPARATOR_HINT = /^"?sep=(.)"?(?=[\r\n])/i;
 /** Each row repeats the headings, so a long one would multiply the file. */
 const MAX_HEADING_LENGTH = 200;
 
-export function read(bytes: AsyncIterable<Uint8Array>): AsyncIterable<Section> {
-  return packed(records(decode(bytes)));
+export function read(bytes: AsyncIterable<Uint8Array>): AsyncIterable<Passage> {
+  return packRecords(records(decode(bytes)));
 }
 
-/** Each row as lines of "heading: value". */
+/** Yields each row as lines of "heading: value". */
 async function* records(pieces: AsyncGenerator<string>): AsyncGenerator<TextRecord> {
   const start: string = (await pieces.next()).value ?? "";
   const hinted = SEPARATOR_HINT.exec(start)?.[1];
@@ -65,7 +65,7 @@ function labelled(cells: readonly string[], headings: readonly string[]): string
   return lines.filter(Boolean).join("\n");
 }
 
-/** The delimiter under which most of the first rows have one width, and of those, the widest. */
+/** Picks the delimiter that splits most of the first rows to one width. A tie goes to the widest. */
 function layoutOf(sample: string, delimiters: readonly string[]): { delimiter: string; isTable: boolean } {
   let best = { delimiter: delimiters[0] ?? ",", rows: 0, width: 1, isTable: false };
   for (const delimiter of delimiters) {

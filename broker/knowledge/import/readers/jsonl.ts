@@ -1,9 +1,9 @@
 import { LosslessNumber, parse } from "lossless-json";
 import { messageOf } from "#sdk/errors";
-import { decode, packed, type Section, type TextRecord } from "./reader.js";
+import { decode, type Passage, packRecords, type TextRecord } from "./reader.js";
 
-export function read(bytes: AsyncIterable<Uint8Array>): AsyncIterable<Section> {
-  return packed(records(decode(bytes)));
+export function read(bytes: AsyncIterable<Uint8Array>): AsyncIterable<Passage> {
+  return packRecords(records(decode(bytes)));
 }
 
 async function* records(pieces: AsyncIterable<string>): AsyncGenerator<TextRecord> {
@@ -34,7 +34,10 @@ async function* lines(pieces: AsyncIterable<string>): AsyncGenerator<string> {
   yield begun;
 }
 
-/** Without JSON's quotes and escapes, which would hide words from a search. Numbers stay as written. */
+/**
+ * Writes a value without JSON's quotes and escapes, which would hide words from a search. Numbers stay as
+ * written.
+ */
 function describe(value: unknown, separator?: string): string {
   if (typeof value !== "object" || value === null || value instanceof LosslessNumber) return String(value);
   if (Array.isArray(value)) return `[${value.map((item) => describe(item)).join(", ")}]`;

@@ -1,13 +1,13 @@
 import { arrayBuffer } from "node:stream/consumers";
 import { getDocumentProxy } from "unpdf";
 import { messageOf } from "#sdk/errors";
-import type { Section } from "./reader.js";
+import type { Passage } from "./reader.js";
 
 /** A PDF's index is at its end, so the whole file is held. Its pages are read one at a time. */
-export async function* read(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Section> {
+export async function* read(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Passage> {
   const file = new Uint8Array(await arrayBuffer(bytes));
   try {
-    // Left to itself, the library passes over a damaged page in silence.
+    // Without stopAtErrors, the library silently skips a damaged page.
     const pdf = await getDocumentProxy(file, { stopAtErrors: true, verbosity: 0 });
     for (let number = 1; number <= pdf.numPages; number++) {
       const page = await pdf.getPage(number);

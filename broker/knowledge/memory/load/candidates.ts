@@ -6,10 +6,10 @@ import { memoriesById, type View } from "../memory-table.js";
 import { relationshipsById } from "../relationships.js";
 import type { LoadedKind } from "./sections.js";
 
-/** Few, because each may be a mebibyte. */
+/** Pages are small, because each memory may be 1 MiB. */
 const PAGE_SIZE = 32;
 
-/** A place in a kind's order. */
+/** The sort key of a memory within its kind. */
 interface Key {
   readonly id: string;
   readonly importance?: number;
@@ -49,8 +49,8 @@ export class Candidates {
 }
 
 /**
- * Hops through an index from one source to the next, and merges the best rows of those that are trusted.
- * One ordered scan would have to step over all that a distrusted source wrote.
+ * A skip scan: it goes through an index from one source to the next, and merges the best rows of the trusted
+ * ones. One ordered scan would have to step over all that a distrusted source wrote.
  */
 export function nextKeys(db: Knex, view: View, kind: LoadedKind, after?: Key): Knex.QueryBuilder {
   const { stack, hiddenSources } = view;

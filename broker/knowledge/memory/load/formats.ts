@@ -5,10 +5,10 @@ import { unicodeEscape } from "../../../base/controls.js";
 import type { MissingPart, PluginPart } from "./sections.js";
 import { estimateTokens, MAX_TOKEN_LENGTH } from "./tokens.js";
 
-/** A memory, as much of it as is shown. */
+/** A memory as it is shown, which may be shortened. */
 interface Entry {
   readonly memory: Memory;
-  /** Of its last write, in UTC. */
+  /** The date of its last write, in UTC. */
   readonly date: string;
   /** The record's fields by their names in the proto, main text first. */
   readonly fields: JsonObject;
@@ -18,7 +18,7 @@ interface Entry {
 const MIN_TEXT_LENGTH = 16;
 
 /** Writes the memory, cutting its longest texts and lists until it takes at most `maxTokens`. */
-export function writeWithin(memory: Memory, maxTokens: number, write: (entry: Entry) => string): string {
+export function renderWithin(memory: Memory, maxTokens: number, write: (entry: Entry) => string): string {
   const time = memory.updatedAt ?? memory.createdAt;
   const date = time ? timestampDate(time).toISOString().replace(/T.*/, "") : "";
   const fields = fieldsOf(memory);
@@ -42,38 +42,38 @@ function fieldsOf({ record }: Memory): JsonObject {
 function cut(value: JsonValue, length: number): JsonValue {
   if (Array.isArray(value)) return value.slice(0, length / MIN_TEXT_LENGTH).map((item) => cut(item, length));
   if (typeof value !== "string" || value.length <= length) return value;
-  // Not between the halves of a surrogate pair.
+  // The cut must not split a surrogate pair.
   return `${value.slice(0, length).replace(/\p{Surrogate}$/u, "")}…`;
 }
 
-export interface Usage {
+export interface BudgetUsage {
   readonly budget: number;
   readonly usedTokens: number;
-  /** The groups that have more memories than fit. */
+  /** The sections that have more memories than fit. */
   readonly more: readonly string[];
   readonly missingCount: number;
   /** As many of the missing parts as there is room to name. */
   readonly missing: readonly MissingPart[];
 }
 
-interface WrittenGroup {
+interface RenderedSection {
   readonly name: string;
   readonly items: readonly string[];
 }
 
 /** An item adds its own tokens to the document, and one for what separates it from the next. */
-export interface Format {
+export interface Renderer {
   entry(entry: Entry): string;
   part(part: PluginPart): string;
-  /** What a group's first item brings with it. */
+  /** The text that comes before a section's first item. */
   heading(name: string): string;
-  document(groups: readonly WrittenGroup[], usage: Usage): string;
+  document(sections: readonly RenderedSection[], usage: BudgetUsage): string;
 }
 
 /** What breaks a line, or moves or reorders text on a screen. */
 const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu;
 
-export const JSON_FORMAT: Format = {
+export const JSON_RENDERER: Renderer = {
   entry({ memory: { id, source, contributors }, date, fields, shortened }) {
     const shared = contributors.length > 1 ? { contributors } : {};
     const entry = { id, source, ...shared, date, ...fields, shortened: shortened || undefined };
@@ -81,8 +81,8 @@ export const JSON_FORMAT: Format = {
   },
   part: ({ plugin, json }) => `"${plugin}":${json.replace(CONTROLS, unicodeEscape)}`,
   heading: () => "",
-  document(groups, { budget, usedTokens, more, missingCount, missing }) {
-    const members = groups.map(({ name, items }) =>
+  document(sections, { budget, usedTokens, more, missingCount, missing }) {
+    const members = sections.map(({ name, items }) =>
       name === "plugins" ? `"${name}":{${items.join(",")}}` : `"${name}":[${items.join(",")}]`,
     );
     const reasons = Object.fromEntries(missing.map(({ plugin, reason }) => [plugin, reason]));
@@ -92,7 +92,7 @@ export const JSON_FORMAT: Format = {
 };
 
 /** Each item is one line that begins with its source, so that no text can pass for a heading or another item. */
-export const MARKDOWN_FORMAT: Format = {
+export const MARKDOWN_RENDERER: Renderer = {
   entry({ memory: { source, contributors }, date, fields, shortened }) {
     const sources = contributors.length > 0 ? contributors.join(", ") : source;
     const [main, ...rest] = Object.entries(fields).filter(([name, value]) => IMPLIED[name] !== value);
@@ -103,8 +103,8 @@ export const MARKDOWN_FORMAT: Format = {
   part: ({ plugin, json }) =>
     `- [plugin:${plugin}] \`${json.replace(CONTROLS, unicodeEscape).replaceAll("`", unicodeEscape)}\``,
   heading: (name) => `\n## ${name.charAt(0).toUpperCase()}${name.slice(1)}\n\n`,
-  document(groups, { budget, usedTokens, more, missingCount, missing }) {
-    const sections = groups
+  document(sections, { budget, usedTokens, more, missingCount, missing }) {
+    const blocks = sections
       .filter(({ items }) => items.length > 0)
       .map(({ name, items }) => `${this.heading(name)}${items.join("\n")}\n`);
     const reasons = missing.map(({ plugin, reason }) => `, ${plugin} (${reason})`).join("");
@@ -113,7 +113,7 @@ export const MARKDOWN_FORMAT: Format = {
       more.length > 0 && `No room for more ${more.join(", ")}.`,
       missingCount > 0 && `Plugins' parts left out: ${missingCount}${reasons}.`,
     ];
-    return `# Working memory\n${sections.join("")}\n${usage.filter(Boolean).join(" ")}\n`;
+    return `# Working memory\n${blocks.join("")}\n${usage.filter(Boolean).join(" ")}\n`;
   },
 };
 

@@ -1,6 +1,9 @@
 import { estimateTokens } from "./tokens.js";
 
-/** In the order of the answer. A share is the group's part of the budget, in percent, when all want more. */
+/**
+ * These are in the order of the answer. A share is the percentage of the budget that a section gets when all
+ * of them have more than fits.
+ */
 export const MEMORY_SECTIONS = [
   { name: "values", kind: "value", share: 15 },
   { name: "beliefs", kind: "belief", share: 20 },
@@ -28,13 +31,13 @@ export interface MissingPart {
 
 export type PluginAnswer = PluginPart | MissingPart;
 
-/** A group's items, taken strictly in order while there is room. */
-export class Group {
+/** A section's items, taken strictly in order while there is room. */
+export class Section {
   readonly name: string;
   readonly share: number;
   readonly items: string[] = [];
   tokens = 0;
-  /** Whether it is known to have nothing more. */
+  /** Whether all of its items have been taken. */
   complete = false;
   readonly #heading: string;
   readonly #itemAt: (index: number) => Promise<string | undefined>;
@@ -50,7 +53,7 @@ export class Group {
     this.#itemAt = itemAt;
   }
 
-  /** Whether there was a next item, and it fitted. */
+  /** Takes the next item if there is one and it fits, and says whether it did. */
   async takeOne(room: number): Promise<boolean> {
     const item = await this.#itemAt(this.items.length);
     if (item === undefined) {
@@ -69,23 +72,24 @@ export class Group {
   }
 }
 
-/** Fills the groups with at most `room` tokens in all. */
-export async function shareOut(groups: readonly Group[], room: number): Promise<void> {
-  // What a complete group leaves of its share raises the shares of the others.
-  for (let open = groups; ; ) {
-    const pool = room - sum(groups, "tokens") + sum(open, "tokens");
+/** Fills the sections with at most `room` tokens in all. */
+export async function allocateBudget(sections: readonly Section[], room: number): Promise<void> {
+  // What a complete section leaves of its share raises the shares of the others.
+  for (let open = sections; ; ) {
+    const pool = room - sum(sections, "tokens") + sum(open, "tokens");
     const perShare = pool / sum(open, "share");
-    await Promise.all(open.map((group) => group.fillTo(group.share * perShare)));
-    if (!open.some((group) => group.complete)) break;
-    open = open.filter((group) => !group.complete);
+    await Promise.all(open.map((section) => section.fillTo(section.share * perShare)));
+    if (!open.some((section) => section.complete)) break;
+    open = open.filter((section) => !section.complete);
   }
-  // The remainders go round an item at a time, first to groups whose share was too small for any.
-  const turns = new Set([...groups.filter(({ items }) => items.length === 0), ...groups]);
+  // What is left is handed out an item at a time, first to the sections that have none.
+  const turns = new Set([...sections.filter(({ items }) => items.length === 0), ...sections]);
   while (turns.size > 0) {
-    for (const group of turns) if (!(await group.takeOne(room - sum(groups, "tokens")))) turns.delete(group);
+    for (const section of turns)
+      if (!(await section.takeOne(room - sum(sections, "tokens")))) turns.delete(section);
   }
 }
 
-function sum(groups: readonly Group[], field: "tokens" | "share"): number {
-  return groups.reduce((total, group) => total + group[field], 0);
+function sum(sections: readonly Section[], field: "tokens" | "share"): number {
+  return sections.reduce((total, section) => total + section[field], 0);
 }

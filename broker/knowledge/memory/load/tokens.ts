@@ -6,8 +6,9 @@ const BEYOND_ASCII = /\P{ASCII}/gu;
 export const MAX_TOKEN_LENGTH = 5;
 
 /**
- * Errs high, since the reader's tokenizer is unknown. A syllable is one token, and so is any other ASCII
- * character. The rest cost one less than their bytes in UTF-8: two for Chinese, three for most emoji.
+ * The estimate is on the high side, since the reader's tokenizer is unknown. A syllable is one token, and so
+ * is any other ASCII character. The rest cost one less than their bytes in UTF-8: two for Chinese, three for
+ * most emoji.
  */
 export function estimateTokens(text: string): number {
   return Buffer.byteLength(text.replace(SYLLABLE, ".")) - (text.match(BEYOND_ASCII)?.length ?? 0);

@@ -5,75 +5,57 @@ import type { Stacks } from "../../../policy/stacks/stacks.js";
 import type { Trust } from "../../../policy/trust/trust.js";
 import type { Store } from "../../../store/store.js";
 import { Candidates } from "./candidates.js";
-import { type Format, JSON_FORMAT, MARKDOWN_FORMAT, type Usage, writeWithin } from "./formats.js";
 import {
-  Group,
+  type BudgetUsage,
+  JSON_RENDERER,
+  MARKDOWN_RENDERER,
+  type Renderer,
+  renderWithin,
+} from "./formats.js";
+import {
+  allocateBudget,
   type LoadedKind,
   MEMORY_SECTIONS,
   type MissingPart,
   PLUGINS_SHARE,
   type PluginAnswer,
-  shareOut,
+  Section,
 } from "./sections.js";
 import { estimateTokens } from "./tokens.js";
 
 const DEFAULT_BUDGET = 8000;
 
 const checkLoad = fieldChecker<LoadMemoryRequest>({
-  // The usage line takes most of the least budget. The greatest keeps within gRPC's default of 4 MiB.
+  // The report of usage takes most of the minimum. The maximum keeps within gRPC's default of 4 MiB.
   budget: range(200, 500_000),
   format: { enum: Object.values(LoadFormat), message: "must be JSON or Markdown" },
 });
 
-/** `ownJson` gives the working memory as it is without the plugins. */
+/** `ownJson` returns the working memory as it is without the plugins. */
 type AskPlugins = (stackId: string | undefined, ownJson: () => Promise<string>) => Promise<PluginAnswer[]>;
+
+interface LoadDeps {
+  readonly store: Store;
+  readonly stacks: Stacks;
+  readonly trust: Trust;
+  readonly askPlugins: AskPlugins;
+}
 
 export interface Loaded extends Composed {
   readonly budget: number;
   readonly stackId: string | undefined;
 }
 
-/** The most useful memories of a stack and the plugins' parts, within a budget of tokens. */
-export async function loadWorkingMemory(
-  caller: Caller,
-  request: LoadMemoryRequest,
-  {
-    store,
-    stacks,
-    trust,
-    askPlugins,
-  }: { store: Store; stacks: Stacks; trust: Trust; askPlugins: AskPlugins },
-): Promise<Loaded> {
-  const { budget = DEFAULT_BUDGET } = request;
-  checkLoad(request);
-
-  const stackId = stacks.resolve(caller, request.stackId);
-  const view =
-    stackId === undefined ? undefined : { stack: stackId, hiddenSources: trust.distrustedSources() };
-  const candidates: Partial<Record<LoadedKind, Candidates>> = {};
-  const memoryAt: Material["memoryAt"] = (kind, index) => {
-    candidates[kind] ??= new Candidates(store, view, kind);
-    return candidates[kind].at(index);
-  };
-
-  const answers = await askPlugins(
-    stackId,
-    async () => (await compose({ budget, format: JSON_FORMAT, answers: [], memoryAt })).text,
-  );
-  const format = request.format === LoadFormat.MARKDOWN ? MARKDOWN_FORMAT : JSON_FORMAT;
-  return { ...(await compose({ budget, format, answers, memoryAt })), budget, stackId };
-}
-
-/** Less than the smallest share, so that no memory can fill its group alone. */
+/** This is less than the smallest share, so that no memory can fill its section alone. */
 const ENTRY_FRACTION = 1 / 16;
-/** A small budget is better spent on a few whole memories than on many stumps. */
+/** A small budget is better spent on a few whole memories than on many truncated ones. */
 const MIN_ENTRY_TOKENS = 150;
-/** For naming the plugins whose parts are missing. */
+/** At most this much of the budget goes to naming the plugins whose parts are missing. */
 const REASONS_FRACTION = 1 / 10;
 
-interface Material {
+interface ComposeInput {
   readonly budget: number;
-  readonly format: Format;
+  readonly renderer: Renderer;
   readonly answers: readonly PluginAnswer[];
   memoryAt(kind: LoadedKind, index: number): Promise<Memory | undefined>;
 }
@@ -85,52 +67,87 @@ interface Composed {
   readonly missingParts: MissingPart[];
 }
 
-/** The document that holds the most of the material within the budget. */
-async function compose(material: Material): Promise<Composed> {
-  const { budget, format, answers, memoryAt } = material;
+/** Loads the most useful memories of a stack, and what the plugins add, within a budget of tokens. */
+export async function loadWorkingMemory(
+  caller: Caller,
+  request: LoadMemoryRequest,
+  { store, stacks, trust, askPlugins }: LoadDeps,
+): Promise<Loaded> {
+  const { budget = DEFAULT_BUDGET } = request;
+  checkLoad(request);
+
+  const stackId = stacks.resolve(caller, request.stackId);
+  const view =
+    stackId === undefined ? undefined : { stack: stackId, hiddenSources: trust.distrustedSources() };
+  const candidates: Partial<Record<LoadedKind, Candidates>> = {};
+  const memoryAt: ComposeInput["memoryAt"] = (kind, index) => {
+    candidates[kind] ??= new Candidates(store, view, kind);
+    return candidates[kind].at(index);
+  };
+
+  const answers = await askPlugins(
+    stackId,
+    async () => (await compose({ budget, renderer: JSON_RENDERER, answers: [], memoryAt })).text,
+  );
+  const renderer = request.format === LoadFormat.MARKDOWN ? MARKDOWN_RENDERER : JSON_RENDERER;
+  return { ...(await compose({ budget, renderer, answers, memoryAt })), budget, stackId };
+}
+
+/** Builds the document that holds as much of the input as fits the budget. */
+async function compose(input: ComposeInput): Promise<Composed> {
+  const { budget, renderer, answers, memoryAt } = input;
   const entryTokens = Math.max(MIN_ENTRY_TOKENS, budget * ENTRY_FRACTION);
   const memories = MEMORY_SECTIONS.map(
-    (group) =>
-      new Group(group, format.heading(group.name), async (index) => {
-        const memory = await memoryAt(group.kind, index);
-        return memory && writeWithin(memory, entryTokens, format.entry);
+    (section) =>
+      new Section(section, renderer.heading(section.name), async (index) => {
+        const memory = await memoryAt(section.kind, index);
+        return memory && renderWithin(memory, entryTokens, renderer.entry);
       }),
   );
-  // Smallest first, so that a large part costs no other plugin its place.
+  // The smallest go first, so that one large part does not push out the others.
   const parts = answers
     .filter((answer) => "json" in answer)
-    .map((part) => ({ plugin: part.plugin, text: format.part(part) }))
+    .map((part) => ({ plugin: part.plugin, text: renderer.part(part) }))
     .map((part) => ({ ...part, tokens: estimateTokens(part.text) }))
     .sort((a, b) => a.tokens - b.tokens);
-  const plugins = new Group(
+  const plugins = new Section(
     { name: "plugins", share: PLUGINS_SHARE },
-    format.heading("plugins"),
+    renderer.heading("plugins"),
     async (index) => parts[index]?.text,
   );
-  const groups = [...memories, plugins];
+  const sections = [...memories, plugins];
 
   const refused = answers.filter((answer) => "reason" in answer);
-  await shareOut(groups, budget - frameTokens(material, groups, [...refused, ...parts.map(tooLarge)]));
+  await allocateBudget(
+    sections,
+    budget - overheadTokens(input, sections, [...refused, ...parts.map(partTooLarge)]),
+  );
 
-  const missingParts = [...refused, ...parts.slice(plugins.items.length).map(tooLarge)];
-  const more = memories.filter((group) => !group.complete).map((group) => group.name);
+  const missingParts = [...refused, ...parts.slice(plugins.items.length).map(partTooLarge)];
+  const more = memories.filter((section) => !section.complete).map((section) => section.name);
   const usage = { budget, more, missingCount: missingParts.length };
   const missing = [...missingParts];
   for (;;) {
-    const written = withOwnSize((usedTokens) => format.document(groups, { ...usage, missing, usedTokens }));
+    const written = withOwnSize((usedTokens) =>
+      renderer.document(sections, { ...usage, missing, usedTokens }),
+    );
     if (written.usedTokens <= budget || !missing.pop()) return { ...written, more, missingParts };
   }
 }
 
-/** What the document of these empty groups takes when all is left out. */
-function frameTokens({ budget, format }: Material, groups: readonly Group[], missing: MissingPart[]): number {
+/** Returns the size of the document when every section is empty and everything is reported as left out. */
+function overheadTokens(
+  { budget, renderer }: ComposeInput,
+  sections: readonly Section[],
+  missing: MissingPart[],
+): number {
   const more = MEMORY_SECTIONS.map(({ name }) => name);
-  const usage: Usage = { budget, usedTokens: budget, more, missingCount: missing.length, missing };
-  const unnamed = estimateTokens(format.document(groups, { ...usage, missing: [] }));
-  return Math.min(estimateTokens(format.document(groups, usage)), unnamed + budget * REASONS_FRACTION);
+  const usage: BudgetUsage = { budget, usedTokens: budget, more, missingCount: missing.length, missing };
+  const unnamed = estimateTokens(renderer.document(sections, { ...usage, missing: [] }));
+  return Math.min(estimateTokens(renderer.document(sections, usage)), unnamed + budget * REASONS_FRACTION);
 }
 
-/** The text states its own size, whose digits are a part of that size. */
+/** The text states its own size, and those digits count too, so it is written again until the two agree. */
 function withOwnSize(write: (usedTokens: number) => string): { text: string; usedTokens: number } {
   for (let usedTokens = 0; ; ) {
     const text = write(usedTokens);
@@ -140,6 +157,6 @@ function withOwnSize(write: (usedTokens: number) => string): { text: string; use
   }
 }
 
-function tooLarge({ plugin, tokens }: { plugin: string; tokens: number }): MissingPart {
+function partTooLarge({ plugin, tokens }: { plugin: string; tokens: number }): MissingPart {
   return { plugin, reason: "too_large", message: `The budget has no room for its ${tokens} tokens` };
 }
