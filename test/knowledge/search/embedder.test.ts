@@ -10,11 +10,11 @@ import { driving } from "./support.js";
 
 const BEST = { mode: "vector", limit: 1 };
 
-async function start() {
+async function start(options = {}) {
   const model = await startModelServer();
   onTestFinished(() => model.close());
   const llm = { ...model.config, retries: 0 };
-  const broker = await startBroker({ ownProcess: true, config: { llm } });
+  const broker = await startBroker({ ...options, config: { llm } });
   const restart = async (config, signal?) => {
     await broker.stop(signal);
     broker.write({ "config.yaml": stringify(config) });
@@ -26,7 +26,9 @@ async function start() {
 }
 
 test("a server that hangs holds up no write or search, and a crash loses no work", async () => {
-  const { model, llm, restart, sent, notes, settled, recall, search, find, status } = await start();
+  const { model, llm, restart, sent, notes, settled, recall, search, find, status } = await start({
+    ownProcess: true,
+  });
   await notes(...Array.from({ length: 130 }, (_, index) => `filler ${index}`));
   await settled();
   expect(model.requests.map(({ body }) => body.input.length)).toEqual([64, 64, 2]);
