@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, rmSync } from "node:fs";
+import { chmodSync, mkdirSync, rmSync, unlinkSync } from "node:fs";
 import { brokerError } from "../../base/errors.js";
 import { checkSocketDir, type Home } from "../../base/home/home.js";
 import { recordDaemon, runningDaemon } from "../../base/home/pid-file.js";
@@ -22,11 +22,23 @@ export async function claimHome(home: Home): Promise<() => Promise<void>> {
     throw brokerError("DAEMON_RUNNING", `A daemon is already running in ${home.root}, with pid ${pid}`);
   }
   recordDaemon(home);
-  for (const stale of [home.operatorSocket, home.pluginSocket]) rmSync(stale, { force: true });
+  for (const stale of [home.operatorSocket, home.pluginSocket]) removeSocket(stale);
 
   return async () => {
     rmSync(home.pidFile, { force: true });
     if (home.socketDir !== home.runDir) rmSync(home.socketDir, { recursive: true, force: true });
     await lock.release();
   };
+}
+
+/**
+ * Not rmSync, which looks at the file first. When the last file that Node looked at was a socket, it
+ * stops following symbolic links to modules, and a linked library then loads twice and breaks.
+ */
+function removeSocket(path: string): void {
+  try {
+    unlinkSync(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+  }
 }
