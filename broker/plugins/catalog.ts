@@ -1,29 +1,30 @@
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
-import { pluginDown } from "./errors.js";
 import { discover, type PluginDir } from "./manifest/discovery.js";
+import type { Manifest } from "./manifest/manifest.js";
 import { Plugin } from "./plugin.js";
 import { InstalledPlugins } from "./python/installed.js";
-import type { SupervisorParts } from "./runtime/lifecycle.js";
+import type { SupervisorDeps } from "./runtime/replica.js";
+import { pluginDown } from "./runtime/replica.js";
 
-/** The installed plugins, by name. */
+/** The installed plugins by name, and which of them depend on which. */
 export class Catalog {
   readonly #dirs: readonly PluginDir[];
-  readonly #parts: SupervisorParts;
+  readonly #deps: SupervisorDeps;
   readonly #plugins = new Map<string, Plugin>();
   readonly #installed: InstalledPlugins;
   #warnings: string[] = [];
 
-  constructor(dirs: readonly PluginDir[], parts: SupervisorParts) {
+  constructor(dirs: readonly PluginDir[], deps: SupervisorDeps) {
     this.#dirs = dirs;
-    this.#parts = parts;
-    this.#installed = new InstalledPlugins(parts.config.python, parts);
+    this.#deps = deps;
+    this.#installed = new InstalledPlugins(deps.config.python, deps);
   }
 
   get warnings(): string[] {
     const known = [...this.#plugins.keys()];
-    const unknown = this.#parts.config.pluginNames().filter((name) => !this.#plugins.has(name));
+    const unknown = this.#deps.config.pluginNames().filter((name) => !this.#plugins.has(name));
     return [
       ...this.#warnings,
       ...this.#installed.warnings,
@@ -39,7 +40,7 @@ export class Catalog {
     this.#warnings = warnings;
     const names = new Set(found.map(({ name }) => name));
     for (const plugin of this.#plugins.values()) {
-      if (names.has(plugin.name) || !plugin.supervisor.isAtRest) continue;
+      if (names.has(plugin.name) || !plugin.supervisor.isStopped) continue;
       this.#plugins.delete(plugin.name);
       void plugin.log.close();
     }
@@ -48,38 +49,68 @@ export class Catalog {
       if (known) {
         known.path = entry.path;
         known.entryPoint = entry.entryPoint;
-      } else this.#plugins.set(entry.name, new Plugin(entry, this.#parts));
+      } else this.#plugins.set(entry.name, new Plugin(entry, this.#deps));
     }
-    this.#parts.registry.reserveNamespaces(this.#plugins.keys());
+    this.#deps.registry.reserveNamespaces(this.#plugins.keys());
   }
 
-  /** A scan that also brings Python's entry points up to date, for those who list all plugins. */
-  async survey(): Promise<void> {
+  /** Scans the folders and Python's entry points, for a listing of all plugins. */
+  async scanAll(): Promise<void> {
     await this.#installed.refresh({ force: false });
     this.scan();
   }
 
-  /** A scan that asks Python only if one of the names, or of what they depend on, is in no folder. */
-  async seek(names: readonly string[]): Promise<void> {
+  /** Scans the folders, and asks Python only if a named plugin or one of its dependencies is in none of them. */
+  async scanFor(names: readonly string[]): Promise<void> {
     this.scan();
     if (this.withDependencies(names).every((name) => this.#plugins.has(name))) return;
     await this.#installed.refresh({ force: true });
     this.scan();
   }
 
-  /** Like `get`, but finds an entry point that nobody has listed yet. */
+  /** Like `get`, but it also finds an entry point that no scan has seen yet. */
   async lookUp(name: string): Promise<Plugin> {
-    if (!this.#plugins.has(name)) await this.seek([name]);
+    if (!this.#plugins.has(name)) await this.scanFor([name]);
     return this.get(name);
   }
 
+  /** The names, with all that they depend on, directly or not. */
   withDependencies(names: readonly string[]): string[] {
     const wanted = new Set(names);
     for (const name of wanted) {
-      for (const dependency of Object.keys(this.find(name)?.manifestIfSound()?.depends ?? {}))
+      for (const dependency of Object.keys(this.find(name)?.tryReadManifest()?.depends ?? {}))
         wanted.add(dependency);
     }
     return [...wanted];
+  }
+
+  /** The plugins that a manifest depends on. Throws if one is missing, or if they lead back to it. */
+  dependenciesOf({ name: root, depends }: Manifest): Plugin[] {
+    const seen = new Set<string>();
+    const checkForCycle = (path: string[], next: Manifest["depends"] = {}): void => {
+      for (const name of Object.keys(next)) {
+        if (name === root)
+          throw brokerError("DEPENDENCY", `Plugins depend on each other: ${[...path, name].join(" → ")}`);
+        if (seen.has(name)) continue;
+        seen.add(name);
+        checkForCycle([...path, name], this.find(name)?.tryReadManifest()?.depends);
+      }
+    };
+    checkForCycle([root], depends);
+    return Object.entries(depends).map(([name, range]) => {
+      const dependency = this.find(name);
+      if (dependency) return dependency;
+      throw brokerError("DEPENDENCY", `${root} depends on ${name} ${range}, which is not installed`);
+    });
+  }
+
+  /** The running plugins that depend on this one, and with `starting` also those that are still starting. */
+  dependentsOf({ name }: Plugin, { starting = false } = {}): Plugin[] {
+    return this.all().filter((other) => {
+      const { state, runningManifest } = other.supervisor;
+      const manifest = starting && state.name === "starting" ? other.tryReadManifest() : runningManifest;
+      return Object.hasOwn(manifest?.depends ?? {}, name);
+    });
   }
 
   /** Drops what is held for a plugin in memory. The next scan finds it afresh if it is still there. */
@@ -110,7 +141,7 @@ export class Catalog {
   explainMissing(toolId: string): TenonError | undefined {
     const plugin =
       this.#plugins.get(toolId.split(".", 1)[0] ?? "") ??
-      this.all().find(({ offering }) => offering.hasOffered(toolId));
+      this.all().find(({ registrations }) => registrations.hasPublished(toolId));
     const state = plugin?.supervisor.state;
     if (!plugin || !state) return undefined;
     if (state.name === "failed") return pluginDown(plugin.name, state.name, state.reason);

@@ -1,28 +1,26 @@
-import { messageOf, type TenonError } from "#sdk/errors";
+import { Code, messageOf, type TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
 import { ACT_AS_CALLER } from "../base/names.js";
 import { unlessAborted } from "../base/waiting.js";
 import { Permissions } from "../policy/access/permissions.js";
 import type { Catalog } from "./catalog.js";
-import { checkVersion, dependenciesOf, dependentsOf, startingDependentsOf } from "./dependencies.js";
-import { pluginDown, startFailure } from "./errors.js";
-import { checkRequires, commandOf, type Manifest } from "./manifest/manifest.js";
+import { checkDependencyVersion, checkRequires, commandOf, type Manifest } from "./manifest/manifest.js";
 import type { Plugin } from "./plugin.js";
-import { inheritedEnvironment } from "./process/environment.js";
 import { runStep, type Task } from "./process/steps.js";
 import { type Program, PythonEnvironments } from "./python/environments.js";
 import { Launch } from "./runtime/launch.js";
-import type { Startup, SupervisorParts } from "./runtime/lifecycle.js";
+import type { Startup, SupervisorDeps } from "./runtime/replica.js";
+import { pluginDown } from "./runtime/replica.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
 import { Sandboxes } from "./sandbox/sandboxes.js";
 
 interface StartOptions {
   readonly progress?: Task["progress"];
-  /** Gives up the build, and the preparing of an environment. */
+  /** Cancels the build, and the preparing of a Python environment. */
   readonly signal?: AbortSignal;
   /** Runs the manifest's `build` first. */
   readonly build?: boolean;
-  /** The further permissions that the operator agrees to. Only a reload asks. */
+  /** The additional permissions that the operator agrees to. Only a reload checks them. */
   readonly acceptPermissions?: readonly string[];
 }
 
@@ -31,21 +29,21 @@ export class PluginHost {
   readonly catalog: Catalog;
   readonly environments: PythonEnvironments;
   readonly sandboxes: Sandboxes;
-  readonly #parts: SupervisorParts;
-  /** So that a plugin that several depend on is tried once, and not once for each. */
+  readonly #deps: SupervisorDeps;
+  /** The loads under way, so that a plugin that several others depend on is tried only once. */
   readonly #loading = new Map<Plugin, Promise<void>>();
   #closing = false;
 
-  constructor(catalog: Catalog, parts: SupervisorParts) {
+  constructor(catalog: Catalog, deps: SupervisorDeps) {
     this.catalog = catalog;
-    this.environments = new PythonEnvironments(parts);
-    this.sandboxes = new Sandboxes(parts);
-    this.#parts = parts;
+    this.environments = new PythonEnvironments(deps);
+    this.sandboxes = new Sandboxes(deps);
+    this.#deps = deps;
   }
 
   /** Settles once each enabled plugin is active or has failed. */
   async startAll(): Promise<void> {
-    await this.catalog.seek(this.#parts.config.pluginNames());
+    await this.catalog.scanFor(this.#deps.config.pluginNames());
     const enabled = this.catalog.all().filter((plugin) => this.#isEnabled(plugin));
     await Promise.allSettled(enabled.map((plugin) => this.#load(plugin, {})));
   }
@@ -58,7 +56,7 @@ export class PluginHost {
       const stopped =
         stopping.get(plugin) ??
         Promise.resolve()
-          .then(() => Promise.all(dependentsOf(plugin, this.catalog).map(stop)))
+          .then(() => Promise.all(this.catalog.dependentsOf(plugin).map(stop)))
           .then(() => plugin.supervisor.unload())
           .then(() => plugin.log.close());
       stopping.set(plugin, stopped);
@@ -73,7 +71,7 @@ export class PluginHost {
     return plugin;
   }
 
-  /** Loads a plugin that is not running. */
+  /** Builds the plugin and replaces its processes. A plugin that is not running is loaded. */
   async reload(name: string, options: StartOptions = {}): Promise<Plugin> {
     const plugin = await this.#enable(name);
     await plugin.supervisor.reload(this.#startup(plugin, { acceptPermissions: [], ...options, build: true }));
@@ -82,68 +80,66 @@ export class PluginHost {
 
   async unload(name: string): Promise<Plugin> {
     const plugin = this.catalog.get(name);
-    this.checkUnneeded(plugin);
-    this.#parts.config.setPluginEnabled(name, false);
-    // A load that follows must not share the fate of one that this interrupts.
+    this.checkNoDependents(plugin);
+    this.#deps.config.setPluginEnabled(name, false);
+    // A later load must not join the one that this interrupts, and fail with it.
     this.#loading.delete(plugin);
     await plugin.supervisor.unload();
     return plugin;
   }
 
-  /** Does all that comes before a start. Gives the maker of processes that no supervisor watches. */
+  /** Builds the plugin, and returns a function that makes unsupervised processes of it, for `plugin verify`. */
   async prepare(plugin: Plugin, task: Task): Promise<() => Launch> {
     const plan = await this.#startup(plugin, { ...task, build: true }).plan(task.signal);
-    return () => new Launch(plan, this.#parts, plugin.log);
+    return () => new Launch(plan, this.#deps, plugin.log);
   }
 
-  checkUnneeded(plugin: Plugin): void {
-    const dependents = [
-      ...dependentsOf(plugin, this.catalog),
-      ...startingDependentsOf(plugin, this.catalog),
-    ].map(({ name }) => name);
+  checkNoDependents(plugin: Plugin): void {
+    const dependents = this.catalog.dependentsOf(plugin, { starting: true }).map(({ name }) => name);
     if (dependents.length === 0) return;
     throw brokerError(
       "DEPENDENCY",
-      `${plugin.name} is needed by ${dependents.join(", ")}: unload that first`,
+      `${plugin.name} is needed by ${dependents.join(", ")}, which must be unloaded first`,
     );
   }
 
-  /** The operator's word wins over the manifest's. One that acts as its caller has no rights to the services. */
+  /** config.yaml overrides the manifest. A plugin that acts as its caller keeps only `network` of its own. */
   permissionsOf(manifest: Manifest): readonly string[] {
-    const permissions = this.#parts.config.plugin(manifest.name).permissions ?? manifest.permissions;
+    const permissions = this.#deps.config.plugin(manifest.name).permissions ?? manifest.permissions;
     if (!this.#actsAsCaller(manifest.name)) return permissions;
     return [ACT_AS_CALLER, ...permissions.filter((name) => name === "network")];
   }
 
   #actsAsCaller(name: string): boolean {
-    return this.#parts.config.plugin(name).actAsCaller ?? this.catalog.find(name)?.origin === "builtin";
+    return this.#deps.config.plugin(name).actAsCaller ?? this.catalog.find(name)?.origin === "builtin";
   }
 
-  /** The operator should not believe that a list limits a plugin whose rights are its callers'. */
-  #checkGrant({ name }: Plugin): void {
-    const idle = this.#parts.config.plugin(name).permissions?.filter((held) => held !== "network") ?? [];
-    if (idle.length === 0 || !this.#actsAsCaller(name)) return;
+  /** Refuses permissions that would have no effect, so that the operator does not rely on them as a limit. */
+  #checkActAsCaller({ name }: Plugin): void {
+    const unused = this.#deps.config.plugin(name).permissions?.filter((held) => held !== "network") ?? [];
+    if (unused.length === 0 || !this.#actsAsCaller(name)) return;
     const remedy = `take them out of plugins.${name}.permissions, or set plugins.${name}.act_as_caller to false`;
-    throw startFailure(
-      `${name} acts as its caller, so it cannot hold ${idle.join(", ")}: ${remedy}`,
+    throw brokerError(
       "INVALID_CONFIG",
+      `${name} acts as its caller, so it cannot hold ${unused.join(", ")}: ${remedy}`,
+      { code: Code.FailedPrecondition },
     );
   }
 
-  /** Installing a Python package is not yet asking to run it. */
+  /** An entry point is disabled by default, since installing a Python package is not a request to run it. */
   #isEnabled({ name, entryPoint }: Plugin): boolean {
-    return this.#parts.config.plugin(name).enabled ?? !entryPoint;
+    return this.#deps.config.plugin(name).enabled ?? !entryPoint;
   }
 
-  /** Asking for a plugin is asking for what it depends on too. */
+  /** Enables a plugin and everything that it depends on. */
   async #enable(name: string): Promise<Plugin> {
-    this.#parts.config.refreshPlugins();
-    await this.catalog.seek([name]);
+    this.#deps.config.refreshPlugins();
+    await this.catalog.scanFor([name]);
     const plugin = this.catalog.get(name);
     for (const next of this.catalog.withDependencies([name])) {
       const found = this.catalog.find(next);
       if (found && !this.#isEnabled(found))
-        this.#parts.config.setPluginEnabled(next, found.entryPoint ? true : undefined);
+        this.#deps.config.setPluginEnabled(next, found.entryPoint ? true : undefined);
     }
     return plugin;
   }
@@ -165,9 +161,9 @@ export class PluginHost {
         if (this.#closing) throw pluginDown(plugin.name, "stopping", "the daemon is shutting down");
         const manifest = plugin.readManifest();
         checkRequires(manifest);
-        this.#checkGrant(plugin);
+        this.#checkActAsCaller(plugin);
         if (acceptPermissions) this.#checkConsent(plugin, manifest, acceptPermissions);
-        const dependencies = dependenciesOf(manifest, this.catalog);
+        const dependencies = this.catalog.dependenciesOf(manifest);
         const needed = dependencies.map((dependency) =>
           this.#awaitDependency(manifest, dependency, progress),
         );
@@ -187,19 +183,19 @@ export class PluginHost {
         });
         if (build) await this.#build(manifest, task, sandbox);
         const { command, runtime } = await this.#program(plugin, manifest, task, sandbox);
-        const { minTrust } = this.#parts.config.plugin(plugin.name);
         return {
           manifest,
           command,
           permissions,
-          confinement: sandbox?.running(runtime),
-          minTrust,
-          memoryLimitBytes: this.#parts.config.memoryLimitBytes(plugin.name),
+          confinement: sandbox?.forRunning(runtime),
+          minTrust: this.#deps.config.plugin(plugin.name).minTrust,
+          memoryLimitBytes: this.#deps.config.memoryLimitBytes(plugin.name),
         };
       },
-      vet: ({ version }) => {
-        for (const { supervisor } of dependentsOf(plugin, this.catalog)) {
-          if (supervisor.runningManifest) checkVersion(supervisor.runningManifest, plugin.name, version);
+      checkHello: ({ version }) => {
+        for (const { supervisor } of this.catalog.dependentsOf(plugin)) {
+          if (supervisor.runningManifest)
+            checkDependencyVersion(supervisor.runningManifest, plugin.name, version);
         }
       },
     };
@@ -208,12 +204,12 @@ export class PluginHost {
   async #awaitDependency(manifest: Manifest, dependency: Plugin, progress: Task["progress"]): Promise<void> {
     const { name, supervisor } = dependency;
     const unmet = (why: string): TenonError =>
-      startFailure(`${manifest.name} depends on ${name}, ${why}`, "DEPENDENCY");
+      brokerError("DEPENDENCY", `${manifest.name} depends on ${name}, ${why}`);
     if (!this.#isEnabled(dependency)) throw unmet("which is unloaded");
     await this.#load(dependency, { progress }).catch((error: unknown) => {
       throw unmet(`which failed: ${messageOf(error)}`);
     });
-    checkVersion(manifest, name, supervisor.latest?.hello?.version ?? "");
+    checkDependencyVersion(manifest, name, supervisor.latest?.hello?.version ?? "");
   }
 
   async #program(
@@ -234,27 +230,21 @@ export class PluginHost {
   async #build({ build, dir, env, name }: Manifest, task: Task, sandbox: Sandbox | undefined): Promise<void> {
     if (!build) return;
     task.progress(`Building: ${build.join(" ")}`);
-    const step = {
-      label: `The build of ${name}`,
-      command: build,
-      dir,
-      env: { ...inheritedEnvironment(), ...env },
-    };
-    if (!sandbox) return runStep(step, task, this.#parts);
-    await sandbox.building({ inPlace: true }, (confinement) =>
-      runStep({ ...step, confinement }, task, this.#parts),
+    const step = { label: `The build of ${name}`, command: build, dir, env };
+    if (!sandbox) return runStep(step, task, this.#deps);
+    await sandbox.runBuild({ inPlace: true }, (confinement) =>
+      runStep({ ...step, confinement }, task, this.#deps),
     );
   }
 
-  /** What the operator wrote in config.yaml is consent in itself. */
+  /** Throws if a new manifest asks for more permissions than were accepted. Those in config.yaml need no consent. */
   #checkConsent(plugin: Plugin, manifest: Manifest, accepted: readonly string[]): void {
     const held = plugin.supervisor.latest?.plan.permissions;
-    if (!held || this.#parts.config.plugin(plugin.name).permissions) return;
+    if (!held || this.#deps.config.plugin(plugin.name).permissions) return;
     const asked = this.permissionsOf(manifest).filter((name) => name !== ACT_AS_CALLER);
     const permissions = new Permissions([...held, ...accepted]).lacking(asked);
     if (permissions.length === 0) return;
-    throw brokerError("PERMISSIONS_WIDENED", `${plugin.name} now asks for more: ${permissions.join(", ")}`, {
-      detailsJson: JSON.stringify({ permissions }),
-    });
+    const message = `${plugin.name} now asks for more permissions: ${permissions.join(", ")}`;
+    throw brokerError("PERMISSIONS_WIDENED", message, { detailsJson: JSON.stringify({ permissions }) });
   }
 }

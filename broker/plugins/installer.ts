@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
-import { copyFile, mkdir, readlink, rm, stat, symlink } from "node:fs/promises";
+import { readlink, rm, stat, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { McpServer } from "#gen/admin";
 import { Code, TenonError } from "#sdk/errors";
@@ -7,15 +7,14 @@ import { amended, brokerError, invalidRequest } from "../base/errors.js";
 import { isWithin } from "../base/paths.js";
 import { Sequence } from "../base/waiting.js";
 import type { PluginHost } from "./host.js";
-import { copyPlugin } from "./install/copy.js";
-import { writeMount } from "./install/sources.js";
+import { copyPlugin, copyWithRequirements } from "./install/copy.js";
+import { clone, writeMount } from "./install/sources.js";
 import { Staging } from "./install/staging.js";
 import { readManifest } from "./manifest/manifest.js";
-import { REQUIREMENTS, TOOL_SUFFIX, TOOLS_DIR } from "./manifest/python-entry.js";
+import { TOOL_SUFFIX, TOOLS_DIR } from "./manifest/python-entry.js";
 import type { Plugin } from "./plugin.js";
-import { inheritedEnvironment } from "./process/environment.js";
-import { runStep, type Task } from "./process/steps.js";
-import type { SupervisorParts } from "./runtime/lifecycle.js";
+import type { Task } from "./process/steps.js";
+import type { SupervisorDeps } from "./runtime/replica.js";
 
 export interface AddRequest {
   readonly source: { readonly path: string } | { readonly gitUrl: string } | { readonly mcp: McpServer };
@@ -24,17 +23,17 @@ export interface AddRequest {
   readonly acceptPermissions: readonly string[];
 }
 
-/** Puts plugins into the home and takes them out again, whole or not at all. */
+/** Adds plugins to the home and removes them, one change at a time. */
 export class Installer {
   readonly #host: PluginHost;
-  readonly #parts: SupervisorParts;
+  readonly #deps: SupervisorDeps;
   readonly #staging: Staging;
   readonly #changes = new Sequence();
 
-  constructor(host: PluginHost, parts: SupervisorParts) {
+  constructor(host: PluginHost, deps: SupervisorDeps) {
     this.#host = host;
-    this.#parts = parts;
-    this.#staging = new Staging(parts.home.pluginsDir);
+    this.#deps = deps;
+    this.#staging = new Staging(deps.home.pluginsDir);
   }
 
   /** Settles once no change is under way. */
@@ -54,14 +53,14 @@ export class Installer {
     });
   }
 
-  /** Gives where the code still is, if it was not the home's to delete. */
+  /** Returns the path of the code if that was left in place, because it is linked or lies outside the home. */
   remove(name: string, { keepData }: { keepData: boolean }): Promise<string | undefined> {
     return this.#changes.run(async () => {
-      const { config } = this.#parts;
+      const { config } = this.#deps;
       const plugin = await this.#host.catalog.lookUp(name);
       if (plugin.origin === "builtin")
         throw invalidRequest(`${name} is built in: it can be unloaded, but not removed`);
-      this.#host.checkUnneeded(plugin);
+      this.#host.checkNoDependents(plugin);
       const keptPath = await this.#keptPath(plugin);
       config.removePlugin(name);
       // Discovery would find it again, and load it at the next start.
@@ -71,15 +70,13 @@ export class Installer {
     });
   }
 
+  /** Returns the path of the plugin's code, which is put in the staging folder if it is not on disk yet. */
   async #fetch({ source, link }: AddRequest, task: Task): Promise<string> {
     if ("path" in source) return source.path;
-    if (link)
-      throw invalidRequest(
-        `Only a path can be linked, not ${"mcp" in source ? "an MCP server" : "a git URL"}`,
-      );
-    return "mcp" in source
-      ? writeMount(source.mcp, await this.#staging.newFolder())
-      : this.#clone(source.gitUrl, task);
+    const kind = "mcp" in source ? "an MCP server" : "a git URL";
+    if (link) throw invalidRequest(`Only a path can be linked, not ${kind}`);
+    const dir = await this.#staging.newFolder();
+    return "mcp" in source ? writeMount(source.mcp, dir) : clone(source.gitUrl, dir, task, this.#deps);
   }
 
   async #install(source: string, request: AddRequest, task: Task): Promise<Plugin> {
@@ -87,38 +84,29 @@ export class Installer {
     const { catalog } = this.#host;
     catalog.scan();
     // A folder takes the place of an entry point that does not run, as it would in discovery.
-    const namesake = catalog.find(name);
-    const existing = namesake?.entryPoint && namesake.supervisor.isAtRest ? undefined : namesake;
+    const sameName = catalog.find(name);
+    const existing = sameName?.entryPoint && sameName.supervisor.isStopped ? undefined : sameName;
     const options = { ...task, acceptPermissions: request.acceptPermissions };
     if (existing?.path === source) return this.#host.reload(name, options);
     if (existing) this.#checkReplaceable(existing, request);
 
-    const isFile = !(await stat(source)).isDirectory();
-    const getsFolder = isFile && !request.link && source.endsWith(TOOL_SUFFIX);
-    const entry = isFile && !getsFolder ? basename(source) : name;
-    const target = join(this.#parts.home.pluginsDir, entry);
-    if (target !== existing?.path && lstatSync(target, { throwIfNoEntry: false })) {
-      throw invalidRequest(`${target} is in the way of the plugin ${name}`);
-    }
-    const staged = join(await this.#staging.newFolder(), entry);
-    if (request.link) await symlink(source, staged);
-    else if (getsFolder) await copyWithRequirements(source, staged);
-    else await this.#copy(source, staged);
+    const { staged, target } = await this.#stage(source, name, request, existing);
     task.signal.throwIfAborted();
 
-    const oldLaunch = namesake?.supervisor.latest;
-    const wasUnloaded = this.#parts.config.plugin(name).enabled === false;
-    const hadData = existsSync(join(this.#parts.home.dataDir, name));
-    const restoreSecrets = this.#referToSecrets(name, request);
+    const oldLaunch = sameName?.supervisor.latest;
+    const wasUnloaded = this.#deps.config.plugin(name).enabled === false;
+    const hadData = existsSync(join(this.#deps.home.dataDir, name));
+    const restoreSecrets = this.#setSecretsFrom(name, request);
     // It is built where it will run, since builds write their own path into what they make.
     const undo = this.#staging.swap(staged, target, existing?.path);
     try {
       return await this.#host.reload(name, options);
     } catch (error) {
       const plugin = catalog.get(name);
-      // Once it has said Hello, what it lacks is most likely config or a secret, and those need it installed.
+      // A plugin that has said Hello most likely lacks only config or a secret, which can be set only while it is
+      // installed.
       if (plugin.supervisor.latest !== oldLaunch)
-        throw withNote(error, `${name} stays installed. Load it once that is mended.`);
+        throw withNote(error, `${name} stays installed. Load it once that is fixed.`);
       restoreSecrets();
       if (!existing) {
         await this.#erase(plugin, { keepData: hadData, keepCode: false });
@@ -131,38 +119,37 @@ export class Installer {
     }
   }
 
-  /** Gives the function that undoes it. */
-  #referToSecrets(name: string, { source }: AddRequest): () => void {
+  /** Copies or links the code into the staging folder, and chooses its place in the plugins folder. */
+  async #stage(
+    source: string,
+    name: string,
+    { link }: AddRequest,
+    existing: Plugin | undefined,
+  ): Promise<{ staged: string; target: string }> {
+    const { root, pluginsDir } = this.#deps.home;
+    const isFile = !(await stat(source)).isDirectory();
+    const getsFolder = isFile && !link && source.endsWith(TOOL_SUFFIX);
+    const entry = isFile && !getsFolder ? basename(source) : name;
+    const target = join(pluginsDir, entry);
+    if (target !== existing?.path && lstatSync(target, { throwIfNoEntry: false })) {
+      throw invalidRequest(`The plugin ${name} cannot be installed, because ${target} already exists`);
+    }
+    const staged = join(await this.#staging.newFolder(), entry);
+    if (link) await symlink(source, staged);
+    else if (getsFolder) await copyWithRequirements(source, staged);
+    else if (isWithin(source, root))
+      throw invalidRequest(`${source} holds the home folder, so add it with --link`);
+    else await copyPlugin(source, staged);
+    return { staged, target };
+  }
+
+  /** Points a mounted server's `secrets_from` at its client's file, and returns the undo. */
+  #setSecretsFrom(name: string, { source }: AddRequest): () => void {
     if (!("mcp" in source)) return () => {};
-    const { config } = this.#parts;
+    const { config } = this.#deps;
     const before = config.plugin(name).secretsFrom;
     config.setPluginSecretsFrom(name, source.mcp.secretsFrom);
     return () => config.setPluginSecretsFrom(name, before);
-  }
-
-  async #copy(source: string, target: string): Promise<void> {
-    const { root } = this.#parts.home;
-    if (isWithin(source, root))
-      throw invalidRequest(`${source} holds the home folder, so add it with --link`);
-    await copyPlugin(source, target);
-  }
-
-  async #clone(url: string, task: Task): Promise<string> {
-    const name = basename(url.replace(/\/+$/, "").replace(/^.*:/, ""), ".git").toLowerCase();
-    const dir = await this.#staging.newFolder();
-    const path = join(dir, name);
-    const { SSH_AUTH_SOCK } = process.env;
-    await runStep(
-      {
-        label: "git clone",
-        command: ["git", "clone", "--depth=1", "--", url, path],
-        dir,
-        env: { ...inheritedEnvironment(), SSH_AUTH_SOCK, GIT_TERMINAL_PROMPT: "0" },
-      },
-      task,
-      this.#parts,
-    );
-    return path;
   }
 
   async #erase(
@@ -194,21 +181,13 @@ export class Installer {
     throw brokerError("PLUGIN_EXISTS", `There is a plugin ${existing.name} at ${existing.path}; ${advice}`);
   }
 
-  /** The plugins folder may itself be a link, to code that is not the home's to delete. */
+  /** The plugins folder may itself be a link to code outside the home, which must not be deleted. */
   #isInHome({ path }: Plugin): boolean {
-    const { root, pluginsDir } = this.#parts.home;
+    const { root, pluginsDir } = this.#deps.home;
     const dir = dirname(path);
     if (dir !== pluginsDir && dir !== join(pluginsDir, TOOLS_DIR)) return false;
     return existsSync(dir) && isWithin(realpathSync(root), realpathSync(dir));
   }
-}
-
-/** In a folder of its own, the file's requirements are not mixed up with another's. */
-async function copyWithRequirements(file: string, folder: string): Promise<void> {
-  const requirements = join(dirname(realpathSync(file)), REQUIREMENTS);
-  await mkdir(folder);
-  await copyFile(file, join(folder, basename(file)));
-  if (existsSync(requirements)) await copyFile(requirements, join(folder, REQUIREMENTS));
 }
 
 function withNote(thrown: unknown, note: string): TenonError {

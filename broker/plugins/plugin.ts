@@ -4,12 +4,12 @@ import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
 import type { OpenCall } from "../tools/open-call.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
-import type { Found } from "./manifest/discovery.js";
-import { implied, type Manifest, readManifest } from "./manifest/manifest.js";
+import type { DiscoveredPlugin } from "./manifest/discovery.js";
+import { defaultManifest, type Manifest, readManifest } from "./manifest/manifest.js";
 import { Gate } from "./runtime/gate.js";
-import type { SupervisorParts } from "./runtime/lifecycle.js";
 import { PluginLog } from "./runtime/plugin-log.js";
-import { Offering } from "./runtime/registrations.js";
+import { Registrations } from "./runtime/registrations.js";
+import type { SupervisorDeps } from "./runtime/replica.js";
 import type { CommandRun, Session } from "./runtime/session.js";
 import { PluginSetup } from "./runtime/setup.js";
 import { Supervisor } from "./runtime/supervisor.js";
@@ -24,39 +24,39 @@ export class Plugin implements ToolProvider {
   entryPoint: string | undefined;
   readonly setup: PluginSetup;
   readonly log: PluginLog;
-  readonly offering: Offering;
+  readonly registrations: Registrations;
   readonly gate: Gate<Session>;
   readonly supervisor: Supervisor;
 
-  constructor({ name, origin, path, entryPoint }: Found, parts: SupervisorParts) {
-    const { home, limits, registry } = parts;
+  constructor({ name, origin, path, entryPoint }: DiscoveredPlugin, deps: SupervisorDeps) {
+    const { home, limits, registry } = deps;
     this.name = name;
     this.origin = origin;
     this.principalId = `plugin:${name}`;
     this.path = path;
     this.entryPoint = entryPoint;
-    this.setup = new PluginSetup(name, parts);
+    this.setup = new PluginSetup(name, deps);
     this.log = new PluginLog(join(home.logsDir, "plugins", name), limits.maxLogFileBytes, this.setup.secrets);
-    this.offering = new Offering(this, registry);
+    this.registrations = new Registrations(this, registry);
     this.gate = new Gate(name, limits);
-    this.supervisor = new Supervisor(this, parts);
+    this.supervisor = new Supervisor(this, deps);
   }
 
-  /** As it is on disk now. */
+  /** Reads the manifest from disk, which may have changed since the plugin was started. */
   readManifest(): Manifest {
     const { name, path, entryPoint: target } = this;
     if (target) {
       const entry = { kind: "python", target, libraries: "interpreter" } as const;
-      return implied(path, { name, dir: this.setup.dataDir, entry });
+      return defaultManifest(path, { name, dir: this.setup.dataDir, entry });
     }
     const manifest = readManifest(path);
     if (manifest.name === this.name) return manifest;
-    const message = `${this.path} now names the plugin ${manifest.name}: unload ${this.name}, and load that`;
+    const message = `${this.path} now names the plugin ${manifest.name}: unload ${this.name}, and load ${manifest.name}`;
     throw brokerError("INVALID_MANIFEST", message, { code: Code.FailedPrecondition });
   }
 
-  /** For those who only look. Loading the plugin is what reports a broken manifest. */
-  manifestIfSound(): Manifest | undefined {
+  /** Returns undefined for a broken manifest. Loading the plugin is what reports the error. */
+  tryReadManifest(): Manifest | undefined {
     try {
       return this.readManifest();
     } catch {
@@ -88,7 +88,7 @@ export class Plugin implements ToolProvider {
       bytes: 0,
       patient: false,
       run: (session, release) => {
-        const names = this.offering.commands.map(({ name }) => name);
+        const names = this.registrations.commands.map(({ name }) => name);
         if (names.includes(run.name)) return session.runCommand(run, release);
         const message = `Plugin ${this.name} has no command "${run.name}"${didYouMean(run.name, names)}`;
         run.call.fail(brokerError("COMMAND_NOT_FOUND", message));
@@ -103,7 +103,7 @@ export class Plugin implements ToolProvider {
       try {
         session.changeContext(this.setup.context(session.launch.plan.manifest));
       } catch (error) {
-        this.log.note(`It keeps its old context: ${messageOf(error)}`);
+        this.log.note(`The new context was not sent: ${messageOf(error)}`);
       }
     }
   }

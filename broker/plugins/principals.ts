@@ -35,6 +35,6 @@ function permissionsOf(plugin: Plugin, config: Config): readonly string[] | unde
   return (
     config.plugin(plugin.name).permissions ??
     plugin.supervisor.latest?.plan.permissions ??
-    plugin.manifestIfSound()?.permissions
+    plugin.tryReadManifest()?.permissions
   );
 }

@@ -24,11 +24,12 @@ const MAX_WARNINGS = 50;
 /** What the broker knows of a plugin without asking it. */
 export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
   const { state, latest, session, sessions, processes, restarts } = plugin.supervisor;
-  const { toolIds, warnings } = plugin.offering.report();
+  const { toolIds, warnings } = plugin.registrations.report();
   const redact = (text: string): string => plugin.setup.secrets.redact(text).slice(0, MAX_PART_LENGTH);
   const healths = sessions.flatMap(({ watchdog }) => watchdog.health ?? []);
   const launchWarnings = new Set(sessions.flatMap(({ launch }) => launch.warnings));
-  const manifest = session ? undefined : plugin.manifestIfSound();
+  const manifest = session ? undefined : plugin.tryReadManifest();
+  const runningIsolation = session?.launch.plan.confinement ? "strict" : "none";
   return create(PluginStatusSchema, {
     name: plugin.name,
     state: state.name,
@@ -39,11 +40,7 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
     description: latest?.hello?.description,
     capabilities: latest?.hello?.capabilities,
     permissions: [...(manifest ? host.permissionsOf(manifest) : (session?.launch.plan.permissions ?? []))],
-    sandbox: session
-      ? session.launch.plan.confinement
-        ? "strict"
-        : "none"
-      : host.sandboxes.isolationOf(plugin.name, manifest),
+    sandbox: session ? runningIsolation : host.sandboxes.isolationOf(plugin.name, manifest),
     pid: session?.launch.pid,
     restarts,
     health: shownHealth(healths.find(({ healthy }) => !healthy) ?? healths[0], redact),
@@ -51,7 +48,7 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
       ? processes.map((replica) => describeReplica(replica, redact)).sort((a, b) => a.number - b.number)
       : [],
     tools: toolIds,
-    commands: [...plugin.offering.commands],
+    commands: [...plugin.registrations.commands],
     warnings: [...launchWarnings, ...warnings].slice(0, MAX_WARNINGS).map(redact),
   });
 }
@@ -75,18 +72,18 @@ function shownHealth(health: PluginHealth | undefined, redact: Redact): PluginHe
     health && {
       ...health,
       message: redact(health.message),
-      detailsJson: soundDetails(redact(health.detailsJson)),
+      detailsJson: validJsonOrEmpty(redact(health.detailsJson)),
     }
   );
 }
 
-/** Adds each plugin's entry to the broker's own status, after asking them all side by side. */
+/** Adds each plugin's entry to the broker's own status, after asking all plugins in parallel. */
 export async function withPlugins(
   own: GetStatusResponse,
   host: PluginHost,
   limits: Limits,
 ): Promise<GetStatusResponse> {
-  await host.catalog.survey();
+  await host.catalog.scanAll();
   const plugins = await Promise.all(host.catalog.all().map((plugin) => askPlugin(plugin, own, host, limits)));
   return { ...own, plugins, warnings: [...own.warnings, ...host.catalog.warnings] };
 }
@@ -131,8 +128,8 @@ export function checkPart(json: string, { maxJsonDepth }: Pick<Limits, "maxJsonD
   return checked;
 }
 
-/** Clients may take it that every *_json field holds JSON. */
-function soundDetails(json: string): string {
+/** Clients rely on every *_json field to hold valid JSON. */
+function validJsonOrEmpty(json: string): string {
   try {
     return json && checkPart(json, { maxJsonDepth: 32 });
   } catch {

@@ -43,7 +43,7 @@ export function adminService({ host, installer, config, stacks, status }: AdminP
     listPlugins: {
       needs,
       run: async () => {
-        await catalog.survey();
+        await catalog.scanAll();
         return { plugins: catalog.all().map((plugin) => describePlugin(plugin, host)) };
       },
     },

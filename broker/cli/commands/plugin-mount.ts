@@ -6,8 +6,7 @@ import { Code, messageOf, TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { isHttpUrl, type McpSection } from "../../plugins/manifest/mcp-section.js";
-import { isDisabled, readEntry } from "../../plugins/mounts/client-entry.js";
-import { ClientFile } from "../../plugins/mounts/client-file.js";
+import { ClientFile, isDisabled, readEntry } from "../../plugins/mounts/client-file.js";
 import { usageError } from "../failure.js";
 import { note } from "../output.js";
 

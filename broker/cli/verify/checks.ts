@@ -24,10 +24,10 @@ const BATCH_SIZE = 8;
 const UNUSED_ID = 0x7fff_ffff;
 const OR_DECLINE = "or with a failure of code 12, UNIMPLEMENTED";
 
-async function schemas({ launch, plugin: { offering } }: Probe): Promise<Finding[]> {
-  await offering.follow(launch, () => {});
-  const { warnings } = offering.report();
-  offering.withdraw();
+async function schemas({ launch, plugin: { registrations } }: Probe): Promise<Finding[]> {
+  await registrations.follow(launch, () => {});
+  const { warnings } = registrations.report();
+  registrations.withdraw();
   const remedy =
     "Correct it in the registration. A schema is JSON Schema as text: draft 7, 2019-09 or 2020-12.";
   return [

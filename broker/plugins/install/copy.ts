@@ -1,12 +1,13 @@
-import { existsSync } from "node:fs";
-import { cp, lstat, readlink, realpath, symlink } from "node:fs/promises";
+import { existsSync, realpathSync } from "node:fs";
+import { copyFile, cp, lstat, mkdir, readlink, realpath, symlink } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../../base/paths.js";
+import { REQUIREMENTS } from "../manifest/python-entry.js";
 
 /** A virtual environment cannot be moved, so the plugin's build makes a new one. */
 const NOT_COPIED = new Set([".git", ".venv", "__pycache__"]);
 
-/** Copies a folder or a file. Links within it lead within the copy, and the others lead where they did. */
+/** Copies a folder or a file. A link to something inside it points into the copy, and other links are unchanged. */
 export async function copyPlugin(source: string, target: string): Promise<void> {
   const root = await realpath(source);
   const links: string[] = [];
@@ -18,13 +19,21 @@ export async function copyPlugin(source: string, target: string): Promise<void> 
   };
   await cp(root, target, { recursive: true, filter });
   for (const link of links) {
-    const goal = resolve(dirname(link), await readlink(link));
-    const spelling = isWithin(root, goal) ? relative(dirname(link), goal) || "." : goal;
-    await symlink(spelling, join(target, relative(root, link)));
+    const destination = resolve(dirname(link), await readlink(link));
+    const linkText = isWithin(root, destination) ? relative(dirname(link), destination) || "." : destination;
+    await symlink(linkText, join(target, relative(root, link)));
   }
 }
 
-/** It can take gigabytes, and the plugin's build makes it again. */
+/** Cargo's output can take gigabytes, and the plugin's build makes it again. */
 function isCargoOutput(path: string): boolean {
   return basename(path) === "target" && existsSync(join(dirname(path), "Cargo.toml"));
+}
+
+/** Copies a single Python file into a folder of its own, so that it does not share another's requirements.txt. */
+export async function copyWithRequirements(file: string, folder: string): Promise<void> {
+  const requirements = join(dirname(realpathSync(file)), REQUIREMENTS);
+  await mkdir(folder);
+  await copyFile(file, join(folder, basename(file)));
+  if (existsSync(requirements)) await copyFile(requirements, join(folder, REQUIREMENTS));
 }

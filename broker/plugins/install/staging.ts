@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs"
 import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 
-/** Where new code is gathered, and replaced code waits until its successor has started. */
+/** The folder in which new code is prepared, and replaced code is kept until the new version has started. */
 export class Staging {
   readonly #dir: string;
   readonly #replacedDir: string;
@@ -23,7 +23,7 @@ export class Staging {
     return mkdtemp(join(this.#dir, "new-"));
   }
 
-  /** Gives the function that undoes it. Neither yields, so discovery never finds the plugin missing. */
+  /** Puts new code in place and returns the undo. Both are synchronous, so discovery never finds the plugin missing. */
   swap(staged: string, target: string, replaced: string | undefined): () => void {
     const aside = (path: string): string => join(this.#replacedDir, basename(path));
     mkdirSync(this.#replacedDir, { recursive: true });
@@ -36,7 +36,7 @@ export class Staging {
   }
 
   async clear(): Promise<void> {
-    // Code that is half deleted must never be put back.
+    // It is renamed first, so that the next daemon never restores code that is half deleted.
     if (existsSync(this.#replacedDir)) await rename(this.#replacedDir, join(this.#dir, "discarded"));
     await rm(this.#dir, { recursive: true, force: true });
   }

@@ -13,13 +13,13 @@ export interface PluginDir {
 }
 
 /** A plugin that is installed, whether or not it works. */
-export interface Found extends PluginDir {
+export interface DiscoveredPlugin extends PluginDir {
   readonly name: string;
   /** Its `module:attribute`, if it is installed in the configured Python interpreter. */
   readonly entryPoint?: string;
 }
 
-/** The built-in folder comes first, so that no other plugin can take its name and with it its grant. */
+/** The built-in folder comes first, so that no other plugin can take its name, and with it its permissions. */
 export function pluginDirs(userDirs: readonly string[]): PluginDir[] {
   const dirs = userDirs.map((path): PluginDir => ({ path, origin: "user" }));
   if (process.env.TENON_NO_BUILTINS) return dirs;
@@ -30,10 +30,10 @@ export function pluginDirs(userDirs: readonly string[]): PluginDir[] {
 export function discover(
   dirs: readonly PluginDir[],
   entryPoints: readonly InstalledEntryPoint[],
-): { found: Found[]; warnings: string[] } {
-  const found = new Map<string, Found>();
+): { found: DiscoveredPlugin[]; warnings: string[] } {
+  const found = new Map<string, DiscoveredPlugin>();
   const warnings: string[] = [];
-  const add = (plugin: Found): void => {
+  const add = (plugin: DiscoveredPlugin): void => {
     const { name, path } = plugin;
     const first = found.get(name);
     if (!first) found.set(name, plugin);

@@ -9,8 +9,13 @@ import { stringifyExact } from "../../base/json/exact.js";
 import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { compileSchema, type Schema } from "../../base/schemas/schema.js";
 import { PACKAGE_ROOT, VERSION } from "../../base/version.js";
-import { startFailure } from "../errors.js";
-import { ADAPTER, adapterEnvironment, faultIn, MCP_SCHEMA, type McpSection } from "./mcp-section.js";
+import {
+  ADAPTER,
+  adapterEnvironment,
+  MCP_SCHEMA,
+  type McpSection,
+  mcpSectionProblem,
+} from "./mcp-section.js";
 import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "./python-entry.js";
 
 export const MANIFEST_FILE = "plugin.yaml";
@@ -55,10 +60,10 @@ interface ManifestFile {
   sandbox?: Isolation;
 }
 
-type Essentials = Pick<Manifest, "name" | "dir" | "entry">;
+type Basics = Pick<Manifest, "name" | "dir" | "entry">;
 
 /** Makes an error that names the file, and the line of the key that is to blame if there is one. */
-type Fault = (key: keyof ManifestFile | undefined, message: string) => TenonError;
+type ErrorAt = (key: keyof ManifestFile | undefined, message: string) => TenonError;
 
 const COMMAND = { type: "array", minItems: 1, items: { type: "string" } };
 const RANGE = { type: "string", format: "semver-range" };
@@ -93,7 +98,7 @@ export function readManifest(path: string): Manifest {
       );
     }
     if (!path.endsWith(TOOL_SUFFIX))
-      return implied(path, {
+      return defaultManifest(path, {
         name: defaultName,
         dir: dirname(path),
         entry: { kind: "node", module: resolve(path) },
@@ -101,24 +106,24 @@ export function readManifest(path: string): Manifest {
     // The requirements of a linked file lie beside the file itself.
     const target = realpathSync(path);
     const entry: Entry = { kind: "python", target, libraries: "requirements" };
-    return implied(path, { name: defaultName, dir: dirname(target), entry });
+    return defaultManifest(path, { name: defaultName, dir: dirname(target), entry });
   }
   const file = join(path, MANIFEST_FILE);
   if (!existsSync(file)) {
     const plugin = impliedPlugin(path);
-    if (plugin) return implied(path, { ...plugin, dir: path });
+    if (plugin) return defaultManifest(path, { ...plugin, dir: path });
     throw invalid(`${path} has no ${MANIFEST_FILE}, Python entry point or *${TOOL_SUFFIX}`);
   }
   const yaml = YamlFile.read(file);
-  const fault: Fault = (key, message) =>
+  const errorAt: ErrorAt = (key, message) =>
     key ? yaml.errorAt([key], message) : invalid(`${file}: ${message}`);
   const given = yaml.values<ManifestFile>(SCHEMA);
-  return complete(given, { name: defaultName, dir: path, entry: entryOf(given, path, fault) }, fault);
+  return complete(given, { name: defaultName, dir: path, entry: entryOf(given, path, errorAt) }, errorAt);
 }
 
-/** The manifest of a plugin at `path` that has no such file. */
-export function implied(path: string, essentials: Essentials): Manifest {
-  return complete({}, essentials, (_key, message) => invalid(`${path}: ${message}`));
+/** The manifest of a plugin that has no plugin.yaml. */
+export function defaultManifest(path: string, basics: Basics): Manifest {
+  return complete({}, basics, (_key, message) => invalid(`${path}: ${message}`));
 }
 
 export function nameFromPath(path: string): string {
@@ -127,8 +132,17 @@ export function nameFromPath(path: string): string {
 
 export function checkRequires({ name, requires }: Manifest): void {
   if (requires !== undefined && !semver.satisfies(VERSION, requires, { includePrerelease: true })) {
-    throw startFailure(`${name} requires Tenon ${requires}, and this is ${VERSION}`, "BROKER_VERSION");
+    throw brokerError("BROKER_VERSION", `${name} requires Tenon ${requires}, and this is ${VERSION}`);
   }
+}
+
+export function checkDependencyVersion(dependent: Manifest, name: string, version: string): void {
+  const range = dependent.depends[name] ?? "*";
+  if (semver.satisfies(version, range, { includePrerelease: true })) return;
+  throw brokerError(
+    "DEPENDENCY",
+    `${dependent.name} depends on ${name} ${range}, but ${name} is version ${version}`,
+  );
 }
 
 export function commandOf(entry: Exclude<Entry, PythonEntry>): Command {
@@ -136,20 +150,20 @@ export function commandOf(entry: Exclude<Entry, PythonEntry>): Command {
   return [process.execPath, join(PACKAGE_ROOT, "dist/hosts/node/main.js"), entry.module];
 }
 
-function complete(given: ManifestFile, essentials: Essentials, fault: Fault): Manifest {
-  const name = given.name ?? essentials.name;
+function complete(given: ManifestFile, basics: Basics, errorAt: ErrorAt): Manifest {
+  const name = given.name ?? basics.name;
   if (!NAME_PATTERN.test(name))
-    throw fault(undefined, `"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
+    throw errorAt(undefined, `"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
   const configSchemaJson = given.config_schema ? stringifyExact(given.config_schema) : "";
   return {
-    ...essentials,
+    ...basics,
     name,
     build: given.build,
     requires: given.requires,
     depends: given.depends ?? {},
-    env: { ...given.env, ...(given.mcp && adapterEnvironment(name, essentials.dir, given.mcp)) },
+    env: { ...given.env, ...(given.mcp && adapterEnvironment(name, basics.dir, given.mcp)) },
     configSchemaJson,
-    configSchema: compileConfigSchema(configSchemaJson, fault),
+    configSchema: compileConfigSchema(configSchemaJson, errorAt),
     permissions: given.permissions ?? defaultPermissions(given),
     sandbox: given.sandbox ?? "none",
   };
@@ -160,33 +174,33 @@ function defaultPermissions({ mcp }: ManifestFile): readonly string[] {
   return mcp.url === undefined ? [] : ["network"];
 }
 
-function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, fault: Fault): Entry {
+function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, errorAt: ErrorAt): Entry {
   const entries: Entry[] = [];
   if (command) entries.push({ kind: "command", command });
   if (node) entries.push({ kind: "node", module: resolve(dir, node) });
   if (python) {
     const entry = parsePythonEntry(python, dir);
-    if (!entry) throw fault("python", `"${python}" is neither a .py file nor package.module:Class`);
+    if (!entry) throw errorAt("python", `"${python}" is neither a .py file nor package.module:Class`);
     entries.push(entry);
   }
   if (mcp) {
-    const problem = faultIn(mcp);
-    if (problem) throw fault("mcp", `mcp: ${problem}`);
+    const problem = mcpSectionProblem(mcp);
+    if (problem) throw errorAt("mcp", `mcp: ${problem}`);
     entries.push({ kind: "node", module: ADAPTER });
   }
   const [entry] = entries;
   if (entry && entries.length === 1) return entry;
-  throw fault(
+  throw errorAt(
     mcp ? "mcp" : entries[1]?.kind,
     'say how to start the plugin with exactly one of "command", "node", "python" and "mcp"',
   );
 }
 
-function compileConfigSchema(schemaJson: string, fault: Fault): Schema {
+function compileConfigSchema(schemaJson: string, errorAt: ErrorAt): Schema {
   try {
     return compileSchema(schemaJson);
   } catch (error) {
-    throw fault("config_schema", `the schema cannot be used: ${messageOf(error)}`);
+    throw errorAt("config_schema", `the schema cannot be used: ${messageOf(error)}`);
   }
 }
 

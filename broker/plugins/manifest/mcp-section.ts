@@ -36,13 +36,13 @@ export function placeholder(key: string): string {
   return `\${secret:${key}}`;
 }
 
-/** What the schema cannot find. */
-export function faultIn({ command, cwd, env, url, headers }: McpSection): string | undefined {
+/** Checks the rules that the schema cannot express. */
+export function mcpSectionProblem({ command, cwd, env, url, headers }: McpSection): string | undefined {
   if ((command === undefined) === (url === undefined)) return 'give exactly one of "command" and "url"';
   if (url === undefined) return headers && '"headers" go with "url"; a command takes "env"';
   if (cwd ?? env) return '"cwd" and "env" go with "command"; a URL takes "headers"';
-  const isSound = url.includes("${secret:") || (isHttpUrl(url) && URL.canParse(url));
-  return isSound ? undefined : '"url" must be a URL that begins with http:// or https://';
+  const isValid = url.includes("${secret:") || (isHttpUrl(url) && URL.canParse(url));
+  return isValid ? undefined : '"url" must be a URL that begins with http:// or https://';
 }
 
 /** Tells the adapter what to mount. */

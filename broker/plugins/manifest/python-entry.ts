@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { startFailure } from "../errors.js";
+import { Code } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
 import { chooseEntryPoint, declaredEntryPoints, isPluginProject, pluginName } from "./python-project.js";
 
 export interface PythonEntry {
   readonly kind: "python";
-  /** An absolute .py path or `module:attribute`. Undefined is the project's entry point, once it is installed. */
+  /** An absolute .py path or `module:attribute`. Undefined means the project's entry point, known after its install. */
   readonly target: string | undefined;
   /** Where its libraries come from: the whole folder, its requirements.txt alone, or the configured interpreter. */
   readonly libraries: "folder" | "requirements" | "interpreter";
@@ -37,7 +38,7 @@ export function impliedPlugin(dir: string): { name: string; entry: PythonEntry }
   if (files.length > 1) {
     const names = files.map((file) => basename(file)).join(", ");
     const message = `${dir} holds several plugins (${names}): add each file, or put the folder in plugin_dirs`;
-    throw startFailure(message, "INVALID_MANIFEST");
+    throw brokerError("INVALID_MANIFEST", message, { code: Code.FailedPrecondition });
   }
   if (target === undefined) return undefined;
   return {
@@ -46,7 +47,10 @@ export function impliedPlugin(dir: string): { name: string; entry: PythonEntry }
   };
 }
 
-/** Discovery takes only the folder named after its file, as `plugin add` leaves it, and so never a tests/. */
+/**
+ * Discovery accepts only a folder that is named after its *_plugin.py, as `plugin add` makes it, and so skips
+ * tests/.
+ */
 export function isToolFolder(dir: string): boolean {
   return [dir, join(dir, TOOLS_DIR)].some((place) => existsSync(join(place, basename(dir) + TOOL_SUFFIX)));
 }

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
-import { messageOf } from "#sdk/errors";
+import { Code, messageOf } from "#sdk/errors";
 import { findProblems } from "../../base/config/yaml-problems.js";
-import { startFailure } from "../errors.js";
+import { brokerError } from "../../base/errors.js";
 
 interface EntryPoint {
   readonly name: string;
@@ -53,7 +53,7 @@ export function readPyproject(dir: string): Pyproject {
     if (problem) throw new Error(problem.message);
     return pyproject as Pyproject;
   } catch (error) {
-    throw startFailure(`${file}: ${messageOf(error)}`, "INVALID_MANIFEST");
+    throw brokerError("INVALID_MANIFEST", `${file}: ${messageOf(error)}`, { code: Code.FailedPrecondition });
   }
 }
 
@@ -68,7 +68,7 @@ export function isPluginProject(dir: string): boolean {
   }
 }
 
-/** Those of a setup.py or setup.cfg are not among them: only an install tells what they are. */
+/** Reads only pyproject.toml. The entry points of a setup.py or setup.cfg are known only after an install. */
 export function declaredEntryPoints(dir: string): EntryPoint[] {
   const { project, tool } = readPyproject(dir);
   const groups = { ...tool?.poetry?.plugins, ...project?.["entry-points"] };
@@ -88,7 +88,9 @@ export function chooseEntryPoint(points: readonly EntryPoint[], dir: string): En
     targets.length === 0
       ? `has no entry point in ${ENTRY_POINT_GROUPS.join(" or ")}`
       : `has several entry points (${targets.join(", ")})`;
-  throw startFailure(`${dir} ${problem}: name the plugin with "python" in a plugin.yaml`, "INVALID_MANIFEST");
+  throw brokerError("INVALID_MANIFEST", `${dir} ${problem}: name the plugin with "python" in a plugin.yaml`, {
+    code: Code.FailedPrecondition,
+  });
 }
 
 /** Python allows capitals and dots in the names of entry points and projects. */
@@ -96,7 +98,7 @@ export function pluginName(pythonName: string): string {
   return pythonName.toLowerCase().replace(/[^a-z0-9_-]+/g, "-");
 }
 
-/** Empty where there is no such file. */
+/** Returns "" if the file does not exist. */
 export function textOf(file: string): string {
   return existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
 }

@@ -8,9 +8,9 @@ import type { Readable, Writable } from "node:stream";
 import type { Logger } from "pino";
 import { messageOf } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { endGroup, identify, recordedProcess } from "../../base/processes.js";
 import { within } from "../../base/waiting.js";
-import { startFailure } from "../errors.js";
 import type { Command } from "../manifest/manifest.js";
 import { type Confinement, confine } from "../sandbox/bubblewrap.js";
 import { type Line, readLines } from "./output.js";
@@ -19,7 +19,7 @@ import { type Line, readLines } from "./output.js";
 export interface Child {
   readonly pid: number;
   readonly exited: Promise<Exit>;
-  /** Bounded and repeatable. When it settles, the group is gone and its output has been read. */
+  /** Ends the group within a bounded time, and reads the last of its output. It may be called more than once. */
   stop(): Promise<void>;
 }
 
@@ -29,18 +29,35 @@ interface Exit {
   readonly how: string;
 }
 
-interface SpawnOptions {
+export interface SpawnOptions {
   readonly dir: string;
+  /** These are added to the variables that every child inherits. */
   readonly env: NodeJS.ProcessEnv;
-  /** Runs it in a sandbox. */
+  /** If this is set, the process runs in a sandbox. */
   readonly confinement?: Confinement | undefined;
   onLines(stream: "stdout" | "stderr", lines: Line[]): void;
 }
 
+/** The daemon's environment holds its user's secrets, so a plugin gets only what any program needs. */
+const INHERITED = new RegExp(
+  `^(${[
+    "PATH|HOME|USER|LOGNAME",
+    "LANG|LANGUAGE|LC_[A-Z]+|TZ",
+    "TMPDIR|TMP|TEMP",
+    "(CARGO|RUSTUP)_HOME",
+    "(HTTP|HTTPS|ALL|NO)_PROXY|(http|https|all|no)_proxy",
+    "SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|PIP_CERT",
+    "GIT_SSL_CAINFO|GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+  ].join("|")})$`,
+);
+
 /** A process that left the group may hold the pipes open for ever. */
 const LAST_OUTPUT_MS = 250;
 
-/** Starts the daemon's child processes, and keeps a record of each for the next daemon, should this one die. */
+/**
+ * Starts the daemon's child processes. Each is recorded in a file, so that the next daemon can end it if this one
+ * dies.
+ */
 export class Children {
   readonly #recordsDir: string;
   readonly #limits: Limits;
@@ -70,18 +87,18 @@ export class Children {
   async spawn(command: Command, options: SpawnOptions): Promise<Child> {
     const { dir, confinement, onLines } = options;
     const [program] = command;
-    const process = start(command, options);
-    const { pid } = process;
+    const child = start(command, options);
+    const { pid } = child;
     if (pid === undefined)
-      throw startFailure(explainSpawnError((await once(process, "error"))[0], program, dir));
+      throw brokerError("START_FAILED", explainSpawnError((await once(child, "error"))[0], program, dir));
 
     const record = join(this.#recordsDir, `${pid}.json`);
     const recorded = writeFile(record, JSON.stringify(identify(pid) ?? {})).catch((error: unknown) =>
       this.#log.warn({ err: error }, "child_not_recorded"),
     );
-    const closed = new Promise((resolve) => process.once("close", resolve));
+    const closed = new Promise((resolve) => child.once("close", resolve));
     const exited = new Promise<Exit>((resolve) =>
-      process.once("exit", (code, signal) =>
+      child.once("exit", (code, signal) =>
         resolve({
           succeeded: code === 0,
           how: signal
@@ -91,15 +108,15 @@ export class Children {
       ),
     );
     for (const stream of ["stdout", "stderr"] as const) {
-      readLines(process[stream], this.#limits.maxLogLineBytes, (lines) => onLines(stream, lines));
+      readLines(child[stream], this.#limits.maxLogLineBytes, (lines) => onLines(stream, lines));
     }
 
     let stopped: Promise<void> | undefined;
     const stop = async (): Promise<void> => {
       await endGroup(pid, this.#limits.killTimeoutMs);
       await within(LAST_OUTPUT_MS, closed);
-      process.stdout.destroy();
-      process.stderr.destroy();
+      child.stdout.destroy();
+      child.stderr.destroy();
       await recorded;
       await rm(record, { force: true });
     };
@@ -109,19 +126,21 @@ export class Children {
 
 function start(
   command: Command,
-  { dir, env, confinement }: SpawnOptions,
+  { dir, env: ownEnv, confinement }: SpawnOptions,
 ): ChildProcessByStdio<null, Readable, Readable> {
+  const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+  const env = { ...Object.fromEntries(inherited), ...ownEnv };
   const confined = confinement && confine(command, { dir, env }, confinement);
   const [program, ...args] = confined?.command ?? command;
   const shared = { cwd: dir, detached: true };
   if (!confined) return spawn(program, args, { ...shared, env, stdio: ["ignore", "pipe", "pipe"] });
-  const process = spawn(program, args, { ...shared, env: {}, stdio: ["ignore", "pipe", "pipe", "pipe"] });
-  // If bubblewrap ends without reading them, its exit says why.
-  (process.stdio?.[3] as Writable | undefined)?.on("error", () => {}).end(confined.options);
-  return process as ChildProcessByStdio<null, Readable, Readable>;
+  const child = spawn(program, args, { ...shared, env: {}, stdio: ["ignore", "pipe", "pipe", "pipe"] });
+  // If bubblewrap exits without reading its options, the exit explains why, so the pipe's error is ignored.
+  (child.stdio?.[3] as Writable | undefined)?.on("error", () => {}).end(confined.options);
+  return child as ChildProcessByStdio<null, Readable, Readable>;
 }
 
-/** Bubblewrap reports a death by a signal as a shell does. */
+/** Like a shell, bubblewrap reports death by a signal as 128 plus the signal's number. */
 function signalBehind(code: number | null): string {
   const [name] = Object.entries(constants.signals).find(([, number]) => 128 + number === code) ?? [];
   return name ? ` (${name})` : "";

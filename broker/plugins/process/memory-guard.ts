@@ -10,7 +10,7 @@ const CONFIRM_MS = 100;
 interface Watch {
   readonly pid: number;
   readonly limitBytes: number;
-  onExcess(fault: string): void;
+  onExceeded(fault: string): void;
   wasOver: boolean;
 }
 
@@ -25,8 +25,8 @@ export class MemoryGuard {
   }
 
   /** `pid` leads the plugin's process group. Gives the function that ends the watch. */
-  watch(pid: number, limitBytes: number, onExcess: Watch["onExcess"]): () => void {
-    const watch = { pid, limitBytes, onExcess, wasOver: false };
+  watch(pid: number, limitBytes: number, onExceeded: Watch["onExceeded"]): () => void {
+    const watch = { pid, limitBytes, onExceeded, wasOver: false };
     if (Number.isFinite(limitBytes)) this.#watches.add(watch);
     if (!this.#isRunning) void this.#run();
     return () => this.#watches.delete(watch);
@@ -35,8 +35,8 @@ export class MemoryGuard {
   async #run(): Promise<void> {
     this.#isRunning = true;
     while (this.#watches.size > 0) {
-      const inDoubt = [...this.#watches].some(({ wasOver }) => wasOver);
-      await sleep(inDoubt ? CONFIRM_MS : INTERVAL_MS, undefined, { ref: false });
+      const needsConfirming = [...this.#watches].some(({ wasOver }) => wasOver);
+      await sleep(needsConfirming ? CONFIRM_MS : INTERVAL_MS, undefined, { ref: false });
       try {
         const processes = await listProcesses();
         for (const watch of this.#watches) this.#check(watch, familyOf(watch.pid, processes));
@@ -52,10 +52,10 @@ export class MemoryGuard {
     const isOver = bytes > watch.limitBytes;
     if (isOver && watch.wasOver) {
       this.#watches.delete(watch);
-      watch.onExcess(
+      watch.onExceeded(
         `passed its memory limit of ${formatMiB(watch.limitBytes)} (it held ${formatMiB(bytes)})`,
       );
-      // It would go on growing through the grace that follows SIGTERM.
+      // SIGKILL is used because the plugin would keep growing during the grace period after SIGTERM.
       for (const { pid } of family) kill(pid);
     }
     watch.wasOver = isOver;

@@ -11,7 +11,7 @@ export interface Line {
 export function readLines(stream: Readable, maxBytes: number, onLines: (lines: Line[]) => void): void {
   let parts: Buffer[] = [];
   let length = 0;
-  /** The rest of a line that was cut is being passed over. */
+  /** True while the rest of a line that was too long is being skipped. */
   let skipping = false;
 
   const takeLine = (): Line => {
@@ -48,7 +48,7 @@ const RECENT_LINE_LENGTH = 300;
 
 const OUTPUT_HEADING = "Its last output:";
 
-/** The first line of an explanation, less the heading of the output that follows it. */
+/** Removes the process's output from the end of an explanation. */
 export function withoutOutput(explanation: string): string {
   return (explanation.split("\n")[0] ?? "").replace(` ${OUTPUT_HEADING}`, "");
 }
@@ -61,7 +61,7 @@ export class RecentOutput {
     this.#lines = this.#lines.concat(lines).slice(-RECENT_LINES);
   }
 
-  /** To follow a sentence about the process. */
+  /** Returns text that follows a sentence about the process. */
   describe(): string {
     if (this.#lines.length === 0) return "It printed nothing.";
     return [OUTPUT_HEADING, ...this.#lines.map((line) => `  ${line.slice(0, RECENT_LINE_LENGTH)}`)].join(

@@ -1,38 +1,37 @@
 import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { unlessAborted, within } from "../../base/waiting.js";
-import { startFailure } from "../errors.js";
 import type { Command } from "../manifest/manifest.js";
-import type { Confinement } from "../sandbox/bubblewrap.js";
-import type { Children } from "./children.js";
+import type { Children, SpawnOptions } from "./children.js";
 import { RecentOutput } from "./output.js";
 
-/** Long work that somebody watches, and may give up on. */
+/** Long work that reports its progress and can be cancelled. */
 export interface Task {
   readonly signal: AbortSignal;
   progress(line: string): void;
 }
 
-interface Step {
-  /** Such as "The build". */
+export interface StepDeps {
+  readonly children: Children;
+  readonly limits: Limits;
+}
+
+interface Step extends Omit<SpawnOptions, "onLines"> {
+  /** The subject of a sentence about the step, such as "The build". */
   readonly label: string;
   readonly command: Command;
-  readonly dir: string;
-  readonly env: NodeJS.ProcessEnv;
-  readonly confinement?: Confinement | undefined;
 }
 
 /** Runs a build, a download or an install to its end, with its output as progress. */
 export async function runStep(
-  { label, command, dir, env, confinement }: Step,
+  { label, command, ...options }: Step,
   task: Task,
-  { children, limits }: { children: Children; limits: Limits },
+  { children, limits }: StepDeps,
 ): Promise<void> {
   task.signal.throwIfAborted();
   const output = new RecentOutput();
   const child = await children.spawn(command, {
-    dir,
-    env,
-    confinement,
+    ...options,
     onLines(_stream, lines) {
       const texts = lines.map((line) => line.text);
       output.add(texts);
@@ -44,5 +43,5 @@ export async function runStep(
   );
   if (exit?.succeeded) return;
   const how = exit?.how ?? `did not end within ${limits.buildTimeoutMs} ms (limits.build_timeout)`;
-  throw startFailure(`${label} ${how}. ${output.describe()}`, "BUILD_FAILED");
+  throw brokerError("BUILD_FAILED", `${label} ${how}. ${output.describe()}`);
 }

@@ -2,25 +2,26 @@ import { statSync } from "node:fs";
 import { messageOf } from "#sdk/errors";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { type InstalledEntryPoint, pluginName } from "../manifest/python-project.js";
-import { DEFAULT_INTERPRETER, inspect, type StepParts } from "./interpreter.js";
+import type { StepDeps } from "../process/steps.js";
+import { DEFAULT_INTERPRETER, inspect } from "./interpreter.js";
 
-/** A status waits for this at most once. */
+/** A status request may wait this long for Python. The result is kept, so the next one does not. */
 const INSPECT_TIMEOUT_MS = 20_000;
 
 /** The plugins that are installed in the configured interpreter as entry points. */
 export class InstalledPlugins {
-  /** As of the last refresh, each under a name that a plugin can have. */
+  /** The entry points that the last refresh found, less those whose names are not valid for a plugin. */
   entryPoints: readonly InstalledEntryPoint[] = [];
   warnings: readonly string[] = [];
   readonly #configured: string | undefined;
-  readonly #parts: StepParts;
+  readonly #deps: StepDeps;
   #siteDirs: readonly string[] = [];
   #seen: string | undefined;
   #refreshing: Promise<void> | undefined;
 
-  constructor(configured: string | undefined, parts: StepParts) {
+  constructor(configured: string | undefined, deps: StepDeps) {
     this.#configured = configured;
-    this.#parts = parts;
+    this.#deps = deps;
   }
 
   /** Runs Python the first time, and after that only if packages have come or gone, or with `force`. */
@@ -35,7 +36,7 @@ export class InstalledPlugins {
   async #ask(): Promise<void> {
     try {
       const program = this.#configured ?? DEFAULT_INTERPRETER;
-      const interpreter = await inspect(program, AbortSignal.timeout(INSPECT_TIMEOUT_MS), this.#parts);
+      const interpreter = await inspect(program, AbortSignal.timeout(INSPECT_TIMEOUT_MS), this.#deps);
       const points = interpreter.entryPoints.map((point) => ({ ...point, name: pluginName(point.name) }));
       this.#siteDirs = interpreter.siteDirs;
       this.entryPoints = points.filter(({ name }) => NAME_PATTERN.test(name));
@@ -44,7 +45,7 @@ export class InstalledPlugins {
         .map(({ name, path }) => `${path}: "${name}" cannot be a plugin's name: use ${NAME_RULE}`);
     } catch (error) {
       this.entryPoints = [];
-      // Somebody who never named an interpreter may well have no use for one.
+      // Without `python` in config.yaml, the user may not want Python at all, so this is no warning.
       this.warnings = this.#configured ? [`No entry points can be listed. ${messageOf(error)}`] : [];
     }
     this.#seen = this.#fingerprint();

@@ -1,19 +1,16 @@
 import { join } from "node:path";
 import { messageOf } from "#sdk/errors";
-import type { Limits } from "../../base/config/limits.js";
+import { brokerError } from "../../base/errors.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
-import { startFailure } from "../errors.js";
 import { ENTRY_POINT_GROUPS, type InstalledEntryPoint } from "../manifest/python-project.js";
-import type { Children } from "../process/children.js";
-import { inheritedEnvironment } from "../process/environment.js";
-import { runStep } from "../process/steps.js";
+import { runStep, type StepDeps } from "../process/steps.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
 
 /** What probe.py says of the interpreter that runs it. */
 export interface Interpreter {
   readonly version: string;
   readonly executable: string;
-  /** The same for all virtual environments of one installation. */
+  /** The base installation, which is the same for all of its virtual environments. */
   readonly installation: string;
   readonly prefix: string;
   readonly canMakeVenv: boolean;
@@ -24,16 +21,11 @@ export interface Interpreter {
   readonly entryPoints: readonly InstalledEntryPoint[];
 }
 
-export interface StepParts {
-  readonly children: Children;
-  readonly limits: Limits;
-}
-
 export const DEFAULT_INTERPRETER = "python3";
 
 export const PROBE = join(PACKAGE_ROOT, "broker/plugins/python/probe.py");
 const ADVICE = 'Install Python 3.10 or later, or name one with "python" in config.yaml.';
-/** What pip, and the tools that choose among several Pythons, take their settings from. */
+/** The variables that configure pip, and the tools that choose among several Pythons. */
 const TOOL_SETTINGS = /^((PIP|PYENV|ASDF|MISE|XDG)_.+|NETRC|SSH_AUTH_SOCK)$/;
 /** These would send an install elsewhere than into its environment. */
 const REDIRECTS = /^PIP_(TARGET|PREFIX|ROOT|PYTHON)$/;
@@ -42,14 +34,14 @@ export function toolEnvironment(): NodeJS.ProcessEnv {
   const settings = Object.entries(process.env).filter(
     ([name]) => TOOL_SETTINGS.test(name) && !REDIRECTS.test(name),
   );
-  return { ...inheritedEnvironment(), ...Object.fromEntries(settings) };
+  return Object.fromEntries(settings);
 }
 
-/** Imports none of the interpreter's packages. Throws if it is missing or too old. */
+/** Runs probe.py, which imports none of the interpreter's packages. Throws if Python is missing or too old. */
 export async function inspect(
   program: string,
   signal: AbortSignal,
-  parts: StepParts,
+  deps: StepDeps,
   confinement?: Confinement,
 ): Promise<Interpreter> {
   const facts = new Map<string, string[]>();
@@ -62,18 +54,18 @@ export async function inspect(
     await runStep(
       { label: program, command, dir: "/", env: toolEnvironment(), confinement },
       { signal, progress },
-      parts,
+      deps,
     );
   } catch (error) {
     signal.throwIfAborted();
     const cause = messageOf(error).replace(/; (install it|if it has to be built|give each).*/, "");
-    throw startFailure(`Python cannot be run: ${cause}\n${ADVICE}`, "PYTHON_MISSING");
+    throw brokerError("PYTHON_MISSING", `Python cannot be run: ${cause}\n${ADVICE}`);
   }
   const all = <Fact>(key: string): Fact[] => (facts.get(key) ?? []).map((json) => JSON.parse(json));
   const [tooOld] = all<string>("too_old");
   if (tooOld)
-    throw startFailure(`${program} is Python ${tooOld}, which is too old. ${ADVICE}`, "PYTHON_TOO_OLD");
+    throw brokerError("PYTHON_TOO_OLD", `${program} is Python ${tooOld}, which is too old. ${ADVICE}`);
   const [interpreter] = all<Omit<Interpreter, "entryPoints">>("interpreter");
-  if (!interpreter) throw startFailure(`${program} is not a Python interpreter. ${ADVICE}`, "PYTHON_MISSING");
+  if (!interpreter) throw brokerError("PYTHON_MISSING", `${program} is not a Python interpreter. ${ADVICE}`);
   return { ...interpreter, entryPoints: all("entry_point") };
 }

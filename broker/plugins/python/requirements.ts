@@ -7,16 +7,16 @@ import { PROJECT_FILES, readPyproject, textOf } from "../manifest/python-project
 
 /** What a plugin needs besides the SDK. */
 interface Requirements {
-  /** For `pip install`, run in the plugin's folder. Empty if it needs nothing. */
+  /** The arguments of `pip install`, which runs in the plugin's folder. Empty if the plugin needs nothing. */
   readonly pipArgs: readonly string[];
-  /** Changes whenever the install would. */
+  /** Everything that the install's result depends on. It goes into the cache key. */
   readonly inputs: readonly unknown[];
 }
 
 const INCLUDE = /^(?:-[rc]|--requirement|--constraint)[\s=]*(.+)$/;
 const LOCAL_PATH = /^(?:(-e|--editable)[\s=]*)?([./][^;[]*|[^\s@]+\.(?:whl|tar\.gz|zip))/;
 /** What tools leave in a source folder. */
-const BY_PRODUCT = /^(\..*|build|dist|venv|node_modules|__pycache__|.*\.egg-info)$/;
+const GENERATED = /^(\..*|build|dist|venv|node_modules|__pycache__|.*\.egg-info)$/;
 
 export async function requirementsOf({ target, libraries }: PythonEntry, dir: string): Promise<Requirements> {
   const pipArgs: string[] = [];
@@ -31,7 +31,7 @@ export async function requirementsOf({ target, libraries }: PythonEntry, dir: st
   if (libraries === "folder") {
     const { project, "build-system": buildSystem } = readPyproject(dir);
     const isPackage = buildSystem || existsSync(join(dir, "setup.py")) || (!isFile && project) || !target;
-    // Installed in place, so that an edit to its code needs no new environment.
+    // A package is installed as editable, so that an edit to its code needs no new environment.
     if (isPackage) {
       pipArgs.push("--editable", dir);
       inputs.push(await projectInputs(dir));
@@ -51,7 +51,7 @@ function linesOf(file: string): string[] {
     .filter(Boolean);
 }
 
-/** A list's lines, with the lists that it includes and the local packages that it names. */
+/** The lines of a requirements file, with the files that it includes and the local packages that it names. */
 async function listInputs(file: string, dir: string, seen: Set<string>): Promise<unknown[]> {
   if (seen.has(file)) return [];
   seen.add(file);
@@ -76,7 +76,7 @@ async function contentsOf(path: string): Promise<unknown> {
   if (!(await stat(path)).isDirectory()) return digest(await readFile(path));
   const contents: unknown[] = [];
   for (const entry of await readdir(path, { withFileTypes: true })) {
-    if (BY_PRODUCT.test(entry.name) || !(entry.isFile() || entry.isDirectory())) continue;
+    if (GENERATED.test(entry.name) || !(entry.isFile() || entry.isDirectory())) continue;
     contents.push([entry.name, await contentsOf(join(path, entry.name))]);
   }
   return contents;

@@ -3,11 +3,11 @@ import { lstat, mkdir, mkdtemp, readdir, rm, symlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 
 /**
- * A folder of things that cannot be moved once made, such as virtual environments. Each is made under a name of its
- * own, and counts only when a link named after its key points to it. So none is ever seen half made or changed, even
- * where several daemons share the folder.
+ * A folder of virtual environments, by key. A virtual environment cannot be moved, so each is made in a folder with
+ * a unique name, and published by a link that is named after its key. So none is ever seen half made, even where
+ * several daemons share the folder.
  */
-export class Shelf {
+export class VenvCache {
   readonly #dir: string;
 
   constructor(dir: string) {
@@ -37,7 +37,7 @@ export class Shelf {
     }
   }
 
-  /** Deletes all but what holds one of the paths. */
+  /** Deletes every environment that contains none of the paths. */
   async keepOnly(paths: readonly string[]): Promise<void> {
     const kept = new Set(paths.flatMap((path) => path.split("/")));
     // A key sorts before its folder, so the link is gone before the folder is touched.

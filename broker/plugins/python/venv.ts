@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { brokerError } from "../../base/errors.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
-import { startFailure } from "../errors.js";
 import type { Command } from "../manifest/manifest.js";
 import { readPyproject } from "../manifest/python-project.js";
-import { runStep, type Task } from "../process/steps.js";
+import { runStep, type StepDeps, type Task } from "../process/steps.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
-import { type Interpreter, type StepParts, toolEnvironment } from "./interpreter.js";
+import { type Interpreter, toolEnvironment } from "./interpreter.js";
 
 export interface Sdk {
   readonly name: string;
@@ -16,10 +16,10 @@ export interface Sdk {
   readonly sourceDir: string;
 }
 
-export interface Workshop {
+export interface VenvContext {
   readonly interpreter: Interpreter;
   readonly task: Task;
-  readonly parts: StepParts;
+  readonly deps: StepDeps;
 }
 
 interface Install {
@@ -36,7 +36,8 @@ const PIP_INSTALL = "-I -m pip install --no-input --no-user --disable-pip-versio
 
 export function readSdk(): Sdk {
   const { name, version, dependencies = [] } = readPyproject(SDK_DIR).project ?? {};
-  if (!name || !version) throw startFailure(`The Python SDK is missing from ${SDK_DIR}: install Tenon again`);
+  if (!name || !version)
+    throw brokerError("START_FAILED", `The Python SDK is missing from ${SDK_DIR}: install Tenon again`);
   return { name, version, dependencies, sourceDir: join(SDK_DIR, "src") };
 }
 
@@ -53,21 +54,21 @@ export function pipConfigOf({ prefix }: Interpreter): string {
   return join(prefix, "pip.conf");
 }
 
-/** An environment with pip, the SDK's libraries, and the SDK's source on its path. */
-export async function makeBase(venv: string, sdk: Sdk, workshop: Workshop): Promise<void> {
-  const { interpreter, task } = workshop;
+/** Makes an environment with pip, the SDK's libraries, and the SDK's source on its path. */
+export async function makeBase(venv: string, sdk: Sdk, context: VenvContext): Promise<void> {
+  const { interpreter, task } = context;
   if (!interpreter.canMakeVenv) {
-    throw startFailure(
-      `${interpreter.executable} lacks the venv or ensurepip module. On Debian and Ubuntu, install python3-venv.`,
+    throw brokerError(
       "PYTHON_NO_VENV",
+      `${interpreter.executable} lacks the venv or ensurepip module. On Debian and Ubuntu, install python3-venv.`,
     );
   }
   task.progress(`Preparing Python ${interpreter.version} for plugins, which is done once`);
-  await create(venv, [], workshop);
-  await install(venv, { what: "the Python SDK's libraries", pipArgs: sdk.dependencies, dir: venv }, workshop);
+  await create(venv, [], context);
+  await install(venv, { what: "the Python SDK's libraries", pipArgs: sdk.dependencies, dir: venv }, context);
   const siteDir = siteDirOf(venv, interpreter);
   await writeFile(join(siteDir, "tenon.pth"), `${sdk.sourceDir}\n`);
-  // With this pip takes the SDK as installed, and never looks in a registry for a plugin that requires it.
+  // This metadata makes pip treat the SDK as installed, so it never looks for the SDK in a registry.
   const metadataDir = join(siteDir, `${sdk.name.replaceAll("-", "_")}-${sdk.version}.dist-info`);
   const fields = ["Metadata-Version: 2.1", `Name: ${sdk.name}`, `Version: ${sdk.version}`];
   const requires = sdk.dependencies.map((dependency) => `Requires-Dist: ${dependency}`);
@@ -75,22 +76,22 @@ export async function makeBase(venv: string, sdk: Sdk, workshop: Workshop): Prom
   await writeFile(join(metadataDir, "METADATA"), `${[...fields, ...requires].join("\n")}\n`);
 }
 
-/** An environment that sees the packages in `below`, in that order, and holds only what they lack. */
-export async function makeLayer(venv: string, below: readonly string[], workshop: Workshop): Promise<void> {
-  await create(venv, ["--without-pip"], workshop);
+/** Makes an environment that sees the packages in `below`, in that order, and holds only what they lack. */
+export async function makeLayer(venv: string, below: readonly string[], context: VenvContext): Promise<void> {
+  await create(venv, ["--without-pip"], context);
   // Python runs a line that begins with "import". The paths are in hex, so that any of them is only text.
   const lines = below.map((dir) => {
     const hex = Buffer.from(dir).toString("hex");
     return `import os, site; site.addsitedir(os.fsdecode(bytes.fromhex("${hex}")))\n`;
   });
-  // These files are read by name, and those that pip adds should come first.
-  await writeFile(join(siteDirOf(venv, workshop.interpreter), "zz-tenon.pth"), lines.join(""));
+  // Python reads .pth files in the order of their names, and those that pip adds should come first.
+  await writeFile(join(siteDirOf(venv, context.interpreter), "zz-tenon.pth"), lines.join(""));
 }
 
 export function install(
   venv: string,
   request: Install,
-  { interpreter, task, parts }: Workshop,
+  { interpreter, task, deps }: VenvContext,
 ): Promise<void> {
   const { what, pipArgs, dir, confinement } = request;
   const siteConfig = pipConfigOf(interpreter);
@@ -101,10 +102,10 @@ export function install(
   };
   const command: Command = [pythonOf(venv), ...PIP_INSTALL.split(" "), ...pipArgs];
   task.progress(`Installing ${what}`);
-  return runStep({ label: `The install of ${what}`, command, dir, env, confinement }, task, parts);
+  return runStep({ label: `The install of ${what}`, command, dir, env, confinement }, task, deps);
 }
 
-function create(venv: string, flags: string[], { interpreter, task, parts }: Workshop): Promise<void> {
+function create(venv: string, flags: string[], { interpreter, task, deps }: VenvContext): Promise<void> {
   const command: Command = [interpreter.executable, "-I", "-m", "venv", ...flags, venv];
-  return runStep({ label: "python -m venv", command, dir: venv, env: toolEnvironment() }, task, parts);
+  return runStep({ label: "python -m venv", command, dir: venv, env: toolEnvironment() }, task, deps);
 }

@@ -1,27 +1,26 @@
+import semver from "semver";
 import type { Hello, PluginContext, Registration } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import type { Reason } from "../../base/reasons.js";
+import { PROTOCOL_VERSION } from "../../base/version.js";
 import { aborted, deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { LaunchToken, LaunchTokens } from "../../policy/access/credentials.js";
 import { pluginPrincipal } from "../../policy/access/principal.js";
-import { protocolViolation, startFailure } from "../errors.js";
 import type { Command, Manifest } from "../manifest/manifest.js";
 import type { Child, Children } from "../process/children.js";
-import { inheritedEnvironment } from "../process/environment.js";
 import type { MemoryGuard } from "../process/memory-guard.js";
 import { RecentOutput } from "../process/output.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
-import { checkHello } from "./hello.js";
-import { Link, NO_ANSWER } from "./link.js";
+import { Link } from "./link.js";
 import type { ProcessLog } from "./plugin-log.js";
 
-/** All that it takes to start a plugin. A restart after a crash uses the same one. */
+/** Everything that is needed to start a plugin's process. */
 export interface LaunchPlan {
   readonly manifest: Manifest;
   readonly command: Command;
-  /** The manifest's, unless the operator overrides them. */
+  /** These come from the manifest, unless config.yaml overrides them. */
   readonly permissions: readonly string[];
   readonly minTrust: number | undefined;
   readonly memoryLimitBytes: number;
@@ -29,7 +28,7 @@ export interface LaunchPlan {
   readonly confinement: Confinement | undefined;
 }
 
-export interface LaunchParts {
+export interface LaunchDeps {
   readonly children: Children;
   readonly memoryGuard: MemoryGuard;
   readonly tokens: LaunchTokens<Link>;
@@ -38,7 +37,7 @@ export interface LaunchParts {
   readonly address: string;
 }
 
-/** A process's exit and its stream's end come in either order, and the first should not hide the other. */
+/** How long to wait for a process's exit after its stream's end, or the reverse, since they come in either order. */
 const SETTLE_MS = 100;
 
 /** One process of a plugin, from its start to its end. */
@@ -48,52 +47,48 @@ export class Launch {
   /** Aborted the moment that the process can no longer be used. */
   readonly lost: AbortSignal;
   readonly warnings: string[] = [];
+  hello: Hello | undefined;
   /** The plugin's latest tools and commands. */
   registration: Registration | undefined;
   onRegistration: (() => void) | undefined;
-  /** How it passed its memory limit, if it did. */
-  excess: string | undefined;
+  /** Set if the process was killed for passing its memory limit. */
+  memoryFault: string | undefined;
 
-  readonly #parts: LaunchParts;
+  readonly #deps: LaunchDeps;
   readonly #log: ProcessLog;
   readonly #output = new RecentOutput();
   readonly #token: LaunchToken;
   readonly #loss = new AbortController();
-  readonly #greeting = deferred<Hello>();
+  readonly #helloReceived = deferred<Hello>();
   readonly #streamEnd = deferred<void>();
   #child: Child | undefined;
-  #hello: Hello | undefined;
-  /** What went wrong, to follow the plugin's name, such as "exited with code 3". */
+  /** What went wrong, as the rest of a sentence about the plugin, such as "exited with code 3". */
   #fault: string | undefined;
   #diagnosis: Promise<void> | undefined;
   #stopped: Promise<void> | undefined;
 
-  constructor(plan: LaunchPlan, parts: LaunchParts, log: ProcessLog) {
+  constructor(plan: LaunchPlan, deps: LaunchDeps, log: ProcessLog) {
     this.plan = plan;
-    this.#parts = parts;
+    this.#deps = deps;
     this.#log = log;
     this.lost = this.#loss.signal;
     this.link = new Link({
       redact: (text) => log.secrets.redact(text),
-      hello: this.#greeting.resolve,
+      hello: this.#helloReceived.resolve,
       registration: (registration) => {
         this.registration = registration;
         this.onRegistration?.();
       },
       broken: (violation) => {
-        if (violation) this.abandon(violation, protocolViolation(`The plugin ${violation}`));
+        if (violation) this.abandon(violation, brokerError("PROTOCOL_VIOLATION", `The plugin ${violation}`));
         else this.#streamEnd.resolve();
       },
     });
-    this.#token = parts.tokens.issue(pluginPrincipal(plan.manifest.name, plan.permissions), this.link);
+    this.#token = deps.tokens.issue(pluginPrincipal(plan.manifest.name, plan.permissions), this.link);
   }
 
   get pid(): number | undefined {
     return this.#child?.pid;
-  }
-
-  get hello(): Hello | undefined {
-    return this.#hello;
   }
 
   /** Why the process was lost, with its last output. It is complete once `cleanUp` has settled. */
@@ -101,28 +96,31 @@ export class Launch {
     return `${this.plan.manifest.name} ${this.#fault}. ${this.#output.describe()}`;
   }
 
-  /** Goes as far as an acceptable Hello. On failure nothing is left running. */
-  async start(signal: AbortSignal): Promise<Hello> {
+  /** Spawns the process and waits for its Hello, which `check` may refuse. On failure nothing is left running. */
+  async start(signal: AbortSignal, check?: (hello: Hello) => void): Promise<void> {
     try {
       signal.throwIfAborted();
       await this.#spawn();
-      const outcome = Promise.race([this.#greeting.promise, aborted(this.lost).then(() => "lost" as const)]);
-      const hello = await within(this.#parts.limits.startTimeoutMs, unlessAborted(signal, outcome));
-      if (hello === undefined) this.abandon(this.#explainSilence());
+      const outcome = Promise.race([
+        this.#helloReceived.promise,
+        aborted(this.lost).then(() => "lost" as const),
+      ]);
+      const hello = await within(this.#deps.limits.startTimeoutMs, unlessAborted(signal, outcome));
+      if (hello === undefined) this.abandon(this.#explainNoHello());
       if (typeof hello !== "object")
-        throw await this.#failure(hello === "lost" ? " before it said Hello" : "");
-      this.#hello = hello;
+        throw await this.#failure("START_FAILED", hello === "lost" ? " before it said Hello" : "");
+      this.hello = hello;
       this.warnings.push(...checkHello(hello, this.plan.manifest.name));
-      return hello;
+      check?.(hello);
     } catch (error) {
       await this.stop();
       throw error;
     }
   }
 
-  /** On failure nothing is left running. */
+  /** Sends Activate and waits for the registration. On failure nothing is left running. */
   async activate(context: PluginContext, signal: AbortSignal): Promise<void> {
-    const { startTimeoutMs } = this.#parts.limits;
+    const { startTimeoutMs } = this.#deps.limits;
     try {
       const answer = this.link.ask({ case: "activate", value: { context } }, "registration", startTimeoutMs);
       await unlessAborted(signal, answer);
@@ -131,39 +129,39 @@ export class Launch {
         await this.stop();
         throw error;
       }
-      if (this.link.closedWith(error)) throw await this.#failure(" while activating", "ACTIVATE_FAILED");
-      const hint = TenonError.from(error).reason === NO_ANSWER ? " (limits.start_timeout)" : "";
+      if (this.link.closedWith(error)) throw await this.#failure("ACTIVATE_FAILED", " while activating");
+      const hint = TenonError.from(error).reason === "NO_ANSWER" ? " (limits.start_timeout)" : "";
       this.abandon(`failed to activate: ${messageOf(error)}${hint}`);
-      throw await this.#failure("", "ACTIVATE_FAILED");
+      throw await this.#failure("ACTIVATE_FAILED");
     }
   }
 
   /** Lets the plugin save its state, then stops it whatever it answered. */
   async deactivate(): Promise<void> {
-    const { deactivateTimeoutMs } = this.#parts.limits;
+    const { deactivateTimeoutMs } = this.#deps.limits;
     try {
       await this.link.ask({ case: "deactivate", value: {} }, "resultJson", deactivateTimeoutMs);
     } catch (error) {
       if (TenonError.from(error).code === Code.Unimplemented && this.#child) {
         // Such a plugin saves its state when the stream ends.
-        this.link.close(this.#gone("was stopped"));
+        this.link.close(this.#exitedError("was stopped"));
         await within(deactivateTimeoutMs, this.#child.exited);
       } else this.#log.note(`Deactivate failed: ${messageOf(error)}`);
     }
     await this.stop();
   }
 
-  /** Gives the process up, failing its open calls. */
+  /** Marks the process as lost, and fails its open calls. */
   abandon(fault: string, status?: TenonError): void {
     this.#fault ??= fault;
     this.#loss.abort();
-    this.link.close(this.#gone(this.#fault), status);
+    this.link.close(this.#exitedError(this.#fault), status);
   }
 
-  /** Bounded and repeatable. */
+  /** Ends the process within a bounded time. It may be called more than once. */
   stop(): Promise<void> {
     this.#stopped ??= (async () => {
-      this.link.close(this.#gone(this.#fault ?? "was stopped"));
+      this.link.close(this.#exitedError(this.#fault ?? "was stopped"));
       this.#token.revoke();
       await this.#child?.stop();
     })();
@@ -178,20 +176,15 @@ export class Launch {
 
   async #spawn(): Promise<void> {
     const { manifest, command, confinement } = this.plan;
-    const child = await this.#parts.children.spawn(command, {
+    const child = await this.#deps.children.spawn(command, {
       dir: manifest.dir,
       confinement,
-      env: {
-        ...inheritedEnvironment(),
-        ...manifest.env,
-        TENON_ADDRESS: this.#parts.address,
-        TENON_TOKEN: this.#token.value,
-      },
+      env: { ...manifest.env, TENON_ADDRESS: this.#deps.address, TENON_TOKEN: this.#token.value },
       onLines: (stream, lines) => this.#output.add(this.#log.record(stream, lines)),
     });
     this.#child = child;
-    const unwatch = this.#parts.memoryGuard.watch(child.pid, this.plan.memoryLimitBytes, (fault) => {
-      this.excess = fault;
+    const unwatch = this.#deps.memoryGuard.watch(child.pid, this.plan.memoryLimitBytes, (fault) => {
+      this.memoryFault = fault;
       this.abandon(fault);
     });
     void child.exited.then(unwatch);
@@ -207,20 +200,34 @@ export class Launch {
     this.abandon(exit?.how ?? "closed its stream");
   }
 
-  async #failure(when: string, reason?: Reason): Promise<TenonError> {
+  async #failure(reason: Reason, when = ""): Promise<TenonError> {
     await this.cleanUp();
     this.#fault += when;
-    return startFailure(this.explanation, reason);
+    return brokerError(reason, this.explanation);
   }
 
-  #explainSilence(): string {
-    const limit = `within ${this.#parts.limits.startTimeoutMs} ms (limits.start_timeout)`;
+  #explainNoHello(): string {
+    const limit = `within ${this.#deps.limits.startTimeoutMs} ms (limits.start_timeout)`;
     return this.link.isAttached
       ? `connected, but did not say Hello ${limit}`
       : `did not connect ${limit}; a plugin must dial TENON_ADDRESS and open Attach with TENON_TOKEN`;
   }
 
-  #gone(fault: string): TenonError {
+  #exitedError(fault: string): TenonError {
     return brokerError("PLUGIN_EXITED", `Plugin ${this.plan.manifest.name} ${fault} before it answered`);
   }
+}
+
+/** Returns warnings about a Hello, or throws if the plugin cannot be used. */
+export function checkHello(hello: Hello, name: string): string[] {
+  const versions = `protocol version ${hello.protocolVersion}, and this broker speaks ${PROTOCOL_VERSION}`;
+  if (hello.protocolVersion > PROTOCOL_VERSION) {
+    throw brokerError("PROTOCOL_TOO_NEW", `${name} speaks ${versions}; upgrade Tenon`);
+  }
+  const warnings: string[] = [];
+  if (hello.protocolVersion < PROTOCOL_VERSION) warnings.push(`It speaks the older ${versions}`);
+  if (hello.name && hello.name !== name)
+    warnings.push(`It calls itself "${hello.name}", but runs as ${name}`);
+  if (!semver.valid(hello.version)) warnings.push(`Its version "${hello.version}" is not a semantic version`);
+  return warnings;
 }

@@ -1,23 +1,29 @@
 import { randomBytes } from "node:crypto";
-import type { Hello, PluginMessage, Registration } from "#gen/plugin";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { BrokerMessageSchema, Hello, PluginMessage, Registration } from "#gen/plugin";
 import { fromFailure, TenonError } from "#sdk/errors";
+import { Batcher } from "#sdk/wire/batcher";
 import { OpenTable } from "#sdk/wire/open-table";
 import { brokerError } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/peer.js";
-import { protocolViolation } from "../errors.js";
-import { type Redact, screen } from "./redaction.js";
-import { Outbox, type Outgoing, type Transport } from "./send-queue.js";
+import { type Redact, redactMessage } from "./redaction.js";
 
+type Outgoing = MessageInitShape<typeof BrokerMessageSchema>;
 export type Request = NonNullable<Outgoing["body"]>;
 export type Answer = PluginMessage["body"];
 export type AnswerOf<Case> = Extract<Answer, { case: Case }>["value"];
 
+interface Transport {
+  /** Returns a promise if the plugin is now behind with its reading. It settles when the plugin has caught up. */
+  send(messages: Outgoing[]): Promise<void> | undefined;
+  end(error?: TenonError): void;
+}
+
 interface LinkEvents {
-  /** Masks the plugin's secrets. */
   readonly redact: Redact;
   hello(hello: Hello): void;
-  /** In answer to Activate, or of the plugin's own accord. */
+  /** A plugin sends one in answer to Activate, and may send more at any time. */
   registration(registration: Registration): void;
   /** The stream ended, or the plugin broke the protocol in the way described. */
   broken(violation?: string): void;
@@ -26,25 +32,29 @@ interface LinkEvents {
 /** A request that has not had its last answer. */
 interface Pending {
   readonly call?: OpenCall | undefined;
-  /** Progress and command output. */
+  /** Receives progress and command output. */
   update?(answer: Answer): void;
   settle(outcome: Answer | TenonError): void;
 }
 
 const MAX_ID = 0xffff_ffff;
 
-/** The conversation with one plugin process: it numbers requests and matches answers to them. */
+/** The broker's end of one process's Attach stream. It numbers requests, and matches answers to them. */
 export class Link {
-  /** As the plugin's Hello gave it. */
+  /** The largest message that the plugin accepts, from its Hello. */
   receiveLimit = new ReceiveLimit();
-  /** Told of each message that answers no open request, which is then dropped. */
+  /** Called for each message that answers no open request. The message is then dropped. */
   onStray: ((id: number, answer: Answer) => void) | undefined;
   readonly #events: LinkEvents;
   readonly #pending = new OpenTable<number, Pending>();
-  readonly #outbox = new Outbox();
+  readonly #batcher = new Batcher<Outgoing>((messages) => this.#write(messages));
+  /** Under backpressure, messages wait here, where a cancel can remove one and a newer one can replace it. */
+  readonly #unsent = new Map<number | string, { message: Outgoing; textLength: number }>();
   /** Keeps one launch's call ids from meaning anything in another. */
   readonly #callPrefix = `${randomBytes(4).toString("hex")}-`;
-  #greeted = false;
+  #transport: Transport | undefined;
+  #hasBackpressure = false;
+  #saidHello = false;
   #closed: TenonError | undefined;
   #lastId = 0;
 
@@ -53,14 +63,13 @@ export class Link {
   }
 
   get isAttached(): boolean {
-    return this.#outbox.transport !== undefined;
+    return this.#transport !== undefined;
   }
 
   attach(transport: Transport): void {
-    if (this.#outbox.transport) {
-      throw brokerError("ALREADY_ATTACHED", "A token attaches once, and this one has");
-    }
-    this.#outbox.transport = transport;
+    if (this.#transport)
+      throw brokerError("ALREADY_ATTACHED", "This launch token has already opened its stream");
+    this.#transport = transport;
   }
 
   detach(): void {
@@ -69,27 +78,27 @@ export class Link {
 
   receive({ id, body }: PluginMessage): void {
     if (this.#closed) return;
-    screen(body, this.#events.redact);
-    if (body.case === "hello") this.#greet(body.value);
-    else if (this.#greeted) this.#answer(id, body);
+    redactMessage(body, this.#events.redact);
+    if (body.case === "hello") this.#onHello(body.value);
+    else if (this.#saidHello) this.#onAnswer(id, body);
     else this.#events.broken(`sent ${describe(body)} before Hello`);
   }
 
-  #greet(hello: Hello): void {
-    if (this.#greeted) {
+  #onHello(hello: Hello): void {
+    if (this.#saidHello) {
       this.#events.broken("sent Hello twice");
       return;
     }
-    this.#greeted = true;
+    this.#saidHello = true;
     this.receiveLimit = new ReceiveLimit(hello.maxReceiveBytes);
     this.#events.hello(hello);
   }
 
-  #answer(id: number, answer: Answer): void {
+  #onAnswer(id: number, answer: Answer): void {
     // An answer may come after the broker has stopped waiting for it.
     const pending = this.#pending.get(id);
     if (!pending && !(id === 0 && answer.case === "registration")) this.onStray?.(id, answer);
-    // As the answer to a call it is only a wrong answer, and changes no tools.
+    // A registration that answers a call is only a wrong answer, and changes no tools.
     if (answer.case === "registration" && !pending?.call) this.#events.registration(answer.value);
     if (answer.case === "progress" || answer.case === "commandOutput") pending?.update?.(answer);
     else if (pending) {
@@ -98,7 +107,7 @@ export class Link {
     }
   }
 
-  /** Gives the request's id. `build` gets the call id that stands for `pending.call`. */
+  /** Sends a request and returns its id. `build` gets the call id by which the plugin refers to `pending.call`. */
   request(pending: Pending, textLength: number, build: (callId: string) => Request): number {
     do this.#lastId = (this.#lastId % MAX_ID) + 1;
     while (this.#pending.has(this.#lastId));
@@ -112,7 +121,7 @@ export class Link {
     return id;
   }
 
-  /** A request with one answer. Silence fails it with the reason NO_ANSWER. */
+  /** Sends a request that has a single answer, and fails with NO_ANSWER if that does not come in time. */
   ask<Case extends Answer["case"]>(
     body: Request,
     expected: Case,
@@ -129,19 +138,19 @@ export class Link {
         else if (outcome.case === expected) resolve(outcome.value as never);
         else reject(wrongAnswer(outcome, expected));
       };
-      // These are rare, so each travels alone and nobody has to measure it.
+      // A length of Infinity sends it in a batch of its own, which saves measuring these rare requests.
       const id = this.request({ settle }, Infinity, () => body);
     });
   }
 
-  /** A message that has no answer. Of each kind, a plugin that is behind with its reading gets only the latest. */
+  /** Sends a message that has no answer. A plugin that is behind with its reading gets only the latest of each kind. */
   notify(body: Request): void {
     this.#send(describe(body), { id: 0, body }, Infinity);
   }
 
-  /** Whether the plugin has been sent the request, and so owes an answer. If not, it is dropped. */
+  /** Returns true if the plugin was sent the request, and so still owes an answer. An unsent one is dropped. */
   cancel(id: number): boolean {
-    if (this.#outbox.withdraw(id)) {
+    if (this.#unsent.delete(id)) {
       this.#pending.delete(id);
       return false;
     }
@@ -151,13 +160,29 @@ export class Link {
 
   #send(key: number | string, message: Outgoing, textLength: number): void {
     if (this.#closed) return;
-    this.#outbox.push(key, message, this.receiveLimit.batchedLength(textLength), this.#pending.size === 1);
+    const batchedLength = this.receiveLimit.batchedLength(textLength);
+    if (this.#hasBackpressure) this.#unsent.set(key, { message, textLength: batchedLength });
+    else this.#batcher.push(message, batchedLength, this.#pending.size === 1);
+  }
+
+  #write(messages: Outgoing[]): void {
+    const caughtUp = this.#transport?.send(messages);
+    if (!caughtUp || this.#hasBackpressure) return;
+    this.#hasBackpressure = true;
+    void caughtUp.then(() => {
+      this.#hasBackpressure = false;
+      for (const [key, { message, textLength }] of this.#unsent) {
+        if (this.#hasBackpressure) return;
+        this.#unsent.delete(key);
+        this.#batcher.push(message, textLength);
+      }
+    });
   }
 
   #forget(id: number): void {
     this.#pending.delete(id);
-    this.#outbox.withdraw(id);
-    this.#outbox.withdraw(cancelKey(id));
+    this.#unsent.delete(id);
+    this.#unsent.delete(cancelKey(id));
   }
 
   /** The open call that the plugin means by a call id. */
@@ -176,7 +201,9 @@ export class Link {
   close(error: TenonError, status?: TenonError): void {
     if (this.#closed) return;
     this.#closed = error;
-    this.#outbox.end(status);
+    this.#unsent.clear();
+    this.#batcher.flush();
+    this.#transport?.end(status);
     const pending = this.#pending.values();
     this.#pending.clear();
     for (const request of pending) request.settle(error);
@@ -192,15 +219,14 @@ function cancelKey(id: number): number {
   return -id;
 }
 
-export const NO_ANSWER = "NO_ANSWER";
-
 export function wrongAnswer(answer: Answer, expected: Answer["case"]): TenonError {
-  return protocolViolation(
+  return brokerError(
+    "PROTOCOL_VIOLATION",
     `the plugin answered with ${describe(answer)} instead of ${describe({ case: expected })}`,
   );
 }
 
-/** The field's name in the proto. */
+/** Names a message as the proto does, such as "result_json". */
 export function describe(body: { case: string | undefined }): string {
   return body.case?.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`) ?? "an empty message";
 }

@@ -6,7 +6,7 @@ import type { PluginSecrets } from "./secrets.js";
 
 export type ProcessLog = Pick<PluginLog, "record" | "note" | "secrets">;
 
-/** What one plugin printed, and what the broker did with it, less its secrets. */
+/** What one plugin printed, and what the broker did with it. Its secrets are masked. */
 export class PluginLog {
   readonly dir: string;
   readonly newLines = new Listeners<string[]>();
@@ -19,10 +19,10 @@ export class PluginLog {
     this.secrets = secrets;
   }
 
-  /** Gives the lines as they may be shown. */
+  /** Returns the lines with their secrets masked. */
   record(stream: string, lines: readonly Line[]): string[] {
     const texts = lines.map(({ text, cut }) =>
-      cut ? `${this.secrets.redactCut(text)}… [cut]` : this.secrets.redact(text),
+      cut ? `${this.secrets.redactTruncated(text)}… [cut]` : this.secrets.redact(text),
     );
     const prefix = `${new Date().toISOString()} ${stream} `;
     const stamped = texts.map((text) => prefix + text);

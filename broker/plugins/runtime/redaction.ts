@@ -5,9 +5,9 @@ import { isObject } from "../../base/json/values.js";
 export type Redact = (text: string) => string;
 
 /** Masks secrets in a plugin's message, in place, before any other part of the broker sees it. */
-export function screen(answer: PluginMessage["body"], redact: Redact): void {
+export function redactMessage(answer: PluginMessage["body"], redact: Redact): void {
   switch (answer.case) {
-    // What was asked for is the caller's, unchanged. The hooks mask their own results.
+    // Results reach the caller unchanged. The results of hooks are masked where they are used.
     case "resultJson":
     case "commandOutput":
     case "exitCode":
@@ -42,9 +42,9 @@ function mask<Field extends string>(message: Record<Field, string>, fields: Fiel
   for (const field of fields) message[field] = redact(message[field]);
 }
 
-/** Names and a schema's rules stay, since a secret may be a common word and the tool has to work. */
+/** Names and a schema's rules are not masked, since a secret may be a common word and the tool has to work. */
 function maskRegistration({ tools, commands }: Registration, redact: Redact): void {
-  // One that is no name will be quoted in a warning.
+  // An invalid name is masked, because a warning will quote it.
   for (const named of [...tools, ...commands]) {
     if (!/^[\w.:-]{0,64}$/.test(named.name)) mask(named, ["name"], redact);
   }
@@ -57,7 +57,7 @@ function maskRegistration({ tools, commands }: Registration, redact: Redact): vo
   }
 }
 
-/** JSON stays JSON, even where the secret is a number. */
+/** The result is still valid JSON, even where the secret is a number. */
 export function redactJson(json: string, redact: Redact): string {
   return rewrite(json, redact, (value) => maskValue(value, redact));
 }
@@ -68,7 +68,7 @@ function rewrite(json: string, redact: Redact, change: (value: unknown) => unkno
   try {
     return stringifyExact(change(parseExact(json)));
   } catch {
-    // It is no JSON, or too deep. Whoever checks it will say so, and may quote it.
+    // It is not JSON, or is nested too deeply. The later check that reports this may quote the text.
     return redacted;
   }
 }
@@ -89,7 +89,7 @@ function maskProse(schema: unknown, redact: Redact): unknown {
   if (Array.isArray(schema)) return schema.map((item) => maskProse(item, redact));
   if (!isObject(schema)) return schema;
   const entries = Object.entries(schema).map(([key, value]) => {
-    // As an object, it is the schema of a property of that name.
+    // If the value is an object, it is the schema of a property that happens to have one of these names.
     const isProse = ["title", "description", "$comment", "examples"].includes(key) && !isObject(value);
     return [key, isProse ? maskValue(value, redact) : maskProse(value, redact)];
   });

@@ -5,15 +5,15 @@ import type { Launch } from "./launch.js";
 
 const COMMAND_NAME = /^[A-Za-z0-9][\w.:-]{0,63}$/;
 
-/** The tools and commands that one plugin offers at the moment. */
-export class Offering {
+/** Publishes the tools and commands that one plugin's processes register. */
+export class Registrations {
   commands: readonly Command[] = [];
   readonly #provider: ToolProvider;
   readonly #registry: ToolRegistry;
-  /** Kept when it is withdrawn, to know whose a missing tool was. */
+  /** This is kept after `withdraw`, so that a call of a missing tool can be traced to its plugin. */
   #compiled: CompiledTools = { tools: [], warnings: [] };
   #warnings: readonly string[] = [];
-  readonly #sources = new Set<Launch>();
+  readonly #followed = new Set<Launch>();
 
   constructor(provider: ToolProvider, registry: ToolRegistry) {
     this.#provider = provider;
@@ -25,18 +25,18 @@ export class Offering {
     return this.#compiled.tools;
   }
 
-  /** Offers the launch's registration, and each later one, until it is unfollowed. Of replicas, the last to register is heard. */
+  /** Publishes the launch's registration, and each later one until `unfollow`. Among replicas, the last one wins. */
   async follow(launch: Launch, onPublished: () => void): Promise<void> {
-    this.#sources.add(launch);
+    this.#followed.add(launch);
     const publishLatest = async (): Promise<void> => {
-      // One that comes meanwhile is not started beside this one: the loop takes it next.
+      // A registration that arrives while this one compiles is picked up by the loop.
       launch.onRegistration = undefined;
       let registration: Launch["registration"];
       do {
         registration = launch.registration;
         const options = { previous: this.#compiled.tools, minTrust: launch.plan.minTrust };
         const compiled = await compileTools(this.#provider, registration?.tools ?? [], options);
-        if (!this.#sources.has(launch)) return;
+        if (!this.#followed.has(launch)) return;
         this.#publish(compiled, registration?.commands ?? []);
         onPublished();
       } while (registration !== launch.registration);
@@ -45,19 +45,19 @@ export class Offering {
     await publishLatest();
   }
 
-  /** What it registered stays on offer. */
+  /** Ignores the launch's later registrations. What it has registered stays published. */
   unfollow(launch: Launch | undefined): void {
-    if (launch) this.#sources.delete(launch);
+    if (launch) this.#followed.delete(launch);
   }
 
   withdraw(): void {
-    this.#sources.clear();
+    this.#followed.clear();
     this.commands = [];
     this.#warnings = [];
     this.#registry.set(this.#provider, []);
   }
 
-  hasOffered(toolId: string): boolean {
+  hasPublished(toolId: string): boolean {
     return this.#compiled.tools.some((tool) => tool.id === toolId);
   }
 

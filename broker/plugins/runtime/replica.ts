@@ -1,19 +1,60 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { equals } from "@bufbuild/protobuf";
-import { PluginContextSchema } from "#gen/plugin";
+import type { Logger } from "pino";
+import { type Hello, PluginContextSchema } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { amended, brokerError } from "../../base/errors.js";
 import { Sequence, unlessAborted, whenAborted, within } from "../../base/waiting.js";
+import type { ToolRegistry } from "../../tools/registry.js";
 import type { Tool } from "../../tools/tool.js";
-import { pluginDown } from "../errors.js";
 import { withoutOutput } from "../process/output.js";
+import type { Gate } from "./gate.js";
 import type { Lane } from "./lane.js";
-import { Launch } from "./launch.js";
-import { again, type Startup, type State, type Supervised, type SupervisorParts } from "./lifecycle.js";
-import type { ProcessLog } from "./plugin-log.js";
-import { Session } from "./session.js";
+import { Launch, type LaunchDeps, type LaunchPlan } from "./launch.js";
+import type { PluginLog, ProcessLog } from "./plugin-log.js";
+import type { Registrations } from "./registrations.js";
+import { Session, type SessionDeps } from "./session.js";
+import type { PluginSetup, SetupDeps } from "./setup.js";
 
-interface ReplicaRole {
+/**
+ * The life cycle of a replica. Every transition is in this file.
+ *
+ *   available  → starting     on `start`
+ *   starting   → active       when the process has said Hello and answered Activate, or else → failed
+ *   active     → restarting   when the process is lost, or on `reload`
+ *   restarting → active       when a new process has answered Activate
+ *   restarting → failed       after MAX_FAILURES failures, or if a reload's new process does not activate
+ *   active     → stopping     on `stop`, while its calls drain and it is deactivated
+ *   any state  → available    at the end of `stop`
+ */
+export type State =
+  | { readonly name: "available" | "starting" | "stopping" }
+  | { readonly name: "active"; readonly session: Session }
+  | { readonly name: "restarting" | "failed"; readonly reason: string };
+
+export interface SupervisorDeps extends LaunchDeps, SessionDeps, SetupDeps {
+  readonly registry: ToolRegistry;
+  readonly log: Logger;
+}
+
+/** What a plugin's replicas share. */
+export interface SupervisedPlugin {
+  readonly name: string;
+  readonly setup: PluginSetup;
+  readonly log: PluginLog;
+  readonly registrations: Registrations;
+  readonly gate: Gate<Session>;
+}
+
+/** How to start a plugin's process. */
+export interface Startup {
+  /** Reads the manifest, builds, and waits for the plugin's dependencies. A restart reuses the result. */
+  plan(signal: AbortSignal): Promise<LaunchPlan>;
+  /** Throws to refuse the new process before it is activated. */
+  readonly checkHello?: (hello: Hello) => void;
+}
+
+interface ReplicaOptions {
   /** Undefined for a plugin's only process. */
   readonly number: number | undefined;
   onState(state: State): void;
@@ -24,29 +65,29 @@ const MAX_FAILURES = 5;
 const FAILURE_WINDOW_MS = 60_000;
 const FIRST_BACKOFF_MS = 100;
 
-/** Keeps one process of a plugin running, from one start to one stop. Its changes happen one at a time. */
+/** Keeps one process of a plugin running, and restarts it when it is lost. Changes happen one at a time. */
 export class Replica {
   readonly number: number | undefined;
   readonly lane: Lane<Session>;
   restarts = 0;
-  /** The latest process to have said Hello, running or not. */
+  /** The last process whose activation began, whether or not it still runs. */
   latest: Launch | undefined;
-  readonly #plugin: Supervised;
-  readonly #parts: SupervisorParts;
-  readonly #role: ReplicaRole;
+  readonly #plugin: SupervisedPlugin;
+  readonly #deps: SupervisorDeps;
+  readonly #options: ReplicaOptions;
   readonly #log: ProcessLog;
   readonly #changes = new Sequence();
   readonly #interrupt = new AbortController();
   #state: State = { name: "available" };
   #failureTimes: number[] = [];
 
-  constructor(plugin: Supervised, parts: SupervisorParts, role: ReplicaRole) {
-    this.number = role.number;
+  constructor(plugin: SupervisedPlugin, deps: SupervisorDeps, options: ReplicaOptions) {
+    this.number = options.number;
     this.lane = plugin.gate.addLane();
     this.#plugin = plugin;
-    this.#parts = parts;
-    this.#role = role;
-    this.#log = role.number ? plugin.log.ofReplica(role.number) : plugin.log;
+    this.#deps = deps;
+    this.#options = options;
+    this.#log = options.number ? plugin.log.ofReplica(options.number) : plugin.log;
   }
 
   get state(): State {
@@ -57,19 +98,19 @@ export class Replica {
     return this.#state.name === "active" ? this.#state.session : undefined;
   }
 
-  /** `onActivated` comes before its tools are offered. */
+  /** `onActivated` is called before the new process's tools are published. */
   start(startup: Startup, onActivated?: () => void): Promise<void> {
     this.#enter({ name: "starting" });
     return this.#change((signal) =>
-      this.#failingVisibly(signal, async () =>
+      this.#failOnError(signal, async () =>
         this.#activate(await this.#launch(startup, signal), signal, onActivated),
       ),
     );
   }
 
   /**
-   * Hands over to a new process, for a plugin that may have state. If that does not get as far as Hello,
-   * or the old cannot be drained, the old goes on.
+   * Replaces the process. The two are never active together, since the plugin may have state. If the new one does
+   * not say Hello, or the old one's calls do not end in time, the old one keeps running.
    */
   reload(startup: Startup): Promise<void> {
     return this.#change(async (signal) => {
@@ -83,25 +124,25 @@ export class Replica {
         throw error;
       }
       this.#enter({ name: "restarting", reason: "it is being reloaded" });
-      // One that was lost meanwhile may still be running, and the two must never be active together.
-      await (old.launch.lost.aborted ? old.launch.cleanUp() : this.#retire(old));
-      await this.#failingVisibly(signal, () => this.#activate(next, signal));
+      // An old process that was lost meanwhile may still be running, so it has to be ended too.
+      await (old.launch.lost.aborted ? old.launch.cleanUp() : this.#deactivate(old));
+      await this.#failOnError(signal, () => this.#activate(next, signal));
     });
   }
 
-  /** A newer version is about to be offered. This one goes on serving the tools that stay the same. */
-  outdate(tools: ReadonlySet<Tool>): void {
+  /** Limits this replica to the tools that it has now, before a newer version publishes its own. */
+  markOutdated(tools: ReadonlySet<Tool>): void {
     this.lane.onlyTools ??= tools;
-    this.#plugin.offering.unfollow(this.latest);
+    this.#plugin.registrations.unfollow(this.latest);
   }
 
-  /** Gives up any start, restart or reload, now and from now on. */
+  /** Aborts the start, restart or reload that is under way, and every later one. */
   interrupt(): void {
     this.#interrupt.abort(pluginDown(this.#plugin.name, "stopping"));
   }
 
-  /** Open calls have all the time they need until `hurry` is aborted, and then the drain timeout. */
-  stop(hurry: AbortSignal): Promise<void> {
+  /** Waits for open calls without a limit until `signal` is aborted, and after that for the drain timeout. */
+  stop(signal: AbortSignal): Promise<void> {
     this.interrupt();
     return this.#changes.run(async () => {
       const { session } = this;
@@ -109,10 +150,10 @@ export class Replica {
         this.lane.hold();
         this.#enter({ name: "stopping" });
         const idle = this.lane.idle();
-        await unlessAborted(hurry, idle).catch(() => within(this.#parts.limits.drainTimeoutMs, idle));
-        await this.#retire(session);
+        await unlessAborted(signal, idle).catch(() => within(this.#deps.limits.drainTimeoutMs, idle));
+        await this.#deactivate(session);
       }
-      this.#leave();
+      this.#detach();
       if (this.#state.name !== "available") this.#enter({ name: "available" });
     });
   }
@@ -131,30 +172,24 @@ export class Replica {
   }
 
   async #launch(startup: Startup, signal: AbortSignal): Promise<Launch> {
-    const launch = new Launch(await startup.plan(signal), this.#parts, this.#log);
-    const hello = await launch.start(signal);
-    try {
-      startup.vet(hello);
-    } catch (error) {
-      await launch.stop();
-      throw error;
-    }
+    const launch = new Launch(await startup.plan(signal), this.#deps, this.#log);
+    await launch.start(signal, startup.checkHello);
     return launch;
   }
 
   async #activate(launch: Launch, signal: AbortSignal, onActivated?: () => void): Promise<void> {
-    const { setup, offering } = this.#plugin;
+    const { setup, registrations } = this.#plugin;
     const { lane } = this;
-    offering.unfollow(this.latest);
+    registrations.unfollow(this.latest);
     this.latest = launch;
     try {
       const context = setup.context(launch.plan.manifest);
       await launch.activate(context, signal);
       onActivated?.();
       const resize = (): void => lane.resize(launch.registration?.maxConcurrency);
-      if (!lane.onlyTools) await offering.follow(launch, resize);
+      if (!lane.onlyTools) await registrations.follow(launch, resize);
       resize();
-      // Nobody could tell it of a change while it was activating.
+      // A change of context is sent only to active processes, so this one may have missed one.
       const current = setup.context(launch.plan.manifest);
       if (!equals(PluginContextSchema, context, current))
         launch.link.notify({ case: "contextChanged", value: current });
@@ -162,8 +197,8 @@ export class Replica {
       await launch.stop();
       throw error;
     }
-    const session = new Session(launch, setup.secrets, this.#parts);
-    for (const warning of [...launch.warnings, ...offering.report().warnings])
+    const session = new Session(launch, setup.secrets, this.#deps);
+    for (const warning of [...launch.warnings, ...registrations.report().warnings])
       this.#log.note(`Warning: ${warning}`);
     this.#enter({ name: "active", session });
     whenAborted(launch.lost, () => this.#onLost(session));
@@ -172,27 +207,25 @@ export class Replica {
 
   async #drainForReload(signal: AbortSignal, next: Launch): Promise<void> {
     const { name, setup } = this.#plugin;
-    const { drainTimeoutMs } = this.#parts.limits;
-    // Whatever is sure to fail the new process should do so while the old one can still go on.
+    const { drainTimeoutMs } = this.#deps.limits;
+    // Bad config or a missing secret throws here, while the old process can still keep running.
     setup.context(next.plan.manifest);
     this.lane.hold();
-    const drained = await within(
-      drainTimeoutMs,
-      unlessAborted(
-        signal,
-        this.lane.idle().then(() => true),
-      ),
-    );
+    const idle = this.lane.idle().then(() => true);
+    const drained = await within(drainTimeoutMs, unlessAborted(signal, idle));
     if (drained && !next.lost.aborted) return;
     if (this.session) this.lane.open(this.session);
     await next.cleanUp();
     const why = drained
       ? next.explanation
       : `its calls did not end within ${drainTimeoutMs} ms (limits.drain_timeout)`;
-    throw brokerError("RELOAD_ABANDONED", `${name} was not reloaded, and the old process goes on: ${why}`);
+    throw brokerError(
+      "RELOAD_ABANDONED",
+      `${name} was not reloaded, and the old process keeps running: ${why}`,
+    );
   }
 
-  async #retire(session: Session): Promise<void> {
+  async #deactivate(session: Session): Promise<void> {
     this.lane.target = undefined;
     session.watchdog.stop();
     await session.launch.deactivate();
@@ -211,12 +244,12 @@ export class Replica {
       await cleanedUp;
       // A reload that was under way may have replaced it already.
       if (this.#state !== lost || signal.aborted) return;
-      await this.#failingVisibly(signal, () => this.#restart(session.launch, signal)).catch(() => {});
+      await this.#failOnError(signal, () => this.#restart(session.launch, signal)).catch(() => {});
     });
   }
 
   async #restart(crashed: Launch, signal: AbortSignal): Promise<void> {
-    // Failed restarts are all counted however long they take, or a slow failure would repeat for ever.
+    // Old failures expire only here, outside the loop, or a restart that fails slowly would repeat for ever.
     this.#failureTimes = this.#failureTimes.filter((time) => time > Date.now() - FAILURE_WINDOW_MS);
     for (let reason = crashed.explanation; ; ) {
       const failures = this.#failureTimes.push(Date.now());
@@ -226,10 +259,10 @@ export class Replica {
       this.#enter({ name: "restarting", reason });
       await sleep(FIRST_BACKOFF_MS * 2 ** (failures - 1), undefined, { signal });
       this.restarts += 1;
-      this.#role.onRestart();
+      this.#options.onRestart();
       try {
-        const launch = await this.#launch(again(crashed.plan), signal);
-        if (crashed.excess) launch.warnings.push(`It was restarted because it ${crashed.excess}`);
+        const launch = await this.#launch({ plan: async () => crashed.plan }, signal);
+        if (crashed.memoryFault) launch.warnings.push(`It was restarted because it ${crashed.memoryFault}`);
         return await this.#activate(launch, signal);
       } catch (error) {
         if (signal.aborted || TenonError.from(error).reason === "PROTOCOL_TOO_NEW") throw error;
@@ -238,23 +271,23 @@ export class Replica {
     }
   }
 
-  /** A failure becomes the replica's state, unless a stop caused it and is about to set its own. */
-  async #failingVisibly(signal: AbortSignal, task: () => Promise<void>): Promise<void> {
+  /** If the task throws, the replica has failed, unless `stop` interrupted it and is about to set the state. */
+  async #failOnError(signal: AbortSignal, task: () => Promise<void>): Promise<void> {
     try {
       await task();
     } catch (thrown) {
       signal.throwIfAborted();
       const failure = TenonError.from(thrown, Code.FailedPrecondition);
       const error = amended(failure, { message: this.#plugin.setup.secrets.redact(failure.message) });
-      this.#leave();
+      this.#detach();
       this.#enter({ name: "failed", reason: error.message });
       throw error;
     }
   }
 
-  #leave(): void {
+  #detach(): void {
     this.#plugin.gate.removeLane(this.lane);
-    this.#plugin.offering.unfollow(this.latest);
+    this.#plugin.registrations.unfollow(this.latest);
   }
 
   #enter(state: State): void {
@@ -267,9 +300,15 @@ export class Replica {
       reason,
       plugin_pid: this.session?.launch.pid,
     };
-    this.#parts.log[state.name === "failed" ? "error" : "info"](record, "plugin_state");
-    // The output that a reason ends with is in this log already.
+    this.#deps.log[state.name === "failed" ? "error" : "info"](record, "plugin_state");
+    // A reason ends with the process's last output, which this log already has.
     this.#log.note(reason ? `${state.name}: ${withoutOutput(reason)}` : state.name);
-    this.#role.onState(state);
+    this.#options.onState(state);
   }
+}
+
+/** The error for a call, or a change, that a plugin cannot take in its present state. */
+export function pluginDown(name: string, state: string, why = ""): TenonError {
+  const is = state === "failed" ? "has failed" : `is ${state}`;
+  return brokerError("PLUGIN_DOWN", `Plugin ${name} ${is}${why && `: ${why}`}`);
 }

@@ -26,36 +26,36 @@ interface LoadHook {
   answered(json: string): void;
 }
 
-export interface SessionParts {
+export interface SessionDeps {
   readonly limits: Limits;
-  /** What a call's context offers. */
+  /** The services that a plugin may call. */
   services(): ServiceKind[];
 }
 
 /** One request made for an open call. */
 interface Exchange<Case extends Answer["case"]> {
   readonly call: OpenCall;
-  /** The request's one large text. */
+  /** The text that decides the request's size. */
   readonly payload: string;
   readonly expects: Case;
-  /** Its deadline is short, and missing it is no sign of a broken plugin. */
+  /** A hook has a short deadline, and missing it does not mean that the plugin is broken. */
   readonly isHook?: boolean;
   request(context: ToolExecutionContext): Request;
   update(answer: Answer): void;
   answered(value: AnswerOf<Case>): void;
 }
 
-/** The work that an activated plugin is given. A failed call and a broken plugin are told apart here. */
+/** Sends calls, commands and hooks to an active process. A failed call and a broken plugin are told apart here. */
 export class Session {
   readonly launch: Launch;
   readonly watchdog: Watchdog;
-  readonly #parts: SessionParts;
+  readonly #deps: SessionDeps;
   readonly #secrets: PluginSecrets;
 
-  constructor(launch: Launch, secrets: PluginSecrets, parts: SessionParts) {
+  constructor(launch: Launch, secrets: PluginSecrets, deps: SessionDeps) {
     this.launch = launch;
-    this.watchdog = new Watchdog(launch.link, parts.limits, (fault) => launch.abandon(fault));
-    this.#parts = parts;
+    this.watchdog = new Watchdog(launch.link, deps.limits, (fault) => launch.abandon(fault));
+    this.#deps = deps;
     this.#secrets = secrets;
   }
 
@@ -115,10 +115,10 @@ export class Session {
     });
   }
 
-  /** The plugin's part of the status, as it answered. */
+  /** Returns the plugin's part of the status, unchecked. */
   onStatus(statusJson: string): Promise<string> {
     const request: Request = { case: "onStatus", value: { statusJson } };
-    return this.launch.link.ask(request, "resultJson", this.#parts.limits.hookTimeoutMs);
+    return this.launch.link.ask(request, "resultJson", this.#deps.limits.hookTimeoutMs);
   }
 
   changeContext(context: PluginContext): void {
@@ -166,12 +166,12 @@ export class Session {
       timeoutMs: Math.max(1, Math.ceil(call.deadline - Date.now())),
       thinkingMode: call.thinkingMode,
       workflowStateJson: "",
-      services: this.#parts.services(),
+      services: this.#deps.services(),
       traceparent: call.traceparent,
     };
   }
 
-  /** Whatever reason the plugin gave, a caller must be able to tell its words from the broker's. */
+  /** The plugin's own reason is replaced, so that a caller can tell a tool's errors from the broker's. */
   #toolFailure({ code, message, violations, detailsJson }: TenonError): TenonError {
     return brokerError("TOOL_FAILED", message || `The tool failed with the code ${Code[code]}`, {
       code,

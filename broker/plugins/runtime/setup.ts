@@ -13,7 +13,7 @@ import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Manifest } from "../manifest/manifest.js";
 import { PluginSecrets } from "./secrets.js";
 
-export interface SetupParts {
+export interface SetupDeps {
   readonly home: Home;
   readonly config: Config;
   readonly stacks: Stacks;
@@ -26,17 +26,17 @@ export class PluginSetup {
   readonly dataDir: string;
   readonly secrets = new PluginSecrets();
   readonly #name: string;
-  readonly #parts: SetupParts;
+  readonly #deps: SetupDeps;
 
-  constructor(name: string, parts: SetupParts) {
+  constructor(name: string, deps: SetupDeps) {
     this.#name = name;
-    this.#parts = parts;
-    this.dataDir = join(parts.home.dataDir, name);
+    this.#deps = deps;
+    this.dataDir = join(deps.home.dataDir, name);
   }
 
   /** Throws if the config is wrong or a secret is missing. */
   context(manifest: Manifest): PluginContext {
-    const { config, stacks, coreId } = this.#parts;
+    const { config, stacks, coreId } = this.#deps;
     const settings = config.plugin(this.#name);
     const configJson = this.#check(manifest, settings.configJson);
     if (typeof configJson !== "string") throw this.#invalid(configJson);
@@ -50,42 +50,43 @@ export class PluginSetup {
       secrets: this.secrets.resolve(settings),
       settingsJson: config.settingsJson,
       maxPayloadBytes: config.limits.maxPayloadBytes,
-      services: this.#parts.services(),
+      services: this.#deps.services(),
     });
   }
 
-  /** With defaults filled in, unless it is wrong. */
+  /** Returns the config with its defaults filled in, or as it is written if it is invalid. */
   configJson(manifest: Manifest): string {
-    const { configJson } = this.#parts.config.plugin(this.#name);
+    const { configJson } = this.#deps.config.plugin(this.#name);
     const checked = this.#check(manifest, configJson);
     return typeof checked === "string" ? checked : configJson;
   }
 
-  /** Only new faults refuse the change, so that a config with several can be mended one key at a time. */
+  /** Refuses only a change that adds a violation, so that a config with several can be fixed one key at a time. */
   setConfig(manifest: Manifest, key: string, valueJson: string | undefined): void {
-    const { config } = this.#parts;
+    const { config } = this.#deps;
     const before = config.plugin(this.#name).configJson || "{}";
     const entries = Object.entries(parseExact(before) as object).filter(([name]) => name !== key);
     if (valueJson !== undefined) entries.push([key, parseValue(valueJson)]);
-    const faultsOf = (json: string): Violation[] => {
+    const violationsOf = (json: string): Violation[] => {
       const checked = this.#check(manifest, json);
       return typeof checked === "string" ? [] : checked;
     };
-    const old = faultsOf(before);
-    const fresh = faultsOf(stringifyExact(Object.fromEntries(entries))).filter(
-      (fault) => !old.some(({ path, message }) => path === fault.path && message === fault.message),
+    const old = violationsOf(before);
+    const added = violationsOf(stringifyExact(Object.fromEntries(entries))).filter(
+      (violation) =>
+        !old.some(({ path, message }) => path === violation.path && message === violation.message),
     );
-    if (fresh.length > 0) throw this.#invalid(fresh);
+    if (added.length > 0) throw this.#invalid(added);
     config.setPluginConfig(this.#name, key, valueJson);
   }
 
   #check(manifest: Manifest, configJson: string): string | Violation[] {
-    const maxDepth = this.#parts.config.limits.maxJsonDepth;
+    const maxDepth = this.#deps.config.limits.maxJsonDepth;
     return manifest.configSchema.check(configJson || "{}", { maxDepth, fillDefaults: true });
   }
 
   #invalid(violations: Violation[]): TenonError {
-    const place = `plugins.${this.#name}.config in ${this.#parts.home.configFile}`;
+    const place = `plugins.${this.#name}.config in ${this.#deps.home.configFile}`;
     return brokerError(
       "INVALID_CONFIG",
       `Bad config for ${this.#name} (${place}): ${describeViolations(violations)}`,

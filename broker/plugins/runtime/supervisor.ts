@@ -1,93 +1,97 @@
-import { Sequence } from "../../base/waiting.js";
-import { pluginDown } from "../errors.js";
+import { messageOf, type TenonError } from "#sdk/errors";
+import { brokerError } from "../../base/errors.js";
+import type { Reason } from "../../base/reasons.js";
+import { Sequence, unlessAborted, within } from "../../base/waiting.js";
 import type { Manifest } from "../manifest/manifest.js";
+import { withoutOutput } from "../process/output.js";
 import type { Launch, LaunchPlan } from "./launch.js";
-import { again, type Startup, type State, type Supervised, type SupervisorParts } from "./lifecycle.js";
-import type { Replica } from "./replica.js";
-import { reloadInTurn } from "./rolling-reload.js";
-import { Roster } from "./roster.js";
+import {
+  pluginDown,
+  Replica,
+  type Startup,
+  type State,
+  type SupervisedPlugin,
+  type SupervisorDeps,
+} from "./replica.js";
 import type { Session } from "./session.js";
 
-/** One plugin's lifecycle. Its changes happen one at a time, and an unload interrupts those before it. */
+const BEST_FIRST: readonly State["name"][] = ["active", "starting", "restarting", "stopping", "failed"];
+
+/**
+ * Loads, reloads and unloads one plugin, by starting and stopping its replicas. These changes happen one at a
+ * time, and an unload interrupts those before it. The states are described in replica.ts.
+ */
 export class Supervisor {
-  readonly #plugin: Supervised;
-  readonly #parts: SupervisorParts;
+  /** Ordered by number. */
+  replicas: Replica[] = [];
+  restarts = 0;
+  readonly #plugin: SupervisedPlugin;
+  readonly #deps: SupervisorDeps;
   readonly #changes = new Sequence();
-  readonly #roster: Roster;
-  /** `latest`, as the replicas before these left it. */
-  #earlier: Launch | undefined;
+  /** The extra replicas of a rolling reload: a new one while it starts, and old ones while they drain. */
+  readonly #surplus = new Set<Replica>();
+  /** Keeps `latest` known after the replicas are gone. */
+  #previous: Launch | undefined;
   #interrupt = new AbortController();
 
-  constructor(plugin: Supervised, parts: SupervisorParts) {
+  constructor(plugin: SupervisedPlugin, deps: SupervisorDeps) {
     this.#plugin = plugin;
-    this.#parts = parts;
-    this.#roster = new Roster(plugin, parts);
+    this.#deps = deps;
     plugin.gate.refuse(pluginDown(plugin.name, "not loaded"));
   }
 
+  /** A plugin's state is the best of its replicas' states. */
   get state(): State {
-    return this.#roster.state;
+    const [best] = BEST_FIRST.flatMap((name) => this.replicas.filter(({ state }) => state.name === name));
+    return best?.state ?? { name: "available" };
   }
 
-  get restarts(): number {
-    return this.#roster.restarts;
+  get isStopped(): boolean {
+    return this.state.name === "available" || this.state.name === "failed";
   }
 
-  /** In the order of their numbers. */
-  get replicas(): readonly Replica[] {
-    return this.#roster.replicas;
-  }
-
-  /** The replicas, and those that a reload is bringing in or seeing out. */
+  /** The replicas, with the extra ones of a rolling reload. */
   get processes(): readonly Replica[] {
-    return [...this.#roster.replicas, ...this.#roster.passing];
+    return [...this.replicas, ...this.#surplus];
   }
 
-  /** The first active replica's. */
+  /** The session of the first active replica. */
   get session(): Session | undefined {
-    return this.#roster.replicas.find(({ session }) => session)?.session;
+    return this.replicas.find(({ session }) => session)?.session;
   }
 
   get sessions(): Session[] {
     return this.processes.flatMap(({ session }) => session ?? []);
   }
 
-  /** An active process, or else the latest to have said Hello. */
+  /** An active process, or else the last one whose activation began. */
   get latest(): Launch | undefined {
-    return (
-      this.session?.launch ?? this.#roster.replicas.find(({ latest }) => latest)?.latest ?? this.#earlier
-    );
+    return this.session?.launch ?? this.replicas.find(({ latest }) => latest)?.latest ?? this.#previous;
   }
 
-  /** What its process was started from, while it has or is about to get one back. */
+  /** The manifest that the plugin was started from, while it is active, restarting or stopping. */
   get runningManifest(): Manifest | undefined {
-    return this.isAtRest || this.state.name === "starting" ? undefined : this.latest?.plan.manifest;
+    return this.isStopped || this.state.name === "starting" ? undefined : this.latest?.plan.manifest;
   }
 
-  get isAtRest(): boolean {
-    return this.state.name === "available" || this.state.name === "failed";
-  }
-
-  /** Of a plugin that is active, it starts only the replicas that have failed. */
+  /** If the plugin is active already, this starts only the replicas that have failed. */
   load(startup: Startup): Promise<void> {
     return this.#change((session, signal) =>
-      session ? this.#revive(session.launch.plan) : this.#start(startup, signal),
+      session ? this.#startFailed(session.launch.plan) : this.#startAll(startup, signal),
     );
   }
 
   reload(startup: Startup): Promise<void> {
     return this.#change((session, signal) => {
-      if (!session) return this.#start(startup, signal);
-      const [first] = this.#roster.replicas;
-      const count = this.#wanted;
-      if (first && first.number === undefined && count === 1) return first.reload(startup);
-      const { drainTimeoutMs } = this.#parts.limits;
-      return reloadInTurn(this.#plugin, this.#roster, { startup, count, drainTimeoutMs, signal });
+      if (!session) return this.#startAll(startup, signal);
+      const [first] = this.replicas;
+      const staysSingle = first && first.number === undefined && this.#configuredCount === 1;
+      return staysSingle ? first.reload(startup) : this.#rollingReload(startup, signal);
     });
   }
 
   unload(): Promise<void> {
-    const { name, gate, offering } = this.#plugin;
+    const { name, gate, registrations } = this.#plugin;
     const stopping = pluginDown(name, "stopping");
     const interrupt = this.#interrupt;
     this.#interrupt = new AbortController();
@@ -96,53 +100,129 @@ export class Supervisor {
     return this.#changes.run(async () => {
       gate.refuse(stopping);
       await Promise.all(this.processes.map((replica) => replica.stop(interrupt.signal)));
-      this.#roster.passing.clear();
-      this.#replaceAll([]);
-      offering.withdraw();
+      this.#surplus.clear();
+      this.#setReplicas([]);
+      registrations.withdraw();
       gate.refuse(pluginDown(name, "not loaded"));
     });
   }
 
-  get #wanted(): number {
-    return this.#parts.config.plugin(this.#plugin.name).replicas;
+  get #configuredCount(): number {
+    return this.#deps.config.plugin(this.#plugin.name).replicas;
   }
 
-  /** The task finds the plugin either active or at rest. */
+  /** Runs the task once the plugin is either active, which gives it a session, or stopped. */
   #change(task: (session: Session | undefined, signal: AbortSignal) => Promise<void>): Promise<void> {
     const { signal } = this.#interrupt;
     return this.#changes.run(async () => {
       signal.throwIfAborted();
-      while (!this.session && !this.isAtRest) {
-        await Promise.all(this.#roster.replicas.map((replica) => replica.settled()));
+      while (!this.session && !this.isStopped) {
+        await Promise.all(this.replicas.map((replica) => replica.settled()));
         signal.throwIfAborted();
       }
       await task(this.session, signal);
     });
   }
 
-  /** Side by side, after one build. It fails only if all do. */
-  async #start(startup: Startup, signal: AbortSignal): Promise<void> {
-    const count = this.#wanted;
+  /** Builds once, then starts the replicas in parallel. It fails only if all of them do. */
+  async #startAll(startup: Startup, signal: AbortSignal): Promise<void> {
+    const count = this.#configuredCount;
     let plan: Promise<LaunchPlan> | undefined;
     const shared: Startup = { ...startup, plan: () => (plan ??= startup.plan(signal)) };
-    this.#replaceAll(Array.from({ length: count }, (_, index) => this.#roster.recruit(index, count)));
-    const outcomes = await Promise.allSettled(this.#roster.replicas.map((replica) => replica.start(shared)));
+    this.#setReplicas(Array.from({ length: count }, (_, index) => this.#newReplica(index, count)));
+    const outcomes = await Promise.allSettled(this.replicas.map((replica) => replica.start(shared)));
     const failures = outcomes.filter((outcome) => outcome.status === "rejected");
     if (failures.length === count) throw failures[0]?.reason;
   }
 
-  /** One that fails again shows that in the status, and the plugin is still active. */
-  async #revive(plan: LaunchPlan): Promise<void> {
-    const starts = this.#roster.replicas.map((old, index, all) => {
+  /** A replica that fails again is no error here: the plugin is still active, and the status shows the failure. */
+  async #startFailed(plan: LaunchPlan): Promise<void> {
+    const starts = this.replicas.map((old, index, all) => {
       if (old.state.name !== "failed") return undefined;
-      all[index] = this.#roster.recruit(index, all.length);
-      return all[index].start(again(plan));
+      all[index] = this.#newReplica(index, all.length);
+      return all[index].start({ plan: async () => plan });
     });
     await Promise.allSettled(starts);
   }
 
-  #replaceAll(replicas: Replica[]): void {
-    this.#earlier = this.latest;
-    this.#roster.replicas = replicas;
+  /**
+   * Replaces the replicas one by one, and starts each new one before the old one stops taking calls. Once the
+   * first new one is active, the reload cannot be rolled back, because the old code is no longer on disk.
+   */
+  async #rollingReload(startup: Startup, signal: AbortSignal): Promise<void> {
+    const { name, registrations } = this.#plugin;
+    const count = this.#configuredCount;
+    const plan = await startup.plan(signal);
+    const old = [...this.replicas];
+    const markOutdated = (): void => {
+      for (const replica of old) replica.markOutdated(new Set(registrations.tools));
+    };
+    const failures: string[] = [];
+    for (let index = 0; index < count; index++) {
+      signal.throwIfAborted();
+      const next = this.#newReplica(index, count);
+      this.#surplus.add(next);
+      const started = next.start({ ...startup, plan: async () => plan }, markOutdated);
+      const failure = await started.then(() => undefined, messageOf);
+      signal.throwIfAborted();
+      this.#surplus.delete(next);
+      if (failure !== undefined && index === 0) {
+        const message = `${name} was not reloaded, and its old replicas keep running: ${failure}`;
+        throw this.#reloadFailure("RELOAD_ABANDONED", message);
+      }
+      if (failure !== undefined) failures.push(`Replica ${index + 1}: ${failure}`);
+      this.replicas[index] = next;
+      await this.#drain(old[index], signal);
+    }
+    while (this.replicas.length > count) await this.#drain(this.replicas.pop(), signal);
+    this.#refuseIfFailed();
+    if (failures.length === 0) return;
+    const outcome = `${name} runs only the new version, but ${failures.length} of its ${count} replicas failed to start`;
+    throw this.#reloadFailure(
+      "RELOAD_INCOMPLETE",
+      `${outcome}. "tenon plugin load" tries them again. ${failures[0]}`,
+    );
+  }
+
+  /** Stops a replaced replica. If its calls take longer than the drain timeout, they finish in the background. */
+  async #drain(replica: Replica | undefined, signal: AbortSignal): Promise<void> {
+    if (!replica) return;
+    this.#surplus.add(replica);
+    const stopped = replica.stop(signal).then(() => this.#surplus.delete(replica));
+    await within(this.#deps.limits.drainTimeoutMs, unlessAborted(signal, stopped));
+  }
+
+  #reloadFailure(reason: Reason, message: string): TenonError {
+    this.#plugin.log.note(withoutOutput(message));
+    return brokerError(reason, message);
+  }
+
+  /** The new replica takes over the restart count of the one at `index`. The caller puts it in the list. */
+  #newReplica(index: number, count: number): Replica {
+    const replica = new Replica(this.#plugin, this.#deps, {
+      number: count > 1 ? index + 1 : undefined,
+      onState: ({ name }) => {
+        if (name === "starting" || name === "active") this.#plugin.gate.accept();
+        else if (name === "failed") this.#refuseIfFailed();
+      },
+      onRestart: () => this.restarts++,
+    });
+    replica.restarts = this.replicas[index]?.restarts ?? 0;
+    return replica;
+  }
+
+  #setReplicas(replicas: Replica[]): void {
+    this.#previous = this.latest;
+    this.replicas = replicas;
+  }
+
+  /** Refuses calls once every replica has failed, unless a reload is starting a new one. */
+  #refuseIfFailed(): void {
+    const { name, gate, registrations } = this.#plugin;
+    const { state } = this;
+    if (state.name !== "failed" || this.processes.some((replica) => replica.state.name === "starting"))
+      return;
+    gate.refuse(pluginDown(name, "failed", state.reason));
+    registrations.withdraw();
   }
 }

@@ -6,25 +6,25 @@ import { within } from "../../base/waiting.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import type { Link } from "./link.js";
 
-const MAX_SILENT_CHECKS = 3;
+const MAX_MISSED_CHECKS = 3;
 /** The longest that a timer can wait. */
 const FOREVER_MS = 2 ** 31 - 1;
 
-/** Work that may be what keeps a plugin from answering. */
-type Excuse = Pick<OpenCall, "isOpen">;
+/** A call or a hook, which may keep a plugin too busy to answer a health check. */
+type Work = Pick<OpenCall, "isOpen">;
 
-/** Asks after a running plugin's health, and tells a dead one from one that is only busy. */
+/** Checks a running plugin's health, and tells a hung process from one that is only busy. */
 export class Watchdog {
-  /** The last answer. */
+  /** The result of the last health check. */
   health: PluginHealth | undefined;
   readonly #link: Link;
   readonly #limits: Limits;
   #onDead: (fault: string) => void;
   readonly #interval: NodeJS.Timeout;
-  #silentChecks = 0;
-  /** The calls that were open before the first of the silent checks, and may be what keeps it from answering. */
-  #excuses: Excuse[] = [];
-  readonly #lateHooks = new Set<Excuse>();
+  #missedChecks = 0;
+  /** The work that was open before the first missed check. While any of it is open, the plugin counts as busy. */
+  #blockingWork: Work[] = [];
+  readonly #lateHooks = new Set<Work>();
   readonly #overdueCancels = new Set<NodeJS.Timeout>();
 
   constructor(link: Link, limits: Limits, onDead: (fault: string) => void) {
@@ -34,11 +34,11 @@ export class Watchdog {
     this.#interval = setInterval(() => void this.#checkOnSchedule(), limits.healthIntervalMs);
   }
 
-  /** Whether it answered in time. A later answer still shows that it lives. */
+  /** Returns whether the plugin answered in time. A late answer still resets the count of missed checks. */
   async check(timeoutMs: number): Promise<boolean> {
     const answer = this.#askHealth().then((health) => {
       this.health = health;
-      this.#silentChecks = 0;
+      this.#missedChecks = 0;
       return true;
     });
     if (await within(timeoutMs, answer)) return true;
@@ -46,7 +46,7 @@ export class Watchdog {
     return false;
   }
 
-  /** Call this on sending a Cancel, and what it gives when the cancelled request is answered. */
+  /** Starts the cancel timeout. Call the returned function when the cancelled request is answered. */
   expectAnswer(): () => void {
     const timer = setTimeout(() => {
       this.#overdueCancels.add(timer);
@@ -58,7 +58,7 @@ export class Watchdog {
     };
   }
 
-  /** `expectAnswer` for a hook, which first gets all the time that a call would have had. */
+  /** Like `expectAnswer`, but a hook first gets as much time as a call would have had. */
   expectLateHook(): () => void {
     const hook = { isOpen: true };
     let answered: (() => void) | undefined;
@@ -79,7 +79,7 @@ export class Watchdog {
     return this.#lateHooks.size > 0;
   }
 
-  /** A handler that ignores its Cancel costs the process, but only at a moment when no caller would notice. */
+  /** Gives up a process that has ignored a Cancel, but only once no caller is waiting for it. */
   callEnded(): void {
     if (this.#overdueCancels.size === 0 || this.#link.openCalls().length > 0) return;
     this.#onDead(`left a Cancel unanswered for ${this.#limits.cancelTimeoutMs} ms (limits.cancel_timeout)`);
@@ -87,7 +87,7 @@ export class Watchdog {
 
   stop(): void {
     clearInterval(this.#interval);
-    // A check or a Cancel that is still out must not cut Deactivate short.
+    // An unanswered check or Cancel must not cut Deactivate short.
     this.#onDead = () => {};
   }
 
@@ -96,7 +96,7 @@ export class Watchdog {
       return await this.#link.ask({ case: "healthCheck", value: {} }, "health", FOREVER_MS);
     } catch (thrown) {
       const { code, message } = TenonError.from(thrown);
-      // A plugin need not know of health checks: that it answers at all is then its health.
+      // A plugin need not implement health checks. Any answer then shows that it is healthy.
       const healthy = code === Code.Unimplemented;
       return create(PluginHealthSchema, { healthy, message: healthy ? "" : message });
     }
@@ -105,11 +105,11 @@ export class Watchdog {
   async #checkOnSchedule(): Promise<void> {
     const open = this.#link.openCalls();
     if (await this.check(this.#limits.healthIntervalMs)) return;
-    if (this.#silentChecks === 0) this.#excuses = [...open, ...this.#lateHooks];
-    this.#silentChecks += 1;
-    const busy = this.#excuses.some((call) => call.isOpen);
-    if (this.#silentChecks >= MAX_SILENT_CHECKS && !busy) {
-      this.#onDead(`left ${MAX_SILENT_CHECKS} health checks unanswered`);
+    if (this.#missedChecks === 0) this.#blockingWork = [...open, ...this.#lateHooks];
+    this.#missedChecks += 1;
+    const busy = this.#blockingWork.some((call) => call.isOpen);
+    if (this.#missedChecks >= MAX_MISSED_CHECKS && !busy) {
+      this.#onDead(`left ${MAX_MISSED_CHECKS} health checks unanswered`);
     }
   }
 }

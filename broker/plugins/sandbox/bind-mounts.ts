@@ -3,21 +3,21 @@ import { dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "../../base/paths.js";
 
 /** The files of a sandbox. Links are followed, so no path here may be one that a plugin can choose or change. */
-export interface View {
+export interface SandboxFiles {
   readonly read: readonly string[];
   readonly write: readonly string[];
-  /** Folders that stay out of sight even below a path that is given, save for what is given within them. */
+  /** These folders are hidden even if a parent is readable. Paths in `read` or `write` below them are still seen. */
   readonly hide: readonly string[];
 }
 
 type Kind = "read" | "write" | "hide";
 
-/** Bubblewrap's arguments for a view. Each path is where it is outside, and one that does not exist is left out. */
-export function mountArguments(view: View, workDir: string): string[] {
+/** Bubblewrap's mount arguments. Each path is the same inside as outside, and one that does not exist is left out. */
+export function mountArguments(files: SandboxFiles, workDir: string): string[] {
   const links = new Map<string, string>();
   const kinds = new Map<string, Kind>();
   for (const kind of ["hide", "read", "write"] as const) {
-    for (const path of view[kind].filter(existsSync))
+    for (const path of files[kind].filter(existsSync))
       kinds.set(kind === "hide" ? realpathSync(path) : follow(path, links), kind);
   }
   const realWorkDir = existsSync(workDir) ? follow(workDir, links) : workDir;

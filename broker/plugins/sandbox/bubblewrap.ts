@@ -2,34 +2,35 @@ import { execFile } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
-import { startFailure } from "../errors.js";
+import { brokerError } from "../../base/errors.js";
 import type { Command } from "../manifest/manifest.js";
-import { mountArguments, type View } from "./bind-mounts.js";
+import { mountArguments, type SandboxFiles } from "./bind-mounts.js";
 
 /** All that one sandboxed process can reach. */
-export interface Confinement extends View {
+export interface Confinement extends SandboxFiles {
   readonly network: boolean;
-  /** Laid over the command's environment. Undefined takes a variable away. */
+  /** These override the command's environment. A value of undefined removes the variable. */
   readonly env: NodeJS.ProcessEnv;
 }
 
 /** How to start a command in a sandbox. Bubblewrap itself runs outside it, so it is given no environment. */
 interface Confined {
   readonly command: Command;
-  /** For descriptor 3. It holds the launch token, and anyone can read a command line. */
+  /** Bubblewrap reads these from descriptor 3, since they hold the launch token and anyone can read a command line. */
   readonly options: string;
 }
 
-/** Namespaces of its own, and no privilege even if the daemon is root. */
+/** The sandbox gets its own namespaces, and no privileges even if the daemon is root. */
 const ISOLATION = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--as-pid-1"];
 const OWN_FOLDERS = ["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"];
-// SIGTERM goes to the whole group. Bubblewrap would die of it, and take the plugin along before that could save.
+// SIGTERM goes to the whole group. Bubblewrap must ignore it, or its death would kill the plugin before it could save.
 const OUTSIDE = ["/usr/bin/env", "--ignore-signal=TERM"] as const;
-// A shell is process 1. Bubblewrap does not wait for its own, whose zombie would linger in a container.
+// A shell is process 1, because bubblewrap does not reap its own init process, whose zombie would linger in a
+// container.
 const INSIDE = ["/bin/sh", "-c", '/usr/bin/env --default-signal=TERM -- "$@"; exit', "sh"];
 const TRIAL_TIMEOUT_MS = 10_000;
 
-/** The caller starts it in a session of its own, which leaves it without a terminal. */
+/** The caller must start the result in a new session, so that it has no controlling terminal. */
 export function confine(
   command: Command,
   { dir, env }: { dir: string; env: NodeJS.ProcessEnv },
@@ -43,10 +44,13 @@ export function confine(
     ...mountArguments(confinement, dir),
     ...variables.flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
   ];
-  // It separates the options, so what followed it would be read as one.
+  // NUL separates the options, so text after one would be read as another option.
   if (options.some((option) => option.includes("\0")))
-    throw startFailure(`${command[0]} could not be run: its environment holds a NUL character`);
-  // env would take such a program for a variable.
+    throw brokerError(
+      "START_FAILED",
+      `${command[0]} could not be run: its environment holds a NUL character`,
+    );
+  // env would take a program whose name holds "=" for a variable.
   const viaShell = command[0].includes("=") ? ["/bin/sh", "-c", 'exec "$0" "$@"'] : [];
   return {
     command: [...OUTSIDE, findProgram("bwrap") ?? "bwrap", "--args", "3", ...INSIDE, ...viaShell, ...command],
@@ -63,7 +67,7 @@ export function findProgram(name: string): string | undefined {
     .find(isProgram);
 }
 
-/** Why no plugin can run in the sandbox here, or undefined if they can. It finds out by making one. */
+/** Makes a trial sandbox. Returns why it failed, or undefined if it worked. */
 export async function sandboxProblem(): Promise<string | undefined> {
   if (process.platform !== "linux") return "the sandbox needs bubblewrap, which runs only on Linux";
   const bwrap = findProgram("bwrap");

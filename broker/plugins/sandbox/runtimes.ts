@@ -64,7 +64,7 @@ export function runtimePaths(code: string): string[] {
   return [...below(PACKAGE_ROOT, TENON), ...hoisted, ...nodeInstallation(process.execPath), ...toolchains];
 }
 
-/** Not the prefix as a whole, which may be ~/.local. */
+/** Only these folders are given, since the whole prefix may be ~/.local. */
 export function pythonInstallation(prefix: string): string[] {
   return below(prefix, ["lib", "lib64", "include", "ssl", "pyvenv.cfg"]);
 }

@@ -2,10 +2,10 @@ import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs"
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { SandboxPaths } from "../../base/config/config-schema.js";
+import { brokerError } from "../../base/errors.js";
 import type { Home } from "../../base/home/home.js";
 import { isWithin } from "../../base/paths.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
-import { startFailure } from "../errors.js";
 import { MANIFEST_FILE } from "../manifest/manifest.js";
 import { PROJECT_FILES } from "../manifest/python-project.js";
 import type { Confinement } from "./bubblewrap.js";
@@ -20,11 +20,11 @@ export interface SandboxPlan {
   /** The home folder of its builds and installs, with their caches. No other plugin uses it. */
   readonly buildDir: string;
   readonly network: boolean;
-  /** What the operator adds. */
+  /** The paths that config.yaml adds. */
   readonly paths: SandboxPaths;
 }
 
-interface Needs {
+interface Access {
   readonly read?: readonly string[];
   readonly write?: readonly string[];
 }
@@ -32,8 +32,8 @@ interface Needs {
 /** These say what a folder's plugin is called and what it may do, so the plugin must not rewrite them. */
 const DEFINING_FILES = [MANIFEST_FILE, ...PROJECT_FILES];
 const PIP_PATHS = /^PIP_(CONFIG_FILE|CERT|FIND_LINKS|CONSTRAINT)$/;
-/** They name places that the sandbox lacks. */
-const OUTSIDE_PLACES = /^(TMP|TEMP|CARGO_HOME|XDG_.+|NETRC|SSH_AUTH_SOCK|PIP_CACHE_DIR)$/;
+/** These variables name paths that do not exist inside the sandbox. */
+const OUTSIDE_PATHS = /^(TMP|TEMP|CARGO_HOME|XDG_.+|NETRC|SSH_AUTH_SOCK|PIP_CACHE_DIR)$/;
 
 /** What one plugin can reach, at each stage of its life. */
 export class Sandbox {
@@ -49,56 +49,58 @@ export class Sandbox {
       .filter(existsSync)
       .map((path) => realpathSync(path));
     if (this.#hidden.includes(this.#code))
-      throw this.#refusal(`its folder is all of ${this.#code}. Give it one of its own`);
+      throw this.#refusal(
+        `its folder is ${this.#code}, which the sandbox has to hide. Give it a folder of its own`,
+      );
     const link = this.#inFolder(DEFINING_FILES).find((file) => lstatSync(file).isSymbolicLink());
     if (link) throw this.#refusal(`${link} is a symbolic link. Put the file itself there`);
   }
 
-  /** The plugin's own process, which needs `runtime` besides what all are given. */
-  running(runtime: readonly string[]): Confinement {
+  /** Confines the plugin's own process, which may also read the paths in `runtime`. */
+  forRunning(runtime: readonly string[]): Confinement {
     const { home, dataDir, network, paths } = this.#plan;
-    const needs = { read: [...runtime, home.pluginSocket], write: [dataDir, ...paths.write] };
-    return this.#confinement(needs, dataDir, network);
+    const access = { read: [...runtime, home.pluginSocket], write: [dataDir, ...paths.write] };
+    return this.#confinement(access, dataDir, network);
   }
 
-  /** A look at an environment that the plugin's install has written to. */
-  probing(read: readonly string[]): Confinement {
+  /** Confines probe.py, since the plugin's install may have put code in the environment that it inspects. */
+  forProbing(read: readonly string[]): Confinement {
     return this.#confinement({ read }, "/tmp", false);
   }
 
   /** Runs a build or an install. It may download, so it sees neither the plugin's data nor the broker. */
-  async building(
-    { read = [], write = [], inPlace }: Needs & { readonly inPlace: boolean },
+  async runBuild(
+    { read = [], write = [], inPlace }: Access & { readonly inPlace: boolean },
     run: (confinement: Confinement) => Promise<void>,
   ): Promise<void> {
     const { buildDir, name } = this.#plan;
-    // A build could move such a folder out from under its cover.
-    const held = inPlace && this.#hidden.find((path) => isWithin(this.#code, path));
-    if (held) throw this.#refusal(`its build would write to a folder that holds ${held}`);
-    const kept = this.#inFolder([...DEFINING_FILES, ".git"]).filter(
+    // A build could uncover a hidden folder by moving it.
+    const enclosed = inPlace && this.#hidden.find((path) => isWithin(this.#code, path));
+    if (enclosed) throw this.#refusal(`its build would write to a folder that holds ${enclosed}`);
+    const readOnly = this.#inFolder([...DEFINING_FILES, ".git"]).filter(
       (path) => !lstatSync(path).isSymbolicLink(),
     );
-    const needs = {
-      read: [...read, ...kept, "/etc/pip.conf", ...pathsInEnvironment(PIP_PATHS)],
+    const access = {
+      read: [...read, ...readOnly, "/etc/pip.conf", ...pathsInEnvironment(PIP_PATHS)],
       write: [...write, buildDir, ...(inPlace ? [this.#code] : [])],
     };
-    // A manifest that is there decides alone, and cannot be changed.
-    const watched = inPlace && !kept.includes(join(this.#code, MANIFEST_FILE)) ? DEFINING_FILES : [];
+    // A read-only manifest overrides the other files, so new ones matter only where there is none.
+    const watched = inPlace && !readOnly.includes(join(this.#code, MANIFEST_FILE)) ? DEFINING_FILES : [];
     let added: string[] = [];
-    await run(this.#confinement(needs, buildDir, true)).finally(() => {
-      added = this.#inFolder(watched).filter((path) => !kept.includes(path));
+    await run(this.#confinement(access, buildDir, true)).finally(() => {
+      added = this.#inFolder(watched).filter((path) => !readOnly.includes(path));
       for (const path of added) rmSync(path, { recursive: true, force: true });
     });
     if (added.length > 0)
-      throw startFailure(
-        `The install of ${name} wrote ${added.join(", ")}, which it may not`,
+      throw brokerError(
         "BUILD_FAILED",
+        `The install of ${name} wrote ${added.join(", ")}, which a sandboxed install may not create`,
       );
   }
 
-  #confinement({ read = [], write = [] }: Needs, homeDir: string, network: boolean): Confinement {
+  #confinement({ read = [], write = [] }: Access, homeDir: string, network: boolean): Confinement {
     const { code, paths } = this.#plan;
-    const dropped = Object.keys(process.env).filter((name) => OUTSIDE_PLACES.test(name));
+    const dropped = Object.keys(process.env).filter((name) => OUTSIDE_PATHS.test(name));
     mkdirSync(homeDir, { recursive: true, mode: 0o700 });
     return {
       read: [...systemPaths(), ...runtimePaths(this.#code), code, ...paths.read, ...read],
@@ -114,7 +116,7 @@ export class Sandbox {
     };
   }
 
-  /** Those that are there, whatever they are. */
+  /** The paths of those names that exist in the plugin's folder, broken links included. */
   #inFolder(names: readonly string[]): string[] {
     if (!lstatSync(this.#code).isDirectory()) return [];
     const paths = names.map((name) => join(this.#code, name));
@@ -122,6 +124,6 @@ export class Sandbox {
   }
 
   #refusal(why: string): Error {
-    return startFailure(`${this.#plan.name} cannot run in the sandbox: ${why}`, "SANDBOX_REFUSED");
+    return brokerError("SANDBOX_REFUSED", `${this.#plan.name} cannot run in the sandbox: ${why}`);
   }
 }

@@ -3,8 +3,8 @@ import { chmod, mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Config } from "../../base/config/config.js";
 import type { Isolation } from "../../base/config/config-schema.js";
+import { brokerError } from "../../base/errors.js";
 import type { Home } from "../../base/home/home.js";
-import { startFailure } from "../errors.js";
 import type { Manifest } from "../manifest/manifest.js";
 import { sandboxProblem } from "./bubblewrap.js";
 import { Sandbox, type SandboxPlan } from "./sandbox.js";
@@ -23,14 +23,14 @@ export class Sandboxes {
     this.#config = config;
   }
 
-  /** Only the operator's word about this very plugin takes it out of the sandbox. */
+  /** Only `plugins.<name>.sandbox` in config.yaml can exempt a plugin from the sandbox. */
   isolationOf(name: string, manifest: Manifest | undefined): Isolation {
     const asked = this.#config.sandbox === "strict" || manifest?.sandbox === "strict";
     const isStrict = asked || existsSync(join(this.#dirOf(name), REQUIRED));
     return this.#config.plugin(name).sandbox ?? (isStrict ? "strict" : "none");
   }
 
-  /** Undefined for a plugin that runs outside. Throws if it must run inside and cannot. */
+  /** Returns undefined for a plugin that is not sandboxed. Throws if it has to be, and the sandbox does not work. */
   async open(
     manifest: Manifest,
     { code, dataDir, network }: Pick<SandboxPlan, "code" | "dataDir" | "network">,
@@ -41,7 +41,7 @@ export class Sandboxes {
     await mkdir(dir, { recursive: true, mode: 0o700 });
     if (manifest.sandbox === "strict") await writeFile(join(dir, REQUIRED), "");
     const problem = this.#works ? undefined : await sandboxProblem();
-    if (problem) throw startFailure(`${name} must run in the sandbox, but ${problem}`, "SANDBOX_UNAVAILABLE");
+    if (problem) throw brokerError("SANDBOX_UNAVAILABLE", `${name} must run in the sandbox, but ${problem}`);
     this.#works = true;
     return new Sandbox({
       name,
@@ -56,7 +56,7 @@ export class Sandboxes {
 
   async remove(name: string): Promise<void> {
     const dir = this.#dirOf(name);
-    if (existsSync(dir)) await unlock(dir);
+    if (existsSync(dir)) await makeWritable(dir);
     await rm(dir, { recursive: true, force: true });
   }
 
@@ -66,9 +66,9 @@ export class Sandboxes {
 }
 
 /** Go makes the folders of its cache read-only, and nothing can be deleted from those. */
-async function unlock(dir: string): Promise<void> {
+async function makeWritable(dir: string): Promise<void> {
   await chmod(dir, 0o700);
   for (const entry of await readdir(dir, { withFileTypes: true })) {
-    if (entry.isDirectory()) await unlock(join(dir, entry.name));
+    if (entry.isDirectory()) await makeWritable(join(dir, entry.name));
   }
 }

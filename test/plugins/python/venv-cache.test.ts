@@ -2,10 +2,10 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync } from "node:fs
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Shelf } from "../../../broker/plugins/python/venv-cache.js";
+import { VenvCache } from "../../../broker/plugins/python/venv-cache.js";
 
 function scratch() {
-  const dir = mkdtempSync(join(tmpdir(), "tenon-shelf-"));
+  const dir = mkdtempSync(join(tmpdir(), "tenon-cache-"));
   onTestFinished(() => rmSync(dir, { recursive: true }));
   return dir;
 }
@@ -13,20 +13,20 @@ function scratch() {
 test("two daemons that make the same thing at once end up with one", async () => {
   const dir = scratch();
   let first = "";
-  const second = await new Shelf(dir).make("key", async () => {
-    expect(new Shelf(dir).find("key")).toBeUndefined();
-    first = await new Shelf(dir).make("key", async () => {});
+  const second = await new VenvCache(dir).make("key", async () => {
+    expect(new VenvCache(dir).find("key")).toBeUndefined();
+    first = await new VenvCache(dir).make("key", async () => {});
   });
   expect([second, readdirSync(dir)]).toEqual([first, ["key", basename(first)]]);
 });
 
 test("what was deleted by hand is made again, and what was left unfinished long ago is dropped", async () => {
   const dir = scratch();
-  const shelf = new Shelf(dir);
-  rmSync(await shelf.make("key", async () => {}), { recursive: true });
-  const made = await shelf.make("key", async () => {});
+  const cache = new VenvCache(dir);
+  rmSync(await cache.make("key", async () => {}), { recursive: true });
+  const made = await cache.make("key", async () => {});
   for (const name of ["old-1", "young-1"]) mkdirSync(join(dir, name));
   for (const path of [made, join(dir, "old-1")]) utimesSync(path, 0, 0);
-  await shelf.dropUnfinished(60_000);
+  await cache.dropUnfinished(60_000);
   expect(readdirSync(dir)).toEqual(["key", basename(made), "young-1"]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkHello } from "../../../broker/plugins/runtime/hello.js";
+import { checkHello } from "../../../broker/plugins/runtime/launch.js";
 
 const warningsFor = (name) => checkHello({ name, version: "1.0.0", protocolVersion: 1 }, "shelf");
 

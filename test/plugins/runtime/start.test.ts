@@ -61,7 +61,7 @@ describe("a daemon that finds all kinds of plugin", () => {
     ["future", /requires Tenon >=99, and this is \d/],
     ["orphan", /depends on nobody \^1, which is not installed/],
     ["hen", /hen → egg → hen/],
-    ["picky", /depends on good \^2, and that is 1\.0\.0/],
+    ["picky", /depends on good \^2, but good is version 1\.0\.0/],
     ["hopeful", /depends on future, which failed: .*>=99/],
     ["dies", /exited with code 4 before it said Hello.*no database/s],
     ["typo", /typo\/plugin\.yaml:3: .*"permisions"; did you mean "permissions"/],
