@@ -108,7 +108,7 @@ test("a token revoked on one broker is refused by both", needs("nginx"), async (
 
 test(
   "when a broker is killed during 200 runs, all end, and no finished step runs twice",
-  needs("nginx"),
+  { ...needs("nginx"), timeout: 120_000 },
   async () => {
     const file = join(first.dir, "marks");
     writeFileSync(file, "");
@@ -144,5 +144,4 @@ test(
     for (const output of finished)
       expect(made.filter((line) => line === JSON.parse(output).line)).toHaveLength(1);
   },
-  120_000,
 );
