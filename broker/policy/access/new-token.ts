@@ -10,7 +10,7 @@ const MAX_LIFETIME_MS = 100 * 365.25 * 24 * 60 * 60 * 1000;
 const MAX_LIST_LENGTH = 256;
 const MAX_ITEM_LENGTH = 256;
 
-const LIST = { maxItems: MAX_LIST_LENGTH };
+const LIST = { maxItems: MAX_LIST_LENGTH, message: `may have at most ${MAX_LIST_LENGTH} items` };
 const checkFields = fieldChecker<CreateTokenRequest>({
   name: NAME,
   permissions: LIST,

@@ -4,9 +4,11 @@ import * as csv from "../../../broker/knowledge/import/readers/csv.js";
 import * as html from "../../../broker/knowledge/import/readers/html.js";
 import * as jsonl from "../../../broker/knowledge/import/readers/jsonl.js";
 import * as pdf from "../../../broker/knowledge/import/readers/pdf.js";
-import * as text from "../../../broker/knowledge/import/readers/text.js";
+import { readText } from "../../../broker/knowledge/import/readers/reader.js";
 import { splitText } from "../../../broker/knowledge/import/split.js";
 import { pdfOf, prose } from "./support.js";
+
+const text = { read: readText };
 
 async function chunksOf({ read }, content, partBytes = 65_536) {
   const bytes = Buffer.from(content);
