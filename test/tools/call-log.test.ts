@@ -4,14 +4,14 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
 import { CallLogService } from "#gen/calls";
-import { prepareBroker, TENON } from "../support/broker.js";
+import { prepareBroker, startBroker, TENON } from "../support/broker.js";
 import { channel, failureOf, lab, latch, pipeline, request, sharedBroker } from "../support/lab.js";
 
 const broker = sharedBroker({ files: lab("lab") });
 
-async function lastCalls(last: number) {
+async function lastCalls(last: number, from = broker) {
   const calls = [];
-  for await (const batch of broker.stub(CallLogService).readCallLog({ last })) calls.push(...batch.calls);
+  for await (const batch of from.stub(CallLogService).readCallLog({ last })) calls.push(...batch.calls);
   return calls;
 }
 
@@ -63,11 +63,13 @@ test("tenon calls -f goes on printing", async () => {
 
 test("the log keeps 4,096 calls, and a follower that does not read is told how many it missed", async () => {
   const TOTAL = 20_000;
-  const follower = channel(broker.address).stub(CallLogService).readCallLog({ last: 0, follow: true });
+  // It has no tools, since finding the nearest to each of these long ids would take seconds.
+  const own = await startBroker();
+  const follower = channel(own.address).stub(CallLogService).readCallLog({ last: 0, follow: true });
   const batches = follower[Symbol.asyncIterator]();
   expect((await batches.next()).value.calls).toEqual([]);
-  const line = pipeline(broker.tools);
-  line.send(1, ...Array.from({ length: TOTAL }, () => request("x".repeat(200))), request("lab.context"));
+  const line = pipeline(own.tools);
+  line.send(1, ...Array.from({ length: TOTAL }, () => request("x".repeat(200))), request("the.last"));
   await line.answer(TOTAL + 1);
   let [heard, missed] = [0, 0];
   while (heard + missed <= TOTAL) {
@@ -77,9 +79,9 @@ test("the log keeps 4,096 calls, and a follower that does not read is told how m
   }
   expect(missed).toBeGreaterThan(0);
   expect(heard + missed).toBe(TOTAL + 1);
-  const kept = await lastCalls(1_000_000);
+  const kept = await lastCalls(1_000_000, own);
   expect(kept).toHaveLength(4096);
-  expect(kept.at(-1).tool).toBe("lab.context");
+  expect(kept.at(-1).tool).toBe("the.last");
 });
 
 test("until they are configured, the libraries for metrics, traces and PostgreSQL are not loaded", async () => {
