@@ -1,33 +1,21 @@
 import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerReadableStream } from "@grpc/grpc-js";
+import type { CallToolRequest } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
-import type { Permission } from "../base/names.js";
 import type { Link } from "../plugins/runtime/link.js";
 import type { Caller } from "../policy/access/caller.js";
-import type { Principal } from "../policy/access/principal.js";
-import type { OpenCall } from "../tools/open-call.js";
 
-/**
- * Who may use an RPC. Every RPC has to say. Of a list of permissions, any one will do. "dispatch" is
- * `tools.call` for requests that may each be made with another caller's rights, which the Dispatcher checks.
- */
-export type Rule = Permission | readonly [Permission, ...Permission[]] | "dispatch" | "operator" | "plugin";
-
-export interface RpcContext extends Caller {
-  /** Who is connected. It differs from `principal` only for a plugin that acts as its caller. */
-  readonly sender: Principal;
-  /** The open call named by the "tenon-call" metadata. */
-  readonly call: OpenCall | undefined;
-  /** Aborted when the peer cancels, its token is revoked, or its call fails. */
+/** What a handler knows of its request besides the message. */
+export interface RpcContext {
+  readonly caller: Caller;
+  /** The caller of one tool call, whose own fields win over the metadata of its RPC. */
+  callerOf(request: Pick<CallToolRequest, "parentCallId" | "traceparent">): Caller;
+  /** Aborted when the peer cancels, its token is revoked, or the call that it was made for fails. */
   readonly signal: AbortSignal;
   /** Acts for each cause that would abort `signal`, and spares the cost of making one. */
   onAbort(act: (reason: unknown) => void): void;
-  /** In epoch milliseconds; Infinity without one. */
-  readonly deadline: number;
   /** The Attach stream of a caller that is a plugin. */
   readonly link: Link | undefined;
-  /** From the metadata, until tracing puts that of the RPC's own span in its place. */
-  traceparent: string;
 }
 
 export type ServerStream<Input extends DescMessage, Output extends DescMessage> = ServerDuplexStream<
@@ -67,12 +55,12 @@ type Handler<Method> = Method extends {
   : never;
 
 type Rpcs<Service extends DescService> = {
-  [Name in keyof Service["method"]]: { needs: Rule; run: Handler<Service["method"][Name]> };
+  [Name in keyof Service["method"]]: Handler<Service["method"][Name]>;
 };
 
 export interface Implementation {
   readonly service: DescService;
-  readonly rpcs: Readonly<Record<string, { needs: Rule; run: unknown }>>;
+  readonly rpcs: Readonly<Record<string, unknown>>;
 }
 
 export function implement<Service extends DescService>(

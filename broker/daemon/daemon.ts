@@ -7,7 +7,7 @@ import { VERSION } from "../base/version.js";
 import { aborted } from "../base/waiting.js";
 import type { PluginHost } from "../plugins/host.js";
 import { claimHome } from "../store/home/claim.js";
-import type { Base } from "./wiring/base.js";
+import { withCleanups } from "./cleanups.js";
 import { openData } from "./wiring/data.js";
 import { shrinkWhenIdle } from "./wiring/idle-memory.js";
 import { openDaemonLog } from "./wiring/log.js";
@@ -15,7 +15,7 @@ import { listenForMcp, type McpFlags, type McpPlan, planMcp } from "./wiring/mcp
 import { openTracing, serveMetrics } from "./wiring/monitoring.js";
 import { openPlugins } from "./wiring/plugins.js";
 import { listenForClients, planRemote, type RemoteFlags, type RemotePlan } from "./wiring/remote.js";
-import { clientServices, localServices, type Parts, type Served } from "./wiring/services.js";
+import { clientServices, type Deps, localServices, type Served } from "./wiring/services.js";
 import { openWork } from "./wiring/work.js";
 
 export interface DaemonOptions extends McpFlags, RemoteFlags {
@@ -27,15 +27,13 @@ export interface DaemonOptions extends McpFlags, RemoteFlags {
   readonly logStream?: DestinationStream;
   /** Shuts the daemon down. */
   readonly signal: AbortSignal;
-  /** Each plugin is active, but for those named. */
+  /** Called once every plugin has started or failed. */
   onReady?(failed: string[], host: PluginHost, served: Served): void;
 }
 
 /** Wires the parts together and runs them until the signal is aborted. Settles once all is shut down. */
-export async function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
-  const undos: (() => unknown)[] = [];
-  const defer: Base["defer"] = (undo) => undos.unshift(undo);
-  try {
+export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
+  return withCleanups(async (defer) => {
     const config = Config.load(home, options.databaseUrl);
     const plans = { mcp: planMcp(options, config), remote: planRemote(options, config) };
     defer(await claimHome(home));
@@ -47,30 +45,28 @@ export async function runDaemon(home: Home, options: DaemonOptions): Promise<voi
     const plugins = await openPlugins(base, data, options.pluginDirs);
     const work = await openWork(base, data, plugins);
     await serve({ ...base, ...data, ...plugins, ...work }, plans, options);
-  } finally {
-    for (const undo of undos) await undo();
-  }
+  });
 }
 
 async function serve(
-  parts: Parts,
+  deps: Deps,
   plans: { mcp: McpPlan | undefined; remote: RemotePlan | undefined },
   { signal, onReady }: DaemonOptions,
 ): Promise<void> {
-  const { log, defer, host, catalog, operations } = parts;
-  await serveMetrics(parts);
-  const mcp = plans.mcp && (await listenForMcp(plans.mcp, parts));
-  const remote = plans.remote && (await listenForClients(plans.remote, parts));
+  const { log, defer, host, catalog, operations } = deps;
+  await serveMetrics(deps);
+  const mcp = plans.mcp && (await listenForMcp(plans.mcp, deps));
+  const remote = plans.remote && (await listenForClients(plans.remote, deps));
   const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "" };
-  const local = { ...parts, services: [...clientServices(parts), ...localServices(parts, served)] };
+  const local = { ...deps, services: [...clientServices(deps), ...localServices(deps, served)] };
   const pluginSide = await listen({
     ...local,
-    address: parts.address,
-    authenticate: byLaunchToken(parts.launchTokens),
+    address: deps.address,
+    authenticate: byLaunchToken(deps.launchTokens),
   });
   defer(() => pluginSide.close());
-  const address = operatorAddress(parts.home);
-  const authenticate = asOperator(byAnyToken(parts.clientTokens, parts.launchTokens));
+  const address = operatorAddress(deps.home);
+  const authenticate = asOperator(byAnyToken(deps.clientTokens, deps.launchTokens));
   const operatorSide = await listen({ ...local, address, authenticate });
   defer(() => operatorSide.close());
 

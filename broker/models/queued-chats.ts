@@ -21,7 +21,7 @@ export class QueuedChats {
     operations.define(KIND, {
       concurrency: models.concurrency,
       unavailable: !models.chatModel,
-      permission: "llm",
+      needs: "llm",
       resumable: true,
       run: (operation) => this.#run(operation),
     });

@@ -3,7 +3,7 @@ import type { Progress } from "#gen/tools";
 import type { Limits } from "../base/config/limits.js";
 import { whenAborted } from "../base/waiting.js";
 import { type CallOrigin, OpenCall } from "../tools/open-call.js";
-import { checkUnread } from "../tools/peer.js";
+import { checkUnread } from "../tools/receive-limit.js";
 import type { Plugin } from "./plugin.js";
 
 interface CommandRequest {

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { Code, messageOf } from "#sdk/errors";
+import type { SlotPool } from "../base/deadlock.js";
 import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
-import type { OpenCall } from "../tools/open-call.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
 import type { DiscoveredPlugin } from "./manifest/discovery.js";
 import { defaultManifest, type Manifest, readManifest } from "./manifest/manifest.js";
@@ -69,7 +69,7 @@ export class Plugin implements ToolProvider {
       call: execution.call,
       tool: execution.tool,
       bytes: execution.inputJson.length,
-      patient: execution.patient,
+      isFlowControlled: execution.isFlowControlled,
       run: (session, release, waited) => {
         if (waited && execution.rerouted()) release();
         else session.execute(execution, release);
@@ -77,8 +77,8 @@ export class Plugin implements ToolProvider {
     });
   }
 
-  callsIfFull(): ReadonlySet<OpenCall> | undefined {
-    return this.gate.callsIfFull();
+  get slots(): SlotPool {
+    return this.gate;
   }
 
   /** A command takes a slot like a call, so that a reload waits for it too. */
@@ -86,7 +86,6 @@ export class Plugin implements ToolProvider {
     this.gate.enter({
       call: run.call,
       bytes: 0,
-      patient: false,
       run: (session, release) => {
         const names = this.registrations.commands.map(({ name }) => name);
         if (names.includes(run.name)) return session.runCommand(run, release);

@@ -21,7 +21,7 @@ export function currentPrincipal(
   throw brokerError("OWNER_GONE", `${id}, which queued this, ${cause}`);
 }
 
-/** By principal. */
+/** Each installed plugin's permissions, by its principal's id. */
 export function pluginPermissions(catalog: Catalog, config: Config): Record<string, readonly string[]> {
   const entries = catalog.all().flatMap((plugin) => {
     const permissions = permissionsOf(plugin, config);

@@ -7,7 +7,8 @@ export interface Job {
   /** What a broker needs to run it. */
   readonly route: string;
   readonly priority: number;
-  /** In epoch milliseconds. */
+  /** These two are in epoch milliseconds. */
+  readonly queuedAt: number;
   readonly dueAt: number;
 }
 

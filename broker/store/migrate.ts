@@ -11,6 +11,7 @@ import { createWorkflowTables } from "./migrations/007-workflows.js";
 import { createTokenTable } from "./migrations/008-tokens.js";
 import { createAuditTable } from "./migrations/009-audit.js";
 import { createBrokerTable } from "./migrations/010-brokers.js";
+import { addOperationCallers } from "./migrations/011-operation-callers.js";
 
 interface Migration {
   readonly name: string;
@@ -29,6 +30,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "008-tokens", up: createTokenTable },
   { name: "009-audit", up: createAuditTable },
   { name: "010-brokers", up: createBrokerTable },
+  { name: "011-operation-callers", up: addOperationCallers },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

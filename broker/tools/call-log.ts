@@ -38,7 +38,7 @@ export class CallLog implements CallMonitor {
     const endedAt = performance.now();
     this.#add({
       endedAt,
-      caller: call.caller.id,
+      caller: call.caller.principal.id,
       tool: call.label,
       durationMs: endedAt - startedAt,
       outcome: outcomeOf(error),
@@ -48,16 +48,16 @@ export class CallLog implements CallMonitor {
     });
   }
 
-  refused({ toolId, principal, operationId, traceparent }: RefusedCall, error: TenonError): void {
+  refused({ toolId, caller, operationId }: RefusedCall, error: TenonError): void {
     this.#add({
       endedAt: performance.now(),
-      caller: principal.id,
+      caller: caller.principal.id,
       tool: clipped(toolId),
       durationMs: 0,
       outcome: "refused",
       reason: reasonOf(error),
       operationId,
-      traceparent: validTraceparent(traceparent) ?? "",
+      traceparent: validTraceparent(caller.traceparent) ?? "",
     });
   }
 

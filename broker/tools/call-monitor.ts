@@ -1,5 +1,6 @@
 import type { TenonError } from "#sdk/errors";
-import type { Principal } from "../policy/access/principal.js";
+import type { Caller } from "../policy/access/caller.js";
+import { CALL_TOOL, type Refusals } from "../policy/audit/refusals.js";
 import type { OpenCall } from "./open-call.js";
 import type { Tool } from "./tool.js";
 
@@ -16,17 +17,29 @@ export interface RefusedCall {
   readonly toolId: string;
   /** Absent when no tool has that id. */
   readonly tool: Tool | undefined;
-  readonly principal: Principal;
+  readonly caller: Caller;
   readonly operationId: string | undefined;
-  readonly traceparent: string;
 }
 
 /**
  * Hears of every tool call, before its caller does: `refused`, or `started` and then `ended`.
- * It runs on the path of each call, so it must be quick, and must not throw.
+ * It runs on the path of each call, so it must be quick.
  */
 export interface CallMonitor {
   started?(call: MonitoredCall): void;
   ended?(call: MonitoredCall, error: TenonError | undefined): void;
   refused(call: RefusedCall, error: TenonError): void;
+}
+
+/** Puts refused calls in the audit log. */
+export function auditRefusals(refusals: Refusals): CallMonitor {
+  return {
+    refused: ({ caller, toolId }, error) =>
+      refusals.notice(error, { caller, action: CALL_TOOL, tool: toolId }),
+    // A call that waits for its plugin is admitted again if its tool changes, and may be refused then.
+    ended({ call, tool }, error) {
+      if (error && !call.sent)
+        refusals.notice(error, { caller: call.caller, action: CALL_TOOL, tool: tool.id });
+    },
+  };
 }

@@ -13,8 +13,8 @@ export class CallSpans implements CallMonitor {
   }
 
   started({ call, tool }: MonitoredCall): void {
-    const { caller: principal, operationId, traceparent } = call;
-    const span = this.#start({ toolId: tool.id, tool, principal, operationId, traceparent });
+    const { caller, operationId } = call;
+    const span = this.#start({ toolId: tool.id, tool, caller, operationId });
     call.traceparent = span.traceparent;
     this.#open.set(call, span);
   }
@@ -28,16 +28,16 @@ export class CallSpans implements CallMonitor {
     this.#start(call).end(error);
   }
 
-  #start({ toolId, tool, principal, operationId, traceparent }: RefusedCall): OpenSpan {
+  #start({ toolId, tool, caller, operationId }: RefusedCall): OpenSpan {
     return this.#tracing.start({
       // Backends index names, so a caller must not be able to make up new ones.
       name: tool ? `call ${tool.id}` : "call",
       kind: "server",
-      traceparent,
+      traceparent: caller.traceparent,
       attributes: {
         "tenon.tool": tool?.id ?? clipped(toolId),
         "tenon.plugin": tool?.provider.name,
-        "tenon.caller": principal.id,
+        "tenon.caller": caller.principal.id,
         "tenon.operation.id": operationId,
       },
     });

@@ -1,15 +1,15 @@
+import type { Logger } from "pino";
 import type { Progress } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import { asBrokerError, brokerError, invalidRequest } from "../base/errors.js";
 import { nearest } from "../base/nearest.js";
 import { whenAborted } from "../base/waiting.js";
-import { missingPermission, type Principal } from "../policy/access/principal.js";
-import type { RateLimits } from "../policy/access/rate-limits.js";
+import type { Caller } from "../policy/access/caller.js";
+import type { Admission, AdmissionRequest } from "../policy/admission.js";
 import type { Stacks } from "../policy/stacks/stacks.js";
-import type { Trust } from "../policy/trust/trust.js";
 import type { CallMonitor, MonitoredCall } from "./call-monitor.js";
-import { OpenCall } from "./open-call.js";
+import { attemptedOperation, callDepth, OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
 import type { Tool } from "./tool.js";
@@ -20,49 +20,49 @@ interface CallRequest {
   readonly stackId?: string | undefined;
   readonly timeoutMs?: number | undefined;
   readonly thinkingMode?: string | undefined;
+  readonly workflowStateJson?: string | undefined;
 }
 
-export interface ToolCaller {
-  readonly principal: Principal;
-  /** Whose rate limit the call counts against, if not that of `principal`. */
-  readonly sender?: Principal;
-  /** The open call that this one is made for. */
-  readonly call?: OpenCall | undefined;
-  /** In epoch milliseconds. */
-  readonly deadline?: number;
-  readonly traceparent?: string | undefined;
-  /** As in Execution. */
-  readonly patient?: boolean;
-  /** The operation that this call is an attempt of. The call works on its stack, even when it has none. */
-  readonly operation?: { id: string; stackId: string | undefined; workflowStateJson: string };
-}
-
-/** Hears any number of `progress`, then one of the other two. */
+/** Hears any number of `progress`, then one of `succeed` and `fail`. */
 interface CallObserver {
+  /** Backpressure slows the sender, so the call may wait in its plugin's queue however long that is. */
+  readonly isFlowControlled?: boolean;
   progress(progress: Progress): void;
   succeed(outputJson: string): void;
   fail(error: TenonError): void;
 }
 
-interface DispatcherParts {
+interface CallOptions extends Pick<CallObserver, "isFlowControlled"> {
+  readonly signal: AbortSignal;
+  onProgress?(progress: Progress): void;
+}
+
+/** A call as it was admitted, whichever version of its tool it ends up with. */
+interface AdmittedCall extends MonitoredCall {
+  readonly inputJson: string;
+  readonly request: CallRequest;
+  readonly observer: CallObserver;
+}
+
+interface DispatcherDeps {
   readonly registry: ToolRegistry;
+  readonly admission: Admission;
   readonly stacks: Stacks;
-  readonly trust: Trust;
   readonly limits: Limits;
-  readonly rates: RateLimits;
+  readonly log: Logger;
   /** The error for an id that is missing because its plugin is not running, if it is. */
   explainMissing(toolId: string): TenonError | undefined;
 }
 
-const MAX_LABEL_LENGTH = 200;
+const MAX_QUOTED_LENGTH = 200;
 
-/** The one way to a tool. It alone checks permission, trust, input and output. */
+/** The one way to a tool. It has each call admitted, hands it to the tool's provider, and checks the output. */
 export class Dispatcher {
-  readonly #parts: DispatcherParts;
+  readonly #deps: DispatcherDeps;
   readonly #monitors: CallMonitor[] = [];
 
-  constructor(parts: DispatcherParts) {
-    this.#parts = parts;
+  constructor(deps: DispatcherDeps) {
+    this.#deps = deps;
   }
 
   /** Add it before the first call, or it hears of ends whose starts it missed. */
@@ -70,49 +70,51 @@ export class Dispatcher {
     this.#monitors.push(monitor);
   }
 
-  /** The tools that the principal may call, ordered by id. With an id, only that one. */
-  toolsFor(principal: Principal, id = ""): Tool[] {
-    const { registry } = this.#parts;
+  /** The tools that the caller may call, ordered by id. With an id, it is only that one. */
+  toolsFor(caller: Caller, id = ""): Tool[] {
+    const { registry, admission } = this.#deps;
     const tools = id ? [registry.get(id) ?? []].flat() : registry.list();
-    return tools.filter((tool) => this.mayCall(principal, tool));
+    return tools.filter((tool) => admission.mayCall(caller, tool));
   }
 
-  mayCall(principal: Principal, tool: Tool): boolean {
-    return principal.permissions.mayCall(tool.id) && this.#distrust(principal, tool) === undefined;
-  }
-
-  /** Tells of each change to the principal's tools. Gives the function that stops it. */
-  watch(principal: Principal, onChange: () => void): () => void {
-    let known = this.toolsFor(principal);
+  /** Tells of each change to the caller's tools. Gives the function that stops it. */
+  watch(caller: Caller, onChange: () => void): () => void {
+    let known = this.toolsFor(caller);
     const compare = (): void => {
-      const tools = this.toolsFor(principal);
+      const tools = this.toolsFor(caller);
       if (tools.length === known.length && tools.every((tool, index) => tool === known[index])) return;
       known = tools;
       onChange();
     };
-    const stops = [this.#parts.registry.changes.add(compare), this.#parts.trust.onChange(compare)];
+    const stops = [this.#deps.registry.changes.add(compare), this.#deps.admission.onChange(compare)];
     return () => {
       for (const stop of stops) stop();
     };
   }
 
-  /** Throws what a call would be refused with, and calls nothing. */
-  check(request: CallRequest, principal: Principal): Tool {
-    const tool = this.#find(request.tool, principal);
-    checkInput(tool, request.inputJson, this.#parts.limits);
-    return tool;
+  /** Admits a call that will be made later. `remote` stands in for a tool that only another broker has. */
+  async admitForLater(
+    request: CallRequest,
+    caller: Caller,
+    { rate, remote }: { rate: AdmissionRequest["rate"]; remote: Pick<Tool, "id" | "input"> | undefined },
+  ): Promise<void> {
+    const { admission, registry, limits } = this.#deps;
+    await admission.admit({
+      caller,
+      needs: request,
+      tool: registry.get(request.tool),
+      rate,
+      checkInput: () => checkInput(remote ?? this.#find(request.tool, caller), request.inputJson, limits),
+    });
   }
 
   /** Gives the output's JSON. */
-  call(
-    request: CallRequest,
-    caller: ToolCaller,
-    { signal, onProgress = () => {} }: { signal: AbortSignal; onProgress?: (progress: Progress) => void },
-  ): Promise<string> {
+  call(request: CallRequest, caller: Caller, options: CallOptions): Promise<string> {
+    const { signal, onProgress: progress = () => {}, isFlowControlled = false } = options;
     let release = (): void => {};
     return new Promise<string>((succeed, fail) => {
       signal.throwIfAborted();
-      const call = this.start(request, caller, { progress: onProgress, succeed, fail });
+      const call = this.start(request, caller, { isFlowControlled, progress, succeed, fail });
       release = whenAborted(signal, () => call.cancel());
     }).finally(() => release());
   }
@@ -121,78 +123,82 @@ export class Dispatcher {
    * `call` without a promise or a signal, which would cost as much as all the rest. A refusal is
    * thrown; any later outcome goes to the observer, perhaps before this returns.
    */
-  start(request: CallRequest, caller: ToolCaller, observer: CallObserver): OpenCall {
-    let trip: Trip;
+  start(request: CallRequest, caller: Caller, observer: CallObserver): OpenCall {
+    let admitted: AdmittedCall;
     try {
-      trip = this.#admit(request, caller, observer);
+      admitted = this.#open(request, caller, observer);
     } catch (error) {
-      this.#refused(request, caller, asBrokerError(error));
+      const toolId = request.tool;
+      const refused = {
+        toolId,
+        tool: this.#deps.registry.get(toolId),
+        caller,
+        operationId: attemptedOperation(caller),
+      };
+      this.#tellMonitors((monitor) => monitor.refused(refused, asBrokerError(error)));
       throw error;
     }
-    for (const monitor of this.#monitors) monitor.started?.(trip);
-    this.#send(trip, trip.tool, trip.inputJson);
-    return trip.call;
+    this.#tellMonitors((monitor) => monitor.started?.(admitted));
+    this.#send(admitted, admitted.tool, admitted.inputJson);
+    return admitted.call;
   }
 
-  #admit(request: CallRequest, caller: ToolCaller, observer: CallObserver): Trip {
+  #open(request: CallRequest, caller: Caller, observer: CallObserver): AdmittedCall {
     const startedAt = performance.now();
-    const { limits, stacks } = this.#parts;
-    caller.principal.token?.revoked.throwIfAborted();
+    const { limits, stacks } = this.#deps;
     // An operation was counted when it was queued.
-    if (!caller.operation) this.#parts.rates.spend(caller.sender ?? caller.principal);
-    const tool = this.#find(request.tool, caller.principal);
-    checkOrigin(request, caller, limits);
-    const inputJson = checkInput(tool, request.inputJson, limits);
+    const { tool, inputJson } = this.#admit(request, caller, attemptedOperation(caller) ? "free" : "counted");
     const timeoutMs = Math.min(
       limits.callTimeoutMs,
       tool.definition.timeoutMs ?? Infinity,
       request.timeoutMs ?? Infinity,
-      (caller.deadline ?? Infinity) - Date.now(),
     );
     const origin = {
-      caller: caller.principal,
-      stackId: caller.operation ? caller.operation.stackId : stacks.resolve(caller, request.stackId),
-      operationId: caller.operation?.id,
-      workflowStateJson: caller.operation?.workflowStateJson,
-      parent: caller.call,
+      caller,
+      stackId: stacks.resolve(caller, request.stackId),
       timeoutMs,
       timeoutKey: timeoutMs === limits.callTimeoutMs ? "limits.call_timeout" : undefined,
       thinkingMode: request.thinkingMode,
-      traceparent: caller.traceparent,
+      workflowStateJson: request.workflowStateJson,
     };
     const call = new OpenCall(tool.id, origin, (error) => {
-      this.#ended(trip, error);
+      this.#tellMonitors((monitor) => monitor.ended?.(admitted, error));
       observer.fail(error);
     });
-    const trip = { call, tool, inputJson, startedAt, request, observer, patient: caller.patient ?? false };
-    return trip;
+    const admitted = { call, tool, inputJson, startedAt, request, observer };
+    return admitted;
   }
 
-  #refused({ tool: toolId }: CallRequest, caller: ToolCaller, error: TenonError): void {
-    const refused = {
-      toolId,
-      tool: this.#parts.registry.get(toolId),
-      principal: caller.principal,
-      operationId: caller.operation?.id,
-      traceparent: caller.traceparent || (caller.call?.traceparent ?? ""),
-    };
-    for (const monitor of this.#monitors) monitor.refused(refused, error);
+  /** Gives the tool, and the input as its plugin gets it. */
+  #admit(request: CallRequest, caller: Caller, rate: "counted" | "free"): { tool: Tool; inputJson: string } {
+    const { admission, registry, limits } = this.#deps;
+    let inputJson = "";
+    const tool = registry.get(request.tool);
+    admission.admit({
+      caller,
+      needs: request,
+      tool,
+      rate,
+      checkInput: () => {
+        const found = tool ?? this.#find(request.tool, caller);
+        checkEnvelope(request, caller, limits);
+        inputJson = checkInput(found, request.inputJson, limits);
+      },
+    });
+    return { tool: tool ?? this.#find(request.tool, caller), inputJson };
   }
 
-  #ended(trip: Trip, error: TenonError | undefined): void {
-    for (const monitor of this.#monitors) monitor.ended?.(trip, error);
-  }
-
-  #send(trip: Trip, tool: Tool, inputJson: string): void {
-    const { call, observer, patient } = trip;
+  #send(admitted: AdmittedCall, tool: Tool, inputJson: string): void {
+    const { registry, admission, limits } = this.#deps;
+    const { call, observer } = admitted;
     tool.provider.execute({
       call,
       tool,
       inputJson,
-      patient,
+      isFlowControlled: observer.isFlowControlled ?? false,
       rerouted: () => {
-        if (this.#parts.registry.get(tool.id) === tool && !this.#distrust(call.caller, tool)) return false;
-        queueMicrotask(() => this.#resend(trip));
+        if (registry.get(tool.id) === tool && admission.mayCall(call.caller, tool)) return false;
+        queueMicrotask(() => this.#resend(admitted));
         return true;
       },
       progress: (progress) => {
@@ -201,9 +207,9 @@ export class Dispatcher {
       succeed: (outputJson, secrets) => {
         if (!call.isOpen) return;
         try {
-          const checked = checkOutput(tool, outputJson, this.#parts.limits, secrets);
+          const checked = checkOutput(tool, outputJson, limits, secrets);
           call.finish();
-          this.#ended(trip, undefined);
+          this.#tellMonitors((monitor) => monitor.ended?.(admitted, undefined));
           observer.succeed(checked);
         } catch (error) {
           call.fail(asBrokerError(error));
@@ -212,67 +218,49 @@ export class Dispatcher {
     });
   }
 
-  /** What the call was checked against has changed while it waited, so it is checked again. */
-  #resend(trip: Trip): void {
-    if (!trip.call.isOpen) return;
+  /** What the call was checked against has changed while it waited, so it is admitted again. */
+  #resend(admitted: AdmittedCall): void {
+    const { call, request } = admitted;
+    if (!call.isOpen) return;
     try {
-      const tool = this.#find(trip.request.tool, trip.call.caller);
-      this.#send(trip, tool, checkInput(tool, trip.request.inputJson, this.#parts.limits));
+      const { tool, inputJson } = this.#admit(request, call.caller, "free");
+      this.#send(admitted, tool, inputJson);
     } catch (error) {
-      trip.call.fail(asBrokerError(error));
+      call.fail(asBrokerError(error));
     }
   }
 
-  #find(id: string, principal: Principal): Tool {
-    // Asked first, so that the answer says nothing of tools that the caller may not use.
-    if (!principal.permissions.mayCall(id)) {
-      throw missingPermission(principal, `tools.call:${id.slice(0, MAX_LABEL_LENGTH)}`);
+  /** A monitor that throws must not cost a caller its answer. */
+  #tellMonitors(tell: (monitor: CallMonitor) => void): void {
+    for (const monitor of this.#monitors) {
+      try {
+        tell(monitor);
+      } catch (err) {
+        this.#deps.log.error({ err }, "call_monitor_failed");
+      }
     }
-    const tool = this.#parts.registry.get(id);
-    if (!tool) throw this.#parts.explainMissing(id) ?? this.#notFound(id, principal);
-    const distrust = this.#distrust(principal, tool);
-    if (distrust) throw brokerError("TRUST_TOO_LOW", distrust);
-    return tool;
   }
 
-  /** Why trust forbids the call, if it does. */
-  #distrust(principal: Principal, { id, provider, definition }: Tool): string | undefined {
-    const { trust } = this.#parts;
-    if (trust.scoreOf(provider.principalId, "general") === 0) {
-      return `${provider.principalId} gets no calls while the trust in it is 0`;
-    }
-    if (!definition.minTrust) return undefined;
-    const score = trust.scoreOf(principal.id, definition.namespace);
-    if (score >= definition.minTrust) return undefined;
-    return `${id} needs a trust of ${definition.minTrust} in ${definition.namespace}, and ${principal.id} has ${score}`;
+  #find(id: string, caller: Caller): Tool {
+    const tool = this.#deps.registry.get(id);
+    if (tool) return tool;
+    throw this.#deps.explainMissing(id) ?? this.#notFound(id, caller);
   }
 
-  #notFound(id: string, principal: Principal): TenonError {
-    const ids = this.toolsFor(principal).map((tool) => tool.id);
+  #notFound(id: string, caller: Caller): TenonError {
+    const ids = this.toolsFor(caller).map((tool) => tool.id);
     const near = nearest(id, ids, 3);
     const hint = near.length > 0 ? `; the nearest ids are ${near.join(", ")}` : "";
-    return brokerError("TOOL_NOT_FOUND", `There is no tool "${id.slice(0, MAX_LABEL_LENGTH)}"${hint}`);
+    return brokerError("TOOL_NOT_FOUND", `There is no tool "${id.slice(0, MAX_QUOTED_LENGTH)}"${hint}`);
   }
 }
 
-/** A call as it was admitted, whichever tool it ends up with. */
-interface Trip extends MonitoredCall {
-  readonly inputJson: string;
-  readonly request: CallRequest;
-  readonly observer: CallObserver;
-  readonly patient: boolean;
-}
-
-function checkOrigin(
-  { thinkingMode = "" }: CallRequest,
-  { call, traceparent = "" }: ToolCaller,
-  limits: Limits,
-): void {
-  if (call && call.depth >= limits.maxCallDepth) {
-    const message = `Tools may call tools ${limits.maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
+function checkEnvelope({ thinkingMode = "" }: CallRequest, caller: Caller, { maxCallDepth }: Limits): void {
+  if (callDepth(caller) >= maxCallDepth) {
+    const message = `Tools may call tools ${maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
     throw brokerError("CALLS_TOO_DEEP", message);
   }
-  if (thinkingMode.length > 64 || traceparent.length > 64) {
+  if (thinkingMode.length > 64 || caller.traceparent.length > 64) {
     throw invalidRequest("thinking_mode and traceparent have at most 64 characters each");
   }
 }

@@ -1,41 +1,37 @@
 import { setMaxListeners } from "node:events";
-import { TenonError } from "#sdk/errors";
-import { brokerError, callNotOpen, cancelled } from "../base/errors.js";
+import type { TenonError } from "#sdk/errors";
+import { Task, type Waitable } from "../base/deadlock.js";
+import { amended, brokerError, callNotOpen, cancelled } from "../base/errors.js";
 import { whenAborted } from "../base/waiting.js";
+import type { Caller, Parent, ParentCall } from "../policy/access/caller.js";
 import { cutShortBy } from "../policy/access/credentials.js";
-import type { Principal } from "../policy/access/principal.js";
 
 export interface CallOrigin {
-  readonly caller: Principal;
+  readonly caller: Caller;
   readonly stackId: string | undefined;
-  /** The call that this one is made for. */
-  readonly parent?: OpenCall | undefined;
+  /** The caller's deadline applies too. */
   readonly timeoutMs: number;
   /** The config key that `timeoutMs` comes from, if it does. */
   readonly timeoutKey?: string | undefined;
   readonly thinkingMode?: string | undefined;
-  readonly traceparent?: string | undefined;
-  /** The operation that this call is an attempt of. */
-  readonly operationId?: string | undefined;
   readonly workflowStateJson?: string | undefined;
 }
 
 /** Work that a plugin does for a caller: a tool call, a command or a hook. It ends exactly once. */
-export class OpenCall {
+export class OpenCall extends Task implements ParentCall {
   /** What is being called, for messages. */
   readonly label: string;
-  readonly caller: Principal;
+  readonly caller: Caller;
   readonly stackId: string | undefined;
-  /** A caller's limit passes down to all that is done for its call. */
-  readonly allowedStackIds: readonly string[] | undefined;
-  readonly parent: OpenCall | undefined;
+  readonly parent: Parent | undefined;
+  readonly operationId: string | undefined;
+  /** How many calls it is inside of, counting itself. */
   readonly depth: number;
   /** In epoch milliseconds. */
   readonly deadline: number;
   readonly thinkingMode: string | undefined;
-  /** The caller's, until tracing puts that of the call's own span in its place. */
+  /** It is the caller's until tracing replaces it with that of the call's own span. */
   traceparent: string;
-  readonly operationId: string | undefined;
   readonly workflowStateJson: string;
   /** Whether a plugin has been sent it. */
   sent = false;
@@ -43,44 +39,38 @@ export class OpenCall {
   onAbandoned: (() => void) | undefined;
 
   readonly #onFailure: (error: TenonError) => void;
-  /** Of the client token that this is done for, however many calls lie between. */
-  readonly #revoked: AbortSignal | undefined;
   #stopFollowingToken: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #children: Set<OpenCall> | undefined;
   /** Made on first use, since few calls need one and it is costly. */
   #abort: AbortController | undefined;
-  /** Once it has failed, what the requests made for it are told. */
-  #aftermath: TenonError | undefined;
+  /** What the requests made for it are told once it has failed. */
+  #abortReason: TenonError | undefined;
 
   constructor(label: string, origin: CallOrigin, onFailure: (error: TenonError) => void) {
-    const { parent } = origin;
-    if (parent && !parent.isOpen) throw callNotOpen();
+    super();
+    const { caller } = origin;
+    const { parent, revoked } = caller;
+    if (parent instanceof OpenCall && !parent.isOpen) throw callNotOpen();
     const now = Date.now();
-    const timeoutMs = Math.min(origin.timeoutMs, parent ? parent.deadline - now : Infinity);
+    const timeoutMs = Math.min(origin.timeoutMs, caller.deadline - now);
     if (timeoutMs <= 0) throw tooLate(label, 0);
     this.label = label;
-    this.caller = origin.caller;
+    this.caller = caller;
     this.stackId = origin.stackId;
-    this.allowedStackIds = origin.caller.stackIds ?? parent?.allowedStackIds;
     this.parent = parent;
-    this.depth = parent ? parent.depth + 1 : 1;
+    this.operationId = attemptedOperation(caller);
+    this.depth = callDepth(caller) + 1;
     this.deadline = now + timeoutMs;
-    this.thinkingMode = origin.thinkingMode ?? parent?.thinkingMode;
-    this.traceparent = origin.traceparent || (parent?.traceparent ?? "");
-    this.operationId = origin.operationId;
+    this.thinkingMode = origin.thinkingMode ?? caller.thinkingMode;
+    this.traceparent = caller.traceparent;
     this.workflowStateJson = origin.workflowStateJson ?? "";
     this.#onFailure = onFailure;
-    this.#revoked = origin.caller.token?.revoked ?? (parent ? parent.#revoked : undefined);
     const timeoutKey = timeoutMs === origin.timeoutMs ? origin.timeoutKey : undefined;
     this.#timer = setTimeout(() => this.fail(tooLate(label, timeoutMs, timeoutKey)), timeoutMs);
-    if (parent) {
-      parent.#children ??= new Set();
-      parent.#children.add(this);
-      // It may outlive its parent, and a plugin's Pipeline does not end with a client's token.
-      const revoked = this.#revoked;
-      if (revoked) this.#stopFollowingToken = whenAborted(revoked, () => this.fail(cutShortBy(revoked)));
-    }
+    parent?.beginWait(this, label);
+    // A nested call may outlive its parent, and a plugin's Pipeline does not end with a client's token.
+    if (revoked && parent instanceof OpenCall)
+      this.#stopFollowingToken = whenAborted(revoked, () => this.fail(cutShortBy(revoked)));
   }
 
   get isOpen(): boolean {
@@ -89,34 +79,37 @@ export class OpenCall {
 
   /** Aborted when the call fails, for what was asked of the broker on its behalf. */
   get signal(): AbortSignal {
-    if (this.#aftermath) return AbortSignal.abort(this.#aftermath);
+    if (this.#abortReason) return AbortSignal.abort(this.#abortReason);
     this.#abort ??= new AbortController();
     setMaxListeners(0, this.#abort.signal);
     return this.#abort.signal;
   }
 
-  /** Ends the call well. False if it had ended already, so that its result is to be dropped. */
+  override awaited(): Iterable<Waitable> {
+    return this.isOpen ? super.awaited() : [];
+  }
+
+  /** Ends the call well. Gives false if it had ended already, in which case its result is to be dropped. */
   finish(): boolean {
     if (!this.isOpen) return false;
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#stopFollowingToken?.();
-    if (this.parent) this.parent.#children?.delete(this);
+    this.parent?.endWait(this);
     return true;
   }
 
   fail(error: TenonError): void {
     if (!this.finish()) return;
-    const { code, message, reason, violations, detailsJson } = error;
-    const failure = new TenonError(code, message, { reason, violations, detailsJson, mayHaveRun: this.sent });
+    const failure = amended(error, { mayHaveRun: this.sent });
     // Any other error is for the caller alone to read.
-    const isOwnDoing = reason === "DEADLINE_EXCEEDED" || reason === "CANCELLED";
-    const aftermath = isOwnDoing ? failure : cancelled(`${this.label}, which this was for, has ended`);
-    this.#aftermath = aftermath;
+    const mayPassDown = error.reason === "DEADLINE_EXCEEDED" || error.reason === "CANCELLED";
+    const abortReason = mayPassDown ? failure : cancelled(`${this.label}, which this was for, has ended`);
+    this.#abortReason = abortReason;
     this.#onFailure(failure);
     this.onAbandoned?.();
-    for (const child of this.#children ?? []) child.fail(aftermath);
-    this.#abort?.abort(aftermath);
+    for (const child of super.awaited()) if (child instanceof OpenCall) child.fail(abortReason);
+    this.#abort?.abort(abortReason);
   }
 
   cancel(): void {
@@ -124,7 +117,19 @@ export class OpenCall {
   }
 }
 
+/** How many open calls the caller's request is inside of. A queued operation starts again from none. */
+export function callDepth({ parent }: Caller): number {
+  return parent instanceof OpenCall ? parent.depth : 0;
+}
+
+/** The operation that a call by this caller is an attempt of. */
+export function attemptedOperation({ parent }: Caller): string | undefined {
+  return parent instanceof OpenCall ? undefined : parent?.operationId;
+}
+
 function tooLate(label: string, timeoutMs: number, key?: string): TenonError {
-  const message = `${label} did not finish within ${timeoutMs} ms${key ? ` (${key})` : ""}`;
-  return brokerError("DEADLINE_EXCEEDED", message);
+  return brokerError(
+    "DEADLINE_EXCEEDED",
+    `${label} did not finish within ${timeoutMs} ms${key ? ` (${key})` : ""}`,
+  );
 }

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { equals } from "@bufbuild/protobuf";
 import { type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/tools";
 import { messageOf } from "#sdk/errors";
+import type { SlotPool } from "../base/deadlock.js";
 import { compileSchema, type Schema } from "../base/schemas/schema.js";
 import type { OpenCall } from "./open-call.js";
 
@@ -13,8 +14,8 @@ export interface ToolProvider {
   readonly principalId: string;
   /** Ends the execution's call, now or later. */
   execute(execution: Execution): void;
-  /** The calls that hold its slots, if none is free. */
-  callsIfFull?(): ReadonlySet<OpenCall> | undefined;
+  /** Absent if it takes any number of calls at once. */
+  readonly slots?: SlotPool;
 }
 
 export interface Tool {
@@ -33,8 +34,8 @@ export interface Execution {
   readonly call: OpenCall;
   readonly tool: Tool;
   readonly inputJson: string;
-  /** Its sender is slowed by flow control, so it waits however long the queue is. */
-  readonly patient: boolean;
+  /** Backpressure slows its sender, so it may wait however long the queue is. */
+  readonly isFlowControlled: boolean;
   /** Ask after any wait. True means that the tool changed meanwhile, and the call was dispatched afresh. */
   rerouted(): boolean;
   progress(progress: Progress): void;

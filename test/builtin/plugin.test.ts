@@ -1,8 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { StackService } from "#gen/stacks";
 import { Code } from "#sdk/errors";
-import { authorize } from "../../broker/api/grpc/authentication.js";
+import { callerFor, newCaller } from "../../broker/policy/access/caller.js";
 import { OPERATOR, pluginPrincipal } from "../../broker/policy/access/principal.js";
+import { RateLimits } from "../../broker/policy/access/rate-limits.js";
+import { Admission } from "../../broker/policy/admission.js";
 import { TestBroker } from "../support/broker.js";
 
 /** `relay` calls a tool for its own call, and `unbound` acts for no call. */
@@ -133,9 +135,16 @@ describe("act_as_caller", () => {
   });
 
   test("the operator's call lends permissions, but not the power to administer", () => {
-    const request = { sender: pluginPrincipal("deputy", ["act_as_caller"]), principal: OPERATOR };
-    expect(() => authorize(request, "trust.write")).not.toThrow();
-    expect(() => authorize(request, "operator")).toThrow("plugin:deputy is not");
+    const caller = callerFor(
+      pluginPrincipal("deputy", ["act_as_caller"]),
+      { caller: newCaller(OPERATOR) },
+      {},
+    );
+    const admission = new Admission({ scoreOf: () => 1 }, new RateLimits(new Map()));
+    expect(() => admission.admit({ caller, needs: "trust.write", rate: "free" })).not.toThrow();
+    expect(() => admission.admit({ caller, needs: "operator", rate: "free" })).toThrow(
+      "plugin:deputy is not",
+    );
   });
 
   test("permissions that would have no effect are refused", async () => {

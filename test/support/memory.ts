@@ -9,6 +9,7 @@ import { trustService } from "../../broker/api/services/trust.js";
 import { resolveLimits } from "../../broker/base/config/limits.js";
 import { Graph } from "../../broker/knowledge/graph/graph.js";
 import { Memories } from "../../broker/knowledge/memory/memories.js";
+import { newCaller } from "../../broker/policy/access/caller.js";
 import { clientPrincipal, OPERATOR, pluginPrincipal } from "../../broker/policy/access/principal.js";
 import { Stacks } from "../../broker/policy/stacks/stacks.js";
 import { Trust } from "../../broker/policy/trust/trust.js";
@@ -54,9 +55,8 @@ export async function openMemory(file = scratchDatabase()) {
         service.methods.map(({ localName, input }) => [
           localName,
           (request = {}) =>
-            rpcs[localName].run(create(input, request), {
-              principal,
-              call,
+            rpcs[localName](create(input, request), {
+              caller: { ...newCaller(principal), parent: call },
               signal: new AbortController().signal,
             }),
         ]),

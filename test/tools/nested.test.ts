@@ -26,6 +26,8 @@ const broker = sharedBroker({
   files: {
     ...lab("outer", OWN_ID, { permissions }),
     ...lab("inner", "plugin.registration.maxConcurrency = 1;", { permissions }),
+    ...lab("single", "plugin.registration.maxConcurrency = 1;", { permissions }),
+    ...lab("double", `${OWN_ID} plugin.registration.maxConcurrency = 2;`, { permissions }),
     ...moving(echoing({ stricter: typed("string"), fuller: typed("string"), gone: {} })),
   },
 });
@@ -114,6 +116,35 @@ test("a call that would wait for its own ancestor's slot fails at once", async (
       error: { code: Code.ResourceExhausted, reason: "WOULD_DEADLOCK", mayHaveRun: false },
     });
   }
+});
+
+test("of two plugins that would wait for each other's only slot, one is refused at once", async () => {
+  const latches = [latch(broker), latch(broker)];
+  const calls = [
+    broker.call("inner.relay", { tool: "single.echo", input: { ok: true }, after: latches[0].key }),
+    broker.call("single.relay", { tool: "inner.echo", input: { ok: true }, after: latches[1].key }),
+  ];
+  for (const held of latches) await held.reached();
+  for (const held of latches) held.release();
+  const outcomes = (await Promise.all(calls)).map(({ ok, error }) => (ok ? "ok" : error.reason));
+  expect(outcomes.sort()).toEqual(["WOULD_DEADLOCK", "ok"]);
+});
+
+test("a call that comes back to a full plugin waits for a slot that will become free", async () => {
+  const { tools } = await asPlugin(broker, "double");
+  const [ancestor, other] = [latch(broker), latch(broker)];
+  const open = [broker.call("double.expose", ancestor)];
+  await ancestor.reached();
+  const { callId } = await broker.call("double.exposed");
+  open.push(broker.call("double.hold", other));
+  await other.reached();
+  const line = pipeline(tools, { callId });
+  line.send(1, request("double.echo"));
+  await line.sync();
+  other.release();
+  expect(await line.answer(1)).toBe("{}");
+  ancestor.release();
+  await Promise.all(open);
 });
 
 test("a reload's hold lets a draining call's own calls pass, and checks held ones afresh", async () => {

@@ -1,17 +1,10 @@
 import type { Metadata } from "@grpc/grpc-js";
 import type { TenonError } from "#sdk/errors";
-import { brokerError, callNotOpen } from "../../base/errors.js";
+import { brokerError } from "../../base/errors.js";
 import type { Link } from "../../plugins/runtime/link.js";
 import type { ClientTokens } from "../../policy/access/client-tokens.js";
 import { type LaunchTokens, unauthenticated } from "../../policy/access/credentials.js";
-import {
-  clientPrincipal,
-  OPERATOR,
-  type Principal,
-  requirePermission,
-} from "../../policy/access/principal.js";
-import type { OpenCall } from "../../tools/open-call.js";
-import type { RpcContext, Rule } from "../service.js";
+import { clientPrincipal, OPERATOR, type Principal } from "../../policy/access/principal.js";
 
 export interface Identity {
   readonly principal: Principal;
@@ -60,41 +53,13 @@ function byToken(find: Find, whenUnknown: string): Authenticate {
   };
 }
 
-/** Whoever can open the socket is the operator. One who shows a token anyway is taken at their word. */
+/** Whoever can open the socket is the operator. If they send a token, they get only its rights. */
 export function asOperator(withToken: Authenticate): Authenticate {
   return (metadata) => {
     if (header(metadata, "authorization") !== undefined) return withToken(metadata);
     const name = header(metadata, "tenon-as");
     return { principal: name === undefined ? OPERATOR : clientPrincipal(name) };
   };
-}
-
-/** Whose rights and name a request has, when `sender` makes it for a call. */
-export function actingFor(sender: Principal, call: OpenCall | undefined): Principal {
-  return call && sender.permissions.actsAsCaller ? call.caller : sender;
-}
-
-/** A caller lends its permissions, but never the operator's power to administer. */
-export function authorize({ principal, sender }: Pick<RpcContext, "principal" | "sender">, rule: Rule): void {
-  if (rule === "dispatch") {
-    if (!sender.permissions.actsAsCaller) requirePermission(sender, "tools.call");
-  } else if (typeof rule !== "string") {
-    if (!rule.some((permission) => principal.permissions.has(permission)))
-      requirePermission(principal, rule[0]);
-  } else if (rule !== "operator" && rule !== "plugin") requirePermission(principal, rule);
-  else if (sender.kind !== rule) {
-    throw denied(
-      `Only ${rule === "plugin" ? "a plugin" : "the operator"} may do this, and ${sender.id} is not`,
-    );
-  }
-}
-
-/** The open call that a plugin names by its id. */
-export function openCall(link: Link | undefined, callId: string | undefined): OpenCall | undefined {
-  if (!callId) return undefined;
-  const call = link?.callFor(callId);
-  if (call) return call;
-  throw callNotOpen();
 }
 
 export function header(metadata: Metadata, name: string): string | undefined {

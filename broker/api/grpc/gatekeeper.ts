@@ -1,12 +1,14 @@
 import { ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
 import { toStatus } from "#sdk/wire/status";
 import { asBrokerError, brokerError } from "../../base/errors.js";
-import type { Refusals } from "../../tools/refusals.js";
-import { attemptOf } from "./audited.js";
-import { type Authenticate, header } from "./authentication.js";
-import type { Peers } from "./peers.js";
+import { type Caller, newCaller } from "../../policy/access/caller.js";
+import { refusedRpc } from "../audited.js";
+import { header } from "./authentication.js";
+import type { Connections } from "./connections.js";
+import type { RpcDeps } from "./rpc.js";
 
 const HEALTH_PREFIX = "/grpc.health.v1.Health/";
+const REFLECTION_PREFIX = "/grpc.reflection.";
 /** A health request holds only a service's name. */
 const MAX_HEALTH_REQUEST_BYTES = 1024;
 const MAX_OPEN_HEALTH_CHECKS = 256;
@@ -15,7 +17,10 @@ const MAX_OPEN_HEALTH_CHECKS = 256;
  * Refuses an RPC without a good token on its headers alone, where a unary handler would first be given
  * the whole request. Health needs no token, and so is held to few and small requests.
  */
-export function gatekeeper(authenticate: Authenticate, peers: Peers, refusals: Refusals): ServerInterceptor {
+export function gatekeeper(
+  { authenticate, admission, refusals }: RpcDeps,
+  connections: Connections,
+): ServerInterceptor {
   let openChecks = 0;
   return ({ path }, call) => {
     let isOpenCheck = false;
@@ -33,18 +38,23 @@ export function gatekeeper(authenticate: Authenticate, peers: Peers, refusals: R
       start: (next) =>
         next({
           async onReceiveMetadata(metadata, proceed) {
+            let caller: Caller | undefined;
             try {
               if (path.startsWith(HEALTH_PREFIX) && header(metadata, "authorization") === undefined)
                 admitCheck();
               else {
                 const identity = authenticate(metadata);
-                const { revoked } = identity instanceof Promise ? await identity : identity;
+                const { principal, revoked } = identity instanceof Promise ? await identity : identity;
                 if (isOver) return;
-                if (revoked) peers.vouchFor(call.getConnectionInfo(), revoked);
+                if (revoked) connections.authenticated(call.getConnectionInfo(), revoked);
+                caller = newCaller(principal);
+                // grpc-js answers reflection itself, so no endpoint admits it.
+                if (path.startsWith(REFLECTION_PREFIX))
+                  admission.admit({ caller, needs: "anyone", rate: "free" });
               }
             } catch (error) {
               const action = path.slice(path.lastIndexOf("/") + 1);
-              refusals.notice(error, attemptOf(action, undefined, undefined, call.getPeer()));
+              refusals.notice(error, refusedRpc(action, undefined, caller, call.getPeer()));
               call.sendStatus(toStatus(asBrokerError(error)));
               return;
             }

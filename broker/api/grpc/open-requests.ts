@@ -1,7 +1,7 @@
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError, cancelled } from "../../base/errors.js";
-import { checkUnread } from "../../tools/peer.js";
+import { checkUnread } from "../../tools/receive-limit.js";
 
 /** Only their number limits messages this small, so one stalled client does not shut out all of its name. */
 const SMALL_BYTES = 16 * 1024;

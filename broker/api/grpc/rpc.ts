@@ -1,28 +1,20 @@
-import type { DescMethod } from "@bufbuild/protobuf";
+import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerUnaryCall, sendUnaryData, UntypedHandleCall } from "@grpc/grpc-js";
 import type { Logger } from "pino";
+import type { CallToolRequest } from "#gen/tools";
 import { TenonError } from "#sdk/errors";
 import { methodDefinition } from "#sdk/wire/method";
 import { toStatus } from "#sdk/wire/status";
-import { asBrokerError, cancelled } from "../../base/errors.js";
-import { unlessAborted, whenAborted } from "../../base/waiting.js";
+import { asBrokerError, callNotOpen, cancelled } from "../../base/errors.js";
+import { whenAborted } from "../../base/waiting.js";
 import type { Link } from "../../plugins/runtime/link.js";
-import { cutShortBy } from "../../policy/access/credentials.js";
-import type { Principal } from "../../policy/access/principal.js";
-import type { RateLimits } from "../../policy/access/rate-limits.js";
-import type { Audit } from "../../policy/audit/audit.js";
+import { type Caller, callerFor, newCaller } from "../../policy/access/caller.js";
+import type { Refusals } from "../../policy/audit/refusals.js";
 import type { OpenCall } from "../../tools/open-call.js";
-import type { Refusals } from "../../tools/refusals.js";
-import type { RpcContext, Rule } from "../service.js";
-import { attemptOf, audited, type Run } from "./audited.js";
-import {
-  type Authenticate,
-  actingFor,
-  authorize,
-  header,
-  type Identity,
-  openCall,
-} from "./authentication.js";
+import { refusedRpc } from "../audited.js";
+import { Endpoint, type EndpointDeps } from "../endpoint.js";
+import type { RpcContext, Send } from "../service.js";
+import { type Authenticate, header, type Identity } from "./authentication.js";
 import type { Received } from "./messages.js";
 import type { OpenRequests } from "./open-requests.js";
 import { sender } from "./sender.js";
@@ -30,23 +22,24 @@ import { sender } from "./sender.js";
 type Unary = ServerUnaryCall<Received, unknown>;
 type Stream = ServerDuplexStream<unknown, unknown>;
 
-export interface RpcParts {
+type Handler = (input: unknown, context: RpcContext, send?: Send<DescMessage>) => unknown;
+
+export interface RpcDeps extends EndpointDeps {
   readonly authenticate: Authenticate;
-  readonly rates: RateLimits;
   readonly log: Logger;
-  readonly audit: Audit;
   readonly refusals: Refusals;
 }
 
-/** Wraps a handler in what every RPC needs: who is it, may they, and how it ends. */
+/** Serves one RPC over gRPC: it learns who calls, hands the request to its endpoint, and encodes the outcome. */
 export function handleRpc(
   method: DescMethod,
-  { needs, run }: { needs: Rule; run: unknown },
-  { rates, authenticate, log, audit, refusals }: RpcParts,
+  handler: unknown,
+  deps: RpcDeps,
   openRequests: OpenRequests,
 ): UntypedHandleCall {
+  const { authenticate, log, refusals } = deps;
   const { responseSerialize: encode, responseStream } = methodDefinition(method);
-  const handler = audited(method, needs, run as Run, audit);
+  const endpoint = new Endpoint(method, deps);
   const serve = async (rpc: Unary | Stream): Promise<Buffer | undefined> => {
     let context: Context | undefined;
     try {
@@ -55,24 +48,21 @@ export function handleRpc(
         identity = await identity;
         if (rpc.cancelled) throw cancelled("The caller left");
       }
-      context = new Context(rpc, identity);
-      // The Dispatcher counts each call itself, and a plugin can always attach.
-      if (needs !== "dispatch" && needs !== "plugin") rates.spend(context.sender);
-      authorize(context, needs);
-      const revoked = context.principal.token?.revoked;
-      revoked?.throwIfAborted();
+      const known = new Context(rpc, identity);
+      context = known;
+      endpoint.admit(known.caller);
       const { message, bytes } = "request" in rpc ? rpc.request : { message: rpc, bytes: 0 };
       if (message instanceof TenonError) throw message;
-      const unread = openRequests.admit(context.sender.id, rpc, bytes);
+      const unread = openRequests.admit(known.caller.senderId, rpc, bytes);
       const send = responseStream ? sender(rpc as Stream, encode, unread) : undefined;
-      const result = handler(message, context, send);
-      const response = await (revoked ? unlessRevoked(revoked, result) : result);
+      const response = await endpoint.run(known.caller, message, send, (caller, send) => {
+        known.caller = caller;
+        return (handler as Handler)(message, known, send);
+      });
       return responseStream ? undefined : unread.keep(encode(response));
     } catch (thrown) {
-      refusals.notice(
-        thrown,
-        attemptOf(method.name, "request" in rpc && rpc.request.message, context, rpc.getPeer()),
-      );
+      const request = "request" in rpc && rpc.request.message;
+      refusals.notice(thrown, refusedRpc(method.name, request, context?.caller, rpc.getPeer()));
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
       throw toStatus(asBrokerError(thrown));
@@ -91,35 +81,42 @@ export function handleRpc(
     );
 }
 
-/** Ends the RPC with the token, whatever its handler is waiting for. The handler hears by its signal. */
-function unlessRevoked(revoked: AbortSignal, result: unknown): Promise<unknown> {
-  return unlessAborted(revoked, Promise.resolve(result)).catch((error: unknown) =>
-    Promise.reject(revoked.aborted ? cutShortBy(revoked) : error),
-  );
-}
-
 class Context implements RpcContext {
-  readonly sender: Principal;
-  readonly principal: Principal;
+  caller: Caller;
   readonly link: Link | undefined;
-  readonly call: OpenCall | undefined;
-  readonly deadline: number;
-  traceparent: string;
   readonly #rpc: Unary | Stream;
-  readonly #revocations: (AbortSignal | undefined)[];
+  readonly #identity: Identity;
+  readonly #call: OpenCall | undefined;
   #abort: AbortController | undefined;
   readonly #releases: (() => void)[] = [];
 
-  constructor(rpc: Unary | Stream, { principal, link, revoked }: Identity) {
-    this.sender = principal;
-    this.link = link;
-    this.call = openCall(link, header(rpc.metadata, "tenon-call"));
-    this.principal = actingFor(principal, this.call);
-    this.deadline = Number(rpc.getDeadline());
-    this.traceparent = header(rpc.metadata, "traceparent") ?? "";
+  constructor(rpc: Unary | Stream, identity: Identity) {
+    this.link = identity.link;
     this.#rpc = rpc;
-    // A plugin that acts as its caller depends on both their tokens.
-    this.#revocations = [revoked, this.principal === principal ? undefined : this.principal.token?.revoked];
+    this.#identity = identity;
+    this.#call = this.#openCall(header(rpc.metadata, "tenon-call"));
+    this.caller = this.#callerFor(this.#call, "");
+  }
+
+  callerOf({ parentCallId, traceparent }: Pick<CallToolRequest, "parentCallId" | "traceparent">): Caller {
+    if (!parentCallId && !traceparent) return this.caller;
+    return this.#callerFor(this.#openCall(parentCallId) ?? this.#call, traceparent);
+  }
+
+  #callerFor(call: OpenCall | undefined, traceparent: string): Caller {
+    const { principal } = this.#identity;
+    const envelope = {
+      deadline: Number(this.#rpc.getDeadline()),
+      traceparent: traceparent || header(this.#rpc.metadata, "traceparent"),
+    };
+    return call ? callerFor(principal, call, envelope) : newCaller(principal, envelope);
+  }
+
+  #openCall(callId: string | undefined): OpenCall | undefined {
+    if (!callId) return undefined;
+    const call = this.link?.callFor(callId);
+    if (call) return call;
+    throw callNotOpen();
   }
 
   /** Made on first use, since most RPCs are too quick to need one. */
@@ -136,7 +133,9 @@ class Context implements RpcContext {
     if (this.#rpc.cancelled) cancel();
     this.#rpc.on("cancelled", cancel);
     this.#releases.push(() => this.#rpc.off("cancelled", cancel));
-    for (const source of [...this.#revocations, this.call?.signal]) {
+    // A plugin that acts as its caller depends on both their tokens.
+    const borrowed = this.#call && this.caller.principal.token?.revoked;
+    for (const source of [this.#identity.revoked, borrowed, this.#call?.signal]) {
       if (source) this.#releases.push(whenAborted(source, () => act(source.reason)));
     }
   }

@@ -11,9 +11,9 @@ import { within } from "../../base/waiting.js";
 import type { Implementation } from "../service.js";
 import { servedDefinition, unwrapStreams } from "./messages.js";
 import { OpenRequests } from "./open-requests.js";
-import { handleRpc, type RpcParts } from "./rpc.js";
+import { handleRpc, type RpcDeps } from "./rpc.js";
 
-export interface ListenerOptions extends RpcParts {
+export interface ListenerOptions extends RpcDeps {
   readonly address: string;
   readonly services: readonly Implementation[];
   readonly limits: Limits;
@@ -61,7 +61,7 @@ export function buildServer(
   for (const { service, rpcs } of services) {
     for (const method of service.methods) {
       const rpc = rpcs[method.localName];
-      if (!rpc) throw new Error(`${service.typeName}.${method.name} has no handler, and so no rule`);
+      if (!rpc) throw new Error(`${service.typeName}.${method.name} has no handler`);
       const { localName } = method;
       server.addService(
         { [localName]: servedDefinition(method) },

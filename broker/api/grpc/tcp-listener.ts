@@ -2,8 +2,8 @@ import { createServer } from "node:net";
 import { ServerCredentials } from "@grpc/grpc-js";
 import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { within } from "../../base/waiting.js";
+import { Connections } from "./connections.js";
 import { gatekeeper } from "./gatekeeper.js";
-import { Peers } from "./peers.js";
 import { buildServer, CLOSE_GRACE_MS, type Listener, type ListenerOptions } from "./server.js";
 
 interface TcpOptions extends Omit<ListenerOptions, "address"> {
@@ -18,18 +18,18 @@ const KEEP_ALIVE_MS = 60_000;
 
 /** Accepts the connections itself, since grpc-js would take any number and keep them for ever. */
 export async function listenOnTcp(options: TcpOptions): Promise<Listener & { readonly address: string }> {
-  const { endpoint, tls, authenticate, limits, log } = options;
-  const peers = new Peers(limits);
+  const { endpoint, tls, limits, log } = options;
+  const connections = new Connections(limits);
   const { server, setServing } = buildServer(options, {
     "grpc.max_concurrent_streams": MAX_STREAMS_PER_CONNECTION,
-    interceptors: [gatekeeper(authenticate, peers, options.refusals)],
+    interceptors: [gatekeeper(options, connections)],
   });
   const injector = server.createConnectionInjector(credentialsOf(tls));
   const tcp = createServer(
     { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS },
     (socket) => {
       socket.on("error", (error) => log.debug({ err: error }, "connection_failed"));
-      if (peers.admit(socket)) injector.injectConnection(socket);
+      if (connections.admit(socket)) injector.injectConnection(socket);
     },
   );
   const address = await listenOn(tcp, endpoint, "Clients");
@@ -40,7 +40,7 @@ export async function listenOnTcp(options: TcpOptions): Promise<Listener & { rea
     async close() {
       injector.drain(CLOSE_GRACE_MS);
       await within(CLOSE_GRACE_MS, new Promise((resolve) => tcp.close(resolve)));
-      peers.close();
+      connections.close();
       server.forceShutdown();
     },
   };

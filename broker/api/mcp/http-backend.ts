@@ -1,57 +1,55 @@
 import { create } from "@bufbuild/protobuf";
-import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema } from "#gen/memory";
+import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema, MemoryService } from "#gen/memory";
 import { Listeners } from "../../base/listeners.js";
 import type { Loaded } from "../../knowledge/memory/load/working-memory.js";
-import type { LoadOrigin } from "../../plugins/load-parts.js";
-import { type Principal, requirePermission } from "../../policy/access/principal.js";
-import type { RateLimits } from "../../policy/access/rate-limits.js";
+import { type Caller, newCaller } from "../../policy/access/caller.js";
+import type { Principal } from "../../policy/access/principal.js";
+import type { Refusals } from "../../policy/audit/refusals.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
-import type { Refusals } from "../../tools/refusals.js";
+import { Endpoint, type EndpointDeps } from "../endpoint.js";
 import type { Backend, BackendTool } from "./backend.js";
 
-export interface BackendParts {
+export interface BackendDeps extends EndpointDeps {
   readonly dispatcher: Dispatcher;
   readonly refusals: Refusals;
-  readonly rates: RateLimits;
   readonly aliases: ReadonlyMap<string, string>;
-  load(origin: LoadOrigin, request: LoadMemoryRequest): Promise<Loaded>;
+  load(caller: Caller, request: LoadMemoryRequest): Promise<Loaded>;
 }
 
 /** The daemon's own tools and memory, as one principal sees them until `close`. */
-export function openBackend(
-  principal: Principal,
-  { dispatcher, refusals, rates, aliases, load }: BackendParts,
-): Required<Backend> & { close(): void } {
+export function openBackend(principal: Principal, deps: BackendDeps): Required<Backend> & { close(): void } {
+  const { admission, dispatcher, refusals, aliases, load } = deps;
+  const caller = newCaller(principal);
+  const loading = new Endpoint(MemoryService.method.loadMemory, deps);
   const changes = new Listeners();
   let tools: readonly BackendTool[] | undefined;
+  const auditingRefusal = <Result>(action: string, result: Promise<Result>): Promise<Result> =>
+    result.catch((error: unknown) => {
+      refusals.notice(error, { caller, action });
+      throw error;
+    });
+  const listTools = async (): Promise<readonly BackendTool[]> => {
+    // An MCP client lists tools unasked, so that costs no rate, and one that may call none gets an empty list.
+    admission.admit({ caller, needs: "anyone", rate: "free" });
+    tools ??= dispatcher
+      .toolsFor(caller)
+      .map(({ id, definition }) => ({ id, definition, alias: aliases.get(id) ?? "" }));
+    return tools;
+  };
+  const loadMemory = async (): Promise<string> => {
+    const request = create(LoadMemoryRequestSchema, { format: LoadFormat.MARKDOWN });
+    loading.admit(caller);
+    return (await loading.run(caller, request, undefined, (caller) => load(caller, request))).text;
+  };
   return {
-    close: dispatcher.watch(principal, () => {
+    close: dispatcher.watch(caller, () => {
       tools = undefined;
       changes.emit();
     }),
-    async listTools() {
-      tools ??= dispatcher
-        .toolsFor(principal)
-        .map(({ id, definition }) => ({ id, definition, alias: aliases.get(id) ?? "" }));
-      return tools;
-    },
+    listTools: () => auditingRefusal("ListTools", listTools()),
     watchTools: (onChange) => changes.add(onChange),
-    callTool: (tool, inputJson, options) =>
-      dispatcher.call({ tool, inputJson }, { principal, traceparent: options.traceparent }, options),
-    async loadMemory() {
-      try {
-        rates.spend(principal);
-        requirePermission(principal, "memory.read");
-        const request = create(LoadMemoryRequestSchema, { format: LoadFormat.MARKDOWN });
-        return (await load({ principal, call: undefined, traceparent: "" }, request)).text;
-      } catch (error) {
-        refusals.notice(error, {
-          principal: principal.id,
-          tokenId: principal.token?.id,
-          action: "LoadMemory",
-        });
-        throw error;
-      }
-    },
+    callTool: (tool, inputJson, { traceparent = "", ...options }) =>
+      dispatcher.call({ tool, inputJson }, { ...caller, traceparent }, options),
+    loadMemory: () => auditingRefusal("LoadMemory", loadMemory()),
   };
 }

@@ -4,7 +4,7 @@ import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { valueAt } from "../../base/json/values.js";
 import type { Principal } from "../../policy/access/principal.js";
-import { type BackendParts, openBackend } from "./http-backend.js";
+import { type BackendDeps, openBackend } from "./http-backend.js";
 import { tokenRefusal } from "./http-guard.js";
 import { Refusal, readJson, requireAccept } from "./http-messages.js";
 import { HttpSessions } from "./http-sessions.js";
@@ -23,10 +23,10 @@ export class HttpClient {
   readonly #responses = new Set<ServerResponse>();
   #subscriptions = 0;
 
-  constructor(principal: Principal, parts: BackendParts & { limits: Limits }) {
-    this.#limits = parts.limits;
-    this.#backend = openBackend(principal, parts);
-    this.#sessions = new HttpSessions(parts.limits);
+  constructor(principal: Principal, deps: BackendDeps & { limits: Limits }) {
+    this.#limits = deps.limits;
+    this.#backend = openBackend(principal, deps);
+    this.#sessions = new HttpSessions(deps.limits);
   }
 
   async serve(request: IncomingMessage, response: ServerResponse, menu: Menu): Promise<void> {

@@ -5,13 +5,13 @@ import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/en
 import { createHttpServer } from "../../base/network/http.js";
 import { deferred, whenAborted } from "../../base/waiting.js";
 import type { Credential } from "../../policy/access/credentials.js";
-import type { BackendParts } from "./http-backend.js";
+import type { BackendDeps } from "./http-backend.js";
 import { HttpClient } from "./http-client.js";
 import { authenticate, checkHostAndOrigin, type GuardRules } from "./http-guard.js";
 import { Menus } from "./http-menus.js";
 import { Refusal } from "./http-messages.js";
 
-interface HttpParts extends BackendParts {
+interface HttpDeps extends BackendDeps {
   readonly rules: GuardRules;
   readonly limits: Limits;
   readonly log: Logger;
@@ -24,15 +24,15 @@ const KEEP_ALIVE_MS = 75_000;
 
 /** MCP's Streamable HTTP transport. Requests wait from `listen` until `setServing`. */
 export class McpListener {
-  readonly #parts: HttpParts;
+  readonly #deps: HttpDeps;
   readonly #server: Server;
   readonly #scheme: string;
   readonly #menus = new Menus();
   readonly #clients = new Map<Credential, HttpClient>();
   readonly #serving = deferred<void>();
 
-  constructor(tls: TlsIdentity | undefined, parts: HttpParts) {
-    this.#parts = parts;
+  constructor(tls: TlsIdentity | undefined, deps: HttpDeps) {
+    this.#deps = deps;
     this.#scheme = tls ? "https" : "http";
     this.#server = createHttpServer(tls);
     this.#server.keepAliveTimeout = KEEP_ALIVE_MS;
@@ -44,7 +44,7 @@ export class McpListener {
   /** Gives the URL. */
   async listen(endpoint: Endpoint): Promise<string> {
     const address = await listenOn(this.#server, endpoint, "MCP");
-    this.#server.on("error", (error) => this.#parts.log.error({ err: error }, "mcp_accept_failed"));
+    this.#server.on("error", (error) => this.#deps.log.error({ err: error }, "mcp_accept_failed"));
     return `${this.#scheme}://${address}${PATH}`;
   }
 
@@ -60,7 +60,7 @@ export class McpListener {
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { headers, url = "" } = request;
-    const { rules } = this.#parts;
+    const { rules } = this.#deps;
     checkHostAndOrigin(headers, rules);
     const [path, query = ""] = url.split("?");
     if (path !== PATH && path !== `${PATH}/`) throw new Refusal(404, `MCP is served at ${PATH}`);
@@ -78,7 +78,7 @@ export class McpListener {
   #clientOf(credential: Credential): HttpClient {
     const known = this.#clients.get(credential);
     if (known) return known;
-    const client = new HttpClient(credential.principal, this.#parts);
+    const client = new HttpClient(credential.principal, this.#deps);
     this.#clients.set(credential, client);
     whenAborted(credential.revoked, () => {
       this.#clients.delete(credential);
@@ -88,11 +88,10 @@ export class McpListener {
   }
 
   #fail(response: ServerResponse, error: unknown): void {
-    if (!(error instanceof Refusal)) this.#parts.log.error({ err: error }, "mcp_request_failed");
+    if (!(error instanceof Refusal)) this.#deps.log.error({ err: error }, "mcp_request_failed");
     const outcome = error instanceof Refusal && AUDITED_STATUSES[error.status];
     if (outcome)
-      this.#parts.refusals.add(outcome, {
-        principal: "",
+      this.#deps.refusals.add(outcome, {
         action: "Mcp",
         peer: response.req.socket?.remoteAddress,
       });

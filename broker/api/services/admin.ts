@@ -15,7 +15,7 @@ import { describePlugin } from "../../plugins/status.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import { type Implementation, implement, type Send } from "../service.js";
 
-interface AdminParts {
+interface AdminDeps {
   readonly host: PluginHost;
   readonly installer: Installer;
   readonly config: Config;
@@ -25,10 +25,9 @@ interface AdminParts {
 
 const LINES_PER_MESSAGE = 50;
 
-export function adminService({ host, installer, config, stacks, status }: AdminParts): Implementation {
+export function adminService({ host, installer, config, stacks, status }: AdminDeps): Implementation {
   const { catalog } = host;
   const { limits } = config;
-  const needs = "operator";
 
   const reporting = async (
     send: Send<typeof PluginEventSchema>,
@@ -39,101 +38,68 @@ export function adminService({ host, installer, config, stacks, status }: AdminP
   };
 
   return implement(AdminService, {
-    getStatus: { needs, run: status },
-    listPlugins: {
-      needs,
-      run: async () => {
-        await catalog.scanAll();
-        return { plugins: catalog.all().map((plugin) => describePlugin(plugin, host)) };
-      },
+    getStatus: status,
+    listPlugins: async () => {
+      await catalog.scanAll();
+      return { plugins: catalog.all().map((plugin) => describePlugin(plugin, host)) };
     },
-    addPlugin: {
-      needs,
-      run: (request, { signal }, send) =>
-        reporting(send, (progress) =>
-          installer.add({ ...request, source: sourceOf(request) }, { signal, progress }),
-        ),
+    addPlugin: (request, { signal }, send) =>
+      reporting(send, (progress) =>
+        installer.add({ ...request, source: sourceOf(request) }, { signal, progress }),
+      ),
+    loadPlugin: ({ name }, _context, send) => reporting(send, (progress) => host.load(name, { progress })),
+    reloadPlugin: ({ name, acceptPermissions }, _context, send) =>
+      reporting(send, (progress) => host.reload(name, { progress, acceptPermissions })),
+    unloadPlugin: async ({ name }) => ({ plugin: describePlugin(await host.unload(name), host) }),
+    removePlugin: async ({ name, keepData }) => ({ keptPath: await installer.remove(name, { keepData }) }),
+    readPluginLog: async ({ name, lines: count = 100, follow }, { signal }, send) => {
+      const sendLines = (lines: string[], deliver: (message: { lines: string[] }) => unknown): void => {
+        for (let start = 0; start < lines.length; start += LINES_PER_MESSAGE) {
+          deliver({ lines: lines.slice(start, start + LINES_PER_MESSAGE) });
+        }
+      };
+      const { log } = catalog.get(name);
+      sendLines(await log.lastLines(count), send);
+      if (!follow) return;
+      const stop = log.newLines.add((lines) => sendLines(lines, send.ifKeepingUp));
+      await aborted(signal);
+      stop();
     },
-    loadPlugin: {
-      needs,
-      run: ({ name }, _context, send) => reporting(send, (progress) => host.load(name, { progress })),
+    getPluginConfig: async ({ name }) => {
+      config.refreshPlugins();
+      const plugin = await catalog.lookUp(name);
+      const manifest = plugin.readManifest();
+      return { configJson: plugin.setup.configJson(manifest), schemaJson: manifest.configSchemaJson };
     },
-    reloadPlugin: {
-      needs,
-      run: ({ name, acceptPermissions }, _context, send) =>
-        reporting(send, (progress) => host.reload(name, { progress, acceptPermissions })),
+    setPluginConfig: async ({ name, key, valueJson }) => {
+      config.refreshPlugins();
+      const plugin = await catalog.lookUp(name);
+      plugin.setup.setConfig(plugin.readManifest(), required("key", key), valueJson);
+      plugin.sendContext();
+      return {};
     },
-    unloadPlugin: {
-      needs,
-      run: async ({ name }) => ({ plugin: describePlugin(await host.unload(name), host) }),
+    setPluginSecret: async ({ name, key, value }) => {
+      const plugin = await catalog.lookUp(name);
+      plugin.setup.secrets.set(required("key", key), value);
+      plugin.sendContext();
+      return {};
     },
-    removePlugin: {
-      needs,
-      run: async ({ name, keepData }) => ({ keptPath: await installer.remove(name, { keepData }) }),
-    },
-    readPluginLog: {
-      needs,
-      run: async ({ name, lines: count = 100, follow }, { signal }, send) => {
-        const sendLines = (lines: string[], deliver: (message: { lines: string[] }) => unknown): void => {
-          for (let start = 0; start < lines.length; start += LINES_PER_MESSAGE) {
-            deliver({ lines: lines.slice(start, start + LINES_PER_MESSAGE) });
-          }
-        };
-        const { log } = catalog.get(name);
-        sendLines(await log.lastLines(count), send);
-        if (!follow) return;
-        const stop = log.newLines.add((lines) => sendLines(lines, send.ifKeepingUp));
-        await aborted(signal);
-        stop();
-      },
-    },
-    getPluginConfig: {
-      needs,
-      run: async ({ name }) => {
-        config.refreshPlugins();
-        const plugin = await catalog.lookUp(name);
-        const manifest = plugin.readManifest();
-        return { configJson: plugin.setup.configJson(manifest), schemaJson: manifest.configSchemaJson };
-      },
-    },
-    setPluginConfig: {
-      needs,
-      run: async ({ name, key, valueJson }) => {
-        config.refreshPlugins();
-        const plugin = await catalog.lookUp(name);
-        plugin.setup.setConfig(plugin.readManifest(), required("key", key), valueJson);
-        plugin.sendContext();
-        return {};
-      },
-    },
-    setPluginSecret: {
-      needs,
-      run: async ({ name, key, value }) => {
-        const plugin = await catalog.lookUp(name);
-        plugin.setup.secrets.set(required("key", key), value);
-        plugin.sendContext();
-        return {};
-      },
-    },
-    runPluginCommand: {
-      needs,
-      run: async (request, { principal, signal }, send) => {
-        const value = await runCommand(catalog.get(request.plugin), request, {
-          origin: {
-            caller: principal,
-            stackId: stacks.active,
-            timeoutMs: limits.callTimeoutMs,
-            timeoutKey: "limits.call_timeout",
-          },
-          terminal: {
-            signal,
-            write: (value) => send({ body: { case: "output", value } }),
-            progress: (value) => send.ifKeepingUp({ body: { case: "progress", value } }),
-          },
-          limits,
-        });
-        await send({ body: { case: "exitCode", value } });
-      },
+    runPluginCommand: async (request, { caller, signal }, send) => {
+      const value = await runCommand(catalog.get(request.plugin), request, {
+        origin: {
+          caller,
+          stackId: stacks.active,
+          timeoutMs: limits.callTimeoutMs,
+          timeoutKey: "limits.call_timeout",
+        },
+        terminal: {
+          signal,
+          write: (value) => send({ body: { case: "output", value } }),
+          progress: (value) => send.ifKeepingUp({ body: { case: "progress", value } }),
+        },
+        limits,
+      });
+      await send({ body: { case: "exitCode", value } });
     },
   });
 }

@@ -13,22 +13,19 @@ const GATHER_MS = 25;
 
 export function callLogService(log: CallLog): Implementation {
   return implement(CallLogService, {
-    readCallLog: {
-      needs: "operator",
-      run: async ({ last = DEFAULT_LAST, follow }, { signal }, send) => {
-        const stop = follow ? Infinity : log.end;
-        let position = Math.max(log.end - last, log.start);
-        // The first message goes out even when empty: it tells a follower that it will hear of all later calls.
-        for (;;) {
-          const from = Math.min(Math.max(position, log.start), stop);
-          const to = Math.min(from + CALLS_PER_MESSAGE, log.end, stop);
-          await send({ calls: log.slice(from, to).map(toRecord), missed: from - position });
-          position = to;
-          if (position === stop) return;
-          if (position === log.end) await log.next(signal).then(() => sleep(GATHER_MS));
-          signal.throwIfAborted();
-        }
-      },
+    readCallLog: async ({ last = DEFAULT_LAST, follow }, { signal }, send) => {
+      const stop = follow ? Infinity : log.end;
+      let position = Math.max(log.end - last, log.start);
+      // The first message goes out even when empty: it tells a follower that it will hear of all later calls.
+      for (;;) {
+        const from = Math.min(Math.max(position, log.start), stop);
+        const to = Math.min(from + CALLS_PER_MESSAGE, log.end, stop);
+        await send({ calls: log.slice(from, to).map(toRecord), missed: from - position });
+        position = to;
+        if (position === stop) return;
+        if (position === log.end) await log.next(signal).then(() => sleep(GATHER_MS));
+        signal.throwIfAborted();
+      }
     },
   });
 }

@@ -5,79 +5,40 @@ import { type Implementation, implement } from "../service.js";
 export function graphService(graph: Graph): Implementation {
   const { nodes, edges, templates } = graph;
   return implement(GraphService, {
-    createNode: { needs: "graph.write", run: (request, context) => nodes.create(context, request) },
-    getNode: { needs: "graph.read", run: (request, context) => nodes.get(context, request) },
-    getNodes: {
-      needs: "graph.read",
-      run: async (request, context) => ({ nodes: await nodes.getMany(context, request) }),
+    createNode: (request, { caller }) => nodes.create(caller, request),
+    getNode: (request, { caller }) => nodes.get(caller, request),
+    getNodes: async (request, { caller }) => ({ nodes: await nodes.getMany(caller, request) }),
+    updateNode: (request, { caller }) => nodes.update(caller, request),
+    deleteNode: (request, { caller }) => nodes.delete(caller, request).then(() => ({})),
+    async listNodes(request, { caller }) {
+      const { items, nextPageToken } = await nodes.list(caller, request);
+      return { nodes: items, nextPageToken };
     },
-    updateNode: { needs: "graph.write", run: (request, context) => nodes.update(context, request) },
-    deleteNode: {
-      needs: "graph.write",
-      run: (request, context) => nodes.delete(context, request).then(() => ({})),
-    },
-    listNodes: {
-      needs: "graph.read",
-      async run(request, context) {
-        const { items, nextPageToken } = await nodes.list(context, request);
-        return { nodes: items, nextPageToken };
-      },
-    },
-    countNodes: {
-      needs: "graph.read",
-      run: async (request, context) => ({ count: await nodes.count(context, request) }),
-    },
+    countNodes: async (request, { caller }) => ({ count: await nodes.count(caller, request) }),
 
-    createEdge: { needs: "graph.write", run: (request, context) => edges.create(context, request) },
-    getEdge: { needs: "graph.read", run: (request, context) => edges.get(context, request) },
-    getEdges: {
-      needs: "graph.read",
-      run: async (request, context) => ({ edges: await edges.getMany(context, request) }),
+    createEdge: (request, { caller }) => edges.create(caller, request),
+    getEdge: (request, { caller }) => edges.get(caller, request),
+    getEdges: async (request, { caller }) => ({ edges: await edges.getMany(caller, request) }),
+    updateEdge: (request, { caller }) => edges.update(caller, request),
+    deleteEdge: (request, { caller }) => edges.delete(caller, request).then(() => ({})),
+    async listEdges(request, { caller }) {
+      const { items, nextPageToken } = await edges.list(caller, request);
+      return { edges: items, nextPageToken };
     },
-    updateEdge: { needs: "graph.write", run: (request, context) => edges.update(context, request) },
-    deleteEdge: {
-      needs: "graph.write",
-      run: (request, context) => edges.delete(context, request).then(() => ({})),
-    },
-    listEdges: {
-      needs: "graph.read",
-      async run(request, context) {
-        const { items, nextPageToken } = await edges.list(context, request);
-        return { edges: items, nextPageToken };
-      },
-    },
-    countEdges: {
-      needs: "graph.read",
-      run: async (request, context) => ({ count: await edges.count(context, request) }),
-    },
+    countEdges: async (request, { caller }) => ({ count: await edges.count(caller, request) }),
 
-    createTemplate: { needs: "graph.write", run: (request, context) => templates.create(context, request) },
-    getTemplate: { needs: "graph.read", run: (request, context) => templates.get(context, request) },
-    getTemplates: {
-      needs: "graph.read",
-      run: async (request, context) => ({ templates: await templates.getMany(context, request) }),
+    createTemplate: (request, { caller }) => templates.create(caller, request),
+    getTemplate: (request, { caller }) => templates.get(caller, request),
+    getTemplates: async (request, { caller }) => ({ templates: await templates.getMany(caller, request) }),
+    updateTemplate: (request, { caller }) => templates.update(caller, request),
+    deleteTemplate: (request, { caller }) => templates.delete(caller, request).then(() => ({})),
+    async listTemplates(request, { caller }) {
+      const { items, nextPageToken } = await templates.list(caller, request);
+      return { templates: items, nextPageToken };
     },
-    updateTemplate: { needs: "graph.write", run: (request, context) => templates.update(context, request) },
-    deleteTemplate: {
-      needs: "graph.write",
-      run: (request, context) => templates.delete(context, request).then(() => ({})),
-    },
-    listTemplates: {
-      needs: "graph.read",
-      async run(request, context) {
-        const { items, nextPageToken } = await templates.list(context, request);
-        return { templates: items, nextPageToken };
-      },
-    },
-    countTemplates: {
-      needs: "graph.read",
-      run: async (request, context) => ({ count: await templates.count(context, request) }),
-    },
+    countTemplates: async (request, { caller }) => ({ count: await templates.count(caller, request) }),
 
-    getNeighbours: { needs: "graph.read", run: (request, context) => graph.neighbours(context, request) },
-    findShortestPath: {
-      needs: "graph.read",
-      run: (request, context) => graph.shortestPath(context, request),
-    },
+    getNeighbours: (request, { caller, signal }) => graph.neighbours({ ...caller, signal }, request),
+    findShortestPath: (request, { caller, signal }) => graph.shortestPath({ ...caller, signal }, request),
   });
 }

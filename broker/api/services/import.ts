@@ -5,19 +5,14 @@ import { type Implementation, implement } from "../service.js";
 
 export function importService(imports: Imports, documents: Documents): Implementation {
   return implement(ImportService, {
-    importDocument: {
-      needs: "import",
-      // The stream has to outlive its requests, to carry the answer.
-      run: (stream, context) => imports.add(context, stream.iterator({ destroyOnReturn: false })),
-    },
-    getDocument: { needs: "import", run: (request, context) => documents.get(context, request) },
-    listDocuments: { needs: "import", run: (request, context) => documents.list(context, request) },
-    deleteDocument: {
-      needs: "import",
-      async run(request, context) {
-        await documents.delete(context, request);
-        return {};
-      },
+    // The stream has to outlive its requests, to carry the answer.
+    importDocument: (stream, { caller, signal }) =>
+      imports.add({ ...caller, signal }, stream.iterator({ destroyOnReturn: false })),
+    getDocument: (request, { caller, signal }) => documents.get({ ...caller, signal }, request),
+    listDocuments: (request, { caller }) => documents.list(caller, request),
+    async deleteDocument(request, { caller }) {
+      await documents.delete(caller, request);
+      return {};
     },
   });
 }

@@ -2,34 +2,23 @@ import { create } from "@bufbuild/protobuf";
 import { type ChatRequest, ChatRequestSchema, LlmService } from "#gen/llm";
 import type { Models } from "../../models/models.js";
 import type { QueuedChats } from "../../models/queued-chats.js";
-import { type Implementation, implement, type RpcContext } from "../service.js";
+import type { Caller } from "../../policy/access/caller.js";
+import { type Implementation, implement } from "../service.js";
 
 export function llmService(models: Models, queued: QueuedChats): Implementation {
   return implement(LlmService, {
-    chat: {
-      needs: "llm",
-      run: (request, context) => models.chat(context, inContext(request, context), context.signal),
+    chat: (request, { caller, signal }) => models.chat(caller, withThinkingMode(request, caller), signal),
+    async queueChat({ chat = create(ChatRequestSchema), operationName: name, priority }, { caller }) {
+      return { operationId: await queued.queue(caller, withThinkingMode(chat, caller), { name, priority }) };
     },
-    queueChat: {
-      needs: "llm",
-      async run({ chat = create(ChatRequestSchema), operationName: name, priority }, context) {
-        return { operationId: await queued.queue(context, inContext(chat, context), { name, priority }) };
-      },
-    },
-    waitChat: {
-      needs: "llm",
-      run: ({ operationId }, context) => queued.wait(context, operationId, context.signal),
-    },
-    embed: {
-      needs: "llm",
-      async run({ texts }, context) {
-        const { vectors, model, usage } = await models.embed(context, texts, context.signal);
-        return { embeddings: vectors.map((values) => ({ values })), model, usage };
-      },
+    waitChat: ({ operationId }, { caller, signal }) => queued.wait(caller, operationId, signal),
+    async embed({ texts }, { caller, signal }) {
+      const { vectors, model, usage } = await models.embed(caller, texts, signal);
+      return { embeddings: vectors.map((values) => ({ values })), model, usage };
     },
   });
 }
 
-function inContext(request: ChatRequest, { call }: RpcContext): ChatRequest {
-  return { ...request, thinkingMode: request.thinkingMode ?? call?.thinkingMode };
+function withThinkingMode(request: ChatRequest, caller: Caller): ChatRequest {
+  return { ...request, thinkingMode: request.thinkingMode ?? caller.thinkingMode };
 }

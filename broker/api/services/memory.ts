@@ -1,48 +1,27 @@
 import { type LoadMemoryRequest, MemoryService } from "#gen/memory";
 import type { Loaded } from "../../knowledge/memory/load/working-memory.js";
 import type { Memories } from "../../knowledge/memory/memories.js";
-import type { LoadOrigin } from "../../plugins/load-parts.js";
+import type { Caller } from "../../policy/access/caller.js";
 import { type Implementation, implement } from "../service.js";
 
-export type Load = (origin: LoadOrigin, request: LoadMemoryRequest) => Promise<Loaded>;
+export type Load = (caller: Caller, request: LoadMemoryRequest) => Promise<Loaded>;
 
 export function memoryService(memories: Memories, load: Load): Implementation {
   return implement(MemoryService, {
-    writeMemories: {
-      needs: "memory.write",
-      run: async (request, context) => ({ ids: await memories.write(context, request) }),
+    writeMemories: async (request, { caller }) => ({ ids: await memories.write(caller, request) }),
+    searchMemories: async (request, { caller }) => ({ results: await memories.search(caller, request) }),
+    getMemory: async (request, { caller }) => ({ memory: await memories.get(caller, request) }),
+    listMemories: (request, { caller }) => memories.list(caller, request),
+    setGoalStatus: async (request, { caller }) => ({ goal: await memories.setGoalStatus(caller, request) }),
+    forgetMemories: async (request, { caller }) => ({ count: await memories.forget(caller, request) }),
+    loadMemory: (request, { caller }) => load(caller, request),
+    async getRelationships(request, { caller }) {
+      const page = await memories.relationships(caller, request);
+      return { relationships: page.memories, nextPageToken: page.nextPageToken };
     },
-    searchMemories: {
-      needs: "memory.read",
-      run: async (request, context) => ({ results: await memories.search(context, request) }),
-    },
-    getMemory: {
-      needs: "memory.read",
-      run: async (request, context) => ({ memory: await memories.get(context, request) }),
-    },
-    listMemories: { needs: "memory.read", run: (request, context) => memories.list(context, request) },
-    setGoalStatus: {
-      needs: "memory.write",
-      run: async (request, context) => ({ goal: await memories.setGoalStatus(context, request) }),
-    },
-    forgetMemories: {
-      needs: "memory.write",
-      run: async (request, context) => ({ count: await memories.forget(context, request) }),
-    },
-    loadMemory: { needs: "memory.read", run: (request, context) => load(context, request) },
-    getRelationships: {
-      needs: "memory.read",
-      async run(request, context) {
-        const page = await memories.relationships(context, request);
-        return { relationships: page.memories, nextPageToken: page.nextPageToken };
-      },
-    },
-    getGoals: {
-      needs: "memory.read",
-      async run(request, context) {
-        const page = await memories.goals(context, request);
-        return { goals: page.memories, nextPageToken: page.nextPageToken };
-      },
+    async getGoals(request, { caller }) {
+      const page = await memories.goals(caller, request);
+      return { goals: page.memories, nextPageToken: page.nextPageToken };
     },
   });
 }

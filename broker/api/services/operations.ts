@@ -3,18 +3,18 @@ import type { Operations } from "../../jobs/operations/operations.js";
 import { type Implementation, implement } from "../service.js";
 
 export function operationService(operations: Operations): Implementation {
-  const needs = "operations";
   return implement(OperationService, {
-    queueOperation: { needs, run: (request, context) => operations.queueTool(context, request) },
-    getOperation: { needs, run: ({ id }, context) => operations.get(context, id) },
-    waitOperation: { needs, run: ({ id }, context) => operations.wait(context, id, context.signal) },
-    watchOperation: {
-      needs,
-      async run({ id }, context, send) {
-        await operations.watch(context, id, context.signal, send);
-      },
+    async queueOperation(request, { caller }) {
+      // The RPC itself was counted against the caller's rate.
+      await operations.admitTool(caller, request, "free");
+      return operations.queueTool(caller, request);
     },
-    cancelOperation: { needs, run: ({ id }, context) => operations.cancel(context, id) },
-    listOperations: { needs, run: (request, context) => operations.list(context, request) },
+    getOperation: ({ id }, { caller }) => operations.get(caller, id),
+    waitOperation: ({ id }, { caller, signal }) => operations.wait(caller, id, signal),
+    async watchOperation({ id }, { caller, signal }, send) {
+      await operations.watch(caller, id, signal, send);
+    },
+    cancelOperation: ({ id }, { caller }) => operations.cancel(caller, id),
+    listOperations: (request, { caller }) => operations.list(caller, request),
   });
 }

@@ -16,13 +16,12 @@ import { amended, asBrokerError, cancelled, invalidRequest, tooLarge } from "../
 import { whenAborted } from "../../base/waiting.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
 import type { OpenCall } from "../../tools/open-call.js";
-import { ReceiveLimit } from "../../tools/peer.js";
-import { callerOf } from "../grpc/caller.js";
+import { ReceiveLimit } from "../../tools/receive-limit.js";
 import type { RpcContext, Send, ServerStream } from "../service.js";
 
 type Stream = ServerStream<typeof PipelineRequestSchema, typeof PipelineResponseSchema>;
 
-interface Parts {
+interface Deps {
   readonly dispatcher: Dispatcher;
   readonly limits: Limits;
   readonly send: Send<typeof PipelineResponseSchema>;
@@ -31,12 +30,12 @@ interface Parts {
 /** One message can hold a million calls, and other callers go on between slices of them. */
 const CALLS_PER_TURN = 256;
 
-export async function servePipeline(stream: Stream, context: RpcContext, parts: Parts): Promise<void> {
+export async function servePipeline(stream: Stream, context: RpcContext, deps: Deps): Promise<void> {
   let pipeline: Pipeline | undefined;
   let release = (): void => {};
   try {
     await new Promise<void>((resolve, reject) => {
-      pipeline = new Pipeline(stream, context, parts, (error) => (error ? reject(error) : resolve()));
+      pipeline = new Pipeline(stream, context, deps, (error) => (error ? reject(error) : resolve()));
       release = whenAborted(context.signal, () => reject(context.signal.reason));
     });
   } catch (thrown) {
@@ -52,9 +51,9 @@ export async function servePipeline(stream: Stream, context: RpcContext, parts: 
 class Pipeline {
   readonly #stream: Stream;
   readonly #context: RpcContext;
-  readonly #parts: Parts;
+  readonly #deps: Deps;
   readonly #end: (error?: TenonError) => void;
-  readonly #outbox: Batcher<CallEvent>;
+  readonly #events: Batcher<CallEvent>;
   /** A call is here from before it starts, since it may end before `start` returns it. */
   readonly #open = new OpenTable<number, { call?: OpenCall; length: number }>();
   #openLength = 0;
@@ -65,12 +64,12 @@ class Pipeline {
   #state: "reading" | "half-closed" | "closed" = "reading";
   #pumpScheduled = false;
 
-  constructor(stream: Stream, context: RpcContext, parts: Parts, end: (error?: TenonError) => void) {
+  constructor(stream: Stream, context: RpcContext, deps: Deps, end: (error?: TenonError) => void) {
     this.#stream = stream;
     this.#context = context;
-    this.#parts = parts;
+    this.#deps = deps;
     this.#end = end;
-    this.#outbox = new Batcher((events) => this.#write(events));
+    this.#events = new Batcher((events) => this.#write(events));
     stream.on("data", (request: PipelineRequest) => this.#receive(request));
     stream.on("end", () => {
       if (this.#state === "reading") this.#state = "half-closed";
@@ -79,7 +78,7 @@ class Pipeline {
   }
 
   close(): void {
-    this.#outbox.flush();
+    this.#events.flush();
     this.#state = "closed";
     this.#backlog = [];
     for (const { call } of this.#open.values()) call?.cancel();
@@ -88,7 +87,7 @@ class Pipeline {
   #receive({ calls, cancel, maxReceiveBytes }: PipelineRequest): void {
     if (this.#state === "closed") return;
     if (maxReceiveBytes !== undefined) {
-      this.#outbox.flush();
+      this.#events.flush();
       this.#receiveLimit = new ReceiveLimit(maxReceiveBytes);
     }
     // The stream is paused for as long as there is a backlog, so this replaces an empty one.
@@ -126,11 +125,11 @@ class Pipeline {
   }
 
   #hasRoom(): boolean {
-    const { maxOpenCalls, maxWaitingCalls, maxWaitingBytes } = this.#parts.limits;
+    const { maxOpenCalls, maxWaitingCalls, maxWaitingBytes } = this.#deps.limits;
     return (
       this.#open.size < maxOpenCalls + maxWaitingCalls &&
       this.#openLength <= maxWaitingBytes &&
-      !this.#parts.send.isBehind()
+      !this.#deps.send.isBehind()
     );
   }
 
@@ -148,9 +147,10 @@ class Pipeline {
     try {
       if (!request) throw invalidRequest("The call has no request");
       if (this.#cancelled.delete(id)) throw cancelled("The call was cancelled");
-      open.call = this.#parts.dispatcher.start(request, callerOf(request, this.#context, true), {
+      open.call = this.#deps.dispatcher.start(request, this.#context.callerOf(request), {
+        isFlowControlled: true,
         progress: (value) => {
-          if (this.#parts.send.isBehind() || !this.#receiveLimit.fits(value.message)) return;
+          if (this.#deps.send.isBehind() || !this.#receiveLimit.fits(value.message)) return;
           this.#send(id, { case: "progress", value }, value.message.length);
         },
         succeed: (value) => this.#succeed(id, value),
@@ -163,7 +163,7 @@ class Pipeline {
 
   #succeed(id: number, value: string): void {
     const refusal = this.#receiveLimit.fits(value)
-      ? this.#parts.send.refusal(value.length)
+      ? this.#deps.send.refusal(value.length)
       : this.#outputTooLarge();
     if (refusal) {
       this.#fail(id, refusal);
@@ -176,7 +176,7 @@ class Pipeline {
   #fail(id: number, error: TenonError): void {
     const failure = toFailure(error);
     const bytes = toBinary(FailureSchema, failure).length;
-    const fits = this.#receiveLimit.fits(bytes) && !this.#parts.send.refusal(bytes);
+    const fits = this.#receiveLimit.fits(bytes) && !this.#deps.send.refusal(bytes);
     const value = fits ? failure : toFailure(fromStatus(toStatus(error)));
     this.#answer(id, { case: "failure", value }, bytes);
   }
@@ -191,11 +191,11 @@ class Pipeline {
   #send(id: number, body: CallEvent["body"], textLength: number): void {
     if (this.#state === "closed") return;
     const event: CallEvent = { $typeName: "tenon.v1.CallEvent", id, body };
-    this.#outbox.push(event, this.#receiveLimit.batchedLength(textLength), this.#open.size === 0);
+    this.#events.push(event, this.#receiveLimit.batchedLength(textLength), this.#open.size === 0);
   }
 
   #write(events: CallEvent[]): void {
-    const { send } = this.#parts;
+    const { send } = this.#deps;
     const caughtUp = send({ $typeName: "tenon.v1.PipelineResponse", events });
     if (send.isBehind()) void caughtUp.then(() => this.#pumpSoon());
   }

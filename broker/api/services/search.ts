@@ -4,10 +4,6 @@ import { type Implementation, implement } from "../service.js";
 
 export function searchService(search: Search): Implementation {
   return implement(SearchService, {
-    // Each corpus has a permission of its own, which the search checks.
-    search: {
-      needs: ["memory.read", "graph.read"],
-      run: (request, context) => search.search(context, request),
-    },
+    search: (request, { caller, signal }) => search.search({ ...caller, signal }, request),
   });
 }

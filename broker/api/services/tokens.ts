@@ -6,11 +6,10 @@ import type { Stacks } from "../../policy/stacks/stacks.js";
 import { type Implementation, implement } from "../service.js";
 
 export function tokenService(tokens: ClientTokens, stacks: Stacks): Implementation {
-  const needs = "operator";
   return implement(TokenService, {
-    createToken: { needs, run: (request) => stacks.catchUp().then(() => tokens.create(request, stacks.ids)) },
-    listTokens: { needs, run: (request) => pageOfTokens(tokens.list(), request) },
-    revokeTokens: { needs, run: async ({ idOrName }) => ({ ids: await tokens.revoke(idOrName) }) },
+    createToken: (request) => stacks.catchUp().then(() => tokens.create(request, stacks.ids)),
+    listTokens: (request) => pageOfTokens(tokens.list(), request),
+    revokeTokens: async ({ idOrName }) => ({ ids: await tokens.revoke(idOrName) }),
   });
 }
 

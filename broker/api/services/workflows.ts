@@ -6,51 +6,32 @@ import { type Implementation, implement } from "../service.js";
 
 export function workflowService(workflows: Workflows): Implementation {
   const { runs } = workflows;
-  const needs = "tools.call";
   return implement(WorkflowService, {
-    checkWorkflow: {
-      needs,
-      run: async ({ source }, { principal }) => describe(await workflows.check(principal, source)),
+    checkWorkflow: async ({ source }, { caller }) => describe(await workflows.check(caller, source)),
+    async runWorkflow(request, { caller, signal }, send) {
+      const started = await workflows.start(caller, request);
+      await send({ event: { case: "started", value: { ...started, inputJson: "" } } });
+      const ended = await runs.watch(caller, started.id, signal, (value) =>
+        send({ event: { case: "step", value } }),
+      );
+      await send({ event: { case: "ended", value: { ...ended, inputJson: "" } } });
     },
-    runWorkflow: {
-      needs,
-      async run(request, context, send) {
-        const started = await workflows.start(context, request);
-        await send({ event: { case: "started", value: { ...started, inputJson: "" } } });
-        const ended = await runs.watch(context, started.id, context.signal, (value) =>
-          send({ event: { case: "step", value } }),
-        );
-        await send({ event: { case: "ended", value: { ...ended, inputJson: "" } } });
-      },
+    addWorkflow: async ({ source }, { caller }) => describe(await workflows.add(caller, source)),
+    removeWorkflow: ({ name }) => workflows.remove(name).then(() => ({})),
+    listWorkflows(request, { caller }) {
+      const { definitions, nextPageToken } = workflows.list(caller, request);
+      return { workflows: definitions.map(describe), nextPageToken };
     },
-    addWorkflow: {
-      needs: "operator",
-      run: async ({ source }, { principal }) => describe(await workflows.add(principal, source)),
+    async listWorkflowRuns(request, { caller }) {
+      const { operations, nextPageToken } = await runs.list(caller, request);
+      return { runs: operations, nextPageToken };
     },
-    removeWorkflow: { needs: "operator", run: ({ name }) => workflows.remove(name).then(() => ({})) },
-    listWorkflows: {
-      needs,
-      run(request, { principal }) {
-        const { definitions, nextPageToken } = workflows.list(principal, request);
-        return { workflows: definitions.map(describe), nextPageToken };
-      },
+    getWorkflowRun: ({ id }, { caller }) => runs.get(caller, id),
+    async listWorkflowCalls(request, { caller }) {
+      const { operations, nextPageToken } = await runs.calls(caller, request.runId, request);
+      return { calls: operations, nextPageToken };
     },
-    listWorkflowRuns: {
-      needs,
-      async run(request, context) {
-        const { operations, nextPageToken } = await runs.list(context, request);
-        return { runs: operations, nextPageToken };
-      },
-    },
-    getWorkflowRun: { needs, run: ({ id }, context) => runs.get(context, id) },
-    listWorkflowCalls: {
-      needs,
-      async run(request, context) {
-        const { operations, nextPageToken } = await runs.calls(context, request.runId, request);
-        return { calls: operations, nextPageToken };
-      },
-    },
-    cancelWorkflowRun: { needs, run: ({ id }, context) => runs.cancel(context, id) },
+    cancelWorkflowRun: ({ id }, { caller }) => runs.cancel(caller, id),
   });
 }
 

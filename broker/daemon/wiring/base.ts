@@ -3,6 +3,7 @@ import type { Config } from "../../base/config/config.js";
 import type { Limits } from "../../base/config/limits.js";
 import type { Home } from "../../base/home/home.js";
 import type { Tracing } from "../../base/tracing.js";
+import type { Defer } from "../cleanups.js";
 
 /** What every part of the daemon is built on. */
 export interface Base {
@@ -12,5 +13,5 @@ export interface Base {
   readonly log: Logger;
   readonly tracing: Tracing | undefined;
   /** Notes what to undo at shutdown, which happens last first. */
-  defer(undo: () => unknown): void;
+  readonly defer: Defer;
 }

@@ -9,7 +9,7 @@ import {
   tlsFor,
 } from "../../base/network/endpoint.js";
 import { clientPrincipal } from "../../policy/access/principal.js";
-import { loader, type Parts } from "./services.js";
+import { type Deps, loader } from "./services.js";
 
 export interface McpFlags {
   /** HOST:PORT. */
@@ -40,9 +40,9 @@ export function planMcp({ mcpListen, mcpAnonymous = false }: McpFlags, config: C
 
 export async function listenForMcp(
   { endpoint, tls, anonymous }: McpPlan,
-  parts: Parts,
+  deps: Deps,
 ): Promise<{ url: string; setServing(): void }> {
-  const { refusals, config, limits, log, defer, dispatcher, rates, clientTokens } = parts;
+  const { config, log, defer, clientTokens } = deps;
   const { McpListener } = await import("../../api/mcp/http.js");
   const never = new AbortController().signal;
   const rules = {
@@ -52,16 +52,7 @@ export async function listenForMcp(
     findToken: (value: string) => clientTokens.find(value),
   };
   const { aliases } = config;
-  const listener = new McpListener(tls, {
-    rules,
-    refusals,
-    dispatcher,
-    rates,
-    aliases,
-    load: loader(parts),
-    limits,
-    log,
-  });
+  const listener = new McpListener(tls, { ...deps, rules, aliases, load: loader(deps) });
   const url = await listener.listen(endpoint);
   defer(() => listener.close());
   log.info({ url, anonymous }, "mcp_listening");

@@ -6,7 +6,7 @@ import { brokerError } from "../../base/errors.js";
 import { isLoopback, parseEndpoint, tlsFor } from "../../base/network/endpoint.js";
 import type { Tracing } from "../../base/tracing.js";
 import type { Base } from "./base.js";
-import type { Parts } from "./services.js";
+import type { Deps } from "./services.js";
 
 /** Loads nothing, and gives nothing, unless tracing is configured. */
 export async function openTracing({
@@ -29,8 +29,8 @@ export async function openTracing({
 }
 
 /** Loads nothing unless metrics are configured. */
-export async function serveMetrics(parts: Parts): Promise<void> {
-  const { config, log, defer } = parts;
+export async function serveMetrics(deps: Deps): Promise<void> {
+  const { config, log, defer } = deps;
   if (!config.metrics) return;
   const endpoint = parseEndpoint(config.metrics.listen, "metrics.listen");
   const token = readToken(config.metrics);
@@ -40,7 +40,7 @@ export async function serveMetrics(parts: Parts): Promise<void> {
   const plan = { endpoint, token, tls: tlsFor(endpoint, config.tls) };
   const { collectMetrics } = await import("../monitoring/metrics.js");
   const { listenForScrapes } = await import("../monitoring/metrics-listener.js");
-  const { url, close } = await listenForScrapes(plan, collectMetrics(parts), log);
+  const { url, close } = await listenForScrapes(plan, collectMetrics(deps), log);
   defer(close);
   log.info({ url }, "metrics_listening");
 }

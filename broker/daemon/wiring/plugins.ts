@@ -3,14 +3,17 @@ import { ServiceKind } from "#gen/tools";
 import { Catalog } from "../../plugins/catalog.js";
 import { PluginHost } from "../../plugins/host.js";
 import { Installer } from "../../plugins/installer.js";
-import { LoadParts } from "../../plugins/load-parts.js";
+import { LoadHooks } from "../../plugins/load-hooks.js";
 import { pluginDirs } from "../../plugins/manifest/discovery.js";
 import { Children } from "../../plugins/process/children.js";
 import { MemoryGuard } from "../../plugins/process/memory-guard.js";
 import type { Link } from "../../plugins/runtime/link.js";
 import { LaunchTokens } from "../../policy/access/credentials.js";
 import { RateLimits } from "../../policy/access/rate-limits.js";
+import { Admission } from "../../policy/admission.js";
+import { Refusals } from "../../policy/audit/refusals.js";
 import { CallLog } from "../../tools/call-log.js";
+import { auditRefusals } from "../../tools/call-monitor.js";
 import { CallSpans } from "../../tools/call-spans.js";
 import { Dispatcher } from "../../tools/dispatcher.js";
 import { ToolRegistry } from "../../tools/registry.js";
@@ -24,11 +27,12 @@ export interface Plugins {
   readonly catalog: Catalog;
   readonly host: PluginHost;
   readonly installer: Installer;
-  readonly loadParts: LoadParts;
+  readonly loadHooks: LoadHooks;
   readonly registry: ToolRegistry;
   readonly dispatcher: Dispatcher;
   readonly callLog: CallLog;
-  readonly rates: RateLimits;
+  readonly admission: Admission;
+  readonly refusals: Refusals;
 }
 
 const ALWAYS_OFFERED = [
@@ -51,7 +55,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   await children.endOrphans();
   const address = `unix://${home.pluginSocket}`;
   const offered = models.isConfigured ? [...ALWAYS_OFFERED, ServiceKind.LLM] : ALWAYS_OFFERED;
-  const parts = {
+  const deps = {
     ...base,
     coreId: store.coreId,
     stacks,
@@ -62,28 +66,36 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     address,
     services: () => offered,
   };
-  const catalog = new Catalog(pluginDirs([home.pluginsDir, ...config.pluginDirs, ...moreDirs]), parts);
-  const host = new PluginHost(catalog, parts);
-  const installer = new Installer(host, parts);
+  const catalog = new Catalog(pluginDirs([home.pluginsDir, ...config.pluginDirs, ...moreDirs]), deps);
+  const host = new PluginHost(catalog, deps);
+  const installer = new Installer(host, deps);
   defer(() => installer.idle());
   stacks.onChange(() => {
     for (const plugin of catalog.all()) plugin.sendContext();
   });
   const explainMissing = (id: string) => catalog.explainMissing(id);
-  const rates = new RateLimits(config.rateLimits);
-  const dispatcher = new Dispatcher({ rates, registry, stacks, trust, limits, explainMissing });
+  const admission = new Admission(trust, new RateLimits(config.rateLimits));
+  const dispatcher = new Dispatcher({ registry, admission, stacks, limits, log, explainMissing });
+  const refusals = new Refusals({
+    audit: data.audit,
+    isTool: (id) => registry.get(id) !== undefined,
+    isStack: (id) => stacks.ids.has(id),
+  });
+  defer(() => refusals.flush());
+  dispatcher.addMonitor(auditRefusals(refusals));
   const callLog = new CallLog();
   dispatcher.addMonitor(callLog);
   if (base.tracing) dispatcher.addMonitor(new CallSpans(base.tracing));
-  const loadParts = new LoadParts(catalog, trust, limits);
+  const loadHooks = new LoadHooks(catalog, trust, limits);
   return {
-    rates,
+    admission,
+    refusals,
     address,
     launchTokens: tokens,
     catalog,
     host,
     installer,
-    loadParts,
+    loadHooks,
     registry,
     dispatcher,
     callLog,

@@ -2,7 +2,7 @@ import { byClientToken } from "../../api/grpc/authentication.js";
 import { listenOnTcp } from "../../api/grpc/tcp-listener.js";
 import type { Config } from "../../base/config/config.js";
 import { type Endpoint, parseEndpoint, type TlsIdentity, tlsFor } from "../../base/network/endpoint.js";
-import { clientServices, type Parts } from "./services.js";
+import { clientServices, type Deps } from "./services.js";
 
 export interface RemoteFlags {
   /** HOST:PORT. */
@@ -21,14 +21,14 @@ export function planRemote({ listen }: RemoteFlags, config: Pick<Config, "tls">)
   return { endpoint, tls: tlsFor(endpoint, config.tls) };
 }
 
-export async function listenForClients(plan: RemotePlan, parts: Parts): ReturnType<typeof listenOnTcp> {
+export async function listenForClients(plan: RemotePlan, deps: Deps): ReturnType<typeof listenOnTcp> {
   const listener = await listenOnTcp({
-    ...parts,
+    ...deps,
     ...plan,
-    services: clientServices(parts),
-    authenticate: byClientToken(parts.clientTokens),
+    services: clientServices(deps),
+    authenticate: byClientToken(deps.clientTokens),
   });
-  parts.defer(() => listener.close());
-  parts.log.info({ address: listener.address, mutual: plan.tls?.clientCa !== undefined }, "listening");
+  deps.defer(() => listener.close());
+  deps.log.info({ address: listener.address, mutual: plan.tls?.clientCa !== undefined }, "listening");
   return listener;
 }

@@ -2,7 +2,6 @@ import { create } from "@bufbuild/protobuf";
 import { timestampNow } from "@bufbuild/protobuf/wkt";
 import { type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
 import { TenonError } from "#sdk/errors";
-import { traced } from "../../api/grpc/traced.js";
 import type { Implementation } from "../../api/service.js";
 import { adminService } from "../../api/services/admin.js";
 import { archiveService } from "../../api/services/archive.js";
@@ -30,53 +29,51 @@ import type { Data } from "./data.js";
 import type { Plugins } from "./plugins.js";
 import type { Work } from "./work.js";
 
-export type Parts = Base & Data & Plugins & Work;
+export type Deps = Base & Data & Plugins & Work;
 
 /** Where the daemon listens besides its sockets. Empty means nowhere. */
 export type Served = Pick<GetStatusResponse, "listenAddress" | "mcpUrl">;
 
 /** What clients and plugins both use. */
-export function clientServices(parts: Parts): Implementation[] {
-  const { tracing } = parts;
-  const services = [
-    toolService(parts.dispatcher, parts.limits, parts.config.aliases),
-    memoryService(parts.memories, loader(parts)),
-    trustService(parts.trust),
-    llmService(parts.models, parts.chats),
-    searchService(parts.search),
-    operationService(parts.operations),
-    workflowService(parts.workflows),
-    graphService(parts.graph),
-    importService(parts.imports, parts.documents),
+export function clientServices(deps: Deps): Implementation[] {
+  return [
+    toolService(deps.dispatcher, deps.limits, deps.config.aliases),
+    memoryService(deps.memories, loader(deps)),
+    trustService(deps.trust),
+    llmService(deps.models, deps.chats),
+    searchService(deps.search),
+    operationService(deps.operations),
+    workflowService(deps.workflows),
+    graphService(deps.graph),
+    importService(deps.imports, deps.documents),
   ];
-  return tracing ? services.map((service) => traced(service, tracing)) : services;
 }
 
 /** What only a plugin or the operator uses. */
-export function localServices(parts: Parts, served: Served): Implementation[] {
+export function localServices(deps: Deps, served: Served): Implementation[] {
   return [
     pluginProtocol(),
-    auditService(parts.audit, parts.refusals),
-    callLogService(parts.callLog),
-    archiveService(parts.archive),
-    stackService(parts.stacks),
-    tokenService(parts.clientTokens, parts.stacks),
-    adminService({ ...parts, status: statusReader(parts, served) }),
+    auditService(deps.audit, deps.refusals),
+    callLogService(deps.callLog),
+    archiveService(deps.archive),
+    stackService(deps.stacks),
+    tokenService(deps.clientTokens, deps.stacks),
+    adminService({ ...deps, status: statusReader(deps, served) }),
   ];
 }
 
-export function loader({ store, stacks, trust, loadParts }: Parts): Load {
-  return (context, request) =>
-    loadWorkingMemory(context, request, {
+export function loader({ store, stacks, trust, loadHooks }: Deps): Load {
+  return (caller, request) =>
+    loadWorkingMemory(caller, request, {
       store,
       stacks,
       trust,
-      askPlugins: (stackId, ownJson) => loadParts.ask(context, stackId, ownJson),
+      askPlugins: (stackId, ownJson) => loadHooks.ask(caller, stackId, ownJson),
     });
 }
 
 function statusReader(
-  { home, config, limits, store, stacks, models, embedder, host }: Parts,
+  { home, config, limits, store, stacks, models, embedder, host }: Deps,
   served: Served,
 ): () => Promise<GetStatusResponse> {
   const startedAt = timestampNow();

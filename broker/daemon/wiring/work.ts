@@ -5,13 +5,11 @@ import { Documents } from "../../knowledge/import/documents.js";
 import { Imports } from "../../knowledge/import/imports.js";
 import { QueuedChats } from "../../models/queued-chats.js";
 import { currentPrincipal, pluginPermissions } from "../../plugins/principals.js";
-import { Refusals } from "../../tools/refusals.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
 import type { Plugins } from "./plugins.js";
 
 export interface Work {
-  readonly refusals: Refusals;
   readonly operations: Operations;
   readonly workflows: Workflows;
   readonly chats: QueuedChats;
@@ -23,19 +21,12 @@ export interface Work {
 export async function openWork(base: Base, data: Data, plugins: Plugins): Promise<Work> {
   const { config, limits, log, defer } = base;
   const { store, stacks, trust, models, clientTokens } = data;
-  const { registry, dispatcher, catalog } = plugins;
-  const refusals = new Refusals({
-    audit: data.audit,
-    isTool: (id) => registry.get(id) !== undefined,
-    isStack: (id) => stacks.ids.has(id),
-  });
-  defer(() => refusals.flush());
-  dispatcher.addMonitor(refusals);
-  const shared = { store, stacks, trust, registry, dispatcher, limits, log };
+  const { registry, admission, dispatcher, refusals, catalog } = plugins;
+  const shared = { store, stacks, trust, registry, admission, dispatcher, limits, log };
   const operations: Operations = await Operations.open({
     ...shared,
-    async learnOf(tokenId, stackId) {
-      if (tokenId !== null) await clientTokens.learnOf(tokenId);
+    async catchUpOn(tokenId, stackId) {
+      if (tokenId !== null) await clientTokens.catchUpOn(tokenId);
       if (stackId !== null && !stacks.ids.has(stackId)) await stacks.catchUp();
     },
     tracing: base.tracing,
@@ -60,11 +51,11 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
         .catch((err: unknown) => log.error({ err, token }, "operation_not_recorded"));
     }),
   );
-  const parts = { ...shared, operations };
-  const workflows = await Workflows.open(parts);
-  const imports = new Imports(parts);
+  const deps = { ...shared, operations };
+  const workflows = await Workflows.open(deps);
+  const imports = new Imports(deps);
   await stacks.finishDeletions();
-  defer(keepSweeping(parts));
+  defer(keepSweeping(deps));
   const chats = new QueuedChats(models, operations);
-  return { refusals, operations, workflows, chats, imports, documents: new Documents(parts, imports) };
+  return { operations, workflows, chats, imports, documents: new Documents(deps, imports) };
 }

@@ -1,26 +1,43 @@
 import { setMaxListeners } from "node:events";
 import type { Progress } from "#gen/tools";
 import { fromFailure } from "#sdk/errors";
+import { Task } from "../../base/deadlock.js";
+import { clipped, type SpanStart } from "../../base/tracing.js";
 import { deferred } from "../../base/waiting.js";
-import type { Caller } from "../../policy/access/caller.js";
+import { type Caller, newCaller, type Parent } from "../../policy/access/caller.js";
+import type { Principal } from "../../policy/access/principal.js";
+import { fromColumn } from "../../store/rows.js";
 import { takenOver } from "./errors.js";
-import { type Row, toOperation } from "./row.js";
+import { type Row, type StoredCaller, toOperation } from "./row.js";
 
 /** One run of an operation in this broker. */
-export class Attempt {
-  readonly id: string;
+export class Attempt extends Task implements Parent {
+  readonly operationId: string;
   readonly kind: string;
-  /** From 1, once the table says that it runs. */
-  number: number | undefined;
+  readonly parent = undefined;
+  /** Unset until the table says that it runs. */
+  row: Row | undefined;
+  /** Whether it was admitted, and handed to its kind. */
+  hasBegun = false;
   progress: Progress | undefined;
   /** Resolves when the kind's `run` has returned, or will never be called. */
   readonly finished = deferred<void>();
   readonly #abort = new AbortController();
 
-  constructor(id: string, kind: string) {
-    this.id = id;
+  constructor(operationId: string, kind: string) {
+    super();
+    this.operationId = operationId;
     this.kind = kind;
     setMaxListeners(0, this.#abort.signal);
+  }
+
+  /** The first attempt is number 1. */
+  get number(): number | undefined {
+    return this.row?.attempts;
+  }
+
+  get stackId(): string | undefined {
+    return this.row?.stack ?? undefined;
   }
 
   get signal(): AbortSignal {
@@ -39,19 +56,36 @@ export class Attempt {
   }
 }
 
-/** What a request may be made for: an open call, or the stand-in for one in an operation's caller. */
-export interface Work {
-  readonly stackId: string | undefined;
-  /** A tool call's is the tool's id. */
-  readonly label?: string;
-  readonly parent?: Work | undefined;
-  readonly operationId?: string | undefined;
-  readonly traceparent?: string | undefined;
+/** The Caller that queued the row, with `owner` as its principal is now. Its deadline ended with its request. */
+export function restoreCaller(row: Row, owner: Principal, attempt: Attempt): Caller {
+  const stored: Partial<StoredCaller> = JSON.parse(row.caller ?? "{}");
+  return {
+    ...newCaller(owner, { traceparent: row.traceparent ?? "" }),
+    ...stored,
+    thinkingMode: row.thinking_mode === null ? undefined : fromColumn(row.thinking_mode),
+    parent: attempt,
+  };
 }
 
 /** The running operation that a request is made for, through however many calls. */
-export function operationBehind({ call }: Caller): string | undefined {
-  let work: Work | undefined = call;
-  while (work && work.operationId === undefined) work = work.parent;
-  return work?.operationId;
+export function operationBehind(caller: Caller): string | undefined {
+  let { parent } = caller;
+  while (parent && parent.operationId === undefined) parent = parent.parent;
+  return parent?.operationId;
+}
+
+/** The span of one attempt, under the request that queued the operation. */
+export function spanOfAttempt(row: Row): SpanStart {
+  return {
+    name: `operation ${row.kind}`,
+    kind: "consumer",
+    traceparent: row.traceparent ?? "",
+    attributes: {
+      "tenon.caller": row.owner,
+      "tenon.operation.id": row.id,
+      "tenon.operation.name": clipped(fromColumn(row.name)),
+      "tenon.operation.key": row.key === null ? undefined : clipped(fromColumn(row.key)),
+      "tenon.operation.attempt": row.attempts,
+    },
+  };
 }

@@ -4,10 +4,10 @@ import type { Store } from "../../store/store.js";
 
 /** Long enough for an operation's waiters to have read its output. */
 const GRACE_MS = 1000;
-/** Each may take thousands of parts with it. */
+/** Each may take thousands of children with it. */
 const DELETED_PER_WRITE = 50;
 
-/** Keeps the operations that ended last, with their parts, and deletes the rest. */
+/** Keeps the operations that ended last, with their children, and deletes the rest. */
 export class History {
   readonly #store: Store;
   readonly #keep: number;

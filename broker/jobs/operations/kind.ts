@@ -1,20 +1,24 @@
 import type { Operation } from "#gen/operations";
-import type { Permission } from "../../base/names.js";
 import type { Caller } from "../../policy/access/caller.js";
+import type { Need } from "../../policy/admission.js";
+import type { Dispatcher } from "../../tools/dispatcher.js";
+import type { ToolRegistry } from "../../tools/registry.js";
 
 /** One sort of background work. */
 export interface OperationKind {
-  /** How many run at a time. Those that wait for another operation make room for it. */
+  /** How many slots it has. An operation that waits for another lends that one its slot. */
   readonly concurrency: number;
   /** Gives the output's JSON. */
   run(operation: RunningOperation): Promise<string>;
+  /** Whether the work of this name may be run again after a crash, as things are when it starts. */
+  isIdempotent?(name: string): boolean;
   /** It is always run again after a crash. */
   readonly resumable?: boolean;
   /** This broker cannot run it, and leaves it to those that can. */
   readonly unavailable?: boolean;
-  /** What its owner must still hold when it starts. */
-  readonly permission?: Permission;
-  /** Follows any end, even of one that never ran, before its waiters hear. It gets no input or output. */
+  /** What its owner must still have when it starts. */
+  readonly needs: Need;
+  /** Called when one ends, even if it never ran, and before its waiters hear. It gets no input or output. */
   onEnded?(operation: Operation): void | Promise<void>;
 }
 
@@ -25,13 +29,12 @@ export interface RunningOperation {
   readonly stackId: string | undefined;
   readonly parentId: string | undefined;
   readonly priority: number;
-  /** From 1. */
+  /** The first is 1. */
   readonly attempt: number;
   readonly timeoutMs: number | undefined;
-  readonly thinkingMode: string | undefined;
   /** Empty unless it was queued with one. */
   readonly workflowStateJson: string;
-  /** The owner's rights as they are now, on the operation's stack. Wait for other operations with it. */
+  /** The caller that queued it, with its permissions as they are now. Wait for other operations with it. */
   readonly caller: Caller;
   /** Aborted by a cancel or a timeout and, for a resumable kind, by a shutdown. */
   readonly signal: AbortSignal;
@@ -45,7 +48,7 @@ interface QueueOptions {
   readonly priority?: number | undefined;
   readonly delayMs?: number | undefined;
   readonly retries?: number | undefined;
-  /** For each attempt. */
+  /** It applies to each attempt. */
   readonly timeoutMs?: number | undefined;
   readonly thinkingMode?: string | undefined;
   readonly parentId?: string | undefined;
@@ -58,7 +61,7 @@ interface QueueOptions {
 export interface QueueRequest extends QueueOptions {
   readonly kind: string;
   readonly name: string;
-  /** Needs a parent, with which it is stored once for all parts that share it. */
+  /** Needs a parent, with which it is stored once for all children that share it. */
   readonly workflowStateJson?: string | undefined;
 }
 
@@ -66,4 +69,19 @@ export interface QueueToolRequest extends QueueOptions {
   readonly tool: string;
   /** Gives JSON. It is called only for a tool that reads the workflow's state. */
   readonly workflowState?: (() => string) | undefined;
+}
+
+/** A tool call in the background. It takes the same path, and passes the same checks, as any other. */
+export function toolKind(dispatcher: Dispatcher, registry: ToolRegistry, concurrency: number): OperationKind {
+  return {
+    concurrency,
+    needs: "anyone",
+    isIdempotent: (name) => registry.get(name)?.definition.idempotent ?? false,
+    run: ({ name, inputJson, timeoutMs, workflowStateJson, caller, signal, progress }) =>
+      dispatcher.call({ tool: name, inputJson, timeoutMs, workflowStateJson }, caller, {
+        signal,
+        isFlowControlled: true,
+        onProgress: ({ done, total, message }) => progress(done, total, message),
+      }),
+  };
 }

@@ -1,21 +1,14 @@
 import type { Operation } from "#gen/operations";
 import { Listeners } from "../../base/listeners.js";
-import { Lane } from "./lane.js";
-import type { Queue, Ticket } from "./queue.js";
-
-/** A longer timer would fire at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
-
-interface Slot {
-  readonly lane: Lane;
-  waits: number;
-}
+import type { Job } from "../../store/fleet.js";
+import { MAX_TIMER_MS, type Queue } from "./queue.js";
+import { type Slot, Slots } from "./slots.js";
 
 /** The queue of a broker that has its database to itself. It is rebuilt from the table at each start. */
 export class LocalQueue implements Queue {
-  readonly #lanes = new Map<string, Lane>();
+  readonly #kinds = new Map<string, Slots>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
-  readonly #slots = new Map<string, Slot>();
+  readonly #running = new Map<string, Slot>();
   /** For each operation that a running one waits for, the length of that chain of waiters. */
   readonly #depths = new Map<string, number>();
   readonly #listeners = new Listeners<Operation>();
@@ -28,53 +21,48 @@ export class LocalQueue implements Queue {
   }
 
   serve(kind: string, concurrency: number, run: (id: string) => Promise<void>): void {
-    const runInSlot = async (id: string): Promise<void> => {
-      const slot = { lane, waits: 0 };
-      this.#slots.set(id, slot);
+    const runInSlot = async (id: string, slot: Slot): Promise<void> => {
+      this.#running.set(id, slot);
       await run(id);
-      if (this.#slots.get(id) === slot) this.#slots.delete(id);
-      // A wait may outlive the operation that began it.
-      const waits = slot.waits;
-      slot.waits = 0;
-      if (waits > 0) lane.countWaiting(-1);
+      if (this.#running.get(id) === slot) this.#running.delete(id);
+      slot.release();
     };
-    const lane: Lane = new Lane(concurrency, runInSlot, this.#onRoom);
-    this.#lanes.set(kind, lane);
+    this.#kinds.set(kind, new Slots(concurrency, runInSlot, this.#onRoom));
   }
 
-  add(ticket: Ticket): void {
-    this.#whenDue(ticket, (lane) => lane.add(ticket, this.#depths.get(ticket.id) ?? 0));
+  add(job: Job): void {
+    this.#whenDue(job, (slots) => slots.add(job, this.#depths.get(job.id) ?? 0));
   }
 
-  /** Like `add`, for one that may only take a waiter's slot. */
-  offer(ticket: Ticket, depth: number): void {
-    this.#depths.set(ticket.id, depth);
-    this.#whenDue(ticket, (lane) => lane.offer(ticket, depth));
+  /** Like `add`, for a job that may take only a lent slot. */
+  offer(job: Job, depth: number): void {
+    this.#depths.set(job.id, depth);
+    this.#whenDue(job, (slots) => slots.offer(job, depth));
   }
 
-  #whenDue(ticket: Ticket, enter: (lane: Lane) => void): void {
+  #whenDue(job: Job, enter: (slots: Slots) => void): void {
     if (this.#stopped) return;
-    const delayMs = Math.min(ticket.dueAt - Date.now(), MAX_TIMER_MS);
-    const lane = this.#lanes.get(ticket.kind);
-    clearTimeout(this.#timers.get(ticket.id));
-    this.#timers.delete(ticket.id);
+    const delayMs = Math.min(job.dueAt - Date.now(), MAX_TIMER_MS);
+    const slots = this.#kinds.get(job.kind);
+    clearTimeout(this.#timers.get(job.id));
+    this.#timers.delete(job.id);
     if (delayMs > 0)
       this.#timers.set(
-        ticket.id,
-        setTimeout(() => this.#whenDue(ticket, enter), delayMs),
+        job.id,
+        setTimeout(() => this.#whenDue(job, enter), delayMs),
       );
-    else if (lane) enter(lane);
+    else if (slots) enter(slots);
   }
 
   fullKinds(): string[] {
-    return [...this.#lanes].filter(([, lane]) => lane.isFull).map(([kind]) => kind);
+    return [...this.#kinds].filter(([, slots]) => slots.isFull).map(([kind]) => kind);
   }
 
   isRunning(id: string): boolean {
-    return this.#slots.has(id);
+    return this.#running.has(id);
   }
 
-  /** Of an operation that is waited for. */
+  /** How long the chain of waiters is above an operation that is waited for. */
   depthOf(id: string): number {
     return this.#depths.get(id) ?? 1;
   }
@@ -83,19 +71,20 @@ export class LocalQueue implements Queue {
     clearTimeout(this.#timers.get(id));
     this.#timers.delete(id);
     this.#depths.delete(id);
-    for (const lane of this.#lanes.values()) lane.remove(id);
+    for (const slots of this.#kinds.values()) slots.remove(id);
+  }
+
+  releaseSlot(id: string): void {
+    this.#running.get(id)?.release();
   }
 
   lend(waiterId: string, awaitedId: string): () => void {
-    const slot = this.#slots.get(waiterId);
+    const slot = this.#running.get(waiterId);
     if (!slot) return () => {};
     const depth = (this.#depths.get(waiterId) ?? 0) + 1;
     this.#depths.set(awaitedId, depth);
-    for (const lane of this.#lanes.values()) lane.markAwaited(awaitedId, depth);
-    if (++slot.waits === 1) slot.lane.countWaiting(1);
-    return () => {
-      if (slot.waits > 0 && --slot.waits === 0) slot.lane.countWaiting(-1);
-    };
+    for (const slots of this.#kinds.values()) slots.markAwaited(awaitedId, depth);
+    return slot.lend();
   }
 
   announce(operation: Operation): void {
@@ -109,6 +98,6 @@ export class LocalQueue implements Queue {
   stop(): void {
     this.#stopped = true;
     for (const timer of this.#timers.values()) clearTimeout(timer);
-    for (const lane of this.#lanes.values()) lane.clear();
+    for (const slots of this.#kinds.values()) slots.clear();
   }
 }

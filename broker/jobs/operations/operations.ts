@@ -1,18 +1,21 @@
 import type { Operation } from "#gen/operations";
 import { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
+import { Task, type Waitable } from "../../base/deadlock.js";
 import { cancelled } from "../../base/errors.js";
 import type { Caller } from "../../policy/access/caller.js";
-import type { Principal } from "../../policy/access/principal.js";
-import { toColumn } from "../../store/rows.js";
+import type { AdmissionRequest } from "../../policy/admission.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
-import { checkInput } from "../../tools/payload.js";
 import type { ToolRegistry } from "../../tools/registry.js";
-import { Backlog, newRow } from "./admission.js";
 import { operationBehind } from "./attempt.js";
+import { Backlog } from "./backlog.js";
+import type { KnownTool } from "./fleet/brokers.js";
+import type { Membership, MembershipDeps } from "./fleet/membership.js";
 import { History } from "./history.js";
 import type { OperationKind, QueueRequest, QueueToolRequest } from "./kind.js";
+import { toolKind } from "./kind.js";
 import { LocalQueue } from "./local-queue.js";
+import { newRow } from "./new-row.js";
 import { kindRoute } from "./queue.js";
 import {
   countUnfinished,
@@ -22,20 +25,16 @@ import {
   type OperationPage,
   readOperation,
 } from "./reads.js";
-import { hasEnded, type Row, toOperation } from "./row.js";
-import { Runner, type RunnerParts } from "./runner.js";
-import type { KnownTool } from "./shared/peers.js";
-import type { Sharing, SharingParts } from "./shared/sharing.js";
-import { toolKind } from "./tool-kind.js";
+import { hasEnded, queuedAt, type Row, toOperation } from "./row.js";
+import { Runner, type RunnerDeps } from "./runner.js";
 import { recover, stillQueued } from "./transitions.js";
-import { Waits } from "./waits.js";
 import { Watchers } from "./watchers.js";
-import { insertOperations, insertWithin, readParts, readQueuedWith, readUnfinished } from "./writes.js";
+import { insertOperations, insertWithin, readChildren, readQueuedWith, readUnfinished } from "./writes.js";
 
 export type { QueueRequest, RunningOperation } from "./kind.js";
 export { hasEnded, operationBehind };
 
-interface OperationsParts extends RunnerParts, SharingParts {
+interface OperationsDeps extends Omit<RunnerDeps, "watchers">, MembershipDeps {
   readonly dispatcher: Dispatcher;
   readonly registry: ToolRegistry;
   readonly limits: Limits;
@@ -43,140 +42,146 @@ interface OperationsParts extends RunnerParts, SharingParts {
 
 /** The durable queue of background work. */
 export class Operations {
-  readonly #parts: OperationsParts;
+  readonly #deps: OperationsDeps;
   readonly #runner: Runner;
   /** One of these two is there: a broker that is alone can count in memory. */
   readonly #backlog: Backlog | undefined;
-  readonly #sharing: Sharing | undefined;
+  readonly #membership: Membership | undefined;
   readonly #insert: ReturnType<typeof insertWithin>;
   readonly #history: History;
-  readonly #waits: Waits;
   readonly #watchers = new Watchers();
   /** What the last broker left unfinished. */
-  readonly #leftovers: Row[];
+  readonly #unfinished: Row[];
   #closed: Promise<void> | undefined;
 
-  private constructor(parts: OperationsParts, leftovers: Row[], sharing?: Sharing) {
-    const { store, limits, log, queue, dispatcher, registry, stacks } = parts;
-    this.#parts = parts;
-    this.#leftovers = leftovers;
-    this.#runner = new Runner(parts);
-    this.#backlog = sharing ? undefined : new Backlog(limits);
-    this.#sharing = sharing;
-    this.#insert = sharing ? insertWithin(limits) : insertOperations;
-    sharing?.attach(this.#runner, this.#watchers);
+  private constructor(deps: OperationsDeps, unfinished: Row[], membership?: Membership) {
+    const { store, limits, log, queue, dispatcher, registry, stacks } = deps;
+    this.#deps = deps;
+    this.#unfinished = unfinished;
+    this.#runner = new Runner({ ...deps, watchers: this.#watchers });
+    this.#backlog = membership ? undefined : new Backlog(limits);
+    this.#membership = membership;
+    this.#insert = membership ? insertWithin(limits) : insertOperations;
+    membership?.attach(this.#runner, this.#watchers);
     this.#history = new History(store, limits.maxOperationHistory, log);
-    this.#waits = new Waits(queue, registry);
     stacks.beforePurge((id) => this.#runner.cancel("stack", id, `Its stack "${id}" was deleted`));
-    for (const row of leftovers) this.#backlog?.add(row);
+    for (const row of unfinished) this.#backlog?.add(row);
     queue.listen((operation) => {
       this.#watchers.tell(operation);
       if (!hasEnded(operation) || operation.parentId !== undefined) return;
       this.#backlog?.remove(operation);
       this.#history.trimSoon();
     });
-    this.define("tool", toolKind(dispatcher, limits.maxRunningOperations));
+    this.define("tool", toolKind(dispatcher, registry, limits.maxRunningOperations));
   }
 
-  static async open(parts: Omit<OperationsParts, "queue">): Promise<Operations> {
-    const { store } = parts;
+  static async open(deps: Omit<OperationsDeps, "queue">): Promise<Operations> {
+    const { store } = deps;
     if (!store.joinFleet)
-      return new Operations({ ...parts, queue: new LocalQueue() }, await store.read(readUnfinished));
-    const sharing = await (await import("./shared/sharing.js")).Sharing.join(parts, store.joinFleet);
-    return new Operations({ ...parts, queue: sharing.queue, brokerId: sharing.fleet.brokerId }, [], sharing);
+      return new Operations({ ...deps, queue: new LocalQueue() }, await store.read(readUnfinished));
+    const membership = await (await import("./fleet/membership.js")).Membership.join(deps, store.joinFleet);
+    return new Operations(
+      { ...deps, queue: membership.queue, brokerId: membership.fleet.brokerId },
+      [],
+      membership,
+    );
   }
 
   define(kind: string, definition: OperationKind): void {
     this.#runner.define(kind, definition);
-    if (!definition.unavailable) this.#sharing?.offerKind(kind);
+    if (!definition.unavailable) this.#membership?.offerKind(kind);
   }
 
   runsElsewhere(kind: string): boolean {
-    return this.#sharing?.peers.routes.has(kindRoute(kind)) ?? false;
+    return this.#membership?.brokers.routes.has(kindRoute(kind)) ?? false;
   }
 
-  /** Those that only other brokers have, and the principal may call. Trust is judged where they run. */
-  toolsElsewhere({ permissions }: Principal, only?: string): KnownTool[] {
-    const { registry } = this.#parts;
+  /** The tools that only other brokers have, and the caller may call. Trust is judged where they run. */
+  toolsElsewhere({ principal: { permissions } }: Caller, only?: string): KnownTool[] {
+    const { registry } = this.#deps;
     const wanted = (id: string): boolean =>
       id === (only ?? id) && !registry.get(id) && permissions.mayCall(id);
-    return this.#sharing?.peers.tools(wanted) ?? [];
+    return this.#membership?.brokers.tools(wanted) ?? [];
   }
 
-  /** Of a plugin that another broker has. */
+  /** The permissions of a plugin that another broker has. */
   permissionsElsewhere(principalId: string): readonly string[] | undefined {
-    return this.#sharing?.peers.permissionsOf(principalId);
+    return this.#membership?.brokers.permissionsOf(principalId);
   }
 
   /** Takes up what was unfinished at the start. Call it once the kinds are defined and the plugins run. */
   async resume(): Promise<void> {
-    await this.#sharing?.start();
-    const rows = this.#leftovers.splice(0).sort((a, b) => b.priority - a.priority);
+    await this.#membership?.start();
+    const rows = this.#unfinished.splice(0).sort((a, b) => b.priority - a.priority);
     await Promise.all(
       rows.map((row) => this.#runner.change(row.id, row.state === "running" ? recover : stillQueued)),
     );
   }
 
   countUnfinished(): Promise<OperationCount[]> {
-    return this.#parts.store.read(countUnfinished);
+    return this.#deps.store.read(countUnfinished);
   }
 
   /** Resolves once the operation is on disk. */
   async queue(caller: Caller, request: QueueRequest): Promise<Operation> {
-    const { store, stacks } = this.#parts;
+    const { store, stacks } = this.#deps;
     const kind = this.#runner.kind(request.kind);
     if (!kind) throw new Error(`No kind of operation is called "${request.kind}"`);
     const stackId = stacks.resolve(caller, request.stackId);
     const resumable = request.resumable || kind.resumable;
-    const row = newRow({ ...request, resumable }, caller, stackId);
-    this.#backlog?.admit(row);
+    const parentRow = this.#runner.attempts.get(request.parentId ?? "")?.row;
+    const row = newRow({ ...request, resumable }, caller, {
+      stackId,
+      parentQueuedAt: parentRow && queuedAt(parentRow),
+    });
+    this.#backlog?.reserve(row);
     const write = store.writeBatched(this.#insert, { row, workflowStateJson: request.workflowStateJson });
     const stored = await (stackId ? stacks.explainLoss(stackId, write) : write).catch((error: unknown) => {
       this.#backlog?.remove(row);
       throw error;
     });
     if (stored instanceof TenonError) throw stored;
-    if (!stored) throw cancelled(`The operation that ${request.name} is a part of has ended`);
+    if (!stored) throw cancelled(`The parent operation of ${request.name} has ended`);
     if (stored === row) await this.#runner.publish(row);
     return this.#present(stored);
   }
 
-  /** Refuses what a call would refuse, unless the key is that of an operation that exists. */
-  async queueTool(caller: Caller, request: QueueToolRequest): Promise<Operation> {
-    const { store } = this.#parts;
-    let definition: { idempotent: boolean; readsWorkflowState: boolean };
-    try {
-      definition = this.#check(request, caller.principal).definition;
-    } catch (error) {
-      const key = toColumn(request.key);
-      const [existing] = await store.read((db) => readParts(db, request.parentId ?? null, key ? [key] : []));
-      if (existing) return this.#present(existing);
-      throw error;
-    }
+  /** Throws what a direct call would be refused with. */
+  admitTool(caller: Caller, request: QueueToolRequest, rate: AdmissionRequest["rate"]): Promise<void> {
+    const [remote] = this.toolsElsewhere(caller, request.tool);
+    return this.#deps.dispatcher.admitForLater(request, caller, { rate, remote });
+  }
+
+  /** Each attempt is admitted when it starts. Ask `admitTool` first, to refuse at once what would fail then. */
+  queueTool(caller: Caller, request: QueueToolRequest): Promise<Operation> {
+    const tool = this.#deps.registry.get(request.tool) ?? this.toolsElsewhere(caller, request.tool)[0];
+    // A tool that is away just now may turn out to read the state.
+    const readsState = tool?.definition.readsWorkflowState ?? true;
     return this.queue(caller, {
       ...request,
       kind: "tool",
       name: request.tool,
       inputJson: request.inputJson || "{}",
-      resumable: request.resumable || definition.idempotent,
-      workflowStateJson: definition.readsWorkflowState ? request.workflowState?.() : undefined,
+      workflowStateJson: readsState ? request.workflowState?.() : undefined,
     });
   }
 
-  #check(request: QueueToolRequest, principal: Principal): KnownTool {
-    const { dispatcher, registry, limits } = this.#parts;
-    const [tool] = registry.get(request.tool) ? [] : this.toolsElsewhere(principal, request.tool);
-    if (!tool) return dispatcher.check(request, principal);
-    checkInput(tool, request.inputJson, limits);
-    return tool;
+  async childId(parentId: string, key: string): Promise<string | undefined> {
+    const [child] = await this.#deps.store.read((db) => readChildren(db, parentId, [JSON.stringify(key)]));
+    return child?.id;
   }
 
-  async get({ principal }: Caller, id: string): Promise<Operation> {
-    return this.#present(await this.#parts.store.read((db) => readOperation(db, principal, id)));
+  /** Frees the slot of a running operation that will only wait from now on. */
+  releaseSlot(id: string): void {
+    this.#deps.queue.releaseSlot(id);
   }
 
-  async list({ principal }: Caller, request: ListRequest): Promise<OperationPage> {
-    const page = await this.#parts.store.read((db) => listOperations(db, principal, request));
+  async get(caller: Caller, id: string): Promise<Operation> {
+    return this.#present(await this.#deps.store.read((db) => readOperation(db, caller, id)));
+  }
+
+  async list(caller: Caller, request: ListRequest): Promise<OperationPage> {
+    const page = await this.#deps.store.read((db) => listOperations(db, caller, request));
     for (const operation of page.operations)
       operation.progress = this.#runner.progressOf(operation.id) ?? operation.progress;
     return page;
@@ -201,7 +206,7 @@ export class Operations {
       let operation = await this.get(caller, id);
       watcher.known ??= { ...operation, inputJson: "", outputJson: "" };
       if (!hasEnded(operation)) {
-        const endWait = this.#waits.begin(caller, operation);
+        const endWait = this.#beginWait(caller, operation, () => watcher.known?.state === "queued");
         try {
           for (; !hasEnded(operation); operation = await watcher.next()) await show(operation);
         } finally {
@@ -218,7 +223,7 @@ export class Operations {
     });
   }
 
-  /** Also cancels its parts. One that has ended stays as it is. */
+  /** Also cancels its children. One that has ended stays as it is. */
   async cancel(caller: Caller, id: string): Promise<Operation> {
     const operation = await this.get(caller, id);
     if (hasEnded(operation)) return operation;
@@ -228,18 +233,18 @@ export class Operations {
 
   /** Fails what waits in the queue with a token that has ended. What runs hears from the token itself. */
   async failQueuedWith(tokenId: string): Promise<void> {
-    const rows = await this.#parts.store.read((db) => readQueuedWith(db, tokenId));
+    const rows = await this.#deps.store.read((db) => readQueuedWith(db, tokenId));
     await Promise.all(rows.map((row) => this.#runner.publish(row)));
   }
 
   /** Tells of each change that this broker makes to anyone's operation, without input and output. Gives the function that stops it. */
   onChange(listener: (operation: Operation) => void): () => void {
-    return this.#parts.queue.listen(listener);
+    return this.#deps.queue.listen(listener);
   }
 
   /** Starts nothing more, and ends all waits. What is unfinished stays so for the next start. */
   stop(): void {
-    this.#sharing?.stop();
+    this.#membership?.stop();
     this.#runner.stop();
     this.#history.stop();
     this.#watchers.stop();
@@ -247,8 +252,28 @@ export class Operations {
 
   /** Follows `stop`, once the plugins have drained, and records what they finished. */
   close(): Promise<void> {
-    this.#closed ??= this.#runner.close().then(() => this.#sharing?.close());
+    this.#closed ??= this.#runner.close().then(() => this.#membership?.close());
     return this.#closed;
+  }
+
+  /** Throws if the wait could never end. Gives the function that ends it. */
+  #beginWait(caller: Caller, { id, kind, name }: Operation, isQueued: () => boolean): () => void {
+    const { queue, registry } = this.#deps;
+    const target = new Task();
+    // An operation waits for a slot of its tool's plugin until it begins, and then for what its attempt waits for.
+    target.awaited = (): Waitable[] => {
+      const attempt = this.#runner.attempts.get(id);
+      if (attempt?.hasBegun) return [attempt];
+      const slots = kind === "tool" && (attempt || isQueued()) && registry.get(name)?.provider.slots;
+      return slots ? [slots] : [];
+    };
+    caller.parent?.beginWait(target, name);
+    const waiterId = operationBehind(caller);
+    const takeBack = waiterId === undefined ? undefined : queue.lend(waiterId, id);
+    return () => {
+      caller.parent?.endWait(target);
+      takeBack?.();
+    };
   }
 
   /** A running attempt's newest progress is in its broker's memory. */

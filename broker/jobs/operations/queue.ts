@@ -1,14 +1,16 @@
 import type { Operation } from "#gen/operations";
 import type { Job } from "../../store/fleet.js";
 import { fromColumn } from "../../store/rows.js";
-import type { Row } from "./row.js";
+import { queuedAt, type Row } from "./row.js";
+
+/** A longer timer would fire at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** What the queue knows of an operation. The table holds the rest, and is the truth. */
-export type Ticket = Job;
-
-export function ticketOf({ id, kind, name, priority, due_at }: Row): Ticket {
+export function jobOf(row: Row): Job {
+  const { id, kind, name, priority, due_at } = row;
   const route = kind === "tool" ? toolRoute(fromColumn(name)) : kindRoute(kind);
-  return { id, kind, route, priority, dueAt: Number(due_at) };
+  return { id, kind, route, priority, queuedAt: queuedAt(row), dueAt: Number(due_at) };
 }
 
 export function toolRoute(id: string): string {
@@ -19,12 +21,14 @@ export function kindRoute(kind: string): string {
   return `kind:${kind}`;
 }
 
-/** Says which operation this broker runs next, and carries word of changes. */
+/** Says which operation this broker runs next, and tells of changes. */
 export interface Queue {
-  /** Has `run` called for each ticket of the kind in its turn. The slot is taken until that settles. */
+  /** Has `run` called for each job of the kind in its turn. The job holds a slot until that settles. */
   serve(kind: string, concurrency: number, run: (id: string) => Promise<void>): void;
-  add(ticket: Ticket): void;
+  add(job: Job): void;
   remove(id: string): void;
+  /** Frees the slot of a running operation that will only wait from now on. */
+  releaseSlot(id: string): void;
   /** Lets one operation run in the slot of another that waits for it, until the result is called. */
   lend(waiterId: string, awaitedId: string): () => void;
   /** Tells this broker's listeners, and the other brokers, of an operation as it now is, without input and output. */

@@ -3,7 +3,7 @@ import { validate as isId } from "uuid";
 import type { Operation } from "#gen/operations";
 import { sizeOfPage, takePage } from "../../base/paging.js";
 import { fieldChecker, PAGE_TOKEN } from "../../base/schemas/fields.js";
-import type { Principal } from "../../policy/access/principal.js";
+import type { Caller } from "../../policy/access/caller.js";
 import { chunks, toColumn } from "../../store/rows.js";
 import { operationNotFound, takenOver } from "./errors.js";
 import type { RunningOperation } from "./kind.js";
@@ -15,7 +15,7 @@ export interface ListRequest {
   readonly state?: string | undefined;
   readonly kind?: string | undefined;
   readonly name?: string | undefined;
-  /** Absent lists the operations that are part of none. */
+  /** Absent lists the operations that have no parent. */
   readonly parentId?: string | undefined;
   readonly pageSize?: number | undefined;
   readonly pageToken?: string | undefined;
@@ -27,13 +27,13 @@ export interface OperationPage {
 }
 
 /** Another's operation is answered like one that does not exist. */
-export async function readOperation(db: Knex, principal: Principal, id: string): Promise<Row> {
-  const row: Row | undefined = isId(id) ? await visibleTo(db, principal).where({ id }).first() : undefined;
+export async function readOperation(db: Knex, caller: Caller, id: string): Promise<Row> {
+  const row: Row | undefined = isId(id) ? await visibleTo(db, caller).where({ id }).first() : undefined;
   if (!row) throw operationNotFound(id);
   return row;
 }
 
-/** Without input and output. */
+/** Leaves out input and output. */
 export async function readRows(db: Knex, ids: string[]): Promise<Row[]> {
   const rows: Row[] = [];
   for (const chunk of chunks(ids))
@@ -64,15 +64,11 @@ export async function readPayload(
   return { inputJson: found.input, workflowStateJson: shared?.state ?? "" };
 }
 
-export async function listOperations(
-  db: Knex,
-  principal: Principal,
-  request: ListRequest,
-): Promise<OperationPage> {
+export async function listOperations(db: Knex, caller: Caller, request: ListRequest): Promise<OperationPage> {
   const { state, kind, name, parentId, pageSize = 0, pageToken = "" } = request;
   checkList(request);
   const size = sizeOfPage(pageSize);
-  const query = visibleTo(db, principal).where({ parent_id: parentId ?? null });
+  const query = visibleTo(db, caller).where({ parent_id: parentId ?? null });
   if (state !== undefined) query.where({ state });
   if (kind !== undefined) query.where({ kind });
   if (name !== undefined) query.where({ name: toColumn(name) });
@@ -85,7 +81,7 @@ export async function listOperations(
   return { operations: page.map((row) => toOperation(row)), nextPageToken: continueAfter?.id ?? "" };
 }
 
-function visibleTo(db: Knex, { kind, id, stackIds }: Principal): Knex.QueryBuilder {
+function visibleTo(db: Knex, { principal: { kind, id }, stackIds }: Caller): Knex.QueryBuilder {
   const owned = db("operations").where(kind === "operator" ? {} : { owner: id });
   return stackIds ? owned.whereIn("stack", stackIds) : owned;
 }

@@ -3,6 +3,7 @@ import { type Timestamp, timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { type Operation, OperationSchema } from "#gen/operations";
 import { FailureSchema, type Progress, ProgressSchema } from "#gen/tools";
 import { type TenonError, toFailure } from "#sdk/errors";
+import type { Caller } from "../../policy/access/caller.js";
 import { fromColumn } from "../../store/rows.js";
 
 export const UNFINISHED_STATES = ["queued", "running"] as const;
@@ -10,6 +11,9 @@ export const STATES = [...UNFINISHED_STATES, "succeeded", "failed", "cancelled"]
 
 /** PostgreSQL's driver gives a bigint as text. */
 type Time = number | string;
+
+/** What of a Caller has no column of its own. Permissions are not stored: each attempt looks them up. */
+export type StoredCaller = Pick<Caller, "senderId" | "onBehalfOf" | "stackIds">;
 
 /** A row of the table "operations". */
 export interface Row {
@@ -20,6 +24,8 @@ export interface Row {
   readonly owner: string;
   /** The client token that it was queued with, whose rights it has. */
   readonly token_id: string | null;
+  /** A StoredCaller as JSON. It is null in a row from before the column was added. */
+  readonly caller: string | null;
   readonly stack: string | null;
   readonly parent_id: string | null;
   readonly key: string | null;
@@ -31,7 +37,7 @@ export interface Row {
   readonly repeatable: boolean | number;
   readonly timeout_ms: number | null;
   readonly thinking_mode: string | null;
-  /** Of the request that queued it. */
+  /** The trace context of the request that queued it. */
   readonly traceparent: string | null;
   readonly workflow_state_hash: string | null;
   readonly input_bytes: number;
@@ -53,6 +59,7 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "state",
   "owner",
   "token_id",
+  "caller",
   "stack",
   "parent_id",
   "key",
@@ -76,6 +83,11 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
 
 export function hasEnded({ state }: { readonly state: string }): boolean {
   return state !== "queued" && state !== "running";
+}
+
+/** Among equal priorities, the earliest goes first. A child has its parent's time until it is retried. */
+export function queuedAt({ created_at, due_at }: Row): number {
+  return Math.min(Number(created_at), Number(due_at));
 }
 
 export function toOperation(row: Row): Operation {

@@ -2,27 +2,27 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type Progress, ProgressSchema } from "#gen/tools";
-import { fromFailure, type TenonError } from "#sdk/errors";
-import { asBrokerError, brokerError } from "../../base/errors.js";
+import { Code, fromFailure, type TenonError } from "#sdk/errors";
+import { amended, asBrokerError, brokerError, hasReason } from "../../base/errors.js";
 import type { Tracing } from "../../base/tracing.js";
 import { whenAborted, within } from "../../base/waiting.js";
 import { cutShortBy } from "../../policy/access/credentials.js";
-import { type Principal, requirePermission } from "../../policy/access/principal.js";
+import type { Principal } from "../../policy/access/principal.js";
+import type { Admission } from "../../policy/admission.js";
+import type { Refusals } from "../../policy/audit/refusals.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import { isOutage, retryDuringOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import type { Refusals } from "../../tools/refusals.js";
-import { Attempt, type Work } from "./attempt.js";
+import { Attempt, restoreCaller, spanOfAttempt } from "./attempt.js";
 import { brokerStopping } from "./errors.js";
 import type { OperationKind, RunningOperation } from "./kind.js";
-import { type Queue, ticketOf } from "./queue.js";
+import { jobOf, type Queue } from "./queue.js";
 import { readPayload } from "./reads.js";
 import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
-import { spanOfAttempt } from "./span.js";
 import {
+  failIf,
   failOrRetry,
-  failWhileQueued,
   ofAttempt,
   putBack,
   recover,
@@ -30,9 +30,10 @@ import {
   succeed,
   type Transition,
 } from "./transitions.js";
+import type { Watchers } from "./watchers.js";
 import { type Changed, cancelOperations, changeOperations } from "./writes.js";
 
-export interface RunnerParts {
+export interface RunnerDeps {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly queue: Queue;
@@ -40,11 +41,13 @@ export interface RunnerParts {
   readonly brokerId?: number | undefined;
   readonly log: Logger;
   readonly tracing?: Tracing | undefined;
-  readonly refusals?: Refusals;
+  readonly admission: Admission;
+  readonly refusals: Refusals;
+  readonly watchers: Watchers;
   /** An owner's rights as they are now. It throws if the owner, or the token that it used, is gone. */
   principalOf(owner: string, tokenId: string | null): Principal;
   /** Another broker may have made an operation's token or stack since this one last heard. */
-  learnOf?(tokenId: string | null, stackId: string | null): Promise<void>;
+  catchUpOn?(tokenId: string | null, stackId: string | null): Promise<void>;
 }
 
 /** How long an aborted attempt is given to let go of what it holds. */
@@ -53,23 +56,26 @@ const WRITE_AGAIN_MS = 1000;
 
 /** Runs what the queue hands over, and takes operations from one state to the next. */
 export class Runner {
-  readonly #parts: RunnerParts;
+  readonly #deps: RunnerDeps;
   readonly #kinds = new Map<string, OperationKind>();
   readonly #attempts = new Map<string, Attempt>();
   readonly #unrecorded = new Set<Promise<void>>();
   #stopping = false;
 
-  constructor(parts: RunnerParts) {
-    this.#parts = parts;
+  constructor(deps: RunnerDeps) {
+    this.#deps = deps;
   }
 
   define(name: string, kind: OperationKind): void {
     this.#kinds.set(name, kind);
-    this.#parts.queue.serve(name, kind.concurrency, (id) => {
+    this.#deps.queue.serve(name, kind.concurrency, (id) => {
       const attempt = new Attempt(id, name);
       this.#attempts.set(id, attempt);
       const recorded: Promise<void> = this.#run(attempt, kind)
-        .catch((err: unknown) => this.#parts.log.error({ err, operation: id }, "operation_not_recorded"))
+        .catch((err: unknown) => {
+          this.#deps.log.error({ err, operation: id }, "operation_not_recorded");
+          this.#deps.watchers.fail(id, asBrokerError(err));
+        })
         .finally(() => {
           attempt.finished.resolve();
           if (this.#attempts.get(id) === attempt) this.#attempts.delete(id);
@@ -92,7 +98,7 @@ export class Runner {
     return this.#attempts.get(id)?.progress;
   }
 
-  /** Stores the step and acts on it. Gives nothing if it did not apply. */
+  /** Stores the transition and acts on it. Gives nothing if it did not apply. */
   async change(id: string, transition: Transition): Promise<Row | undefined> {
     const changed = await this.#write(id, transition);
     if (!changed) return undefined;
@@ -103,12 +109,12 @@ export class Runner {
 
   /** Acts on a row's new state. */
   async publish(row: Row): Promise<void> {
-    const lapse = this.#lapseOfToken(row);
-    if (lapse) {
-      await this.change(row.id, failWhileQueued(lapse));
+    const tokenError = this.#tokenError(row);
+    if (tokenError) {
+      await this.change(row.id, failIf("queued", tokenError));
       return;
     }
-    const { queue, log } = this.#parts;
+    const { queue, log } = this.#deps;
     const { id, kind } = row;
     const operation = toOperation({ ...row, input: "", output: null });
     if (hasEnded(row)) {
@@ -120,13 +126,13 @@ export class Runner {
       }
     }
     queue.announce(operation);
-    if (row.state === "queued") queue.add(ticketOf(row));
+    if (row.state === "queued") queue.add(jobOf(row));
   }
 
   /** Why a queued operation can never run, if its token has ended. It need not wait for its turn to fail. */
-  #lapseOfToken({ state, owner, token_id }: Row): TenonError | undefined {
+  #tokenError({ state, owner, token_id }: Row): TenonError | undefined {
     try {
-      if (state === "queued" && token_id !== null) this.#parts.principalOf(owner, token_id);
+      if (state === "queued" && token_id !== null) this.#deps.principalOf(owner, token_id);
       return undefined;
     } catch (error) {
       return isOutage(error) ? undefined : asBrokerError(error);
@@ -135,13 +141,13 @@ export class Runner {
 
   async cancel(column: "id" | "stack", value: string, message: string): Promise<void> {
     await this.#publishCancelled(
-      await this.#parts.store.write((db) => cancelOperations(db, column, value, message)),
+      await this.#deps.store.write((db) => cancelOperations(db, column, value, message)),
     );
   }
 
   async #publishCancelled(rows: Row[]): Promise<void> {
     const attempts = rows.flatMap((row) => {
-      this.#parts.queue.remove(row.id);
+      this.#deps.queue.remove(row.id);
       const attempt = this.#attempts.get(row.id);
       const failure = attempt && toOperation(row).failure;
       if (failure) attempt.abort(fromFailure(failure));
@@ -154,7 +160,7 @@ export class Runner {
   /** What can be resumed is stopped now. Other work may finish while its plugin drains. */
   stop(): void {
     this.#stopping = true;
-    this.#parts.queue.stop();
+    this.#deps.queue.stop();
     for (const attempt of this.#attempts.values()) {
       if (this.#kinds.get(attempt.kind)?.resumable) attempt.abort(brokerStopping());
     }
@@ -166,12 +172,27 @@ export class Runner {
   }
 
   async #run(attempt: Attempt, kind: OperationKind): Promise<void> {
-    const row = await this.change(attempt.id, start(this.#parts.brokerId ?? null));
-    if (!row) return;
-    attempt.number = row.attempts;
-    const outcome = this.#stopping ? putBack : await this.#outcome(attempt, kind, row);
-    attempt.finished.resolve();
-    await this.change(attempt.id, ofAttempt(row.attempts, outcome));
+    const { operationId: id } = attempt;
+    const isIdempotent = ({ name }: Row): boolean => kind.isIdempotent?.(fromColumn(name)) ?? false;
+    try {
+      const row = await this.change(id, start(this.#deps.brokerId ?? null, isIdempotent));
+      if (!row) return;
+      attempt.row = row;
+      const outcome = this.#stopping ? putBack : await this.#outcome(attempt, kind, row);
+      attempt.finished.resolve();
+      await this.change(id, ofAttempt(row.attempts, outcome));
+    } catch (thrown) {
+      if (this.#stopping) throw thrown;
+      // The database will never take that change, as with an output that it cannot hold, but may take this one.
+      const { row } = attempt;
+      const cause = asBrokerError(thrown);
+      const message = `The operation's ${row ? "result" : "start"} could not be stored: ${cause.message}`;
+      const error = amended(cause, { message, mayHaveRun: row !== undefined });
+      await this.change(
+        id,
+        row ? ofAttempt(row.attempts, failIf("running", error)) : failIf("queued", error),
+      );
+    }
   }
 
   async #outcome(attempt: Attempt, kind: OperationKind, row: Row): Promise<Transition> {
@@ -182,13 +203,14 @@ export class Runner {
     };
     const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
     let release = (): void => {};
-    const span = this.#parts.tracing?.start(spanOfAttempt(row));
+    const span = this.#deps.tracing?.start(spanOfAttempt(row));
     try {
       const traceparent = span?.traceparent ?? row.traceparent;
       const operation = await retryDuringOutage(signal, () =>
         this.#prepare(attempt, kind, { ...row, traceparent }),
       );
-      const revoked = operation.caller.principal.token?.revoked;
+      attempt.hasBegun = true;
+      const { revoked } = operation.caller;
       if (revoked) release = whenAborted(revoked, () => attempt.abort(cutShortBy(revoked)));
       signal.throwIfAborted();
       const output = await kind.run(operation);
@@ -199,13 +221,15 @@ export class Runner {
       const error = asBrokerError(signal.aborted ? signal.reason : thrown);
       span?.end(error);
       if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? recover : putBack;
-      this.#parts.refusals?.notice(error, {
-        principal: row.owner,
-        tokenId: row.token_id,
+      const principal = { id: row.owner, token: row.token_id === null ? undefined : { id: row.token_id } };
+      this.#deps.refusals.notice(error, {
+        caller: { principal, senderId: row.owner },
         action: "RunOperation",
       });
+      // A tool's plugin may be trusted again by the next attempt, but an owner that is refused was meant to stop.
+      if (!attempt.hasBegun && error.code === Code.PermissionDenied) return failIf("running", error);
       if (error.reason === "BROKER_FAULT")
-        this.#parts.log.error({ err: thrown, operation: row.id }, "operation_fault");
+        this.#deps.log.error({ err: thrown, operation: row.id }, "operation_fault");
       return failOrRetry(error, progressColumn(attempt.progress));
     } finally {
       clearTimeout(timer);
@@ -214,16 +238,12 @@ export class Runner {
   }
 
   async #prepare(attempt: Attempt, kind: OperationKind, row: Row): Promise<RunningOperation> {
-    const { store, stacks, queue, principalOf } = this.#parts;
+    const { store, stacks, queue, admission, principalOf } = this.#deps;
     const payload = await store.read((db) => readPayload(db, row));
-    const call: Work = {
-      stackId: row.stack ?? undefined,
-      operationId: row.id,
-      traceparent: row.traceparent ?? undefined,
-    };
-    await this.#parts.learnOf?.(row.token_id, row.stack);
-    const caller = { principal: principalOf(row.owner, row.token_id), call };
-    if (kind.permission) requirePermission(caller.principal, kind.permission);
+    await this.#deps.catchUpOn?.(row.token_id, row.stack);
+    const caller = restoreCaller(row, principalOf(row.owner, row.token_id), attempt);
+    // It was counted when it was queued.
+    await admission.admit({ caller, needs: kind.needs, rate: "free" });
     const operation = toOperation(row);
     return {
       ...payload,
@@ -234,7 +254,6 @@ export class Runner {
       priority: row.priority,
       attempt: row.attempts,
       timeoutMs: row.timeout_ms ?? undefined,
-      thinkingMode: row.thinking_mode === null ? undefined : fromColumn(row.thinking_mode),
       caller,
       signal: attempt.signal,
       progress: (done, total, message = "") => {
@@ -245,14 +264,14 @@ export class Runner {
     };
   }
 
-  /** Outlasts a locked or full database, since giving up would leave the operation's waiters waiting. */
+  /** Retries while the database is away, locked or full, all of which can pass. */
   async #write(id: string, transition: Transition): Promise<Changed | undefined> {
     for (;;) {
       try {
-        return await this.#parts.store.writeBatched(changeOperations, { id, transition });
+        return await this.#deps.store.writeBatched(changeOperations, { id, transition });
       } catch (err) {
-        if (this.#stopping) throw err;
-        this.#parts.log.warn({ err, operation: id }, "operation_write_failed");
+        if (this.#stopping || !hasReason(err, "DATABASE_AWAY", "DATABASE_BUSY", "DISK_FULL")) throw err;
+        this.#deps.log.warn({ err, operation: id }, "operation_write_failed");
         await sleep(WRITE_AGAIN_MS);
       }
     }

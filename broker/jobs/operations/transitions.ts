@@ -1,5 +1,6 @@
 import { Code, type TenonError } from "#sdk/errors";
-import { brokerError } from "../../base/errors.js";
+import { brokerError, hasReason } from "../../base/errors.js";
+import type { Reason } from "../../base/reasons.js";
 import { failureColumn, type Row } from "./row.js";
 
 /** What changes in a row, or nothing if the row is not in a state that the step applies to. */
@@ -8,7 +9,7 @@ export type Transition = (row: Row) => Partial<Row> | undefined;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 60_000;
 /** Causes, besides bad input, that another attempt would only meet again. */
-const LASTING_REASONS = [
+const PERMANENT: readonly Reason[] = [
   "OWNER_GONE",
   "BAD_TOKEN",
   "STACK_NOT_FOUND",
@@ -16,15 +17,16 @@ const LASTING_REASONS = [
   "PAYLOAD_TOO_LARGE",
 ];
 
-/** Among several brokers a ticket may be left from an earlier attempt, and so come too soon. */
-export function start(broker: number | null): Transition {
-  return ({ state, attempts, started_at, due_at }) =>
-    state === "queued" && (broker === null || Number(due_at) <= Date.now())
+/** Among several brokers a job may be left from an earlier attempt, and so come too soon. */
+export function start(broker: number | null, isIdempotent: (row: Row) => boolean): Transition {
+  return (row) =>
+    row.state === "queued" && (broker === null || Number(row.due_at) <= Date.now())
       ? {
           state: "running",
-          attempts: attempts + 1,
+          attempts: row.attempts + 1,
+          repeatable: Boolean(row.repeatable) || isIdempotent(row),
           broker,
-          started_at: started_at ?? Date.now(),
+          started_at: row.started_at ?? Date.now(),
           progress: null,
         }
       : undefined;
@@ -44,19 +46,20 @@ export function succeed(output: string, progress: string | null): Transition {
 }
 
 export function failOrRetry(error: TenonError, progress: string | null): Transition {
-  const isLasting = error.code === Code.InvalidArgument || LASTING_REASONS.includes(error.reason);
+  const isPermanent = error.code === Code.InvalidArgument || hasReason(error, ...PERMANENT);
   return whileRunning(({ retries_left, attempts }) => ({
     progress,
     failure: failureColumn(error),
-    ...(isLasting || retries_left === 0
+    ...(isPermanent || retries_left === 0
       ? { state: "failed", ended_at: Date.now() }
       : { state: "queued", retries_left: retries_left - 1, due_at: Date.now() + pauseMs(attempts) }),
   }));
 }
 
-export function failWhileQueued(error: TenonError): Transition {
+/** Ends an operation that is in the given state, whatever retries it has left. */
+export function failIf(expected: "queued" | "running", error: TenonError): Transition {
   return ({ state }) =>
-    state === "queued" ? { state: "failed", failure: failureColumn(error), ended_at: Date.now() } : undefined;
+    state === expected ? { state: "failed", failure: failureColumn(error), ended_at: Date.now() } : undefined;
 }
 
 /** For an attempt that a shutdown stopped before it had done anything. */

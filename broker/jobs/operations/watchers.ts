@@ -4,10 +4,10 @@ import { deferred, whenAborted } from "../../base/waiting.js";
 import { brokerStopping, operationNotFound } from "./errors.js";
 import { hasEnded } from "./row.js";
 
-/** Holds the newest word of one operation until it is asked for, so that a slow reader costs nothing. */
+/** Holds the newest state of one operation until it is asked for, so that a slow reader costs nothing. */
 class Watcher {
   #latest: Operation | undefined;
-  /** The last word, asked for or not, and without input and output. */
+  /** The newest state, whether or not it was asked for, without input and output. */
   known: Operation | undefined;
   #failure: unknown;
   #wake = (): void => {};
@@ -74,16 +74,20 @@ export class Watchers {
     for (const watcher of this.#byId.get(operation.id) ?? []) watcher.tell(operation);
   }
 
-  /** For word that may be no news. */
+  /** For a state read from the table, which the watchers may have heard of already. */
   tellIfNew(operation: Operation): void {
     for (const watcher of this.#byId.get(operation.id) ?? [])
       if (!watcher.known || !equals(OperationSchema, watcher.known, operation)) watcher.tell(operation);
   }
 
   /** Fails those who watch an operation that was deleted before they heard of its end. */
-  lose(id: string): void {
+  tellDeleted(id: string): void {
     for (const watcher of this.#byId.get(id) ?? [])
       if (!watcher.known || !hasEnded(watcher.known)) watcher.fail(operationNotFound(id));
+  }
+
+  fail(id: string, error: Error): void {
+    for (const watcher of this.#byId.get(id) ?? []) watcher.fail(error);
   }
 
   has(id: string): boolean {

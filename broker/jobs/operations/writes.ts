@@ -4,7 +4,7 @@ import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import { chunks, groupBy, insertRows } from "../../store/rows.js";
 import type { BatchWrite } from "../../store/writer.js";
-import { admitByTable } from "./admission.js";
+import { refusalsByTable } from "./backlog.js";
 import { failureColumn, hasEnded, type Row, SMALL_COLUMNS, UNFINISHED_STATES } from "./row.js";
 import type { Transition } from "./transitions.js";
 
@@ -27,7 +27,7 @@ export async function insertOperations(db: Knex, items: Insertion[]): Promise<(R
       : undefined;
     const isOpen = parentId === null || (parent !== undefined && !hasEnded(parent));
     const keys = group.flatMap(({ row }) => row.key ?? []);
-    const byKey = new Map((await readParts(db, parentId, keys)).map((row) => [row.key, row]));
+    const byKey = new Map((await readChildren(db, parentId, keys)).map((row) => [row.key, row]));
     const fresh: Insertion[] = [];
     for (const item of group) {
       const existing = byKey.get(item.row.key);
@@ -57,7 +57,7 @@ export async function insertOperations(db: Knex, items: Insertion[]): Promise<(R
 /** Makes an `insertOperations` that gives a refusal for each that its owner has no room for. */
 export function insertWithin(limits: Limits): BatchWrite<Insertion, Row | TenonError | undefined> {
   return async (db, items) => {
-    const refusals = await admitByTable(
+    const refusals = await refusalsByTable(
       db,
       items.map(({ row }) => row),
       limits,
@@ -68,18 +68,18 @@ export function insertWithin(limits: Limits): BatchWrite<Insertion, Row | TenonE
   };
 }
 
-export async function readParts(db: Knex, parentId: string | null, keys: string[]): Promise<Row[]> {
+export async function readChildren(db: Knex, parentId: string | null, keys: string[]): Promise<Row[]> {
   return keys.length === 0 ? [] : db("operations").where({ parent_id: parentId }).whereIn("key", keys);
 }
 
 export interface Changed {
-  /** As it became, without input and output. */
+  /** The row as it is now, without input and output. */
   readonly row: Row;
-  /** The parts that were cancelled, since none outlives its operation. */
+  /** The children that were cancelled, since none outlives its parent. */
   readonly orphans: Row[];
 }
 
-/** Gives nothing where the step did not apply. */
+/** Gives nothing where the transition did not apply. */
 export async function changeOperations(db: Knex, changes: Change[]): Promise<(Changed | undefined)[]> {
   const ids = changes.map(({ id }) => id);
   const found: Row[] = await db("operations").whereIn("id", ids).select(SMALL_COLUMNS);
@@ -98,18 +98,18 @@ export async function changeOperations(db: Knex, changes: Change[]): Promise<(Ch
     results.flatMap((changed) => (changed && hasEnded(changed.row) ? [[changed.row.id, changed]] : [])),
   );
   if (ended.size === 0) return results;
-  const parts = db("operations")
+  const children = db("operations")
     .whereIn("parent_id", [...ended.keys()])
     .whereNull("ended_at");
-  for (const id of new Set<string>(await parts.pluck("parent_id"))) {
-    const message = "The operation that this was a part of has ended";
+  for (const id of new Set<string>(await children.pluck("parent_id"))) {
+    const message = "Its parent operation has ended";
     for (const orphan of await cancelOperations(db, "parent_id", id, message))
       ended.get(id)?.orphans.push(orphan);
   }
   return results;
 }
 
-/** Cancels what is unfinished of those whose column has the value, and of their parts, and gives them. */
+/** Cancels what is unfinished of those whose column has the value, and of their children, and gives them. */
 export async function cancelOperations(
   db: Knex,
   column: "id" | "parent_id" | "stack",

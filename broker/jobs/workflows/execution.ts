@@ -16,7 +16,7 @@ import type { Scope } from "./scope.js";
 import type { StepCalls } from "./step-calls.js";
 import { hasEnded } from "./step-table.js";
 
-interface ExecutionParts {
+interface ExecutionDeps {
   readonly definition: Definition;
   readonly inputs: unknown;
   readonly journal: Journal;
@@ -33,20 +33,20 @@ interface Outcome {
 
 /** One pass through a run's steps, from wherever its journal stands. */
 export class Execution {
-  readonly #parts: ExecutionParts;
+  readonly #deps: ExecutionDeps;
   readonly #endings = new Map<string, Promise<void>>();
   /** Of the ended steps whose dependents may run. */
   readonly #outputs = new Map<string, unknown>();
   readonly #fallible = new Set<string>();
   readonly #values = new CelValues();
 
-  constructor(parts: ExecutionParts) {
-    this.#parts = parts;
+  constructor(deps: ExecutionDeps) {
+    this.#deps = deps;
   }
 
   /** Gives the run's output JSON. */
   async run(): Promise<string> {
-    const { definition, journal } = this.#parts;
+    const { definition, journal } = this.#deps;
     const steps = [...definition.steps.values()];
     await Promise.all(steps.map(({ id }) => this.#ending(id)));
     for (const step of steps) {
@@ -67,14 +67,14 @@ export class Execution {
   }
 
   #ending(id: string): Promise<void> {
-    const step = this.#parts.definition.steps.get(id);
+    const step = this.#deps.definition.steps.get(id);
     const ending = this.#endings.get(id) ?? (step ? this.#complete(step) : Promise.resolve());
     this.#endings.set(id, ending);
     return ending;
   }
 
   async #complete(step: Step): Promise<void> {
-    const { journal } = this.#parts;
+    const { journal } = this.#deps;
     await Promise.all([...step.needs].map((id) => this.#ending(id)));
     if (!hasEnded(journal.get(step).step)) {
       const { state, outputJson, error } = await this.#attempt(step);
@@ -105,7 +105,7 @@ export class Execution {
   }
 
   async #perform(step: Step, scope: Scope): Promise<Outcome> {
-    const { definition, journal, calls, limits } = this.#parts;
+    const { definition, journal, calls, limits } = this.#deps;
     const items = step.items?.render(scope);
     if (items !== undefined && !Array.isArray(items)) {
       throw badExpression(`for_each must give a list, not ${kindOf(items)}`);
@@ -131,7 +131,7 @@ export class Execution {
   }
 
   #scope(ids: Iterable<string>): Scope {
-    const variables = { inputs: this.#parts.inputs, steps: this.#outputsOf(ids) };
+    const variables = { inputs: this.#deps.inputs, steps: this.#outputsOf(ids) };
     return { variables, fallible: this.#fallible, values: this.#values };
   }
 
@@ -140,7 +140,7 @@ export class Execution {
   }
 
   #json(subject: string, value: unknown): string {
-    const { maxPayloadBytes } = this.#parts.limits;
+    const { maxPayloadBytes } = this.#deps.limits;
     const json = stringifyExact(value);
     if (!isLongerThan(maxPayloadBytes, json)) return json;
     throw tooLarge(`${subject} has more than ${maxPayloadBytes} bytes (limits.max_payload_bytes)`);

@@ -3,20 +3,21 @@ import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import { parseExact } from "../../base/json/exact.js";
 import type { Caller } from "../../policy/access/caller.js";
+import { callerWithin, newCaller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { OpenCall } from "../../tools/open-call.js";
+import { callDepth } from "../../tools/open-call.js";
 import { type Operations, operationBehind, type QueueRequest } from "../operations/operations.js";
 import type { Definition } from "./definition.js";
 import { NAMESPACE } from "./format.js";
 import { readRunInput, writeRunInput } from "./run-input.js";
 import { outputOf } from "./step-calls.js";
 
-export interface Starter extends Caller {
-  readonly call?: OpenCall | undefined;
-}
+type StartOptions = Pick<QueueRequest, "inputJson" | "stackId" | "parentId"> & { inline?: true | undefined };
 
-type StartOptions = Pick<QueueRequest, "inputJson" | "stackId" | "parentId">;
+/** It reads any operation, for the broker's own use. */
+const BROKER = newCaller(OPERATOR);
 
 /** Begins runs, whose input has been checked. */
 export class Launcher {
@@ -28,19 +29,24 @@ export class Launcher {
     this.#limits = limits;
   }
 
-  async start(starter: Starter, { name, file }: Definition, options: StartOptions): Promise<Operation> {
+  async start(caller: Caller, { name, file }: Definition, options: StartOptions): Promise<Operation> {
     const { maxCallDepth } = this.#limits;
-    const depth = (starter.call?.depth ?? 0) + (await this.#depthBehind(starter));
+    const depth = callDepth(caller) + (await this.#depthBehind(caller));
     if (depth >= maxCallDepth) {
       const message = `Workflows may call workflows ${maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
       throw brokerError("CALLS_TOO_DEEP", message);
     }
-    return this.#operations.queue(starter, {
+    return this.#operations.queue(caller, {
       ...options,
       kind: NAMESPACE,
       name,
-      thinkingMode: starter.call?.thinkingMode,
-      inputJson: writeRunInput({ yaml: file.text, inputs: parseExact(options.inputJson), depth }),
+      thinkingMode: caller.thinkingMode,
+      inputJson: writeRunInput({
+        yaml: file.text,
+        inputs: parseExact(options.inputJson),
+        depth,
+        inline: options.inline,
+      }),
     });
   }
 
@@ -51,48 +57,49 @@ export class Launcher {
     inputJson: string,
     show: (run: Operation) => void,
   ): Promise<string> {
-    const starter = { principal: call.caller, call };
+    const caller = callerWithin(call);
     // In the background it waits for a database that is away, as a run does.
-    const patiently = <Result>(task: () => Promise<Result>): Promise<Result> =>
+    const persistently = <Result>(task: () => Promise<Result>): Promise<Result> =>
       call.operationId === undefined ? task() : retryDuringOutage(call.signal, task);
-    const attempt = await patiently(() => this.#attemptBehind(call));
-    const { id } = await patiently(() => this.#runFor(call, definition, inputJson));
+    const attempt = await persistently(() => this.#attemptBehind(call));
+    const { id } = await persistently(() => this.#runFor(call, definition, inputJson));
     call.sent = true;
+    if (call.operationId !== undefined) this.#operations.releaseSlot(call.operationId);
     try {
-      return outputOf(await patiently(() => this.#operations.watch(starter, id, call.signal, show)));
+      return outputOf(await persistently(() => this.#operations.watch(caller, id, call.signal, show)));
     } catch (error) {
       // A broker that has taken the call over goes on with the same run.
       if (!call.isOpen && attempt === (await this.#attemptBehind(call)))
-        await this.#operations.cancel(starter, id);
+        await this.#operations.cancel(caller, id);
       throw error;
     }
   }
 
   async #attemptBehind({ operationId }: OpenCall): Promise<number | undefined> {
     if (operationId === undefined) return undefined;
-    return (await this.#operations.get({ principal: OPERATOR }, operationId)).attempts;
+    return (await this.#operations.get(BROKER, operationId)).attempts;
   }
 
   /** A call in the background finds its run again after a crash, and gets a new one for each retry. */
   async #runFor(call: OpenCall, definition: Definition, inputJson: string): Promise<Operation> {
-    const starter = { principal: call.caller, call };
+    const caller = callerWithin(call);
     const parentId = call.operationId;
-    if (parentId === undefined) return this.start(starter, definition, { inputJson });
-    const { failure } = await this.#operations.get(starter, parentId);
+    if (parentId === undefined) return this.start(caller, definition, { inputJson });
+    const { failure } = await this.#operations.get(caller, parentId);
     const isRetry = failure !== undefined && failure.reason !== "INTERRUPTED";
     const {
       operations: [latest],
-    } = await this.#operations.list(starter, { parentId, pageSize: 1 });
+    } = await this.#operations.list(caller, { parentId, pageSize: 1 });
     const isSpent = isRetry && (latest?.state === "failed" || latest?.state === "cancelled");
     if (latest && !isSpent) return latest;
-    return this.start(starter, definition, { inputJson, parentId });
+    return this.start(caller, definition, { inputJson, parentId });
   }
 
   /** The depth of the run whose step the request is made for, if any. */
-  async #depthBehind(starter: Starter): Promise<number> {
+  async #depthBehind(caller: Caller): Promise<number> {
     const read = (id: string | undefined): Promise<Operation> | undefined =>
-      id === undefined ? undefined : this.#operations.get({ principal: OPERATOR }, id);
-    const run = await read((await read(operationBehind(starter)))?.parentId);
+      id === undefined ? undefined : this.#operations.get(BROKER, id);
+    const run = await read((await read(operationBehind(caller)))?.parentId);
     return run?.kind === NAMESPACE ? readRunInput(run).depth : 0;
   }
 }

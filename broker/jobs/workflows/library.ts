@@ -19,7 +19,7 @@ import type { Launcher } from "./launcher.js";
 
 const TABLE = "workflows";
 
-interface LibraryParts {
+interface LibraryDeps {
   readonly store: Store;
   readonly registry: ToolRegistry;
   readonly launcher: Launcher;
@@ -36,15 +36,15 @@ export class Library implements ToolProvider {
   readonly name = NAMESPACE;
   readonly origin = "user";
   readonly principalId = OPERATOR.id;
-  readonly #parts: LibraryParts;
+  readonly #deps: LibraryDeps;
   readonly #added = new Map<string, { definition: Definition; tool: Tool }>();
   /** As last read, by name, those that do not load too. */
   #texts = new Map<string, string>();
   readonly #mirror: Mirror;
 
-  constructor(parts: LibraryParts) {
-    this.#parts = parts;
-    this.#mirror = new Mirror(parts.store, TABLE, () => this.#read());
+  constructor(deps: LibraryDeps) {
+    this.#deps = deps;
+    this.#mirror = new Mirror(deps.store, TABLE, () => this.#read());
   }
 
   load(): Promise<void> {
@@ -75,14 +75,14 @@ export class Library implements ToolProvider {
       if (run.progress && !isDeepStrictEqual(run.progress, reported)) progress(run.progress);
       reported = run.progress;
     };
-    this.#parts.launcher
+    this.#deps.launcher
       .serve(call, definition, inputJson, report)
       .then(succeed, (error: unknown) => call.fail(asBrokerError(error)));
   }
 
   /** Parses only what has changed. */
   async #read(): Promise<void> {
-    const { store, log } = this.#parts;
+    const { store, log } = this.#deps;
     const rows: { name: string; yaml: string }[] = await store.read((db) => db(TABLE).select("name", "yaml"));
     const texts = new Map(rows.map(({ name, yaml }) => [name, fromColumn(yaml)]));
     if (isDeepStrictEqual(texts, this.#texts)) return;
@@ -119,7 +119,7 @@ export class Library implements ToolProvider {
   }
 
   #publish(): void {
-    this.#parts.registry.set(
+    this.#deps.registry.set(
       this,
       Array.from(this.#added.values(), ({ tool }) => tool),
     );

@@ -7,6 +7,8 @@ interface RunInput {
   readonly inputs: unknown;
   /** How many calls and runs it is inside of. */
   readonly depth: number;
+  /** Its caller wrote it, where otherwise the operator added it. */
+  readonly inline?: true | undefined;
 }
 
 export function writeRunInput(input: RunInput): string {

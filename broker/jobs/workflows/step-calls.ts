@@ -1,5 +1,7 @@
 import type { Operation } from "#gen/operations";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
+import { hasReason } from "../../base/errors.js";
+import type { AdmissionRequest } from "../../policy/admission.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
 import type { Step } from "./definition.js";
@@ -13,25 +15,33 @@ interface StepCall {
   state(): string;
 }
 
-/** Makes a run's tool calls, each as an operation that is part of it. */
+/** Makes a run's tool calls, each as a child operation. */
 export class StepCalls {
   readonly #operations: Operations;
   readonly #run: RunningOperation;
+  readonly #rate: AdmissionRequest["rate"];
 
-  constructor(operations: Operations, run: RunningOperation) {
+  /** The steps of an inline workflow are paced by its caller's rate, or one request would be any number of calls. */
+  constructor(operations: Operations, run: RunningOperation, isInline: boolean) {
     this.#operations = operations;
     this.#run = run;
+    this.#rate = isInline ? { pacedUntil: run.signal } : "free";
   }
 
   /** Gives the output's JSON. */
   async make(step: Step, call: StepCall): Promise<string> {
-    return outputOf(await retryDuringOutage(this.#run.signal, () => this.#queueAndWait(step, call)));
+    const { caller, signal } = this.#run;
+    const id = await retryDuringOutage(signal, () => this.#queue(step, call));
+    return outputOf(await retryDuringOutage(signal, () => this.#operations.wait(caller, id, signal)));
   }
 
-  async #queueAndWait({ entry, timeoutMs }: Step, { key, inputJson, state }: StepCall): Promise<Operation> {
-    const { id: parentId, caller, signal, priority, thinkingMode } = this.#run;
+  async #queue({ entry, timeoutMs }: Step, { key, inputJson, state }: StepCall): Promise<string> {
+    const { id: parentId, attempt, caller, signal, priority } = this.#run;
     signal.throwIfAborted();
-    const { id } = await this.#operations.queueTool(caller, {
+    // A call from before a restart is not admitted again: it may have ended, and its tool be gone.
+    const earlier = attempt > 1 && (await this.#operations.childId(parentId, key));
+    if (earlier) return earlier;
+    const request = {
       tool: entry.tool,
       inputJson,
       parentId,
@@ -39,12 +49,16 @@ export class StepCalls {
       priority,
       timeoutMs,
       retries: entry.retries,
-      thinkingMode: entry.thinking_mode ?? thinkingMode,
+      thinkingMode: entry.thinking_mode ?? caller.thinkingMode,
       workflowState: state,
       // Called again, a nested workflow takes up the run that it began.
       resumable: entry.tool.startsWith(TOOL_PREFIX),
+    };
+    await this.#operations.admitTool(caller, request, this.#rate).catch((error: unknown) => {
+      // The tool may be back in time for a retry.
+      if (!entry.retries || !hasReason(error, "TOOL_NOT_FOUND", "PLUGIN_DOWN")) throw error;
     });
-    return this.#operations.wait(caller, id, signal);
+    return (await this.#operations.queueTool(caller, request)).id;
   }
 }
 

@@ -4,7 +4,8 @@ import type { RunWorkflowRequest, WorkflowSource } from "#gen/workflows";
 import type { Limits } from "../../base/config/limits.js";
 import { invalidRequest } from "../../base/errors.js";
 import type { PageRequest } from "../../base/paging.js";
-import { missingPermission, type Principal } from "../../policy/access/principal.js";
+import type { Caller } from "../../policy/access/caller.js";
+import type { Admission } from "../../policy/admission.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Store } from "../../store/store.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
@@ -18,15 +19,16 @@ import type { Definition } from "./definition.js";
 import { Execution } from "./execution.js";
 import { NAMESPACE, TOOL_PREFIX } from "./format.js";
 import { Journal } from "./journal.js";
-import { Launcher, type Starter } from "./launcher.js";
+import { Launcher } from "./launcher.js";
 import { Library, parse, workflowNotFound } from "./library.js";
 import { readRunInput } from "./run-input.js";
 import { Runs } from "./runs.js";
 import { StepCalls } from "./step-calls.js";
 
-interface WorkflowsParts {
+interface WorkflowsDeps {
   readonly store: Store;
   readonly registry: ToolRegistry;
+  readonly admission: Admission;
   readonly dispatcher: Dispatcher;
   readonly operations: Operations;
   readonly limits: Limits;
@@ -36,39 +38,39 @@ interface WorkflowsParts {
 /** Checks, keeps and runs workflows. */
 export class Workflows {
   readonly runs: Runs;
-  readonly #parts: WorkflowsParts;
+  readonly #deps: WorkflowsDeps;
   readonly #launcher: Launcher;
   readonly #library: Library;
 
-  private constructor(parts: WorkflowsParts) {
-    const { store, operations, limits } = parts;
+  private constructor(deps: WorkflowsDeps) {
+    const { store, operations, limits } = deps;
     this.runs = new Runs(store, operations);
-    this.#parts = parts;
+    this.#deps = deps;
     this.#launcher = new Launcher(operations, limits);
-    this.#library = new Library({ ...parts, launcher: this.#launcher });
+    this.#library = new Library({ ...deps, launcher: this.#launcher });
     operations.define(NAMESPACE, {
       concurrency: limits.maxRunningOperations,
       resumable: true,
-      permission: "tools.call",
+      needs: "tools.call",
       run: (run) => this.#execute(run),
     });
   }
 
-  static async open(parts: WorkflowsParts): Promise<Workflows> {
-    const workflows = new Workflows(parts);
+  static async open(deps: WorkflowsDeps): Promise<Workflows> {
+    const workflows = new Workflows(deps);
     await workflows.#library.load();
     return workflows;
   }
 
   /** Judges it as it would be once added, so it may call itself. */
-  async check(principal: Principal, source: WorkflowSource | undefined): Promise<Definition> {
+  async check(caller: Caller, source: WorkflowSource | undefined): Promise<Definition> {
     const definition = await parseSource(source);
-    this.#checkTools(definition, principal, this.#library.toolOf(definition));
+    this.#checkTools(definition, caller, this.#library.toolOf(definition));
     return definition;
   }
 
-  async add(principal: Principal, source: WorkflowSource | undefined): Promise<Definition> {
-    const definition = await this.check(principal, source);
+  async add(caller: Caller, source: WorkflowSource | undefined): Promise<Definition> {
+    const definition = await this.check(caller, source);
     await this.#library.add(definition);
     return definition;
   }
@@ -77,8 +79,8 @@ export class Workflows {
     return this.#library.remove(name);
   }
 
-  list(principal: Principal, request: PageRequest): { definitions: Definition[]; nextPageToken: string } {
-    const { tools, nextPageToken } = pageOfTools(this.#addedFor(principal), { ...request, category: "" });
+  list(caller: Caller, request: PageRequest): { definitions: Definition[]; nextPageToken: string } {
+    const { tools, nextPageToken } = pageOfTools(this.#addedFor(caller), { ...request, category: "" });
     return {
       definitions: tools.flatMap(({ definition }) => this.#library.find(definition.name) ?? []),
       nextPageToken,
@@ -86,55 +88,57 @@ export class Workflows {
   }
 
   /** Resolves once the run is on disk. */
-  async start(starter: Starter, { workflow, inputJson, stackId }: RunWorkflowRequest): Promise<Operation> {
-    const { limits } = this.#parts;
+  async start(caller: Caller, { workflow, inputJson, stackId }: RunWorkflowRequest): Promise<Operation> {
+    const { limits } = this.#deps;
     let definition: Definition;
-    if (workflow.case === "name") definition = this.#added(starter.principal, workflow.value);
+    if (workflow.case === "name") definition = this.#added(caller, workflow.value);
     else {
       definition = await parseSource(workflow.value);
-      this.#checkTools(definition, starter.principal);
+      this.#checkTools(definition, caller);
     }
     const checked = checkInput(this.#library.toolOf(definition), inputJson, limits);
-    return this.#launcher.start(starter, definition, { inputJson: checked, stackId });
+    const inline = workflow.case !== "name" || undefined;
+    return this.#launcher.start(caller, definition, { inputJson: checked, stackId, inline });
   }
 
   async #execute(run: RunningOperation): Promise<string> {
-    const { store, operations, limits } = this.#parts;
-    const { yaml, inputs } = readRunInput(run);
+    const { store, operations, limits } = this.#deps;
+    const { yaml, inputs, inline = false } = readRunInput(run);
     const added = this.#library.find(run.name);
     const definition = added?.file.text === yaml ? added : await parse(run.name, yaml);
     const journal = await retryDuringOutage(run.signal, () => Journal.open(store, run, definition));
+    // From here on the run only waits for its steps, which take slots of their own.
+    operations.releaseSlot(run.id);
     return new Execution({
       definition,
       inputs,
       journal,
-      calls: new StepCalls(operations, run),
+      calls: new StepCalls(operations, run, inline),
       limits,
     }).run();
   }
 
-  #checkTools(definition: Definition, principal: Principal, ...more: Tool[]): void {
-    const { dispatcher, operations } = this.#parts;
-    const tools = [...operations.toolsElsewhere(principal), ...dispatcher.toolsFor(principal), ...more];
+  #checkTools(definition: Definition, caller: Caller, ...more: Tool[]): void {
+    const { dispatcher, operations } = this.#deps;
+    const tools = [...operations.toolsElsewhere(caller), ...dispatcher.toolsFor(caller), ...more];
     checkTools(
       definition,
       new Map(tools.map(({ id, input }) => [id, input])),
-      this.#parts.limits.maxJsonDepth,
+      this.#deps.limits.maxJsonDepth,
     );
   }
 
-  #addedFor(principal: Principal): Tool[] {
-    return this.#parts.dispatcher.toolsFor(principal).filter(({ provider }) => provider === this.#library);
+  #addedFor(caller: Caller): Tool[] {
+    return this.#deps.dispatcher.toolsFor(caller).filter(({ provider }) => provider === this.#library);
   }
 
-  #added(principal: Principal, name: string): Definition {
-    const id = TOOL_PREFIX + name.slice(0, 200);
-    if (!principal.permissions.mayCall(id)) throw missingPermission(principal, `tools.call:${id}`);
+  #added(caller: Caller, name: string): Definition {
+    this.#deps.admission.admit({ caller, needs: { tool: TOOL_PREFIX + name }, rate: "free" });
     const definition = this.#library.find(name);
     if (definition) return definition;
     throw workflowNotFound(
       name,
-      this.#addedFor(principal).map((tool) => tool.definition.name),
+      this.#addedFor(caller).map((tool) => tool.definition.name),
     );
   }
 }

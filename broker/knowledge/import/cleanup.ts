@@ -4,6 +4,7 @@ import type { Logger } from "pino";
 import { FailureSchema } from "#gen/tools";
 import { Code, fromFailure, TenonError, toFailure } from "#sdk/errors";
 import { hasEnded, type Operations } from "../../jobs/operations/operations.js";
+import { newCaller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import type { Store } from "../../store/store.js";
 import { deleteSomeChunks } from "./chunks.js";
@@ -87,7 +88,7 @@ async function sweep({ store, operations }: SweepDeps): Promise<void> {
     } else if (row.operation_id === null) {
       if (idleMs > STALLED_MS) await discard(store, row, [state]);
     } else {
-      const operation = await operations.get({ principal: OPERATOR }, row.operation_id).catch(unlessNotFound);
+      const operation = await operations.get(newCaller(OPERATOR), row.operation_id).catch(unlessNotFound);
       if (operation && !hasEnded(operation)) continue;
       await discard(store, row, [state], operation?.failure && fromFailure(operation.failure));
     }

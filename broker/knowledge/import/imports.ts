@@ -57,7 +57,7 @@ export class Imports {
     deps.operations.define(KIND, {
       concurrency: CONCURRENCY,
       resumable: true,
-      permission: "import",
+      needs: "import",
       run: (operation) => retryDuringOutage(operation.signal, () => this.#run(operation)),
       onEnded: (operation) => this.#onOperationEnded(operation),
     });

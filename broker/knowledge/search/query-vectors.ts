@@ -71,11 +71,7 @@ export class ModelVectors implements QueryVectors {
     const asking = new AbortController();
     const release = searcher.signal && whenAborted(searcher.signal, () => asking.abort());
     try {
-      const { principal, call } = searcher;
-      const vector = await within(
-        QUERY_TIMEOUT_MS,
-        this.embed({ principal, call, signal: asking.signal }, text),
-      );
+      const vector = await within(QUERY_TIMEOUT_MS, this.embed({ ...searcher, signal: asking.signal }, text));
       if (!vector) this.#startCooldown(`The model gave no vector within ${QUERY_TIMEOUT_MS} ms`);
       return vector;
     } catch (error) {

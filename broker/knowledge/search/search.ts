@@ -4,7 +4,7 @@ import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import { stringifyExact } from "../../base/json/exact.js";
 import { type FieldChecker, fieldChecker } from "../../base/schemas/fields.js";
-import { type Principal, requirePermission } from "../../policy/access/principal.js";
+import { missingPermission, type Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { Store } from "../../store/store.js";
@@ -65,7 +65,8 @@ export class Search {
     const { corpora } = this.#deps;
     if (names.length === 0) return corpora.filter(({ permission }) => principal.permissions.has(permission));
     const named = corpora.filter(({ name }) => names.includes(name));
-    for (const { permission } of named) requirePermission(principal, permission);
+    const forbidden = named.find(({ permission }) => !principal.permissions.has(permission));
+    if (forbidden) throw missingPermission(principal, forbidden.permission);
     return named;
   }
 

@@ -1,6 +1,8 @@
-import { Code, TenonError } from "#sdk/errors";
+import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
-import type { OpenCall } from "../../tools/open-call.js";
+import type { SlotPool } from "../../base/deadlock.js";
+import { asBrokerError, brokerError } from "../../base/errors.js";
+import { OpenCall } from "../../tools/open-call.js";
 import type { Tool } from "../../tools/tool.js";
 import { Lane } from "./lane.js";
 
@@ -9,36 +11,41 @@ interface Job<Target> {
   readonly call: OpenCall;
   readonly tool?: Tool;
   readonly bytes: number;
-  /** Its sender is slowed by flow control, so the limits on waiting do not count it. */
-  readonly patient: boolean;
-  /** Has the slot until it calls `release`, which may be after its caller has left. */
+  /** Backpressure slows its sender, so the limits on waiting do not count it. */
+  readonly isFlowControlled?: boolean;
+  /** The job has the slot until it calls `release`, which may be after its caller has left. */
   run(target: Target, release: () => void, waited: boolean): void;
 }
 
 /** Lets each call through to the least busy of a plugin's processes, and holds it while none has room. */
-export class Gate<Target> {
-  readonly #name: string;
+export class Gate<Target> implements SlotPool {
+  readonly pluginName: string;
   readonly #limits: Limits;
   readonly #waiting = new Set<Job<Target>>();
+  /**
+   * These came back to the plugin from a call that it is running, which cannot end before they do. So they
+   * go first, and pass a reload's hold. Other plugins' nested calls do not, or a drain might never end.
+   */
+  readonly #reentrant = new Set<Job<Target>>();
   #lanes: readonly Lane<Target>[] = [];
   #refusal: TenonError | undefined;
   #queued = { calls: 0, bytes: 0 };
   #turns = 0;
   /** A job may release its slot at once, and thousands of those must not nest. */
-  #admitting = false;
+  #draining = false;
 
-  constructor(name: string, limits: Limits) {
-    this.#name = name;
+  constructor(pluginName: string, limits: Limits) {
+    this.pluginName = pluginName;
     this.#limits = limits;
   }
 
   get waitingCalls(): number {
-    return this.#waiting.size;
+    return this.#waiting.size + this.#reentrant.size;
   }
 
-  /** It is held until it is opened. */
+  /** The lane takes no calls until it is opened. */
   addLane(): Lane<Target> {
-    const lane = new Lane<Target>(this.#limits.maxOpenCalls, () => this.#admitWaiting());
+    const lane = new Lane<Target>(this.#limits.maxOpenCalls, () => this.#runWaiting());
     this.#lanes = [...this.#lanes, lane];
     return lane;
   }
@@ -49,21 +56,22 @@ export class Gate<Target> {
 
   enter(job: Job<Target>): void {
     const free = this.#refusal ? undefined : this.#leastBusy(job);
-    // Except while they are being admitted, the jobs that wait are ones that no free lane serves.
-    if (free && (!this.#admitting || this.#waiting.size === 0)) {
+    // Except while the queue is being drained, the jobs that wait are ones that no free lane serves.
+    if (free && (!this.#draining || this.waitingCalls === 0)) {
       this.#run(job, free, false);
       return;
     }
-    const ancestors = this.#lanesOfAncestors(job.call);
-    if (ancestors.length > 0) this.#enterNested(job, free ?? ancestors.find((lane) => lane.hasRoom));
-    else if (this.#refusal) job.call.fail(this.#refusal);
-    else this.#enqueue(job);
+    const isReentrant = this.#lanesOfAncestors(job.call).length > 0;
+    const lane = isReentrant ? this.#laneForReentrant(job) : undefined;
+    if (lane) this.#run(job, lane, false);
+    else if (this.#refusal && !isReentrant) job.call.fail(this.#refusal);
+    else this.#enqueue(job, isReentrant ? this.#reentrant : this.#waiting);
   }
 
-  callsIfFull(): ReadonlySet<OpenCall> | undefined {
+  holdersIfFull(): OpenCall[] | undefined {
     const lanes = this.#lanes;
     const full = lanes.length > 0 && lanes.every(({ running, slots }) => running.size >= Math.max(slots, 1));
-    return full ? new Set(lanes.flatMap(({ running }) => running.keys())) : undefined;
+    return full ? lanes.flatMap(({ running }) => running.keys()) : undefined;
   }
 
   /** New calls run or wait. */
@@ -74,7 +82,7 @@ export class Gate<Target> {
   /** Waiting and new calls fail. */
   refuse(error: TenonError): void {
     this.#refusal = error;
-    for (const job of this.#waiting) job.call.fail(error);
+    for (const job of [...this.#reentrant, ...this.#waiting]) job.call.fail(error);
   }
 
   #leastBusy({ tool }: Job<Target>): Lane<Target> | undefined {
@@ -86,79 +94,78 @@ export class Gate<Target> {
     return best;
   }
 
-  #run(job: Job<Target>, lane: Lane<Target>, waited: boolean): void {
-    lane.lastTurn = ++this.#turns;
-    job.run(lane.target as Target, lane.take(job.call), waited);
-  }
-
-  /**
-   * Its ancestor cannot end before it does, so it passes any queue or hold, and must never wait. Other
-   * plugins' nested calls are held like any other, or a steady flow of them would keep a drain from ending.
-   */
-  #enterNested(job: Job<Target>, free: Lane<Target> | undefined): void {
-    const slots = this.#lanes.reduce((sum, lane) => sum + lane.slots, 0);
-    const cause = `all ${slots} of its slots are taken, one by the call that this one is for`;
-    if (free) this.#run(job, free, false);
-    else this.#exhausted(job, `${cause} (limits.max_open_calls, or its max_concurrency)`, "WOULD_DEADLOCK");
-  }
-
-  #limitReached({ bytes }: Job<Target>): string | undefined {
-    const { maxWaitingCalls, maxWaitingBytes } = this.#limits;
-    if (this.#queued.calls >= maxWaitingCalls) {
-      return `${maxWaitingCalls} calls are waiting (limits.max_waiting_calls)`;
-    }
-    if (this.#queued.bytes + bytes > maxWaitingBytes) {
-      return `${maxWaitingBytes} bytes of input may wait (limits.max_waiting_bytes)`;
-    }
-    return undefined;
-  }
-
-  #enqueue(job: Job<Target>): void {
-    if (!job.patient) {
-      const limit = this.#limitReached(job);
-      if (limit) {
-        this.#exhausted(job, limit);
-        return;
-      }
-      this.#queued.calls += 1;
-      this.#queued.bytes += job.bytes;
-    }
-    this.#waiting.add(job);
-    job.call.onAbandoned = () => this.#dequeue(job);
-  }
-
-  #dequeue(job: Job<Target>): void {
-    job.call.onAbandoned = undefined;
-    this.#waiting.delete(job);
-    if (job.patient) return;
-    this.#queued.calls -= 1;
-    this.#queued.bytes -= job.bytes;
-  }
-
-  #admitWaiting(): void {
-    if (this.#admitting || this.#waiting.size === 0) return;
-    this.#admitting = true;
-    for (const job of this.#waiting) {
-      const lane = this.#leastBusy(job);
-      if (lane) {
-        this.#dequeue(job);
-        this.#run(job, lane, true);
-      } else if (!this.#lanes.some(({ isOpen, hasRoom }) => isOpen && hasRoom)) break;
-    }
-    this.#admitting = false;
+  #laneForReentrant(job: Job<Target>): Lane<Target> | undefined {
+    const free = this.#refusal ? undefined : this.#leastBusy(job);
+    return free ?? this.#lanesOfAncestors(job.call).find((lane) => lane.hasRoom);
   }
 
   #lanesOfAncestors(call: OpenCall): Lane<Target>[] {
     const lanes: Lane<Target>[] = [];
-    for (let ancestor = call.parent; ancestor; ancestor = ancestor.parent) {
+    for (let ancestor = call.parent; ancestor instanceof OpenCall; ancestor = ancestor.parent) {
       for (const lane of this.#lanes) if (lane.target && lane.running.has(ancestor)) lanes.push(lane);
     }
     return lanes;
   }
 
-  #exhausted(job: Job<Target>, cause: string, reason = "PLUGIN_BUSY"): void {
-    job.call.fail(
-      new TenonError(Code.ResourceExhausted, `Plugin ${this.#name} is busy: ${cause}`, { reason }),
-    );
+  #run(job: Job<Target>, lane: Lane<Target>, waited: boolean): void {
+    lane.lastTurn = ++this.#turns;
+    job.run(lane.target as Target, lane.take(job.call), waited);
+  }
+
+  #enqueue(job: Job<Target>, queue: Set<Job<Target>>): void {
+    const { call } = job;
+    try {
+      // Nothing waits for a call that has no parent, so it cannot close a circle.
+      if (call.parent) call.beginWait(this, call.label);
+      if (!job.isFlowControlled) this.#count(job);
+    } catch (error) {
+      call.fail(asBrokerError(error));
+      return;
+    }
+    queue.add(job);
+    call.onAbandoned = () => this.#dequeue(job);
+  }
+
+  #count({ bytes }: Job<Target>): void {
+    const { maxWaitingCalls, maxWaitingBytes } = this.#limits;
+    const busy = (cause: string): TenonError =>
+      brokerError("PLUGIN_BUSY", `Plugin ${this.pluginName} is busy: ${cause}`);
+    if (this.#queued.calls >= maxWaitingCalls) {
+      throw busy(`${maxWaitingCalls} calls are waiting (limits.max_waiting_calls)`);
+    }
+    if (this.#queued.bytes + bytes > maxWaitingBytes) {
+      throw busy(`${maxWaitingBytes} bytes of input may wait (limits.max_waiting_bytes)`);
+    }
+    this.#queued.calls += 1;
+    this.#queued.bytes += bytes;
+  }
+
+  #dequeue(job: Job<Target>): void {
+    job.call.onAbandoned = undefined;
+    job.call.endWait(this);
+    if (!this.#waiting.delete(job)) this.#reentrant.delete(job);
+    if (job.isFlowControlled) return;
+    this.#queued.calls -= 1;
+    this.#queued.bytes -= job.bytes;
+  }
+
+  #runWaiting(): void {
+    if (this.#draining || this.waitingCalls === 0) return;
+    this.#draining = true;
+    const run = (job: Job<Target>, lane: Lane<Target>): void => {
+      this.#dequeue(job);
+      this.#run(job, lane, true);
+    };
+    for (const job of this.#reentrant) {
+      if (!this.#lanes.some(({ hasRoom }) => hasRoom)) break;
+      const lane = this.#laneForReentrant(job);
+      if (lane) run(job, lane);
+    }
+    for (const job of this.#waiting) {
+      const lane = this.#leastBusy(job);
+      if (lane) run(job, lane);
+      else if (!this.#lanes.some(({ isOpen, hasRoom }) => isOpen && hasRoom)) break;
+    }
+    this.#draining = false;
   }
 }

@@ -5,11 +5,11 @@ import type { Tool } from "../../tools/tool.js";
 /** The way from a plugin's gate to one replica: its slots, and the calls that hold them. */
 export class Lane<Target> {
   readonly running = new OpenTable<OpenCall, true>();
-  /** Without one, not even a call made for an open one can get through. */
+  /** While this is unset no call gets through, not even one made for a call that is running. */
   target: Target | undefined;
   slots = 0;
   isOpen = false;
-  /** Set once a newer version is on offer: the tools that this one has, and so all that it may be sent. */
+  /** Once a newer version is registered, this replica is sent only the tools that it has itself. */
   onlyTools: ReadonlySet<Tool> | undefined;
   /** The gate's count of jobs when it last gave this lane one. */
   lastTurn = 0;
@@ -31,7 +31,7 @@ export class Lane<Target> {
     return !this.onlyTools || (tool !== undefined && this.onlyTools.has(tool));
   }
 
-  /** Of two that are equally busy, the one that has gone longer without a job. */
+  /** Of two that are equally busy, the one that has gone longer without a job counts as less so. */
   isLessBusyThan(other: Lane<Target>): boolean {
     return (this.running.size - other.running.size || this.lastTurn - other.lastTurn) < 0;
   }

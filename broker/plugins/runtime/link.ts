@@ -6,7 +6,7 @@ import { Batcher } from "#sdk/wire/batcher";
 import { OpenTable } from "#sdk/wire/open-table";
 import { brokerError } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
-import { ReceiveLimit } from "../../tools/peer.js";
+import { ReceiveLimit } from "../../tools/receive-limit.js";
 import { type Redact, redactMessage } from "./redaction.js";
 
 type Outgoing = MessageInitShape<typeof BrokerMessageSchema>;

@@ -161,7 +161,7 @@ export class Session {
     return {
       $typeName: "tenon.v1.ToolExecutionContext",
       callId,
-      caller: call.caller.id,
+      caller: call.caller.principal.id,
       stackId: call.stackId,
       timeoutMs: Math.max(1, Math.ceil(call.deadline - Date.now())),
       thinkingMode: call.thinkingMode,

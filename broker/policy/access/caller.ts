@@ -1,17 +1,88 @@
+import type { Task } from "../../base/deadlock.js";
+import { validTraceparent } from "../../base/tracing.js";
 import type { Principal } from "./principal.js";
 
-/** Who makes a request of a service, and for which open call, if any. */
+/**
+ * Who asks, and within which limits. It is built once, where a request comes in. Work that is done for a
+ * caller derives its own Caller from that one, and can only narrow the stacks and the deadline.
+ */
 export interface Caller {
+  /** Whose name and permissions the request has. */
   readonly principal: Principal;
-  /** The request's own W3C trace context, which wins over its call's. */
+  /** Whose rate the request counts against. It is not the principal's id for a plugin that acts as its caller. */
+  readonly senderId: string;
+  /** The other principals whose calls led to this request, the first caller first. */
+  readonly onBehalfOf: readonly string[];
+  /** The only stacks that it may use, if it is limited. */
+  readonly stackIds: readonly string[] | undefined;
+  /** Aborted when the client token that the request goes back to ends. */
+  readonly revoked: AbortSignal | undefined;
+  /** In epoch milliseconds, or Infinity. */
+  readonly deadline: number;
+  /** The W3C trace context, or empty. */
+  readonly traceparent: string;
+  readonly thinkingMode: string | undefined;
+  readonly parent: Parent | undefined;
+}
+
+/** The open call or the running operation that a request is made for. */
+export interface Parent extends Task {
+  /** A request made for it works on this stack, even when that is none. */
+  readonly stackId: string | undefined;
+  /** Set on an operation's attempt, and on the tool call that the attempt makes. */
+  readonly operationId: string | undefined;
+  readonly parent: Parent | undefined;
+}
+
+/** A call as the plugin that serves it may name it. */
+export interface ParentCall extends Parent {
+  readonly caller: Caller;
+  readonly deadline: number;
+  readonly traceparent: string;
+  readonly thinkingMode: string | undefined;
+}
+
+interface Envelope {
+  readonly deadline?: number;
   readonly traceparent?: string | undefined;
-  /** A request made for a call works on that call's stack, even when it has none. */
-  readonly call?:
-    | {
-        readonly stackId: string | undefined;
-        /** The only stacks that may be used for it, if they are limited. */
-        readonly allowedStackIds?: readonly string[] | undefined;
-        readonly traceparent?: string | undefined;
-      }
-    | undefined;
+}
+
+/** For a request that `principal` makes of its own accord. */
+export function newCaller(
+  principal: Principal,
+  { deadline = Infinity, traceparent = "" }: Envelope = {},
+): Caller {
+  return {
+    principal,
+    senderId: principal.id,
+    onBehalfOf: [],
+    stackIds: principal.stackIds,
+    revoked: principal.token?.revoked,
+    deadline,
+    traceparent,
+    thinkingMode: undefined,
+    parent: undefined,
+  };
+}
+
+/** For work that the broker itself does to serve a call, with all the rights of that call's caller. */
+export function callerWithin(call: ParentCall): Caller {
+  const { deadline, traceparent, thinkingMode } = call;
+  return { ...call.caller, deadline, traceparent, thinkingMode, parent: call };
+}
+
+/** For a request that a plugin makes for a call. It has its own permissions, unless it acts as its caller. */
+export function callerFor(plugin: Principal, call: ParentCall, envelope: Envelope): Caller {
+  const above = call.caller;
+  const principal = plugin.permissions.actsAsCaller ? above.principal : plugin;
+  // A set keeps the list short when work queues more work without end.
+  const chain = new Set([...above.onBehalfOf, above.principal.id, above.senderId]);
+  return {
+    ...callerWithin(call),
+    principal,
+    senderId: plugin.id,
+    onBehalfOf: [...chain].filter((id) => id !== principal.id && id !== plugin.id),
+    deadline: Math.min(call.deadline, envelope.deadline ?? Infinity),
+    traceparent: validTraceparent(envelope.traceparent) ?? call.traceparent,
+  };
 }

@@ -60,7 +60,7 @@ export class ClientTokens {
   }
 
   /** Makes `principalOf` right for a token that another broker has seen, without waiting for a notice. */
-  async learnOf(id: string): Promise<void> {
+  async catchUpOn(id: string): Promise<void> {
     if (!this.#byId.has(id) || this.#mirror.ageMs() >= this.#maxAgeMs) await this.#mirror.catchUp();
   }
 

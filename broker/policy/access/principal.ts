@@ -1,12 +1,6 @@
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import {
-  DEFAULT_CLIENT_PERMISSIONS,
-  NAME_PATTERN,
-  NAME_RULE,
-  PERMISSION_NAMES,
-  type Permission,
-} from "../../base/names.js";
+import { DEFAULT_CLIENT_PERMISSIONS, NAME_PATTERN, NAME_RULE, PERMISSION_NAMES } from "../../base/names.js";
 import { Permissions } from "./permissions.js";
 
 /** Who a request comes from. It decides both attribution and permission. */
@@ -17,7 +11,7 @@ export interface Principal {
   readonly permissions: Permissions;
   /** The client token that these rights come from. What is done with them ends when it does. */
   readonly token?: { readonly id: string; readonly revoked: AbortSignal };
-  /** The only stacks that it may use, if it is limited. */
+  /** The stacks that its token is limited to. A request's limit is that of its Caller. */
   readonly stackIds?: readonly string[] | undefined;
 }
 
@@ -39,10 +33,6 @@ export function clientPrincipal(
 
 export function pluginPrincipal(name: string, permissions: readonly string[]): Principal {
   return { id: `plugin:${name}`, kind: "plugin", permissions: new Permissions(permissions) };
-}
-
-export function requirePermission(principal: Principal, permission: Permission): void {
-  if (!principal.permissions.has(permission)) throw missingPermission(principal, permission);
 }
 
 export function missingPermission(principal: Principal, permission: string): TenonError {

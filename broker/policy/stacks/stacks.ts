@@ -42,15 +42,14 @@ export class Stacks {
    * The stack that a request works on: the one it names, else its call's, else the active one.
    * For one who is limited to other stacks than the active one, the first of those stands in for it.
    */
-  resolve({ principal, call }: Caller, named: string | undefined): string | undefined {
-    const allowed = principal.stackIds ?? call?.allowedStackIds;
-    const id = named || (call ? call.stackId : this.#defaultWithin(allowed));
+  resolve({ principal, parent, stackIds: allowed }: Caller, named: string | undefined): string | undefined {
+    const id = named || (parent ? parent.stackId : this.#defaultWithin(allowed));
     if (!id) return undefined;
     // Both are checked before existence, so that nobody learns which other stacks there are.
     if (allowed && !allowed.includes(id)) {
       throw forbidden(`${principal.id} may use only the stacks ${allowed.join(", ")}, not "${id}"`);
     }
-    if (principal.kind === "plugin" && id !== call?.stackId && id !== this.#active) {
+    if (principal.kind === "plugin" && id !== parent?.stackId && id !== this.#active) {
       throw forbidden(`${principal.id} may use only its call's stack or the active one, not "${id}"`);
     }
     return this.#existing(id);
@@ -110,8 +109,8 @@ export class Stacks {
   }
 
   /** For ending the work on a deleted stack while its rows are still there. */
-  beforePurge(letGo: (id: string) => Promise<void>): void {
-    this.#beforePurge.push(letGo);
+  beforePurge(endWork: (id: string) => Promise<void>): void {
+    this.#beforePurge.push(endWork);
   }
 
   /** Calls the listener when another stack, or none, becomes active. Gives a function that stops it. */
@@ -125,7 +124,7 @@ export class Stacks {
   }
 
   async #purge(id: string): Promise<void> {
-    for (const letGo of this.#beforePurge) await letGo(id);
+    for (const endWork of this.#beforePurge) await endWork(id);
     await purgeStack(this.#store, id);
   }
 

@@ -7,6 +7,7 @@ import { MEMORY_SECTIONS } from "../../../broker/knowledge/memory/load/sections.
 import { estimateTokens } from "../../../broker/knowledge/memory/load/tokens.js";
 import { loadWorkingMemory } from "../../../broker/knowledge/memory/load/working-memory.js";
 import { Memories } from "../../../broker/knowledge/memory/memories.js";
+import { newCaller } from "../../../broker/policy/access/caller.js";
 import { clientPrincipal, OPERATOR } from "../../../broker/policy/access/principal.js";
 import { Stacks } from "../../../broker/policy/stacks/stacks.js";
 import { Trust } from "../../../broker/policy/trust/trust.js";
@@ -14,7 +15,7 @@ import { note, openTestStore, record } from "../../support/memory.js";
 import { ON_POSTGRES } from "../../support/postgres.js";
 
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
-const operator = { principal: OPERATOR };
+const operator = newCaller(OPERATOR);
 
 async function openLoad() {
   const store = await openTestStore();
@@ -34,7 +35,7 @@ async function openLoad() {
     json: async (request = {}) => JSON.parse((await load(request)).text),
     write: (records, client?) =>
       memories.write(
-        client ? { principal: clientPrincipal(client) } : operator,
+        client ? newCaller(clientPrincipal(client)) : operator,
         create(WriteMemoriesRequestSchema, { records }),
       ),
     assess: (entity, score) => trust.set(operator, { entity, domain: "memory", score }),

@@ -2,14 +2,17 @@ import { join } from "node:path";
 import { create } from "@bufbuild/protobuf";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { GraphService } from "#gen/graph";
-import { SearchRequestSchema } from "#gen/search";
-import { authorize } from "../../../broker/api/grpc/authentication.js";
+import { SearchRequestSchema, SearchService } from "#gen/search";
+import { Endpoint } from "../../../broker/api/endpoint.js";
 import { searchService } from "../../../broker/api/services/search.js";
 import { nodeCorpus } from "../../../broker/knowledge/graph/corpus.js";
 import { memoryCorpus } from "../../../broker/knowledge/memory/search.js";
 import { WITHOUT_MODEL } from "../../../broker/knowledge/search/query-vectors.js";
 import { Search } from "../../../broker/knowledge/search/search.js";
+import { newCaller } from "../../../broker/policy/access/caller.js";
 import { pluginPrincipal } from "../../../broker/policy/access/principal.js";
+import { RateLimits } from "../../../broker/policy/access/rate-limits.js";
+import { Admission } from "../../../broker/policy/admission.js";
 import { TestBroker } from "../../support/broker.js";
 import { note, openMemory, record, refusedPaths } from "../../support/memory.js";
 import { embeddingOf, startModelServer } from "../../support/model-server.js";
@@ -137,12 +140,13 @@ test("each corpus needs its own permission", async () => {
   const { store, stacks, trust, operator } = await openMemory();
   await operator.write(note("cat"));
   const corpora = [memoryCorpus(store), nodeCorpus(store)];
-  const { needs, run } = searchService(new Search({ store, stacks, trust, corpora, vectors: WITHOUT_MODEL }))
-    .rpcs.search;
+  const run = searchService(new Search({ store, stacks, trust, corpora, vectors: WITHOUT_MODEL })).rpcs
+    .search;
   const searchWith = async (permissions, corpora = []) => {
-    const principal = pluginPrincipal("reader", permissions);
-    authorize({ principal, sender: principal }, needs);
-    return (await run(create(SearchRequestSchema, { query: "cat", corpora }), { principal })).hits;
+    const caller = newCaller(pluginPrincipal("reader", permissions));
+    const admission = new Admission(trust, new RateLimits(new Map()));
+    new Endpoint(SearchService.method.search, { admission }).admit(caller);
+    return (await run(create(SearchRequestSchema, { query: "cat", corpora }), { caller })).hits;
   };
   expect(await searchWith(["memory.read"])).toHaveLength(1);
   expect(await searchWith(["graph.read"])).toEqual([]);

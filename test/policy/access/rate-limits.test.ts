@@ -1,11 +1,13 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { OperationService } from "#gen/operations";
+import { WorkflowService } from "#gen/workflows";
 import { connect as connectSdk } from "#sdk";
 import { Code } from "#sdk/errors";
 import { Config } from "../../../broker/base/config/config.js";
-import { clientPrincipal, OPERATOR } from "../../../broker/policy/access/principal.js";
+import { OPERATOR } from "../../../broker/policy/access/principal.js";
 import { RateLimits } from "../../../broker/policy/access/rate-limits.js";
 import { HttpBroker } from "../../api/mcp/http/support.js";
+import { begin, source } from "../../jobs/workflows/support.js";
 import { prepareBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
 import { holder } from "./support.js";
@@ -24,7 +26,12 @@ export default definePlugin({ name: "deputy", version: "1.0.0", tools: {
 const broker = new HttpBroker({
   config: {
     plugins: { deputy: { act_as_caller: true } },
-    rate_limits: { "client:*": only(3), "client:roomy": only(5), "plugin:deputy": only(3) },
+    rate_limits: {
+      "client:*": only(3),
+      "client:roomy": only(5),
+      "client:roomier": only(5),
+      "plugin:deputy": only(3),
+    },
   },
 });
 beforeAll(() => {
@@ -36,7 +43,7 @@ afterAll(() => broker.close());
 test("a bucket refills at its rate, up to its burst, and says how long to wait", () => {
   let now = 0;
   const rates = new RateLimits(new Map([["client:*", { perSecond: 4, burst: 2 }]]), () => now);
-  const spend = () => rates.spend(clientPrincipal("a"));
+  const spend = () => rates.spend("client:a");
   for (const rest of [0, 60_000]) {
     now += rest;
     spend();
@@ -47,7 +54,7 @@ test("a bucket refills at its rate, up to its burst, and says how long to wait",
     now += 125;
     spend();
   }
-  for (let count = 0; count < 10; count++) rates.spend(OPERATOR);
+  for (let count = 0; count < 10; count++) rates.spend(OPERATOR.id);
 });
 
 test("all of a name's tokens share one limit, over calls and other requests, and no other name does", async () => {
@@ -77,6 +84,40 @@ test("what a plugin does as its caller counts against the plugin", async () => {
   const client = await holder(broker, "relayed");
   for (let count = 0; count < 3; count++) await client.call("deputy.relay");
   expect((await failureOf(broker.call("deputy.relay"))).message).toContain("plugin:deputy is over its limit");
+});
+
+test("the steps of an inline workflow are paced by its caller's rate, and the caller can still cancel it", async () => {
+  const client = await holder(broker, "roomier");
+  const id = await begin(client, [{ id: "each", tool: "deputy.noop", for_each: Array(300).fill(0) }]);
+  const states = async () =>
+    (await broker.stub(OperationService).listOperations({ parentId: id })).operations.map(
+      ({ state }) => state,
+    );
+  await expect.poll(states).toEqual(Array(4).fill("succeeded"));
+  expect((await client.stub(WorkflowService).cancelWorkflowRun({ id })).operation.state).toBe("cancelled");
+  expect(await states()).toHaveLength(4);
+});
+
+test("the steps of a workflow that the operator added are not counted", async () => {
+  const steps = [{ id: "each", tool: "deputy.noop", for_each: Array(20).fill(0) }];
+  await broker.stub(WorkflowService).addWorkflow({ source: source({ name: "many", steps }) });
+  expect((await (await holder(broker, "served")).call("workflow.many")).result).toHaveLength(20);
+});
+
+test("paced work goes on as the bucket refills, in order, and leaves when it is aborted", async () => {
+  const rates = new RateLimits(new Map([["client:a", { perSecond: 200, burst: 1 }]]));
+  const [kept, dropped] = [new AbortController(), new AbortController()];
+  const order = [];
+  const turns = [kept, dropped, kept, kept].map(({ signal }, index) =>
+    rates.pace("client:a", signal).then(
+      () => order.push(index),
+      () => {},
+    ),
+  );
+  dropped.abort();
+  await Promise.all(turns);
+  expect(order).toEqual([0, 2, 3]);
+  expect(rates.pace("client:unlimited", kept.signal)).toBeUndefined();
 });
 
 test("each MCP call counts", async () => {

@@ -6,6 +6,7 @@ import { TokenService } from "#gen/tokens";
 import { Code } from "#sdk/errors";
 import { Channel, responses } from "#sdk/wire/channel";
 import { DEFAULT_CLIENT_PERMISSIONS } from "../../../broker/base/names.js";
+import { policyOf } from "../../../broker/policy/rpc-policies.js";
 import { ROOT, TestBroker } from "../../support/broker.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
 
@@ -91,6 +92,12 @@ const CALLERS = {
   },
   "an unknown token": { on: [] },
   "a revoked token": { on: [] },
+  "a client at trust 0": {
+    kind: "client",
+    on: ["operator", "tcp"],
+    has: DEFAULT_CLIENT_PERMISSIONS,
+    stopped: true,
+  },
   "a plugin": { kind: "plugin", on: ["operator", "plugins"], has: PLUGIN_PERMISSIONS },
   "an unloaded plugin": { on: [] },
   ...Object.fromEntries(
@@ -111,6 +118,8 @@ beforeAll(async () => {
   tokens["an unknown token"] = "tenon_00000000_unknown";
   tokens["a revoked token"] = (await service.createToken({ name: "revoked" })).value;
   await service.revokeTokens({ idOrName: "revoked" });
+  tokens["a client at trust 0"] = (await service.createToken({ name: "stopped" })).value;
+  await broker.trust.setTrust({ entity: "client:stopped", score: 0 });
   for (const name of DEFAULT_CLIENT_PERMISSIONS) {
     const { value } = await service.createToken({ name: "limited", permissions: [name] });
     tokens[`a client with only ${name}`] = value;
@@ -125,6 +134,8 @@ function expected(method, caller, listener) {
   if (listener === "tcp" && isLocal) return "not served";
   if (!caller.on.includes(listener)) return "unauthenticated";
   const need = needOf(method);
+  // A Pipeline answers for each of its calls, and this one carries none.
+  if (caller.stopped && need !== "plugin") return method.name === "Pipeline" ? "let in" : "distrusted";
   if (need === "operator" || need === "plugin") return caller.kind === need ? "let in" : "denied";
   if (caller.kind === "operator") return "let in";
   const has = (permission) => permission === undefined || caller.has.includes(permission);
@@ -144,6 +155,7 @@ async function outcome(channel, method) {
   } catch (error) {
     if (error.code === Code.Unimplemented) return "not served";
     if (error.code === Code.Unauthenticated) return "unauthenticated";
+    if (error.reason === "TRUST_TOO_LOW") return "distrusted";
     if (error.code === Code.PermissionDenied) return "denied";
     if (!error.reason || error.code === Code.Internal) throw error;
   }
@@ -159,6 +171,13 @@ test("each RPC in proto/ has a rule, and each rule an RPC", () => {
     Object.keys(rpcs).map((rpc) => `${service}/${rpc}`),
   );
   expect(methods.map(nameOf).sort()).toEqual(ruled.sort());
+});
+
+test("each of the operator's RPCs is audited, unless it only reads the daemon's own state", () => {
+  const administers = (method) => needOf(method) === "operator" && !/^(Get|List|Read)/.test(method.name);
+  expect(methods.filter((method) => policyOf(method).audited).map(nameOf)).toEqual(
+    methods.filter(administers).map(nameOf),
+  );
 });
 
 const cases = ["operator", "plugins", "tcp"].flatMap((listener) =>

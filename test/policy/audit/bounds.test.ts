@@ -6,12 +6,14 @@ import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { AuditKind, ListAuditRecordsRequestSchema } from "#gen/audit";
 import { Code, TenonError } from "#sdk/errors";
-import { audited } from "../../../broker/api/grpc/audited.js";
+import { audited } from "../../../broker/api/audited.js";
 import { resolveLimits } from "../../../broker/base/config/limits.js";
+import { newCaller } from "../../../broker/policy/access/caller.js";
+import { clientPrincipal, OPERATOR } from "../../../broker/policy/access/principal.js";
 import { Audit } from "../../../broker/policy/audit/audit.js";
+import { Refusals } from "../../../broker/policy/audit/refusals.js";
 import { newRow } from "../../../broker/policy/audit/table.js";
 import { openStore } from "../../../broker/store/store.js";
-import { Refusals } from "../../../broker/tools/refusals.js";
 
 const ACT = { kind: "admin", principal: "operator", action: "Act", details: {}, outcome: "OK" };
 
@@ -39,7 +41,7 @@ test("a flood of refusals, all different, takes few rows and one write, and lose
   store.onCommit(commits);
   const error = new TenonError(Code.ResourceExhausted, "slow down", { reason: "RATE_LIMITED" });
   for (let n = 0; n < 20_000; n++)
-    refusals.notice(error, { principal: `client:c${n}`, action: "A", tool: `t${n}` });
+    refusals.notice(error, { caller: newCaller(clientPrincipal(`c${n}`)), action: "A", tool: `t${n}` });
   const records = await list(AuditKind.REFUSAL);
   expect(records).toHaveLength(201);
   expect(records.reduce((sum, { count }) => sum + count, 0n)).toBe(20_000n);
@@ -58,10 +60,14 @@ test("each kind keeps its own latest records, and none that is too old", async (
   expect((await list(AuditKind.ADMIN)).map(({ action }) => action)).toEqual(["1"]);
 });
 
-test("an operator's RPC that nobody thought of is recorded, without its unknown fields", async () => {
+test("an audited RPC is recorded without the fields that nobody listed", async () => {
   const { audit, list } = await open();
-  const handler = audited({ name: "GetOrMake", methodKind: "unary" }, "operator", () => ({}), audit);
-  await handler({ name: "thing", password: "hunter22" }, { sender: { id: "operator" } });
+  const request = {
+    method: { name: "GetOrMake", methodKind: "unary" },
+    input: { name: "thing", password: "hunter22" },
+    caller: newCaller(OPERATOR),
+  };
+  await audited(audit, request, undefined, () => ({}));
   const [record] = await list(AuditKind.ADMIN);
   expect([record.action, record.details]).toEqual(["GetOrMake", { name: "thing" }]);
 });

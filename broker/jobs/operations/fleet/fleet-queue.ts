@@ -1,14 +1,14 @@
 import type { Logger } from "pino";
 import type { Operation } from "#gen/operations";
 import { within } from "../../../base/waiting.js";
-import type { Fleet } from "../../../store/fleet.js";
+import type { Fleet, Job } from "../../../store/fleet.js";
 import type { Store } from "../../../store/store.js";
 import { LocalQueue } from "../local-queue.js";
-import { type Queue, type Ticket, ticketOf } from "../queue.js";
+import { jobOf, type Queue } from "../queue.js";
 import { readRows } from "../reads.js";
 import { hasEnded } from "../row.js";
-import { Outbox } from "./outbox.js";
-import type { Peers } from "./peers.js";
+import type { Brokers } from "./brokers.js";
+import { JobBatcher } from "./job-batcher.js";
 
 /** Its payload is the id of an operation whose row has changed. */
 export const CHANGED = "operation";
@@ -17,36 +17,36 @@ const AWAITED = "operation_awaited";
 const LAST_SEND_MS = 2000;
 
 interface Awaited {
-  readonly ticket: Ticket;
+  readonly job: Job;
   readonly depth: number;
 }
 
-interface SharedQueueParts {
+interface FleetQueueDeps {
   readonly store: Store;
   readonly fleet: Fleet;
-  readonly peers: Peers;
+  readonly brokers: Brokers;
   readonly log: Logger;
   canRun(route: string): boolean;
 }
 
 /**
- * The queue of brokers that share a database. Each takes a ticket from the common line only when it has
- * a slot for it. A ticket may come twice, or be lost: the table decides who starts an operation.
+ * The queue of brokers that share a database. Each takes a job from the shared queue only when it has
+ * a slot for it. A job may come twice, or be lost: the table decides who starts an operation.
  */
-export class SharedQueue implements Queue {
-  readonly #parts: SharedQueueParts;
-  readonly #local = new LocalQueue(() => this.#parts.fleet.lookAgain());
-  readonly #outbox: Outbox;
+export class FleetQueue implements Queue {
+  readonly #deps: FleetQueueDeps;
+  readonly #local = new LocalQueue(() => this.#deps.fleet.lookAgain());
+  readonly #batcher: JobBatcher;
   /** What this broker's operations wait for, and how many times. */
   readonly #awaited = new Map<string, number>();
   /** What waits here for a lent slot, and may start elsewhere first. */
   readonly #offered = new Set<string>();
   #stopped: Promise<void> | undefined;
 
-  constructor(parts: SharedQueueParts) {
-    this.#parts = parts;
-    this.#outbox = new Outbox(parts.fleet, parts.log);
-    parts.store.notices.listen(AWAITED, (payload) => {
+  constructor(deps: FleetQueueDeps) {
+    this.#deps = deps;
+    this.#batcher = new JobBatcher(deps.fleet, deps.log);
+    deps.store.notices.listen(AWAITED, (payload) => {
       if (payload) this.#offer(JSON.parse(payload));
     });
   }
@@ -56,33 +56,37 @@ export class SharedQueue implements Queue {
   }
 
   startTaking(): void {
-    const { fleet, peers, canRun } = this.#parts;
+    const { fleet, brokers, canRun } = this.#deps;
     if (this.#stopped) return;
     fleet.startTaking({
-      unwanted: () => [...this.#local.fullKinds(), ...[...peers.routes].filter((route) => !canRun(route))],
-      take: (ticket) => void this.#take(ticket),
+      unwanted: () => [...this.#local.fullKinds(), ...[...brokers.routes].filter((route) => !canRun(route))],
+      take: (job) => void this.#take(job),
     });
   }
 
-  add(ticket: Ticket): void {
-    this.#outbox.set(ticket.id, ticket);
-    if (this.#awaited.has(ticket.id)) this.#callFor(ticket);
+  add(job: Job): void {
+    this.#batcher.set(job.id, job);
+    if (this.#awaited.has(job.id)) this.#announceAwaited(job);
     this.startTaking();
   }
 
   remove(id: string): void {
-    if (!this.#local.isRunning(id)) this.#outbox.set(id, undefined);
+    if (!this.#local.isRunning(id)) this.#batcher.set(id, undefined);
     this.#offered.delete(id);
     this.#local.remove(id);
   }
 
+  releaseSlot(id: string): void {
+    this.#local.releaseSlot(id);
+  }
+
   lend(waiterId: string, awaitedId: string): () => void {
-    const { store, log } = this.#parts;
+    const { store, log } = this.#deps;
     const takeBack = this.#local.lend(waiterId, awaitedId);
     this.#awaited.set(awaitedId, (this.#awaited.get(awaitedId) ?? 0) + 1);
     store
       .read((db) => readRows(db, [awaitedId]))
-      .then(([row]) => row?.state === "queued" && this.#callFor(ticketOf(row)))
+      .then(([row]) => row?.state === "queued" && this.#announceAwaited(jobOf(row)))
       .catch((err: unknown) => log.debug({ err }, "awaited_not_read"));
     return () => {
       takeBack();
@@ -96,7 +100,7 @@ export class SharedQueue implements Queue {
     this.#local.announce(operation);
     // Progress is told once it is stored.
     if (hasEnded(operation) || operation.state === "queued" || !operation.progress)
-      this.#parts.store.notices.send(CHANGED, operation.id);
+      this.#deps.store.notices.send(CHANGED, operation.id);
   }
 
   listen(listener: (operation: Operation) => void): () => void {
@@ -112,10 +116,10 @@ export class SharedQueue implements Queue {
     return this.#offered.has(id) || this.#awaited.has(id);
   }
 
-  /** Acts on what the table says of one: its ticket if it is queued. */
-  learn(id: string, ticket: Ticket | undefined): void {
-    if (ticket) {
-      if (this.#awaited.has(id)) this.#callFor(ticket);
+  /** Acts on what the table says of an operation. `job` is set if it is queued. */
+  learn(id: string, job: Job | undefined): void {
+    if (job) {
+      if (this.#awaited.has(id)) this.#announceAwaited(job);
     } else if (!this.#local.isRunning(id)) {
       this.#offered.delete(id);
       this.#local.remove(id);
@@ -124,38 +128,38 @@ export class SharedQueue implements Queue {
 
   stop(): void {
     this.#local.stop();
-    this.#stopped ??= this.#parts.fleet.stopTaking();
+    this.#stopped ??= this.#deps.fleet.stopTaking();
   }
 
   async close(): Promise<void> {
     await this.#stopped;
-    await within(LAST_SEND_MS, this.#outbox.sent());
+    await within(LAST_SEND_MS, this.#batcher.sent());
   }
 
-  async #take(ticket: Ticket): Promise<void> {
-    const { peers, canRun } = this.#parts;
-    const { id, route } = ticket;
+  async #take(job: Job): Promise<void> {
+    const { brokers, canRun } = this.#deps;
+    const { id, route } = job;
     // What no broker can run is started all the same, and fails as it would on one.
     const isForAnother =
       !canRun(route) &&
-      (await peers.read().then(
-        () => peers.routes.has(route),
+      (await brokers.read().then(
+        () => brokers.routes.has(route),
         () => true,
       ));
-    if (isForAnother || this.#stopped) this.#outbox.set(id, ticket);
-    else if (!this.#local.isRunning(id)) this.#local.add(ticket);
+    if (isForAnother || this.#stopped) this.#batcher.set(id, job);
+    else if (!this.#local.isRunning(id)) this.#local.add(job);
   }
 
-  /** Any broker's slots may all be held by waiters, and then it takes nothing from the line. */
-  #callFor(ticket: Ticket): void {
-    const awaited = { ticket, depth: this.#local.depthOf(ticket.id) };
+  /** Any broker's slots may all be held by waiters, and then it takes nothing from the shared queue. */
+  #announceAwaited(job: Job): void {
+    const awaited = { job, depth: this.#local.depthOf(job.id) };
     this.#offer(awaited);
-    this.#parts.store.notices.send(AWAITED, JSON.stringify(awaited));
+    this.#deps.store.notices.send(AWAITED, JSON.stringify(awaited));
   }
 
-  #offer({ ticket, depth }: Awaited): void {
-    if (!this.#parts.canRun(ticket.route) || this.#local.isRunning(ticket.id)) return;
-    this.#offered.add(ticket.id);
-    this.#local.offer(ticket, depth);
+  #offer({ job, depth }: Awaited): void {
+    if (!this.#deps.canRun(job.route) || this.#local.isRunning(job.id)) return;
+    this.#offered.add(job.id);
+    this.#local.offer(job, depth);
   }
 }

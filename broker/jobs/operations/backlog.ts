@@ -1,66 +1,10 @@
-import { createHash } from "node:crypto";
 import type { Knex } from "knex";
-import { v7 as timeOrderedId } from "uuid";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
-import { fieldChecker, LABEL, range } from "../../base/schemas/fields.js";
-import { validTraceparent } from "../../base/tracing.js";
-import type { Caller } from "../../policy/access/caller.js";
-import { toColumn } from "../../store/rows.js";
-import type { QueueRequest } from "./kind.js";
-import { MAX_TIMER_MS } from "./local-queue.js";
 import type { Row } from "./row.js";
 
-const checkRequest = fieldChecker<QueueRequest>({
-  name: LABEL,
-  priority: range(-(2 ** 31), 2 ** 31 - 1),
-  retries: range(0, 100),
-  timeoutMs: range(1, MAX_TIMER_MS),
-  thinkingMode: { maxBytes: 64 },
-});
-
-/** The row of a new operation, if the request is sound. */
-export function newRow(request: QueueRequest, caller: Caller, stackId: string | undefined): Row {
-  const { principal: owner, traceparent, call } = caller;
-  const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
-  const lacksParent = request.parentId === undefined && (request.key ?? workflowStateJson) !== undefined;
-  checkRequest(request, { parent_id: lacksParent && "is needed with a key or a workflow's state" });
-  const now = Date.now();
-  return {
-    id: timeOrderedId(),
-    kind: request.kind,
-    name: JSON.stringify(request.name),
-    state: "queued",
-    owner: owner.id,
-    token_id: owner.token?.id ?? null,
-    stack: stackId ?? null,
-    parent_id: request.parentId ?? null,
-    key: toColumn(request.key),
-    priority,
-    attempts: 0,
-    broker: null,
-    retries_left: retries,
-    repeatable: request.resumable ?? false,
-    timeout_ms: timeoutMs ?? null,
-    thinking_mode: toColumn(request.thinkingMode),
-    traceparent: validTraceparent(traceparent) ?? validTraceparent(call?.traceparent) ?? null,
-    workflow_state_hash: workflowStateJson
-      ? createHash("sha256").update(workflowStateJson).digest("hex")
-      : null,
-    input_bytes: Buffer.byteLength(request.inputJson),
-    created_at: now,
-    due_at: now + delayMs,
-    started_at: null,
-    ended_at: null,
-    progress: null,
-    failure: null,
-    input: request.inputJson,
-    output: null,
-  };
-}
-
-/** Counts each owner's unfinished operations. Parts are not counted, so a run that began can finish. */
+/** Counts each owner's unfinished operations. Children are not counted, so a run that began can finish. */
 export class Backlog {
   readonly #limits: Limits;
   readonly #owners = new Map<string, { bytes: number; sizes: Map<string, number> }>();
@@ -70,7 +14,7 @@ export class Backlog {
   }
 
   /** Counts the operation, or throws if there is no room for it. */
-  admit(row: Row): void {
+  reserve(row: Row): void {
     const load = this.#owners.get(row.owner);
     if (row.parent_id !== null) return;
     const refusal = refusalOf(row, { count: load?.sizes.size ?? 0, bytes: load?.bytes ?? 0 }, this.#limits);
@@ -101,7 +45,7 @@ interface Load {
 }
 
 /** `Backlog` for a table that other brokers write too. It counts inside the write that adds the rows. */
-export async function admitByTable(db: Knex, rows: Row[], limits: Limits): Promise<Map<Row, TenonError>> {
+export async function refusalsByTable(db: Knex, rows: Row[], limits: Limits): Promise<Map<Row, TenonError>> {
   const loads = new Map<string, Load>();
   const refusals = new Map<Row, TenonError>();
   for (const row of rows.filter(({ parent_id }) => parent_id === null)) {

@@ -6,13 +6,13 @@ import type { ToolRegistry } from "../../../tools/registry.js";
 import { kindRoute, toolRoute } from "../queue.js";
 import type { Runner } from "../runner.js";
 import type { Watchers } from "../watchers.js";
+import { Brokers, type Offer } from "./brokers.js";
+import { FleetQueue } from "./fleet-queue.js";
 import { Follower } from "./follower.js";
-import { type Offer, Peers } from "./peers.js";
 import { ProgressWriter } from "./progress-writer.js";
-import { SharedQueue } from "./shared-queue.js";
 import { Sweeper } from "./sweeper.js";
 
-export interface SharingParts {
+export interface MembershipDeps {
   readonly store: Store;
   readonly registry: ToolRegistry;
   readonly log: Logger;
@@ -22,38 +22,38 @@ export interface SharingParts {
 }
 
 /** All that operations need where several brokers share the database. */
-export class Sharing {
-  readonly queue: SharedQueue;
-  readonly peers: Peers;
+export class Membership {
+  readonly queue: FleetQueue;
+  readonly brokers: Brokers;
   readonly fleet: Fleet;
-  readonly #parts: SharingParts;
+  readonly #deps: MembershipDeps;
   #routes = new Set<string>();
   readonly #kinds: string[] = [];
   #sweeper: Sweeper | undefined;
 
-  private constructor(parts: SharingParts, fleet: Fleet) {
-    this.#parts = parts;
+  private constructor(deps: MembershipDeps, fleet: Fleet) {
+    this.#deps = deps;
     this.fleet = fleet;
-    this.peers = new Peers({ ...parts, fleet, place: `${hostname()}:${parts.homeDir ?? ""}` });
+    this.brokers = new Brokers({ ...deps, fleet, place: `${hostname()}:${deps.homeDir ?? ""}` });
     const canRun = (route: string): boolean => this.#routes.has(route);
-    this.queue = new SharedQueue({ ...parts, fleet, peers: this.peers, canRun });
-    parts.registry.changes.add(() => this.#reroute());
+    this.queue = new FleetQueue({ ...deps, fleet, brokers: this.brokers, canRun });
+    deps.registry.changes.add(() => this.#reroute());
   }
 
-  static async join(parts: SharingParts, joinFleet: JoinFleet): Promise<Sharing> {
-    const sharing = new Sharing(parts, await joinFleet(parts.log));
-    await sharing.peers.read().catch(async (error: unknown) => {
-      await sharing.fleet.leave();
+  static async join(deps: MembershipDeps, joinFleet: JoinFleet): Promise<Membership> {
+    const membership = new Membership(deps, await joinFleet(deps.log));
+    await membership.brokers.read().catch(async (error: unknown) => {
+      await membership.fleet.leave();
       throw error;
     });
-    return sharing;
+    return membership;
   }
 
   attach(runner: Runner, watchers: Watchers): void {
-    const parts = { ...this.#parts, fleet: this.fleet, peers: this.peers, queue: this.queue, runner };
-    const follower = new Follower({ ...parts, watchers });
-    this.#sweeper = new Sweeper({ ...parts, follower, offer: () => this.#offer() });
-    const progress = new ProgressWriter(parts);
+    const deps = { ...this.#deps, fleet: this.fleet, brokers: this.brokers, queue: this.queue, runner };
+    const follower = new Follower({ ...deps, watchers });
+    this.#sweeper = new Sweeper({ ...deps, follower, offer: () => this.#offer() });
+    const progress = new ProgressWriter(deps);
     this.queue.listen((operation) => {
       if (operation.state === "running" && operation.progress) progress.note(operation.id);
     });
@@ -78,24 +78,21 @@ export class Sharing {
   }
 
   #reroute(): void {
-    const tools = this.#parts.registry.list().map(({ id }) => toolRoute(id));
+    const tools = this.#deps.registry.list().map(({ id }) => toolRoute(id));
     this.#routes = new Set([...this.#kinds.map(kindRoute), ...tools]);
     this.#sweeper?.publishOffer();
     this.fleet.lookAgain();
   }
 
   #offer(): Offer {
-    const { registry, pluginPermissions } = this.#parts;
+    const { registry, pluginPermissions } = this.#deps;
     return {
       routes: [...this.#routes],
-      tools: registry
-        .list()
-        .map(({ id, definition: { inputSchemaJson, idempotent, readsWorkflowState } }) => ({
-          id,
-          inputSchemaJson,
-          idempotent,
-          readsWorkflowState,
-        })),
+      tools: registry.list().map(({ id, definition: { inputSchemaJson, readsWorkflowState } }) => ({
+        id,
+        inputSchemaJson,
+        readsWorkflowState,
+      })),
       plugins: pluginPermissions?.() ?? {},
     };
   }

@@ -1,41 +1,41 @@
 import type { Logger } from "pino";
 import type { Fleet } from "../../../store/fleet.js";
 import type { Store } from "../../../store/store.js";
-import { ticketOf } from "../queue.js";
+import { jobOf } from "../queue.js";
 import { readRows, readRunning } from "../reads.js";
 import type { Runner } from "../runner.js";
 import { ofAttempt, recover } from "../transitions.js";
+import type { Brokers, Offer } from "./brokers.js";
+import type { FleetQueue } from "./fleet-queue.js";
 import type { Follower } from "./follower.js";
-import { Grace } from "./grace.js";
-import type { Offer, Peers } from "./peers.js";
-import type { SharedQueue } from "./shared-queue.js";
+import { GracePeriod } from "./grace-period.js";
 
 const TICK_MS = 1000;
 const TICKS_PER_REPAIR = 5;
 /** Long enough for a broker that only lost its connection to make another. */
 const ABSENCE_MS = 2500;
 
-interface SweeperParts {
+interface SweeperDeps {
   readonly store: Store;
   readonly fleet: Fleet;
-  readonly peers: Peers;
-  readonly queue: SharedQueue;
+  readonly brokers: Brokers;
+  readonly queue: FleetQueue;
   readonly runner: Runner;
   readonly follower: Follower;
   readonly log: Logger;
   offer(): Offer;
 }
 
-/** Takes over what dead brokers ran, and makes good what a crash or an outage lost. Every broker does. */
+/** Takes over what dead brokers ran, and repairs what a crash or an outage lost. Every broker runs one. */
 export class Sweeper {
-  readonly #parts: SweeperParts;
-  readonly #unattended = new Grace<string>(ABSENCE_MS);
+  readonly #deps: SweeperDeps;
+  readonly #unattended = new GracePeriod<string>(ABSENCE_MS);
   #timer: NodeJS.Timeout | undefined;
   #state: "new" | "started" | "stopped" = "new";
   #ticks = 0;
 
-  constructor(parts: SweeperParts) {
-    this.#parts = parts;
+  constructor(deps: SweeperDeps) {
+    this.#deps = deps;
   }
 
   async start(): Promise<void> {
@@ -44,11 +44,11 @@ export class Sweeper {
     await this.#tick();
   }
 
-  /** Not while the plugins start or stop, since work should wait for a broker that restarts. */
+  /** Does nothing while the plugins start or stop, since work should wait for a broker that restarts. */
   publishOffer(): void {
-    const { peers, offer, log } = this.#parts;
+    const { brokers, offer, log } = this.#deps;
     if (this.#state !== "started") return;
-    peers.publish(offer).catch((err: unknown) => log.debug({ err }, "offer_not_published"));
+    brokers.publish(offer).catch((err: unknown) => log.debug({ err }, "offer_not_published"));
   }
 
   stop(): void {
@@ -60,37 +60,37 @@ export class Sweeper {
     try {
       if (this.#ticks++ % TICKS_PER_REPAIR === 0) await this.#repair();
       await this.#takeOver();
-      this.#parts.queue.startTaking();
+      this.#deps.queue.startTaking();
     } catch (err) {
       this.#unattended.overdue([]);
-      this.#parts.log.debug({ err }, "operations_not_swept");
+      this.#deps.log.debug({ err }, "operations_not_swept");
     }
     if (this.#state === "started") this.#timer = setTimeout(() => void this.#tick(), TICK_MS);
   }
 
   async #repair(): Promise<void> {
-    const { store, fleet, peers, queue, follower, offer } = this.#parts;
+    const { store, fleet, brokers, queue, follower, offer } = this.#deps;
     follower.refreshAll();
-    await peers.read();
-    if (this.#state === "started") await peers.publish(offer);
+    await brokers.read();
+    if (this.#state === "started") await brokers.publish(offer);
     const live = await fleet.liveBrokers();
-    if (live) await peers.forgetAllBut(live);
+    if (live) await brokers.forgetAllBut(live);
     const ids = await fleet.findUnlisted();
     for (const row of await store.read((db) => readRows(db, ids)))
-      if (row.state === "queued") queue.add(ticketOf(row));
+      if (row.state === "queued") queue.add(jobOf(row));
   }
 
   async #takeOver(): Promise<void> {
-    const { store, fleet, runner, log } = this.#parts;
+    const { store, fleet, runner, log } = this.#deps;
     const running = await store.read(readRunning);
     const live = running.length > 0 ? await fleet.liveBrokers() : undefined;
     // One of this broker's own is unattended if the answer to the commit that started it was lost.
-    const amiss = running.filter(({ id, broker }) =>
+    const suspect = running.filter(({ id, broker }) =>
       broker === fleet.brokerId ? !runner.attempts.has(id) : live && !live.has(broker ?? 0),
     );
     const keyOf = ({ id, attempts }: (typeof running)[number]): string => `${id} ${attempts}`;
-    const overdue = this.#unattended.overdue(amiss.map(keyOf));
-    const lost = amiss.filter((row) => overdue.has(keyOf(row)));
+    const overdue = this.#unattended.overdue(suspect.map(keyOf));
+    const lost = suspect.filter((row) => overdue.has(keyOf(row)));
     if (lost.length > 0) log.info({ count: lost.length }, "operations_taken_over");
     await Promise.all(lost.map(({ id, attempts }) => runner.change(id, ofAttempt(attempts, recover))));
   }

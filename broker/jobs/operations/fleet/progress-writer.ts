@@ -4,17 +4,17 @@ import { progressColumn } from "../row.js";
 import type { Runner } from "../runner.js";
 import { ofAttempt, report } from "../transitions.js";
 import { changeOperations } from "../writes.js";
-import { CHANGED } from "./shared-queue.js";
+import { CHANGED } from "./fleet-queue.js";
 
 const EVERY_MS = 200;
 
 /** Stores running operations' progress for the other brokers to see, a few times a second at most. */
 export class ProgressWriter {
-  readonly #parts: { store: Store; runner: Runner; log: Logger };
+  readonly #deps: { store: Store; runner: Runner; log: Logger };
   readonly #due = new Set<string>();
 
-  constructor(parts: { store: Store; runner: Runner; log: Logger }) {
-    this.#parts = parts;
+  constructor(deps: { store: Store; runner: Runner; log: Logger }) {
+    this.#deps = deps;
   }
 
   note(id: string): void {
@@ -22,12 +22,12 @@ export class ProgressWriter {
     this.#due.add(id);
     setTimeout(() => {
       this.#due.delete(id);
-      this.#write(id).catch((err: unknown) => this.#parts.log.debug({ err }, "progress_not_stored"));
+      this.#write(id).catch((err: unknown) => this.#deps.log.debug({ err }, "progress_not_stored"));
     }, EVERY_MS).unref();
   }
 
   async #write(id: string): Promise<void> {
-    const { store, runner } = this.#parts;
+    const { store, runner } = this.#deps;
     const { number, progress } = runner.attempts.get(id) ?? {};
     if (number === undefined || !progress) return;
     const transition = ofAttempt(number, report(progressColumn(progress)));

@@ -2,7 +2,7 @@ import { Code, messageOf, type TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import { parseExact, stringifyExact } from "../base/json/exact.js";
 import type { MissingPart, PluginAnswer } from "../knowledge/memory/load/sections.js";
-import type { Principal } from "../policy/access/principal.js";
+import type { Caller } from "../policy/access/caller.js";
 import type { Trust } from "../policy/trust/trust.js";
 import { OpenCall } from "../tools/open-call.js";
 import type { Catalog } from "./catalog.js";
@@ -13,15 +13,8 @@ import { checkPart, MAX_PART_LENGTH } from "./status.js";
 const LABEL = "The OnLoad hook";
 const MAX_MESSAGE_LENGTH = 500;
 
-export interface LoadOrigin {
-  readonly principal: Principal;
-  /** The open call that the load is made for. */
-  readonly call: OpenCall | undefined;
-  readonly traceparent: string;
-}
-
 /** Asks the active plugins what they add to working memory. */
-export class LoadParts {
+export class LoadHooks {
   readonly #catalog: Catalog;
   readonly #trust: Trust;
   readonly #limits: Limits;
@@ -32,27 +25,27 @@ export class LoadParts {
     this.#limits = limits;
   }
 
-  /** Side by side. A plugin that has nothing to add gives no answer. */
+  /** Asks them all at once. A plugin that has nothing to add gives no answer. */
   async ask(
-    origin: LoadOrigin,
+    caller: Caller,
     stackId: string | undefined,
     ownJson: () => Promise<string>,
   ): Promise<PluginAnswer[]> {
     const active = this.#catalog.all().filter(({ supervisor }) => supervisor.session);
-    const loadJson = active.some((plugin) => !this.#refusal(plugin, origin)) ? await ownJson() : "";
+    const loadJson = active.some((plugin) => !this.#refusal(plugin, caller)) ? await ownJson() : "";
     const answers = await Promise.all(
       active.map(
-        (plugin) => this.#refusal(plugin, origin) ?? this.#askOne(plugin, origin, stackId, loadJson),
+        (plugin) => this.#refusal(plugin, caller) ?? this.#askOne(plugin, caller, stackId, loadJson),
       ),
     );
     return answers.filter((answer) => answer !== undefined);
   }
 
-  #refusal(plugin: Plugin, origin: LoadOrigin): MissingPart | undefined {
+  #refusal(plugin: Plugin, caller: Caller): MissingPart | undefined {
     if (this.#trust.distrustedSources().includes(plugin.principalId)) {
       return missing(plugin, "distrusted", "It is trusted too little to add to memory");
     }
-    if (mayStemFromHook(origin)) {
+    if (mayStemFromHook(caller)) {
       return missing(plugin, "nested", "A plugin's load asks the plugins only for a tool call or a command");
     }
     if (plugin.supervisor.sessions.some(({ watchdog }) => watchdog.awaitsLateHook)) {
@@ -63,12 +56,12 @@ export class LoadParts {
 
   #askOne(
     plugin: Plugin,
-    { principal, call: parent, traceparent }: LoadOrigin,
+    caller: Caller,
     stackId: string | undefined,
     loadJson: string,
   ): Promise<PluginAnswer | undefined> {
     const timeout = { timeoutMs: this.#limits.hookTimeoutMs, timeoutKey: "limits.hook_timeout" };
-    const origin = { caller: principal, stackId, parent, traceparent, ...timeout };
+    const origin = { caller, stackId, ...timeout };
     return new Promise((resolve) => {
       const call = new OpenCall(LABEL, origin, (error) => resolve(failed(plugin, error)));
       const answered = (json: string): void => {
@@ -78,7 +71,6 @@ export class LoadParts {
       plugin.gate.enter({
         call,
         bytes: 0,
-        patient: false,
         run(session, release) {
           const mayRead = session.launch.plan.permissions.includes("memory.read");
           session.onLoad({ call, loadJson: mayRead ? loadJson : "", answered }, release);
@@ -102,9 +94,9 @@ export class LoadParts {
 }
 
 /** Asking again could then go on for ever. Without a call, there is no telling what a plugin's load is for. */
-function mayStemFromHook({ principal, call }: LoadOrigin): boolean {
-  for (let ancestor = call; ancestor; ancestor = ancestor.parent) if (ancestor.label === LABEL) return true;
-  return principal.kind === "plugin" && !call;
+function mayStemFromHook({ principal, parent }: Caller): boolean {
+  for (let call = parent; call instanceof OpenCall; call = call.parent) if (call.label === LABEL) return true;
+  return principal.kind === "plugin" && !parent;
 }
 
 function failed(plugin: Plugin, { code, reason, message }: TenonError): MissingPart | undefined {

@@ -1,7 +1,6 @@
 import { Code, TenonError } from "#sdk/errors";
-import type { Audit } from "../policy/audit/audit.js";
-import { type Entry, newRow, type Row } from "../policy/audit/table.js";
-import type { CallMonitor, MonitoredCall, RefusedCall } from "./call-monitor.js";
+import type { Audit } from "./audit.js";
+import { type Entry, newRow, type Row } from "./table.js";
 
 export const CALL_TOOL = "CallTool";
 /** Stands for what refusals that share a record do not have in common. */
@@ -11,58 +10,48 @@ const SAVE_DELAY_MS = 1000;
 /** In one window. Past it refusals are told apart by principal and reason, and past twice that by reason. */
 const MAX_DISTINCT = 100;
 
-export interface Attempt {
-  /** Empty when nobody knows. */
-  readonly principal: string;
+export interface Refused {
+  /** Absent when the request had no good token. */
+  readonly caller?:
+    | { principal: { id: string; token?: { id: string } | undefined }; senderId: string }
+    | undefined;
   readonly action: string;
-  readonly tokenId?: string | null | undefined;
-  /** The plugin that made the request with its caller's rights. */
-  readonly via?: string | undefined;
   /** The host that it came from over TCP. */
   readonly peer?: string | undefined;
   readonly tool?: string | undefined;
   readonly stack?: string | undefined;
 }
 
-interface RefusalsParts {
+interface RefusalsDeps {
   readonly audit: Pick<Audit, "save">;
   isTool(id: string): boolean;
   isStack(id: string): boolean;
 }
 
 /** Counts refusals in memory and saves the counts once a second, so that a flood costs next to nothing. */
-export class Refusals implements CallMonitor {
-  readonly #parts: RefusalsParts;
+export class Refusals {
+  readonly #deps: RefusalsDeps;
   readonly #window = new Map<string, Row>();
   readonly #unsaved = new Set<Row>();
   /** A refused call's error goes on to fail an RPC or an operation, which is no second refusal. */
-  readonly #ofCalls = new WeakSet<TenonError>();
+  readonly #counted = new WeakSet<TenonError>();
   #windowEnd = 0;
   #timer: NodeJS.Timeout | undefined;
   #saving: Promise<void> = Promise.resolve();
 
-  constructor(parts: RefusalsParts) {
-    this.#parts = parts;
+  constructor(deps: RefusalsDeps) {
+    this.#deps = deps;
   }
 
   /** Takes any error, and keeps only those that are refusals. */
-  notice(error: unknown, attempt: Attempt): void {
-    if (isRefusal(error) && !this.#ofCalls.has(error)) this.add(error.reason, attempt);
+  notice(error: unknown, refused: Refused): void {
+    if (!isRefusal(error) || this.#counted.has(error)) return;
+    if (refused.action === CALL_TOOL) this.#counted.add(error);
+    this.add(error.reason, refused);
   }
 
-  refused({ principal, toolId }: Pick<RefusedCall, "principal" | "toolId">, error: TenonError): void {
-    if (!isRefusal(error)) return;
-    this.#ofCalls.add(error);
-    const attempt = { principal: principal.id, tokenId: principal.token?.id, tool: toolId };
-    this.add(error.reason, { ...attempt, action: CALL_TOOL });
-  }
-
-  /** A call that waits for its plugin is checked again, and may be refused then. */
-  ended({ call, tool }: MonitoredCall, error: TenonError | undefined): void {
-    if (error && !call.sent) this.refused({ principal: call.caller, toolId: tool.id }, error);
-  }
-
-  add(outcome: string, { principal, action, tokenId, via, peer, tool, stack }: Attempt): void {
+  add(outcome: string, { caller, action, peer, tool, stack }: Refused): void {
+    const principal = caller?.principal.id ?? "";
     const now = Date.now();
     // While the database lags the window stays open, so that unsaved rows cannot pile up.
     if (now >= this.#windowEnd && this.#unsaved.size < MAX_DISTINCT) {
@@ -71,9 +60,11 @@ export class Refusals implements CallMonitor {
     }
     // A name that stands for nothing is only the caller's own text, which could be a secret.
     const details = {
-      ...{ token: tokenId ?? undefined, via, peer },
-      tool: tool && this.#parts.isTool(tool) ? tool : undefined,
-      stack: stack && this.#parts.isStack(stack) ? stack : undefined,
+      token: caller?.principal.token?.id,
+      via: caller?.senderId === principal ? undefined : caller?.senderId,
+      peer,
+      tool: tool && this.#deps.isTool(tool) ? tool : undefined,
+      stack: stack && this.#deps.isStack(stack) ? stack : undefined,
     };
     const exact: Entry = { kind: "refusal", principal, action, outcome, details };
     if (this.#count(exact, MAX_DISTINCT, now)) return;
@@ -89,7 +80,7 @@ export class Refusals implements CallMonitor {
       this.#timer = undefined;
       const rows = Array.from(this.#unsaved, (row) => ({ ...row }));
       this.#unsaved.clear();
-      if (rows.length > 0) await this.#parts.audit.save(rows);
+      if (rows.length > 0) await this.#deps.audit.save(rows);
     });
     return this.#saving;
   }

@@ -6,7 +6,7 @@ import { Sequence } from "../../../base/waiting.js";
 import type { Fleet } from "../../../store/fleet.js";
 import type { Store } from "../../../store/store.js";
 import type { Tool } from "../../../tools/tool.js";
-import { Grace } from "./grace.js";
+import { GracePeriod } from "./grace-period.js";
 
 const TABLE = "brokers";
 const TOPIC = "offers";
@@ -16,7 +16,6 @@ const REMEMBERED_MS = 10 * 60_000;
 interface OfferedTool {
   readonly id: string;
   readonly inputSchemaJson: string;
-  readonly idempotent: boolean;
   readonly readsWorkflowState: boolean;
 }
 
@@ -31,7 +30,7 @@ export interface Offer {
 /** As much of a tool as it takes to queue a call of it. */
 export type KnownTool = Pick<Tool, "id" | "definition" | "input">;
 
-interface PeersParts {
+interface BrokersDeps {
   readonly store: Store;
   readonly fleet: Fleet;
   readonly log: Logger;
@@ -39,24 +38,24 @@ interface PeersParts {
 }
 
 /** What the other brokers can run. */
-export class Peers {
+export class Brokers {
   routes: ReadonlySet<string> = new Set();
-  readonly #parts: PeersParts;
+  readonly #deps: BrokersDeps;
   readonly #turns = new Sequence();
-  readonly #gone = new Grace<number>(REMEMBERED_MS);
+  readonly #gone = new GracePeriod<number>(REMEMBERED_MS);
   readonly #compiled = new WeakMap<OfferedTool, KnownTool>();
   #others: { id: number; place: string; offer: Offer }[] = [];
   #published: string | undefined;
 
-  constructor(parts: PeersParts) {
-    this.#parts = parts;
-    parts.store.notices.listen(TOPIC, () => {
-      this.read().catch((err: unknown) => parts.log.debug({ err }, "offers_not_read"));
+  constructor(deps: BrokersDeps) {
+    this.#deps = deps;
+    deps.store.notices.listen(TOPIC, () => {
+      this.read().catch((err: unknown) => deps.log.debug({ err }, "offers_not_read"));
     });
   }
 
   read(): Promise<void> {
-    const { store, fleet } = this.#parts;
+    const { store, fleet } = this.#deps;
     return this.#turns.run(async () => {
       const rows = await store.read((db) => db(TABLE).orderBy("id"));
       if (!rows.some(({ id }) => id === fleet.brokerId)) this.#published = undefined;
@@ -68,7 +67,7 @@ export class Peers {
   }
 
   publish(own: () => Offer): Promise<void> {
-    const { store, fleet, place } = this.#parts;
+    const { store, fleet, place } = this.#deps;
     return this.#turns.run(async () => {
       const offer = JSON.stringify(own());
       if (offer === this.#published) return;
@@ -82,7 +81,7 @@ export class Peers {
 
   /** Drops the brokers that have been gone for long, and this one's earlier runs. */
   async forgetAllBut(live: ReadonlySet<number>): Promise<void> {
-    const { store, place } = this.#parts;
+    const { store, place } = this.#deps;
     const dead = this.#others.filter(({ id }) => !live.has(id));
     const overdue = this.#gone.overdue(dead.map(({ id }) => id));
     const ids = dead.filter((other) => other.place === place || overdue.has(other.id)).map(({ id }) => id);

@@ -2,11 +2,11 @@ import { setImmediate } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Fleet, Job } from "../../../store/fleet.js";
 
-/** Sends changes to the line in batches. One that is lost is made good by the next sweep. */
-export class Outbox {
+/** Sends changes to the shared queue in batches. One that is lost is repaired by the next sweep. */
+export class JobBatcher {
   readonly #fleet: Fleet;
   readonly #log: Logger;
-  /** Nothing stands for a removal. */
+  /** An undefined job stands for a removal. */
   #changes = new Map<string, Job | undefined>();
   #sending: Promise<void> | undefined;
 

@@ -6,13 +6,14 @@ import { expect, onTestFinished, test } from "vitest";
 import { resolveLimits } from "../../../broker/base/config/limits.js";
 import { aborted, deferred } from "../../../broker/base/waiting.js";
 import { Operations } from "../../../broker/jobs/operations/operations.js";
+import { newCaller } from "../../../broker/policy/access/caller.js";
 import { OPERATOR } from "../../../broker/policy/access/principal.js";
 import { Stacks } from "../../../broker/policy/stacks/stacks.js";
 import { openStore } from "../../../broker/store/store.js";
 import { ToolRegistry } from "../../../broker/tools/registry.js";
 import { createDatabase, ON_POSTGRES } from "../../support/postgres.js";
 
-const operator = { principal: OPERATOR };
+const operator = newCaller(OPERATOR);
 const { signal } = new AbortController();
 
 /** A queue on a real database, whose one kind runs the function that an operation's name picks. */
@@ -27,6 +28,8 @@ async function open(jobs, limits = {}) {
     registry: new ToolRegistry(log),
     limits: resolveLimits(limits),
     principalOf: () => OPERATOR,
+    admission: { admit: () => {} },
+    refusals: { notice: () => {} },
   });
   onTestFinished(async () => {
     operations.stop();
@@ -43,24 +46,24 @@ async function open(jobs, limits = {}) {
   const queue = (name, options = {}) =>
     operations.queue(operator, { kind: "job", name, inputJson: "{}", ...options });
   const run = async (name) => operations.wait(operator, (await queue(name)).id, signal);
-  const part = async (parent, name, options) =>
+  const child = async (parent, name, options) =>
     operations.wait(
       parent.caller,
       (await queue(name, { parentId: parent.id, ...options })).id,
       parent.signal,
     );
-  return { store, operations, ended, queue, run, part };
+  return { store, operations, ended, queue, run, child };
 }
 
-test("a key gives the same part at once and later, and parts share one copy of a state", async () => {
+test("a key gives the same child at once and later, and children share one copy of a state", async () => {
   const states = [];
   const workflowStateJson = '{"earlier":1}';
-  const { store, run, part } = await open({
+  const { store, run, child } = await open({
     step: (step) => void states.push(step.workflowStateJson),
     async parent(parent) {
       const keys = Array.from({ length: 200 }, (_, index) => `${index % 100}`);
-      const steps = await Promise.all(keys.map((key) => part(parent, "step", { key, workflowStateJson })));
-      const again = await part(parent, "step", { key: "0" });
+      const steps = await Promise.all(keys.map((key) => child(parent, "step", { key, workflowStateJson })));
+      const again = await child(parent, "step", { key: "0" });
       return { distinct: new Set([...steps, again].map(({ id }) => id)).size };
     },
   });
@@ -69,11 +72,11 @@ test("a key gives the same part at once and later, and parts share one copy of a
   expect(await store.read((db) => db("workflow_states"))).toHaveLength(1);
 });
 
-test("a cancel reaches parts of parts, and no part is added afterwards", async () => {
+test("a cancel reaches children of children, and no child is added afterwards", async () => {
   const reached = deferred();
-  const { operations, ended, queue, part } = await open({
-    top: (top) => part(top, "middle"),
-    middle: (middle) => part(middle, "leaf"),
+  const { operations, ended, queue, child } = await open({
+    top: (top) => child(top, "middle"),
+    middle: (middle) => child(middle, "leaf"),
     leaf(leaf) {
       reached.resolve();
       return aborted(leaf.signal);
@@ -86,7 +89,7 @@ test("a cancel reaches parts of parts, and no part is added afterwards", async (
   await expect(queue("leaf", { parentId: id })).rejects.toMatchObject({ reason: "CANCELLED" });
 });
 
-test("no part outlives its operation", async () => {
+test("no child outlives its parent", async () => {
   const { ended, queue, run } = await open({
     top: ({ id }) => queue("late", { parentId: id, delayMs: 60_000 }).then(() => ({})),
   });
@@ -96,20 +99,20 @@ test("no part outlives its operation", async () => {
 
 test("a waiter's slot goes to what it waits for, not to the backlog", async () => {
   const events = [];
-  const { run, part } = await open({
+  const { run, child } = await open({
     step: () => void events.push("step"),
     async top(top) {
       events.push("top");
-      await part(top, "step");
+      await child(top, "step");
     },
   });
   await Promise.all([run("top"), run("top"), run("top")]);
   expect(events).toEqual(["top", "step", "top", "step", "top", "step"]);
 });
 
-test("history keeps the last to end with their parts, and all that is unfinished", async () => {
-  const { store, queue, run, part } = await open(
-    { step: () => {}, top: (top) => part(top, "step").then(() => ({})) },
+test("history keeps the last to end with their children, and all that is unfinished", async () => {
+  const { store, queue, run, child } = await open(
+    { step: () => {}, top: (top) => child(top, "step").then(() => ({})) },
     { max_operation_history: 2 },
   );
   const kept = [await queue("top", { delayMs: 60_000 })];
@@ -120,4 +123,17 @@ test("history keeps the last to end with their parts, and all that is unfinished
   expect((await rows()).filter((row) => !row.parent_id).map(({ id }) => id)).toEqual(
     kept.map(({ id }) => id),
   );
+});
+
+test("a result that the database will never take fails its operation, and frees its slot", async () => {
+  const { store, queue, operations, run } = await open({ same: () => ({ same: true }), other: () => {} });
+  await store.write((db) => db.raw("create unique index one_of_each on operations (output)"));
+  await run("same");
+  const { id } = await queue("same", { retries: 3 });
+  expect(await operations.wait(operator, id, signal)).toMatchObject({
+    state: "failed",
+    attempts: 1,
+    failure: { message: expect.stringContaining("result could not be stored"), mayHaveRun: true },
+  });
+  expect((await run("other")).state).toBe("succeeded");
 });

@@ -1,0 +1,87 @@
+import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
+import { valueAt } from "../base/json/values.js";
+import type { Caller } from "../policy/access/caller.js";
+import type { Audit } from "../policy/audit/audit.js";
+import { CALL_TOOL, type Refused } from "../policy/audit/refusals.js";
+import type { Details } from "../policy/audit/table.js";
+import type { Send } from "./service.js";
+
+type Fields = readonly (readonly [detail: string, path: string])[];
+
+/** The only parts of a request that are recorded. None of them holds a value. */
+const OF_REQUEST: Fields = [
+  ["name", "name"],
+  ["name", "source.value.name"],
+  ["name", "plugin"],
+  ["id", "id"],
+  ["key", "key"],
+  ["command", "command"],
+  ["stack", "stackId"],
+  ["stacks", "stackIds"],
+  ["permissions", "permissions"],
+  ["tools", "tools"],
+  ["accepted", "acceptPermissions"],
+  ["link", "link"],
+  ["replace", "replace"],
+  ["keep_data", "keepData"],
+];
+
+/** A revoked token's id comes from here, since a request may hold the token itself by mistake. */
+const OF_RESPONSE: Fields = [
+  ["name", "name"],
+  ["name", "body.value.name"],
+  ["token", "token.id"],
+  ["permissions", "token.permissions"],
+  ["tokens", "ids"],
+  ["stack", "event.value.stackId"],
+];
+
+/** Runs an administrative act, and leaves a record of it. `run` has to send through the function that it is given. */
+export function audited<Response>(
+  audit: Audit,
+  { method, input, caller }: { method: DescMethod; input: unknown; caller: Caller },
+  send: Send<DescMessage> | undefined,
+  run: (send: Send<DescMessage> | undefined) => Response | Promise<Response>,
+): Promise<Response> {
+  const hasRequest = method.methodKind === "unary" || method.methodKind === "server_streaming";
+  const details = hasRequest ? { ...pick(input, OF_REQUEST), source: sourceOf(input) } : {};
+  return audit.act({ principal: caller.senderId, action: method.name, details }, async (learn) => {
+    const recordingSend =
+      send &&
+      Object.assign((response: Parameters<Send<DescMessage>>[0]) => {
+        learn(pick(response, OF_RESPONSE));
+        return send(response);
+      }, send);
+    const response = await run(recordingSend);
+    learn(pick(response, OF_RESPONSE));
+    return response;
+  });
+}
+
+/** What a refused RPC asked for. It has no caller if its token is not good. */
+export function refusedRpc(rpc: string, request: unknown, caller: Caller | undefined, peer = ""): Refused {
+  const { tool, stack } = pick(request, [
+    ["tool", "tool"],
+    ["stack", "stackId"],
+  ]);
+  const action = rpc === "StreamTool" || rpc === "Pipeline" ? CALL_TOOL : rpc;
+  return { caller, action, peer: /^(.+):\d+$/.exec(peer)?.[1], tool, stack };
+}
+
+function pick(message: unknown, fields: Fields): Details {
+  const found = fields.flatMap(([detail, path]) => {
+    const value = valueAt(message, path.split("."));
+    const isText = typeof value === "string" || value === true || Array.isArray(value);
+    const text = isText ? String(value) : "";
+    return text ? [[detail, text]] : [];
+  });
+  return Object.fromEntries(found);
+}
+
+/** Where a plugin is added from. A URL may carry a credential before its host or after its path. */
+function sourceOf(request: unknown): string | undefined {
+  const source = valueAt(request, ["source", "value"]);
+  if (typeof source !== "string") return undefined;
+  if (valueAt(request, ["source", "case"]) === "path") return source;
+  return source.replace(/^(\w+:\/\/)?.*@/s, "$1").replace(/\?.*/s, "");
+}

@@ -1,0 +1,168 @@
+import type { DescMethod, DescService } from "@bufbuild/protobuf";
+import { AdminService } from "#gen/admin";
+import { ArchiveService } from "#gen/archive";
+import { AuditService } from "#gen/audit";
+import { CallLogService } from "#gen/calls";
+import { GraphService } from "#gen/graph";
+import { ImportService } from "#gen/import";
+import { LlmService } from "#gen/llm";
+import { MemoryService } from "#gen/memory";
+import { OperationService } from "#gen/operations";
+import { PluginProtocol } from "#gen/plugin";
+import { SearchService } from "#gen/search";
+import { StackService } from "#gen/stacks";
+import { TokenService } from "#gen/tokens";
+import { ToolService } from "#gen/tools";
+import { TrustService } from "#gen/trust";
+import { WorkflowService } from "#gen/workflows";
+import type { Need } from "./admission.js";
+
+interface RpcPolicy {
+  readonly needs: Need;
+  /** Each use leaves a record in the audit log. Refusals do in any case. */
+  readonly audited?: true;
+}
+
+const ADMINISTERS: RpcPolicy = { needs: "operator", audited: true };
+const INSPECTS: RpcPolicy = { needs: "operator" };
+
+/** The compiler refuses a service that has an RPC without a policy. */
+function policiesOf<Service extends DescService>(
+  service: Service,
+  policies: Record<keyof Service["method"], RpcPolicy>,
+): [DescMethod, RpcPolicy][] {
+  return service.methods.map((method) => [method, policies[method.localName as keyof Service["method"]]]);
+}
+
+/** Who may use each RPC. Every transport reads this table, and adds no check of its own. */
+const POLICIES = new Map([
+  ...policiesOf(AdminService, {
+    getStatus: INSPECTS,
+    listPlugins: INSPECTS,
+    addPlugin: ADMINISTERS,
+    loadPlugin: ADMINISTERS,
+    reloadPlugin: ADMINISTERS,
+    unloadPlugin: ADMINISTERS,
+    removePlugin: ADMINISTERS,
+    readPluginLog: INSPECTS,
+    getPluginConfig: INSPECTS,
+    setPluginConfig: ADMINISTERS,
+    setPluginSecret: ADMINISTERS,
+    runPluginCommand: ADMINISTERS,
+  }),
+  ...policiesOf(ArchiveService, {
+    exportStack: ADMINISTERS,
+    importStack: ADMINISTERS,
+    backUpDatabase: ADMINISTERS,
+  }),
+  ...policiesOf(AuditService, {
+    listAuditRecords: INSPECTS,
+  }),
+  ...policiesOf(CallLogService, {
+    readCallLog: INSPECTS,
+  }),
+  ...policiesOf(GraphService, {
+    createNode: { needs: "graph.write" },
+    getNode: { needs: "graph.read" },
+    getNodes: { needs: "graph.read" },
+    updateNode: { needs: "graph.write" },
+    deleteNode: { needs: "graph.write" },
+    listNodes: { needs: "graph.read" },
+    countNodes: { needs: "graph.read" },
+    createEdge: { needs: "graph.write" },
+    getEdge: { needs: "graph.read" },
+    getEdges: { needs: "graph.read" },
+    updateEdge: { needs: "graph.write" },
+    deleteEdge: { needs: "graph.write" },
+    listEdges: { needs: "graph.read" },
+    countEdges: { needs: "graph.read" },
+    createTemplate: { needs: "graph.write" },
+    getTemplate: { needs: "graph.read" },
+    getTemplates: { needs: "graph.read" },
+    updateTemplate: { needs: "graph.write" },
+    deleteTemplate: { needs: "graph.write" },
+    listTemplates: { needs: "graph.read" },
+    countTemplates: { needs: "graph.read" },
+    getNeighbours: { needs: "graph.read" },
+    findShortestPath: { needs: "graph.read" },
+  }),
+  ...policiesOf(ImportService, {
+    importDocument: { needs: "import" },
+    getDocument: { needs: "import" },
+    listDocuments: { needs: "import" },
+    deleteDocument: { needs: "import" },
+  }),
+  ...policiesOf(LlmService, {
+    chat: { needs: "llm" },
+    queueChat: { needs: "llm" },
+    waitChat: { needs: "llm" },
+    embed: { needs: "llm" },
+  }),
+  ...policiesOf(MemoryService, {
+    writeMemories: { needs: "memory.write" },
+    searchMemories: { needs: "memory.read" },
+    getMemory: { needs: "memory.read" },
+    listMemories: { needs: "memory.read" },
+    setGoalStatus: { needs: "memory.write" },
+    forgetMemories: { needs: "memory.write" },
+    loadMemory: { needs: "memory.read" },
+    getRelationships: { needs: "memory.read" },
+    getGoals: { needs: "memory.read" },
+  }),
+  ...policiesOf(OperationService, {
+    queueOperation: { needs: "operations" },
+    getOperation: { needs: "operations" },
+    waitOperation: { needs: "operations" },
+    watchOperation: { needs: "operations" },
+    cancelOperation: { needs: "operations" },
+    listOperations: { needs: "operations" },
+  }),
+  ...policiesOf(PluginProtocol, {
+    attach: { needs: "plugin" },
+  }),
+  ...policiesOf(SearchService, {
+    // Each corpus has a permission of its own, which the search checks.
+    search: { needs: ["memory.read", "graph.read"] },
+  }),
+  ...policiesOf(StackService, {
+    listStacks: INSPECTS,
+    createStack: ADMINISTERS,
+    useStack: ADMINISTERS,
+    detachStack: ADMINISTERS,
+    deleteStack: ADMINISTERS,
+  }),
+  ...policiesOf(TokenService, {
+    createToken: ADMINISTERS,
+    listTokens: INSPECTS,
+    revokeTokens: ADMINISTERS,
+  }),
+  ...policiesOf(ToolService, {
+    listTools: { needs: "tools.call" },
+    watchTools: { needs: "tools.call" },
+    callTool: { needs: "dispatch" },
+    streamTool: { needs: "dispatch" },
+    pipeline: { needs: "dispatch" },
+  }),
+  ...policiesOf(TrustService, {
+    setTrust: { needs: "trust.write" },
+    getTrustHistory: { needs: "trust.read" },
+    getTrust: { needs: "trust.read" },
+  }),
+  ...policiesOf(WorkflowService, {
+    checkWorkflow: { needs: "tools.call" },
+    runWorkflow: { needs: "tools.call" },
+    addWorkflow: ADMINISTERS,
+    removeWorkflow: ADMINISTERS,
+    listWorkflows: { needs: "tools.call" },
+    listWorkflowRuns: { needs: "tools.call" },
+    getWorkflowRun: { needs: "tools.call" },
+    listWorkflowCalls: { needs: "tools.call" },
+    cancelWorkflowRun: { needs: "tools.call" },
+  }),
+]);
+
+export function policyOf(method: DescMethod): RpcPolicy {
+  const policy = POLICIES.get(method);
+  if (!policy) throw new Error(`${method.parent.typeName}.${method.name} has no policy`);
+  return policy;
+}
