@@ -106,6 +106,7 @@ check: check-typescript check-protos check-generated ## Check format, lint, type
 
 check-typescript: build
 	biome ci --error-on-warnings
+	tsx scripts/check-imports.ts
 	tsc --project scripts
 	tsc --project test/sdk
 

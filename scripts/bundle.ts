@@ -29,7 +29,7 @@ await bundle({
   entryPoints: {
     tenon: "dist/broker/cli/main.js",
     call: "dist/broker/cli/call-main.js",
-    background: "dist/broker/cli/background.js",
+    background: "dist/broker/cli/local/background.js",
   },
   // Unlike an import, a require() waits until the code that needs it runs.
   format: "cjs",

@@ -1,4 +1,4 @@
 // Scripts run `tenon call` in loops, so it has a small bundle of its own.
 import { runProgram } from "./program.js";
 
-void runProgram([() => import("./commands/call.js")]);
+void runProgram([() => import("./client/call.js")]);

@@ -1,8 +1,8 @@
 import { Command } from "commander";
 import { VERSION } from "../base/version.js";
-import { addConnectionOptions } from "./connection.js";
-import { reportFailure } from "./failure.js";
-import { endQuietlyOnClosedPipe, note } from "./output.js";
+import { addConnectionOptions } from "./client/connection.js";
+import { reportFailure } from "./terminal/failure.js";
+import { endQuietlyOnClosedPipe, note } from "./terminal/output.js";
 
 export type Group = () => Promise<{ addCommands(program: Command): void }>;
 

@@ -6,8 +6,10 @@ import { type Home, operatorAddress } from "../base/home/home.js";
 import { VERSION } from "../base/version.js";
 import { aborted } from "../base/waiting.js";
 import type { PluginHost } from "../plugins/host.js";
-import { claimHome } from "../store/home/claim.js";
+import { claimHome } from "../store/lock.js";
+
 import { withCleanups } from "./cleanups.js";
+
 import { openData } from "./wiring/data.js";
 import { shrinkWhenIdle } from "./wiring/idle-memory.js";
 import { openDaemonLog } from "./wiring/log.js";

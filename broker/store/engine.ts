@@ -6,12 +6,14 @@ import type { VectorIndex } from "./vector-index.js";
 
 export type Work<Result> = (db: Knex) => Promise<Result>;
 
-/** All that differs between databases. Its failures are TenonErrors. */
+/** What a Store needs from one kind of database; see Store for each member. Its failures are TenonErrors. */
 export interface Engine {
+  readonly name: string;
   readonly textIndex: TextIndex;
   readonly vectorIndex: VectorIndex;
   readonly notices: Notices;
   readonly joinFleet?: JoinFleet;
+  warnings(): Promise<string[]>;
   read<Result>(work: Work<Result>): Promise<Result>;
   snapshot<Result>(work: Work<Result>): Promise<Result>;
   copyTo(file: string): Promise<void>;

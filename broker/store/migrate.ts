@@ -66,3 +66,8 @@ export async function pendingMigrations(db: Knex, databaseName: string): Promise
   }
   return MIGRATIONS.map(({ name }) => name).filter((name) => !applied.includes(name));
 }
+
+/** Completes a sentence about a database that lacks these migrations. */
+export function describePending(pending: readonly string[]): string {
+  return pending.length > 0 ? `the next start will migrate it (${pending.join(", ")})` : "is up to date";
+}

@@ -2,10 +2,11 @@ import { randomUUID } from "node:crypto";
 import type { Knex } from "knex";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
+import type { Finding } from "../base/finding.js";
 import type { Engine, Work } from "./engine.js";
 import type { JoinFleet } from "./fleet.js";
-import { isPostgresUrl } from "./location.js";
 import type { Notices } from "./notices.js";
+import { isPostgresUrl } from "./postgres/url.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 import { type BatchWrite, Writer } from "./writer.js";
@@ -20,11 +21,15 @@ interface StoreOptions {
 export interface Store {
   /** Made with the database, and never changed. */
   readonly coreId: string;
+  /** The file, or the URL without its password. */
+  readonly name: string;
   readonly textIndex: TextIndex;
   readonly vectorIndex: VectorIndex;
   readonly notices: Notices;
   /** Absent where a broker has the database to itself. */
   readonly joinFleet: JoinFleet | undefined;
+  /** What the operator should fix in the database, such as a missing extension. */
+  warnings(): Promise<string[]>;
   /** Sees every write that was acknowledged, and waits for none. */
   read<Result>(work: Work<Result>): Promise<Result>;
   /** A long read, all of whose queries see the same moment. It holds up no other read or write. */
@@ -57,6 +62,13 @@ export async function openStore(
   }
 }
 
+/** Checks a SQLite file or a PostgreSQL URL for `tenon doctor`, and changes nothing. */
+export async function inspectDatabase(location: string): Promise<Finding[]> {
+  return isPostgresUrl(location)
+    ? (await import("./postgres/inspect.js")).inspectPostgres(location)
+    : [await (await import("./sqlite/inspect.js")).inspectSqlite(location)];
+}
+
 async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
   let closed: Promise<void> | undefined;
   const whileOpen = <Result>(run: () => Promise<Result>): Promise<Result> =>
@@ -66,6 +78,8 @@ async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
   const write: Store["write"] = (work) => writeBatched(async (db) => [await work(db)], undefined);
   return {
     coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
+    name: engine.name,
+    warnings: engine.warnings,
     joinFleet: engine.joinFleet,
     textIndex: engine.textIndex,
     vectorIndex: engine.vectorIndex,

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { examine } from "../../broker/cli/doctor/doctor.js";
+import { examine } from "../../broker/cli/local/doctor/doctor.js";
 import { openStore } from "../../broker/store/store.js";
 import { prepareBroker, TestBroker } from "../support/broker.js";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { exampleCall } from "../../broker/cli/example/call.js";
+import { exampleCall } from "../../broker/cli/client/example.js";
 
 const requiring = (x) => JSON.stringify({ type: "object", properties: { x, optional: {} }, required: ["x"] });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { summaryOf } from "../../broker/cli/summary.js";
+import { summaryOf } from "../../broker/cli/client/tools.js";
 
 test.each([
   ["", ""],

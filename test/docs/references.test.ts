@@ -10,7 +10,7 @@ import { durationMs } from "../../dist/broker/base/config/formats.js";
 import { LIMITS_SCHEMA, resolveLimits } from "../../dist/broker/base/config/limits.js";
 import { SECRET_SCHEMA } from "../../dist/broker/base/config/secrets.js";
 import { homeAt } from "../../dist/broker/base/home/home.js";
-import { addConnectionOptions } from "../../dist/broker/cli/connection.js";
+import { addConnectionOptions } from "../../dist/broker/cli/client/connection.js";
 import { groupsFor } from "../../dist/broker/cli/groups.js";
 import { DEFAULT_INTERPRETER } from "../../dist/broker/plugins/python/interpreter.js";
 import { ROOT } from "../support/broker.js";

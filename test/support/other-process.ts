@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
-import { isPostgresUrl } from "../../broker/store/location.js";
 import { WRITE_LOCK } from "../../broker/store/postgres/engine.js";
+import { isPostgresUrl } from "../../broker/store/postgres/url.js";
 import { ROOT } from "./broker.js";
 
 /** Runs a module in another process until it prints something. It ends with the test, or when asked. */

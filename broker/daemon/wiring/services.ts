@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { timestampNow } from "@bufbuild/protobuf/wkt";
 import { type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
-import { TenonError } from "#sdk/errors";
+
 import type { Implementation } from "../../api/service.js";
 import { adminService } from "../../api/services/admin.js";
 import { archiveService } from "../../api/services/archive.js";
@@ -22,8 +22,6 @@ import { workflowService } from "../../api/services/workflows.js";
 import { PROTOCOL_VERSION, VERSION } from "../../base/version.js";
 import { loadWorkingMemory } from "../../knowledge/memory/load/working-memory.js";
 import { withPlugins } from "../../plugins/status.js";
-import { isPostgresUrl, nameOfDatabase } from "../../store/location.js";
-import type { Store } from "../../store/store.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
 import type { Plugins } from "./plugins.js";
@@ -73,7 +71,7 @@ export function loader({ store, stacks, trust, loadHooks }: Deps): Load {
 }
 
 function statusReader(
-  { home, config, limits, store, stacks, models, embedder, host }: Deps,
+  { home, limits, store, stacks, models, embedder, host }: Deps,
   served: Served,
 ): () => Promise<GetStatusResponse> {
   const startedAt = timestampNow();
@@ -84,8 +82,8 @@ function statusReader(
       protocolVersion: PROTOCOL_VERSION,
       pid: process.pid,
       home: home.root,
-      database: nameOfDatabase(config.database),
-      warnings: isPostgresUrl(config.database) ? await lackOfVectors(store) : [],
+      database: store.name,
+      warnings: await store.warnings(),
       startedAt,
       ...served,
       activeStackId: stacks.active,
@@ -95,13 +93,4 @@ function statusReader(
     });
     return withPlugins(core, host, limits);
   };
-}
-
-async function lackOfVectors(store: Store): Promise<string[]> {
-  try {
-    await store.read((db) => store.vectorIndex.check(db));
-    return [];
-  } catch (error) {
-    return [TenonError.from(error).message];
-  }
 }

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "#sdk/errors";
+import type { Format } from "../../base/document-formats.js";
 import { documentTerms } from "../search/terms.js";
 import type { Chunk } from "./chunks.js";
-import type { Format } from "./formats.js";
 import { type Reader, readText } from "./readers/reader.js";
 import { splitText } from "./split.js";
 

@@ -2,8 +2,8 @@ import { create } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Document, DocumentSchema } from "#gen/import";
+import type { Format } from "../../base/document-formats.js";
 import { fromColumn } from "../../store/rows.js";
-import type { Format } from "./formats.js";
 
 /**
  * A document goes through these states in order, though any may lead to "deleting". Callers see only

@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { ImportDocumentRequest } from "#gen/import";
+import { formatOf } from "../../base/document-formats.js";
 import { fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { type DocumentKey, type DocumentRow, rowsOf, updateWhile, VISIBLE } from "./document-table.js";
 import { discarded, documentTooLarge, unreadable } from "./errors.js";
-import { formatOf } from "./formats.js";
 
 const checkUpload = fieldChecker<ImportDocumentRequest>({ name: REQUIRED_LABEL });
 

@@ -37,37 +37,6 @@ export function importanceOf({ kind: { case: kind, value } }: MemoryRecord): num
   return kind === "goal" ? GOAL_PRIORITIES.indexOf(value.priority ?? "") : undefined;
 }
 
-export function mainText(record: MemoryRecord): string {
-  return textsOf(record).main.filter(Boolean).join(": ");
-}
-
-export function searchableText(record: MemoryRecord): string {
-  const { main, more = [] } = textsOf(record);
-  return [...main, ...more, ...record.tags].join("\n");
-}
-
-type Texts = readonly (string | undefined)[];
-
-function textsOf({ kind: { case: kind, value } }: MemoryRecord): { main: Texts; more?: Texts } {
-  switch (kind) {
-    case "episode":
-      return {
-        main: [value.objective, value.outcome],
-        more: [...value.lessons, ...value.repeat, ...value.avoid],
-      };
-    case "belief":
-      return { main: [value.statement] };
-    case "value":
-      return { main: [value.name, value.statement] };
-    case "goal":
-      return { main: [value.title, value.description] };
-    case "relationship":
-      return { main: [value.otherEntityId, value.notes], more: [value.entityType, value.interactionType] };
-    default:
-      return { main: [value?.content] };
-  }
-}
-
 /** The stored form: protobuf's JSON, which holds any Unicode in any database's text. */
 export function encodeRecord(record: MemoryRecord): string {
   return toJsonString(MemoryRecordSchema, record);

@@ -1,13 +1,14 @@
 import { create } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
 import { type Memory, type MemoryMatch, MemoryMatchSchema } from "#gen/memory";
+import { mainText, searchableText } from "../../base/memory-text.js";
 import type { Store } from "../../store/store.js";
 import type { TextHit } from "../../store/text-index.js";
 import type { Corpus, CorpusItem } from "../search/corpus.js";
 import { MAX_RESULT_BYTES, type Query, type Ranker } from "../search/ranker.js";
 import { memoryTooLarge } from "./checks.js";
 import { memoriesById, type View } from "./memory-table.js";
-import { mainText, recordBytes, searchableText } from "./records.js";
+import { recordBytes } from "./records.js";
 import { relationshipsById, relationshipsFromSources } from "./relationships.js";
 import { memoryCollection } from "./write.js";
 

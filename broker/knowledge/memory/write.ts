@@ -1,9 +1,9 @@
 import type { Knex } from "knex";
+import { searchableText } from "../../base/memory-text.js";
 import { groupBy } from "../../store/rows.js";
 import type { Collection, TextDocument, TextIndex } from "../../store/text-index.js";
 import { documentTerms } from "../search/terms.js";
 import { insertMemories, type NewMemory } from "./memory-table.js";
-import { searchableText } from "./records.js";
 import { mergedRecord, mergeRelationships } from "./relationships.js";
 
 /** The checked records of one request. */

@@ -3,9 +3,9 @@ import { basename, isAbsolute, join } from "node:path";
 import { stringify } from "yaml";
 import type { McpServer } from "#gen/admin";
 import { invalidRequest } from "../../base/errors.js";
+import { type McpSection, mcpSectionProblem } from "../../base/mounts/mcp-section.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { MANIFEST_FILE } from "../manifest/manifest.js";
-import { type McpSection, mcpSectionProblem } from "../manifest/mcp-section.js";
 import { runStep, type StepDeps, type Task } from "../process/steps.js";
 
 /** Clones a repository into a new folder below `dir`, and returns that folder. */

@@ -6,16 +6,16 @@ import { ISOLATION_SCHEMA, type Isolation } from "../../base/config/config-schem
 import { YamlFile } from "../../base/config/yaml-file.js";
 import { brokerError } from "../../base/errors.js";
 import { stringifyExact } from "../../base/json/exact.js";
-import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
-import { compileSchema, type Schema } from "../../base/schemas/schema.js";
-import { PACKAGE_ROOT, VERSION } from "../../base/version.js";
 import {
   ADAPTER,
   adapterEnvironment,
   MCP_SCHEMA,
   type McpSection,
   mcpSectionProblem,
-} from "./mcp-section.js";
+} from "../../base/mounts/mcp-section.js";
+import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { compileSchema, type Schema } from "../../base/schemas/schema.js";
+import { PACKAGE_ROOT, VERSION } from "../../base/version.js";
 import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "./python-entry.js";
 
 export const MANIFEST_FILE = "plugin.yaml";

@@ -3,7 +3,7 @@ import type { PluginSettings } from "../../base/config/config.js";
 import { readSecret } from "../../base/config/secrets.js";
 import { unicodeEscape } from "../../base/controls.js";
 import { brokerError } from "../../base/errors.js";
-import { secretsIn } from "../mounts/client-file.js";
+import { secretsIn } from "../../base/mounts/client-file.js";
 import { redactJson } from "./redaction.js";
 
 const MASK = "[secret]";

@@ -1,9 +1,14 @@
+import { existsSync, mkdirSync } from "node:fs";
 import type { Knex } from "knex";
+import { Code } from "#sdk/errors";
 import { amended, brokerError } from "../../base/errors.js";
+import type { Home } from "../../base/home/home.js";
+import { tryLock } from "../lock.js";
 import { connect } from "../postgres/connect.js";
-import { databaseError, nameOf } from "../postgres/errors.js";
+import { databaseError } from "../postgres/errors.js";
 import { toArray } from "../postgres/pgvector-index.js";
 import { fillCollection } from "../postgres/tsvector-index.js";
+import { isPostgresUrl, nameOf } from "../postgres/url.js";
 import { insertRows } from "../rows.js";
 import { fromBlob } from "../sqlite/vec-index.js";
 import { type Row, SqliteSource } from "./source.js";
@@ -21,6 +26,34 @@ export type OnProgress = (done: number, total: number, name: string) => void;
 type Tally = <Item>(name: string, batches: AsyncIterable<Item[]>) => AsyncIterable<Item[]>;
 
 const KEYWORD_INDEX = "keyword index";
+
+/**
+ * Copies the home's SQLite database into PostgreSQL, and gives the target's name without its password. It
+ * holds the daemon's lock, so that no daemon can write meanwhile.
+ */
+export async function copyHome(
+  home: Home,
+  url: string,
+  onProgress: OnProgress,
+): Promise<{ database: string; copied: Copied[] }> {
+  if (!isPostgresUrl(url)) {
+    throw brokerError("WRONG_USAGE", "Name the PostgreSQL database: pass its URL, or set TENON_DATABASE");
+  }
+  if (!existsSync(home.databaseFile)) {
+    throw brokerError("NO_DATABASE", `There is no ${home.databaseFile} to copy. TENON_HOME names the home`);
+  }
+  mkdirSync(home.runDir, { recursive: true, mode: 0o700 });
+  const lock = await tryLock(home.lockFile);
+  if (!lock) {
+    const message = `A daemon is running in ${home.root}, and its next writes would be left behind. Run "tenon stop" first`;
+    throw brokerError("DAEMON_RUNNING", message, { code: Code.FailedPrecondition });
+  }
+  try {
+    return { database: nameOf(url), copied: await copyToPostgres(home.databaseFile, url, onProgress) };
+  } finally {
+    await lock.release();
+  }
+}
 
 /** Copies a SQLite file that nothing writes to into a PostgreSQL database with no data, in one transaction. */
 export async function copyToPostgres(file: string, url: string, onProgress: OnProgress): Promise<Copied[]> {

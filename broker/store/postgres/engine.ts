@@ -5,11 +5,12 @@ import type { Engine, Work } from "../engine.js";
 import { migrate, pendingMigrations } from "../migrate.js";
 import { connect } from "./connect.js";
 import { postgresDialect } from "./dialect.js";
-import { databaseError, nameOf } from "./errors.js";
+import { databaseError } from "./errors.js";
 import { PostgresNotices } from "./notices.js";
 import { pgvectorIndex } from "./pgvector-index.js";
 import { Presence } from "./presence.js";
 import { tsvectorIndex } from "./tsvector-index.js";
+import { nameOf } from "./url.js";
 
 const READERS = 6;
 const SNAPSHOTS = 4;
@@ -41,6 +42,12 @@ export async function openPostgres(
     throw error;
   });
   return {
+    name,
+    warnings: () =>
+      explained(() => pgvectorIndex.check(readers)).then(
+        () => [],
+        (error: TenonError) => [error.message],
+      ),
     joinFleet: async (log) => (await import("./fleet.js")).joinFleet(url, presence, log),
     textIndex: tsvectorIndex,
     vectorIndex: pgvectorIndex,

@@ -8,12 +8,6 @@ const AWAY_STATE = /^(08|57P|53300|25P03|25006)/;
 const AWAY_WORDS =
   /Connection terminated|connection error|not queryable|Timeout acquiring|timeout expired|Connection ended/i;
 
-/** The URL without its user, password and options, for messages. */
-export function nameOf(url: string): string {
-  const { protocol, host, pathname } = new URL(url);
-  return `${protocol}//${host}${pathname}`;
-}
-
 export function awayError(cause: unknown, name: string): TenonError {
   const message = `Cannot reach ${name}: ${detailOf(cause)}`;
   return brokerError("DATABASE_AWAY", message, { cause });

@@ -4,10 +4,11 @@ import type { Logger } from "pino";
 import { within } from "../../base/waiting.js";
 import type { Fleet } from "../fleet.js";
 import { connectionConfig } from "./connect.js";
-import { databaseError, nameOf } from "./errors.js";
+import { databaseError } from "./errors.js";
 import { JobWorker, TASK } from "./job-worker.js";
 import { Liveness } from "./liveness.js";
 import type { Presence } from "./presence.js";
+import { nameOf } from "./url.js";
 
 /** One listens, one takes jobs, and one adds them. */
 const CONNECTIONS = 3;

@@ -1,10 +1,11 @@
-import { pendingMigrations } from "../migrate.js";
+import { type Finding, fault, ok, warning } from "../../base/finding.js";
+import { describePending, pendingMigrations } from "../migrate.js";
 import { connect } from "./connect.js";
-import { databaseError, nameOf } from "./errors.js";
+import { databaseError } from "./errors.js";
+import { NO_PGVECTOR } from "./pgvector-index.js";
+import { nameOf } from "./url.js";
 
-interface PostgresReport {
-  /** The migrations that it lacks. */
-  readonly pending: string[];
+interface Facts {
   readonly version: string;
   readonly encoding: string;
   readonly readOnly: boolean;
@@ -25,14 +26,31 @@ const FACTS = `select
     and (installed or trusted or current_setting('is_superuser')::boolean)
   ) as vectors`;
 
-/** Changes nothing. Throws if the database is unusable. */
-export async function inspectPostgres(url: string): Promise<PostgresReport> {
+const REMEDIES: Readonly<Record<string, string>> = {
+  DATABASE_AWAY: "Start the server, or correct the URL's host and port",
+  DATABASE_TOO_NEW: "Upgrade Tenon",
+};
+
+export async function inspectPostgres(url: string): Promise<Finding[]> {
+  const name = nameOf(url);
   const db = connect(url, 1);
   try {
-    const { rows } = await db.raw(FACTS);
-    return { ...rows[0], pending: await pendingMigrations(db, nameOf(url)) };
-  } catch (error) {
-    throw databaseError(error, nameOf(url));
+    const { version, encoding, readOnly, mayCreateTables, vectors }: Facts = (await db.raw(FACTS)).rows[0];
+    const pending = await pendingMigrations(db, name);
+    return [
+      ok("database", `${name} answers as PostgreSQL ${version}, and ${describePending(pending)}`),
+      readOnly && fault("database", `${name} is read-only`, "Name the primary server, not a standby"),
+      pending.length > 0 &&
+        !mayCreateTables &&
+        fault("database", `The role may not create tables in ${name}`, "Make it the database's owner"),
+      encoding !== "UTF8" &&
+        fault("database", `${name} has the encoding ${encoding}`, "Use a database whose encoding is UTF8"),
+      !vectors && warning("database", NO_PGVECTOR, "That takes a superuser, and no restart of Tenon"),
+    ].filter((finding) => finding !== false);
+  } catch (thrown) {
+    const { reason, message } = databaseError(thrown, name);
+    const remedy = REMEDIES[reason] ?? "Check the URL's role, password and database, and the role's rights";
+    return [fault("database", message, remedy)];
   } finally {
     await db.destroy();
   }

@@ -6,8 +6,9 @@ import { Listeners } from "../../base/listeners.js";
 import { deferred, Sequence, within } from "../../base/waiting.js";
 import type { Notices } from "../notices.js";
 import { connectionConfig } from "./connect.js";
-import { awayError, databaseError, nameOf } from "./errors.js";
+import { awayError, databaseError } from "./errors.js";
 import type { Presence } from "./presence.js";
+import { nameOf } from "./url.js";
 
 type Notice = [sender: string, topic: string, payload: string | null];
 

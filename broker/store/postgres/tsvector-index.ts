@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
-import { selectHits } from "../document-filter.js";
 import { chunks, insertRows, toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
+import { selectHits } from "../text-index.js";
 
 /** A GIN index finds the matches, and BM25 ranks them as SQLite's FTS5 does. */
 export const tsvectorIndex: TextIndex = { put, remove, drop, search };

@@ -1,15 +1,26 @@
 import knex, { type Knex } from "knex";
 import type { Database } from "sqlite3";
+import type { Dialect } from "../dialect.js";
 import type { Engine, Work } from "../engine.js";
 import { migrate } from "../migrate.js";
 import { NO_NOTICES } from "../notices.js";
-import { sqliteDialect } from "./dialect.js";
 import { databaseError } from "./errors.js";
 import { fts5Index } from "./fts5-index.js";
 import { SqliteVecIndex } from "./vec-index.js";
 
 /** With the writer, this leaves one of libuv's four threads for files and DNS. */
 const READERS = 2;
+
+export const sqliteDialect: Dialect = {
+  vectorType: "blob",
+  indexesTwoLabels: true,
+  async createTrigger(db, { name, event, when = "true", statement }) {
+    await db.raw(`create trigger ${name} ${event} when ${when} begin ${statement}; end`);
+  },
+  // Each collection's table is made by its first write.
+  async createTextIndex() {},
+  async afterMigrations() {},
+};
 
 export async function openSqlite(file: string, lockWaitMs: number): Promise<Engine> {
   // Its pool keeps one connection for good, so BEGIN and COMMIT reach the same one.
@@ -28,6 +39,8 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
     throw error;
   });
   return {
+    name: file,
+    warnings: async () => [],
     textIndex: fts5Index,
     vectorIndex: new SqliteVecIndex(),
     notices: NO_NOTICES,

@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
-import { selectHits } from "../document-filter.js";
 import { toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
+import { selectHits } from "../text-index.js";
 import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
 
 /** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */

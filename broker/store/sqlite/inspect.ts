@@ -1,14 +1,33 @@
-import { existsSync, realpathSync } from "node:fs";
+import { accessSync, constants, existsSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import knex, { type Knex } from "knex";
+import { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { pendingMigrations } from "../migrate.js";
+import { type Finding, fault, ok } from "../../base/finding.js";
+import { describePending, pendingMigrations } from "../migrate.js";
 import { databaseError } from "./errors.js";
 
 const MAX_FAULTS_NAMED = 3;
 
+const REMEDIES: Readonly<Record<string, string>> = {
+  DATABASE_DAMAGED: 'Stop the daemon, keep a copy of the file, and restore one made by "tenon memory backup"',
+  DATABASE_TOO_NEW: "Upgrade Tenon, or restore a backup that this version made",
+  DATABASE_BUSY: "End the program that holds it, and try again",
+};
+
+export async function inspectSqlite(file: string): Promise<Finding> {
+  if (!existsSync(file)) return ok("database", `${file} will be made at the first start`);
+  try {
+    accessSync(file, constants.R_OK | constants.W_OK);
+    return ok("database", `${file} is intact, and ${describePending(await checkIntegrity(file))}`);
+  } catch (thrown) {
+    const { reason, message } = TenonError.from(thrown);
+    return fault("database", message, REMEDIES[reason] ?? "Let the daemon's user read and write the file");
+  }
+}
+
 /** Reads the whole database and changes nothing. Gives the migrations that it lacks, or throws if it is unusable. */
-export async function inspectSqlite(file: string): Promise<string[]> {
+async function checkIntegrity(file: string): Promise<string[]> {
   const db = connectReadOnly(file);
   try {
     const pending = await pendingMigrations(db, file);

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runningDaemon } from "../../../broker/base/home/pid-file.js";
-import { Changes } from "../../../broker/cli/authoring/changes.js";
+import { Changes } from "../../../broker/cli/local/dev/changes.js";
 import { prepareBroker, startBroker, TENON, writeFiles } from "../../support/broker.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
 

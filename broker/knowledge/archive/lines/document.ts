@@ -1,10 +1,10 @@
 import { createHash, type Hash } from "node:crypto";
 import { z } from "zod";
+import { FORMATS } from "../../../base/document-formats.js";
 import { MAX_LABEL_BYTES } from "../../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../../store/rows.js";
 import { addChunks, type ChunkRow } from "../../import/chunks.js";
 import { type DocumentRow, readDocument, rowsOf } from "../../import/document-table.js";
-import { FORMATS } from "../../import/formats.js";
 import { documentTerms } from "../../search/terms.js";
 import {
   badLine,

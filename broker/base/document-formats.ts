@@ -1,0 +1,29 @@
+import { extname } from "node:path";
+import { brokerError } from "./errors.js";
+
+const EXTENSIONS = {
+  text: [".txt", ".text", ".log"],
+  markdown: [".md", ".markdown"],
+  html: [".html", ".htm", ".xhtml"],
+  csv: [".csv", ".tsv"],
+  jsonl: [".jsonl", ".ndjson"],
+  pdf: [".pdf"],
+} satisfies Record<string, string[]>;
+
+export type Format = keyof typeof EXTENSIONS;
+
+export const FORMATS = Object.keys(EXTENSIONS) as Format[];
+
+/** Returns the format that was asked for, or else the one that the file's extension stands for. */
+export function formatOf(name: string, asked: string): Format {
+  const extension = extname(name).toLowerCase();
+  const found = FORMATS.find((format) =>
+    asked ? format === asked.toLowerCase() : EXTENSIONS[format].includes(extension),
+  );
+  if (found) return found;
+  const cause = asked ? `there is no format "${asked.slice(0, 64)}"` : "its extension names no known format";
+  throw brokerError(
+    "DOCUMENT_FORMAT_UNKNOWN",
+    `Cannot import ${name}: ${cause}. Give one of these as the format: ${FORMATS.join(", ")}`,
+  );
+}

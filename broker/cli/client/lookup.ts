@@ -1,0 +1,40 @@
+import { AdminService, type PluginStatus } from "#gen/admin";
+import { type Tool, ToolService } from "#gen/tools";
+import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
+import { didYouMean } from "../../base/nearest.js";
+
+/** Every tool that the caller may use. */
+export async function listTools(daemon: Channel): Promise<Tool[]> {
+  const pages: Tool[][] = [];
+  let pageToken = "";
+  do {
+    const page = await daemon.stub(ToolService).listTools({ pageToken });
+    pages.push(page.tools);
+    pageToken = page.nextPageToken;
+  } while (pageToken);
+  return pages.flat();
+}
+
+export async function findTool(daemon: Channel, id: string): Promise<Tool> {
+  const tools = await listTools(daemon);
+  return pick("tool", id, new Map(tools.map((tool) => [tool.id, tool])));
+}
+
+export async function findPlugin(daemon: Channel, name: string): Promise<PluginStatus> {
+  const { plugins } = await daemon.stub(AdminService).listPlugins({});
+  return pick("plugin", name, new Map(plugins.map((plugin) => [plugin.name, plugin])));
+}
+
+function pick<Item>(kind: "tool" | "plugin", name: string, items: ReadonlyMap<string, Item>): Item {
+  const item = items.get(name);
+  if (item) return item;
+  const message = `There is no ${kind} "${name}"${didYouMean(name, items.keys())}`;
+  throw brokerError(kind === "tool" ? "TOOL_NOT_FOUND" : "PLUGIN_NOT_FOUND", message);
+}
+
+/** Empty for a tool that is not listed. The call itself then says why: unknown, forbidden or down. */
+export async function inputSchemaOf(daemon: Channel, id: string): Promise<string> {
+  const { tools } = await daemon.stub(ToolService).listTools({ id });
+  return tools[0]?.definition?.inputSchemaJson ?? "";
+}

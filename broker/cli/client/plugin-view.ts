@@ -1,0 +1,65 @@
+import type { PluginStatus } from "#gen/admin";
+import type { PluginHealth } from "#gen/plugin";
+import { indented, oneLine, print, printFields, printTable } from "../terminal/output.js";
+
+/** A table of the plugins, and below it whatever is wrong with any of them. */
+export async function printPlugins(plugins: readonly PluginStatus[]): Promise<void> {
+  await printTable({
+    headings: ["PLUGIN", "VERSION", "STATE", "HEALTH", "SANDBOX", "PID", "RESTARTS", "TOOLS", "DESCRIPTION"],
+    rows: plugins.flatMap(rowsOf),
+    whenEmpty: "There are no plugins. Add one with `tenon plugin add`.",
+  });
+  for (const plugin of plugins) {
+    const troubles = troublesOf(plugin);
+    if (troubles.length > 0) await print(`\n${oneLine(plugin.name)}:\n${indented(troubles.join("\n"))}`);
+  }
+}
+
+/** The plugin's row, and one for each of its replicas. */
+function rowsOf(plugin: PluginStatus): string[][] {
+  const { name, version, state, health, sandbox, pid, restarts, tools, description, replicas } = plugin;
+  const ownPid = replicas.length > 0 ? "" : `${pid ?? ""}`;
+  return [
+    [name, version, state, wordFor(health), sandbox, ownPid, `${restarts}`, `${tools.length}`, description],
+    ...replicas.map(({ number, state, health, pid, restarts, runningCalls }) => [
+      `${name}#${number}`,
+      "",
+      state,
+      wordFor(health),
+      "",
+      `${pid ?? ""}`,
+      `${restarts}`,
+      "",
+      `running calls: ${runningCalls}`,
+    ]),
+  ];
+}
+
+function wordFor(health: PluginHealth | undefined): string {
+  return health ? (health.healthy ? "healthy" : "unhealthy") : "";
+}
+
+/** What a plugin that has just started offers, and what it may do. */
+export async function printPlugin(plugin: PluginStatus): Promise<void> {
+  await printFields({
+    Plugin: `${plugin.name} ${plugin.version}`.trim(),
+    State: plugin.state,
+    Path: plugin.path,
+    Permissions: plugin.permissions.join(", ") || "none",
+    Sandbox: plugin.sandbox,
+    Tools: plugin.tools.join(", "),
+    Commands: plugin.commands.map(({ name }) => name).join(", "),
+  });
+  for (const trouble of troublesOf(plugin)) await print(trouble);
+}
+
+function troublesOf({ state, reason, health, warnings, replicas }: PluginStatus): string[] {
+  // Replicas that share the plugin's trouble would only repeat it.
+  const troubled = replicas.filter((replica) => replica.reason && !reason.startsWith(replica.reason));
+  return [
+    ...(reason ? [`${state}: ${reason}`] : []),
+    ...(health && !health.healthy ? [`unhealthy: ${health.message || "it gave no reason"}`] : []),
+    ...troubled.map((replica) => `replica ${replica.number} ${replica.state}: ${replica.reason}`),
+    ...warnings.map((warning) => `warning: ${warning}`),
+  ];
+}

@@ -1,0 +1,40 @@
+import { type Command, Option } from "commander";
+import { type SearchHit, SearchHitSchema, SearchService } from "#gen/search";
+import { parseLimit, parseList, type StackOption, stackOption } from "../input/options.js";
+import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
+import { note, printTable } from "../terminal/output.js";
+import { clientCommand, withDaemon } from "./connection.js";
+
+interface SearchOptions extends JsonOption, StackOption {
+  readonly mode?: string;
+  readonly in?: string[];
+  readonly limit?: number;
+}
+
+export function addCommands(program: Command): void {
+  const mode = new Option("--mode <mode>", "how to match (default: hybrid with an embedding model)");
+  clientCommand(program, "search <query...>")
+    .description("find memories, graph nodes and imported text, best first")
+    .addOption(mode.choices(["keyword", "vector", "hybrid"]))
+    .option("--in <corpora>", "only these of memories,nodes,chunks", parseList)
+    .option("--limit <count>", "the most results to print (default: 10)", parseLimit)
+    .addOption(stackOption())
+    .addOption(jsonOption())
+    .action(async (words: string[], options: SearchOptions, command: Command) => {
+      const { mode, in: corpora, limit, stack, json } = options;
+      const request = { query: words.join(" "), mode, corpora, limit, stackId: stack };
+      const answer = await withDaemon(command, (daemon) => daemon.stub(SearchService).search(request));
+      if (mode === "hybrid" && answer.mode === "keyword") {
+        note("warning: Searched by keyword only, since no embedding model answered.");
+      }
+      await (json ? printMessages(SearchHitSchema, answer.hits) : printHits(answer.hits));
+    });
+}
+
+function printHits(hits: readonly SearchHit[]): Promise<void> {
+  return printTable({
+    headings: ["SCORE", "IN", "ID", "SOURCE", "CONTENT"],
+    rows: hits.map((hit) => [hit.score.toFixed(2), hit.corpus, hit.id, hit.source, hit.content]),
+    whenEmpty: "Nothing matches.",
+  });
+}

@@ -1,0 +1,96 @@
+import { timestampDate } from "@bufbuild/protobuf/wkt";
+import type { Command } from "commander";
+import ms from "ms";
+import {
+  AdminService,
+  type EmbeddingStatus,
+  type GetStatusResponse,
+  GetStatusResponseSchema,
+  type ModelStatus,
+  type PluginStatus,
+} from "#gen/admin";
+import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { type JsonOption, jsonOption, printMessage } from "../terminal/json.js";
+import { oneLine, print, printFields, printTable } from "../terminal/output.js";
+import { clientCommand, withDaemon } from "./connection.js";
+import { printPlugins } from "./plugin-view.js";
+import { printStacks } from "./stack.js";
+
+const MAX_TOOLS_NAMED = 8;
+
+export function addCommands(program: Command): void {
+  clientCommand(program, "status")
+    .description("show the daemon, its stacks, and each plugin's state and health")
+    .addOption(jsonOption())
+    .action(async ({ json }: JsonOption, command: Command) => {
+      const status = await withDaemon(command, (daemon) => daemon.stub(AdminService).getStatus({}));
+      await (json ? printMessage(GetStatusResponseSchema, status) : printStatus(status));
+    });
+}
+
+async function printStatus(status: GetStatusResponse): Promise<void> {
+  const { version, protocolVersion, pid, startedAt, plugins, warnings } = status;
+  await printFields({
+    Daemon: `tenon ${version}, protocol ${protocolVersion}, pid ${pid}`,
+    Uptime: startedAt && ms(Math.max(0, Date.now() - timestampDate(startedAt).getTime()), { long: true }),
+    Home: status.home,
+    Database: status.database,
+    Listen: status.listenAddress || undefined,
+    MCP: status.mcpUrl || undefined,
+    Core: status.coreId,
+    Stack: status.activeStackId ?? "none is active",
+    Vectors: status.embedding && describeEmbedding(status.embedding),
+    Models: describeModels(status.models),
+  });
+  await print("");
+  await printStacks(status.stacks);
+  await print("");
+  await printPlugins(plugins);
+  await printModelUsage(status.models);
+  const remarks = [
+    ...plugins.flatMap(detailsOf).map(oneLine),
+    ...warnings.map((warning) => `warning: ${warning}`),
+  ];
+  if (remarks.length > 0) await print(`\n${remarks.join("\n")}`);
+}
+
+function describeEmbedding({ model, embedded, waiting, skipped, error }: EmbeddingStatus): string {
+  return [
+    `${embedded} of ${embedded + waiting + skipped} items embedded with ${model}`,
+    skipped > 0 && `${skipped} skipped`,
+    error !== "" && `held up: ${error}`,
+  ]
+    .filter((part) => part !== false)
+    .join("; ");
+}
+
+/** What is too long for the table. */
+function detailsOf({ name, tools, capabilities, statusJson }: PluginStatus): string[] {
+  const report = stringifyExact(parseExact(statusJson || "{}"));
+  const more = tools.length > MAX_TOOLS_NAMED ? ` and ${tools.length - MAX_TOOLS_NAMED} more` : "";
+  return [
+    tools.length > 0 && `${name} offers ${tools.slice(0, MAX_TOOLS_NAMED).join(", ")}${more}`,
+    capabilities.length > 0 && `${name} has the capabilities ${capabilities.join(", ")}`,
+    report !== "{}" && `${name} reports ${report}`,
+  ].filter((line) => line !== false);
+}
+
+export function describeModels({ chatModel, embeddingModel }: Partial<ModelStatus> = {}): string {
+  const uses = [chatModel && `${chatModel} for chat`, embeddingModel && `${embeddingModel} for embeddings`];
+  return uses.filter(Boolean).join(", ") || "none is configured";
+}
+
+/** Prints nothing until a model has been used. */
+export async function printModelUsage({ usage = [] }: Partial<ModelStatus> = {}): Promise<void> {
+  if (usage.length === 0) return;
+  await print("");
+  await printTable({
+    headings: ["CALLER", "MODEL", "REQUESTS", "PROMPT TOKENS", "COMPLETION TOKENS", "TOTAL TOKENS"],
+    rows: usage.map((row) =>
+      [row.principal, row.model, row.requests, row.promptTokens, row.completionTokens, row.totalTokens].map(
+        String,
+      ),
+    ),
+    whenEmpty: "",
+  });
+}

@@ -1,0 +1,65 @@
+import type { Command } from "commander";
+import { type Tool, ToolSchema } from "#gen/tools";
+import { parseExact } from "../../base/json/exact.js";
+import { formatJson, type JsonOption, jsonOption, printMessage, printMessages } from "../terminal/json.js";
+import { indented, print, printFields, printTable } from "../terminal/output.js";
+import { clientCommand, withDaemon } from "./connection.js";
+import { findTool, listTools } from "./lookup.js";
+
+export function addCommands(program: Command): void {
+  clientCommand(program, "tools")
+    .description("list the tools, or show one with its schemas and an example call")
+    .argument("[id]", "the tool to show")
+    .addOption(jsonOption())
+    .action(async (id: string | undefined, { json }: JsonOption, command: Command) => {
+      if (id === undefined) {
+        const tools = await withDaemon(command, listTools);
+        return json ? printMessages(ToolSchema, tools) : printTools(tools);
+      }
+      const tool = await withDaemon(command, (daemon) => findTool(daemon, id));
+      return json ? printMessage(ToolSchema, tool) : printTool(tool);
+    });
+}
+
+function printTools(tools: readonly Tool[]): Promise<void> {
+  return printTable({
+    headings: ["TOOL", "PLUGIN", "DESCRIPTION"],
+    rows: tools.map(({ id, plugin, definition }) => [id, plugin, summaryOf(definition?.description ?? "")]),
+    whenEmpty: "There are no tools. Add a plugin with `tenon plugin add`, or see `tenon status`.",
+  });
+}
+
+async function printTool({ id, plugin, definition }: Tool): Promise<void> {
+  if (!definition) return printFields({ Tool: id, Plugin: plugin });
+  const { title, category, description, readOnly, idempotent, timeoutMs, minTrust } = definition;
+  await printFields({
+    Tool: id,
+    Title: title,
+    Plugin: plugin,
+    Category: category,
+    Behaviour: [readOnly && "read-only", idempotent && "idempotent"].filter(Boolean).join(", "),
+    Timeout: timeoutMs === undefined ? undefined : `${timeoutMs} ms`,
+    "Trust needed": minTrust?.toString(),
+  });
+  if (description) await print(`\n${description.trim()}`);
+  await printSchema("Input", definition.inputSchemaJson);
+  await printSchema("Output", definition.outputSchemaJson);
+  const { exampleCall } = await import("./example.js");
+  const { commandLine, faults } = exampleCall(id, definition.inputSchemaJson);
+  const heading = faults ? `Example, to be completed (${faults})` : "Example";
+  await print(`\n${heading}:\n${indented(commandLine)}`);
+}
+
+function printSchema(label: string, schemaJson: string): Promise<void> {
+  return print(`\n${label}:\n${indented(schemaJson ? formatJson(parseExact(schemaJson)) : "any object")}`);
+}
+
+// What goes on in lower case is the same sentence, wrapped or after an abbreviation.
+const LINE_END = /\n\s*\n|\n(?!\s*\p{Ll})/u;
+const SENTENCE_END = /(?<=[.!?])(?<!\b(?:e\.g|i\.e|vs)\.)\s(?!\s*\p{Ll})|(?<=。)/u;
+
+/** A description's first sentence, or its first line if that ends sooner. */
+export function summaryOf(description: string): string {
+  const [line = ""] = description.trim().split(LINE_END, 1);
+  return line.split(SENTENCE_END, 1)[0]?.trimEnd() ?? "";
+}

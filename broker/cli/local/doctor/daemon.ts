@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs";
+import { AdminService, type PluginStatus } from "#gen/admin";
+import { messageOf } from "#sdk/errors";
+import { Channel } from "#sdk/wire/channel";
+import { type Finding, fault, ok, warning } from "../../../base/finding.js";
+import { type Home, operatorAddress } from "../../../base/home/home.js";
+import { runningDaemon } from "../../../base/home/pid-file.js";
+import { VERSION } from "../../../base/version.js";
+
+/** On top of the time that the status may wait for plugins. */
+const ANSWER_MS = 10_000;
+
+interface DaemonReport {
+  readonly findings: Finding[];
+  /** Undefined unless a daemon answered. */
+  readonly plugins?: PluginStatus[];
+}
+
+export async function checkDaemon(home: Home, hookTimeoutMs: number): Promise<DaemonReport> {
+  const pid = runningDaemon(home)?.pid;
+  if (pid === undefined) return { findings: [ok("daemon", "Not running")] };
+  const lost = [home.operatorSocket, home.pluginSocket].find((socket) => !existsSync(socket));
+  const restart = `Unless it is just starting or stopping, restart it. Its log is ${home.daemonLogFile}`;
+  if (lost) return { findings: [fault("daemon", `It runs with pid ${pid}, but ${lost} is gone`, restart)] };
+
+  const channel = new Channel(operatorAddress(home));
+  try {
+    const options = { timeoutMs: hookTimeoutMs + ANSWER_MS };
+    const { version, plugins, warnings } = await channel.stub(AdminService).getStatus({}, options);
+    const findings = [
+      version === VERSION
+        ? ok("daemon", `Running with pid ${pid}`)
+        : warning("daemon", `It runs ${version}, but ${VERSION} is installed`, "Restart it"),
+      ...warnings.map((text) => warning("daemon", text, "Mend or remove what it names")),
+      ...plugins.flatMap(checkPlugin),
+    ];
+    return { findings, plugins };
+  } catch (error) {
+    const message = `It runs with pid ${pid}, but does not answer: ${messageOf(error)}`;
+    return { findings: [fault("daemon", message, restart)] };
+  } finally {
+    channel.close();
+  }
+}
+
+function checkPlugin({ name, state, reason, health, replicas }: PluginStatus): Finding[] {
+  const readLog = `See "tenon plugin logs ${name}"`;
+  if (state === "failed")
+    return [fault("plugins", `${name} failed: ${reason}`, `${readLog}, then "tenon plugin load ${name}"`)];
+  if (state === "restarting") return [warning("plugins", `${name} is restarting: ${reason}`, readLog)];
+  const lost = replicas.find((replica) => replica.state === "failed");
+  if (lost) {
+    const remedy = `${readLog}, then "tenon plugin load ${name}"`;
+    return [warning("plugins", `Replica ${lost.number} of ${name} failed: ${lost.reason}`, remedy)];
+  }
+  if (health && !health.healthy)
+    return [warning("plugins", `${name} is unhealthy: ${health.message}`, readLog)];
+  return [];
+}
