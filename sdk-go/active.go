@@ -16,10 +16,10 @@ import (
 // An activePlugin is a plugin from Activate on. It runs the author's code for each request.
 type activePlugin struct {
 	Plugin
-	host    *Host
-	log     *slog.Logger
-	outbox  *outbox
-	context atomic.Pointer[pb.PluginContext]
+	host      *Host
+	log       *slog.Logger
+	sendQueue *sendQueue
+	context   atomic.Pointer[pb.PluginContext]
 
 	lifetime    context.Context
 	endLifetime context.CancelFunc
@@ -34,7 +34,7 @@ type activePlugin struct {
 }
 
 func newActivePlugin(s *session, first *pb.PluginContext) *activePlugin {
-	p := &activePlugin{Plugin: s.plugin, log: s.log, outbox: s.outbox}
+	p := &activePlugin{Plugin: s.plugin, log: s.log, sendQueue: s.sendQueue}
 	p.host = &Host{Services: Services{channel: channel{conn: s.conn}}, plugin: p}
 	p.lifetime, p.endLifetime = context.WithCancel(context.Background())
 	p.context.Store(first)
@@ -146,7 +146,7 @@ func (p *activePlugin) setTools(tools []Tool) {
 	defer p.mu.Unlock()
 	p.tools, p.registration = byID, registration
 	if p.registered && p.lifetime.Err() == nil {
-		p.outbox.Push(p.registrationMessage())
+		p.sendQueue.Push(p.registrationMessage())
 	}
 }
 

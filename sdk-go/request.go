@@ -18,15 +18,15 @@ const (
 	progressInterval = 10 * time.Millisecond
 )
 
-type outbox = batch.Queue[*pb.PluginMessage]
+type sendQueue = batch.Queue[*pb.PluginMessage]
 
 // A request is one from the broker, until it is answered.
 type request struct {
-	id      uint32
-	subject string
-	outbox  *outbox
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	id        uint32
+	subject   string
+	sendQueue *sendQueue
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
 
 	mu       sync.Mutex
 	answered bool
@@ -60,7 +60,7 @@ func (r *request) progress(report *pb.Progress) {
 }
 
 func (r *request) sendHeldWhenReady() {
-	if r.outbox.Ready(r.ctx) == nil {
+	if r.sendQueue.Ready(r.ctx) == nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.sendHeld()
@@ -79,7 +79,7 @@ func (r *request) sendHeld() {
 func (r *request) send(message *pb.PluginMessage) {
 	if !r.answered {
 		message.Id = r.id
-		r.outbox.Push(message)
+		r.sendQueue.Push(message)
 	}
 }
 
@@ -102,7 +102,7 @@ func (w commandWriter) Write(data []byte) (written int, err error) {
 		w.request.send(&pb.PluginMessage{Body: &pb.PluginMessage_CommandOutput{CommandOutput: output}})
 		w.request.mu.Unlock()
 		written += len(chunk)
-		if err := w.request.outbox.Ready(w.request.ctx); err != nil {
+		if err := w.request.sendQueue.Ready(w.request.ctx); err != nil {
 			return written, err
 		}
 	}

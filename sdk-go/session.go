@@ -27,11 +27,11 @@ const (
 
 // A session is one Attach stream. It says Hello, then answers every request exactly once.
 type session struct {
-	plugin   Plugin
-	conn     *connection
-	log      *slog.Logger
-	outbox   *outbox
-	handlers sync.WaitGroup
+	plugin    Plugin
+	conn      *connection
+	log       *slog.Logger
+	sendQueue *sendQueue
+	handlers  sync.WaitGroup
 
 	mu       sync.Mutex
 	open     map[uint32]*request
@@ -40,8 +40,8 @@ type session struct {
 }
 
 func newSession(plugin Plugin, conn *connection, log *slog.Logger) *session {
-	outbox := batch.NewQueue[*pb.PluginMessage]()
-	return &session{plugin: plugin, conn: conn, log: log, outbox: outbox, open: map[uint32]*request{}}
+	sendQueue := batch.NewQueue[*pb.PluginMessage]()
+	return &session{plugin: plugin, conn: conn, log: log, sendQueue: sendQueue, open: map[uint32]*request{}}
 }
 
 // attach returns when the stream ends.
@@ -50,7 +50,7 @@ func (s *session) attach() error {
 	if err != nil {
 		return fmt.Errorf("cannot reach the broker: %w", err)
 	}
-	s.outbox.Push(&pb.PluginMessage{Body: &pb.PluginMessage_Hello{Hello: &pb.Hello{
+	s.sendQueue.Push(&pb.PluginMessage{Body: &pb.PluginMessage_Hello{Hello: &pb.Hello{
 		Name:            s.plugin.Name,
 		Version:         s.plugin.Version,
 		Description:     s.plugin.Description,
@@ -58,7 +58,7 @@ func (s *session) attach() error {
 		ProtocolVersion: protocolVersion,
 		MaxReceiveBytes: new(uint32(maxReceiveBytes)),
 	}}})
-	go s.outbox.Run(stream.Context(), func(messages []*pb.PluginMessage) error {
+	go s.sendQueue.Run(stream.Context(), func(messages []*pb.PluginMessage) error {
 		return stream.Send(&pb.PluginBatch{Messages: messages})
 	})
 	for {
@@ -121,7 +121,7 @@ func (s *session) receive(message *pb.BrokerMessage) {
 
 // begin needs the lock.
 func (s *session) begin(message *pb.BrokerMessage) {
-	request := &request{id: message.Id, subject: subjectOf(message), outbox: s.outbox}
+	request := &request{id: message.Id, subject: subjectOf(message), sendQueue: s.sendQueue}
 	if first := message.GetActivate().GetContext(); first != nil && s.active == nil && !s.stopping {
 		s.active = newActivePlugin(s, first)
 	} else if s.stopping && message.GetDeactivate() == nil {

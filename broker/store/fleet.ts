@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 
-/** A turn in the line that all brokers take from. */
+/** An entry in the queue that all brokers take from. */
 export interface Job {
   readonly id: string;
   readonly kind: string;
@@ -15,24 +15,24 @@ export interface Job {
 export interface JobTaker {
   /** The kinds and routes that this broker would not start now. */
   unwanted(): string[];
-  /** The job has left the line. */
+  /** Receives a job, which is then no longer in the queue. */
   take(job: Job): void;
 }
 
-/** This broker's place among those that share a database. */
+/** This broker's membership of the group that shares a database, and their queue. */
 export interface Fleet {
   /** New at each start. */
   readonly brokerId: number;
-  /** Nothing while the database is only just back, since the others may not have reconnected yet. */
+  /** Undefined just after an outage, when the other brokers may not have reconnected yet. */
   liveBrokers(): Promise<Set<number> | undefined>;
   /** Each replaces the job of its id. */
   addJobs(jobs: readonly Job[]): Promise<void>;
   removeJobs(ids: readonly string[]): Promise<void>;
   /** Clears away the jobs that a broker died on, and gives the queued operations that have none. */
   findUnlisted(): Promise<string[]>;
-  /** A failure of the database ends the taking, until this is called again. */
+  /** Starts to poll the queue. A database error stops the polling until this is called again. */
   startTaking(taker: JobTaker): void;
-  /** Says that less is unwanted than before. */
+  /** Polls the queue at once. Call it when `unwanted` has become shorter. */
   lookAgain(): void;
   stopTaking(): Promise<void>;
   leave(): Promise<void>;

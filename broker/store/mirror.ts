@@ -64,7 +64,7 @@ export class Mirror {
     if (this.#store.notices.isShared) await this.reload();
   }
 
-  /** Goes on trying after a failure, since no second notice will come. */
+  /** Retries after a failure, since no second notice will come. */
   async #follow(): Promise<void> {
     this.#changes++;
     this.#behindSinceMs ??= performance.now() - this.#store.notices.silenceMs();

@@ -14,8 +14,8 @@ import { type BatchWrite, Writer } from "./writer.js";
 interface StoreOptions {
   /** How long a write waits for another process's lock. */
   lockWaitMs?: number;
-  /** Is told why when the server goes away, and undefined when it is back. */
-  onPresence?(absence: TenonError | undefined): void;
+  /** Called with the error when the server becomes unreachable, and with undefined when it is back. */
+  onOutage?(outage: TenonError | undefined): void;
 }
 
 export interface Store {
@@ -49,10 +49,10 @@ export interface Store {
 /** Opens a SQLite file or a PostgreSQL URL, making or migrating its tables as needed. */
 export async function openStore(
   location: string,
-  { lockWaitMs = 30_000, onPresence = () => {} }: StoreOptions = {},
+  { lockWaitMs = 30_000, onOutage = () => {} }: StoreOptions = {},
 ): Promise<Store> {
   const engine = isPostgresUrl(location)
-    ? await (await import("./postgres/engine.js")).openPostgres(location, onPresence)
+    ? await (await import("./postgres/engine.js")).openPostgres(location, onOutage)
     : await (await import("./sqlite/engine.js")).openSqlite(location, lockWaitMs);
   try {
     return await storeOn(engine, new Writer(engine, lockWaitMs));

@@ -8,7 +8,7 @@ export interface DocumentVector {
   readonly vector: readonly number[] | undefined;
 }
 
-/** A vector, and the space outside which it means nothing. */
+/** A vector with its embedding space. Only vectors of one space can be compared. */
 export interface PlacedVector {
   readonly space: number;
   readonly values: readonly number[];

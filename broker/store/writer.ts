@@ -11,7 +11,7 @@ import { groupBy } from "./rows.js";
  */
 export type BatchWrite<Item, Result> = (db: Knex, items: Item[]) => Promise<Result[]>;
 
-interface Job {
+interface PendingWrite {
   readonly write: BatchWrite<unknown, unknown>;
   readonly item: unknown;
   readonly queuedAtMs: number;
@@ -28,7 +28,7 @@ export class Writer {
   readonly commits = new Listeners();
   readonly #engine: Engine;
   #lockWaitMs: number;
-  #waiting: Job[] = [];
+  #waiting: PendingWrite[] = [];
   #draining: Promise<void> | undefined;
 
   constructor(engine: Engine, lockWaitMs: number) {
@@ -39,12 +39,12 @@ export class Writer {
   submit<Item, Result>(write: BatchWrite<Item, Result>, item: Item): Promise<Result> {
     return new Promise((resolve, reject) => {
       const queuedAtMs = performance.now();
-      this.#waiting.push({ write: write as Job["write"], item, queuedAtMs, resolve, reject });
+      this.#waiting.push({ write: write as PendingWrite["write"], item, queuedAtMs, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
 
-  /** Finishes the writes that wait, with little patience for a lock. */
+  /** Finishes the writes that wait, but waits only briefly for another process's lock. */
   async finish(): Promise<void> {
     this.#lockWaitMs = Math.min(this.#lockWaitMs, LOCK_WAIT_WHEN_CLOSING_MS);
     await this.#draining;
@@ -61,7 +61,7 @@ export class Writer {
   }
 
   /** Settles each job, but for those that another process's lock kept out, which it returns. */
-  async #commit(jobs: Job[]): Promise<Job[]> {
+  async #commit(jobs: PendingWrite[]): Promise<PendingWrite[]> {
     try {
       const results = await this.#engine.transact((db) => applyAll(db, jobs));
       for (const job of jobs) job.resolve(results.get(job));
@@ -82,7 +82,7 @@ export class Writer {
   }
 
   /** Waits on a timer, since waiting inside the driver would hold one of libuv's few threads. */
-  async #waitForLock(blocked: Job[]): Promise<void> {
+  async #waitForLock(blocked: PendingWrite[]): Promise<void> {
     const cutoffMs = performance.now() - this.#lockWaitMs;
     const jobs = [...blocked, ...this.#waiting];
     this.#waiting = jobs.filter((job) => job.queuedAtMs > cutoffMs);
@@ -94,8 +94,8 @@ export class Writer {
   }
 }
 
-async function applyAll(db: Knex, jobs: Job[]): Promise<Map<Job, unknown>> {
-  const results = new Map<Job, unknown>();
+async function applyAll(db: Knex, jobs: PendingWrite[]): Promise<Map<PendingWrite, unknown>> {
+  const results = new Map<PendingWrite, unknown>();
   for (const [write, group] of groupBy(jobs, (job) => job.write)) {
     const items = group.map((job) => job.item);
     const written = await write(db, items);

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tenon_sdk import AsyncClient, Cancellation, Client, Code, TenonError
-from tenon_sdk.wire.outbox import BACKLOG_MESSAGES, MAX_BATCH_BYTES, Outbox
+from tenon_sdk.wire.batcher import BACKLOG_MESSAGES, MAX_BATCH_BYTES, Batcher
 
 
 def test_threads_share_a_client(tenon):
@@ -65,16 +65,16 @@ def test_without_a_broker_a_retry_is_safe(tmp_path):
 
 
 def test_a_batch_passes_the_limit_only_with_a_single_message():
-    outbox = Outbox()
+    batcher = Batcher()
     for size in (1, 2, MAX_BATCH_BYTES + 1, MAX_BATCH_BYTES - 1, 1, 1):
-        outbox.put(b"x" * size)
-    outbox.close()
-    assert list(map(len, outbox.batches())) == [3, MAX_BATCH_BYTES + 1, MAX_BATCH_BYTES, 1]
+        batcher.put(b"x" * size)
+    batcher.close()
+    assert list(map(len, batcher.batches())) == [3, MAX_BATCH_BYTES + 1, MAX_BATCH_BYTES, 1]
 
 
 def test_progress_behind_a_backlog_is_merged_into_the_latest():
-    outbox = Outbox()
+    batcher = Batcher()
     for data in [b"a"] * 10_000 + [b"z"]:
-        outbox.put(data, topic=1)
-    outbox.close()
-    assert list(outbox.batches()) == [b"a" * (BACKLOG_MESSAGES - 1) + b"z"]
+        batcher.put(data, topic=1)
+    batcher.close()
+    assert list(batcher.batches()) == [b"a" * (BACKLOG_MESSAGES - 1) + b"z"]

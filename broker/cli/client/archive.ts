@@ -149,7 +149,7 @@ function printSummary({ stackId, added, skipped, trustChanges }: ImportSummary):
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Writes a file that only its owner can read, and that appears whole or not at all. */
-export async function writeWholeFile(
+async function writeWholeFile(
   path: string,
   bytes: AsyncIterable<Uint8Array>,
   { force = false }: { force?: boolean },

@@ -5,6 +5,7 @@ import { parseLifetimeMs, parseLimit, parseList } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { formatTime, note, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
+import { readPages } from "./lookup.js";
 
 interface AuditOptions extends JsonOption {
   readonly since?: Timestamp;
@@ -27,18 +28,16 @@ export function addCommands(program: Command): void {
     .option("-n, --limit <count>", "how many of the latest records to show", parseLimit, 100)
     .addOption(jsonOption())
     .action(async ({ json, limit, kind, since, until, principal }: AuditOptions, command: Command) => {
-      const records: AuditRecord[] = [];
-      let pageToken = "";
-      await withDaemon(command, async (daemon) => {
-        do {
-          const request = { since, until, principal, kinds: kind, pageSize: limit - records.length };
-          const page = await daemon.stub(AuditService).listAuditRecords({ ...request, pageToken });
-          records.push(...page.records);
-          pageToken = page.nextPageToken;
-        } while (pageToken && records.length < limit);
-      });
+      const filter = { since, until, principal, kinds: kind };
+      const { items: records, next } = await withDaemon(command, (daemon) =>
+        readPages(
+          (page) => daemon.stub(AuditService).listAuditRecords({ ...filter, ...page }),
+          (page) => page.records,
+          { limit },
+        ),
+      );
       records.reverse();
-      if (pageToken) note("There are earlier records; raise --limit to see them.");
+      if (next) note("There are earlier records; raise --limit to see them.");
       await (json ? printMessages(AuditRecordSchema, records) : printRecords(records));
     });
 }

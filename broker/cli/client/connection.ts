@@ -83,7 +83,6 @@ export function connectionOf(command: Command): Connection {
   return { address, token, tls: { ca: options.tlsCa, cert: options.tlsCert, key: options.tlsKey } };
 }
 
-export const NO_DAEMON = "NO_DAEMON";
 const UNREACHABLE = /ECONNREFUSED|ETIMEDOUT|E\w+UNREACH|EADDRNOTAVAIL|Name resolution failed|Failed to parse/;
 
 /** The broker gives each of its own errors a reason, so UNAVAILABLE without one comes from the transport. */

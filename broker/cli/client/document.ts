@@ -1,9 +1,10 @@
 import type { Command } from "commander";
-import { type Document, DocumentSchema, ImportService } from "#gen/import";
+import { DocumentSchema, ImportService } from "#gen/import";
 import { type StackOption, stackOption } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { formatTime, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
+import { readPages } from "./lookup.js";
 
 interface ListOptions extends StackOption, JsonOption {
   readonly includeDistrusted?: boolean;
@@ -19,15 +20,10 @@ export function addCommands(program: Command): void {
     .addOption(jsonOption())
     .action(({ stack: stackId, includeDistrusted, json }: ListOptions, command: Command) =>
       withDaemon(command, async (daemon) => {
-        const all: Document[] = [];
-        let pageToken = "";
-        do {
-          const page = await daemon
-            .stub(ImportService)
-            .listDocuments({ stackId, includeDistrusted, pageToken });
-          all.push(...page.documents);
-          pageToken = page.nextPageToken;
-        } while (pageToken);
+        const { items: all } = await readPages(
+          (page) => daemon.stub(ImportService).listDocuments({ stackId, includeDistrusted, ...page }),
+          (page) => page.documents,
+        );
         if (json) return printMessages(DocumentSchema, all);
         await printTable({
           headings: ["ID", "STATE", "FORMAT", "BYTES", "CHUNKS", "SOURCE", "IMPORTED", "NAME"],

@@ -15,15 +15,15 @@ const POLL_MS = 50;
 /** Starts the home's daemon unless one runs, and waits until its plugins have started. */
 export async function ensureDaemon(home: Home): Promise<void> {
   const deadline = Date.now() + MAX_WAIT_MS;
-  // Asked afresh each time, since the daemon that runs may be one that is stopping.
+  // The pid file is read on every round, because the daemon that it names may be stopping.
   while (Date.now() < deadline) {
-    if (!runningDaemon(home)) await within(deadline - Date.now(), startUnlessBeaten(home));
+    if (!runningDaemon(home)) await within(deadline - Date.now(), startUnlessRunning(home));
     if (await isServing(home, deadline)) return;
     await sleep(POLL_MS);
   }
 }
 
-async function startUnlessBeaten(home: Home): Promise<void> {
+async function startUnlessRunning(home: Home): Promise<void> {
   try {
     await startDaemon(home, {});
   } catch (error) {

@@ -54,7 +54,7 @@ function quoted(word: string): string {
 const MAX_VALUES = 200;
 
 /** A small value that fits the schema as far as its common keywords go: only what is required. */
-export function exampleValue(root: unknown): unknown {
+function exampleValue(root: unknown): unknown {
   let budget = MAX_VALUES;
 
   /** `variant` counts the items of an array, which may have to differ. */
@@ -112,26 +112,28 @@ export function exampleValue(root: unknown): unknown {
 
 /** One schema out of a schema, what it refers to, all of its `allOf` and one of its alternatives. */
 function flatten(root: unknown, schema: unknown): JsonObject {
-  const parts = new Set([schema].filter(isObject));
-  for (const part of parts) {
-    const chosen = [part.anyOf, part.oneOf].map((options) =>
+  const subschemas = new Set([schema].filter(isObject));
+  for (const subschema of subschemas) {
+    const chosen = [subschema.anyOf, subschema.oneOf].map((options) =>
       listOf(options).find((option) => member(option, "type") !== "null"),
     );
-    for (const next of [resolveRef(root, part.$ref), ...listOf(part.allOf), ...chosen]) {
-      if (isObject(next)) parts.add(next);
+    for (const next of [resolveRef(root, subschema.$ref), ...listOf(subschema.allOf), ...chosen]) {
+      if (isObject(next)) subschemas.add(next);
     }
   }
-  const all = [...parts];
+  const all = [...subschemas];
   const properties = new Map<string, { allOf: unknown[] }>();
-  for (const part of all) {
-    for (const [key, property] of Object.entries(isObject(part.properties) ? part.properties : {})) {
+  for (const subschema of all) {
+    for (const [key, property] of Object.entries(
+      isObject(subschema.properties) ? subschema.properties : {},
+    )) {
       properties.set(key, { allOf: [...(properties.get(key)?.allOf ?? []), property] });
     }
   }
   return {
     ...Object.fromEntries(all.toReversed().flatMap(Object.entries)),
     ...(properties.size > 0 && { properties: Object.fromEntries(properties) }),
-    required: all.flatMap((part) => listOf(part.required)),
+    required: all.flatMap((subschema) => listOf(subschema.required)),
   };
 }
 
@@ -152,7 +154,7 @@ const FORMATS: ReadonlyMap<unknown, string> = new Map([
 
 const MAX_LENGTH = 1000;
 
-export function exampleString(schema: JsonObject, variant: number): string {
+function exampleString(schema: JsonObject, variant: number): string {
   const minLength = Math.min(Number(schema.minLength ?? 0), MAX_LENGTH);
   const word = FORMATS.get(schema.format) ?? `${variant || ""}text`;
   const text = word.padEnd(minLength, "x").slice(0, Number(schema.maxLength ?? MAX_LENGTH));
@@ -178,7 +180,7 @@ function textMatching(pattern: RegExp, minLength: number, variant: number): stri
   return text;
 }
 
-export function exampleNumber(schema: JsonObject, variant: number): number {
+function exampleNumber(schema: JsonObject, variant: number): number {
   const bound = (keyword: string, absent: number): number => Number(schema[keyword] ?? absent);
   const [minimum, above] = [bound("minimum", -Infinity), bound("exclusiveMinimum", -Infinity)];
   const [maximum, below] = [bound("maximum", Infinity), bound("exclusiveMaximum", Infinity)];

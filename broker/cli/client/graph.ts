@@ -117,7 +117,7 @@ interface PageRequest {
   readonly pageToken: string;
 }
 
-export function addGraphListCommands(graph: Command): void {
+function addGraphListCommands(graph: Command): void {
   elementListCommand(graph, "nodes").action(async (options: ListOptions, command: Command) => {
     const filter = { label: options.label, templateId: options.template };
     await list(
@@ -198,7 +198,7 @@ async function list<Item>(
   if (pageToken) note(`There are more. To go on, add --after ${pageToken}`);
 }
 
-export function printNodes(nodes: readonly Node[]): Promise<void> {
+function printNodes(nodes: readonly Node[]): Promise<void> {
   return printTable({
     headings: ["ID", "TEMPLATE", "SOURCE", "LABEL"],
     rows: nodes.map(({ id, templateId = "", source, label }) => [id, templateId, source, label]),
@@ -206,7 +206,7 @@ export function printNodes(nodes: readonly Node[]): Promise<void> {
   });
 }
 
-export function printEdges(edges: readonly Edge[]): Promise<void> {
+function printEdges(edges: readonly Edge[]): Promise<void> {
   return printTable({
     headings: ["ID", "FROM", "TO", "SOURCE", "LABEL"],
     rows: edges.map((edge) => [edge.id, edge.sourceNodeId, edge.targetNodeId, edge.source, edge.label]),
@@ -214,7 +214,7 @@ export function printEdges(edges: readonly Edge[]): Promise<void> {
   });
 }
 
-export function printTemplates(templates: readonly Template[]): Promise<void> {
+function printTemplates(templates: readonly Template[]): Promise<void> {
   return printTable({
     headings: ["ID", "NAME", "TYPE", "SOURCE", "DESCRIPTION"],
     rows: templates.map(({ id, name, type, source, description }) => [id, name, type, source, description]),
@@ -222,7 +222,7 @@ export function printTemplates(templates: readonly Template[]): Promise<void> {
   });
 }
 
-export function printItem(item: Node | Edge | Template): Promise<void> {
+function printItem(item: Node | Edge | Template): Promise<void> {
   const origin = {
     source: item.source,
     created: formatTime(item.createdAt),
@@ -241,7 +241,7 @@ export function printItem(item: Node | Edge | Template): Promise<void> {
 }
 
 /** A row for each edge, with the node that it led to. */
-export function printNeighbours(start: Node, { nodes, edges }: Subgraph): Promise<void> {
+function printNeighbours(start: Node, { nodes, edges }: Subgraph): Promise<void> {
   const reached = new Map([[start.id, { label: start.label, distance: 0 }]]);
   const labels = new Map(nodes.map(({ id, label }) => [id, label]));
   const rows = edges.map((edge) => {
@@ -255,7 +255,7 @@ export function printNeighbours(start: Node, { nodes, edges }: Subgraph): Promis
   return printTable({ headings: ["ID", "DEPTH", "REACHED BY"], rows, whenEmpty: "It has no neighbours." });
 }
 
-export function printPath({ nodes, edges }: Subgraph): Promise<void> {
+function printPath({ nodes, edges }: Subgraph): Promise<void> {
   const lines = nodes.map(({ id, label }, index) => {
     const edge = edges[index - 1];
     return oneLine(`${id}  ${edge ? `${arrow(edge, edge.targetNodeId === id)} ` : ""}${label}`);

@@ -85,7 +85,7 @@ async function openInput(file: string): Promise<{ content: AsyncIterable<Buffer>
   return { content, sizeBytes: size || undefined };
 }
 
-/** Looks at intervals, so quick work shows none. Gives the function that ends it. */
+/** Polls for progress, so a quick import shows none. Returns a function that stops the polling. */
 function showProgress(daemon: Channel, id: string, name: string): () => void {
   const line = new ProgressLine();
   const stop = new AbortController();

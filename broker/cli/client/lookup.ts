@@ -4,20 +4,31 @@ import type { Channel } from "#sdk/wire/channel";
 import { brokerError } from "../../base/errors.js";
 import { didYouMean } from "../../base/nearest.js";
 
-/** Every tool that the caller may use. */
-export async function listTools(daemon: Channel): Promise<Tool[]> {
-  const pages: Tool[][] = [];
-  let pageToken = "";
+/** Reads a listing page by page, until it ends or has given `limit` items. `next` is empty at its end. */
+export async function readPages<Page extends { nextPageToken: string }, Item>(
+  fetchPage: (page: { pageToken: string; pageSize?: number }) => Promise<Page>,
+  itemsOf: (page: Page) => Item[],
+  { limit, after = "" }: { limit?: number; after?: string } = {},
+): Promise<{ items: Item[]; next: string }> {
+  const items: Item[] = [];
+  let next = after;
   do {
-    const page = await daemon.stub(ToolService).listTools({ pageToken });
-    pages.push(page.tools);
-    pageToken = page.nextPageToken;
-  } while (pageToken);
-  return pages.flat();
+    const page = await fetchPage({ pageToken: next, pageSize: limit && limit - items.length });
+    items.push(...itemsOf(page));
+    next = page.nextPageToken;
+  } while (next && items.length < (limit ?? Infinity));
+  return { items, next };
 }
 
+/** Every tool that the caller may use. */
+export async function listTools(daemon: Channel): Promise<Tool[]> {
+  return (await readPages(daemon.stub(ToolService).listTools, (page) => page.tools)).items;
+}
+
+/** It lists every tool only when there is no such id, to suggest the nearest. */
 export async function findTool(daemon: Channel, id: string): Promise<Tool> {
-  const tools = await listTools(daemon);
+  const { tools: asked } = await daemon.stub(ToolService).listTools({ id });
+  const tools = asked.length > 0 ? asked : await listTools(daemon);
   return pick("tool", id, new Map(tools.map((tool) => [tool.id, tool])));
 }
 

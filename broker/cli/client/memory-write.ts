@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { type MemoryRecord, MemoryRecordSchema, MemoryService } from "#gen/memory";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { noStackError, parseList, type StackOption, stackOption } from "../input/options.js";
+import { noStackError, parseList, repeated, type StackOption, stackOption } from "../input/options.js";
 import { readText } from "../input/tool-input.js";
 import { usageError } from "../terminal/failure.js";
 import { print } from "../terminal/output.js";
@@ -24,14 +24,12 @@ interface ForgetOptions extends StackOption, YesOption {
 }
 
 export function addMemoryWriteCommands(memory: Command): void {
-  const collect = (item: string, earlier: readonly string[] = []): string[] => [...earlier, item];
-
   clientCommand(memory, "add")
     .description("store a memory, and print its id")
     .argument("<text...>", "its main text, or a relationship's entity; - reads standard input")
     .addOption(new Option("--kind <kind>", "what it is").choices(Object.keys(TEXT_FIELDS)).default("note"))
-    .option("--field <name=value>", "another field of the kind, such as confidence=0.9; repeatable", collect)
-    .option("--tag <tag>", "a tag; repeatable", collect)
+    .option("--field <name=value>", "another field of the kind, such as confidence=0.9; repeatable", repeated)
+    .option("--tag <tag>", "a tag; repeatable", repeated)
     .option("--context <label>", "a label that reads can filter by")
     .option("--derived-from <ids>", "the memories that it rests on", parseList)
     .addOption(stackOption())
@@ -90,7 +88,7 @@ async function forget(ids: string[], options: ForgetOptions, command: Command): 
 }
 
 /** For each kind, the field that the text on the command line goes in. */
-export const TEXT_FIELDS = {
+const TEXT_FIELDS = {
   episode: "objective",
   belief: "statement",
   value: "statement",
@@ -100,10 +98,10 @@ export const TEXT_FIELDS = {
   raw: "content",
 } as const;
 
-export type Kind = keyof typeof TEXT_FIELDS;
+type Kind = keyof typeof TEXT_FIELDS;
 
 /** A record from its main text and `name=value` pairs. A list's name is given once for each item. */
-export function recordOf(kind: Kind, text: string, pairs: readonly string[]): MemoryRecord {
+function recordOf(kind: Kind, text: string, pairs: readonly string[]): MemoryRecord {
   const fields =
     MemoryRecordSchema.field[kind].message?.fields.filter(({ name }) => name !== TEXT_FIELDS[kind]) ?? [];
   const json: JsonObject = { [TEXT_FIELDS[kind]]: text };

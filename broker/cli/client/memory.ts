@@ -23,6 +23,7 @@ import { type JsonOption, jsonOption, printMessage, printMessages } from "../ter
 import { formatTime, note, printFields, printTable } from "../terminal/output.js";
 import { addArchiveCommands } from "./archive.js";
 import { clientCommand, withDaemon } from "./connection.js";
+import { readPages } from "./lookup.js";
 import { addMemoryWriteCommands } from "./memory-write.js";
 
 interface SearchOptions extends JsonOption, StackOption {
@@ -80,7 +81,7 @@ interface ListOptions extends ShowOptions {
   readonly before?: string;
 }
 
-export function addMemoryReadCommands(memory: Command): void {
+function addMemoryReadCommands(memory: Command): void {
   clientCommand(memory, "list")
     .description("list memories, newest first")
     .option("--kind <kinds>", "only these kinds, such as note,belief", parseList)
@@ -93,7 +94,7 @@ export function addMemoryReadCommands(memory: Command): void {
     .addOption(stackOption())
     .addOption(jsonOption())
     .action(async (options: ListOptions, command: Command) => {
-      const { memories, next } = await withDaemon(command, (daemon) => list(daemon, options));
+      const { items: memories, next } = await withDaemon(command, (daemon) => list(daemon, options));
       await (options.json ? printMessages(MemorySchema, memories) : printMemories(memories));
       if (next) note(`There are more. To go on, add --before ${next}`);
     });
@@ -115,18 +116,14 @@ export function addMemoryReadCommands(memory: Command): void {
     });
 }
 
-async function list(daemon: Channel, options: ListOptions): Promise<{ memories: Memory[]; next: string }> {
-  const { kind, source, context, tag, includeDistrusted, stack, limit, before = "" } = options;
+async function list(daemon: Channel, options: ListOptions): Promise<{ items: Memory[]; next: string }> {
+  const { kind, source, context, tag, includeDistrusted, stack, limit, before } = options;
   const filter = { recordTypes: kind, source, context, tag, includeDistrusted, stackId: stack };
-  const memories: Memory[] = [];
-  let next = before;
-  do {
-    const pageSize = limit - memories.length;
-    const page = await daemon.stub(MemoryService).listMemories({ ...filter, pageSize, pageToken: next });
-    memories.push(...page.memories);
-    next = page.nextPageToken;
-  } while (next && memories.length < limit);
-  return { memories, next };
+  return readPages(
+    (page) => daemon.stub(MemoryService).listMemories({ ...filter, ...page }),
+    (page) => page.memories,
+    { limit, after: before },
+  );
 }
 
 function printMemories(memories: readonly Memory[]): Promise<void> {

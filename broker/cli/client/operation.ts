@@ -13,7 +13,7 @@ import { type JsonOption, jsonOption, printJsonText, printMessage, printMessages
 import { formatTime, note, print, printFields, printTable } from "../terminal/output.js";
 import { ProgressLine } from "../terminal/progress.js";
 import { clientCommand, withDaemon } from "./connection.js";
-import { inputSchemaOf } from "./lookup.js";
+import { inputSchemaOf, readPages } from "./lookup.js";
 
 type Service = Stub<typeof OperationService>;
 type Filter = Partial<Pick<ListOperationsRequest, "state" | "kind" | "name" | "parentId">>;
@@ -75,7 +75,7 @@ export function addCommands(program: Command): void {
     .addOption(new Option("--state <state>", "only those in this state").choices(STATES))
     .option("--kind <kind>", "only tool, chat, import or workflow")
     .option("--name <name>", "only those of this tool, file or workflow")
-    .option("--parent <id>", "the parts of this operation, such as a workflow's steps")
+    .option("--parent <id>", "the children of this operation, such as a workflow's steps")
     .option("--limit <count>", "the most to list", parseLimit, 50)
     .addOption(jsonOption())
     .action(async ({ json, state, kind, name, parent: parentId, limit }: ListOptions, command: Command) => {
@@ -100,7 +100,7 @@ export function addCommands(program: Command): void {
     );
 
   clientCommand(operation, "cancel <id>")
-    .description("cancel an operation and its parts")
+    .description("cancel an operation and its children")
     .action(async (id: string, _: object, command: Command) => {
       const { state, name } = await withOperations(command, (service) => service.cancelOperation({ id }));
       await print(
@@ -110,15 +110,13 @@ export function addCommands(program: Command): void {
 }
 
 async function list(service: Service, filter: Filter, limit: number): Promise<Operation[]> {
-  const found: Operation[] = [];
-  let pageToken = "";
-  do {
-    const page = await service.listOperations({ ...filter, pageToken, pageSize: limit - found.length });
-    found.push(...page.operations);
-    pageToken = page.nextPageToken;
-  } while (pageToken && found.length < limit);
-  if (pageToken) note(`There are more than these ${limit}. Raise --limit to see them.`);
-  return found;
+  const { items, next } = await readPages(
+    (page) => service.listOperations({ ...filter, ...page }),
+    (page) => page.operations,
+    { limit },
+  );
+  if (next) note(`There are more than these ${limit}. Raise --limit to see them.`);
+  return items;
 }
 
 async function follow(service: Service, id: string): Promise<void> {
@@ -152,7 +150,7 @@ function withOperations<Result>(
   return withDaemon(command, (daemon) => use(daemon.stub(OperationService)));
 }
 
-export function printOperations(operations: readonly Operation[]): Promise<void> {
+function printOperations(operations: readonly Operation[]): Promise<void> {
   return printTable({
     headings: ["ID", "KIND", "NAME", "STATE", "OWNER", "QUEUED", "DETAIL"],
     rows: operations.map((operation) => {
@@ -172,7 +170,7 @@ export function printOperations(operations: readonly Operation[]): Promise<void>
   });
 }
 
-export function printOperation(operation: Operation): Promise<void> {
+function printOperation(operation: Operation): Promise<void> {
   const { failure, parentId, key } = operation;
   return printFields({
     id: operation.id,

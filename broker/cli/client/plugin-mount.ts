@@ -36,7 +36,7 @@ export function serverOf(name: string, words: string[], { env, header }: MountOp
   return { name, url: first, headers: pairsOf(header, ":", "--header") };
 }
 
-/** Adds each server of a desktop client's file, or those that are named. One that fails costs only itself. */
+/** Adds each server of a desktop client's file, or those that are named. A failure does not stop the rest. */
 export async function addFromFile(
   path: string,
   named: string[],

@@ -6,7 +6,7 @@ import { didYouMean } from "../../base/nearest.js";
 import { usageError } from "../terminal/failure.js";
 import { printTable, write } from "../terminal/output.js";
 import { ProgressLine } from "../terminal/progress.js";
-import { clientCommand, NO_DAEMON, withDaemon } from "./connection.js";
+import { clientCommand, withDaemon } from "./connection.js";
 import { findPlugin } from "./lookup.js";
 
 export function addRunCommand(plugin: Command): void {
@@ -40,7 +40,7 @@ export function addShortForm(program: Command): void {
           run(daemon, await ownerOf(daemon, word, ownCommands), word, args),
         );
       } catch (error) {
-        if (!(error instanceof TenonError && error.reason === NO_DAEMON)) throw error;
+        if (!(error instanceof TenonError && error.reason === "NO_DAEMON")) throw error;
         const hint = `A plugin's command needs the daemon. ${error.message}`;
         throw usageError(`${unknownCommand(word, ownCommands)}\n${hint}`);
       }
@@ -50,12 +50,12 @@ export function addShortForm(program: Command): void {
 async function ownerOf(daemon: Channel, word: string, ownCommands: readonly string[]): Promise<string> {
   const { plugins } = await daemon.stub(AdminService).listPlugins({});
   const owners = plugins.filter(({ commands }) => commands.some(({ name }) => name === word));
-  const [owner, ...rivals] = owners;
+  const [owner, ...others] = owners;
   if (!owner) {
     const offered = plugins.flatMap(({ commands }) => commands.map(({ name }) => name));
     throw usageError(unknownCommand(word, [...ownCommands, ...offered]));
   }
-  if (rivals.length === 0) return owner.name;
+  if (others.length === 0) return owner.name;
   const forms = owners.map(({ name }) => `  tenon plugin run ${name} ${word}`);
   throw usageError([`Several plugins have the command "${word}". Choose one:`, ...forms].join("\n"));
 }

@@ -10,8 +10,8 @@ export async function printPlugins(plugins: readonly PluginStatus[]): Promise<vo
     whenEmpty: "There are no plugins. Add one with `tenon plugin add`.",
   });
   for (const plugin of plugins) {
-    const troubles = troublesOf(plugin);
-    if (troubles.length > 0) await print(`\n${oneLine(plugin.name)}:\n${indented(troubles.join("\n"))}`);
+    const problems = problemsOf(plugin);
+    if (problems.length > 0) await print(`\n${oneLine(plugin.name)}:\n${indented(problems.join("\n"))}`);
   }
 }
 
@@ -50,16 +50,16 @@ export async function printPlugin(plugin: PluginStatus): Promise<void> {
     Tools: plugin.tools.join(", "),
     Commands: plugin.commands.map(({ name }) => name).join(", "),
   });
-  for (const trouble of troublesOf(plugin)) await print(trouble);
+  for (const problem of problemsOf(plugin)) await print(problem);
 }
 
-function troublesOf({ state, reason, health, warnings, replicas }: PluginStatus): string[] {
-  // Replicas that share the plugin's trouble would only repeat it.
-  const troubled = replicas.filter((replica) => replica.reason && !reason.startsWith(replica.reason));
+function problemsOf({ state, reason, health, warnings, replicas }: PluginStatus): string[] {
+  // Replicas that share the plugin's problem would only repeat it.
+  const failing = replicas.filter((replica) => replica.reason && !reason.startsWith(replica.reason));
   return [
     ...(reason ? [`${state}: ${reason}`] : []),
     ...(health && !health.healthy ? [`unhealthy: ${health.message || "it gave no reason"}`] : []),
-    ...troubled.map((replica) => `replica ${replica.number} ${replica.state}: ${replica.reason}`),
+    ...failing.map((replica) => `replica ${replica.number} ${replica.state}: ${replica.reason}`),
     ...warnings.map((warning) => `warning: ${warning}`),
   ];
 }

@@ -64,7 +64,7 @@ type Source = { case: "path" | "gitUrl"; value: string } | { case: "mcp"; value:
 
 const ACCEPT_PERMISSIONS = "agree to any further permissions that the new version asks for";
 
-export function addLifecycleCommands(plugin: Command): void {
+function addLifecycleCommands(plugin: Command): void {
   clientCommand(plugin, "add")
     .description("install, build and load a plugin, or mount MCP servers")
     .argument("[source...]", "a folder, a single file or a Git URL; or see --mcp and --from")

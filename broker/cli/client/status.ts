@@ -75,13 +75,13 @@ function detailsOf({ name, tools, capabilities, statusJson }: PluginStatus): str
   ].filter((line) => line !== false);
 }
 
-export function describeModels({ chatModel, embeddingModel }: Partial<ModelStatus> = {}): string {
+function describeModels({ chatModel, embeddingModel }: Partial<ModelStatus> = {}): string {
   const uses = [chatModel && `${chatModel} for chat`, embeddingModel && `${embeddingModel} for embeddings`];
   return uses.filter(Boolean).join(", ") || "none is configured";
 }
 
 /** Prints nothing until a model has been used. */
-export async function printModelUsage({ usage = [] }: Partial<ModelStatus> = {}): Promise<void> {
+async function printModelUsage({ usage = [] }: Partial<ModelStatus> = {}): Promise<void> {
   if (usage.length === 0) return;
   await print("");
   await printTable({

@@ -7,6 +7,7 @@ import { parseLifetimeMs, parseList } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { formatTime, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
+import { readPages } from "./lookup.js";
 
 interface CreateOptions {
   readonly permissions?: string[];
@@ -59,14 +60,7 @@ export function addCommands(program: Command): void {
 }
 
 async function allTokens(service: Stub<typeof TokenService>): Promise<Token[]> {
-  const tokens: Token[] = [];
-  let pageToken = "";
-  do {
-    const page = await service.listTokens({ pageToken });
-    tokens.push(...page.tokens);
-    pageToken = page.nextPageToken;
-  } while (pageToken);
-  return tokens;
+  return (await readPages(service.listTokens, (page) => page.tokens)).items;
 }
 
 function printTokens(tokens: readonly Token[]): Promise<void> {

@@ -54,7 +54,7 @@ function printSchema(label: string, schemaJson: string): Promise<void> {
   return print(`\n${label}:\n${indented(schemaJson ? formatJson(parseExact(schemaJson)) : "any object")}`);
 }
 
-// What goes on in lower case is the same sentence, wrapped or after an abbreviation.
+// Text that continues in lower case is the same sentence, after a line wrap or an abbreviation.
 const LINE_END = /\n\s*\n|\n(?!\s*\p{Ll})/u;
 const SENTENCE_END = /(?<=[.!?])(?<!\b(?:e\.g|i\.e|vs)\.)\s(?!\s*\p{Ll})|(?<=。)/u;
 

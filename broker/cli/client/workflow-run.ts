@@ -12,7 +12,7 @@ import { printJsonText } from "../terminal/json.js";
 import { note, oneLine, print } from "../terminal/output.js";
 import { isLiveTerminal, WRAP_OFF, WRAP_ON } from "../terminal/progress.js";
 import { clientCommand, withDaemon } from "./connection.js";
-import { listTools } from "./lookup.js";
+import { inputSchemaOf } from "./lookup.js";
 
 interface RunOptions extends InputOption, StackOption {
   readonly detach?: boolean;
@@ -42,34 +42,33 @@ async function run(daemon: Channel, target: string, args: string[], options: Run
   const source = NAME_PATTERN.test(target) ? undefined : await readSource(target);
   const inputJson = await readInput(args, options, async () => {
     if (source) return (await workflows.checkWorkflow({ source })).inputSchemaJson;
-    const tool = (await listTools(daemon)).find(({ id }) => id === `workflow.${target}`);
-    return tool?.definition?.inputSchemaJson ?? "";
+    return inputSchemaOf(daemon, `workflow.${target}`);
   });
   const events = workflows.runWorkflow({
     workflow: source ? { case: "source", value: source } : { case: "name", value: target },
     inputJson,
     stackId: options.stack,
   });
-  const board = new StepBoard();
+  const progress = new StepProgress();
   let cancel = (): void => {};
   try {
     for await (const { event } of events) {
-      if (event.case === "step") board.show(event.value);
+      if (event.case === "step") progress.show(event.value);
       else if (event.case === "ended") {
-        board.clear();
+        progress.clear();
         await printOutcome(event.value);
       } else if (event.case === "started") {
         const { id, name } = event.value;
         if (options.detach) return await print(id);
         note(`Running ${name} as ${id}`);
-        // A run outlives its connection, so Ctrl-C has to ask. A second one just leaves.
+        // A run outlives its connection, so Ctrl-C cancels it by an RPC. A second Ctrl-C exits.
         cancel = () => void workflows.cancelWorkflowRun({ id }).catch(() => process.exit(130));
         process.once("SIGINT", cancel);
       }
     }
   } finally {
     process.off("SIGINT", cancel);
-    board.clear();
+    progress.clear();
   }
 }
 
@@ -82,10 +81,10 @@ const ERASE_DOWN = "\x1b[J";
 const MARKS: Readonly<Record<string, string>> = { running: "▸", succeeded: "✓", failed: "✗" };
 
 /**
- * A run's steps on stderr. Each that ends gets a line for good. Below those, a terminal also has a
+ * A run's steps on stderr. Each step that ends gets a permanent line. Below those, a terminal also has a
  * line for each running step, which is redrawn.
  */
-export class StepBoard {
+class StepProgress {
   readonly #running = new Map<string, string>();
   #drawnLines = 0;
 

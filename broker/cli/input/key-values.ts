@@ -71,7 +71,7 @@ function isIndex(step: string, schema: SchemaView): boolean {
  * The value that the texts given for one key stand for. Text that fits no type of the schema stays a
  * string, so that the daemon's validation names the fault.
  */
-export function typedValue(key: string, texts: readonly string[], schema: SchemaView): unknown {
+function typedValue(key: string, texts: readonly string[], schema: SchemaView): unknown {
   const [text = "", ...more] = texts;
   const { types } = schema;
   const asItems = (): unknown[] => texts.map((item, index) => typedValue(key, [item], schema.item(index)));

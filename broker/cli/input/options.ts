@@ -3,7 +3,7 @@ import ms from "ms";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 
-// Each of these reads the value of an option or argument for commander.
+// The options that several commands share, and the parsers that commander calls for their values.
 
 const MAX_UINT32 = 2 ** 32 - 1;
 
@@ -58,7 +58,7 @@ export function stackOption(): Option {
   return new Option("--stack <name>", "the stack to work on, instead of the active one");
 }
 
-/** To a plugin, a write with no stack is no error. Someone who typed it needs to be told. */
+/** The daemon ignores a write when there is no stack, but a person who typed it needs to be told. */
 export function noStackError(): TenonError {
   const message =
     "No stack is active, so nothing was changed. Name one with --stack, or run `tenon stack use`.";

@@ -25,7 +25,7 @@ export function resolveRef(root: unknown, ref: unknown): unknown {
  */
 export class SchemaView {
   readonly #root: unknown;
-  readonly #parts: readonly JsonObject[];
+  readonly #subschemas: readonly JsonObject[];
 
   /** Empty text accepts anything. */
   static parse(schemaJson: string): SchemaView {
@@ -34,45 +34,49 @@ export class SchemaView {
   }
 
   private constructor(root: unknown, schemas: readonly unknown[]) {
-    const parts = new Set(schemas.filter(isObject));
+    const subschemas = new Set(schemas.filter(isObject));
     // A Set's iterator also visits what is added meanwhile, and only once, which ends a cycle.
-    for (const part of parts) {
-      const combined = [part.allOf, part.anyOf, part.oneOf].flatMap(listOf);
-      for (const next of [resolveRef(root, part.$ref), part.then, part.else, ...combined]) {
-        if (isObject(next)) parts.add(next);
+    for (const subschema of subschemas) {
+      const combined = [subschema.allOf, subschema.anyOf, subschema.oneOf].flatMap(listOf);
+      for (const next of [resolveRef(root, subschema.$ref), subschema.then, subschema.else, ...combined]) {
+        if (isObject(next)) subschemas.add(next);
       }
     }
     this.#root = root;
-    this.#parts = [...parts];
+    this.#subschemas = [...subschemas];
   }
 
   /** The values that `enum` and `const` name. */
   get choices(): unknown[] {
-    return this.#parts.flatMap((part) => ("const" in part ? [part.const] : listOf(part.enum)));
+    return this.#subschemas.flatMap((subschema) =>
+      "const" in subschema ? [subschema.const] : listOf(subschema.enum),
+    );
   }
 
   /** Empty when the schema leaves the type open. */
   get types(): ReadonlySet<unknown> {
-    return new Set(this.#parts.flatMap(declaredTypes));
+    return new Set(this.#subschemas.flatMap(declaredTypes));
   }
 
   declares(key: string): boolean {
-    return this.#parts.some((part) => member(part.properties, key) !== undefined);
+    return this.#subschemas.some((subschema) => member(subschema.properties, key) !== undefined);
   }
 
   property(key: string): SchemaView {
-    const named = this.#parts.flatMap((part) => [
-      member(part.properties, key),
-      ...Object.entries(isObject(part.patternProperties) ? part.patternProperties : {})
+    const named = this.#subschemas.flatMap((subschema) => [
+      member(subschema.properties, key),
+      ...Object.entries(isObject(subschema.patternProperties) ? subschema.patternProperties : {})
         .filter(([pattern]) => matches(pattern, key))
         .map(([, schema]) => schema),
     ]);
-    const others = this.#parts.map((part) => part.additionalProperties ?? part.unevaluatedProperties);
+    const others = this.#subschemas.map(
+      (subschema) => subschema.additionalProperties ?? subschema.unevaluatedProperties,
+    );
     return new SchemaView(this.#root, named.some((schema) => schema !== undefined) ? named : others);
   }
 
   item(index: number): SchemaView {
-    const schemas = this.#parts.map((part) => itemSchema(part, index));
+    const schemas = this.#subschemas.map((subschema) => itemSchema(subschema, index));
     return new SchemaView(this.#root, schemas);
   }
 }

@@ -5,7 +5,7 @@ import type { StartReport } from "../client/daemon-process.js";
 import { serve } from "./serve.js";
 
 function report(message: StartReport): void {
-  // Nobody may be waiting any more, and that is no reason to stop.
+  // The command that started the daemon may have exited, so a failure to send is ignored.
   process.send?.(message, () => {});
 }
 

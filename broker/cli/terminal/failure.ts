@@ -5,7 +5,6 @@ import { note, oneLine, printable } from "./output.js";
 
 const EXIT_FAILED = 1;
 const EXIT_USAGE = 2;
-const WRONG_USAGE = "WRONG_USAGE";
 
 /** A fault in the command line itself, which exits with 2. */
 export function usageError(message: string): TenonError {
@@ -14,11 +13,11 @@ export function usageError(message: string): TenonError {
 
 /** Says on stderr what went wrong, and gives the exit code. */
 export function reportFailure(thrown: unknown): number {
-  // Commander has had its say already. It also throws after --help and --version.
+  // Commander has already printed its message. It also throws after --help and --version.
   if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : EXIT_USAGE;
   const error = TenonError.from(thrown);
   note(`error: ${describe(error)}`);
-  return error.reason === WRONG_USAGE ? EXIT_USAGE : EXIT_FAILED;
+  return error.reason === "WRONG_USAGE" ? EXIT_USAGE : EXIT_FAILED;
 }
 
 function describe(error: TenonError): string {

@@ -3,7 +3,7 @@ import { brokerError } from "../../base/errors.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** Turns Ctrl-C and its kin into a signal, for work that has to tidy up. A second one ends the process. */
+/** Turns SIGINT, SIGTERM and SIGHUP into an abort, so that work can clean up. A second one ends the process. */
 export async function interruptibly<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
   const controller = new AbortController();
   const interrupt = (): void =>

@@ -15,7 +15,7 @@ export function print(text: string): Promise<void> {
   return emit(process.stdout, `${printable(text)}\n`);
 }
 
-/** Says something beside the result, on stderr. */
+/** Prints a message that is not part of the result, on stderr. */
 export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
@@ -93,7 +93,7 @@ export function printable(text: string): string {
   return spellOutControls(stripVTControlCharacters(text).replaceAll("\r\n", "\n"));
 }
 
-/** The same, where a line break would pass for another row or message. */
+/** Like `printable`, but on one line, so that the text cannot pass for another row or message. */
 export function oneLine(text: string): string {
   return printable(text).replace(/[\t\n]+/g, " ");
 }

@@ -29,8 +29,8 @@ export interface Data extends Pick<OpenSearch, "search" | "embedder"> {
 /** The database, and all that needs no plugin. */
 export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
   const store = await openStore(config.database, {
-    onPresence: (absence) =>
-      absence ? log.error({ error: absence.message }, "database_away") : log.info("database_back"),
+    onOutage: (outage) =>
+      outage ? log.error({ error: outage.message }, "database_away") : log.info("database_back"),
   });
   defer(() => store.close());
   const audit = await Audit.open(store, limits, log);

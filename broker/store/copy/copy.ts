@@ -14,13 +14,13 @@ import { fromBlob } from "../sqlite/vec-index.js";
 import { type Row, SqliteSource } from "./source.js";
 import { continueSequence, prepareTarget } from "./target.js";
 
-export interface Copied {
+interface Copied {
   /** A table, or the keyword index. */
   readonly name: string;
   readonly rows: number;
 }
 
-export type OnProgress = (done: number, total: number, name: string) => void;
+type OnProgress = (done: number, total: number, name: string) => void;
 
 /** Passes batches on, and reports them as done. */
 type Tally = <Item>(name: string, batches: AsyncIterable<Item[]>) => AsyncIterable<Item[]>;
@@ -56,7 +56,7 @@ export async function copyHome(
 }
 
 /** Copies a SQLite file that nothing writes to into a PostgreSQL database with no data, in one transaction. */
-export async function copyToPostgres(file: string, url: string, onProgress: OnProgress): Promise<Copied[]> {
+async function copyToPostgres(file: string, url: string, onProgress: OnProgress): Promise<Copied[]> {
   const source = new SqliteSource(file);
   const target = connect(url, 1);
   try {
@@ -106,7 +106,7 @@ async function copyAll(
 
   for (const table of tables) await checkCount(table, db(table.name));
   await checkCount(index, db("search_terms").where({ part: 0 }));
-  // Or the first queries would be planned for empty tables.
+  // Without this, the first queries would be planned for empty tables.
   await db.raw("analyze ??", [[...names, "search_terms", "search_collections"]]);
   return [...tables, index];
 }

@@ -29,7 +29,7 @@ export class SqliteSource {
   }
 
   async checkVersion(): Promise<void> {
-    const pending = await this.#explained(pendingMigrations(this.#db, this.#file));
+    const pending = await this.#mapErrors(pendingMigrations(this.#db, this.#file));
     if (pending.length === 0) return;
     const message = `${this.#file} is from an older version of Tenon. Start and stop the daemon on it once, which migrates it`;
     throw brokerError("DATABASE_TOO_OLD", message);
@@ -106,10 +106,10 @@ export class SqliteSource {
   }
 
   #query<Shape>(sql: string, bindings: Knex.RawBinding[] | Knex.ValueDict = []): Promise<Shape[]> {
-    return this.#explained<Shape[]>(this.#db.raw(sql, bindings).then());
+    return this.#mapErrors<Shape[]>(this.#db.raw(sql, bindings).then());
   }
 
-  #explained<Result>(result: Promise<Result>): Promise<Result> {
+  #mapErrors<Result>(result: Promise<Result>): Promise<Result> {
     return result.catch((error: unknown) => Promise.reject(databaseError(error, this.#file)));
   }
 }

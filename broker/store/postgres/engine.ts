@@ -3,12 +3,12 @@ import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import type { Engine, Work } from "../engine.js";
 import { migrate, pendingMigrations } from "../migrate.js";
+import { Availability } from "./availability.js";
 import { connect } from "./connect.js";
 import { postgresDialect } from "./dialect.js";
 import { databaseError } from "./errors.js";
 import { PostgresNotices } from "./notices.js";
 import { pgvectorIndex } from "./pgvector-index.js";
-import { Presence } from "./presence.js";
 import { tsvectorIndex } from "./tsvector-index.js";
 import { nameOf } from "./url.js";
 
@@ -19,46 +19,46 @@ export const WRITE_LOCK = 0x74_65_6e_6f_6e;
 
 export async function openPostgres(
   url: string,
-  onPresence: (absence: TenonError | undefined) => void,
+  onOutage: (outage: TenonError | undefined) => void,
 ): Promise<Engine> {
   const name = nameOf(url);
-  const presence = new Presence();
-  presence.changes.add(onPresence);
-  const notices = new PostgresNotices(url, presence);
-  const writer = connect(url, 1, presence.newSocket);
-  const readers = connect(url, READERS, presence.newSocket);
-  const snapshots = connect(url, SNAPSHOTS, presence.newSocket);
+  const availability = new Availability();
+  availability.changes.add(onOutage);
+  const notices = new PostgresNotices(url, availability);
+  const writer = connect(url, 1, availability.newSocket);
+  const readers = connect(url, READERS, availability.newSocket);
+  const snapshots = connect(url, SNAPSHOTS, availability.newSocket);
   const close = async (): Promise<void> => {
     await Promise.all([writer, readers, snapshots].map((pool) => pool.destroy()));
     // Last, since only the heartbeat frees a pool that waits for a server that hangs.
     await notices.close();
-    presence.cut();
+    availability.destroySockets();
   };
-  const explained = <Result>(work: () => Promise<Result>): Promise<Result> =>
-    presence.during(work).catch((error: unknown) => Promise.reject(databaseError(error, name)));
+  const mapErrors = <Result>(work: () => Promise<Result>): Promise<Result> =>
+    availability.whileUp(work).catch((error: unknown) => Promise.reject(databaseError(error, name)));
 
-  await explained(() => notices.start().then(() => prepare(writer, name))).catch(async (error: unknown) => {
+  await mapErrors(() => notices.start().then(() => prepare(writer, name))).catch(async (error: unknown) => {
     await close();
     throw error;
   });
   return {
     name,
     warnings: () =>
-      explained(() => pgvectorIndex.check(readers)).then(
+      mapErrors(() => pgvectorIndex.check(readers)).then(
         () => [],
         (error: TenonError) => [error.message],
       ),
-    joinFleet: async (log) => (await import("./fleet.js")).joinFleet(url, presence, log),
+    joinFleet: async (log) => (await import("./fleet.js")).joinFleet(url, availability, log),
     textIndex: tsvectorIndex,
     vectorIndex: pgvectorIndex,
     notices,
-    read: (work) => explained(() => Promise.resolve(readers).then(work)),
+    read: (work) => mapErrors(() => Promise.resolve(readers).then(work)),
     snapshot: (work) =>
-      explained(() =>
+      mapErrors(() =>
         snapshots.transaction(async (db) => work(db), { isolationLevel: "repeatable read", readOnly: true }),
       ),
     copyTo: () => Promise.reject(noBackup(name)),
-    transact: (work) => explained(() => transact(writer, work, "1s")),
+    transact: (work) => mapErrors(() => transact(writer, work, "1s")),
     close,
   };
 }
@@ -73,7 +73,7 @@ async function prepare(writer: Knex, name: string): Promise<void> {
 
 /**
  * Writes take turns across all brokers, as they do in SQLite, so the same queries are right on both.
- * The server ends a broker that hangs with the turn in its hands. A commit waits for the disk whatever
+ * The server disconnects a broker that hangs while it has the lock. A commit waits for the disk whatever
  * the server's default.
  */
 function transact<Result>(writer: Knex, work: Work<Result>, lockTimeout: "0" | "1s"): Promise<Result> {

@@ -3,11 +3,11 @@ import pg from "pg";
 import type { Logger } from "pino";
 import { within } from "../../base/waiting.js";
 import type { Fleet } from "../fleet.js";
+import type { Availability } from "./availability.js";
 import { connectionConfig } from "./connect.js";
 import { databaseError } from "./errors.js";
 import { JobWorker, TASK } from "./job-worker.js";
 import { Liveness } from "./liveness.js";
-import type { Presence } from "./presence.js";
 import { nameOf } from "./url.js";
 
 /** One listens, one takes jobs, and one adds them. */
@@ -38,11 +38,11 @@ const UNLISTED = `
   select id from operations where state = 'queued' and not exists (
     select from graphile_worker.jobs where jobs.key = operations.id and locked_at is null)`;
 
-/** The line is graphile-worker's. It holds only turns: what runs, and where, is in the table "operations". */
-export async function joinFleet(url: string, presence: Presence, log: Logger): Promise<Fleet> {
+/** graphile-worker keeps only the order of the queue. What runs, and where, is in the table "operations". */
+export async function joinFleet(url: string, availability: Availability, log: Logger): Promise<Fleet> {
   const pool = new pg.Pool({
     ...connectionConfig(url),
-    stream: presence.trackedSocket,
+    stream: availability.trackedSocket,
     max: CONNECTIONS,
     query_timeout: QUERY_TIMEOUT_MS,
   });
@@ -64,9 +64,9 @@ export async function joinFleet(url: string, presence: Presence, log: Logger): P
   }
 
   const worker = new JobWorker(pool, logger);
-  presence.changes.add((absence) => {
+  availability.changes.add((outage) => {
     // It may be in a long pause between tries.
-    if (!absence) void worker.stop();
+    if (!outage) void worker.stop();
   });
   return {
     brokerId: liveness.id,

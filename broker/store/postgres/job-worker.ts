@@ -41,7 +41,7 @@ export class JobWorker {
     );
     this.#running = started;
     started.promise.catch(() => {});
-    // Stopped within the event, it would print the error on stderr.
+    // The stop is deferred, because within the event the library would print the error on stderr.
     events.on("worker:getJob:error", () => setImmediate(() => this.#running === started && this.stop()));
     events.on("pool:gracefulShutdown", () => {
       if (this.#running === started) this.#running = undefined;

@@ -46,7 +46,7 @@ export class Liveness {
 
   async #connect(): Promise<void> {
     const session = new pg.Client({ ...connectionConfig(this.#url), query_timeout: QUERY_TIMEOUT_MS });
-    // The next ping finds it out.
+    // The next ping detects the failure and reconnects.
     session.on("error", () => {});
     try {
       await session.connect();

@@ -5,9 +5,9 @@ import pg from "pg";
 import { Listeners } from "../../base/listeners.js";
 import { deferred, Sequence, within } from "../../base/waiting.js";
 import type { Notices } from "../notices.js";
+import type { Availability } from "./availability.js";
 import { connectionConfig } from "./connect.js";
 import { awayError, databaseError } from "./errors.js";
-import type { Presence } from "./presence.js";
 import { nameOf } from "./url.js";
 
 type Notice = [sender: string, topic: string, payload: string | null];
@@ -25,7 +25,7 @@ const RECONNECT_MS = 200;
 export class PostgresNotices implements Notices {
   readonly isShared = true;
   readonly #url: string;
-  readonly #presence: Presence;
+  readonly #availability: Availability;
   /** PostgreSQL's own process id would not do, since a transaction sends on another connection. */
   readonly #sender = randomUUID();
   readonly #topics = new Map<string, Listeners<string | undefined>>();
@@ -33,16 +33,16 @@ export class PostgresNotices implements Notices {
   readonly #unsent = new Set<string>();
   /** The driver wants one query at a time. */
   readonly #queries = new Sequence();
-  #outbox: Notice[] = [];
+  #pending: Notice[] = [];
   #wake = deferred<void>();
   #client: pg.Client | undefined;
   #isListening = false;
   #isClosed = false;
   #heardAtMs = performance.now();
 
-  constructor(url: string, presence: Presence) {
+  constructor(url: string, availability: Availability) {
     this.#url = url;
-    this.#presence = presence;
+    this.#availability = availability;
   }
 
   /** Only the first connection has to succeed. */
@@ -51,7 +51,7 @@ export class PostgresNotices implements Notices {
   }
 
   send(topic: string, payload = ""): void {
-    if (this.#isListening) this.#outbox.push([this.#sender, topic, payload]);
+    if (this.#isListening) this.#pending.push([this.#sender, topic, payload]);
     else this.#unsent.add(topic);
     this.#wake.resolve();
   }
@@ -77,8 +77,8 @@ export class PostgresNotices implements Notices {
       this.#queries.run(() =>
         client.query(`select ${lockFunction}(hashtextextended($1, 0)) as done`, [name]),
       );
-    const { rows } = await this.#presence
-      .during(() => ask("pg_try_advisory_lock"))
+    const { rows } = await this.#availability
+      .whileUp(() => ask("pg_try_advisory_lock"))
       .catch((error: unknown) => Promise.reject(databaseError(error, nameOf(this.#url))));
     return rows[0].done ? () => void ask("pg_advisory_unlock").catch(() => {}) : undefined;
   }
@@ -87,8 +87,8 @@ export class PostgresNotices implements Notices {
     this.#isClosed = true;
     const client = this.#client;
     if (client && this.#isListening) {
-      const farewell = this.#notify(client, this.#outbox).then(() => client.end());
-      await within(HEARTBEAT_MS, farewell).catch(() => {});
+      const flushed = this.#notify(client, this.#pending).then(() => client.end());
+      await within(HEARTBEAT_MS, flushed).catch(() => {});
     }
     client?.connection.stream.destroy();
     this.#wake.resolve();
@@ -101,7 +101,7 @@ export class PostgresNotices implements Notices {
         await this.#keep(await this.#connect());
       } catch (error) {
         this.#client?.connection.stream.destroy();
-        if (!this.#isClosed) this.#presence.lost(awayError(error, nameOf(this.#url)));
+        if (!this.#isClosed) this.#availability.markDown(awayError(error, nameOf(this.#url)));
         await setTimeout(RECONNECT_MS);
       }
     }
@@ -121,15 +121,15 @@ export class PostgresNotices implements Notices {
   /** Settles when the connection is gone. That alone does not mean that the server is. */
   async #keep(client: pg.Client): Promise<void> {
     this.#isListening = true;
-    this.#presence.found();
-    this.#outbox = Array.from(this.#unsent, (topic) => [this.#sender, topic, null]);
+    this.#availability.markUp();
+    this.#pending = Array.from(this.#unsent, (topic) => [this.#sender, topic, null]);
     this.#unsent.clear();
     for (const listeners of this.#topics.values()) listeners.emit(undefined);
     while (this.#isListening && !this.#isClosed) await this.#beat(client);
   }
 
   async #beat(client: pg.Client): Promise<void> {
-    const notices = this.#outbox.splice(0);
+    const notices = this.#pending.splice(0);
     const askedAtMs = performance.now();
     this.#wake = deferred();
     try {
@@ -138,7 +138,7 @@ export class PostgresNotices implements Notices {
       await within(HEARTBEAT_MS, this.#wake.promise);
     } catch {
       this.#isListening = false;
-      for (const [, topic] of [...notices, ...this.#outbox]) this.#unsent.add(topic);
+      for (const [, topic] of [...notices, ...this.#pending]) this.#unsent.add(topic);
       client.connection.stream.destroy();
     }
   }
@@ -146,7 +146,7 @@ export class PostgresNotices implements Notices {
   async #answered(query: Promise<pg.QueryResult>): Promise<void> {
     for (let beats = 0; beats < MAX_SILENT_BEATS; beats++) if (await within(HEARTBEAT_MS, query)) return;
     const silence = new Error(`it did not answer for ${(MAX_SILENT_BEATS * HEARTBEAT_MS) / 1000} s`);
-    this.#presence.lost(awayError(silence, nameOf(this.#url)));
+    this.#availability.markDown(awayError(silence, nameOf(this.#url)));
     throw silence;
   }
 

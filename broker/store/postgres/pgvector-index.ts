@@ -37,7 +37,7 @@ async function nearest(db: Knex, collection: Collection, query: VectorQuery): Pr
     .whereNotNull("embedding")
     .orderByRaw("relevance desc, item_id desc")
     .limit(query.limit);
-  // Not in SQL, which would measure each distance twice.
+  // Filtering in SQL would compute each distance twice.
   return hits.filter(({ relevance }) => relevance > 0);
 }
 

@@ -11,7 +11,7 @@ import { SqliteVecIndex } from "./vec-index.js";
 /** With the writer, this leaves one of libuv's four threads for files and DNS. */
 const READERS = 2;
 
-export const sqliteDialect: Dialect = {
+const sqliteDialect: Dialect = {
   vectorType: "blob",
   indexesTwoLabels: true,
   async createTrigger(db, { name, event, when = "true", statement }) {
@@ -31,10 +31,10 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
     await readers.destroy();
     await writer.destroy();
   };
-  const explained = <Result>(result: Promise<Result>): Promise<Result> =>
+  const mapErrors = <Result>(result: Promise<Result>): Promise<Result> =>
     result.catch((error: unknown) => Promise.reject(databaseError(error, file)));
 
-  await explained(prepare(writer, file, lockWaitMs)).catch(async (error: unknown) => {
+  await mapErrors(prepare(writer, file, lockWaitMs)).catch(async (error: unknown) => {
     await close();
     throw error;
   });
@@ -44,10 +44,10 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
     textIndex: fts5Index,
     vectorIndex: new SqliteVecIndex(),
     notices: NO_NOTICES,
-    read: (work) => explained(Promise.resolve(readers).then(work)),
-    snapshot: (work) => explained(onOwnConnection(file, "PRAGMA query_only = ON; BEGIN", work)),
-    copyTo: (copy) => explained(onOwnConnection(file, "", (db) => db.raw("VACUUM INTO ?", [copy]))),
-    transact: (work) => explained(transact(writer, work)),
+    read: (work) => mapErrors(Promise.resolve(readers).then(work)),
+    snapshot: (work) => mapErrors(onOwnConnection(file, "PRAGMA query_only = ON; BEGIN", work)),
+    copyTo: (copy) => mapErrors(onOwnConnection(file, "", (db) => db.raw("VACUUM INTO ?", [copy]))),
+    transact: (work) => mapErrors(transact(writer, work)),
     close,
   };
 }

@@ -40,7 +40,7 @@ export class SqliteVecIndex implements VectorIndex {
       .orderByRaw("relevance desc, item_id desc")
       .limit(query.limit);
     const hits: TextHit[] = await this.#withExtension(db, (connection) => nearest.connection(connection));
-    // Not in SQL, which would measure each distance twice.
+    // Filtering in SQL would compute each distance twice.
     return hits.filter(({ relevance }) => relevance > 0);
   }
 

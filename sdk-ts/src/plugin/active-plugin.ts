@@ -19,8 +19,8 @@ import {
   toEnvironment,
 } from "./context.js";
 import type { Health, PluginDefinition } from "./definition.js";
-import type { Body, Outbox } from "./outbox.js";
 import type { OpenRequest } from "./request.js";
+import type { Body, Sender } from "./sender.js";
 import { type PreparedTool, prepareTools, toolId } from "./toolset.js";
 
 /** A plugin from Activate on. Each method runs the author's code for one request, and gives the answer. */
@@ -28,18 +28,18 @@ export class ActivePlugin implements Runtime {
   readonly connection: Connection;
   environment: Environment;
   readonly #plugin: PluginDefinition;
-  readonly #outbox: Outbox;
+  readonly #sender: Sender;
   readonly #context: PluginContext;
   #tools = new Map<string, PreparedTool>();
   #registered = false;
   #activation: Promise<unknown> | undefined;
   #deactivation: Promise<unknown> | undefined;
 
-  constructor(plugin: PluginDefinition, connection: Connection, outbox: Outbox, context: ContextMessage) {
+  constructor(plugin: PluginDefinition, connection: Connection, sender: Sender, context: ContextMessage) {
     this.connection = connection;
     this.environment = toEnvironment(context);
     this.#plugin = plugin;
-    this.#outbox = outbox;
+    this.#sender = sender;
     this.#context = new PluginContext(this);
   }
 
@@ -66,7 +66,7 @@ export class ActivePlugin implements Runtime {
 
   setTools(tools: Tools): void {
     this.#tools = prepareTools(tools, this.#context.pluginName);
-    if (this.#registered && !this.#deactivation) this.#outbox.send(0, this.#registration());
+    if (this.#registered && !this.#deactivation) this.#sender.send(0, this.#registration());
   }
 
   async execute(execute: Execute, request: OpenRequest): Promise<Body> {

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { Code, TenonError } from "../errors.js";
-import type { Body, Outbox } from "./outbox.js";
+import type { Body, Sender } from "./sender.js";
 
 const OUTPUT_CHUNK_BYTES = 64 * 1024;
 const MAX_PROGRESS_LENGTH = 4096;
@@ -8,16 +8,16 @@ const MAX_PROGRESS_LENGTH = 4096;
 /** One request from the broker, until it is answered. Most need no signal, so none is made until asked for. */
 export class OpenRequest {
   readonly #id: number;
-  readonly #outbox: Outbox;
+  readonly #sender: Sender;
   #controller: AbortController | undefined;
   #cancellation: TenonError | undefined;
   #progress: Body | undefined;
   #sendingProgress = false;
   #answered = false;
 
-  constructor(id: number, outbox: Outbox) {
+  constructor(id: number, sender: Sender) {
     this.#id = id;
-    this.#outbox = outbox;
+    this.#sender = sender;
   }
 
   get signal(): AbortSignal {
@@ -57,7 +57,7 @@ export class OpenRequest {
   answer(body: Body): void {
     this.#flushProgress();
     this.#answered = true;
-    this.#outbox.send(this.#id, body);
+    this.#sender.send(this.#id, body);
   }
 
   async #write(stream: "stdout" | "stderr", bytes: Buffer): Promise<void> {
@@ -65,9 +65,9 @@ export class OpenRequest {
     if (this.#answered) throw new TenonError(Code.FailedPrecondition, "The command has ended");
     for (let start = 0; start < bytes.length; start += OUTPUT_CHUNK_BYTES) {
       const value = { [stream]: bytes.subarray(start, start + OUTPUT_CHUNK_BYTES) };
-      this.#outbox.send(this.#id, { case: "commandOutput", value });
+      this.#sender.send(this.#id, { case: "commandOutput", value });
     }
-    await this.#outbox.ready();
+    await this.#sender.ready();
   }
 
   async #sendProgress(): Promise<void> {
@@ -75,13 +75,13 @@ export class OpenRequest {
     while (this.#progress) {
       this.#flushProgress();
       await setImmediate();
-      await this.#outbox.ready();
+      await this.#sender.ready();
     }
     this.#sendingProgress = false;
   }
 
   #flushProgress(): void {
-    if (this.#progress) this.#outbox.send(this.#id, this.#progress);
+    if (this.#progress) this.#sender.send(this.#id, this.#progress);
     this.#progress = undefined;
   }
 }

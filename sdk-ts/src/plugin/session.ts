@@ -8,9 +8,9 @@ import { OpenTable } from "../wire/open-table.js";
 import { ActivePlugin, UNIMPLEMENTED } from "./active-plugin.js";
 import type { PluginDefinition } from "./definition.js";
 import { createLogger } from "./log.js";
-import { type Body, Outbox } from "./outbox.js";
 import { OpenRequest } from "./request.js";
 import { MAX_VIOLATIONS } from "./schema.js";
+import { type Body, Sender } from "./sender.js";
 
 const PROTOCOL_VERSION = 1;
 /** How long cancelled handlers get to end before the plugin is deactivated under them. */
@@ -24,7 +24,7 @@ export class Session {
   readonly ended: Promise<StatusObject>;
   readonly #plugin: PluginDefinition;
   readonly #connection: Connection;
-  readonly #outbox: Outbox;
+  readonly #sender: Sender;
   readonly #open = new OpenTable<number, OpenRequest>();
   #active: ActivePlugin | undefined;
   /** Set once the session is stopping. */
@@ -34,9 +34,9 @@ export class Session {
     const stream = connection.channel.stub(PluginProtocol).attach();
     this.#plugin = plugin;
     this.#connection = connection;
-    this.#outbox = new Outbox(stream, () => this.#open.size);
+    this.#sender = new Sender(stream, () => this.#open.size);
     this.ended = new Promise((resolve) => stream.on("status", resolve));
-    // The status says the same.
+    // The stream's status reports the same error.
     stream.on("error", () => {});
     stream.on("data", ({ messages }: BrokerBatch) => {
       for (const message of messages) this.#receive(message);
@@ -44,7 +44,7 @@ export class Session {
     const { name, version, description, capabilities = [] } = plugin;
     const identity = { name, version, description, capabilities: [...capabilities] };
     const value = { ...identity, protocolVersion: PROTOCOL_VERSION, maxReceiveBytes: MAX_RECEIVE_BYTES };
-    this.#outbox.send(0, { case: "hello", value });
+    this.#sender.send(0, { case: "hello", value });
   }
 
   /** Cancels what is open, then deactivates the plugin unless the broker already has. */
@@ -67,7 +67,7 @@ export class Session {
   }
 
   async #answer(id: number, body: BrokerMessage["body"]): Promise<void> {
-    const request = new OpenRequest(id, this.#outbox);
+    const request = new OpenRequest(id, this.#sender);
     this.#open.set(id, request);
     try {
       const answer = await this.#handle(body, request);
@@ -84,7 +84,7 @@ export class Session {
   #handle(body: BrokerMessage["body"], request: OpenRequest): Body | Promise<Body | undefined> {
     if (this.#onIdle && body.case !== "deactivate") return failureOf(stopping());
     if (body.case === "activate" && body.value.context && !this.#active) {
-      this.#active = new ActivePlugin(this.#plugin, this.#connection, this.#outbox, body.value.context);
+      this.#active = new ActivePlugin(this.#plugin, this.#connection, this.#sender, body.value.context);
       return this.#active.activate(request);
     }
     const active = this.#active;

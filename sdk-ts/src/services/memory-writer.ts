@@ -5,7 +5,7 @@ import type { Stub } from "../wire/channel.js";
 
 type RecordInit = MessageInitShape<typeof MemoryRecordSchema>;
 
-/** Writes share a request only where both are the same. */
+/** Writes share a request only if both of these fields are equal. */
 interface Target {
   readonly callId: string;
   readonly stackId: string | undefined;
@@ -25,7 +25,7 @@ interface Batch extends Target {
 const MAX_BATCH_RECORDS = 256;
 const MAX_BATCH_BYTES = 1024 * 1024;
 
-/** With these the broker stored nothing, and a single record may be the cause. */
+/** After these errors the broker has stored nothing, and a single record may be the cause. */
 const REFUSALS: readonly Code[] = [Code.InvalidArgument, Code.ResourceExhausted];
 
 /** Sends writes that are made together in one request, since grpc-js costs by the request. */

@@ -21,7 +21,7 @@ interface OperationFilter {
   state?: "queued" | "running" | "succeeded" | "failed" | "cancelled";
   kind?: "tool" | "chat" | "import" | "workflow";
   name?: string;
-  /** The parts of this operation. By default, those that are part of none. */
+  /** Lists the children of this operation. By default, operations that have no parent. */
   parentId?: string;
   pageSize?: number;
 }

@@ -37,7 +37,7 @@ interface OpenCall {
 
 /** An open stream keeps the process alive, so one with no calls is let go after this long. */
 const IDLE_MS = 100;
-/** The broker words a missed deadline best. This end steps in only when the broker is silent. */
+/** The broker reports a missed deadline in more detail, so the client waits this much longer for it. */
 const DEADLINE_GRACE_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Up to here, a request fits the 4 MiB that every broker's transport takes. */
@@ -104,7 +104,7 @@ class PipelineStream {
     });
   }
 
-  /** Gives the call up at its deadline or signal. Returns what undoes that. */
+  /** Fails the call at its deadline or on abort. Returns a function that removes the timer and listener. */
   #watch(id: number, call: OpenCall, { tool, timeoutMs }: CallToolRequest, signal?: AbortSignal): () => void {
     const abort = (): void => signal && this.#abandon(id, abortError(signal, call.sent));
     const expire = (): void => {

@@ -3,7 +3,7 @@
 import { type DescField, type DescMessage, type DescOneof, ScalarType } from "@bufbuild/protobuf";
 import { type BinaryReader, type BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 
-/** Either throws at whatever is unusual, valid or not. */
+/** Both functions throw on any unusual message, valid or not, and the caller then uses the library. */
 export interface Specialised {
   read(reader: BinaryReader, end: number): unknown;
   write(writer: BinaryWriter, message: unknown): void;

@@ -53,7 +53,7 @@ function trailerBytes(failure: Failure): number {
   return encodeURI(failure.message).length + Math.ceil((encodeDetails(failure).length * 4) / 3);
 }
 
-/** Gives up part of whichever takes the most room. */
+/** Shortens whichever field takes the most room. */
 function shrink(failure: Failure): void {
   const messageSize = failure.message.length * 2;
   const violationsSize = failure.violations.reduce((sum, v) => sum + v.path.length + v.message.length + 8, 0);
@@ -66,6 +66,6 @@ function shrink(failure: Failure): void {
 function shorten(text: string, length: number): string {
   const half = Math.floor((length - 1) / 2);
   const short = text.length <= length ? text : `${text.slice(0, half)}…${text.slice(text.length - half)}`;
-  // Mends a surrogate pair that was cut in two, which cannot be percent-encoded.
+  // Repairs a surrogate pair that was cut in two, which cannot be percent-encoded.
   return Buffer.from(short).toString();
 }

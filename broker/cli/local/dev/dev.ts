@@ -13,7 +13,7 @@ import { interruptibly } from "../../terminal/interrupt.js";
 import { note, print } from "../../terminal/output.js";
 import type { YesOption } from "../../terminal/prompt.js";
 import { Changes } from "./changes.js";
-import { type Loan, lendName, restoreInstalled } from "./link.js";
+import { type DevLink, linkForDevelopment, restoreInstalled } from "./link.js";
 
 interface Project extends YesOption {
   readonly home: Home;
@@ -35,17 +35,17 @@ export async function develop(source: string, options: YesOption): Promise<void>
       note(`Started a daemon in ${home.root}`);
     }
     const daemon = new Channel(operatorAddress(home));
-    let loan: Loan | undefined;
+    let link: DevLink | undefined;
     try {
       const { plugins } = await daemon.stub(AdminService).listPlugins({});
       const installed = plugins.find(({ name }) => name === project.name);
-      loan = lendName(home, { ...project, installed });
+      link = linkForDevelopment(home, { ...project, installed });
       await watch(project, signal);
-      if (!ownsDaemon) await handBack(daemon, project.name, loan);
+      if (!ownsDaemon) await restoreDaemon(daemon, project.name, link);
     } finally {
       daemon.close();
       if (ownsDaemon) await stopDaemon(home);
-      loan?.giveBack();
+      link?.undo();
     }
   });
 }
@@ -102,17 +102,21 @@ async function reloadOnChange(daemon: Channel, project: Project, signal: AbortSi
 }
 
 /** Brings a daemon that goes on running back to what it ran before. */
-async function handBack(daemon: Channel, name: string, { installed, isNew, giveBack }: Loan): Promise<void> {
+async function restoreDaemon(
+  daemon: Channel,
+  name: string,
+  { installed, isNew, undo }: DevLink,
+): Promise<void> {
   const admin = daemon.stub(AdminService);
   if (installed && installed.state !== "available" && installed.state !== "failed") {
-    giveBack();
+    undo();
     for await (const { body } of admin.reloadPlugin({ name, acceptPermissions: installed.permissions })) {
       if (body.case === "plugin") note(`${name} runs from ${body.value.path} again`);
     }
     return;
   }
   await (isNew ? admin.removePlugin({ name, keepData: true }) : admin.unloadPlugin({ name }));
-  giveBack();
+  undo();
   // This makes the daemon look at the disk, and forget a plugin that has gone.
   await admin.listPlugins({});
   note(`Unloaded ${name}`);

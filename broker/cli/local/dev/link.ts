@@ -23,13 +23,13 @@ export function linkIntoHome(home: Home, name: string, source: string): string {
 }
 
 /** Discovery skips a folder whose name begins with a dot. */
-function asideDir(home: Home, name: string): string {
+function backupDir(home: Home, name: string): string {
   return join(home.pluginsDir, `.before-dev-${name}`);
 }
 
-/** Puts back the installed code that was set aside, in place of the link. It may be a killed run's. */
+/** Puts back the installed code that was set aside, in place of the link. This also cleans up after a killed run. */
 export function restoreInstalled(home: Home, name: string): void {
-  const aside = asideDir(home, name);
+  const aside = backupDir(home, name);
   if (!existsSync(aside)) return;
   for (const entry of readdirSync(aside)) {
     const place = join(home.pluginsDir, entry);
@@ -42,20 +42,20 @@ export function restoreInstalled(home: Home, name: string): void {
   rmSync(aside, { recursive: true });
 }
 
-export interface Loan {
-  /** What had the name before. */
+export interface DevLink {
+  /** The plugin that had the name before, if any. */
   readonly installed: PluginStatus | undefined;
   /** Whether the name was unknown until now, to config.yaml too. */
   readonly isNew: boolean;
-  /** Undoes it on disk. Repeatable. */
-  giveBack(): void;
+  /** Removes the link and restores the home's files. It may be called more than once. */
+  undo(): void;
 }
 
-/** Lends a plugin's name in the home to the code at `source`. */
-export function lendName(
+/** Links the code at `source` into the home under the plugin's name, and moves any installed code aside. */
+export function linkForDevelopment(
   home: Home,
   { name, source, installed }: { name: string; source: string; installed: PluginStatus | undefined },
-): Loan {
+): DevLink {
   const config = Config.load(home);
   const { enabled } = config.plugin(name);
   const isNew = !installed && !config.pluginNames().includes(name);
@@ -66,17 +66,17 @@ export function lendName(
   const isInPlace =
     installed && existsSync(installed.path) && realpathSync(installed.path) === realpathSync(source);
   if (installed && !isInPlace && dirname(installed.path) === home.pluginsDir) {
-    mkdirSync(asideDir(home, name));
-    renameSync(installed.path, join(asideDir(home, name), basename(installed.path)));
+    mkdirSync(backupDir(home, name));
+    renameSync(installed.path, join(backupDir(home, name), basename(installed.path)));
   }
   const link = isInPlace ? undefined : linkIntoHome(home, name, source);
 
-  const giveBack = (): void => {
+  const undo = (): void => {
     if (link && lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) rmSync(link);
     restoreInstalled(home, name);
     for (const path of made) rmSync(path, { recursive: true, force: true });
     if (isNew) config.removePlugin(name);
     else config.setPluginEnabled(name, enabled);
   };
-  return { installed, isNew, giveBack };
+  return { installed, isNew, undo };
 }

@@ -31,7 +31,7 @@ export async function checkDaemon(home: Home, hookTimeoutMs: number): Promise<Da
       version === VERSION
         ? ok("daemon", `Running with pid ${pid}`)
         : warning("daemon", `It runs ${version}, but ${VERSION} is installed`, "Restart it"),
-      ...warnings.map((text) => warning("daemon", text, "Mend or remove what it names")),
+      ...warnings.map((text) => warning("daemon", text, "Fix or remove what it names")),
       ...plugins.flatMap(checkPlugin),
     ];
     return { findings, plugins };

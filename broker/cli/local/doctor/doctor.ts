@@ -17,32 +17,40 @@ import { checkNode, checkPrograms, checkPython, checkSandbox } from "./toolchain
 /** Checks all that a daemon in this home needs, whether or not one is running, and changes nothing. */
 export async function examine(home: Home): Promise<Finding[]> {
   const ofHome = checkHome(home);
-  // What lies in a home that cannot be entered would only seem to be absent.
+  // If the home cannot be read, the other checks would wrongly report its files as missing.
   if (ofHome.some(({ check, status }) => status === "fault" && check !== "space")) return ofHome;
 
   const { config, findings: ofConfig } = checkConfig(home);
   const daemon = await checkDaemon(home, (config?.limits ?? resolveLimits()).hookTimeoutMs);
   const ofDatabase = await inspectDatabase(config?.database ?? home.databaseFile);
-  const isNews = (finding: Finding): boolean =>
+  const isUnreported = (finding: Finding): boolean =>
     !ofDatabase.some(({ message }) => message === finding.message);
-  const basics = [...ofHome, ...ofConfig, ...ofDatabase, ...daemon.findings.filter(isNews), checkNode()];
+  const basics = [
+    ...ofHome,
+    ...ofConfig,
+    ...ofDatabase,
+    ...daemon.findings.filter(isUnreported),
+    checkNode(),
+  ];
   if (!config) return basics;
 
   const { manifests, findings: ofManifests } = checkManifests(home, config);
-  // A daemon knows best how its plugins fare: its PATH and its variables need not be ours.
+  // Plugins that a daemon is running are not checked, since its PATH and variables may differ from ours.
   const active = daemon.plugins?.filter(({ state }) => state === "active").map(({ name }) => name);
-  const unproven = manifests.filter(({ name }) => !active?.includes(name));
+  const notRunning = manifests.filter(({ name }) => !active?.includes(name));
   const sandboxes = new Sandboxes({ home, config });
-  const confined = unproven.filter((manifest) => sandboxes.isolationOf(manifest.name, manifest) === "strict");
+  const confined = notRunning.filter(
+    (manifest) => sandboxes.isolationOf(manifest.name, manifest) === "strict",
+  );
   return [
     ...basics,
-    ...(await Promise.all([checkPython(config, unproven), checkSandbox(confined.map(({ name }) => name))])),
-    ...checkPrograms(unproven),
+    ...(await Promise.all([checkPython(config, notRunning), checkSandbox(confined.map(({ name }) => name))])),
+    ...checkPrograms(notRunning),
     ...(daemon.plugins ? [] : ofManifests),
   ];
 }
 
-export function checkConfig(home: Home): { findings: Finding[]; config?: Config } {
+function checkConfig(home: Home): { findings: Finding[]; config?: Config } {
   const file = home.configFile;
   try {
     const config = Config.load(home);
@@ -69,10 +77,10 @@ function checkTls({ tls }: Config): Finding[] {
 }
 
 /** The plugins that a start would load, by their files alone: none of their code is run. */
-export function checkManifests(home: Home, config: Config): { findings: Finding[]; manifests: Manifest[] } {
+function checkManifests(home: Home, config: Config): { findings: Finding[]; manifests: Manifest[] } {
   const dirs = pluginDirs([...[home.pluginsDir].filter(existsSync), ...config.pluginDirs]);
   const { found, warnings } = discover(dirs, []);
-  const findings = warnings.map((text) => warning("plugins", text, "Mend or remove what it names"));
+  const findings = warnings.map((text) => warning("plugins", text, "Fix or remove what it names"));
   const manifests: Manifest[] = [];
   for (const { name, path } of found.filter(({ name }) => config.plugin(name).enabled !== false)) {
     try {
@@ -80,7 +88,7 @@ export function checkManifests(home: Home, config: Config): { findings: Finding[
       checkRequires(manifest);
       manifests.push(manifest);
     } catch (error) {
-      const remedy = `Mend the plugin, or set plugins.${name}.enabled to false in config.yaml`;
+      const remedy = `Fix the plugin, or set plugins.${name}.enabled to false in config.yaml`;
       findings.push(fault("plugins", `${name} cannot be loaded: ${messageOf(error)}`, remedy));
     }
     try {

@@ -31,7 +31,7 @@ function checkWritable(dir: string): Finding | undefined {
     accessSync(dir, constants.R_OK | constants.W_OK | constants.X_OK);
     return undefined;
   } catch (error) {
-    const remedy = "Run as the user that owns the home, or mend the folder's owner and mode";
+    const remedy = "Run as the user that owns the home, or fix the folder's owner and mode";
     return fault("home", `${dir} cannot be written: ${messageOf(error)}`, remedy);
   }
 }

@@ -22,12 +22,12 @@ export function checkNode(): Finding {
 
 export async function checkPython(config: Config, manifests: readonly Manifest[]): Promise<Finding> {
   const neededBy = manifests.filter(({ entry }) => entry.kind === "python").map(({ name }) => name);
-  // The home's own records are the daemon's.
+  // The records of child processes in the home belong to the daemon, so this keeps its own.
   const recordsDir = mkdtempSync(join(tmpdir(), "tenon-doctor-"));
   try {
     const { limits, python = DEFAULT_INTERPRETER } = config;
-    const parts = { limits, children: new Children(recordsDir, limits, pino({ enabled: false })) };
-    const found = await inspect(python, AbortSignal.timeout(PYTHON_TIMEOUT_MS), parts);
+    const deps = { limits, children: new Children(recordsDir, limits, pino({ enabled: false })) };
+    const found = await inspect(python, AbortSignal.timeout(PYTHON_TIMEOUT_MS), deps);
     if (found.canMakeVenv) return ok("python", `${found.version}, at ${found.executable}`);
     const message = `${found.executable} cannot make virtual environments`;
     return missingProgram(
@@ -55,7 +55,7 @@ export function checkPrograms(manifests: readonly Manifest[]): Finding[] {
     .filter(({ env }) => env.PATH === undefined)
     .flatMap(({ name, entry, build }) => [
       ...(entry.kind === "command" ? checkProgram(entry.command[0], `runs ${name}`, fault) : []),
-      // What is built already goes on running.
+      // A missing build program is only a warning, because a plugin that is built still runs.
       ...(build ? checkProgram(build[0], `builds ${name}`, warning) : []),
     ]);
 }

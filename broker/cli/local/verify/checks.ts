@@ -3,7 +3,7 @@ import { brokerError } from "../../../base/errors.js";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
 import type { Request } from "../../../plugins/runtime/link.js";
 import { type Finding, fault, warning } from "./findings.js";
-import { HEALTH_CHECK, isAnswered, isUnimplemented, type Probe, tell, UNKNOWN } from "./probe.js";
+import { describeReply, HEALTH_CHECK, isAnswered, isUnimplemented, type Probe, UNKNOWN } from "./probe.js";
 
 /** Questions an active plugin. None sends `execute` or `run_command`. */
 type Check = (probe: Probe) => Promise<Finding[]>;
@@ -53,7 +53,7 @@ async function health(probe: Probe): Promise<Finding[]> {
   if (isUnimplemented(reply)) return [];
   if (reply.kind !== "answer" || reply.answer.case !== "health") {
     const remedy = `Answer with health under the same id, ${OR_DECLINE}. Three silent checks restart a plugin.`;
-    return [fault(`On health_check, ${tell(reply)}`, remedy)];
+    return [fault(`On health_check, ${describeReply(reply)}`, remedy)];
   }
   const { healthy, message, detailsJson } = reply.answer.value;
   if (detailsJson && !objectIn(detailsJson)) {
@@ -69,9 +69,10 @@ async function status(probe: Probe): Promise<Finding[]> {
   if (isUnimplemented(reply)) return [];
   const remedy = `Answer with an object in result_json, ${OR_DECLINE}.`;
   // Its hook may count on fields that only a real status has.
-  if (reply.kind === "failure") return [warning(`On on_status with an empty status, ${tell(reply)}`, remedy)];
+  if (reply.kind === "failure")
+    return [warning(`On on_status with an empty status, ${describeReply(reply)}`, remedy)];
   if (reply.kind !== "answer" || reply.answer.case !== "resultJson") {
-    return [fault(`On on_status, ${tell(reply)}`, remedy)];
+    return [fault(`On on_status, ${describeReply(reply)}`, remedy)];
   }
   return objectIn(reply.answer.value) ? [] : [fault("Its answer to on_status is not a JSON object", remedy)];
 }
@@ -81,7 +82,7 @@ async function unknownRequests(probe: Probe): Promise<Finding[]> {
   if (isUnimplemented(reply)) return [];
   return [
     fault(
-      `On a request that it does not know, ${tell(reply)}`,
+      `On a request that it does not know, ${describeReply(reply)}`,
       "Answer with a failure of code 12, UNIMPLEMENTED, and go on. A later broker will send such requests.",
     ),
   ];
@@ -99,7 +100,7 @@ async function notices(probe: Probe): Promise<Finding[]> {
   for (const [name, body] of Object.entries(messages)) {
     launch.link.notify(body);
     const reply = await probe.ping();
-    if (!isAnswered(reply)) return [fault(`After ${name}, ${tell(reply)}`, remedy)];
+    if (!isAnswered(reply)) return [fault(`After ${name}, ${describeReply(reply)}`, remedy)];
     const stray = (await probe.takeStrays()).find(({ id }) => id === 0 || id === UNUSED_ID);
     if (stray) return [fault(`It answered ${name} with ${stray.what}`, remedy)];
   }
@@ -118,7 +119,7 @@ async function batches(probe: Probe): Promise<Finding[]> {
   if (first) {
     return [
       fault(
-        `Of ${BATCH_SIZE} requests in one batch it left ${missing.length} open: ${tell(first)}`,
+        `Of ${BATCH_SIZE} requests in one batch it left ${missing.length} open: ${describeReply(first)}`,
         "Loop over all the messages of each BrokerBatch, and answer each under its own id.",
       ),
     ];
@@ -134,7 +135,7 @@ async function deactivate(probe: Probe): Promise<Finding[]> {
   await probe.launch.stop();
   if (isUnimplemented(reply) || (reply.kind === "answer" && reply.answer.case === "resultJson")) return [];
   const remedy = `Save your state, then answer with the result_json {}, ${OR_DECLINE}. Exit only once the stream ends.`;
-  return [fault(`On deactivate, ${tell(reply)}`, remedy)];
+  return [fault(`On deactivate, ${describeReply(reply)}`, remedy)];
 }
 
 async function exit(probe: Probe): Promise<Finding[]> {

@@ -109,7 +109,7 @@ async function withOwnDaemon(
 function format({ check, outcome, findings }: CheckResult): string {
   const label = outcome === "failed" ? "FAILED" : outcome;
   const details = findings.map(({ problem, remedy }) =>
-    indented(indented(`${problem}\nTo mend it: ${remedy}`)),
+    indented(indented(`${problem}\nTo fix it: ${remedy}`)),
   );
   return [`${label.padEnd("skipped".length)} ${check}`, ...details].join("\n");
 }

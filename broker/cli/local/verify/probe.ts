@@ -7,7 +7,7 @@ import type { Plugin } from "../../../plugins/plugin.js";
 import type { Launch } from "../../../plugins/runtime/launch.js";
 import { type Answer, describe, type Request } from "../../../plugins/runtime/link.js";
 
-export interface Patience {
+export interface ProbeLimits {
   /** For each answer, and for the exit. */
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
@@ -24,24 +24,24 @@ export const UNKNOWN: Request = { case: undefined };
 export const HEALTH_CHECK: Request = { case: "healthCheck", value: {} };
 
 /** Answers may come in any order, so one that should not come at all gets this long to show itself. */
-const STRAGGLER_MS = 100;
+const STRAY_WAIT_MS = 100;
 
 /** One process of the plugin under test, and the means to question it. */
 export class Probe {
   readonly launch: Launch;
   readonly plugin: Plugin;
-  readonly #patience: Patience;
+  readonly #limits: ProbeLimits;
   readonly #strays: { id: number; what: string }[] = [];
 
-  constructor(launch: Launch, plugin: Plugin, patience: Patience) {
+  constructor(launch: Launch, plugin: Plugin, limits: ProbeLimits) {
     this.launch = launch;
     this.plugin = plugin;
-    this.#patience = patience;
+    this.#limits = limits;
     launch.link.onStray = (id, answer) => this.#strays.push({ id, what: describe(answer) });
   }
 
   get timeoutMs(): number {
-    return this.#patience.timeoutMs;
+    return this.#limits.timeoutMs;
   }
 
   /** `batched` requests that are made in one turn travel in one batch. */
@@ -50,7 +50,7 @@ export class Probe {
     const settled = new Promise<Answer | TenonError>((settle) => {
       launch.link.request({ settle }, batched ? 0 : Infinity, () => body);
     });
-    const outcome = await within(this.timeoutMs, unlessAborted(this.#patience.signal, settled));
+    const outcome = await within(this.timeoutMs, unlessAborted(this.#limits.signal, settled));
     if (!outcome) return { kind: "silence", how: `it gave no answer within ${this.timeoutMs} ms` };
     if (!(outcome instanceof TenonError)) return { kind: "answer", answer: outcome };
     if (!launch.link.closedWith(outcome)) return { kind: "failure", error: outcome };
@@ -65,14 +65,14 @@ export class Probe {
 
   /** What it has sent that answers no open request, since this was last asked. */
   async takeStrays(): Promise<{ id: number; what: string }[]> {
-    await sleep(STRAGGLER_MS);
+    await sleep(STRAY_WAIT_MS);
     return this.#strays.splice(0);
   }
 
   /** Ends the stream and sends no signal. Gives whether the process then exited by itself. */
   async endStream(status?: TenonError): Promise<boolean> {
     const { pid, link } = this.launch;
-    const { signal } = this.#patience;
+    const { signal } = this.#limits;
     const child = pid === undefined ? undefined : identify(pid);
     link.close(brokerError("PLUGIN_EXITED", "The stream has ended"), status);
     const exited = await pollUntil(() => signal.aborted || !child || !isRunning(child), this.timeoutMs);
@@ -90,7 +90,7 @@ export function isAnswered({ kind }: Reply): boolean {
 }
 
 /** A clause, such as "it answered with result_json". */
-export function tell(reply: Reply): string {
+export function describeReply(reply: Reply): string {
   if (reply.kind === "answer") return `it answered with ${describe(reply.answer)}`;
   if (reply.kind !== "failure") return reply.how;
   return `it answered with a failure of code ${reply.error.code} (${reply.error.message})`;

@@ -6,9 +6,9 @@ import type { Task } from "../../../plugins/process/steps.js";
 import type { Launch } from "../../../plugins/runtime/launch.js";
 import { CHECKS } from "./checks.js";
 import { type CheckResult, type Finding, fault, resultOf, warning } from "./findings.js";
-import { type Patience, Probe } from "./probe.js";
+import { Probe, type ProbeLimits } from "./probe.js";
 
-interface VerifyOptions extends Task, Patience {
+interface VerifyOptions extends Task, ProbeLimits {
   report(result: CheckResult): void;
 }
 
@@ -16,7 +16,7 @@ const HELLO_RULE = `hello with the manifest's name, a semantic version and proto
 
 /** The steps of a start, and what to do when one fails. */
 const START_REMEDIES = {
-  build: "Mend the cause above. The build runs in the plugin's folder, with no shell and few variables.",
+  build: "Fix the cause above. The build runs in the plugin's folder, with no shell and few variables.",
   handshake: `Dial TENON_ADDRESS, open Attach with TENON_TOKEN, and first of all send one ${HELLO_RULE}.`,
   activate: "Answer activate with a registration. If it needs config or a secret, give --config or --secret.",
 };

@@ -49,7 +49,7 @@ class CommandOutput(Service[Mode]):
             if request.answered:
                 raise TenonError(Code.FAILED_PRECONDITION, "The command has ended")
             chunk = {self._name: encoded[start : start + OUTPUT_CHUNK_BYTES]}
-            request.outbox.put(encode(request.id, command_output=chunk))
+            request.batcher.put(encode(request.id, command_output=chunk))
             await self._wait_for_room()
         return len(data)
 
@@ -58,7 +58,7 @@ class CommandOutput(Service[Mode]):
 
     async def _wait_for_room(self) -> None:
         inbox = self._link.inbox()
-        if self._request.outbox.is_full(lambda: inbox.put(None)):
+        if self._request.batcher.is_full(lambda: inbox.put(None)):
             await inbox.get()
 
 

@@ -54,7 +54,7 @@ class Jobs:
         self._registry.publish(
             self._runtime.message.plugin_name,
             first=lambda registration: request.answer(registration=registration),
-            on_change=lambda registration: request.outbox.put(encode(0, registration=registration)),
+            on_change=lambda registration: request.batcher.put(encode(0, registration=registration)),
         )
 
     def _execute(self, request: OpenRequest) -> Job:
@@ -75,7 +75,7 @@ class Jobs:
             if not isinstance(error.code, str):
                 return error.code
             output = pb.CommandOutput(stderr=f"{sendable(error.code)}\n".encode())
-            request.outbox.put(encode(request.id, command_output=output))
+            request.batcher.put(encode(request.id, command_output=output))
             return 1
 
         return Job(

@@ -3,7 +3,7 @@ from typing import Any
 from tenon_sdk.cancellation import Cancellation
 from tenon_sdk.gen.tenon.v1 import plugin_pb2 as pb
 from tenon_sdk.gen.tenon.v1.tools_pb2 import Progress, ToolExecutionContext
-from tenon_sdk.wire.outbox import Outbox
+from tenon_sdk.wire.batcher import Batcher
 from tenon_sdk.wire.status import sendable
 
 
@@ -16,11 +16,11 @@ def encode(request_id: int, **body: Any) -> bytes:
 class OpenRequest:
     """One message from the broker, until it is answered."""
 
-    def __init__(self, message: pb.BrokerMessage, outbox: Outbox) -> None:
+    def __init__(self, message: pb.BrokerMessage, batcher: Batcher) -> None:
         self.id = message.id
         self.message = message
         self.kind: str = message.WhichOneof("body") or ""
-        self.outbox = outbox
+        self.batcher = batcher
         self.cancellation = Cancellation()
         self.answered = False
         self.reads_workflow_state = False
@@ -41,10 +41,10 @@ class OpenRequest:
     def progress(self, done: float, total: float | None, message: str) -> None:
         if not (self.answered or self.cancellation.reason):
             progress = Progress(done=done, total=total, message=sendable(message))
-            self.outbox.put(encode(self.id, progress=progress), topic=self.id)
+            self.batcher.put(encode(self.id, progress=progress), topic=self.id)
 
     def answer(self, **body: Any) -> None:
         data = encode(self.id, **body)
         self.answered = True
         if self.id:
-            self.outbox.put(data)
+            self.batcher.put(data)

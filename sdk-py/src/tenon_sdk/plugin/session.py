@@ -13,8 +13,8 @@ from tenon_sdk.plugin.registry import Registry
 from tenon_sdk.plugin.request import OpenRequest, encode
 from tenon_sdk.plugin.runner import Job, Runner
 from tenon_sdk.services.link import Connection
+from tenon_sdk.wire.batcher import Batcher
 from tenon_sdk.wire.channel import Rpc
-from tenon_sdk.wire.outbox import Outbox
 from tenon_sdk.wire.status import to_failure
 
 ATTACH = Rpc("PluginProtocol/Attach", pb.BrokerBatch)
@@ -36,7 +36,7 @@ class Session:
         self._runtime = Runtime(connection)
         self._jobs = Jobs(self._runtime, registry, hooks)
         self._runner = Runner(self._runtime, executor, self._settle)
-        self._outbox = Outbox()
+        self._batcher = Batcher()
         self._changed = Condition()
         self._open: dict[int, OpenRequest] = {}
         self._stopping = False
@@ -45,13 +45,13 @@ class Session:
 
     def run(self, hello: pb.Hello) -> None:
         """Blocks until the stream ends, and raises if it ended badly."""
-        self._outbox.put(encode(0, hello=hello))
+        self._batcher.put(encode(0, hello=hello))
         try:
-            for batch in self._runtime.connection.channel.two_way_stream(ATTACH, self._outbox.batches()):
+            for batch in self._runtime.connection.channel.two_way_stream(ATTACH, self._batcher.batches()):
                 for message in batch.messages:
                     self._receive(message)
         finally:
-            self._outbox.close()
+            self._batcher.close()
 
     def stop(self) -> bool:
         """Cancels what is open, then deactivates unless the broker has. Tells whether that went well."""
@@ -63,10 +63,10 @@ class Session:
             self._changed.wait_for(lambda: not self._open, UNWIND_SECONDS)
         if "activate" not in self._steps:
             return True
-        return self._deactivate(OpenRequest(pb.BrokerMessage(deactivate={}), self._outbox)).result()
+        return self._deactivate(OpenRequest(pb.BrokerMessage(deactivate={}), self._batcher)).result()
 
     def _receive(self, message: pb.BrokerMessage) -> None:
-        request = OpenRequest(message, self._outbox)
+        request = OpenRequest(message, self._batcher)
         if request.kind == "cancel":
             if target := self._open.get(message.cancel.request_id):
                 target.cancellation.cancel(

@@ -115,7 +115,7 @@ class Operations(Service[Mode]):
 
     @member
     async def cancel(self, id: str) -> Operation:
-        """Also cancels its parts. One that has ended stays as it is."""
+        """Also cancels its children. One that has ended stays as it is."""
         return _to_operation(await self._link.unary(CANCEL, build(pb.CancelOperationRequest, id=id)))
 
     @stream_member
@@ -128,7 +128,7 @@ class Operations(Service[Mode]):
         parent_id: str | None = None,
         page_size: int | None = None,
     ) -> AsyncGenerator[Operation, None]:
-        """Newest first: the parts of `parent_id`, or else the operations that are part of none."""
+        """Newest first: the children of `parent_id`, or else the operations that have no parent."""
         request = build(
             pb.ListOperationsRequest,
             state=state,

@@ -4,8 +4,8 @@ from threading import Lock, Thread
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as pb
 from tenon_sdk.reasons import Reason
+from tenon_sdk.wire.batcher import MAX_BATCH_BYTES, Batcher
 from tenon_sdk.wire.channel import MAX_RECEIVE_BYTES, MAX_UINT32, Channel, Rpc
-from tenon_sdk.wire.outbox import MAX_BATCH_BYTES, Outbox
 from tenon_sdk.wire.status import from_failure
 
 PIPELINE = Rpc("ToolService/Pipeline", pb.PipelineResponse)
@@ -41,9 +41,9 @@ class _PipelineStream:
         self._lock = Lock()
         self._listeners: dict[int, Listener] = {}
         self._last_id = 0
-        self._outbox = Outbox()
-        self._outbox.put(pb.PipelineRequest(max_receive_bytes=MAX_RECEIVE_BYTES).SerializeToString())
-        self._stream = channel.two_way_stream(PIPELINE, self._outbox.batches())
+        self._batcher = Batcher()
+        self._batcher.put(pb.PipelineRequest(max_receive_bytes=MAX_RECEIVE_BYTES).SerializeToString())
+        self._stream = channel.two_way_stream(PIPELINE, self._batcher.batches())
 
     def open(self, request: pb.CallToolRequest, listener: Listener) -> Callable[[], None]:
         """Sends the first call before reading, so that it hears of a stream that fails at once."""
@@ -61,14 +61,14 @@ class _PipelineStream:
         self._listeners[call_id] = listener
         batch = pb.PipelineRequest()
         batch.calls.add(id=call_id, request=request)
-        self._outbox.put(batch.SerializeToString())
+        self._batcher.put(batch.SerializeToString())
         return lambda: self._cancel(call_id)
 
     def _cancel(self, call_id: int) -> None:
         if self._listeners.pop(call_id, None):
-            self._outbox.put(pb.PipelineRequest(cancel=[call_id]).SerializeToString())
+            self._batcher.put(pb.PipelineRequest(cancel=[call_id]).SerializeToString())
         if self._last_id >= self._capacity and not self._listeners:
-            self._outbox.close()
+            self._batcher.close()
 
     def _read(self) -> None:
         loss = TenonError(Code.UNAVAILABLE, "The broker ended the stream", may_have_run=True)
@@ -94,7 +94,7 @@ class _PipelineStream:
         with self._lock:
             self._capacity = 0
             listeners, self._listeners = self._listeners, {}
-        self._outbox.close()
+        self._batcher.close()
         message, reason, may_have_run = loss.message, loss.reason, answered or loss.may_have_run
         if loss.code == Code.RESOURCE_EXHAUSTED and "larger than max" in message:
             message = f"The input is past the broker's limits.max_payload_bytes: {message}"

@@ -14,7 +14,7 @@ class _Entry:
     topic: Hashable
 
 
-class Outbox:
+class Batcher:
     """The sending half of a batched stream. Any thread puts; gRPC's writer takes all that is ready.
 
     What is put is an encoded batch of one. Protobuf reads joined messages as one message with their

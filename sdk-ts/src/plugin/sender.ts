@@ -7,7 +7,7 @@ type AttachStream = ClientStream<typeof PluginBatchSchema, typeof BrokerBatchSch
 export type Body = NonNullable<MessageInitShape<typeof PluginMessageSchema>["body"]>;
 
 /** The plugin's half of the Attach stream. */
-export class Outbox {
+export class Sender {
   readonly #stream: AttachStream;
   readonly #batcher: Batcher<{ id: number; body: Body }>;
   readonly #openRequests: () => number;
