@@ -16,7 +16,7 @@ def run(*args, **options):
 
 
 def test_the_guides_code_runs(make_plugin):
-    guide = (ROOT / "docs/python.md").read_text()
+    guide = (ROOT / "docs/guides/python.md").read_text()
     plugin, client, services, test = re.findall(r"```python\n(.*?)```", guide, re.S)
     folder = make_plugin("words", plugin)
     with start_plugin(folder) as tenon:

@@ -28,7 +28,7 @@ function rowsOf(page: string, heading: string): string[][] {
     .map(([, first, ...rest]) => [first.replaceAll("`", ""), ...rest]);
 }
 
-describe("docs/cli.md", async () => {
+describe("docs/reference/cli.md", async () => {
   const program = new Command().enablePositionalOptions();
   for (const load of groupsFor()) (await load()).addCommands(program);
   addConnectionOptions(program);
@@ -37,7 +37,7 @@ describe("docs/cli.md", async () => {
       ? [[path.join(" "), command]]
       : command.commands.flatMap((child) => leavesOf(child, [...path, child.name()]));
   const commands = new Map(leavesOf(program, []));
-  const rows = rowsOf("docs/cli.md", "Command");
+  const rows = rowsOf("docs/reference/cli.md", "Command");
   const nameIn = ([usage]: string[]) => /^[a-z]+( [a-z][a-z-]*)?/.exec(usage)?.[0];
   const shared = program.options.map(({ long }) => long);
 
@@ -64,12 +64,12 @@ describe("docs/cli.md", async () => {
   });
 
   test("names the options that all commands share", () => {
-    expect(shared.filter((flag) => !prose("docs/cli.md").includes(`${flag}\``))).toEqual([]);
+    expect(shared.filter((flag) => !prose("docs/reference/cli.md").includes(`${flag}\``))).toEqual([]);
   });
 });
 
-describe("docs/configuration.md", () => {
-  const rows = rowsOf("docs/configuration.md", "Key");
+describe("docs/reference/configuration.md", () => {
+  const rows = rowsOf("docs/reference/configuration.md", "Key");
   const PLACEHOLDERS = { plugins: "NAME", rate_limits: "PRINCIPAL" };
 
   /** Each key that takes a value, with whether its section requires it. */
@@ -112,8 +112,8 @@ describe("docs/configuration.md", () => {
   });
 });
 
-test("docs/limits.md has every key of limits, with its default", () => {
-  const rows = rowsOf("docs/limits.md", "Key");
+test("docs/reference/limits.md has every key of limits, with its default", () => {
+  const rows = rowsOf("docs/reference/limits.md", "Key");
   expect(rows.map(([key]) => key).sort()).toEqual(Object.keys(LIMITS_SCHEMA.properties).sort());
   const defaults = Object.fromEntries(rows.map(([key, value]) => [key, parse(value.split("`")[1])]));
   expect(resolveLimits(defaults)).toEqual(resolveLimits());
@@ -153,8 +153,11 @@ describe("links", () => {
     expect(broken).toEqual([]);
   });
 
-  test("the README leads to every page of the docs", () => {
-    expect(linksIn("README.md").map(({ target }) => target)).toEqual(expect.arrayContaining(pagesIn("docs")));
+  test("the README leads to the index, and the index to every page of the docs", () => {
+    const targetsIn = (page: string) => linksIn(page).map(({ target }) => target);
+    const index = "docs/README.md";
+    expect(targetsIn("README.md")).toContain(index);
+    expect(pagesIn("docs").filter((page) => !targetsIn(index).includes(page))).toEqual([index]);
   });
 
   test("the architecture page has every folder of the broker, and names none that is gone", () => {

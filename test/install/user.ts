@@ -6,12 +6,12 @@ import { promisify } from "node:util";
 
 export const CHECKOUT = resolve(import.meta.dirname, "../..");
 
-/** The commands below a heading of docs/installing.md. */
+/** The commands below a heading of docs/guides/installing.md. */
 export function documented(heading: string): string {
-  const page = readFileSync(join(CHECKOUT, "docs/installing.md"), "utf8");
+  const page = readFileSync(join(CHECKOUT, "docs/guides/installing.md"), "utf8");
   const section = page.split(/^#+ /m).find((text) => text.startsWith(`${heading}\n`));
   const commands = section?.match(/```sh\n(.*?)```/s)?.[1];
-  if (!commands) throw new Error(`docs/installing.md has no commands below "${heading}"`);
+  if (!commands) throw new Error(`docs/guides/installing.md has no commands below "${heading}"`);
   return commands;
 }
 

@@ -22,7 +22,7 @@ describe("Go", { ...needs("go"), timeout: BUILD_MS }, () => {
   });
 
   test("the guide's plugin, client and test run as written", async () => {
-    const guide = readFileSync(join(ROOT, "docs/go.md"), "utf8");
+    const guide = readFileSync(join(ROOT, "docs/guides/go.md"), "utf8");
     const [plugin, client, pluginTest] = Array.from(guide.matchAll(/```go\n(.*?)```/gs), ([, code]) => code);
     const broker = await startBroker();
     const dir = join(broker.dir, "words");

@@ -8,7 +8,7 @@ import { prepareBroker, ROOT, TestBroker } from "../support/broker.js";
 import { failureOf } from "../support/failure.js";
 
 const KIT = readFileSync(join(import.meta.dirname, "kit_plugin.js"), "utf8");
-const guide = readFileSync(join(ROOT, "docs/typescript.md"), "utf8");
+const guide = readFileSync(join(ROOT, "docs/guides/typescript.md"), "utf8");
 const [GUIDE_PLUGIN, GUIDE_CLIENT] = Array.from(guide.matchAll(/```js\n(.*?)```/gs), ([, code]) => code);
 const LIMIT = 2_000_000;
 

@@ -83,7 +83,7 @@ describe("a round trip", () => {
   }, 300_000);
 
   it("keeps the manual's example as it is, even when saved with a BOM, CRLF and blank lines", async () => {
-    const [, example] = /```json\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/backup.md"), "utf8"));
+    const [, example] = /```json\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/guides/backup.md"), "utf8"));
     const broker = await startBroker();
     const stdin = `\ufeff${example.replaceAll("\n", "\r\n \r\n")}`;
     expect((await broker.cli(["memory", "import", "-"], { stdin })).stdout).toBe(

@@ -7,7 +7,7 @@ import { ROOT, TestBroker, writeFiles } from "../../support/broker.js";
 import { needs } from "../../support/toolchains.js";
 import { START_MS, statusOf } from "./support.js";
 
-const GUIDE = readFileSync(join(ROOT, "docs/existing-python-plugins.md"), "utf8");
+const GUIDE = readFileSync(join(ROOT, "docs/guides/existing-python-plugins.md"), "utf8");
 /** The code blocks that begin with their file's path. */
 const FILES = Object.fromEntries(
   [...GUIDE.matchAll(/```\w+\n# (\S+)\n(.*?)```/gs)].map(([, path, code]) => [path, code]),

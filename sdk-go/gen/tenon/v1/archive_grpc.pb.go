@@ -29,7 +29,7 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Moves memories in and out in bulk, for the operator alone. Files travel as streams of bytes, so
-// the daemon opens no path that a caller names. docs/backup.md describes the format.
+// the daemon opens no path that a caller names. docs/guides/backup.md describes the format.
 type ArchiveServiceClient interface {
 	// One stack as JSON Lines, as it was at one moment. The file is whole only if the RPC ends with OK.
 	ExportStack(ctx context.Context, in *ExportStackRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error)
@@ -104,7 +104,7 @@ type ArchiveService_BackUpDatabaseClient = grpc.ServerStreamingClient[FileChunk]
 // for forward compatibility.
 //
 // Moves memories in and out in bulk, for the operator alone. Files travel as streams of bytes, so
-// the daemon opens no path that a caller names. docs/backup.md describes the format.
+// the daemon opens no path that a caller names. docs/guides/backup.md describes the format.
 type ArchiveServiceServer interface {
 	// One stack as JSON Lines, as it was at one moment. The file is whole only if the RPC ends with OK.
 	ExportStack(*ExportStackRequest, grpc.ServerStreamingServer[FileChunk]) error

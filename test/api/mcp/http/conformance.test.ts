@@ -23,7 +23,7 @@ const IN_BOTH = [
   "resources-list",
 ];
 
-/** docs/mcp.md says why the other scenarios, and the checks below, do not apply. */
+/** docs/guides/mcp.md says why the other scenarios, and the checks below, do not apply. */
 const SCENARIOS = {
   "2025-11-25": [...IN_BOTH, "server-initialize", "server-session-lifecycle", "ping"],
   "2026-07-28": [

@@ -236,7 +236,7 @@ export const TrustRaisesSchema: GenEnum<TrustRaises> = /*@__PURE__*/
 
 /**
  * Moves memories in and out in bulk, for the operator alone. Files travel as streams of bytes, so
- * the daemon opens no path that a caller names. docs/backup.md describes the format.
+ * the daemon opens no path that a caller names. docs/guides/backup.md describes the format.
  *
  * @generated from service tenon.v1.ArchiveService
  */
