@@ -10,10 +10,9 @@ const ROOT = resolve(import.meta.dirname, "..");
 export type Tenon = (...args: string[]) => Promise<string>;
 
 /** The tenon command on a temporary home. When this process ends, so do the home and any daemon in it. */
-export function scratchTenon(config?: object): Tenon {
+export function scratchTenon(config?: object, bin = join(ROOT, "bin/tenon.js")): Tenon {
   const home = mkdtempSync(join(tmpdir(), "tenon-"));
   if (config) writeFileSync(join(home, "config.yaml"), JSON.stringify(config));
-  const bin = join(ROOT, "bin/tenon.js");
   // The user's own TENON_ADDRESS or TENON_DATABASE would lead to their real data.
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("TENON_"));
   const options = { cwd: ROOT, env: { ...Object.fromEntries(inherited), TENON_HOME: home } };

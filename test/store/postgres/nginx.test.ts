@@ -106,42 +106,41 @@ test("a token revoked on one broker is refused by both", needs("nginx"), async (
   await expect.poll(async () => [await reason(), await reason()]).toEqual(["BAD_TOKEN", "BAD_TOKEN"]);
 });
 
-test(
-  "when a broker is killed during 200 runs, all end, and no finished step runs twice",
-  { ...needs("nginx"), timeout: 120_000 },
-  async () => {
-    const file = join(first.dir, "marks");
-    writeFileSync(file, "");
-    const marks = () => readFileSync(file, "utf8").split("\n").filter(Boolean);
-    const steps = ["a", "b", "c"].map((id, index, all) => ({
-      id,
-      tool: "lab.mark",
-      input: { file, line: `{{ inputs.n }} ${id}` },
-      depends_on: all.slice(0, index),
-    }));
-    const ids = await Promise.all(
-      Array.from({ length: 200 }, (_, n) => begin(client, steps, JSON.stringify({ n }))),
-    );
-    await expect.poll(() => marks().length).toBeGreaterThan(100);
+test("when a broker is killed during 200 runs, all end, and no finished step runs twice", {
+  ...needs("nginx"),
+  timeout: 120_000,
+}, async () => {
+  const file = join(first.dir, "marks");
+  writeFileSync(file, "");
+  const marks = () => readFileSync(file, "utf8").split("\n").filter(Boolean);
+  const steps = ["a", "b", "c"].map((id, index, all) => ({
+    id,
+    tool: "lab.mark",
+    input: { file, line: `{{ inputs.n }} ${id}` },
+    depends_on: all.slice(0, index),
+  }));
+  const ids = await Promise.all(
+    Array.from({ length: 200 }, (_, n) => begin(client, steps, JSON.stringify({ n }))),
+  );
+  await expect.poll(() => marks().length).toBeGreaterThan(100);
 
-    // Frozen, it finishes nothing between the look at what has finished and its death.
-    first.daemon.kill("SIGSTOP");
-    const db = connectTo(first.database, 1);
-    const finished = await db("operations").where({ kind: "tool", state: "succeeded" }).pluck("output");
-    await first.stop("SIGKILL");
-    await db.destroy();
-    expect(finished.length).toBeGreaterThan(0);
-    expect(finished.length).toBeLessThan(600);
+  // Frozen, it finishes nothing between the look at what has finished and its death.
+  first.daemon.kill("SIGSTOP");
+  const db = connectTo(first.database, 1);
+  const finished = await db("operations").where({ kind: "tool", state: "succeeded" }).pluck("output");
+  await first.stop("SIGKILL");
+  await db.destroy();
+  expect(finished.length).toBeGreaterThan(0);
+  expect(finished.length).toBeLessThan(600);
 
-    const operations = client.stub(OperationService);
-    await expect.poll(() => operations.listOperations({ pageSize: 1 })).toBeDefined();
-    const runs = [];
-    for (const id of ids) runs.push(await operations.waitOperation({ id }));
-    expect(runs.map(({ outputJson }) => outputJson)).toEqual(ids.map((_, n) => `{"line":"${n} c"}`));
-    expect(runs.some(({ attempts }) => attempts === 2)).toBe(true);
-    const made = marks();
-    expect(new Set(made).size).toBe(600);
-    for (const output of finished)
-      expect(made.filter((line) => line === JSON.parse(output).line)).toHaveLength(1);
-  },
-);
+  const operations = client.stub(OperationService);
+  await expect.poll(() => operations.listOperations({ pageSize: 1 })).toBeDefined();
+  const runs = [];
+  for (const id of ids) runs.push(await operations.waitOperation({ id }));
+  expect(runs.map(({ outputJson }) => outputJson)).toEqual(ids.map((_, n) => `{"line":"${n} c"}`));
+  expect(runs.some(({ attempts }) => attempts === 2)).toBe(true);
+  const made = marks();
+  expect(new Set(made).size).toBe(600);
+  for (const output of finished)
+    expect(made.filter((line) => line === JSON.parse(output).line)).toHaveLength(1);
+});
