@@ -226,7 +226,7 @@ const (
 	ReasonReaderTooSlow = "READER_TOO_SLOW"
 	// The new version did not start, so the old one keeps running.
 	ReasonReloadAbandoned = "RELOAD_ABANDONED"
-	// Only some of the plugin's replicas were reloaded.
+	// Only some of the plugin's replicas were reloaded. Only Tenon 0.1.0 sends this.
 	ReasonReloadIncomplete = "RELOAD_INCOMPLETE"
 	// The plugin needs something that the sandbox does not allow.
 	ReasonSandboxRefused = "SANDBOX_REFUSED"

@@ -126,7 +126,10 @@ export const REASONS = {
   RATE_LIMITED: ["ResourceExhausted", "The caller is over its rate limit, and the message gives the wait."],
   READER_TOO_SLOW: ["ResourceExhausted", "More output is unread than `limits.max_waiting_bytes`."],
   RELOAD_ABANDONED: ["Aborted", "The new version did not start, so the old one keeps running."],
-  RELOAD_INCOMPLETE: ["Aborted", "Only some of the plugin's replicas were reloaded."],
+  RELOAD_INCOMPLETE: [
+    "Aborted",
+    "Only some of the plugin's replicas were reloaded. Only Tenon 0.1.0 sends this.",
+  ],
   SANDBOX_REFUSED: ["FailedPrecondition", "The plugin needs something that the sandbox does not allow."],
   SANDBOX_UNAVAILABLE: [
     "FailedPrecondition",

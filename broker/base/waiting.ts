@@ -36,9 +36,16 @@ export function aborted(signal: AbortSignal): Promise<void> {
 /** Runs tasks one after another, in the order given. */
 export class Sequence {
   #last: Promise<unknown> = Promise.resolve();
+  #unfinished = 0;
+
+  /** Whether a new task would have to wait. */
+  get isBusy(): boolean {
+    return this.#unfinished > 0;
+  }
 
   run<Value>(task: () => Promise<Value>): Promise<Value> {
-    const result = this.#last.then(task);
+    this.#unfinished++;
+    const result = this.#last.then(task).finally(() => this.#unfinished--);
     this.#last = result.catch(() => {});
     return result;
   }

@@ -1,14 +1,17 @@
 import { Code, messageOf, type TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
+import { ADAPTER } from "../base/mounts/mcp-section.js";
 import { ACT_AS_CALLER } from "../base/names.js";
 import { unlessAborted } from "../base/waiting.js";
 import { Permissions } from "../policy/access/permissions.js";
 import type { Catalog } from "./catalog.js";
+import { Snapshots } from "./install/snapshots.js";
+import type { Swap } from "./install/staging.js";
 import { checkDependencyVersion, checkRequires, commandOf, type Manifest } from "./manifest/manifest.js";
 import type { Plugin } from "./plugin.js";
 import { runStep, type Task } from "./process/steps.js";
 import { type Program, PythonEnvironments } from "./python/environments.js";
-import { Launch } from "./runtime/launch.js";
+import { type CodeSnapshot, Launch, type LaunchPlan } from "./runtime/launch.js";
 import type { Startup, SupervisorDeps } from "./runtime/replica.js";
 import { pluginDown } from "./runtime/replica.js";
 import type { Sandbox } from "./sandbox/sandbox.js";
@@ -22,6 +25,8 @@ interface StartOptions {
   readonly build?: boolean;
   /** The additional permissions that the operator agrees to. Only a reload checks them. */
   readonly acceptPermissions?: readonly string[];
+  /** The upgrade that a reload is for, which it commits or undoes. */
+  readonly upgrade?: Swap | undefined;
 }
 
 /** Starts and stops plugins in the order that their dependencies ask for. */
@@ -29,6 +34,7 @@ export class PluginHost {
   readonly catalog: Catalog;
   readonly environments: PythonEnvironments;
   readonly sandboxes: Sandboxes;
+  readonly snapshots: Snapshots;
   readonly #deps: SupervisorDeps;
   /** The loads under way, so that a plugin that several others depend on is tried only once. */
   readonly #loading = new Map<Plugin, Promise<void>>();
@@ -38,6 +44,7 @@ export class PluginHost {
     this.catalog = catalog;
     this.environments = new PythonEnvironments(deps);
     this.sandboxes = new Sandboxes(deps);
+    this.snapshots = new Snapshots(deps.home);
     this.#deps = deps;
   }
 
@@ -67,6 +74,7 @@ export class PluginHost {
 
   async load(name: string, options: StartOptions = {}): Promise<Plugin> {
     const plugin = await this.#enable(name);
+    announceWait(plugin, options.progress);
     await this.#load(plugin, options);
     return plugin;
   }
@@ -74,7 +82,11 @@ export class PluginHost {
   /** Builds the plugin and replaces its processes. A plugin that is not running is loaded. */
   async reload(name: string, options: StartOptions = {}): Promise<Plugin> {
     const plugin = await this.#enable(name);
-    await plugin.supervisor.reload(this.#startup(plugin, { acceptPermissions: [], ...options, build: true }));
+    const { supervisor } = plugin;
+    announceWait(plugin, options.progress);
+    await supervisor.reload(this.#startup(plugin, { acceptPermissions: [], ...options, build: true }));
+    options.upgrade?.commit();
+    if (supervisor.runningManifest) await this.sandboxes.remember(supervisor.runningManifest);
     return plugin;
   }
 
@@ -155,8 +167,9 @@ export class PluginHost {
   }
 
   #startup(plugin: Plugin, options: StartOptions): Startup {
-    const { progress = () => {}, build, acceptPermissions } = options;
+    const { progress = () => {}, build, acceptPermissions, upgrade } = options;
     return {
+      undo: upgrade?.undo,
       plan: async (signal) => {
         if (this.#closing) throw pluginDown(plugin.name, "stopping", "the daemon is shutting down");
         const manifest = plugin.readManifest();
@@ -176,17 +189,20 @@ export class PluginHost {
           },
         };
         const permissions = this.permissionsOf(manifest);
+        // A new version that fails must not leave the old one in a sandbox that it never asked for.
+        if (!upgrade && !plugin.supervisor.runningManifest) await this.sandboxes.remember(manifest);
         const sandbox = await this.sandboxes.open(manifest, {
           code: plugin.path,
           dataDir: plugin.setup.dataDir,
           network: permissions.includes("network"),
         });
         if (build) await this.#build(manifest, task, sandbox);
-        const { command, runtime } = await this.#program(plugin, manifest, task, sandbox);
+        const { command, runtime } = await this.#program(plugin, manifest, { task, sandbox, upgrade });
         return {
           manifest,
           command,
           permissions,
+          snapshot: await this.#snapshot(plugin, manifest),
           confinement: sandbox?.forRunning(runtime),
           minTrust: this.#deps.config.plugin(plugin.name).minTrust,
           memoryLimitBytes: this.#deps.config.memoryLimitBytes(plugin.name),
@@ -206,6 +222,7 @@ export class PluginHost {
     const unmet = (why: string): TenonError =>
       brokerError("DEPENDENCY", `${manifest.name} depends on ${name}, ${why}`);
     if (!this.#isEnabled(dependency)) throw unmet("which is unloaded");
+    if (supervisor.isChanging) progress(`Waiting for ${name}, which ${manifest.name} depends on`);
     await this.#load(dependency, { progress }).catch((error: unknown) => {
       throw unmet(`which failed: ${messageOf(error)}`);
     });
@@ -213,18 +230,24 @@ export class PluginHost {
   }
 
   async #program(
-    { supervisor }: Plugin,
+    plugin: Plugin,
     manifest: Manifest,
-    task: Task,
-    sandbox: Sandbox | undefined,
+    { task, sandbox, upgrade }: { task: Task; sandbox: Sandbox | undefined; upgrade: Swap | undefined },
   ): Promise<Program> {
     const { entry } = manifest;
     if (entry.kind !== "python") return { command: commandOf(entry), runtime: [] };
-    return this.environments.prepare(manifest, entry, {
-      task,
-      sandbox,
-      running: supervisor.latest?.plan.command,
-    });
+    // If the version being replaced does not run, there is no telling which environment is its own.
+    const keep =
+      upgrade && !plugin.supervisor.runningManifest ? "all" : plansOf(plugin).map(({ command }) => command);
+    return this.environments.prepare(manifest, entry, { task, sandbox, keep });
+  }
+
+  /** Built-in plugins, mounts and entry points have no code of their own that the operator edits. */
+  async #snapshot(plugin: Plugin, { entry }: Manifest): Promise<CodeSnapshot | undefined> {
+    const isMount = entry.kind === "node" && entry.module === ADAPTER;
+    if (isMount || plugin.origin === "builtin" || plugin.entryPoint) return undefined;
+    const inUse = plansOf(plugin).flatMap(({ snapshot }) => snapshot ?? []);
+    return this.snapshots.take(plugin.name, plugin.path, inUse);
   }
 
   async #build({ build, dir, env, name }: Manifest, task: Task, sandbox: Sandbox | undefined): Promise<void> {
@@ -247,4 +270,13 @@ export class PluginHost {
     const message = `${plugin.name} now asks for more permissions: ${permissions.join(", ")}`;
     throw brokerError("PERMISSIONS_WIDENED", message, { detailsJson: JSON.stringify({ permissions }) });
   }
+}
+
+/** The plans that the plugin's processes run, or may be started from again. */
+function plansOf({ supervisor }: Plugin): LaunchPlan[] {
+  return [supervisor, ...supervisor.processes].flatMap(({ latest }) => latest?.plan ?? []);
+}
+
+export function announceWait({ name, supervisor }: Plugin, progress: Task["progress"] | undefined): void {
+  if (supervisor.isChanging) progress?.(`Waiting for an earlier load, reload or unload of ${name} to end`);
 }

@@ -96,11 +96,29 @@ export class Plugin implements ToolProvider {
     });
   }
 
+  /** Sends a change of config or secrets to the running replicas, and undoes it if that ends one of them. */
+  async applySettings(undo: () => void): Promise<void> {
+    const { sessions } = this.supervisor;
+    const kept = new Map(sessions.map(({ launch }) => [launch, launch.keptSettings]));
+    for (const launch of kept.keys()) launch.keptSettings = undefined;
+    this.sendContext();
+    await Promise.all(sessions.map((session) => session.caughtUp()));
+    const lost = sessions.find(({ launch }) => launch.hasCrashed)?.launch;
+    if (!lost) return;
+    undo();
+    for (const [launch, settings] of kept) launch.keptSettings = settings;
+    this.sendContext();
+    await lost.cleanUp();
+    const message = `The change was undone, and ${this.name} restarts with its old settings: ${lost.explanation}`;
+    throw brokerError("INVALID_CONFIG", this.setup.secrets.redact(message));
+  }
+
   /** Tells each running replica that the active stack, its config or its secrets have changed. */
   sendContext(): void {
     for (const session of this.supervisor.sessions) {
       try {
-        session.changeContext(this.setup.context(session.launch.plan.manifest));
+        const { plan, keptSettings } = session.launch;
+        session.changeContext(this.setup.context(plan.manifest, keptSettings));
       } catch (error) {
         this.log.note(`The new context was not sent: ${messageOf(error)}`);
       }

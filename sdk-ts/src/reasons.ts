@@ -224,7 +224,7 @@ export const Reason = {
   ReaderTooSlow: "READER_TOO_SLOW",
   /** The new version did not start, so the old one keeps running. */
   ReloadAbandoned: "RELOAD_ABANDONED",
-  /** Only some of the plugin's replicas were reloaded. */
+  /** Only some of the plugin's replicas were reloaded. Only Tenon 0.1.0 sends this. */
   ReloadIncomplete: "RELOAD_INCOMPLETE",
   /** The plugin needs something that the sandbox does not allow. */
   SandboxRefused: "SANDBOX_REFUSED",

@@ -6,7 +6,7 @@ import { prepareBroker, startBroker, TestBroker, writeFiles } from "../support/b
 import { failureOf } from "../support/failure.js";
 import { rawPlugin } from "../support/raw-plugins.js";
 import { needs } from "../support/toolchains.js";
-import { add, inHome, isAlive, killAfterTest, logOf, unload, version } from "./operator.js";
+import { add, inHome, isAlive, killAfterTest, logOf, noted, unload, version } from "./operator.js";
 
 const broker = new TestBroker({ config: { plugin_dirs: ["../outside"] } });
 beforeAll(() => broker.start());
@@ -124,6 +124,74 @@ test("only --replace upgrades, and a version that does not start is rolled back"
   broker.write({ "data/tool/state": "" });
   expect((await add(broker, source("tool", version("2.0.0")), { replace: true })).version).toBe("2.0.0");
   expect(inHome(broker, "data/tool/state")).toBe(true);
+});
+
+test("an upgrade that fails to activate leaves the old version, and none of what it asked for", async () => {
+  await add(broker, source("kept", "", { permissions: [] }));
+  const script = `${version("2.0.0")} plugin.on.activate = () => { throw new Error("no licence"); };`;
+  const broken = source("kept", script, { permissions: ["llm"] });
+  const upgrade = (acceptPermissions) => failureOf(add(broker, broken, { replace: true, acceptPermissions }));
+  expect((await upgrade(["llm"])).message).toMatch(/its old version is running.*no licence/);
+  const old = { version: "1.0.0", permissions: [], warnings: [] };
+  expect(await broker.plugin("kept")).toMatchObject({ ...old, state: "active" });
+  expect(readFileSync(join(broker.home.pluginsDir, "kept/script.js"), "utf8")).toBe("");
+
+  await unload(broker, "kept");
+  expect((await upgrade(["llm"])).message).toMatch(/no licence.*old version of kept stays installed/s);
+  expect(await broker.plugin("kept")).toMatchObject({ ...old, state: "available" });
+  expect((await upgrade([])).reason).toBe("PERMISSIONS_WIDENED");
+
+  await failureOf(
+    add(broker, source("kept", script, { permissions: [], sandbox: "strict" }), { replace: true }),
+  );
+  expect((await broker.plugin("kept")).sandbox).toBe("none");
+});
+
+test("a mount that is replaced by a mistyped command runs again", async () => {
+  const mount = (...command) =>
+    add(broker, "", { source: { case: "mcp", value: { name: "time", command } }, replace: true });
+  const { tools } = await mount(process.execPath, join(import.meta.dirname, "mounts/server.js"));
+  expect((await failureOf(mount("no-such-program"))).message).toMatch(
+    /old version is running.*no-such-program/s,
+  );
+  expect(await broker.plugin("time")).toMatchObject({ state: "active", tools });
+});
+
+test("a long build holds up only changes of its own plugin, which say so, and a removal ends it", async () => {
+  const path = source("long", "", ENDLESS_BUILD);
+  const adding = failureOf(add(broker, path));
+  const pid = await buildPid(broker, "long");
+  expect((await add(broker, source("quick"))).state).toBe("active");
+  const firstLine = async (events) => (await events[Symbol.asyncIterator]().next()).value.body.value;
+  expect(await firstLine(broker.admin.loadPlugin({ name: "long" }))).toMatch(/^Waiting for .* of long/);
+  const giveUp = new AbortController();
+  const again = broker.admin.addPlugin({ source: { case: "path", value: path } }, { signal: giveUp.signal });
+  expect(await firstLine(again)).toMatch(/^Waiting for an earlier install .* of long/);
+  giveUp.abort();
+  await remove("long");
+  await adding;
+  await expect.poll(() => residue("long")).toEqual([]);
+  expect(isAlive(pid)).toBe(false);
+});
+
+test("a kill while new versions activate leaves the old one, and nothing of a first install", async () => {
+  const other = await startBroker({ ownProcess: true, files: rawPlugin("tool") });
+  const script = `${version("2.0.0")} plugin.on.activate = () => { plugin.note("stuck"); return never; };`;
+  // The old version is in plugins/tool, and this one goes to another place.
+  const file = join(other.dir, "tool_plugin.js");
+  const module = `import { writeFileSync } from "node:fs"; import { definePlugin } from "tenon-sdk";
+    const activate = () => new Promise(() => writeFileSync(${JSON.stringify(join(other.home.root, "stuck"))}, ""));
+    export default definePlugin({ name: "tool", version: "2.0.0", tools: {}, activate });`;
+  writeFiles(other.dir, { "tool_plugin.js": module });
+  const paths = [file, source("fresh", script, {}, other)];
+  const adding = paths.map((path) => failureOf(add(other, path, { replace: true })));
+  await noted(other, "fresh", "stuck");
+  await expect.poll(() => inHome(other, "stuck")).toBe(true);
+  await other.stop("SIGKILL");
+  await Promise.all(adding);
+  await other.start();
+  expect(readdirSync(other.home.pluginsDir)).toEqual(["tool"]);
+  expect(await other.plugin("tool")).toMatchObject({ state: "active", version: "1.0.0" });
 });
 
 test.each(["SIGTERM", "SIGKILL"])("%s during an upgrade leaves the old version", async (signal) => {

@@ -74,14 +74,14 @@ export function adminService({ host, installer, config, stacks, status }: AdminD
     setPluginConfig: async ({ name, key, valueJson }) => {
       config.refreshPlugins();
       const plugin = await catalog.lookUp(name);
-      plugin.setup.setConfig(plugin.readManifest(), required("key", key), valueJson);
-      plugin.sendContext();
+      await plugin.applySettings(
+        plugin.setup.setConfig(plugin.readManifest(), required("key", key), valueJson),
+      );
       return {};
     },
     setPluginSecret: async ({ name, key, value }) => {
       const plugin = await catalog.lookUp(name);
-      plugin.setup.secrets.set(required("key", key), value);
-      plugin.sendContext();
+      await plugin.applySettings(plugin.setup.secrets.set(required("key", key), value));
       return {};
     },
     runPluginCommand: async (request, { caller, signal }, send) => {

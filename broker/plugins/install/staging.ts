@@ -1,43 +1,126 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
-import { basename, join } from "node:path";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { rm } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../../base/config/config.js";
+import type { SecretSource } from "../../base/config/secrets.js";
 
-/** The folder in which new code is prepared, and replaced code is kept until the new version has started. */
+/** New code that is in place on trial. Only the first call of either method has an effect. */
+export interface Swap {
+  commit(): void;
+  undo(): void;
+}
+
+interface SwapRequest {
+  readonly name: string;
+  readonly staged: string;
+  readonly target: string;
+  readonly replaced: string | undefined;
+}
+
+/** What undoes a swap: its paths, relative to the plugins folder, and the plugin's earlier settings. */
+interface UndoRecord extends SwapRequest {
+  readonly enabled: boolean | undefined;
+  readonly secretsFrom: SecretSource | undefined;
+}
+
+const UNDO_FILE = "undo.json";
+const OLD_CODE = "old";
+
+/**
+ * Gives each install a folder in which its code is prepared, and the code that it replaces is kept. A swap counts
+ * only once its undo record is deleted, so a daemon that dies earlier leaves the next one the old version.
+ */
 export class Staging {
+  readonly #pluginsDir: string;
   readonly #dir: string;
-  readonly #replacedDir: string;
+  readonly #config: Config;
 
-  /** Puts back what an earlier daemon was replacing when it died. */
-  constructor(pluginsDir: string) {
+  /** Undoes the swaps that an earlier daemon left unfinished. */
+  constructor(pluginsDir: string, config: Config) {
+    this.#pluginsDir = pluginsDir;
     this.#dir = join(pluginsDir, ".staging");
-    this.#replacedDir = join(this.#dir, "replaced");
-    for (const entry of existsSync(this.#replacedDir) ? readdirSync(this.#replacedDir) : []) {
+    this.#config = config;
+    for (const entry of entriesOf(this.#dir)) this.#undo(join(this.#dir, entry));
+    // Tenon 0.1.0 kept replaced code here, with no record.
+    const unrecorded = join(this.#dir, "replaced");
+    for (const entry of entriesOf(unrecorded)) {
       rmSync(join(pluginsDir, entry), { recursive: true, force: true });
-      renameSync(join(this.#replacedDir, entry), join(pluginsDir, entry));
+      renameSync(join(unrecorded, entry), join(pluginsDir, entry));
     }
     rmSync(this.#dir, { recursive: true, force: true });
   }
 
-  async newFolder(): Promise<string> {
-    await mkdir(this.#dir, { recursive: true });
-    return mkdtemp(join(this.#dir, "new-"));
+  /** Runs an install with a folder of its own, which is deleted afterwards. */
+  async withFolder<Result>(install: (folder: string) => Promise<Result>): Promise<Result> {
+    mkdirSync(this.#dir, { recursive: true });
+    const folder = mkdtempSync(join(this.#dir, "install-"));
+    try {
+      return await install(folder);
+    } finally {
+      // If this throws, the folder stays with the old code in it, for the next daemon to put back.
+      this.#undo(folder);
+      await rm(folder, { recursive: true, force: true });
+      if (existsSync(this.#dir) && entriesOf(this.#dir).length === 0) rmdirSync(this.#dir);
+    }
   }
 
-  /** Puts new code in place and returns the undo. Both are synchronous, so discovery never finds the plugin missing. */
-  swap(staged: string, target: string, replaced: string | undefined): () => void {
-    const aside = (path: string): string => join(this.#replacedDir, basename(path));
-    mkdirSync(this.#replacedDir, { recursive: true });
-    if (replaced) renameSync(replaced, aside(replaced));
-    renameSync(staged, target);
-    return () => {
-      renameSync(target, staged);
-      if (replaced) renameSync(aside(replaced), replaced);
+  /** Puts new code in place. This and the undo are synchronous, so discovery never finds the plugin missing. */
+  swap(folder: string, { name, staged, target, replaced }: SwapRequest): Swap {
+    const { enabled, secretsFrom } = this.#config.plugin(name);
+    const inPlugins = (path: string): string => relative(this.#pluginsDir, path);
+    const record: UndoRecord = {
+      name,
+      staged: inPlugins(staged),
+      target: inPlugins(target),
+      replaced: replaced && inPlugins(replaced),
+      enabled,
+      secretsFrom,
     };
+    const file = join(folder, UNDO_FILE);
+    writeFileSync(`${file}.new`, JSON.stringify(record), { flush: true });
+    renameSync(`${file}.new`, file);
+    if (replaced) renameSync(replaced, join(folder, OLD_CODE));
+    renameSync(staged, target);
+    return { commit: () => rmSync(file, { force: true }), undo: () => this.#undo(folder) };
   }
 
-  async clear(): Promise<void> {
-    // It is renamed first, so that the next daemon never restores code that is half deleted.
-    if (existsSync(this.#replacedDir)) await rename(this.#replacedDir, join(this.#dir, "discarded"));
-    await rm(this.#dir, { recursive: true, force: true });
+  /** Each step checks whether it is due, since a daemon may have died at any point of the swap or of its undo. */
+  #undo(folder: string): void {
+    const file = join(folder, UNDO_FILE);
+    if (!existsSync(file)) return;
+    const record: UndoRecord = JSON.parse(readFileSync(file, "utf8"));
+    const { name, replaced, enabled, secretsFrom } = record;
+    const staged = join(this.#pluginsDir, record.staged);
+    const target = join(this.#pluginsDir, record.target);
+    const oldCode = join(folder, OLD_CODE);
+    if (!isThere(staged) && isThere(target)) renameSync(target, staged);
+    if (replaced && isThere(oldCode)) renameSync(oldCode, join(this.#pluginsDir, replaced));
+    const now = this.#config.plugin(name);
+    if (!isDeepStrictEqual(now.secretsFrom, secretsFrom))
+      this.#config.setPluginSecretsFrom(name, secretsFrom);
+    // An install only ever enables a plugin. If it is disabled now, the operator has unloaded it meanwhile.
+    if (enabled === false && now.enabled !== false) this.#config.setPluginEnabled(name, false);
+    rmSync(file);
   }
+}
+
+function entriesOf(dir: string): string[] {
+  return existsSync(dir) ? readdirSync(dir) : [];
+}
+
+/** Unlike existsSync, this counts a link whose target is gone. */
+function isThere(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }

@@ -61,17 +61,18 @@ export class PythonEnvironments {
     this.#bases = new VenvCache(join(deps.home.cacheDir, "python"));
   }
 
-  /** Returns the command that starts the plugin. Deletes its older environments, except the one that `running` uses. */
+  /** Returns the command that starts the plugin. Deletes its older environments, except those that `keep` names. */
   async prepare(
     manifest: Manifest,
     entry: PythonEntry,
-    { task, sandbox, running }: { task: Task; sandbox: Sandbox | undefined; running: Command | undefined },
+    { task, sandbox, keep }: { task: Task; sandbox: Sandbox | undefined; keep: readonly Command[] | "all" },
   ): Promise<Program> {
     const program = this.#deps.config.python ?? DEFAULT_INTERPRETER;
     const interpreter = await inspect(program, task.signal, this.#deps);
     const context = { interpreter, task, deps: this.#deps };
     const { venv, runtime } = await this.#environment(manifest, entry, context, sandbox);
-    await this.#layersOf(manifest.name).keepOnly([venv, running?.[0] ?? ""]);
+    if (keep !== "all")
+      await this.#layersOf(manifest.name).keepOnly([venv, ...keep.map(([python]) => python)]);
     const target =
       entry.target ??
       (await this.#installedTarget(venv, manifest.dir, task, sandbox?.forProbing([...runtime, PROBE])));

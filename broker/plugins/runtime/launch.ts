@@ -26,7 +26,20 @@ export interface LaunchPlan {
   readonly memoryLimitBytes: number;
   /** Undefined outside the sandbox. */
   readonly confinement: Confinement | undefined;
+  readonly snapshot?: CodeSnapshot | undefined;
+  /** Whether the command runs the snapshot, in place of the plugin's own files. */
+  readonly runsSnapshot?: boolean;
 }
+
+/** A copy of a plugin's code as it was started, from which that version can run after its files were edited. */
+export interface CodeSnapshot {
+  readonly dir: string;
+  /** Returns the plan as it is if the plugin's own files are unchanged, and else one that runs the copy. */
+  restore(plan: LaunchPlan): Promise<LaunchPlan>;
+}
+
+/** The part of a plugin's context that the operator sets. */
+export type Settings = Pick<PluginContext, "configJson" | "secrets">;
 
 export interface LaunchDeps {
   readonly children: Children;
@@ -53,6 +66,12 @@ export class Launch {
   onRegistration: (() => void) | undefined;
   /** Set if the process was killed for passing its memory limit. */
   memoryFault: string | undefined;
+  /** The settings that it was activated with. */
+  settings: Settings | undefined;
+  /** Earlier settings that it is given in place of the present ones, with which it does not start. */
+  keptSettings: Settings | undefined;
+  /** Set once a reload has tried to replace it. The plugin's files may hold another version from then on. */
+  mayBeOutdated = false;
 
   readonly #deps: LaunchDeps;
   readonly #log: ProcessLog;
@@ -64,6 +83,7 @@ export class Launch {
   #child: Child | undefined;
   /** What went wrong, as the rest of a sentence about the plugin, such as "exited with code 3". */
   #fault: string | undefined;
+  #isDeactivated = false;
   #diagnosis: Promise<void> | undefined;
   #stopped: Promise<void> | undefined;
 
@@ -89,6 +109,11 @@ export class Launch {
 
   get pid(): number | undefined {
     return this.#child?.pid;
+  }
+
+  /** Whether it was lost before anybody asked it to stop. */
+  get hasCrashed(): boolean {
+    return this.lost.aborted && !this.#isDeactivated;
   }
 
   /** Why the process was lost, with its last output. It is complete once `cleanUp` has settled. */
@@ -121,6 +146,7 @@ export class Launch {
   /** Sends Activate and waits for the registration. On failure nothing is left running. */
   async activate(context: PluginContext, signal: AbortSignal): Promise<void> {
     const { startTimeoutMs } = this.#deps.limits;
+    this.settings = { configJson: context.configJson, secrets: context.secrets };
     try {
       const answer = this.link.ask({ case: "activate", value: { context } }, "registration", startTimeoutMs);
       await unlessAborted(signal, answer);
@@ -139,6 +165,7 @@ export class Launch {
   /** Lets the plugin save its state, then stops it whatever it answered. */
   async deactivate(): Promise<void> {
     const { deactivateTimeoutMs } = this.#deps.limits;
+    this.#isDeactivated = true;
     try {
       await this.link.ask({ case: "deactivate", value: {} }, "resultJson", deactivateTimeoutMs);
     } catch (error) {

@@ -23,7 +23,7 @@ import type { PluginSetup, SetupDeps } from "./setup.js";
  *   starting   → active       when the process has said Hello and answered Activate, or else → failed
  *   active     → restarting   when the process is lost, or on `reload`
  *   restarting → active       when a new process has answered Activate
- *   restarting → failed       after MAX_FAILURES failures, or if a reload's new process does not activate
+ *   restarting → failed       after MAX_FAILURES failures, or if neither version activates in a reload
  *   active     → stopping     on `stop`, while its calls drain and it is deactivated
  *   any state  → available    at the end of `stop`
  */
@@ -52,6 +52,8 @@ export interface Startup {
   plan(signal: AbortSignal): Promise<LaunchPlan>;
   /** Throws to refuse the new process before it is activated. */
   readonly checkHello?: (hello: Hello) => void;
+  /** Puts back the code that an upgrade replaced, once that has failed. It may be called more than once. */
+  readonly undo?: (() => void) | undefined;
 }
 
 interface ReplicaOptions {
@@ -110,7 +112,8 @@ export class Replica {
 
   /**
    * Replaces the process. The two are never active together, since the plugin may have state. If the new one does
-   * not say Hello, or the old one's calls do not end in time, the old one keeps running.
+   * not say Hello, or the old one's calls do not end in time, the old one keeps running. If the new one fails to
+   * activate, the old version is started again, and gets the calls that were held.
    */
   reload(startup: Startup): Promise<void> {
     return this.#change(async (signal) => {
@@ -126,7 +129,22 @@ export class Replica {
       this.#enter({ name: "restarting", reason: "it is being reloaded" });
       // An old process that was lost meanwhile may still be running, so it has to be ended too.
       await (old.launch.lost.aborted ? old.launch.cleanUp() : this.#deactivate(old));
-      await this.#failOnError(signal, () => this.#activate(next, signal));
+      try {
+        await this.#activate(next, signal);
+      } catch (thrown) {
+        const failure = this.#redacted(thrown);
+        this.#plugin.registrations.unfollow(next);
+        this.latest = old.launch;
+        await this.#failOnError(signal, async () => {
+          startup.undo?.();
+          this.#enter({ name: "restarting", reason: `the new version failed: ${failure.message}` });
+          await this.#startAgain(old.launch, signal).catch((error: unknown) => {
+            const message = `${failure.message}\nThe old version did not start again either: ${messageOf(error)}`;
+            throw amended(failure, { message });
+          });
+        });
+        throw failure;
+      }
     });
   }
 
@@ -134,6 +152,14 @@ export class Replica {
   markOutdated(tools: ReadonlySet<Tool>): void {
     this.lane.onlyTools ??= tools;
     this.#plugin.registrations.unfollow(this.latest);
+  }
+
+  /** Undoes `markOutdated`, and publishes this replica's tools again. */
+  async markCurrent(): Promise<void> {
+    const launch = this.session?.launch;
+    if (launch) await this.#plugin.registrations.follow(launch, () => this.#resize(launch));
+    this.lane.onlyTools = undefined;
+    if (launch) this.#resize(launch);
   }
 
   /** Aborts the start, restart or reload that is under way, and every later one. */
@@ -177,20 +203,60 @@ export class Replica {
     return launch;
   }
 
+  /**
+   * Starts the version that `earlier` ran. If that fails, and the settings have changed since, `orOldSettings`
+   * starts it once more with the old ones.
+   */
+  async #startAgain(earlier: Launch, signal: AbortSignal, { orOldSettings = true } = {}): Promise<void> {
+    const { mayBeOutdated, memoryFault, settings } = earlier;
+    const plan = (mayBeOutdated && (await earlier.plan.snapshot?.restore(earlier.plan))) || earlier.plan;
+    const launchAgain = async (): Promise<Launch> => {
+      const launch = await this.#launch({ plan: async () => plan }, signal);
+      launch.mayBeOutdated = mayBeOutdated;
+      if (memoryFault) launch.warnings.push(`It was restarted because it ${memoryFault}`);
+      if (plan.runsSnapshot)
+        launch.warnings.push("It runs from a copy of its earlier files, until a reload succeeds");
+      return launch;
+    };
+    const first = await launchAgain();
+    try {
+      await this.#activate(first, signal);
+    } catch (error) {
+      if (
+        signal.aborted ||
+        !orOldSettings ||
+        !settings ||
+        this.#plugin.setup.hasSettings(plan.manifest, settings)
+      )
+        throw error;
+      const second = await launchAgain();
+      second.keptSettings = settings;
+      const why = withoutOutput(this.#redacted(error).message);
+      second.warnings.push(
+        `It was started with its earlier config and secrets, since the present ones fail: ${why}`,
+      );
+      await this.#activate(second, signal);
+    }
+  }
+
+  #resize(launch: Launch): void {
+    this.lane.resize(launch.registration?.maxConcurrency);
+  }
+
   async #activate(launch: Launch, signal: AbortSignal, onActivated?: () => void): Promise<void> {
     const { setup, registrations } = this.#plugin;
     const { lane } = this;
     registrations.unfollow(this.latest);
     this.latest = launch;
     try {
-      const context = setup.context(launch.plan.manifest);
+      const context = setup.context(launch.plan.manifest, launch.keptSettings);
       await launch.activate(context, signal);
       onActivated?.();
-      const resize = (): void => lane.resize(launch.registration?.maxConcurrency);
+      const resize = (): void => this.#resize(launch);
       if (!lane.onlyTools) await registrations.follow(launch, resize);
       resize();
       // A change of context is sent only to active processes, so this one may have missed one.
-      const current = setup.context(launch.plan.manifest);
+      const current = setup.context(launch.plan.manifest, launch.keptSettings);
       if (!equals(PluginContextSchema, context, current))
         launch.link.notify({ case: "contextChanged", value: current });
     } catch (error) {
@@ -206,7 +272,7 @@ export class Replica {
   }
 
   async #drainForReload(signal: AbortSignal, next: Launch): Promise<void> {
-    const { name, setup } = this.#plugin;
+    const { setup } = this.#plugin;
     const { drainTimeoutMs } = this.#deps.limits;
     // Bad config or a missing secret throws here, while the old process can still keep running.
     setup.context(next.plan.manifest);
@@ -219,10 +285,7 @@ export class Replica {
     const why = drained
       ? next.explanation
       : `its calls did not end within ${drainTimeoutMs} ms (limits.drain_timeout)`;
-    throw brokerError(
-      "RELOAD_ABANDONED",
-      `${name} was not reloaded, and the old process keeps running: ${why}`,
-    );
+    throw brokerError("RELOAD_ABANDONED", why);
   }
 
   async #deactivate(session: Session): Promise<void> {
@@ -261,9 +324,9 @@ export class Replica {
       this.restarts += 1;
       this.#options.onRestart();
       try {
-        const launch = await this.#launch({ plan: async () => crashed.plan }, signal);
-        if (crashed.memoryFault) launch.warnings.push(`It was restarted because it ${crashed.memoryFault}`);
-        return await this.#activate(launch, signal);
+        // The old settings are the last resort, since a passing fault must not bring back a replaced secret.
+        const orOldSettings = failures === MAX_FAILURES - 1 || crashed.keptSettings !== undefined;
+        return await this.#startAgain(crashed, signal, { orOldSettings });
       } catch (error) {
         if (signal.aborted || TenonError.from(error).reason === "PROTOCOL_TOO_NEW") throw error;
         reason = this.#plugin.setup.secrets.redact(messageOf(error));
@@ -277,12 +340,16 @@ export class Replica {
       await task();
     } catch (thrown) {
       signal.throwIfAborted();
-      const failure = TenonError.from(thrown, Code.FailedPrecondition);
-      const error = amended(failure, { message: this.#plugin.setup.secrets.redact(failure.message) });
+      const error = this.#redacted(thrown);
       this.#detach();
       this.#enter({ name: "failed", reason: error.message });
       throw error;
     }
+  }
+
+  #redacted(thrown: unknown): TenonError {
+    const error = TenonError.from(thrown, Code.FailedPrecondition);
+    return amended(error, { message: this.#plugin.setup.secrets.redact(error.message) });
   }
 
   #detach(): void {

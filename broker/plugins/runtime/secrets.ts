@@ -16,10 +16,12 @@ export class PluginSecrets {
   /** Every encoding of every secret that the plugin has had, longest first. */
   #masked: string[] = [];
 
-  /** Stores a value from `tenon secret set`, which overrides config.yaml. */
-  set(key: string, value: string): void {
+  /** Stores a value from `tenon secret set`, which overrides config.yaml. Returns the undo. */
+  set(key: string, value: string): () => void {
+    const before = this.#given.get(key);
     this.#given.set(key, value);
     this.#mask(value);
+    return () => void (before === undefined ? this.#given.delete(key) : this.#given.set(key, before));
   }
 
   resolve(settings: PluginSettings): Record<string, string> {

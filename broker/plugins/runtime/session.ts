@@ -125,6 +125,12 @@ export class Session {
     this.launch.link.notify({ case: "contextChanged", value: context });
   }
 
+  /** Settles once the process has read all that it was sent, or has ended, or the hook timeout has passed. */
+  async caughtUp(): Promise<void> {
+    const request: Request = { case: "healthCheck", value: {} };
+    await this.launch.link.ask(request, "health", this.#deps.limits.hookTimeoutMs).catch(() => {});
+  }
+
   #exchange<Case extends Answer["case"]>(release: () => void, exchange: Exchange<Case>): void {
     const { call, payload } = exchange;
     const { link } = this.launch;

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { create } from "@bufbuild/protobuf";
 import { type PluginContext, PluginContextSchema } from "#gen/plugin";
 import type { ServiceKind } from "#gen/tools";
@@ -11,6 +12,7 @@ import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { describeViolations } from "../../base/schemas/schema.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Manifest } from "../manifest/manifest.js";
+import type { Settings } from "./launch.js";
 import { PluginSecrets } from "./secrets.js";
 
 export interface SetupDeps {
@@ -34,12 +36,9 @@ export class PluginSetup {
     this.dataDir = join(deps.home.dataDir, name);
   }
 
-  /** Throws if the config is wrong or a secret is missing. */
-  context(manifest: Manifest): PluginContext {
+  /** Throws if the config is wrong or a secret is missing, unless it is given the settings to use. */
+  context(manifest: Manifest, { configJson, secrets } = this.#settings(manifest)): PluginContext {
     const { config, stacks, coreId } = this.#deps;
-    const settings = config.plugin(this.#name);
-    const configJson = this.#check(manifest, settings.configJson);
-    if (typeof configJson !== "string") throw this.#invalid(configJson);
     mkdirSync(this.dataDir, { recursive: true, mode: 0o700 });
     return create(PluginContextSchema, {
       coreId,
@@ -47,11 +46,27 @@ export class PluginSetup {
       activeStackId: stacks.active,
       dataDir: this.dataDir,
       configJson,
-      secrets: this.secrets.resolve(settings),
+      secrets,
       settingsJson: config.settingsJson,
       maxPayloadBytes: config.limits.maxPayloadBytes,
       services: this.#deps.services(),
     });
+  }
+
+  /** Whether the config and the secrets are still these. */
+  hasSettings(manifest: Manifest, { configJson, secrets }: Settings): boolean {
+    try {
+      return isDeepStrictEqual(this.#settings(manifest), { configJson, secrets: { ...secrets } });
+    } catch {
+      return false;
+    }
+  }
+
+  #settings(manifest: Manifest): Settings {
+    const settings = this.#deps.config.plugin(this.#name);
+    const configJson = this.#check(manifest, settings.configJson);
+    if (typeof configJson !== "string") throw this.#invalid(configJson);
+    return { configJson, secrets: this.secrets.resolve(settings) };
   }
 
   /** Returns the config with its defaults filled in, or as it is written if it is invalid. */
@@ -61,11 +76,16 @@ export class PluginSetup {
     return typeof checked === "string" ? checked : configJson;
   }
 
-  /** Refuses only a change that adds a violation, so that a config with several can be fixed one key at a time. */
-  setConfig(manifest: Manifest, key: string, valueJson: string | undefined): void {
+  /**
+   * Refuses only a change that adds a violation, so that a config with several can be fixed one key at a time.
+   * Returns the undo.
+   */
+  setConfig(manifest: Manifest, key: string, valueJson: string | undefined): () => void {
     const { config } = this.#deps;
     const before = config.plugin(this.#name).configJson || "{}";
-    const entries = Object.entries(parseExact(before) as object).filter(([name]) => name !== key);
+    const values = new Map(Object.entries(parseExact(before) as object));
+    const oldJson = values.has(key) ? stringifyExact(values.get(key)) : undefined;
+    const entries = [...values].filter(([name]) => name !== key);
     if (valueJson !== undefined) entries.push([key, parseValue(valueJson)]);
     const violationsOf = (json: string): Violation[] => {
       const checked = this.#check(manifest, json);
@@ -78,6 +98,7 @@ export class PluginSetup {
     );
     if (added.length > 0) throw this.#invalid(added);
     config.setPluginConfig(this.#name, key, valueJson);
+    return () => config.setPluginConfig(this.#name, key, oldJson);
   }
 
   #check(manifest: Manifest, configJson: string): string | Violation[] {

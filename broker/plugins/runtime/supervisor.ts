@@ -1,6 +1,5 @@
-import { messageOf, type TenonError } from "#sdk/errors";
-import { brokerError } from "../../base/errors.js";
-import type { Reason } from "../../base/reasons.js";
+import { Code, messageOf, TenonError } from "#sdk/errors";
+import { amended, brokerError, hasReason } from "../../base/errors.js";
 import { Sequence, unlessAborted, within } from "../../base/waiting.js";
 import type { Manifest } from "../manifest/manifest.js";
 import { withoutOutput } from "../process/output.js";
@@ -28,7 +27,7 @@ export class Supervisor {
   readonly #plugin: SupervisedPlugin;
   readonly #deps: SupervisorDeps;
   readonly #changes = new Sequence();
-  /** The extra replicas of a rolling reload: a new one while it starts, and old ones while they drain. */
+  /** The extra replicas of a rolling reload: new ones until all are active, and old ones while they drain. */
   readonly #surplus = new Set<Replica>();
   /** Keeps `latest` known after the replicas are gone. */
   #previous: Launch | undefined;
@@ -53,6 +52,16 @@ export class Supervisor {
   /** The replicas, with the extra ones of a rolling reload. */
   get processes(): readonly Replica[] {
     return [...this.replicas, ...this.#surplus];
+  }
+
+  /** Whether a load, reload or unload is under way. */
+  get isChanging(): boolean {
+    return this.#changes.isBusy;
+  }
+
+  /** Settles once the changes that were asked for so far have ended. */
+  settled(): Promise<void> {
+    return this.#changes.run(async () => {});
   }
 
   /** The session of the first active replica. */
@@ -81,12 +90,20 @@ export class Supervisor {
     );
   }
 
+  /** If this fails, the plugin is left as it was wherever that can be done, and the error says so. */
   reload(startup: Startup): Promise<void> {
-    return this.#change((session, signal) => {
-      if (!session) return this.#startAll(startup, signal);
+    return this.#change(async (session, signal) => {
+      if (!session) return this.#replaceStopped(startup, signal);
+      for (const { latest } of this.replicas) if (latest) latest.mayBeOutdated = true;
       const [first] = this.replicas;
       const staysSingle = first && first.number === undefined && this.#configuredCount === 1;
-      return staysSingle ? first.reload(startup) : this.#rollingReload(startup, signal);
+      try {
+        await (staysSingle ? first.reload(startup) : this.#rollingReload(startup, signal));
+      } catch (error) {
+        startup.undo?.();
+        if (signal.aborted || !this.session || hasReason(error, "PERMISSIONS_WIDENED")) throw error;
+        throw this.#notReloaded(TenonError.from(error, Code.Internal));
+      }
     });
   }
 
@@ -135,6 +152,23 @@ export class Supervisor {
     if (failures.length === count) throw failures[0]?.reason;
   }
 
+  /** A failed upgrade leaves no trace, so the permissions that were accepted for it do not pass to the old version. */
+  async #replaceStopped(startup: Startup, signal: AbortSignal): Promise<void> {
+    const { replicas, latest } = this;
+    try {
+      await this.#startAll(startup, signal);
+    } catch (error) {
+      if (!startup.undo) throw error;
+      startup.undo();
+      await Promise.all(this.replicas.map((replica) => replica.stop(signal)));
+      this.replicas = replicas;
+      this.#previous = latest;
+      this.#plugin.gate.refuse(pluginDown(this.#plugin.name, "not loaded"));
+      this.#refuseIfFailed();
+      throw error;
+    }
+  }
+
   /** A replica that fails again is no error here: the plugin is still active, and the status shows the failure. */
   async #startFailed(plan: LaunchPlan): Promise<void> {
     const starts = this.replicas.map((old, index, all) => {
@@ -145,56 +179,53 @@ export class Supervisor {
     await Promise.allSettled(starts);
   }
 
-  /**
-   * Replaces the replicas one by one, and starts each new one before the old one stops taking calls. Once the
-   * first new one is active, the reload cannot be rolled back, because the old code is no longer on disk.
-   */
+  /** Starts the new replicas one by one beside the old ones, none of which stops until all the new ones are active. */
   async #rollingReload(startup: Startup, signal: AbortSignal): Promise<void> {
-    const { name, registrations } = this.#plugin;
     const count = this.#configuredCount;
     const plan = await startup.plan(signal);
-    const old = [...this.replicas];
-    const markOutdated = (): void => {
-      for (const replica of old) replica.markOutdated(new Set(registrations.tools));
-    };
-    const failures: string[] = [];
+    const old = this.replicas;
+    const started: Replica[] = [];
     for (let index = 0; index < count; index++) {
       signal.throwIfAborted();
       const next = this.#newReplica(index, count);
       this.#surplus.add(next);
-      const started = next.start({ ...startup, plan: async () => plan }, markOutdated);
-      const failure = await started.then(() => undefined, messageOf);
+      const starting = next.start({ ...startup, plan: async () => plan }, () => this.#markOutdated(old));
+      const failure = await starting.then(() => undefined, messageOf);
       signal.throwIfAborted();
-      this.#surplus.delete(next);
-      if (failure !== undefined && index === 0) {
-        const message = `${name} was not reloaded, and its old replicas keep running: ${failure}`;
-        throw this.#reloadFailure("RELOAD_ABANDONED", message);
+      if (failure === undefined) {
+        started.push(next);
+        continue;
       }
-      if (failure !== undefined) failures.push(`Replica ${index + 1}: ${failure}`);
-      this.replicas[index] = next;
-      await this.#drain(old[index], signal);
+      this.#surplus.delete(next);
+      this.#markOutdated(started);
+      await Promise.all(old.filter(({ lane }) => lane.onlyTools).map((replica) => replica.markCurrent()));
+      await this.#drain(started, signal);
+      throw brokerError("RELOAD_ABANDONED", failure);
     }
-    while (this.replicas.length > count) await this.#drain(this.replicas.pop(), signal);
+    this.replicas = started;
+    for (const replica of started) this.#surplus.delete(replica);
+    await this.#drain(old, signal);
+  }
+
+  #markOutdated(replicas: readonly Replica[]): void {
+    for (const replica of replicas) replica.markOutdated(new Set(this.#plugin.registrations.tools));
+  }
+
+  /** Stops replicas. If their calls take longer than the drain timeout, those finish in the background. */
+  async #drain(replicas: readonly Replica[], signal: AbortSignal): Promise<void> {
+    const stopped = replicas.map((replica) => {
+      this.#surplus.add(replica);
+      return replica.stop(signal).then(() => this.#surplus.delete(replica));
+    });
+    await within(this.#deps.limits.drainTimeoutMs, unlessAborted(signal, Promise.all(stopped)));
     this.#refuseIfFailed();
-    if (failures.length === 0) return;
-    const outcome = `${name} runs only the new version, but ${failures.length} of its ${count} replicas failed to start`;
-    throw this.#reloadFailure(
-      "RELOAD_INCOMPLETE",
-      `${outcome}. "tenon plugin load" tries them again. ${failures[0]}`,
-    );
   }
 
-  /** Stops a replaced replica. If its calls take longer than the drain timeout, they finish in the background. */
-  async #drain(replica: Replica | undefined, signal: AbortSignal): Promise<void> {
-    if (!replica) return;
-    this.#surplus.add(replica);
-    const stopped = replica.stop(signal).then(() => this.#surplus.delete(replica));
-    await within(this.#deps.limits.drainTimeoutMs, unlessAborted(signal, stopped));
-  }
-
-  #reloadFailure(reason: Reason, message: string): TenonError {
-    this.#plugin.log.note(withoutOutput(message));
-    return brokerError(reason, message);
+  #notReloaded(error: TenonError): TenonError {
+    const { name, log } = this.#plugin;
+    const message = `${name} was not reloaded, and its old version is running: ${error.message}`;
+    log.note(withoutOutput(message));
+    return amended(error, { message });
   }
 
   /** The new replica takes over the restart count of the one at `index`. The caller puts it in the list. */

@@ -39,7 +39,6 @@ export class Sandboxes {
     const dir = this.#dirOf(name);
     if (this.isolationOf(name, manifest) === "none") return undefined;
     await mkdir(dir, { recursive: true, mode: 0o700 });
-    if (manifest.sandbox === "strict") await writeFile(join(dir, REQUIRED), "");
     const problem = this.#works ? undefined : await sandboxProblem();
     if (problem) throw brokerError("SANDBOX_UNAVAILABLE", `${name} must run in the sandbox, but ${problem}`);
     this.#works = true;
@@ -52,6 +51,14 @@ export class Sandboxes {
       network,
       paths: this.#config.plugin(name).sandboxPaths,
     });
+  }
+
+  /** Keeps the plugin in the sandbox from now on, if this manifest asks for it. */
+  async remember(manifest: Manifest): Promise<void> {
+    const { name, sandbox } = manifest;
+    if (sandbox !== "strict" || this.isolationOf(name, manifest) === "none") return;
+    await mkdir(this.#dirOf(name), { recursive: true, mode: 0o700 });
+    await writeFile(join(this.#dirOf(name), REQUIRED), "");
   }
 
   async remove(name: string): Promise<void> {

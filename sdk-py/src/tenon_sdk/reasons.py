@@ -229,7 +229,7 @@ class Reason(str, Enum):
     RELOAD_ABANDONED = "RELOAD_ABANDONED"
     """The new version did not start, so the old one keeps running."""
     RELOAD_INCOMPLETE = "RELOAD_INCOMPLETE"
-    """Only some of the plugin's replicas were reloaded."""
+    """Only some of the plugin's replicas were reloaded. Only Tenon 0.1.0 sends this."""
     SANDBOX_REFUSED = "SANDBOX_REFUSED"
     """The plugin needs something that the sandbox does not allow."""
     SANDBOX_UNAVAILABLE = "SANDBOX_UNAVAILABLE"

@@ -1,11 +1,13 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { stringify } from "yaml";
 import { Code } from "#sdk/errors";
 import { TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
 import { journal, rawPlugin } from "../../support/raw-plugins.js";
 import { inHome, install, isAlive, noted, reaches, reload, STUBBORN, version } from "../operator.js";
 
-const broker = new TestBroker({ config: { limits: { drain_timeout: "3s", kill_timeout: "500ms" } } });
+const config = { limits: { drain_timeout: "3s", kill_timeout: "500ms" } };
+const broker = new TestBroker({ config });
 beforeAll(() => broker.start());
 afterAll(() => broker.close());
 
@@ -72,15 +74,74 @@ test("a drain that times out gives up the reload, and costs no call", async () =
   expect(await open).toEqual({ pid });
 });
 
-test("a new process that fails to activate is a failed start, which a later reload mends", async () => {
-  const { pid } = await install(broker, rawPlugin("shy"));
-  broker.write(rawPlugin("shy", `plugin.on.activate = () => { throw new Error("no licence"); }`));
-  expect((await failureOf(reload(broker, "shy"))).reason).toBe("ACTIVATE_FAILED");
-  expect(isAlive(pid)).toBe(false);
-  const error = await failureOf(broker.call("shy.echo"));
-  expect(error).toMatchObject({ code: Code.Unavailable, message: expect.stringContaining("no licence") });
-  broker.write(rawPlugin("shy", version("1.0.1")));
-  expect(await reload(broker, "shy")).toMatchObject({ state: "active", version: "1.0.1" });
+test("files edited into a version that fails to activate leave the old one running, through a crash too", async () => {
+  await install(broker, rawPlugin("shy", COUNTER, { permissions: [] }));
+  await broker.call("shy.next");
+  const broken = `${version("2.0.0")} plugin.on.activate = () => { throw new Error("no licence"); }`;
+  broker.write(rawPlugin("shy", broken, { permissions: ["llm"] }));
+  for (const count of [2, 3]) {
+    expect((await failureOf(reload(broker, "shy"))).reason).toBe("PERMISSIONS_WIDENED");
+    expect(await failureOf(reload(broker, "shy", { acceptPermissions: ["llm"] }))).toMatchObject({
+      reason: "ACTIVATE_FAILED",
+      message: expect.stringMatching(/its old version is running.*no licence/),
+    });
+    expect((await broker.call("shy.next")).count).toBe(count);
+  }
+  await failureOf(broker.call("shy.exit"));
+  const warnings = [expect.stringContaining("a copy of its earlier files")];
+  await reaches(broker, "shy", { state: "active", version: "1.0.0", permissions: [], restarts: 1, warnings });
+
+  broker.write(rawPlugin("shy", version("1.0.1"), { permissions: [] }));
+  expect(await reload(broker, "shy")).toMatchObject({ state: "active", version: "1.0.1", warnings: [] });
+});
+
+test("when the old version does not start again either, the plugin has failed and the error gives both causes", async () => {
+  const picky = `plugin.on.activate = () => {
+    if (fs.existsSync(plugin.inHome("expired"))) throw new Error("expired in " + plugin.hello.version);
+    return plugin.registered();
+  };`;
+  const { pid } = await install(broker, rawPlugin("expiring", picky));
+  broker.write({ expired: "", ...rawPlugin("expiring", picky + version("2.0.0")) });
+  expect((await failureOf(reload(broker, "expiring"))).message).toMatch(
+    /in 2.0.0.*not start again.*in 1.0.0/s,
+  );
+  expect([isAlive(pid), (await broker.plugin("expiring")).state]).toEqual([false, "failed"]);
+});
+
+const FUSSY = `const check = ({ configJson, secrets }) => JSON.stringify([configJson, secrets]).includes("poison");
+  plugin.on.activate = ({ context }) => {
+    if (check(context)) throw new Error("bad setting");
+    return plugin.registered();
+  };
+  plugin.on.contextChanged = (context) => void (check(context) && process.exit(7));`;
+
+test("a setting in config.yaml that fails a reload leaves the plugin running with its earlier one", async () => {
+  const setMode = (mode) =>
+    broker.write({ "config.yaml": stringify({ ...config, plugins: { fussy: { config: { mode } } } }) });
+  setMode("good");
+  await install(broker, rawPlugin("fussy", FUSSY));
+  setMode("poison");
+  expect((await failureOf(reload(broker, "fussy"))).message).toMatch(/old version is running.*bad setting/);
+  expect((await broker.call("fussy.info")).context.configJson).toBe('{"mode":"good"}');
+  expect((await broker.plugin("fussy")).warnings).toEqual([expect.stringContaining("its earlier config")]);
+  await broker.admin.setPluginConfig({ name: "fussy", key: "mode", valueJson: '"better"' });
+  expect((await broker.call("fussy.info")).context.configJson).toBe('{"mode":"better"}');
+});
+
+test("a config value or a secret that ends the process is undone", async () => {
+  const name = "frail";
+  await install(broker, rawPlugin(name, FUSSY));
+  const changes = [
+    (value) => broker.admin.setPluginConfig({ name, key: "mode", valueJson: `"${value}"` }),
+    (value) => broker.admin.setPluginSecret({ name, key: "KEY", value }),
+  ];
+  for (const change of changes) {
+    await change("good");
+    expect((await failureOf(change("poison"))).message).toMatch(/was undone.*exited with code 7/);
+    await reaches(broker, name, { state: "active", warnings: [] });
+  }
+  const { context } = await broker.call("frail.info");
+  expect(context).toMatchObject({ configJson: '{"mode":"good"}', secrets: { KEY: "good" } });
 });
 
 test("more permissions need consent, even before the build, and fewer need none", async () => {

@@ -119,7 +119,7 @@ test("the others serve while one restarts or has failed, and the plugin fails on
   expect((await failureOf(broker.call("frail.who"))).code).toBe(Code.Unavailable);
 });
 
-test("a reload replaces them one at a time, drops no call, and applies a changed count", async () => {
+test("a reload starts the new ones before it stops the old, drops no call, and applies a changed count", async () => {
   const old = await replicated("rolled", 2);
   broker.write(rawPlugin("rolled", WHO + version("2.0.0")));
   const answers = await underLoad("rolled", async () => {
@@ -133,7 +133,7 @@ test("a reload replaces them one at a time, drops no call, and applies a changed
   expect(old.filter(isAlive)).toEqual([]);
   expect(new Set(answers.map(({ version }) => version))).toEqual(new Set(["1.0.0", "2.0.0"]));
   const signs = journal(broker, "rolled").map((event) => (event === "activate" ? "+" : "-"));
-  expect(signs.join("")).toBe("++" + "+-+-+" + "+---");
+  expect(signs.join("")).toBe("++" + "+++--" + "+---");
 });
 
 test("a call that outlasts the drain ends on its old replica, and a new tool reaches only new ones", async () => {
@@ -157,9 +157,9 @@ test("a call that outlasts the drain ends on its old replica, and a new tool rea
   expect(old.filter(isAlive)).toEqual([]);
 });
 
-test("a failed reload leaves one version running, and says which", async () => {
+test("a reload in which any new replica fails leaves the old ones running, with their own tools", async () => {
   const old = await replicated("picky", 2);
-  broker.write(rawPlugin("picky", WHO + LICENSED + version("2.0.0")));
+  broker.write(rawPlugin("picky", `${WHO + LICENSED + version("2.0.0")}delete plugin.tools.echo;`));
   await underLoad("picky", async () => {
     expect(await failureOf(reload(broker, "picky"))).toMatchObject({
       reason: "RELOAD_ABANDONED",
@@ -169,13 +169,13 @@ test("a failed reload leaves one version running, and says which", async () => {
 
     broker.write({ "licence-1": "" });
     expect(await failureOf(reload(broker, "picky"))).toMatchObject({
-      reason: "RELOAD_INCOMPLETE",
-      message: expect.stringMatching(/only the new version, but 1 of its 2.*no licence/),
+      reason: "RELOAD_ABANDONED",
+      message: expect.stringMatching(/old version is running.*no licence/),
     });
   });
-  await expect.poll(() => statesOf("picky")).toEqual(["active", "failed"]);
-  expect(old.filter(isAlive)).toEqual([]);
-  expect((await broker.call("picky.who")).version).toBe("2.0.0");
+  await expect.poll(async () => pidsOf(await broker.plugin("picky"))).toEqual(old);
+  expect((await broker.call("picky.who")).version).toBe("1.0.0");
+  expect(await broker.call("picky.echo", { a: 1 })).toEqual({ a: 1 });
 });
 
 test("an unload in the middle of a reload leaves no process", async () => {
