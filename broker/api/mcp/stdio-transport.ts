@@ -6,12 +6,16 @@ import {
   type Transport,
 } from "@modelcontextprotocol/server";
 import { messageOf } from "#sdk/errors";
-import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { parseExact } from "../../base/json/exact.js";
 import { isObject, valueAt } from "../../base/json/values.js";
 import { deferred } from "../../base/waiting.js";
+import { StdioFlow } from "./stdio-flow.js";
 
-/** Above the largest payload that a daemon can be set to take. */
-const MAX_LINE_LENGTH = 300 * 1024 * 1024;
+const MIB = 1024 * 1024;
+/** A call up to this long gets the daemon's own refusal, which carries the request's id. */
+const ALWAYS_READ_LENGTH = 64 * MIB;
+/** Room for what surrounds a call's input, and for its spaces and escapes. */
+const ENVELOPE_LENGTH = 44 * MIB;
 
 /**
  * One message to a line. The SDK's own transport rounds large numbers, says nothing to a line that is
@@ -22,13 +26,19 @@ export class StdioTransport implements Transport {
   onclose?: Transport["onclose"];
   readonly #input: Readable;
   readonly #output: Writable;
+  readonly #flow: StdioFlow;
+  readonly #maxPayloadBytes: () => number;
+  #maxLineLength = ALWAYS_READ_LENGTH;
   readonly #closed = deferred<void>();
   /** Undefined while the rest of an overlong line is passed over. */
   #line: string | undefined = "";
 
-  constructor(input: Readable, output: Writable) {
+  /** `maxPayloadBytes` is asked only about a very long line. */
+  constructor(input: Readable, output: Writable, maxPayloadBytes: () => number) {
     this.#input = input;
     this.#output = output;
+    this.#flow = new StdioFlow(input, output, (message) => this.onmessage?.(message));
+    this.#maxPayloadBytes = maxPayloadBytes;
   }
 
   /** Settles when the input has ended and all output is written. */
@@ -38,6 +48,7 @@ export class StdioTransport implements Transport {
 
   async start(): Promise<void> {
     const end = (): void => {
+      this.#flow.clear();
       this.onclose?.();
       this.#output.write("", () => this.#closed.resolve());
     };
@@ -46,10 +57,11 @@ export class StdioTransport implements Transport {
   }
 
   send(message: JSONRPCMessage): Promise<void> {
-    return new Promise((sent) => this.#output.write(`${stringifyExact(message)}\n`, () => sent()));
+    return this.#flow.send(message);
   }
 
   async close(): Promise<void> {
+    this.#flow.clear();
     this.#input.destroy();
     this.#closed.resolve();
   }
@@ -64,9 +76,12 @@ export class StdioTransport implements Transport {
       }
       if (this.#line === undefined) continue;
       this.#line += piece;
-      if (this.#line.length <= MAX_LINE_LENGTH) continue;
+      if (this.#line.length <= this.#maxLineLength) continue;
+      this.#maxLineLength = Math.max(ALWAYS_READ_LENGTH, this.#maxPayloadBytes() + ENVELOPE_LENGTH);
+      if (this.#line.length <= this.#maxLineLength) continue;
       this.#line = undefined;
-      this.#refuse(ProtocolErrorCode.InvalidRequest, "A message may take at most 300 MiB");
+      const limit = `${Math.floor(this.#maxLineLength / MIB)} MiB, which grows with limits.max_payload_bytes`;
+      this.#refuse(ProtocolErrorCode.InvalidRequest, `A message may take at most ${limit}`);
     }
   }
 
@@ -85,7 +100,7 @@ export class StdioTransport implements Transport {
       else this.#refuse(ProtocolErrorCode.InvalidRequest, "Not a JSON-RPC message", valueAt(value, ["id"]));
       return;
     }
-    this.onmessage?.(message);
+    this.#flow.receive(message, line.length);
   }
 
   #refuse(code: number, message: string, id?: unknown): void {

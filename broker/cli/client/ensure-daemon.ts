@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, credentials } from "@grpc/grpc-js";
 import { service as health } from "grpc-health-check";
 import { TenonError } from "#sdk/errors";
+import { Config } from "../../base/config/config.js";
 import { type Home, operatorAddress } from "../../base/home/home.js";
 import { runningDaemon } from "../../base/home/pid-file.js";
 import { valueAt } from "../../base/json/values.js";
@@ -11,6 +12,7 @@ import { startDaemon } from "./daemon-process.js";
 /** A plugin that installs its libraries may take minutes, and the others can be used meanwhile. */
 const MAX_WAIT_MS = 20_000;
 const POLL_MS = 50;
+const LARGEST_PAYLOAD_BYTES = 256 * 1024 * 1024;
 
 /** Starts the home's daemon unless one runs, and waits until its plugins have started. */
 export async function ensureDaemon(home: Home): Promise<void> {
@@ -20,6 +22,15 @@ export async function ensureDaemon(home: Home): Promise<void> {
     if (!runningDaemon(home)) await within(deadline - Date.now(), startUnlessRunning(home));
     if (await isServing(home, deadline)) return;
     await sleep(POLL_MS);
+  }
+}
+
+/** The limit of the home's daemon, or the largest that any daemon can have where that is not known. */
+export function maxPayloadBytesOf(home: Home | undefined): number {
+  try {
+    return home ? Config.load(home).limits.maxPayloadBytes : LARGEST_PAYLOAD_BYTES;
+  } catch {
+    return LARGEST_PAYLOAD_BYTES;
   }
 }
 

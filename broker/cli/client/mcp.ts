@@ -31,7 +31,7 @@ async function serve({ as, ...menu }: McpOptions, command: Command): Promise<voi
   const { address, token, tls } = connectionOf(command);
   if (as !== undefined && !NAME_PATTERN.test(as)) throw usageError(`--as "${as}": use ${NAME_RULE}`);
   if (as !== undefined && token) throw usageError("--as cannot go with a token, which names its own client");
-  const [{ Channel }, { serveOnStdio }, { ensureDaemon }] = await Promise.all([
+  const [{ Channel }, { serveOnStdio }, { ensureDaemon, maxPayloadBytesOf }] = await Promise.all([
     import("#sdk/wire/channel"),
     import("../../api/mcp/stdio.js"),
     import("./ensure-daemon.js"),
@@ -41,7 +41,11 @@ async function serve({ as, ...menu }: McpOptions, command: Command): Promise<voi
     address || operatorAddress(home),
     token ? { token, tls } : { as: as ?? "mcp", tls },
   );
-  await serveOnStdio(daemon, async () => (address ? undefined : ensureDaemon(home)), menu);
+  const access = {
+    ensureDaemon: async () => (address ? undefined : ensureDaemon(home)),
+    maxPayloadBytes: () => maxPayloadBytesOf(address ? undefined : home),
+  };
+  await serveOnStdio(daemon, access, menu);
   // A daemon that is still starting would keep this process. Open calls end with the connection.
   process.exit();
 }
