@@ -13,10 +13,17 @@ export function pluginProtocol(): Implementation {
           },
           end: (error) => (error ? reject(error) : resolve()),
         });
+        let receiving: Promise<void> | undefined;
         stream.on("data", ({ messages }: PluginBatch) => {
-          for (const message of messages) link.receive(message);
+          receiving = link.receive(messages);
+          if (!receiving) return;
+          stream.pause();
+          receiving.then(() => stream.resume(), reject);
         });
-        stream.once("end", () => link.detach()).once("cancelled", () => link.detach());
+        const detach = (): void => link.detach();
+        stream
+          .once("end", () => (receiving ? receiving.then(detach, detach) : detach()))
+          .once("cancelled", detach);
       }),
   });
 }

@@ -52,7 +52,7 @@ const INHERITED = new RegExp(
 );
 
 /** A process that left the group may hold the pipes open for ever. */
-const LAST_OUTPUT_MS = 250;
+const LAST_OUTPUT_MS = 500;
 
 /**
  * Starts the daemon's child processes. Each is recorded in a file, so that the next daemon can end it if this one
@@ -96,7 +96,6 @@ export class Children {
     const recorded = writeFile(record, JSON.stringify(identify(pid) ?? {})).catch((error: unknown) =>
       this.#log.warn({ err: error }, "child_not_recorded"),
     );
-    const closed = new Promise((resolve) => child.once("close", resolve));
     const exited = new Promise<Exit>((resolve) =>
       child.once("exit", (code, signal) =>
         resolve({
@@ -107,14 +106,23 @@ export class Children {
         }),
       ),
     );
-    for (const stream of ["stdout", "stderr"] as const) {
-      readLines(child[stream], this.#limits.maxLogLineBytes, (lines) => onLines(stream, lines));
-    }
+    const reading = {
+      maxBytes: this.#limits.maxLogLineBytes,
+      isRunning: () => child.exitCode === null && child.signalCode === null,
+    };
+    const outputRead = Promise.all(
+      (["stdout", "stderr"] as const).map((stream) =>
+        readLines(child[stream], reading, (lines) => onLines(stream, lines)).catch((error: unknown) => {
+          if ((error as NodeJS.ErrnoException).code !== "ERR_STREAM_PREMATURE_CLOSE")
+            this.#log.warn({ err: error }, "output_not_read");
+        }),
+      ),
+    );
 
     let stopped: Promise<void> | undefined;
     const stop = async (): Promise<void> => {
       await endGroup(pid, this.#limits.killTimeoutMs);
-      await within(LAST_OUTPUT_MS, closed);
+      await within(LAST_OUTPUT_MS, Promise.all([exited, outputRead]));
       child.stdout.destroy();
       child.stderr.destroy();
       await recorded;

@@ -1,14 +1,30 @@
 import type { Readable } from "node:stream";
+import { Pacer } from "./pacer.js";
 
 const NEWLINE = 0x0a;
+const LINES_AT_A_TIME = 256;
 
 export interface Line {
   readonly text: string;
   readonly cut: boolean;
 }
 
-/** Reads a stream as lines. Unlike readline it keeps only the start of an endless one, so memory stays flat. */
-export function readLines(stream: Readable, maxBytes: number, onLines: (lines: Line[]) => void): void {
+interface ReadOptions {
+  readonly maxBytes: number;
+  /** What a process leaves in its pipe is bounded, and is read faster, since it may explain the exit. */
+  isRunning(): boolean;
+}
+
+/**
+ * Reads a stream as lines, to its end. Unlike readline it keeps only the start of an endless one, so memory stays
+ * flat. A flood is read slowly, so that the pipe fills and the process waits.
+ */
+export async function readLines(
+  stream: Readable,
+  { maxBytes, isRunning }: ReadOptions,
+  onLines: (lines: Line[]) => void,
+): Promise<void> {
+  const pacer = new Pacer();
   let parts: Buffer[] = [];
   let length = 0;
   /** True while the rest of a line that was too long is being skipped. */
@@ -22,9 +38,11 @@ export function readLines(stream: Readable, maxBytes: number, onLines: (lines: L
     return line;
   };
 
-  stream.on("data", (chunk: Buffer) => {
+  /** Returns the offset at which it stopped. */
+  const splitSome = (chunk: Buffer, offset: number): number => {
     const lines: Line[] = [];
-    for (let start = 0; start < chunk.length; ) {
+    let start = offset;
+    while (start < chunk.length && lines.length < LINES_AT_A_TIME) {
       const newline = chunk.indexOf(NEWLINE, start);
       const end = newline < 0 ? chunk.length : newline;
       if (!skipping) {
@@ -37,10 +55,17 @@ export function readLines(stream: Readable, maxBytes: number, onLines: (lines: L
       start = end + 1;
     }
     if (lines.length > 0) onLines(lines);
-  });
-  stream.on("end", () => {
-    if (length > 0) onLines([takeLine()]);
-  });
+    return start;
+  };
+
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    for (let offset = 0; offset < chunk.length && !stream.readableAborted; ) {
+      const startedAt = performance.now();
+      offset = splitSome(chunk, offset);
+      await pacer.rest(startedAt, { briefly: !isRunning() });
+    }
+  }
+  if (length > 0) onLines([takeLine()]);
 }
 
 const RECENT_LINES = 12;

@@ -7,6 +7,7 @@ import { OpenTable } from "#sdk/wire/open-table";
 import { brokerError } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/receive-limit.js";
+import { Pacer } from "../process/pacer.js";
 import { type Redact, redactMessage } from "./redaction.js";
 
 type Outgoing = MessageInitShape<typeof BrokerMessageSchema>;
@@ -38,6 +39,9 @@ interface Pending {
 }
 
 const MAX_ID = 0xffff_ffff;
+const MESSAGES_AT_A_TIME = 1024;
+export const MAX_TOOLS = 10_000;
+export const MAX_COMMANDS = 1000;
 
 /** The broker's end of one process's Attach stream. It numbers requests, and matches answers to them. */
 export class Link {
@@ -76,8 +80,29 @@ export class Link {
     this.#events.broken();
   }
 
-  receive({ id, body }: PluginMessage): void {
+  /** Returns a promise for a batch so large that it is taken in turns. Nothing more may be given until that settles. */
+  receive(messages: readonly PluginMessage[]): Promise<void> | undefined {
+    if (messages.length > MESSAGES_AT_A_TIME) return this.#receiveInTurns(messages);
+    for (const message of messages) this.#receive(message);
+    return undefined;
+  }
+
+  async #receiveInTurns(messages: readonly PluginMessage[]): Promise<void> {
+    const pacer = new Pacer();
+    for (let start = 0; start < messages.length && !this.#closed; start += MESSAGES_AT_A_TIME) {
+      const startedAt = performance.now();
+      this.receive(messages.slice(start, start + MESSAGES_AT_A_TIME));
+      await pacer.rest(startedAt);
+    }
+  }
+
+  #receive({ id, body }: PluginMessage): void {
     if (this.#closed) return;
+    if (body.case === "registration") {
+      // The excess is cut before it costs anything. One of it is kept, by which it is noticed and warned of.
+      body.value.tools.splice(MAX_TOOLS + 1);
+      body.value.commands.splice(MAX_COMMANDS + 1);
+    }
     redactMessage(body, this.#events.redact);
     if (body.case === "hello") this.#onHello(body.value);
     else if (this.#saidHello) this.#onAnswer(id, body);

@@ -1,9 +1,13 @@
 import type { Command } from "#gen/plugin";
 import type { ToolRegistry } from "../../tools/registry.js";
 import { type CompiledTools, compileTools, type Tool, type ToolProvider } from "../../tools/tool.js";
+import { Pacer } from "../process/pacer.js";
 import type { Launch } from "./launch.js";
+import { MAX_COMMANDS, MAX_TOOLS } from "./link.js";
 
 const COMMAND_NAME = /^[A-Za-z0-9][\w.:-]{0,63}$/;
+/** A plugin that registers more often than this is paced. Any other's tools are published at once. */
+const PROMPT_PER_SECOND = 20;
 
 /** Publishes the tools and commands that one plugin's processes register. */
 export class Registrations {
@@ -28,21 +32,35 @@ export class Registrations {
   /** Publishes the launch's registration, and each later one until `unfollow`. Among replicas, the last one wins. */
   async follow(launch: Launch, onPublished: () => void): Promise<void> {
     this.#followed.add(launch);
-    const publishLatest = async (): Promise<void> => {
-      // A registration that arrives while this one compiles is picked up by the loop.
-      launch.onRegistration = undefined;
-      let registration: Launch["registration"];
-      do {
-        registration = launch.registration;
-        const options = { previous: this.#compiled.tools, minTrust: launch.plan.minTrust };
-        const compiled = await compileTools(this.#provider, registration?.tools ?? [], options);
-        if (!this.#followed.has(launch)) return;
-        this.#publish(compiled, registration?.commands ?? []);
-        onPublished();
-      } while (registration !== launch.registration);
-      launch.onRegistration = () => void publishLatest();
+    const pacer = new Pacer();
+    let recent: number[] = [];
+    let published: Launch["registration"];
+    const publish = async (): Promise<void> => {
+      published = launch.registration;
+      const { tools = [], commands = [] } = published ?? {};
+      const options = { previous: this.#compiled.tools, minTrust: launch.plan.minTrust };
+      const compiled = await compileTools(this.#provider, tools.slice(0, MAX_TOOLS), options);
+      if (!this.#followed.has(launch)) return;
+      const excess = tools.length > MAX_TOOLS ? [`Only its first ${MAX_TOOLS} tools are used`] : [];
+      this.#publish({ ...compiled, warnings: [...excess, ...compiled.warnings] }, commands);
+      onPublished();
     };
-    await publishLatest();
+    // Of the registrations that arrive while one is published, or during the rest after it, only the last counts.
+    const catchUp = async (): Promise<void> => {
+      launch.onRegistration = undefined;
+      while (published !== launch.registration && this.#followed.has(launch)) {
+        const startedAt = performance.now();
+        await publish();
+        recent = [...recent.slice(-PROMPT_PER_SECOND), startedAt].filter((time) => time > startedAt - 1000);
+        if (recent.length > PROMPT_PER_SECOND) await pacer.rest(startedAt);
+      }
+      launch.onRegistration = () => void catchUp();
+    };
+    launch.onRegistration = undefined;
+    await publish();
+    // One more is awaited, since a plugin may register again as it activates. A flood must not hold up the start.
+    if (published !== launch.registration) await publish();
+    void catchUp();
   }
 
   /** Ignores the launch's later registrations. What it has registered stays published. */
@@ -66,11 +84,13 @@ export class Registrations {
     return { toolIds: ids, warnings: [...this.#warnings, ...warnings] };
   }
 
-  #publish(compiled: CompiledTools, commands: readonly Command[]): void {
+  #publish(compiled: CompiledTools, given: readonly Command[]): void {
+    const commands = given.slice(0, MAX_COMMANDS);
     const misnamed = commands.filter(({ name }) => !COMMAND_NAME.test(name));
     this.commands = commands.filter(({ name }) => COMMAND_NAME.test(name));
     this.#compiled = compiled;
     this.#warnings = [
+      ...(given.length > MAX_COMMANDS ? [`Only its first ${MAX_COMMANDS} commands are used`] : []),
       ...compiled.warnings,
       ...misnamed.map(
         ({ name }) => `Command "${name}" was left out: a name is one word of up to 64 characters`,

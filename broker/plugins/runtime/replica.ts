@@ -264,8 +264,8 @@ export class Replica {
       throw error;
     }
     const session = new Session(launch, setup.secrets, this.#deps);
-    for (const warning of [...launch.warnings, ...registrations.report().warnings])
-      this.#log.note(`Warning: ${warning}`);
+    const warnings = [...launch.warnings, ...registrations.report().warnings];
+    if (warnings.length > 0) this.#log.note(warnings.map((warning) => `Warning: ${warning}`).join("\n"));
     this.#enter({ name: "active", session });
     whenAborted(launch.lost, () => this.#onLost(session));
     if (this.session === session) lane.open(session);
