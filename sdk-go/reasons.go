@@ -242,6 +242,8 @@ const (
 	ReasonShuttingDown = "SHUTTING_DOWN"
 	// The folder for the sockets belongs to another user.
 	ReasonSocketDirNotOwned = "SOCKET_DIR_NOT_OWNED"
+	// The binary of sqlite3 is missing, or this system cannot load it.
+	ReasonSqliteUnavailable = "SQLITE_UNAVAILABLE"
 	// The active stack cannot be deleted.
 	ReasonStackActive = "STACK_ACTIVE"
 	// A stack with that id exists, or is still being deleted.

@@ -140,6 +140,10 @@ export const REASONS = {
   SECRET_UNAVAILABLE: ["FailedPrecondition", "A secret that config.yaml refers to cannot be read."],
   SHUTTING_DOWN: ["Unavailable", "The broker is shutting down."],
   SOCKET_DIR_NOT_OWNED: ["PermissionDenied", "The folder for the sockets belongs to another user."],
+  SQLITE_UNAVAILABLE: [
+    "FailedPrecondition",
+    "The binary of sqlite3 is missing, or this system cannot load it.",
+  ],
   STACK_ACTIVE: ["FailedPrecondition", "The active stack cannot be deleted."],
   STACK_EXISTS: ["AlreadyExists", "A stack with that id exists, or is still being deleted."],
   STACK_FORBIDDEN: ["PermissionDenied", "The caller may not use that stack."],

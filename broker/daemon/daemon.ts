@@ -3,6 +3,7 @@ import { asOperator, byAnyToken, byLaunchToken } from "../api/grpc/authenticatio
 import { listen } from "../api/grpc/server.js";
 import { Config } from "../base/config/config.js";
 import { type Home, operatorAddress } from "../base/home/home.js";
+import { clearStartFailure } from "../base/home/start-failure.js";
 import { VERSION } from "../base/version.js";
 import { aborted } from "../base/waiting.js";
 import type { PluginHost } from "../plugins/host.js";
@@ -83,6 +84,7 @@ async function serve(
     operatorSide.setServing(true);
     remote?.setServing(true);
     mcp?.setServing();
+    clearStartFailure(deps.home);
     log.info({ address, version: VERSION }, "ready");
     const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");
     onReady?.(

@@ -1,10 +1,11 @@
 import { chmodSync, mkdirSync, rmSync, unlinkSync } from "node:fs";
 import { promisify } from "node:util";
-import sqlite3 from "sqlite3";
+import type { Database } from "sqlite3";
 import { brokerError } from "../base/errors.js";
 import { checkSocketDir, type Home } from "../base/home/home.js";
 import { recordDaemon, runningDaemon } from "../base/home/pid-file.js";
 import { pollUntil } from "../base/processes.js";
+import { loadSqlite3 } from "./sqlite/driver.js";
 import { databaseError, isBusy } from "./sqlite/errors.js";
 
 /** Makes the home's folders and takes it for this process alone. Gives the function that lets it go. */
@@ -42,7 +43,8 @@ interface Lock {
  * Keep the result, and open the file in no other way: closing any descriptor of it drops the lock.
  */
 export async function tryLock(file: string): Promise<Lock | undefined> {
-  const db = await new Promise<sqlite3.Database>((resolve, reject) => {
+  const sqlite3 = loadSqlite3();
+  const db = await new Promise<Database>((resolve, reject) => {
     const opened = new sqlite3.Database(file, (error) => {
       if (error) reject(databaseError(error, file));
       else resolve(opened);

@@ -240,6 +240,8 @@ export const Reason = {
   ShuttingDown: "SHUTTING_DOWN",
   /** The folder for the sockets belongs to another user. */
   SocketDirNotOwned: "SOCKET_DIR_NOT_OWNED",
+  /** The binary of sqlite3 is missing, or this system cannot load it. */
+  SqliteUnavailable: "SQLITE_UNAVAILABLE",
   /** The active stack cannot be deleted. */
   StackActive: "STACK_ACTIVE",
   /** A stack with that id exists, or is still being deleted. */

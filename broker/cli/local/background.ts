@@ -1,17 +1,30 @@
-// The process that `tenon start` leaves running.
+// The process that `tenon start` leaves running, and that `tenon doctor` tries.
 
 import { Code, TenonError } from "#sdk/errors";
-import type { StartReport } from "../client/daemon-process.js";
-import { serve } from "./serve.js";
+import { loadSqlite3 } from "../../store/sqlite/driver.js";
+import { type StartReport, TRIAL } from "../client/daemon-process.js";
 
 function report(message: StartReport): void {
   // The command that started the daemon may have exited, so a failure to send is ignored.
   process.send?.(message, () => {});
 }
 
-serve(JSON.parse(process.argv[2] ?? "{}"), {
-  onReady: (failed, _host, served) => report({ pid: process.pid, failed, ...served }),
-}).catch((thrown: unknown) => {
+async function run(argument = "{}"): Promise<void> {
+  // It is imported here so that a library that fails to load is reported like any other fault.
+  const { serve } = await import("./serve.js");
+  if (argument === TRIAL) {
+    loadSqlite3();
+    return report({ pid: process.pid, failed: [] });
+  }
+  await serve(JSON.parse(argument), {
+    onReady: (failed, _host, served) => report({ pid: process.pid, failed, ...served }),
+  });
+}
+
+// The command reads this only until the daemon is ready, and later writes fail.
+process.stderr.on("error", () => {});
+
+run(process.argv[2]).catch((thrown: unknown) => {
   const { message, code, reason } = TenonError.from(thrown, Code.Internal);
   report({ error: message, code, reason });
   process.exitCode = 1;

@@ -244,6 +244,8 @@ class Reason(str, Enum):
     """The broker is shutting down."""
     SOCKET_DIR_NOT_OWNED = "SOCKET_DIR_NOT_OWNED"
     """The folder for the sockets belongs to another user."""
+    SQLITE_UNAVAILABLE = "SQLITE_UNAVAILABLE"
+    """The binary of sqlite3 is missing, or this system cannot load it."""
     STACK_ACTIVE = "STACK_ACTIVE"
     """The active stack cannot be deleted."""
     STACK_EXISTS = "STACK_EXISTS"

@@ -5,7 +5,9 @@ import { Channel } from "#sdk/wire/channel";
 import { type Finding, fault, ok, warning } from "../../../base/finding.js";
 import { type Home, operatorAddress } from "../../../base/home/home.js";
 import { runningDaemon } from "../../../base/home/pid-file.js";
+import { lastStartFailure } from "../../../base/home/start-failure.js";
 import { VERSION } from "../../../base/version.js";
+import { tryLoadingDaemon } from "../../client/daemon-process.js";
 
 /** On top of the time that the status may wait for plugins. */
 const ANSWER_MS = 10_000;
@@ -14,6 +16,22 @@ interface DaemonReport {
   readonly findings: Finding[];
   /** Undefined unless a daemon answered. */
   readonly plugins?: PluginStatus[];
+}
+
+/** The daemon's code is loaded in another process, since a bad binary may crash the one that loads it. */
+export function checkLoading(home: Home): Promise<Finding | undefined> {
+  return tryLoadingDaemon(home).then(
+    () => undefined,
+    (error: unknown) => fault("start", messageOf(error), "No daemon can start until this is fixed"),
+  );
+}
+
+export function checkLastStart(home: Home): Finding[] {
+  const failure = lastStartFailure(home);
+  if (failure === undefined || runningDaemon(home)) return [];
+  return [
+    fault("start", `The last start failed at ${failure}`, "Fix the cause. A start that succeeds clears this"),
+  ];
 }
 
 export async function checkDaemon(home: Home, hookTimeoutMs: number): Promise<DaemonReport> {

@@ -10,7 +10,7 @@ import { checkRequires, type Manifest, readManifest } from "../../../plugins/man
 import { PluginSecrets } from "../../../plugins/runtime/secrets.js";
 import { Sandboxes } from "../../../plugins/sandbox/sandboxes.js";
 import { inspectDatabase } from "../../../store/store.js";
-import { checkDaemon } from "./daemon.js";
+import { checkDaemon, checkLastStart, checkLoading } from "./daemon.js";
 import { checkHome } from "./home.js";
 import { checkNode, checkPrograms, checkPython, checkSandbox } from "./toolchains.js";
 
@@ -22,12 +22,15 @@ export async function examine(home: Home): Promise<Finding[]> {
 
   const { config, findings: ofConfig } = checkConfig(home);
   const daemon = await checkDaemon(home, (config?.limits ?? resolveLimits()).hookTimeoutMs);
-  const ofDatabase = await inspectDatabase(config?.database ?? home.databaseFile);
+  const cannotLoad = await checkLoading(home);
+  // Inspecting the database would load the same libraries into this process.
+  const ofDatabase = cannotLoad ? [] : await inspectDatabase(config?.database ?? home.databaseFile);
   const isUnreported = (finding: Finding): boolean =>
     !ofDatabase.some(({ message }) => message === finding.message);
   const basics = [
     ...ofHome,
     ...ofConfig,
+    ...(cannotLoad ? [cannotLoad] : checkLastStart(home)),
     ...ofDatabase,
     ...daemon.findings.filter(isUnreported),
     checkNode(),
