@@ -1,4 +1,5 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Command } from "commander";
@@ -160,12 +161,23 @@ describe("links", () => {
     expect(pagesIn("docs").filter((page) => !targetsIn(index).includes(page))).toEqual([index]);
   });
 
-  test("the architecture page has every folder of the broker, and names none that is gone", () => {
+  test("the architecture page has the broker's layers in their order, and names no folder that is gone", () => {
     const named = rowsOf("docs/architecture.md", "Folder").flatMap(([paths]) => paths.split(", "));
+    const layers = named.filter((path) => path.startsWith("broker/"));
     const folders = readdirSync(join(ROOT, "broker"), { withFileTypes: true })
       .filter((entry) => entry.isDirectory())
       .map(({ name }) => `broker/${name}/`);
-    expect(folders.filter((path) => !named.includes(path))).toEqual([]);
+    expect([...layers].sort()).toEqual(folders.sort());
     expect(named.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+
+    const { forbidden } = createRequire(import.meta.url)(join(ROOT, ".dependency-cruiser.cjs"));
+    const mayImport = (from: string, to: string) =>
+      !forbidden.some(
+        (rule) =>
+          rule.name.endsWith("-imports-upward") && from.match(rule.from.path) && to.match(rule.to.path),
+      );
+    expect(layers.map((from) => layers.filter((to) => mayImport(from, to)))).toEqual(
+      layers.map((_, index) => layers.slice(index)),
+    );
   });
 });

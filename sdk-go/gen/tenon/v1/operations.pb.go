@@ -43,7 +43,7 @@ type Operation struct {
 	// Why it failed or was cancelled, or why its last attempt did.
 	Failure  *Failure  `protobuf:"bytes,11,opt,name=failure,proto3" json:"failure,omitempty"`
 	Progress *Progress `protobuf:"bytes,12,opt,name=progress,proto3" json:"progress,omitempty"`
-	// The operation that it is a part of, such as a step's workflow run, and its name there.
+	// Its parent operation, such as a step's workflow run, and its name there.
 	ParentId      *string                `protobuf:"bytes,13,opt,name=parent_id,json=parentId,proto3,oneof" json:"parent_id,omitempty"`
 	Key           *string                `protobuf:"bytes,14,opt,name=key,proto3,oneof" json:"key,omitempty"`
 	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
@@ -487,7 +487,7 @@ type ListOperationsRequest struct {
 	State *string                `protobuf:"bytes,1,opt,name=state,proto3,oneof" json:"state,omitempty"`
 	Kind  *string                `protobuf:"bytes,2,opt,name=kind,proto3,oneof" json:"kind,omitempty"`
 	Name  *string                `protobuf:"bytes,3,opt,name=name,proto3,oneof" json:"name,omitempty"`
-	// The parts of this operation. Absent lists those that are part of none.
+	// Lists the children of this operation. Absent lists those that have no parent.
 	ParentId      *string `protobuf:"bytes,4,opt,name=parent_id,json=parentId,proto3,oneof" json:"parent_id,omitempty"`
 	PageSize      uint32  `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken     string  `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`

@@ -35,15 +35,20 @@ const (
 //
 // An operation runs with the rights that whoever queued it has by then, and only they and the
 // operator see it. Every RPC needs the permission "operations".
+//
+// What a plugin queues for a call is the plugin's, but is held to the stacks of that call's token.
+// An operation fails at its turn, with no retry, if its owner or a caller that it was queued for has
+// a general trust of 0.
 type OperationServiceClient interface {
 	// Answers once the operation is on disk. An unknown or forbidden tool and a bad input are refused here.
 	QueueOperation(ctx context.Context, in *QueueOperationRequest, opts ...grpc.CallOption) (*Operation, error)
 	GetOperation(ctx context.Context, in *GetOperationRequest, opts ...grpc.CallOption) (*Operation, error)
 	// Answers when the operation has ended, however it did. Giving up the wait does not cancel it.
+	// A wait that is made for a call, and could never end, fails at once with WOULD_DEADLOCK.
 	WaitOperation(ctx context.Context, in *WaitOperationRequest, opts ...grpc.CallOption) (*Operation, error)
 	// The operation now, and after each change, until it has ended.
 	WatchOperation(ctx context.Context, in *WatchOperationRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Operation], error)
-	// Also cancels the operations that are part of it. One that has ended stays as it is.
+	// Also cancels its children. One that has ended stays as it is.
 	CancelOperation(ctx context.Context, in *CancelOperationRequest, opts ...grpc.CallOption) (*Operation, error)
 	// Newest first, without inputs and outputs.
 	ListOperations(ctx context.Context, in *ListOperationsRequest, opts ...grpc.CallOption) (*ListOperationsResponse, error)
@@ -134,15 +139,20 @@ func (c *operationServiceClient) ListOperations(ctx context.Context, in *ListOpe
 //
 // An operation runs with the rights that whoever queued it has by then, and only they and the
 // operator see it. Every RPC needs the permission "operations".
+//
+// What a plugin queues for a call is the plugin's, but is held to the stacks of that call's token.
+// An operation fails at its turn, with no retry, if its owner or a caller that it was queued for has
+// a general trust of 0.
 type OperationServiceServer interface {
 	// Answers once the operation is on disk. An unknown or forbidden tool and a bad input are refused here.
 	QueueOperation(context.Context, *QueueOperationRequest) (*Operation, error)
 	GetOperation(context.Context, *GetOperationRequest) (*Operation, error)
 	// Answers when the operation has ended, however it did. Giving up the wait does not cancel it.
+	// A wait that is made for a call, and could never end, fails at once with WOULD_DEADLOCK.
 	WaitOperation(context.Context, *WaitOperationRequest) (*Operation, error)
 	// The operation now, and after each change, until it has ended.
 	WatchOperation(*WatchOperationRequest, grpc.ServerStreamingServer[Operation]) error
-	// Also cancels the operations that are part of it. One that has ended stays as it is.
+	// Also cancels its children. One that has ended stays as it is.
 	CancelOperation(context.Context, *CancelOperationRequest) (*Operation, error)
 	// Newest first, without inputs and outputs.
 	ListOperations(context.Context, *ListOperationsRequest) (*ListOperationsResponse, error)

@@ -129,6 +129,7 @@ type CreateTokenRequest struct {
 	// Patterns of tool ids, in which * stands for any text. They take the place of the permission "tools.call".
 	Tools []string `protobuf:"bytes,3,rep,name=tools,proto3" json:"tools,omitempty"`
 	// Empty means every stack. A request that names none works on the active stack if it is listed, else on the first.
+	// The list also binds what a plugin does, or queues, for one of the token's calls.
 	StackIds []string `protobuf:"bytes,4,rep,name=stack_ids,json=stackIds,proto3" json:"stack_ids,omitempty"`
 	// At most 100 years. Absent means that it never expires.
 	Lifetime      *durationpb.Duration `protobuf:"bytes,5,opt,name=lifetime,proto3" json:"lifetime,omitempty"`

@@ -31,7 +31,9 @@ const (
 // Trust in an entity, by domain. The stack is chosen as in MemoryService.
 //
 // Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-// by the broker, and only the operator sets it.
+// by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+// principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+// Attach stream still work.
 type TrustServiceClient interface {
 	// Changes one domain and leaves the entity's others alone. Earlier assessments are kept.
 	// Needs trust.write.
@@ -87,7 +89,9 @@ func (c *trustServiceClient) GetTrustHistory(ctx context.Context, in *GetTrustHi
 // Trust in an entity, by domain. The stack is chosen as in MemoryService.
 //
 // Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-// by the broker, and only the operator sets it.
+// by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+// principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+// Attach stream still work.
 type TrustServiceServer interface {
 	// Changes one domain and leaves the entity's others alone. Earlier assessments are kept.
 	// Needs trust.write.

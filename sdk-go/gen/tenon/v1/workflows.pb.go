@@ -449,6 +449,7 @@ type RunWorkflowRequest_Name struct {
 }
 
 type RunWorkflowRequest_Source struct {
+	// An inline workflow. Each call of its steps counts against the caller's rate limit, and waits for it.
 	Source *WorkflowSource `protobuf:"bytes,2,opt,name=source,proto3,oneof"`
 }
 

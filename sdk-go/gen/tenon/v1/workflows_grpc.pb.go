@@ -36,8 +36,8 @@ const (
 //
 // Workflows: tool calls that feed each other, written in YAML.
 //
-// A run is an operation of the kind "workflow", and each call that it makes is an operation that is
-// part of it. Steps have the rights of whoever started the run, and only they and the operator see it.
+// A run is an operation of the kind "workflow", and each call that it makes is a child
+// operation. Steps have the rights of whoever started the run, and only they and the operator see it.
 // Adding and removing are the operator's. The other RPCs need the permission "tools.call".
 type WorkflowServiceClient interface {
 	// Fails with INVALID_FILE, and a line for each fault, unless the caller could run it.
@@ -173,8 +173,8 @@ func (c *workflowServiceClient) CancelWorkflowRun(ctx context.Context, in *Cance
 //
 // Workflows: tool calls that feed each other, written in YAML.
 //
-// A run is an operation of the kind "workflow", and each call that it makes is an operation that is
-// part of it. Steps have the rights of whoever started the run, and only they and the operator see it.
+// A run is an operation of the kind "workflow", and each call that it makes is a child
+// operation. Steps have the rights of whoever started the run, and only they and the operator see it.
 // Adding and removing are the operator's. The other RPCs need the permission "tools.call".
 type WorkflowServiceServer interface {
 	// Fails with INVALID_FILE, and a line for each fault, unless the caller could run it.

@@ -95,7 +95,7 @@ export type Operation = Message<"tenon.v1.Operation"> & {
   progress?: Progress | undefined;
 
   /**
-   * The operation that it is a part of, such as a step's workflow run, and its name there.
+   * Its parent operation, such as a step's workflow run, and its name there.
    *
    * @generated from field: optional string parent_id = 13;
    */
@@ -277,7 +277,7 @@ export type ListOperationsRequest = Message<"tenon.v1.ListOperationsRequest"> & 
   name?: string | undefined;
 
   /**
-   * The parts of this operation. Absent lists those that are part of none.
+   * Lists the children of this operation. Absent lists those that have no parent.
    *
    * @generated from field: optional string parent_id = 4;
    */
@@ -329,6 +329,10 @@ export const ListOperationsResponseSchema: GenMessage<ListOperationsResponse> = 
  * An operation runs with the rights that whoever queued it has by then, and only they and the
  * operator see it. Every RPC needs the permission "operations".
  *
+ * What a plugin queues for a call is the plugin's, but is held to the stacks of that call's token.
+ * An operation fails at its turn, with no retry, if its owner or a caller that it was queued for has
+ * a general trust of 0.
+ *
  * @generated from service tenon.v1.OperationService
  */
 export const OperationService: GenService<{
@@ -352,6 +356,7 @@ export const OperationService: GenService<{
   },
   /**
    * Answers when the operation has ended, however it did. Giving up the wait does not cancel it.
+   * A wait that is made for a call, and could never end, fails at once with WOULD_DEADLOCK.
    *
    * @generated from rpc tenon.v1.OperationService.WaitOperation
    */
@@ -371,7 +376,7 @@ export const OperationService: GenService<{
     output: typeof OperationSchema;
   },
   /**
-   * Also cancels the operations that are part of it. One that has ended stays as it is.
+   * Also cancels its children. One that has ended stays as it is.
    *
    * @generated from rpc tenon.v1.OperationService.CancelOperation
    */

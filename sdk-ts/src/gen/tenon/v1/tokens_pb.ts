@@ -98,6 +98,7 @@ export type CreateTokenRequest = Message<"tenon.v1.CreateTokenRequest"> & {
 
   /**
    * Empty means every stack. A request that names none works on the active stack if it is listed, else on the first.
+   * The list also binds what a plugin does, or queues, for one of the token's calls.
    *
    * @generated from field: repeated string stack_ids = 4;
    */

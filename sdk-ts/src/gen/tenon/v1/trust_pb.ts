@@ -251,7 +251,9 @@ export const GetTrustHistoryResponseSchema: GenMessage<GetTrustHistoryResponse> 
  * Trust in an entity, by domain. The stack is chosen as in MemoryService.
  *
  * Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
- * by the broker, and only the operator sets it.
+ * by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+ * principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+ * Attach stream still work.
  *
  * @generated from service tenon.v1.TrustService
  */

@@ -204,6 +204,8 @@ export type RunWorkflowRequest = Message<"tenon.v1.RunWorkflowRequest"> & {
     case: "name";
   } | {
     /**
+     * An inline workflow. Each call of its steps counts against the caller's rate limit, and waits for it.
+     *
      * @generated from field: tenon.v1.WorkflowSource source = 2;
      */
     value: WorkflowSource;
@@ -504,8 +506,8 @@ export const CancelWorkflowRunRequestSchema: GenMessage<CancelWorkflowRunRequest
 /**
  * Workflows: tool calls that feed each other, written in YAML.
  *
- * A run is an operation of the kind "workflow", and each call that it makes is an operation that is
- * part of it. Steps have the rights of whoever started the run, and only they and the operator see it.
+ * A run is an operation of the kind "workflow", and each call that it makes is a child
+ * operation. Steps have the rights of whoever started the run, and only they and the operator see it.
  * Adding and removing are the operator's. The other RPCs need the permission "tools.call".
  *
  * @generated from service tenon.v1.WorkflowService

@@ -29,7 +29,9 @@ class TrustServiceStub:
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
 
     Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-    by the broker, and only the operator sets it.
+    by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+    principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+    Attach stream still work.
     """
 
     def __init__(self, channel):
@@ -59,7 +61,9 @@ class TrustServiceServicer:
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
 
     Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-    by the broker, and only the operator sets it.
+    by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+    principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+    Attach stream still work.
     """
 
     def SetTrust(self, request, context):
@@ -114,7 +118,9 @@ class TrustService:
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
 
     Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-    by the broker, and only the operator sets it.
+    by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+    principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+    Attach stream still work.
     """
 
     @staticmethod

@@ -30,7 +30,9 @@ class TrustServiceStub:
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
 
     Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-    by the broker, and only the operator sets it.
+    by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+    principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+    Attach stream still work.
     """
 
     @_typing.overload
@@ -51,7 +53,9 @@ class TrustServiceAsyncStub(TrustServiceStub):
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
 
     Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-    by the broker, and only the operator sets it.
+    by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+    principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+    Attach stream still work.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -68,7 +72,9 @@ class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
 
     Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
-    by the broker, and only the operator sets it.
+    by the broker, and only the operator sets it. At 0 in the domain "general", every request of that
+    principal, or made for one of its calls, fails with TRUST_TOO_LOW. Only gRPC health and a plugin's
+    Attach stream still work.
     """
 
     @_abc_1.abstractmethod
