@@ -176,6 +176,8 @@ const (
 	ReasonNotAChat = "NOT_A_CHAT"
 	// A backup to a file works only on SQLite.
 	ReasonNotOnPostgres = "NOT_ON_POSTGRES"
+	// The change holds on this broker, which stores it as soon as it can.
+	ReasonNotYetStored = "NOT_YET_STORED"
 	// The plugin did not answer the broker in time.
 	ReasonNoAnswer = "NO_ANSWER"
 	// The command cannot reach a daemon.
@@ -224,6 +226,8 @@ const (
 	ReasonRateLimited = "RATE_LIMITED"
 	// More output is unread than `limits.max_waiting_bytes`.
 	ReasonReaderTooSlow = "READER_TOO_SLOW"
+	// A search or another read ran past `limits.read_timeout`.
+	ReasonReadTooLong = "READ_TOO_LONG"
 	// The new version did not start, so the old one keeps running.
 	ReasonReloadAbandoned = "RELOAD_ABANDONED"
 	// Only some of the plugin's replicas were reloaded. Only Tenon 0.1.0 sends this.

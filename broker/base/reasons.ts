@@ -101,6 +101,7 @@ export const REASONS = {
   NODE_NOT_FOUND: ["NotFound", "The stack has no node with that id."],
   NOT_A_CHAT: ["InvalidArgument", "The operation is not a queued chat."],
   NOT_ON_POSTGRES: ["FailedPrecondition", "A backup to a file works only on SQLite."],
+  NOT_YET_STORED: ["Unavailable", "The change holds on this broker, which stores it as soon as it can."],
   NO_ANSWER: ["DeadlineExceeded", "The plugin did not answer the broker in time."],
   NO_DAEMON: ["Unavailable", "The command cannot reach a daemon."],
   NO_DATABASE: ["NotFound", "The home has no database to copy."],
@@ -125,6 +126,7 @@ export const REASONS = {
   QUEUE_FULL: ["ResourceExhausted", "The caller has as much work queued as it may."],
   RATE_LIMITED: ["ResourceExhausted", "The caller is over its rate limit, and the message gives the wait."],
   READER_TOO_SLOW: ["ResourceExhausted", "More output is unread than `limits.max_waiting_bytes`."],
+  READ_TOO_LONG: ["ResourceExhausted", "A search or another read ran past `limits.read_timeout`."],
   RELOAD_ABANDONED: ["Aborted", "The new version did not start, so the old one keeps running."],
   RELOAD_INCOMPLETE: [
     "Aborted",

@@ -174,6 +174,8 @@ export const Reason = {
   NotAChat: "NOT_A_CHAT",
   /** A backup to a file works only on SQLite. */
   NotOnPostgres: "NOT_ON_POSTGRES",
+  /** The change holds on this broker, which stores it as soon as it can. */
+  NotYetStored: "NOT_YET_STORED",
   /** The plugin did not answer the broker in time. */
   NoAnswer: "NO_ANSWER",
   /** The command cannot reach a daemon. */
@@ -222,6 +224,8 @@ export const Reason = {
   RateLimited: "RATE_LIMITED",
   /** More output is unread than `limits.max_waiting_bytes`. */
   ReaderTooSlow: "READER_TOO_SLOW",
+  /** A search or another read ran past `limits.read_timeout`. */
+  ReadTooLong: "READ_TOO_LONG",
   /** The new version did not start, so the old one keeps running. */
   ReloadAbandoned: "RELOAD_ABANDONED",
   /** Only some of the plugin's replicas were reloaded. Only Tenon 0.1.0 sends this. */

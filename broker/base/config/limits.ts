@@ -32,6 +32,12 @@ const LIMITS = {
   maxQueuedOperations: { default: 10_000 },
   maxQueuedBytes: { default: 256 * MIB },
   maxOperationHistory: { default: 10_000 },
+  maxOperationHistoryBytes: { default: 1024 * MIB },
+  /** This and the next are for what one source wrote about one relationship, or one entity in one domain. */
+  maxRelationshipHistoryBytes: { default: MIB },
+  maxTrustHistoryBytes: { default: MIB },
+  /** How long one read for a caller may hold a connection to the database. */
+  readTimeoutMs: { default: "30s" },
   /** This is for each client over HTTP. */
   maxMcpSessions: { default: 256 },
   mcpSessionTimeoutMs: { default: "24h" },
@@ -51,8 +57,9 @@ const LIMITS = {
   /** For OnStatus, OnLoad, and the health check that `status` makes. */
   hookTimeoutMs: { default: "2s" },
   maxAuditDays: { default: 365, maximum: 36_500 },
-  /** This is for each kind of record. */
+  /** This and the next are for each kind of record. */
   maxAuditRecords: { default: 100_000 },
+  maxAuditBytes: { default: 128 * MIB },
   maxLogLineBytes: { default: 16 * KIB },
   maxLogFileBytes: { default: 8 * MIB },
 } satisfies Record<string, Limit>;

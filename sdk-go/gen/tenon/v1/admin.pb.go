@@ -82,7 +82,10 @@ type GetStatusResponse struct {
 	ListenAddress string `protobuf:"bytes,14,opt,name=listen_address,json=listenAddress,proto3" json:"listen_address,omitempty"`
 	// The SQLite file, or the PostgreSQL URL without its user, password and options. Not shown to a
 	// plugin's OnStatus.
-	Database      string `protobuf:"bytes,15,opt,name=database,proto3" json:"database,omitempty"`
+	Database string `protobuf:"bytes,15,opt,name=database,proto3" json:"database,omitempty"`
+	// Measuring a large home takes a while, so this may be from an earlier request, and is absent until the
+	// first measurement has ended. Not shown to a plugin's OnStatus.
+	Disk          *DiskUsage `protobuf:"bytes,16,opt,name=disk,proto3" json:"disk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +225,95 @@ func (x *GetStatusResponse) GetDatabase() string {
 	return ""
 }
 
+func (x *GetStatusResponse) GetDisk() *DiskUsage {
+	if x != nil {
+		return x.Disk
+	}
+	return nil
+}
+
+// What takes the room in the database and in the home.
+type DiskUsage struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	MeasuredAt *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=measured_at,json=measuredAt,proto3" json:"measured_at,omitempty"`
+	// The whole database, with its free space and SQLite's write-ahead log.
+	DatabaseBytes uint64 `protobuf:"varint,2,opt,name=database_bytes,json=databaseBytes,proto3" json:"database_bytes,omitempty"`
+	// Space in the database that was freed, and that later writes use first. Absent on PostgreSQL.
+	DatabaseFreeBytes *uint64 `protobuf:"varint,3,opt,name=database_free_bytes,json=databaseFreeBytes,proto3,oneof" json:"database_free_bytes,omitempty"`
+	// Bytes by kind of thing, indexes included: "memories", "relationship_history", "trust", "graph",
+	// "documents", "keyword_index", "vectors", "operations", "audit" and "other".
+	Database map[string]uint64 `protobuf:"bytes,4,rep,name=database,proto3" json:"database,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Bytes by folder of the home: "logs", "plugins", "data" (the plugins' own), "envs" and "cache".
+	Home          map[string]uint64 `protobuf:"bytes,5,rep,name=home,proto3" json:"home,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiskUsage) Reset() {
+	*x = DiskUsage{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiskUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiskUsage) ProtoMessage() {}
+
+func (x *DiskUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiskUsage.ProtoReflect.Descriptor instead.
+func (*DiskUsage) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *DiskUsage) GetMeasuredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.MeasuredAt
+	}
+	return nil
+}
+
+func (x *DiskUsage) GetDatabaseBytes() uint64 {
+	if x != nil {
+		return x.DatabaseBytes
+	}
+	return 0
+}
+
+func (x *DiskUsage) GetDatabaseFreeBytes() uint64 {
+	if x != nil && x.DatabaseFreeBytes != nil {
+		return *x.DatabaseFreeBytes
+	}
+	return 0
+}
+
+func (x *DiskUsage) GetDatabase() map[string]uint64 {
+	if x != nil {
+		return x.Database
+	}
+	return nil
+}
+
+func (x *DiskUsage) GetHome() map[string]uint64 {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
 // How far the background embedding of all stacks' memories, nodes and chunks has come.
 type EmbeddingStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -240,7 +332,7 @@ type EmbeddingStatus struct {
 
 func (x *EmbeddingStatus) Reset() {
 	*x = EmbeddingStatus{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	mi := &file_tenon_v1_admin_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -252,7 +344,7 @@ func (x *EmbeddingStatus) String() string {
 func (*EmbeddingStatus) ProtoMessage() {}
 
 func (x *EmbeddingStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[2]
+	mi := &file_tenon_v1_admin_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -265,7 +357,7 @@ func (x *EmbeddingStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmbeddingStatus.ProtoReflect.Descriptor instead.
 func (*EmbeddingStatus) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{2}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *EmbeddingStatus) GetModel() string {
@@ -322,7 +414,7 @@ type ModelStatus struct {
 
 func (x *ModelStatus) Reset() {
 	*x = ModelStatus{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	mi := &file_tenon_v1_admin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -334,7 +426,7 @@ func (x *ModelStatus) String() string {
 func (*ModelStatus) ProtoMessage() {}
 
 func (x *ModelStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[3]
+	mi := &file_tenon_v1_admin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -347,7 +439,7 @@ func (x *ModelStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelStatus.ProtoReflect.Descriptor instead.
 func (*ModelStatus) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ModelStatus) GetChatModel() string {
@@ -388,7 +480,7 @@ type ModelUsage struct {
 
 func (x *ModelUsage) Reset() {
 	*x = ModelUsage{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	mi := &file_tenon_v1_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +492,7 @@ func (x *ModelUsage) String() string {
 func (*ModelUsage) ProtoMessage() {}
 
 func (x *ModelUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[4]
+	mi := &file_tenon_v1_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +505,7 @@ func (x *ModelUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelUsage.ProtoReflect.Descriptor instead.
 func (*ModelUsage) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ModelUsage) GetPrincipal() string {
@@ -495,7 +587,7 @@ type PluginStatus struct {
 
 func (x *PluginStatus) Reset() {
 	*x = PluginStatus{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[5]
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -507,7 +599,7 @@ func (x *PluginStatus) String() string {
 func (*PluginStatus) ProtoMessage() {}
 
 func (x *PluginStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[5]
+	mi := &file_tenon_v1_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -520,7 +612,7 @@ func (x *PluginStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginStatus.ProtoReflect.Descriptor instead.
 func (*PluginStatus) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PluginStatus) GetName() string {
@@ -668,7 +760,7 @@ type ReplicaStatus struct {
 
 func (x *ReplicaStatus) Reset() {
 	*x = ReplicaStatus{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +772,7 @@ func (x *ReplicaStatus) String() string {
 func (*ReplicaStatus) ProtoMessage() {}
 
 func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[6]
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +785,7 @@ func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaStatus.ProtoReflect.Descriptor instead.
 func (*ReplicaStatus) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReplicaStatus) GetNumber() uint32 {
@@ -753,7 +845,7 @@ type ListPluginsRequest struct {
 
 func (x *ListPluginsRequest) Reset() {
 	*x = ListPluginsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +857,7 @@ func (x *ListPluginsRequest) String() string {
 func (*ListPluginsRequest) ProtoMessage() {}
 
 func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +870,7 @@ func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsRequest.ProtoReflect.Descriptor instead.
 func (*ListPluginsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 type ListPluginsResponse struct {
@@ -790,7 +882,7 @@ type ListPluginsResponse struct {
 
 func (x *ListPluginsResponse) Reset() {
 	*x = ListPluginsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +894,7 @@ func (x *ListPluginsResponse) String() string {
 func (*ListPluginsResponse) ProtoMessage() {}
 
 func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +907,7 @@ func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsResponse.ProtoReflect.Descriptor instead.
 func (*ListPluginsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListPluginsResponse) GetPlugins() []*PluginStatus {
@@ -839,7 +931,7 @@ type PluginEvent struct {
 
 func (x *PluginEvent) Reset() {
 	*x = PluginEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +943,7 @@ func (x *PluginEvent) String() string {
 func (*PluginEvent) ProtoMessage() {}
 
 func (x *PluginEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +956,7 @@ func (x *PluginEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginEvent.ProtoReflect.Descriptor instead.
 func (*PluginEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PluginEvent) GetBody() isPluginEvent_Body {
@@ -929,7 +1021,7 @@ type AddPluginRequest struct {
 
 func (x *AddPluginRequest) Reset() {
 	*x = AddPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1033,7 @@ func (x *AddPluginRequest) String() string {
 func (*AddPluginRequest) ProtoMessage() {}
 
 func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1046,7 @@ func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPluginRequest.ProtoReflect.Descriptor instead.
 func (*AddPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AddPluginRequest) GetSource() isAddPluginRequest_Source {
@@ -1054,7 +1146,7 @@ type McpServer struct {
 
 func (x *McpServer) Reset() {
 	*x = McpServer{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1158,7 @@ func (x *McpServer) String() string {
 func (*McpServer) ProtoMessage() {}
 
 func (x *McpServer) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1079,7 +1171,7 @@ func (x *McpServer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use McpServer.ProtoReflect.Descriptor instead.
 func (*McpServer) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *McpServer) GetName() string {
@@ -1143,7 +1235,7 @@ type McpSecretSource struct {
 
 func (x *McpSecretSource) Reset() {
 	*x = McpSecretSource{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1247,7 @@ func (x *McpSecretSource) String() string {
 func (*McpSecretSource) ProtoMessage() {}
 
 func (x *McpSecretSource) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1260,7 @@ func (x *McpSecretSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use McpSecretSource.ProtoReflect.Descriptor instead.
 func (*McpSecretSource) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *McpSecretSource) GetFile() string {
@@ -1194,7 +1286,7 @@ type LoadPluginRequest struct {
 
 func (x *LoadPluginRequest) Reset() {
 	*x = LoadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1298,7 @@ func (x *LoadPluginRequest) String() string {
 func (*LoadPluginRequest) ProtoMessage() {}
 
 func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1311,7 @@ func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadPluginRequest.ProtoReflect.Descriptor instead.
 func (*LoadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LoadPluginRequest) GetName() string {
@@ -1241,7 +1333,7 @@ type ReloadPluginRequest struct {
 
 func (x *ReloadPluginRequest) Reset() {
 	*x = ReloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1345,7 @@ func (x *ReloadPluginRequest) String() string {
 func (*ReloadPluginRequest) ProtoMessage() {}
 
 func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1358,7 @@ func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*ReloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReloadPluginRequest) GetName() string {
@@ -1292,7 +1384,7 @@ type UnloadPluginRequest struct {
 
 func (x *UnloadPluginRequest) Reset() {
 	*x = UnloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1396,7 @@ func (x *UnloadPluginRequest) String() string {
 func (*UnloadPluginRequest) ProtoMessage() {}
 
 func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1409,7 @@ func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*UnloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *UnloadPluginRequest) GetName() string {
@@ -1336,7 +1428,7 @@ type UnloadPluginResponse struct {
 
 func (x *UnloadPluginResponse) Reset() {
 	*x = UnloadPluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1440,7 @@ func (x *UnloadPluginResponse) String() string {
 func (*UnloadPluginResponse) ProtoMessage() {}
 
 func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1453,7 @@ func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginResponse.ProtoReflect.Descriptor instead.
 func (*UnloadPluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *UnloadPluginResponse) GetPlugin() *PluginStatus {
@@ -1381,7 +1473,7 @@ type RemovePluginRequest struct {
 
 func (x *RemovePluginRequest) Reset() {
 	*x = RemovePluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1393,7 +1485,7 @@ func (x *RemovePluginRequest) String() string {
 func (*RemovePluginRequest) ProtoMessage() {}
 
 func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1406,7 +1498,7 @@ func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginRequest.ProtoReflect.Descriptor instead.
 func (*RemovePluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RemovePluginRequest) GetName() string {
@@ -1433,7 +1525,7 @@ type RemovePluginResponse struct {
 
 func (x *RemovePluginResponse) Reset() {
 	*x = RemovePluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1537,7 @@ func (x *RemovePluginResponse) String() string {
 func (*RemovePluginResponse) ProtoMessage() {}
 
 func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1550,7 @@ func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginResponse.ProtoReflect.Descriptor instead.
 func (*RemovePluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RemovePluginResponse) GetKeptPath() string {
@@ -1481,7 +1573,7 @@ type ReadPluginLogRequest struct {
 
 func (x *ReadPluginLogRequest) Reset() {
 	*x = ReadPluginLogRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1493,7 +1585,7 @@ func (x *ReadPluginLogRequest) String() string {
 func (*ReadPluginLogRequest) ProtoMessage() {}
 
 func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1506,7 +1598,7 @@ func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadPluginLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadPluginLogRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ReadPluginLogRequest) GetName() string {
@@ -1539,7 +1631,7 @@ type PluginLogLines struct {
 
 func (x *PluginLogLines) Reset() {
 	*x = PluginLogLines{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +1643,7 @@ func (x *PluginLogLines) String() string {
 func (*PluginLogLines) ProtoMessage() {}
 
 func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +1656,7 @@ func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginLogLines.ProtoReflect.Descriptor instead.
 func (*PluginLogLines) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PluginLogLines) GetLines() []string {
@@ -1583,7 +1675,7 @@ type GetPluginConfigRequest struct {
 
 func (x *GetPluginConfigRequest) Reset() {
 	*x = GetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1595,7 +1687,7 @@ func (x *GetPluginConfigRequest) String() string {
 func (*GetPluginConfigRequest) ProtoMessage() {}
 
 func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1608,7 +1700,7 @@ func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetPluginConfigRequest) GetName() string {
@@ -1630,7 +1722,7 @@ type GetPluginConfigResponse struct {
 
 func (x *GetPluginConfigResponse) Reset() {
 	*x = GetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1642,7 +1734,7 @@ func (x *GetPluginConfigResponse) String() string {
 func (*GetPluginConfigResponse) ProtoMessage() {}
 
 func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1655,7 +1747,7 @@ func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetPluginConfigResponse) GetConfigJson() string {
@@ -1684,7 +1776,7 @@ type SetPluginConfigRequest struct {
 
 func (x *SetPluginConfigRequest) Reset() {
 	*x = SetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1696,7 +1788,7 @@ func (x *SetPluginConfigRequest) String() string {
 func (*SetPluginConfigRequest) ProtoMessage() {}
 
 func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1709,7 +1801,7 @@ func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetPluginConfigRequest) GetName() string {
@@ -1741,7 +1833,7 @@ type SetPluginConfigResponse struct {
 
 func (x *SetPluginConfigResponse) Reset() {
 	*x = SetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +1845,7 @@ func (x *SetPluginConfigResponse) String() string {
 func (*SetPluginConfigResponse) ProtoMessage() {}
 
 func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1858,7 @@ func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 type SetPluginSecretRequest struct {
@@ -1780,7 +1872,7 @@ type SetPluginSecretRequest struct {
 
 func (x *SetPluginSecretRequest) Reset() {
 	*x = SetPluginSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1792,7 +1884,7 @@ func (x *SetPluginSecretRequest) String() string {
 func (*SetPluginSecretRequest) ProtoMessage() {}
 
 func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1805,7 +1897,7 @@ func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SetPluginSecretRequest) GetName() string {
@@ -1837,7 +1929,7 @@ type SetPluginSecretResponse struct {
 
 func (x *SetPluginSecretResponse) Reset() {
 	*x = SetPluginSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[26]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1849,7 +1941,7 @@ func (x *SetPluginSecretResponse) String() string {
 func (*SetPluginSecretResponse) ProtoMessage() {}
 
 func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[26]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1862,7 +1954,7 @@ func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 type RunPluginCommandRequest struct {
@@ -1877,7 +1969,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[27]
+	mi := &file_tenon_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1889,7 +1981,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[27]
+	mi := &file_tenon_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1902,7 +1994,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -1947,7 +2039,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[28]
+	mi := &file_tenon_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1959,7 +2051,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[28]
+	mi := &file_tenon_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1972,7 +2064,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -2036,7 +2128,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xce\x04\n" +
+	"\x10GetStatusRequest\"\xf7\x04\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -2054,8 +2146,23 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x06models\x18\f \x01(\v2\x15.tenon.v1.ModelStatusR\x06models\x12\x17\n" +
 	"\amcp_url\x18\r \x01(\tR\x06mcpUrl\x12%\n" +
 	"\x0elisten_address\x18\x0e \x01(\tR\rlistenAddress\x12\x1a\n" +
-	"\bdatabase\x18\x0f \x01(\tR\bdatabaseB\x12\n" +
-	"\x10_active_stack_id\"\xad\x01\n" +
+	"\bdatabase\x18\x0f \x01(\tR\bdatabase\x12'\n" +
+	"\x04disk\x18\x10 \x01(\v2\x13.tenon.v1.DiskUsageR\x04diskB\x12\n" +
+	"\x10_active_stack_id\"\xa4\x03\n" +
+	"\tDiskUsage\x12;\n" +
+	"\vmeasured_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"measuredAt\x12%\n" +
+	"\x0edatabase_bytes\x18\x02 \x01(\x04R\rdatabaseBytes\x123\n" +
+	"\x13database_free_bytes\x18\x03 \x01(\x04H\x00R\x11databaseFreeBytes\x88\x01\x01\x12=\n" +
+	"\bdatabase\x18\x04 \x03(\v2!.tenon.v1.DiskUsage.DatabaseEntryR\bdatabase\x121\n" +
+	"\x04home\x18\x05 \x03(\v2\x1d.tenon.v1.DiskUsage.HomeEntryR\x04home\x1a;\n" +
+	"\rDatabaseEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a7\n" +
+	"\tHomeEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\x16\n" +
+	"\x14_database_free_bytes\"\xad\x01\n" +
 	"\x0fEmbeddingStatus\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x1e\n" +
 	"\n" +
@@ -2223,95 +2330,102 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
-	(*EmbeddingStatus)(nil),         // 2: tenon.v1.EmbeddingStatus
-	(*ModelStatus)(nil),             // 3: tenon.v1.ModelStatus
-	(*ModelUsage)(nil),              // 4: tenon.v1.ModelUsage
-	(*PluginStatus)(nil),            // 5: tenon.v1.PluginStatus
-	(*ReplicaStatus)(nil),           // 6: tenon.v1.ReplicaStatus
-	(*ListPluginsRequest)(nil),      // 7: tenon.v1.ListPluginsRequest
-	(*ListPluginsResponse)(nil),     // 8: tenon.v1.ListPluginsResponse
-	(*PluginEvent)(nil),             // 9: tenon.v1.PluginEvent
-	(*AddPluginRequest)(nil),        // 10: tenon.v1.AddPluginRequest
-	(*McpServer)(nil),               // 11: tenon.v1.McpServer
-	(*McpSecretSource)(nil),         // 12: tenon.v1.McpSecretSource
-	(*LoadPluginRequest)(nil),       // 13: tenon.v1.LoadPluginRequest
-	(*ReloadPluginRequest)(nil),     // 14: tenon.v1.ReloadPluginRequest
-	(*UnloadPluginRequest)(nil),     // 15: tenon.v1.UnloadPluginRequest
-	(*UnloadPluginResponse)(nil),    // 16: tenon.v1.UnloadPluginResponse
-	(*RemovePluginRequest)(nil),     // 17: tenon.v1.RemovePluginRequest
-	(*RemovePluginResponse)(nil),    // 18: tenon.v1.RemovePluginResponse
-	(*ReadPluginLogRequest)(nil),    // 19: tenon.v1.ReadPluginLogRequest
-	(*PluginLogLines)(nil),          // 20: tenon.v1.PluginLogLines
-	(*GetPluginConfigRequest)(nil),  // 21: tenon.v1.GetPluginConfigRequest
-	(*GetPluginConfigResponse)(nil), // 22: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),  // 23: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil), // 24: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),  // 25: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil), // 26: tenon.v1.SetPluginSecretResponse
-	(*RunPluginCommandRequest)(nil), // 27: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 28: tenon.v1.CommandEvent
-	nil,                             // 29: tenon.v1.McpServer.EnvEntry
-	nil,                             // 30: tenon.v1.McpServer.HeadersEntry
-	(*timestamppb.Timestamp)(nil),   // 31: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 32: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 33: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 34: tenon.v1.Command
-	(*CommandOutput)(nil),           // 35: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 36: tenon.v1.Progress
+	(*DiskUsage)(nil),               // 2: tenon.v1.DiskUsage
+	(*EmbeddingStatus)(nil),         // 3: tenon.v1.EmbeddingStatus
+	(*ModelStatus)(nil),             // 4: tenon.v1.ModelStatus
+	(*ModelUsage)(nil),              // 5: tenon.v1.ModelUsage
+	(*PluginStatus)(nil),            // 6: tenon.v1.PluginStatus
+	(*ReplicaStatus)(nil),           // 7: tenon.v1.ReplicaStatus
+	(*ListPluginsRequest)(nil),      // 8: tenon.v1.ListPluginsRequest
+	(*ListPluginsResponse)(nil),     // 9: tenon.v1.ListPluginsResponse
+	(*PluginEvent)(nil),             // 10: tenon.v1.PluginEvent
+	(*AddPluginRequest)(nil),        // 11: tenon.v1.AddPluginRequest
+	(*McpServer)(nil),               // 12: tenon.v1.McpServer
+	(*McpSecretSource)(nil),         // 13: tenon.v1.McpSecretSource
+	(*LoadPluginRequest)(nil),       // 14: tenon.v1.LoadPluginRequest
+	(*ReloadPluginRequest)(nil),     // 15: tenon.v1.ReloadPluginRequest
+	(*UnloadPluginRequest)(nil),     // 16: tenon.v1.UnloadPluginRequest
+	(*UnloadPluginResponse)(nil),    // 17: tenon.v1.UnloadPluginResponse
+	(*RemovePluginRequest)(nil),     // 18: tenon.v1.RemovePluginRequest
+	(*RemovePluginResponse)(nil),    // 19: tenon.v1.RemovePluginResponse
+	(*ReadPluginLogRequest)(nil),    // 20: tenon.v1.ReadPluginLogRequest
+	(*PluginLogLines)(nil),          // 21: tenon.v1.PluginLogLines
+	(*GetPluginConfigRequest)(nil),  // 22: tenon.v1.GetPluginConfigRequest
+	(*GetPluginConfigResponse)(nil), // 23: tenon.v1.GetPluginConfigResponse
+	(*SetPluginConfigRequest)(nil),  // 24: tenon.v1.SetPluginConfigRequest
+	(*SetPluginConfigResponse)(nil), // 25: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),  // 26: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil), // 27: tenon.v1.SetPluginSecretResponse
+	(*RunPluginCommandRequest)(nil), // 28: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),            // 29: tenon.v1.CommandEvent
+	nil,                             // 30: tenon.v1.DiskUsage.DatabaseEntry
+	nil,                             // 31: tenon.v1.DiskUsage.HomeEntry
+	nil,                             // 32: tenon.v1.McpServer.EnvEntry
+	nil,                             // 33: tenon.v1.McpServer.HeadersEntry
+	(*timestamppb.Timestamp)(nil),   // 34: google.protobuf.Timestamp
+	(*Stack)(nil),                   // 35: tenon.v1.Stack
+	(*PluginHealth)(nil),            // 36: tenon.v1.PluginHealth
+	(*Command)(nil),                 // 37: tenon.v1.Command
+	(*CommandOutput)(nil),           // 38: tenon.v1.CommandOutput
+	(*Progress)(nil),                // 39: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	31, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
-	5,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	32, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
-	2,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
-	3,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
-	4,  // 5: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
-	33, // 6: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	34, // 7: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
-	6,  // 8: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
-	33, // 9: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
-	5,  // 10: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
-	5,  // 11: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
-	11, // 12: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
-	29, // 13: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
-	30, // 14: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
-	12, // 15: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
-	5,  // 16: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	35, // 17: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	36, // 18: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 19: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	7,  // 20: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	10, // 21: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	13, // 22: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	14, // 23: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	15, // 24: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	17, // 25: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	19, // 26: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	21, // 27: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	23, // 28: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	25, // 29: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	27, // 30: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 31: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	8,  // 32: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	9,  // 33: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	9,  // 34: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	9,  // 35: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	16, // 36: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	18, // 37: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	20, // 38: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	22, // 39: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	24, // 40: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	26, // 41: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	28, // 42: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	31, // [31:43] is the sub-list for method output_type
-	19, // [19:31] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	34, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	6,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
+	35, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	3,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
+	4,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
+	2,  // 5: tenon.v1.GetStatusResponse.disk:type_name -> tenon.v1.DiskUsage
+	34, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
+	30, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
+	31, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
+	5,  // 9: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
+	36, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	37, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	7,  // 12: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
+	36, // 13: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
+	6,  // 14: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
+	6,  // 15: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
+	12, // 16: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
+	32, // 17: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
+	33, // 18: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
+	13, // 19: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
+	6,  // 20: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
+	38, // 21: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	39, // 22: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 23: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	8,  // 24: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	11, // 25: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	14, // 26: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	15, // 27: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	16, // 28: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	18, // 29: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	20, // 30: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	22, // 31: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	24, // 32: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	26, // 33: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	28, // 34: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 35: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	9,  // 36: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	10, // 37: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	10, // 38: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	10, // 39: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	17, // 40: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	19, // 41: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	21, // 42: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	23, // 43: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	25, // 44: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	27, // 45: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	29, // 46: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	35, // [35:47] is the sub-list for method output_type
+	23, // [23:35] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -2323,22 +2437,23 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_stacks_proto_init()
 	file_tenon_v1_tools_proto_init()
 	file_tenon_v1_admin_proto_msgTypes[1].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[3].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[5].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[2].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[4].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[6].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[9].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[7].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[10].OneofWrappers = []any{
 		(*PluginEvent_Progress)(nil),
 		(*PluginEvent_Plugin)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[10].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[11].OneofWrappers = []any{
 		(*AddPluginRequest_Path)(nil),
 		(*AddPluginRequest_GitUrl)(nil),
 		(*AddPluginRequest_Mcp)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[18].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[19].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[23].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[28].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[20].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[24].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[29].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -2349,7 +2464,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -35,6 +35,7 @@ type TokenServiceClient interface {
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
 	// Deletes tokens. Their open calls and streams end with UNAUTHENTICATED, and their unfinished operations fail.
+	// If the database cannot be written, they end on this broker all the same, and the error is NOT_YET_STORED.
 	RevokeTokens(ctx context.Context, in *RevokeTokensRequest, opts ...grpc.CallOption) (*RevokeTokensResponse, error)
 }
 
@@ -87,6 +88,7 @@ type TokenServiceServer interface {
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	// Deletes tokens. Their open calls and streams end with UNAUTHENTICATED, and their unfinished operations fail.
+	// If the database cannot be written, they end on this broker all the same, and the error is NOT_YET_STORED.
 	RevokeTokens(context.Context, *RevokeTokensRequest) (*RevokeTokensResponse, error)
 	mustEmbedUnimplementedTokenServiceServer()
 }

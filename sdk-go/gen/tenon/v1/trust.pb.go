@@ -196,7 +196,9 @@ func (x *SetTrustRequest) GetStackId() string {
 type SetTrustResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absent when there is no stack, unless the entity is a principal.
-	Id            *string `protobuf:"bytes,1,opt,name=id,proto3,oneof" json:"id,omitempty"`
+	Id *string `protobuf:"bytes,1,opt,name=id,proto3,oneof" json:"id,omitempty"`
+	// Why the assessment may not do what was meant, as when it names no known principal. Only for the operator.
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +238,13 @@ func (x *SetTrustResponse) GetId() string {
 		return *x.Id
 	}
 	return ""
+}
+
+func (x *SetTrustResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 type GetTrustRequest struct {
@@ -509,9 +518,10 @@ const file_tenon_v1_trust_proto_rawDesc = "" +
 	"\bstack_id\x18\x05 \x01(\tH\x02R\astackId\x88\x01\x01B\b\n" +
 	"\x06_scoreB\v\n" +
 	"\t_evidenceB\v\n" +
-	"\t_stack_id\".\n" +
+	"\t_stack_id\"J\n" +
 	"\x10SetTrustResponse\x12\x13\n" +
-	"\x02id\x18\x01 \x01(\tH\x00R\x02id\x88\x01\x01B\x05\n" +
+	"\x02id\x18\x01 \x01(\tH\x00R\x02id\x88\x01\x01\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarningsB\x05\n" +
 	"\x03_id\"~\n" +
 	"\x0fGetTrustRequest\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\tR\x06entity\x12\x1b\n" +

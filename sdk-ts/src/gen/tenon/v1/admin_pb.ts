@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCK4AwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCUISChBfYWN0aXZlX3N0YWNrX2lkIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCKVAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXNCBgoEX3BpZCKpAQoNUmVwbGljYVN0YXR1cxIOCgZudW1iZXIYASABKA0SDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEhAKA3BpZBgEIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAUgASgNEiYKBmhlYWx0aBgGIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBIVCg1ydW5uaW5nX2NhbGxzGAcgASgNQgYKBF9waWQiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0Ij4KE0xpc3RQbHVnaW5zUmVzcG9uc2USJwoHcGx1Z2lucxgBIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyJTCgtQbHVnaW5FdmVudBISCghwcm9ncmVzcxgBIAEoCUgAEigKBnBsdWdpbhgCIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1c0gAQgYKBGJvZHkingEKEEFkZFBsdWdpblJlcXVlc3QSDgoEcGF0aBgBIAEoCUgAEhEKB2dpdF91cmwYAiABKAlIABIiCgNtY3AYBiABKAsyEy50ZW5vbi52MS5NY3BTZXJ2ZXJIABIMCgRsaW5rGAMgASgIEg8KB3JlcGxhY2UYBCABKAgSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAUgAygJQggKBnNvdXJjZSKvAgoJTWNwU2VydmVyEgwKBG5hbWUYASABKAkSDwoHY29tbWFuZBgCIAMoCRILCgNjd2QYAyABKAkSKQoDZW52GAQgAygLMhwudGVub24udjEuTWNwU2VydmVyLkVudkVudHJ5EgsKA3VybBgFIAEoCRIxCgdoZWFkZXJzGAYgAygLMiAudGVub24udjEuTWNwU2VydmVyLkhlYWRlcnNFbnRyeRIvCgxzZWNyZXRzX2Zyb20YByABKAsyGS50ZW5vbi52MS5NY3BTZWNyZXRTb3VyY2UaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIvCg9NY3BTZWNyZXRTb3VyY2USDAoEZmlsZRgBIAEoCRIOCgZzZXJ2ZXIYAiABKAkiIQoRTG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI/ChNSZWxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJCChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJIhkKF1NldFBsdWdpblNlY3JldFJlc3BvbnNlImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTKyBwoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJNCgxVbmxvYWRQbHVnaW4SHS50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuVW5sb2FkUGx1Z2luUmVzcG9uc2USTQoMUmVtb3ZlUGx1Z2luEh0udGVub24udjEuUmVtb3ZlUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlc3BvbnNlEksKDVJlYWRQbHVnaW5Mb2cSHi50ZW5vbi52MS5SZWFkUGx1Z2luTG9nUmVxdWVzdBoYLnRlbm9uLnYxLlBsdWdpbkxvZ0xpbmVzMAESVgoPR2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5TZWNyZXQSIC50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2USTwoQUnVuUGx1Z2luQ29tbWFuZBIhLnRlbm9uLnYxLlJ1blBsdWdpbkNvbW1hbmRSZXF1ZXN0GhYudGVub24udjEuQ29tbWFuZEV2ZW50MAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCLbAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCRIhCgRkaXNrGBAgASgLMhMudGVub24udjEuRGlza1VzYWdlQhIKEF9hY3RpdmVfc3RhY2tfaWQizgIKCURpc2tVc2FnZRIvCgttZWFzdXJlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOZGF0YWJhc2VfYnl0ZXMYAiABKAQSIAoTZGF0YWJhc2VfZnJlZV9ieXRlcxgDIAEoBEgAiAEBEjMKCGRhdGFiYXNlGAQgAygLMiEudGVub24udjEuRGlza1VzYWdlLkRhdGFiYXNlRW50cnkSKwoEaG9tZRgFIAMoCzIdLnRlbm9uLnYxLkRpc2tVc2FnZS5Ib21lRW50cnkaLwoNRGF0YWJhc2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBGisKCUhvbWVFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQhYKFF9kYXRhYmFzZV9mcmVlX2J5dGVzIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCKVAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXNCBgoEX3BpZCKpAQoNUmVwbGljYVN0YXR1cxIOCgZudW1iZXIYASABKA0SDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEhAKA3BpZBgEIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAUgASgNEiYKBmhlYWx0aBgGIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBIVCg1ydW5uaW5nX2NhbGxzGAcgASgNQgYKBF9waWQiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0Ij4KE0xpc3RQbHVnaW5zUmVzcG9uc2USJwoHcGx1Z2lucxgBIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyJTCgtQbHVnaW5FdmVudBISCghwcm9ncmVzcxgBIAEoCUgAEigKBnBsdWdpbhgCIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1c0gAQgYKBGJvZHkingEKEEFkZFBsdWdpblJlcXVlc3QSDgoEcGF0aBgBIAEoCUgAEhEKB2dpdF91cmwYAiABKAlIABIiCgNtY3AYBiABKAsyEy50ZW5vbi52MS5NY3BTZXJ2ZXJIABIMCgRsaW5rGAMgASgIEg8KB3JlcGxhY2UYBCABKAgSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAUgAygJQggKBnNvdXJjZSKvAgoJTWNwU2VydmVyEgwKBG5hbWUYASABKAkSDwoHY29tbWFuZBgCIAMoCRILCgNjd2QYAyABKAkSKQoDZW52GAQgAygLMhwudGVub24udjEuTWNwU2VydmVyLkVudkVudHJ5EgsKA3VybBgFIAEoCRIxCgdoZWFkZXJzGAYgAygLMiAudGVub24udjEuTWNwU2VydmVyLkhlYWRlcnNFbnRyeRIvCgxzZWNyZXRzX2Zyb20YByABKAsyGS50ZW5vbi52MS5NY3BTZWNyZXRTb3VyY2UaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIvCg9NY3BTZWNyZXRTb3VyY2USDAoEZmlsZRgBIAEoCRIOCgZzZXJ2ZXIYAiABKAkiIQoRTG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI/ChNSZWxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJCChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJIhkKF1NldFBsdWdpblNlY3JldFJlc3BvbnNlImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTKyBwoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJNCgxVbmxvYWRQbHVnaW4SHS50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuVW5sb2FkUGx1Z2luUmVzcG9uc2USTQoMUmVtb3ZlUGx1Z2luEh0udGVub24udjEuUmVtb3ZlUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlc3BvbnNlEksKDVJlYWRQbHVnaW5Mb2cSHi50ZW5vbi52MS5SZWFkUGx1Z2luTG9nUmVxdWVzdBoYLnRlbm9uLnYxLlBsdWdpbkxvZ0xpbmVzMAESVgoPR2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5TZWNyZXQSIC50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2USTwoQUnVuUGx1Z2luQ29tbWFuZBIhLnRlbm9uLnYxLlJ1blBsdWdpbkNvbW1hbmRSZXF1ZXN0GhYudGVub24udjEuQ29tbWFuZEV2ZW50MAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -126,6 +126,14 @@ export type GetStatusResponse = Message<"tenon.v1.GetStatusResponse"> & {
    * @generated from field: string database = 15;
    */
   database: string;
+
+  /**
+   * Measuring a large home takes a while, so this may be from an earlier request, and is absent until the
+   * first measurement has ended. Not shown to a plugin's OnStatus.
+   *
+   * @generated from field: tenon.v1.DiskUsage disk = 16;
+   */
+  disk?: DiskUsage | undefined;
 };
 
 /**
@@ -134,6 +142,54 @@ export type GetStatusResponse = Message<"tenon.v1.GetStatusResponse"> & {
  */
 export const GetStatusResponseSchema: GenMessage<GetStatusResponse> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 1);
+
+/**
+ * What takes the room in the database and in the home.
+ *
+ * @generated from message tenon.v1.DiskUsage
+ */
+export type DiskUsage = Message<"tenon.v1.DiskUsage"> & {
+  /**
+   * @generated from field: google.protobuf.Timestamp measured_at = 1;
+   */
+  measuredAt?: Timestamp | undefined;
+
+  /**
+   * The whole database, with its free space and SQLite's write-ahead log.
+   *
+   * @generated from field: uint64 database_bytes = 2;
+   */
+  databaseBytes: bigint;
+
+  /**
+   * Space in the database that was freed, and that later writes use first. Absent on PostgreSQL.
+   *
+   * @generated from field: optional uint64 database_free_bytes = 3;
+   */
+  databaseFreeBytes?: bigint | undefined;
+
+  /**
+   * Bytes by kind of thing, indexes included: "memories", "relationship_history", "trust", "graph",
+   * "documents", "keyword_index", "vectors", "operations", "audit" and "other".
+   *
+   * @generated from field: map<string, uint64> database = 4;
+   */
+  database: { [key: string]: bigint };
+
+  /**
+   * Bytes by folder of the home: "logs", "plugins", "data" (the plugins' own), "envs" and "cache".
+   *
+   * @generated from field: map<string, uint64> home = 5;
+   */
+  home: { [key: string]: bigint };
+};
+
+/**
+ * Describes the message tenon.v1.DiskUsage.
+ * Use `create(DiskUsageSchema)` to create a new message.
+ */
+export const DiskUsageSchema: GenMessage<DiskUsage> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 2);
 
 /**
  * How far the background embedding of all stacks' memories, nodes and chunks has come.
@@ -183,7 +239,7 @@ export type EmbeddingStatus = Message<"tenon.v1.EmbeddingStatus"> & {
  * Use `create(EmbeddingStatusSchema)` to create a new message.
  */
 export const EmbeddingStatusSchema: GenMessage<EmbeddingStatus> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 2);
+  messageDesc(file_tenon_v1_admin, 3);
 
 /**
  * @generated from message tenon.v1.ModelStatus
@@ -212,7 +268,7 @@ export type ModelStatus = Message<"tenon.v1.ModelStatus"> & {
  * Use `create(ModelStatusSchema)` to create a new message.
  */
 export const ModelStatusSchema: GenMessage<ModelStatus> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 3);
+  messageDesc(file_tenon_v1_admin, 4);
 
 /**
  * What one principal has used of one model, since the database was made.
@@ -260,7 +316,7 @@ export type ModelUsage = Message<"tenon.v1.ModelUsage"> & {
  * Use `create(ModelUsageSchema)` to create a new message.
  */
 export const ModelUsageSchema: GenMessage<ModelUsage> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 4);
+  messageDesc(file_tenon_v1_admin, 5);
 
 /**
  * @generated from message tenon.v1.PluginStatus
@@ -383,7 +439,7 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
  * Use `create(PluginStatusSchema)` to create a new message.
  */
 export const PluginStatusSchema: GenMessage<PluginStatus> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 5);
+  messageDesc(file_tenon_v1_admin, 6);
 
 /**
  * One of a plugin's processes.
@@ -438,7 +494,7 @@ export type ReplicaStatus = Message<"tenon.v1.ReplicaStatus"> & {
  * Use `create(ReplicaStatusSchema)` to create a new message.
  */
 export const ReplicaStatusSchema: GenMessage<ReplicaStatus> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 6);
+  messageDesc(file_tenon_v1_admin, 7);
 
 /**
  * @generated from message tenon.v1.ListPluginsRequest
@@ -451,7 +507,7 @@ export type ListPluginsRequest = Message<"tenon.v1.ListPluginsRequest"> & {
  * Use `create(ListPluginsRequestSchema)` to create a new message.
  */
 export const ListPluginsRequestSchema: GenMessage<ListPluginsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 7);
+  messageDesc(file_tenon_v1_admin, 8);
 
 /**
  * @generated from message tenon.v1.ListPluginsResponse
@@ -468,7 +524,7 @@ export type ListPluginsResponse = Message<"tenon.v1.ListPluginsResponse"> & {
  * Use `create(ListPluginsResponseSchema)` to create a new message.
  */
 export const ListPluginsResponseSchema: GenMessage<ListPluginsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 8);
+  messageDesc(file_tenon_v1_admin, 9);
 
 /**
  * Any number of progress, then plugin. A failure ends the stream with its status instead.
@@ -501,7 +557,7 @@ export type PluginEvent = Message<"tenon.v1.PluginEvent"> & {
  * Use `create(PluginEventSchema)` to create a new message.
  */
 export const PluginEventSchema: GenMessage<PluginEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 9);
+  messageDesc(file_tenon_v1_admin, 10);
 
 /**
  * @generated from message tenon.v1.AddPluginRequest
@@ -559,7 +615,7 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
  * Use `create(AddPluginRequestSchema)` to create a new message.
  */
 export const AddPluginRequestSchema: GenMessage<AddPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 10);
+  messageDesc(file_tenon_v1_admin, 11);
 
 /**
  * An MCP server to mount. Its command, cwd, env, url and headers become a manifest's "mcp" section.
@@ -614,7 +670,7 @@ export type McpServer = Message<"tenon.v1.McpServer"> & {
  * Use `create(McpServerSchema)` to create a new message.
  */
 export const McpServerSchema: GenMessage<McpServer> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 11);
+  messageDesc(file_tenon_v1_admin, 12);
 
 /**
  * One server in a desktop client's JSON file.
@@ -640,7 +696,7 @@ export type McpSecretSource = Message<"tenon.v1.McpSecretSource"> & {
  * Use `create(McpSecretSourceSchema)` to create a new message.
  */
 export const McpSecretSourceSchema: GenMessage<McpSecretSource> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 12);
+  messageDesc(file_tenon_v1_admin, 13);
 
 /**
  * @generated from message tenon.v1.LoadPluginRequest
@@ -657,7 +713,7 @@ export type LoadPluginRequest = Message<"tenon.v1.LoadPluginRequest"> & {
  * Use `create(LoadPluginRequestSchema)` to create a new message.
  */
 export const LoadPluginRequestSchema: GenMessage<LoadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 13);
+  messageDesc(file_tenon_v1_admin, 14);
 
 /**
  * @generated from message tenon.v1.ReloadPluginRequest
@@ -682,7 +738,7 @@ export type ReloadPluginRequest = Message<"tenon.v1.ReloadPluginRequest"> & {
  * Use `create(ReloadPluginRequestSchema)` to create a new message.
  */
 export const ReloadPluginRequestSchema: GenMessage<ReloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 14);
+  messageDesc(file_tenon_v1_admin, 15);
 
 /**
  * @generated from message tenon.v1.UnloadPluginRequest
@@ -699,7 +755,7 @@ export type UnloadPluginRequest = Message<"tenon.v1.UnloadPluginRequest"> & {
  * Use `create(UnloadPluginRequestSchema)` to create a new message.
  */
 export const UnloadPluginRequestSchema: GenMessage<UnloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 15);
+  messageDesc(file_tenon_v1_admin, 16);
 
 /**
  * @generated from message tenon.v1.UnloadPluginResponse
@@ -716,7 +772,7 @@ export type UnloadPluginResponse = Message<"tenon.v1.UnloadPluginResponse"> & {
  * Use `create(UnloadPluginResponseSchema)` to create a new message.
  */
 export const UnloadPluginResponseSchema: GenMessage<UnloadPluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 16);
+  messageDesc(file_tenon_v1_admin, 17);
 
 /**
  * @generated from message tenon.v1.RemovePluginRequest
@@ -738,7 +794,7 @@ export type RemovePluginRequest = Message<"tenon.v1.RemovePluginRequest"> & {
  * Use `create(RemovePluginRequestSchema)` to create a new message.
  */
 export const RemovePluginRequestSchema: GenMessage<RemovePluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 17);
+  messageDesc(file_tenon_v1_admin, 18);
 
 /**
  * @generated from message tenon.v1.RemovePluginResponse
@@ -757,7 +813,7 @@ export type RemovePluginResponse = Message<"tenon.v1.RemovePluginResponse"> & {
  * Use `create(RemovePluginResponseSchema)` to create a new message.
  */
 export const RemovePluginResponseSchema: GenMessage<RemovePluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 18);
+  messageDesc(file_tenon_v1_admin, 19);
 
 /**
  * @generated from message tenon.v1.ReadPluginLogRequest
@@ -788,7 +844,7 @@ export type ReadPluginLogRequest = Message<"tenon.v1.ReadPluginLogRequest"> & {
  * Use `create(ReadPluginLogRequestSchema)` to create a new message.
  */
 export const ReadPluginLogRequestSchema: GenMessage<ReadPluginLogRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 19);
+  messageDesc(file_tenon_v1_admin, 20);
 
 /**
  * @generated from message tenon.v1.PluginLogLines
@@ -805,7 +861,7 @@ export type PluginLogLines = Message<"tenon.v1.PluginLogLines"> & {
  * Use `create(PluginLogLinesSchema)` to create a new message.
  */
 export const PluginLogLinesSchema: GenMessage<PluginLogLines> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 20);
+  messageDesc(file_tenon_v1_admin, 21);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigRequest
@@ -822,7 +878,7 @@ export type GetPluginConfigRequest = Message<"tenon.v1.GetPluginConfigRequest"> 
  * Use `create(GetPluginConfigRequestSchema)` to create a new message.
  */
 export const GetPluginConfigRequestSchema: GenMessage<GetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 21);
+  messageDesc(file_tenon_v1_admin, 22);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigResponse
@@ -848,7 +904,7 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
  * Use `create(GetPluginConfigResponseSchema)` to create a new message.
  */
 export const GetPluginConfigResponseSchema: GenMessage<GetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 22);
+  messageDesc(file_tenon_v1_admin, 23);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigRequest
@@ -877,7 +933,7 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
  * Use `create(SetPluginConfigRequestSchema)` to create a new message.
  */
 export const SetPluginConfigRequestSchema: GenMessage<SetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 23);
+  messageDesc(file_tenon_v1_admin, 24);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigResponse
@@ -890,7 +946,7 @@ export type SetPluginConfigResponse = Message<"tenon.v1.SetPluginConfigResponse"
  * Use `create(SetPluginConfigResponseSchema)` to create a new message.
  */
 export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 24);
+  messageDesc(file_tenon_v1_admin, 25);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretRequest
@@ -917,7 +973,7 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
  * Use `create(SetPluginSecretRequestSchema)` to create a new message.
  */
 export const SetPluginSecretRequestSchema: GenMessage<SetPluginSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 25);
+  messageDesc(file_tenon_v1_admin, 26);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretResponse
@@ -930,7 +986,7 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  * Use `create(SetPluginSecretResponseSchema)` to create a new message.
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 26);
+  messageDesc(file_tenon_v1_admin, 27);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -962,7 +1018,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 27);
+  messageDesc(file_tenon_v1_admin, 28);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -997,7 +1053,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 28);
+  messageDesc(file_tenon_v1_admin, 29);
 
 /**
  * What the tenon command calls. Only the operator may use it.

@@ -256,6 +256,7 @@ export const TokenService: GenService<{
   },
   /**
    * Deletes tokens. Their open calls and streams end with UNAUTHENTICATED, and their unfinished operations fail.
+   * If the database cannot be written, they end on this broker all the same, and the error is NOT_YET_STORED.
    *
    * @generated from rpc tenon.v1.TokenService.RevokeTokens
    */

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/trust.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x01\n\x0fTrustAssessment\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x15\n\x08\x65vidence\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x06 \x01(\t\x12.\n\nupdated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_evidence\"\x97\x01\n\x0fSetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0e\n\x06\x64omain\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x65vidence\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_scoreB\x0b\n\t_evidenceB\x0b\n\t_stack_id\"*\n\x10SetTrustResponse\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x05\n\x03_id\"e\n\x0fGetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_domainB\x0b\n\t_stack_id\"B\n\x10GetTrustResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\"\xaf\x01\n\x16GetTrustHistoryRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\x12include_distrusted\x18\x04 \x01(\x08\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\tB\t\n\x07_domainB\x0b\n\t_stack_id\"b\n\x17GetTrustHistoryResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xec\x01\n\x0cTrustService\x12\x41\n\x08SetTrust\x12\x19.tenon.v1.SetTrustRequest\x1a\x1a.tenon.v1.SetTrustResponse\x12\x41\n\x08GetTrust\x12\x19.tenon.v1.GetTrustRequest\x1a\x1a.tenon.v1.GetTrustResponse\x12V\n\x0fGetTrustHistory\x12 .tenon.v1.GetTrustHistoryRequest\x1a!.tenon.v1.GetTrustHistoryResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/trust.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x01\n\x0fTrustAssessment\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x15\n\x08\x65vidence\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x06 \x01(\t\x12.\n\nupdated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_evidence\"\x97\x01\n\x0fSetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0e\n\x06\x64omain\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x65vidence\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_scoreB\x0b\n\t_evidenceB\x0b\n\t_stack_id\"<\n\x10SetTrustResponse\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08warnings\x18\x02 \x03(\tB\x05\n\x03_id\"e\n\x0fGetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_domainB\x0b\n\t_stack_id\"B\n\x10GetTrustResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\"\xaf\x01\n\x16GetTrustHistoryRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\x12include_distrusted\x18\x04 \x01(\x08\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\tB\t\n\x07_domainB\x0b\n\t_stack_id\"b\n\x17GetTrustHistoryResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xec\x01\n\x0cTrustService\x12\x41\n\x08SetTrust\x12\x19.tenon.v1.SetTrustRequest\x1a\x1a.tenon.v1.SetTrustResponse\x12\x41\n\x08GetTrust\x12\x19.tenon.v1.GetTrustRequest\x1a\x1a.tenon.v1.GetTrustResponse\x12V\n\x0fGetTrustHistory\x12 .tenon.v1.GetTrustHistoryRequest\x1a!.tenon.v1.GetTrustHistoryResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,15 +38,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SETTRUSTREQUEST']._serialized_start=247
   _globals['_SETTRUSTREQUEST']._serialized_end=398
   _globals['_SETTRUSTRESPONSE']._serialized_start=400
-  _globals['_SETTRUSTRESPONSE']._serialized_end=442
-  _globals['_GETTRUSTREQUEST']._serialized_start=444
-  _globals['_GETTRUSTREQUEST']._serialized_end=545
-  _globals['_GETTRUSTRESPONSE']._serialized_start=547
-  _globals['_GETTRUSTRESPONSE']._serialized_end=613
-  _globals['_GETTRUSTHISTORYREQUEST']._serialized_start=616
-  _globals['_GETTRUSTHISTORYREQUEST']._serialized_end=791
-  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_start=793
-  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_end=891
-  _globals['_TRUSTSERVICE']._serialized_start=894
-  _globals['_TRUSTSERVICE']._serialized_end=1130
+  _globals['_SETTRUSTRESPONSE']._serialized_end=460
+  _globals['_GETTRUSTREQUEST']._serialized_start=462
+  _globals['_GETTRUSTREQUEST']._serialized_end=563
+  _globals['_GETTRUSTRESPONSE']._serialized_start=565
+  _globals['_GETTRUSTRESPONSE']._serialized_end=631
+  _globals['_GETTRUSTHISTORYREQUEST']._serialized_start=634
+  _globals['_GETTRUSTHISTORYREQUEST']._serialized_end=809
+  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_start=811
+  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_end=909
+  _globals['_TRUSTSERVICE']._serialized_start=912
+  _globals['_TRUSTSERVICE']._serialized_end=1148
 # @@protoc_insertion_point(module_scope)

@@ -17,7 +17,7 @@ class GetStatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address", "database")
+    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address", "database", "disk")
     CORE_ID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -33,6 +33,7 @@ class GetStatusResponse(_message.Message):
     MCP_URL_FIELD_NUMBER: _ClassVar[int]
     LISTEN_ADDRESS_FIELD_NUMBER: _ClassVar[int]
     DATABASE_FIELD_NUMBER: _ClassVar[int]
+    DISK_FIELD_NUMBER: _ClassVar[int]
     core_id: str
     version: str
     protocol_version: int
@@ -48,7 +49,36 @@ class GetStatusResponse(_message.Message):
     mcp_url: str
     listen_address: str
     database: str
-    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ..., database: _Optional[str] = ...) -> None: ...
+    disk: DiskUsage
+    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ..., database: _Optional[str] = ..., disk: _Optional[_Union[DiskUsage, _Mapping]] = ...) -> None: ...
+
+class DiskUsage(_message.Message):
+    __slots__ = ("measured_at", "database_bytes", "database_free_bytes", "database", "home")
+    class DatabaseEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class HomeEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    MEASURED_AT_FIELD_NUMBER: _ClassVar[int]
+    DATABASE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DATABASE_FREE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DATABASE_FIELD_NUMBER: _ClassVar[int]
+    HOME_FIELD_NUMBER: _ClassVar[int]
+    measured_at: _timestamp_pb2.Timestamp
+    database_bytes: int
+    database_free_bytes: int
+    database: _containers.ScalarMap[str, int]
+    home: _containers.ScalarMap[str, int]
+    def __init__(self, measured_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., database_bytes: _Optional[int] = ..., database_free_bytes: _Optional[int] = ..., database: _Optional[_Mapping[str, int]] = ..., home: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class EmbeddingStatus(_message.Message):
     __slots__ = ("model", "dimensions", "embedded", "waiting", "skipped", "error")

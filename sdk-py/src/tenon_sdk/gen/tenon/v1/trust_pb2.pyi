@@ -42,10 +42,12 @@ class SetTrustRequest(_message.Message):
     def __init__(self, entity: _Optional[str] = ..., domain: _Optional[str] = ..., score: _Optional[float] = ..., evidence: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
 
 class SetTrustResponse(_message.Message):
-    __slots__ = ("id",)
+    __slots__ = ("id", "warnings")
     ID_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     id: str
-    def __init__(self, id: _Optional[str] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class GetTrustRequest(_message.Message):
     __slots__ = ("entity", "domain", "stack_id")
