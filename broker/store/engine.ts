@@ -1,10 +1,19 @@
 import type { Knex } from "knex";
 import type { JoinFleet } from "./fleet.js";
 import type { Notices } from "./notices.js";
+import type { Connection } from "./readers.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 
 export type Work<Result> = (db: Knex) => Promise<Result>;
+
+export interface DatabaseSize {
+  readonly bytes: number;
+  /** Undefined where the database does not tell. */
+  readonly freeBytes: number | undefined;
+  /** Each with its indexes. */
+  readonly tables: readonly { readonly name: string; readonly bytes: number }[];
+}
 
 /** What a Store needs from one kind of database; see Store for each member. Its failures are TenonErrors. */
 export interface Engine {
@@ -14,7 +23,11 @@ export interface Engine {
   readonly notices: Notices;
   readonly joinFleet?: JoinFleet;
   warnings(): Promise<string[]>;
-  read<Result>(work: Work<Result>): Promise<Result>;
+  /** At least two. Use them within `guard`. */
+  readonly readers: readonly Connection[];
+  /** Turns the driver's failures into TenonErrors. */
+  guard<Result>(task: () => Promise<Result>): Promise<Result>;
+  measure(db: Knex): Promise<DatabaseSize>;
   snapshot<Result>(work: Work<Result>): Promise<Result>;
   copyTo(file: string): Promise<void>;
   /** Commits durably, or rolls back. Called for one transaction at a time. */

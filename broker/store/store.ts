@@ -3,17 +3,20 @@ import type { Knex } from "knex";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
 import type { Finding } from "../base/finding.js";
-import type { Engine, Work } from "./engine.js";
+import type { DatabaseSize, Engine, Work } from "./engine.js";
 import type { JoinFleet } from "./fleet.js";
 import type { Notices } from "./notices.js";
 import { isPostgresUrl } from "./postgres/url.js";
+import { Readers, type Requester } from "./readers.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
-import { type BatchWrite, Writer } from "./writer.js";
+import { type BatchWrite, type WriteCost, Writer } from "./writer.js";
 
 interface StoreOptions {
   /** How long a write waits for another process's lock. */
   lockWaitMs?: number;
+  /** How long a read for a requester may run. */
+  readTimeoutMs?: number;
   /** Called with the error when the server becomes unreachable, and with undefined when it is back. */
   onOutage?(outage: TenonError | undefined): void;
 }
@@ -30,16 +33,21 @@ export interface Store {
   readonly joinFleet: JoinFleet | undefined;
   /** What the operator should fix in the database, such as a missing extension. */
   warnings(): Promise<string[]>;
-  /** Sees every write that was acknowledged, and waits for none. */
-  read<Result>(work: Work<Result>): Promise<Result>;
+  /**
+   * Sees every write that was acknowledged, and waits for none. The work holds a connection, so it must not
+   * start another read. For a requester it counts against that one's share, and may be stopped and run again.
+   */
+  read<Result>(work: Work<Result>, requester?: Requester): Promise<Result>;
+  /** Takes long on a large SQLite file, and yields to other reads. */
+  measure(signal: AbortSignal): Promise<DatabaseSize>;
   /** A long read, all of whose queries see the same moment. It holds up no other read or write. */
   snapshot<Result>(work: Work<Result>): Promise<Result>;
   /** Copies the database as it is at one moment into a new file, while writes go on. */
   copyTo(file: string): Promise<void>;
   /** All or nothing, and on disk once it resolves. The work may be rolled back and run again. */
-  write<Result>(work: Work<Result>): Promise<Result>;
+  write<Result>(work: Work<Result>, cost?: WriteCost): Promise<Result>;
   /** Like `write`, but items that wait together share statements. Pass the same function each time. */
-  writeBatched<Item, Result>(write: BatchWrite<Item, Result>, item: Item): Promise<Result>;
+  writeBatched<Item, Result>(write: BatchWrite<Item, Result>, item: Item, cost?: WriteCost): Promise<Result>;
   /** Calls the listener after each commit of this process. Gives a function that stops it. */
   onCommit(listener: () => void): () => void;
   /** Finishes the writes that wait. */
@@ -49,13 +57,13 @@ export interface Store {
 /** Opens a SQLite file or a PostgreSQL URL, making or migrating its tables as needed. */
 export async function openStore(
   location: string,
-  { lockWaitMs = 30_000, onOutage = () => {} }: StoreOptions = {},
+  { lockWaitMs = 30_000, readTimeoutMs = Infinity, onOutage = () => {} }: StoreOptions = {},
 ): Promise<Store> {
   const engine = isPostgresUrl(location)
     ? await (await import("./postgres/engine.js")).openPostgres(location, onOutage)
     : await (await import("./sqlite/engine.js")).openSqlite(location, lockWaitMs);
   try {
-    return await storeOn(engine, new Writer(engine, lockWaitMs));
+    return await storeOn(engine, new Writer(engine, lockWaitMs), readTimeoutMs);
   } catch (error) {
     await engine.close();
     throw error;
@@ -69,22 +77,32 @@ export async function inspectDatabase(location: string): Promise<Finding[]> {
     : [await (await import("./sqlite/inspect.js")).inspectSqlite(location)];
 }
 
-async function storeOn(engine: Engine, writer: Writer): Promise<Store> {
+async function storeOn(engine: Engine, writer: Writer, readTimeoutMs: number): Promise<Store> {
+  const readers = new Readers(engine.readers);
   let closed: Promise<void> | undefined;
   const whileOpen = <Result>(run: () => Promise<Result>): Promise<Result> =>
     closed ? Promise.reject(brokerError("DATABASE_CLOSED", "The database is closed")) : run();
-  const writeBatched: Store["writeBatched"] = (batchWrite, item) =>
-    whileOpen(() => writer.submit(batchWrite, item));
-  const write: Store["write"] = (work) => writeBatched(async (db) => [await work(db)], undefined);
+  const writeBatched: Store["writeBatched"] = (batchWrite, item, cost) =>
+    whileOpen(() => writer.submit(batchWrite, item, cost));
+  const write: Store["write"] = (work, cost) => writeBatched(async (db) => [await work(db)], undefined, cost);
+  // A read that waited for its turn may find the database closed.
+  const guarded =
+    <Result>(work: Work<Result>): Work<Result> =>
+    (db) =>
+      whileOpen(() => engine.guard(async () => work(db)));
+  const read: Store["read"] = (work, requester) =>
+    requester ? readers.runFor(requester, guarded(work), readTimeoutMs) : readers.run(guarded(work));
   return {
-    coreId: (await engine.read(readCoreId)) ?? (await write(makeCoreId)),
+    coreId: (await read(readCoreId)) ?? (await write(makeCoreId)),
     name: engine.name,
     warnings: engine.warnings,
     joinFleet: engine.joinFleet,
     textIndex: engine.textIndex,
     vectorIndex: engine.vectorIndex,
     notices: engine.notices,
-    read: (work) => whileOpen(() => engine.read(work)),
+    read,
+    measure: (signal) =>
+      readers.runFor({ principal: { id: "status" }, signal }, guarded(engine.measure), Infinity),
     snapshot: (work) => whileOpen(() => engine.snapshot(work)),
     copyTo: (file) => whileOpen(() => engine.copyTo(file)),
     write,

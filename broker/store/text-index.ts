@@ -36,6 +36,9 @@ export interface TextQuery extends DocumentFilter {
   readonly limit: number;
 }
 
+/** Past this many terms, both databases spend more on the query's length than on its matches. */
+export const MANY_TERMS = 100;
+
 export interface TextHit {
   readonly itemId: string;
   readonly kind: string;

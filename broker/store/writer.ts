@@ -3,6 +3,7 @@ import type { Knex } from "knex";
 import { brokerError, hasReason } from "../base/errors.js";
 import { Listeners } from "../base/listeners.js";
 import type { Engine } from "./engine.js";
+import { BROKER } from "./readers.js";
 import { groupBy } from "./rows.js";
 
 /**
@@ -11,7 +12,14 @@ import { groupBy } from "./rows.js";
  */
 export type BatchWrite<Item, Result> = (db: Knex, items: Item[]) => Promise<Result[]>;
 
-interface PendingWrite {
+/** Owners take turns at the writer, and each one's writes keep their order. */
+export interface WriteCost {
+  readonly owner: string;
+  /** About how much it writes. */
+  readonly bytes: number;
+}
+
+interface PendingWrite extends WriteCost {
   readonly write: BatchWrite<unknown, unknown>;
   readonly item: unknown;
   readonly queuedAtMs: number;
@@ -20,6 +28,9 @@ interface PendingWrite {
 }
 
 const MAX_JOBS_PER_COMMIT = 256;
+/** A larger write has a commit to itself, so that no small one waits for more than one such. */
+export const MAX_BYTES_PER_COMMIT = 512 * 1024;
+const OWN_WRITE: WriteCost = { owner: BROKER, bytes: 0 };
 const LOCK_POLL_MS = 20;
 const LOCK_WAIT_WHEN_CLOSING_MS = 2000;
 
@@ -28,7 +39,8 @@ export class Writer {
   readonly commits = new Listeners();
   readonly #engine: Engine;
   #lockWaitMs: number;
-  #waiting: PendingWrite[] = [];
+  /** By owner, with the one whose turn is next first. */
+  #waiting = new Map<string, PendingWrite[]>();
   #draining: Promise<void> | undefined;
 
   constructor(engine: Engine, lockWaitMs: number) {
@@ -36,10 +48,17 @@ export class Writer {
     this.#lockWaitMs = lockWaitMs;
   }
 
-  submit<Item, Result>(write: BatchWrite<Item, Result>, item: Item): Promise<Result> {
+  submit<Item, Result>(
+    write: BatchWrite<Item, Result>,
+    item: Item,
+    cost: WriteCost = OWN_WRITE,
+  ): Promise<Result> {
     return new Promise((resolve, reject) => {
       const queuedAtMs = performance.now();
-      this.#waiting.push({ write: write as PendingWrite["write"], item, queuedAtMs, resolve, reject });
+      const { owner, bytes } = cost;
+      const queue = this.#waiting.get(owner) ?? [];
+      queue.push({ write: write as PendingWrite["write"], item, owner, bytes, queuedAtMs, resolve, reject });
+      this.#waiting.set(owner, queue);
       this.#draining ??= this.#drain();
     });
   }
@@ -51,13 +70,35 @@ export class Writer {
   }
 
   async #drain(): Promise<void> {
-    while (this.#waiting.length > 0) {
+    while (this.#waiting.size > 0) {
       // Lets the other requests of this turn of the event loop join.
       await setImmediate();
-      const blocked = await this.#commit(this.#waiting.splice(0, MAX_JOBS_PER_COMMIT));
+      const jobs = this.#nextBatch();
+      const blocked = await this.#commit(jobs);
+      // Those who came during the commit go before those who had a part in it.
+      for (const owner of new Set(jobs.map((job) => job.owner))) this.#sendToBack(owner);
       if (blocked.length > 0) await this.#waitForLock(blocked);
     }
     this.#draining = undefined;
+  }
+
+  /** Takes one job from each owner in turn, since a Map's iterator comes again to what is put back. */
+  #nextBatch(): PendingWrite[] {
+    const jobs: PendingWrite[] = [];
+    let bytes = 0;
+    for (const [owner, queue] of this.#waiting) {
+      bytes += queue[0]?.bytes ?? 0;
+      if (jobs.length === MAX_JOBS_PER_COMMIT || (jobs.length > 0 && bytes > MAX_BYTES_PER_COMMIT)) break;
+      jobs.push(queue.shift() as PendingWrite);
+      this.#sendToBack(owner);
+    }
+    return jobs;
+  }
+
+  #sendToBack(owner: string): void {
+    const queue = this.#waiting.get(owner);
+    this.#waiting.delete(owner);
+    if (queue?.length) this.#waiting.set(owner, queue);
   }
 
   /** Settles each job, but for those that another process's lock kept out, which it returns. */
@@ -84,8 +125,11 @@ export class Writer {
   /** Waits on a timer, since waiting inside the driver would hold one of libuv's few threads. */
   async #waitForLock(blocked: PendingWrite[]): Promise<void> {
     const cutoffMs = performance.now() - this.#lockWaitMs;
-    const jobs = [...blocked, ...this.#waiting];
-    this.#waiting = jobs.filter((job) => job.queuedAtMs > cutoffMs);
+    const jobs = [blocked, ...this.#waiting.values()].flat();
+    this.#waiting = groupBy(
+      jobs.filter((job) => job.queuedAtMs > cutoffMs),
+      (job) => job.owner,
+    );
     const message = `Another process held the database's write lock for ${this.#lockWaitMs / 1000} s; nothing was written`;
     for (const job of jobs.filter((job) => job.queuedAtMs <= cutoffMs)) {
       job.reject(brokerError("DATABASE_BUSY", message));

@@ -9,9 +9,11 @@ export type Load = (caller: Caller, request: LoadMemoryRequest) => Promise<Loade
 export function memoryService(memories: Memories, load: Load): Implementation {
   return implement(MemoryService, {
     writeMemories: async (request, { caller }) => ({ ids: await memories.write(caller, request) }),
-    searchMemories: async (request, { caller }) => ({ results: await memories.search(caller, request) }),
+    searchMemories: async (request, { caller, signal }) => ({
+      results: await memories.search({ ...caller, signal }, request),
+    }),
     getMemory: async (request, { caller }) => ({ memory: await memories.get(caller, request) }),
-    listMemories: (request, { caller }) => memories.list(caller, request),
+    listMemories: (request, { caller, signal }) => memories.list({ ...caller, signal }, request),
     setGoalStatus: async (request, { caller }) => ({ goal: await memories.setGoalStatus(caller, request) }),
     forgetMemories: async (request, { caller }) => ({ count: await memories.forget(caller, request) }),
     loadMemory: (request, { caller }) => load(caller, request),

@@ -29,6 +29,7 @@ export interface Data extends Pick<OpenSearch, "search" | "embedder"> {
 /** The database, and all that needs no plugin. */
 export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
   const store = await openStore(config.database, {
+    readTimeoutMs: limits.readTimeoutMs,
     onOutage: (outage) =>
       outage ? log.error({ error: outage.message }, "database_away") : log.info("database_back"),
   });

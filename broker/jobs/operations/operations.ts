@@ -177,11 +177,11 @@ export class Operations {
   }
 
   async get(caller: Caller, id: string): Promise<Operation> {
-    return this.#present(await this.#deps.store.read((db) => readOperation(db, caller, id)));
+    return this.#present(await this.#deps.store.read((db) => readOperation(db, caller, id), caller));
   }
 
   async list(caller: Caller, request: ListRequest): Promise<OperationPage> {
-    const page = await this.#deps.store.read((db) => listOperations(db, caller, request));
+    const page = await this.#deps.store.read((db) => listOperations(db, caller, request), caller);
     for (const operation of page.operations)
       operation.progress = this.#runner.progressOf(operation.id) ?? operation.progress;
     return page;

@@ -42,12 +42,12 @@ export class GraphAccess {
     work: (db: Knex, view: View) => Promise<Result>,
   ): Promise<Result> {
     const view = this.view(caller, scope);
-    return this.#deps.store.read((db) => work(db, view));
+    return this.#deps.store.read((db) => work(db, view), caller);
   }
 
   write<Result>(
     caller: Caller,
-    scope: Scope,
+    scope: Scope & { readonly propertiesJson?: string | undefined },
     work: (transaction: Transaction) => Promise<Result>,
   ): Promise<Result> {
     const { store, stacks, trust } = this.#deps;
@@ -56,7 +56,10 @@ export class GraphAccess {
     const view = this.view(caller, scope);
     return stacks.explainLoss(
       view.stack,
-      store.write((db) => work({ db, view, principal })),
+      store.write((db) => work({ db, view, principal }), {
+        owner: principal.id,
+        bytes: scope.propertiesJson?.length ?? 0,
+      }),
     );
   }
 

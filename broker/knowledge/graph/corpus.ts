@@ -44,8 +44,11 @@ export function nodeCorpus(store: Store): Corpus {
   return {
     name: NODE_CORPUS,
     permission: "graph.read",
-    async read(stack, ids) {
-      const nodes = await store.read((db) => itemsById(db, NODES, { stack, hiddenSources: [] }, ids));
+    async read(stack, ids, _shows, requester) {
+      const nodes = await store.read(
+        (db) => itemsById(db, NODES, { stack, hiddenSources: [] }, ids),
+        requester,
+      );
       return new Map(
         nodes.map(({ id, label, templateId, propertiesJson, source }) => [
           id,

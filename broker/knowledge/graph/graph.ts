@@ -1,5 +1,5 @@
-import PQueue from "p-queue";
 import type { Edge, FindShortestPathRequest, GetNeighboursRequest, Node } from "#gen/graph";
+import { FairShare } from "../../base/fair-share.js";
 import { fieldChecker, range } from "../../base/schemas/fields.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Work } from "../../store/engine.js";
@@ -15,7 +15,7 @@ import { DIRECTIONS, type Direction, neighbours, type SubgraphIds, shortestPath,
 
 const DEFAULT_NEIGHBOURS = 1000;
 /** Walks are limited because each holds a database connection, and the ids that it has reached. */
-const WALK_CONCURRENCY = 8;
+const WALKS = { capacity: 4, maxPerOwner: 2 };
 
 const checkWalk = fieldChecker<{ depth: number; limit: number; direction: string }>({
   depth: range(1, 100),
@@ -42,7 +42,7 @@ export class Graph {
   readonly templates: Templates;
   readonly #store: Store;
   readonly #access: GraphAccess;
-  readonly #walks = new PQueue({ concurrency: WALK_CONCURRENCY });
+  readonly #walks = new FairShare(WALKS);
 
   constructor(deps: GraphDeps) {
     this.#store = deps.store;
@@ -88,7 +88,7 @@ export class Graph {
         truncated,
       };
     };
-    return this.#walks.add(() => this.#store.snapshot(work));
+    return this.#walks.run(walker.principal.id, () => this.#store.snapshot(work), walker.signal);
   }
 }
 

@@ -63,7 +63,7 @@ export async function deleteSomeChunks(db: Knex, textIndex: TextIndex, key: Docu
 export function chunkCorpus(store: Store): Corpus {
   const reader =
     (states: readonly State[]): Corpus["read"] =>
-    async (stack, ids) => {
+    async (stack, ids, _shows, requester) => {
       const keys = ids.flatMap((id) => {
         const [, documentId, position] = CHUNK_ID.exec(id) ?? [];
         return documentId ? [{ documentId, position: Number(position) }] : [];
@@ -71,7 +71,7 @@ export function chunkCorpus(store: Store): Corpus {
       const items = new Map<string, CorpusItem>();
       for (const [id, group] of groupBy(keys, ({ documentId }) => documentId)) {
         for (const positions of inGroups(group.map(({ position }) => position))) {
-          const rows = await store.read((db) => readChunks(db, { stack, id }, positions, states));
+          const rows = await store.read((db) => readChunks(db, { stack, id }, positions, states), requester);
           for (const row of rows) items.set(chunkId(id, row.position), toItem(row));
         }
       }

@@ -59,7 +59,7 @@ export class Documents {
         .whereNotIn("source", hiddenSources)
         .orderBy("id", "desc")
         .limit(size + 1);
-    });
+    }, caller);
     const documents = rows.slice(0, size).map(toDocument);
     return { documents, nextPageToken: rows.length > size ? (documents.at(-1)?.id ?? "") : "" };
   }
@@ -87,7 +87,8 @@ export class Documents {
   ): Promise<DocumentRow> {
     const { store, stacks, trust } = this.#deps;
     const stack = stacks.resolve(caller, stackId);
-    const row = stack === undefined ? undefined : await store.read((db) => readDocument(db, { stack, id }));
+    const row =
+      stack === undefined ? undefined : await store.read((db) => readDocument(db, { stack, id }), caller);
     if (row && !trust.hiddenFrom(caller.principal, includeDistrusted).includes(row.source)) return row;
     throw documentNotFound(id);
   }

@@ -36,14 +36,17 @@ export async function indexDocument(
     if (count === 0) {
       throw unreadable(name, `it has no text${format === "pdf" ? ". A scan needs OCR first" : ""}`);
     }
-    await store.write(async (db) => {
-      operation.signal.throwIfAborted();
-      await requireCurrent(db, operation);
-      const state = isLast ? "ready" : "importing";
-      const changes = { state, chunk_count: count } as const;
-      if (!(await updateWhile(db, key, "importing", changes))) throw discarded(name);
-      await addChunks(db, store.textIndex, document, chunks);
-    });
+    await store.write(
+      async (db) => {
+        operation.signal.throwIfAborted();
+        await requireCurrent(db, operation);
+        const state = isLast ? "ready" : "importing";
+        const changes = { state, chunk_count: count } as const;
+        if (!(await updateWhile(db, key, "importing", changes))) throw discarded(name);
+        await addChunks(db, store.textIndex, document, chunks);
+      },
+      { owner: document.source, bytes: chunks.reduce((sum, { text }) => sum + text.length, 0) },
+    );
     operation.progress(bytesDone, sizeBytes, `bytes read, ${count} ${count === 1 ? "chunk" : "chunks"}`);
   }
   return count;

@@ -73,7 +73,7 @@ export async function deduplicate(
 /** Stores the file of an "uploading" document as it arrives, so that a slow sender holds up nobody. */
 export async function storeFile(
   store: Store,
-  document: DocumentKey & Pick<DocumentRow, "name">,
+  document: DocumentKey & Pick<DocumentRow, "name" | "source">,
   content: AsyncIterable<Uint8Array>,
   maxBytes: number,
 ): Promise<Fingerprint> {
@@ -90,10 +90,13 @@ export async function storeFile(
       const bytes = held.subarray(start, Math.min(start + BLOCK_BYTES, heldBytes));
       rows.push({ stack: document.stack, document_id: document.id, position: position++, bytes });
     }
-    await store.write(async (db) => {
-      if (!(await updateWhile(db, document, "uploading"))) throw discarded(name);
-      await db("document_parts").insert(rows);
-    });
+    await store.write(
+      async (db) => {
+        if (!(await updateWhile(db, document, "uploading"))) throw discarded(name);
+        await db("document_parts").insert(rows);
+      },
+      { owner: document.source, bytes: heldBytes },
+    );
     heldBytes = 0;
   }
 

@@ -73,8 +73,8 @@ export const checkRelationships = fieldChecker<GetRelationshipsRequest>({
 });
 export const checkForget = fieldChecker<ForgetMemoriesRequest>({ ids: { maxItems: 1000 }, source: SOURCE });
 
-/** Throws unless every record may be stored. */
-export function checkRecords(records: readonly MemoryRecord[]): void {
+/** Throws unless every record may be stored, and returns their size in bytes. */
+export function checkRecords(records: readonly MemoryRecord[]): number {
   if (records.length > MAX_RECORDS)
     throw memoryTooLarge("The request", records.length, MAX_RECORDS, "records");
   let total = 0;
@@ -85,6 +85,7 @@ export function checkRecords(records: readonly MemoryRecord[]): void {
   }
   if (total > MAX_REQUEST_BYTES) throw memoryTooLarge("The request", total, MAX_REQUEST_BYTES);
   checkWrite({ records: records.map(withKindAsField) });
+  return total;
 }
 
 export function memoryTooLarge(what: string, size: number, limit: number, unit = "bytes"): TenonError {

@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import type { Memory } from "#gen/memory";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../../base/paging.js";
+import type { Requester } from "../../store/readers.js";
 import type { Store } from "../../store/store.js";
 import { listMemories, type MemoryFilter, memoriesById, type Slice, type View } from "./memory-table.js";
 import { recordBytes } from "./records.js";
@@ -44,11 +45,16 @@ export async function memoryById(db: Knex, view: View, id: string): Promise<Memo
 }
 
 /** Memories of every kind, newest first. */
-export function listPage(store: Store, view: View, request: MemoryFilter & PageRequest): Promise<Page> {
+export function listPage(
+  store: Store,
+  view: View,
+  request: MemoryFilter & PageRequest,
+  requester: Requester,
+): Promise<Page> {
   const { context, tag } = request;
   return readPage(
     request,
-    (slice) => store.read((db) => readSlice(db, view, request, slice)),
+    (slice) => store.read((db) => readSlice(db, view, request, slice), requester),
     ({ record }) =>
       (context === undefined || record?.context === context) &&
       (tag === undefined || Boolean(record?.tags.includes(tag))),

@@ -11,6 +11,7 @@ import type {
   SetGoalStatusRequest,
   WriteMemoriesRequest,
 } from "#gen/memory";
+import { FairShare } from "../../base/fair-share.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
@@ -18,6 +19,7 @@ import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
 import { DEFAULT_RESULTS, Ranker } from "../search/ranker.js";
+import { SLICE_LENGTH } from "../search/terms.js";
 import { changeGoalStatus, forgetIds, forgetSource, ownSource } from "./changes.js";
 import {
   checkForget,
@@ -32,7 +34,10 @@ import { listGoals, type View } from "./memory-table.js";
 import { fillDefaults } from "./records.js";
 import { listRelationships } from "./relationships.js";
 import { findMemories } from "./search.js";
-import { isRelationship, type MemoryWrite, storeWrites } from "./write.js";
+import { analyse, isRelationship, type MemoryWrite, storeWrites } from "./write.js";
+
+/** Storing and indexing one more record costs about as much as this much more text. */
+const BYTES_PER_ROW = 256;
 
 /** Reads and writes memories for a caller. With no stack, nothing is written or found. */
 export class Memories {
@@ -41,6 +46,7 @@ export class Memories {
   readonly #trust: Trust;
   readonly #ranker: Ranker;
   readonly #vectors: QueryVectors;
+  readonly #analyses = new FairShare({ capacity: 4, maxPerOwner: 1 });
   readonly #storeWrites: BatchWrite<MemoryWrite, string[]>;
 
   constructor(store: Store, stacks: Stacks, trust: Trust, vectors: QueryVectors = WITHOUT_MODEL) {
@@ -55,7 +61,7 @@ export class Memories {
   /** Stores all of the records or none, and returns their ids once they are on disk. */
   async write(caller: Caller, { records, stackId }: WriteMemoriesRequest): Promise<string[]> {
     this.#trust.requireWriter(caller.principal);
-    checkRecords(records);
+    const bytes = checkRecords(records) + records.length * BYTES_PER_ROW;
     const stack = this.#stacks.resolve(caller, stackId);
     if (stack === undefined || records.length === 0) return [];
     const source = caller.principal.id;
@@ -63,7 +69,16 @@ export class Memories {
     const entries = records.map((record) => ({ id: timeOrderedId(), source, createdAtMs, record }));
     // A relationship gets its defaults when it is read, or they would overwrite earlier values.
     for (const entry of entries) if (!isRelationship(entry)) fillDefaults(entry.record);
-    return this.#stacks.explainLoss(stack, this.#store.writeBatched(this.#storeWrites, { stack, entries }));
+    // Each analysis takes a slice of every turn of the event loop, so only a few long ones run at once.
+    const documents = await (bytes > SLICE_LENGTH
+      ? this.#analyses.run(source, () => analyse(entries))
+      : analyse(entries));
+    const write = this.#store.writeBatched(
+      this.#storeWrites,
+      { stack, entries, documents },
+      { owner: source, bytes },
+    );
+    return this.#stacks.explainLoss(stack, write);
   }
 
   /** Returns the best matches first. */
@@ -74,7 +89,14 @@ export class Memories {
     if (!view || limit === 0) return [];
     const kinds = [...new Set(recordTypes)];
     const vector = await this.#vectors.tryEmbed(caller, query);
-    return findMemories(this.#store, this.#ranker, view, { text: query, vector, kinds, context, limit });
+    return findMemories(this.#store, this.#ranker, view, {
+      text: query,
+      vector,
+      kinds,
+      context,
+      limit,
+      requester: caller,
+    });
   }
 
   async get(
@@ -83,17 +105,17 @@ export class Memories {
   ): Promise<Memory | undefined> {
     const hiddenSources = this.#trust.hiddenFrom(caller.principal, includeDistrusted);
     const view = this.#view(caller, stackId, hiddenSources);
-    return view && this.#store.read((db) => memoryById(db, view, id));
+    return view && this.#store.read((db) => memoryById(db, view, id), caller);
   }
 
-  async list(caller: Caller, request: ListMemoriesRequest): Promise<Page> {
+  async list(caller: Searcher, request: ListMemoriesRequest): Promise<Page> {
     const { principal } = caller;
     checkList(request);
     const hiddenSources = this.#trust
       .hiddenFrom(principal, request.includeDistrusted)
       .filter((source) => principal.kind !== "operator" || source !== request.source);
     const view = this.#view(caller, request.stackId, hiddenSources);
-    return view ? listPage(this.#store, view, request) : { memories: [], nextPageToken: "" };
+    return view ? listPage(this.#store, view, request, caller) : { memories: [], nextPageToken: "" };
   }
 
   async setGoalStatus(
@@ -133,7 +155,9 @@ export class Memories {
     return readPage(
       request,
       async (slice) =>
-        view ? this.#store.read((db) => listRelationships(db, view, { entity: entityId }, slice)) : [],
+        view
+          ? this.#store.read((db) => listRelationships(db, view, { entity: entityId }, slice), caller)
+          : [],
       wanted,
     );
   }
@@ -142,7 +166,7 @@ export class Memories {
     checkGoals(request);
     const view = this.#view(caller, request.stackId);
     return readPage(request, async (slice) =>
-      view ? this.#store.read((db) => listGoals(db, view, request, slice)) : [],
+      view ? this.#store.read((db) => listGoals(db, view, request, slice), caller) : [],
     );
   }
 

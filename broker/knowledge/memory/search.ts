@@ -16,11 +16,14 @@ export function memoryCorpus(store: Store): Corpus {
   return {
     name: "memories",
     permission: "memory.read",
-    async read(stack, ids, shows) {
-      const memories = await store.read(async (db) => [
-        ...(await memoriesById(db, { stack, hiddenSources: [] }, ids)),
-        ...(await relationshipsFromSources(db, stack, ids, shows)),
-      ]);
+    async read(stack, ids, shows, requester) {
+      const memories = await store.read(
+        async (db) => [
+          ...(await memoriesById(db, { stack, hiddenSources: [] }, ids)),
+          ...(await relationshipsFromSources(db, stack, ids, shows)),
+        ],
+        requester,
+      );
       const items = new Map<string, CorpusItem>();
       for (const { id, source, record } of memories) {
         if (!record || !shows(source)) continue;
@@ -42,7 +45,7 @@ export async function findMemories(
   let bestRelevance: number | undefined;
   let bytes = 0;
   for await (const hits of ranker.ranked([memoryCollection(view.stack)], query)) {
-    const memories = await store.read((db) => fetchHits(db, view, hits));
+    const memories = await store.read((db) => fetchHits(db, view, hits), query.requester);
     for (const { itemId, relevance, weight } of hits) {
       const memory = memories.get(itemId);
       // A relationship's context is known only now that its contributions are merged.

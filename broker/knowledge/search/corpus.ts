@@ -1,4 +1,5 @@
 import type { Permission } from "../../base/names.js";
+import type { Requester } from "../../store/readers.js";
 
 /** One thing that a search can find. */
 export interface CorpusItem {
@@ -27,6 +28,7 @@ export interface Corpus {
     stack: string,
     ids: readonly string[],
     shows: (source: string) => boolean,
+    requester?: Requester,
   ): Promise<Map<string, CorpusItem>>;
   /** Like `read`, but it also returns the items that are indexed and not yet searchable. */
   readToEmbed?: Corpus["read"];

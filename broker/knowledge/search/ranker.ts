@@ -1,9 +1,10 @@
 import { range } from "../../base/schemas/fields.js";
 import type { Trust } from "../../policy/trust/trust.js";
+import type { Requester } from "../../store/readers.js";
 import { chunks } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import type { Collection, DocumentFilter, TextHit } from "../../store/text-index.js";
-import type { PlacedVector } from "../../store/vector-index.js";
+import type { Collection, DocumentFilter, TextHit, TextQuery } from "../../store/text-index.js";
+import type { PlacedVector, VectorQuery } from "../../store/vector-index.js";
 import { queryTerms } from "./terms.js";
 
 export const DEFAULT_RESULTS = 10;
@@ -19,6 +20,7 @@ export interface Query {
   readonly context: string | undefined;
   /** How many items the caller means to take. */
   readonly limit: number;
+  readonly requester: Requester;
 }
 
 const HITS_PER_GROUP = 50;
@@ -49,7 +51,7 @@ export class Ranker {
 
   /** Yields each matching item once, best first, in small groups for as long as they are consumed. */
   async *ranked(collections: readonly Collection[], query: Query): AsyncGenerator<Hit[]> {
-    const { vector, limit } = query;
+    const { vector, limit, requester } = query;
     const terms = queryTerms(query.text);
     const filter = this.#filter(query);
     const seen = new Set<string>();
@@ -57,8 +59,14 @@ export class Ranker {
     // Each query ranks every match, so the first fetches extra and the depth then grows quickly.
     for (let depth = Math.max(limit * 2, vector ? MIN_FUSION_DEPTH : 0); ; depth *= 8) {
       const [byWords, byVector] = await Promise.all([
-        Promise.all(collections.map((it) => this.#byWords(it, filter, terms, depth))),
-        vector ? Promise.all(collections.map((it) => this.#byVector(it, filter, vector, depth))) : [],
+        Promise.all(
+          collections.map((it) => this.#byWords(it, { ...filter, terms, limit: depth }, requester)),
+        ),
+        vector
+          ? Promise.all(
+              collections.map((it) => this.#byVector(it, { ...filter, vector, limit: depth }, requester)),
+            )
+          : [],
       ]);
       const hits = vector
         ? fuse([normalizeScores(byWords), byVector.flat()])
@@ -78,20 +86,13 @@ export class Ranker {
     };
   }
 
-  async #byWords(from: Collection, filter: DocumentFilter, terms: string[], limit: number): Promise<Hit[]> {
-    const query = { ...filter, terms, limit };
-    const hits = await this.#store.read((db) => this.#store.textIndex.search(db, from, query));
+  async #byWords(from: Collection, query: TextQuery, requester: Requester): Promise<Hit[]> {
+    const hits = await this.#store.read((db) => this.#store.textIndex.search(db, from, query), requester);
     return hits.map((hit) => ({ ...hit, corpus: from.corpus }));
   }
 
-  async #byVector(
-    from: Collection,
-    filter: DocumentFilter,
-    vector: PlacedVector,
-    limit: number,
-  ): Promise<Hit[]> {
-    const query = { ...filter, vector, limit };
-    const hits = await this.#store.read((db) => this.#store.vectorIndex.nearest(db, from, query));
+  async #byVector(from: Collection, query: VectorQuery, requester: Requester): Promise<Hit[]> {
+    const hits = await this.#store.read((db) => this.#store.vectorIndex.nearest(db, from, query), requester);
     return hits.map((hit) => ({ ...hit, corpus: from.corpus, similarity: hit.relevance }));
   }
 }

@@ -7,6 +7,7 @@ import { type FieldChecker, fieldChecker } from "../../base/schemas/fields.js";
 import { missingPermission, type Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
+import type { Requester } from "../../store/readers.js";
 import type { Store } from "../../store/store.js";
 import type { PlacedVector } from "../../store/vector-index.js";
 import type { Corpus, CorpusItem } from "./corpus.js";
@@ -56,7 +57,7 @@ export class Search {
     const vector = await this.#vectorFor(searcher, request);
     const byVectorAlone = request.mode === "vector";
     const query = { text: byVectorAlone ? "" : request.query, vector, kinds: [], context: undefined, limit };
-    const hits = await this.#collect(stack, corpora, query);
+    const hits = await this.#collect(stack, corpora, { ...query, requester: searcher });
     return { hits, mode: byVectorAlone ? "vector" : vector ? "hybrid" : "keyword" };
   }
 
@@ -84,7 +85,7 @@ export class Search {
     let bestRelevance: number | undefined;
     let bytes = 0;
     for await (const hits of this.#ranker.ranked(collections, query)) {
-      const items = await this.#read(stack, corpora, hits);
+      const items = await this.#read(stack, corpora, hits, query.requester);
       for (const { corpus, itemId: id, relevance, weight, similarity } of hits) {
         const item = items.get(corpus)?.get(id);
         if (!item) continue;
@@ -106,12 +107,14 @@ export class Search {
     stack: string,
     corpora: readonly Corpus[],
     hits: readonly Hit[],
+    requester: Requester,
   ): Promise<Map<string, Map<string, CorpusItem>>> {
     const hidden = new Set(this.#deps.trust.distrustedSources());
     const items = new Map<string, Map<string, CorpusItem>>();
     for (const corpus of corpora) {
       const ids = hits.filter((hit) => hit.corpus === corpus.name).map(({ itemId }) => itemId);
-      if (ids.length > 0) items.set(corpus.name, await corpus.read(stack, ids, (it) => !hidden.has(it)));
+      if (ids.length > 0)
+        items.set(corpus.name, await corpus.read(stack, ids, (it) => !hidden.has(it), requester));
     }
     return items;
   }

@@ -37,7 +37,7 @@ const SPECIAL_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "
 const MAX_WORD_LENGTH = 128;
 
 /** How much text is analysed before other work gets a turn. */
-const SLICE_LENGTH = 8192;
+export const SLICE_LENGTH = 8192;
 /** Ends between words wherever it can. */
 const SLICE = new RegExp(`.{1,${SLICE_LENGTH}}(?:[\\s\\p{P}]|$)|.{${SLICE_LENGTH}}`, "gsu");
 

@@ -2,6 +2,7 @@ import { toBinary } from "@bufbuild/protobuf";
 import { type TrustAssessment, TrustAssessmentSchema } from "#gen/trust";
 import { type PageRequest, sizeOfPage, takePage } from "../../base/paging.js";
 import { fieldChecker, PAGE_TOKEN } from "../../base/schemas/fields.js";
+import type { Requester } from "../../store/readers.js";
 import type { Store } from "../../store/store.js";
 import { type AssessmentFilter, pastAssessments } from "./assessments.js";
 
@@ -20,11 +21,12 @@ export async function readHistory(
   store: Store,
   filter: AssessmentFilter,
   { pageSize, pageToken }: PageRequest,
+  requester: Requester,
 ): Promise<HistoryPage> {
   checkHistoryPage({ pageToken });
   const size = sizeOfPage(pageSize);
   const before = pageToken ? Number(pageToken) : Number.MAX_SAFE_INTEGER;
-  const rows = await store.read((db) => pastAssessments(db, filter, { before, limit: size + 1 }));
+  const rows = await store.read((db) => pastAssessments(db, filter, { before, limit: size + 1 }), requester);
   const { page, continueAfter } = takePage(
     rows,
     size,

@@ -141,7 +141,7 @@ export class Trust {
   /** What holds now for an entity, in the order of the domains' names. */
   async get(caller: Caller, request: GetTrustRequest): Promise<TrustAssessment[]> {
     const filter = this.#filter(caller, request, this.distrustedSources());
-    return filter ? this.#store.read((db) => currentAssessments(db, filter)) : [];
+    return filter ? this.#store.read((db) => currentAssessments(db, filter), caller) : [];
   }
 
   async history(caller: Caller, request: GetTrustHistoryRequest): Promise<HistoryPage> {
@@ -150,7 +150,9 @@ export class Trust {
       request,
       this.hiddenFrom(caller.principal, request.includeDistrusted),
     );
-    return filter ? readHistory(this.#store, filter, request) : { assessments: [], nextPageToken: "" };
+    return filter
+      ? readHistory(this.#store, filter, request, caller)
+      : { assessments: [], nextPageToken: "" };
   }
 
   /** Undefined when there is no stack to read. */

@@ -20,7 +20,12 @@ export function connectionConfig(url: string): pg.ClientConfig {
   };
 }
 
-export function connect(url: string, connections: number, stream?: pg.ClientConfig["stream"]): Knex {
+export function connect(
+  url: string,
+  connections: number,
+  stream?: pg.ClientConfig["stream"],
+  onOpen?: (client: pg.Client) => void,
+): Knex {
   return knex({
     client: "pg",
     connection: { ...connectionConfig(url), stream } as Knex.PgConnectionConfig,
@@ -32,6 +37,7 @@ export function connect(url: string, connections: number, stream?: pg.ClientConf
       min: 0,
       max: connections,
       afterCreate(client: pg.Client, done: (error?: Error) => void) {
+        onOpen?.(client);
         client.query(PLANNER_SETTINGS, done);
       },
     },

@@ -1,8 +1,9 @@
 import type { Knex } from "knex";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import type { Engine, Work } from "../engine.js";
+import type { DatabaseSize, Engine, Work } from "../engine.js";
 import { migrate, pendingMigrations } from "../migrate.js";
+import type { Connection } from "../readers.js";
 import { Availability } from "./availability.js";
 import { connect } from "./connect.js";
 import { postgresDialect } from "./dialect.js";
@@ -12,7 +13,7 @@ import { pgvectorIndex } from "./pgvector-index.js";
 import { tsvectorIndex } from "./tsvector-index.js";
 import { nameOf } from "./url.js";
 
-const READERS = 6;
+const READERS = 5;
 const SNAPSHOTS = 4;
 /** "tenon" in ASCII. Advisory locks belong to one database. */
 export const WRITE_LOCK = 0x74_65_6e_6f_6e;
@@ -26,10 +27,14 @@ export async function openPostgres(
   availability.changes.add(onOutage);
   const notices = new PostgresNotices(url, availability);
   const writer = connect(url, 1, availability.newSocket);
-  const readers = connect(url, READERS, availability.newSocket);
+  // For short statements that must not wait for a reader, such as the one that interrupts a reader.
+  const control = connect(url, 1, availability.newSocket);
+  const readers = Array.from({ length: READERS }, () => openReader(url, availability, control));
   const snapshots = connect(url, SNAPSHOTS, availability.newSocket);
   const close = async (): Promise<void> => {
-    await Promise.all([writer, readers, snapshots].map((pool) => pool.destroy()));
+    await Promise.all(
+      [writer, control, snapshots, ...readers.map(({ db }) => db)].map((pool) => pool.destroy()),
+    );
     // Last, since only the heartbeat frees a pool that waits for a server that hangs.
     await notices.close();
     availability.destroySockets();
@@ -44,7 +49,7 @@ export async function openPostgres(
   return {
     name,
     warnings: () =>
-      mapErrors(() => pgvectorIndex.check(readers)).then(
+      mapErrors(() => pgvectorIndex.check(control)).then(
         () => [],
         (error: TenonError) => [error.message],
       ),
@@ -52,7 +57,9 @@ export async function openPostgres(
     textIndex: tsvectorIndex,
     vectorIndex: pgvectorIndex,
     notices,
-    read: (work) => mapErrors(() => Promise.resolve(readers).then(work)),
+    readers,
+    guard: mapErrors,
+    measure,
     snapshot: (work) =>
       mapErrors(() =>
         snapshots.transaction(async (db) => work(db), { isolationLevel: "repeatable read", readOnly: true }),
@@ -61,6 +68,28 @@ export async function openPostgres(
     transact: (work) => mapErrors(() => transact(writer, work, "1s")),
     close,
   };
+}
+
+function openReader(url: string, availability: Availability, control: Knex): Connection {
+  let processId = 0;
+  const db = connect(url, 1, availability.newSocket, (client) => {
+    processId = Reflect.get(client, "processID");
+  });
+  return {
+    db,
+    async interrupt() {
+      await control.raw("select pg_cancel_backend(?)", [processId]);
+    },
+  };
+}
+
+async function measure(db: Knex): Promise<DatabaseSize> {
+  const whole = await db.raw("select pg_database_size(current_database()) as bytes");
+  const tables = await db.raw(
+    `select relname as name, pg_total_relation_size(oid) as bytes from pg_class
+     where relkind = 'r' and relnamespace = (select oid from pg_namespace where nspname = current_schema())`,
+  );
+  return { bytes: whole.rows[0].bytes, freeBytes: undefined, tables: tables.rows };
 }
 
 /** Brokers that start together take turns, and all but the first find nothing to migrate. */

@@ -1,7 +1,8 @@
+import { setImmediate } from "node:timers/promises";
 import type { Knex } from "knex";
 import { chunks, insertRows, toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
-import { selectHits } from "../text-index.js";
+import { MANY_TERMS, selectHits } from "../text-index.js";
 
 /** A GIN index finds the matches, and BM25 ranks them as SQLite's FTS5 does. */
 export const tsvectorIndex: TextIndex = { put, remove, drop, search };
@@ -10,6 +11,8 @@ export const tsvectorIndex: TextIndex = { put, remove, drop, search };
 const TERMS_PER_PART = 900;
 /** The most positions that a tsvector keeps of one term. BM25 has levelled off long before. */
 const MAX_REPEATS = 255;
+/** How much of the terms is prepared before other work gets a turn. */
+const LENGTH_PER_TURN = 64 * 1024;
 const KEY = ["stack", "corpus", "item_id", "source"];
 
 /** The collection's number keeps one stack's words out of another's speed and scores. */
@@ -44,9 +47,14 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
       .returning(["id", "item_id", "source", "revision"]);
     const replaced = rows.filter(({ revision }) => revision > 0).map(({ id }) => id);
     if (replaced.length > 0) await removeTerms(db, collection, replaced);
-    const parts = rows.flatMap(({ id, item_id, source }) =>
-      partsOf(collectionId, id, latest.get(keyOf(item_id, source))?.terms ?? ""),
-    );
+    const parts: Part[] = [];
+    let sinceLastTurn = 0;
+    for (const { id, item_id, source } of rows) {
+      const terms = latest.get(keyOf(item_id, source))?.terms ?? "";
+      parts.push(...partsOf(collectionId, id, terms));
+      sinceLastTurn += terms.length;
+      if (sinceLastTurn >= LENGTH_PER_TURN) sinceLastTurn = await setImmediate(0);
+    }
     await insertRows(db, "search_terms", parts);
     await count(db, collection, parts, 1);
   }
@@ -146,11 +154,14 @@ async function addCollection(db: Knex, collection: Collection): Promise<number> 
   return id;
 }
 
-const SCORES = `
+/** The first looks up each term of the query in a document, and the second each term of the document. */
+const BY_QUERY = "unnest(ts_filter(setweight(terms, 'A', :lexemes), '{a}')) where";
+const BY_DOCUMENT = "unnest(terms) where lexeme = any(:lexemes) and";
+
+const scoresOf = (matching: string): string => `
   with found as materialized (
     select document_id, length, lexeme, cardinality(positions) as repeats
-    from search_terms, unnest(ts_filter(setweight(terms, 'A', :lexemes), '{a}'))
-    where terms @@ cast(:anyOf as tsquery)
+    from search_terms, ${matching} terms @@ cast(:anyOf as tsquery)
   ), rarities as (
     select lexeme, greatest(ln((greatest(:documents, count(*)) - count(*) + 0.5) / (count(*) + 0.5)), 1e-6)::float8 as rarity
     from found group by lexeme
@@ -163,7 +174,7 @@ async function search(db: Knex, collection: Collection, query: TextQuery): Promi
   const totals = await totalsOf(db, collection);
   if (query.terms.length === 0 || !totals?.length) return [];
   const lexemes = query.terms.map((term) => lexeme(totals.id, term));
-  const scores = db.raw(`(${SCORES}) as scores`, {
+  const scores = db.raw(`(${scoresOf(lexemes.length > MANY_TERMS ? BY_DOCUMENT : BY_QUERY)}) as scores`, {
     lexemes,
     anyOf: lexemes.map(quoted).join(" | "),
     documents: totals.documents,

@@ -1,15 +1,17 @@
+import { stat } from "node:fs/promises";
 import knex, { type Knex } from "knex";
 import type { Database } from "sqlite3";
 import type { Dialect } from "../dialect.js";
-import type { Engine, Work } from "../engine.js";
+import type { DatabaseSize, Engine, Work } from "../engine.js";
 import { migrate } from "../migrate.js";
 import { NO_NOTICES } from "../notices.js";
+import type { Connection } from "../readers.js";
 import { databaseError } from "./errors.js";
 import { fts5Index } from "./fts5-index.js";
 import { SqliteVecIndex } from "./vec-index.js";
 
-/** With the writer, this leaves one of libuv's four threads for files and DNS. */
-const READERS = 2;
+/** Two at most stay on long reads, which leaves two of libuv's four threads for all else. */
+const READERS = 3;
 
 const sqliteDialect: Dialect = {
   vectorType: "blob",
@@ -24,11 +26,11 @@ const sqliteDialect: Dialect = {
 
 export async function openSqlite(file: string, lockWaitMs: number): Promise<Engine> {
   // Its pool keeps one connection for good, so BEGIN and COMMIT reach the same one.
-  const writer = connect(file, 1, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
-  const readers = connect(file, READERS, "PRAGMA query_only = ON; PRAGMA cache_size = -16384");
+  const writer = connect(file, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+  const readers = Array.from({ length: READERS }, () => openReader(file));
   const close = async (): Promise<void> => {
     // The last connection to close folds the log into the file, which only the writer may do.
-    await readers.destroy();
+    await Promise.all(readers.map(({ db }) => db.destroy()));
     await writer.destroy();
   };
   const mapErrors = <Result>(result: Promise<Result>): Promise<Result> =>
@@ -44,7 +46,9 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
     textIndex: fts5Index,
     vectorIndex: new SqliteVecIndex(),
     notices: NO_NOTICES,
-    read: (work) => mapErrors(Promise.resolve(readers).then(work)),
+    readers,
+    guard: (task) => mapErrors(task()),
+    measure: (db) => measure(db, file),
     snapshot: (work) => mapErrors(onOwnConnection(file, "PRAGMA query_only = ON; BEGIN", work)),
     copyTo: (copy) => mapErrors(onOwnConnection(file, "", (db) => db.raw("VACUUM INTO ?", [copy]))),
     transact: (work) => mapErrors(transact(writer, work)),
@@ -52,7 +56,16 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
   };
 }
 
-function connect(filename: string, connections: number, pragmas: string): Knex {
+function openReader(file: string): Connection {
+  let handle: Database | undefined;
+  const db = connect(file, "PRAGMA query_only = ON; PRAGMA cache_size = -16384", (opened) => {
+    handle = opened;
+  });
+  return { db, interrupt: async () => handle?.interrupt() };
+}
+
+/** Makes a pool of one connection. */
+function connect(filename: string, pragmas: string, onOpen?: (connection: Database) => void): Knex {
   return knex({
     client: "sqlite3",
     connection: { filename },
@@ -62,9 +75,10 @@ function connect(filename: string, connections: number, pragmas: string): Knex {
     // Every failure is thrown as well, and knex would print it on stdout.
     log: { warn() {}, error() {} },
     pool: {
-      min: connections,
-      max: connections,
+      min: 1,
+      max: 1,
       afterCreate(connection: Database, done: (error: Error | null) => void) {
+        onOpen?.(connection);
         connection.exec(pragmas, done);
       },
     },
@@ -73,7 +87,7 @@ function connect(filename: string, connections: number, pragmas: string): Knex {
 
 /** For long work, which would starve the readers' small pool. */
 async function onOwnConnection<Result>(file: string, setUp: string, work: Work<Result>): Promise<Result> {
-  const db = connect(file, 1, setUp);
+  const db = connect(file, setUp);
   try {
     return await work(db);
   } finally {
@@ -102,4 +116,19 @@ async function transact<Result>(writer: Knex, work: Work<Result>): Promise<Resul
     await writer.raw("ROLLBACK").catch(() => {});
     throw error;
   }
+}
+
+/** This reads every page. */
+async function measure(db: Knex, file: string): Promise<DatabaseSize> {
+  const [{ bytes, freeBytes }] = await db.raw(
+    `select page_count * page_size as bytes, freelist_count * page_size as freeBytes
+     from pragma_page_count, pragma_freelist_count, pragma_page_size`,
+  );
+  // An interrupt is noticed only between the rows of dbstat, so its own sums are not used.
+  const sumOfPages = "select coalesce(sum(pgsize), 0) from dbstat where dbstat.name = tree.name";
+  const tables: DatabaseSize["tables"] = await db.raw(
+    `select tbl_name as name, sum((${sumOfPages})) as bytes from sqlite_schema as tree where rootpage > 0 group by tbl_name`,
+  );
+  const log = await stat(`${file}-wal`).catch(() => undefined);
+  return { bytes: bytes + (log?.size ?? 0), freeBytes, tables };
 }

@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
-import { toColumn } from "../rows.js";
+import { chunks, toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
-import { selectHits } from "../text-index.js";
+import { MANY_TERMS, selectHits } from "../text-index.js";
 import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
 
 /** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */
@@ -64,11 +64,31 @@ async function search(db: Knex, collection: Collection, query: TextQuery): Promi
   const table = tableOf(collection);
   if (query.terms.length === 0 || !(await db.schema.hasTable(table))) return [];
   if (query.terms.length === 1) return rank(db, table, query);
+  if (query.terms.length > MANY_TERMS) return rankInGroups(db, table, query);
   const ceilings = await ceilingsOf(db, table, query);
   if (ceilings.length === 0) return [];
   return rankWithPruning(ceilings, query.limit, (terms, pruning) =>
     rank(db, table, { ...query, terms }, pruning),
   );
+}
+
+/**
+ * FTS5 looks at every term of the query for each word that matches, and pruning, which ranks several times,
+ * saves little when most documents match. A score is a sum over terms, so small groups are scored and added.
+ */
+function rankInGroups(db: Knex, table: string, query: TextQuery): Promise<TextHit[]> {
+  const groups = JSON.stringify([...chunks(query.terms, MANY_TERMS)].map(anyOf));
+  const parts = db.raw(
+    "select :table:.rowid as id, -bm25(:table:) as part from json_each(:groups) cross join :table: where :table: match value",
+    { table, groups },
+  );
+  const scores = "(select id, sum(part) as relevance from parts group by id) as scores";
+  return selectHits(db, query)
+    .withMaterialized("parts", parts)
+    .select("relevance")
+    .from(db.raw(`${scores} cross join search_documents as document on document.id = scores.id`))
+    .orderByRaw("relevance * weight desc, item_id desc")
+    .limit(query.limit);
 }
 
 /** Leaves out the terms that no document has. */

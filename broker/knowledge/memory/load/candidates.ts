@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import type { Memory } from "#gen/memory";
+import type { Requester } from "../../../store/readers.js";
 import type { Store } from "../../../store/store.js";
 import { indexOrder, joinTopRows } from "../../../store/top-rows.js";
 import { memoriesById, type View } from "../memory-table.js";
@@ -20,11 +21,13 @@ export class Candidates {
   readonly #store: Store;
   readonly #view: View | undefined;
   readonly #kind: LoadedKind;
+  readonly #requester: Requester;
   readonly #read: Memory[] = [];
   #last: Key | undefined;
   #ended = false;
 
-  constructor(store: Store, view: View | undefined, kind: LoadedKind) {
+  constructor(store: Store, view: View | undefined, kind: LoadedKind, requester: Requester) {
+    this.#requester = requester;
     this.#store = store;
     this.#view = view;
     this.#kind = kind;
@@ -33,7 +36,7 @@ export class Candidates {
   async at(index: number): Promise<Memory | undefined> {
     const view = this.#view;
     while (view && !this.#ended && index >= this.#read.length) {
-      await this.#store.read((db) => this.#readPage(db, view));
+      await this.#store.read((db) => this.#readPage(db, view), this.#requester);
     }
     return this.#read[index];
   }

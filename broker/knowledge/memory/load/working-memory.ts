@@ -81,7 +81,7 @@ export async function loadWorkingMemory(
     stackId === undefined ? undefined : { stack: stackId, hiddenSources: trust.distrustedSources() };
   const candidates: Partial<Record<LoadedKind, Candidates>> = {};
   const memoryAt: ComposeInput["memoryAt"] = (kind, index) => {
-    candidates[kind] ??= new Candidates(store, view, kind);
+    candidates[kind] ??= new Candidates(store, view, kind, caller);
     return candidates[kind].at(index);
   };
 
