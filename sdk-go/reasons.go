@@ -40,6 +40,8 @@ const (
 	ReasonConnectionLost = "CONNECTION_LOST"
 	// Rows went missing in a database copy, so it was rolled back.
 	ReasonCopyIncomplete = "COPY_INCOMPLETE"
+	// The operation was running at three crashes in a row, and is not run again.
+	ReasonCrashLoop = "CRASH_LOOP"
 	// A daemon is already running in this home.
 	ReasonDaemonRunning = "DAEMON_RUNNING"
 	// The database is unreachable, and a write under way may have been stored.
@@ -140,6 +142,8 @@ const (
 	ReasonInvalidTLS = "INVALID_TLS"
 	// The JSON is nested past `limits.max_json_depth`.
 	ReasonJSONTooDeep = "JSON_TOO_DEEP"
+	// The daemon holds too much input and output, and this could not wait for room.
+	ReasonMemoryBudgetFull = "MEMORY_BUDGET_FULL"
 	// The stack has no memory with that id.
 	ReasonMemoryNotFound = "MEMORY_NOT_FOUND"
 	// The caller may change or forget only its own memories.

@@ -1,7 +1,8 @@
 import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import type { ServerDuplexStream, ServerReadableStream } from "@grpc/grpc-js";
+import type { ServerDuplexStream } from "@grpc/grpc-js";
 import type { CallToolRequest } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
+import type { Lease } from "../base/memory-budget.js";
 import type { Link } from "../plugins/runtime/link.js";
 import type { Caller } from "../policy/access/caller.js";
 
@@ -14,6 +15,8 @@ export interface RpcContext {
   readonly signal: AbortSignal;
   /** Acts for each cause that would abort `signal`, and spares the cost of making one. */
   onAbort(act: (reason: unknown) => void): void;
+  /** For what the handler of a stream keeps of its messages. It is released when the RPC ends. */
+  readonly memory: Lease;
   /** The Attach stream of a caller that is a plugin. */
   readonly link: Link | undefined;
 }
@@ -48,7 +51,7 @@ type Handler<Method> = Method extends {
       ? (request: MessageShape<Input>, context: RpcContext, send: Send<Output>) => Promise<void>
       : Kind extends "client_streaming"
         ? (
-            stream: ServerReadableStream<MessageShape<Input>, unknown>,
+            requests: AsyncIterator<MessageShape<Input>>,
             context: RpcContext,
           ) => Promise<MessageInitShape<Output>>
         : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>

@@ -1,9 +1,15 @@
 import { whenAborted } from "./waiting.js";
 
+interface Request {
+  readonly amount: number;
+  readonly mayOverdraw: boolean;
+  grant(): void;
+}
+
 interface Account {
   held: number;
   /** In the order of asking. */
-  readonly waiting: Set<{ readonly amount: number; grant(): void }>;
+  readonly waiting: Set<Request>;
 }
 
 interface FairShareOptions {
@@ -44,13 +50,20 @@ export class FairShare {
     }
   }
 
-  /** Resolves once the owner holds the amount. If the signal is aborted first, it rejects and holds nothing. */
-  async acquire(owner: string, amount: number, signal?: AbortSignal): Promise<void> {
+  heldBy(owner: string): number {
+    return this.#accounts.get(owner)?.held ?? 0;
+  }
+
+  /**
+   * Resolves once the owner holds the amount. If the signal is aborted first, it rejects and holds nothing.
+   * With `mayOverdraw`, an owner that holds nothing does not wait for the others.
+   */
+  async acquire(owner: string, amount: number, signal?: AbortSignal, mayOverdraw = false): Promise<void> {
     signal?.throwIfAborted();
     const account = this.#accountOf(owner);
     let stopListening: (() => void) | undefined;
     await new Promise<void>((grant, reject) => {
-      const request = { amount, grant };
+      const request = { amount, mayOverdraw, grant };
       account.waiting.add(request);
       this.#waiting.add(account);
       stopListening =
@@ -67,7 +80,7 @@ export class FairShare {
 
   /** Whether the owner could have the amount now, without passing anyone who waits and holds no more than it does. */
   hasRoom(owner: string, amount: number): boolean {
-    const held = this.#accounts.get(owner)?.held ?? 0;
+    const held = this.heldBy(owner);
     for (const other of this.#waiting) if (other.held <= held) return false;
     return fits(held, amount, this.#maxPerOwner) && fits(this.#held, amount, this.#capacity);
   }
@@ -96,27 +109,27 @@ export class FairShare {
   }
 
   #grant(): void {
-    while (this.#waiting.size > 0) {
-      let next: Account | undefined;
-      for (const account of this.#waiting) {
-        const [first] = account.waiting;
-        if (
-          first &&
-          fits(account.held, first.amount, this.#maxPerOwner) &&
-          account.held < (next?.held ?? Infinity)
-        )
-          next = account;
-      }
-      const [request] = next?.waiting ?? [];
-      // The next in turn is not passed over for a smaller request, or a large one might wait for ever.
-      if (!next || !request || !fits(this.#held, request.amount, this.#capacity)) return;
-      next.waiting.delete(request);
-      this.#waiting.delete(next);
-      if (next.waiting.size > 0) this.#waiting.add(next);
-      next.held += request.amount;
+    for (let next = this.#next(); next; next = this.#next()) {
+      const [account, request] = next;
+      account.waiting.delete(request);
+      this.#waiting.delete(account);
+      if (account.waiting.size > 0) this.#waiting.add(account);
+      account.held += request.amount;
       this.#held += request.amount;
       request.grant();
     }
+  }
+
+  #next(): [Account, Request] | undefined {
+    let next: [Account, Request] | undefined;
+    for (const account of this.#waiting) {
+      const [request] = account.waiting;
+      if (!request || !fits(account.held, request.amount, this.#maxPerOwner)) continue;
+      if (request.mayOverdraw && account.held === 0) return [account, request];
+      if (!next || account.held < next[0].held) next = [account, request];
+    }
+    // The next in turn is not passed over for a smaller request, or a large one might wait for ever.
+    return next && fits(this.#held, next[1].amount, this.#capacity) ? next : undefined;
   }
 }
 

@@ -30,6 +30,7 @@ export const REASONS = {
   CONFIG_KEY_NOT_FOUND: ["NotFound", "The plugin's config has no value for that key."],
   CONNECTION_LOST: ["Unavailable", "The command lost its connection to the daemon."],
   COPY_INCOMPLETE: ["DataLoss", "Rows went missing in a database copy, so it was rolled back."],
+  CRASH_LOOP: ["Aborted", "The operation was running at three crashes in a row, and is not run again."],
   DAEMON_RUNNING: ["AlreadyExists", "A daemon is already running in this home."],
   DATABASE_AWAY: ["Unavailable", "The database is unreachable, and a write under way may have been stored."],
   DATABASE_BUSY: ["Unavailable", "Another process holds the database's write lock, so nothing was written."],
@@ -83,6 +84,10 @@ export const REASONS = {
   INVALID_SCHEMA: ["InvalidArgument", "A JSON Schema cannot be compiled."],
   INVALID_TLS: ["FailedPrecondition", "A TLS certificate, key or authority cannot be used."],
   JSON_TOO_DEEP: ["ResourceExhausted", "The JSON is nested past `limits.max_json_depth`."],
+  MEMORY_BUDGET_FULL: [
+    "ResourceExhausted",
+    "The daemon holds too much input and output, and this could not wait for room.",
+  ],
   MEMORY_NOT_FOUND: ["NotFound", "The stack has no memory with that id."],
   MEMORY_NOT_OWN: ["PermissionDenied", "The caller may change or forget only its own memories."],
   MEMORY_TOO_LARGE: ["ResourceExhausted", "A memory, or one of its fields, is over its size limit."],

@@ -4,6 +4,7 @@ import { listen } from "../api/grpc/server.js";
 import { Config } from "../base/config/config.js";
 import { type Home, operatorAddress } from "../base/home/home.js";
 import { clearStartFailure } from "../base/home/start-failure.js";
+import { MemoryBudget } from "../base/memory-budget.js";
 import { VERSION } from "../base/version.js";
 import { aborted } from "../base/waiting.js";
 import type { PluginHost } from "../plugins/host.js";
@@ -43,7 +44,8 @@ export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
     const { log, close } = openDaemonLog(home, config, options.logStream);
     defer(close);
     const tracing = await openTracing({ config, log, defer });
-    const base = { home, config, tracing, limits: config.limits, log, defer };
+    const budget = new MemoryBudget(config.limits.maxInFlightBytes);
+    const base = { budget, home, config, tracing, limits: config.limits, log, defer };
     const data = await openData(base);
     const plugins = await openPlugins(base, data, options.pluginDirs);
     const work = await openWork(base, data, plugins);

@@ -6,7 +6,13 @@ export interface Job {
   readonly kind: string;
   /** What a broker needs to run it. */
   readonly route: string;
+  readonly owner: string;
   readonly priority: number;
+  readonly inputBytes: number;
+  /** How many calls and operations led to it. */
+  readonly depth: number;
+  /** It may have caused the last crashes. */
+  readonly isSuspect: boolean;
   /** These two are in epoch milliseconds. */
   readonly queuedAt: number;
   readonly dueAt: number;
@@ -15,6 +21,8 @@ export interface Job {
 export interface JobTaker {
   /** The kinds and routes that this broker would not start now. */
   unwanted(): string[];
+  /** The owners that have had their share of a kind. Their jobs are taken only when no other is due. */
+  wellServed(): Pick<Job, "kind" | "owner">[];
   /** Receives a job, which is then no longer in the queue. */
   take(job: Job): void;
 }

@@ -12,6 +12,7 @@ import { createTokenTable } from "./migrations/008-tokens.js";
 import { createAuditTable } from "./migrations/009-audit.js";
 import { createBrokerTable } from "./migrations/010-brokers.js";
 import { addOperationCallers } from "./migrations/011-operation-callers.js";
+import { addOperationCrashes } from "./migrations/012-operation-crashes.js";
 
 interface Migration {
   readonly name: string;
@@ -31,6 +32,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "009-audit", up: createAuditTable },
   { name: "010-brokers", up: createBrokerTable },
   { name: "011-operation-callers", up: addOperationCallers },
+  { name: "012-operation-crashes", up: addOperationCrashes },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

@@ -38,6 +38,8 @@ export const Reason = {
   ConnectionLost: "CONNECTION_LOST",
   /** Rows went missing in a database copy, so it was rolled back. */
   CopyIncomplete: "COPY_INCOMPLETE",
+  /** The operation was running at three crashes in a row, and is not run again. */
+  CrashLoop: "CRASH_LOOP",
   /** A daemon is already running in this home. */
   DaemonRunning: "DAEMON_RUNNING",
   /** The database is unreachable, and a write under way may have been stored. */
@@ -138,6 +140,8 @@ export const Reason = {
   InvalidTls: "INVALID_TLS",
   /** The JSON is nested past `limits.max_json_depth`. */
   JsonTooDeep: "JSON_TOO_DEEP",
+  /** The daemon holds too much input and output, and this could not wait for room. */
+  MemoryBudgetFull: "MEMORY_BUDGET_FULL",
   /** The stack has no memory with that id. */
   MemoryNotFound: "MEMORY_NOT_FOUND",
   /** The caller may change or forget only its own memories. */

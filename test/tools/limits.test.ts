@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { ToolService } from "#gen/tools";
 import { Code } from "#sdk/errors";
 import { startBroker } from "../support/broker.js";
-import { failureOf, lab, latch, pipeline, request, sharedBroker } from "../support/lab.js";
+import { channel, failureOf, lab, latch, pipeline, request, sharedBroker } from "../support/lab.js";
 import { journal } from "../support/raw-plugins.js";
 
 const MISBEHAVING = `
@@ -62,6 +63,28 @@ test.for([
   await free();
   const outcomes = await Promise.allSettled(calls);
   expect(outcomes.filter(({ status }) => status === "fulfilled")).toHaveLength(count - 1);
+});
+
+test("callers take turns for a plugin's slots, and one that fills the queue shuts no other out", async () => {
+  const own = await startBroker({
+    files: lab(
+      "one",
+      "plugin.registration.maxConcurrency = 1; let n = 0; plugin.tools.turn = () => ({ n: ++n });",
+    ),
+    config: { limits: { max_waiting_calls: 3 } },
+  });
+  const held = latch(own);
+  const open = own.call("one.hold", held);
+  await held.reached();
+  const many = Array.from({ length: 4 }, () => own.call("one.turn"));
+  expect(await failureOf(Promise.race(many))).toMatchObject(busy("3 calls are waiting"));
+  const other = channel(own.address, { as: "other" }).stub(ToolService);
+  const turns = [1, 2].map(() => other.callTool(request("one.turn")));
+  expect(await failureOf(Promise.race(turns))).toMatchObject(busy("3 calls are waiting"));
+  held.release();
+  await open;
+  expect((await Promise.any(turns)).outputJson).toBe('{"n":2}');
+  await Promise.allSettled(many);
 });
 
 test("a call that times out while waiting never ran, and gives up its place", async () => {

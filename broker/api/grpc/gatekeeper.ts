@@ -5,6 +5,7 @@ import { type Caller, newCaller } from "../../policy/access/caller.js";
 import { refusedRpc } from "../audited.js";
 import { header } from "./authentication.js";
 import type { Connections } from "./connections.js";
+import type { IntakeDeps } from "./intake.js";
 import type { RpcDeps } from "./rpc.js";
 
 const HEALTH_PREFIX = "/grpc.health.v1.Health/";
@@ -14,11 +15,11 @@ const MAX_HEALTH_REQUEST_BYTES = 1024;
 const MAX_OPEN_HEALTH_CHECKS = 256;
 
 /**
- * Refuses an RPC without a good token on its headers alone, where a unary handler would first be given
- * the whole request. Health needs no token, and so is held to few and small requests.
+ * On TCP, reflection needs a token too, and a good token keeps its connection open. Health needs no token,
+ * and so is held to few and small requests.
  */
 export function gatekeeper(
-  { authenticate, admission, refusals }: RpcDeps,
+  { authenticate, admission, refusals }: RpcDeps & IntakeDeps,
   connections: Connections,
 ): ServerInterceptor {
   let openChecks = 0;

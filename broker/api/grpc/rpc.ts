@@ -6,6 +6,7 @@ import { TenonError } from "#sdk/errors";
 import { methodDefinition } from "#sdk/wire/method";
 import { toStatus } from "#sdk/wire/status";
 import { asBrokerError, callNotOpen, cancelled } from "../../base/errors.js";
+import type { Lease } from "../../base/memory-budget.js";
 import { whenAborted } from "../../base/waiting.js";
 import type { Link } from "../../plugins/runtime/link.js";
 import { type Caller, callerFor, newCaller } from "../../policy/access/caller.js";
@@ -14,9 +15,10 @@ import type { OpenCall } from "../../tools/open-call.js";
 import { refusedRpc } from "../audited.js";
 import { Endpoint, type EndpointDeps } from "../endpoint.js";
 import type { RpcContext, Send } from "../service.js";
-import { type Authenticate, header, type Identity } from "./authentication.js";
+import { header, type Identity } from "./authentication.js";
+import { openRequestOf } from "./intake.js";
 import type { Received } from "./messages.js";
-import type { OpenRequests } from "./open-requests.js";
+import type { OpenRequest } from "./open-requests.js";
 import { sender } from "./sender.js";
 
 type Unary = ServerUnaryCall<Received, unknown>;
@@ -25,49 +27,48 @@ type Stream = ServerDuplexStream<unknown, unknown>;
 type Handler = (input: unknown, context: RpcContext, send?: Send<DescMessage>) => unknown;
 
 export interface RpcDeps extends EndpointDeps {
-  readonly authenticate: Authenticate;
   readonly log: Logger;
   readonly refusals: Refusals;
 }
 
-/** Serves one RPC over gRPC: it learns who calls, hands the request to its endpoint, and encodes the outcome. */
-export function handleRpc(
-  method: DescMethod,
-  handler: unknown,
-  deps: RpcDeps,
-  openRequests: OpenRequests,
-): UntypedHandleCall {
-  const { authenticate, log, refusals } = deps;
+/** Serves one RPC over gRPC: it hands the request to its endpoint, and encodes the outcome. */
+export function handleRpc(method: DescMethod, handler: unknown, deps: RpcDeps): UntypedHandleCall {
+  const { log, refusals } = deps;
   const { responseSerialize: encode, responseStream } = methodDefinition(method);
   const endpoint = new Endpoint(method, deps);
+  const streamOf = (rpc: Stream): unknown => {
+    const request = openRequestOf(rpc.metadata);
+    if (!responseStream) return messagesOf(rpc, request);
+    // Unlike `on`, this does not set the stream flowing before its handler listens.
+    return rpc.prependListener("data", () => request.consumed());
+  };
   const serve = async (rpc: Unary | Stream): Promise<Buffer | undefined> => {
     let context: Context | undefined;
+    const request = openRequestOf(rpc.metadata);
     try {
-      let identity = authenticate(rpc.metadata);
-      if (identity instanceof Promise) {
-        identity = await identity;
-        if (rpc.cancelled) throw cancelled("The caller left");
-      }
-      const known = new Context(rpc, identity);
+      request.identity.revoked?.throwIfAborted();
+      if (request.isClosed) throw cancelled("The caller left");
+      const known = new Context(rpc, request);
       context = known;
       endpoint.admit(known.caller);
-      const { message, bytes } = "request" in rpc ? rpc.request : { message: rpc, bytes: 0 };
+      const { message, bytes } = "request" in rpc ? rpc.request : { message: streamOf(rpc), bytes: 0 };
       if (message instanceof TenonError) throw message;
-      const unread = openRequests.admit(known.caller.senderId, rpc, bytes);
-      const send = responseStream ? sender(rpc as Stream, encode, unread) : undefined;
+      request.beginHandling(bytes);
+      const send = responseStream ? sender(rpc as Stream, encode, request) : undefined;
       const response = await endpoint.run(known.caller, message, send, (caller, send) => {
         known.caller = caller;
         return (handler as Handler)(message, known, send);
       });
-      return responseStream ? undefined : unread.keep(encode(response));
+      return responseStream ? undefined : request.keep(encode(response));
     } catch (thrown) {
-      const request = "request" in rpc && rpc.request.message;
-      refusals.notice(thrown, refusedRpc(method.name, request, context?.caller, rpc.getPeer()));
+      const message = "request" in rpc && rpc.request.message;
+      refusals.notice(thrown, refusedRpc(method.name, message, context?.caller, rpc.getPeer()));
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
       throw toStatus(asBrokerError(thrown));
     } finally {
       context?.release();
+      request.handled();
     }
   };
   if (method.methodKind === "unary" || method.methodKind === "client_streaming") {
@@ -81,16 +82,27 @@ export function handleRpc(
     );
 }
 
+/** Each message counts as in memory until the next is asked for. */
+async function* messagesOf(rpc: Stream, request: OpenRequest): AsyncGenerator<unknown> {
+  // The stream has to outlive its requests, to carry the answer.
+  for await (const message of rpc.iterator({ destroyOnReturn: false })) {
+    yield message;
+    request.consumed();
+  }
+}
+
 class Context implements RpcContext {
   caller: Caller;
   readonly link: Link | undefined;
+  readonly memory: Lease;
   readonly #rpc: Unary | Stream;
   readonly #identity: Identity;
   readonly #call: OpenCall | undefined;
   #abort: AbortController | undefined;
   readonly #releases: (() => void)[] = [];
 
-  constructor(rpc: Unary | Stream, identity: Identity) {
+  constructor(rpc: Unary | Stream, { identity, held }: OpenRequest) {
+    this.memory = held;
     this.link = identity.link;
     this.#rpc = rpc;
     this.#identity = identity;

@@ -1,7 +1,7 @@
 import type { Writable } from "node:stream";
 import type { DescMessage } from "@bufbuild/protobuf";
 import type { Send } from "../service.js";
-import type { Unread } from "./open-requests.js";
+import type { OpenRequest } from "./open-requests.js";
 
 const BEHIND_MESSAGES = 256;
 const BEHIND_BYTES = 1024 * 1024;
@@ -10,24 +10,25 @@ const BEHIND_BYTES = 1024 * 1024;
 export function sender(
   stream: Writable,
   encode: (response: unknown) => Buffer,
-  unread: Unread,
+  request: OpenRequest,
 ): Send<DescMessage> {
   let caughtUp: Promise<void> | undefined;
   let wake: (() => void) | undefined;
-  const isBehind = (): boolean => unread.bytes > BEHIND_BYTES || stream.writableLength >= BEHIND_MESSAGES;
+  const isBehind = (): boolean =>
+    request.unreadBytes > BEHIND_BYTES || stream.writableLength >= BEHIND_MESSAGES;
   const wakeIfCaughtUp = (): void => {
-    if (!unread.isClosed && isBehind()) return;
+    if (!request.isClosed && isBehind()) return;
     wake?.();
     caughtUp = wake = undefined;
   };
   stream.once("cancelled", wakeIfCaughtUp);
 
   const send = (response: unknown): Promise<void> => {
-    if (unread.isClosed || !stream.writable) return Promise.resolve();
+    if (request.isClosed || !stream.writable) return Promise.resolve();
     const bytes = encode(response);
-    unread.add(bytes.length);
+    request.addUnread(bytes.length);
     stream.write(bytes, () => {
-      unread.add(-bytes.length);
+      request.addUnread(-bytes.length);
       wakeIfCaughtUp();
     });
     if (!isBehind()) return Promise.resolve();
@@ -37,7 +38,7 @@ export function sender(
     return caughtUp;
   };
   const ifKeepingUp = (response: unknown): void => {
-    if (!isBehind() && !unread.refusal(0)) void send(response);
+    if (!isBehind() && !request.refusal(0)) void send(response);
   };
-  return Object.assign(send, { ifKeepingUp, isBehind, refusal: (bytes: number) => unread.refusal(bytes) });
+  return Object.assign(send, { ifKeepingUp, isBehind, refusal: (bytes: number) => request.refusal(bytes) });
 }

@@ -6,17 +6,15 @@ import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
 import { CHANNEL_OPTIONS } from "#sdk/wire/method";
-import type { Limits } from "../../base/config/limits.js";
 import { within } from "../../base/waiting.js";
 import type { Implementation } from "../service.js";
-import { servedDefinition, unwrapStreams } from "./messages.js";
-import { OpenRequests } from "./open-requests.js";
+import { type IntakeDeps, intake } from "./intake.js";
+import { maxMessageBytes, servedDefinition } from "./messages.js";
 import { handleRpc, type RpcDeps } from "./rpc.js";
 
-export interface ListenerOptions extends RpcDeps {
+export interface ListenerOptions extends RpcDeps, IntakeDeps {
   readonly address: string;
   readonly services: readonly Implementation[];
-  readonly limits: Limits;
 }
 
 export interface Listener {
@@ -53,11 +51,9 @@ export function buildServer(
   const server = new Server({
     ...CHANNEL_OPTIONS,
     ...more,
-    interceptors: [...(more.interceptors ?? []), unwrapStreams],
-    // Well above our own limit, so that the refusal is ours and ends one call instead of a stream.
-    "grpc.max_receive_message_length": limits.maxPayloadBytes * 2 + 4 * 1024 * 1024,
+    interceptors: [...(more.interceptors ?? []), intake(options)],
+    "grpc.max_receive_message_length": maxMessageBytes(limits),
   });
-  const openRequests = new OpenRequests(limits);
   for (const { service, rpcs } of services) {
     for (const method of service.methods) {
       const rpc = rpcs[method.localName];
@@ -65,7 +61,7 @@ export function buildServer(
       const { localName } = method;
       server.addService(
         { [localName]: servedDefinition(method) },
-        { [localName]: handleRpc(method, rpc, options, openRequests) },
+        { [localName]: handleRpc(method, rpc, options) },
       );
     }
   }

@@ -1,6 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema, MemoryService } from "#gen/memory";
 import { Listeners } from "../../base/listeners.js";
+import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { Loaded } from "../../knowledge/memory/load/working-memory.js";
 import { type Caller, newCaller } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
@@ -12,6 +13,7 @@ import type { Backend, BackendTool } from "./backend.js";
 export interface BackendDeps extends EndpointDeps {
   readonly dispatcher: Dispatcher;
   readonly refusals: Refusals;
+  readonly budget: MemoryBudget;
   readonly aliases: ReadonlyMap<string, string>;
   load(caller: Caller, request: LoadMemoryRequest): Promise<Loaded>;
 }
@@ -28,6 +30,11 @@ export function openBackend(principal: Principal, deps: BackendDeps): Required<B
       refusals.notice(error, { caller, action });
       throw error;
     });
+  const withinBudget = (answer: string): string => {
+    const refusal = deps.budget.lease(principal.id).refusal(answer.length, { mayHaveRun: true });
+    if (refusal) throw refusal;
+    return answer;
+  };
   const listTools = async (): Promise<readonly BackendTool[]> => {
     // An MCP client lists tools unasked, so that costs no rate, and one that may call none gets an empty list.
     admission.admit({ caller, needs: "anyone", rate: "free" });
@@ -49,7 +56,7 @@ export function openBackend(principal: Principal, deps: BackendDeps): Required<B
     listTools: () => auditingRefusal("ListTools", listTools()),
     watchTools: (onChange) => changes.add(onChange),
     callTool: (tool, inputJson, { traceparent = "", ...options }) =>
-      dispatcher.call({ tool, inputJson }, { ...caller, traceparent }, options),
-    loadMemory: () => auditingRefusal("LoadMemory", loadMemory()),
+      dispatcher.call({ tool, inputJson }, { ...caller, traceparent }, options).then(withinBudget),
+    loadMemory: () => auditingRefusal("LoadMemory", loadMemory()).then(withinBudget),
   };
 }

@@ -3,10 +3,11 @@ import { classifyInboundRequest } from "@modelcontextprotocol/server";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { valueAt } from "../../base/json/values.js";
+import type { Lease } from "../../base/memory-budget.js";
 import type { Principal } from "../../policy/access/principal.js";
 import { type BackendDeps, openBackend } from "./http-backend.js";
 import { tokenRefusal } from "./http-guard.js";
-import { Refusal, readJson, requireAccept } from "./http-messages.js";
+import { countAgainst, Refusal, readJson, requireAccept } from "./http-messages.js";
 import { HttpSessions } from "./http-sessions.js";
 import { serveStateless } from "./http-stateless.js";
 import type { Menu } from "./menu.js";
@@ -18,6 +19,7 @@ const ENVELOPE_BYTES = 64 * 1024;
 /** Everything that one token has open, in either revision. */
 export class HttpClient {
   readonly #limits: Limits;
+  readonly #newLease: () => Lease;
   readonly #backend: ReturnType<typeof openBackend>;
   readonly #sessions: HttpSessions;
   readonly #responses = new Set<ServerResponse>();
@@ -25,11 +27,16 @@ export class HttpClient {
 
   constructor(principal: Principal, deps: BackendDeps & { limits: Limits }) {
     this.#limits = deps.limits;
+    this.#newLease = () => deps.budget.lease(principal.id);
     this.#backend = openBackend(principal, deps);
     this.#sessions = new HttpSessions(deps.limits);
   }
 
   async serve(request: IncomingMessage, response: ServerResponse, menu: Menu): Promise<void> {
+    const { maxOpenRequests } = this.#limits;
+    if (this.#responses.size >= maxOpenRequests) {
+      throw new Refusal(429, `This client has ${maxOpenRequests} requests open (limits.max_open_requests)`);
+    }
     this.#responses.add(response);
     response.once("close", () => this.#responses.delete(response));
     if (request.method === "POST") return this.#post(request, response, menu);
@@ -54,7 +61,9 @@ export class HttpClient {
 
   async #post(request: IncomingMessage, response: ServerResponse, menu: Menu): Promise<void> {
     requireAccept(request, "application/json", "text/event-stream");
-    const body = await readJson(request, this.#limits.maxPayloadBytes + ENVELOPE_BYTES);
+    const lease = this.#newLease();
+    countAgainst(response, lease);
+    const body = await readJson(request, this.#limits.maxPayloadBytes + ENVELOPE_BYTES, lease);
     // The token may have ended while the body came in.
     if (response.writableEnded || response.destroyed) return;
     if (isOf2025(request, body)) {

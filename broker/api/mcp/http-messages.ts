@@ -1,6 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { messageOf } from "#sdk/errors";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { type Lease, SMALL_BYTES } from "../../base/memory-budget.js";
 
 const SERVER_ERROR = -32_000;
 const PARSE_ERROR = -32_700;
@@ -25,6 +26,20 @@ export class Refusal extends Error {
   }
 }
 
+/** What each exchange holds of the memory budget. */
+const leases = new WeakMap<ServerResponse, Lease>();
+
+/** Counts the response's large messages on the lease, and releases it once the response has been read or dropped. */
+export function countAgainst(response: ServerResponse, lease: Lease): void {
+  leases.set(response, lease);
+  response.once("close", () => lease.release());
+}
+
+function counted(response: ServerResponse, text: string): string {
+  if (text.length > SMALL_BYTES) leases.get(response)?.add(text.length);
+  return text;
+}
+
 export function sendJson(
   response: ServerResponse,
   status: number,
@@ -38,7 +53,7 @@ export function sendJson(
       "content-type": "application/json",
       "content-length": Buffer.byteLength(body),
     })
-    .end(body);
+    .end(counted(response, body));
 }
 
 export function startEvents(response: ServerResponse): void {
@@ -52,7 +67,7 @@ export function startEvents(response: ServerResponse): void {
 }
 
 export function sendEvent(response: ServerResponse, message: unknown): void {
-  response.write(`event: message\ndata: ${stringifyExact(message)}\n\n`);
+  response.write(counted(response, `event: message\ndata: ${stringifyExact(message)}\n\n`));
 }
 
 export function requireAccept({ headers: { accept = "" } }: IncomingMessage, ...types: string[]): void {
@@ -60,11 +75,11 @@ export function requireAccept({ headers: { accept = "" } }: IncomingMessage, ...
   throw new Refusal(406, `The Accept header must list ${types.join(" and ")}`);
 }
 
-export async function readJson(request: IncomingMessage, maxBytes: number): Promise<unknown> {
+export async function readJson(request: IncomingMessage, maxBytes: number, lease: Lease): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? "")) {
     throw new Refusal(415, "The Content-Type must be application/json");
   }
-  const body = await readBody(request, maxBytes);
+  const body = await readBody(request, maxBytes, lease);
   try {
     return parseExact(new TextDecoder("utf-8", { fatal: true }).decode(body));
   } catch (error) {
@@ -72,22 +87,40 @@ export async function readJson(request: IncomingMessage, maxBytes: number): Prom
   }
 }
 
-/** The rest of a body that is too large is read and dropped, so that its sender gets to see the refusal. */
-function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
+/**
+ * A body that is not small waits for room in memory. The rest of one that is too large is read and dropped,
+ * so that its sender gets to see the refusal.
+ */
+function readBody(request: IncomingMessage, maxBytes: number, lease: Lease): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const refuse = (): void => {
       request.removeAllListeners("data").removeAllListeners("end").resume();
       reject(new Refusal(413, `The body is larger than ${maxBytes} bytes (limits.max_payload_bytes)`));
     };
-    if (Number(request.headers["content-length"]) > maxBytes) return refuse();
+    const announced = Number(request.headers["content-length"] ?? maxBytes);
+    if (announced > maxBytes) return refuse();
     const chunks: Buffer[] = [];
     let size = 0;
+    let room: Promise<void> | undefined;
+    const untilClosed = (): AbortSignal => {
+      const closed = new AbortController();
+      request.once("error", () => closed.abort());
+      return closed.signal;
+    };
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size > maxBytes) refuse();
-      else chunks.push(chunk);
+      if (size > maxBytes) return refuse();
+      chunks.push(chunk);
+      if (size <= SMALL_BYTES || size - chunk.length > SMALL_BYTES) return;
+      room = lease.reserve(announced, untilClosed);
+      if (room) request.pause();
+      room?.then(() => request.resume(), reject);
     });
-    request.on("end", () => resolve(Buffer.concat(chunks)));
+    const finish = (): void => {
+      lease.resize(size);
+      resolve(Buffer.concat(chunks.splice(0)));
+    };
+    request.on("end", () => (room ? room.then(finish, reject) : finish()));
     request.on("error", () => reject(new Refusal(400, "The body was cut short")));
   });
 }

@@ -5,9 +5,7 @@ import { type Implementation, implement } from "../service.js";
 
 export function importService(imports: Imports, documents: Documents): Implementation {
   return implement(ImportService, {
-    // The stream has to outlive its requests, to carry the answer.
-    importDocument: (stream, { caller, signal }) =>
-      imports.add({ ...caller, signal }, stream.iterator({ destroyOnReturn: false })),
+    importDocument: (requests, { caller, signal }) => imports.add({ ...caller, signal }, requests),
     getDocument: (request, { caller, signal }) => documents.get({ ...caller, signal }, request),
     listDocuments: (request, { caller }) => documents.list(caller, request),
     async deleteDocument(request, { caller }) {

@@ -27,7 +27,9 @@ interface Deps {
   readonly send: Send<typeof PipelineResponseSchema>;
 }
 
-/** One message can hold a million calls, and other callers go on between slices of them. */
+/** What it takes to keep a call, besides its input. */
+const CALL_OVERHEAD_BYTES = 256;
+/** One message can hold 100,000 calls, and other callers go on between slices of them. */
 const CALLS_PER_TURN = 256;
 
 export async function servePipeline(stream: Stream, context: RpcContext, deps: Deps): Promise<void> {
@@ -57,6 +59,8 @@ class Pipeline {
   /** A call is here from before it starts, since it may end before `start` returns it. */
   readonly #open = new OpenTable<number, { call?: OpenCall; length: number }>();
   #openLength = 0;
+  /** What the open calls and the backlog take of the memory budget. */
+  #heldBytes = 0;
   /** Calls that were read but not started, last first, and those of them that are cancelled already. */
   #backlog: PipelineCall[] = [];
   readonly #cancelled = new Set<number>();
@@ -92,6 +96,9 @@ class Pipeline {
     }
     // The stream is paused for as long as there is a backlog, so this replaces an empty one.
     this.#backlog = calls.reverse();
+    for (const { request } of calls)
+      this.#heldBytes += (request?.inputJson.length ?? 0) + CALL_OVERHEAD_BYTES;
+    this.#context.memory.resize(this.#heldBytes);
     for (const id of cancel) {
       const open = this.#open.get(id);
       if (open) open.call?.cancel();
@@ -126,9 +133,12 @@ class Pipeline {
 
   #hasRoom(): boolean {
     const { maxOpenCalls, maxWaitingCalls, maxWaitingBytes } = this.#deps.limits;
+    const { link, memory } = this.#context;
     return (
       this.#open.size < maxOpenCalls + maxWaitingCalls &&
       this.#openLength <= maxWaitingBytes &&
+      // A plugin's open calls may be waiting for its next one, so that is refused where a client's waits.
+      (this.#open.size === 0 || link !== undefined || memory.bytes === 0 || !memory.isFull) &&
       !this.#deps.send.isBehind()
     );
   }
@@ -147,6 +157,8 @@ class Pipeline {
     try {
       if (!request) throw invalidRequest("The call has no request");
       if (this.#cancelled.delete(id)) throw cancelled("The call was cancelled");
+      const refusal = this.#context.link && this.#context.memory.refusal();
+      if (refusal) throw refusal;
       open.call = this.#deps.dispatcher.start(request, this.#context.callerOf(request), {
         isFlowControlled: true,
         progress: (value) => {
@@ -182,7 +194,10 @@ class Pipeline {
   }
 
   #answer(id: number, body: CallEvent["body"], textLength: number): void {
-    this.#openLength -= this.#open.get(id)?.length ?? 0;
+    const length = this.#open.get(id)?.length ?? 0;
+    this.#openLength -= length;
+    this.#heldBytes -= length + CALL_OVERHEAD_BYTES;
+    this.#context.memory.resize(this.#heldBytes);
     this.#open.delete(id);
     this.#send(id, body, textLength);
     if (this.#backlog.length > 0 || this.#state === "half-closed") this.#pumpSoon();

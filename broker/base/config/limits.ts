@@ -26,6 +26,7 @@ const LIMITS = {
    */
   maxOpenRequests: { default: 8192 },
   maxOpenRequestBytes: { default: 512 * MIB },
+  maxInFlightBytes: { default: 1024 * MIB },
   maxCallDepth: { default: 16 },
   maxRunningOperations: { default: 32 },
   /** This and the next are for each owner. */

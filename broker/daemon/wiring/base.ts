@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Config } from "../../base/config/config.js";
 import type { Limits } from "../../base/config/limits.js";
 import type { Home } from "../../base/home/home.js";
+import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { Tracing } from "../../base/tracing.js";
 import type { Defer } from "../cleanups.js";
 
@@ -10,6 +11,7 @@ export interface Base {
   readonly home: Home;
   readonly config: Config;
   readonly limits: Limits;
+  readonly budget: MemoryBudget;
   readonly log: Logger;
   readonly tracing: Tracing | undefined;
   /** Notes what to undo at shutdown, which happens last first. */

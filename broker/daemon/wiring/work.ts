@@ -19,10 +19,10 @@ export interface Work {
 
 /** The queue, and each kind of work that uses it. Nothing runs until it is resumed. */
 export async function openWork(base: Base, data: Data, plugins: Plugins): Promise<Work> {
-  const { config, limits, log, defer } = base;
+  const { config, limits, budget, log, defer } = base;
   const { store, stacks, trust, models, clientTokens } = data;
   const { registry, admission, dispatcher, refusals, catalog } = plugins;
-  const shared = { store, stacks, trust, registry, admission, dispatcher, limits, log };
+  const shared = { store, stacks, trust, registry, admission, dispatcher, limits, budget, log };
   const operations: Operations = await Operations.open({
     ...shared,
     async catchUpOn(tokenId, stackId) {

@@ -2,31 +2,37 @@ import { setMaxListeners } from "node:events";
 import type { Progress } from "#gen/tools";
 import { fromFailure } from "#sdk/errors";
 import { Task } from "../../base/deadlock.js";
+import type { Lease } from "../../base/memory-budget.js";
 import { clipped, type SpanStart } from "../../base/tracing.js";
 import { deferred } from "../../base/waiting.js";
 import { type Caller, newCaller, type Parent } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
+import type { Job } from "../../store/fleet.js";
 import { fromColumn } from "../../store/rows.js";
 import { takenOver } from "./errors.js";
-import { type Row, type StoredCaller, toOperation } from "./row.js";
+import { type Row, storedCallerOf, toOperation } from "./row.js";
 
 /** One run of an operation in this broker. */
 export class Attempt extends Task implements Parent {
   readonly operationId: string;
   readonly kind: string;
   readonly parent = undefined;
+  /** For its input, and whatever else it keeps while it runs. */
+  readonly memory: Lease;
   /** Unset until the table says that it runs. */
   row: Row | undefined;
   /** Whether it was admitted, and handed to its kind. */
   hasBegun = false;
   progress: Progress | undefined;
+  outputLength = 0;
   /** Resolves when the kind's `run` has returned, or will never be called. */
   readonly finished = deferred<void>();
   readonly #abort = new AbortController();
 
-  constructor(operationId: string, kind: string) {
+  constructor({ id, kind }: Job, memory: Lease) {
     super();
-    this.operationId = operationId;
+    this.operationId = id;
+    this.memory = memory;
     this.kind = kind;
     setMaxListeners(0, this.#abort.signal);
   }
@@ -58,10 +64,9 @@ export class Attempt extends Task implements Parent {
 
 /** The Caller that queued the row, with `owner` as its principal is now. Its deadline ended with its request. */
 export function restoreCaller(row: Row, owner: Principal, attempt: Attempt): Caller {
-  const stored: Partial<StoredCaller> = JSON.parse(row.caller ?? "{}");
   return {
     ...newCaller(owner, { traceparent: row.traceparent ?? "" }),
-    ...stored,
+    ...storedCallerOf(row),
     thinkingMode: row.thinking_mode === null ? undefined : fromColumn(row.thinking_mode),
     parent: attempt,
   };

@@ -1,4 +1,5 @@
 import type { Operation } from "#gen/operations";
+import type { Lease } from "../../base/memory-budget.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Need } from "../../policy/admission.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
@@ -12,6 +13,8 @@ export interface OperationKind {
   run(operation: RunningOperation): Promise<string>;
   /** Whether the work of this name may be run again after a crash, as things are when it starts. */
   isIdempotent?(name: string): boolean;
+  /** The principal that the output comes from, which is slowed while too much of its output waits to be stored. */
+  sourceOf?(name: string): string | undefined;
   /** It is always run again after a crash. */
   readonly resumable?: boolean;
   /** This broker cannot run it, and leaves it to those that can. */
@@ -36,6 +39,8 @@ export interface RunningOperation {
   readonly workflowStateJson: string;
   /** The caller that queued it, with its permissions as they are now. Wait for other operations with it. */
   readonly caller: Caller;
+  /** Holds its input. Add whatever else is large and kept until it ends. */
+  readonly memory: Lease;
   /** Aborted by a cancel or a timeout and, for a resumable kind, by a shutdown. */
   readonly signal: AbortSignal;
   progress(done: number, total?: number, message?: string): void;
@@ -68,7 +73,7 @@ export interface QueueRequest extends QueueOptions {
 export interface QueueToolRequest extends QueueOptions {
   readonly tool: string;
   /** Gives JSON. It is called only for a tool that reads the workflow's state. */
-  readonly workflowState?: (() => string) | undefined;
+  readonly workflowState?: (() => Promise<string> | string) | undefined;
 }
 
 /** A tool call in the background. It takes the same path, and passes the same checks, as any other. */
@@ -77,6 +82,7 @@ export function toolKind(dispatcher: Dispatcher, registry: ToolRegistry, concurr
     concurrency,
     needs: "anyone",
     isIdempotent: (name) => registry.get(name)?.definition.idempotent ?? false,
+    sourceOf: (name) => registry.get(name)?.provider.principalId,
     run: ({ name, inputJson, timeoutMs, workflowStateJson, caller, signal, progress }) =>
       dispatcher.call({ tool: name, inputJson, timeoutMs, workflowStateJson }, caller, {
         signal,

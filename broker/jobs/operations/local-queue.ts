@@ -20,10 +20,11 @@ export class LocalQueue implements Queue {
     this.#onRoom = onRoom;
   }
 
-  serve(kind: string, concurrency: number, run: (id: string) => Promise<void>): void {
-    const runInSlot = async (id: string, slot: Slot): Promise<void> => {
+  serve(kind: string, concurrency: number, run: (job: Job, slot: Slot) => Promise<void>): void {
+    const runInSlot = async (job: Job, slot: Slot): Promise<void> => {
+      const { id } = job;
       this.#running.set(id, slot);
-      await run(id);
+      await run(job, slot);
       if (this.#running.get(id) === slot) this.#running.delete(id);
       slot.release();
     };
@@ -56,6 +57,10 @@ export class LocalQueue implements Queue {
 
   fullKinds(): string[] {
     return [...this.#kinds].filter(([, slots]) => slots.isFull).map(([kind]) => kind);
+  }
+
+  wellServed(): Pick<Job, "kind" | "owner">[] {
+    return [...this.#kinds].flatMap(([kind, slots]) => slots.wellServed().map((owner) => ({ kind, owner })));
   }
 
   isRunning(id: string): boolean {

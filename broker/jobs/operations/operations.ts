@@ -27,7 +27,6 @@ import {
 } from "./reads.js";
 import { hasEnded, queuedAt, type Row, toOperation } from "./row.js";
 import { Runner, type RunnerDeps } from "./runner.js";
-import { recover, stillQueued } from "./transitions.js";
 import { Watchers } from "./watchers.js";
 import { insertOperations, insertWithin, readChildren, readQueuedWith, readUnfinished } from "./writes.js";
 
@@ -113,8 +112,9 @@ export class Operations {
   async resume(): Promise<void> {
     await this.#membership?.start();
     const rows = this.#unfinished.splice(0).sort((a, b) => b.priority - a.priority);
-    await Promise.all(
-      rows.map((row) => this.#runner.change(row.id, row.state === "running" ? recover : stillQueued)),
+    await this.#runner.recoverFromCrash(
+      rows.filter(({ state }) => state === "running"),
+      rows.filter(({ state }) => state === "queued"),
     );
   }
 
@@ -153,7 +153,7 @@ export class Operations {
   }
 
   /** Each attempt is admitted when it starts. Ask `admitTool` first, to refuse at once what would fail then. */
-  queueTool(caller: Caller, request: QueueToolRequest): Promise<Operation> {
+  async queueTool(caller: Caller, request: QueueToolRequest): Promise<Operation> {
     const tool = this.#deps.registry.get(request.tool) ?? this.toolsElsewhere(caller, request.tool)[0];
     // A tool that is away just now may turn out to read the state.
     const readsState = tool?.definition.readsWorkflowState ?? true;
@@ -162,13 +162,13 @@ export class Operations {
       kind: "tool",
       name: request.tool,
       inputJson: request.inputJson || "{}",
-      workflowStateJson: readsState ? request.workflowState?.() : undefined,
+      workflowStateJson: readsState ? await request.workflowState?.() : undefined,
     });
   }
 
-  async childId(parentId: string, key: string): Promise<string | undefined> {
+  async child(parentId: string, key: string): Promise<Pick<Row, "id" | "input_bytes"> | undefined> {
     const [child] = await this.#deps.store.read((db) => readChildren(db, parentId, [JSON.stringify(key)]));
-    return child?.id;
+    return child && { id: child.id, input_bytes: child.input_bytes };
   }
 
   /** Frees the slot of a running operation that will only wait from now on. */

@@ -1,16 +1,25 @@
 import type { Operation } from "#gen/operations";
 import type { Job } from "../../store/fleet.js";
 import { fromColumn } from "../../store/rows.js";
-import { queuedAt, type Row } from "./row.js";
+import { isSuspect } from "./quarantine.js";
+import { queuedAt, type Row, storedCallerOf } from "./row.js";
+import type { Slot } from "./slots.js";
 
 /** A longer timer would fire at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** What the queue knows of an operation. The table holds the rest, and is the truth. */
 export function jobOf(row: Row): Job {
-  const { id, kind, name, priority, due_at } = row;
-  const route = kind === "tool" ? toolRoute(fromColumn(name)) : kindRoute(kind);
-  return { id, kind, route, priority, queuedAt: queuedAt(row), dueAt: Number(due_at) };
+  const { id, kind, name, owner, priority } = row;
+  return {
+    ...{ id, kind, owner, priority },
+    route: kind === "tool" ? toolRoute(fromColumn(name)) : kindRoute(kind),
+    inputBytes: row.input_bytes,
+    depth: storedCallerOf(row).depth ?? 0,
+    isSuspect: isSuspect(row),
+    queuedAt: queuedAt(row),
+    dueAt: Number(row.due_at),
+  };
 }
 
 export function toolRoute(id: string): string {
@@ -24,7 +33,7 @@ export function kindRoute(kind: string): string {
 /** Says which operation this broker runs next, and tells of changes. */
 export interface Queue {
   /** Has `run` called for each job of the kind in its turn. The job holds a slot until that settles. */
-  serve(kind: string, concurrency: number, run: (id: string) => Promise<void>): void;
+  serve(kind: string, concurrency: number, run: (job: Job, slot: Slot) => Promise<void>): void;
   add(job: Job): void;
   remove(id: string): void;
   /** Frees the slot of a running operation that will only wait from now on. */

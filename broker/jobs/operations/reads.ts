@@ -41,8 +41,12 @@ export async function readRows(db: Knex, ids: string[]): Promise<Row[]> {
   return rows;
 }
 
-export function readRunning(db: Knex): Promise<Pick<Row, "id" | "attempts" | "broker">[]> {
-  return db("operations").where({ state: "running" }).select("id", "attempts", "broker");
+export type RunningRow = Pick<Row, "id" | "attempts" | "broker" | "parent_id" | "crashes">;
+
+export function readRunning(db: Knex): Promise<RunningRow[]> {
+  return db("operations")
+    .where({ state: "running" })
+    .select("id", "attempts", "broker", "parent_id", "crashes");
 }
 
 /** For a write that must not follow a takeover of which this broker has not heard yet. */

@@ -13,7 +13,7 @@ export const STATES = [...UNFINISHED_STATES, "succeeded", "failed", "cancelled"]
 type Time = number | string;
 
 /** What of a Caller has no column of its own. Permissions are not stored: each attempt looks them up. */
-export type StoredCaller = Pick<Caller, "senderId" | "onBehalfOf" | "stackIds">;
+export type StoredCaller = Pick<Caller, "senderId" | "onBehalfOf" | "stackIds" | "depth">;
 
 /** A row of the table "operations". */
 export interface Row {
@@ -33,6 +33,9 @@ export interface Row {
   readonly attempts: number;
   /** Which of several brokers began the last attempt. */
   readonly broker: number | null;
+  /** At how many crashes in a row it was running. */
+  readonly crashes: number;
+  readonly parked: boolean | number;
   readonly retries_left: number;
   readonly repeatable: boolean | number;
   readonly timeout_ms: number | null;
@@ -66,6 +69,8 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "priority",
   "attempts",
   "broker",
+  "crashes",
+  "parked",
   "retries_left",
   "repeatable",
   "timeout_ms",
@@ -83,6 +88,10 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
 
 export function hasEnded({ state }: { readonly state: string }): boolean {
   return state !== "queued" && state !== "running";
+}
+
+export function storedCallerOf(row: Row): Partial<StoredCaller> {
+  return JSON.parse(row.caller ?? "{}");
 }
 
 /** Among equal priorities, the earliest goes first. A child has its parent's time until it is retried. */

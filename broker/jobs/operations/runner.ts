@@ -4,6 +4,8 @@ import type { Logger } from "pino";
 import { type Progress, ProgressSchema } from "#gen/tools";
 import { Code, fromFailure, type TenonError } from "#sdk/errors";
 import { amended, asBrokerError, brokerError, hasReason } from "../../base/errors.js";
+import { FairShare } from "../../base/fair-share.js";
+import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { Tracing } from "../../base/tracing.js";
 import { whenAborted, within } from "../../base/waiting.js";
 import { cutShortBy } from "../../policy/access/credentials.js";
@@ -11,32 +13,38 @@ import type { Principal } from "../../policy/access/principal.js";
 import type { Admission } from "../../policy/admission.js";
 import type { Refusals } from "../../policy/audit/refusals.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
+import type { Job } from "../../store/fleet.js";
 import { isOutage, retryDuringOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { Attempt, restoreCaller, spanOfAttempt } from "./attempt.js";
 import { brokerStopping } from "./errors.js";
 import type { OperationKind, RunningOperation } from "./kind.js";
+import { isSuspect, parkChildren, unparkChildren } from "./quarantine.js";
 import { jobOf, type Queue } from "./queue.js";
-import { readPayload } from "./reads.js";
+import { type RunningRow, readPayload } from "./reads.js";
 import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
+import type { Slot } from "./slots.js";
 import {
   failIf,
   failOrRetry,
   ofAttempt,
   putBack,
   recover,
+  recoverFromCrash,
   start,
+  stillQueued,
   succeed,
   type Transition,
 } from "./transitions.js";
 import type { Watchers } from "./watchers.js";
-import { type Changed, cancelOperations, changeOperations } from "./writes.js";
+import { cancelOperations, changeOperations } from "./writes.js";
 
 export interface RunnerDeps {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly queue: Queue;
+  readonly budget: MemoryBudget;
   /** Absent where this is the only broker. */
   readonly brokerId?: number | undefined;
   readonly log: Logger;
@@ -53,6 +61,8 @@ export interface RunnerDeps {
 /** How long an aborted attempt is given to let go of what it holds. */
 const ABORT_TIMEOUT_MS = 5000;
 const WRITE_AGAIN_MS = 1000;
+/** What it takes to keep an attempt, besides its input. */
+const ATTEMPT_OVERHEAD_BYTES = 4096;
 
 /** Runs what the queue hands over, and takes operations from one state to the next. */
 export class Runner {
@@ -60,6 +70,7 @@ export class Runner {
   readonly #kinds = new Map<string, OperationKind>();
   readonly #attempts = new Map<string, Attempt>();
   readonly #unrecorded = new Set<Promise<void>>();
+  readonly #quarantine = new FairShare({ capacity: 1 });
   #stopping = false;
 
   constructor(deps: RunnerDeps) {
@@ -68,16 +79,18 @@ export class Runner {
 
   define(name: string, kind: OperationKind): void {
     this.#kinds.set(name, kind);
-    this.#deps.queue.serve(name, kind.concurrency, (id) => {
-      const attempt = new Attempt(id, name);
+    this.#deps.queue.serve(name, kind.concurrency, (job, slot) => {
+      const { id, owner, depth } = job;
+      const attempt = new Attempt(job, this.#deps.budget.lease(owner, `operations ${depth}`));
       this.#attempts.set(id, attempt);
-      const recorded: Promise<void> = this.#run(attempt, kind)
+      const recorded: Promise<void> = this.#runInTurn(attempt, kind, job, slot)
         .catch((err: unknown) => {
           this.#deps.log.error({ err, operation: id }, "operation_not_recorded");
           this.#deps.watchers.fail(id, asBrokerError(err));
         })
         .finally(() => {
           attempt.finished.resolve();
+          attempt.memory.release();
           if (this.#attempts.get(id) === attempt) this.#attempts.delete(id);
           this.#unrecorded.delete(recorded);
         });
@@ -100,7 +113,9 @@ export class Runner {
 
   /** Stores the transition and acts on it. Gives nothing if it did not apply. */
   async change(id: string, transition: Transition): Promise<Row | undefined> {
-    const changed = await this.#write(id, transition);
+    const changed = await this.#persistently(() =>
+      this.#deps.store.writeBatched(changeOperations, { id, transition }),
+    );
     if (!changed) return undefined;
     if (changed.orphans.length > 0) await this.#publishCancelled(changed.orphans);
     await this.publish(changed.row);
@@ -139,6 +154,16 @@ export class Runner {
     }
   }
 
+  /** Takes up what was running when its broker died, and what was queued then, if nobody else has that. */
+  async recoverFromCrash(running: readonly RunningRow[], queued: readonly Row[] = []): Promise<void> {
+    if (running.some(({ crashes }) => crashes > 0))
+      await this.#persistently(() => this.#deps.store.write((db) => parkChildren(db, running)));
+    await Promise.all([
+      ...running.map(({ id, attempts }) => this.change(id, ofAttempt(attempts, recoverFromCrash))),
+      ...queued.map(({ id }) => this.change(id, stillQueued)),
+    ]);
+  }
+
   async cancel(column: "id" | "stack", value: string, message: string): Promise<void> {
     await this.#publishCancelled(
       await this.#deps.store.write((db) => cancelOperations(db, column, value, message)),
@@ -171,16 +196,38 @@ export class Runner {
     await within(ABORT_TIMEOUT_MS, Promise.all(this.#unrecorded));
   }
 
+  /** The operation stays queued while it waits for room in memory, or for its turn in quarantine. */
+  async #runInTurn(attempt: Attempt, kind: OperationKind, job: Job, slot: Slot): Promise<void> {
+    const { signal, memory } = attempt;
+    const run = async (): Promise<void> => {
+      const room = memory.reserve(job.inputBytes + ATTEMPT_OVERHEAD_BYTES, () => signal);
+      // What holds the memory may be waiting for an operation that needs the slot.
+      if (room) await room.finally(slot.lend());
+      await this.#run(attempt, kind);
+    };
+    if (job.isSuspect) slot.release();
+    await (job.isSuspect ? this.#quarantine.run(job.owner, run, signal) : run()).catch((error: unknown) => {
+      if (error !== signal.reason) throw error;
+    });
+  }
+
   async #run(attempt: Attempt, kind: OperationKind): Promise<void> {
+    const { store, budget } = this.#deps;
     const { operationId: id } = attempt;
     const isIdempotent = ({ name }: Row): boolean => kind.isIdempotent?.(fromColumn(name)) ?? false;
     try {
       const row = await this.change(id, start(this.#deps.brokerId ?? null, isIdempotent));
       if (!row) return;
       attempt.row = row;
+      if (isSuspect(row)) {
+        const children = await this.#persistently(() => store.write((db) => unparkChildren(db, row)));
+        await Promise.all(children.map((child) => this.publish(child)));
+      }
       const outcome = this.#stopping ? putBack : await this.#outcome(attempt, kind, row);
       attempt.finished.resolve();
-      await this.change(id, ofAttempt(row.attempts, outcome));
+      const output = budget.lease(kind.sourceOf?.(fromColumn(row.name)) ?? row.owner, "results");
+      output.resize(attempt.outputLength);
+      await this.change(id, ofAttempt(row.attempts, outcome)).finally(() => output.release());
     } catch (thrown) {
       if (this.#stopping) throw thrown;
       // The database will never take that change, as with an output that it cannot hold, but may take this one.
@@ -216,6 +263,7 @@ export class Runner {
       const output = await kind.run(operation);
       if (this.#stopping) signal.throwIfAborted();
       span?.end();
+      attempt.outputLength = output.length;
       return succeed(output, progressColumn(attempt.progress));
     } catch (thrown) {
       const error = asBrokerError(signal.aborted ? signal.reason : thrown);
@@ -239,7 +287,10 @@ export class Runner {
 
   async #prepare(attempt: Attempt, kind: OperationKind, row: Row): Promise<RunningOperation> {
     const { store, stacks, queue, admission, principalOf } = this.#deps;
+    const refusal = attempt.memory.refusal();
+    if (refusal) throw refusal;
     const payload = await store.read((db) => readPayload(db, row));
+    attempt.memory.add(payload.workflowStateJson.length);
     await this.#deps.catchUpOn?.(row.token_id, row.stack);
     const caller = restoreCaller(row, principalOf(row.owner, row.token_id), attempt);
     // It was counted when it was queued.
@@ -255,6 +306,7 @@ export class Runner {
       attempt: row.attempts,
       timeoutMs: row.timeout_ms ?? undefined,
       caller,
+      memory: attempt.memory,
       signal: attempt.signal,
       progress: (done, total, message = "") => {
         if (attempt.signal.aborted || this.#attempts.get(row.id) !== attempt) return;
@@ -264,14 +316,14 @@ export class Runner {
     };
   }
 
-  /** Retries while the database is away, locked or full, all of which can pass. */
-  async #write(id: string, transition: Transition): Promise<Changed | undefined> {
+  /** Retries a write while the database is away, locked or full, all of which can pass. */
+  async #persistently<Result>(write: () => Promise<Result>): Promise<Result> {
     for (;;) {
       try {
-        return await this.#deps.store.writeBatched(changeOperations, { id, transition });
+        return await write();
       } catch (err) {
         if (this.#stopping || !hasReason(err, "DATABASE_AWAY", "DATABASE_BUSY", "DISK_FULL")) throw err;
-        this.#deps.log.warn({ err, operation: id }, "operation_write_failed");
+        this.#deps.log.warn({ err }, "operation_write_failed");
         await sleep(WRITE_AGAIN_MS);
       }
     }

@@ -14,21 +14,29 @@ export interface Slot {
   release(): void;
 }
 
-/** The slots of one kind of operation, and the due jobs that wait for one. */
+/**
+ * The slots of one kind of operation, and the due jobs that wait for one. A free slot goes to the owner that
+ * holds fewest, and to that owner's jobs in their order.
+ */
 export class Slots {
   readonly #concurrency: number;
-  readonly #run: (id: string, slot: Slot) => void;
+  readonly #run: (job: Job, slot: Slot) => void;
   readonly #onRoom: () => void;
   readonly #due = new Map<string, Job>();
-  /** An entry counts only while its job is in `#due`, since a heap cannot remove one. */
-  readonly #inOrder = new TinyQueue<Entry>([], byTurn);
+  /**
+   * Each owner's jobs, with the owner that was served longest ago first. An entry counts only while its job
+   * is in `#due`, since a heap cannot remove one.
+   */
+  readonly #byOwner = new Map<string, TinyQueue<Entry>>();
   /** The deepest goes first, which ends chains of waiters instead of beginning more. */
   readonly #awaited = new TinyQueue<Entry>([], (a, b) => b.depth - a.depth || byTurn(a, b));
   readonly #held = new Set<Slot>();
+  readonly #heldBy = new Map<string, number>();
+  #lastServed: string | undefined;
   /** The held slots that are lent, each with its number of waits. */
   readonly #lent = new Map<Slot, number>();
 
-  constructor(concurrency: number, run: (id: string, slot: Slot) => void, onRoom: () => void) {
+  constructor(concurrency: number, run: (job: Job, slot: Slot) => void, onRoom: () => void) {
     this.#concurrency = concurrency;
     this.#run = run;
     this.#onRoom = onRoom;
@@ -38,9 +46,19 @@ export class Slots {
     return this.#held.size >= this.#concurrency;
   }
 
+  /** The owners that hold what would be their share if one more came, counting the job that started last. */
+  wellServed(): string[] {
+    const counts = new Map(this.#heldBy);
+    if (this.#lastServed !== undefined) counts.set(this.#lastServed, (counts.get(this.#lastServed) ?? 0) + 1);
+    const share = this.#concurrency / (counts.size + 1);
+    return [...counts].flatMap(([owner, held]) => (held >= share ? [owner] : []));
+  }
+
   add(job: Job, depth: number): void {
     this.#due.set(job.id, job);
-    this.#inOrder.push({ job, depth: 0 });
+    const jobs = this.#byOwner.get(job.owner) ?? new TinyQueue<Entry>([], byTurn);
+    this.#byOwner.set(job.owner, jobs);
+    jobs.push({ job, depth: 0 });
     if (depth > 0) this.#awaited.push({ job, depth });
     this.#fill();
   }
@@ -68,11 +86,35 @@ export class Slots {
   /** A lent slot goes only to what is waited for, or a backlog of waiters would all start at once. */
   #fill(): void {
     while (this.#held.size - this.#lent.size < this.#concurrency) {
-      const job = this.#take(this.isFull ? this.#awaited : this.#inOrder);
+      const job = this.isFull ? this.#take(this.#awaited) : this.#takeFairly();
       if (!job) break;
-      this.#run(job.id, this.#hold());
+      this.#run(job, this.#hold(job.owner));
     }
-    if (this.#due.size === 0) for (const heap of [this.#inOrder, this.#awaited]) while (heap.pop());
+    if (this.#due.size > 0) return;
+    this.#byOwner.clear();
+    while (this.#awaited.pop());
+  }
+
+  #takeFairly(): Job | undefined {
+    // Of owners that hold the same, the one that was served last goes last, even if it had no jobs left then.
+    const rank = (owner: string): number =>
+      (this.#heldBy.get(owner) ?? 0) + (owner === this.#lastServed ? 0.5 : 0);
+    while (this.#byOwner.size > 0) {
+      const [owner, jobs] = [...this.#byOwner].reduce((best, next) =>
+        rank(next[0]) < rank(best[0]) ? next : best,
+      );
+      const job = this.#take(jobs);
+      this.#byOwner.delete(owner);
+      if (jobs.length > 0) this.#byOwner.set(owner, jobs);
+      if (job) return job;
+    }
+    return undefined;
+  }
+
+  #countHeld(owner: string, change: 1 | -1): void {
+    const held = (this.#heldBy.get(owner) ?? 0) + change;
+    if (held > 0) this.#heldBy.set(owner, held);
+    else this.#heldBy.delete(owner);
   }
 
   #take(heap: TinyQueue<Entry>): Job | undefined {
@@ -85,7 +127,7 @@ export class Slots {
     return undefined;
   }
 
-  #hold(): Slot {
+  #hold(owner: string): Slot {
     const countWaits = (change: 1 | -1): void => {
       // A wait may outlive the operation that began it.
       if (!this.#held.has(slot)) return;
@@ -102,11 +144,14 @@ export class Slots {
       release: () => {
         if (!this.#held.delete(slot)) return;
         this.#lent.delete(slot);
+        this.#countHeld(owner, -1);
         this.#fill();
         if (this.#held.size === this.#concurrency - 1) this.#onRoom();
       },
     };
     this.#held.add(slot);
+    this.#countHeld(owner, 1);
+    this.#lastServed = owner;
     return slot;
   }
 }

@@ -1,6 +1,7 @@
 import { Code, type TenonError } from "#sdk/errors";
 import { brokerError, hasReason } from "../../base/errors.js";
 import type { Reason } from "../../base/reasons.js";
+import { MAX_CRASHES } from "./quarantine.js";
 import { failureColumn, type Row } from "./row.js";
 
 /** What changes in a row, or nothing if the row is not in a state that the step applies to. */
@@ -20,7 +21,7 @@ const PERMANENT: readonly Reason[] = [
 /** Among several brokers a job may be left from an earlier attempt, and so come too soon. */
 export function start(broker: number | null, isIdempotent: (row: Row) => boolean): Transition {
   return (row) =>
-    row.state === "queued" && (broker === null || Number(row.due_at) <= Date.now())
+    row.state === "queued" && !row.parked && (broker === null || Number(row.due_at) <= Date.now())
       ? {
           state: "running",
           attempts: row.attempts + 1,
@@ -49,6 +50,7 @@ export function failOrRetry(error: TenonError, progress: string | null): Transit
   const isPermanent = error.code === Code.InvalidArgument || hasReason(error, ...PERMANENT);
   return whileRunning(({ retries_left, attempts }) => ({
     progress,
+    crashes: 0,
     failure: failureColumn(error),
     ...(isPermanent || retries_left === 0
       ? { state: "failed", ended_at: Date.now() }
@@ -70,9 +72,17 @@ export const putBack: Transition = whileRunning(({ attempts }) => ({
 
 export const stillQueued: Transition = ({ state }) => (state === "queued" ? { state } : undefined);
 
-/** For an attempt whose broker went away. */
+/** For an attempt whose broker died or hung. */
+export const recoverFromCrash: Transition = whileRunning((row) => {
+  const crashes = row.crashes + 1;
+  if (crashes < MAX_CRASHES) return { ...recover(row), crashes };
+  const message = `The broker crashed ${MAX_CRASHES} times in a row while this ran, so it is not run again`;
+  return failIf("running", brokerError("CRASH_LOOP", message, { mayHaveRun: true }))(row);
+});
+
+/** For an attempt that a shutdown cut short. */
 export const recover: Transition = whileRunning((row) => {
-  if (row.repeatable) return { state: "queued" };
+  if (row.repeatable) return { state: "queued", crashes: 0 };
   const message =
     "The broker stopped while this ran. It is run again only if its tool is idempotent or it has retries left";
   return failOrRetry(brokerError("INTERRUPTED", message, { mayHaveRun: true }), null)(row);

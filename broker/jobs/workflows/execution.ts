@@ -118,8 +118,9 @@ export class Execution {
       return stateJson;
     };
     const call = (key: string, loop?: JsonObject): Promise<string> => {
-      const input = step.input.render({ ...scope, variables: { ...scope.variables, ...loop } });
-      return calls.make(step, { key, inputJson: stringifyExact(input), state });
+      const render = (): string =>
+        stringifyExact(step.input.render({ ...scope, variables: { ...scope.variables, ...loop } }));
+      return calls.make(step, { key, render, state });
     };
     if (!items) return { state: "succeeded", outputJson: await call(step.id) };
     const { outputJson, error } = await forEach(step, items, {

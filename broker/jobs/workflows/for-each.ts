@@ -46,8 +46,8 @@ export async function forEach(
     for (const [index, item] of pending) {
       if (bytes > maxBytes || (first && !entry.continue_on_error)) return;
       const output = await outputOf(item, index);
-      outputs[index] = output;
       bytes += Buffer.byteLength(output) + 1;
+      if (bytes <= maxBytes) outputs[index] = output;
       ended++;
       if (performance.now() - countedAt < COUNT_INTERVAL_MS) continue;
       countedAt = performance.now();

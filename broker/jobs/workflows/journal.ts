@@ -20,6 +20,7 @@ export class Journal {
 
   static async open(store: Store, run: RunningOperation, { steps }: Definition): Promise<Journal> {
     const stored = await store.read((db) => readRecords(db, run.id));
+    for (const { outputJson = "" } of stored) run.memory.add(outputJson.length);
     if (stored.length > 0) return new Journal(store, run, stored);
     const records = [...steps.values()].map(({ id, position, entry }) => ({
       runId: run.id,
@@ -45,6 +46,12 @@ export class Journal {
   async update(step: Step, change: Partial<WorkflowStep>, outputJson?: string): Promise<void> {
     // What a shutdown does to a step is not its outcome.
     this.#run.signal.throwIfAborted();
+    if (outputJson !== undefined) {
+      // A run keeps its steps' outputs until it ends, and cannot wait for room that only its end would free.
+      const refusal = this.#run.memory.refusal(outputJson.length, { mayHaveRun: true });
+      if (refusal) throw refusal;
+      this.#run.memory.add(outputJson.length);
+    }
     const before = this.get(step);
     const record = { ...before, step: { ...before.step, ...change }, outputJson };
     this.#records[step.position] = record;

@@ -1,6 +1,8 @@
 import type { Operation } from "#gen/operations";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import { hasReason } from "../../base/errors.js";
+import type { FairShare } from "../../base/fair-share.js";
+import type { Lease, MemoryBudget } from "../../base/memory-budget.js";
 import type { AdmissionRequest } from "../../policy/admission.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
@@ -10,37 +12,68 @@ import { TOOL_PREFIX } from "./format.js";
 interface StepCall {
   /** Names it within the run. After a restart, the same key finds the call that was made. */
   readonly key: string;
-  readonly inputJson: string;
+  /** Gives the input's JSON. It is not asked for until there is room in memory. */
+  render(): Promise<string> | string;
   /** Gives the JSON of `workflow_state`, if the tool wants it. */
-  state(): string;
+  state(): Promise<string> | string;
 }
+
+interface StepCallsDeps {
+  readonly operations: Operations;
+  readonly budget: MemoryBudget;
+  /** Gives each owner one turn at a time for each depth. */
+  readonly rendering: FairShare;
+}
+
+/** What it takes to keep a call that is under way, besides its input. */
+const CALL_OVERHEAD_BYTES = 4096;
 
 /** Makes a run's tool calls, each as a child operation. */
 export class StepCalls {
-  readonly #operations: Operations;
+  readonly #deps: StepCallsDeps;
   readonly #run: RunningOperation;
   readonly #rate: AdmissionRequest["rate"];
 
   /** The steps of an inline workflow are paced by its caller's rate, or one request would be any number of calls. */
-  constructor(operations: Operations, run: RunningOperation, isInline: boolean) {
-    this.#operations = operations;
+  constructor(deps: StepCallsDeps, run: RunningOperation, isInline: boolean) {
+    this.#deps = deps;
     this.#run = run;
     this.#rate = isInline ? { pacedUntil: run.signal } : "free";
   }
 
-  /** Gives the output's JSON. */
+  /** Gives the output's JSON. The input counts against the memory budget until the call has ended. */
   async make(step: Step, call: StepCall): Promise<string> {
-    const { caller, signal } = this.#run;
-    const id = await retryDuringOutage(signal, () => this.#queue(step, call));
-    return outputOf(await retryDuringOutage(signal, () => this.#operations.wait(caller, id, signal)));
+    const { operations, budget } = this.#deps;
+    const { id: runId, attempt, caller, signal } = this.#run;
+    const memory = budget.lease(caller.principal.id, `steps ${caller.depth}`);
+    try {
+      // A call from before a restart is not admitted again: it may have ended, and its tool be gone.
+      const earlier =
+        attempt > 1 ? await retryDuringOutage(signal, () => operations.child(runId, call.key)) : undefined;
+      if (earlier) await memory.reserve(earlier.input_bytes + CALL_OVERHEAD_BYTES, () => signal);
+      const id = earlier?.id ?? (await this.#queue(step, call, await this.#render(call, memory)));
+      return outputOf(await retryDuringOutage(signal, () => operations.wait(caller, id, signal)));
+    } finally {
+      memory.release();
+    }
   }
 
-  async #queue({ entry, timeoutMs }: Step, { key, inputJson, state }: StepCall): Promise<string> {
-    const { id: parentId, attempt, caller, signal, priority } = this.#run;
-    signal.throwIfAborted();
-    // A call from before a restart is not admitted again: it may have ended, and its tool be gone.
-    const earlier = attempt > 1 && (await this.#operations.childId(parentId, key));
-    if (earlier) return earlier;
+  /** An input's size is known only once it is made, so each waits for its room before the next is made. */
+  #render({ render }: StepCall, memory: Lease): Promise<string> {
+    const { caller, signal } = this.#run;
+    const renderAndReserve = async (): Promise<string> => {
+      const inputJson = await render();
+      await memory.reserve(inputJson.length + CALL_OVERHEAD_BYTES, () => signal);
+      const refusal = memory.refusal();
+      if (refusal) throw refusal;
+      return inputJson;
+    };
+    return this.#deps.rendering.run(`${caller.principal.id} ${caller.depth}`, renderAndReserve, signal);
+  }
+
+  async #queue({ entry, timeoutMs }: Step, { key, state }: StepCall, inputJson: string): Promise<string> {
+    const { operations } = this.#deps;
+    const { id: parentId, caller, signal, priority } = this.#run;
     const request = {
       tool: entry.tool,
       inputJson,
@@ -54,11 +87,11 @@ export class StepCalls {
       // Called again, a nested workflow takes up the run that it began.
       resumable: entry.tool.startsWith(TOOL_PREFIX),
     };
-    await this.#operations.admitTool(caller, request, this.#rate).catch((error: unknown) => {
+    await operations.admitTool(caller, request, this.#rate).catch((error: unknown) => {
       // The tool may be back in time for a retry.
       if (!entry.retries || !hasReason(error, "TOOL_NOT_FOUND", "PLUGIN_DOWN")) throw error;
     });
-    return (await this.#operations.queueTool(caller, request)).id;
+    return (await retryDuringOutage(signal, () => operations.queueTool(caller, request))).id;
   }
 }
 

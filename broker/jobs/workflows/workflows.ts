@@ -3,6 +3,8 @@ import type { Operation } from "#gen/operations";
 import type { RunWorkflowRequest, WorkflowSource } from "#gen/workflows";
 import type { Limits } from "../../base/config/limits.js";
 import { invalidRequest } from "../../base/errors.js";
+import { FairShare } from "../../base/fair-share.js";
+import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { PageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Admission } from "../../policy/admission.js";
@@ -32,6 +34,7 @@ interface WorkflowsDeps {
   readonly dispatcher: Dispatcher;
   readonly operations: Operations;
   readonly limits: Limits;
+  readonly budget: MemoryBudget;
   readonly log: Logger;
 }
 
@@ -41,6 +44,7 @@ export class Workflows {
   readonly #deps: WorkflowsDeps;
   readonly #launcher: Launcher;
   readonly #library: Library;
+  readonly #rendering = new FairShare({ capacity: Infinity, maxPerOwner: 1 });
 
   private constructor(deps: WorkflowsDeps) {
     const { store, operations, limits } = deps;
@@ -113,7 +117,7 @@ export class Workflows {
       definition,
       inputs,
       journal,
-      calls: new StepCalls(operations, run, inline),
+      calls: new StepCalls({ ...this.#deps, rendering: this.#rendering }, run, inline),
       limits,
     }).run();
   }

@@ -21,7 +21,9 @@ interface Job<Target> {
 export class Gate<Target> implements SlotPool {
   readonly pluginName: string;
   readonly #limits: Limits;
-  readonly #waiting = new Set<Job<Target>>();
+  /** The jobs that wait, by their caller. The caller whose turn is next comes first. */
+  readonly #waiting = new Map<string, Set<Job<Target>>>();
+  #waitingCalls = 0;
   /**
    * These came back to the plugin from a call that it is running, which cannot end before they do. So they
    * go first, and pass a reload's hold. Other plugins' nested calls do not, or a drain might never end.
@@ -40,7 +42,7 @@ export class Gate<Target> implements SlotPool {
   }
 
   get waitingCalls(): number {
-    return this.#waiting.size + this.#reentrant.size;
+    return this.#waitingCalls;
   }
 
   /** The lane takes no calls until it is opened. */
@@ -65,7 +67,7 @@ export class Gate<Target> implements SlotPool {
     const lane = isReentrant ? this.#laneForReentrant(job) : undefined;
     if (lane) this.#run(job, lane, false);
     else if (this.#refusal && !isReentrant) job.call.fail(this.#refusal);
-    else this.#enqueue(job, isReentrant ? this.#reentrant : this.#waiting);
+    else this.#enqueue(job, isReentrant);
   }
 
   holdersIfFull(): OpenCall[] | undefined {
@@ -82,7 +84,8 @@ export class Gate<Target> implements SlotPool {
   /** Waiting and new calls fail. */
   refuse(error: TenonError): void {
     this.#refusal = error;
-    for (const job of [...this.#reentrant, ...this.#waiting]) job.call.fail(error);
+    for (const jobs of [this.#reentrant, ...this.#waiting.values()])
+      for (const job of jobs) job.call.fail(error);
   }
 
   #leastBusy({ tool }: Job<Target>): Lane<Target> | undefined {
@@ -112,7 +115,7 @@ export class Gate<Target> implements SlotPool {
     job.run(lane.target as Target, lane.take(job.call), waited);
   }
 
-  #enqueue(job: Job<Target>, queue: Set<Job<Target>>): void {
+  #enqueue(job: Job<Target>, isReentrant: boolean): void {
     const { call } = job;
     try {
       // Nothing waits for a call that has no parent, so it cannot close a circle.
@@ -122,18 +125,25 @@ export class Gate<Target> implements SlotPool {
       call.fail(asBrokerError(error));
       return;
     }
-    queue.add(job);
+    const owner = ownerOf(job);
+    if (isReentrant) this.#reentrant.add(job);
+    else this.#waiting.set(owner, (this.#waiting.get(owner) ?? new Set()).add(job));
+    this.#waitingCalls++;
     call.onAbandoned = () => this.#dequeue(job);
   }
 
-  #count({ bytes }: Job<Target>): void {
+  #count(job: Job<Target>): void {
+    const { bytes } = job;
+    // Others may have filled the queue, and a caller with nothing in it still gets its turn.
+    const queued =
+      this.#waiting.has(ownerOf(job)) || this.#reentrant.size > 0 ? this.#queued : { calls: 0, bytes: 0 };
     const { maxWaitingCalls, maxWaitingBytes } = this.#limits;
     const busy = (cause: string): TenonError =>
       brokerError("PLUGIN_BUSY", `Plugin ${this.pluginName} is busy: ${cause}`);
-    if (this.#queued.calls >= maxWaitingCalls) {
+    if (queued.calls >= maxWaitingCalls) {
       throw busy(`${maxWaitingCalls} calls are waiting (limits.max_waiting_calls)`);
     }
-    if (this.#queued.bytes + bytes > maxWaitingBytes) {
+    if (queued.bytes + bytes > maxWaitingBytes) {
       throw busy(`${maxWaitingBytes} bytes of input may wait (limits.max_waiting_bytes)`);
     }
     this.#queued.calls += 1;
@@ -143,7 +153,10 @@ export class Gate<Target> implements SlotPool {
   #dequeue(job: Job<Target>): void {
     job.call.onAbandoned = undefined;
     job.call.endWait(this);
-    if (!this.#waiting.delete(job)) this.#reentrant.delete(job);
+    this.#waitingCalls--;
+    const jobs = this.#waiting.get(ownerOf(job));
+    if (!jobs?.delete(job)) this.#reentrant.delete(job);
+    else if (jobs.size === 0) this.#waiting.delete(ownerOf(job));
     if (job.isFlowControlled) return;
     this.#queued.calls -= 1;
     this.#queued.bytes -= job.bytes;
@@ -161,11 +174,22 @@ export class Gate<Target> implements SlotPool {
       const lane = this.#laneForReentrant(job);
       if (lane) run(job, lane);
     }
-    for (const job of this.#waiting) {
-      const lane = this.#leastBusy(job);
-      if (lane) run(job, lane);
-      else if (!this.#lanes.some(({ isOpen, hasRoom }) => isOpen && hasRoom)) break;
+    // A caller that is served goes to the end of the map, where this loop meets it again.
+    for (const [owner, jobs] of this.#waiting) {
+      if (!this.#lanes.some(({ isOpen, hasRoom }) => isOpen && hasRoom)) break;
+      for (const job of jobs) {
+        const lane = this.#leastBusy(job);
+        if (!lane) continue;
+        this.#waiting.delete(owner);
+        this.#waiting.set(owner, jobs);
+        run(job, lane);
+        break;
+      }
     }
     this.#draining = false;
   }
+}
+
+function ownerOf({ call }: Pick<Job<never>, "call">): string {
+  return call.caller.principal.id;
 }

@@ -22,6 +22,8 @@ export interface Caller {
   /** The W3C trace context, or empty. */
   readonly traceparent: string;
   readonly thinkingMode: string | undefined;
+  /** How many calls and operations led to the request. */
+  readonly depth: number;
   readonly parent: Parent | undefined;
 }
 
@@ -61,6 +63,7 @@ export function newCaller(
     deadline,
     traceparent,
     thinkingMode: undefined,
+    depth: 0,
     parent: undefined,
   };
 }
@@ -68,7 +71,7 @@ export function newCaller(
 /** For work that the broker itself does to serve a call, with all the rights of that call's caller. */
 export function callerWithin(call: ParentCall): Caller {
   const { deadline, traceparent, thinkingMode } = call;
-  return { ...call.caller, deadline, traceparent, thinkingMode, parent: call };
+  return { ...call.caller, deadline, traceparent, thinkingMode, depth: call.caller.depth + 1, parent: call };
 }
 
 /** For a request that a plugin makes for a call. It has its own permissions, unless it acts as its caller. */

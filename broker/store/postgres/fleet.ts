@@ -21,7 +21,8 @@ const MIGRATION_LOCK = 0x71_75_65_75_65;
 const ADD_JOBS = `
   select count(*) from graphile_worker.add_jobs(array(
     select ('${TASK}', job, null, to_timestamp((job->>'dueAt')::numeric / 1000), null, job->>'id',
-      greatest(-32767, least(32767, -(job->>'priority')::bigint)), array[job->>'kind', job->>'route']
+      greatest(-32767, least(32767, -(job->>'priority')::bigint)),
+      array[job->>'kind', job->>'route', (job->>'kind') || ' ' || (job->>'owner')]
     )::graphile_worker.job_spec
     from json_array_elements($1) job))`;
 

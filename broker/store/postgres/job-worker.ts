@@ -6,6 +6,9 @@ import type { Job, JobTaker } from "../fleet.js";
 export const TASK = "operation";
 /** A new job wakes the brokers at once. This finds those whose delay has passed. */
 const POLL_MS = 250;
+const FOUND_NOTHING = -1;
+/** A job that an earlier version queued lacks these. */
+const OLDER_JOB: Partial<Job> = { owner: "", inputBytes: 0, depth: 0, isSuspect: false, queuedAt: 0 };
 
 /**
  * graphile-worker's worker, which hands each job to the taker. It is stopped at any failure, since it
@@ -21,9 +24,21 @@ export class JobWorker {
     this.#logger = logger;
   }
 
-  start({ unwanted, take }: JobTaker): void {
+  start({ unwanted, wellServed, take }: JobTaker): void {
     if (this.#running) return;
     const events = new EventEmitter();
+    // The queue is in order of arrival. To be fair, each look first passes over the owners that are well served.
+    let passedOver = 0;
+    const forbiddenFlags = (): string[] => {
+      const owners = passedOver === FOUND_NOTHING ? [] : wellServed();
+      passedOver = owners.length;
+      return [...unwanted(), ...owners.map(({ kind, owner }) => `${kind} ${owner}`)];
+    };
+    events.on("worker:getJob:empty", () => {
+      if (passedOver === 0) return;
+      passedOver = FOUND_NOTHING;
+      this.nudge();
+    });
     const started = runTaskList(
       {
         events,
@@ -32,11 +47,11 @@ export class JobWorker {
         pollInterval: POLL_MS,
         noHandleSignals: true,
         useNodeTime: true,
-        forbiddenFlags: unwanted,
+        forbiddenFlags,
         // Unbatched, a failure to delete a job is an unhandled rejection, which would end the process.
         preset: { worker: { completeJobBatchDelay: 0, failJobBatchDelay: 0 } },
       },
-      { [TASK]: (job) => take(job as Job) },
+      { [TASK]: (job) => take({ ...OLDER_JOB, ...(job as Job) }) },
       this.#connections,
     );
     this.#running = started;

@@ -29,28 +29,40 @@ export class Wire {
     this.#headers = headers;
   }
 
-  /** Sends the messages, or bytes in their place, and half-closes. */
-  open(method: DescMethod, messages: object[]) {
+  /** Sends the messages, or bytes in their place, and half-closes. With `holdBack`, the last bytes wait for `finish`. */
+  open(method: DescMethod, messages: object[], { holdBack = 0, headers: more = {} } = {}) {
     const stream = this.#session.request({
       ":method": "POST",
       ":path": `/${method.parent.typeName}/${method.name}`,
       "content-type": "application/grpc",
       te: "trailers",
       ...this.#headers,
+      ...more,
     });
     const frames = messages.flatMap((message) => {
       const bytes = message instanceof Uint8Array ? message : encode(method.input, message);
       const prefix = Buffer.alloc(5);
+      prefix[0] = more["grpc-encoding"] ? 1 : 0;
       prefix.writeUInt32BE(bytes.length, 1);
       return [prefix, bytes];
     });
     const headers = {};
     for (const event of ["response", "trailers"]) stream.on(event, (sent) => Object.assign(headers, sent));
-    stream.on("error", () => {}).end(Buffer.concat(frames));
+    const all = Buffer.concat(frames);
+    let isSent = false;
+    stream.on("error", () => {});
+    if (holdBack === 0) stream.end(all);
+    else
+      stream.write(all.subarray(0, -holdBack), () => {
+        isSent = true;
+      });
     const closed = new Promise((resolve) => stream.once("close", resolve));
     return {
       /** Settles at the first answer or the refusal, and reads nothing. */
       answered: () => (headers[":status"] ? undefined : Promise.race([once(stream, "response"), closed])),
+      /** Whether the daemon has taken all but what is held back. */
+      isSent: () => isSent,
+      finish: () => stream.end(all.subarray(-holdBack)),
       cancel: () => stream.close(8),
       /** Reads to the end. An RPC that was cancelled has no code. */
       async outcome() {

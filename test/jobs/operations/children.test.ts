@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { resolveLimits } from "../../../broker/base/config/limits.js";
+import { MemoryBudget } from "../../../broker/base/memory-budget.js";
 import { aborted, deferred } from "../../../broker/base/waiting.js";
 import { Operations } from "../../../broker/jobs/operations/operations.js";
 import { newCaller } from "../../../broker/policy/access/caller.js";
@@ -28,6 +29,7 @@ async function open(jobs, limits = {}) {
     registry: new ToolRegistry(log),
     limits: resolveLimits(limits),
     principalOf: () => OPERATOR,
+    budget: new MemoryBudget(Infinity),
     admission: { admit: () => {} },
     refusals: { notice: () => {} },
   });

@@ -7,6 +7,7 @@ import { LocalQueue } from "../local-queue.js";
 import { jobOf, type Queue } from "../queue.js";
 import { readRows } from "../reads.js";
 import { hasEnded } from "../row.js";
+import type { Slot } from "../slots.js";
 import type { Brokers } from "./brokers.js";
 import { JobBatcher } from "./job-batcher.js";
 
@@ -51,7 +52,7 @@ export class FleetQueue implements Queue {
     });
   }
 
-  serve(kind: string, concurrency: number, run: (id: string) => Promise<void>): void {
+  serve(kind: string, concurrency: number, run: (job: Job, slot: Slot) => Promise<void>): void {
     this.#local.serve(kind, concurrency, run);
   }
 
@@ -60,6 +61,7 @@ export class FleetQueue implements Queue {
     if (this.#stopped) return;
     fleet.startTaking({
       unwanted: () => [...this.#local.fullKinds(), ...[...brokers.routes].filter((route) => !canRun(route))],
+      wellServed: () => this.#local.wellServed(),
       take: (job) => void this.#take(job),
     });
   }

@@ -4,7 +4,6 @@ import type { Store } from "../../../store/store.js";
 import { jobOf } from "../queue.js";
 import { readRows, readRunning } from "../reads.js";
 import type { Runner } from "../runner.js";
-import { ofAttempt, recover } from "../transitions.js";
 import type { Brokers, Offer } from "./brokers.js";
 import type { FleetQueue } from "./fleet-queue.js";
 import type { Follower } from "./follower.js";
@@ -92,6 +91,6 @@ export class Sweeper {
     const overdue = this.#unattended.overdue(suspect.map(keyOf));
     const lost = suspect.filter((row) => overdue.has(keyOf(row)));
     if (lost.length > 0) log.info({ count: lost.length }, "operations_taken_over");
-    await Promise.all(lost.map(({ id, attempts }) => runner.change(id, ofAttempt(attempts, recover))));
+    await runner.recoverFromCrash(lost);
   }
 }
