@@ -96,8 +96,8 @@ test-model: build ## Test against llama.cpp's server with two small real models 
 bench: build ## Measure speed; SUITE=name runs one suite
 	@tsx test/bench/main.ts $(SUITE)
 
-soak: build ## Run mixed load while plugins are harmed; MINUTES=10 and SEED=1 by default
-	@tsx test/soak/main.ts $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED))
+soak: build ## Run mixed load while plugins are harmed; MINUTES=10, SEED=1. KILLS=1000 kills the daemon instead
+	@tsx test/soak/$(if $(KILLS),kills.ts --kills $(KILLS),main.ts) $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED))
 
 check: check-typescript check-protos check-generated ## Check format, lint, types, the protos and the generated code
 	$(call when-installed,python3,check-python)

@@ -29,14 +29,14 @@ export async function judgeWrites(channel: Channel, ledger: Ledger): Promise<voi
 
 type Item = [id: string, text: string];
 
-async function readAll(
-  read: (token: string) => Promise<{ items: Item[]; next: string }>,
-): Promise<Map<string, string>> {
-  const all = new Map<string, string>();
+export async function readAll<Value>(
+  read: (token: string) => Promise<{ items: [string, Value][]; next: string }>,
+): Promise<Map<string, Value>> {
+  const all = new Map<string, Value>();
   let token = "";
   do {
     const { items, next } = await read(token);
-    for (const [id, text] of items) all.set(id, text);
+    for (const [id, value] of items) all.set(id, value);
     token = next;
   } while (token);
   return all;
