@@ -13,6 +13,7 @@ import { createAuditTable } from "./migrations/009-audit.js";
 import { createBrokerTable } from "./migrations/010-brokers.js";
 import { addOperationCallers } from "./migrations/011-operation-callers.js";
 import { addOperationCrashes } from "./migrations/012-operation-crashes.js";
+import { addHistoryBounds } from "./migrations/013-history-bounds.js";
 
 interface Migration {
   readonly name: string;
@@ -33,6 +34,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "010-brokers", up: createBrokerTable },
   { name: "011-operation-callers", up: addOperationCallers },
   { name: "012-operation-crashes", up: addOperationCrashes },
+  { name: "013-history-bounds", up: addHistoryBounds },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

@@ -1,9 +1,26 @@
-import { hasReason } from "../base/errors.js";
+import { messageOf, type TenonError } from "#sdk/errors";
+import { brokerError, hasReason } from "../base/errors.js";
 import { Sequence } from "../base/waiting.js";
 import type { Work } from "./engine.js";
 import type { Store } from "./store.js";
 
 const RETRY_MS = 250;
+const WRITE_AGAIN_MS = 1000;
+
+/**
+ * For a change that takes rights away, which holds in the cache although its write failed. Repeats the write
+ * until it succeeds or the database is closed, and gives the error that tells the caller so.
+ */
+export function storeLater(change: string, cause: unknown, write: () => Promise<unknown>): TenonError {
+  const tryLater = (): void => {
+    setTimeout(() => {
+      write().catch((error: unknown) => hasReason(error, "DATABASE_CLOSED") || tryLater());
+    }, WRITE_AGAIN_MS).unref();
+  };
+  tryLater();
+  const message = `${change} on this broker, but that is not yet stored: ${messageOf(cause)}. The broker stores it as soon as it can. Until then a restart would undo it, and no other broker knows of it`;
+  return brokerError("NOT_YET_STORED", message, { cause });
+}
 
 /** Keeps a cache in step with the database, whichever broker changes it. */
 export class Mirror {

@@ -40,14 +40,14 @@ export async function openTestStore(file = scratchDatabase(), options = {}) {
 }
 
 /** Memory, trust and the graph on a real database, without the daemon, so that a test can be any principal. */
-export async function openMemory(file = scratchDatabase()) {
+export async function openMemory(file = scratchDatabase(), limits = resolveLimits()) {
   const store = await openTestStore(file);
   const stacks = await Stacks.open(store);
-  const trust = await Trust.open(store, stacks);
+  const trust = await Trust.open(store, stacks, limits);
   const services = [
-    memoryService(new Memories(store, stacks, trust)),
-    trustService(trust),
-    graphService(new Graph({ store, stacks, trust, limits: resolveLimits() })),
+    memoryService(new Memories(store, stacks, trust, limits)),
+    trustService(trust, async () => []),
+    graphService(new Graph({ store, stacks, trust, limits })),
   ];
   const session = (principal, call?) => {
     const rpcs = Object.fromEntries(

@@ -1,10 +1,25 @@
 import { TrustService } from "#gen/trust";
 import type { Trust } from "../../policy/trust/trust.js";
+import { entityWarnings } from "../../policy/trust/warnings.js";
 import { type Implementation, implement } from "../service.js";
 
-export function trustService(trust: Trust): Implementation {
+/** `knownPrincipals` gives the ids of those that there are, with the entity among them if it is one. */
+export function trustService(
+  trust: Trust,
+  knownPrincipals: (entity: string) => Promise<string[]>,
+): Implementation {
   return implement(TrustService, {
-    setTrust: async (request, { caller }) => ({ id: await trust.set(caller, request) }),
+    setTrust: async (request, { caller }) => {
+      const id = await trust.set(caller, request);
+      // Who else uses the broker is not for a client or a plugin to learn.
+      if (caller.principal.kind !== "operator") return { id };
+      const warnings = await knownPrincipals(request.entity).then(
+        (principals) => entityWarnings(request.entity, principals),
+        // The assessment is stored, so a failure to advise on it must not fail the request.
+        () => [],
+      );
+      return { id, warnings };
+    },
     getTrustHistory: (request, { caller }) => trust.history(caller, request),
     getTrust: async (request, { caller }) => ({ assessments: await trust.get(caller, request) }),
   });

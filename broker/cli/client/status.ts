@@ -3,12 +3,14 @@ import type { Command } from "commander";
 import ms from "ms";
 import {
   AdminService,
+  type DiskUsage,
   type EmbeddingStatus,
   type GetStatusResponse,
   GetStatusResponseSchema,
   type ModelStatus,
   type PluginStatus,
 } from "#gen/admin";
+import { formatMiB } from "../../base/config/formats.js";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { type JsonOption, jsonOption, printMessage } from "../terminal/json.js";
 import { oneLine, print, printFields, printTable } from "../terminal/output.js";
@@ -17,6 +19,7 @@ import { printPlugins } from "./plugin-view.js";
 import { printStacks } from "./stack.js";
 
 const MAX_TOOLS_NAMED = 8;
+const MIN_BYTES_NAMED = 1024 * 1024;
 
 export function addCommands(program: Command): void {
   clientCommand(program, "status")
@@ -41,6 +44,8 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     Stack: status.activeStackId ?? "none is active",
     Vectors: status.embedding && describeEmbedding(status.embedding),
     Models: describeModels(status.models),
+    Disk: status.disk ? describeDatabase(status.disk) : "is being measured; ask again in a moment",
+    Files: status.disk && (largestFirst(status.disk.home) || "under 1 MiB in each folder"),
   });
   await print("");
   await printStacks(status.stacks);
@@ -52,6 +57,20 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     ...warnings.map((warning) => `warning: ${warning}`),
   ];
   if (remarks.length > 0) await print(`\n${remarks.join("\n")}`);
+}
+
+function describeDatabase({ databaseBytes, databaseFreeBytes = 0n, database }: DiskUsage): string {
+  const parts = largestFirst({ ...database, free: databaseFreeBytes });
+  return `${formatMiB(Number(databaseBytes))} in the database${parts && ` (${parts})`}`;
+}
+
+/** Leaves out what is too small to matter. */
+function largestFirst(sizes: Readonly<Record<string, bigint>>): string {
+  return Object.entries(sizes)
+    .filter(([, bytes]) => bytes >= MIN_BYTES_NAMED)
+    .sort(([, a], [, b]) => Number(b - a))
+    .map(([name, bytes]) => `${name.replaceAll("_", " ")} ${formatMiB(Number(bytes))}`)
+    .join(", ");
 }
 
 function describeEmbedding({ model, embedded, waiting, skipped, error }: EmbeddingStatus): string {

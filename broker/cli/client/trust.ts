@@ -10,7 +10,7 @@ import {
   stackOption,
 } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
-import { formatTime, print, printTable } from "../terminal/output.js";
+import { formatTime, note, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 
 interface SetOptions extends StackOption {
@@ -35,9 +35,12 @@ export function addCommands(program: Command): void {
     .addOption(stackOption())
     .action(async (entity: string, domain: string, score: number, options: SetOptions, command: Command) => {
       const request = { entity, domain, score, evidence: options.evidence, stackId: options.stack };
-      const { id } = await withDaemon(command, (daemon) => daemon.stub(TrustService).setTrust(request));
+      const { id, warnings } = await withDaemon(command, (daemon) =>
+        daemon.stub(TrustService).setTrust(request),
+      );
       if (id === undefined) throw noStackError();
       await print(`Set the trust in ${entity} to ${score} for ${domain || "general"}`);
+      for (const warning of warnings) note(`warning: ${warning}`);
     });
 
   readCommand(trust, "get")

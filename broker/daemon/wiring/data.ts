@@ -41,11 +41,11 @@ export async function openData({ home, config, limits, log, defer }: Base): Prom
   const models = new Models({ settings: config.llm, limits, store, log });
   defer(() => models.close());
   const stacks = await Stacks.open(store);
-  const trust = await Trust.open(store, stacks, audit);
+  const trust = await Trust.open(store, stacks, limits, audit);
   const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
   const { search, vectors, embedder } = await openSearch({ store, stacks, trust, models, corpora, log });
   defer(() => embedder?.stop());
-  const memories = new Memories(store, stacks, trust, vectors);
+  const memories = new Memories(store, stacks, trust, limits, vectors);
   const graph = new Graph({ store, stacks, trust, limits });
   const archive = await Archive.open({
     store,

@@ -22,9 +22,11 @@ import { workflowService } from "../../api/services/workflows.js";
 import { PROTOCOL_VERSION, VERSION } from "../../base/version.js";
 import { loadWorkingMemory } from "../../knowledge/memory/load/working-memory.js";
 import { withPlugins } from "../../plugins/status.js";
+import { DiskMeter } from "../monitoring/disk-usage.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
 import type { Plugins } from "./plugins.js";
+import { knownPrincipals } from "./principals.js";
 import type { Work } from "./work.js";
 
 export type Deps = Base & Data & Plugins & Work;
@@ -37,7 +39,7 @@ export function clientServices(deps: Deps): Implementation[] {
   return [
     toolService(deps.dispatcher, deps.limits, deps.config.aliases),
     memoryService(deps.memories, loader(deps)),
-    trustService(deps.trust),
+    trustService(deps.trust, (entity) => knownPrincipals(deps, entity)),
     llmService(deps.models, deps.chats),
     searchService(deps.search),
     operationService(deps.operations),
@@ -71,10 +73,12 @@ export function loader({ store, stacks, trust, loadHooks }: Deps): Load {
 }
 
 function statusReader(
-  { home, limits, store, stacks, models, embedder, host }: Deps,
+  { home, limits, store, stacks, models, embedder, host, log, defer }: Deps,
   served: Served,
 ): () => Promise<GetStatusResponse> {
   const startedAt = timestampNow();
+  const diskMeter = new DiskMeter(store, home, log);
+  defer(() => diskMeter.stop());
   return async () => {
     const core = create(GetStatusResponseSchema, {
       coreId: store.coreId,
@@ -91,6 +95,7 @@ function statusReader(
       models: await models.status(),
       embedding: await embedder?.status(),
     });
-    return withPlugins(core, host, limits);
+    const [status, disk] = await Promise.all([withPlugins(core, host, limits), diskMeter.read()]);
+    return { ...status, disk };
   };
 }

@@ -62,14 +62,14 @@ export class Operations {
     this.#membership = membership;
     this.#insert = membership ? insertWithin(limits) : insertOperations;
     membership?.attach(this.#runner, this.#watchers);
-    this.#history = new History(store, limits.maxOperationHistory, log);
+    this.#history = new History(store, limits, log);
     stacks.beforePurge((id) => this.#runner.cancel("stack", id, `Its stack "${id}" was deleted`));
     for (const row of unfinished) this.#backlog?.add(row);
     queue.listen((operation) => {
       this.#watchers.tell(operation);
       if (!hasEnded(operation) || operation.parentId !== undefined) return;
       this.#backlog?.remove(operation);
-      this.#history.trimSoon();
+      this.#history.add(operation.id);
     });
     this.define("tool", toolKind(dispatcher, registry, limits.maxRunningOperations));
   }
@@ -135,7 +135,11 @@ export class Operations {
       parentQueuedAt: parentRow && queuedAt(parentRow),
     });
     this.#backlog?.reserve(row);
-    const write = store.writeBatched(this.#insert, { row, workflowStateJson: request.workflowStateJson });
+    const write = store.writeBatched(
+      this.#insert,
+      { row, workflowStateJson: request.workflowStateJson },
+      { owner: row.owner, bytes: row.input_bytes },
+    );
     const stored = await (stackId ? stacks.explainLoss(stackId, write) : write).catch((error: unknown) => {
       this.#backlog?.remove(row);
       throw error;

@@ -7,6 +7,7 @@ import type { Caller } from "../../policy/access/caller.js";
 import { chunks, toColumn } from "../../store/rows.js";
 import { operationNotFound, takenOver } from "./errors.js";
 import type { RunningOperation } from "./kind.js";
+import { unpack, unpackTexts } from "./pieces.js";
 import { type Row, SMALL_COLUMNS, STATES, toOperation, UNFINISHED_STATES } from "./row.js";
 
 const checkList = fieldChecker<ListRequest>({ pageToken: PAGE_TOKEN, state: { enum: STATES } });
@@ -30,7 +31,7 @@ export interface OperationPage {
 export async function readOperation(db: Knex, caller: Caller, id: string): Promise<Row> {
   const row: Row | undefined = isId(id) ? await visibleTo(db, caller).where({ id }).first() : undefined;
   if (!row) throw operationNotFound(id);
-  return row;
+  return unpackTexts(db, row);
 }
 
 /** Leaves out input and output. */
@@ -65,7 +66,8 @@ export async function readPayload(
   const shared = hash
     ? await db("workflow_states").where({ operation_id: row.parent_id, hash }).first("state")
     : undefined;
-  return { inputJson: found.input, workflowStateJson: shared?.state ?? "" };
+  const { input = "" } = await unpackTexts(db, { ...row, input: found.input, output: null });
+  return { inputJson: input, workflowStateJson: await unpack(db, shared?.state ?? "") };
 }
 
 export async function listOperations(db: Knex, caller: Caller, request: ListRequest): Promise<OperationPage> {

@@ -5,6 +5,7 @@ import { brokerError } from "../../base/errors.js";
 import { chunks, groupBy, insertRows } from "../../store/rows.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { refusalsByTable } from "./backlog.js";
+import { pack, packTexts, unpackTexts } from "./pieces.js";
 import { failureColumn, hasEnded, type Row, SMALL_COLUMNS, UNFINISHED_STATES } from "./row.js";
 import type { Transition } from "./transitions.js";
 
@@ -27,7 +28,8 @@ export async function insertOperations(db: Knex, items: Insertion[]): Promise<(R
       : undefined;
     const isOpen = parentId === null || (parent !== undefined && !hasEnded(parent));
     const keys = group.flatMap(({ row }) => row.key ?? []);
-    const byKey = new Map((await readChildren(db, parentId, keys)).map((row) => [row.key, row]));
+    const byKey = new Map<string | null, Row>();
+    for (const row of await readChildren(db, parentId, keys)) byKey.set(row.key, await unpackTexts(db, row));
     const fresh: Insertion[] = [];
     for (const item of group) {
       const existing = byKey.get(item.row.key);
@@ -38,17 +40,15 @@ export async function insertOperations(db: Knex, items: Insertion[]): Promise<(R
         if (item.row.key !== null) byKey.set(item.row.key, item.row);
       }
     }
-    await insertRows(
-      db,
-      "operations",
-      fresh.map(({ row }) => row),
-    );
+    const rows: Row[] = [];
+    for (const { row } of fresh) rows.push(await packTexts(db, parentId, row));
+    await insertRows(db, "operations", rows);
     for (const [hash, [first]] of groupBy(fresh, ({ row }) => row.workflow_state_hash)) {
-      if (hash === null) continue;
-      await db("workflow_states")
-        .insert({ operation_id: parentId, hash, state: first?.workflowStateJson })
-        .onConflict(["operation_id", "hash"])
-        .ignore();
+      if (hash === null || parentId === null) continue;
+      const key = { operation_id: parentId, hash };
+      if (await db("workflow_states").where(key).first("hash")) continue;
+      const state = await pack(db, parentId, first?.workflowStateJson ?? "");
+      await db("workflow_states").insert({ ...key, state });
     }
   }
   return items.map((item) => results.get(item));
@@ -68,6 +68,7 @@ export function insertWithin(limits: Limits): BatchWrite<Insertion, Row | TenonE
   };
 }
 
+/** Their large texts are still packed. */
 export async function readChildren(db: Knex, parentId: string | null, keys: string[]): Promise<Row[]> {
   return keys.length === 0 ? [] : db("operations").where({ parent_id: parentId }).whereIn("key", keys);
 }
@@ -91,7 +92,9 @@ export async function changeOperations(db: Knex, changes: Change[]): Promise<(Ch
     const changed = patch && { row: { ...row, ...patch, output: null }, orphans: [] };
     results.push(changed);
     if (!changed) continue;
-    await db("operations").where({ id }).update(patch);
+    await db("operations")
+      .where({ id })
+      .update(await packTexts(db, changed.row.parent_id, patch));
     rows.set(id, changed.row);
   }
   const ended = new Map(

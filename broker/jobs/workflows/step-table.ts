@@ -2,6 +2,7 @@ import { fromJsonString, toJsonString } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
 import { type WorkflowStep, WorkflowStepSchema } from "#gen/workflows";
 import { chunks } from "../../store/rows.js";
+import { pack, unpack } from "../operations/pieces.js";
 
 const TABLE = "workflow_steps";
 
@@ -27,12 +28,11 @@ export async function putSteps(
   const attempts = new Map<string, number>(runs.map((run) => [run.id, run.attempts]));
   const current = records.filter(({ runId, attempt }) => attempts.get(runId) === attempt);
   const latest = new Map(current.map((record) => [`${record.runId} ${record.position}`, record]));
-  const rows = [...latest.values()].map(({ runId, position, step, outputJson }) => ({
-    run_id: runId,
-    position,
-    step: toJsonString(WorkflowStepSchema, step),
-    output: outputJson ?? null,
-  }));
+  const rows: object[] = [];
+  for (const { runId, position, step, outputJson } of latest.values()) {
+    const output = outputJson === undefined ? null : await pack(db, runId, outputJson);
+    rows.push({ run_id: runId, position, step: toJsonString(WorkflowStepSchema, step), output });
+  }
   for (const chunk of chunks(rows)) await db(TABLE).insert(chunk).onConflict(["run_id", "position"]).merge();
   return records.map(() => undefined);
 }
@@ -44,6 +44,7 @@ export async function readSteps(db: Knex, runId: string): Promise<WorkflowStep[]
 
 export async function readRecords(db: Knex, runId: string): Promise<StepRecord[]> {
   const rows = await db(TABLE).where({ run_id: runId }).orderBy("position");
+  for (const row of rows) row.output &&= await unpack(db, row.output);
   return rows.map(({ position, step, output }) => ({
     runId,
     position,

@@ -11,6 +11,7 @@ import type {
   SetGoalStatusRequest,
   WriteMemoriesRequest,
 } from "#gen/memory";
+import type { Limits } from "../../base/config/limits.js";
 import { FairShare } from "../../base/fair-share.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
@@ -49,13 +50,20 @@ export class Memories {
   readonly #analyses = new FairShare({ capacity: 4, maxPerOwner: 1 });
   readonly #storeWrites: BatchWrite<MemoryWrite, string[]>;
 
-  constructor(store: Store, stacks: Stacks, trust: Trust, vectors: QueryVectors = WITHOUT_MODEL) {
+  constructor(
+    store: Store,
+    stacks: Stacks,
+    trust: Trust,
+    limits: Limits,
+    vectors: QueryVectors = WITHOUT_MODEL,
+  ) {
     this.#store = store;
     this.#stacks = stacks;
     this.#trust = trust;
     this.#ranker = new Ranker(store, trust);
     this.#vectors = vectors;
-    this.#storeWrites = (db, writes) => storeWrites(db, store.textIndex, writes);
+    this.#storeWrites = (db, writes) =>
+      storeWrites(db, store.textIndex, writes, limits.maxRelationshipHistoryBytes);
   }
 
   /** Stores all of the records or none, and returns their ids once they are on disk. */

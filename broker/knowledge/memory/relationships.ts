@@ -2,6 +2,7 @@ import { create, fromJson, type JsonObject, type JsonValue, toJson } from "@bufb
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Memory, type MemoryRecord, MemoryRecordSchema, MemorySchema } from "#gen/memory";
+import { type HistoryTable, historyBytes, trimHistories } from "../../store/history.js";
 import { chunks, groupBy, insertRows, toColumn } from "../../store/rows.js";
 import { type NewMemory, type Slice, sliced, type View, visibleRows } from "./memory-table.js";
 import { encodeRecord, fillDefaults } from "./records.js";
@@ -23,6 +24,12 @@ interface Contribution {
 }
 
 const TABLE = "relationship_parts";
+
+export const CHANGES: HistoryTable = {
+  name: "memory_changes",
+  key: ["memory_id", "source"],
+  position: "revision",
+};
 
 interface Row {
   id: string;
@@ -94,11 +101,15 @@ function mergedMemory(contributions: readonly Contribution[]): Memory {
   });
 }
 
-/** Applies the changes in order. A new relationship takes the id of its first change. */
+/**
+ * Applies the changes in order. A new relationship takes the id of its first change. Without
+ * `maxHistoryBytes`, as in an import, the changes are kept for good.
+ */
 export async function mergeRelationships(
   db: Knex,
   stack: string,
   changes: readonly NewMemory[],
+  maxHistoryBytes?: number,
 ): Promise<Merged> {
   const changesByEntity = groupBy(changes, ({ record }) => entityColumn(record));
   const stored = await rowsByEntity(db, stack, [...changesByEntity.keys()]);
@@ -119,26 +130,51 @@ export async function mergeRelationships(
         updated.get(source) ?? contributions.find((contribution) => contribution.source === source);
       updated.set(source, withChange(before, { ...change, id }, revision));
       ids.set(change.id, id);
+      const encoded = encodeRecord(record);
       history.push({
         stack,
         memory_id: id,
         revision,
         source,
         created_at: createdAtMs,
-        record: encodeRecord(record),
+        record: encoded,
+        bytes: maxHistoryBytes === undefined ? null : historyBytes(encoded),
       });
     }
     for (const contribution of updated.values()) changed.push({ entity, contribution });
   }
 
-  await insertRows(db, "memory_changes", history);
+  await insertRows(db, CHANGES.name, history);
   for (const chunk of chunks(changed)) {
     await db(TABLE)
       .insert(chunk.map(({ entity, contribution }) => ({ stack, entity, ...toColumns(contribution) })))
       .onConflict(["stack", "id", "source"])
       .merge(["interactions", "updated_at", "fields"]);
   }
-  return { ids, changedContributions: changed.map(({ contribution }) => contribution) };
+  const changedContributions = changed.map(({ contribution }) => contribution);
+  if (maxHistoryBytes !== undefined) await trimChanges(db, stack, changedContributions, maxHistoryBytes);
+  return { ids, changedContributions };
+}
+
+/** A source's first change stays, and its last to each field, since an import rebuilds the whole from them. */
+function trimChanges(
+  db: Knex,
+  stack: string,
+  contributions: readonly Contribution[],
+  maxBytes: number,
+): Promise<void> {
+  return trimHistories(db, CHANGES, {
+    stack,
+    maxBytes,
+    keys: contributions.map(({ id, source }) => ({ memory_id: id, source })),
+    needed: (key) =>
+      contributions
+        .filter(({ id, source }) => id === key.memory_id && source === key.source)
+        .flatMap(({ firstRevision, fields }) => [
+          firstRevision,
+          ...Object.values(fields).map(([revision]) => revision),
+        ]),
+  });
 }
 
 /** Returns the newest first. The ids may be a subquery. */

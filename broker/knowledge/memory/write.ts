@@ -21,13 +21,23 @@ export function memoryCollection(stack: string): Collection {
 }
 
 /** Stores and indexes many requests in a few statements, and returns the ids of each. */
-export async function storeWrites(db: Knex, index: TextIndex, writes: MemoryWrite[]): Promise<string[][]> {
+export async function storeWrites(
+  db: Knex,
+  index: TextIndex,
+  writes: MemoryWrite[],
+  maxHistoryBytes?: number,
+): Promise<string[][]> {
   const relationshipIds = new Map<string, string>();
   for (const [stack, stackWrites] of groupBy(writes, (write) => write.stack)) {
     const entries = stackWrites.flatMap((write) => write.entries);
     const memories = entries.filter((entry) => !isRelationship(entry));
     await insertMemories(db, stack, memories);
-    const { ids, changedContributions } = await mergeRelationships(db, stack, entries.filter(isRelationship));
+    const { ids, changedContributions } = await mergeRelationships(
+      db,
+      stack,
+      entries.filter(isRelationship),
+      maxHistoryBytes,
+    );
     for (const [changeId, id] of ids) relationshipIds.set(changeId, id);
     const contributions = changedContributions.map((contribution) => ({
       ...contribution,

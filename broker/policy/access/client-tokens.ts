@@ -6,7 +6,7 @@ import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import { Listeners } from "../../base/listeners.js";
-import { Mirror } from "../../store/mirror.js";
+import { Mirror, storeLater } from "../../store/mirror.js";
 import type { Store } from "../../store/store.js";
 import { type Credential, unauthenticated } from "./credentials.js";
 import { hashOfToken, newToken } from "./new-token.js";
@@ -72,7 +72,7 @@ export class ClientTokens {
     return entry.principal;
   }
 
-  /** By id, the expired ones too. */
+  /** By id, the expired ones too, and any whose revocation is not yet stored. */
   list(): Token[] {
     return Array.from(this.#byId.values(), ({ stored }) => describe(stored));
   }
@@ -89,7 +89,7 @@ export class ClientTokens {
   /** Gives the ids of the tokens, which have ended by then. */
   async revoke(idOrName: string): Promise<string[]> {
     const isWellFormed = /^[\w-]{1,64}(\.\w{8})?$/.test(idOrName);
-    const ids = isWellFormed ? await this.#mirror.write((db) => deleteTokens(db, idOrName)) : [];
+    const ids = isWellFormed ? await this.#endAndDelete(idOrName) : [];
     if (ids.length > 0) return ids;
     // The text is not quoted back, since it may be a token's value.
     throw brokerError("TOKEN_NOT_FOUND", "No token has that id or name; `tenon token list` shows them");
@@ -97,6 +97,26 @@ export class ClientTokens {
 
   close(): void {
     clearTimeout(this.#timer);
+  }
+
+  /** The tokens end first, so that neither a full disk nor a locked database keeps them working. */
+  async #endAndDelete(idOrName: string): Promise<string[]> {
+    const known = [...this.#byId.values()].filter(({ stored }) =>
+      [stored.id, stored.name].includes(idOrName),
+    );
+    for (const entry of known) this.#end(entry, wasRevoked(entry.stored.id));
+    try {
+      return await this.#mirror.write((db) => deleteTokens(db, idOrName));
+    } catch (error) {
+      if (known.length === 0) throw error;
+      const ids = known.map(({ stored }) => stored.id);
+      // By id, since the name may have a new token by then.
+      throw storeLater(`Revoked ${ids.join(", ")}`, error, () =>
+        this.#mirror.write(async (db) => {
+          for (const id of ids) await deleteTokens(db, id);
+        }),
+      );
+    }
   }
 
   #cached(hash: string): Credential | undefined {

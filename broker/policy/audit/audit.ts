@@ -13,6 +13,7 @@ import {
   type Entry,
   KINDS,
   newRow,
+  RECORD_BYTES,
   type Row,
   readRows,
   saveRows,
@@ -28,8 +29,6 @@ const TRIM_INTERVAL_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 /** Trimming waits until this share of the limit has been written. */
 const TRIM_SLACK = 0.01;
-/** More than a record takes without its details. */
-const RECORD_BYTES = 256;
 
 const checkList = fieldChecker<ListAuditRecordsRequest>({
   pageToken: PAGE_TOKEN,
@@ -42,6 +41,7 @@ export class Audit {
   readonly #limits: Limits;
   readonly #log: Logger;
   readonly #timer = setInterval(() => void this.#trim(), TRIM_INTERVAL_MS).unref();
+  /** As a share of the limit that it comes nearest to. */
   #savedSinceTrim = 0;
 
   private constructor(store: Store, limits: Limits, log: Logger) {
@@ -90,8 +90,10 @@ export class Audit {
       this.#log.error({ err, records: rows }, "audit_not_recorded");
       return;
     }
-    this.#savedSinceTrim += rows.length;
-    if (this.#savedSinceTrim >= this.#limits.maxAuditRecords * TRIM_SLACK) await this.#trim();
+    const { maxAuditRecords, maxAuditBytes } = this.#limits;
+    const bytes = rows.reduce((sum, { details }) => sum + Buffer.byteLength(details) + RECORD_BYTES, 0);
+    this.#savedSinceTrim += Math.max(rows.length / maxAuditRecords, bytes / maxAuditBytes);
+    if (this.#savedSinceTrim >= TRIM_SLACK) await this.#trim();
   }
 
   async list(request: ListAuditRecordsRequest): Promise<{ records: AuditRecord[]; nextPageToken: string }> {
@@ -114,8 +116,12 @@ export class Audit {
   }
 
   async #trim(): Promise<void> {
-    const { maxAuditDays, maxAuditRecords } = this.#limits;
-    const retention = { oldestMs: Date.now() - maxAuditDays * DAY_MS, mostOfKind: maxAuditRecords };
+    const { maxAuditDays, maxAuditRecords, maxAuditBytes } = this.#limits;
+    const retention = {
+      oldestMs: Date.now() - maxAuditDays * DAY_MS,
+      mostOfKind: maxAuditRecords,
+      maxBytesOfKind: maxAuditBytes,
+    };
     this.#savedSinceTrim = 0;
     try {
       const lots = await this.#store.read((db) => surplus(db, retention));

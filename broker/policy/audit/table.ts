@@ -7,6 +7,9 @@ import { chunks } from "../../store/rows.js";
 
 const TABLE = "audit_records";
 const MAX_DETAIL_LENGTH = 200;
+/** More than a record takes without its details. */
+export const RECORD_BYTES = 256;
+const SIZE = `octet_length(details) + ${RECORD_BYTES}`;
 
 export const KINDS = { admin: AuditKind.ADMIN, trust: AuditKind.TRUST, refusal: AuditKind.REFUSAL } as const;
 
@@ -70,18 +73,40 @@ interface Retention {
   readonly oldestMs: number;
   /** Each kind has its own count, so that no number of refusals pushes out anything else. */
   readonly mostOfKind: number;
+  readonly maxBytesOfKind: number;
 }
 
 /** A query for each lot of rows that is past the retention. */
-export async function surplus(db: Knex, { oldestMs, mostOfKind }: Retention): Promise<Knex.QueryCallback[]> {
+export async function surplus(
+  db: Knex,
+  { oldestMs, mostOfKind, maxBytesOfKind }: Retention,
+): Promise<Knex.QueryCallback[]> {
   const lots: Knex.QueryCallback[] = [];
   const old: Knex.QueryCallback = (query) => void query.where("last_at", "<", oldestMs);
   if (await db(TABLE).where(old).first("id")) lots.push(old);
   for (const kind of Object.keys(KINDS)) {
     const edge = await db(TABLE).where({ kind }).orderBy("id", "desc").offset(mostOfKind).first("id");
-    if (edge) lots.push((query) => void query.where({ kind }).where("id", "<=", edge.id));
+    for (const last of [edge, await newestPastBytes(db, kind, maxBytesOfKind)]) {
+      if (last) lots.push((query) => void query.where({ kind }).where("id", "<=", last.id));
+    }
   }
   return lots;
+}
+
+async function newestPastBytes(
+  db: Knex,
+  kind: string,
+  maxBytes: number,
+): Promise<{ id: string } | undefined> {
+  // The plain sum is much cheaper than the running one, and nearly always settles it.
+  const { bytes } = await db(TABLE)
+    .where({ kind })
+    .first<{ bytes: number | null }>(db.raw(`sum(${SIZE}) as bytes`));
+  if ((bytes ?? 0) <= maxBytes) return undefined;
+  const totals = db(TABLE)
+    .where({ kind })
+    .select("id", db.raw(`sum(${SIZE}) over (order by id desc) as total`));
+  return db.from(totals.as("totals")).where("total", ">", maxBytes).orderBy("id", "desc").first("id");
 }
 
 export async function deleteLots(db: Knex, lots: readonly Knex.QueryCallback[]): Promise<void> {

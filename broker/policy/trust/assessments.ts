@@ -2,7 +2,8 @@ import { create } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type TrustAssessment, TrustAssessmentSchema } from "#gen/trust";
-import { fromColumn, insertRows, toColumn } from "../../store/rows.js";
+import { type HistoryKey, type HistoryTable, historyBytes, trimHistories } from "../../store/history.js";
+import { fromColumn, groupBy, insertRows, toColumn } from "../../store/rows.js";
 
 export interface NewAssessment {
   /** Null for trust in a principal, which holds across stacks. */
@@ -34,17 +35,42 @@ interface Row {
   created_at: number | string;
 }
 
-/** Adds to the history, and gives the ids. */
-export async function appendAssessments(db: Knex, assessments: NewAssessment[]): Promise<string[]> {
+export const ASSESSMENTS: HistoryTable = {
+  name: "assessments",
+  key: ["entity", "domain", "source"],
+  position: "sequence",
+};
+
+export function historyKey({ entity, domain, source }: Omit<NewAssessment, "stack">): HistoryKey {
+  return { entity: toColumn(entity), domain: toColumn(domain), source };
+}
+
+/** Adds to the history, and gives the ids. Without `maxHistoryBytes`, as in an import, they are kept for good. */
+export async function appendAssessments(
+  db: Knex,
+  assessments: NewAssessment[],
+  maxHistoryBytes?: number,
+): Promise<string[]> {
   const rows = assessments.map(({ entity, domain, evidence, createdAtMs, ...same }) => ({
     ...same,
     entity: toColumn(entity),
     domain: toColumn(domain),
     evidence: toColumn(evidence),
     created_at: createdAtMs,
+    bytes: maxHistoryBytes === undefined ? null : historyBytes(entity, domain, toColumn(evidence)),
   }));
   await insertRows(db, "assessments", rows);
+  for (const [stack, ofStack] of groupBy(assessments, ({ stack }) => stack)) {
+    if (stack === null || maxHistoryBytes === undefined) continue;
+    await trimHistories(db, ASSESSMENTS, { stack, keys: ofStack.map(historyKey), maxBytes: maxHistoryBytes });
+  }
   return assessments.map(({ id }) => id);
+}
+
+/** Adds a principal's assessment late, unless it is there already or another has been made since. */
+export async function appendUnlessOutdated(db: Knex, assessment: NewAssessment): Promise<void> {
+  const since = filtered(db, assessment).whereBetween("created_at", [assessment.createdAtMs, Date.now()]);
+  if (!(await since.first("id"))) await appendAssessments(db, [assessment]);
 }
 
 /** The last assessment of each entity and domain that is not a hidden source's. */

@@ -2,18 +2,26 @@ import { isDeepStrictEqual } from "node:util";
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { GetTrustHistoryRequest, GetTrustRequest, SetTrustRequest, TrustAssessment } from "#gen/trust";
+import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import { Listeners } from "../../base/listeners.js";
 import { NAME_RULE, SOURCE_PATTERN } from "../../base/names.js";
 import { fieldChecker, REQUIRED_LABEL, range } from "../../base/schemas/fields.js";
-import { Mirror } from "../../store/mirror.js";
+import { Mirror, storeLater } from "../../store/mirror.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
+import type { BatchWrite } from "../../store/writer.js";
 import type { Caller } from "../access/caller.js";
 import { OPERATOR, type Principal } from "../access/principal.js";
 import { type Audit, OK } from "../audit/audit.js";
 import type { Stacks } from "../stacks/stacks.js";
-import { type AssessmentFilter, appendAssessments, currentAssessments } from "./assessments.js";
+import {
+  type AssessmentFilter,
+  appendAssessments,
+  appendUnlessOutdated,
+  currentAssessments,
+  type NewAssessment,
+} from "./assessments.js";
 import { type HistoryPage, readHistory } from "./history.js";
 
 export const GENERAL = "general";
@@ -37,18 +45,24 @@ export class Trust {
   readonly #mirror: Mirror;
   readonly #audit: Audit | undefined;
   readonly #listeners = new Listeners();
+  readonly #append: BatchWrite<NewAssessment, string>;
+  /** What the database last said of principals. */
+  #stored: readonly TrustAssessment[] = [];
+  /** Lowered scores hold from the moment that they are asked for, even if they cannot be stored. */
+  readonly #unstored = new Set<NewAssessment>();
   /** By principal, then by domain. */
   #scores = new Map<string, Map<string, number>>();
 
-  private constructor(store: Store, stacks: Stacks, audit: Audit | undefined) {
+  private constructor(store: Store, stacks: Stacks, limits: Limits, audit: Audit | undefined) {
+    this.#append = (db, assessments) => appendAssessments(db, assessments, limits.maxTrustHistoryBytes);
     this.#audit = audit;
     this.#mirror = new Mirror(store, "trust", () => this.#load());
     this.#store = store;
     this.#stacks = stacks;
   }
 
-  static async open(store: Store, stacks: Stacks, audit?: Audit): Promise<Trust> {
-    const trust = new Trust(store, stacks, audit);
+  static async open(store: Store, stacks: Stacks, limits: Limits, audit?: Audit): Promise<Trust> {
+    const trust = new Trust(store, stacks, limits, audit);
     await trust.#mirror.reload();
     return trust;
   }
@@ -132,10 +146,31 @@ export class Trust {
       source: principal.id,
       createdAtMs: Date.now(),
     };
-    if (stack !== null)
-      return this.#stacks.explainLoss(stack, this.#store.writeBatched(appendAssessments, assessment));
-    await this.change("SetTrust", (db) => appendAssessments(db, [assessment]));
+    if (stack !== null) {
+      const cost = { owner: principal.id, bytes: evidence?.length ?? 0 };
+      return this.#stacks.explainLoss(stack, this.#store.writeBatched(this.#append, assessment, cost));
+    }
+    await this.#assessPrincipal(assessment);
     return assessment.id;
+  }
+
+  async #assessPrincipal(assessment: NewAssessment): Promise<void> {
+    const { entity, domain, score } = assessment;
+    const earlier = [...this.#unstored].filter((it) => it.entity === entity && it.domain === domain);
+    const store = async (work: (db: Knex) => Promise<unknown>): Promise<void> => {
+      await this.change("SetTrust", work);
+      for (const settled of [...earlier, assessment]) this.#unstored.delete(settled);
+      this.#updateScores();
+    };
+    const lowers = score < this.scoreOf(entity, domain) || earlier.some((it) => it.score === score);
+    if (lowers) this.#unstored.add(assessment);
+    this.#updateScores();
+    await store((db) => appendAssessments(db, [assessment])).catch((error: unknown) => {
+      if (!lowers) throw error;
+      throw storeLater(`The trust in ${entity} is ${score} for ${domain}`, error, () =>
+        store((db) => appendUnlessOutdated(db, assessment)),
+      );
+    });
   }
 
   /** What holds now for an entity, in the order of the domains' names. */
@@ -178,7 +213,12 @@ export class Trust {
   }
 
   async #load(): Promise<void> {
-    const scores = scoresIn(await this.#store.read(ofPrincipals));
+    this.#stored = await this.#store.read(ofPrincipals);
+    this.#updateScores();
+  }
+
+  #updateScores(): void {
+    const scores = scoresIn([...this.#stored, ...this.#unstored]);
     if (isDeepStrictEqual(scores, this.#scores)) return;
     this.#scores = scores;
     this.#listeners.emit();
@@ -189,7 +229,9 @@ function ofPrincipals(db: Knex): Promise<TrustAssessment[]> {
   return currentAssessments(db, { stack: null });
 }
 
-function scoresIn(assessments: readonly TrustAssessment[]): Map<string, Map<string, number>> {
+function scoresIn(
+  assessments: readonly Pick<TrustAssessment, "entity" | "domain" | "score">[],
+): Map<string, Map<string, number>> {
   return new Map(
     Array.from(
       groupBy(assessments, ({ entity }) => entity),

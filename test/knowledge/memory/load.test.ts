@@ -2,6 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LoadFormat, LoadMemoryRequestSchema, WriteMemoriesRequestSchema } from "#gen/memory";
+import { resolveLimits } from "../../../broker/base/config/limits.js";
 import { nextKeys } from "../../../broker/knowledge/memory/load/candidates.js";
 import { MEMORY_SECTIONS } from "../../../broker/knowledge/memory/load/sections.js";
 import { estimateTokens } from "../../../broker/knowledge/memory/load/tokens.js";
@@ -20,8 +21,8 @@ const operator = newCaller(OPERATOR);
 async function openLoad() {
   const store = await openTestStore();
   const stacks = await Stacks.open(store);
-  const trust = await Trust.open(store, stacks);
-  const memories = new Memories(store, stacks, trust);
+  const trust = await Trust.open(store, stacks, resolveLimits());
+  const memories = new Memories(store, stacks, trust, resolveLimits());
   const load = (request = {}, answers = []) =>
     loadWorkingMemory(operator, create(LoadMemoryRequestSchema, request), {
       store,

@@ -85,3 +85,10 @@ test("an act goes ahead while the database is busy, and its record follows", asy
   await busy;
   expect(await list(AuditKind.ADMIN)).toMatchObject([{ action: "Act", outcome: "OK" }]);
 });
+
+test("the records of a kind are limited in bytes, and the newest stay", async () => {
+  const { audit, list } = await open({ max_audit_bytes: 2000 });
+  for (let n = 0; n < 10; n++)
+    await audit.record({ ...ACT, action: `${n}`, details: { id: "x".repeat(200) } });
+  expect((await list(AuditKind.ADMIN)).map(({ action }) => action)).toEqual(["9", "8", "7", "6"]);
+});

@@ -2,8 +2,14 @@ import { create } from "@bufbuild/protobuf";
 import { z } from "zod";
 import { SetTrustRequestSchema } from "#gen/trust";
 import { OPERATOR } from "../../../policy/access/principal.js";
-import { appendAssessments, type NewAssessment } from "../../../policy/trust/assessments.js";
+import {
+  ASSESSMENTS,
+  appendAssessments,
+  historyKey,
+  type NewAssessment,
+} from "../../../policy/trust/assessments.js";
 import { checkedScore, namesPrincipal } from "../../../policy/trust/trust.js";
+import { droppedTest } from "../../../store/history.js";
 import { fromColumn } from "../../../store/rows.js";
 import { badLine, type LineType, type OriginRow, origin, originOf, pages, unicodeText } from "./line-type.js";
 
@@ -57,8 +63,15 @@ function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
         const ids = lines.map(({ item }) => item.id);
         const rows: Row[] = await target.db("assessments").where({ stack }).whereIn("id", ids);
         const known = new Map(rows.map((row) => [row.id, contentOf(contentFields(row))]));
+        const wasDropped = await droppedTest(
+          target.db,
+          ASSESSMENTS,
+          target.stack,
+          lines.map(({ item }) => historyKey(item)),
+        );
         const added: NewAssessment[] = [];
         for (const { lineNumber, item } of lines) {
+          if (!known.has(item.id) && wasDropped(historyKey(item), item.createdAtMs)) continue;
           if (!known.has(item.id)) added.push({ ...item, stack });
           else if (known.get(item.id) !== contentOf(item)) {
             throw badLine(lineNumber, `a different assessment already has the id ${item.id}`);

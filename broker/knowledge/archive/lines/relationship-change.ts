@@ -1,9 +1,11 @@
 import { createHash } from "node:crypto";
 import type { Knex } from "knex";
+import { z } from "zod";
+import { droppedTest, type HistoryKey } from "../../../store/history.js";
 import { groupBy } from "../../../store/rows.js";
 import type { NewMemory } from "../../memory/memory-table.js";
 import { encodeRecord } from "../../memory/records.js";
-import { entityColumn } from "../../memory/relationships.js";
+import { CHANGES, entityColumn } from "../../memory/relationships.js";
 import { isRelationship, storeWrites } from "../../memory/write.js";
 import { badLine, type ImportTarget, type LineType, type Numbered, pages } from "./line-type.js";
 import { entryFields, parseEntry, type RecordRow } from "./memory.js";
@@ -11,24 +13,46 @@ import { entryFields, parseEntry, type RecordRow } from "./memory.js";
 interface Row extends RecordRow {
   memory_id: string;
   revision: number;
+  dropped: number | null;
 }
 
+interface ChangeLine extends NewMemory {
+  /** On a source's first change: how many of its later ones were dropped from the history. */
+  readonly droppedChanges: number;
+}
+
+const schema = z.looseObject({ droppedChanges: z.int32().min(0).default(0) });
+
+const DROPPED = `(
+  select interactions - (
+    select count(*) from memory_changes as kept
+    where kept.stack = part.stack and kept.memory_id = part.id and kept.source = part.source
+  ) from relationship_parts as part
+  where part.stack = memory_changes.stack and part.id = memory_changes.memory_id
+    and part.source = memory_changes.source and part.first_revision = memory_changes.revision
+) as dropped`;
+
 /** One write to a relationship. Replaying the writes in order rebuilds each source's contribution. */
-export const relationshipChangeLine: LineType<NewMemory> = {
+export const relationshipChangeLine: LineType<ChangeLine> = {
   name: "relationship_change",
 
   read(db, stack) {
     const contributions = db("relationship_parts").where({ stack, id: db.ref("memory_changes.memory_id") });
-    const changes = db("memory_changes").where({ stack }).whereExists(contributions);
-    return pages<Row>(changes, ["memory_id", "revision"], (row) =>
-      entryFields({ ...row, id: row.memory_id }),
-    );
+    const changes = db("memory_changes")
+      .where({ stack })
+      .whereExists(contributions)
+      .select("*", db.raw(DROPPED));
+    return pages<Row>(changes, ["memory_id", "revision"], (row) => ({
+      ...entryFields({ ...row, id: row.memory_id }),
+      droppedChanges: row.dropped || undefined,
+    }));
   },
 
   parse(fields) {
-    const entry = parseEntry(fields);
+    const { droppedChanges, ...rest } = schema.parse(fields);
+    const entry = parseEntry(rest);
     if (!isRelationship(entry)) throw new Error("its record must be a relationship");
-    return entry;
+    return { ...entry, droppedChanges };
   },
 
   importer(target) {
@@ -44,8 +68,18 @@ export const relationshipChangeLine: LineType<NewMemory> = {
           record: encodeRecord(record),
         }));
         const isNew = await deduplicator.areNew(db, stack, changes);
-        const entries = all.filter((_, index) => isNew[index]);
+        const keyOf = ({ id, source }: NewMemory): HistoryKey => ({ memory_id: id, source });
+        const wasDropped = await droppedTest(db, CHANGES, stack, all.map(keyOf));
+        const entries = all.filter(
+          (entry, index) => isNew[index] && !wasDropped(keyOf(entry), entry.createdAtMs),
+        );
         await storeWrites(db, textIndex, [{ stack, entries }]);
+        for (const { id, source, droppedChanges } of entries) {
+          if (droppedChanges > 0)
+            await db("relationship_parts")
+              .where({ stack, id, source })
+              .increment("interactions", droppedChanges);
+        }
         return entries.length;
       },
     };
@@ -63,8 +97,8 @@ interface Change {
 /** A stack has one relationship for each entity, so a change to one that exists takes that one's id. */
 async function withLocalIds(
   { db, stack }: ImportTarget,
-  lines: readonly Numbered<NewMemory>[],
-): Promise<NewMemory[]> {
+  lines: readonly Numbered<ChangeLine>[],
+): Promise<ChangeLine[]> {
   const ids = lines.map(({ item }) => item.id);
   const entities = lines.map(({ item }) => entityColumn(item.record));
   const contributions = () => db("relationship_parts").where({ stack });
