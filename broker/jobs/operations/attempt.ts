@@ -23,6 +23,8 @@ export class Attempt extends Task implements Parent {
   row: Row | undefined;
   /** Whether it was admitted, and handed to its kind. */
   hasBegun = false;
+  /** Whether its outcome is stored. A kind may still report progress after that, which is dropped. */
+  isOver = false;
   progress: Progress | undefined;
   outputLength = 0;
   /** Resolves when the kind's `run` has returned, or will never be called. */

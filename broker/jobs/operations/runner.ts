@@ -1,61 +1,39 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { create } from "@bufbuild/protobuf";
-import type { Logger } from "pino";
-import { type Progress, ProgressSchema } from "#gen/tools";
-import { Code, fromFailure, type TenonError } from "#sdk/errors";
-import { amended, asBrokerError, brokerError, hasReason } from "../../base/errors.js";
+import type { Progress } from "#gen/tools";
+import { fromFailure, type TenonError } from "#sdk/errors";
+import { amended, asBrokerError, hasReason } from "../../base/errors.js";
 import { FairShare } from "../../base/fair-share.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
-import type { Tracing } from "../../base/tracing.js";
-import { whenAborted, within } from "../../base/waiting.js";
-import { cutShortBy } from "../../policy/access/credentials.js";
-import type { Principal } from "../../policy/access/principal.js";
-import type { Admission } from "../../policy/admission.js";
-import type { Refusals } from "../../policy/audit/refusals.js";
-import type { Stacks } from "../../policy/stacks/stacks.js";
+import { within } from "../../base/waiting.js";
 import type { Job } from "../../store/fleet.js";
-import { isOutage, retryDuringOutage } from "../../store/outage.js";
+import { isOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
-import type { Store } from "../../store/store.js";
-import { Attempt, restoreCaller, spanOfAttempt } from "./attempt.js";
+import { Attempt } from "./attempt.js";
 import { brokerStopping } from "./errors.js";
-import type { OperationKind, RunningOperation } from "./kind.js";
+import type { OperationKind } from "./kind.js";
+import { type PerformDeps, perform } from "./perform.js";
 import { isSuspect, parkChildren, unparkChildren } from "./quarantine.js";
-import { jobOf, type Queue } from "./queue.js";
-import { type RunningRow, readPayload } from "./reads.js";
-import { hasEnded, progressColumn, type Row, toOperation } from "./row.js";
+import { jobOf } from "./queue.js";
+import type { RunningRow } from "./reads.js";
+import { hasEnded, type Row, toOperation } from "./row.js";
 import type { Slot } from "./slots.js";
 import {
   failIf,
-  failOrRetry,
   ofAttempt,
   putBack,
-  recover,
   recoverFromCrash,
   start,
   stillQueued,
-  succeed,
   type Transition,
 } from "./transitions.js";
 import type { Watchers } from "./watchers.js";
 import { cancelOperations, changeOperations } from "./writes.js";
 
-export interface RunnerDeps {
-  readonly store: Store;
-  readonly stacks: Stacks;
-  readonly queue: Queue;
+export interface RunnerDeps extends PerformDeps {
   readonly budget: MemoryBudget;
   /** Absent where this is the only broker. */
   readonly brokerId?: number | undefined;
-  readonly log: Logger;
-  readonly tracing?: Tracing | undefined;
-  readonly admission: Admission;
-  readonly refusals: Refusals;
   readonly watchers: Watchers;
-  /** An owner's rights as they are now. It throws if the owner, or the token that it used, is gone. */
-  principalOf(owner: string, tokenId: string | null): Principal;
-  /** Another broker may have made an operation's token or stack since this one last heard. */
-  catchUpOn?(tokenId: string | null, stackId: string | null): Promise<void>;
 }
 
 /** How long an aborted attempt is given to let go of what it holds. */
@@ -91,6 +69,7 @@ export class Runner {
         .finally(() => {
           attempt.finished.resolve();
           attempt.memory.release();
+          attempt.isOver = true;
           if (this.#attempts.get(id) === attempt) this.#attempts.delete(id);
           this.#unrecorded.delete(recorded);
         });
@@ -223,7 +202,9 @@ export class Runner {
         const children = await this.#persistently(() => store.write((db) => unparkChildren(db, row)));
         await Promise.all(children.map((child) => this.publish(child)));
       }
-      const outcome = this.#stopping ? putBack : await this.#outcome(attempt, kind, row);
+      const outcome = this.#stopping
+        ? putBack
+        : await perform({ attempt, kind, row }, this.#deps, () => this.#stopping);
       attempt.finished.resolve();
       const output = budget.lease(kind.sourceOf?.(fromColumn(row.name)) ?? row.owner, "results");
       output.resize(attempt.outputLength);
@@ -240,80 +221,6 @@ export class Runner {
         row ? ofAttempt(row.attempts, failIf("running", error)) : failIf("queued", error),
       );
     }
-  }
-
-  async #outcome(attempt: Attempt, kind: OperationKind, row: Row): Promise<Transition> {
-    const { signal } = attempt;
-    const late = (): void => {
-      const message = `${fromColumn(row.name)} did not finish within ${row.timeout_ms} ms`;
-      attempt.abort(brokerError("DEADLINE_EXCEEDED", message, { mayHaveRun: true }));
-    };
-    const timer = row.timeout_ms === null ? undefined : setTimeout(late, row.timeout_ms);
-    let release = (): void => {};
-    const span = this.#deps.tracing?.start(spanOfAttempt(row));
-    try {
-      const traceparent = span?.traceparent ?? row.traceparent;
-      const operation = await retryDuringOutage(signal, () =>
-        this.#prepare(attempt, kind, { ...row, traceparent }),
-      );
-      attempt.hasBegun = true;
-      const { revoked } = operation.caller;
-      if (revoked) release = whenAborted(revoked, () => attempt.abort(cutShortBy(revoked)));
-      signal.throwIfAborted();
-      const output = await kind.run(operation);
-      if (this.#stopping) signal.throwIfAborted();
-      span?.end();
-      attempt.outputLength = output.length;
-      return succeed(output, progressColumn(attempt.progress));
-    } catch (thrown) {
-      const error = asBrokerError(signal.aborted ? signal.reason : thrown);
-      span?.end(error);
-      if (this.#stopping) return signal.aborted || error.mayHaveRun || kind.resumable ? recover : putBack;
-      const principal = { id: row.owner, token: row.token_id === null ? undefined : { id: row.token_id } };
-      this.#deps.refusals.notice(error, {
-        caller: { principal, senderId: row.owner },
-        action: "RunOperation",
-      });
-      // A tool's plugin may be trusted again by the next attempt, but an owner that is refused was meant to stop.
-      if (!attempt.hasBegun && error.code === Code.PermissionDenied) return failIf("running", error);
-      if (error.reason === "BROKER_FAULT")
-        this.#deps.log.error({ err: thrown, operation: row.id }, "operation_fault");
-      return failOrRetry(error, progressColumn(attempt.progress));
-    } finally {
-      clearTimeout(timer);
-      release();
-    }
-  }
-
-  async #prepare(attempt: Attempt, kind: OperationKind, row: Row): Promise<RunningOperation> {
-    const { store, stacks, queue, admission, principalOf } = this.#deps;
-    const refusal = attempt.memory.refusal();
-    if (refusal) throw refusal;
-    const payload = await store.read((db) => readPayload(db, row));
-    attempt.memory.add(payload.workflowStateJson.length);
-    await this.#deps.catchUpOn?.(row.token_id, row.stack);
-    const caller = restoreCaller(row, principalOf(row.owner, row.token_id), attempt);
-    // It was counted when it was queued.
-    await admission.admit({ caller, needs: kind.needs, rate: "free" });
-    const operation = toOperation(row);
-    return {
-      ...payload,
-      id: row.id,
-      name: operation.name,
-      stackId: stacks.resolve(caller, undefined),
-      parentId: operation.parentId,
-      priority: row.priority,
-      attempt: row.attempts,
-      timeoutMs: row.timeout_ms ?? undefined,
-      caller,
-      memory: attempt.memory,
-      signal: attempt.signal,
-      progress: (done, total, message = "") => {
-        if (attempt.signal.aborted || this.#attempts.get(row.id) !== attempt) return;
-        attempt.progress = create(ProgressSchema, { done, total, message });
-        queue.announce({ ...operation, progress: attempt.progress });
-      },
-    };
   }
 
   /** Retries a write while the database is away, locked or full, all of which can pass. */
