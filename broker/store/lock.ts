@@ -34,6 +34,11 @@ export async function claimHome(home: Home): Promise<() => Promise<void>> {
   };
 }
 
+/** Throws if the library that the lock needs, whichever database is in use, cannot be loaded. */
+export function checkLockLibrary(): void {
+  loadSqlite3();
+}
+
 interface Lock {
   release(): Promise<void>;
 }

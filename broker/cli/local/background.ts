@@ -1,7 +1,7 @@
 // The process that `tenon start` leaves running, and that `tenon doctor` tries.
 
 import { Code, TenonError } from "#sdk/errors";
-import { loadSqlite3 } from "../../store/sqlite/driver.js";
+import { checkLockLibrary } from "../../store/lock.js";
 import { type StartReport, TRIAL } from "../client/daemon-process.js";
 
 function report(message: StartReport): void {
@@ -13,7 +13,7 @@ async function run(argument = "{}"): Promise<void> {
   // It is imported here so that a library that fails to load is reported like any other fault.
   const { serve } = await import("./serve.js");
   if (argument === TRIAL) {
-    loadSqlite3();
+    checkLockLibrary();
     return report({ pid: process.pid, failed: [] });
   }
   await serve(JSON.parse(argument), {

@@ -111,6 +111,12 @@ export class Launch {
     return this.#child?.pid;
   }
 
+  /** The plan that starts this same version again. */
+  async planAgain(): Promise<LaunchPlan> {
+    const { plan } = this;
+    return this.mayBeOutdated && plan.snapshot ? plan.snapshot.restore(plan) : plan;
+  }
+
   /** Whether it was lost before anybody asked it to stop. */
   get hasCrashed(): boolean {
     return this.lost.aborted && !this.#isDeactivated;

@@ -209,7 +209,7 @@ export class Replica {
    */
   async #startAgain(earlier: Launch, signal: AbortSignal, { orOldSettings = true } = {}): Promise<void> {
     const { mayBeOutdated, memoryFault, settings } = earlier;
-    const plan = (mayBeOutdated && (await earlier.plan.snapshot?.restore(earlier.plan))) || earlier.plan;
+    const plan = await earlier.planAgain();
     const launchAgain = async (): Promise<Launch> => {
       const launch = await this.#launch({ plan: async () => plan }, signal);
       launch.mayBeOutdated = mayBeOutdated;

@@ -86,7 +86,7 @@ export class Supervisor {
   /** If the plugin is active already, this starts only the replicas that have failed. */
   load(startup: Startup): Promise<void> {
     return this.#change((session, signal) =>
-      session ? this.#startFailed(session.launch.plan) : this.#startAll(startup, signal),
+      session ? this.#startFailed(session.launch) : this.#startAll(startup, signal),
     );
   }
 
@@ -170,11 +170,11 @@ export class Supervisor {
   }
 
   /** A replica that fails again is no error here: the plugin is still active, and the status shows the failure. */
-  async #startFailed(plan: LaunchPlan): Promise<void> {
+  async #startFailed(active: Launch): Promise<void> {
     const starts = this.replicas.map((old, index, all) => {
       if (old.state.name !== "failed") return undefined;
       all[index] = this.#newReplica(index, all.length);
-      return all[index].start({ plan: async () => plan });
+      return all[index].start({ plan: () => active.planAgain() });
     });
     await Promise.allSettled(starts);
   }

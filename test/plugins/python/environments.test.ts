@@ -70,6 +70,24 @@ describe("Python environments", needs("python3"), () => {
     expect(residue("needy")).toEqual([]);
   }, 180_000);
 
+  test.each(["replaced", "edited"])(
+    "%s code that fails to activate leaves the old code and libraries",
+    async (name) => {
+      const working = classModule(name, "shade.V", "import shade");
+      const path = source(name, { ...MANIFEST, "main.py": working, "requirements.txt": "shade==1" });
+      await add(broker, path, { link: name === "edited" });
+      const before = await broker.call(`${name}.info`);
+      writeFiles(path, {
+        "main.py": working.replace("pass", "raise ValueError('no')"),
+        "requirements.txt": "shade==2",
+      });
+      const change = name === "edited" ? reload(broker, name) : add(broker, path, { replace: true });
+      expect((await failureOf(change)).message).toContain("its old version is running");
+      expect(await broker.call(`${name}.info`)).toEqual(before);
+    },
+    180_000,
+  );
+
   test("a script gets the dependencies of its pyproject.toml", async () => {
     const path = source("listed", {
       ...MANIFEST,

@@ -136,6 +136,17 @@ describe("the sandbox", { ...needs("bwrap"), timeout: 60_000 }, () => {
     expect(inHome(broker, "sandboxes/built")).toBe(false);
   });
 
+  test("a mounted server that a new sandbox setting hides runs again as it did", async () => {
+    const server = join(import.meta.dirname, "../mounts/server.js");
+    writeFiles(user, { "server.sh": `exec "${process.execPath}" "${server}"` });
+    const mcp = { command: ["sh", join(user, "server.sh")] };
+    broker.write({ "plugins/mounted/plugin.yaml": stringify({ mcp }) });
+    const { tools } = await load(broker, "mounted");
+    broker.write({ "config.yaml": stringify({ plugins: { mounted: STRICT } }) });
+    expect((await failureOf(reload(broker, "mounted"))).message).toContain("its old version is running");
+    expect(await broker.plugin("mounted")).toMatchObject({ state: "active", sandbox: "none", tools });
+  });
+
   test("a new manifest cannot leave it, and the operator can let one", async () => {
     broker.write(probe("boxed", { sandbox: "none" }));
     expect(await reload(broker, "boxed")).toMatchObject(STRICT);
