@@ -32,3 +32,21 @@ export function toColumn(text: string | undefined): string | null {
 export function fromColumn(column: string): string {
   return JSON.parse(column);
 }
+
+/** An item's id, with the size of its text. */
+export interface Sized {
+  readonly id: string;
+  readonly bytes: number;
+}
+
+/** What one read returns is decoded in one go on the event loop, and one row may hold a megabyte. */
+const MAX_BYTES_PER_READ = 4 * 1024 * 1024;
+
+/** The first items, as many as are read at once. It gives one at least, if there is one. */
+export function firstThatFit<Item extends Sized>(items: readonly Item[]): Item[] {
+  let total = 0;
+  return items.filter(({ bytes }, index) => {
+    total += bytes;
+    return index === 0 || total <= MAX_BYTES_PER_READ;
+  });
+}

@@ -8,6 +8,7 @@ import { within } from "../../base/waiting.js";
 import type { Job } from "../../store/fleet.js";
 import { isOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
+import type { WriteCost } from "../../store/writer.js";
 import { Attempt } from "./attempt.js";
 import { brokerStopping } from "./errors.js";
 import type { OperationKind } from "./kind.js";
@@ -91,9 +92,9 @@ export class Runner {
   }
 
   /** Stores the transition and acts on it. Gives nothing if it did not apply. */
-  async change(id: string, transition: Transition): Promise<Row | undefined> {
+  async change(id: string, transition: Transition, cost?: WriteCost): Promise<Row | undefined> {
     const changed = await this.#persistently(() =>
-      this.#deps.store.writeBatched(changeOperations, { id, transition }),
+      this.#deps.store.writeBatched(changeOperations, { id, transition }, cost),
     );
     if (!changed) return undefined;
     if (changed.orphans.length > 0) await this.#publishCancelled(changed.orphans);
@@ -208,7 +209,8 @@ export class Runner {
       attempt.finished.resolve();
       const output = budget.lease(kind.sourceOf?.(fromColumn(row.name)) ?? row.owner, "results");
       output.resize(attempt.outputLength);
-      await this.change(id, ofAttempt(row.attempts, outcome)).finally(() => output.release());
+      const cost = { owner: row.owner, bytes: attempt.outputLength };
+      await this.change(id, ofAttempt(row.attempts, outcome), cost).finally(() => output.release());
     } catch (thrown) {
       if (this.#stopping) throw thrown;
       // The database will never take that change, as with an output that it cannot hold, but may take this one.

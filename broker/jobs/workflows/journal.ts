@@ -55,9 +55,10 @@ export class Journal {
     const before = this.get(step);
     const record = { ...before, step: { ...before.step, ...change }, outputJson };
     this.#records[step.position] = record;
+    const cost = { owner: this.#run.caller.principal.id, bytes: outputJson?.length ?? 0 };
     // A write that is repeated takes the step as it is by then.
     await retryDuringOutage(this.#run.signal, () =>
-      this.#store.writeBatched(putSteps, { ...this.get(step), attempt: this.#run.attempt }),
+      this.#store.writeBatched(putSteps, { ...this.get(step), attempt: this.#run.attempt }, cost),
     );
     const { state, items, itemsEnded } = record.step;
     const count = items === undefined ? "" : ` (${itemsEnded}/${items})`;

@@ -2,7 +2,7 @@ import type { Knex } from "knex";
 import { brokerError } from "../../base/errors.js";
 import { MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../../base/paging.js";
 import { checkPage } from "../../base/schemas/fields.js";
-import { chunks } from "../../store/rows.js";
+import { chunks, firstThatFit, type Sized } from "../../store/rows.js";
 import { type ItemRow, type Table, type View, visible } from "./tables.js";
 
 const NOT_FOUND = { node: "NODE_NOT_FOUND", edge: "EDGE_NOT_FOUND", template: "TEMPLATE_NOT_FOUND" } as const;
@@ -82,11 +82,22 @@ export async function countRows(rows: Knex.QueryBuilder): Promise<number> {
 }
 
 /** Yields rows oldest first, and reads more only as they are consumed. */
-export async function* rowsAfter<Row extends ItemRow>(rows: Knex.QueryBuilder, id = ""): AsyncGenerator<Row> {
+export async function* rowsAfter<Row extends ItemRow>(
+  rows: Knex.QueryBuilder,
+  largeColumn: string,
+  id = "",
+): AsyncGenerator<Row> {
   for (let afterId: string | undefined = id; afterId !== undefined; ) {
-    const some: Row[] = await rows.clone().where("id", ">", afterId).orderBy("id").limit(ROWS_PER_READ);
+    const next: Knex.QueryBuilder = rows.clone().where("id", ">", afterId).orderBy("id").limit(ROWS_PER_READ);
+    const size = rows.client.raw("octet_length(??) as bytes", [largeColumn]);
+    const found: Sized[] = await next.clone().clearSelect().select("id", size);
+    const last = firstThatFit(found).at(-1);
+    if (!last) return;
+    const some: Row[] = await next.where("id", "<=", last.id);
     yield* some;
-    afterId = some[ROWS_PER_READ - 1]?.id;
+    // Rows that were added meanwhile may have filled the read before its last id.
+    if (some.length === ROWS_PER_READ) afterId = some.at(-1)?.id;
+    else afterId = last === found.at(-1) && found.length < ROWS_PER_READ ? undefined : last.id;
   }
 }
 
@@ -108,7 +119,7 @@ export async function readPage<Row extends ItemRow, Item extends { id: string }>
   });
   if (items.length > size) return cutShort();
   let bytes = 0;
-  for await (const row of rowsAfter<Row>(rows, afterId)) {
+  for await (const row of rowsAfter<Row>(rows, table.large, afterId)) {
     bytes += bytesOf(row);
     if (items.length === size || bytes > MAX_PAGE_BYTES) return cutShort();
     items.push(table.toItem(row));

@@ -46,12 +46,15 @@ export interface Table<Row extends ItemRow, Item> {
   readonly name: string;
   /** The columns that name nodes. A row is hidden along with any of them. */
   readonly ends: readonly string[];
+  /** The column that may be large. */
+  readonly large: string;
   toItem(row: Row): Item;
 }
 
 export const NODES: Table<ElementRow, Node> = {
   noun: "node",
   name: "graph_nodes",
+  large: "properties",
   ends: [],
   toItem: (row) => create(NodeSchema, elementFields(row)),
 };
@@ -59,6 +62,7 @@ export const NODES: Table<ElementRow, Node> = {
 export const EDGES: Table<EdgeRow, Edge> = {
   noun: "edge",
   name: "graph_edges",
+  large: "properties",
   ends: ["source_node_id", "target_node_id"],
   toItem: (row) =>
     create(EdgeSchema, {
@@ -71,6 +75,7 @@ export const EDGES: Table<EdgeRow, Edge> = {
 export const TEMPLATES: Table<TemplateRow, Template> = {
   noun: "template",
   name: "graph_templates",
+  large: "schema",
   ends: [],
   toItem: (row) =>
     create(TemplateSchema, {

@@ -172,7 +172,7 @@ function elementsUsing(db: Knex, { stack, id, type }: TemplateRow): Knex.QueryBu
 }
 
 async function checkExistingElements(db: Knex, template: TemplateRow): Promise<void> {
-  for await (const { id, properties } of rowsAfter<ElementRow>(elementsUsing(db, template))) {
+  for await (const { id, properties } of rowsAfter<ElementRow>(elementsUsing(db, template), "properties")) {
     const violations = propertyViolations(properties, template.schema);
     if (violations.length === 0) continue;
     throw brokerError(

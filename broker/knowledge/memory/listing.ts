@@ -2,6 +2,7 @@ import type { Knex } from "knex";
 import type { Memory } from "#gen/memory";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_BYTES, type PageRequest, sizeOfPage } from "../../base/paging.js";
 import type { Requester } from "../../store/readers.js";
+import { firstThatFit, type Sized } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { listMemories, type MemoryFilter, memoriesById, type Slice, type View } from "./memory-table.js";
 import { recordBytes } from "./records.js";
@@ -15,18 +16,36 @@ export interface Page {
 
 const ROWS_PER_READ = DEFAULT_PAGE_SIZE + 1;
 
+/** Where a listing reads, and for whom. Without a view there is no stack, and nothing is found. */
+interface Source {
+  readonly store: Store;
+  readonly view: View | undefined;
+  readonly requester: Requester;
+}
+
+/** The next items of a listing, newest first. */
+interface Found {
+  readonly memories?: readonly Sized[];
+  readonly relationships?: readonly Sized[];
+}
+
 /** Reads until the page is full. The page token is the last id, so new memories never shift a page. */
 export async function readPage(
+  { store, view, requester }: Source,
   { pageSize, pageToken }: PageRequest,
-  read: (slice: Slice) => Promise<Memory[]>,
+  find: (db: Knex, view: View, slice: Slice) => Promise<Found>,
   wanted: (memory: Memory) => boolean = () => true,
 ): Promise<Page> {
   const size = sizeOfPage(pageSize);
   const memories: Memory[] = [];
   let bytes = 0;
   let beforeId = pageToken || undefined;
-  for (;;) {
-    const rows = await read({ beforeId, limit: ROWS_PER_READ });
+  while (view) {
+    const slice = { beforeId, limit: ROWS_PER_READ };
+    const { rows, lastId } = await store.read(
+      async (db) => fetchSome(db, view, await find(db, view, slice)),
+      requester,
+    );
     for (const memory of rows.filter(wanted)) {
       bytes += memory.record ? recordBytes(memory.record) : 0;
       const last = memories.at(-1);
@@ -35,9 +54,32 @@ export async function readPage(
       }
       memories.push(memory);
     }
-    if (rows.length < ROWS_PER_READ) return { memories, nextPageToken: "" };
-    beforeId = rows.at(-1)?.id;
+    if (lastId === undefined) break;
+    beforeId = lastId;
   }
+  return { memories, nextPageToken: "" };
+}
+
+/** Reads the newest of what was found. `lastId` is undefined if the listing ends with them. */
+async function fetchSome(
+  db: Knex,
+  view: View,
+  { memories = [], relationships = [] }: Found,
+): Promise<{ rows: Memory[]; lastId: string | undefined }> {
+  const found = newestFirst([...memories, ...relationships]).slice(0, ROWS_PER_READ);
+  const chosen = new Set(firstThatFit(found));
+  const idsOf = (items: readonly Sized[]): string[] =>
+    items.filter((item) => chosen.has(item)).map(({ id }) => id);
+  const rows = newestFirst([
+    ...(await memoriesById(db, view, idsOf(memories))),
+    ...(await relationshipsById(db, view, idsOf(relationships))),
+  ]);
+  const isEnd = found.length < ROWS_PER_READ && chosen.size === found.length;
+  return { rows, lastId: isEnd ? undefined : found[chosen.size - 1]?.id };
+}
+
+function newestFirst<Item extends { readonly id: string }>(items: Item[]): Item[] {
+  return items.sort((a, b) => (a.id < b.id ? 1 : -1));
 }
 
 export async function memoryById(db: Knex, view: View, id: string): Promise<Memory | undefined> {
@@ -45,28 +87,23 @@ export async function memoryById(db: Knex, view: View, id: string): Promise<Memo
 }
 
 /** Memories of every kind, newest first. */
-export function listPage(
-  store: Store,
-  view: View,
-  request: MemoryFilter & PageRequest,
-  requester: Requester,
-): Promise<Page> {
+export function listPage(source: Source, request: MemoryFilter & PageRequest): Promise<Page> {
   const { context, tag } = request;
   return readPage(
+    source,
     request,
-    (slice) => store.read((db) => readSlice(db, view, request, slice), requester),
+    (db, view, slice) => findAnyKind(db, view, request, slice),
     ({ record }) =>
       (context === undefined || record?.context === context) &&
       (tag === undefined || Boolean(record?.tags.includes(tag))),
   );
 }
 
-async function readSlice(db: Knex, view: View, filter: MemoryFilter, slice: Slice): Promise<Memory[]> {
+async function findAnyKind(db: Knex, view: View, filter: MemoryFilter, slice: Slice): Promise<Found> {
   const { recordTypes, source } = filter;
   const withRelationships = recordTypes.length === 0 || recordTypes.includes("relationship");
   const relationships = withRelationships ? await listRelationships(db, view, { source }, slice) : [];
   // Reading only as far back as the relationships go avoids rescanning the table for a rare tag.
   const afterId = relationships[slice.limit - 1]?.id;
-  const others = await listMemories(db, view, filter, { ...slice, afterId });
-  return [...relationships, ...others].sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, slice.limit);
+  return { relationships, memories: await listMemories(db, view, filter, { ...slice, afterId }) };
 }

@@ -123,7 +123,7 @@ export class Memories {
       .hiddenFrom(principal, request.includeDistrusted)
       .filter((source) => principal.kind !== "operator" || source !== request.source);
     const view = this.#view(caller, request.stackId, hiddenSources);
-    return view ? listPage(this.#store, view, request, caller) : { memories: [], nextPageToken: "" };
+    return listPage({ store: this.#store, view, requester: caller }, request);
   }
 
   async setGoalStatus(
@@ -161,11 +161,11 @@ export class Memories {
       (record.kind.value.trustLevel ?? 0) >= minTrust &&
       (entityType === undefined || record.kind.value.entityType === entityType);
     return readPage(
+      { store: this.#store, view, requester: caller },
       request,
-      async (slice) =>
-        view
-          ? this.#store.read((db) => listRelationships(db, view, { entity: entityId }, slice), caller)
-          : [],
+      async (db, view, slice) => ({
+        relationships: await listRelationships(db, view, { entity: entityId }, slice),
+      }),
       wanted,
     );
   }
@@ -173,9 +173,9 @@ export class Memories {
   async goals(caller: Caller, request: GetGoalsRequest): Promise<Page> {
     checkGoals(request);
     const view = this.#view(caller, request.stackId);
-    return readPage(request, async (slice) =>
-      view ? this.#store.read((db) => listGoals(db, view, request, slice), caller) : [],
-    );
+    return readPage({ store: this.#store, view, requester: caller }, request, async (db, view, slice) => ({
+      memories: await listGoals(db, view, request, slice),
+    }));
   }
 
   #view(

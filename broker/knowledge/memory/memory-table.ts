@@ -2,7 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Memory, type MemoryRecord, MemorySchema } from "#gen/memory";
-import { insertRows, toColumn } from "../../store/rows.js";
+import { insertRows, type Sized, toColumn } from "../../store/rows.js";
 import { decodeRecord, encodeRecord, importanceOf } from "./records.js";
 
 /** A checked record that is about to be stored. */
@@ -66,11 +66,11 @@ export async function listGoals(
   view: View,
   { status, context }: { status?: string | undefined; context?: string | undefined },
   slice: Slice,
-): Promise<Memory[]> {
+): Promise<Sized[]> {
   // Only goals have a status, and naming one column alone leads to the right index.
   const rows = visibleRows(db, "memories", view).where(status === undefined ? { kind: "goal" } : { status });
   if (context !== undefined) rows.where({ context: toColumn(context) });
-  return (await sliced(rows, slice)).map(toMemory);
+  return sliced(rows, slice).select("id", db.raw("octet_length(record) as bytes"));
 }
 
 export interface MemoryFilter {
@@ -87,7 +87,7 @@ export async function listMemories(
   view: View,
   { recordTypes, source, context, tag }: MemoryFilter,
   slice: Slice & { readonly afterId: string | undefined },
-): Promise<Memory[]> {
+): Promise<Sized[]> {
   const rows = visibleRows(db, "memories", view);
   if (recordTypes.length > 0) rows.whereIn("kind", recordTypes);
   if (source !== undefined) rows.where({ source });
@@ -96,7 +96,7 @@ export async function listMemories(
     rows.whereRaw("record like ? escape '!'", [`%${JSON.stringify(tag).replace(/[!%_]/g, "!$&")}%`]);
   }
   if (slice.afterId !== undefined) rows.where("id", ">", slice.afterId);
-  return (await sliced(rows, slice)).map(toMemory);
+  return sliced(rows, slice).select("id", db.raw("octet_length(record) as bytes"));
 }
 
 function toMemory({ id, source, created_at, record }: Row): Memory {

@@ -3,7 +3,7 @@ import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Memory, type MemoryRecord, MemoryRecordSchema, MemorySchema } from "#gen/memory";
 import { type HistoryTable, historyBytes, trimHistories } from "../../store/history.js";
-import { chunks, groupBy, insertRows, toColumn } from "../../store/rows.js";
+import { chunks, groupBy, insertRows, type Sized, toColumn } from "../../store/rows.js";
 import { type NewMemory, type Slice, sliced, type View, visibleRows } from "./memory-table.js";
 import { encodeRecord, fillDefaults } from "./records.js";
 
@@ -177,16 +177,10 @@ function trimChanges(
   });
 }
 
-/** Returns the newest first. The ids may be a subquery. */
-export async function relationshipsById(
-  db: Knex,
-  view: View,
-  ids: readonly string[] | Knex.QueryBuilder,
-): Promise<Memory[]> {
-  if (Array.isArray(ids) && ids.length === 0) return [];
-  const rows: Row[] = await visibleRows(db, TABLE, view)
-    .whereIn("id", ids as Knex.QueryBuilder)
-    .orderBy("id", "desc");
+/** Returns the newest first. */
+export async function relationshipsById(db: Knex, view: View, ids: readonly string[]): Promise<Memory[]> {
+  if (ids.length === 0) return [];
+  const rows: Row[] = await visibleRows(db, TABLE, view).whereIn("id", ids).orderBy("id", "desc");
   return [...groupBy(rows.map(toContribution), (contribution) => contribution.id).values()].map(mergedMemory);
 }
 
@@ -207,7 +201,7 @@ export function listRelationships(
   view: View,
   { entity, source }: { entity?: string | undefined; source?: string | undefined },
   slice: Slice,
-): Promise<Memory[]> {
+): Promise<Sized[]> {
   const ids = visibleRows(db, TABLE, view).distinct("id");
   if (source !== undefined) ids.where({ source });
   if (entity !== undefined) {
@@ -220,7 +214,11 @@ export function listRelationships(
         .limit(1),
     );
   }
-  return relationshipsById(db, view, sliced(ids, slice));
+  return visibleRows(db, TABLE, view)
+    .whereIn("id", sliced(ids, slice))
+    .groupBy("id")
+    .orderBy("id", "desc")
+    .select("id", db.raw("sum(octet_length(fields)) as bytes"));
 }
 
 async function rowsByEntity(

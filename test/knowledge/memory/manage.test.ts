@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { note, openMemory, record, refusedPaths, scratchDatabase } from "../../support/memory.js";
 import { ON_POSTGRES } from "../../support/postgres.js";
 
@@ -128,4 +128,19 @@ test("a trust history comes in pages, without distrusted sources unless the oper
   expect(
     (await operator.getTrustHistory({ entity: "ada", includeDistrusted: true })).assessments,
   ).toHaveLength(3);
+});
+
+test("a listing of large memories reads a few at a time, and misses none", async () => {
+  const { store, operator } = await openMemory();
+  const large = (n) => ({ kind: { case: "note", value: { content: `${n}${" ".repeat(900_000)}` } } });
+  const ids = await operator.write(...Array.from({ length: 10 }, (_, n) => large(n)));
+  const read = vi.spyOn(store, "read");
+  const listed = [];
+  for (let pageToken = ""; listed.length === 0 || pageToken; ) {
+    const page = await operator.listMemories({ pageToken });
+    listed.push(...page.memories.map(({ id }) => id));
+    pageToken = page.nextPageToken;
+  }
+  expect(listed).toEqual(ids.reverse());
+  expect(Math.max(...read.mock.settledResults.map(({ value }) => value.rows.length))).toBe(4);
 });

@@ -201,7 +201,7 @@ describe("stacks", () => {
     stacks.onChange(() => seen.push(stacks.active));
     await activate("");
     expect(await operator.write(note("x"))).toEqual([]);
-    expect(await operator.setTrust({ entity: "ada", score: 1 })).toEqual({ id: undefined });
+    expect(await operator.setTrust({ entity: "ada", score: 1 })).toEqual({ id: undefined, warnings: [] });
     expect(await operator.find("old")).toEqual([]);
     expect((await operator.getGoals()).goals).toEqual([]);
     expect((await operator.getRelationships()).relationships).toEqual([]);
