@@ -16,8 +16,8 @@ import { Random } from "./random.js";
 import { judgeWrites } from "./writes.js";
 
 const START_LIMIT_MS = 60_000;
-/** Of ten kills, one comes during the start, one soon after it, and the rest once resumed work has had time. */
-const MOMENTS = ["start", "soon", ...Array<string>(8).fill("later")];
+/** Most kills wait for the work that earlier ones cut short, or much of it would fail with CRASH_LOOP. */
+const MOMENTS = ["start", "soon", "later", ...Array<string>(7).fill("settled")];
 
 const options = { kills: { type: "string" }, seed: { type: "string", default: "1" } } as const;
 const { values } = parseArgs({ options });
@@ -96,10 +96,11 @@ async function liveAndDie(random: Random): Promise<void> {
     } else {
       await untilReady(daemon);
       // A life is measured in starts, so that a slow machine gets as much done in one as a fast machine.
-      const percent = moment === "soon" ? random.below(40) : 40 + random.below(50);
+      const percent = moment === "soon" ? random.below(20) : 20 + random.below(50);
       const lifeMs = Math.round((startMs * percent) / 100);
+      const settled = moment === "settled" && work.settle(channel);
       load = work.send(channel, random, lifeMs, kill.signal);
-      await sleep(lifeMs);
+      await Promise.all([sleep(lifeMs), settled]);
       if (!daemon.isAlive()) ledger.problem(`The daemon ended by itself:\n${daemon.logTail()}`);
     }
   } catch (error) {

@@ -65,12 +65,15 @@ export class Judge {
     }
     for (const { key, documentId, operationId } of this.#work.imports) {
       const operation = await this.#ended("Imports", operationId, ["CRASH_LOOP"]);
-      const expected = operation?.state === "succeeded" ? 1 : 0;
       const { hits } = await this.#channel.stub(SearchService).search({ query: key, corpora: ["chunks"] });
-      if (hits.length === expected && Number(documents.has(documentId)) === expected) continue;
-      this.#ledger.problem(
-        expected ? "An imported text is not found once" : "A failed import left a document",
-      );
+      const isStored = documents.has(documentId);
+      if (hits.length !== Number(isStored))
+        this.#ledger.problem(
+          `The text of a ${isStored ? "stored" : "missing"} document has ${hits.length} hits`,
+        );
+      if (operation?.state === "succeeded" && !isStored) this.#ledger.problem("An imported document is lost");
+      // The last kill came after the document was ready, and before its operation had ended.
+      if (operation?.state === "failed" && isStored) this.#count("Imports: failed, with the document whole");
     }
   }
 

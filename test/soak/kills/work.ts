@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ImportService } from "#gen/import";
 import { MemoryService } from "#gen/memory";
+import { OperationService } from "#gen/operations";
 import { WorkflowService } from "#gen/workflows";
 import { messageOf } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
@@ -10,6 +11,7 @@ import type { Random } from "../random.js";
 /** A run's calls, in order. The digit is a call's stage, and those of one stage run together. */
 export const STEPS = ["1", "2a", "2b", "2c", "3"];
 const TOOLS = ["once", "repeatable"] as const;
+const SETTLE_LIMIT_MS = 60_000;
 
 interface Import {
   readonly key: string;
@@ -26,6 +28,8 @@ export class Work {
   unanswered = 0;
   readonly marksFile: string;
   readonly #ledger: Ledger;
+  /** The accepted operations that are not yet known to have ended. */
+  readonly #open: string[] = [];
   #keys = 0;
 
   constructor(ledger: Ledger, marksFile: string) {
@@ -33,7 +37,7 @@ export class Work {
     this.marksFile = marksFile;
   }
 
-  /** Writes memories until `killed` aborts. An import and two runs begin at random moments of `lifeMs`. */
+  /** Writes memories until `killed` aborts. Two runs, and perhaps an import, begin at random moments of `lifeMs`. */
   async send(channel: Channel, random: Random, lifeMs: number, killed: AbortSignal): Promise<void> {
     const attempt = async (kind: string, request: () => Promise<unknown>): Promise<void> => {
       if (killed.aborted) return;
@@ -52,12 +56,19 @@ export class Work {
     await Promise.all([
       writer(),
       writer(),
-      sometime("An import", () => this.import(channel)),
+      random.below(2) === 0 && sometime("An import", () => this.import(channel)),
       ...TOOLS.map((tool) => {
         const ms = random.below(30);
         return sometime("A run", () => this.#run(channel, tool, ms));
       }),
     ]);
+  }
+
+  /** Waits until all that has been accepted so far has ended. */
+  async settle(channel: Channel): Promise<void> {
+    const operations = channel.stub(OperationService);
+    const options = { timeoutMs: SETTLE_LIMIT_MS };
+    await Promise.all(this.#open.splice(0).map((id) => operations.waitOperation({ id }, options)));
   }
 
   /** Every document has the same shape, and so the same number of chunks. Its key is its last word. */
@@ -69,6 +80,7 @@ export class Work {
       .importDocument([{ name: `${key}.txt`, content: Buffer.from(text) }]);
     const accepted = { key, documentId: document?.id ?? "", operationId };
     this.imports.push(accepted);
+    this.#open.push(operationId);
     return accepted;
   }
 
@@ -97,6 +109,7 @@ export class Work {
     for await (const { event } of events) {
       if (event.case !== "started") continue;
       this.runs.set(event.value.id, key);
+      this.#open.push(event.value.id);
       return;
     }
   }
