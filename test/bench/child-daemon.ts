@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { homeAt, operatorAddress } from "../../broker/base/home/home.js";
 import { BIN, scratchHome } from "../../scripts/scratch-home.js";
 import { linesOf } from "../support/lines.js";
@@ -29,10 +30,7 @@ export class ChildHome {
     this.env = { ...options.env, TENON_NO_BUILTINS: "1", NODE_EXTRA_CA_CERTS: "" };
   }
 
-  serve(
-    args: string[],
-    { nodeArgs = [] as string[], onLog = (_line: string): void => {} } = {},
-  ): ChildDaemon {
+  serve(args: string[], { nodeArgs = [] as string[] } = {}): ChildDaemon {
     const child = spawn(process.execPath, [...nodeArgs, BIN, "serve", ...args], {
       env: this.env,
       stdio: ["ignore", "ignore", "pipe"],
@@ -45,7 +43,6 @@ export class ChildHome {
       linesOf(child.stderr).on("data", (line: string) => {
         if (tail.push(line.slice(0, 300)) > LOG_LINES_KEPT) tail.shift();
         if (line.includes('"msg":"ready"')) resolve();
-        onLog(line);
       });
       closed.then(
         () => reject(new Error(`The daemon ended before it was ready:\n${tail.join("\n")}`)),
@@ -64,5 +61,14 @@ export class ChildHome {
         await closed;
       },
     };
+  }
+}
+
+/** The most memory that a process has had resident, or 0 once it has ended. Only Linux tells. */
+export function peakMiB(pid: number): number {
+  try {
+    return Number(/^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) / 1024;
+  } catch {
+    return 0;
   }
 }
