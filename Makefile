@@ -40,7 +40,7 @@ compiling-locally = prefix=$$(node -p 'path.resolve(process.execPath, "../..")')
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: help build demo test bench soak check check-typescript check-protos check-generated check-python \
+.PHONY: help build demo test bench soak fuzz check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go
 .PHONY: check-rust format-rust test-model test-install test-node24 test-all test-toolchains test-postgres
@@ -93,11 +93,14 @@ test-model: build ## Test against llama.cpp's server with two small real models 
 	@$(MAKE) --silent $(MODELS)
 	vitest run --config test/models/real/vitest.config.ts --reporter=verbose
 
-bench: build ## Measure speed; SUITE=name runs one suite
+bench: build ## Measure speed; SUITE=name runs one suite, and JOBS=name,name some jobs of fairness
 	@tsx test/bench/main.ts $(SUITE)
 
 soak: build ## Run mixed load while plugins are harmed; MINUTES=10, SEED=1. KILLS=1000 kills the daemon instead
 	@tsx test/soak/$(if $(KILLS),kills.ts --kills $(KILLS),main.ts) $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED))
+
+fuzz: build ## Fuzz the parsers, schemas and expressions; MINUTES=10 and SEED=1 by default
+	@$(loopback-only) tsx test/fuzz/main.ts $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED))
 
 check: check-typescript check-protos check-generated ## Check format, lint, types, the protos and the generated code
 	$(call when-installed,python3,check-python)

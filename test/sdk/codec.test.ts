@@ -7,16 +7,9 @@ import { file_tenon_v1_tools } from "#gen/tools";
 import { codecFor } from "#sdk/wire/codec";
 import { isOnCallPath, specialise } from "#sdk/wire/specialise";
 import { messageOf, runs } from "../api/faults/arbitraries.js";
+import { outcomeOf } from "../fuzz/mutations.js";
 
 const schemas = [...file_tenon_v1_tools.messages, ...file_tenon_v1_plugin.messages].filter(isOnCallPath);
-
-function outcomeOf(work) {
-  try {
-    return { value: work() };
-  } catch (error) {
-    return { error: error.message };
-  }
-}
 
 describe.each(schemas.map((schema) => [schema.name, schema]))("%s", (_, schema) => {
   const messages = messageOf(schema, { likely: () => undefined });
