@@ -1,4 +1,5 @@
-import { distance } from "fastest-levenshtein";
+import { distance as levenshtein } from "fastest-levenshtein";
+import { spend } from "./workers/budget.js";
 
 /** No name of ours is longer, so the rest of a word would only cost time. */
 const COMPARED_LENGTH = 200;
@@ -33,4 +34,10 @@ function edits(a: string, b: string): number {
 function resembles(a: string, b: string): boolean {
   if (Math.min(a.length, b.length) >= 3 && (a.includes(b) || b.includes(a))) return true;
   return distance(a, b) <= Math.ceil(Math.max(a.length, b.length) / 2);
+}
+
+/** The library compares 32 characters at a time. */
+function distance(a: string, b: string): number {
+  spend(4 + (Math.ceil(a.length / 32) * b.length) / 4);
+  return levenshtein(a, b);
 }

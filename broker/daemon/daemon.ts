@@ -7,6 +7,7 @@ import { clearStartFailure } from "../base/home/start-failure.js";
 import { MemoryBudget } from "../base/memory-budget.js";
 import { VERSION } from "../base/version.js";
 import { aborted } from "../base/waiting.js";
+import { WorkerPool } from "../base/workers/pool.js";
 import type { PluginHost } from "../plugins/host.js";
 import { claimHome } from "../store/lock.js";
 
@@ -45,7 +46,9 @@ export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
     defer(close);
     const tracing = await openTracing({ config, log, defer });
     const budget = new MemoryBudget(config.limits.maxInFlightBytes);
-    const base = { budget, home, config, tracing, limits: config.limits, log, defer };
+    const workers = new WorkerPool(config.limits);
+    defer(() => workers.close());
+    const base = { budget, workers, home, config, tracing, limits: config.limits, log, defer };
     const data = await openData(base);
     const plugins = await openPlugins(base, data, options.pluginDirs);
     const work = await openWork(base, data, plugins);

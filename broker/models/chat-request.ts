@@ -1,9 +1,16 @@
 import type { LlmSettings } from "../base/config/llm.js";
 import { brokerError } from "../base/errors.js";
-import { parseExact, stringifyExact } from "../base/json/exact.js";
+import { parseExact, rawObject, stringifyExact } from "../base/json/exact.js";
 import { isObject } from "../base/json/values.js";
 import { fieldChecker, LABEL, range, rejectFields } from "../base/schemas/fields.js";
-import { compileSchema, describeViolations, type Schema } from "../base/schemas/schema.js";
+import {
+  CHECK_JSON,
+  describeViolations,
+  notCompiled,
+  type Schema,
+  VALIDATE_SCHEMA,
+} from "../base/schemas/schema.js";
+import type { RunTask, Task } from "../base/workers/task.js";
 import type { ChatAnswer } from "./answers.js";
 import { quote } from "./errors.js";
 
@@ -23,32 +30,47 @@ const checkFields = fieldChecker<Chat>({
 });
 
 /** Throws if the chat cannot be sent. Returns the schema that its answer must fit, if it has one. */
-export function checkChat(chat: Chat): Schema | undefined {
+export async function checkChat(chat: Chat, run: RunTask): Promise<Schema | undefined> {
   checkFields(chat);
-  const { schemaJson } = chat;
-  if (!schemaJson?.trim()) return undefined;
-  const schema = compileSchema(schemaJson);
-  const source: unknown = JSON.parse(schemaJson);
-  if (!isObject(source) || ![source.type ?? "object"].flat().includes("object")) {
-    rejectFields({
-      schema_json: "must describe an object. Put a list or a single value in a property of one",
-    });
-  }
-  return schema;
+  const json = chat.schemaJson;
+  return json?.trim() ? { json: await run(READ_ANSWER_SCHEMA, { json }) } : undefined;
 }
 
+/** Gives the schema without white space, or throws why an answer cannot be held to it. */
+export const READ_ANSWER_SCHEMA: Task<Schema, string> = {
+  at: ["models/chat-request", "READ_ANSWER_SCHEMA"],
+  run(schema) {
+    VALIDATE_SCHEMA.run(schema);
+    const source = parseExact(schema.json);
+    if (!isObject(source) || ![source.type ?? "object"].flat().includes("object")) {
+      rejectFields({
+        schema_json: "must describe an object. Put a list or a single value in a property of one",
+      });
+    }
+    return stringifyExact(source);
+  },
+  allowance: VALIDATE_SCHEMA.allowance,
+  overLimit: notCompiled,
+};
+
 /** The request in the OpenAI wire format, as text, so that the schema's numbers stay exact. */
-export function chatBody(chat: Chat, model: string, { maxTokensField }: LlmSettings): string {
-  const { messages, temperature, maxTokens, thinkingMode, schemaJson } = chat;
+export function chatBody(
+  chat: Chat,
+  schema: Schema | undefined,
+  model: string,
+  { maxTokensField }: LlmSettings,
+): string {
+  const { messages, temperature, maxTokens, thinkingMode } = chat;
   const fields = {
     model,
     messages: messages.map(({ role, content }) => ({ role, content })),
     temperature,
     [maxTokensField]: maxTokens,
     reasoning_effort: thinkingMode || undefined,
-    response_format: schemaJson?.trim()
-      ? { type: "json_schema", json_schema: { name: "answer", schema: parseExact(schemaJson) } }
-      : undefined,
+    response_format: schema && {
+      type: "json_schema",
+      json_schema: { name: "answer", schema: rawObject(schema.json) },
+    },
   };
   return stringifyExact(
     Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
@@ -56,9 +78,15 @@ export function chatBody(chat: Chat, model: string, { maxTokensField }: LlmSetti
 }
 
 /** The answer's JSON text, once it is known to fit the schema. */
-export function checkedJson({ content, finishReason }: ChatAnswer, schema: Schema, maxDepth: number): string {
-  const checked = schema.check(withoutFence(content.trim()), { maxDepth, fillDefaults: false });
-  if (typeof checked === "string") return checked;
+export async function checkedJson(
+  { content, finishReason }: ChatAnswer,
+  schema: Schema,
+  maxDepth: number,
+  run: RunTask,
+): Promise<string> {
+  const json = withoutFence(content.trim());
+  const checked = await run(CHECK_JSON, { schema, json, maxDepth, fillDefaults: false });
+  if (!Array.isArray(checked)) return json;
   const cause =
     finishReason === "length"
       ? "it was cut off at the limit on tokens. Raise max_tokens"

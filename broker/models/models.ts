@@ -4,6 +4,7 @@ import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
 import type { Limits } from "../base/config/limits.js";
 import type { LlmSettings, ModelEndpoint } from "../base/config/llm.js";
 import { fieldChecker } from "../base/schemas/fields.js";
+import type { WorkerPool } from "../base/workers/pool.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Store } from "../store/store.js";
 import {
@@ -31,6 +32,7 @@ interface Embeddings {
 interface Deps {
   readonly settings: LlmSettings;
   readonly limits: Limits;
+  readonly workers: WorkerPool;
   readonly store: Store;
   readonly log: Logger;
 }
@@ -63,22 +65,29 @@ export class Models {
     return this.chatModel !== undefined || this.embeddingModel !== undefined;
   }
 
-  /** Throws what `chat` would throw before sending anything. */
-  check(chat: Chat): void {
-    if (!this.chatModel) throw notConfigured("chat_model");
-    checkChat(chat);
+  /** Throws what `chat` would throw before sending anything, here or on the broker that has the model. */
+  async check(
+    { principal }: Caller,
+    chat: Chat,
+    { runsElsewhere }: { runsElsewhere: boolean },
+  ): Promise<void> {
+    if (!this.chatModel && !runsElsewhere) throw notConfigured("chat_model");
+    await checkChat(chat, this.#deps.workers.for(principal.id));
   }
 
   async chat(caller: Caller, chat: Chat, signal: AbortSignal): Promise<ChatAnswer> {
-    const { settings, limits } = this.#deps;
+    const { settings, limits, workers } = this.#deps;
     const endpoint = settings.chat;
     if (!endpoint) throw notConfigured("chat_model");
-    const schema = checkChat(chat);
-    const body = chatBody(chat, endpoint.model, settings);
+    const run = workers.for(caller.principal.id, signal);
+    const schema = await checkChat(chat, run);
+    const body = chatBody(chat, schema, endpoint.model, settings);
     const headers = { "content-type": "application/json" };
     const send: Send = (client, options) => client.post("/chat/completions", { ...options, body, headers });
     const answer = readChat(await this.#request(caller, endpoint, send, signal), endpoint);
-    return schema ? { ...answer, content: checkedJson(answer, schema, limits.maxJsonDepth) } : answer;
+    return schema
+      ? { ...answer, content: await checkedJson(answer, schema, limits.maxJsonDepth, run) }
+      : answer;
   }
 
   /** Without a caller it is the broker's own work, which lets other requests go first. */

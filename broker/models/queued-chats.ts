@@ -4,7 +4,6 @@ import { fromFailure } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
 import type { Operations, RunningOperation } from "../jobs/operations/operations.js";
 import type { Caller } from "../policy/access/caller.js";
-import { checkChat } from "./chat-request.js";
 import type { Models } from "./models.js";
 
 const KIND = "chat";
@@ -33,8 +32,7 @@ export class QueuedChats {
     chat: ChatRequest,
     { name, priority }: { name: string; priority: number },
   ): Promise<string> {
-    if (!this.#models.chatModel && this.#operations.runsElsewhere(KIND)) checkChat(chat);
-    else this.#models.check(chat);
+    await this.#models.check(caller, chat, { runsElsewhere: this.#operations.runsElsewhere(KIND) });
     const { id } = await this.#operations.queue(caller, {
       kind: KIND,
       name: name || "chat_completion",

@@ -37,7 +37,7 @@ export class Plugin implements ToolProvider {
     this.entryPoint = entryPoint;
     this.setup = new PluginSetup(name, deps);
     this.log = new PluginLog(join(home.logsDir, "plugins", name), limits.maxLogFileBytes, this.setup.secrets);
-    this.registrations = new Registrations(this, registry);
+    this.registrations = new Registrations(this, registry, deps.workers);
     this.gate = new Gate(name, limits);
     this.supervisor = new Supervisor(this, deps);
   }

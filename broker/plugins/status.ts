@@ -10,7 +10,8 @@ import {
 import type { PluginHealth } from "#gen/plugin";
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
-import { compileSchema, describeViolations } from "../base/schemas/schema.js";
+import { readInput } from "../base/schemas/input.js";
+import { describeViolations } from "../base/schemas/schema.js";
 import type { PluginHost } from "./host.js";
 import type { Plugin } from "./plugin.js";
 import type { Redact } from "./runtime/redaction.js";
@@ -123,9 +124,9 @@ async function askPlugin(
 export function checkPart(json: string, { maxJsonDepth }: Pick<Limits, "maxJsonDepth">): string {
   if (json.length > MAX_PART_LENGTH)
     throw new Error(`its answer is longer than ${MAX_PART_LENGTH} characters`);
-  const checked = compileSchema("").check(json || "{}", { maxDepth: maxJsonDepth, fillDefaults: false });
-  if (typeof checked !== "string") throw new Error(describeViolations(checked));
-  return checked;
+  const read = readInput(json || "{}", maxJsonDepth);
+  if (Array.isArray(read)) throw new Error(describeViolations(read));
+  return read.json;
 }
 
 /** Clients rely on every *_json field to hold valid JSON. */

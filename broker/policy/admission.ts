@@ -33,8 +33,8 @@ export interface AdmissionRequest {
   readonly tool?: TrustedTool | undefined;
   /** Over its sender's rate, a "counted" request is refused and a paced one is held. A "free" one was paid for earlier. */
   readonly rate: "counted" | "free" | { readonly pacedUntil: AbortSignal };
-  /** Throws if the input is bad. */
-  checkInput?(): void;
+  /** Throws if the input is bad. It holds the request if the check is made in a worker thread. */
+  checkInput?(): Promise<void> | undefined;
 }
 
 /** A step allows by returning, refuses by throwing, and holds by giving a promise. */
@@ -58,7 +58,7 @@ export class Admission {
         if (rate === "counted") rates.spend(caller.senderId);
         return typeof rate === "object" ? rates.pace(caller.senderId, rate.pacedUntil) : undefined;
       },
-      (request) => void request.checkInput?.(),
+      (request) => request.checkInput?.(),
     ];
   }
 

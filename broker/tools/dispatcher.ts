@@ -4,12 +4,14 @@ import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import { asBrokerError, brokerError, invalidRequest } from "../base/errors.js";
 import { nearest } from "../base/nearest.js";
-import { whenAborted } from "../base/waiting.js";
+import { andThen, whenAborted } from "../base/waiting.js";
+import { OVER_BUDGET, spend } from "../base/workers/budget.js";
+import type { Requester, WorkerPool } from "../base/workers/pool.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Admission, AdmissionRequest } from "../policy/admission.js";
 import type { Stacks } from "../policy/stacks/stacks.js";
 import type { CallMonitor, MonitoredCall } from "./call-monitor.js";
-import { attemptedOperation, callDepth, OpenCall } from "./open-call.js";
+import { attemptedOperation, type CallOrigin, callDepth, OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
 import type { Tool } from "./tool.js";
@@ -39,7 +41,6 @@ interface CallOptions extends Pick<CallObserver, "isFlowControlled"> {
 
 /** A call as it was admitted, whichever version of its tool it ends up with. */
 interface AdmittedCall extends MonitoredCall {
-  readonly inputJson: string;
   readonly request: CallRequest;
   readonly observer: CallObserver;
 }
@@ -49,12 +50,37 @@ interface DispatcherDeps {
   readonly admission: Admission;
   readonly stacks: Stacks;
   readonly limits: Limits;
+  readonly workers: WorkerPool;
   readonly log: Logger;
   /** The error for an id that is missing because its plugin is not running, if it is. */
   explainMissing(toolId: string): TenonError | undefined;
 }
 
 const MAX_QUOTED_LENGTH = 200;
+const STEPS_PER_LISTED_TOOL = 4;
+
+/** A call on its way through admission. */
+class Entry implements Requester {
+  /** As the plugin gets it, once it has been checked. */
+  inputJson = "";
+  /** Settles when admission lets go of the call, if it holds it. */
+  hold: Promise<void> | undefined;
+  /** Made on first use, since few calls are held and it is costly. */
+  #abort: AbortController | undefined;
+
+  constructor(readonly owner: string) {}
+
+  get signal(): AbortSignal {
+    this.#abort ??= new AbortController();
+    return this.#abort.signal;
+  }
+
+  /** Stops the wait for a thread. Whoever calls this has told the caller why. */
+  abandon(): void {
+    this.hold?.catch(() => {});
+    this.#abort?.abort();
+  }
+}
 
 /** The one way to a tool. It has each call admitted, hands it to the tool's provider, and checks the output. */
 export class Dispatcher {
@@ -98,13 +124,14 @@ export class Dispatcher {
     caller: Caller,
     { rate, remote }: { rate: AdmissionRequest["rate"]; remote: Pick<Tool, "id" | "input"> | undefined },
   ): Promise<void> {
-    const { admission, registry, limits } = this.#deps;
+    const { admission, registry } = this.#deps;
+    const entry = new Entry(caller.principal.id);
     await admission.admit({
       caller,
       needs: request,
       tool: registry.get(request.tool),
       rate,
-      checkInput: () => checkInput(remote ?? this.#find(request.tool, caller), request.inputJson, limits),
+      checkInput: () => this.#checkInput(remote ?? this.#find(request.tool, caller), request, entry),
     });
   }
 
@@ -121,39 +148,44 @@ export class Dispatcher {
 
   /**
    * `call` without a promise or a signal, which would cost as much as all the rest. A refusal is
-   * thrown; any later outcome goes to the observer, perhaps before this returns.
+   * thrown, unless admission held the call first. Any later outcome goes to the observer, perhaps before this returns.
    */
   start(request: CallRequest, caller: Caller, observer: CallObserver): OpenCall {
+    const startedAt = performance.now();
+    const entry = new Entry(caller.principal.id);
+    let isStarted = false;
     let admitted: AdmittedCall;
     try {
-      admitted = this.#open(request, caller, observer);
+      // An operation was counted when it was queued.
+      const tool = this.#admit(request, caller, attemptedOperation(caller) ? "free" : "counted", entry);
+      const call = new OpenCall(tool.id, this.#originOf(request, caller, tool), (error) => {
+        entry.abandon();
+        if (isStarted) this.#tellMonitors((monitor) => monitor.ended?.(admitted, error));
+        else this.#tellRefused(request, caller, error);
+        observer.fail(error);
+      });
+      admitted = { call, tool, startedAt, request, observer };
     } catch (error) {
-      const toolId = request.tool;
-      const refused = {
-        toolId,
-        tool: this.#deps.registry.get(toolId),
-        caller,
-        operationId: attemptedOperation(caller),
-      };
-      this.#tellMonitors((monitor) => monitor.refused(refused, asBrokerError(error)));
+      entry.abandon();
+      this.#tellRefused(request, caller, asBrokerError(error));
       throw error;
     }
-    this.#tellMonitors((monitor) => monitor.started?.(admitted));
-    this.#send(admitted, admitted.tool, admitted.inputJson);
+    whenAdmitted(admitted.call, entry, () => {
+      isStarted = true;
+      this.#tellMonitors((monitor) => monitor.started?.(admitted));
+      this.#send(admitted, admitted.tool, entry);
+    });
     return admitted.call;
   }
 
-  #open(request: CallRequest, caller: Caller, observer: CallObserver): AdmittedCall {
-    const startedAt = performance.now();
+  #originOf(request: CallRequest, caller: Caller, tool: Tool): CallOrigin {
     const { limits, stacks } = this.#deps;
-    // An operation was counted when it was queued.
-    const { tool, inputJson } = this.#admit(request, caller, attemptedOperation(caller) ? "free" : "counted");
     const timeoutMs = Math.min(
       limits.callTimeoutMs,
       tool.definition.timeoutMs ?? Infinity,
       request.timeoutMs ?? Infinity,
     );
-    const origin = {
+    return {
       caller,
       stackId: stacks.resolve(caller, request.stackId),
       timeoutMs,
@@ -161,20 +193,13 @@ export class Dispatcher {
       thinkingMode: request.thinkingMode,
       workflowStateJson: request.workflowStateJson,
     };
-    const call = new OpenCall(tool.id, origin, (error) => {
-      this.#tellMonitors((monitor) => monitor.ended?.(admitted, error));
-      observer.fail(error);
-    });
-    const admitted = { call, tool, inputJson, startedAt, request, observer };
-    return admitted;
   }
 
-  /** Gives the tool, and the input as its plugin gets it. */
-  #admit(request: CallRequest, caller: Caller, rate: "counted" | "free"): { tool: Tool; inputJson: string } {
+  /** Gives the tool, and leaves the input or the hold in the entry. */
+  #admit(request: CallRequest, caller: Caller, rate: "counted" | "free", entry: Entry): Tool {
     const { admission, registry, limits } = this.#deps;
-    let inputJson = "";
     const tool = registry.get(request.tool);
-    admission.admit({
+    entry.hold = admission.admit({
       caller,
       needs: request,
       tool,
@@ -182,52 +207,78 @@ export class Dispatcher {
       checkInput: () => {
         const found = tool ?? this.#find(request.tool, caller);
         checkEnvelope(request, caller, limits);
-        inputJson = checkInput(found, request.inputJson, limits);
+        return this.#checkInput(found, request, entry);
       },
     });
-    return { tool: tool ?? this.#find(request.tool, caller), inputJson };
+    return tool ?? this.#find(request.tool, caller);
   }
 
-  #send(admitted: AdmittedCall, tool: Tool, inputJson: string): void {
-    const { registry, admission, limits } = this.#deps;
+  #checkInput(
+    tool: Pick<Tool, "id" | "input">,
+    request: CallRequest,
+    entry: Entry,
+  ): Promise<void> | undefined {
+    return andThen(checkInput(tool, request.inputJson, entry, this.#deps), (checked): undefined => {
+      entry.inputJson = checked;
+    });
+  }
+
+  #send(admitted: AdmittedCall, tool: Tool, entry: Entry): void {
+    const { registry, admission } = this.#deps;
     const { call, observer } = admitted;
+    const rerouted = (): boolean => {
+      if (registry.get(tool.id) === tool && admission.mayCall(call.caller, tool)) return false;
+      queueMicrotask(() => this.#resend(admitted, entry));
+      return true;
+    };
+    if (entry.hold) {
+      call.caller.revoked?.throwIfAborted();
+      if (rerouted()) return;
+    }
     tool.provider.execute({
       call,
       tool,
-      inputJson,
+      inputJson: entry.inputJson,
       isFlowControlled: observer.isFlowControlled ?? false,
-      rerouted: () => {
-        if (registry.get(tool.id) === tool && admission.mayCall(call.caller, tool)) return false;
-        queueMicrotask(() => this.#resend(admitted));
-        return true;
-      },
+      rerouted,
       progress: (progress) => {
         if (call.isOpen) observer.progress(progress);
       },
       succeed: (outputJson, secrets) => {
         if (!call.isOpen) return;
+        const fail = (error: unknown): void => call.fail(asBrokerError(error));
         try {
-          const checked = checkOutput(tool, outputJson, limits, secrets);
-          call.finish();
-          this.#tellMonitors((monitor) => monitor.ended?.(admitted, undefined));
-          observer.succeed(checked);
+          const checked = checkOutput(tool, { outputJson, secrets }, entry, this.#deps);
+          andThen(checked, (json) => this.#succeed(admitted, json))?.catch(fail);
         } catch (error) {
-          call.fail(asBrokerError(error));
+          fail(error);
         }
       },
     });
   }
 
+  #succeed(admitted: AdmittedCall, outputJson: string): undefined {
+    if (!admitted.call.finish()) return;
+    this.#tellMonitors((monitor) => monitor.ended?.(admitted, undefined));
+    admitted.observer.succeed(outputJson);
+  }
+
   /** What the call was checked against has changed while it waited, so it is admitted again. */
-  #resend(admitted: AdmittedCall): void {
+  #resend(admitted: AdmittedCall, entry: Entry): void {
     const { call, request } = admitted;
     if (!call.isOpen) return;
     try {
-      const { tool, inputJson } = this.#admit(request, call.caller, "free");
-      this.#send(admitted, tool, inputJson);
+      const tool = this.#admit(request, call.caller, "free", entry);
+      whenAdmitted(call, entry, () => this.#send(admitted, tool, entry));
     } catch (error) {
       call.fail(asBrokerError(error));
     }
+  }
+
+  #tellRefused({ tool: toolId }: CallRequest, caller: Caller, error: TenonError): void {
+    const tool = this.#deps.registry.get(toolId);
+    const refused = { toolId, tool, caller, operationId: attemptedOperation(caller) };
+    this.#tellMonitors((monitor) => monitor.refused(refused, error));
   }
 
   /** A monitor that throws must not cost a caller its answer. */
@@ -248,11 +299,23 @@ export class Dispatcher {
   }
 
   #notFound(id: string, caller: Caller): TenonError {
-    const ids = this.toolsFor(caller).map((tool) => tool.id);
-    const near = nearest(id, ids, 3);
-    const hint = near.length > 0 ? `; the nearest ids are ${near.join(", ")}` : "";
+    const { registry, workers } = this.#deps;
+    const findNearest = (): string[] => {
+      spend(registry.list().length * STEPS_PER_LISTED_TOOL);
+      const ids = this.toolsFor(caller).map((tool) => tool.id);
+      return nearest(id, ids, 3);
+    };
+    // A caller who asks for hundreds of missing tools at once goes without hints.
+    const near = workers.inline(findNearest, undefined, caller.principal.id);
+    const hint = near !== OVER_BUDGET && near.length > 0 ? `; the nearest ids are ${near.join(", ")}` : "";
     return brokerError("TOOL_NOT_FOUND", `There is no tool "${id.slice(0, MAX_QUOTED_LENGTH)}"${hint}`);
   }
+}
+
+/** Goes on at once, or when the hold ends if the call is still open then. */
+function whenAdmitted(call: OpenCall, { hold }: Entry, proceed: () => void): void {
+  if (!hold) proceed();
+  else hold.then(() => call.isOpen && proceed()).catch((error: unknown) => call.fail(asBrokerError(error)));
 }
 
 function checkEnvelope({ thinkingMode = "" }: CallRequest, caller: Caller, { maxCallDepth }: Limits): void {

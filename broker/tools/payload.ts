@@ -1,43 +1,92 @@
+import type { Violation } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import { brokerError, tooLarge } from "../base/errors.js";
 import { parseExact, stringifyExact } from "../base/json/exact.js";
+import { maskSecrets, redactJson } from "../base/json/masking.js";
 import { readInput } from "../base/schemas/input.js";
-import { describeViolations } from "../base/schemas/schema.js";
+import { CHECK_JSON, describeViolations, type JsonCheck, notChecked } from "../base/schemas/schema.js";
+import { andThen } from "../base/waiting.js";
+import type { Requester, WorkerPool } from "../base/workers/pool.js";
+import type { Task } from "../base/workers/task.js";
 import type { Secrets, Tool } from "./tool.js";
 
-/** The input as the plugin gets it, with defaults filled in. */
-export function checkInput(tool: Pick<Tool, "id" | "input">, inputJson: string, limits: Limits): string {
+interface PayloadDeps {
+  readonly limits: Limits;
+  readonly workers: WorkerPool;
+}
+
+interface OutputCheck extends JsonCheck {
+  readonly secrets: readonly string[];
+}
+
+/** The input as the plugin gets it, with defaults filled in. It is a promise only if the check is costly. */
+export function checkInput(
+  tool: Pick<Tool, "id" | "input">,
+  inputJson: string,
+  requester: Requester,
+  { limits, workers }: PayloadDeps,
+): string | Promise<string> {
   checkSize(tool, "input", inputJson, limits);
-  const checked = tool.input.check(inputJson || "{}", { maxDepth: limits.maxJsonDepth, fillDefaults: true });
-  if (typeof checked === "string") return checked;
-  throw brokerError("INVALID_INPUT", `Bad input for ${tool.id}: ${describeViolations(checked)}`, {
-    violations: checked,
+  const json = inputJson || "{}";
+  const check = { schema: tool.input, json, maxDepth: limits.maxJsonDepth, fillDefaults: true };
+  return andThen(workers.run(CHECK_JSON, check, requester), (checked) => {
+    if (!Array.isArray(checked)) return checked ?? json;
+    throw brokerError("INVALID_INPUT", `Bad input for ${tool.id}: ${describeViolations(checked)}`, {
+      violations: checked,
+    });
   });
 }
 
-export function checkOutput(tool: Tool, outputJson: string, limits: Limits, secrets?: Secrets): string {
+/** The output as the caller gets it. It is a promise only if the check is costly. */
+export function checkOutput(
+  tool: Tool,
+  { outputJson, secrets }: { outputJson: string; secrets: Secrets | undefined },
+  requester: Requester,
+  { limits, workers }: PayloadDeps,
+): string | Promise<string> {
   checkSize(tool, "output", outputJson, limits);
   const json = outputJson || "{}";
-  const options = { maxDepth: limits.maxJsonDepth, fillDefaults: false };
-  const rest = tool.definition.outputSchemaJson ? withoutContent(json, limits) : undefined;
-  const checked = tool.output.check(rest ?? json, options);
-  if (typeof checked === "string") return json;
-  // A schema may ask for `_content` itself.
-  if (rest !== undefined && typeof tool.output.check(json, options) === "string") return json;
-  // A violation may quote a piece of a secret, which masking the message would miss.
-  const masked = secrets?.redactJson(json) ?? json;
-  if (masked !== json) checkOutput(tool, masked, limits);
-  const violations =
-    masked === json ? checked : [{ path: "", message: "a part that holds a secret breaks the schema" }];
-  throw brokerError("INVALID_OUTPUT", `${tool.id} gave a bad output: ${describeViolations(violations)}`, {
-    violations,
+  const maxDepth = limits.maxJsonDepth;
+  const check = { schema: tool.output, json, maxDepth, fillDefaults: false, secrets: secrets?.masked ?? [] };
+  return andThen(workers.run(CHECK_OUTPUT, check, requester), (violations) => {
+    if (!violations) return json;
+    throw brokerError("INVALID_OUTPUT", `${tool.id} gave a bad output: ${describeViolations(violations)}`, {
+      violations,
+    });
   });
+}
+
+export const CHECK_OUTPUT: Task<OutputCheck, Violation[] | undefined> = {
+  at: ["tools/payload", "CHECK_OUTPUT"],
+  run(check) {
+    const violations = outputViolations(check);
+    if (!violations) return undefined;
+    // A violation may quote a piece of a secret, which masking the message would miss.
+    const masked = redactJson(check.json, (text) => maskSecrets(text, check.secrets));
+    if (masked === check.json) return violations;
+    return (
+      outputViolations({ ...check, json: masked }) ?? [
+        { path: "", message: "a part that holds a secret breaks the schema" },
+      ]
+    );
+  },
+  // An output may be gone over several times.
+  allowance: (check) => 2 * CHECK_JSON.allowance(check),
+  overLimit: notChecked,
+};
+
+function outputViolations(check: JsonCheck): Violation[] | undefined {
+  const rest = check.schema.json ? withoutContent(check.json, check.maxDepth) : undefined;
+  const checked = CHECK_JSON.run(rest === undefined ? check : { ...check, json: rest });
+  if (!Array.isArray(checked)) return undefined;
+  // A schema may ask for `_content` itself.
+  return rest === undefined || Array.isArray(CHECK_JSON.run(check)) ? checked : undefined;
 }
 
 /** An output's MCP content blocks are no part of what its schema describes. Undefined if it has none. */
-function withoutContent(json: string, { maxJsonDepth }: Limits): string | undefined {
+function withoutContent(json: string, maxDepth: number): string | undefined {
   if (!json.includes('"_content"')) return undefined;
-  const input = readInput(json, maxJsonDepth);
+  const input = readInput(json, maxDepth);
   if (Array.isArray(input)) return undefined;
   const { _content, ...rest } = (input.scan.hasInexactNumbers ? parseExact(json) : input.value) as Record<
     string,

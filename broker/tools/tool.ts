@@ -3,7 +3,9 @@ import { equals } from "@bufbuild/protobuf";
 import { type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/tools";
 import { messageOf } from "#sdk/errors";
 import type { SlotPool } from "../base/deadlock.js";
-import { compileSchema, type Schema } from "../base/schemas/schema.js";
+import { type Schema, VALIDATE_SCHEMA } from "../base/schemas/schema.js";
+import type { WorkerPool } from "../base/workers/pool.js";
+import type { RunTask } from "../base/workers/task.js";
 import type { OpenCall } from "./open-call.js";
 
 /** Whatever has tools: a plugin, as a rule. */
@@ -44,7 +46,7 @@ export interface Execution {
 
 /** What to leave out of an error that quotes an output. */
 export interface Secrets {
-  redactJson(json: string): string;
+  readonly masked: readonly string[];
 }
 
 export interface CompiledTools {
@@ -53,18 +55,25 @@ export interface CompiledTools {
   readonly warnings: readonly string[];
 }
 
+interface CompileOptions {
+  readonly previous: readonly Tool[];
+  readonly minTrust: number | undefined;
+  readonly workers: WorkerPool;
+}
+
 const NAMESPACE = /^[A-Za-z0-9_-]{1,64}$/;
 const NAME = /^[A-Za-z0-9_.-]{1,128}$/;
 export const RESERVED_NAMESPACES = ["workflow", "tenon"];
 /** Compiling thousands of schemas takes seconds, and other callers go on meanwhile. */
-const MAX_TURN_MS = 25;
+const MAX_TURN_MS = 10;
 
 /** Checks and compiles each definition apart from the others. Unchanged `previous` tools are kept. */
 export async function compileTools(
   provider: ToolProvider,
   definitions: readonly ToolDefinition[],
-  { previous, minTrust }: { previous: readonly Tool[]; minTrust: number | undefined },
+  { previous, minTrust, workers }: CompileOptions,
 ): Promise<CompiledTools> {
+  const run = workers.for(provider.principalId);
   const known = new Map(previous.map((tool) => [tool.id, tool]));
   const tools = new Map<string, Tool>();
   const warnings: string[] = [];
@@ -82,7 +91,9 @@ export async function compileTools(
         equals(ToolDefinitionSchema, old.definition, definition);
       tools.set(
         id,
-        same ? old : { id, provider, registeredNamespace: given.namespace, ...compile(definition) },
+        same
+          ? old
+          : { id, provider, registeredNamespace: given.namespace, ...(await compile(definition, run)) },
       );
     } catch (error) {
       warnings.push(`Tool ${id.slice(0, 200)} was left out: ${messageOf(error)}`);
@@ -95,7 +106,10 @@ export async function compileTools(
   return { tools: [...tools.values()], warnings };
 }
 
-function compile(definition: ToolDefinition): Pick<Tool, "definition" | "input" | "output"> {
+async function compile(
+  definition: ToolDefinition,
+  run: RunTask,
+): Promise<Pick<Tool, "definition" | "input" | "output">> {
   const { namespace, name, minTrust = 0, timeoutMs } = definition;
   if (!NAMESPACE.test(namespace)) throw new Error("a namespace is 1 to 64 of A-Z, a-z, 0-9, _ and -");
   if (RESERVED_NAMESPACES.includes(namespace)) throw new Error(`the namespace ${namespace} is reserved`);
@@ -104,14 +118,15 @@ function compile(definition: ToolDefinition): Pick<Tool, "definition" | "input" 
   if (timeoutMs === 0) throw new Error("timeout_ms must be above 0, or absent");
   return {
     definition,
-    input: compileSide("input", definition.inputSchemaJson),
-    output: compileSide("output", definition.outputSchemaJson),
+    input: await compileSide("input", { json: definition.inputSchemaJson }, run),
+    output: await compileSide("output", { json: definition.outputSchemaJson }, run),
   };
 }
 
-function compileSide(side: string, schemaJson: string): Schema {
+async function compileSide(side: string, schema: Schema, run: RunTask): Promise<Schema> {
   try {
-    return compileSchema(schemaJson);
+    await run(VALIDATE_SCHEMA, schema);
+    return schema;
   } catch (error) {
     throw new Error(`its ${side} schema cannot be used: ${messageOf(error)}`);
   }

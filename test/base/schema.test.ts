@@ -1,12 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { Code } from "#sdk/errors";
+import { compileBlocking } from "../../dist/broker/base/schemas/blocking.js";
 import { compilePattern } from "../../dist/broker/base/schemas/patterns.js";
-import { compileSchema, describeViolations } from "../../dist/broker/base/schemas/schema.js";
+import { describeViolations } from "../../dist/broker/base/schemas/schema.js";
 
 const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const check = (schema, input, fillDefaults = true) =>
-  compileSchema(text(schema)).check(text(input), { maxDepth: 128, fillDefaults });
+  compileBlocking(text(schema)).check(text(input), { maxDepth: 128, fillDefaults });
 const paths = (violations) => violations.map(({ path }) => path);
 /** Checks the JSON of one value against the schema of one property. */
 const accepts = (schema, json) =>
@@ -25,7 +26,7 @@ describe("compiling", () => {
     [{ properties: { a: { $async: true, type: "string" } } }, "async"],
     [{ pattern: "(" }, "Invalid regular expression"],
   ])("refuses %j", (schema, cause) => {
-    expect(() => compileSchema(text(schema))).toThrow(
+    expect(() => compileBlocking(text(schema))).toThrow(
       expect.objectContaining({ reason: "INVALID_SCHEMA", message: expect.stringContaining(cause) }),
     );
   });
@@ -45,7 +46,7 @@ describe("compiling", () => {
   });
 
   it("keeps schemas with one $id apart", () => {
-    const [a, b] = ["a", "b"].map((key) => compileSchema(text({ $id: "urn:x:y", required: [key] })));
+    const [a, b] = ["a", "b"].map((key) => compileBlocking(text({ $id: "urn:x:y", required: [key] })));
     const options = { maxDepth: 8, fillDefaults: false };
     expect(a.check('{"a":1}', options)).toBe('{"a":1}');
     expect(paths(b.check('{"a":1}', options))).toEqual(["/b"]);
@@ -181,7 +182,7 @@ describe("patterns", () => {
   });
 
   it("otherwise share one time limit for the whole check", () => {
-    const schema = compileSchema(text({ additionalProperties: { items: { pattern: "^(?=a)(a+)+$" } } }));
+    const schema = compileBlocking(text({ additionalProperties: { items: { pattern: "^(?=a)(a+)+$" } } }));
     const options = { maxDepth: 8, fillDefaults: false };
     expect(schema.check(text({ v: Array(500).fill(hostile.v) }), options)[0].message).toMatch(
       /within \d+ ms/,

@@ -7,6 +7,7 @@ import { graphService } from "../../broker/api/services/graph.js";
 import { memoryService } from "../../broker/api/services/memory.js";
 import { trustService } from "../../broker/api/services/trust.js";
 import { resolveLimits } from "../../broker/base/config/limits.js";
+import { WorkerPool } from "../../broker/base/workers/pool.js";
 import { Graph } from "../../broker/knowledge/graph/graph.js";
 import { Memories } from "../../broker/knowledge/memory/memories.js";
 import { newCaller } from "../../broker/policy/access/caller.js";
@@ -39,6 +40,13 @@ export async function openTestStore(file = scratchDatabase(), options = {}) {
   return store;
 }
 
+/** A pool that lasts for the current test. */
+export function openWorkers(limits = {}) {
+  const workers = new WorkerPool(resolveLimits(limits));
+  onTestFinished(() => workers.close());
+  return workers;
+}
+
 /** Memory, trust and the graph on a real database, without the daemon, so that a test can be any principal. */
 export async function openMemory(file = scratchDatabase(), limits = resolveLimits()) {
   const store = await openTestStore(file);
@@ -47,7 +55,7 @@ export async function openMemory(file = scratchDatabase(), limits = resolveLimit
   const services = [
     memoryService(new Memories(store, stacks, trust, limits)),
     trustService(trust, async () => []),
-    graphService(new Graph({ store, stacks, trust, limits })),
+    graphService(new Graph({ workers: openWorkers(), store, stacks, trust, limits })),
   ];
   const session = (principal, call?) => {
     const rpcs = Object.fromEntries(

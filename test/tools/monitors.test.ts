@@ -11,10 +11,11 @@ import { Admission } from "../../broker/policy/admission.js";
 import { Dispatcher } from "../../broker/tools/dispatcher.js";
 import { ToolRegistry } from "../../broker/tools/registry.js";
 import { compileTools } from "../../broker/tools/tool.js";
-import { openMemory } from "../support/memory.js";
+import { openMemory, openWorkers } from "../support/memory.js";
 
 test("a monitor that throws costs no caller its answer, and no other monitor its news", async () => {
   const { stacks, trust } = await openMemory();
+  const workers = openWorkers();
   const log = pino({ enabled: false });
   const registry = new ToolRegistry(log);
   const provider = {
@@ -25,11 +26,20 @@ test("a monitor that throws costs no caller its answer, and no other monitor its
   };
   const { tools } = await compileTools(provider, [create(ToolDefinitionSchema, { name: "t" })], {
     previous: [],
+    workers,
   });
   registry.set(provider, tools);
   const admission = new Admission(trust, new RateLimits(new Map()));
   const limits = resolveLimits();
-  const dispatcher = new Dispatcher({ registry, admission, stacks, limits, log, explainMissing: () => {} });
+  const dispatcher = new Dispatcher({
+    workers,
+    registry,
+    admission,
+    stacks,
+    limits,
+    log,
+    explainMissing: () => {},
+  });
   const broken = () => {
     throw new Error("broken");
   };

@@ -5,6 +5,7 @@ import { ToolDefinitionSchema } from "#gen/tools";
 import { ToolRegistry } from "../../broker/tools/registry.js";
 import { compileTools } from "../../broker/tools/tool.js";
 import { echoing, failureOf, lab, sharedBroker } from "../support/lab.js";
+import { openWorkers } from "../support/memory.js";
 
 const claim = `plugin.tools.both = () => ({ by: process.env.RAW_NAME });
   plugin.definitions.both = { namespace: "common", title: "Both", category: "shared" };`;
@@ -126,7 +127,10 @@ test("a user's tool replaces a built-in one, which returns when it goes", async 
   const offer = async (name, origin, names) => {
     const provider = { name, origin };
     const definitions = names.map((name) => create(ToolDefinitionSchema, { name, namespace: "text" }));
-    registry.set(provider, (await compileTools(provider, definitions, { previous: [] })).tools);
+    registry.set(
+      provider,
+      (await compileTools(provider, definitions, { previous: [], workers: openWorkers() })).tools,
+    );
     return provider;
   };
   const owners = () => registry.list().map(({ id, provider }) => `${id} ${provider.name}`);

@@ -35,6 +35,11 @@ export function workflowService(workflows: Workflows): Implementation {
   });
 }
 
-function describe({ name, description, inputSchemaJson, steps }: Definition): Workflow {
-  return create(WorkflowSchema, { name, description, inputSchemaJson, stepIds: [...steps.keys()] });
+function describe({ name, description, inputSchema, steps }: Definition): Workflow {
+  return create(WorkflowSchema, {
+    name,
+    description,
+    inputSchemaJson: inputSchema.json,
+    stepIds: [...steps.keys()],
+  });
 }

@@ -6,6 +6,7 @@ const MIB = 1024 * KIB;
 interface Limit {
   /** A text for a duration, a number for anything else. */
   readonly default: number | string;
+  readonly minimum?: number;
   readonly maximum?: number;
 }
 
@@ -27,6 +28,12 @@ const LIMITS = {
   maxOpenRequests: { default: 8192 },
   maxOpenRequestBytes: { default: 512 * MIB },
   maxInFlightBytes: { default: 1024 * MIB },
+  // One owner may hold half of the threads.
+  maxWorkers: { default: 4, minimum: 2, maximum: 256 },
+  /** This is CPU time, for a task on little text. */
+  workerTimeoutMs: { default: "500ms" },
+  // A thread's own code takes some of its heap.
+  maxWorkerHeapBytes: { default: 512 * MIB, minimum: 64 * MIB },
   maxCallDepth: { default: 16 },
   maxRunningOperations: { default: 32 },
   /** This and the next are for each owner. */
@@ -81,7 +88,7 @@ export const LIMITS_SCHEMA = {
         : // A queue may have a length of zero, but no other limit works at zero.
           {
             type: "integer",
-            minimum: name.startsWith("maxWaiting") ? 0 : 1,
+            minimum: limit.minimum ?? (name.startsWith("maxWaiting") ? 0 : 1),
             maximum: limit.maximum ?? Number.MAX_SAFE_INTEGER,
           },
     ]),

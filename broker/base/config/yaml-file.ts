@@ -14,11 +14,13 @@ import {
   type YAMLMap,
 } from "yaml";
 import { messageOf, type TenonError } from "#sdk/errors";
+import { spend } from "../workers/budget.js";
 import { invalidFile, readTextFile } from "./text-file.js";
 import { findProblems, type YamlPath } from "./yaml-problems.js";
 import { valuesOf } from "./yaml-values.js";
 
 const MAX_PROBLEMS = 10;
+const STEPS_PER_CHARACTER = 30;
 
 /** A well-formed YAML file that knows the line of everything in it. */
 export class YamlFile {
@@ -33,6 +35,7 @@ export class YamlFile {
     readonly path: string,
     readonly text: string,
   ) {
+    spend(text.length * STEPS_PER_CHARACTER);
     this.document = parseDocument(text.replace(/\r\n?/g, "\n"), {
       lineCounter: this.#lines,
       prettyErrors: false,
@@ -92,6 +95,8 @@ export class YamlFile {
           refuse(key, "merge keys (<<) are not supported");
       },
       Alias: (_, alias, ancestors) => {
+        // An alias is looked for in the whole document, and may stand for most of it.
+        spend(this.text.length * STEPS_PER_CHARACTER);
         const target = alias.resolve(this.document);
         if (!target) refuse(alias, `*${alias.source} names no anchor; quote a value that begins with *`);
         else if (ancestors.includes(target)) refuse(alias, `*${alias.source} contains itself`);

@@ -1,6 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { fromPointer, isObject } from "../json/values.js";
 import { didYouMean } from "../nearest.js";
+import { freeOfCharge } from "../workers/budget.js";
 import { CONFIG_FORMATS } from "./formats.js";
 
 export type YamlPath = readonly (string | number)[];
@@ -51,7 +52,7 @@ function validatorOf(schema: object): ValidateFunction {
  * choices, since a misplaced one may be a secret.
  */
 export function findProblems(value: unknown, schema: object): Problem[] {
-  const validate = validatorOf(schema);
+  const validate = freeOfCharge(() => validatorOf(schema));
   if (validate(value)) return [];
   return (validate.errors ?? [])
     .filter(({ keyword }) => keyword !== "propertyNames" && keyword !== "if")

@@ -1,3 +1,5 @@
+import { spend } from "../workers/budget.js";
+
 /** Arithmetic on the texts of JSON numbers, in time linear in their length. */
 
 /** The value is `sign * digits * 10^exponent`. The digits neither begin nor end with 0; zero has none. */
@@ -8,6 +10,7 @@ interface Decimal {
 }
 
 export function toDecimal(literal: string): Decimal {
+  spend(8 + literal.length);
   const [mantissa = "", power = "0"] = literal.split(/e/i);
   const [whole = "", fraction = ""] = mantissa.split(".");
   const all = whole + fraction;
@@ -32,6 +35,7 @@ export function isMultiple(value: Decimal, step: Decimal): boolean {
   if (!(shift >= 0) || step.sign === 0) return false;
   // Further zeros only add factors of 2 and 5, of which the step has under four to a digit.
   const digits = value.digits + "0".repeat(Math.min(shift, 4 * step.digits.length));
+  spend((digits.length * step.digits.length) / 16);
   const divisor = BigInt(step.digits);
   let remainder = 0n;
   for (let at = 0; at < digits.length; at += 100) {

@@ -16,6 +16,20 @@ export class ExactNumber {
   }
 }
 
+class RawJson {
+  constructor(readonly json: string) {}
+}
+
+const RAW_KEY = "tenon:raw";
+
+/**
+ * Stands for an object that is too large to parse, and that `stringifyExact` writes as this text. It is a plain
+ * object, so it survives a library that checks and copies it. The `shown` members are only for such a library.
+ */
+export function rawObject(json: string, shown: JsonObject = {}): JsonObject {
+  return { ...shown, [RAW_KEY]: new RawJson(json) };
+}
+
 /** The value of a JSON number's text: a plain number wherever that loses nothing. */
 export function exactNumber(literal: string): number | ExactNumber {
   return survivesDouble(literal) ? Number(literal) : new ExactNumber(literal);
@@ -23,8 +37,8 @@ export function exactNumber(literal: string): number | ExactNumber {
 
 /** JSON.parse, except that a number that would not be written back as it was is an ExactNumber. */
 export function parseExact(text: string): unknown {
-  const value: unknown = JSON.parse(text);
   const spans = findNumbers(text, (literal) => !survivesDouble(literal));
+  const value: unknown = JSON.parse(text);
   return spans.length === 0 ? value : parseReviving(text, spans, (literal) => new ExactNumber(literal));
 }
 
@@ -63,7 +77,9 @@ export function stringifyExact(value: unknown, indent: number | string = 0): str
 function holdsExact(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return typeof value === "bigint";
   return (
-    value instanceof ExactNumber || (Array.isArray(value) ? value : Object.values(value)).some(holdsExact)
+    value instanceof ExactNumber ||
+    value instanceof RawJson ||
+    (Array.isArray(value) ? value : Object.values(value)).some(holdsExact)
   );
 }
 
@@ -75,6 +91,8 @@ function write(value: unknown, step: string, margin: string): string | undefined
   if (Array.isArray(value))
     return `[${list(Array.from(value, (item) => write(item, step, inner) ?? "null"))}]`;
   if (!isObject(value)) return JSON.stringify(value);
+  const raw = value[RAW_KEY];
+  if (raw instanceof RawJson) return raw.json;
   const members = Object.entries(value).flatMap(([key, member]) => {
     const text = write(member, step, inner);
     return text === undefined ? [] : `${JSON.stringify(key)}:${step && " "}${text}`;

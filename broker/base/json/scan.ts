@@ -1,3 +1,5 @@
+import { CHARACTERS_PER_STEP, spend } from "../workers/budget.js";
+
 /** What JSON.parse does not tell about a text. Each pass here is linear, and ends on any text. */
 
 const QUOTE = 0x22;
@@ -17,6 +19,10 @@ const CLOSE_BRACE = 0x7d;
 /** A double holds every integer of this many digits. */
 const SAFE_DIGITS = 15;
 
+/** For each string, and each character between strings. It pays for parsing and writing the text too. */
+const STEPS_PER_TOKEN = 6;
+const TOKENS_PER_PAYMENT = 1024;
+
 export interface Span {
   readonly start: number;
   readonly end: number;
@@ -31,13 +37,19 @@ export interface Scan {
   readonly hasInexactNumbers: boolean;
 }
 
-/** `onNumber` is called for each number except short, unsigned integers. */
+/** It comes before parsing, whose steps it spends. `onNumber` hears of each number but short, unsigned integers. */
 export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
   let depth = 0;
   let level = 0;
   let keyCount = 0;
   let hasInexactNumbers = false;
+  let tokens = 0;
+  spend(text.length / CHARACTERS_PER_STEP);
   for (let at = 0; at < text.length; at++) {
+    if (++tokens === TOKENS_PER_PAYMENT) {
+      spend(tokens * STEPS_PER_TOKEN);
+      tokens = 0;
+    }
     const char = text.charCodeAt(at);
     if (char === QUOTE) at = closingQuote(text, at);
     else if (char === COLON) keyCount++;
@@ -49,10 +61,12 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
       let plain = at - start < SAFE_DIGITS && char !== MINUS;
       for (; isInNumber(text.charCodeAt(at + 1)); at++) plain = false;
       if (plain) continue;
+      spend(STEPS_PER_TOKEN + at - start);
       hasInexactNumbers ||= !survivesDouble(text.slice(start, at + 1));
       onNumber?.({ start, end: at + 1 });
     }
   }
+  spend(tokens * STEPS_PER_TOKEN);
   return { depth, keyCount, hasInexactNumbers };
 }
 

@@ -1,8 +1,9 @@
 import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { fromPointer, isObject, type JsonObject, setOwn, toPointer, valueAt } from "../json/values.js";
+import { spend } from "../workers/budget.js";
 import { withLiterals } from "./literals.js";
-import { compileValidator, type Source } from "./validator.js";
+import { itemsCompiler, type Source } from "./validator.js";
 
 type Path = readonly string[];
 
@@ -39,6 +40,8 @@ export class Defaults {
   readonly #root: unknown;
   readonly #plans = new Map<JsonObject, Plan>();
   readonly #expansions = new Map<JsonObject, Plan[]>();
+  readonly #verdicts = new Map<JsonObject, boolean>();
+  #compileItems: ReturnType<typeof itemsCompiler> | undefined;
 
   constructor(source: Source, schemaJson: string) {
     this.#source = source;
@@ -55,6 +58,7 @@ export class Defaults {
   #fill(value: unknown, subschemas: (Subschema | undefined)[], progress: Progress): void {
     const plans = this.#plansFor(subschemas);
     if (plans.length === 0) return;
+    spend(plans.length * (4 + (Array.isArray(value) ? value.length : 0)));
     if (isObject(value)) this.#fillObject(value, plans, progress);
     if (!Array.isArray(value)) return;
     for (const [index, item] of value.entries()) {
@@ -68,6 +72,7 @@ export class Defaults {
 
   #fillObject(object: JsonObject, plans: Plan[], progress: Progress): void {
     const descend = (key: string): void => {
+      spend(plans.length);
       if (typeof object[key] !== "object") return;
       this.#fill(
         object[key],
@@ -77,6 +82,7 @@ export class Defaults {
     };
     Object.keys(object).forEach(descend);
     for (const plan of plans) {
+      spend(plan.defaults.length * (1 + progress.within.length));
       for (const entry of plan.defaults) {
         if (Object.hasOwn(object, entry.key) || progress.within.includes(entry)) continue;
         progress.addedLength += entry.key.length + entry.json.length;
@@ -111,7 +117,8 @@ export class Defaults {
       properties.set(key, property);
       const holder = this.#expand(property).find((part) => "default" in part.schema);
       const json = holder && stringifyExact(holder.schema.default);
-      if (json && this.#fits(json, property)) defaults.push({ key, json });
+      if (json && memoize(this.#verdicts, property.schema, () => this.#fits(json, property)))
+        defaults.push({ key, json });
     }
     const isTuple = Array.isArray(schema.items);
     return {
@@ -127,6 +134,7 @@ export class Defaults {
 
   /** The subschema and those that surely apply with it: by `$ref`, by `allOf`, or as "this or null". */
   #expand(subschema: Subschema | undefined, found: Subschema[] = []): Subschema[] {
+    spend(40 + found.length);
     if (!subschema || found.some(({ schema }) => schema === subschema.schema)) return found;
     found.push(subschema);
     const choices = ["anyOf", "oneOf"]
@@ -157,7 +165,12 @@ export class Defaults {
     const itemsFragment = toPointer(path).split("/").map(encodeURIComponent).join("/");
     // The value is wrapped in a list, because a number's exact digits are kept by its parent and key.
     const listed = `[${json}]`;
-    return !compileValidator(this.#source, { itemsFragment })(withLiterals(listed, JSON.parse(listed)));
+    // The whole schema is compiled once for all its defaults, but a compiler that was cut short is not used again.
+    const compile = this.#compileItems ?? itemsCompiler(this.#source);
+    this.#compileItems = undefined;
+    const validate = compile(itemsFragment);
+    this.#compileItems = compile;
+    return !validate(withLiterals(listed, JSON.parse(listed)));
   }
 
   #subschemasIn({ path, schema }: Subschema, keyword: string): (Subschema | undefined)[] {

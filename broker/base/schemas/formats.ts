@@ -1,5 +1,6 @@
 import type { Format } from "ajv";
 import { fullFormats } from "ajv-formats/dist/formats.js";
+import { CHARACTERS_PER_STEP, spend } from "../workers/budget.js";
 
 type Test = (text: string) => boolean;
 
@@ -42,8 +43,16 @@ function isUri(format: "uri" | "uri-reference", text: string): boolean {
 
 /** Undefined for a format of numbers, or one that accepts anything. */
 function stringTest(format: Format): Test | undefined {
-  if (format instanceof RegExp) return (text) => format.test(text);
-  if (typeof format === "function") return format;
+  if (format instanceof RegExp) return metered((text) => format.test(text));
+  if (typeof format === "function") return metered(format);
   if (typeof format !== "object" || format.type === "number") return undefined;
   return stringTest(format.validate as Format);
+}
+
+/** Some of the expressions take quadratic time. */
+function metered(test: Test): Test {
+  return (text) => {
+    spend((text.length / CHARACTERS_PER_STEP) ** 2);
+    return test(text);
+  };
 }

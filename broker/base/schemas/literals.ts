@@ -1,6 +1,7 @@
 import { compareDecimals, toDecimal } from "../json/decimal.js";
 import { parseReviving } from "../json/exact.js";
 import { findNumbers } from "../json/scan.js";
+import { CHARACTERS_PER_STEP, spend } from "../workers/budget.js";
 
 export type Key = string | number;
 
@@ -29,6 +30,12 @@ export function withLiterals(json: string, value: unknown): Parsed {
 
 /** A text that two values share exactly when JSON Schema calls them equal. */
 export function canonical(value: unknown, literals: Literals | undefined, holder: object, key: Key): string {
+  const form = canonicalForm(value, literals, holder, key);
+  spend(8 + form.length / CHARACTERS_PER_STEP);
+  return form;
+}
+
+function canonicalForm(value: unknown, literals: Literals | undefined, holder: object, key: Key): string {
   if (typeof value === "number") {
     const literal = literals?.get(holder)?.get(key);
     if (literal === undefined || !isRounded(literal)) return String(value);

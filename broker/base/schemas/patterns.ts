@@ -1,8 +1,7 @@
 import { RE2JS } from "re2js";
+import { requireThread, spend } from "../workers/budget.js";
 
 export interface Pattern {
-  /** Whether it runs on V8's engine, where a match can take exponential time. */
-  readonly backtracks: boolean;
   test(text: string): boolean;
   /** Ajv tells patterns apart by this. */
   toString(): string;
@@ -27,9 +26,26 @@ const MISREAD = /\\(?:[1-9]|k<|u[dD][89a-fA-F])/;
 
 /** Compiles a JavaScript pattern, for linear time wherever RE2 can express it. */
 export function compilePattern(source: string): Pattern {
+  spend(stepsToCompile(source));
   const linear = compileLinear(source);
   const engine = linear ?? compileNative(source);
-  return { backtracks: !linear, test: (text) => engine.test(text), toString: () => source };
+  const size = linear?.programSize();
+  const test = (text: string): boolean => {
+    // On V8's engine, a match can take exponential time.
+    if (size === undefined) requireThread();
+    else spend((size * (1 + text.length)) / 4);
+    return engine.test(text);
+  };
+  return { test, toString: () => source };
+}
+
+/** RE2 writes each counted repetition out, up to a product of 1,000, and copies a table for each \p. */
+function stepsToCompile(source: string): number {
+  let copies = 1;
+  for (const [, count] of source.matchAll(/(\d+),?\}/g))
+    copies = Math.min(copies * (Number(count) || 1), 1000);
+  const tables = source.match(/\\p/gi)?.length ?? 0;
+  return source.length * (40 + copies) + tables * 2000;
 }
 
 function compileLinear(source: string): RE2JS | undefined {

@@ -2,9 +2,11 @@ import { Ajv, type AnySchema, type ErrorObject, type Options } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { isObject, type JsonObject, valueAt } from "../json/values.js";
+import { freeOfCharge, spend } from "../workers/budget.js";
 import { STRING_FORMATS } from "./formats.js";
 import { type Context, exactKeywords } from "./keywords.js";
 import type { Literals, Parsed } from "./literals.js";
+import { meterKeywords } from "./metering.js";
 import { compilePattern, type Pattern } from "./patterns.js";
 
 interface Dialect {
@@ -33,12 +35,10 @@ export interface Source extends Parsed {
 interface ValidatorOptions {
   /** Go on past the first error, and attach its value and subschema to each. */
   allErrors?: boolean;
-  /** Validate a list of values against the subschema at this URI fragment. */
-  itemsFragment?: string;
-  onPattern?: (pattern: Pattern) => void;
 }
 
 const MAX_ERRORS_KEPT = 200;
+const NEW_AJV_STEPS = 5000;
 const ROOT_KEY = "tenon:schema";
 
 /** A meta-schema takes tens of milliseconds to compile and never changes, so all schemas share these. */
@@ -58,30 +58,37 @@ export function dialectOf(schema: unknown): Dialect {
 
 /** Compiles in an Ajv of its own, so that no `$id` is shared and all of it goes when the validator does. */
 export function compileValidator(source: Source, options: ValidatorOptions = {}): Validator {
-  const regExp = (text: string): Pattern => {
-    const pattern = compilePattern(text);
-    options.onPattern?.(pattern);
-    return pattern;
-  };
-  const ajv = createAjv(source.dialect, source.literals, {
-    allErrors: options.allErrors ?? false,
-    verbose: options.allErrors ?? false,
-    meta: source.refersToMetaSchema,
-    formats: STRING_FORMATS,
-    code: { optimize: false, process: capErrors, regExp: Object.assign(regExp, { code: "compilePattern" }) },
-  });
-  const schema = source.value as AnySchema;
-  if (options.itemsFragment === undefined) return toValidator(ajv.compile(schema));
-  const items = { $ref: `${ROOT_KEY}#${options.itemsFragment}` };
-  return toValidator(ajv.addSchema(schema, ROOT_KEY).compile({ items }));
+  return toValidator(ajvFor(source, options).compile(source.value as AnySchema));
+}
+
+/** Gives the function that compiles a validator of lists, whose items must fit the subschema at a URI fragment. */
+export function itemsCompiler(source: Source): (fragment: string) => Validator {
+  const ajv = ajvFor(source, {}).addSchema(source.value as AnySchema, ROOT_KEY);
+  return (fragment) => toValidator(ajv.compile({ items: { $ref: `${ROOT_KEY}#${fragment}` } }));
+}
+
+function ajvFor(source: Source, { allErrors = false }: ValidatorOptions): Ajv {
+  spend(NEW_AJV_STEPS);
+  const regExp = Object.assign((text: string): Pattern => compilePattern(text), { code: "compilePattern" });
+  return meterKeywords(
+    createAjv(source.dialect, source.literals, {
+      allErrors,
+      verbose: allErrors,
+      meta: source.refersToMetaSchema,
+      formats: STRING_FORMATS,
+      code: { optimize: false, process: capErrors, regExp },
+    }),
+  );
 }
 
 /** Returns what the dialect's meta-schema finds wrong with a schema. */
 export function checkSchema(source: Source): ErrorObject[] | undefined {
   const { dialect } = source;
   if (!metaValidators.has(dialect)) {
-    const ajv = createAjv(dialect, undefined, { validateFormats: false, code: { optimize: false } });
-    metaValidators.set(dialect, toValidator(ajv.compile({ $ref: dialect.metaSchemaId })));
+    freeOfCharge(() => {
+      const ajv = createAjv(dialect, undefined, { validateFormats: false, code: { optimize: false } });
+      metaValidators.set(dialect, toValidator(ajv.compile({ $ref: dialect.metaSchemaId })));
+    });
   }
   return metaValidators.get(dialect)?.(source);
 }

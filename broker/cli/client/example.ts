@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import RandExp from "randexp";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { isObject, type JsonObject, listOf } from "../../base/json/values.js";
-import { compileSchema, describeViolations } from "../../base/schemas/schema.js";
+import { compileBlocking } from "../../base/schemas/blocking.js";
+import { describeViolations } from "../../base/schemas/schema.js";
 import { assignKeyValues, parseKeyValues } from "../input/key-values.js";
 import { declaredTypes, itemSchema, member, resolveRef, SchemaView } from "../input/schema.js";
 import { oneLine, printableJson } from "../terminal/output.js";
@@ -18,7 +19,7 @@ export function exampleCall(toolId: string, schemaJson: string): ExampleCall {
   const input = exampleValue(parseExact(schemaJson || "{}"));
   const inputJson = stringifyExact(input);
   const args = asKeyValues(input, SchemaView.parse(schemaJson)) ?? ["--input", printableJson(inputJson)];
-  const checked = compileSchema(schemaJson).check(inputJson, { maxDepth: Infinity, fillDefaults: true });
+  const checked = compileBlocking(schemaJson).check(inputJson, { maxDepth: Infinity, fillDefaults: true });
   return {
     commandLine: ["tenon", "call", toolId, ...args].map(quoted).join(" "),
     faults: typeof checked === "string" ? "" : describeViolations(checked),

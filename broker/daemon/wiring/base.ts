@@ -4,6 +4,7 @@ import type { Limits } from "../../base/config/limits.js";
 import type { Home } from "../../base/home/home.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { Tracing } from "../../base/tracing.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Defer } from "../cleanups.js";
 
 /** What every part of the daemon is built on. */
@@ -13,6 +14,7 @@ export interface Base {
   readonly limits: Limits;
   readonly budget: MemoryBudget;
   readonly log: Logger;
+  readonly workers: WorkerPool;
   readonly tracing: Tracing | undefined;
   /** Notes what to undo at shutdown, which happens last first. */
   readonly defer: Defer;

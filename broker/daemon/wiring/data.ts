@@ -27,7 +27,7 @@ export interface Data extends Pick<OpenSearch, "search" | "embedder"> {
 }
 
 /** The database, and all that needs no plugin. */
-export async function openData({ home, config, limits, log, defer }: Base): Promise<Data> {
+export async function openData({ home, config, limits, log, workers, defer }: Base): Promise<Data> {
   const store = await openStore(config.database, {
     readTimeoutMs: limits.readTimeoutMs,
     onOutage: (outage) =>
@@ -38,7 +38,7 @@ export async function openData({ home, config, limits, log, defer }: Base): Prom
   defer(() => audit.close());
   const clientTokens = await ClientTokens.open(store, limits);
   defer(() => clientTokens.close());
-  const models = new Models({ settings: config.llm, limits, store, log });
+  const models = new Models({ settings: config.llm, workers, limits, store, log });
   defer(() => models.close());
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks, limits, audit);
@@ -46,8 +46,9 @@ export async function openData({ home, config, limits, log, defer }: Base): Prom
   const { search, vectors, embedder } = await openSearch({ store, stacks, trust, models, corpora, log });
   defer(() => embedder?.stop());
   const memories = new Memories(store, stacks, trust, limits, vectors);
-  const graph = new Graph({ store, stacks, trust, limits });
+  const graph = new Graph({ workers, store, stacks, trust, limits });
   const archive = await Archive.open({
+    workers,
     store,
     stacks,
     trust,

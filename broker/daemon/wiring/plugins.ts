@@ -75,7 +75,15 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   });
   const explainMissing = (id: string) => catalog.explainMissing(id);
   const admission = new Admission(trust, new RateLimits(config.rateLimits));
-  const dispatcher = new Dispatcher({ registry, admission, stacks, limits, log, explainMissing });
+  const dispatcher = new Dispatcher({
+    workers: base.workers,
+    registry,
+    admission,
+    stacks,
+    limits,
+    log,
+    explainMissing,
+  });
   const refusals = new Refusals({
     audit: data.audit,
     isTool: (id) => registry.get(id) !== undefined,

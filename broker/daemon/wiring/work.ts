@@ -52,7 +52,7 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
     }),
   );
   const deps = { ...shared, operations };
-  const workflows = await Workflows.open(deps);
+  const workflows = await Workflows.open({ ...deps, workers: base.workers });
   const imports = new Imports(deps);
   await stacks.finishDeletions();
   defer(keepSweeping(deps));

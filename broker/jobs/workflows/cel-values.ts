@@ -1,5 +1,8 @@
 import { ExactNumber } from "../../base/json/exact.js";
 import { isObject } from "../../base/json/values.js";
+import { spend } from "../../base/workers/budget.js";
+
+const STEPS_PER_VALUE = 8;
 
 /**
  * Carries JSON values into CEL and back. Each list or object is converted once, however many
@@ -10,8 +13,10 @@ export class CelValues {
   readonly #originals = new WeakMap<object, object>();
 
   toCel(value: unknown): unknown {
+    spend(STEPS_PER_VALUE);
     if (typeof value === "number") return Number.isSafeInteger(value) ? BigInt(value) : value;
     if (value instanceof ExactNumber) {
+      spend(value.literal.length ** 2 / 64);
       return /^-?\d+$/.test(value.literal) ? BigInt(value.literal) : this.toCel(value.toJSON());
     }
     if (typeof value !== "object" || value === null) return value;
@@ -28,6 +33,7 @@ export class CelValues {
   }
 
   toJson(value: unknown): unknown {
+    spend(STEPS_PER_VALUE);
     if (typeof value === "bigint") {
       return Number.isSafeInteger(Number(value)) ? Number(value) : new ExactNumber(String(value));
     }

@@ -2,47 +2,88 @@ import { messageOf } from "#sdk/errors";
 import { durationMs } from "../../base/config/formats.js";
 import { YamlFile } from "../../base/config/yaml-file.js";
 import type { YamlPath } from "../../base/config/yaml-problems.js";
-import { tooLarge } from "../../base/errors.js";
-import { stringifyExact } from "../../base/json/exact.js";
+import { brokerError, tooLarge } from "../../base/errors.js";
+import { stringifyWithin } from "../../base/json/bounded.js";
 import { didYouMean } from "../../base/nearest.js";
-import { compileSchema, type Schema } from "../../base/schemas/schema.js";
+import { type Schema, VALIDATE_SCHEMA } from "../../base/schemas/schema.js";
+import type { Task } from "../../base/workers/task.js";
 import { isLongerThan } from "../../tools/payload.js";
 import { findCycle } from "./dependencies.js";
 import { Problems } from "./errors.js";
 import { FILE_SCHEMA, MAX_SOURCE_BYTES, type StepEntry, type WorkflowFile } from "./format.js";
-import { compileTemplate, type Template } from "./template.js";
+import { compileTemplate } from "./template.js";
 
-/** A workflow that is sound in itself. Whether its tools exist is for `checkTools` to say. */
-export interface Definition {
-  readonly file: YamlFile;
+export interface Source {
+  /** It is only for messages. */
+  readonly fileName: string;
+  readonly yaml: string;
+}
+
+/** A workflow that is sound in itself, as plain data. Whether its tools exist is for `checkTools` to say. */
+export interface Definition extends Source {
   readonly name: string;
   readonly description: string;
-  /** Empty when any object will do. */
-  readonly inputSchemaJson: string;
   readonly inputSchema: Schema;
   /** By id, in the file's order. */
   readonly steps: ReadonlyMap<string, Step>;
-  readonly output: Template | undefined;
+  readonly output: TemplateText;
 }
 
 export interface Step {
   readonly id: string;
   readonly position: number;
-  readonly entry: StepEntry;
+  readonly entry: Omit<StepEntry, "input" | "if" | "for_each" | "depends_on">;
   /** The steps that it refers to or names in `depends_on`. */
   readonly needs: ReadonlySet<string>;
-  readonly condition: Template | undefined;
-  readonly items: Template | undefined;
-  readonly input: Template;
+  readonly condition: TemplateText | undefined;
+  readonly items: TemplateText | undefined;
+  readonly input: TemplateText;
   readonly timeoutMs: number | undefined;
 }
 
-/** `fileName` is only for messages. */
-export function parseDefinition(fileName: string, source: string): Definition {
-  if (isLongerThan(MAX_SOURCE_BYTES, source)) {
-    throw tooLarge(`${fileName} is longer than the ${MAX_SOURCE_BYTES} bytes that a workflow may have`);
-  }
-  return new Reader(new YamlFile(fileName, source)).read();
+/** A template that is known to compile, and what it reads. */
+export interface TemplateText {
+  readonly json: string;
+  readonly readsInputs: boolean;
+  readonly steps: readonly string[];
+}
+
+export interface Fault {
+  readonly path: YamlPath;
+  readonly message: string;
+}
+
+/** Aliases can make the values of a file far longer than the file. */
+const MAX_EXPANDED_LENGTH = 16 * MAX_SOURCE_BYTES;
+const YAML_LENGTH_PER_ALLOWANCE = 16 * 1024;
+
+export const READ_WORKFLOW: Task<Source, Definition> = {
+  at: ["jobs/workflows/definition", "READ_WORKFLOW"],
+  run({ fileName, yaml }) {
+    if (isLongerThan(MAX_SOURCE_BYTES, yaml)) {
+      throw tooLarge(`${fileName} is longer than the ${MAX_SOURCE_BYTES} bytes that a workflow may have`);
+    }
+    return new Reader(new YamlFile(fileName, yaml)).read();
+  },
+  allowance: ({ yaml }) => 4 + yaml.length / YAML_LENGTH_PER_ALLOWANCE,
+  overLimit: notRead,
+};
+
+/** Throws the faults with their lines. The file is parsed again for that, since keeping it takes much memory. */
+export const REPORT_FAULTS: Task<Source & { readonly faults: readonly Fault[] }, void> = {
+  at: ["jobs/workflows/definition", "REPORT_FAULTS"],
+  run({ fileName, yaml, faults }) {
+    const file = new YamlFile(fileName, yaml);
+    const problems = new Problems(fileName);
+    for (const { path, message } of faults) problems.add(file.lineOf(path), message);
+    problems.throwIfAny();
+  },
+  allowance: READ_WORKFLOW.allowance,
+  overLimit: notRead,
+};
+
+function notRead(limit: string, { fileName }: Source): never {
+  throw brokerError("INVALID_FILE", `${fileName} could not be read within ${limit}`);
 }
 
 class Reader {
@@ -50,6 +91,7 @@ class Reader {
   readonly #values: WorkflowFile;
   readonly #ids: ReadonlySet<string>;
   readonly #problems: Problems;
+  #expandedLength = 0;
 
   constructor(file: YamlFile) {
     this.#file = file;
@@ -70,27 +112,27 @@ class Reader {
       const ids = cycle.map(({ id }) => id).join(" -> ");
       this.#fault(["steps", cycle[0].position], `these steps wait for each other: ${ids}`);
     }
-    const inputSchemaJson = input_schema ? stringifyExact(input_schema) : "";
+    const last = `{{ steps["${this.#values.steps.at(-1)?.id}"] }}`;
     const definition = {
-      file: this.#file,
+      fileName: this.#file.path,
+      yaml: this.#file.text,
       name,
       description,
-      inputSchemaJson,
-      inputSchema: this.#schema(inputSchemaJson),
+      inputSchema: this.#schema({ json: input_schema ? this.#json(input_schema) : "" }),
       steps,
-      output: output === undefined ? undefined : this.#template(output, ["output"], new Set()),
+      output: this.#template(output ?? last, ["output"], new Set()),
     };
     this.#problems.throwIfAny();
     return definition;
   }
 
-  #step(entry: StepEntry, position: number): Step {
+  #step(given: StepEntry, position: number): Step {
+    const { depends_on = [], if: test, for_each: list, input = {}, ...entry } = given;
     const needs = new Set<string>();
     const at = (...path: YamlPath): YamlPath => ["steps", position, ...path];
-    for (const [index, id] of [entry.depends_on ?? []].flat().entries()) {
+    for (const [index, id] of [depends_on].flat().entries()) {
       this.#need(id, at("depends_on", index), needs);
     }
-    const { if: test, for_each: list, input = {} } = entry;
     const isBare = typeof test === "string" && !test.trimStart().startsWith("{{");
     const condition = isBare ? `{{ ${test}\n}}` : typeof test === "string" ? test.trim() : test;
     return {
@@ -106,19 +148,35 @@ class Reader {
   }
 
   /** Adds the steps that it refers to to `needs`. */
-  #template(value: unknown, at: YamlPath, needs: Set<string>, inLoop = false): Template {
+  #template(value: unknown, at: YamlPath, needs: Set<string>, inLoop = false): TemplateText {
+    const json = this.#json(value);
+    const steps = new Set<string>();
+    let readsInputs = false;
     const template = compileTemplate(value, {
       inLoop,
       onFault: (path, message) => this.#fault([...at, ...path], message),
     });
     for (const { path, expression } of template.holes) {
       for (const [root, id] of expression.paths.map(({ keys }) => keys)) {
+        readsInputs ||= root === "inputs";
         if (root !== "steps") continue;
-        if (id !== undefined) this.#need(String(id), [...at, ...path], needs);
+        if (id !== undefined) this.#need(String(id), [...at, ...path], steps);
         else this.#fault([...at, ...path], `${expression.source}: name one step, as in steps.ID`);
       }
     }
-    return template;
+    for (const id of steps) needs.add(id);
+    return { json, readsInputs, steps: [...steps] };
+  }
+
+  #json(value: unknown): string {
+    const json = stringifyWithin(value, MAX_EXPANDED_LENGTH - this.#expandedLength);
+    if (json === undefined) {
+      throw tooLarge(
+        `${this.#file.path} is longer than ${MAX_EXPANDED_LENGTH} characters with its aliases written out`,
+      );
+    }
+    this.#expandedLength += json.length;
+    return json;
   }
 
   #need(id: string, at: YamlPath, needs: Set<string>): void {
@@ -126,13 +184,13 @@ class Reader {
     else this.#fault(at, `there is no step "${id}"${didYouMean(id, this.#ids)}`);
   }
 
-  #schema(json: string): Schema {
+  #schema(schema: Schema): Schema {
     try {
-      return compileSchema(json);
+      VALIDATE_SCHEMA.run(schema);
     } catch (error) {
       this.#fault(["input_schema"], `input_schema: ${messageOf(error)}`);
-      return compileSchema("");
     }
+    return schema;
   }
 
   #fault(path: YamlPath, message: string): void {

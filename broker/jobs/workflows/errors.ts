@@ -1,7 +1,7 @@
 import { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 
-const MAX_PROBLEMS = 10;
+export const MAX_PROBLEMS = 10;
 
 /** An expression that could not be evaluated on this run's values. */
 export function badExpression(message: string): TenonError {

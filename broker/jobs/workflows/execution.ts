@@ -1,24 +1,22 @@
 import { timestampNow } from "@bufbuild/protobuf/wkt";
 import { fromFailure, type TenonError, toFailure } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
-import { asBrokerError, tooLarge } from "../../base/errors.js";
-import { ExactNumber, parseExact, stringifyExact } from "../../base/json/exact.js";
-import { isObject, type JsonObject } from "../../base/json/values.js";
-import { typeOf } from "../../base/schemas/violations.js";
-import { isLongerThan } from "../../tools/payload.js";
-import { CelValues } from "./cel-values.js";
+import { asBrokerError } from "../../base/errors.js";
+import type { RunTask } from "../../base/workers/task.js";
 import type { Definition, Step } from "./definition.js";
 import { ancestorsOf } from "./dependencies.js";
-import { badExpression, inContext } from "./errors.js";
+import { inContext } from "./errors.js";
 import { forEach } from "./for-each.js";
 import type { Journal } from "./journal.js";
-import type { Scope } from "./scope.js";
+import { RENDER_CONDITION, RENDER_INPUT, RENDER_ITEMS, RENDER_OUTPUT, type Rendering } from "./rendering.js";
+import { RunValues } from "./run-values.js";
 import type { StepCalls } from "./step-calls.js";
 import { hasEnded } from "./step-table.js";
 
 interface ExecutionDeps {
   readonly definition: Definition;
-  readonly inputs: unknown;
+  readonly inputsJson: string;
+  readonly runTask: RunTask;
   readonly journal: Journal;
   readonly calls: StepCalls;
   readonly limits: Limits;
@@ -35,13 +33,11 @@ interface Outcome {
 export class Execution {
   readonly #deps: ExecutionDeps;
   readonly #endings = new Map<string, Promise<void>>();
-  /** Of the ended steps whose dependents may run. */
-  readonly #outputs = new Map<string, unknown>();
-  readonly #fallible = new Set<string>();
-  readonly #values = new CelValues();
+  readonly #values: RunValues;
 
   constructor(deps: ExecutionDeps) {
     this.#deps = deps;
+    this.#values = new RunValues(deps.inputsJson, deps.runTask, deps.limits.maxPayloadBytes);
   }
 
   /** Gives the run's output JSON. */
@@ -51,16 +47,12 @@ export class Execution {
     await Promise.all(steps.map(({ id }) => this.#ending(id)));
     for (const step of steps) {
       const { failure } = journal.get(step).step;
-      if (failure && !this.#outputs.has(step.id)) {
+      if (failure && !this.#values.has(step.id)) {
         throw inContext(`Step ${step.id} (${step.entry.tool}) failed`, fromFailure(failure));
       }
     }
     try {
-      const output = definition.output
-        ? definition.output.render(this.#scope(definition.steps.keys()))
-        : this.#outputs.get(steps.at(-1)?.id ?? "");
-      // A run is a tool call, and a tool's output is an object.
-      return this.#json("It", isObject(output) ? output : { result: output });
+      return await this.#values.render(RENDER_OUTPUT, definition.output);
     } catch (error) {
       throw inContext("The workflow's output failed", asBrokerError(error));
     }
@@ -84,19 +76,18 @@ export class Execution {
         outputJson,
       );
     }
-    const record = journal.get(step);
-    if (record.outputJson !== undefined) this.#outputs.set(step.id, parseExact(record.outputJson));
-    if (record.step.failure) this.#fallible.add(step.id);
+    const {
+      outputJson,
+      step: { failure },
+    } = journal.get(step);
+    if (outputJson !== undefined) this.#values.add(step.id, outputJson, { isFailure: failure !== undefined });
   }
 
   async #attempt(step: Step): Promise<Outcome> {
-    if (![...step.needs].every((id) => this.#outputs.has(id))) return { state: "blocked" };
-    const scope = this.#scope(step.needs);
+    if (![...step.needs].every((id) => this.#values.has(id))) return { state: "blocked" };
     try {
-      const wanted = step.condition ? step.condition.render(scope) : true;
-      if (typeof wanted !== "boolean")
-        throw badExpression(`if must give true or false, not ${kindOf(wanted)}`);
-      return wanted ? await this.#perform(step, scope) : { state: "skipped", outputJson: "null" };
+      const wanted = !step.condition || (await this.#values.render(RENDER_CONDITION, step.condition));
+      return wanted ? await this.#perform(step) : { state: "skipped", outputJson: "null" };
     } catch (thrown) {
       const error = asBrokerError(thrown);
       if (!step.entry.continue_on_error) return { state: "failed", error };
@@ -104,50 +95,24 @@ export class Execution {
     }
   }
 
-  async #perform(step: Step, scope: Scope): Promise<Outcome> {
+  async #perform(step: Step): Promise<Outcome> {
     const { definition, journal, calls, limits } = this.#deps;
-    const items = step.items?.render(scope);
-    if (items !== undefined && !Array.isArray(items)) {
-      throw badExpression(`for_each must give a list, not ${kindOf(items)}`);
-    }
+    const items = step.items && (await this.#values.render(RENDER_ITEMS, step.items));
     const startedAt = journal.get(step).step.startedAt ?? timestampNow();
     await journal.update(step, { state: "running", startedAt, items: items?.length });
     let stateJson: string | undefined;
     const state = (): string => {
-      stateJson ??= this.#json("Its workflow_state", this.#outputsOf(ancestorsOf(step, definition.steps)));
+      stateJson ??= this.#values.stateJson(ancestorsOf(step, definition.steps));
       return stateJson;
     };
-    const call = (key: string, loop?: JsonObject): Promise<string> => {
-      const render = (): string =>
-        stringifyExact(step.input.render({ ...scope, variables: { ...scope.variables, ...loop } }));
-      return calls.make(step, { key, render, state });
-    };
+    const call = (key: string, loop?: Rendering["loop"]): Promise<string> =>
+      calls.make(step, { key, render: () => this.#values.render(RENDER_INPUT, step.input, loop), state });
     if (!items) return { state: "succeeded", outputJson: await call(step.id) };
     const { outputJson, error } = await forEach(step, items, {
-      call: (item, index) => call(`${step.id}[${index}]`, { item, index }),
+      call: (itemJson, index) => call(`${step.id}[${index}]`, { itemJson, index }),
       count: (itemsEnded) => journal.update(step, { itemsEnded }),
       maxBytes: limits.maxPayloadBytes,
     });
     return { state: error ? "failed" : "succeeded", outputJson, error };
   }
-
-  #scope(ids: Iterable<string>): Scope {
-    const variables = { inputs: this.#deps.inputs, steps: this.#outputsOf(ids) };
-    return { variables, fallible: this.#fallible, values: this.#values };
-  }
-
-  #outputsOf(ids: Iterable<string>): JsonObject {
-    return Object.fromEntries(Array.from(ids, (id) => [id, this.#outputs.get(id)]));
-  }
-
-  #json(subject: string, value: unknown): string {
-    const { maxPayloadBytes } = this.#deps.limits;
-    const json = stringifyExact(value);
-    if (!isLongerThan(maxPayloadBytes, json)) return json;
-    throw tooLarge(`${subject} has more than ${maxPayloadBytes} bytes (limits.max_payload_bytes)`);
-  }
-}
-
-function kindOf(value: unknown): string {
-  return value instanceof ExactNumber ? "number" : typeOf(value);
 }

@@ -1,11 +1,13 @@
 import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/cel-js";
 import { messageOf } from "#sdk/errors";
-import { finishesWithin } from "../../base/schemas/time-limit.js";
-import { applyEdits, nodesOf, numberEdits, type Path, pathOf, pathsIn } from "./cel-syntax.js";
+import { requireThread, spend } from "../../base/workers/budget.js";
+import { runMetered } from "./cel-metering.js";
+import { applyEdits, numberEdits, type Path, pathOf, pathsIn } from "./cel-syntax.js";
 import { badExpression } from "./errors.js";
 import { follow, leadsNowhere, type Scope } from "./scope.js";
 
-const TIME_LIMIT_MS = 1000;
+const STEPS_TO_PARSE = 500;
+const STEPS_PER_CHARACTER = 30;
 
 const ARITHMETIC: Readonly<Record<string, (a: number, b: number) => number>> = {
   "+": (a, b) => a + b,
@@ -37,16 +39,14 @@ export class Expression {
   readonly #program: ParseResult;
   /** Set when the expression is nothing but a path. */
   readonly #onlyPath: Path | undefined;
-  /** Loops and regular expressions are methods, and only they can take long. */
-  readonly #mayStall: boolean;
 
   /** Throws what is wrong with the source. */
   constructor(source: string, { inLoop }: { inLoop: boolean }) {
     this.source = source.trim();
     this.#cel = inLoop ? IN_LOOP : IN_STEP;
     try {
-      const edits = numberEdits(this.#cel.parse(this.source).ast, this.source);
-      this.#program = this.#cel.parse(applyEdits(this.source, edits));
+      const edits = numberEdits(this.#parse(this.source).ast, this.source);
+      this.#program = this.#parse(applyEdits(this.source, edits));
       const { error } = this.#program.check();
       if (error) throw error;
     } catch (error) {
@@ -60,7 +60,6 @@ export class Expression {
     const whole = pathOf(ast);
     this.paths = pathsIn(ast);
     this.#onlyPath = whole?.isLiteral ? whole : undefined;
-    this.#mayStall = nodesOf(ast).some(({ op }) => op === "rcall");
   }
 
   evaluate(scope: Scope): unknown {
@@ -68,6 +67,7 @@ export class Expression {
     try {
       return scope.values.toJson(this.#run(scope));
     } catch (error) {
+      if (error instanceof RangeError) requireThread();
       const node = error instanceof EvaluationError ? error.node : undefined;
       const isMissing = node && /^No such key/.test(summaryOf(error));
       const cause = isMissing ? `${node.input.slice(node.start, node.end)} is missing` : summaryOf(error);
@@ -78,17 +78,16 @@ export class Expression {
   #run(scope: Scope): unknown {
     const blanks = this.paths.filter(({ keys }) => leadsNowhere(keys, scope)).map(({ blank }) => blank);
     const program =
-      blanks.length > 0 ? this.#cel.parse(applyEdits(this.#program.ast.input, blanks)) : this.#program;
+      blanks.length > 0 ? this.#parse(applyEdits(this.#program.ast.input, blanks)) : this.#program;
     const context = Object.fromEntries(
       Object.entries(scope.variables).map(([name, value]) => [name, scope.values.toCel(value)]),
     );
-    if (!this.#mayStall) return program(context);
-    let result: unknown;
-    const work = (): void => {
-      result = program(context);
-    };
-    if (!finishesWithin(TIME_LIMIT_MS, work)) throw new Error(`it took more than ${TIME_LIMIT_MS} ms`);
-    return result;
+    return runMetered(program, context);
+  }
+
+  #parse(source: string): ParseResult {
+    spend(STEPS_TO_PARSE + source.length * STEPS_PER_CHARACTER);
+    return this.#cel.parse(source);
   }
 }
 

@@ -1,14 +1,15 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { TenonError } from "#sdk/errors";
 import { asBrokerError, tooLarge } from "../../base/errors.js";
 import type { Step } from "./definition.js";
 import { inContext } from "./errors.js";
-import { DEFAULT_CONCURRENCY, MAX_ITEMS } from "./format.js";
+import { DEFAULT_CONCURRENCY } from "./format.js";
 
 const COUNT_INTERVAL_MS = 100;
 
 interface Loop {
   /** Gives the item's output JSON. */
-  call(item: unknown, index: number): Promise<string>;
+  call(itemJson: string, index: number): Promise<string>;
   /** Hears, now and then and at the end, how many items have ended. It throws if the run is over. */
   count(ended: number): Promise<void>;
   readonly maxBytes: number;
@@ -20,12 +21,9 @@ interface Loop {
  */
 export async function forEach(
   { entry }: Step,
-  items: readonly unknown[],
+  items: readonly string[],
   { call, count, maxBytes }: Loop,
 ): Promise<{ outputJson: string; error: TenonError | undefined }> {
-  if (items.length > MAX_ITEMS) {
-    throw tooLarge(`for_each has ${items.length} items, and the limit is ${MAX_ITEMS}`);
-  }
   const outputs = new Array<string>(items.length);
   const pending = items.entries();
   let first: { index: number; error: TenonError } | undefined;
@@ -33,12 +31,14 @@ export async function forEach(
   let bytes = 0;
   let countedAt = performance.now();
 
-  const outputOf = async (item: unknown, index: number): Promise<string> => {
+  const outputOf = async (item: string, index: number): Promise<string> => {
     try {
       return await call(item, index);
     } catch (thrown) {
       const error = asBrokerError(thrown);
       if (index < (first?.index ?? Infinity)) first = { index, error: inContext(`item ${index}`, error) };
+      // An item that fails before its call has waited for nothing, and 100,000 of them would hold up everyone.
+      await nextTurn();
       return JSON.stringify({ error: error.message });
     }
   };

@@ -1,7 +1,7 @@
 import type { Operation } from "#gen/operations";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
-import { parseExact } from "../../base/json/exact.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { callerWithin, newCaller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
@@ -23,13 +23,15 @@ const BROKER = newCaller(OPERATOR);
 export class Launcher {
   readonly #operations: Operations;
   readonly #limits: Limits;
+  readonly #workers: WorkerPool;
 
-  constructor(operations: Operations, limits: Limits) {
+  constructor(operations: Operations, limits: Limits, workers: WorkerPool) {
+    this.#workers = workers;
     this.#operations = operations;
     this.#limits = limits;
   }
 
-  async start(caller: Caller, { name, file }: Definition, options: StartOptions): Promise<Operation> {
+  async start(caller: Caller, { name, yaml }: Definition, options: StartOptions): Promise<Operation> {
     const { maxCallDepth } = this.#limits;
     const depth = callDepth(caller) + (await this.#depthBehind(caller));
     if (depth >= maxCallDepth) {
@@ -41,12 +43,10 @@ export class Launcher {
       kind: NAMESPACE,
       name,
       thinkingMode: caller.thinkingMode,
-      inputJson: writeRunInput({
-        yaml: file.text,
-        inputs: parseExact(options.inputJson),
-        depth,
-        inline: options.inline,
-      }),
+      inputJson: await writeRunInput(
+        { yaml, inputsJson: options.inputJson, depth, inline: options.inline },
+        this.#workers.for(caller.principal.id),
+      ),
     });
   }
 

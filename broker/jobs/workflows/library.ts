@@ -6,7 +6,9 @@ import { ToolDefinitionSchema } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
 import { asBrokerError, brokerError } from "../../base/errors.js";
 import { didYouMean } from "../../base/nearest.js";
-import { compileSchema } from "../../base/schemas/schema.js";
+import { ANY_OBJECT } from "../../base/schemas/schema.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
+import type { RunTask } from "../../base/workers/task.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import { Mirror } from "../../store/mirror.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
@@ -23,12 +25,14 @@ interface LibraryDeps {
   readonly store: Store;
   readonly registry: ToolRegistry;
   readonly launcher: Launcher;
+  readonly workers: WorkerPool;
   readonly log: Logger;
 }
 
 /** CEL is loaded with the first workflow. */
-export async function parse(fileName: string, yaml: string): Promise<Definition> {
-  return (await import("./definition.js")).parseDefinition(fileName, yaml);
+export async function parse(fileName: string, yaml: string, run: RunTask): Promise<Definition> {
+  const { READ_WORKFLOW } = await import("./definition.js");
+  return run(READ_WORKFLOW, { fileName, yaml });
 }
 
 /** The workflows that were added, each of which is a tool. */
@@ -56,7 +60,7 @@ export class Library implements ToolProvider {
   }
 
   async add(definition: Definition): Promise<void> {
-    const row = { name: definition.name, yaml: toColumn(definition.file.text), added_at: Date.now() };
+    const row = { name: definition.name, yaml: toColumn(definition.yaml), added_at: Date.now() };
     await this.#mirror.write((db) => db(TABLE).insert(row).onConflict("name").merge());
   }
 
@@ -82,7 +86,7 @@ export class Library implements ToolProvider {
 
   /** Parses only what has changed. */
   async #read(): Promise<void> {
-    const { store, log } = this.#deps;
+    const { store, workers, log } = this.#deps;
     const rows: { name: string; yaml: string }[] = await store.read((db) => db(TABLE).select("name", "yaml"));
     const texts = new Map(rows.map(({ name, yaml }) => [name, fromColumn(yaml)]));
     if (isDeepStrictEqual(texts, this.#texts)) return;
@@ -90,7 +94,7 @@ export class Library implements ToolProvider {
     for (const [name, yaml] of texts) {
       if (yaml === this.#texts.get(name)) continue;
       try {
-        const definition = await parse(TOOL_PREFIX + name, yaml);
+        const definition = await parse(TOOL_PREFIX + name, yaml, workers.for(this.principalId));
         this.#added.set(name, { definition, tool: this.toolOf(definition) });
       } catch (err) {
         this.#added.delete(name);
@@ -101,7 +105,7 @@ export class Library implements ToolProvider {
     this.#publish();
   }
 
-  toolOf({ name, description, inputSchema, inputSchemaJson }: Definition): Tool {
+  toolOf({ name, description, inputSchema }: Definition): Tool {
     return {
       id: TOOL_PREFIX + name,
       provider: this,
@@ -110,11 +114,11 @@ export class Library implements ToolProvider {
         category: NAMESPACE,
         name,
         description,
-        inputSchemaJson,
+        inputSchemaJson: inputSchema.json,
       }),
       registeredNamespace: NAMESPACE,
       input: inputSchema,
-      output: compileSchema(""),
+      output: ANY_OBJECT,
     };
   }
 

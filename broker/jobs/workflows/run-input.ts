@@ -1,20 +1,46 @@
 import type { Operation } from "#gen/operations";
-import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { tooLarge } from "../../base/errors.js";
+import { parseExact, rawObject, stringifyExact } from "../../base/json/exact.js";
+import { allowanceForLength, type RunTask, type Task } from "../../base/workers/task.js";
 
 /** The input of a run's operation: all that is needed to carry on after a restart. */
 interface RunInput {
   readonly yaml: string;
-  readonly inputs: unknown;
+  readonly inputsJson: string;
   /** How many calls and runs it is inside of. */
   readonly depth: number;
   /** Its caller wrote it, where otherwise the operator added it. */
   readonly inline?: true | undefined;
 }
 
-export function writeRunInput(input: RunInput): string {
-  return stringifyExact(input);
+const BEFORE_INPUTS = ',"inputs":';
+const AFTER_INPUTS = ',"depth":';
+
+export const COMPACT_INPUTS: Task<string, string> = {
+  at: ["jobs/workflows/run-input", "COMPACT_INPUTS"],
+  run: (json) => stringifyExact(parseExact(json)),
+  allowance: (json) => 1 + allowanceForLength(json.length),
+  overLimit(limit) {
+    throw tooLarge(`The run's input could not be read within ${limit}`);
+  },
+};
+
+export async function writeRunInput(
+  { yaml, inputsJson, depth, inline }: RunInput,
+  run: RunTask,
+): Promise<string> {
+  return stringifyExact({ yaml, inputs: rawObject(await run(COMPACT_INPUTS, inputsJson)), depth, inline });
 }
 
+/**
+ * The inputs may be large, so they are cut out unparsed. The members have always been written in one order, and
+ * the YAML cannot hold the mark that ends it, since its quotes are escaped.
+ */
 export function readRunInput({ inputJson }: Pick<Operation, "inputJson">): RunInput {
-  return parseExact(inputJson) as RunInput;
+  const start = inputJson.indexOf(BEFORE_INPUTS);
+  const end = inputJson.lastIndexOf(AFTER_INPUTS);
+  return {
+    ...JSON.parse(inputJson.slice(0, start) + inputJson.slice(end)),
+    inputsJson: inputJson.slice(start + BEFORE_INPUTS.length, end),
+  };
 }

@@ -3,7 +3,6 @@ import { create, equals } from "@bufbuild/protobuf";
 import type { Operation } from "#gen/operations";
 import { type WorkflowRun, WorkflowRunSchema, type WorkflowStep, WorkflowStepSchema } from "#gen/workflows";
 import { brokerError } from "../../base/errors.js";
-import { stringifyExact } from "../../base/json/exact.js";
 import { MAX_PAGE_BYTES, type PageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Store } from "../../store/store.js";
@@ -32,9 +31,9 @@ export class Runs {
 
   async get(caller: Caller, id: string): Promise<WorkflowRun> {
     const operation = await this.#operation(caller, id);
-    const { yaml, inputs } = readRunInput(operation);
+    const { yaml, inputsJson } = readRunInput(operation);
     return create(WorkflowRunSchema, {
-      operation: { ...operation, inputJson: stringifyExact(inputs) },
+      operation: { ...operation, inputJson: inputsJson },
       yaml,
       steps: await this.#steps(operation),
     });

@@ -11,6 +11,8 @@ export interface Scope {
   /** The steps whose output, or an item of it, may be the `{error}` of a failure. */
   readonly fallible: ReadonlySet<string>;
   readonly values: CelValues;
+  /** The longest text that a template may give. */
+  readonly maxBytes: number;
 }
 
 /** Whether the path goes into a step, or an item of one, that was skipped or failed. */

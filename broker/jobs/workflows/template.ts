@@ -1,7 +1,10 @@
 import { messageOf } from "#sdk/errors";
 import type { YamlPath } from "../../base/config/yaml-problems.js";
-import { stringifyExact } from "../../base/json/exact.js";
+import { tooLarge } from "../../base/errors.js";
+import { stringifyWithin } from "../../base/json/bounded.js";
 import { isObject } from "../../base/json/values.js";
+import { CHARACTERS_PER_STEP, spend } from "../../base/workers/budget.js";
+import { isLongerThan } from "../../tools/payload.js";
 import { Expression } from "./expression.js";
 import type { Scope } from "./scope.js";
 
@@ -27,11 +30,22 @@ export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOpt
     if (parts.length === 3 && only instanceof Expression && before === "" && after === "") {
       return (scope) => only.evaluate(scope);
     }
-    return (scope) =>
-      parts.map((part) => asText(part instanceof Expression ? part.evaluate(scope) : part)).join("");
+    return (scope) => {
+      let length = 0;
+      const texts = parts.map((part) => {
+        const value = part instanceof Expression ? part.evaluate(scope) : part;
+        const text = typeof value === "string" ? value : jsonWithin("A text", value, scope.maxBytes);
+        length += text.length;
+        if (length > scope.maxBytes) throw overPayloadLimit("A text", scope.maxBytes);
+        return text;
+      });
+      spend(length / CHARACTERS_PER_STEP, 2 * length);
+      return texts.join("");
+    };
   };
 
   const compile = (node: unknown, path: YamlPath): Template["render"] => {
+    spend(8 + path.length);
     if (Array.isArray(node)) {
       const items = node.map((item, index) => compile(item, [...path, index]));
       return (scope) => items.map((render) => render(scope));
@@ -54,8 +68,16 @@ export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOpt
   return { holes, render: compile(value, []) };
 }
 
-function asText(value: unknown): string {
-  return typeof value === "string" ? value : stringifyExact(value);
+/** The value's JSON, which has to fit in a payload after the `usedBytes` of others. */
+export function jsonWithin(subject: string, value: unknown, maxBytes: number, usedBytes = 0): string {
+  const json = stringifyWithin(value, maxBytes - usedBytes);
+  if (json === undefined || isLongerThan(maxBytes - usedBytes, json))
+    throw overPayloadLimit(subject, maxBytes);
+  return json;
+}
+
+function overPayloadLimit(subject: string, maxBytes: number): Error {
+  return tooLarge(`${subject} has more than ${maxBytes} bytes (limits.max_payload_bytes)`);
 }
 
 /** Plain text and expressions by turns, beginning and ending with text. */

@@ -6,6 +6,7 @@ import { invalidRequest } from "../../base/errors.js";
 import { FairShare } from "../../base/fair-share.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { PageRequest } from "../../base/paging.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Admission } from "../../policy/admission.js";
 import { retryDuringOutage } from "../../store/outage.js";
@@ -16,9 +17,7 @@ import { checkInput } from "../../tools/payload.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { Tool } from "../../tools/tool.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
-import { checkTools } from "./check.js";
 import type { Definition } from "./definition.js";
-import { Execution } from "./execution.js";
 import { NAMESPACE, TOOL_PREFIX } from "./format.js";
 import { Journal } from "./journal.js";
 import { Launcher } from "./launcher.js";
@@ -35,6 +34,7 @@ interface WorkflowsDeps {
   readonly operations: Operations;
   readonly limits: Limits;
   readonly budget: MemoryBudget;
+  readonly workers: WorkerPool;
   readonly log: Logger;
 }
 
@@ -50,7 +50,7 @@ export class Workflows {
     const { store, operations, limits } = deps;
     this.runs = new Runs(store, operations);
     this.#deps = deps;
-    this.#launcher = new Launcher(operations, limits);
+    this.#launcher = new Launcher(operations, limits, deps.workers);
     this.#library = new Library({ ...deps, launcher: this.#launcher });
     operations.define(NAMESPACE, {
       concurrency: limits.maxRunningOperations,
@@ -68,8 +68,8 @@ export class Workflows {
 
   /** Judges it as it would be once added, so it may call itself. */
   async check(caller: Caller, source: WorkflowSource | undefined): Promise<Definition> {
-    const definition = await parseSource(source);
-    this.#checkTools(definition, caller, this.#library.toolOf(definition));
+    const definition = await this.#parse(caller, source);
+    await this.#checkTools(definition, caller, this.#library.toolOf(definition));
     return definition;
   }
 
@@ -93,43 +93,57 @@ export class Workflows {
 
   /** Resolves once the run is on disk. */
   async start(caller: Caller, { workflow, inputJson, stackId }: RunWorkflowRequest): Promise<Operation> {
-    const { limits } = this.#deps;
     let definition: Definition;
     if (workflow.case === "name") definition = this.#added(caller, workflow.value);
     else {
-      definition = await parseSource(workflow.value);
-      this.#checkTools(definition, caller);
+      definition = await this.#parse(caller, workflow.value);
+      await this.#checkTools(definition, caller);
     }
-    const checked = checkInput(this.#library.toolOf(definition), inputJson, limits);
+    const checked = await checkInput(
+      this.#library.toolOf(definition),
+      inputJson,
+      { owner: caller.principal.id },
+      this.#deps,
+    );
     const inline = workflow.case !== "name" || undefined;
     return this.#launcher.start(caller, definition, { inputJson: checked, stackId, inline });
   }
 
   async #execute(run: RunningOperation): Promise<string> {
-    const { store, operations, limits } = this.#deps;
-    const { yaml, inputs, inline = false } = readRunInput(run);
+    const { store, operations, limits, workers } = this.#deps;
+    const runTask = workers.for(run.caller.principal.id, run.signal);
+    const { yaml, inputsJson, inline = false } = readRunInput(run);
     const added = this.#library.find(run.name);
-    const definition = added?.file.text === yaml ? added : await parse(run.name, yaml);
+    const definition = added?.yaml === yaml ? added : await parse(run.name, yaml, runTask);
+    const { Execution } = await import("./execution.js");
     const journal = await retryDuringOutage(run.signal, () => Journal.open(store, run, definition));
     // From here on the run only waits for its steps, which take slots of their own.
     operations.releaseSlot(run.id);
     return new Execution({
       definition,
-      inputs,
+      inputsJson,
+      runTask,
       journal,
       calls: new StepCalls({ ...this.#deps, rendering: this.#rendering }, run, inline),
       limits,
     }).run();
   }
 
-  #checkTools(definition: Definition, caller: Caller, ...more: Tool[]): void {
-    const { dispatcher, operations } = this.#deps;
-    const tools = [...operations.toolsElsewhere(caller), ...dispatcher.toolsFor(caller), ...more];
-    checkTools(
-      definition,
-      new Map(tools.map(({ id, input }) => [id, input])),
-      this.#deps.limits.maxJsonDepth,
+  #parse({ principal }: Caller, source: WorkflowSource | undefined): Promise<Definition> {
+    if (!source) throw invalidRequest("The request holds no workflow");
+    return parse(
+      source.fileName.slice(-200) || "workflow",
+      source.yaml,
+      this.#deps.workers.for(principal.id),
     );
+  }
+
+  async #checkTools(definition: Definition, caller: Caller, ...more: Tool[]): Promise<void> {
+    const { dispatcher, operations, limits, workers } = this.#deps;
+    const { checkTools } = await import("./check.js");
+    const tools = [...operations.toolsElsewhere(caller), ...dispatcher.toolsFor(caller), ...more];
+    const schemas = new Map(tools.map(({ id, input }) => [id, input]));
+    await checkTools(definition, schemas, limits.maxJsonDepth, workers.for(caller.principal.id));
   }
 
   #addedFor(caller: Caller): Tool[] {
@@ -145,9 +159,4 @@ export class Workflows {
       this.#addedFor(caller).map((tool) => tool.definition.name),
     );
   }
-}
-
-function parseSource(source: WorkflowSource | undefined): Promise<Definition> {
-  if (!source) throw invalidRequest("The request holds no workflow");
-  return parse(source.fileName.slice(-200) || "workflow", source.yaml);
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { TrustChange, TrustRaises } from "#gen/archive";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
@@ -45,6 +46,7 @@ interface Deps {
   readonly store: Store;
   readonly stacks: Stacks;
   readonly trust: Trust;
+  readonly workers: WorkerPool;
   /** A folder of the archive's own, for files on their way in or out. */
   readonly scratchDir: string;
 }
@@ -83,20 +85,21 @@ export class Archive {
 
   /** The file is checked and copied to disk first, so that a slow sender never blocks other writes. */
   async import(job: Job, bytes: AsyncIterable<Uint8Array>, options: ImportOptions): Promise<Imported> {
-    const { store, trust } = this.#deps;
+    const { store, trust, workers } = this.#deps;
+    const run = workers.for(job.principal.id);
     const stack = this.#stack(job, options.stackId);
     const { parseExport } = await import("./format.js");
     return this.#withScratchFile(async (file) => {
       let total = 0;
-      for await (const { lines } of parseExport(copiedTo(file, bytes))) {
+      for await (const { lines } of parseExport(copiedTo(file, bytes), run)) {
         total += lines.length;
         options.onProgress({ done: total, message: "lines checked" });
       }
       const result = await trust.change("ImportStack", async (db, before) => {
         // The stack may have been deleted while the file came in.
         this.#stack(job, stack);
-        const batches = parseExport(createReadStream(file));
-        const counts = await storeAll(batches, { db, textIndex: store.textIndex, stack }, (done) => {
+        const batches = parseExport(createReadStream(file), run);
+        const counts = await storeAll(batches, { db, textIndex: store.textIndex, stack, run }, (done) => {
           job.signal.throwIfAborted();
           options.onProgress({ done, total, message: "lines stored" });
         });

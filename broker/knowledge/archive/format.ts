@@ -2,6 +2,7 @@ import type { Knex } from "knex";
 import { ZodError } from "zod";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
+import type { RunTask } from "../../base/workers/task.js";
 import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
 import { documentLine } from "./lines/document.js";
 import { edgeLine, nodeLine, templateLine } from "./lines/graph.js";
@@ -62,7 +63,10 @@ export async function* exportLines(db: Knex, stack: string): AsyncGenerator<stri
 }
 
 /** Yields the checked lines of an export, and throws at the first bad one. */
-export async function* parseExport(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<LineBatch> {
+export async function* parseExport(
+  bytes: AsyncIterable<Uint8Array>,
+  run: RunTask,
+): AsyncGenerator<LineBatch> {
   let place: "before" | "within" | "after" = "before";
   let batch: LineBatch | undefined;
   let characters = 0;
@@ -70,19 +74,19 @@ export async function* parseExport(bytes: AsyncIterable<Uint8Array>): AsyncGener
   for await (const { lineNumber, item: text } of textLines(bytes)) {
     lastLine = lineNumber;
     if (place === "after") throw badLine(lineNumber, "it follows the end line. Import one export at a time");
-    const { type: name, ...fields } = atLine(lineNumber, () => parseObject(text));
+    const { type: name, ...fields } = await atLine(lineNumber, () => parseObject(text));
     if (place === "before") {
       checkHeader(lineNumber, name, fields);
       place = "within";
     } else if (name === "end") place = "after";
     else {
-      const type = atLine(lineNumber, () => lineTypeNamed(name));
+      const type = await atLine(lineNumber, () => lineTypeNamed(name));
       if (batch?.type !== type || batch.lines.length === BATCH_LINES || characters > BATCH_CHARACTERS) {
         if (batch) yield batch;
         batch = { type, lines: [] };
         characters = 0;
       }
-      batch.lines.push({ lineNumber, item: atLine(lineNumber, () => type.parse(fields)) });
+      batch.lines.push({ lineNumber, item: await atLine(lineNumber, () => type.parse(fields, run)) });
       characters += text.length;
     }
   }
@@ -116,9 +120,9 @@ function lineTypeNamed(name: unknown): LineType {
   throw new Error(`its "type" must be one of ${LINE_TYPES.map((type) => type.name).join(", ")}`);
 }
 
-function atLine<Result>(lineNumber: number, parse: () => Result): Result {
+async function atLine<Result>(lineNumber: number, parse: () => Result | Promise<Result>): Promise<Result> {
   try {
-    return parse();
+    return await parse();
   } catch (error) {
     throw badLine(lineNumber, describeProblem(error));
   }

@@ -1,12 +1,18 @@
+import { createHash } from "node:crypto";
 import type { Knex } from "knex";
 import { v7 as timeOrderedId } from "uuid";
 import type { Limits } from "../../base/config/limits.js";
-import { brokerError } from "../../base/errors.js";
+import { brokerError, cancelled } from "../../base/errors.js";
+import { CHECK_JSON } from "../../base/schemas/schema.js";
+import { OVER_BUDGET } from "../../base/workers/budget.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
+import type { RunTask } from "../../base/workers/task.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { Store } from "../../store/store.js";
+import { type FindViolations, propertiesCheck, violationsFinder, violationsIn } from "./checks.js";
 import { AnswerSize, requireRow } from "./reading.js";
 import type { ItemRow, Table, View } from "./tables.js";
 
@@ -15,6 +21,7 @@ export interface GraphDeps {
   readonly stacks: Stacks;
   readonly trust: Trust;
   readonly limits: Limits;
+  readonly workers: WorkerPool;
 }
 
 export interface Scope {
@@ -27,6 +34,8 @@ export interface Transaction {
   readonly view: View;
   readonly principal: Principal;
 }
+
+const TOO_COSTLY = cancelled("The check costs too much to be made inside a write");
 
 /** Every graph request goes through this, which chooses the stack and applies trust. */
 export class GraphAccess {
@@ -63,6 +72,41 @@ export class GraphAccess {
     );
   }
 
+  /**
+   * A write that checks properties, which `check` does without changing anything. All writers wait for a write,
+   * so if a check proves costly, the write is given up, the check is made outside it, and its verdicts are kept.
+   */
+  async checkedWrite<Checked, Result>(
+    caller: Caller,
+    scope: Scope,
+    check: (transaction: Transaction, find: FindViolations) => Promise<Checked>,
+    work: (transaction: Transaction, checked: Checked) => Promise<Result>,
+  ): Promise<Result> {
+    const { principal } = caller;
+    const write = (find: FindViolations): Promise<Result> =>
+      this.write(caller, scope, async (transaction) => work(transaction, await check(transaction, find)));
+    try {
+      return await write(async (json, schemaJson) => {
+        const checked = this.#deps.workers.inline(
+          CHECK_JSON.run,
+          propertiesCheck(json, schemaJson),
+          principal.id,
+        );
+        if (checked === OVER_BUDGET) throw TOO_COSTLY;
+        return violationsIn(checked);
+      });
+    } catch (error) {
+      if (error !== TOO_COSTLY) throw error;
+    }
+    const find = rememberingPasses(violationsFinder(this.tasksOf(caller)));
+    await this.read(caller, scope, (db, view) => check({ db, view, principal }, find));
+    return write(find);
+  }
+
+  tasksOf({ principal }: Caller): RunTask {
+    return this.#deps.workers.for(principal.id);
+  }
+
   answerSize(): AnswerSize {
     return new AnswerSize(this.#deps.limits.maxPayloadBytes);
   }
@@ -76,6 +120,16 @@ export class GraphAccess {
       "The graph needs a stack, and none is active. Name one, or choose one with `tenon stack use`",
     );
   }
+}
+
+function rememberingPasses(find: FindViolations): FindViolations {
+  const passed = new Set<string>();
+  return async (json, schemaJson) => {
+    const digest = createHash("sha256").update(`${json.length} ${json}`).update(schemaJson).digest("base64");
+    const violations = passed.has(digest) ? [] : await find(json, schemaJson);
+    if (violations.length === 0) passed.add(digest);
+    return violations;
+  };
 }
 
 export function newItemRow({ view, principal }: Transaction): ItemRow {

@@ -2,11 +2,16 @@ import type { Template } from "#gen/graph";
 import type { Violation } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import { fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
-import { compileSchema, describeViolations, type Schema } from "../../base/schemas/schema.js";
+import {
+  CHECK_JSON,
+  describeViolations,
+  type JsonCheck,
+  VALIDATE_SCHEMA,
+} from "../../base/schemas/schema.js";
+import type { RunTask } from "../../base/workers/task.js";
 import { ELEMENT_TYPES } from "./tables.js";
 
 const MAX_PROPERTIES_DEPTH = 128;
-const SCHEMAS_KEPT = 128;
 
 /** The fields of a node or an edge. An update leaves some out. */
 export interface ElementFields {
@@ -26,41 +31,48 @@ export const checkElementFields = fieldChecker<ElementFields>({
   propertiesJson: { maxBytes: 1024 * 1024 },
 });
 
-const checkTemplateLimits = fieldChecker<TemplateFields>({
+export const checkTemplateLimits = fieldChecker<TemplateFields>({
   name: REQUIRED_LABEL,
   type: { enum: ELEMENT_TYPES },
   description: { maxBytes: 64 * 1024 },
   schemaJson: { maxBytes: 256 * 1024 },
 });
 
-export function checkTemplateFields(fields: TemplateFields): void {
+/** Finds what is wrong with an element's properties. */
+export type FindViolations = (propertiesJson: string, schemaJson: string) => Promise<Violation[]>;
+
+export async function checkTemplateFields(fields: TemplateFields, run: RunTask): Promise<void> {
   checkTemplateLimits(fields);
-  if (fields.schemaJson !== undefined) compileSchema(fields.schemaJson);
+  if (fields.schemaJson !== undefined) await run(VALIDATE_SCHEMA, { json: fields.schemaJson });
 }
 
-/** A template's schema takes too long to compile for each write. */
-const compiledSchemas = new Map<string, Schema>();
+export function violationsFinder(run: RunTask): FindViolations {
+  return async (propertiesJson, schemaJson) =>
+    violationsIn(await run(CHECK_JSON, propertiesCheck(propertiesJson, schemaJson)));
+}
 
-export function propertyViolations(propertiesJson: string, schemaJson: string): Violation[] {
-  let schema = compiledSchemas.get(schemaJson);
-  if (!schema) {
-    if (compiledSchemas.size === SCHEMAS_KEPT) compiledSchemas.clear();
-    schema = compileSchema(schemaJson);
-    compiledSchemas.set(schemaJson, schema);
-  }
-  const result = schema.check(propertiesJson, { maxDepth: MAX_PROPERTIES_DEPTH, fillDefaults: false });
-  return typeof result === "string" ? [] : result;
+export function propertiesCheck(json: string, schemaJson: string): JsonCheck {
+  return { schema: { json: schemaJson }, json, maxDepth: MAX_PROPERTIES_DEPTH, fillDefaults: false };
+}
+
+export function violationsIn(checked: ReturnType<typeof CHECK_JSON.run>): Violation[] {
+  return Array.isArray(checked) ? checked : [];
 }
 
 /** With no template, any object passes. */
-export function checkProperties(type: string, propertiesJson: string, template: Template | undefined): void {
+export async function checkProperties(
+  type: string,
+  propertiesJson: string,
+  template: Template | undefined,
+  find: FindViolations,
+): Promise<void> {
   if (template && template.type !== type) {
     throw brokerError(
       "WRONG_TEMPLATE_TYPE",
       `The template ${JSON.stringify(template.name)} is for ${template.type}s, not ${type}s`,
     );
   }
-  const violations = propertyViolations(propertiesJson, template?.schemaJson ?? "");
+  const violations = await find(propertiesJson, template?.schemaJson ?? "");
   if (violations.length === 0) return;
   const fault = template ? `do not fit the template ${JSON.stringify(template.name)}` : "are invalid";
   throw brokerError("INVALID_PROPERTIES", `The properties ${fault}: ${describeViolations(violations)}`, {

@@ -4,7 +4,13 @@ import type { PageRequest } from "../../base/paging.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
 import { type GraphAccess, newItemRow, type Scope, type Transaction, writableRow } from "./access.js";
-import { checkElementFields, checkIds, checkProperties, type ElementFields } from "./checks.js";
+import {
+  checkElementFields,
+  checkIds,
+  checkProperties,
+  type ElementFields,
+  type FindViolations,
+} from "./checks.js";
 import { countRows, itemsById, matching, type Page, readPage, requireRow } from "./reading.js";
 import { type ElementRow, type Table, type View, visible } from "./tables.js";
 import { requireTemplate } from "./templates.js";
@@ -38,15 +44,18 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
 
   create(caller: Caller, request: ElementFields & Scope & Extra & { label: string }): Promise<Item> {
     checkElementFields(request);
-    return this.#access.write(caller, request, async (transaction) => {
-      const { db, view } = transaction;
+    const check = async (transaction: Transaction, find: FindViolations): Promise<ElementRow> => {
       const common = {
         ...newItemRow(transaction),
         label: toColumn(request.label),
         template_id: request.templateId || null,
         properties: request.propertiesJson || "{}",
       };
-      await this.#checkTemplate(db, view, common);
+      await this.#checkTemplate(transaction.db, transaction.view, common, find);
+      return common;
+    };
+    return this.#access.checkedWrite(caller, request, check, async (transaction, common) => {
+      const { db } = transaction;
       const row = await this.#kind.complete(transaction, common, request);
       await db(this.#table.name).insert(row);
       await this.#kind.onStored?.(db, row);
@@ -80,7 +89,10 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
   update(caller: Caller, request: ElementFields & Scope & { id: string }): Promise<Item> {
     const { id, label, templateId, propertiesJson } = request;
     checkElementFields(request);
-    return this.#access.write(caller, request, async (transaction) => {
+    const check = async (
+      transaction: Transaction,
+      find: FindViolations,
+    ): Promise<{ row: Row; changes: object }> => {
       const { db, view } = transaction;
       const before = await writableRow(transaction, this.#table, id);
       const changes = {
@@ -92,7 +104,10 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
       const row = { ...before, ...changes };
       // An element must still fit its current template, even if that template is now hidden.
       const templates = row.template_id === before.template_id ? { ...view, hiddenSources: [] } : view;
-      await this.#checkTemplate(db, templates, row);
+      await this.#checkTemplate(db, templates, row, find);
+      return { row, changes };
+    };
+    return this.#access.checkedWrite(caller, request, check, async ({ db, view }, { row, changes }) => {
       await db(this.#table.name).where({ stack: view.stack, id }).update(changes);
       await this.#kind.onStored?.(db, row);
       return this.#table.toItem(row);
@@ -107,9 +122,14 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
     });
   }
 
-  async #checkTemplate(db: Knex, view: View, { template_id, properties }: ElementRow): Promise<void> {
+  async #checkTemplate(
+    db: Knex,
+    view: View,
+    { template_id, properties }: ElementRow,
+    find: FindViolations,
+  ): Promise<void> {
     const template = template_id === null ? undefined : await requireTemplate(db, view, template_id);
-    checkProperties(this.#table.noun, properties, template);
+    await checkProperties(this.#table.noun, properties, template, find);
   }
 
   #selected(db: Knex, view: View, selection: Selection): Knex.QueryBuilder {

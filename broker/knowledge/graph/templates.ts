@@ -16,7 +16,7 @@ import { describeViolations } from "../../base/schemas/schema.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { toColumn } from "../../store/rows.js";
 import { type GraphAccess, newItemRow, type Transaction, writableRow } from "./access.js";
-import { checkIds, checkTemplateFields, propertyViolations } from "./checks.js";
+import { checkIds, checkTemplateFields, checkTemplateLimits, type FindViolations } from "./checks.js";
 import { countRows, itemsById, matching, type Page, readPage, requireRow, rowsAfter } from "./reading.js";
 import {
   EDGES,
@@ -76,8 +76,8 @@ export class Templates {
     this.#access = access;
   }
 
-  create(caller: Caller, request: CreateTemplateRequest): Promise<Template> {
-    checkTemplateFields(request);
+  async create(caller: Caller, request: CreateTemplateRequest): Promise<Template> {
+    await checkTemplateFields(request, this.#access.tasksOf(caller));
     return this.#access.write(caller, request, async (transaction) => {
       const row: TemplateRow = {
         ...newItemRow(transaction),
@@ -106,7 +106,7 @@ export class Templates {
 
   list(caller: Caller, request: ListTemplatesRequest): Promise<Page<Template>> {
     const { type } = request;
-    checkTemplateFields({ type });
+    checkTemplateLimits({ type });
     return this.#access.read(caller, request, (db, view) =>
       readPage(TEMPLATES, matching(visible(db, TEMPLATES, view), { type }), request, systemOfType(type)),
     );
@@ -114,18 +114,20 @@ export class Templates {
 
   async count(caller: Caller, request: CountTemplatesRequest): Promise<number> {
     const { type } = request;
-    checkTemplateFields({ type });
+    checkTemplateLimits({ type });
     const stored = await this.#access.read(caller, request, (db, view) =>
       countRows(matching(visible(db, TEMPLATES, view), { type })),
     );
     return systemOfType(type).length + stored;
   }
 
-  update(caller: Caller, request: UpdateTemplateRequest): Promise<Template> {
+  async update(caller: Caller, request: UpdateTemplateRequest): Promise<Template> {
     const { id, name, description, schemaJson } = request;
-    checkTemplateFields(request);
-    return this.#access.write(caller, request, async (transaction) => {
-      const { db, view } = transaction;
+    await checkTemplateFields(request, this.#access.tasksOf(caller));
+    const check = async (
+      transaction: Transaction,
+      find: FindViolations,
+    ): Promise<{ after: TemplateRow; changes: object }> => {
       const before = await writableTemplate(transaction, id);
       const changes = {
         name: toColumn(name) ?? before.name,
@@ -134,7 +136,10 @@ export class Templates {
         updated_at: Date.now(),
       };
       const after = { ...before, ...changes };
-      if (after.schema !== before.schema) await checkExistingElements(db, after);
+      if (after.schema !== before.schema) await checkExistingElements(transaction.db, after, find);
+      return { after, changes };
+    };
+    return this.#access.checkedWrite(caller, request, check, async ({ db, view }, { after, changes }) => {
       await db(TEMPLATES.name).where({ stack: view.stack, id }).update(changes);
       return TEMPLATES.toItem(after);
     });
@@ -171,9 +176,9 @@ function elementsUsing(db: Knex, { stack, id, type }: TemplateRow): Knex.QueryBu
   return db(type === "node" ? NODES.name : EDGES.name).where({ stack, template_id: id });
 }
 
-async function checkExistingElements(db: Knex, template: TemplateRow): Promise<void> {
+async function checkExistingElements(db: Knex, template: TemplateRow, find: FindViolations): Promise<void> {
   for await (const { id, properties } of rowsAfter<ElementRow>(elementsUsing(db, template), "properties")) {
-    const violations = propertyViolations(properties, template.schema);
+    const violations = await find(properties, template.schema);
     if (violations.length === 0) continue;
     throw brokerError(
       "TEMPLATE_IN_USE",

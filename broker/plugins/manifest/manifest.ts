@@ -14,7 +14,7 @@ import {
   mcpSectionProblem,
 } from "../../base/mounts/mcp-section.js";
 import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
-import { compileSchema, type Schema } from "../../base/schemas/schema.js";
+import { type BlockingSchema, compileBlocking } from "../../base/schemas/blocking.js";
 import { PACKAGE_ROOT, VERSION } from "../../base/version.js";
 import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "./python-entry.js";
 
@@ -40,7 +40,7 @@ export interface Manifest {
   readonly depends: Readonly<Record<string, string>>;
   readonly env: Readonly<Record<string, string>>;
   readonly configSchemaJson: string;
-  readonly configSchema: Schema;
+  readonly configSchema: BlockingSchema;
   readonly permissions: readonly string[];
   readonly sandbox: Isolation;
 }
@@ -196,9 +196,9 @@ function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, erro
   );
 }
 
-function compileConfigSchema(schemaJson: string, errorAt: ErrorAt): Schema {
+function compileConfigSchema(schemaJson: string, errorAt: ErrorAt): BlockingSchema {
   try {
-    return compileSchema(schemaJson);
+    return compileBlocking(schemaJson);
   } catch (error) {
     throw errorAt("config_schema", `the schema cannot be used: ${messageOf(error)}`);
   }

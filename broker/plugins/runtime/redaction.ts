@@ -1,8 +1,9 @@
 import type { PluginMessage, Registration } from "#gen/plugin";
-import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { maskValue, type Redact, redactJson, rewriteJson } from "../../base/json/masking.js";
 import { isObject } from "../../base/json/values.js";
+import { MAX_INLINE_STEPS, OVER_BUDGET, withinBudget } from "../../base/workers/budget.js";
 
-export type Redact = (text: string) => string;
+export type { Redact };
 
 /** Masks secrets in a plugin's message, in place, before any other part of the broker sees it. */
 export function redactMessage(answer: PluginMessage["body"], redact: Redact): void {
@@ -22,12 +23,12 @@ export function redactMessage(answer: PluginMessage["body"], redact: Redact): vo
       return;
     case "health":
       mask(answer.value, ["message"], redact);
-      answer.value.detailsJson = redactJson(answer.value.detailsJson, redact);
+      answer.value.detailsJson = redactDetails(answer.value.detailsJson, redact);
       return;
     case "failure":
       mask(answer.value, ["message", "reason"], redact);
       for (const violation of answer.value.violations) mask(violation, ["path", "message"], redact);
-      answer.value.detailsJson = redactJson(answer.value.detailsJson, redact);
+      answer.value.detailsJson = redactDetails(answer.value.detailsJson, redact);
       return;
     case "registration":
       maskRegistration(answer.value, redact);
@@ -52,37 +53,17 @@ function maskRegistration({ tools, commands }: Registration, redact: Redact): vo
   for (const tool of tools) {
     mask(tool, ["title", "description", "category"], redact);
     mask(tool, ["inputSchemaJson", "outputSchemaJson"], (json) =>
-      rewrite(json, redact, (schema) => maskProse(schema, redact)),
+      rewriteJson(json, redact, (schema) => maskProse(schema, redact)),
     );
   }
 }
 
-/** The result is still valid JSON, even where the secret is a number. */
-export function redactJson(json: string, redact: Redact): string {
-  return rewrite(json, redact, (value) => maskValue(value, redact));
-}
-
-function rewrite(json: string, redact: Redact, change: (value: unknown) => unknown): string {
+/** Details that hold a secret and are too large to take apart at once are masked as one text. */
+function redactDetails(json: string, redact: Redact): string {
   const redacted = redact(json);
   if (redacted === json) return json;
-  try {
-    return stringifyExact(change(parseExact(json)));
-  } catch {
-    // It is not JSON, or is nested too deeply. The later check that reports this may quote the text.
-    return redacted;
-  }
-}
-
-function maskValue(value: unknown, redact: Redact): unknown {
-  if (Array.isArray(value)) return value.map((item) => maskValue(item, redact));
-  if (isObject(value)) {
-    return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [redact(key), maskValue(item, redact)]),
-    );
-  }
-  if (value === null || typeof value === "boolean") return value;
-  const redacted = redact(String(value));
-  return redacted === String(value) ? value : redacted;
+  const exact = withinBudget(MAX_INLINE_STEPS, (text) => redactJson(text, redact), json);
+  return exact === OVER_BUDGET ? JSON.stringify({ text: redacted }) : exact;
 }
 
 function maskProse(schema: unknown, redact: Redact): unknown {

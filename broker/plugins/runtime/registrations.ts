@@ -1,4 +1,5 @@
 import type { Command } from "#gen/plugin";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import { type CompiledTools, compileTools, type Tool, type ToolProvider } from "../../tools/tool.js";
 import { Pacer } from "../process/pacer.js";
@@ -14,12 +15,14 @@ export class Registrations {
   commands: readonly Command[] = [];
   readonly #provider: ToolProvider;
   readonly #registry: ToolRegistry;
+  readonly #workers: WorkerPool;
   /** This is kept after `withdraw`, so that a call of a missing tool can be traced to its plugin. */
   #compiled: CompiledTools = { tools: [], warnings: [] };
   #warnings: readonly string[] = [];
   readonly #followed = new Set<Launch>();
 
-  constructor(provider: ToolProvider, registry: ToolRegistry) {
+  constructor(provider: ToolProvider, registry: ToolRegistry, workers: WorkerPool) {
+    this.#workers = workers;
     this.#provider = provider;
     this.#registry = registry;
   }
@@ -38,7 +41,11 @@ export class Registrations {
     const publish = async (): Promise<void> => {
       published = launch.registration;
       const { tools = [], commands = [] } = published ?? {};
-      const options = { previous: this.#compiled.tools, minTrust: launch.plan.minTrust };
+      const options = {
+        previous: this.#compiled.tools,
+        minTrust: launch.plan.minTrust,
+        workers: this.#workers,
+      };
       const compiled = await compileTools(this.#provider, tools.slice(0, MAX_TOOLS), options);
       if (!this.#followed.has(launch)) return;
       const excess = tools.length > MAX_TOOLS ? [`Only its first ${MAX_TOOLS} tools are used`] : [];

@@ -5,6 +5,7 @@ import { type Hello, PluginContextSchema } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { amended, brokerError } from "../../base/errors.js";
 import { Sequence, unlessAborted, whenAborted, within } from "../../base/waiting.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { Tool } from "../../tools/tool.js";
 import { withoutOutput } from "../process/output.js";
@@ -34,6 +35,7 @@ export type State =
 
 export interface SupervisorDeps extends LaunchDeps, SessionDeps, SetupDeps {
   readonly registry: ToolRegistry;
+  readonly workers: WorkerPool;
   readonly log: Logger;
 }
 

@@ -3,10 +3,9 @@ import type { PluginSettings } from "../../base/config/config.js";
 import { readSecret } from "../../base/config/secrets.js";
 import { unicodeEscape } from "../../base/controls.js";
 import { brokerError } from "../../base/errors.js";
+import { maskSecrets, redactJson } from "../../base/json/masking.js";
 import { secretsIn } from "../../base/mounts/client-file.js";
-import { redactJson } from "./redaction.js";
 
-const MASK = "[secret]";
 /** Masking shorter text would garble ordinary output, and the garbled places would reveal the secret. */
 const MIN_MASKED_LENGTH = 4;
 
@@ -15,6 +14,10 @@ export class PluginSecrets {
   readonly #given = new Map<string, string>();
   /** Every encoding of every secret that the plugin has had, longest first. */
   #masked: string[] = [];
+
+  get masked(): readonly string[] {
+    return this.#masked;
+  }
 
   /** Stores a value from `tenon secret set`, which overrides config.yaml. Returns the undo. */
   set(key: string, value: string): () => void {
@@ -40,7 +43,7 @@ export class PluginSecrets {
   }
 
   redact(text: string): string {
-    return this.#masked.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+    return maskSecrets(text, this.#masked);
   }
 
   redactJson(json: string): string {

@@ -3,7 +3,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
 import { safeName } from "../../../broker/api/mcp/names.js";
 import { exportInputSchema, exportOutputSchema } from "../../../broker/api/mcp/schemas/export.js";
-import { compileSchema } from "../../../broker/base/schemas/schema.js";
+import { compileBlocking } from "../../../broker/base/schemas/blocking.js";
 
 test.each([
   ["shelf.add", "shelf__add"],
@@ -57,7 +57,7 @@ test.each([
   ["multipleOf negated", of({ not: { multipleOf: 2 } }), 3, 4],
 ])("%s is exported in a form that both dialects read", (_, schema, good, bad) => {
   const json = JSON.stringify(schema);
-  const checked = compileSchema(json).check(JSON.stringify({ value: good }), { maxDepth: 9 });
+  const checked = compileBlocking(json).check(JSON.stringify({ value: good }), { maxDepth: 9 });
   expect(checked).toBeTypeOf("string");
   const [input, output] = [exportInputSchema(json), exportOutputSchema(json)];
   const accepts = new Ajv2020({ strict: false, multipleOfPrecision: 9 }).compile(input);

@@ -11,7 +11,7 @@ const variables = parseExact(`{
 
 function render(template) {
   const onFault = (_, message) => expect.unreachable(message);
-  const scope = { variables, fallible: new Set(["failed", "each"]), values: new CelValues() };
+  const scope = { variables, fallible: new Set(["failed", "each"]), values: new CelValues(), maxBytes: 1000 };
   return stringifyExact(compileTemplate(template, { inLoop: false, onFault }).render(scope));
 }
 
@@ -54,7 +54,6 @@ test.each([
   ["inputs.price.usd + 1", "inputs.price.usd is missing"],
   ["steps.fine.n", "steps.fine.n is missing"],
   ["1 / 0", "JSON cannot hold Infinity"],
-  [`'${"a".repeat(50)}!'.matches('^(a+)+$')`, "took more than 1000 ms"],
 ])("{{ %s }} fails", (expression, message) => {
   expect(() => render(`{{ ${expression} }}`)).toThrow(message);
 });

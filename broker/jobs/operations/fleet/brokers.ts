@@ -1,7 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { ToolDefinitionSchema } from "#gen/tools";
-import { compileSchema } from "../../../base/schemas/schema.js";
 import { Sequence } from "../../../base/waiting.js";
 import type { Fleet } from "../../../store/fleet.js";
 import type { Store } from "../../../store/store.js";
@@ -43,7 +42,7 @@ export class Brokers {
   readonly #deps: BrokersDeps;
   readonly #turns = new Sequence();
   readonly #gone = new GracePeriod<number>(REMEMBERED_MS);
-  readonly #compiled = new WeakMap<OfferedTool, KnownTool>();
+  readonly #known = new WeakMap<OfferedTool, KnownTool>();
   #others: { id: number; place: string; offer: Offer }[] = [];
   #published: string | undefined;
 
@@ -94,8 +93,8 @@ export class Brokers {
   tools(wanted: (id: string) => boolean): KnownTool[] {
     const offered = this.#others.flatMap(({ offer }) => offer.tools).filter(({ id }) => wanted(id));
     return Array.from(new Map(offered.map((tool) => [tool.id, tool])).values(), (tool) => {
-      const known = this.#compiled.get(tool) ?? compile(tool);
-      this.#compiled.set(tool, known);
+      const known = this.#known.get(tool) ?? toKnownTool(tool);
+      this.#known.set(tool, known);
       return known;
     });
   }
@@ -105,10 +104,10 @@ export class Brokers {
   }
 }
 
-function compile({ id, ...definition }: OfferedTool): KnownTool {
+function toKnownTool({ id, ...definition }: OfferedTool): KnownTool {
   return {
     id,
     definition: create(ToolDefinitionSchema, definition),
-    input: compileSchema(definition.inputSchemaJson),
+    input: { json: definition.inputSchemaJson },
   };
 }

@@ -3,7 +3,12 @@ import { z } from "zod";
 import type { Template } from "#gen/graph";
 import { TenonError } from "#sdk/errors";
 import { fromColumn, insertRows, toColumn } from "../../../store/rows.js";
-import { checkElementFields, checkProperties, checkTemplateFields } from "../../graph/checks.js";
+import {
+  checkElementFields,
+  checkProperties,
+  checkTemplateFields,
+  violationsFinder,
+} from "../../graph/checks.js";
 import { indexNodes } from "../../graph/corpus.js";
 import { itemsById } from "../../graph/reading.js";
 import {
@@ -50,9 +55,9 @@ export const templateLine: LineType<WithoutStack<TemplateRow>> = {
     description: fromColumn(row.description),
     schemaJson: row.schema,
   })),
-  parse(fields) {
+  async parse(fields, run) {
     const line = template.parse(fields);
-    checkTemplateFields(line);
+    await checkTemplateFields(line, run);
     return {
       ...itemRow(line),
       name: toColumn(line.name),
@@ -159,7 +164,7 @@ async function newLines<Row extends WithoutStack<ItemRow>>(
 }
 
 async function checkTemplates(
-  { db, stack }: ImportTarget,
+  { db, stack, run }: ImportTarget,
   { noun }: Table<ItemRow, unknown>,
   lines: readonly Numbered<WithoutStack<ElementRow>>[],
 ): Promise<void> {
@@ -173,7 +178,7 @@ async function checkTemplates(
       throw badLine(lineNumber, "its template is neither in the stack nor on an earlier line");
     }
     try {
-      checkProperties(noun, item.properties, templates.get(item.template_id));
+      await checkProperties(noun, item.properties, templates.get(item.template_id), violationsFinder(run));
     } catch (error) {
       throw error instanceof TenonError ? badLine(lineNumber, error.message) : error;
     }

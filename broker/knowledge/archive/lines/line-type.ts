@@ -3,12 +3,14 @@ import { z } from "zod";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../../base/errors.js";
 import { SOURCE_PATTERN, SOURCE_RULE } from "../../../base/names.js";
+import type { RunTask } from "../../../base/workers/task.js";
 import type { TextIndex } from "../../../store/text-index.js";
 
 export interface ImportTarget {
   readonly db: Knex;
   readonly textIndex: TextIndex;
   readonly stack: string;
+  readonly run: RunTask;
 }
 
 export interface Numbered<Item> {
@@ -23,7 +25,7 @@ export interface LineType<Item = unknown> {
   /** The fields of all the stack's lines, a page at a time, in an order that an import keeps. */
   read(db: Knex, stack: string): AsyncIterable<object[]>;
   /** Throws what is wrong with a line's fields. */
-  parse(fields: unknown): Item;
+  parse(fields: unknown, run: RunTask): Item | Promise<Item>;
   /** Makes the importer, which holds the state of one import. */
   importer(target: ImportTarget): Importer<Item>;
 }
