@@ -1,11 +1,17 @@
 import type { Knex } from "knex";
 import type { JoinFleet } from "./fleet.js";
 import type { Notices } from "./notices.js";
-import type { Connection } from "./readers.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 
 export type Work<Result> = (db: Knex) => Promise<Result>;
+
+/** One connection that only reads. */
+export interface Connection {
+  readonly db: Knex;
+  /** Makes the running statement fail, if there is one. Once this settles, it affects no later statement. */
+  interrupt(): Promise<void>;
+}
 
 export interface DatabaseSize {
   readonly bytes: number;

@@ -1,7 +1,6 @@
-import type { Knex } from "knex";
 import { brokerError } from "../base/errors.js";
 import { FairShare } from "../base/fair-share.js";
-import type { Work } from "./engine.js";
+import type { Connection, Work } from "./engine.js";
 
 /** Whom a read is for. A Caller is one. */
 export interface Requester {
@@ -11,13 +10,6 @@ export interface Requester {
 
 /** The owner of the daemon's own reads and writes. No principal has this id. */
 export const BROKER = "broker";
-
-/** One connection that only reads. */
-export interface Connection {
-  readonly db: Knex;
-  /** Makes the running statement fail, if there is one. Once this settles, it affects no later statement. */
-  interrupt(): Promise<void>;
-}
 
 const TICK_MS = 25;
 /** Ticks are counted rather than time, so that one stall of the event loop does not make every read long. */

@@ -29,7 +29,7 @@ interface PendingWrite extends WriteCost {
 
 const MAX_JOBS_PER_COMMIT = 256;
 /** A larger write has a commit to itself, so that no small one waits for more than one such. */
-const MAX_BYTES_PER_COMMIT = 512 * 1024;
+const MAX_BYTES_PER_COMMIT = 128 * 1024;
 const OWN_WRITE: WriteCost = { owner: BROKER, bytes: 0 };
 const LOCK_POLL_MS = 20;
 const LOCK_WAIT_WHEN_CLOSING_MS = 2000;

@@ -1,9 +1,8 @@
 import type { Knex } from "knex";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import type { DatabaseSize, Engine, Work } from "../engine.js";
+import type { Connection, DatabaseSize, Engine, Work } from "../engine.js";
 import { migrate, pendingMigrations } from "../migrate.js";
-import type { Connection } from "../readers.js";
 import { Availability } from "./availability.js";
 import { connect } from "./connect.js";
 import { postgresDialect } from "./dialect.js";
