@@ -129,7 +129,7 @@ export const WORK: Job[] = [
   {
     name: "large-workflow",
     run(heavy) {
-      const input = Object.fromEntries(times(34, (n) => [`k${n}`, `{{ inputs.a + ${n} * 2 }}`]));
+      const input = Object.fromEntries(times(30, (n) => [`k${n}`, `{{ inputs.a + ${n} * 2 }}`]));
       const steps = times(1000, (n) => ({ ...SINK, id: `s${n}`, input }));
       const source = { yaml: JSON.stringify({ name: "large", steps }) };
       return atOnce(heavy, 1, () => heavy.channel.stub(WorkflowService).checkWorkflow({ source }));
