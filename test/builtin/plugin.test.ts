@@ -6,6 +6,7 @@ import { OPERATOR, pluginPrincipal } from "../../broker/policy/access/principal.
 import { RateLimits } from "../../broker/policy/access/rate-limits.js";
 import { Admission } from "../../broker/policy/admission.js";
 import { TestBroker } from "../support/broker.js";
+import { manyKeys } from "../support/costly.js";
 
 /** `relay` calls a tool for its own call, and `unbound` acts for no call. */
 const agent = (name) => `
@@ -190,6 +191,19 @@ describe("data and logic", () => {
       `{"result":${odd},"branch_taken":"false"}`,
     );
   });
+});
+
+test("large data and a costly template are worked on in threads, and a small call passes them", async () => {
+  const source = manyKeys(2000);
+  const template = "{% for n in (1..200000) %}{% endfor %}done";
+  const slow = broker.call("template.render", { template });
+  const quick = broker.call("logic.conditional", { condition: true, if_true: 1 });
+  expect(await Promise.race([slow, quick])).toEqual({ result: 1, branch_taken: "true" });
+  expect(await broker.call("data.extract", { source, path: "k7" })).toEqual({ value: 7, found: true });
+  expect(await broker.call("data.merge", { objects: [source, { k0: 1 }] })).toEqual({
+    result: { ...source, k0: 1 },
+  });
+  expect(await slow).toEqual({ text: "done" });
 });
 
 describe("template.render", () => {

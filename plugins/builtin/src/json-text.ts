@@ -1,6 +1,5 @@
 // JSON taken apart and put together as text, so that no number is rounded and no key is special.
 // The text is valid JSON already: the broker has checked it.
-import { type RawJson, rawJson } from "tenon-sdk";
 
 /** Each value's text, by key. Of two members with one key the last counts, as in JSON.parse. */
 export function membersOf(object: string): Map<string, string> {
@@ -44,9 +43,4 @@ export function objectOf(members: Iterable<readonly [key: string, json: string]>
 
 export function arrayOf(items: readonly string[]): string {
   return `[${items.join(",")}]`;
-}
-
-/** A tool's result, from the JSON text of each member. */
-export function resultOf(members: Readonly<Record<string, string>>): RawJson {
-  return rawJson(objectOf(Object.entries(members)));
 }

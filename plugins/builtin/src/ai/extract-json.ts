@@ -1,5 +1,6 @@
 import { rawJson, tool } from "tenon-sdk";
-import { membersOf, resultOf } from "../json-text.js";
+import { membersOf } from "../json-text.js";
+import { resultOf } from "../result.js";
 import { fields, record, TEXT, text } from "../schemas.js";
 import { modelsOf, USAGE, usageOf } from "./models.js";
 

@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
-import { isObject, itemsOf, membersOf, resultOf } from "../json-text.js";
 import { fields, record } from "../schemas.js";
+import { runSized } from "../threads.js";
+import { extractValue } from "./functions.js";
 
 export const extract = tool({
   title: "Extract Data",
@@ -24,19 +25,5 @@ export const extract = tool({
     ["source", "path"],
   ),
   output: record({ value: {}, found: { type: "boolean" } }),
-  run({ path }, { inputJson }) {
-    const input = membersOf(inputJson);
-    const steps = typeof path === "string" ? (path.match(/[^.[\]]+/g) ?? []) : path.map(String);
-    let value = input.get("source");
-    for (const step of steps) value &&= childOf(value, step);
-    return resultOf({ value: value ?? input.get("default") ?? "null", found: String(value !== undefined) });
-  },
+  run: (_input, context) => runSized("data/functions", extractValue, context),
 });
-
-function childOf(json: string, step: string): string | undefined {
-  if (isObject(json)) return membersOf(json).get(step);
-  if (!json.startsWith("[") || !/^\d+$/.test(step)) return undefined;
-  let toSkip = Number(step);
-  for (const item of itemsOf(json)) if (toSkip-- === 0) return item;
-  return undefined;
-}

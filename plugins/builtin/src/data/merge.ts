@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
-import { isObject, itemsOf, membersOf, objectOf, resultOf } from "../json-text.js";
 import { fields, listOf, record } from "../schemas.js";
+import { runSized } from "../threads.js";
+import { mergeObjects } from "./functions.js";
 
 export const merge = tool({
   title: "Merge Objects",
@@ -17,23 +18,5 @@ export const merge = tool({
     ["objects"],
   ),
   output: record({ result: { type: "object" } }),
-  run({ strategy }, { inputJson }) {
-    const objects = itemsOf(membersOf(inputJson).get("objects") ?? "[]");
-    return resultOf({ result: mergeAll(objects, strategy === "deep") });
-  },
+  run: (_input, context) => runSized("data/functions", mergeObjects, context),
 });
-
-/** Gathers each key's values before it merges them, so that many objects cost no more than their size. */
-function mergeAll(objects: Iterable<string>, deep: boolean): string {
-  const gathered = new Map<string, [string, ...string[]]>();
-  for (const object of objects) {
-    for (const [key, value] of membersOf(object)) {
-      const earlier = gathered.get(key);
-      if (deep && earlier && isObject(earlier[0]) && isObject(value)) earlier.push(value);
-      else gathered.set(key, [value]);
-    }
-  }
-  return objectOf(
-    Array.from(gathered, ([key, values]) => [key, values.length > 1 ? mergeAll(values, deep) : values[0]]),
-  );
-}

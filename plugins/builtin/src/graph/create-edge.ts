@@ -1,5 +1,5 @@
 import { tool } from "tenon-sdk";
-import { resultOf } from "../json-text.js";
+import { resultOf } from "../result.js";
 import { fields, record, text } from "../schemas.js";
 import { CONTENTS, EDGE, edgeJson, NODE_ID, propertiesOf } from "./items.js";
 

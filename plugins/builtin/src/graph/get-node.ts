@@ -1,5 +1,5 @@
 import { tool } from "tenon-sdk";
-import { resultOf } from "../json-text.js";
+import { resultOf } from "../result.js";
 import { fields, record } from "../schemas.js";
 import { NODE, NODE_ID, nodeJson } from "./items.js";
 

@@ -1,5 +1,6 @@
 import { tool } from "tenon-sdk";
-import { arrayOf, resultOf } from "../json-text.js";
+import { arrayOf } from "../json-text.js";
+import { resultOf } from "../result.js";
 import { fields, listOf, record } from "../schemas.js";
 import { LIMIT, QUERY } from "../search/hits.js";
 import { NODE, nodeJson } from "./items.js";

@@ -1,5 +1,6 @@
 import { Code, TenonError, tool } from "tenon-sdk";
-import { membersOf, resultOf } from "../json-text.js";
+import { membersOf } from "../json-text.js";
+import { resultOf } from "../result.js";
 import { fields, record, TEXT, text } from "../schemas.js";
 import type { Incoming } from "./exchange.js";
 

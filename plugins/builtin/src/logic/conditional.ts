@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
-import { membersOf, resultOf } from "../json-text.js";
+import { chooseBranch } from "../data/functions.js";
 import { fields, record } from "../schemas.js";
+import { runSized } from "../threads.js";
 
 export const conditional = tool({
   title: "Conditional",
@@ -16,9 +17,5 @@ export const conditional = tool({
     ["condition"],
   ),
   output: record({ result: {}, branch_taken: { type: "string", enum: ["true", "false"] } }),
-  run: ({ condition }, { inputJson }) =>
-    resultOf({
-      result: membersOf(inputJson).get(condition ? "if_true" : "if_false") ?? "null",
-      branch_taken: `"${condition}"`,
-    }),
+  run: (_input, context) => runSized("data/functions", chooseBranch, context),
 });

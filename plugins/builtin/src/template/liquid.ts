@@ -1,13 +1,24 @@
 import { Liquid, toValue } from "liquidjs";
 import { isSafeNumber, parse } from "lossless-json";
-import { Code, TenonError } from "tenon-sdk";
+import { membersOf } from "../json-text.js";
 
-/** Rendering holds up every other built-in tool, so it is kept short. */
 const LIMITS = { parseLimit: 1_000_000, renderLimit: 2000, memoryLimit: 50_000_000 };
+/** Rendering on the plugin's main thread holds up every other built-in tool, so it is kept very short. */
+const BRIEF_LIMITS = { ...LIMITS, renderLimit: 5, memoryLimit: 10_000 };
 
-export function renderLiquid(template: string, valuesJson: string): string {
+/** From the JSON of the tool's input to that of its output. */
+export function renderInFull(inputJson: string): string {
+  return renderLiquid(inputJson, LIMITS);
+}
+
+export function renderBriefly(inputJson: string): string {
+  return renderLiquid(inputJson, BRIEF_LIMITS);
+}
+
+function renderLiquid(inputJson: string, limits: typeof LIMITS): string {
+  const input = membersOf(inputJson);
   const liquid = new Liquid({
-    ...LIMITS,
+    ...limits,
     // With this, include, render and layout look here instead of on the disk.
     templates: Object.create(null),
     ownPropertyOnly: true,
@@ -16,20 +27,13 @@ export function renderLiquid(template: string, valuesJson: string): string {
     lenientIf: true,
     outputEscape: show,
   });
-  const values = parse(valuesJson, null, {
+  const values = parse(input.get("values") ?? "{}", null, {
     // What a double would round is printed with all its digits.
     parseNumber: (digits) => (isSafeNumber(digits) ? Number(digits) : digits),
     onDuplicateKey: ({ newValue }) => newValue,
   });
-  try {
-    return liquid.parseAndRenderSync(template, values as object);
-  } catch (error) {
-    const { message } = TenonError.from(error);
-    const code = /^(memory alloc|template render|parse length) limit/.test(message)
-      ? Code.ResourceExhausted
-      : Code.InvalidArgument;
-    throw new TenonError(code, `The template cannot be rendered: ${message}`);
-  }
+  const template: string = JSON.parse(input.get("template") ?? '""');
+  return JSON.stringify({ text: liquid.parseAndRenderSync(template, values as object) });
 }
 
 /** Liquid itself prints an object as "[object Object]", and runs a list's items together. */

@@ -1,6 +1,6 @@
-import { tool } from "tenon-sdk";
-import { membersOf } from "../json-text.js";
+import { Code, rawJson, TenonError, type ToolContext, tool } from "tenon-sdk";
 import { fields, record, TEXT } from "../schemas.js";
+import { inThread, SMALL_INPUT_LENGTH } from "../threads.js";
 
 export const render = tool({
   title: "Render Template",
@@ -17,8 +17,30 @@ export const render = tool({
     ["template"],
   ),
   output: record({ text: TEXT }),
-  async run({ template }, { inputJson }) {
-    const { renderLiquid } = await import("./liquid.js");
-    return { text: renderLiquid(template, membersOf(inputJson).get("values") ?? "{}") };
+  async run(_input, context) {
+    try {
+      return rawJson(await renderAnywhere(context));
+    } catch (error) {
+      context.signal.throwIfAborted();
+      const code = isOverLimit(error) ? Code.ResourceExhausted : Code.InvalidArgument;
+      throw new TenonError(code, `The template cannot be rendered: ${TenonError.from(error).message}`);
+    }
   },
 });
+
+/** A template that proves costly is rendered again in a thread. */
+async function renderAnywhere(context: ToolContext): Promise<string> {
+  if (context.inputJson.length <= SMALL_INPUT_LENGTH) {
+    const { renderBriefly } = await import("./liquid.js");
+    try {
+      return renderBriefly(context.inputJson);
+    } catch (error) {
+      if (!isOverLimit(error)) throw error;
+    }
+  }
+  return inThread("template/liquid", "renderInFull", context);
+}
+
+function isOverLimit(error: unknown): boolean {
+  return /^(memory alloc|template render|parse length) limit/.test(TenonError.from(error).message);
+}
