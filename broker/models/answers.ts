@@ -72,17 +72,13 @@ export function readVectors(body: unknown, count: number, endpoint: ModelEndpoin
   );
   return data.map((_, index) => {
     const vector = byIndex.get(index);
-    if (isVector(vector)) return vector;
+    if (isVector(vector)) return Array.from(vector);
     throw badResponse(endpoint, `no list of numbers as the embedding at index ${index}`);
   });
 }
 
-function isVector(value: unknown): value is number[] {
-  return (
-    Array.isArray(value) &&
-    value.length > 0 &&
-    value.every((component) => typeof component === "number" && Number.isFinite(Math.fround(component)))
-  );
+function isVector(value: unknown): value is Float64Array {
+  return value instanceof Float64Array && value.every((component) => Number.isFinite(Math.fround(component)));
 }
 
 function textOr(value: unknown, otherwise: string): string {

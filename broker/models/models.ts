@@ -136,13 +136,14 @@ export class Models {
     send: Send,
     signal: AbortSignal,
   ): Promise<unknown> {
-    const { settings, limits, store, log } = this.#deps;
+    const { settings, limits, workers, store, log } = this.#deps;
     this.#transport ??= import("./transport.js").then(({ Transport }) => new Transport(settings, limits));
+    const principal = caller?.principal.id ?? BROKER;
     const body = await (await this.#transport).request(endpoint, send, {
       signal,
       priority: caller ? 1 : 0,
+      run: workers.for(principal, signal),
     });
-    const principal = caller?.principal.id ?? BROKER;
     // Failing to record the usage must not lose an answer that was paid for.
     await recordUsage(store, principal, endpoint.model, readUsage(body)).catch((err) =>
       log.warn({ err, principal }, "model_usage_not_recorded"),

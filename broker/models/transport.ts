@@ -9,6 +9,8 @@ import { readSecret } from "../base/config/secrets.js";
 import { brokerError, hasReason } from "../base/errors.js";
 import { valueAt } from "../base/json/values.js";
 import { unlessAborted, whenAborted } from "../base/waiting.js";
+import type { RunTask } from "../base/workers/task.js";
+import { PARSE_ANSWER } from "./answer-body.js";
 import { badResponse, quote, refused, rootCause, timedOut, unreachable } from "./errors.js";
 
 const RETRIED = ["MODEL_RATE_LIMITED", "MODEL_SERVER_ERROR", "MODEL_UNREACHABLE"] as const;
@@ -49,7 +51,7 @@ export class Transport {
   async request(
     endpoint: ModelEndpoint,
     send: Send,
-    { signal, priority }: { signal: AbortSignal; priority: number },
+    { signal, priority, run }: { signal: AbortSignal; priority: number; run: RunTask },
   ): Promise<unknown> {
     const queue =
       this.#queues.get(endpoint.baseUrl) ?? new PQueue({ concurrency: this.#settings.concurrency });
@@ -61,7 +63,7 @@ export class Transport {
         `${queue.size} requests are waiting for the model server already (limits.max_waiting_calls)`,
       );
     }
-    return queue.add(() => this.#attempts(endpoint, send, signal), { signal, priority });
+    return queue.add(() => this.#attempts(endpoint, send, signal, run), { signal, priority });
   }
 
   close(): Promise<void> {
@@ -69,10 +71,15 @@ export class Transport {
   }
 
   /** The slot is kept between attempts, so that a server that asks for a pause gets one. */
-  async #attempts(endpoint: ModelEndpoint, send: Send, signal: AbortSignal): Promise<unknown> {
+  async #attempts(endpoint: ModelEndpoint, send: Send, signal: AbortSignal, run: RunTask): Promise<unknown> {
     const { retries, timeoutMs } = this.#settings;
     for (let retried = 0; ; retried++) {
-      const outcome = await exchange(endpoint, send, { dispatcher: this.#dispatcher, timeoutMs, signal });
+      const outcome = await exchange(
+        endpoint,
+        send,
+        { dispatcher: this.#dispatcher, timeoutMs, signal },
+        run,
+      );
       if ("body" in outcome) return outcome.body;
       const { error, retryAfterMs } = outcome;
       if (retried === retries || !hasReason(error, ...RETRIED) || (retryAfterMs ?? 0) > timeoutMs)
@@ -95,6 +102,7 @@ async function exchange(
   endpoint: ModelEndpoint,
   send: Send,
   { dispatcher, timeoutMs, signal }: ExchangeOptions,
+  run: RunTask,
 ): Promise<Outcome> {
   const key = readKey(endpoint);
   const redact = (text: string): string => (key ? text.replaceAll(key, "[key]") : text);
@@ -102,17 +110,16 @@ async function exchange(
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(), timeoutMs);
   const release = whenAborted(signal, () => stop.abort());
-  let text = "";
   try {
     const client = clientFor(endpoint, key, { dispatcher, timeoutMs });
-    text = await (await send(client, { signal: stop.signal }).asResponse()).text();
-    return { body: JSON.parse(text.replace(/^\uFEFF/, "")) };
+    const text = await (await send(client, { signal: stop.signal }).asResponse()).text();
+    const parsed = await run(PARSE_ANSWER, text);
+    if (parsed !== "not JSON")
+      return "body" in parsed ? parsed : { error: badResponse(endpoint, parsed.fault) };
+    return { error: badResponse(endpoint, `an answer that is not JSON: "${quote(redact(text))}"`) };
   } catch (error) {
     signal.throwIfAborted();
     if (stop.signal.aborted) return { error: timedOut(endpoint, timeoutMs) };
-    if (error instanceof SyntaxError) {
-      return { error: badResponse(endpoint, `an answer that is not JSON: "${quote(redact(text))}"`) };
-    }
     if (valueAt(error, ["cause", "code"]) === "UND_ERR_RES_EXCEEDED_MAX_SIZE") {
       return { error: badResponse(endpoint, "an answer larger than limits.max_payload_bytes") };
     }

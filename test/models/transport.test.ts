@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { resolveLimits } from "../../broker/base/config/limits.js";
 import { resolveLlm } from "../../broker/base/config/llm.js";
 import { deferred } from "../../broker/base/waiting.js";
+import { runUnbounded } from "../../broker/base/workers/task.js";
 import { Transport } from "../../broker/models/transport.js";
 import { startModelServer } from "../support/model-server.js";
 import { ask } from "./setup.js";
@@ -18,6 +19,7 @@ test("waiting requests go by priority, a cancelled one is never sent, and anothe
     transport.request(endpoint, (client, options) => client.chat.completions.create(ask(text), options), {
       priority,
       signal,
+      run: runUnbounded,
     });
   const gate = deferred();
   server.reply({ after: gate.promise });

@@ -1,4 +1,5 @@
 import type { Progress, ToolDefinition } from "#gen/tools";
+import type { RunTask } from "../../base/workers/task.js";
 
 export interface BackendTool {
   readonly id: string;
@@ -24,6 +25,8 @@ export interface Backend {
       onProgress?: (progress: Progress) => void;
     },
   ): Promise<string>;
+  /** Keeps costly work off an event loop that serves other clients too. */
+  readonly runTask?: RunTask;
   /** Working memory, as Markdown. */
   loadMemory(signal: AbortSignal): Promise<string>;
 }

@@ -2,6 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema, MemoryService } from "#gen/memory";
 import { Listeners } from "../../base/listeners.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Loaded } from "../../knowledge/memory/load/working-memory.js";
 import { type Caller, newCaller } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
@@ -13,6 +14,7 @@ import type { Backend, BackendTool } from "./backend.js";
 export interface BackendDeps extends EndpointDeps {
   readonly dispatcher: Dispatcher;
   readonly refusals: Refusals;
+  readonly workers: WorkerPool;
   readonly budget: MemoryBudget;
   readonly aliases: ReadonlyMap<string, string>;
   load(caller: Caller, request: LoadMemoryRequest): Promise<Loaded>;
@@ -54,6 +56,7 @@ export function openBackend(principal: Principal, deps: BackendDeps): Required<B
       changes.emit();
     }),
     listTools: () => auditingRefusal("ListTools", listTools()),
+    runTask: deps.workers.for(principal.id),
     watchTools: (onChange) => changes.add(onChange),
     callTool: (tool, inputJson, { traceparent = "", ...options }) =>
       dispatcher.call({ tool, inputJson }, { ...caller, traceparent }, options).then(withinBudget),

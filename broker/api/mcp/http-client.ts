@@ -10,6 +10,7 @@ import { tokenRefusal } from "./http-guard.js";
 import { countAgainst, Refusal, readJson, requireAccept } from "./http-messages.js";
 import { HttpSessions } from "./http-sessions.js";
 import { serveStateless } from "./http-stateless.js";
+import { parseBody } from "./large-bodies.js";
 import type { Menu } from "./menu.js";
 import { createMcpServer } from "./server.js";
 
@@ -20,6 +21,7 @@ const ENVELOPE_BYTES = 64 * 1024;
 export class HttpClient {
   readonly #limits: Limits;
   readonly #newLease: () => Lease;
+  readonly #parse: (text: string) => Promise<unknown>;
   readonly #backend: ReturnType<typeof openBackend>;
   readonly #sessions: HttpSessions;
   readonly #responses = new Set<ServerResponse>();
@@ -28,6 +30,7 @@ export class HttpClient {
   constructor(principal: Principal, deps: BackendDeps & { limits: Limits }) {
     this.#limits = deps.limits;
     this.#newLease = () => deps.budget.lease(principal.id);
+    this.#parse = (text) => parseBody(text, deps.workers, principal.id);
     this.#backend = openBackend(principal, deps);
     this.#sessions = new HttpSessions(deps.limits);
   }
@@ -63,7 +66,7 @@ export class HttpClient {
     requireAccept(request, "application/json", "text/event-stream");
     const lease = this.#newLease();
     countAgainst(response, lease);
-    const body = await readJson(request, this.#limits.maxPayloadBytes + ENVELOPE_BYTES, lease);
+    const body = await readJson(request, this.#limits.maxPayloadBytes + ENVELOPE_BYTES, lease, this.#parse);
     // The token may have ended while the body came in.
     if (response.writableEnded || response.destroyed) return;
     if (isOf2025(request, body)) {

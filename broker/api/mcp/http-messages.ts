@@ -1,6 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { messageOf } from "#sdk/errors";
-import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { hasReason } from "../../base/errors.js";
+import { stringifyExact } from "../../base/json/exact.js";
 import { type Lease, SMALL_BYTES } from "../../base/memory-budget.js";
 
 const SERVER_ERROR = -32_000;
@@ -75,14 +76,20 @@ export function requireAccept({ headers: { accept = "" } }: IncomingMessage, ...
   throw new Refusal(406, `The Accept header must list ${types.join(" and ")}`);
 }
 
-export async function readJson(request: IncomingMessage, maxBytes: number, lease: Lease): Promise<unknown> {
+export async function readJson(
+  request: IncomingMessage,
+  maxBytes: number,
+  lease: Lease,
+  parse: (text: string) => Promise<unknown>,
+): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? "")) {
     throw new Refusal(415, "The Content-Type must be application/json");
   }
   const body = await readBody(request, maxBytes, lease);
   try {
-    return parseExact(new TextDecoder("utf-8", { fatal: true }).decode(body));
+    return await parse(new TextDecoder("utf-8", { fatal: true }).decode(body));
   } catch (error) {
+    if (hasReason(error, "PAYLOAD_TOO_LARGE")) throw new Refusal(413, messageOf(error));
     throw new Refusal(400, `The body is not JSON: ${messageOf(error)}`, { code: PARSE_ERROR });
   }
 }

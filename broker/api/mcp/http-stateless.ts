@@ -74,7 +74,7 @@ async function schemaWithHeaders(body: unknown, backend: Backend, menu: Menu): P
   const name = valueAt(body, ["params", "name"]);
   const tool = typeof name === "string" ? menu.offer(await backend.listTools()).byName.get(name) : undefined;
   if (!tool?.definition.inputSchemaJson.includes('"x-mcp-header"')) return undefined;
-  return menu.describe(tool).inputSchema;
+  return (await menu.describe(tool, backend.runTask)).inputSchema;
 }
 
 /** The SDK compares Mcp-Param-* headers with the arguments for an McpServer only. */

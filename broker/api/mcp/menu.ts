@@ -1,9 +1,10 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import type { ToolDefinition } from "#gen/tools";
+import { type RunTask, runUnbounded } from "../../base/workers/task.js";
 import { matchesPattern } from "../../policy/access/permissions.js";
 import type { BackendTool } from "./backend.js";
 import { safeName } from "./names.js";
-import { exportInputSchema, exportOutputSchema } from "./schemas/export.js";
+import { EXPORT_SCHEMA } from "./schemas/export.js";
 
 export interface MenuOptions {
   readonly names?: "safe" | "dotted" | undefined;
@@ -51,7 +52,7 @@ export class Menu {
     return alias || (this.#options.names === "dotted" ? id : safeName(id));
   }
 
-  describe(tool: BackendTool): Tool {
+  async describe(tool: BackendTool, run: RunTask = runUnbounded): Promise<Tool> {
     const known = this.#descriptions.get(tool.definition);
     if (known) return known;
     const { title, description, inputSchemaJson, outputSchemaJson, readOnly, idempotent } = tool.definition;
@@ -59,8 +60,10 @@ export class Menu {
       name: this.nameOf(tool),
       title: title || tool.id,
       description: description || title || tool.id,
-      inputSchema: exportInputSchema(inputSchemaJson, { nested: this.#options.schemas === "nested" }),
-      ...(outputSchemaJson && { outputSchema: exportOutputSchema(outputSchemaJson) }),
+      inputSchema: await run(EXPORT_SCHEMA, { json: inputSchemaJson, form: this.#options.schemas ?? "flat" }),
+      ...(outputSchemaJson && {
+        outputSchema: await run(EXPORT_SCHEMA, { json: outputSchemaJson, form: "output" }),
+      }),
       annotations: {
         readOnlyHint: readOnly,
         idempotentHint: idempotent || readOnly,

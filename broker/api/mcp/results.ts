@@ -1,26 +1,54 @@
 import { type CallToolResult, type ContentBlock, isSpecType } from "@modelcontextprotocol/server";
 import { codeName, type TenonError } from "#sdk/errors";
-import { parseExact, stringifyExact } from "../../base/json/exact.js";
-import { isObject, type JsonObject } from "../../base/json/values.js";
+import { tooLarge } from "../../base/errors.js";
+import { parseExact, rawObject, stringifyExact } from "../../base/json/exact.js";
+import { scanJson } from "../../base/json/scan.js";
+import type { JsonObject } from "../../base/json/values.js";
+import { allowanceForLength, type RunTask, type Task } from "../../base/workers/task.js";
 
-/** An output is structured content, and text too for the clients that show a model only that. */
-export function toResult(outputJson: string, hasOutputSchema: boolean): CallToolResult {
-  const output = parseExact(outputJson) as JsonObject;
-  const { _content, ...rest } = output;
-  const content = blocksIn(_content);
-  if (!content) {
-    // A schema says nothing of `_content`, and so may forbid it.
-    return { content: [text(outputJson)], structuredContent: hasOutputSchema ? rest : output };
-  }
-  // `text` beside blocks is their copy for callers that do not speak MCP.
-  const isStructured = hasOutputSchema || Object.keys(rest).some((key) => key !== "text");
-  return isStructured ? { content, structuredContent: rest } : { content };
+interface Output {
+  readonly json: string;
+  readonly hasSchema: boolean;
 }
 
+interface SplitOutput {
+  readonly content: ContentBlock[] | undefined;
+  readonly structuredJson: string | undefined;
+}
+
+/** The SDK goes over content blocks on the event loop, so a longer list of them stays in the output's text. */
+const MAX_CONTENT_KEYS = 50_000;
+
+/** An output is structured content, and text too for the clients that show a model only that. */
+export async function toResult(json: string, hasSchema: boolean, run: RunTask): Promise<CallToolResult> {
+  const { content = [text(json)], structuredJson } = await run(SPLIT_OUTPUT, { json, hasSchema });
+  return structuredJson === undefined
+    ? { content }
+    : { content, structuredContent: rawObject(structuredJson) };
+}
+
+export const SPLIT_OUTPUT: Task<Output, SplitOutput> = {
+  at: ["api/mcp/results", "SPLIT_OUTPUT"],
+  run({ json, hasSchema }) {
+    const output = parseExact(json) as JsonObject;
+    if (output._content === undefined) return { content: undefined, structuredJson: stringifyExact(output) };
+    const { _content, ...rest } = output;
+    const content = blocksIn(_content);
+    // A schema says nothing of `_content`, and so may forbid it.
+    if (!content) return { content, structuredJson: stringifyExact(hasSchema ? rest : output) };
+    // `text` beside blocks is their copy for callers that do not speak MCP.
+    const isStructured = hasSchema || Object.keys(rest).some((key) => key !== "text");
+    return { content, structuredJson: isStructured ? stringifyExact(rest) : undefined };
+  },
+  allowance: ({ json }) => 1 + allowanceForLength(json.length),
+  overLimit(limit) {
+    throw tooLarge(`The output could not be converted within ${limit}`, { mayHaveRun: true });
+  },
+};
+
 /** It has no structured content, which some clients would check against the output schema. */
-export function toErrorResult(error: TenonError): CallToolResult {
-  const details = parseDetails(error.detailsJson);
-  const content = isObject(details) && blocksIn(details._content);
+export async function toErrorResult(error: TenonError, run: RunTask): Promise<CallToolResult> {
+  const content = await blocksInDetails(error.detailsJson, run);
   if (content && content.length > 0) return { content, isError: true };
   const unsaid = error.violations.filter(({ message }) => !error.message.includes(message));
   const lines = [
@@ -41,14 +69,17 @@ function text(text: string): ContentBlock {
 function blocksIn(value: unknown): ContentBlock[] | undefined {
   if (!Array.isArray(value)) return undefined;
   // The SDK wants plain numbers here, and a priority of 1.0 is an ExactNumber.
-  const blocks: unknown[] = JSON.parse(stringifyExact(value));
+  const json = stringifyExact(value);
+  if (scanJson(json).keyCount > MAX_CONTENT_KEYS) return undefined;
+  const blocks: unknown[] = JSON.parse(json);
   return blocks.every((block) => isSpecType.ContentBlock(block)) ? (blocks as ContentBlock[]) : undefined;
 }
 
 /** A plugin wrote them, so they may be anything. */
-function parseDetails(json: string): unknown {
+async function blocksInDetails(json: string, run: RunTask): Promise<ContentBlock[] | undefined> {
+  if (!json.includes('"_content"')) return undefined;
   try {
-    return JSON.parse(json);
+    return (await run(SPLIT_OUTPUT, { json, hasSchema: false })).content;
   } catch {
     return undefined;
   }

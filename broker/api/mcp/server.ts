@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import {
   type CallToolRequest,
   type CallToolResult,
@@ -14,11 +15,15 @@ import { stringifyExact } from "../../base/json/exact.js";
 import { didYouMean } from "../../base/nearest.js";
 import { validTraceparent } from "../../base/tracing.js";
 import { VERSION } from "../../base/version.js";
+import { runUnbounded } from "../../base/workers/task.js";
 import { pageOfTools } from "../../tools/listing.js";
 import type { Backend } from "./backend.js";
 import type { Menu, Offer } from "./menu.js";
 import { idOfPlainName } from "./names.js";
 import { toErrorResult, toResult } from "./results.js";
+
+/** Exporting a page of schemas takes long, and other callers go on meanwhile. */
+const TOOLS_PER_TURN = 50;
 
 const WORKING_MEMORY = {
   uri: "tenon://memory/working",
@@ -55,10 +60,12 @@ async function listTools(backend: Backend, menu: Menu, cursor = ""): Promise<Lis
   }
   const offer = menu.offer(await backend.listTools().catch(failRequest));
   const { tools, nextPageToken } = pageOfTools(offer.tools, { category: "", pageSize: 0, pageToken: cursor });
-  return {
-    tools: tools.map((tool) => menu.describe(tool)),
-    ...(nextPageToken && { nextCursor: nextPageToken }),
-  };
+  const described: ListToolsResult["tools"] = [];
+  for (const tool of tools) {
+    described.push(await menu.describe(tool, backend.runTask));
+    if (described.length % TOOLS_PER_TURN === 0) await nextTurn();
+  }
+  return { tools: described, ...(nextPageToken && { nextCursor: nextPageToken }) };
 }
 
 async function callTool(
@@ -67,6 +74,7 @@ async function callTool(
   { name, arguments: input = {} }: CallToolRequest["params"],
   context: ServerContext,
 ): Promise<CallToolResult> {
+  const { runTask = runUnbounded } = backend;
   try {
     const offer = menu.offer(await backend.listTools());
     const tool = offer.byName.get(name);
@@ -83,9 +91,9 @@ async function callTool(
       const isUnknown = reason === "TOOL_NOT_FOUND" || (!tool && reason === "PERMISSION_MISSING");
       throw isUnknown ? unknownTool(name, offer, menu) : error;
     });
-    return toResult(outputJson, Boolean(tool?.definition.outputSchemaJson));
+    return await toResult(outputJson, Boolean(tool?.definition.outputSchemaJson), runTask);
   } catch (error) {
-    if (error instanceof TenonError) return toErrorResult(error);
+    if (error instanceof TenonError) return toErrorResult(error, runTask);
     throw error;
   }
 }

@@ -1,6 +1,9 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
+import { allowanceForSchema, type Schema } from "../../../base/schemas/schema.js";
 import { checkSchema, dialectOf } from "../../../base/schemas/validator.js";
+import { spend } from "../../../base/workers/budget.js";
+import type { Task } from "../../../base/workers/task.js";
 import { flatten } from "./flatten.js";
 import { isPortablePattern, makePortable } from "./portable.js";
 import { References } from "./references.js";
@@ -10,6 +13,21 @@ import { objectOf } from "./walk.js";
 type ObjectSchema = Tool["inputSchema"];
 
 const DIALECT = "https://json-schema.org/draft/2020-12/schema";
+
+const STEPS_PER_CHARACTER = 10;
+
+/** A schema that is too costly to export is listed as any object. The tool's own still applies. */
+export const EXPORT_SCHEMA: Task<Schema & { readonly form: "flat" | "nested" | "output" }, ObjectSchema> = {
+  at: ["api/mcp/schemas/export", "EXPORT_SCHEMA"],
+  run({ json, form }) {
+    spend(json.length * STEPS_PER_CHARACTER);
+    return form === "output"
+      ? exportOutputSchema(json)
+      : exportInputSchema(json, { nested: form === "nested" });
+  },
+  allowance: (schema) => 2 + allowanceForSchema(schema),
+  overLimit: () => ({ type: "object", properties: {} }),
+};
 
 /** A schema in 2020-12 that model APIs take. It may accept more than the tool's own, which still applies. */
 export function exportInputSchema(schemaJson: string, { nested = false } = {}): ObjectSchema {

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isObject, type JsonObject, listOf } from "../../../base/json/values.js";
+import { spend } from "../../../base/workers/budget.js";
 import type { References } from "./references.js";
 import { objectOf } from "./walk.js";
 
@@ -30,6 +31,7 @@ export function flatten(root: JsonObject, references: References): JsonObject {
     for (const part of [...parts, ...choices.flat()]) addProperties(shape, part);
     const required = [listOf(schema.required), ...parts.map((part) => [...part.required])];
     for (const name of [...required, ...choices.map(requiredByAll)].flat()) shape.required.add(name);
+    spend(shape.required.size * (1 + parts.length + choices.flat().length));
     return shape;
   };
 
@@ -48,6 +50,7 @@ export function flatten(root: JsonObject, references: References): JsonObject {
 
 function addProperties(shape: Shape, part: Shape): void {
   for (const [name, schemas] of part.properties) {
+    spend(8 + schemas.size + (shape.properties.get(name)?.size ?? 0));
     shape.properties.set(name, new Set([...(shape.properties.get(name) ?? []), ...schemas]));
   }
 }
