@@ -1,9 +1,11 @@
 // Heavy jobs made of well-formed requests, whose answers are read.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { GraphService } from "#gen/graph";
 import { ImportService } from "#gen/import";
 import { MemoryService } from "#gen/memory";
+import { ToolService } from "#gen/tools";
 import { WorkflowService } from "#gen/workflows";
 import { Corpus, fill } from "../memory/corpus.js";
 import { atOnce, call, type Heavy, type Job, MB, runWorkflow } from "./job.js";
@@ -70,6 +72,10 @@ export const WORK: Job[] = [
       const properties = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
       await call(heavy.channel, "heavy.register", { schema: { type: "object", properties } });
       const input = Object.fromEntries(names.map((name) => [name, name]));
+      // A plugin is not told when the daemon has taken its new tools.
+      const isAdded = async (): Promise<boolean> =>
+        (await heavy.channel.stub(ToolService).listTools({})).tools.some(({ id }) => id === "heavy.added");
+      while (!(await isAdded())) await sleep(100);
       await atOnce(heavy, 20, () => call(heavy.channel, "heavy.added", input));
     },
   },
