@@ -1,5 +1,5 @@
 import { distance as levenshtein } from "fastest-levenshtein";
-import { spend } from "./workers/budget.js";
+import { spend } from "./step-budget.js";
 
 /** No name of ours is longer, so the rest of a word would only cost time. */
 const COMPARED_LENGTH = 200;

@@ -1,7 +1,7 @@
 import { tooLarge } from "../../base/errors.js";
 import { parseExact, rawObject, stringifyExact } from "../../base/json/exact.js";
 import { isObject, type JsonObject, setOwn, valueAt } from "../../base/json/values.js";
-import { OVER_BUDGET } from "../../base/workers/budget.js";
+import { OVER_BUDGET } from "../../base/step-budget.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import { allowanceForLength, type Task } from "../../base/workers/task.js";
 

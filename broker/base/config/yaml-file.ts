@@ -14,7 +14,7 @@ import {
   type YAMLMap,
 } from "yaml";
 import { messageOf, type TenonError } from "#sdk/errors";
-import { spend } from "../workers/budget.js";
+import { spend } from "../step-budget.js";
 import { invalidFile, readTextFile } from "./text-file.js";
 import { findProblems, type YamlPath } from "./yaml-problems.js";
 import { valuesOf } from "./yaml-values.js";

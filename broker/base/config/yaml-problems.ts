@@ -1,7 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { fromPointer, isObject } from "../json/values.js";
 import { didYouMean } from "../nearest.js";
-import { freeOfCharge } from "../workers/budget.js";
+import { freeOfCharge } from "../step-budget.js";
 import { CONFIG_FORMATS } from "./formats.js";
 
 export type YamlPath = readonly (string | number)[];

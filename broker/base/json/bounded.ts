@@ -1,4 +1,4 @@
-import { CHARACTERS_PER_STEP, spend } from "../workers/budget.js";
+import { CHARACTERS_PER_STEP, spend } from "../step-budget.js";
 import { ExactNumber, stringifyExact } from "./exact.js";
 import type { JsonObject } from "./values.js";
 

@@ -1,4 +1,4 @@
-import { spend } from "../workers/budget.js";
+import { spend } from "../step-budget.js";
 
 /** Arithmetic on the texts of JSON numbers, in time linear in their length. */
 

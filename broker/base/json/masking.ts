@@ -1,4 +1,4 @@
-import { CHARACTERS_PER_STEP, requireThread, spend } from "../workers/budget.js";
+import { CHARACTERS_PER_STEP, requireThread, spend } from "../step-budget.js";
 import { parseExact, stringifyExact } from "./exact.js";
 import { isObject } from "./values.js";
 

@@ -1,4 +1,4 @@
-import { CHARACTERS_PER_STEP, spend } from "../workers/budget.js";
+import { CHARACTERS_PER_STEP, spend } from "../step-budget.js";
 
 /** What JSON.parse does not tell about a text. Each pass here is linear, and ends on any text. */
 

@@ -1,5 +1,5 @@
 import type { Violation } from "#sdk/errors";
-import { MAX_INLINE_STEPS, OVER_BUDGET, withinBudget } from "../workers/budget.js";
+import { MAX_INLINE_STEPS, OVER_BUDGET, withinBudget } from "../step-budget.js";
 import { Checker, type CheckOptions } from "./checker.js";
 import { notChecked, notCompiled } from "./schema.js";
 import { finishesWithin } from "./time-limit.js";

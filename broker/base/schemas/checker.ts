@@ -4,7 +4,7 @@ import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { scanJson } from "../json/scan.js";
 import { isObject } from "../json/values.js";
-import { lazily, requireThread, spend } from "../workers/budget.js";
+import { lazily, requireThread, spend } from "../step-budget.js";
 import { Defaults } from "./defaults.js";
 import { type Input, readInput } from "./input.js";
 import { type Parsed, withLiterals } from "./literals.js";

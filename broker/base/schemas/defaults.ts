@@ -1,7 +1,7 @@
 import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { fromPointer, isObject, type JsonObject, setOwn, toPointer, valueAt } from "../json/values.js";
-import { spend } from "../workers/budget.js";
+import { spend } from "../step-budget.js";
 import { withLiterals } from "./literals.js";
 import { itemsCompiler, type Source } from "./validator.js";
 

@@ -1,6 +1,6 @@
 import type { Format } from "ajv";
 import { fullFormats } from "ajv-formats/dist/formats.js";
-import { CHARACTERS_PER_STEP, spend } from "../workers/budget.js";
+import { CHARACTERS_PER_STEP, spend } from "../step-budget.js";
 
 type Test = (text: string) => boolean;
 

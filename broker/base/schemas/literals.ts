@@ -1,7 +1,7 @@
 import { compareDecimals, toDecimal } from "../json/decimal.js";
 import { parseReviving } from "../json/exact.js";
 import { findNumbers } from "../json/scan.js";
-import { CHARACTERS_PER_STEP, spend } from "../workers/budget.js";
+import { CHARACTERS_PER_STEP, spend } from "../step-budget.js";
 
 export type Key = string | number;
 

@@ -1,5 +1,5 @@
 import { _, type Ajv, type KeywordCxt } from "ajv";
-import { CHARACTERS_PER_STEP, isInline, spend } from "../workers/budget.js";
+import { CHARACTERS_PER_STEP, isInline, spend } from "../step-budget.js";
 
 /** Compiling one keyword, or one member of a keyword such as `properties`. */
 const COMPILE_STEPS = 600;

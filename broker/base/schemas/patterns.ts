@@ -1,5 +1,5 @@
 import { RE2JS } from "re2js";
-import { requireThread, spend } from "../workers/budget.js";
+import { requireThread, spend } from "../step-budget.js";
 
 export interface Pattern {
   test(text: string): boolean;

@@ -2,7 +2,7 @@ import { Ajv, type AnySchema, type ErrorObject, type Options } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { isObject, type JsonObject, valueAt } from "../json/values.js";
-import { freeOfCharge, spend } from "../workers/budget.js";
+import { freeOfCharge, spend } from "../step-budget.js";
 import { STRING_FORMATS } from "./formats.js";
 import { type Context, exactKeywords } from "./keywords.js";
 import type { Literals, Parsed } from "./literals.js";

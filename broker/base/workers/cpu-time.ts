@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { basename } from "node:path";
-import { processCpuMs } from "./budget.js";
+import { processCpuMs } from "../step-budget.js";
 
 const UNKNOWN_THREAD = -1;
 /** Linux reports times to programs in hundredths of a second, whatever its own tick is. */

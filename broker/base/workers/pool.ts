@@ -6,9 +6,9 @@ import type { Limits } from "../config/limits.js";
 import { cancelled } from "../errors.js";
 import { FairShare } from "../fair-share.js";
 import { valueAt } from "../json/values.js";
+import { MAX_INLINE_STEPS, OVER_BUDGET, stepsSpent, withinBudget } from "../step-budget.js";
 import { PACKAGE_ROOT } from "../version.js";
 import { unlessAborted } from "../waiting.js";
-import { MAX_INLINE_STEPS, OVER_BUDGET, stepsSpent, withinBudget } from "./budget.js";
 import { cpuStopwatch } from "./cpu-time.js";
 import type { RunTask, Task, ThreadAnswer, ThreadRequest } from "./task.js";
 

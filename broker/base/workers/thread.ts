@@ -2,7 +2,7 @@ import { getHeapStatistics } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { toFailure } from "#sdk/errors";
 import { asBrokerError } from "../errors.js";
-import { guarded } from "./budget.js";
+import { guarded } from "../step-budget.js";
 import { ownThreadId } from "./cpu-time.js";
 import type { Task, ThreadAnswer, ThreadRequest } from "./task.js";
 

@@ -1,6 +1,6 @@
 import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/cel-js";
 import { messageOf } from "#sdk/errors";
-import { requireThread, spend } from "../../base/workers/budget.js";
+import { requireThread, spend } from "../../base/step-budget.js";
 import { runMetered } from "./cel-metering.js";
 import { applyEdits, numberEdits, type Path, pathOf, pathsIn } from "./cel-syntax.js";
 import { badExpression } from "./errors.js";

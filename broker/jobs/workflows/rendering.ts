@@ -2,7 +2,7 @@ import { tooLarge } from "../../base/errors.js";
 import { ExactNumber, parseExact } from "../../base/json/exact.js";
 import { isObject, type JsonObject, setOwn } from "../../base/json/values.js";
 import { typeOf } from "../../base/schemas/violations.js";
-import { lazily, requireThread } from "../../base/workers/budget.js";
+import { lazily, requireThread } from "../../base/step-budget.js";
 import { allowanceForLength, type Task } from "../../base/workers/task.js";
 import { cachedByJson, WeakCache } from "../../base/workers/weak-cache.js";
 import { CelValues } from "./cel-values.js";

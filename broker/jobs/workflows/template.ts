@@ -3,7 +3,7 @@ import type { YamlPath } from "../../base/config/yaml-problems.js";
 import { tooLarge } from "../../base/errors.js";
 import { stringifyWithin } from "../../base/json/bounded.js";
 import { isObject } from "../../base/json/values.js";
-import { CHARACTERS_PER_STEP, spend } from "../../base/workers/budget.js";
+import { CHARACTERS_PER_STEP, spend } from "../../base/step-budget.js";
 import { isLongerThan } from "../../tools/payload.js";
 import { Expression } from "./expression.js";
 import type { Scope } from "./scope.js";

@@ -4,7 +4,7 @@ import { v7 as timeOrderedId } from "uuid";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError, cancelled } from "../../base/errors.js";
 import { CHECK_JSON } from "../../base/schemas/schema.js";
-import { OVER_BUDGET } from "../../base/workers/budget.js";
+import { OVER_BUDGET } from "../../base/step-budget.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import type { RunTask } from "../../base/workers/task.js";
 import type { Caller } from "../../policy/access/caller.js";

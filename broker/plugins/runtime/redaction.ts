@@ -1,7 +1,7 @@
 import type { PluginMessage, Registration } from "#gen/plugin";
 import { maskValue, type Redact, redactJson, rewriteJson } from "../../base/json/masking.js";
 import { isObject } from "../../base/json/values.js";
-import { MAX_INLINE_STEPS, OVER_BUDGET, withinBudget } from "../../base/workers/budget.js";
+import { MAX_INLINE_STEPS, OVER_BUDGET, withinBudget } from "../../base/step-budget.js";
 
 export type { Redact };
 

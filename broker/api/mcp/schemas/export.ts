@@ -2,7 +2,7 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
 import { allowanceForSchema, type Schema } from "../../../base/schemas/schema.js";
 import { checkSchema, dialectOf } from "../../../base/schemas/validator.js";
-import { spend } from "../../../base/workers/budget.js";
+import { spend } from "../../../base/step-budget.js";
 import type { Task } from "../../../base/workers/task.js";
 import { flatten } from "./flatten.js";
 import { isPortablePattern, makePortable } from "./portable.js";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isObject, type JsonObject, listOf } from "../../../base/json/values.js";
-import { spend } from "../../../base/workers/budget.js";
+import { spend } from "../../../base/step-budget.js";
 import type { References } from "./references.js";
 import { objectOf } from "./walk.js";
 
