@@ -102,6 +102,13 @@ export class Lease {
     return brokerError("MEMORY_BUDGET_FULL", message, { mayHaveRun });
   }
 
+  /** Adds bytes that cannot wait for room, or throws their refusal. */
+  addOrRefuse(bytes: number, options?: { mayHaveRun: boolean }): void {
+    const refusal = this.refusal(bytes, options);
+    if (refusal) throw refusal;
+    this.add(bytes);
+  }
+
   release(): void {
     this.add(-this.#bytes);
     this.#isReleased = true;

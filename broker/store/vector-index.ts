@@ -2,7 +2,7 @@ import type { Knex } from "knex";
 import type { Collection, DocumentFilter, TextHit } from "./text-index.js";
 
 export interface DocumentVector {
-  /** Of a row of `search_documents`, with which the vector is deleted. */
+  /** The id of its row in `search_documents`. The vector is deleted with that row. */
   readonly documentId: number;
   /** Undefined records that the document has none. */
   readonly vector: readonly number[] | undefined;

@@ -115,7 +115,7 @@ export class Writer {
         for (const job of jobs) job.reject(error);
         return [];
       }
-      // Halving finds the job at fault, and costs a sound batch nothing, as savepoints would.
+      // Halving finds the job at fault, and costs a good batch nothing, as savepoints would.
       const later = jobs.slice(jobs.length >> 1);
       const blocked = await this.#commit(jobs.slice(0, jobs.length >> 1));
       return blocked.length > 0 ? [...blocked, ...later] : this.#commit(later);

@@ -13,7 +13,7 @@ export interface MonitoredCall {
 }
 
 export interface RefusedCall {
-  /** As the caller gave it, so of any length. */
+  /** This is the id that the caller gave, so it may be of any length. */
   readonly toolId: string;
   /** Absent when no tool has that id. */
   readonly tool: Tool | undefined;

@@ -3,10 +3,11 @@ import type { Progress } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import { asBrokerError, brokerError, invalidRequest } from "../base/errors.js";
+import type { MemoryBudget } from "../base/memory-budget.js";
 import { nearest } from "../base/nearest.js";
 import { OVER_BUDGET, spend } from "../base/step-budget.js";
 import { andThen, whenAborted } from "../base/waiting.js";
-import type { Requester, WorkerPool } from "../base/workers/pool.js";
+import type { TaskOwner, WorkerPool } from "../base/workers/pool.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Admission, AdmissionRequest } from "../policy/admission.js";
 import type { Stacks } from "../policy/stacks/stacks.js";
@@ -51,6 +52,7 @@ interface DispatcherDeps {
   readonly stacks: Stacks;
   readonly limits: Limits;
   readonly workers: WorkerPool;
+  readonly budget: MemoryBudget;
   readonly log: Logger;
   /** The error for an id that is missing because its plugin is not running, if it is. */
   explainMissing(toolId: string): TenonError | undefined;
@@ -60,7 +62,7 @@ const MAX_QUOTED_LENGTH = 200;
 const STEPS_PER_LISTED_TOOL = 4;
 
 /** A call on its way through admission. */
-class Entry implements Requester {
+class Entry implements TaskOwner {
   /** As the plugin gets it, once it has been checked. */
   inputJson = "";
   /** Settles when admission lets go of the call, if it holds it. */
@@ -249,7 +251,12 @@ export class Dispatcher {
         const fail = (error: unknown): void => call.fail(asBrokerError(error));
         try {
           const checked = checkOutput(tool, { outputJson, secrets }, entry, this.#deps);
-          andThen(checked, (json) => this.#succeed(admitted, json))?.catch(fail);
+          const later = andThen(checked, (json) => this.#succeed(admitted, json));
+          if (!later) return;
+          // This slows the plugin's stream while too many of its outputs wait for a thread.
+          const waiting = this.#deps.budget.lease(tool.provider.principalId, "results");
+          waiting.add(outputJson.length);
+          later.catch(fail).finally(() => waiting.release());
         } catch (error) {
           fail(error);
         }

@@ -6,7 +6,7 @@ import { maskSecrets, redactJson } from "../base/json/masking.js";
 import { readInput } from "../base/schemas/input.js";
 import { CHECK_JSON, describeViolations, type JsonCheck, notChecked } from "../base/schemas/schema.js";
 import { andThen } from "../base/waiting.js";
-import type { Requester, WorkerPool } from "../base/workers/pool.js";
+import type { TaskOwner, WorkerPool } from "../base/workers/pool.js";
 import type { Task } from "../base/workers/task.js";
 import type { Secrets, Tool } from "./tool.js";
 
@@ -23,13 +23,13 @@ interface OutputCheck extends JsonCheck {
 export function checkInput(
   tool: Pick<Tool, "id" | "input">,
   inputJson: string,
-  requester: Requester,
+  taskOwner: TaskOwner,
   { limits, workers }: PayloadDeps,
 ): string | Promise<string> {
   checkSize(tool, "input", inputJson, limits);
   const json = inputJson || "{}";
   const check = { schema: tool.input, json, maxDepth: limits.maxJsonDepth, fillDefaults: true };
-  return andThen(workers.run(CHECK_JSON, check, requester), (checked) => {
+  return andThen(workers.run(CHECK_JSON, check, taskOwner), (checked) => {
     if (!Array.isArray(checked)) return checked ?? json;
     throw brokerError("INVALID_INPUT", `Bad input for ${tool.id}: ${describeViolations(checked)}`, {
       violations: checked,
@@ -41,14 +41,14 @@ export function checkInput(
 export function checkOutput(
   tool: Tool,
   { outputJson, secrets }: { outputJson: string; secrets: Secrets | undefined },
-  requester: Requester,
+  taskOwner: TaskOwner,
   { limits, workers }: PayloadDeps,
 ): string | Promise<string> {
   checkSize(tool, "output", outputJson, limits);
   const json = outputJson || "{}";
   const maxDepth = limits.maxJsonDepth;
   const check = { schema: tool.output, json, maxDepth, fillDefaults: false, secrets: secrets?.masked ?? [] };
-  return andThen(workers.run(CHECK_OUTPUT, check, requester), (violations) => {
+  return andThen(workers.run(CHECK_OUTPUT, check, taskOwner), (violations) => {
     if (!violations) return json;
     throw brokerError("INVALID_OUTPUT", `${tool.id} gave a bad output: ${describeViolations(violations)}`, {
       violations,

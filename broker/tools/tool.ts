@@ -23,9 +23,9 @@ export interface ToolProvider {
 export interface Tool {
   readonly id: string;
   readonly provider: ToolProvider;
-  /** With its namespace, category and min_trust filled in. */
+  /** Its namespace, category and min_trust are filled in. */
   readonly definition: ToolDefinition;
-  /** As the provider spelled it, which may be empty. */
+  /** The namespace as the provider registered it, which may be empty. */
   readonly registeredNamespace: string;
   readonly input: Schema;
   readonly output: Schema;

@@ -3,6 +3,7 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { ToolDefinitionSchema } from "#gen/tools";
 import { resolveLimits } from "../../broker/base/config/limits.js";
+import { MemoryBudget } from "../../broker/base/memory-budget.js";
 import { newCaller } from "../../broker/policy/access/caller.js";
 import { OPERATOR } from "../../broker/policy/access/principal.js";
 import { RateLimits } from "../../broker/policy/access/rate-limits.js";
@@ -38,7 +39,7 @@ async function echoing(input: object, output = {}) {
   await register(input);
   const admission = new Admission(trust, new RateLimits(new Map()));
   const deps = { workers, registry, admission, stacks, limits: resolveLimits(), log, explainMissing() {} };
-  const dispatcher = new Dispatcher(deps);
+  const dispatcher = new Dispatcher({ ...deps, budget: new MemoryBudget(Infinity) });
   dispatcher.addMonitor({
     started: () => heard.push("started"),
     ended: (_, error) => heard.push(`ended ${error?.reason ?? "well"}`),

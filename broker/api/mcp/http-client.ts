@@ -41,8 +41,13 @@ export class HttpClient {
       throw new Refusal(429, `This client has ${maxOpenRequests} requests open (limits.max_open_requests)`);
     }
     this.#responses.add(response);
-    response.once("close", () => this.#responses.delete(response));
-    if (request.method === "POST") return this.#post(request, response, menu);
+    const lease = this.#newLease();
+    countAgainst(response, lease);
+    response.once("close", () => {
+      this.#responses.delete(response);
+      lease.release();
+    });
+    if (request.method === "POST") return this.#post(request, response, menu, lease);
     if (request.method === "GET") return this.#sessions.listen(request, response);
     if (request.method === "DELETE") return this.#sessions.delete(request, response);
     throw new Refusal(405, "The method must be POST, GET or DELETE", {
@@ -62,10 +67,8 @@ export class HttpClient {
     for (const response of this.#responses) if (!response.writableEnded) response.destroy();
   }
 
-  async #post(request: IncomingMessage, response: ServerResponse, menu: Menu): Promise<void> {
+  async #post(request: IncomingMessage, response: ServerResponse, menu: Menu, lease: Lease): Promise<void> {
     requireAccept(request, "application/json", "text/event-stream");
-    const lease = this.#newLease();
-    countAgainst(response, lease);
     const body = await readJson(request, this.#limits.maxPayloadBytes + ENVELOPE_BYTES, lease, this.#parse);
     // The token may have ended while the body came in.
     if (response.writableEnded || response.destroyed) return;

@@ -30,10 +30,9 @@ export class Refusal extends Error {
 /** What each exchange holds of the memory budget. */
 const leases = new WeakMap<ServerResponse, Lease>();
 
-/** Counts the response's large messages on the lease, and releases it once the response has been read or dropped. */
+/** Counts the response's large messages on the lease. */
 export function countAgainst(response: ServerResponse, lease: Lease): void {
   leases.set(response, lease);
-  response.once("close", () => lease.release());
 }
 
 function counted(response: ServerResponse, text: string): string {

@@ -12,7 +12,7 @@ import { unlessAborted } from "../waiting.js";
 import { cpuStopwatch } from "./cpu-time.js";
 import type { RunTask, Task, ThreadAnswer, ThreadRequest } from "./task.js";
 
-export interface Requester {
+export interface TaskOwner {
   /** Whose share the task counts against. */
   readonly owner: string;
   /** It is read only for a task that goes to a thread, so it may be made on first use. */
@@ -47,10 +47,10 @@ export class WorkerPool {
   }
 
   /** It gives a promise only if the task goes to a thread. */
-  run<Args, Result>(task: Task<Args, Result>, args: Args, requester: Requester): Result | Promise<Result> {
-    const result = this.inline(task.run, args, requester.owner);
+  run<Args, Result>(task: Task<Args, Result>, args: Args, taskOwner: TaskOwner): Result | Promise<Result> {
+    const result = this.inline(task.run, args, taskOwner.owner);
     if (result !== OVER_BUDGET) return result;
-    const { owner, signal } = requester;
+    const { owner, signal } = taskOwner;
     // A task that is given up while it runs keeps its thread until it ends, which costs less than a new thread.
     const running = this.#shares.run(owner, () => this.#inThread(task, args), signal);
     return signal ? unlessAborted(signal, running) : running;

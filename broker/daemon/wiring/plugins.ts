@@ -76,6 +76,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   const explainMissing = (id: string) => catalog.explainMissing(id);
   const admission = new Admission(trust, new RateLimits(config.rateLimits));
   const dispatcher = new Dispatcher({
+    budget: base.budget,
     workers: base.workers,
     registry,
     admission,

@@ -35,7 +35,7 @@ export interface RunningOperation {
   /** The first is 1. */
   readonly attempt: number;
   readonly timeoutMs: number | undefined;
-  /** Empty unless it was queued with one. */
+  /** The outputs of earlier steps. It is empty unless the operation's tool reads them. */
   readonly workflowStateJson: string;
   /** The caller that queued it, with its permissions as they are now. Wait for other operations with it. */
   readonly caller: Caller;
@@ -48,7 +48,7 @@ export interface RunningOperation {
 
 interface QueueOptions {
   readonly inputJson: string;
-  /** Absent means the caller's. */
+  /** Without one, it runs on the caller's stack. */
   readonly stackId?: string | undefined;
   readonly priority?: number | undefined;
   readonly delayMs?: number | undefined;

@@ -43,7 +43,7 @@ interface OperationsDeps extends Omit<RunnerDeps, "watchers">, MembershipDeps {
 export class Operations {
   readonly #deps: OperationsDeps;
   readonly #runner: Runner;
-  /** One of these two is there: a broker that is alone can count in memory. */
+  /** A broker that is alone counts its backlog in memory. One of a fleet has a membership instead, and counts in the table. */
   readonly #backlog: Backlog | undefined;
   readonly #membership: Membership | undefined;
   readonly #insert: ReturnType<typeof insertWithin>;

@@ -16,7 +16,7 @@ export interface ListRequest {
   readonly state?: string | undefined;
   readonly kind?: string | undefined;
   readonly name?: string | undefined;
-  /** Absent lists the operations that have no parent. */
+  /** Without it, only operations that have no parent are listed. */
   readonly parentId?: string | undefined;
   readonly pageSize?: number | undefined;
   readonly pageToken?: string | undefined;

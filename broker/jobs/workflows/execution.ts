@@ -2,11 +2,12 @@ import { timestampNow } from "@bufbuild/protobuf/wkt";
 import { fromFailure, type TenonError, toFailure } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { asBrokerError } from "../../base/errors.js";
+import type { Lease } from "../../base/memory-budget.js";
 import type { RunTask } from "../../base/workers/task.js";
 import type { Definition, Step } from "./definition.js";
 import { ancestorsOf } from "./dependencies.js";
 import { inContext } from "./errors.js";
-import { forEach } from "./for-each.js";
+import { bytesToLoop, forEach } from "./for-each.js";
 import type { Journal } from "./journal.js";
 import { RENDER_CONDITION, RENDER_INPUT, RENDER_ITEMS, RENDER_OUTPUT, type Rendering } from "./rendering.js";
 import { RunValues } from "./run-values.js";
@@ -20,6 +21,8 @@ interface ExecutionDeps {
   readonly journal: Journal;
   readonly calls: StepCalls;
   readonly limits: Limits;
+  /** The run's share of the memory budget. */
+  readonly memory: Lease;
 }
 
 interface Outcome {
@@ -85,31 +88,48 @@ export class Execution {
 
   async #attempt(step: Step): Promise<Outcome> {
     if (![...step.needs].every((id) => this.#values.has(id))) return { state: "blocked" };
+    const { memory } = this.#deps;
+    let heldBytes = 0;
+    const hold = (bytes: number): void => {
+      memory.addOrRefuse(bytes, { mayHaveRun: true });
+      heldBytes += bytes;
+    };
     try {
       const wanted = !step.condition || (await this.#values.render(RENDER_CONDITION, step.condition));
-      return wanted ? await this.#perform(step) : { state: "skipped", outputJson: "null" };
+      return wanted ? await this.#perform(step, hold) : { state: "skipped", outputJson: "null" };
     } catch (thrown) {
       const error = asBrokerError(thrown);
       if (!step.entry.continue_on_error) return { state: "failed", error };
       return { state: "failed", error, outputJson: JSON.stringify({ error: error.message }) };
+    } finally {
+      memory.add(-heldBytes);
     }
   }
 
-  async #perform(step: Step): Promise<Outcome> {
+  /** `hold` counts what the step keeps while it runs, and throws if there is no room for that. */
+  async #perform(step: Step, hold: (bytes: number) => void): Promise<Outcome> {
     const { definition, journal, calls, limits } = this.#deps;
     const items = step.items && (await this.#values.render(RENDER_ITEMS, step.items));
+    if (items) hold(bytesToLoop(step, items));
     const startedAt = journal.get(step).step.startedAt ?? timestampNow();
     await journal.update(step, { state: "running", startedAt, items: items?.length });
     let stateJson: string | undefined;
     const state = (): string => {
-      stateJson ??= this.#values.stateJson(ancestorsOf(step, definition.steps));
-      return stateJson;
+      if (stateJson !== undefined) return stateJson;
+      const made = this.#values.stateJson(ancestorsOf(step, definition.steps));
+      hold(made.length);
+      stateJson = made;
+      return made;
     };
     const call = (key: string, loop?: Rendering["loop"]): Promise<string> =>
       calls.make(step, { key, render: () => this.#values.render(RENDER_INPUT, step.input, loop), state });
     if (!items) return { state: "succeeded", outputJson: await call(step.id) };
     const { outputJson, error } = await forEach(step, items, {
-      call: (itemJson, index) => call(`${step.id}[${index}]`, { itemJson, index }),
+      async call(itemJson, index) {
+        const outputJson = await call(`${step.id}[${index}]`, { itemJson, index });
+        hold(outputJson.length);
+        return outputJson;
+      },
       count: (itemsEnded) => journal.update(step, { itemsEnded }),
       maxBytes: limits.maxPayloadBytes,
     });

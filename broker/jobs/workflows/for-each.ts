@@ -6,6 +6,9 @@ import { inContext } from "./errors.js";
 import { DEFAULT_CONCURRENCY } from "./format.js";
 
 const COUNT_INTERVAL_MS = 100;
+/** What it takes to keep an item besides its text, and one that is under way. */
+const ITEM_OVERHEAD_BYTES = 32;
+const WORKER_BYTES = 1024;
 
 interface Loop {
   /** Gives the item's output JSON. */
@@ -15,15 +18,28 @@ interface Loop {
   readonly maxBytes: number;
 }
 
+/** The memory that a loop takes before any item has given an output. */
+export function bytesToLoop(step: Step, items: readonly string[]): number {
+  return items.reduce(
+    (bytes, item) => bytes + item.length + ITEM_OVERHEAD_BYTES,
+    workersOf(step, items) * WORKER_BYTES,
+  );
+}
+
+function workersOf({ entry }: Step, items: readonly string[]): number {
+  return Math.min(entry.concurrency ?? DEFAULT_CONCURRENCY, items.length);
+}
+
 /**
  * The items' outputs as a JSON list, in order. With `continue_on_error` a failed item is `{error}`
  * there. Without, no more items start, and the failure is thrown once those under way have ended.
  */
 export async function forEach(
-  { entry }: Step,
+  step: Step,
   items: readonly string[],
   { call, count, maxBytes }: Loop,
 ): Promise<{ outputJson: string; error: TenonError | undefined }> {
+  const { entry } = step;
   const outputs = new Array<string>(items.length);
   const pending = items.entries();
   let first: { index: number; error: TenonError } | undefined;
@@ -55,7 +71,7 @@ export async function forEach(
     }
   };
 
-  await Promise.all(Array.from({ length: entry.concurrency ?? DEFAULT_CONCURRENCY }, work));
+  await Promise.all(Array.from({ length: workersOf(step, items) }, work));
   await count(ended);
   if (first && !entry.continue_on_error) throw first.error;
   if (bytes > maxBytes) {

@@ -46,12 +46,8 @@ export class Journal {
   async update(step: Step, change: Partial<WorkflowStep>, outputJson?: string): Promise<void> {
     // What a shutdown does to a step is not its outcome.
     this.#run.signal.throwIfAborted();
-    if (outputJson !== undefined) {
-      // A run keeps its steps' outputs until it ends, and cannot wait for room that only its end would free.
-      const refusal = this.#run.memory.refusal(outputJson.length, { mayHaveRun: true });
-      if (refusal) throw refusal;
-      this.#run.memory.add(outputJson.length);
-    }
+    // A run keeps its steps' outputs until it ends, and cannot wait for room that only its end would free.
+    if (outputJson) this.#run.memory.addOrRefuse(outputJson.length, { mayHaveRun: true });
     const before = this.get(step);
     const record = { ...before, step: { ...before.step, ...change }, outputJson };
     this.#records[step.position] = record;

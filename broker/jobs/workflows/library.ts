@@ -42,7 +42,7 @@ export class Library implements ToolProvider {
   readonly principalId = OPERATOR.id;
   readonly #deps: LibraryDeps;
   readonly #added = new Map<string, { definition: Definition; tool: Tool }>();
-  /** As last read, by name, those that do not load too. */
+  /** Each workflow's text as it was last read, even if it does not load. */
   #texts = new Map<string, string>();
   readonly #mirror: Mirror;
 

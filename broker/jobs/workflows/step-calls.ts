@@ -3,6 +3,7 @@ import { Code, fromFailure, TenonError } from "#sdk/errors";
 import { hasReason } from "../../base/errors.js";
 import type { FairShare } from "../../base/fair-share.js";
 import type { Lease, MemoryBudget } from "../../base/memory-budget.js";
+import { Sequence } from "../../base/waiting.js";
 import type { AdmissionRequest } from "../../policy/admission.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
@@ -32,6 +33,8 @@ const CALL_OVERHEAD_BYTES = 4096;
 export class StepCalls {
   readonly #deps: StepCallsDeps;
   readonly #run: RunningOperation;
+  /** Only one of a run's calls asks for a turn at a time, so that runs alternate and its signal has few listeners. */
+  readonly #inputs = new Sequence();
   readonly #rate: AdmissionRequest["rate"];
 
   /** The steps of an inline workflow are paced by its caller's rate, or one request would be any number of calls. */
@@ -68,7 +71,8 @@ export class StepCalls {
       if (refusal) throw refusal;
       return inputJson;
     };
-    return this.#deps.rendering.run(`${caller.principal.id} ${caller.depth}`, renderAndReserve, signal);
+    const account = `${caller.principal.id} ${caller.depth}`;
+    return this.#inputs.run(() => this.#deps.rendering.run(account, renderAndReserve, signal));
   }
 
   async #queue({ entry, timeoutMs }: Step, { key, state }: StepCall, inputJson: string): Promise<string> {

@@ -120,6 +120,7 @@ export class Workflows {
     // From here on the run only waits for its steps, which take slots of their own.
     operations.releaseSlot(run.id);
     return new Execution({
+      memory: run.memory,
       definition,
       inputsJson,
       runTask,

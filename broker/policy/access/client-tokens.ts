@@ -49,7 +49,7 @@ export class ClientTokens {
   find(value: string): Credential | undefined | Promise<Credential | undefined> {
     const hash = hashOfToken(value);
     if (this.#byHash.has(hash) || !this.#store.notices.isShared) return this.#cached(hash);
-    // Another broker may have made it a moment ago. Why that cannot be told is not for a stranger to read.
+    // Another broker may have made it a moment ago. The database's own error is not shown to an unknown caller.
     return this.#mirror.catchUp().then(
       () => this.#cached(hash),
       () => {
@@ -131,7 +131,7 @@ export class ClientTokens {
     const before = this.#byId;
     this.#keep(tokens.map((stored) => before.get(stored.id) ?? newEntry(stored)));
     for (const [id, entry] of before) if (!this.#byId.has(id)) this.#end(entry, wasRevoked(id));
-    // Only once the mirror knows that this load is done.
+    // The clock is read in a later turn, when the mirror knows that this load is done.
     this.#watchClockIn(0);
   }
 

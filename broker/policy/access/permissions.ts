@@ -39,7 +39,7 @@ export class Permissions {
     return this.#callsAll || this.#toolPatterns.some((pattern) => matchesPattern(pattern, toolId));
   }
 
-  /** Those of `wanted` that would allow more than these do. */
+  /** Gives the permissions in `wanted` that would allow more than these do. */
   lacking(wanted: readonly string[]): string[] {
     return wanted.filter((name) =>
       name.startsWith(CALL_PREFIX)

@@ -85,7 +85,7 @@ export class Refusals {
     return this.#saving;
   }
 
-  /** False if it would need a new record, and there are `room` already. */
+  /** Gives false if the refusal would need a new record, and the window has `room` records already. */
   #count(entry: Entry, room: number, now: number): boolean {
     const key = [entry.principal, entry.action, entry.outcome, ...Object.values(entry.details)].join("\n");
     let row = this.#window.get(key);

@@ -63,7 +63,7 @@ export class Stacks {
     });
   }
 
-  /** By id, with their counts. */
+  /** Gives the stacks in the order of their ids, with their counts of memories. */
   list(): Promise<Stack[]> {
     return this.#store.read(describeStacks);
   }
@@ -108,7 +108,7 @@ export class Stacks {
     for (const id of await this.#store.read(deletingStacks)) await this.#purge(id);
   }
 
-  /** For ending the work on a deleted stack while its rows are still there. */
+  /** Lets a service end its work on a deleted stack while the rows are still there. */
   beforePurge(endWork: (id: string) => Promise<void>): void {
     this.#beforePurge.push(endWork);
   }

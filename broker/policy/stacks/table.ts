@@ -24,7 +24,7 @@ const LARGE_TABLES: Readonly<Record<string, readonly string[]>> = {
   search_documents: ["corpus", "item_id", "source"],
 };
 
-/** By id, without their counts. */
+/** Gives the stacks in the order of their ids, without their counts. */
 export async function readStacks(db: Knex): Promise<Stack[]> {
   const rows: { id: string; created_at: number | string; active: string | null }[] = await db("stacks")
     .select("id", "created_at", db("settings").where(ACTIVE_SETTING).select("value").as("active"))

@@ -50,7 +50,7 @@ export class Trust {
   #stored: readonly TrustAssessment[] = [];
   /** Lowered scores hold from the moment that they are asked for, even if they cannot be stored. */
   readonly #unstored = new Set<NewAssessment>();
-  /** By principal, then by domain. */
+  /** The scores are kept by principal, and then by domain. */
   #scores = new Map<string, Map<string, number>>();
 
   private constructor(store: Store, stacks: Stacks, limits: Limits, audit: Audit | undefined) {
@@ -106,7 +106,7 @@ export class Trust {
     return new Map([OPERATOR.id, ...this.#scores.keys()].map((id) => [id, this.scoreOf(id, MEMORY)]));
   }
 
-  /** Those whose writing is left out of every read. */
+  /** Gives the principals whose writing is left out of every read. */
   distrustedSources(): string[] {
     return [...this.#scores.keys()].filter((id) => this.scoreOf(id, MEMORY) < MIN_SOURCE_SCORE);
   }

@@ -6,6 +6,7 @@ import { MemoryService } from "#gen/memory";
 import { OperationService } from "#gen/operations";
 import { TokenService } from "#gen/tokens";
 import { CallToolRequestSchema, ToolService } from "#gen/tools";
+import { WorkflowService } from "#gen/workflows";
 import { begin, run } from "../../jobs/workflows/support.js";
 import { encode } from "../../support/bare-client.js";
 import { channel, failureOf, lab, latch, pipeline, request, sharedBroker } from "../../support/lab.js";
@@ -178,6 +179,21 @@ test("a run whose steps' outputs outgrow its share fails, naming the limit, and 
   });
   expect((await run(broker, times(8, step))).failure).toMatchObject({ reason: "MEMORY_BUDGET_FULL" });
   expect((await run(broker, times(3, step))).state).toBe("succeeded");
+});
+
+test("steps whose lists together outgrow the run's share fail, naming the limit", async () => {
+  const held = latch(broker);
+  const step = (index) => ({
+    id: `s${index}`,
+    tool: "lab.hold",
+    for_each: "{{ [inputs.text] }}",
+    input: { key: held.key },
+  });
+  const id = await begin(broker, times(16, step), JSON.stringify({ text }));
+  const failures = async () =>
+    (await broker.stub(WorkflowService).getWorkflowRun({ id })).steps.map(({ failure }) => failure?.reason);
+  await expect.poll(failures).toContain("MEMORY_BUDGET_FULL");
+  await broker.stub(OperationService).cancelOperation({ id });
 });
 
 test("a run that is cancelled while its items wait for room gives all of it back", async () => {

@@ -179,11 +179,11 @@ test("only the files that clean their text write to the standard streams", () =>
   );
   expect(writers.map((path) => relative(join(ROOT, "broker"), path)).sort()).toEqual([
     "api/mcp/stdio.ts",
+    "cli/client/workflow-run.ts",
     // It hands standard error to the daemon's log, which cleans each line.
-    "cli/commands/daemon.ts",
-    "cli/output.ts",
-    "cli/progress.ts",
-    "cli/prompt.ts",
-    "cli/step-board.ts",
+    "cli/local/daemon.ts",
+    "cli/terminal/output.ts",
+    "cli/terminal/progress.ts",
+    "cli/terminal/prompt.ts",
   ]);
 });
