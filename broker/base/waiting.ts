@@ -19,14 +19,31 @@ export function unlessAborted<Value>(signal: AbortSignal, promise: Promise<Value
   });
 }
 
+/** Each signal gets one listener, since adding one takes as long as the signal has listeners. */
+const actsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
+
 /**
  * Calls `act` when the signal is aborted, or at once if it already is. Returns the function that stops
  * listening.
  */
 export function whenAborted(signal: AbortSignal, act: () => void): () => void {
-  if (signal.aborted) act();
-  else signal.addEventListener("abort", act, { once: true });
-  return () => signal.removeEventListener("abort", act);
+  if (signal.aborted) {
+    act();
+    return () => {};
+  }
+  const acts = actsBySignal.get(signal) ?? listenTo(signal);
+  acts.add(act);
+  return () => void acts.delete(act);
+}
+
+function listenTo(signal: AbortSignal): Set<() => void> {
+  const acts = new Set<() => void>();
+  actsBySignal.set(signal, acts);
+  signal.addEventListener("abort", () => {
+    for (const act of acts) act();
+    acts.clear();
+  });
+  return acts;
 }
 
 export function aborted(signal: AbortSignal): Promise<void> {

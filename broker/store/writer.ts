@@ -28,6 +28,10 @@ interface PendingWrite extends WriteCost {
 }
 
 const MAX_JOBS_PER_COMMIT = 256;
+/** While several owners write, commits shrink toward this time, since each of them waits for the others' part. */
+const SHARED_COMMIT_MS = 20;
+const MIN_JOBS_PER_COMMIT = 8;
+const SHARED_FOR_MS = 2000;
 /** A larger write has a commit to itself, so that no small one waits for more than one such. */
 const MAX_BYTES_PER_COMMIT = 128 * 1024;
 const OWN_WRITE: WriteCost = { owner: BROKER, bytes: 0 };
@@ -42,6 +46,9 @@ export class Writer {
   /** By owner, with the one whose turn is next first. */
   #waiting = new Map<string, PendingWrite[]>();
   #draining: Promise<void> | undefined;
+  #maxJobs = MAX_JOBS_PER_COMMIT;
+  #lastOwner: string | undefined;
+  #sharedUntilMs = 0;
 
   constructor(engine: Engine, lockWaitMs: number) {
     this.#engine = engine;
@@ -56,6 +63,10 @@ export class Writer {
     return new Promise((resolve, reject) => {
       const queuedAtMs = performance.now();
       const { owner, bytes } = cost;
+      if (owner !== BROKER && owner !== this.#lastOwner) {
+        if (this.#lastOwner !== undefined) this.#sharedUntilMs = queuedAtMs + SHARED_FOR_MS;
+        this.#lastOwner = owner;
+      }
       const queue = this.#waiting.get(owner) ?? [];
       queue.push({ write: write as PendingWrite["write"], item, owner, bytes, queuedAtMs, resolve, reject });
       this.#waiting.set(owner, queue);
@@ -74,7 +85,9 @@ export class Writer {
       // Lets the other requests of this turn of the event loop join.
       await setImmediate();
       const jobs = this.#nextBatch();
+      const startedAtMs = performance.now();
       const blocked = await this.#commit(jobs);
+      this.#resize(jobs.length, startedAtMs);
       // Those who came during the commit go before those who had a part in it.
       for (const owner of new Set(jobs.map((job) => job.owner))) this.#sendToBack(owner);
       if (blocked.length > 0) await this.#waitForLock(blocked);
@@ -88,11 +101,18 @@ export class Writer {
     let bytes = 0;
     for (const [owner, queue] of this.#waiting) {
       bytes += queue[0]?.bytes ?? 0;
-      if (jobs.length === MAX_JOBS_PER_COMMIT || (jobs.length > 0 && bytes > MAX_BYTES_PER_COMMIT)) break;
+      if (jobs.length >= this.#maxJobs || (jobs.length > 0 && bytes > MAX_BYTES_PER_COMMIT)) break;
       jobs.push(queue.shift() as PendingWrite);
       this.#sendToBack(owner);
     }
     return jobs;
+  }
+
+  #resize(jobs: number, startedAtMs: number): void {
+    const now = performance.now();
+    const fitting = now < this.#sharedUntilMs ? (jobs * SHARED_COMMIT_MS) / (now - startedAtMs) : Infinity;
+    // Every owner that waits still has a place in the next commit.
+    this.#maxJobs = Math.min(Math.max(fitting, MIN_JOBS_PER_COMMIT, this.#waiting.size), MAX_JOBS_PER_COMMIT);
   }
 
   #sendToBack(owner: string): void {

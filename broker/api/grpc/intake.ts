@@ -7,6 +7,7 @@ import { asBrokerError } from "../../base/errors.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { Refusals } from "../../policy/audit/refusals.js";
 import { refusedRpc } from "../audited.js";
+import type { Turns } from "../turns.js";
 import type { Authenticate, Identity } from "./authentication.js";
 import { maxMessageBytes, type Received } from "./messages.js";
 import { meterMessages } from "./metering.js";
@@ -31,7 +32,7 @@ export function openRequestOf(metadata: Metadata): OpenRequest {
  * Takes in each of Tenon's own RPCs. On its headers alone it learns who calls, and counts the RPC as theirs.
  * Each message then waits for room in memory before it is read.
  */
-export function intake(deps: IntakeDeps): ServerInterceptor {
+export function intake(deps: IntakeDeps, turns: Turns): ServerInterceptor {
   const openRequests = new OpenRequests(deps);
   const maxBytes = maxMessageBytes(deps.limits);
   return ({ path, requestStream }, call) => {
@@ -53,6 +54,9 @@ export function intake(deps: IntakeDeps): ServerInterceptor {
               const identity = found instanceof Promise ? await found : found;
               if (isOver) return;
               open(identity, metadata);
+              const turn = turns.wait(identity.principal.id);
+              if (turn) await turn;
+              if (isOver) return;
             } catch (error) {
               const name = path.slice(path.lastIndexOf("/") + 1);
               deps.refusals.notice(error, refusedRpc(name, undefined, undefined, call.getPeer()));

@@ -15,6 +15,7 @@ import type { OpenCall } from "../../tools/open-call.js";
 import { refusedRpc } from "../audited.js";
 import { Endpoint, type EndpointDeps } from "../endpoint.js";
 import type { RpcContext, Send } from "../service.js";
+import type { Turns } from "../turns.js";
 import { header, type Identity } from "./authentication.js";
 import { openRequestOf } from "./intake.js";
 import type { Received } from "./messages.js";
@@ -32,7 +33,12 @@ export interface RpcDeps extends EndpointDeps {
 }
 
 /** Serves one RPC over gRPC: it hands the request to its endpoint, and encodes the outcome. */
-export function handleRpc(method: DescMethod, handler: unknown, deps: RpcDeps): UntypedHandleCall {
+export function handleRpc(
+  method: DescMethod,
+  handler: unknown,
+  deps: RpcDeps,
+  turns: Turns,
+): UntypedHandleCall {
   const { log, refusals } = deps;
   const { responseSerialize: encode, responseStream } = methodDefinition(method);
   const endpoint = new Endpoint(method, deps);
@@ -46,6 +52,8 @@ export function handleRpc(method: DescMethod, handler: unknown, deps: RpcDeps): 
     let context: Context | undefined;
     const request = openRequestOf(rpc.metadata);
     try {
+      const turn = turns.wait(request.identity.principal.id);
+      if (turn) await turn;
       request.identity.revoked?.throwIfAborted();
       if (request.isClosed) throw cancelled("The caller left");
       const known = new Context(rpc, request);

@@ -8,6 +8,7 @@ import { HealthImplementation, protoPath as healthProto } from "grpc-health-chec
 import { CHANNEL_OPTIONS } from "#sdk/wire/method";
 import { within } from "../../base/waiting.js";
 import type { Implementation } from "../service.js";
+import { Turns } from "../turns.js";
 import { type IntakeDeps, intake } from "./intake.js";
 import { maxMessageBytes, servedDefinition } from "./messages.js";
 import { handleRpc, type RpcDeps } from "./rpc.js";
@@ -48,10 +49,11 @@ export function buildServer(
   more: ServerOptions = {},
 ): Pick<Listener, "setServing"> & { server: Server } {
   const { services, limits } = options;
+  const turns = new Turns();
   const server = new Server({
     ...CHANNEL_OPTIONS,
     ...more,
-    interceptors: [...(more.interceptors ?? []), intake(options)],
+    interceptors: [...(more.interceptors ?? []), intake(options, turns)],
     "grpc.max_receive_message_length": maxMessageBytes(limits),
   });
   for (const { service, rpcs } of services) {
@@ -61,7 +63,7 @@ export function buildServer(
       const { localName } = method;
       server.addService(
         { [localName]: servedDefinition(method) },
-        { [localName]: handleRpc(method, rpc, options) },
+        { [localName]: handleRpc(method, rpc, options, turns) },
       );
     }
   }

@@ -5,9 +5,10 @@ import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/en
 import { createHttpServer } from "../../base/network/http.js";
 import { deferred, whenAborted } from "../../base/waiting.js";
 import type { Credential } from "../../policy/access/credentials.js";
+import { Turns } from "../turns.js";
 import type { BackendDeps } from "./http-backend.js";
 import { HttpClient } from "./http-client.js";
-import { authenticate, checkHostAndOrigin, type GuardRules } from "./http-guard.js";
+import { authenticate, checkHostAndOrigin, type GuardRules, tokenRefusal } from "./http-guard.js";
 import { Menus } from "./http-menus.js";
 import { Refusal } from "./http-messages.js";
 
@@ -27,6 +28,7 @@ export class McpListener {
   readonly #deps: HttpDeps;
   readonly #server: Server;
   readonly #scheme: string;
+  readonly #turns = new Turns();
   readonly #menus = new Menus();
   readonly #clients = new Map<Credential, HttpClient>();
   readonly #serving = deferred<void>();
@@ -71,7 +73,9 @@ export class McpListener {
     // Until then the list of tools is incomplete, and many clients never ask twice.
     await this.#serving.promise;
     const credential = await authenticate(headers, rules);
+    await this.#turns.wait(credential.principal.id);
     if (response.destroyed) return;
+    if (credential.revoked.aborted) throw tokenRefusal(credential.revoked.reason);
     await this.#clientOf(credential).serve(request, response, this.#menus.for(query));
   }
 

@@ -16,6 +16,7 @@ import { type Row, storedCallerOf, toOperation } from "./row.js";
 export class Attempt extends Task implements Parent {
   readonly operationId: string;
   readonly kind: string;
+  readonly owner: string;
   readonly parent = undefined;
   /** For its input, and whatever else it keeps while it runs. */
   readonly memory: Lease;
@@ -31,11 +32,12 @@ export class Attempt extends Task implements Parent {
   readonly finished = deferred<void>();
   readonly #abort = new AbortController();
 
-  constructor({ id, kind }: Job, memory: Lease) {
+  constructor({ id, kind, owner }: Job, memory: Lease) {
     super();
     this.operationId = id;
     this.memory = memory;
     this.kind = kind;
+    this.owner = owner;
     setMaxListeners(0, this.#abort.signal);
   }
 

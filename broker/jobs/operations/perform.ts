@@ -93,7 +93,7 @@ async function prepare({ attempt, kind, row }: Started, deps: PerformDeps): Prom
   const { store, stacks, queue, admission, principalOf } = deps;
   const refusal = attempt.memory.refusal();
   if (refusal) throw refusal;
-  const payload = await store.read((db) => readPayload(db, row));
+  const payload = await store.read((db) => readPayload(db, row), { principal: { id: row.owner } });
   attempt.memory.add(payload.workflowStateJson.length);
   await deps.catchUpOn?.(row.token_id, row.stack);
   const caller = restoreCaller(row, principalOf(row.owner, row.token_id), attempt);

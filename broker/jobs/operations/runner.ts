@@ -193,10 +193,13 @@ export class Runner {
 
   async #run(attempt: Attempt, kind: OperationKind): Promise<void> {
     const { store, budget } = this.#deps;
-    const { operationId: id } = attempt;
+    const { operationId: id, owner } = attempt;
     const isIdempotent = ({ name }: Row): boolean => kind.isIdempotent?.(fromColumn(name)) ?? false;
     try {
-      const row = await this.change(id, start(this.#deps.brokerId ?? null, isIdempotent));
+      const row = await this.change(id, start(this.#deps.brokerId ?? null, isIdempotent), {
+        owner,
+        bytes: 0,
+      });
       if (!row) return;
       attempt.row = row;
       if (isSuspect(row)) {
@@ -209,7 +212,7 @@ export class Runner {
       attempt.finished.resolve();
       const output = budget.lease(kind.sourceOf?.(fromColumn(row.name)) ?? row.owner, "results");
       output.resize(attempt.outputLength);
-      const cost = { owner: row.owner, bytes: attempt.outputLength };
+      const cost = { owner, bytes: attempt.outputLength };
       await this.change(id, ofAttempt(row.attempts, outcome), cost).finally(() => output.release());
     } catch (thrown) {
       if (this.#stopping) throw thrown;

@@ -40,8 +40,6 @@ class Watcher {
 /** Who watches which operation. A change costs the same however many others are watched. */
 export class Watchers {
   readonly #byId = new Map<string, Set<Watcher>>();
-  /** One listener for each signal, since adding one takes as long as the signal has listeners. */
-  readonly #bySignal = new Map<AbortSignal, { watchers: Set<Watcher>; release(): void }>();
   #stopped = false;
 
   async with<Result>(
@@ -53,20 +51,14 @@ export class Watchers {
     const watcher = new Watcher();
     if (this.#stopped) watcher.fail(brokerStopping());
     const ofId = this.#byId.get(id) ?? new Set();
-    const ofSignal = this.#bySignal.get(signal) ?? failTogether(signal);
     this.#byId.set(id, ofId.add(watcher));
-    this.#bySignal.set(signal, ofSignal);
-    ofSignal.watchers.add(watcher);
+    const release = whenAborted(signal, () => watcher.fail(signal.reason));
     try {
       return await use(watcher);
     } finally {
       ofId.delete(watcher);
       if (ofId.size === 0) this.#byId.delete(id);
-      ofSignal.watchers.delete(watcher);
-      if (ofSignal.watchers.size === 0) {
-        ofSignal.release();
-        this.#bySignal.delete(signal);
-      }
+      release();
     }
   }
 
@@ -103,12 +95,4 @@ export class Watchers {
     for (const watchers of this.#byId.values())
       for (const watcher of watchers) watcher.fail(brokerStopping());
   }
-}
-
-function failTogether(signal: AbortSignal): { watchers: Set<Watcher>; release(): void } {
-  const watchers = new Set<Watcher>();
-  const release = whenAborted(signal, () => {
-    for (const watcher of watchers) watcher.fail(signal.reason);
-  });
-  return { watchers, release };
 }

@@ -19,7 +19,7 @@ export class Journal {
   }
 
   static async open(store: Store, run: RunningOperation, { steps }: Definition): Promise<Journal> {
-    const stored = await store.read((db) => readRecords(db, run.id));
+    const stored = await store.read((db) => readRecords(db, run.id), run.caller);
     for (const { outputJson = "" } of stored) run.memory.add(outputJson.length);
     if (stored.length > 0) return new Journal(store, run, stored);
     const records = [...steps.values()].map(({ id, position, entry }) => ({
@@ -27,11 +27,13 @@ export class Journal {
       position,
       step: create(WorkflowStepSchema, { id, tool: entry.tool, state: "waiting" }),
     }));
-    await store.write((db) =>
-      putSteps(
-        db,
-        records.map((record) => ({ ...record, attempt: run.attempt })),
-      ),
+    await store.write(
+      (db) =>
+        putSteps(
+          db,
+          records.map((record) => ({ ...record, attempt: run.attempt })),
+        ),
+      { owner: run.caller.principal.id, bytes: 0 },
     );
     return new Journal(store, run, records);
   }

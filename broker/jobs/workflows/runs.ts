@@ -88,7 +88,7 @@ export class Runs {
 
   /** A run that is cut short writes nothing more, so its open steps end with it here. */
   async #steps(run: Operation): Promise<WorkflowStep[]> {
-    const steps = await this.#store.read((db) => readSteps(db, run.id));
+    const steps = await this.#store.read((db) => readSteps(db, run.id), { principal: { id: run.owner } });
     if (!hasEnded(run)) return steps;
     return steps.map((step) =>
       stepHasEnded(step) ? step : { ...step, state: "cancelled", endedAt: run.endedAt },

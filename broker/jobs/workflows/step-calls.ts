@@ -33,7 +33,7 @@ const CALL_OVERHEAD_BYTES = 4096;
 export class StepCalls {
   readonly #deps: StepCallsDeps;
   readonly #run: RunningOperation;
-  /** Only one of a run's calls asks for a turn at a time, so that runs alternate and its signal has few listeners. */
+  /** Only one of a run's calls asks for a turn at a time, so that an owner's runs alternate. */
   readonly #inputs = new Sequence();
   readonly #rate: AdmissionRequest["rate"];
 

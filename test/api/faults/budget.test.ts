@@ -6,8 +6,7 @@ import { MemoryService } from "#gen/memory";
 import { OperationService } from "#gen/operations";
 import { TokenService } from "#gen/tokens";
 import { CallToolRequestSchema, ToolService } from "#gen/tools";
-import { WorkflowService } from "#gen/workflows";
-import { begin, run } from "../../jobs/workflows/support.js";
+import { begin, events, run } from "../../jobs/workflows/support.js";
 import { encode } from "../../support/bare-client.js";
 import { channel, failureOf, lab, latch, pipeline, request, sharedBroker } from "../../support/lab.js";
 import { Wire } from "./wire.js";
@@ -189,11 +188,13 @@ test("steps whose lists together outgrow the run's share fail, naming the limit"
     for_each: "{{ [inputs.text] }}",
     input: { key: held.key },
   });
-  const id = await begin(broker, times(16, step), JSON.stringify({ text }));
-  const failures = async () =>
-    (await broker.stub(WorkflowService).getWorkflowRun({ id })).steps.map(({ failure }) => failure?.reason);
-  await expect.poll(failures).toContain("MEMORY_BUDGET_FULL");
-  await broker.stub(OperationService).cancelOperation({ id });
+  const reasons = new Set();
+  for await (const { event } of events(broker, times(16, step), JSON.stringify({ text }))) {
+    if (!event.value.failure) continue;
+    reasons.add(event.value.failure.reason);
+    held.release();
+  }
+  expect(reasons).toEqual(new Set(["MEMORY_BUDGET_FULL"]));
 });
 
 test("a run that is cancelled while its items wait for room gives all of it back", async () => {

@@ -7,7 +7,10 @@ import { begin, LAB, run } from "../workflows/support.js";
 test.for([1, 3])(
   "with %i slots, a client with one step waits for one slot, however many another has queued",
   async (slots) => {
-    const broker = await startBroker({ files: LAB, config: { limits: { max_running_operations: slots } } });
+    const broker = await startBroker({
+      files: LAB,
+      config: { limits: { max_running_operations: slots, drain_timeout: "1ms" } },
+    });
     const [heavy, light] = ["heavy", "light"].map((as) => channel(broker.address, { as }));
     const statesOf = async (parentId) =>
       (await broker.stub(OperationService).listOperations({ parentId })).operations
