@@ -11,8 +11,8 @@ export interface Job {
   readonly inputBytes: number;
   /** How many calls and operations led to it. */
   readonly depth: number;
-  /** It may have caused the last crashes. */
-  readonly isSuspect: boolean;
+  /** Set if it may have caused the last crashes. Jobs that share the name run one at a time. */
+  readonly quarantine: string | null;
   /** These two are in epoch milliseconds. */
   readonly queuedAt: number;
   readonly dueAt: number;

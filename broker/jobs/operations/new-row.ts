@@ -57,6 +57,7 @@ export function newRow(
       ? createHash("sha256").update(workflowStateJson).digest("hex")
       : null,
     input_bytes: Buffer.byteLength(request.inputJson),
+    state_bytes: workflowStateJson?.length ?? 0,
     created_at: now,
     due_at: delayMs > 0 ? now + delayMs : (parentQueuedAt ?? now),
     started_at: null,

@@ -94,7 +94,6 @@ async function prepare({ attempt, kind, row }: Started, deps: PerformDeps): Prom
   const refusal = attempt.memory.refusal();
   if (refusal) throw refusal;
   const payload = await store.read((db) => readPayload(db, row), { principal: { id: row.owner } });
-  attempt.memory.add(payload.workflowStateJson.length);
   await deps.catchUpOn?.(row.token_id, row.stack);
   const caller = restoreCaller(row, principalOf(row.owner, row.token_id), attempt);
   // It was counted when it was queued.

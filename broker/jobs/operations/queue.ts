@@ -1,7 +1,7 @@
 import type { Operation } from "#gen/operations";
 import type { Job } from "../../store/fleet.js";
 import { fromColumn } from "../../store/rows.js";
-import { isSuspect } from "./quarantine.js";
+import { quarantineOf } from "./quarantine.js";
 import { queuedAt, type Row, storedCallerOf } from "./row.js";
 import type { Slot } from "./slots.js";
 
@@ -14,9 +14,9 @@ export function jobOf(row: Row): Job {
   return {
     ...{ id, kind, owner, priority },
     route: kind === "tool" ? toolRoute(fromColumn(name)) : kindRoute(kind),
-    inputBytes: row.input_bytes,
+    inputBytes: row.input_bytes + row.state_bytes,
     depth: storedCallerOf(row).depth ?? 0,
-    isSuspect: isSuspect(row),
+    quarantine: quarantineOf(row),
     queuedAt: queuedAt(row),
     dueAt: Number(row.due_at),
   };

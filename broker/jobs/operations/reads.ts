@@ -42,12 +42,10 @@ export async function readRows(db: Knex, ids: string[]): Promise<Row[]> {
   return rows;
 }
 
-export type RunningRow = Pick<Row, "id" | "attempts" | "broker" | "parent_id" | "crashes">;
+export type RunningRow = Pick<Row, "id" | "attempts" | "broker" | "crashes">;
 
 export function readRunning(db: Knex): Promise<RunningRow[]> {
-  return db("operations")
-    .where({ state: "running" })
-    .select("id", "attempts", "broker", "parent_id", "crashes");
+  return db("operations").where({ state: "running" }).select("id", "attempts", "broker", "crashes");
 }
 
 /** For a write that must not follow a takeover of which this broker has not heard yet. */

@@ -24,7 +24,7 @@ export interface Row {
   readonly owner: string;
   /** The client token that it was queued with, whose rights it has. */
   readonly token_id: string | null;
-  /** A StoredCaller as JSON. It is null in a row from before the column was added. */
+  /** A StoredCaller as JSON. A row from before the column was added has only a depth, or nothing. */
   readonly caller: string | null;
   readonly stack: string | null;
   readonly parent_id: string | null;
@@ -44,6 +44,8 @@ export interface Row {
   readonly traceparent: string | null;
   readonly workflow_state_hash: string | null;
   readonly input_bytes: number;
+  /** The size of the workflow state that its tool is given. */
+  readonly state_bytes: number;
   readonly created_at: Time;
   readonly due_at: Time;
   readonly started_at: Time | null;
@@ -78,6 +80,7 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "traceparent",
   "workflow_state_hash",
   "input_bytes",
+  "state_bytes",
   "created_at",
   "due_at",
   "started_at",

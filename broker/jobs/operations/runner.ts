@@ -4,7 +4,7 @@ import { fromFailure, type TenonError } from "#sdk/errors";
 import { amended, asBrokerError, hasReason } from "../../base/errors.js";
 import { FairShare } from "../../base/fair-share.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
-import { within } from "../../base/waiting.js";
+import { unlessAborted, within } from "../../base/waiting.js";
 import type { Job } from "../../store/fleet.js";
 import { isOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
@@ -49,7 +49,7 @@ export class Runner {
   readonly #kinds = new Map<string, OperationKind>();
   readonly #attempts = new Map<string, Attempt>();
   readonly #unrecorded = new Set<Promise<void>>();
-  readonly #quarantine = new FairShare({ capacity: 1 });
+  readonly #quarantine = new FairShare({ capacity: Infinity, maxPerOwner: 1 });
   #stopping = false;
 
   constructor(deps: RunnerDeps) {
@@ -121,7 +121,7 @@ export class Runner {
       }
     }
     queue.announce(operation);
-    if (row.state === "queued") queue.add(jobOf(row));
+    if (row.state === "queued" && !row.parked) queue.add(jobOf(row));
   }
 
   /** Why a queued operation can never run, if its token has ended. It need not wait for its turn to fail. */
@@ -181,14 +181,20 @@ export class Runner {
     const { signal, memory } = attempt;
     const run = async (): Promise<void> => {
       const room = memory.reserve(job.inputBytes + ATTEMPT_OVERHEAD_BYTES, () => signal);
-      // What holds the memory may be waiting for an operation that needs the slot.
-      if (room) await room.finally(slot.lend());
+      if (room) {
+        slot.release();
+        await room;
+        await unlessAborted(signal, slot.regain());
+      }
       await this.#run(attempt, kind);
     };
-    if (job.isSuspect) slot.release();
-    await (job.isSuspect ? this.#quarantine.run(job.owner, run, signal) : run()).catch((error: unknown) => {
-      if (error !== signal.reason) throw error;
-    });
+    const { quarantine } = job;
+    if (quarantine !== null) slot.release();
+    await (quarantine === null ? run() : this.#quarantine.run(quarantine, run, signal)).catch(
+      (error: unknown) => {
+        if (error !== signal.reason) throw error;
+      },
+    );
   }
 
   async #run(attempt: Attempt, kind: OperationKind): Promise<void> {

@@ -12,6 +12,8 @@ export interface Slot {
   /** Offers the slot to awaited operations until the result is called. */
   lend(): () => void;
   release(): void;
+  /** After `release`, resolves when the operation has a slot again. It never does if the job is removed. */
+  regain(): Promise<void>;
 }
 
 /**
@@ -33,6 +35,10 @@ export class Slots {
   readonly #held = new Set<Slot>();
   readonly #heldBy = new Map<string, number>();
   #lastServed: string | undefined;
+  /** What gives each job that waits to regain its slot that slot. */
+  readonly #regaining = new Map<string, () => void>();
+  /** A job may release its slot at once, and thousands of those must not nest. */
+  #isFilling = false;
   /** The held slots that are lent, each with its number of waits. */
   readonly #lent = new Map<Slot, number>();
 
@@ -77,6 +83,7 @@ export class Slots {
 
   remove(id: string): void {
     this.#due.delete(id);
+    this.#regaining.delete(id);
   }
 
   clear(): void {
@@ -85,11 +92,17 @@ export class Slots {
 
   /** A lent slot goes only to what is waited for, or a backlog of waiters would all start at once. */
   #fill(): void {
+    if (this.#isFilling) return;
+    this.#isFilling = true;
     while (this.#held.size - this.#lent.size < this.#concurrency) {
       const job = this.isFull ? this.#take(this.#awaited) : this.#takeFairly();
       if (!job) break;
-      this.#run(job, this.#hold(job.owner));
+      const regain = this.#regaining.get(job.id);
+      this.#regaining.delete(job.id);
+      if (regain) regain();
+      else this.#run(job, this.#slotFor(job));
     }
+    this.#isFilling = false;
     if (this.#due.size > 0) return;
     this.#byOwner.clear();
     while (this.#awaited.pop());
@@ -127,7 +140,13 @@ export class Slots {
     return undefined;
   }
 
-  #hold(owner: string): Slot {
+  #slotFor(job: Job): Slot {
+    const { owner } = job;
+    const hold = (): void => {
+      this.#held.add(slot);
+      this.#countHeld(owner, 1);
+      this.#lastServed = owner;
+    };
     const countWaits = (change: 1 | -1): void => {
       // A wait may outlive the operation that began it.
       if (!this.#held.has(slot)) return;
@@ -148,10 +167,14 @@ export class Slots {
         this.#fill();
         if (this.#held.size === this.#concurrency - 1) this.#onRoom();
       },
+      regain: () =>
+        new Promise((resolve) => {
+          this.#regaining.set(job.id, () => resolve(hold()));
+          // It may take a lent slot, since what is awaited may need the memory that it holds by now.
+          this.add(job, 1);
+        }),
     };
-    this.#held.add(slot);
-    this.#countHeld(owner, 1);
-    this.#lastServed = owner;
+    hold();
     return slot;
   }
 }

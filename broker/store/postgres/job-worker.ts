@@ -8,7 +8,7 @@ export const TASK = "operation";
 const POLL_MS = 250;
 const FOUND_NOTHING = -1;
 /** A job that an earlier version queued lacks these. */
-const OLDER_JOB: Partial<Job> = { owner: "", inputBytes: 0, depth: 0, isSuspect: false, queuedAt: 0 };
+const OLDER_JOB: Partial<Job> = { owner: "", inputBytes: 0, depth: 0, quarantine: null, queuedAt: 0 };
 
 /**
  * graphile-worker's worker, which hands each job to the taker. It is stopped at any failure, since it

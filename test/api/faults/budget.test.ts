@@ -17,11 +17,13 @@ const text = "x".repeat(0.4 * MIB);
 const CROWD = `
   let [busy, most] = [0, 0];
   plugin.tools.crowd = async () => { most = Math.max(most, ++busy); await sleep(20); busy--; };
+  plugin.tools.reader = plugin.tools.crowd;
+  plugin.definitions.reader = { readsWorkflowState: true };
   plugin.tools.most = () => { const seen = most; most = 0; return { most: seen }; };
 `;
 const broker = sharedBroker({
   files: lab("lab", CROWD, { permissions: ["tools.call"] }),
-  limits: { max_in_flight_bytes: 8 * MIB, max_open_requests: 50 },
+  limits: { max_in_flight_bytes: 8 * MIB, max_open_requests: 50, max_running_operations: 4 },
   args: ["--mcp-listen", "127.0.0.1:0"],
 });
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -86,6 +88,11 @@ const ROUTES = {
     expect((await run(broker, [{ ...step, concurrency: 256 }], JSON.stringify({ text }))).state).toBe(
       "succeeded",
     );
+  },
+  async "a workflow's state"() {
+    const first = { id: "first", tool: "lab.pad", input: { bytes: text.length } };
+    const each = { id: "each", tool: "lab.reader", for_each: Array(8).fill(0), depends_on: "first" };
+    expect((await run(broker, [first, each])).state).toBe("succeeded");
   },
   async "MCP over HTTP"() {
     const call = await overHttp("poster");
@@ -195,6 +202,20 @@ test("steps whose lists together outgrow the run's share fail, naming the limit"
     held.release();
   }
   expect(reasons).toEqual(new Set(["MEMORY_BUDGET_FULL"]));
+});
+
+test("operations that wait for room hold no slot", async () => {
+  const held = latch(broker);
+  const [heavy, light] = ["heavy", "light"].map((name) => clientNamed(name).stub(OperationService));
+  const queued = await Promise.all(
+    times(8, () => heavy.queueOperation(request("lab.hold", { key: held.key, text }))),
+  );
+  await expect.poll(held.arrivals).toBe(2);
+  const { id } = await light.queueOperation(request("lab.echo"));
+  expect((await light.waitOperation({ id })).state).toBe("succeeded");
+  await heavy.cancelOperation(queued.pop());
+  held.release();
+  for (const { id } of queued) expect((await heavy.waitOperation({ id })).state).toBe("succeeded");
 });
 
 test("a run that is cancelled while its items wait for room gives all of it back", async () => {

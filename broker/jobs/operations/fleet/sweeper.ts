@@ -76,7 +76,7 @@ export class Sweeper {
     if (live) await brokers.forgetAllBut(live);
     const ids = await fleet.findUnlisted();
     for (const row of await store.read((db) => readRows(db, ids)))
-      if (row.state === "queued") queue.add(jobOf(row));
+      if (row.state === "queued" && !row.parked) queue.add(jobOf(row));
   }
 
   async #takeOver(): Promise<void> {
