@@ -1,6 +1,12 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 
 const SLICE_MS = 4;
+/** Between the slices of a long backlog, for others' requests, which take a turn for each database statement. */
+const REST_MS = 3 * SLICE_MS;
+/** A shorter backlog is over too soon to be worth a rest. */
+const LONG_BACKLOG = 128;
+/** How long the event loop counts as shared after another owner's request. */
+const SHARED_FOR_MS = 1000;
 
 /**
  * Gives each owner's new requests a slice of each turn of the event loop. Thousands that came at once would
@@ -10,11 +16,14 @@ export class Turns {
   /** When each owner's first request of this turn began. */
   readonly #beganAt = new Map<string, number>();
   readonly #backlogs = new Map<string, (() => void)[]>();
+  /** When an owner last began a request while another had a backlog. */
+  #sharedAt = -Infinity;
 
   /** It gives a promise only if the request has to wait. An owner's requests keep their order. */
   wait(owner: string): Promise<void> | undefined {
     const backlog = this.#backlogs.get(owner);
     if (backlog) return new Promise((begin) => backlog.push(begin));
+    if (this.#backlogs.size > 0) this.#sharedAt = performance.now();
     const beganAt = this.#beganAt.get(owner);
     if (beganAt === undefined) {
       if (this.#beganAt.size === 0) setImmediate(() => this.#beganAt.clear());
@@ -28,7 +37,8 @@ export class Turns {
   async #drain(owner: string, backlog: (() => void)[]): Promise<void> {
     this.#backlogs.set(owner, backlog);
     while (backlog.length > 0) {
-      await nextTurn();
+      const shouldRest = backlog.length > LONG_BACKLOG && performance.now() - this.#sharedAt < SHARED_FOR_MS;
+      await (shouldRest ? sleep(REST_MS) : nextTurn());
       const endsAt = performance.now() + SLICE_MS;
       while (backlog.length > 0 && performance.now() < endsAt) {
         backlog.shift()?.();

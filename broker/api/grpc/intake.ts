@@ -43,7 +43,7 @@ export function intake(deps: IntakeDeps, turns: Turns): ServerInterceptor {
       const opened = openRequests.open(identity, path.startsWith(ATTACH_PREFIX));
       request = opened;
       Reflect.set(metadata, OPEN_REQUEST, opened);
-      meterMessages(rawCallOf(call), maxBytes, (bytes) => opened.reserve(bytes));
+      meterMessages(call, maxBytes, (bytes) => opened.reserve(bytes));
     };
     return new ServerInterceptingCall(call, {
       start: (listen) =>
@@ -79,9 +79,4 @@ export function intake(deps: IntakeDeps, turns: Turns): ServerInterceptor {
         }),
     });
   };
-}
-
-/** An interceptor before this one has wrapped the call. */
-function rawCallOf(call: object): object {
-  return call instanceof ServerInterceptingCall ? rawCallOf(Reflect.get(call, "nextCall")) : call;
 }

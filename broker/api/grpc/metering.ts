@@ -1,14 +1,22 @@
-import type { Duplex } from "node:stream";
+import type { ServerHttp2Stream } from "node:http2";
+import { ServerInterceptingCall } from "@grpc/grpc-js";
 
 /** A gRPC message begins with a flag that says whether it is compressed, and its length. */
 const PREFIX_BYTES = 5;
 /** Deflate cannot do better than this. */
 const MAX_COMPRESSION = 1032;
 
-/** The private members of a grpc-js call that this uses. A test holds the library to them. */
+/** The private members of a grpc-js call that Tenon uses. A test holds the library to them. */
 interface RawCall {
-  readonly stream: Duplex;
+  readonly stream: ServerHttp2Stream;
   handleDataFrame(frame: Buffer): void;
+}
+
+/** An earlier interceptor may have wrapped the call. */
+export function rawCallOf(call: object): RawCall {
+  return call instanceof ServerInterceptingCall
+    ? rawCallOf(Reflect.get(call, "nextCall"))
+    : (call as RawCall);
 }
 
 /**
@@ -20,7 +28,7 @@ export function meterMessages(
   maxBytes: number,
   reserve: (bytes: number) => Promise<void> | undefined,
 ): void {
-  const raw = call as RawCall;
+  const raw = rawCallOf(call);
   const { stream, handleDataFrame } = raw;
   let prefixRead = 0;
   let isCompressed = false;

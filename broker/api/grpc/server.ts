@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { type DescFile, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
-import { Server, ServerCredentials, type ServerOptions } from "@grpc/grpc-js";
+import { Server, ServerCredentials, type ServerInterceptor } from "@grpc/grpc-js";
 import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
@@ -12,6 +12,7 @@ import { Turns } from "../turns.js";
 import { type IntakeDeps, intake } from "./intake.js";
 import { maxMessageBytes, servedDefinition } from "./messages.js";
 import { handleRpc, type RpcDeps } from "./rpc.js";
+import { raiseStreamLimits, STREAMS_PER_STEP } from "./stream-allowance.js";
 
 export interface ListenerOptions extends RpcDeps, IntakeDeps {
   readonly address: string;
@@ -46,14 +47,18 @@ export async function listen(options: ListenerOptions): Promise<Listener> {
 /** A server with its handlers, and no address yet. */
 export function buildServer(
   options: Omit<ListenerOptions, "address">,
-  more: ServerOptions = {},
+  { maxStreams = Infinity, gatekeeper }: { maxStreams?: number; gatekeeper?: ServerInterceptor } = {},
 ): Pick<Listener, "setServing"> & { server: Server } {
   const { services, limits } = options;
   const turns = new Turns();
   const server = new Server({
     ...CHANNEL_OPTIONS,
-    ...more,
-    interceptors: [...(more.interceptors ?? []), intake(options, turns)],
+    interceptors: [
+      raiseStreamLimits(maxStreams),
+      ...(gatekeeper ? [gatekeeper] : []),
+      intake(options, turns),
+    ],
+    "grpc.max_concurrent_streams": STREAMS_PER_STEP,
     "grpc.max_receive_message_length": maxMessageBytes(limits),
   });
   for (const { service, rpcs } of services) {

@@ -21,8 +21,8 @@ export async function listenOnTcp(options: TcpOptions): Promise<Listener & { rea
   const { endpoint, tls, limits, log } = options;
   const connections = new Connections(limits);
   const { server, setServing } = buildServer(options, {
-    "grpc.max_concurrent_streams": MAX_STREAMS_PER_CONNECTION,
-    interceptors: [gatekeeper(options, connections)],
+    maxStreams: MAX_STREAMS_PER_CONNECTION,
+    gatekeeper: gatekeeper(options, connections),
   });
   const injector = server.createConnectionInjector(credentialsOf(tls));
   const tcp = createServer(

@@ -47,11 +47,14 @@ export function call(channel: Channel, tool: string, input: object | string): Pr
   return channel.stub(ToolService).callTool({ tool, inputJson });
 }
 
-/** Runs a workflow with these keys to its end, and throws its failure. */
-export async function runWorkflow(channel: Channel, keys: object, input: object = {}): Promise<void> {
+/** Runs a workflow with these keys to its end, and throws its failure. It gives the run's id. */
+export async function runWorkflow(channel: Channel, keys: object, input: object = {}): Promise<string> {
   const workflow = { case: "source", value: { yaml: JSON.stringify({ name: "w", ...keys }) } } as const;
   const events = channel.stub(WorkflowService).runWorkflow({ workflow, inputJson: JSON.stringify(input) });
+  let runId = "";
   for await (const { event } of events) {
+    if (event.case === "started") runId = event.value.id;
     if (event.case === "ended" && event.value.failure) throw fromFailure(event.value.failure);
   }
+  return runId;
 }

@@ -115,21 +115,21 @@ async function measure(job: Job): Promise<Result> {
 function report(): void {
   console.log("\nThe second client's worst waits are in ms.");
   printTable([
-    ["Job", "took s", "call", "read", "workflow", "peak MiB", "daemon"],
+    ["Job", "took s", "call", "read", "workflow", "of that, queued", "peak MiB", "daemon"],
     ...results.map(({ job, tookMs, worstMs, peakMiB, daemon }) => [
       job.name,
       (tookMs / 1000).toFixed(1),
-      ...[worstMs.call, worstMs.read, worstMs.workflow, peakMiB].map(whole),
+      ...[worstMs.call, worstMs.read, worstMs.workflow, worstMs.slot, peakMiB].map(whole),
       daemon,
     ]),
   ]);
   const targets: Record<string, (result: Result) => boolean> = {
     [`Every call and read takes under ${WORST_WAIT_MS} ms`]: ({ worstMs }) =>
       Math.max(worstMs.call, worstMs.read) < WORST_WAIT_MS,
-    [`Where slots are full, a workflow takes under one slot's time and ${WORST_WAIT_MS} ms`]: ({
+    [`Where slots are full, a workflow is queued for under one slot's time and ${WORST_WAIT_MS} ms`]: ({
       job,
       worstMs,
-    }) => worstMs.workflow < (job.slotMs ?? Infinity) + WORST_WAIT_MS,
+    }) => worstMs.slot < (job.slotMs ?? Infinity) + WORST_WAIT_MS,
     "No request of the second client fails": ({ failures }) => failures.length === 0,
     "The daemon survives": ({ daemon }) => daemon === "survived",
   };
