@@ -30,7 +30,7 @@ interface PendingWrite extends WriteCost {
 const MAX_JOBS_PER_COMMIT = 256;
 /** While several owners write, commits shrink toward this time, since each of them waits for the others' part. */
 const SHARED_COMMIT_MS = 20;
-const MIN_JOBS_PER_COMMIT = 8;
+const MIN_JOBS_PER_COMMIT = 4;
 const SHARED_FOR_MS = 2000;
 /** A larger write has a commit to itself, so that no small one waits for more than one such. */
 const MAX_BYTES_PER_COMMIT = 128 * 1024;
