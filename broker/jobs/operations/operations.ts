@@ -80,7 +80,12 @@ export class Operations {
       return new Operations({ ...deps, queue: new LocalQueue() }, await store.read(readUnfinished));
     const membership = await (await import("./fleet/membership.js")).Membership.join(deps, store.joinFleet);
     return new Operations(
-      { ...deps, queue: membership.queue, brokerId: membership.fleet.brokerId },
+      {
+        ...deps,
+        queue: membership.queue,
+        brokerId: membership.fleet.brokerId,
+        untilTakenOver: (signal) => membership.untilTakenOver(signal),
+      },
       [],
       membership,
     );

@@ -35,6 +35,8 @@ export interface RunnerDeps extends PerformDeps {
   /** Absent where this is the only broker. */
   readonly brokerId?: number | undefined;
   readonly watchers: Watchers;
+  /** Absent there too. */
+  untilTakenOver?(signal: AbortSignal): Promise<void>;
 }
 
 /** How long an aborted attempt is given to let go of what it holds. */
@@ -180,6 +182,8 @@ export class Runner {
   async #runInTurn(attempt: Attempt, kind: OperationKind, job: Job, slot: Slot): Promise<void> {
     const { signal, memory } = attempt;
     const run = async (): Promise<void> => {
+      // A suspect's parent may have been running at its third crash, which nobody has counted yet.
+      if (job.quarantine !== null) await this.#deps.untilTakenOver?.(signal);
       const room = memory.reserve(job.inputBytes + ATTEMPT_OVERHEAD_BYTES, () => signal);
       if (room) {
         slot.release();

@@ -119,7 +119,7 @@ describe("nodes and edges", () => {
     const nodes = await Promise.all(
       ["a", "b", "c"].map((label) => operator.createNode({ label, propertiesJson })),
     );
-    expect((await operator.listNodes()).nextPageToken).toBe(nodes[1].id);
+    expect((await operator.listNodes()).nextPageToken).toBe(nodes.map(({ id }) => id).sort()[1]);
     expect(await refusal(() => operator.getNodes({ ids: Array(17).fill(nodes[0].id) }))).toBe(
       "GRAPH_ANSWER_TOO_LARGE",
     );

@@ -9,6 +9,7 @@ import { openStore } from "../../../broker/store/store.js";
 import { run, source } from "../../jobs/workflows/support.js";
 import { TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
+import { ON_POSTGRES } from "../../support/postgres.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
 import { connect, holder } from "../access/support.js";
 
@@ -102,11 +103,12 @@ async function travel(client, { route: [{ via, plugin, stackId }, ...route], act
 const stop = (entity) => broker.trust.setTrust({ entity, score: 0 });
 const waitFor = async (id) => outcomeOf(await broker.stub(OperationService).waitOperation({ id }));
 
-/** Restarts the daemon, and makes all that was put off due. */
+/** Restarts the daemon, and makes all that was put off due. A broker fills the shared queue again from the table. */
 async function restart() {
   await broker.stop();
   const store = await openStore(broker.database);
   await store.write((db) => db("operations").where({ state: "queued" }).update({ due_at: 0 }));
+  if (ON_POSTGRES) await store.write((db) => db("graphile_worker._private_jobs").delete());
   await store.close();
   await broker.start();
 }

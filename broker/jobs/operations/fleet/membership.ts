@@ -1,9 +1,13 @@
 import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { unlessAborted } from "../../../base/waiting.js";
 import type { Fleet, JoinFleet } from "../../../store/fleet.js";
+import { retryDuringOutage } from "../../../store/outage.js";
 import type { Store } from "../../../store/store.js";
 import type { ToolRegistry } from "../../../tools/registry.js";
 import { kindRoute, toolRoute } from "../queue.js";
+import { readRunning } from "../reads.js";
 import type { Runner } from "../runner.js";
 import type { Watchers } from "../watchers.js";
 import { Brokers, type Offer } from "./brokers.js";
@@ -20,6 +24,8 @@ export interface MembershipDeps {
   /** For the operations that this broker's plugins queue, and another broker runs. */
   pluginPermissions?(): Offer["plugins"];
 }
+
+const LOOK_AGAIN_MS = 250;
 
 /** All that operations need where several brokers share the database. */
 export class Membership {
@@ -66,6 +72,16 @@ export class Membership {
 
   async start(): Promise<void> {
     await this.#sweeper?.start();
+  }
+
+  /** Resolves once no running operation belongs to a broker that has died. */
+  async untilTakenOver(signal: AbortSignal): Promise<void> {
+    const isTakenOver = async (): Promise<boolean> => {
+      const running = await this.#deps.store.read(readRunning);
+      const live = await this.fleet.liveBrokers();
+      return live !== undefined && running.every(({ broker }) => live.has(broker ?? 0));
+    };
+    while (!(await retryDuringOutage(signal, isTakenOver))) await unlessAborted(signal, sleep(LOOK_AGAIN_MS));
   }
 
   stop(): void {
