@@ -41,6 +41,11 @@ export function spend(steps: number, bytes = 0): void {
   nextCheck = Math.min(spent + STEPS_BETWEEN_CHECKS, maxSteps);
 }
 
+/** A whole number, since V8 would allocate for each fraction that is added to the count. */
+export function stepsForText(text: string): number {
+  return Math.ceil(text.length / CHARACTERS_PER_STEP);
+}
+
 export function isInline(): boolean {
   return maxSteps !== Infinity;
 }

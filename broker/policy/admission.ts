@@ -89,16 +89,18 @@ export class Admission {
     if (needs !== "plugin" && needs !== "dispatch") refuseDistrusted(this.#blocked(caller));
   }
 
+  readonly #isBlocked = (id: string): boolean => this.#trust.scoreOf(id, GENERAL) === 0;
+
   /** A general trust of 0 stops a principal, and all that others do for it. */
   #blocked({ principal, senderId, onBehalfOf }: Caller): string | undefined {
-    const isBlocked = (id: string): boolean => this.#trust.scoreOf(id, GENERAL) === 0;
+    const isBlocked = this.#isBlocked;
     if (isBlocked(principal.id)) return `${principal.id} may do nothing while the trust in it is 0`;
     const other = isBlocked(senderId) ? senderId : onBehalfOf.find(isBlocked);
     return other && `Nothing is done for or through ${other} while the trust in it is 0`;
   }
 
   #distrust({ principal }: Caller, { id, provider, definition }: TrustedTool): string | undefined {
-    if (this.#trust.scoreOf(provider.principalId, GENERAL) === 0) {
+    if (this.#isBlocked(provider.principalId)) {
       return `${provider.principalId} gets no calls while the trust in it is 0`;
     }
     if (!definition.minTrust) return undefined;

@@ -12,14 +12,19 @@ import { groupBy } from "./rows.js";
  */
 export type BatchWrite<Item, Result> = (db: Knex, items: Item[]) => Promise<Result[]>;
 
-/** Owners take turns at the writer, and each one's writes keep their order. */
+/** Owners take turns at the writer, and each one's writes keep their order within a lane. */
 export interface WriteCost {
   readonly owner: string;
+  /** A write that a slot is held for has a lane, or everyone would wait for that slot behind its owner's backlog. */
+  readonly lane?: "begins work" | "frees a slot";
   /** About how much it writes. */
   readonly bytes: number;
 }
 
-interface PendingWrite extends WriteCost {
+interface PendingWrite {
+  /** Its owner and its lane. */
+  readonly queue: string;
+  readonly bytes: number;
   readonly write: BatchWrite<unknown, unknown>;
   readonly item: unknown;
   readonly queuedAtMs: number;
@@ -43,7 +48,7 @@ export class Writer {
   readonly commits = new Listeners();
   readonly #engine: Engine;
   #lockWaitMs: number;
-  /** By owner, with the one whose turn is next first. */
+  /** By queue, with the one whose turn is next first. */
   #waiting = new Map<string, PendingWrite[]>();
   #draining: Promise<void> | undefined;
   #maxJobs = MAX_JOBS_PER_COMMIT;
@@ -62,14 +67,15 @@ export class Writer {
   ): Promise<Result> {
     return new Promise((resolve, reject) => {
       const queuedAtMs = performance.now();
-      const { owner, bytes } = cost;
+      const { owner, lane = "", bytes } = cost;
       if (owner !== BROKER && owner !== this.#lastOwner) {
         if (this.#lastOwner !== undefined) this.#sharedUntilMs = queuedAtMs + SHARED_FOR_MS;
         this.#lastOwner = owner;
       }
-      const queue = this.#waiting.get(owner) ?? [];
-      queue.push({ write: write as PendingWrite["write"], item, owner, bytes, queuedAtMs, resolve, reject });
-      this.#waiting.set(owner, queue);
+      const queue = `${owner} ${lane}`;
+      const jobs = this.#waiting.get(queue) ?? [];
+      jobs.push({ write: write as PendingWrite["write"], item, queue, bytes, queuedAtMs, resolve, reject });
+      this.#waiting.set(queue, jobs);
       this.#draining ??= this.#drain();
     });
   }
@@ -89,21 +95,21 @@ export class Writer {
       const blocked = await this.#commit(jobs);
       this.#resize(jobs.length, startedAtMs);
       // Those who came during the commit go before those who had a part in it.
-      for (const owner of new Set(jobs.map((job) => job.owner))) this.#sendToBack(owner);
+      for (const queue of new Set(jobs.map((job) => job.queue))) this.#sendToBack(queue);
       if (blocked.length > 0) await this.#waitForLock(blocked);
     }
     this.#draining = undefined;
   }
 
-  /** Takes one job from each owner in turn, since a Map's iterator comes again to what is put back. */
+  /** Takes one job from each queue in turn, since a Map's iterator comes again to what is put back. */
   #nextBatch(): PendingWrite[] {
     const jobs: PendingWrite[] = [];
     let bytes = 0;
-    for (const [owner, queue] of this.#waiting) {
+    for (const [name, queue] of this.#waiting) {
       bytes += queue[0]?.bytes ?? 0;
       if (jobs.length >= this.#maxJobs || (jobs.length > 0 && bytes > MAX_BYTES_PER_COMMIT)) break;
       jobs.push(queue.shift() as PendingWrite);
-      this.#sendToBack(owner);
+      this.#sendToBack(name);
     }
     return jobs;
   }
@@ -115,10 +121,10 @@ export class Writer {
     this.#maxJobs = Math.min(Math.max(fitting, MIN_JOBS_PER_COMMIT, this.#waiting.size), MAX_JOBS_PER_COMMIT);
   }
 
-  #sendToBack(owner: string): void {
-    const queue = this.#waiting.get(owner);
-    this.#waiting.delete(owner);
-    if (queue?.length) this.#waiting.set(owner, queue);
+  #sendToBack(name: string): void {
+    const queue = this.#waiting.get(name);
+    this.#waiting.delete(name);
+    if (queue?.length) this.#waiting.set(name, queue);
   }
 
   /** Settles each job, but for those that another process's lock kept out, which it returns. */
@@ -148,7 +154,7 @@ export class Writer {
     const jobs = [blocked, ...this.#waiting.values()].flat();
     this.#waiting = groupBy(
       jobs.filter((job) => job.queuedAtMs > cutoffMs),
-      (job) => job.owner,
+      (job) => job.queue,
     );
     const message = `Another process held the database's write lock for ${this.#lockWaitMs / 1000} s; nothing was written`;
     for (const job of jobs.filter((job) => job.queuedAtMs <= cutoffMs)) {

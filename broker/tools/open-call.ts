@@ -67,6 +67,8 @@ export class OpenCall extends Task implements ParentCall {
     this.#onFailure = onFailure;
     const timeoutKey = timeoutMs === origin.timeoutMs ? origin.timeoutKey : undefined;
     this.#timer = setTimeout(() => this.fail(tooLate(label, timeoutMs, timeoutKey)), timeoutMs);
+    // Node makes and drops a list of timers for each lone call, but keeps the list of an unreferenced timer.
+    if (timeoutKey) this.#timer.unref();
     parent?.beginWait(this, label);
     // A nested call may outlive its parent, and a plugin's Pipeline does not end with a client's token.
     if (revoked && parent instanceof OpenCall)

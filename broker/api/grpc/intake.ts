@@ -1,4 +1,9 @@
-import { type Metadata, ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
+import {
+  type Metadata,
+  ServerInterceptingCall,
+  type ServerInterceptor,
+  type ServerMethodDefinition,
+} from "@grpc/grpc-js";
 import { PluginProtocol } from "#gen/plugin";
 import { TenonError } from "#sdk/errors";
 import { toStatus } from "#sdk/wire/status";
@@ -8,7 +13,7 @@ import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { Refusals } from "../../policy/audit/refusals.js";
 import { refusedRpc } from "../audited.js";
 import type { Turns } from "../turns.js";
-import type { Authenticate, Identity } from "./authentication.js";
+import type { Authenticate } from "./authentication.js";
 import { maxMessageBytes, type Received } from "./messages.js";
 import { meterMessages } from "./metering.js";
 import { type OpenRequest, OpenRequests } from "./open-requests.js";
@@ -34,49 +39,95 @@ export function openRequestOf(metadata: Metadata): OpenRequest {
  */
 export function intake(deps: IntakeDeps, turns: Turns): ServerInterceptor {
   const openRequests = new OpenRequests(deps);
-  const maxBytes = maxMessageBytes(deps.limits);
-  return ({ path, requestStream }, call) => {
-    if (!path.startsWith("/tenon.")) return call as ServerInterceptingCall;
-    let request: OpenRequest | undefined;
-    let isOver = false;
-    const open = (identity: Identity, metadata: Metadata): void => {
-      const opened = openRequests.open(identity, path.startsWith(ATTACH_PREFIX));
-      request = opened;
-      Reflect.set(metadata, OPEN_REQUEST, opened);
-      meterMessages(call, maxBytes, (bytes) => opened.reserve(bytes));
-    };
-    return new ServerInterceptingCall(call, {
-      start: (listen) =>
-        listen({
-          async onReceiveMetadata(metadata, proceed) {
-            try {
-              const found = deps.authenticate(metadata);
-              const identity = found instanceof Promise ? await found : found;
-              if (isOver) return;
-              open(identity, metadata);
-              const turn = turns.wait(identity.principal.id);
-              if (turn) await turn;
-              if (isOver) return;
-            } catch (error) {
-              const name = path.slice(path.lastIndexOf("/") + 1);
-              deps.refusals.notice(error, refusedRpc(name, undefined, undefined, call.getPeer()));
-              call.sendStatus(toStatus(asBrokerError(error)));
-              return;
-            }
-            proceed(metadata);
-          },
-          // The handler of a stream gets bare messages, and one that cannot be decoded ends the stream.
-          onReceiveMessage(received: Received, pass) {
-            if (!requestStream) pass(received);
-            else if (received.message instanceof TenonError) call.sendStatus(toStatus(received.message));
-            else pass(received.message);
-          },
-          // It comes at every end of an RPC, a good one too.
-          onCancel() {
-            isOver = true;
-            request?.close();
-          },
-        }),
-    });
-  };
+  const shared = { ...deps, turns, openRequests, maxBytes: maxMessageBytes(deps.limits) };
+  return (method, call) =>
+    method.path.startsWith("/tenon.")
+      ? new TakenCall(method, call, shared)
+      : (call as ServerInterceptingCall);
+}
+
+interface Shared extends IntakeDeps {
+  readonly turns: Turns;
+  readonly openRequests: OpenRequests;
+  readonly maxBytes: number;
+}
+
+type Call = Parameters<ServerInterceptor>[1];
+type Listener = Parameters<Call["start"]>[0];
+
+/**
+ * It overrides methods where grpc-js would have a responder and a listener, whose layers of callbacks slow each
+ * message. Those queue what comes during the metadata's wait, but nothing is read before the handler asks.
+ */
+class TakenCall extends ServerInterceptingCall implements Listener {
+  readonly #method: ServerMethodDefinition<unknown, unknown>;
+  readonly #call: Call;
+  readonly #shared: Shared;
+  #handler: Listener | undefined;
+  #request: OpenRequest | undefined;
+  #isOver = false;
+
+  constructor(method: ServerMethodDefinition<unknown, unknown>, call: Call, shared: Shared) {
+    super(call);
+    this.#method = method;
+    this.#call = call;
+    this.#shared = shared;
+  }
+
+  override start(handler: Listener): void {
+    this.#handler = handler;
+    this.#call.start(this);
+  }
+
+  override sendMessage(message: unknown, onSent: () => void): void {
+    this.#call.sendMessage(message, onSent);
+  }
+
+  override sendMetadata(metadata: Metadata): void {
+    this.#call.sendMetadata(metadata);
+  }
+
+  override sendStatus(status: Parameters<Call["sendStatus"]>[0]): void {
+    this.#call.sendStatus(status);
+  }
+
+  async onReceiveMetadata(metadata: Metadata): Promise<void> {
+    const { authenticate, openRequests, turns, refusals, maxBytes } = this.#shared;
+    const { path } = this.#method;
+    try {
+      const found = authenticate(metadata);
+      const identity = found instanceof Promise ? await found : found;
+      if (this.#isOver) return;
+      const request = openRequests.open(identity, path.startsWith(ATTACH_PREFIX));
+      this.#request = request;
+      Reflect.set(metadata, OPEN_REQUEST, request);
+      meterMessages(this.#call, maxBytes, (bytes) => request.reserve(bytes));
+      const turn = turns.wait(identity.principal.id);
+      if (turn) await turn;
+    } catch (error) {
+      const name = path.slice(path.lastIndexOf("/") + 1);
+      refusals.notice(error, refusedRpc(name, undefined, undefined, this.getPeer()));
+      this.sendStatus(toStatus(asBrokerError(error)));
+      return;
+    }
+    if (!this.#isOver) this.#handler?.onReceiveMetadata(metadata);
+  }
+
+  /** The handler of a stream gets bare messages, and one that cannot be decoded ends the stream. */
+  onReceiveMessage(received: Received): void {
+    if (!this.#method.requestStream) this.#handler?.onReceiveMessage(received);
+    else if (received.message instanceof TenonError) this.sendStatus(toStatus(received.message));
+    else this.#handler?.onReceiveMessage(received.message);
+  }
+
+  onReceiveHalfClose(): void {
+    this.#handler?.onReceiveHalfClose();
+  }
+
+  /** It comes at every end of an RPC, a good one too. */
+  onCancel(): void {
+    this.#isOver = true;
+    this.#request?.close();
+    this.#handler?.onCancel();
+  }
 }

@@ -1,4 +1,4 @@
-import { CHARACTERS_PER_STEP, spend } from "../step-budget.js";
+import { spend, stepsForText } from "../step-budget.js";
 
 /** What JSON.parse does not tell about a text. Each pass here is linear, and ends on any text. */
 
@@ -44,7 +44,7 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
   let keyCount = 0;
   let hasInexactNumbers = false;
   let tokens = 0;
-  spend(text.length / CHARACTERS_PER_STEP);
+  spend(stepsForText(text));
   for (let at = 0; at < text.length; at++) {
     if (++tokens === TOKENS_PER_PAYMENT) {
       spend(tokens * STEPS_PER_TOKEN);
@@ -86,9 +86,9 @@ export function survivesDouble(literal: string): boolean {
 /** Counts the keys of a parsed value, at every level. If its text has more, a key was repeated. */
 export function countKeys(value: unknown): number {
   if (typeof value !== "object" || value === null) return 0;
-  const children: unknown[] = Array.isArray(value) ? value : Object.values(value);
-  let count = children === value ? 0 : children.length;
-  for (const child of children) if (typeof child === "object") count += countKeys(child);
+  let count = 0;
+  if (Array.isArray(value)) for (const item of value) count += countKeys(item);
+  else for (const key in value) count += 1 + countKeys((value as Record<string, unknown>)[key]);
   return count;
 }
 

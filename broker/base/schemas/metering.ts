@@ -1,5 +1,5 @@
 import { _, type Ajv, type KeywordCxt } from "ajv";
-import { CHARACTERS_PER_STEP, isInline, spend } from "../step-budget.js";
+import { isInline, spend, stepsForText } from "../step-budget.js";
 
 /** Compiling one keyword, or one member of a keyword such as `properties`. */
 const COMPILE_STEPS = 600;
@@ -37,12 +37,12 @@ function spendOn(steps: number, value: unknown): void {
 }
 
 function stepsOver(value: unknown): number {
-  if (typeof value === "string") return value.length / CHARACTERS_PER_STEP;
+  if (typeof value === "string") return stepsForText(value);
   if (typeof value !== "object" || value === null) return 0;
   if (Array.isArray(value)) return CHECK_STEPS * value.length;
   let steps = 0;
   // A key is escaped again for the path of each value below it, so a long one costs more than its length.
-  for (const key in value) steps += CHECK_STEPS + (key.length >> 4) ** 2;
+  for (const key in value) steps += key.length < 16 ? CHECK_STEPS : CHECK_STEPS + (key.length >> 4) ** 2;
   return steps;
 }
 

@@ -208,6 +208,7 @@ export class Runner {
     try {
       const row = await this.change(id, start(this.#deps.brokerId ?? null, isIdempotent), {
         owner,
+        lane: "begins work",
         bytes: 0,
       });
       if (!row) return;
@@ -222,7 +223,7 @@ export class Runner {
       attempt.finished.resolve();
       const output = budget.lease(kind.sourceOf?.(fromColumn(row.name)) ?? row.owner, "results");
       output.resize(attempt.outputLength);
-      const cost = { owner, bytes: attempt.outputLength };
+      const cost: WriteCost = { owner, lane: "frees a slot", bytes: attempt.outputLength };
       await this.change(id, ofAttempt(row.attempts, outcome), cost).finally(() => output.release());
     } catch (thrown) {
       if (this.#stopping) throw thrown;

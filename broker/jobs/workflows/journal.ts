@@ -33,7 +33,7 @@ export class Journal {
           db,
           records.map((record) => ({ ...record, attempt: run.attempt })),
         ),
-      { owner: run.caller.principal.id, bytes: 0 },
+      { owner: run.caller.principal.id, lane: "frees a slot", bytes: 0 },
     );
     return new Journal(store, run, records);
   }

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { durationMs } from "@bufbuild/protobuf/wkt";
 import type { CreateTokenRequest } from "#gen/tokens";
 import { CALL_PREFIX, DEFAULT_CLIENT_PERMISSIONS, isPermission } from "../../base/names.js";
@@ -20,7 +20,7 @@ const checkFields = fieldChecker<CreateTokenRequest>({
 
 /** A value is 256 random bits, so a salt or a slow hash would add nothing. */
 export function hashOfToken(value: string): string {
-  return createHash("sha256").update(value).digest("hex");
+  return hash("sha256", value);
 }
 
 /** Makes the token that was asked for, or throws what is wrong with the request. */

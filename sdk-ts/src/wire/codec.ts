@@ -34,7 +34,8 @@ export function codecFor(schema: DescMessage): Codec {
     decode(bytes) {
       special ??= specialise(schema, generalCodec);
       try {
-        return special.read(new BinaryReader(bytes), bytes.length);
+        const buffer = Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes);
+        return special.read(new BinaryReader(buffer), buffer.length, buffer);
       } catch {
         return general.decode(bytes);
       }

@@ -1,11 +1,12 @@
 // The library's one loop sees messages of every shape, which keeps V8 from optimising it, and took a
 // third of a call's time. This writes a loop for each message from its descriptor, as ajv does for a schema.
+import { isUtf8 } from "node:buffer";
 import { type DescField, type DescMessage, type DescOneof, ScalarType } from "@bufbuild/protobuf";
 import { type BinaryReader, type BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 
 /** Both functions throw on any unusual message, valid or not, and the caller then uses the library. */
 export interface Specialised {
-  read(reader: BinaryReader, end: number): unknown;
+  read(reader: BinaryReader, end: number, bytes: Buffer): unknown;
   write(writer: BinaryWriter, message: unknown): void;
 }
 
@@ -21,8 +22,8 @@ export function isOnCallPath(schema: DescMessage): boolean {
 }
 
 /**
- * In the code, `m` is the message, `v` a field's value, `r` and `w` the reader and the writer, and `c3`
- * the codec of field 3. `general` gives that of a message off the call path.
+ * In the code, `m` is the message, `v` a field's value, `r` and `w` the reader and the writer, `b` the
+ * reader's bytes, and `c3` the codec of field 3. `general` gives that of a message off the call path.
  */
 export function specialise(schema: DescMessage, general: (schema: DescMessage) => unknown): Specialised {
   const fields = schema.fields.toSorted((a, b) => a.number - b.number);
@@ -36,7 +37,7 @@ export function specialise(schema: DescMessage, general: (schema: DescMessage) =
       let v;
       ${fields.map(writing).join("\n")}
     },
-    read(r, end) {
+    read(r, end, b) {
       const m = { $typeName: "${schema.typeName}", ${schema.members.map((member) => `${member.localName}: ${zero(member)}`)} };
       while (r.pos < end) switch (r.uint32()) {
         ${fields.map((field) => `case ${tagOf(field)}: ${reading(field)} break;`).join("\n")}
@@ -46,7 +47,10 @@ export function specialise(schema: DescMessage, general: (schema: DescMessage) =
       return m;
     },
   }`;
-  return new Function(...nested.map(({ name }) => name), source)(...nested.map(({ codec }) => codec));
+  return new Function("readText", ...nested.map(({ name }) => name), source)(
+    readText,
+    ...nested.map(({ codec }) => codec),
+  );
 }
 
 function writing(field: DescField): string {
@@ -80,9 +84,20 @@ function writeValue({ message, number, scalar }: DescField): string {
 }
 
 function readValue({ message, number, scalar }: DescField): string {
-  // A string's argument makes it refuse bytes that are not UTF-8.
-  if (!message) return `r.${methodOf(scalar)}(true)`;
-  return isOnCallPath(message) ? `c${number}.read(r, r.uint32() + r.pos)` : `c${number}.decode(r.bytes())`;
+  if (!message) return scalar === ScalarType.STRING ? "readText(r, b)" : `r.${methodOf(scalar)}()`;
+  return isOnCallPath(message) ? `c${number}.read(r, r.uint32() + r.pos, b)` : `c${number}.decode(r.bytes())`;
+}
+
+/** The reader's own way makes a view of the bytes for a TextDecoder, which takes three times as long. */
+function readText(reader: BinaryReader, bytes: Buffer): string {
+  const length = reader.uint32();
+  const start = reader.pos;
+  reader.pos += length;
+  const text = bytes.toString("utf8", start, reader.pos);
+  // Bytes that are not UTF-8 have become replacement characters, and the library decides about a byte order mark.
+  if (text.startsWith("\uFEFF") || (text.includes("\uFFFD") && !isUtf8(bytes.subarray(start, reader.pos))))
+    throw new Error("An unusual text");
+  return text;
 }
 
 /** The reader and the writer have a method for each scalar type, and an enum is an int32. */

@@ -67,14 +67,14 @@ async function measure({ address, token }: Watch): Promise<Waits> {
   return { worstMs, failures: [...failures] };
 }
 
-/** How long the run and its step were in the queue, together. */
+/** The longer of the times that the run and its step were queued, each with the commit that stored it. */
 async function queuedMs(channel: Channel, id: string): Promise<number> {
   const workflows = channel.stub(WorkflowService);
   const { operation } = await workflows.getWorkflowRun({ id });
   const { calls } = await workflows.listWorkflowCalls({ runId: id });
-  return [operation, ...calls].reduce((sum, each) => {
+  return [operation, ...calls].reduce((longest, each) => {
     if (!each?.createdAt || !each.startedAt)
       throw new Error(`The run ${id} has an operation that never began`);
-    return sum + timestampMs(each.startedAt) - timestampMs(each.createdAt);
+    return Math.max(longest, timestampMs(each.startedAt) - timestampMs(each.createdAt));
   }, 0);
 }

@@ -115,7 +115,7 @@ async function measure(job: Job): Promise<Result> {
 function report(): void {
   console.log("\nThe second client's worst waits are in ms.");
   printTable([
-    ["Job", "took s", "call", "read", "workflow", "of that, queued", "peak MiB", "daemon"],
+    ["Job", "took s", "call", "read", "workflow", "queued", "peak MiB", "daemon"],
     ...results.map(({ job, tookMs, worstMs, peakMiB, daemon }) => [
       job.name,
       (tookMs / 1000).toFixed(1),
@@ -126,10 +126,8 @@ function report(): void {
   const targets: Record<string, (result: Result) => boolean> = {
     [`Every call and read takes under ${WORST_WAIT_MS} ms`]: ({ worstMs }) =>
       Math.max(worstMs.call, worstMs.read) < WORST_WAIT_MS,
-    [`Where slots are full, a workflow is queued for under one slot's time and ${WORST_WAIT_MS} ms`]: ({
-      job,
-      worstMs,
-    }) => worstMs.slot < (job.slotMs ?? Infinity) + WORST_WAIT_MS,
+    [`Where slots are full, a run or its step is queued for under one slot's time and ${WORST_WAIT_MS} ms`]:
+      ({ job, worstMs }) => worstMs.slot < (job.slotMs ?? Infinity) + WORST_WAIT_MS,
     "No request of the second client fails": ({ failures }) => failures.length === 0,
     "The daemon survives": ({ daemon }) => daemon === "survived",
   };

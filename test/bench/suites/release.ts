@@ -9,8 +9,8 @@ import { inputOf } from "../peers/input.js";
 
 const IN_FLIGHT = 64;
 /** Many short rounds spread a machine's slow moments most evenly. */
-const ROUNDS = 41;
-const SECONDS = 0.2;
+const ROUNDS = 201;
+const SECONDS = 0.04;
 const WARM_UP_SECONDS = 2;
 const CLIENTS = { sdk: "SDK", unary: "CallTool" };
 const input = inputOf(100);
