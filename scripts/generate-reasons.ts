@@ -49,6 +49,18 @@ const TARGETS: readonly Target[] = [
     tail: ")\n",
   },
   {
+    file: "sdk-java/src/main/java/tenon/sdk/Reason.java",
+    head: `// ${NOTICE}\n\npackage tenon.sdk;\n\n/** ${SUMMARY} */\npublic final class Reason {\n  private Reason() {}\n`,
+    entry: ({ reason, meaning }) =>
+      `\n  /** ${meaning} */\n  public static final String ${reason} = "${reason}";\n`,
+    tail: "}\n",
+  },
+  {
+    file: "sdk-rust/src/reason.rs",
+    head: `// ${NOTICE}\n\n//! ${SUMMARY}\n\n`,
+    entry: ({ reason, meaning }) => `/// ${meaning}\npub const ${reason}: &str = "${reason}";\n`,
+  },
+  {
     file: "docs/reference/errors.md",
     head: `<!-- ${NOTICE} -->
 
@@ -63,6 +75,8 @@ transport has none.
 | TypeScript | \`error.reason === Reason.ToolNotFound\` |
 | Python | \`error.reason == Reason.TOOL_NOT_FOUND\` |
 | Go | \`err.Reason == tenon.ReasonToolNotFound\` |
+| Java | \`error.reason().equals(Reason.TOOL_NOT_FOUND)\` |
+| Rust | \`error.reason() == reason::TOOL_NOT_FOUND\` |
 
 The table gives each reason's usual code. A few come with another in some places: a plugin that cannot start because of
 \`INVALID_CONFIG\`, for example, fails with \`FAILED_PRECONDITION\`.

@@ -5,12 +5,14 @@ import { ACT_AS_CALLER } from "../base/names.js";
 import { unlessAborted } from "../base/waiting.js";
 import { Permissions } from "../policy/access/permissions.js";
 import type { Catalog } from "./catalog.js";
+import { copySdk } from "./install/sdk-copy.js";
 import { Snapshots } from "./install/snapshots.js";
 import type { Swap } from "./install/staging.js";
 import { checkDependencyVersion, checkRequires, commandOf, type Manifest } from "./manifest/manifest.js";
 import type { Plugin } from "./plugin.js";
 import { runStep, type Task } from "./process/steps.js";
 import { type Program, PythonEnvironments } from "./python/environments.js";
+import type { Debugging } from "./runtime/debugging.js";
 import { type CodeSnapshot, Launch, type LaunchPlan } from "./runtime/launch.js";
 import type { Startup, SupervisorDeps } from "./runtime/replica.js";
 import { pluginDown } from "./runtime/replica.js";
@@ -35,6 +37,7 @@ export class PluginHost {
   readonly environments: PythonEnvironments;
   readonly sandboxes: Sandboxes;
   readonly snapshots: Snapshots;
+  readonly debugging: Debugging;
   readonly #deps: SupervisorDeps;
   /** The loads under way, so that a plugin that several others depend on is tried only once. */
   readonly #loading = new Map<Plugin, Promise<void>>();
@@ -45,6 +48,7 @@ export class PluginHost {
     this.environments = new PythonEnvironments(deps);
     this.sandboxes = new Sandboxes(deps);
     this.snapshots = new Snapshots(deps.home);
+    this.debugging = deps.debugging;
     this.#deps = deps;
   }
 
@@ -250,7 +254,12 @@ export class PluginHost {
     return this.snapshots.take(plugin.name, plugin.path, inUse);
   }
 
-  async #build({ build, dir, env, name }: Manifest, task: Task, sandbox: Sandbox | undefined): Promise<void> {
+  async #build(
+    { build, sdk, dir, env, name }: Manifest,
+    task: Task,
+    sandbox: Sandbox | undefined,
+  ): Promise<void> {
+    if (sdk) await copySdk(sdk, dir);
     if (!build) return;
     task.progress(`Building: ${build.join(" ")}`);
     const step = { label: `The build of ${name}`, command: build, dir, env };

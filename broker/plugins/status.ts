@@ -48,6 +48,7 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
     replicas: processes.some(({ number }) => number)
       ? processes.map((replica) => describeReplica(replica, redact)).sort((a, b) => a.number - b.number)
       : [],
+    debugging: host.debugging.isOn(plugin.name),
     tools: toolIds,
     commands: [...plugin.registrations.commands],
     warnings: [...launchWarnings, ...warnings].slice(0, MAX_WARNINGS).map(redact),

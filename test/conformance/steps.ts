@@ -3,10 +3,11 @@ import { expect, vi } from "vitest";
 import { AdminService } from "#gen/admin";
 import { StackService } from "#gen/stacks";
 import { ToolService } from "#gen/tools";
+import { WorkflowService } from "#gen/workflows";
 import { TenonError } from "#sdk/errors";
 import { fill, match } from "./patterns.js";
 
-const SERVICES = { admin: AdminService, stacks: StackService, tools: ToolService };
+const SERVICES = { admin: AdminService, stacks: StackService, tools: ToolService, workflows: WorkflowService };
 
 /** Each gives `{value}` or `{error}`. */
 const ACTIONS = {
@@ -97,7 +98,11 @@ function plain(value) {
   if (value.case) return { [value.case]: plain(value.value) };
   return Object.fromEntries(
     Object.entries(value).map(([key, field]) =>
-      key.endsWith("Json") ? [key.slice(0, -4), JSON.parse(field || "null")] : [key, plain(field)],
+      key.endsWith("Json") ? [key.slice(0, -4), parseJson(field)] : [key, plain(field)],
     ),
   );
+}
+
+function parseJson(field) {
+  return Array.isArray(field) ? field.map(parseJson) : JSON.parse(field || "null");
 }

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -6,5 +6,9 @@ import { join } from "node:path";
 export default function setup() {
   const dir = mkdtempSync(join(tmpdir(), "tenon-"));
   process.env.TMPDIR = dir;
+  // Cargo finds this from any folder below, so each library is compiled once for all tests and runs.
+  mkdirSync(join(dir, ".cargo"));
+  const buildDir = join(import.meta.dirname, "../../.tools/cargo");
+  writeFileSync(join(dir, ".cargo/config.toml"), `build.build-dir = ${JSON.stringify(buildDir)}\n`);
   return () => rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
 }

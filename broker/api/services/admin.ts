@@ -50,6 +50,14 @@ export function adminService({ host, installer, config, stacks, status }: AdminD
     loadPlugin: ({ name }, _context, send) => reporting(send, (progress) => host.load(name, { progress })),
     reloadPlugin: ({ name, acceptPermissions }, _context, send) =>
       reporting(send, (progress) => host.reload(name, { progress, acceptPermissions })),
+    updatePlugin: () => Promise.reject(invalidRequest("TODO(packages)")),
+    rollBackPlugin: () => Promise.reject(invalidRequest("TODO(packages)")),
+    debugPlugin: async ({ name }, { signal }, send) => {
+      const release = host.debugging.hold(required("name", name));
+      await send({});
+      await aborted(signal);
+      release();
+    },
     unloadPlugin: async ({ name }) => ({ plugin: describePlugin(await host.unload(name), host) }),
     removePlugin: async ({ name, keepData }) => ({ keptPath: await installer.remove(name, { keepData }) }),
     readPluginLog: async ({ name, lines: count = 100, follow }, { signal }, send) => {

@@ -5,6 +5,8 @@ import { currentHome } from "../../base/home/home.js";
 import { runningDaemon } from "../../base/home/pid-file.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
+import { copySdk } from "../../plugins/install/sdk-copy.js";
+import { readManifest } from "../../plugins/manifest/manifest.js";
 import { RESERVED_NAMESPACES } from "../../tools/tool.js";
 import { usageError } from "../terminal/failure.js";
 import { print } from "../terminal/output.js";
@@ -33,6 +35,9 @@ export async function scaffold(name: string, language: string): Promise<void> {
     // An installed package may be read-only, and its copy must not be.
     writeFileSync(to, fill(readFileSync(from, "utf8")), { flag: "wx", mode: stats.mode | 0o200 });
   }
+
+  const { sdk } = readManifest(target);
+  if (sdk) await copySdk(sdk, target);
 
   const when = runningDaemon(currentHome()) ? "Next" : "Next, after `tenon start`";
   await print(

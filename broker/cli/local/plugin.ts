@@ -12,7 +12,9 @@ export function addAuthoringCommands(plugin: Command): void {
     .command("new <name>")
     .description("make a small plugin with a test, in a new folder")
     .addOption(
-      new Option("--lang <language>", "its language").choices(["ts", "python", "go"]).makeOptionMandatory(),
+      new Option("--lang <language>", "its language")
+        .choices(["ts", "python", "go", "java", "rust"])
+        .makeOptionMandatory(),
     )
     .action(async (name: string, { lang }: { lang: string }) => {
       const { scaffold } = await import("./new.js");
@@ -23,7 +25,8 @@ export function addAuthoringCommands(plugin: Command): void {
     .command("dev <path>")
     .description("run a plugin from its folder, reload it on each change and show its log, until Ctrl-C")
     .option("-y, --yes", "agree to any further permissions that an edit asks for")
-    .action(async (path: string, options: YesOption) => {
+    .option("--debug", "for a debugger: no health checks or deadlines, and one process at a time")
+    .action(async (path: string, options: YesOption & { debug?: boolean }) => {
       const { develop } = await import("./dev/dev.js");
       await develop(resolve(path), options);
     });

@@ -7,6 +7,7 @@ import { LoadHooks } from "../../plugins/load-hooks.js";
 import { pluginDirs } from "../../plugins/manifest/discovery.js";
 import { Children } from "../../plugins/process/children.js";
 import { MemoryGuard } from "../../plugins/process/memory-guard.js";
+import { Debugging } from "../../plugins/runtime/debugging.js";
 import type { Link } from "../../plugins/runtime/link.js";
 import { LaunchTokens } from "../../policy/access/credentials.js";
 import { RateLimits } from "../../policy/access/rate-limits.js";
@@ -63,6 +64,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     tokens,
     children,
     memoryGuard: new MemoryGuard(log),
+    debugging: new Debugging(),
     address,
     services: () => offered,
   };

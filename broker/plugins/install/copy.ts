@@ -3,9 +3,10 @@ import { copyFile, cp, lstat, mkdir, readlink, realpath, symlink } from "node:fs
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../../base/paths.js";
 import { REQUIREMENTS } from "../manifest/python-entry.js";
+import { TENON_DIR } from "./sdk-copy.js";
 
 /** A virtual environment cannot be moved, so the plugin's build makes a new one. */
-const NOT_COPIED = new Set([".git", ".venv", "__pycache__"]);
+const NOT_COPIED = new Set([".git", ".venv", "__pycache__", TENON_DIR]);
 
 /** Copies a folder or a file. A link to something inside it points into the copy, and other links are unchanged. */
 export async function copyPlugin(source: string, target: string): Promise<void> {

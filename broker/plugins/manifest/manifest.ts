@@ -22,6 +22,10 @@ export const MANIFEST_FILE = "plugin.yaml";
 /** A plugin that is one file, named after what comes before the suffix. */
 export const SINGLE_FILE = /^(.+)_plugin\.(?:js|mjs|cjs|ts|py)$/;
 
+/** The SDKs that a plugin's build needs on disk. Python's is in the plugin's environment instead. */
+export const SDKS = ["ts", "go", "java", "rust"] as const;
+export type Sdk = (typeof SDKS)[number];
+
 export type Command = readonly [program: string, ...args: string[]];
 
 /** Which kind of program a plugin is. Each kind resolves to a command. */
@@ -36,6 +40,10 @@ export interface Manifest {
   readonly dir: string;
   readonly entry: Entry;
   readonly build: Command | undefined;
+  /** The SDK that is copied into its folder before a build. */
+  readonly sdk: Sdk | undefined;
+  /** The version that it states for its package. Its Hello may say another. */
+  readonly version: string | undefined;
   readonly requires: string | undefined;
   readonly depends: Readonly<Record<string, string>>;
   readonly env: Readonly<Record<string, string>>;
@@ -52,6 +60,8 @@ interface ManifestFile {
   python?: string;
   mcp?: McpSection;
   build?: Command;
+  sdk?: Sdk;
+  version?: string;
   requires?: string;
   depends?: Record<string, string>;
   env?: Record<string, string>;
@@ -77,6 +87,8 @@ const SCHEMA = {
     python: { type: "string", minLength: 1 },
     mcp: MCP_SCHEMA,
     build: COMMAND,
+    sdk: { enum: SDKS },
+    version: { type: "string" },
     requires: RANGE,
     depends: { type: "object", additionalProperties: RANGE },
     env: { type: "object", additionalProperties: { type: "string" } },
@@ -154,11 +166,15 @@ function complete(given: ManifestFile, basics: Basics, errorAt: ErrorAt): Manife
   const name = given.name ?? basics.name;
   if (!NAME_PATTERN.test(name))
     throw errorAt(undefined, `"${name}" cannot be a plugin's name: use ${NAME_RULE}`);
+  if (given.version !== undefined && semver.valid(given.version) === null)
+    throw errorAt("version", `"${given.version}" is not a semantic version, such as 1.2.0`);
   const configSchemaJson = given.config_schema ? stringifyExact(given.config_schema) : "";
   return {
     ...basics,
     name,
     build: given.build,
+    sdk: given.sdk,
+    version: given.version,
     requires: given.requires,
     depends: given.depends ?? {},
     env: { ...given.env, ...(given.mcp && adapterEnvironment(name, basics.dir, given.mcp)) },

@@ -9,6 +9,7 @@ import type { WorkerPool } from "../../base/workers/pool.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { Tool } from "../../tools/tool.js";
 import { withoutOutput } from "../process/output.js";
+import type { Debugging } from "./debugging.js";
 import type { Gate } from "./gate.js";
 import type { Lane } from "./lane.js";
 import { Launch, type LaunchDeps, type LaunchPlan } from "./launch.js";
@@ -36,6 +37,7 @@ export type State =
 export interface SupervisorDeps extends LaunchDeps, SessionDeps, SetupDeps {
   readonly registry: ToolRegistry;
   readonly workers: WorkerPool;
+  readonly debugging: Debugging;
   readonly log: Logger;
 }
 

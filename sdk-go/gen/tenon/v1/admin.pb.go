@@ -580,7 +580,11 @@ type PluginStatus struct {
 	Sandbox string `protobuf:"bytes,17,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
 	// Empty unless it runs as several processes. Then `pid` is the first active one's, `restarts` is
 	// the total, and `health` is that of an unhealthy one if there is any.
-	Replicas      []*ReplicaStatus `protobuf:"bytes,18,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	Replicas []*ReplicaStatus `protobuf:"bytes,18,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	// Absent unless AddPlugin made a copy of it.
+	Installed *InstalledPackage `protobuf:"bytes,19,opt,name=installed,proto3" json:"installed,omitempty"`
+	// Whether a DebugPlugin stream is open for it.
+	Debugging     bool `protobuf:"varint,20,opt,name=debugging,proto3" json:"debugging,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -741,6 +745,102 @@ func (x *PluginStatus) GetReplicas() []*ReplicaStatus {
 	return nil
 }
 
+func (x *PluginStatus) GetInstalled() *InstalledPackage {
+	if x != nil {
+		return x.Installed
+	}
+	return nil
+}
+
+func (x *PluginStatus) GetDebugging() bool {
+	if x != nil {
+		return x.Debugging
+	}
+	return false
+}
+
+// Where a plugin's code came from.
+type InstalledPackage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A path, a URL, "npm:NAME@RANGE" or "pypi:NAME", without any password.
+	Origin string `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	// "sha256:" and the hash of its files as they were fetched, before any build.
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// What the origin led to, such as a commit or a registry's version. Empty for a path.
+	Resolved string `protobuf:"bytes,3,opt,name=resolved,proto3" json:"resolved,omitempty"`
+	// The principal in allowed_signers whose key signed it. Empty if no signature was checked.
+	Signer string `protobuf:"bytes,4,opt,name=signer,proto3" json:"signer,omitempty"`
+	// The version that RollBackPlugin would bring back. Absent if there is none.
+	PreviousVersion *string `protobuf:"bytes,5,opt,name=previous_version,json=previousVersion,proto3,oneof" json:"previous_version,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *InstalledPackage) Reset() {
+	*x = InstalledPackage{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstalledPackage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstalledPackage) ProtoMessage() {}
+
+func (x *InstalledPackage) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstalledPackage.ProtoReflect.Descriptor instead.
+func (*InstalledPackage) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *InstalledPackage) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+func (x *InstalledPackage) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *InstalledPackage) GetResolved() string {
+	if x != nil {
+		return x.Resolved
+	}
+	return ""
+}
+
+func (x *InstalledPackage) GetSigner() string {
+	if x != nil {
+		return x.Signer
+	}
+	return ""
+}
+
+func (x *InstalledPackage) GetPreviousVersion() string {
+	if x != nil && x.PreviousVersion != nil {
+		return *x.PreviousVersion
+	}
+	return ""
+}
+
 // One of a plugin's processes.
 type ReplicaStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -760,7 +860,7 @@ type ReplicaStatus struct {
 
 func (x *ReplicaStatus) Reset() {
 	*x = ReplicaStatus{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +872,7 @@ func (x *ReplicaStatus) String() string {
 func (*ReplicaStatus) ProtoMessage() {}
 
 func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[7]
+	mi := &file_tenon_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +885,7 @@ func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaStatus.ProtoReflect.Descriptor instead.
 func (*ReplicaStatus) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReplicaStatus) GetNumber() uint32 {
@@ -845,7 +945,7 @@ type ListPluginsRequest struct {
 
 func (x *ListPluginsRequest) Reset() {
 	*x = ListPluginsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +957,7 @@ func (x *ListPluginsRequest) String() string {
 func (*ListPluginsRequest) ProtoMessage() {}
 
 func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[8]
+	mi := &file_tenon_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +970,7 @@ func (x *ListPluginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsRequest.ProtoReflect.Descriptor instead.
 func (*ListPluginsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 type ListPluginsResponse struct {
@@ -882,7 +982,7 @@ type ListPluginsResponse struct {
 
 func (x *ListPluginsResponse) Reset() {
 	*x = ListPluginsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +994,7 @@ func (x *ListPluginsResponse) String() string {
 func (*ListPluginsResponse) ProtoMessage() {}
 
 func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[9]
+	mi := &file_tenon_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +1007,7 @@ func (x *ListPluginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPluginsResponse.ProtoReflect.Descriptor instead.
 func (*ListPluginsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListPluginsResponse) GetPlugins() []*PluginStatus {
@@ -931,7 +1031,7 @@ type PluginEvent struct {
 
 func (x *PluginEvent) Reset() {
 	*x = PluginEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1043,7 @@ func (x *PluginEvent) String() string {
 func (*PluginEvent) ProtoMessage() {}
 
 func (x *PluginEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[10]
+	mi := &file_tenon_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1056,7 @@ func (x *PluginEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginEvent.ProtoReflect.Descriptor instead.
 func (*PluginEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PluginEvent) GetBody() isPluginEvent_Body {
@@ -1007,6 +1107,9 @@ type AddPluginRequest struct {
 	//
 	//	*AddPluginRequest_Path
 	//	*AddPluginRequest_GitUrl
+	//	*AddPluginRequest_ArchiveUrl
+	//	*AddPluginRequest_Npm
+	//	*AddPluginRequest_Pypi
 	//	*AddPluginRequest_Mcp
 	Source isAddPluginRequest_Source `protobuf_oneof:"source"`
 	// Runs it from where it is, instead of from a copy. Only for a path.
@@ -1021,7 +1124,7 @@ type AddPluginRequest struct {
 
 func (x *AddPluginRequest) Reset() {
 	*x = AddPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1136,7 @@ func (x *AddPluginRequest) String() string {
 func (*AddPluginRequest) ProtoMessage() {}
 
 func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[11]
+	mi := &file_tenon_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1149,7 @@ func (x *AddPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPluginRequest.ProtoReflect.Descriptor instead.
 func (*AddPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AddPluginRequest) GetSource() isAddPluginRequest_Source {
@@ -1069,6 +1172,33 @@ func (x *AddPluginRequest) GetGitUrl() string {
 	if x != nil {
 		if x, ok := x.Source.(*AddPluginRequest_GitUrl); ok {
 			return x.GitUrl
+		}
+	}
+	return ""
+}
+
+func (x *AddPluginRequest) GetArchiveUrl() string {
+	if x != nil {
+		if x, ok := x.Source.(*AddPluginRequest_ArchiveUrl); ok {
+			return x.ArchiveUrl
+		}
+	}
+	return ""
+}
+
+func (x *AddPluginRequest) GetNpm() string {
+	if x != nil {
+		if x, ok := x.Source.(*AddPluginRequest_Npm); ok {
+			return x.Npm
+		}
+	}
+	return ""
+}
+
+func (x *AddPluginRequest) GetPypi() string {
+	if x != nil {
+		if x, ok := x.Source.(*AddPluginRequest_Pypi); ok {
+			return x.Pypi
 		}
 	}
 	return ""
@@ -1109,12 +1239,28 @@ type isAddPluginRequest_Source interface {
 }
 
 type AddPluginRequest_Path struct {
-	// An absolute path on the daemon's machine: a folder or a single file.
+	// An absolute path on the daemon's machine: a folder, a single file or a .tgz archive.
 	Path string `protobuf:"bytes,1,opt,name=path,proto3,oneof"`
 }
 
 type AddPluginRequest_GitUrl struct {
+	// It may begin with "git+", and end in "#" and a branch, a tag or a commit.
 	GitUrl string `protobuf:"bytes,2,opt,name=git_url,json=gitUrl,proto3,oneof"`
+}
+
+type AddPluginRequest_ArchiveUrl struct {
+	// The http or https URL of a .tgz archive.
+	ArchiveUrl string `protobuf:"bytes,7,opt,name=archive_url,json=archiveUrl,proto3,oneof"`
+}
+
+type AddPluginRequest_Npm struct {
+	// "NAME" or "NAME@RANGE", in the npm registry.
+	Npm string `protobuf:"bytes,8,opt,name=npm,proto3,oneof"`
+}
+
+type AddPluginRequest_Pypi struct {
+	// "NAME", perhaps with a version specifier, in the Python package index.
+	Pypi string `protobuf:"bytes,9,opt,name=pypi,proto3,oneof"`
 }
 
 type AddPluginRequest_Mcp struct {
@@ -1124,6 +1270,12 @@ type AddPluginRequest_Mcp struct {
 func (*AddPluginRequest_Path) isAddPluginRequest_Source() {}
 
 func (*AddPluginRequest_GitUrl) isAddPluginRequest_Source() {}
+
+func (*AddPluginRequest_ArchiveUrl) isAddPluginRequest_Source() {}
+
+func (*AddPluginRequest_Npm) isAddPluginRequest_Source() {}
+
+func (*AddPluginRequest_Pypi) isAddPluginRequest_Source() {}
 
 func (*AddPluginRequest_Mcp) isAddPluginRequest_Source() {}
 
@@ -1146,7 +1298,7 @@ type McpServer struct {
 
 func (x *McpServer) Reset() {
 	*x = McpServer{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1310,7 @@ func (x *McpServer) String() string {
 func (*McpServer) ProtoMessage() {}
 
 func (x *McpServer) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[12]
+	mi := &file_tenon_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1323,7 @@ func (x *McpServer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use McpServer.ProtoReflect.Descriptor instead.
 func (*McpServer) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *McpServer) GetName() string {
@@ -1235,7 +1387,7 @@ type McpSecretSource struct {
 
 func (x *McpSecretSource) Reset() {
 	*x = McpSecretSource{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +1399,7 @@ func (x *McpSecretSource) String() string {
 func (*McpSecretSource) ProtoMessage() {}
 
 func (x *McpSecretSource) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[13]
+	mi := &file_tenon_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,7 +1412,7 @@ func (x *McpSecretSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use McpSecretSource.ProtoReflect.Descriptor instead.
 func (*McpSecretSource) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *McpSecretSource) GetFile() string {
@@ -1286,7 +1438,7 @@ type LoadPluginRequest struct {
 
 func (x *LoadPluginRequest) Reset() {
 	*x = LoadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1450,7 @@ func (x *LoadPluginRequest) String() string {
 func (*LoadPluginRequest) ProtoMessage() {}
 
 func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[14]
+	mi := &file_tenon_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1463,7 @@ func (x *LoadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadPluginRequest.ProtoReflect.Descriptor instead.
 func (*LoadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LoadPluginRequest) GetName() string {
@@ -1333,7 +1485,7 @@ type ReloadPluginRequest struct {
 
 func (x *ReloadPluginRequest) Reset() {
 	*x = ReloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1497,7 @@ func (x *ReloadPluginRequest) String() string {
 func (*ReloadPluginRequest) ProtoMessage() {}
 
 func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[15]
+	mi := &file_tenon_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1510,7 @@ func (x *ReloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*ReloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReloadPluginRequest) GetName() string {
@@ -1375,6 +1527,192 @@ func (x *ReloadPluginRequest) GetAcceptPermissions() []string {
 	return nil
 }
 
+type UpdatePluginRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in ReloadPluginRequest.
+	AcceptPermissions []string `protobuf:"bytes,2,rep,name=accept_permissions,json=acceptPermissions,proto3" json:"accept_permissions,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *UpdatePluginRequest) Reset() {
+	*x = UpdatePluginRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdatePluginRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdatePluginRequest) ProtoMessage() {}
+
+func (x *UpdatePluginRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdatePluginRequest.ProtoReflect.Descriptor instead.
+func (*UpdatePluginRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *UpdatePluginRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UpdatePluginRequest) GetAcceptPermissions() []string {
+	if x != nil {
+		return x.AcceptPermissions
+	}
+	return nil
+}
+
+type RollBackPluginRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in ReloadPluginRequest.
+	AcceptPermissions []string `protobuf:"bytes,2,rep,name=accept_permissions,json=acceptPermissions,proto3" json:"accept_permissions,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *RollBackPluginRequest) Reset() {
+	*x = RollBackPluginRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollBackPluginRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollBackPluginRequest) ProtoMessage() {}
+
+func (x *RollBackPluginRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollBackPluginRequest.ProtoReflect.Descriptor instead.
+func (*RollBackPluginRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *RollBackPluginRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RollBackPluginRequest) GetAcceptPermissions() []string {
+	if x != nil {
+		return x.AcceptPermissions
+	}
+	return nil
+}
+
+type DebugPluginRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DebugPluginRequest) Reset() {
+	*x = DebugPluginRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DebugPluginRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DebugPluginRequest) ProtoMessage() {}
+
+func (x *DebugPluginRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DebugPluginRequest.ProtoReflect.Descriptor instead.
+func (*DebugPluginRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *DebugPluginRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type DebugPluginResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DebugPluginResponse) Reset() {
+	*x = DebugPluginResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DebugPluginResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DebugPluginResponse) ProtoMessage() {}
+
+func (x *DebugPluginResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DebugPluginResponse.ProtoReflect.Descriptor instead.
+func (*DebugPluginResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
+}
+
 type UnloadPluginRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1384,7 +1722,7 @@ type UnloadPluginRequest struct {
 
 func (x *UnloadPluginRequest) Reset() {
 	*x = UnloadPluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1734,7 @@ func (x *UnloadPluginRequest) String() string {
 func (*UnloadPluginRequest) ProtoMessage() {}
 
 func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[16]
+	mi := &file_tenon_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1747,7 @@ func (x *UnloadPluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginRequest.ProtoReflect.Descriptor instead.
 func (*UnloadPluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UnloadPluginRequest) GetName() string {
@@ -1428,7 +1766,7 @@ type UnloadPluginResponse struct {
 
 func (x *UnloadPluginResponse) Reset() {
 	*x = UnloadPluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1440,7 +1778,7 @@ func (x *UnloadPluginResponse) String() string {
 func (*UnloadPluginResponse) ProtoMessage() {}
 
 func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[17]
+	mi := &file_tenon_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1453,7 +1791,7 @@ func (x *UnloadPluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnloadPluginResponse.ProtoReflect.Descriptor instead.
 func (*UnloadPluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UnloadPluginResponse) GetPlugin() *PluginStatus {
@@ -1473,7 +1811,7 @@ type RemovePluginRequest struct {
 
 func (x *RemovePluginRequest) Reset() {
 	*x = RemovePluginRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1485,7 +1823,7 @@ func (x *RemovePluginRequest) String() string {
 func (*RemovePluginRequest) ProtoMessage() {}
 
 func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[18]
+	mi := &file_tenon_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1498,7 +1836,7 @@ func (x *RemovePluginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginRequest.ProtoReflect.Descriptor instead.
 func (*RemovePluginRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RemovePluginRequest) GetName() string {
@@ -1525,7 +1863,7 @@ type RemovePluginResponse struct {
 
 func (x *RemovePluginResponse) Reset() {
 	*x = RemovePluginResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1537,7 +1875,7 @@ func (x *RemovePluginResponse) String() string {
 func (*RemovePluginResponse) ProtoMessage() {}
 
 func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[19]
+	mi := &file_tenon_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1550,7 +1888,7 @@ func (x *RemovePluginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemovePluginResponse.ProtoReflect.Descriptor instead.
 func (*RemovePluginResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RemovePluginResponse) GetKeptPath() string {
@@ -1573,7 +1911,7 @@ type ReadPluginLogRequest struct {
 
 func (x *ReadPluginLogRequest) Reset() {
 	*x = ReadPluginLogRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +1923,7 @@ func (x *ReadPluginLogRequest) String() string {
 func (*ReadPluginLogRequest) ProtoMessage() {}
 
 func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[20]
+	mi := &file_tenon_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +1936,7 @@ func (x *ReadPluginLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadPluginLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadPluginLogRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ReadPluginLogRequest) GetName() string {
@@ -1631,7 +1969,7 @@ type PluginLogLines struct {
 
 func (x *PluginLogLines) Reset() {
 	*x = PluginLogLines{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1643,7 +1981,7 @@ func (x *PluginLogLines) String() string {
 func (*PluginLogLines) ProtoMessage() {}
 
 func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[21]
+	mi := &file_tenon_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1656,7 +1994,7 @@ func (x *PluginLogLines) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginLogLines.ProtoReflect.Descriptor instead.
 func (*PluginLogLines) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PluginLogLines) GetLines() []string {
@@ -1675,7 +2013,7 @@ type GetPluginConfigRequest struct {
 
 func (x *GetPluginConfigRequest) Reset() {
 	*x = GetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1687,7 +2025,7 @@ func (x *GetPluginConfigRequest) String() string {
 func (*GetPluginConfigRequest) ProtoMessage() {}
 
 func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[22]
+	mi := &file_tenon_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1700,7 +2038,7 @@ func (x *GetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetPluginConfigRequest) GetName() string {
@@ -1722,7 +2060,7 @@ type GetPluginConfigResponse struct {
 
 func (x *GetPluginConfigResponse) Reset() {
 	*x = GetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1734,7 +2072,7 @@ func (x *GetPluginConfigResponse) String() string {
 func (*GetPluginConfigResponse) ProtoMessage() {}
 
 func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[23]
+	mi := &file_tenon_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1747,7 +2085,7 @@ func (x *GetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetPluginConfigResponse) GetConfigJson() string {
@@ -1776,7 +2114,7 @@ type SetPluginConfigRequest struct {
 
 func (x *SetPluginConfigRequest) Reset() {
 	*x = SetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1788,7 +2126,7 @@ func (x *SetPluginConfigRequest) String() string {
 func (*SetPluginConfigRequest) ProtoMessage() {}
 
 func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[24]
+	mi := &file_tenon_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1801,7 +2139,7 @@ func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SetPluginConfigRequest) GetName() string {
@@ -1833,7 +2171,7 @@ type SetPluginConfigResponse struct {
 
 func (x *SetPluginConfigResponse) Reset() {
 	*x = SetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2183,7 @@ func (x *SetPluginConfigResponse) String() string {
 func (*SetPluginConfigResponse) ProtoMessage() {}
 
 func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[25]
+	mi := &file_tenon_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2196,7 @@ func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 type SetPluginSecretRequest struct {
@@ -1872,7 +2210,7 @@ type SetPluginSecretRequest struct {
 
 func (x *SetPluginSecretRequest) Reset() {
 	*x = SetPluginSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[26]
+	mi := &file_tenon_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1884,7 +2222,7 @@ func (x *SetPluginSecretRequest) String() string {
 func (*SetPluginSecretRequest) ProtoMessage() {}
 
 func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[26]
+	mi := &file_tenon_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1897,7 +2235,7 @@ func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetPluginSecretRequest) GetName() string {
@@ -1929,7 +2267,7 @@ type SetPluginSecretResponse struct {
 
 func (x *SetPluginSecretResponse) Reset() {
 	*x = SetPluginSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[27]
+	mi := &file_tenon_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2279,7 @@ func (x *SetPluginSecretResponse) String() string {
 func (*SetPluginSecretResponse) ProtoMessage() {}
 
 func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[27]
+	mi := &file_tenon_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2292,7 @@ func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 type RunPluginCommandRequest struct {
@@ -1969,7 +2307,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[28]
+	mi := &file_tenon_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1981,7 +2319,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[28]
+	mi := &file_tenon_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1994,7 +2332,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -2039,7 +2377,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[29]
+	mi := &file_tenon_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2051,7 +2389,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[29]
+	mi := &file_tenon_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2064,7 +2402,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -2186,7 +2524,7 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\brequests\x18\x03 \x01(\x04R\brequests\x12#\n" +
 	"\rprompt_tokens\x18\x04 \x01(\x04R\fpromptTokens\x12+\n" +
 	"\x11completion_tokens\x18\x05 \x01(\x04R\x10completionTokens\x12!\n" +
-	"\ftotal_tokens\x18\x06 \x01(\x04R\vtotalTokens\"\xba\x04\n" +
+	"\ftotal_tokens\x18\x06 \x01(\x04R\vtotalTokens\"\x92\x05\n" +
 	"\fPluginStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -2207,8 +2545,17 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\vstatus_json\x18\x10 \x01(\tR\n" +
 	"statusJson\x12\x18\n" +
 	"\asandbox\x18\x11 \x01(\tR\asandbox\x123\n" +
-	"\breplicas\x18\x12 \x03(\v2\x17.tenon.v1.ReplicaStatusR\breplicasB\x06\n" +
-	"\x04_pid\"\xe5\x01\n" +
+	"\breplicas\x18\x12 \x03(\v2\x17.tenon.v1.ReplicaStatusR\breplicas\x128\n" +
+	"\tinstalled\x18\x13 \x01(\v2\x1a.tenon.v1.InstalledPackageR\tinstalled\x12\x1c\n" +
+	"\tdebugging\x18\x14 \x01(\bR\tdebuggingB\x06\n" +
+	"\x04_pid\"\xbb\x01\n" +
+	"\x10InstalledPackage\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1a\n" +
+	"\bresolved\x18\x03 \x01(\tR\bresolved\x12\x16\n" +
+	"\x06signer\x18\x04 \x01(\tR\x06signer\x12.\n" +
+	"\x10previous_version\x18\x05 \x01(\tH\x00R\x0fpreviousVersion\x88\x01\x01B\x13\n" +
+	"\x11_previous_version\"\xe5\x01\n" +
 	"\rReplicaStatus\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -2224,10 +2571,14 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\vPluginEvent\x12\x1c\n" +
 	"\bprogress\x18\x01 \x01(\tH\x00R\bprogress\x120\n" +
 	"\x06plugin\x18\x02 \x01(\v2\x16.tenon.v1.PluginStatusH\x00R\x06pluginB\x06\n" +
-	"\x04body\"\xd3\x01\n" +
+	"\x04body\"\xa0\x02\n" +
 	"\x10AddPluginRequest\x12\x14\n" +
 	"\x04path\x18\x01 \x01(\tH\x00R\x04path\x12\x19\n" +
-	"\agit_url\x18\x02 \x01(\tH\x00R\x06gitUrl\x12'\n" +
+	"\agit_url\x18\x02 \x01(\tH\x00R\x06gitUrl\x12!\n" +
+	"\varchive_url\x18\a \x01(\tH\x00R\n" +
+	"archiveUrl\x12\x12\n" +
+	"\x03npm\x18\b \x01(\tH\x00R\x03npm\x12\x14\n" +
+	"\x04pypi\x18\t \x01(\tH\x00R\x04pypi\x12'\n" +
 	"\x03mcp\x18\x06 \x01(\v2\x13.tenon.v1.McpServerH\x00R\x03mcp\x12\x12\n" +
 	"\x04link\x18\x03 \x01(\bR\x04link\x12\x18\n" +
 	"\areplace\x18\x04 \x01(\bR\areplace\x12-\n" +
@@ -2254,7 +2605,16 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"X\n" +
 	"\x13ReloadPluginRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
-	"\x12accept_permissions\x18\x02 \x03(\tR\x11acceptPermissions\")\n" +
+	"\x12accept_permissions\x18\x02 \x03(\tR\x11acceptPermissions\"X\n" +
+	"\x13UpdatePluginRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
+	"\x12accept_permissions\x18\x02 \x03(\tR\x11acceptPermissions\"Z\n" +
+	"\x15RollBackPluginRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
+	"\x12accept_permissions\x18\x02 \x03(\tR\x11acceptPermissions\"(\n" +
+	"\x12DebugPluginRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
+	"\x13DebugPluginResponse\")\n" +
 	"\x13UnloadPluginRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"F\n" +
 	"\x14UnloadPluginResponse\x12.\n" +
@@ -2301,14 +2661,17 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x06output\x18\x01 \x01(\v2\x17.tenon.v1.CommandOutputH\x00R\x06output\x12\x1d\n" +
 	"\texit_code\x18\x02 \x01(\x05H\x00R\bexitCode\x120\n" +
 	"\bprogress\x18\x03 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogressB\x06\n" +
-	"\x04body2\xb2\a\n" +
+	"\x04body2\x94\t\n" +
 	"\fAdminService\x12D\n" +
 	"\tGetStatus\x12\x1a.tenon.v1.GetStatusRequest\x1a\x1b.tenon.v1.GetStatusResponse\x12J\n" +
 	"\vListPlugins\x12\x1c.tenon.v1.ListPluginsRequest\x1a\x1d.tenon.v1.ListPluginsResponse\x12@\n" +
 	"\tAddPlugin\x12\x1a.tenon.v1.AddPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12B\n" +
 	"\n" +
 	"LoadPlugin\x12\x1b.tenon.v1.LoadPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12F\n" +
-	"\fReloadPlugin\x12\x1d.tenon.v1.ReloadPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12M\n" +
+	"\fReloadPlugin\x12\x1d.tenon.v1.ReloadPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12F\n" +
+	"\fUpdatePlugin\x12\x1d.tenon.v1.UpdatePluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12J\n" +
+	"\x0eRollBackPlugin\x12\x1f.tenon.v1.RollBackPluginRequest\x1a\x15.tenon.v1.PluginEvent0\x01\x12L\n" +
+	"\vDebugPlugin\x12\x1c.tenon.v1.DebugPluginRequest\x1a\x1d.tenon.v1.DebugPluginResponse0\x01\x12M\n" +
 	"\fUnloadPlugin\x12\x1d.tenon.v1.UnloadPluginRequest\x1a\x1e.tenon.v1.UnloadPluginResponse\x12M\n" +
 	"\fRemovePlugin\x12\x1d.tenon.v1.RemovePluginRequest\x1a\x1e.tenon.v1.RemovePluginResponse\x12K\n" +
 	"\rReadPluginLog\x12\x1e.tenon.v1.ReadPluginLogRequest\x1a\x18.tenon.v1.PluginLogLines0\x01\x12V\n" +
@@ -2330,7 +2693,7 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
@@ -2339,93 +2702,105 @@ var file_tenon_v1_admin_proto_goTypes = []any{
 	(*ModelStatus)(nil),             // 4: tenon.v1.ModelStatus
 	(*ModelUsage)(nil),              // 5: tenon.v1.ModelUsage
 	(*PluginStatus)(nil),            // 6: tenon.v1.PluginStatus
-	(*ReplicaStatus)(nil),           // 7: tenon.v1.ReplicaStatus
-	(*ListPluginsRequest)(nil),      // 8: tenon.v1.ListPluginsRequest
-	(*ListPluginsResponse)(nil),     // 9: tenon.v1.ListPluginsResponse
-	(*PluginEvent)(nil),             // 10: tenon.v1.PluginEvent
-	(*AddPluginRequest)(nil),        // 11: tenon.v1.AddPluginRequest
-	(*McpServer)(nil),               // 12: tenon.v1.McpServer
-	(*McpSecretSource)(nil),         // 13: tenon.v1.McpSecretSource
-	(*LoadPluginRequest)(nil),       // 14: tenon.v1.LoadPluginRequest
-	(*ReloadPluginRequest)(nil),     // 15: tenon.v1.ReloadPluginRequest
-	(*UnloadPluginRequest)(nil),     // 16: tenon.v1.UnloadPluginRequest
-	(*UnloadPluginResponse)(nil),    // 17: tenon.v1.UnloadPluginResponse
-	(*RemovePluginRequest)(nil),     // 18: tenon.v1.RemovePluginRequest
-	(*RemovePluginResponse)(nil),    // 19: tenon.v1.RemovePluginResponse
-	(*ReadPluginLogRequest)(nil),    // 20: tenon.v1.ReadPluginLogRequest
-	(*PluginLogLines)(nil),          // 21: tenon.v1.PluginLogLines
-	(*GetPluginConfigRequest)(nil),  // 22: tenon.v1.GetPluginConfigRequest
-	(*GetPluginConfigResponse)(nil), // 23: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),  // 24: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil), // 25: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),  // 26: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil), // 27: tenon.v1.SetPluginSecretResponse
-	(*RunPluginCommandRequest)(nil), // 28: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 29: tenon.v1.CommandEvent
-	nil,                             // 30: tenon.v1.DiskUsage.DatabaseEntry
-	nil,                             // 31: tenon.v1.DiskUsage.HomeEntry
-	nil,                             // 32: tenon.v1.McpServer.EnvEntry
-	nil,                             // 33: tenon.v1.McpServer.HeadersEntry
-	(*timestamppb.Timestamp)(nil),   // 34: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 35: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 36: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 37: tenon.v1.Command
-	(*CommandOutput)(nil),           // 38: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 39: tenon.v1.Progress
+	(*InstalledPackage)(nil),        // 7: tenon.v1.InstalledPackage
+	(*ReplicaStatus)(nil),           // 8: tenon.v1.ReplicaStatus
+	(*ListPluginsRequest)(nil),      // 9: tenon.v1.ListPluginsRequest
+	(*ListPluginsResponse)(nil),     // 10: tenon.v1.ListPluginsResponse
+	(*PluginEvent)(nil),             // 11: tenon.v1.PluginEvent
+	(*AddPluginRequest)(nil),        // 12: tenon.v1.AddPluginRequest
+	(*McpServer)(nil),               // 13: tenon.v1.McpServer
+	(*McpSecretSource)(nil),         // 14: tenon.v1.McpSecretSource
+	(*LoadPluginRequest)(nil),       // 15: tenon.v1.LoadPluginRequest
+	(*ReloadPluginRequest)(nil),     // 16: tenon.v1.ReloadPluginRequest
+	(*UpdatePluginRequest)(nil),     // 17: tenon.v1.UpdatePluginRequest
+	(*RollBackPluginRequest)(nil),   // 18: tenon.v1.RollBackPluginRequest
+	(*DebugPluginRequest)(nil),      // 19: tenon.v1.DebugPluginRequest
+	(*DebugPluginResponse)(nil),     // 20: tenon.v1.DebugPluginResponse
+	(*UnloadPluginRequest)(nil),     // 21: tenon.v1.UnloadPluginRequest
+	(*UnloadPluginResponse)(nil),    // 22: tenon.v1.UnloadPluginResponse
+	(*RemovePluginRequest)(nil),     // 23: tenon.v1.RemovePluginRequest
+	(*RemovePluginResponse)(nil),    // 24: tenon.v1.RemovePluginResponse
+	(*ReadPluginLogRequest)(nil),    // 25: tenon.v1.ReadPluginLogRequest
+	(*PluginLogLines)(nil),          // 26: tenon.v1.PluginLogLines
+	(*GetPluginConfigRequest)(nil),  // 27: tenon.v1.GetPluginConfigRequest
+	(*GetPluginConfigResponse)(nil), // 28: tenon.v1.GetPluginConfigResponse
+	(*SetPluginConfigRequest)(nil),  // 29: tenon.v1.SetPluginConfigRequest
+	(*SetPluginConfigResponse)(nil), // 30: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),  // 31: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil), // 32: tenon.v1.SetPluginSecretResponse
+	(*RunPluginCommandRequest)(nil), // 33: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),            // 34: tenon.v1.CommandEvent
+	nil,                             // 35: tenon.v1.DiskUsage.DatabaseEntry
+	nil,                             // 36: tenon.v1.DiskUsage.HomeEntry
+	nil,                             // 37: tenon.v1.McpServer.EnvEntry
+	nil,                             // 38: tenon.v1.McpServer.HeadersEntry
+	(*timestamppb.Timestamp)(nil),   // 39: google.protobuf.Timestamp
+	(*Stack)(nil),                   // 40: tenon.v1.Stack
+	(*PluginHealth)(nil),            // 41: tenon.v1.PluginHealth
+	(*Command)(nil),                 // 42: tenon.v1.Command
+	(*CommandOutput)(nil),           // 43: tenon.v1.CommandOutput
+	(*Progress)(nil),                // 44: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	34, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	39, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
 	6,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	35, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	40, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
 	3,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
 	4,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
 	2,  // 5: tenon.v1.GetStatusResponse.disk:type_name -> tenon.v1.DiskUsage
-	34, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
-	30, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
-	31, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
+	39, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
+	35, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
+	36, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
 	5,  // 9: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
-	36, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	37, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
-	7,  // 12: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
-	36, // 13: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
-	6,  // 14: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
-	6,  // 15: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
-	12, // 16: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
-	32, // 17: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
-	33, // 18: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
-	13, // 19: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
-	6,  // 20: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	38, // 21: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	39, // 22: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 23: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	8,  // 24: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	11, // 25: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	14, // 26: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	15, // 27: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	16, // 28: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	18, // 29: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	20, // 30: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	22, // 31: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	24, // 32: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	26, // 33: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	28, // 34: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 35: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	9,  // 36: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	10, // 37: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	10, // 38: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	10, // 39: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	17, // 40: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	19, // 41: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	21, // 42: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	23, // 43: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	25, // 44: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	27, // 45: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	29, // 46: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	35, // [35:47] is the sub-list for method output_type
-	23, // [23:35] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	41, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	42, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	8,  // 12: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
+	7,  // 13: tenon.v1.PluginStatus.installed:type_name -> tenon.v1.InstalledPackage
+	41, // 14: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
+	6,  // 15: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
+	6,  // 16: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
+	13, // 17: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
+	37, // 18: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
+	38, // 19: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
+	14, // 20: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
+	6,  // 21: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
+	43, // 22: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	44, // 23: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 24: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	9,  // 25: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	12, // 26: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	15, // 27: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	16, // 28: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	17, // 29: tenon.v1.AdminService.UpdatePlugin:input_type -> tenon.v1.UpdatePluginRequest
+	18, // 30: tenon.v1.AdminService.RollBackPlugin:input_type -> tenon.v1.RollBackPluginRequest
+	19, // 31: tenon.v1.AdminService.DebugPlugin:input_type -> tenon.v1.DebugPluginRequest
+	21, // 32: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	23, // 33: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	25, // 34: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	27, // 35: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	29, // 36: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	31, // 37: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	33, // 38: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 39: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	10, // 40: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	11, // 41: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 42: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 43: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 44: tenon.v1.AdminService.UpdatePlugin:output_type -> tenon.v1.PluginEvent
+	11, // 45: tenon.v1.AdminService.RollBackPlugin:output_type -> tenon.v1.PluginEvent
+	20, // 46: tenon.v1.AdminService.DebugPlugin:output_type -> tenon.v1.DebugPluginResponse
+	22, // 47: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	24, // 48: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	26, // 49: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	28, // 50: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	30, // 51: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	32, // 52: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	34, // 53: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	39, // [39:54] is the sub-list for method output_type
+	24, // [24:39] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -2441,19 +2816,23 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_admin_proto_msgTypes[4].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[6].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[7].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[10].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[8].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[11].OneofWrappers = []any{
 		(*PluginEvent_Progress)(nil),
 		(*PluginEvent_Plugin)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[11].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[12].OneofWrappers = []any{
 		(*AddPluginRequest_Path)(nil),
 		(*AddPluginRequest_GitUrl)(nil),
+		(*AddPluginRequest_ArchiveUrl)(nil),
+		(*AddPluginRequest_Npm)(nil),
+		(*AddPluginRequest_Pypi)(nil),
 		(*AddPluginRequest_Mcp)(nil),
 	}
-	file_tenon_v1_admin_proto_msgTypes[19].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[20].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[24].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[29].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[25].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[29].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[34].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -2464,7 +2843,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

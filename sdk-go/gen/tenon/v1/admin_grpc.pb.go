@@ -24,6 +24,9 @@ const (
 	AdminService_AddPlugin_FullMethodName        = "/tenon.v1.AdminService/AddPlugin"
 	AdminService_LoadPlugin_FullMethodName       = "/tenon.v1.AdminService/LoadPlugin"
 	AdminService_ReloadPlugin_FullMethodName     = "/tenon.v1.AdminService/ReloadPlugin"
+	AdminService_UpdatePlugin_FullMethodName     = "/tenon.v1.AdminService/UpdatePlugin"
+	AdminService_RollBackPlugin_FullMethodName   = "/tenon.v1.AdminService/RollBackPlugin"
+	AdminService_DebugPlugin_FullMethodName      = "/tenon.v1.AdminService/DebugPlugin"
 	AdminService_UnloadPlugin_FullMethodName     = "/tenon.v1.AdminService/UnloadPlugin"
 	AdminService_RemovePlugin_FullMethodName     = "/tenon.v1.AdminService/RemovePlugin"
 	AdminService_ReadPluginLog_FullMethodName    = "/tenon.v1.AdminService/ReadPluginLog"
@@ -50,6 +53,15 @@ type AdminServiceClient interface {
 	LoadPlugin(ctx context.Context, in *LoadPluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginEvent], error)
 	// Builds again and swaps the process, without dropping a call.
 	ReloadPlugin(ctx context.Context, in *ReloadPluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginEvent], error)
+	// Fetches the newest version that fits the plugin's origin, and upgrades to it. Refuses a package with another
+	// name or a lower version. One that is up to date is left as it is.
+	UpdatePlugin(ctx context.Context, in *UpdatePluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginEvent], error)
+	// Goes back to the version that the last upgrade replaced.
+	RollBackPlugin(ctx context.Context, in *RollBackPluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginEvent], error)
+	// Puts the plugin in debug mode for as long as the stream is open, and says so in one message. Its health checks
+	// and deadlines are suspended, and a reload stops its old process before it starts the new one. The plugin need
+	// not be installed yet.
+	DebugPlugin(ctx context.Context, in *DebugPluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DebugPluginResponse], error)
 	// Stops the plugin until it is loaded again. Refused while a running plugin depends on it.
 	UnloadPlugin(ctx context.Context, in *UnloadPluginRequest, opts ...grpc.CallOption) (*UnloadPluginResponse, error)
 	RemovePlugin(ctx context.Context, in *RemovePluginRequest, opts ...grpc.CallOption) (*RemovePluginResponse, error)
@@ -148,6 +160,63 @@ func (c *adminServiceClient) ReloadPlugin(ctx context.Context, in *ReloadPluginR
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AdminService_ReloadPluginClient = grpc.ServerStreamingClient[PluginEvent]
 
+func (c *adminServiceClient) UpdatePlugin(ctx context.Context, in *UpdatePluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[3], AdminService_UpdatePlugin_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[UpdatePluginRequest, PluginEvent]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_UpdatePluginClient = grpc.ServerStreamingClient[PluginEvent]
+
+func (c *adminServiceClient) RollBackPlugin(ctx context.Context, in *RollBackPluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[4], AdminService_RollBackPlugin_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[RollBackPluginRequest, PluginEvent]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_RollBackPluginClient = grpc.ServerStreamingClient[PluginEvent]
+
+func (c *adminServiceClient) DebugPlugin(ctx context.Context, in *DebugPluginRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DebugPluginResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[5], AdminService_DebugPlugin_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[DebugPluginRequest, DebugPluginResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_DebugPluginClient = grpc.ServerStreamingClient[DebugPluginResponse]
+
 func (c *adminServiceClient) UnloadPlugin(ctx context.Context, in *UnloadPluginRequest, opts ...grpc.CallOption) (*UnloadPluginResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(UnloadPluginResponse)
@@ -170,7 +239,7 @@ func (c *adminServiceClient) RemovePlugin(ctx context.Context, in *RemovePluginR
 
 func (c *adminServiceClient) ReadPluginLog(ctx context.Context, in *ReadPluginLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginLogLines], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[3], AdminService_ReadPluginLog_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[6], AdminService_ReadPluginLog_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -219,7 +288,7 @@ func (c *adminServiceClient) SetPluginSecret(ctx context.Context, in *SetPluginS
 
 func (c *adminServiceClient) RunPluginCommand(ctx context.Context, in *RunPluginCommandRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CommandEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[4], AdminService_RunPluginCommand_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[7], AdminService_RunPluginCommand_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -253,6 +322,15 @@ type AdminServiceServer interface {
 	LoadPlugin(*LoadPluginRequest, grpc.ServerStreamingServer[PluginEvent]) error
 	// Builds again and swaps the process, without dropping a call.
 	ReloadPlugin(*ReloadPluginRequest, grpc.ServerStreamingServer[PluginEvent]) error
+	// Fetches the newest version that fits the plugin's origin, and upgrades to it. Refuses a package with another
+	// name or a lower version. One that is up to date is left as it is.
+	UpdatePlugin(*UpdatePluginRequest, grpc.ServerStreamingServer[PluginEvent]) error
+	// Goes back to the version that the last upgrade replaced.
+	RollBackPlugin(*RollBackPluginRequest, grpc.ServerStreamingServer[PluginEvent]) error
+	// Puts the plugin in debug mode for as long as the stream is open, and says so in one message. Its health checks
+	// and deadlines are suspended, and a reload stops its old process before it starts the new one. The plugin need
+	// not be installed yet.
+	DebugPlugin(*DebugPluginRequest, grpc.ServerStreamingServer[DebugPluginResponse]) error
 	// Stops the plugin until it is loaded again. Refused while a running plugin depends on it.
 	UnloadPlugin(context.Context, *UnloadPluginRequest) (*UnloadPluginResponse, error)
 	RemovePlugin(context.Context, *RemovePluginRequest) (*RemovePluginResponse, error)
@@ -288,6 +366,15 @@ func (UnimplementedAdminServiceServer) LoadPlugin(*LoadPluginRequest, grpc.Serve
 }
 func (UnimplementedAdminServiceServer) ReloadPlugin(*ReloadPluginRequest, grpc.ServerStreamingServer[PluginEvent]) error {
 	return status.Error(codes.Unimplemented, "method ReloadPlugin not implemented")
+}
+func (UnimplementedAdminServiceServer) UpdatePlugin(*UpdatePluginRequest, grpc.ServerStreamingServer[PluginEvent]) error {
+	return status.Error(codes.Unimplemented, "method UpdatePlugin not implemented")
+}
+func (UnimplementedAdminServiceServer) RollBackPlugin(*RollBackPluginRequest, grpc.ServerStreamingServer[PluginEvent]) error {
+	return status.Error(codes.Unimplemented, "method RollBackPlugin not implemented")
+}
+func (UnimplementedAdminServiceServer) DebugPlugin(*DebugPluginRequest, grpc.ServerStreamingServer[DebugPluginResponse]) error {
+	return status.Error(codes.Unimplemented, "method DebugPlugin not implemented")
 }
 func (UnimplementedAdminServiceServer) UnloadPlugin(context.Context, *UnloadPluginRequest) (*UnloadPluginResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UnloadPlugin not implemented")
@@ -399,6 +486,39 @@ func _AdminService_ReloadPlugin_Handler(srv interface{}, stream grpc.ServerStrea
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AdminService_ReloadPluginServer = grpc.ServerStreamingServer[PluginEvent]
+
+func _AdminService_UpdatePlugin_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(UpdatePluginRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).UpdatePlugin(m, &grpc.GenericServerStream[UpdatePluginRequest, PluginEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_UpdatePluginServer = grpc.ServerStreamingServer[PluginEvent]
+
+func _AdminService_RollBackPlugin_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(RollBackPluginRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).RollBackPlugin(m, &grpc.GenericServerStream[RollBackPluginRequest, PluginEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_RollBackPluginServer = grpc.ServerStreamingServer[PluginEvent]
+
+func _AdminService_DebugPlugin_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(DebugPluginRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).DebugPlugin(m, &grpc.GenericServerStream[DebugPluginRequest, DebugPluginResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_DebugPluginServer = grpc.ServerStreamingServer[DebugPluginResponse]
 
 func _AdminService_UnloadPlugin_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(UnloadPluginRequest)
@@ -562,6 +682,21 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ReloadPlugin",
 			Handler:       _AdminService_ReloadPlugin_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "UpdatePlugin",
+			Handler:       _AdminService_UpdatePlugin_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "RollBackPlugin",
+			Handler:       _AdminService_RollBackPlugin_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "DebugPlugin",
+			Handler:       _AdminService_DebugPlugin_Handler,
 			ServerStreams: true,
 		},
 		{

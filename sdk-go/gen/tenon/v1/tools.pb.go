@@ -112,8 +112,10 @@ type ToolDefinition struct {
 	MinTrust *float64 `protobuf:"fixed64,11,opt,name=min_trust,json=minTrust,proto3,oneof" json:"min_trust,omitempty"`
 	// Asks for the context's workflow_state_json, which can be large.
 	ReadsWorkflowState bool `protobuf:"varint,12,opt,name=reads_workflow_state,json=readsWorkflowState,proto3" json:"reads_workflow_state,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Inputs that the tool accepts, each an object. `tenon plugin verify` calls the tool with them.
+	ExamplesJson  []string `protobuf:"bytes,13,rep,name=examples_json,json=examplesJson,proto3" json:"examples_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ToolDefinition) Reset() {
@@ -228,6 +230,13 @@ func (x *ToolDefinition) GetReadsWorkflowState() bool {
 		return x.ReadsWorkflowState
 	}
 	return false
+}
+
+func (x *ToolDefinition) GetExamplesJson() []string {
+	if x != nil {
+		return x.ExamplesJson
+	}
+	return nil
 }
 
 // What one call of a tool knows and may use.
@@ -1281,7 +1290,7 @@ var File_tenon_v1_tools_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\n" +
-	"\x14tenon/v1/tools.proto\x12\btenon.v1\x1a\x19google/protobuf/any.proto\"\xc2\x03\n" +
+	"\x14tenon/v1/tools.proto\x12\btenon.v1\x1a\x19google/protobuf/any.proto\"\xe7\x03\n" +
 	"\x0eToolDefinition\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1298,7 +1307,8 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"timeout_ms\x18\n" +
 	" \x01(\rH\x00R\ttimeoutMs\x88\x01\x01\x12 \n" +
 	"\tmin_trust\x18\v \x01(\x01H\x01R\bminTrust\x88\x01\x01\x120\n" +
-	"\x14reads_workflow_state\x18\f \x01(\bR\x12readsWorkflowStateB\r\n" +
+	"\x14reads_workflow_state\x18\f \x01(\bR\x12readsWorkflowState\x12#\n" +
+	"\rexamples_json\x18\r \x03(\tR\fexamplesJsonB\r\n" +
 	"\v_timeout_msB\f\n" +
 	"\n" +
 	"_min_trust\"\xd4\x02\n" +

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCLbAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCRIhCgRkaXNrGBAgASgLMhMudGVub24udjEuRGlza1VzYWdlQhIKEF9hY3RpdmVfc3RhY2tfaWQizgIKCURpc2tVc2FnZRIvCgttZWFzdXJlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOZGF0YWJhc2VfYnl0ZXMYAiABKAQSIAoTZGF0YWJhc2VfZnJlZV9ieXRlcxgDIAEoBEgAiAEBEjMKCGRhdGFiYXNlGAQgAygLMiEudGVub24udjEuRGlza1VzYWdlLkRhdGFiYXNlRW50cnkSKwoEaG9tZRgFIAMoCzIdLnRlbm9uLnYxLkRpc2tVc2FnZS5Ib21lRW50cnkaLwoNRGF0YWJhc2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBGisKCUhvbWVFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQhYKFF9kYXRhYmFzZV9mcmVlX2J5dGVzIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCKVAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXNCBgoEX3BpZCKpAQoNUmVwbGljYVN0YXR1cxIOCgZudW1iZXIYASABKA0SDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEhAKA3BpZBgEIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAUgASgNEiYKBmhlYWx0aBgGIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBIVCg1ydW5uaW5nX2NhbGxzGAcgASgNQgYKBF9waWQiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0Ij4KE0xpc3RQbHVnaW5zUmVzcG9uc2USJwoHcGx1Z2lucxgBIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cyJTCgtQbHVnaW5FdmVudBISCghwcm9ncmVzcxgBIAEoCUgAEigKBnBsdWdpbhgCIAEoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1c0gAQgYKBGJvZHkingEKEEFkZFBsdWdpblJlcXVlc3QSDgoEcGF0aBgBIAEoCUgAEhEKB2dpdF91cmwYAiABKAlIABIiCgNtY3AYBiABKAsyEy50ZW5vbi52MS5NY3BTZXJ2ZXJIABIMCgRsaW5rGAMgASgIEg8KB3JlcGxhY2UYBCABKAgSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAUgAygJQggKBnNvdXJjZSKvAgoJTWNwU2VydmVyEgwKBG5hbWUYASABKAkSDwoHY29tbWFuZBgCIAMoCRILCgNjd2QYAyABKAkSKQoDZW52GAQgAygLMhwudGVub24udjEuTWNwU2VydmVyLkVudkVudHJ5EgsKA3VybBgFIAEoCRIxCgdoZWFkZXJzGAYgAygLMiAudGVub24udjEuTWNwU2VydmVyLkhlYWRlcnNFbnRyeRIvCgxzZWNyZXRzX2Zyb20YByABKAsyGS50ZW5vbi52MS5NY3BTZWNyZXRTb3VyY2UaKgoIRW52RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIvCg9NY3BTZWNyZXRTb3VyY2USDAoEZmlsZRgBIAEoCRIOCgZzZXJ2ZXIYAiABKAkiIQoRTG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI/ChNSZWxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJCChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJIhkKF1NldFBsdWdpblNlY3JldFJlc3BvbnNlImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTKyBwoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJNCgxVbmxvYWRQbHVnaW4SHS50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuVW5sb2FkUGx1Z2luUmVzcG9uc2USTQoMUmVtb3ZlUGx1Z2luEh0udGVub24udjEuUmVtb3ZlUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlc3BvbnNlEksKDVJlYWRQbHVnaW5Mb2cSHi50ZW5vbi52MS5SZWFkUGx1Z2luTG9nUmVxdWVzdBoYLnRlbm9uLnYxLlBsdWdpbkxvZ0xpbmVzMAESVgoPR2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5TZWNyZXQSIC50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2USTwoQUnVuUGx1Z2luQ29tbWFuZBIhLnRlbm9uLnYxLlJ1blBsdWdpbkNvbW1hbmRSZXF1ZXN0GhYudGVub24udjEuQ29tbWFuZEV2ZW50MAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCLbAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCRIhCgRkaXNrGBAgASgLMhMudGVub24udjEuRGlza1VzYWdlQhIKEF9hY3RpdmVfc3RhY2tfaWQizgIKCURpc2tVc2FnZRIvCgttZWFzdXJlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOZGF0YWJhc2VfYnl0ZXMYAiABKAQSIAoTZGF0YWJhc2VfZnJlZV9ieXRlcxgDIAEoBEgAiAEBEjMKCGRhdGFiYXNlGAQgAygLMiEudGVub24udjEuRGlza1VzYWdlLkRhdGFiYXNlRW50cnkSKwoEaG9tZRgFIAMoCzIdLnRlbm9uLnYxLkRpc2tVc2FnZS5Ib21lRW50cnkaLwoNRGF0YWJhc2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBGisKCUhvbWVFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQhYKFF9kYXRhYmFzZV9mcmVlX2J5dGVzIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLXAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXMSLQoJaW5zdGFsbGVkGBMgASgLMhoudGVub24udjEuSW5zdGFsbGVkUGFja2FnZRIRCglkZWJ1Z2dpbmcYFCABKAhCBgoEX3BpZCKIAQoQSW5zdGFsbGVkUGFja2FnZRIOCgZvcmlnaW4YASABKAkSDgoGZGlnZXN0GAIgASgJEhAKCHJlc29sdmVkGAMgASgJEg4KBnNpZ25lchgEIAEoCRIdChBwcmV2aW91c192ZXJzaW9uGAUgASgJSACIAQFCEwoRX3ByZXZpb3VzX3ZlcnNpb24iqQEKDVJlcGxpY2FTdGF0dXMSDgoGbnVtYmVyGAEgASgNEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIQCgNwaWQYBCABKA1IAIgBARIQCghyZXN0YXJ0cxgFIAEoDRImCgZoZWFsdGgYBiABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSFQoNcnVubmluZ19jYWxscxgHIAEoDUIGCgRfcGlkIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCI+ChNMaXN0UGx1Z2luc1Jlc3BvbnNlEicKB3BsdWdpbnMYASADKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiUwoLUGx1Z2luRXZlbnQSEgoIcHJvZ3Jlc3MYASABKAlIABIoCgZwbHVnaW4YAiABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXNIAEIGCgRib2R5ItQBChBBZGRQbHVnaW5SZXF1ZXN0Eg4KBHBhdGgYASABKAlIABIRCgdnaXRfdXJsGAIgASgJSAASFQoLYXJjaGl2ZV91cmwYByABKAlIABINCgNucG0YCCABKAlIABIOCgRweXBpGAkgASgJSAASIgoDbWNwGAYgASgLMhMudGVub24udjEuTWNwU2VydmVySAASDAoEbGluaxgDIAEoCBIPCgdyZXBsYWNlGAQgASgIEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgFIAMoCUIICgZzb3VyY2UirwIKCU1jcFNlcnZlchIMCgRuYW1lGAEgASgJEg8KB2NvbW1hbmQYAiADKAkSCwoDY3dkGAMgASgJEikKA2VudhgEIAMoCzIcLnRlbm9uLnYxLk1jcFNlcnZlci5FbnZFbnRyeRILCgN1cmwYBSABKAkSMQoHaGVhZGVycxgGIAMoCzIgLnRlbm9uLnYxLk1jcFNlcnZlci5IZWFkZXJzRW50cnkSLwoMc2VjcmV0c19mcm9tGAcgASgLMhkudGVub24udjEuTWNwU2VjcmV0U291cmNlGioKCEVudkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiLwoPTWNwU2VjcmV0U291cmNlEgwKBGZpbGUYASABKAkSDgoGc2VydmVyGAIgASgJIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSI/ChNVcGRhdGVQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIkEKFVJvbGxCYWNrUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIiChJEZWJ1Z1BsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWJ1Z1BsdWdpblJlc3BvbnNlIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJCChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJIhkKF1NldFBsdWdpblNlY3JldFJlc3BvbnNlImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTKUCQoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxVcGRhdGVQbHVnaW4SHS50ZW5vbi52MS5VcGRhdGVQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJKCg5Sb2xsQmFja1BsdWdpbhIfLnRlbm9uLnYxLlJvbGxCYWNrUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTAoLRGVidWdQbHVnaW4SHC50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlcXVlc3QaHS50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlc3BvbnNlMAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEk8KEFJ1blBsdWdpbkNvbW1hbmQSIS50ZW5vbi52MS5SdW5QbHVnaW5Db21tYW5kUmVxdWVzdBoWLnRlbm9uLnYxLkNvbW1hbmRFdmVudDABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -432,6 +432,20 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
    * @generated from field: repeated tenon.v1.ReplicaStatus replicas = 18;
    */
   replicas: ReplicaStatus[];
+
+  /**
+   * Absent unless AddPlugin made a copy of it.
+   *
+   * @generated from field: tenon.v1.InstalledPackage installed = 19;
+   */
+  installed?: InstalledPackage | undefined;
+
+  /**
+   * Whether a DebugPlugin stream is open for it.
+   *
+   * @generated from field: bool debugging = 20;
+   */
+  debugging: boolean;
 };
 
 /**
@@ -440,6 +454,55 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
  */
 export const PluginStatusSchema: GenMessage<PluginStatus> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 6);
+
+/**
+ * Where a plugin's code came from.
+ *
+ * @generated from message tenon.v1.InstalledPackage
+ */
+export type InstalledPackage = Message<"tenon.v1.InstalledPackage"> & {
+  /**
+   * A path, a URL, "npm:NAME@RANGE" or "pypi:NAME", without any password.
+   *
+   * @generated from field: string origin = 1;
+   */
+  origin: string;
+
+  /**
+   * "sha256:" and the hash of its files as they were fetched, before any build.
+   *
+   * @generated from field: string digest = 2;
+   */
+  digest: string;
+
+  /**
+   * What the origin led to, such as a commit or a registry's version. Empty for a path.
+   *
+   * @generated from field: string resolved = 3;
+   */
+  resolved: string;
+
+  /**
+   * The principal in allowed_signers whose key signed it. Empty if no signature was checked.
+   *
+   * @generated from field: string signer = 4;
+   */
+  signer: string;
+
+  /**
+   * The version that RollBackPlugin would bring back. Absent if there is none.
+   *
+   * @generated from field: optional string previous_version = 5;
+   */
+  previousVersion?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.InstalledPackage.
+ * Use `create(InstalledPackageSchema)` to create a new message.
+ */
+export const InstalledPackageSchema: GenMessage<InstalledPackage> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 7);
 
 /**
  * One of a plugin's processes.
@@ -494,7 +557,7 @@ export type ReplicaStatus = Message<"tenon.v1.ReplicaStatus"> & {
  * Use `create(ReplicaStatusSchema)` to create a new message.
  */
 export const ReplicaStatusSchema: GenMessage<ReplicaStatus> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 7);
+  messageDesc(file_tenon_v1_admin, 8);
 
 /**
  * @generated from message tenon.v1.ListPluginsRequest
@@ -507,7 +570,7 @@ export type ListPluginsRequest = Message<"tenon.v1.ListPluginsRequest"> & {
  * Use `create(ListPluginsRequestSchema)` to create a new message.
  */
 export const ListPluginsRequestSchema: GenMessage<ListPluginsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 8);
+  messageDesc(file_tenon_v1_admin, 9);
 
 /**
  * @generated from message tenon.v1.ListPluginsResponse
@@ -524,7 +587,7 @@ export type ListPluginsResponse = Message<"tenon.v1.ListPluginsResponse"> & {
  * Use `create(ListPluginsResponseSchema)` to create a new message.
  */
 export const ListPluginsResponseSchema: GenMessage<ListPluginsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 9);
+  messageDesc(file_tenon_v1_admin, 10);
 
 /**
  * Any number of progress, then plugin. A failure ends the stream with its status instead.
@@ -557,7 +620,7 @@ export type PluginEvent = Message<"tenon.v1.PluginEvent"> & {
  * Use `create(PluginEventSchema)` to create a new message.
  */
 export const PluginEventSchema: GenMessage<PluginEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 10);
+  messageDesc(file_tenon_v1_admin, 11);
 
 /**
  * @generated from message tenon.v1.AddPluginRequest
@@ -568,7 +631,7 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
    */
   source: {
     /**
-     * An absolute path on the daemon's machine: a folder or a single file.
+     * An absolute path on the daemon's machine: a folder, a single file or a .tgz archive.
      *
      * @generated from field: string path = 1;
      */
@@ -576,10 +639,36 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
     case: "path";
   } | {
     /**
+     * It may begin with "git+", and end in "#" and a branch, a tag or a commit.
+     *
      * @generated from field: string git_url = 2;
      */
     value: string;
     case: "gitUrl";
+  } | {
+    /**
+     * The http or https URL of a .tgz archive.
+     *
+     * @generated from field: string archive_url = 7;
+     */
+    value: string;
+    case: "archiveUrl";
+  } | {
+    /**
+     * "NAME" or "NAME@RANGE", in the npm registry.
+     *
+     * @generated from field: string npm = 8;
+     */
+    value: string;
+    case: "npm";
+  } | {
+    /**
+     * "NAME", perhaps with a version specifier, in the Python package index.
+     *
+     * @generated from field: string pypi = 9;
+     */
+    value: string;
+    case: "pypi";
   } | {
     /**
      * @generated from field: tenon.v1.McpServer mcp = 6;
@@ -615,7 +704,7 @@ export type AddPluginRequest = Message<"tenon.v1.AddPluginRequest"> & {
  * Use `create(AddPluginRequestSchema)` to create a new message.
  */
 export const AddPluginRequestSchema: GenMessage<AddPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 11);
+  messageDesc(file_tenon_v1_admin, 12);
 
 /**
  * An MCP server to mount. Its command, cwd, env, url and headers become a manifest's "mcp" section.
@@ -670,7 +759,7 @@ export type McpServer = Message<"tenon.v1.McpServer"> & {
  * Use `create(McpServerSchema)` to create a new message.
  */
 export const McpServerSchema: GenMessage<McpServer> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 12);
+  messageDesc(file_tenon_v1_admin, 13);
 
 /**
  * One server in a desktop client's JSON file.
@@ -696,7 +785,7 @@ export type McpSecretSource = Message<"tenon.v1.McpSecretSource"> & {
  * Use `create(McpSecretSourceSchema)` to create a new message.
  */
 export const McpSecretSourceSchema: GenMessage<McpSecretSource> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 13);
+  messageDesc(file_tenon_v1_admin, 14);
 
 /**
  * @generated from message tenon.v1.LoadPluginRequest
@@ -713,7 +802,7 @@ export type LoadPluginRequest = Message<"tenon.v1.LoadPluginRequest"> & {
  * Use `create(LoadPluginRequestSchema)` to create a new message.
  */
 export const LoadPluginRequestSchema: GenMessage<LoadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 14);
+  messageDesc(file_tenon_v1_admin, 15);
 
 /**
  * @generated from message tenon.v1.ReloadPluginRequest
@@ -738,7 +827,85 @@ export type ReloadPluginRequest = Message<"tenon.v1.ReloadPluginRequest"> & {
  * Use `create(ReloadPluginRequestSchema)` to create a new message.
  */
 export const ReloadPluginRequestSchema: GenMessage<ReloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 15);
+  messageDesc(file_tenon_v1_admin, 16);
+
+/**
+ * @generated from message tenon.v1.UpdatePluginRequest
+ */
+export type UpdatePluginRequest = Message<"tenon.v1.UpdatePluginRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * As in ReloadPluginRequest.
+   *
+   * @generated from field: repeated string accept_permissions = 2;
+   */
+  acceptPermissions: string[];
+};
+
+/**
+ * Describes the message tenon.v1.UpdatePluginRequest.
+ * Use `create(UpdatePluginRequestSchema)` to create a new message.
+ */
+export const UpdatePluginRequestSchema: GenMessage<UpdatePluginRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 17);
+
+/**
+ * @generated from message tenon.v1.RollBackPluginRequest
+ */
+export type RollBackPluginRequest = Message<"tenon.v1.RollBackPluginRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * As in ReloadPluginRequest.
+   *
+   * @generated from field: repeated string accept_permissions = 2;
+   */
+  acceptPermissions: string[];
+};
+
+/**
+ * Describes the message tenon.v1.RollBackPluginRequest.
+ * Use `create(RollBackPluginRequestSchema)` to create a new message.
+ */
+export const RollBackPluginRequestSchema: GenMessage<RollBackPluginRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 18);
+
+/**
+ * @generated from message tenon.v1.DebugPluginRequest
+ */
+export type DebugPluginRequest = Message<"tenon.v1.DebugPluginRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message tenon.v1.DebugPluginRequest.
+ * Use `create(DebugPluginRequestSchema)` to create a new message.
+ */
+export const DebugPluginRequestSchema: GenMessage<DebugPluginRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 19);
+
+/**
+ * @generated from message tenon.v1.DebugPluginResponse
+ */
+export type DebugPluginResponse = Message<"tenon.v1.DebugPluginResponse"> & {
+};
+
+/**
+ * Describes the message tenon.v1.DebugPluginResponse.
+ * Use `create(DebugPluginResponseSchema)` to create a new message.
+ */
+export const DebugPluginResponseSchema: GenMessage<DebugPluginResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 20);
 
 /**
  * @generated from message tenon.v1.UnloadPluginRequest
@@ -755,7 +922,7 @@ export type UnloadPluginRequest = Message<"tenon.v1.UnloadPluginRequest"> & {
  * Use `create(UnloadPluginRequestSchema)` to create a new message.
  */
 export const UnloadPluginRequestSchema: GenMessage<UnloadPluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 16);
+  messageDesc(file_tenon_v1_admin, 21);
 
 /**
  * @generated from message tenon.v1.UnloadPluginResponse
@@ -772,7 +939,7 @@ export type UnloadPluginResponse = Message<"tenon.v1.UnloadPluginResponse"> & {
  * Use `create(UnloadPluginResponseSchema)` to create a new message.
  */
 export const UnloadPluginResponseSchema: GenMessage<UnloadPluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 17);
+  messageDesc(file_tenon_v1_admin, 22);
 
 /**
  * @generated from message tenon.v1.RemovePluginRequest
@@ -794,7 +961,7 @@ export type RemovePluginRequest = Message<"tenon.v1.RemovePluginRequest"> & {
  * Use `create(RemovePluginRequestSchema)` to create a new message.
  */
 export const RemovePluginRequestSchema: GenMessage<RemovePluginRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 18);
+  messageDesc(file_tenon_v1_admin, 23);
 
 /**
  * @generated from message tenon.v1.RemovePluginResponse
@@ -813,7 +980,7 @@ export type RemovePluginResponse = Message<"tenon.v1.RemovePluginResponse"> & {
  * Use `create(RemovePluginResponseSchema)` to create a new message.
  */
 export const RemovePluginResponseSchema: GenMessage<RemovePluginResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 19);
+  messageDesc(file_tenon_v1_admin, 24);
 
 /**
  * @generated from message tenon.v1.ReadPluginLogRequest
@@ -844,7 +1011,7 @@ export type ReadPluginLogRequest = Message<"tenon.v1.ReadPluginLogRequest"> & {
  * Use `create(ReadPluginLogRequestSchema)` to create a new message.
  */
 export const ReadPluginLogRequestSchema: GenMessage<ReadPluginLogRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 20);
+  messageDesc(file_tenon_v1_admin, 25);
 
 /**
  * @generated from message tenon.v1.PluginLogLines
@@ -861,7 +1028,7 @@ export type PluginLogLines = Message<"tenon.v1.PluginLogLines"> & {
  * Use `create(PluginLogLinesSchema)` to create a new message.
  */
 export const PluginLogLinesSchema: GenMessage<PluginLogLines> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 21);
+  messageDesc(file_tenon_v1_admin, 26);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigRequest
@@ -878,7 +1045,7 @@ export type GetPluginConfigRequest = Message<"tenon.v1.GetPluginConfigRequest"> 
  * Use `create(GetPluginConfigRequestSchema)` to create a new message.
  */
 export const GetPluginConfigRequestSchema: GenMessage<GetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 22);
+  messageDesc(file_tenon_v1_admin, 27);
 
 /**
  * @generated from message tenon.v1.GetPluginConfigResponse
@@ -904,7 +1071,7 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
  * Use `create(GetPluginConfigResponseSchema)` to create a new message.
  */
 export const GetPluginConfigResponseSchema: GenMessage<GetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 23);
+  messageDesc(file_tenon_v1_admin, 28);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigRequest
@@ -933,7 +1100,7 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
  * Use `create(SetPluginConfigRequestSchema)` to create a new message.
  */
 export const SetPluginConfigRequestSchema: GenMessage<SetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 24);
+  messageDesc(file_tenon_v1_admin, 29);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigResponse
@@ -946,7 +1113,7 @@ export type SetPluginConfigResponse = Message<"tenon.v1.SetPluginConfigResponse"
  * Use `create(SetPluginConfigResponseSchema)` to create a new message.
  */
 export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 25);
+  messageDesc(file_tenon_v1_admin, 30);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretRequest
@@ -973,7 +1140,7 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
  * Use `create(SetPluginSecretRequestSchema)` to create a new message.
  */
 export const SetPluginSecretRequestSchema: GenMessage<SetPluginSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 26);
+  messageDesc(file_tenon_v1_admin, 31);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretResponse
@@ -986,7 +1153,7 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  * Use `create(SetPluginSecretResponseSchema)` to create a new message.
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 27);
+  messageDesc(file_tenon_v1_admin, 32);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -1018,7 +1185,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 28);
+  messageDesc(file_tenon_v1_admin, 33);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -1053,7 +1220,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 29);
+  messageDesc(file_tenon_v1_admin, 34);
 
 /**
  * What the tenon command calls. Only the operator may use it.
@@ -1111,6 +1278,39 @@ export const AdminService: GenService<{
     methodKind: "server_streaming";
     input: typeof ReloadPluginRequestSchema;
     output: typeof PluginEventSchema;
+  },
+  /**
+   * Fetches the newest version that fits the plugin's origin, and upgrades to it. Refuses a package with another
+   * name or a lower version. One that is up to date is left as it is.
+   *
+   * @generated from rpc tenon.v1.AdminService.UpdatePlugin
+   */
+  updatePlugin: {
+    methodKind: "server_streaming";
+    input: typeof UpdatePluginRequestSchema;
+    output: typeof PluginEventSchema;
+  },
+  /**
+   * Goes back to the version that the last upgrade replaced.
+   *
+   * @generated from rpc tenon.v1.AdminService.RollBackPlugin
+   */
+  rollBackPlugin: {
+    methodKind: "server_streaming";
+    input: typeof RollBackPluginRequestSchema;
+    output: typeof PluginEventSchema;
+  },
+  /**
+   * Puts the plugin in debug mode for as long as the stream is open, and says so in one message. Its health checks
+   * and deadlines are suspended, and a reload stops its old process before it starts the new one. The plugin need
+   * not be installed yet.
+   *
+   * @generated from rpc tenon.v1.AdminService.DebugPlugin
+   */
+  debugPlugin: {
+    methodKind: "server_streaming";
+    input: typeof DebugPluginRequestSchema;
+    output: typeof DebugPluginResponseSchema;
   },
   /**
    * Stops the plugin until it is loaded again. Refused while a running plugin depends on it.

@@ -123,7 +123,7 @@ class ModelUsage(_message.Message):
     def __init__(self, principal: _Optional[str] = ..., model: _Optional[str] = ..., requests: _Optional[int] = ..., prompt_tokens: _Optional[int] = ..., completion_tokens: _Optional[int] = ..., total_tokens: _Optional[int] = ...) -> None: ...
 
 class PluginStatus(_message.Message):
-    __slots__ = ("name", "state", "reason", "origin", "path", "version", "description", "capabilities", "permissions", "pid", "restarts", "health", "tools", "commands", "warnings", "status_json", "sandbox", "replicas")
+    __slots__ = ("name", "state", "reason", "origin", "path", "version", "description", "capabilities", "permissions", "pid", "restarts", "health", "tools", "commands", "warnings", "status_json", "sandbox", "replicas", "installed", "debugging")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -142,6 +142,8 @@ class PluginStatus(_message.Message):
     STATUS_JSON_FIELD_NUMBER: _ClassVar[int]
     SANDBOX_FIELD_NUMBER: _ClassVar[int]
     REPLICAS_FIELD_NUMBER: _ClassVar[int]
+    INSTALLED_FIELD_NUMBER: _ClassVar[int]
+    DEBUGGING_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: str
     reason: str
@@ -160,7 +162,23 @@ class PluginStatus(_message.Message):
     status_json: str
     sandbox: str
     replicas: _containers.RepeatedCompositeFieldContainer[ReplicaStatus]
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., origin: _Optional[str] = ..., path: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., permissions: _Optional[_Iterable[str]] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., tools: _Optional[_Iterable[str]] = ..., commands: _Optional[_Iterable[_Union[_plugin_pb2.Command, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., status_json: _Optional[str] = ..., sandbox: _Optional[str] = ..., replicas: _Optional[_Iterable[_Union[ReplicaStatus, _Mapping]]] = ...) -> None: ...
+    installed: InstalledPackage
+    debugging: bool
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., origin: _Optional[str] = ..., path: _Optional[str] = ..., version: _Optional[str] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., permissions: _Optional[_Iterable[str]] = ..., pid: _Optional[int] = ..., restarts: _Optional[int] = ..., health: _Optional[_Union[_plugin_pb2.PluginHealth, _Mapping]] = ..., tools: _Optional[_Iterable[str]] = ..., commands: _Optional[_Iterable[_Union[_plugin_pb2.Command, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., status_json: _Optional[str] = ..., sandbox: _Optional[str] = ..., replicas: _Optional[_Iterable[_Union[ReplicaStatus, _Mapping]]] = ..., installed: _Optional[_Union[InstalledPackage, _Mapping]] = ..., debugging: _Optional[bool] = ...) -> None: ...
+
+class InstalledPackage(_message.Message):
+    __slots__ = ("origin", "digest", "resolved", "signer", "previous_version")
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    RESOLVED_FIELD_NUMBER: _ClassVar[int]
+    SIGNER_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_VERSION_FIELD_NUMBER: _ClassVar[int]
+    origin: str
+    digest: str
+    resolved: str
+    signer: str
+    previous_version: str
+    def __init__(self, origin: _Optional[str] = ..., digest: _Optional[str] = ..., resolved: _Optional[str] = ..., signer: _Optional[str] = ..., previous_version: _Optional[str] = ...) -> None: ...
 
 class ReplicaStatus(_message.Message):
     __slots__ = ("number", "state", "reason", "pid", "restarts", "health", "running_calls")
@@ -199,20 +217,26 @@ class PluginEvent(_message.Message):
     def __init__(self, progress: _Optional[str] = ..., plugin: _Optional[_Union[PluginStatus, _Mapping]] = ...) -> None: ...
 
 class AddPluginRequest(_message.Message):
-    __slots__ = ("path", "git_url", "mcp", "link", "replace", "accept_permissions")
+    __slots__ = ("path", "git_url", "archive_url", "npm", "pypi", "mcp", "link", "replace", "accept_permissions")
     PATH_FIELD_NUMBER: _ClassVar[int]
     GIT_URL_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVE_URL_FIELD_NUMBER: _ClassVar[int]
+    NPM_FIELD_NUMBER: _ClassVar[int]
+    PYPI_FIELD_NUMBER: _ClassVar[int]
     MCP_FIELD_NUMBER: _ClassVar[int]
     LINK_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     ACCEPT_PERMISSIONS_FIELD_NUMBER: _ClassVar[int]
     path: str
     git_url: str
+    archive_url: str
+    npm: str
+    pypi: str
     mcp: McpServer
     link: bool
     replace: bool
     accept_permissions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, path: _Optional[str] = ..., git_url: _Optional[str] = ..., mcp: _Optional[_Union[McpServer, _Mapping]] = ..., link: _Optional[bool] = ..., replace: _Optional[bool] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, path: _Optional[str] = ..., git_url: _Optional[str] = ..., archive_url: _Optional[str] = ..., npm: _Optional[str] = ..., pypi: _Optional[str] = ..., mcp: _Optional[_Union[McpServer, _Mapping]] = ..., link: _Optional[bool] = ..., replace: _Optional[bool] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class McpServer(_message.Message):
     __slots__ = ("name", "command", "cwd", "env", "url", "headers", "secrets_from")
@@ -267,6 +291,32 @@ class ReloadPluginRequest(_message.Message):
     name: str
     accept_permissions: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, name: _Optional[str] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class UpdatePluginRequest(_message.Message):
+    __slots__ = ("name", "accept_permissions")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ACCEPT_PERMISSIONS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    accept_permissions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class RollBackPluginRequest(_message.Message):
+    __slots__ = ("name", "accept_permissions")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ACCEPT_PERMISSIONS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    accept_permissions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., accept_permissions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DebugPluginRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class DebugPluginResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
 
 class UnloadPluginRequest(_message.Message):
     __slots__ = ("name",)
