@@ -39,6 +39,9 @@ type Tool struct {
 	MinTrust float64
 	// ReadsWorkflowState asks for [Call.WorkflowState], which can be large.
 	ReadsWorkflowState bool
+	// Examples are inputs that the tool accepts, such as values of Run's input type. Each is written
+	// as JSON, and `tenon plugin verify` calls the tool with it.
+	Examples []any
 }
 
 // A Handler is a tool's function, with the types that it takes and gives.
@@ -120,6 +123,13 @@ func (t Tool) prepare() (tool *preparedTool, err error) {
 		Idempotent:         t.Idempotent,
 		MinTrust:           optional(t.MinTrust),
 		ReadsWorkflowState: t.ReadsWorkflowState,
+	}
+	for i, example := range t.Examples {
+		text, err := encode(example)
+		if err != nil {
+			return nil, fmt.Errorf("its example %d: %w", i+1, err)
+		}
+		definition.ExamplesJson = append(definition.ExamplesJson, text)
 	}
 	if t.Timeout != 0 {
 		definition.TimeoutMs = new(milliseconds(t.Timeout))

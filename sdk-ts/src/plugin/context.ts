@@ -39,6 +39,8 @@ export interface ToolTraits {
   readonly minTrust?: number;
   /** Asks for `context.workflowState`, which can be large. */
   readonly readsWorkflowState?: boolean;
+  /** Inputs that the tool accepts. `tenon plugin verify` calls it with each. */
+  readonly examples?: readonly object[];
 }
 
 export type Tools = Readonly<Record<string, Tool>>;

@@ -43,6 +43,7 @@ function prepare(key: string, tool: Tool): PreparedTool {
     name: tool.name ?? key,
     inputSchemaJson: input && stringify(toJsonSchema(input, "input")),
     outputSchemaJson: outputSchema && stringify(wraps ? wrapSchema(outputSchema) : outputSchema),
+    examplesJson: tool.examples?.map((example) => stringify(example)),
   });
   // A value that its field cannot hold throws here, not later with the whole registration.
   toBinary(ToolDefinitionSchema, definition);

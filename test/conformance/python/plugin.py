@@ -35,7 +35,7 @@ class Text:
 current = State()
 
 
-@plugin.tool(title="Greeter", category="manners", read_only=True, idempotent=True)
+@plugin.tool(title="Greeter", category="manners", read_only=True, idempotent=True, examples=[{"name": "Ada"}])
 def greet(name: str, greeting: str = "Hello", times: int = 1, tags: list[str] | None = None) -> Text:
     """Greet someone."""
     return Text(" ".join([f"{greeting}, {name}!"] * times))

@@ -17,6 +17,7 @@ const tools = {
     category: "manners",
     readOnly: true,
     idempotent: true,
+    examples: [{ name: "Ada" }],
     input: z.object({
       name: z.string(),
       greeting: z.string().default("Hello"),

@@ -1,6 +1,6 @@
 """What a plugin offers: tools, commands and a report of its health."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -33,6 +33,8 @@ class ToolOptions(TypedDict, total=False):
     min_trust: float | None
     """The trust, from 0 to 1, that a caller needs."""
     reads_workflow_state: bool
+    examples: Sequence[Mapping[str, Any]]
+    """Inputs that the tool accepts. `tenon plugin verify` calls it with each."""
 
 
 class Tool:
@@ -69,6 +71,7 @@ class PreparedTool:
         self.handler = Handler(tool.function)
         traits: dict[str, Any] = {"name": tool.name, "description": self.handler.doc, **tool.options}
         input_schema, output_schema = traits.pop("input_schema", None), traits.pop("output_schema", None)
+        examples = traits.pop("examples", ())
         self._parse = None
         self._write: Callable[[object], str] = stringify
         if input_schema is None:
@@ -83,6 +86,7 @@ class PreparedTool:
             ToolDefinition,
             input_schema_json=stringify(input_schema) if input_schema else None,
             output_schema_json=stringify(output_schema) if output_schema else None,
+            examples_json=[stringify(dict(example)) for example in examples],
             **traits,
         )
 

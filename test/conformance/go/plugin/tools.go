@@ -23,7 +23,7 @@ func (r *reference) tools() []tenon.Tool {
 	return []tenon.Tool{
 		{
 			Name: "greet", Title: "Greeter", Description: "Greet someone.", Category: "manners",
-			ReadOnly: true, Idempotent: true, Run: tenon.Func(greet),
+			ReadOnly: true, Idempotent: true, Examples: []any{greetInput{Name: "Ada"}}, Run: tenon.Func(greet),
 		},
 		{Name: "add", Run: tenon.Func(add)},
 		{Name: "split", Run: tenon.Func(split)},
