@@ -17,6 +17,9 @@ export interface CallOrigin {
   readonly workflowStateJson?: string | undefined;
 }
 
+/** Twelve days. An SDK passes the time left on as a gRPC deadline, which has to fit a timer after rounding. */
+const SUSPENDED_MS = 2 ** 30;
+
 /** Work that a plugin does for a caller: a tool call, a command or a hook. It ends exactly once. */
 export class OpenCall extends Task implements ParentCall {
   /** What is being called, for messages. */
@@ -28,7 +31,7 @@ export class OpenCall extends Task implements ParentCall {
   /** How many calls it is inside of, counting itself. */
   readonly depth: number;
   /** In epoch milliseconds. */
-  readonly deadline: number;
+  deadline: number;
   readonly thinkingMode: string | undefined;
   /** It is the caller's until tracing replaces it with that of the call's own span. */
   traceparent: string;
@@ -39,7 +42,9 @@ export class OpenCall extends Task implements ParentCall {
   onAbandoned: (() => void) | undefined;
 
   readonly #onFailure: (error: TenonError) => void;
+  readonly #origin: CallOrigin;
   #stopFollowingToken: (() => void) | undefined;
+  #stopFollowingSuspension: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
   /** Made on first use, since few calls need one and it is costly. */
   #abort: AbortController | undefined;
@@ -65,6 +70,7 @@ export class OpenCall extends Task implements ParentCall {
     this.traceparent = caller.traceparent;
     this.workflowStateJson = origin.workflowStateJson ?? "";
     this.#onFailure = onFailure;
+    this.#origin = origin;
     const timeoutKey = timeoutMs === origin.timeoutMs ? origin.timeoutKey : undefined;
     this.#timer = setTimeout(() => this.fail(tooLate(label, timeoutMs, timeoutKey)), timeoutMs);
     // Node makes and drops a list of timers for each lone call, but keeps the list of an unreferenced timer.
@@ -91,12 +97,31 @@ export class OpenCall extends Task implements ParentCall {
     return this.isOpen ? super.awaited() : [];
   }
 
+  /** Lifts its timeout until the signal is aborted, when the time starts afresh. The caller's own deadline stays. */
+  suspendTimeout(suspension: AbortSignal): void {
+    if (!this.isOpen) return;
+    const { timeoutMs, timeoutKey } = this.#origin;
+    this.#restartTimer(SUSPENDED_MS, undefined);
+    this.#stopFollowingSuspension?.();
+    this.#stopFollowingSuspension = whenAborted(suspension, () => this.#restartTimer(timeoutMs, timeoutKey));
+  }
+
+  #restartTimer(ownTimeoutMs: number, key: string | undefined): void {
+    const now = Date.now();
+    const timeoutMs = Math.max(1, Math.min(ownTimeoutMs, this.caller.deadline - now));
+    const timeoutKey = timeoutMs === ownTimeoutMs ? key : undefined;
+    this.deadline = now + timeoutMs;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.fail(tooLate(this.label, timeoutMs, timeoutKey)), timeoutMs);
+  }
+
   /** Ends the call well. Gives false if it had ended already, in which case its result is to be dropped. */
   finish(): boolean {
     if (!this.isOpen) return false;
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#stopFollowingToken?.();
+    this.#stopFollowingSuspension?.();
     this.parent?.endWait(this);
     return true;
   }

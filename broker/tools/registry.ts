@@ -38,14 +38,19 @@ export class ToolRegistry {
     this.#settle();
   }
 
-  /** The ids that the provider answers to, and why it does not answer to its others. */
+  /** The ids that the provider answers to, why it does not answer to its others, and what it displaces. */
   report(provider: ToolProvider): { ids: string[]; warnings: string[] } {
     const ids: string[] = [];
     const warnings: string[] = [];
+    const builtIn = [...this.#claims].flatMap(([{ origin }, tools]) => (origin === "builtin" ? tools : []));
+    const displaceable = new Set(provider.origin === "user" ? builtIn.map(({ id }) => id) : []);
     for (const tool of this.#claims.get(provider) ?? []) {
       const winner = this.#winners.get(tool.id);
-      if (winner === tool) ids.push(tool.id);
-      else if (winner && !this.#trespasses(tool)) {
+      if (winner === tool) {
+        ids.push(tool.id);
+        if (displaceable.has(tool.id))
+          warnings.push(`Tool ${tool.id} displaces the built-in tool of that id, for every caller`);
+      } else if (winner && !this.#trespasses(tool)) {
         warnings.push(`Tool ${tool.id} is not used: the plugin ${winner.provider.name} has one of that id`);
       } else {
         warnings.push(`Tool ${tool.id} was left out: its namespace is the name of another plugin`);

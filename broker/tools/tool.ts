@@ -6,6 +6,7 @@ import type { SlotPool } from "../base/deadlock.js";
 import { type Schema, VALIDATE_SCHEMA } from "../base/schemas/schema.js";
 import type { WorkerPool } from "../base/workers/pool.js";
 import type { RunTask } from "../base/workers/task.js";
+import { checkExamples } from "./examples.js";
 import type { OpenCall } from "./open-call.js";
 
 /** Whatever has tools: a plugin, as a rule. */
@@ -89,12 +90,19 @@ export async function compileTools(
       const same =
         old?.registeredNamespace === given.namespace &&
         equals(ToolDefinitionSchema, old.definition, definition);
-      tools.set(
-        id,
-        same
-          ? old
-          : { id, provider, registeredNamespace: given.namespace, ...(await compile(definition, run)) },
-      );
+      if (same) tools.set(id, old);
+      else {
+        const tool = {
+          id,
+          provider,
+          registeredNamespace: given.namespace,
+          ...(await compile(definition, run)),
+        };
+        const examples = await checkExamples(tool, given.examplesJson, run);
+        definition.examplesJson = examples.examplesJson;
+        warnings.push(...examples.warnings);
+        tools.set(id, tool);
+      }
     } catch (error) {
       warnings.push(`Tool ${id.slice(0, 200)} was left out: ${messageOf(error)}`);
     }

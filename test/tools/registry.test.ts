@@ -103,6 +103,32 @@ test("a new registration replaces the tools, and watchers hear of it", async () 
   expect(await failureOf(broker.call("changing.info"))).toMatchObject({ reason: "TOOL_NOT_FOUND" });
 });
 
+test("an example that is no input of its tool is left out, and the tool stays", async () => {
+  const exact = '{"n": 9007199254740993}';
+  const bad = [
+    "[]",
+    "{",
+    "{}",
+    `{"n": "${"é".repeat(40_000)}"}`,
+    `{"n": ${"[".repeat(70)}${"]".repeat(70)}}`,
+  ];
+  const examplesJson = [...bad, ...Array(20).fill(exact)];
+  await register([{ name: "shown", inputSchemaJson: '{"required": ["n"]}', examplesJson }]);
+  await expect.poll(() => toolsOf("changing")).toContain("changing.shown");
+  const { tools } = await broker.tools.listTools({ id: "changing.shown" });
+  expect(tools[0].definition.examplesJson).toEqual(Array(11).fill(exact));
+  expect((await broker.plugin("changing")).warnings).toEqual(
+    [
+      /first 16 examples of changing\.shown/,
+      /Example 1 .*must be a JSON object/,
+      /Example 2 .*not valid JSON/,
+      /Example 3 .*required/,
+      /Example 4 .*more than 65536 bytes/,
+      /Example 5 .*more than 64 deep/,
+    ].map((words) => expect.stringMatching(words)),
+  );
+});
+
 test("ListTools pages in order, by count and by size, within a category", async () => {
   const many = Array.from({ length: 1001 }, (_, index) => ({ name: `t${index}`, category: "many" }));
   const wordy = ["x", "y", "z"].map((name) => ({
@@ -138,6 +164,10 @@ test("a user's tool replaces a built-in one, which returns when it goes", async 
   await offer("builtin", "builtin", ["count", "split"]);
   const user = await offer("text", "user", ["count"]);
   expect(owners()).toEqual(["text.count text", "text.split builtin"]);
+  expect(registry.report(user).warnings).toEqual([
+    "Tool text.count displaces the built-in tool of that id, for every caller",
+  ]);
   registry.set(user, []);
+  expect(registry.report(user).warnings).toEqual([]);
   expect(owners()).toEqual(["text.count builtin", "text.split builtin"]);
 });

@@ -16,6 +16,7 @@ import {
 import { DEFAULT_PLUGIN_PERMISSIONS, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { type BlockingSchema, compileBlocking } from "../../base/schemas/blocking.js";
 import { PACKAGE_ROOT, VERSION } from "../../base/version.js";
+import { PROGRAM_RUNNER, TOOLS_SCHEMA, type ToolsSection } from "./programs.js";
 import { impliedPlugin, type PythonEntry, parsePythonEntry, TOOL_SUFFIX } from "./python-entry.js";
 
 export const MANIFEST_FILE = "plugin.yaml";
@@ -39,6 +40,8 @@ export interface Manifest {
   /** Where its commands run. */
   readonly dir: string;
   readonly entry: Entry;
+  /** The programs that are its tools, if it has no code that speaks the protocol. */
+  readonly tools: ToolsSection | undefined;
   readonly build: Command | undefined;
   /** The SDK that is copied into its folder before a build. */
   readonly sdk: Sdk | undefined;
@@ -59,6 +62,7 @@ interface ManifestFile {
   node?: string;
   python?: string;
   mcp?: McpSection;
+  tools?: ToolsSection;
   build?: Command;
   sdk?: Sdk;
   version?: string;
@@ -86,6 +90,7 @@ const SCHEMA = {
     node: { type: "string", minLength: 1 },
     python: { type: "string", minLength: 1 },
     mcp: MCP_SCHEMA,
+    tools: TOOLS_SCHEMA,
     build: COMMAND,
     sdk: { enum: SDKS },
     version: { type: "string" },
@@ -172,6 +177,7 @@ function complete(given: ManifestFile, basics: Basics, errorAt: ErrorAt): Manife
   return {
     ...basics,
     name,
+    tools: given.tools,
     build: given.build,
     sdk: given.sdk,
     version: given.version,
@@ -185,12 +191,13 @@ function complete(given: ManifestFile, basics: Basics, errorAt: ErrorAt): Manife
   };
 }
 
-function defaultPermissions({ mcp }: ManifestFile): readonly string[] {
+function defaultPermissions({ mcp, tools }: ManifestFile): readonly string[] {
+  if (tools) return [];
   if (!mcp) return DEFAULT_PLUGIN_PERMISSIONS;
   return mcp.url === undefined ? [] : ["network"];
 }
 
-function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, errorAt: ErrorAt): Entry {
+function entryOf({ command, node, python, mcp, tools }: ManifestFile, dir: string, errorAt: ErrorAt): Entry {
   const entries: Entry[] = [];
   if (command) entries.push({ kind: "command", command });
   if (node) entries.push({ kind: "node", module: resolve(dir, node) });
@@ -204,11 +211,15 @@ function entryOf({ command, node, python, mcp }: ManifestFile, dir: string, erro
     if (problem) throw errorAt("mcp", `mcp: ${problem}`);
     entries.push({ kind: "node", module: ADAPTER });
   }
+  if (tools) {
+    if (Object.keys(tools).length === 0) throw errorAt("tools", "tools: give at least one tool");
+    entries.push({ kind: "node", module: PROGRAM_RUNNER });
+  }
   const [entry] = entries;
   if (entry && entries.length === 1) return entry;
   throw errorAt(
-    mcp ? "mcp" : entries[1]?.kind,
-    'say how to start the plugin with exactly one of "command", "node", "python" and "mcp"',
+    (tools && "tools") ?? (mcp && "mcp") ?? entries[1]?.kind,
+    'say how to start the plugin with exactly one of "command", "node", "python", "mcp" and "tools"',
   );
 }
 

@@ -39,7 +39,7 @@ export class MemoryGuard {
       await sleep(needsConfirming ? CONFIRM_MS : INTERVAL_MS, undefined, { ref: false });
       try {
         const processes = await listProcesses();
-        for (const watch of this.#watches) this.#check(watch, familyOf(watch.pid, processes));
+        for (const watch of this.#watches) this.#check(watch, processesOf(watch.pid, processes));
       } catch (error) {
         this.#log.warn({ err: error }, "memory_not_measured");
       }
@@ -60,6 +60,13 @@ export class MemoryGuard {
     }
     watch.wasOver = isOver;
   }
+}
+
+/** A child may lead a group of its own, as a program tool does, whose members count even once they are orphans. */
+function processesOf(leader: number, processes: readonly ProcessRow[]): ProcessRow[] {
+  const family = familyOf(leader, processes);
+  const leaders = family.filter(({ pid, group }) => pid === group && pid !== leader);
+  return [...new Set([...family, ...leaders.flatMap(({ pid }) => familyOf(pid, processes))])];
 }
 
 function kill(pid: number): void {

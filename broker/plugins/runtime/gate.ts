@@ -20,6 +20,8 @@ interface Job<Target> {
 /** Lets each call through to the least busy of a plugin's processes, and holds it while none has room. */
 export class Gate<Target> implements SlotPool {
   readonly pluginName: string;
+  /** Gives a signal while the plugin is in debug mode. Its calls have no deadlines until that is aborted. */
+  suspension: () => AbortSignal | undefined = () => undefined;
   readonly #limits: Limits;
   /** The jobs that wait, by their caller. The caller whose turn is next comes first. */
   readonly #waiting = new Map<string, Set<Job<Target>>>();
@@ -57,6 +59,8 @@ export class Gate<Target> implements SlotPool {
   }
 
   enter(job: Job<Target>): void {
+    const suspension = this.suspension();
+    if (suspension) job.call.suspendTimeout(suspension);
     const free = this.#refusal ? undefined : this.#leastBusy(job);
     // Except while the queue is being drained, the jobs that wait are ones that no free lane serves.
     if (free && (!this.#draining || this.waitingCalls === 0)) {

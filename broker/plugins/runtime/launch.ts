@@ -9,12 +9,15 @@ import { aborted, deferred, unlessAborted, within } from "../../base/waiting.js"
 import type { LaunchToken, LaunchTokens } from "../../policy/access/credentials.js";
 import { pluginPrincipal } from "../../policy/access/principal.js";
 import type { Command, Manifest } from "../manifest/manifest.js";
+import { runnerEnvironment } from "../manifest/programs.js";
 import type { Child, Children } from "../process/children.js";
 import type { MemoryGuard } from "../process/memory-guard.js";
 import { RecentOutput } from "../process/output.js";
 import type { Confinement } from "../sandbox/bubblewrap.js";
+import type { Debugging } from "./debugging.js";
 import { Link } from "./link.js";
 import type { ProcessLog } from "./plugin-log.js";
+import { withinSuspendable } from "./timers.js";
 
 /** Everything that is needed to start a plugin's process. */
 export interface LaunchPlan {
@@ -46,12 +49,17 @@ export interface LaunchDeps {
   readonly memoryGuard: MemoryGuard;
   readonly tokens: LaunchTokens<Link>;
   readonly limits: Limits;
+  readonly debugging: Debugging;
   /** The gRPC target of the plugins' socket. */
   readonly address: string;
 }
 
-/** How long to wait for a process's exit after its stream's end, or the reverse, since they come in either order. */
-const SETTLE_MS = 100;
+/** How long to wait for a stream's end after its process's exit, since the stream may still hold answers. */
+const STREAM_END_MS = 100;
+/** How long to wait for the exit after the stream's end. A dying runtime may close its sockets well before it. */
+const EXIT_MS = 1000;
+/** How a shell, or env, says that it did not find a program. */
+const NOT_FOUND = "exited with code 127";
 
 /** One process of a plugin, from its start to its end. */
 export class Launch {
@@ -111,6 +119,11 @@ export class Launch {
     return this.#child?.pid;
   }
 
+  /** Set while its plugin is in debug mode, and aborted when that ends. */
+  get suspension(): AbortSignal | undefined {
+    return this.#deps.debugging.suspension(this.plan.manifest.name);
+  }
+
   /** The plan that starts this same version again. */
   async planAgain(): Promise<LaunchPlan> {
     const { plan } = this;
@@ -136,7 +149,8 @@ export class Launch {
         this.#helloReceived.promise,
         aborted(this.lost).then(() => "lost" as const),
       ]);
-      const hello = await within(this.#deps.limits.startTimeoutMs, unlessAborted(signal, outcome));
+      const { startTimeoutMs } = this.#deps.limits;
+      const hello = await withinSuspendable(startTimeoutMs, this.suspension, unlessAborted(signal, outcome));
       if (hello === undefined) this.abandon(this.#explainNoHello());
       if (typeof hello !== "object")
         throw await this.#failure("START_FAILED", hello === "lost" ? " before it said Hello" : "");
@@ -154,7 +168,8 @@ export class Launch {
     const { startTimeoutMs } = this.#deps.limits;
     this.settings = { configJson: context.configJson, secrets: context.secrets };
     try {
-      const answer = this.link.ask({ case: "activate", value: { context } }, "registration", startTimeoutMs);
+      const request = { case: "activate", value: { context } } as const;
+      const answer = this.link.ask(request, "registration", startTimeoutMs, this.suspension);
       await unlessAborted(signal, answer);
     } catch (error) {
       if (signal.aborted) {
@@ -168,17 +183,17 @@ export class Launch {
     }
   }
 
-  /** Lets the plugin save its state, then stops it whatever it answered. */
-  async deactivate(): Promise<void> {
+  /** Lets the plugin save its state, then stops it whatever it answered. Its time runs once `suspension` is aborted. */
+  async deactivate(suspension?: AbortSignal): Promise<void> {
     const { deactivateTimeoutMs } = this.#deps.limits;
     this.#isDeactivated = true;
     try {
-      await this.link.ask({ case: "deactivate", value: {} }, "resultJson", deactivateTimeoutMs);
+      await this.link.ask({ case: "deactivate", value: {} }, "resultJson", deactivateTimeoutMs, suspension);
     } catch (error) {
       if (TenonError.from(error).code === Code.Unimplemented && this.#child) {
         // Such a plugin saves its state when the stream ends.
         this.link.close(this.#exitedError("was stopped"));
-        await within(deactivateTimeoutMs, this.#child.exited);
+        await withinSuspendable(deactivateTimeoutMs, suspension, this.#child.exited);
       } else this.#log.note(`Deactivate failed: ${messageOf(error)}`);
     }
     await this.stop();
@@ -188,7 +203,8 @@ export class Launch {
   abandon(fault: string, status?: TenonError): void {
     this.#fault ??= fault;
     this.#loss.abort();
-    this.link.close(this.#exitedError(this.#fault), status);
+    const hint = `; see "tenon plugin logs ${this.plan.manifest.name}"`;
+    this.link.close(this.#exitedError(this.#fault, hint), status);
   }
 
   /** Ends the process within a bounded time. It may be called more than once. */
@@ -209,10 +225,11 @@ export class Launch {
 
   async #spawn(): Promise<void> {
     const { manifest, command, confinement } = this.plan;
+    const env = manifest.tools ? runnerEnvironment(manifest.name, manifest.version) : manifest.env;
     const child = await this.#deps.children.spawn(command, {
       dir: manifest.dir,
       confinement,
-      env: { ...manifest.env, TENON_ADDRESS: this.#deps.address, TENON_TOKEN: this.#token.value },
+      env: { ...env, TENON_ADDRESS: this.#deps.address, TENON_TOKEN: this.#token.value },
       onLines: (stream, lines) => this.#output.add(this.#log.record(stream, lines)),
     });
     this.#child = child;
@@ -223,19 +240,24 @@ export class Launch {
     void child.exited.then(unwatch);
     void Promise.race([child.exited, this.#streamEnd.promise]).then(() => {
       this.#diagnosis = this.#diagnose(child);
+      // This comes second, since those who hear of the loss call `cleanUp`, which has to find the diagnosis.
+      this.#loss.abort();
     });
   }
 
   async #diagnose(child: Child): Promise<void> {
-    this.#loss.abort();
-    if (this.link.isAttached) await within(SETTLE_MS, this.#streamEnd.promise);
-    const exit = await within(SETTLE_MS, child.exited);
+    if (this.link.isAttached) await within(STREAM_END_MS, this.#streamEnd.promise);
+    const exit = await within(EXIT_MS, child.exited);
     this.abandon(exit?.how ?? "closed its stream");
   }
 
   async #failure(reason: Reason, when = ""): Promise<TenonError> {
     await this.cleanUp();
+    const { manifest, confinement } = this.plan;
+    const mayBeHidden = confinement && this.#fault === NOT_FOUND;
     this.#fault += when;
+    if (mayBeHidden)
+      this.#fault += `. If the sandbox hides its program, add that folder to plugins.${manifest.name}.sandbox_paths.read in config.yaml`;
     return brokerError(reason, this.explanation);
   }
 
@@ -246,8 +268,11 @@ export class Launch {
       : `did not connect ${limit}; a plugin must dial TENON_ADDRESS and open Attach with TENON_TOKEN`;
   }
 
-  #exitedError(fault: string): TenonError {
-    return brokerError("PLUGIN_EXITED", `Plugin ${this.plan.manifest.name} ${fault} before it answered`);
+  #exitedError(fault: string, hint = ""): TenonError {
+    return brokerError(
+      "PLUGIN_EXITED",
+      `Plugin ${this.plan.manifest.name} ${fault} before it answered${hint}`,
+    );
   }
 }
 

@@ -5,10 +5,12 @@ import { fromFailure, TenonError } from "#sdk/errors";
 import { Batcher } from "#sdk/wire/batcher";
 import { OpenTable } from "#sdk/wire/open-table";
 import { brokerError } from "../../base/errors.js";
+import { MAX_EXAMPLES } from "../../tools/examples.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/receive-limit.js";
 import { Pacer } from "../process/pacer.js";
 import { type Redact, redactMessage } from "./redaction.js";
+import { startTimer } from "./timers.js";
 
 type Outgoing = MessageInitShape<typeof BrokerMessageSchema>;
 export type Request = NonNullable<Outgoing["body"]>;
@@ -102,6 +104,7 @@ export class Link {
       // The excess is cut before it costs anything. One of it is kept, by which it is noticed and warned of.
       body.value.tools.splice(MAX_TOOLS + 1);
       body.value.commands.splice(MAX_COMMANDS + 1);
+      for (const tool of body.value.tools) tool.examplesJson.splice(MAX_EXAMPLES + 1);
     }
     redactMessage(body, this.#events.redact);
     if (body.case === "hello") this.#onHello(body.value);
@@ -151,14 +154,15 @@ export class Link {
     body: Request,
     expected: Case,
     timeoutMs: number,
+    suspension?: AbortSignal,
   ): Promise<AnswerOf<Case>> {
     return new Promise<AnswerOf<Case>>((resolve, reject) => {
-      const timer = setTimeout(() => {
+      const clearTimer = startTimer(timeoutMs, suspension, () => {
         this.#forget(id);
         reject(brokerError("NO_ANSWER", `no answer within ${timeoutMs} ms`));
-      }, timeoutMs);
+      });
       const settle = (outcome: Answer | TenonError): void => {
-        clearTimeout(timer);
+        clearTimer();
         if (outcome instanceof TenonError) reject(outcome);
         else if (outcome.case === expected) resolve(outcome.value as never);
         else reject(wrongAnswer(outcome, expected));

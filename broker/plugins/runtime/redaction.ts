@@ -55,6 +55,7 @@ function maskRegistration({ tools, commands }: Registration, redact: Redact): vo
     mask(tool, ["inputSchemaJson", "outputSchemaJson"], (json) =>
       rewriteJson(json, redact, (schema) => maskProse(schema, redact)),
     );
+    tool.examplesJson = tool.examplesJson.map((json) => redactDetails(json, redact));
   }
 }
 

@@ -9,7 +9,6 @@ import type { WorkerPool } from "../../base/workers/pool.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { Tool } from "../../tools/tool.js";
 import { withoutOutput } from "../process/output.js";
-import type { Debugging } from "./debugging.js";
 import type { Gate } from "./gate.js";
 import type { Lane } from "./lane.js";
 import { Launch, type LaunchDeps, type LaunchPlan } from "./launch.js";
@@ -37,7 +36,6 @@ export type State =
 export interface SupervisorDeps extends LaunchDeps, SessionDeps, SetupDeps {
   readonly registry: ToolRegistry;
   readonly workers: WorkerPool;
-  readonly debugging: Debugging;
   readonly log: Logger;
 }
 
@@ -171,8 +169,11 @@ export class Replica {
     this.#interrupt.abort(pluginDown(this.#plugin.name, "stopping"));
   }
 
-  /** Waits for open calls without a limit until `signal` is aborted, and after that for the drain timeout. */
-  stop(signal: AbortSignal): Promise<void> {
+  /**
+   * Waits for open calls without a limit until `signal` is aborted, and after that for the drain timeout. A process
+   * that `mayBePaused` in a debugger gets as long to answer Deactivate.
+   */
+  stop(signal: AbortSignal, { mayBePaused = false } = {}): Promise<void> {
     this.interrupt();
     return this.#changes.run(async () => {
       const { session } = this;
@@ -181,7 +182,7 @@ export class Replica {
         this.#enter({ name: "stopping" });
         const idle = this.lane.idle();
         await unlessAborted(signal, idle).catch(() => within(this.#deps.limits.drainTimeoutMs, idle));
-        await this.#deactivate(session);
+        await this.#deactivate(session, mayBePaused ? signal : undefined);
       }
       this.#detach();
       if (this.#state.name !== "available") this.#enter({ name: "available" });
@@ -292,10 +293,10 @@ export class Replica {
     throw brokerError("RELOAD_ABANDONED", why);
   }
 
-  async #deactivate(session: Session): Promise<void> {
+  async #deactivate(session: Session, suspension?: AbortSignal): Promise<void> {
     this.lane.target = undefined;
     session.watchdog.stop();
-    await session.launch.deactivate();
+    await session.launch.deactivate(suspension);
   }
 
   #onLost(session: Session): void {

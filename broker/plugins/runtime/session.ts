@@ -2,7 +2,7 @@ import type { CommandOutput, PluginContext } from "#gen/plugin";
 import type { Progress, ServiceKind, ToolExecutionContext } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
-import { brokerError, tooLarge } from "../../base/errors.js";
+import { brokerError, hasReason, tooLarge } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import type { Execution } from "../../tools/tool.js";
 import type { Launch } from "./launch.js";
@@ -54,7 +54,7 @@ export class Session {
 
   constructor(launch: Launch, secrets: PluginSecrets, deps: SessionDeps) {
     this.launch = launch;
-    this.watchdog = new Watchdog(launch.link, deps.limits, (fault) => launch.abandon(fault));
+    this.watchdog = new Watchdog(launch, deps.limits);
     this.#deps = deps;
     this.#secrets = secrets;
   }
@@ -116,9 +116,15 @@ export class Session {
   }
 
   /** Returns the plugin's part of the status, unchecked. */
-  onStatus(statusJson: string): Promise<string> {
+  async onStatus(statusJson: string): Promise<string> {
     const request: Request = { case: "onStatus", value: { statusJson } };
-    return this.launch.link.ask(request, "resultJson", this.#deps.limits.hookTimeoutMs);
+    try {
+      return await this.launch.link.ask(request, "resultJson", this.#deps.limits.hookTimeoutMs);
+    } catch (error) {
+      // The status must not hang on a breakpoint, so it goes without this part. The plugin is not held to blame.
+      if (this.launch.suspension && hasReason(error, "NO_ANSWER")) return "{}";
+      throw error;
+    }
   }
 
   changeContext(context: PluginContext): void {

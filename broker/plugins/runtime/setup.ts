@@ -12,6 +12,7 @@ import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { describeViolations } from "../../base/schemas/schema.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Manifest } from "../manifest/manifest.js";
+import { runnerSettingsJson } from "../manifest/programs.js";
 import type { Settings } from "./launch.js";
 import { PluginSecrets } from "./secrets.js";
 
@@ -39,6 +40,7 @@ export class PluginSetup {
   /** Throws if the config is wrong or a secret is missing, unless it is given the settings to use. */
   context(manifest: Manifest, { configJson, secrets } = this.#settings(manifest)): PluginContext {
     const { config, stacks, coreId } = this.#deps;
+    const { tools, env } = manifest;
     mkdirSync(this.dataDir, { recursive: true, mode: 0o700 });
     return create(PluginContextSchema, {
       coreId,
@@ -47,7 +49,9 @@ export class PluginSetup {
       dataDir: this.dataDir,
       configJson,
       secrets,
-      settingsJson: config.settingsJson,
+      settingsJson: tools
+        ? runnerSettingsJson(tools, { env, configJson, limits: config.limits })
+        : config.settingsJson,
       maxPayloadBytes: config.limits.maxPayloadBytes,
       services: this.#deps.services(),
     });

@@ -36,6 +36,7 @@ export class Supervisor {
   constructor(plugin: SupervisedPlugin, deps: SupervisorDeps) {
     this.#plugin = plugin;
     this.#deps = deps;
+    plugin.gate.suspension = () => deps.debugging.suspension(plugin.name);
     plugin.gate.refuse(pluginDown(plugin.name, "not loaded"));
   }
 
@@ -97,8 +98,10 @@ export class Supervisor {
       for (const { latest } of this.replicas) if (latest) latest.mayBeOutdated = true;
       const [first] = this.replicas;
       const staysSingle = first && first.number === undefined && this.#configuredCount === 1;
+      const { suspension } = session.launch;
       try {
-        await (staysSingle ? first.reload(startup) : this.#rollingReload(startup, signal));
+        if (suspension) await this.#stopThenStart(startup, signal, suspension);
+        else await (staysSingle ? first.reload(startup) : this.#rollingReload(startup, signal));
       } catch (error) {
         startup.undo?.();
         if (signal.aborted || !this.session || hasReason(error, "PERMISSIONS_WIDENED")) throw error;
@@ -124,8 +127,10 @@ export class Supervisor {
     });
   }
 
+  /** Only one process can listen on a debugger's port. */
   get #configuredCount(): number {
-    return this.#deps.config.plugin(this.#plugin.name).replicas;
+    const { name } = this.#plugin;
+    return this.#deps.debugging.isOn(name) ? 1 : this.#deps.config.plugin(name).replicas;
   }
 
   /** Runs the task once the plugin is either active, which gives it a session, or stopped. */
@@ -167,6 +172,22 @@ export class Supervisor {
       this.#refuseIfFailed();
       throw error;
     }
+  }
+
+  /**
+   * A reload in debug mode, where the old process has to give up the debugger's port first. Calls are held
+   * meanwhile. If the new version fails, the old one is not started again: breakpoints would not match its code.
+   */
+  async #stopThenStart(startup: Startup, signal: AbortSignal, suspension: AbortSignal): Promise<void> {
+    const { setup, log } = this.#plugin;
+    const plan = await startup.plan(signal);
+    // Bad config or a missing secret throws here, while the old process can still keep running.
+    setup.context(plan.manifest);
+    log.note("Waiting for the old process to end. If it is paused in a debugger, resume it");
+    const waitEnds = AbortSignal.any([signal, suspension]);
+    await Promise.all(this.processes.map((replica) => replica.stop(waitEnds, { mayBePaused: true })));
+    signal.throwIfAborted();
+    await this.#startAll({ ...startup, plan: async () => plan }, signal);
   }
 
   /** A replica that fails again is no error here: the plugin is still active, and the status shows the failure. */

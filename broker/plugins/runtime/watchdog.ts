@@ -4,7 +4,9 @@ import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { within } from "../../base/waiting.js";
 import type { OpenCall } from "../../tools/open-call.js";
+import type { Launch } from "./launch.js";
 import type { Link } from "./link.js";
+import { startTimer } from "./timers.js";
 
 const MAX_MISSED_CHECKS = 3;
 /** The longest that a timer can wait. */
@@ -17,6 +19,7 @@ type Work = Pick<OpenCall, "isOpen">;
 export class Watchdog {
   /** The result of the last health check. */
   health: PluginHealth | undefined;
+  readonly #launch: Launch;
   readonly #link: Link;
   readonly #limits: Limits;
   #onDead: (fault: string) => void;
@@ -25,17 +28,27 @@ export class Watchdog {
   /** The work that was open before the first missed check. While any of it is open, the plugin counts as busy. */
   #blockingWork: Work[] = [];
   readonly #lateHooks = new Set<Work>();
-  readonly #overdueCancels = new Set<NodeJS.Timeout>();
+  readonly #overdueCancels = new Set<() => void>();
 
-  constructor(link: Link, limits: Limits, onDead: (fault: string) => void) {
-    this.#link = link;
+  constructor(launch: Launch, limits: Limits) {
+    this.#launch = launch;
+    this.#link = launch.link;
     this.#limits = limits;
-    this.#onDead = onDead;
+    this.#onDead = (fault) => {
+      // Debug mode may have begun since the plugin fell silent.
+      if (!launch.suspension) launch.abandon(fault);
+    };
     this.#interval = setInterval(() => void this.#checkOnSchedule(), limits.healthIntervalMs);
   }
 
   /** Returns whether the plugin answered in time. A late answer still resets the count of missed checks. */
   async check(timeoutMs: number): Promise<boolean> {
+    if (this.#launch.suspension) {
+      // A plugin in debug mode is not asked, and has all its checks ahead of it afterwards.
+      this.health = undefined;
+      this.#missedChecks = 0;
+      return true;
+    }
     const answer = this.#askHealth().then((health) => {
       this.health = health;
       this.#missedChecks = 0;
@@ -48,13 +61,13 @@ export class Watchdog {
 
   /** Starts the cancel timeout. Call the returned function when the cancelled request is answered. */
   expectAnswer(): () => void {
-    const timer = setTimeout(() => {
-      this.#overdueCancels.add(timer);
+    const clearTimer = startTimer(this.#limits.cancelTimeoutMs, this.#launch.suspension, () => {
+      this.#overdueCancels.add(clearTimer);
       this.callEnded();
-    }, this.#limits.cancelTimeoutMs);
+    });
     return () => {
-      clearTimeout(timer);
-      this.#overdueCancels.delete(timer);
+      clearTimer();
+      this.#overdueCancels.delete(clearTimer);
     };
   }
 

@@ -24,6 +24,7 @@ const TENON = [
   "dist/hosts",
   "dist/lent-sdk.js",
   "plugins/mcp",
+  "plugins/programs",
   "sdk-ts",
   "sdk-py/src",
   "sdk-go",

@@ -111,6 +111,8 @@ export class Sandbox {
         ...Object.fromEntries(dropped.map((name) => [name, undefined])),
         HOME: homeDir,
         TMPDIR: "/tmp",
+        // By this a plugin can tell that a missing file may only be hidden.
+        TENON_SANDBOX: "strict",
         RUSTUP_HOME: rustupHome(),
       },
     };

@@ -19,12 +19,20 @@ function adapter(mountJson: string | undefined): Plugin {
         mount = new Mount(withSecrets(target, context), context);
         await mount.start();
       } catch (error) {
-        throw startFailure(`The MCP server cannot be used: ${explain(error)}`);
+        throw startFailure(
+          `The MCP server cannot be used: ${explain(error)}${mount ? sandboxHint(name, target) : ""}`,
+        );
       }
     },
     deactivate: () => mount?.stop(),
     health: () => mount?.health() ?? false,
   });
+}
+
+/** A hidden program is not found, and a hidden script makes its interpreter exit, so any failure gets the hint. */
+function sandboxHint(name: string, target: Target): string {
+  if (process.env.TENON_SANDBOX !== "strict" || "url" in target) return "";
+  return `. If the sandbox hides its program or files, add their folder to plugins.${name}.sandbox_paths.read in config.yaml`;
 }
 
 /** It is logged as one line, since a stack trace would push the server's own last words out of the report. */

@@ -6,14 +6,15 @@ import { expect, onTestFinished, test } from "vitest";
 import { runningDaemon } from "../../../broker/base/home/pid-file.js";
 import { Changes } from "../../../broker/cli/local/dev/changes.js";
 import { prepareBroker, startBroker, TENON, writeFiles } from "../../support/broker.js";
+import { freePort } from "../../support/free-port.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
 
 const version = (word) => `console.log("I am ${word}"); plugin.tools.say = () => ({ word: "${word}" });`;
 const BUILD = { build: ["sh", "-c", "echo built >> output"] };
 
-function dev(broker, files) {
+function dev(broker, files, ...flags) {
   writeFiles(broker.dir, files);
-  const child = spawn(process.execPath, [TENON, "plugin", "dev", "work"], {
+  const child = spawn(process.execPath, [TENON, "plugin", "dev", "work", ...flags], {
     env: broker.env,
     cwd: broker.dir,
   });
@@ -89,6 +90,21 @@ test("dev stops the daemon that it started, and finds what a killed run set asid
   expect(runningDaemon(broker.home)).toBeUndefined();
   expect(readdirSync(broker.home.pluginsDir)).toEqual(["trial"]);
   expect(readFileSync(join(broker.home.pluginsDir, "trial/script.js"), "utf8")).toBe("");
+});
+
+test("--debug lets each version have the inspector's port, and its mode ends with a killed command", async () => {
+  const broker = await startBroker();
+  const port = await freePort();
+  const env = { NODE_OPTIONS: `--inspect=127.0.0.1:${port}` };
+  const session = dev(broker, work(version("first"), { env }), "--debug");
+  await session.builds(1);
+  session.edit(version("second"));
+  await session.builds(2);
+  expect(await broker.call("trial.say")).toEqual({ word: "second" });
+  await expect.poll(() => session.output().match(/Debugger listening/g)).toHaveLength(2);
+  expect(await broker.plugin("trial")).toMatchObject({ debugging: true });
+  await session.stop("SIGKILL");
+  await expect.poll(() => broker.plugin("trial")).toMatchObject({ debugging: false });
 });
 
 test("an edit made during a build counts, but neither the build's output nor an ignored file does", async () => {

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import ignore from "ignore";
 
-/** Each file's path within the plugin, and a stamp that differs after any write. */
+/** Each file's path within the plugin, and a stamp that differs after any write or chmod. */
 type Snapshot = ReadonlyMap<string, string>;
 
 const POLL_MS = 200;
@@ -74,7 +74,7 @@ function snapshot(root: string): Snapshot {
   const stamps = new Map<string, string>();
   const stamp = (path: string, file: string): void => {
     const stats = unlessGone(() => statSync(file));
-    if (stats?.isFile()) stamps.set(path, `${stats.ino} ${stats.size} ${stats.mtimeMs}`);
+    if (stats?.isFile()) stamps.set(path, `${stats.ino} ${stats.mode} ${stats.size} ${stats.mtimeMs}`);
   };
   const ignored = ignore().add(NEVER_SOURCE);
   const gitignore = join(root, ".gitignore");

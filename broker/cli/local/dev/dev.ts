@@ -4,7 +4,7 @@ import { Channel } from "#sdk/wire/channel";
 import { brokerError } from "../../../base/errors.js";
 import { currentHome, type Home, operatorAddress } from "../../../base/home/home.js";
 import { runningDaemon } from "../../../base/home/pid-file.js";
-import { unlessAborted } from "../../../base/waiting.js";
+import { deferred, unlessAborted } from "../../../base/waiting.js";
 import { readManifest } from "../../../plugins/manifest/manifest.js";
 import { startDaemon, stopDaemon } from "../../client/daemon-process.js";
 import { withConsent } from "../../client/plugin.js";
@@ -15,7 +15,11 @@ import type { YesOption } from "../../terminal/prompt.js";
 import { Changes } from "./changes.js";
 import { type DevLink, linkForDevelopment, restoreInstalled } from "./link.js";
 
-interface Project extends YesOption {
+interface DevOptions extends YesOption {
+  readonly debug?: boolean;
+}
+
+interface Project extends DevOptions {
   readonly home: Home;
   readonly name: string;
   readonly source: string;
@@ -24,7 +28,7 @@ interface Project extends YesOption {
 const MAX_FILES_NAMED = 3;
 
 /** Runs the plugin at `source` in the home's daemon until interrupted, and then undoes all that it did. */
-export async function develop(source: string, options: YesOption): Promise<void> {
+export async function develop(source: string, options: DevOptions): Promise<void> {
   const home = currentHome();
   const project = { ...options, home, source, name: readManifest(source).name };
   await interruptibly(async (signal) => {
@@ -52,10 +56,11 @@ export async function develop(source: string, options: YesOption): Promise<void>
 
 /** Settles once interrupted, and throws if the daemon goes away. */
 async function watch(project: Project, signal: AbortSignal): Promise<void> {
-  // Closing it gives up a build that is under way.
+  // Closing it gives up a build that is under way, and ends debug mode.
   const daemon = new Channel(operatorAddress(project.home));
   const ended = new AbortController();
   try {
+    if (project.debug) await unlessAborted(signal, enterDebugMode(daemon, project.name));
     const work = [showLog(daemon, project.name), reloadOnChange(daemon, project, ended.signal)];
     await unlessAborted(signal, Promise.race(work));
   } catch (error) {
@@ -64,6 +69,16 @@ async function watch(project: Project, signal: AbortSignal): Promise<void> {
     ended.abort();
     daemon.close();
   }
+}
+
+/** The mode lasts as long as this stream, which is left open until the channel closes. */
+async function enterDebugMode(daemon: Channel, name: string): Promise<void> {
+  const entered = deferred<void>();
+  const hold = async (): Promise<void> => {
+    for await (const _ of daemon.stub(AdminService).debugPlugin({ name })) entered.resolve();
+  };
+  await Promise.race([entered.promise, hold()]);
+  note(`Debug mode: ${name} runs as one process, without health checks or deadlines`);
 }
 
 async function showLog(daemon: Channel, name: string): Promise<never> {
