@@ -91,11 +91,19 @@ func (s Services) CallTool(ctx context.Context, tool string, input, output any, 
 	}
 
 	result, err := s.channel.conn.call(ctx, request, chosen.onProgress)
-	if err != nil || output == nil {
+	if err != nil {
 		return err
 	}
+	return decodeOutput(tool, result, output)
+}
+
+// decodeOutput reads the result of the named tool or workflow into output, unless that is nil.
+func decodeOutput(name, result string, output any) error {
+	if output == nil {
+		return nil
+	}
 	if err := decode(result, output); err != nil {
-		mismatch := Errorf(Internal, "The output of %s does not fit %T: %w", tool, output, err)
+		mismatch := Errorf(Internal, "The output of %s does not fit %T: %w", name, output, err)
 		mismatch.MayHaveRun = true
 		return mismatch
 	}
@@ -105,7 +113,7 @@ func (s Services) CallTool(ctx context.Context, tool string, input, output any, 
 func (s Services) callRequest(tool string, input any, chosen callOptions) (*pb.CallToolRequest, error) {
 	text, err := encode(input)
 	if err != nil {
-		return nil, Errorf(InvalidArgument, "The input is not JSON: %w", err)
+		return nil, notJSON(InvalidArgument, "The input is not JSON", input, err)
 	}
 	if raw, _ := input.(json.RawMessage); text == "null" && raw == nil {
 		text = "{}"

@@ -66,7 +66,7 @@ func encode(value any) (string, error) {
 func encodeArgument(what string, value any) (string, error) {
 	text, err := encode(value)
 	if err != nil {
-		return "", Errorf(InvalidArgument, "%s cannot be written as JSON: %w", what, err)
+		return "", notJSON(InvalidArgument, what+" cannot be written as JSON", value, err)
 	}
 	if text == "null" {
 		return "", nil
@@ -78,7 +78,7 @@ func encodeArgument(what string, value any) (string, error) {
 func encodeResult(value any, alwaysWrap bool) (string, error) {
 	text, err := encode(value)
 	if err != nil {
-		return "", Errorf(Internal, "The result is not JSON: %w", err)
+		return "", notJSON(Internal, "The result is not JSON", value, err)
 	}
 	if alwaysWrap || !strings.HasPrefix(text, "{") {
 		return `{"result":` + text + `}`, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -91,6 +92,39 @@ func TestProbe(t *testing.T) {
 		}
 	})
 
+	t.Run("what JSON cannot hold is refused by its path", func(t *testing.T) {
+		type inner struct {
+			Skipped func()  `json:"-"`
+			Mean    float64 `json:"a/b"`
+		}
+		loop := map[string]any{}
+		loop["again"] = loop
+		for path, input := range map[string]any{
+			"/a~1b":   struct{ inner }{inner{Mean: math.Inf(1)}},
+			"/list/1": map[string]any{"list": []any{nil, make(chan int)}},
+			"/Run":    &struct{ Run func() }{},
+			"/again":  loop,
+		} {
+			err := wantCode(t, broker.CallTool(ctx, "probe.raw", input, nil), tenon.InvalidArgument)
+			if len(err.Violations) != 1 || err.Violations[0].Path != path {
+				t.Errorf("got %v, want %s", err.Violations, path)
+			}
+		}
+		err := wantCode(t, broker.CallTool(ctx, "probe.misbehave", map[string]string{"How": "nan"}, nil), tenon.Internal)
+		if !strings.Contains(err.Message, "/means/1") {
+			t.Errorf("got %v", err)
+		}
+	})
+
+	t.Run("a workflow runs from its text", func(t *testing.T) {
+		const yaml = `{name: once, steps: [{id: same, tool: probe.raw, input: {n: "{{ inputs.n }}"}}]}`
+		var got struct{ N int }
+		must(t, broker.Workflows().RunYAML(ctx, yaml, map[string]int{"n": 2}, &got))
+		if got.N != 2 {
+			t.Errorf("got %v", got)
+		}
+	})
+
 	t.Run("a flood of progress is merged into the latest", func(t *testing.T) {
 		reports, last := 0, 0.0
 		must(t, broker.CallTool(ctx, "probe.flood", nil, nil, tenon.OnProgress(func(p tenon.Progress) {
@@ -131,6 +165,16 @@ func TestProbe(t *testing.T) {
 		}
 		wantCode(t, broker.CallTool(ctx, "probe.raw", nil, nil), tenon.Unavailable)
 	})
+}
+
+func TestStrayPanicLeavesItsStackInTheLog(t *testing.T) {
+	broker := tenontest.Start(t, "testdata/probe", tenontest.WithSecret("KEY", "k"))
+	wantCode(t, broker.CallTool(t.Context(), "probe.misbehave", map[string]string{"How": "stray panic"}, nil), tenon.Unavailable)
+	for deadline := time.Now().Add(30 * time.Second); !strings.Contains(broker.Log(), "main.misbehave"); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the log is %q", broker.Log())
+		}
+	}
 }
 
 func TestRetryIsSafeWithNoDaemon(t *testing.T) {

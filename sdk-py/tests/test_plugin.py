@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import time
 from datetime import date
 
@@ -63,6 +64,34 @@ def test_an_async_handler_can_use_both_styles(tenon):
 def test_a_command_prints_more_than_a_batch_and_argparse_sets_its_exit_code(tenon):
     assert tenon.run_command("cut-to", "2000000").stdout == "é" * 2_000_000 + "\n"
     assert tenon.run_command("cut-to", "long").exit_code == 2
+
+
+def test_a_key_error_is_named(tenon):
+    with pytest.raises(TenonError, match=r"^KeyError: 'nokey'$"):
+        tenon.call("workshop.look_up", {"key": "nokey"})
+
+
+def test_a_workflow_runs_from_its_text(tenon):
+    yaml = 'name: once\nsteps: [{ id: double, tool: workshop.double, input: { number: "{{ inputs.n }}" } }]'
+    assert tenon.workflows.run_yaml(yaml, {"n": 2}) == {"result": 4}
+
+
+def test_ctrl_c_interrupts_a_server_and_frees_the_plugins_one_thread(tenon):
+    env = {**os.environ, "TENON_HOME": str(tenon.home)}
+    with subprocess.Popen([os.environ["TENON_BIN"], "listen"], env=env, stdout=subprocess.PIPE) as command:
+        assert command.stdout.readline() == b"Listening\n"
+        command.send_signal(signal.SIGINT)
+    assert tenon.call("workshop.look_up", {"key": "interrupted"}) == {"result": True}
+
+
+def test_a_segfault_leaves_its_stack_in_the_log(workshop):
+    with start_plugin(workshop) as tenon:
+        with pytest.raises(TenonError):
+            tenon.call("workshop.segfault")
+        deadline = time.monotonic() + 30
+        while not any("in segfault" in line for line in tenon.logs()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
 
 def test_state_is_saved_when_the_broker_dies(workshop, monkeypatch, tmp_path):

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import ctypes
 import os
+import resource
 import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from socketserver import BaseRequestHandler, TCPServer
 from typing import Annotated
 
 from pydantic import BaseModel, Field, field_validator
@@ -100,6 +103,27 @@ async def both_styles(context: AsyncContext) -> list[str | None]:
         await context.note("awaited"),
         await asyncio.to_thread(lambda: current_context().note("blocking")),
     ]
+
+
+@plugin.tool
+def look_up(key: str) -> object:
+    return seen[key]
+
+
+@plugin.tool
+def segfault() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    ctypes.string_at(0)
+
+
+@plugin.command
+def listen(args: list[str], context: Context):
+    with TCPServer(("127.0.0.1", 0), BaseRequestHandler) as server:
+        try:
+            print("Listening", file=context.stdout)
+            server.serve_forever()
+        except KeyboardInterrupt:
+            seen["interrupted"] = True
 
 
 @plugin.command

@@ -1,6 +1,8 @@
 export { type Client, type ConnectOptions, connect } from "./client.js";
+export { type Content, fileResult, imageResult } from "./content.js";
 export { Code, TenonError, type TenonErrorOptions, type Violation } from "./errors.js";
 export { type RawJson, rawJson } from "./json.js";
+export { binary } from "./plugin/binary.js";
 export type { CallContext, CommandContext, PluginContext, Tool, ToolContext } from "./plugin/context.js";
 export { type Command, type Health, type PluginDefinition, tool } from "./plugin/definition.js";
 export { definePlugin, type Plugin, servePlugin } from "./plugin/serve.js";
@@ -14,4 +16,5 @@ export type { Progress } from "./services/pipeline.js";
 export type { Memory, MemoryKind, MemoryMatch, TrustAssessment } from "./services/records.js";
 export type { Search, SearchHit, SearchOptions } from "./services/search.js";
 export type { CallOptions, ToolInfo } from "./services/tools.js";
+export type { RunWorkflowOptions, Workflows } from "./services/workflows.js";
 export type { TlsFiles } from "./wire/target.js";

@@ -1,5 +1,6 @@
 import { stringify as stringifyExactly } from "lossless-json";
 import { messageOf } from "./errors.js";
+import { type Side, toJsonForm } from "./json-form.js";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -25,8 +26,36 @@ export function rawJson(text: string): RawJson {
   return new RawJson(text);
 }
 
-export function stringify(value: unknown): string {
+/**
+ * What JSON.stringify leaves of a value that it cannot hold: null for NaN or a function, {} for a Map or a
+ * Promise, and an object of numbers for bytes. Text without these needs no second look.
+ */
+const MAY_HAVE_LOST = /null|\{(?:\}|"0":|"type":"Buffer")/;
+
+/** Writes a Uint8Array as base64 and a bigint exactly. What JSON cannot hold throws, with its path. */
+export function stringify(value: unknown, side: Side = "output"): string {
   if (value instanceof RawJson) return value.toString();
+  if (hasBytesOnTop(value)) return write(toJsonForm(value, side));
+  let text: string;
+  try {
+    text = JSON.stringify(value) ?? "null";
+  } catch {
+    return write(toJsonForm(value, side));
+  }
+  if (!MAY_HAVE_LOST.test(text)) return text;
+  const form = toJsonForm(value, side);
+  return form === value ? text : write(form);
+}
+
+/** The engine takes seconds to spell out megabytes, so it is spared them in their usual place. */
+function hasBytesOnTop(value: unknown): boolean {
+  if (value instanceof Uint8Array) return true;
+  if (typeof value !== "object" || Array.isArray(value)) return false;
+  for (const key in value) if ((value as JsonObject)[key] instanceof Uint8Array) return true;
+  return false;
+}
+
+function write(value: unknown): string {
   try {
     return JSON.stringify(value) ?? "null";
   } catch (error) {

@@ -60,6 +60,15 @@ const tools = {
       throw new Error("it broke");
     },
   }),
+  die: tool({
+    run: ({ how }) =>
+      new Promise(() => {
+        setImmediate(() => {
+          if (how === "throw") throw new Error("stray throw");
+          void Promise.reject(new Error("stray reject"));
+        });
+      }),
+  }),
   wait: tool({
     async run(_, { progress, signal }) {
       progress(1, 2, "waiting");

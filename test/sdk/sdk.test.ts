@@ -100,7 +100,8 @@ describe("calls", () => {
       ["kit.fail", { how: "coded" }, {}, Code.NotFound, "no such book"],
       ["kit.fail", { how: "bare" }, {}, Code.Unknown, "null prototype"],
       ["kit.fail", { how: "huge" }, {}, Code.Unknown, "xxx"],
-      ["kit.fail", { how: "circular" }, {}, Code.Unknown, "stack"],
+      ["kit.fail", { how: "circular" }, {}, Code.Internal, "/loop: JSON cannot hold a circular reference"],
+      ["kit.echo", { tags: new Set([1]) }, {}, Code.InvalidArgument, "/tags: JSON cannot hold"],
       ["kit.fail", { how: "workflow" }, {}, Code.FailedPrecondition, "readsWorkflowState: true"],
       ["kit.fill", { length: LIMIT }, {}, ...tooLarge],
       ["kit.fill", { length: LIMIT * 10 }, {}, ...tooLarge],
@@ -232,3 +233,17 @@ test("a client outlives its daemon, says which calls may have run, and replays n
   await own.start();
   expect(await survivor.call("kit.events")).toEqual({ events: [] });
 });
+
+test("a workflow runs from its text", async () => {
+  const yaml = 'name: once\nsteps: [{ id: echo, tool: kit.echo, input: { n: "{{ inputs.n }}" } }]';
+  expect(await client.workflows.runYaml(yaml, { n: 1 })).toEqual({ n: 1 });
+});
+
+test.each(["throw", "reject"])(
+  "an uncaught %s ends the process, and leaves its stack in the log",
+  async (how) => {
+    await expect.poll(() => client.call("kit.plain")).toEqual({ result: 7 });
+    expect(await failureOf(client.call("kit.die", { how }))).toMatchObject({ code: Code.Unavailable });
+    await expect.poll(log).toMatch(new RegExp(`Error: stray ${how}\n.*kit_plugin\\.js`));
+  },
+);

@@ -1,5 +1,5 @@
 // Never run: `make check` compiles it.
-import { type Client, rawJson, tool } from "tenon-sdk";
+import { binary, type Client, imageResult, rawJson, tool } from "tenon-sdk";
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
 
@@ -34,6 +34,29 @@ tool({
 });
 
 tool({ run: (input) => expectTypeOf(input).toEqualTypeOf<Record<string, unknown>>() });
+
+tool({
+  input: {
+    type: "object",
+    properties: {
+      data: { ...binary, description: "A file" },
+      text: { type: "string", contentEncoding: "base64" },
+    },
+    required: ["data", "text"],
+    additionalProperties: false,
+  },
+  output: binary,
+  run(input) {
+    expectTypeOf(input).toEqualTypeOf<{ data: Uint8Array; text: string }>();
+    return input.data;
+  },
+});
+
+tool({
+  input: z.object({ data: z.instanceof(Uint8Array) }),
+  output: z.object({ size: z.int() }),
+  run: ({ data }) => ({ size: data.length, ...imageResult(data, "image/png") }),
+});
 
 const output = z.object({ count: z.int(), unit: z.enum(["page", "word"]).default("page") });
 tool({ output, run: () => ({ count: 1 }) });

@@ -51,8 +51,11 @@ func misbehave(_ context.Context, call *tenon.Call, input struct{ How string }) 
 		return nil, errors.New("\xff")
 	case "binary result":
 		return json.RawMessage("{\"a\":\"\xff\"}"), nil
+	case "stray panic":
+		go func() { panic("stray") }()
+		select {}
 	case "nan":
-		return math.NaN(), nil
+		return map[string]any{"means": []float64{1, math.NaN()}}, nil
 	}
 	return nil, fmt.Errorf("looking: %w", tenon.Errorf(tenon.NotFound, "gone"))
 }

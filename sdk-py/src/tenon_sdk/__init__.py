@@ -1,5 +1,6 @@
 """Write Tenon plugins in Python, and call their tools."""
 
+from tenon_sdk.binary import Binary, file_result, image_result
 from tenon_sdk.cancellation import Cancellation
 from tenon_sdk.client import AsyncClient, Client
 from tenon_sdk.errors import Code, TenonError, Violation
@@ -33,6 +34,7 @@ __all__ = [
     "AsyncClient",
     "AsyncContext",
     "Belief",
+    "Binary",
     "Cancellation",
     "ChatMessage",
     "ChatResult",
@@ -72,4 +74,6 @@ __all__ = [
     "Violation",
     "WorkingMemory",
     "current_context",
+    "file_result",
+    "image_result",
 ]

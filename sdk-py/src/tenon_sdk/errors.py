@@ -64,7 +64,23 @@ class TenonError(Exception):
         return self.message
 
 
+# Python words these for a reader who sees their type too: a KeyError's message is only the key.
+_NAMED_BY_TYPE = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    IndexError,
+    KeyError,
+    NameError,
+    StopIteration,
+    TypeError,
+)
+
+
 def to_error(raised: BaseException) -> TenonError:
     if isinstance(raised, TenonError):
         return raised
-    return TenonError(Code.UNKNOWN, str(raised) or type(raised).__name__)
+    kind, message = type(raised).__name__, str(raised)
+    if message and isinstance(raised, _NAMED_BY_TYPE):
+        message = f"{kind}: {message}"
+    return TenonError(Code.UNKNOWN, message or kind)

@@ -88,8 +88,8 @@ export class ActivePlugin implements Runtime {
   }
 
   async checkHealth(): Promise<Body> {
-    const { healthy, message = "", details } = await this.#health();
-    const detailsJson = details ? this.#checkSize(stringify(details)) : "";
+    const { healthy, message = "", detailsJson = "" } = await this.#health();
+    this.#checkSize(detailsJson);
     const value = { healthy: Boolean(healthy), message: this.#checkSize(String(message)), detailsJson };
     return { case: "health", value };
   }
@@ -105,10 +105,12 @@ export class ActivePlugin implements Runtime {
     return this.#result(stringifyResult(await this.#plugin.onLoad(context, parseObject(load.loadJson))));
   }
 
-  async #health(): Promise<Health> {
+  async #health(): Promise<Health & { detailsJson?: string }> {
     try {
       const health = (await this.#plugin.health?.(this.#context)) ?? true;
-      return typeof health === "boolean" ? { healthy: health } : health;
+      if (typeof health === "boolean") return { healthy: health };
+      const { healthy, message, details } = health;
+      return { healthy, message, detailsJson: details ? stringify(details) : "" };
     } catch (error) {
       this.#context.log.error("health:", error);
       return { healthy: false, message: messageOf(error) };

@@ -1,7 +1,9 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
-import { Code, TenonError } from "../errors.js";
+import { messageOf, type TenonError } from "../errors.js";
 import type { JsonObject } from "../json.js";
+import { invalid, type Side, toPointer } from "../json-form.js";
+import { type binary, ZOD_OPTIONS } from "./binary.js";
 
 /** A plain JSON Schema, or that of any library which can write one, such as zod 4. */
 export type Schema = StandardJSONSchemaV1 | Exclude<JSONSchema, boolean>;
@@ -12,7 +14,7 @@ export type InputOf<Of> = Of extends StandardSchemaV1
   : Of extends StandardJSONSchemaV1
     ? StandardJSONSchemaV1.InferInput<Of>
     : Of extends JSONSchema
-      ? FromSchema<Of>
+      ? FromSchema<Of, { deserialize: BinaryAsBytes }>
       : JsonObject;
 
 /** What a handler returns: the output before its defaults are filled in. */
@@ -21,10 +23,10 @@ export type OutputOf<Of> = Of extends StandardSchemaV1
   : Of extends StandardJSONSchemaV1
     ? StandardJSONSchemaV1.InferOutput<Of>
     : Of extends JSONSchema
-      ? FromSchema<Of, { keepDefaultedPropertiesOptional: true }>
+      ? FromSchema<Of, { keepDefaultedPropertiesOptional: true; deserialize: BinaryAsBytes }>
       : unknown;
 
-type Side = "input" | "output";
+type BinaryAsBytes = [{ pattern: typeof binary; output: Uint8Array }];
 
 export const MAX_VIOLATIONS = 20;
 
@@ -36,7 +38,11 @@ export function toJsonSchema(schema: Schema, side: Side): JsonObject {
   try {
     const $schema = "https://json-schema.org/draft/2020-12/schema";
     return { $schema, ...jsonSchema[side]({ target: "draft-2020-12" }) };
-  } catch {
+  } catch (error) {
+    // To zod, `z.instanceof(Uint8Array)` is a custom type.
+    if (vendor === "zod" && messageOf(error).startsWith("Custom types")) {
+      return jsonSchema[side]({ target: "draft-2020-12", libraryOptions: ZOD_OPTIONS });
+    }
     // A library need not support both.
     return {
       $schema: "http://json-schema.org/draft-07/schema#",
@@ -76,16 +82,21 @@ export function parserOf(schema: Schema | undefined, side: Side): Parser | undef
   };
 }
 
-function mismatch(issues: readonly StandardSchemaV1.Issue[], side: Side): TenonError {
-  const violations = issues
-    .slice(0, MAX_VIOLATIONS)
-    .map(({ path = [], message }) => ({ path: path.map(pointerStep).join(""), message }));
-  const list = violations.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ");
-  const code = side === "input" ? Code.InvalidArgument : Code.Internal;
-  return new TenonError(code, `Invalid ${side}: ${list}`, { violations });
+/** An output's content blocks are no part of what its schema describes, and a library would strip or refuse them. */
+export function keepingContent(
+  parse: Parser | undefined,
+  schema: JsonObject | undefined,
+): Parser | undefined {
+  if (!parse || JSON.stringify(schema).includes('"_content"')) return parse;
+  const parseRest = async ({ _content, ...rest }: JsonObject) => ({ ...Object(await parse(rest)), _content });
+  return (value) =>
+    Array.isArray((value as JsonObject)?._content) ? parseRest(value as JsonObject) : parse(value);
 }
 
-function pointerStep(step: PropertyKey | StandardSchemaV1.PathSegment): string {
-  const key = String(typeof step === "object" ? step.key : step);
-  return `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+function mismatch(issues: readonly StandardSchemaV1.Issue[], side: Side): TenonError {
+  const violations = issues.slice(0, MAX_VIOLATIONS).map(({ path = [], message }) => ({
+    path: toPointer(path.map((step) => (typeof step === "object" ? step.key : step))),
+    message,
+  }));
+  return invalid(side, violations);
 }

@@ -2,9 +2,18 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import { messageOf } from "../errors.js";
 import { type ToolDefinition, ToolDefinitionSchema } from "../gen/tenon/v1/tools_pb.js";
 import { parseObject, RawJson, stringify, stringifyResult, wrapResult } from "../json.js";
+import { toJsonForm } from "../json-form.js";
+import { decodeBinary, mentionsBinary } from "./binary.js";
 import type { Tool, ToolContext, Tools } from "./context.js";
 import { createLogger } from "./log.js";
-import { allowsNonObjects, parserOf, type Schema, toJsonSchema, wrapSchema } from "./schema.js";
+import {
+  allowsNonObjects,
+  keepingContent,
+  parserOf,
+  type Schema,
+  toJsonSchema,
+  wrapSchema,
+} from "./schema.js";
 
 export interface PreparedTool {
   readonly definition: ToolDefinition;
@@ -35,27 +44,34 @@ export function toolId({ namespace, name }: { namespace: string; name: string },
 function prepare(key: string, tool: Tool): PreparedTool {
   if (typeof tool?.run !== "function") throw new Error("it has no run function; make it with tool({ run })");
   const { input, output } = tool as { input?: Schema; output?: Schema };
+  const inputSchema = input && toJsonSchema(input, "input");
   const outputSchema = output && toJsonSchema(output, "output");
   // Such a tool's results are all wrapped, so that they have one shape.
   const wraps = outputSchema !== undefined && allowsNonObjects(outputSchema);
   const definition = create(ToolDefinitionSchema, {
     ...tool,
     name: tool.name ?? key,
-    inputSchemaJson: input && stringify(toJsonSchema(input, "input")),
+    inputSchemaJson: inputSchema && stringify(inputSchema),
     outputSchemaJson: outputSchema && stringify(wraps ? wrapSchema(outputSchema) : outputSchema),
-    examplesJson: tool.examples?.map((example) => stringify(example)),
+    examplesJson: tool.examples?.map((example) => stringify(example, "input")),
   });
   // A value that its field cannot hold throws here, not later with the whole registration.
   toBinary(ToolDefinitionSchema, definition);
 
   const parseInput = parserOf(input, "input");
-  const parseOutput = parserOf(output, "output");
+  const parseOutput = keepingContent(parserOf(output, "output"), outputSchema);
+  const takesBytes = mentionsBinary(inputSchema);
+  const givesBytes = mentionsBinary(outputSchema);
   return {
     definition,
     async run(context) {
       const given = parseObject(context.inputJson);
+      if (takesBytes) decodeBinary(inputSchema, given);
       let result = await tool.run(parseInput ? await parseInput(given) : given, context);
-      if (parseOutput && !(result instanceof RawJson)) result = await parseOutput(result);
+      if (!(result instanceof RawJson)) {
+        if (parseOutput) result = await parseOutput(result);
+        if (givesBytes) result = toJsonForm(result, "output");
+      }
       return wraps ? wrapResult(stringify(result)) : stringifyResult(result);
     },
   };

@@ -39,7 +39,7 @@ export function jsonOf(value: object): string;
 export function jsonOf(value: object | undefined): string | undefined;
 export function jsonOf(value: object | undefined): string | undefined {
   try {
-    return value === undefined ? undefined : stringify(value);
+    return value === undefined ? undefined : stringify(value, "input");
   } catch (error) {
     throw TenonError.from(error, Code.InvalidArgument);
   }

@@ -12,6 +12,7 @@ import { type Memory, type MemoryKind, type TrustAssessment, toAssessment, toMem
 import { Scope, type StackOptions } from "./scope.js";
 import { createSearch, type Search } from "./search.js";
 import { ToolCaller } from "./tools.js";
+import { Workflows } from "./workflows.js";
 
 interface WriteOptions extends StackOptions {
   tags?: string[];
@@ -64,6 +65,10 @@ export class Services {
 
   get operations(): Operations {
     return new Operations(this.#scope);
+  }
+
+  get workflows(): Workflows {
+    return new Workflows(this.#scope);
   }
 
   /** @internal A client always has `llm`, and a plugin only where a model is configured. */

@@ -8,7 +8,20 @@ from typing import Any
 
 from members import invoke_member
 
-from tenon_sdk import AsyncContext, Code, Context, Health, Plugin, RawJson, TenonError, Tool, Violation
+from tenon_sdk import (
+    AsyncContext,
+    Binary,
+    Code,
+    Context,
+    Health,
+    Plugin,
+    RawJson,
+    TenonError,
+    Tool,
+    Violation,
+    file_result,
+    image_result,
+)
 
 plugin = Plugin(
     "reference",
@@ -30,6 +43,11 @@ class State:
 @dataclass
 class Text:
     text: str
+
+
+@dataclass
+class Data:
+    data: Binary
 
 
 current = State()
@@ -64,6 +82,21 @@ def echo(context: Context) -> RawJson:
 @plugin.tool
 def repeat(text: str, times: int) -> Text:
     return Text(text * times)
+
+
+@plugin.tool
+def reverse(data: Binary) -> Data:
+    return Data(Binary(data[::-1]))
+
+
+@plugin.tool
+def picture() -> dict[str, Any]:
+    return image_result(bytes([1, 2, 3]), "image/png")
+
+
+@plugin.tool
+def attachment() -> dict[str, Any]:
+    return file_result(bytes([1, 2, 3]), "my data.bin")
 
 
 @plugin.tool

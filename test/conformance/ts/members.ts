@@ -59,6 +59,7 @@ const MEMBERS: Record<string, string[]> = {
   "imports.wait": ["id"],
   "imports.list": [],
   "imports.delete": ["id"],
+  "workflows.run": ["name", "input"],
   "operations.queue": ["tool", "input"],
   "operations.get": ["id"],
   "operations.wait": ["id"],
@@ -70,6 +71,7 @@ const MEMBERS: Record<string, string[]> = {
 /** The members whose value is not just their result in snake_case. */
 const VIEWS = {
   "tools.call": (output) => output,
+  "workflows.run": (output) => output,
   "tools.list": (tools) => tools.map((tool) => tool.id),
 };
 

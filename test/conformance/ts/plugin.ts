@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { definePlugin, type PluginContext, rawJson, TenonError, tool } from "#sdk";
+import { definePlugin, fileResult, imageResult, type PluginContext, rawJson, TenonError, tool } from "#sdk";
 import { invoke } from "./members.js";
 
 const state = { activations: 0, deactivations: 0, context_changes: 0, cancelled: [] };
@@ -39,6 +39,13 @@ const tools = {
     input: z.object({ text: z.string(), times: z.int() }),
     run: ({ text, times }) => ({ text: text.repeat(times) }),
   }),
+  reverse: tool({
+    input: z.object({ data: z.instanceof(Uint8Array) }),
+    output: z.object({ data: z.instanceof(Uint8Array) }),
+    run: ({ data }) => ({ data: data.reverse() }),
+  }),
+  picture: tool({ run: () => imageResult(Uint8Array.of(1, 2, 3), "image/png") }),
+  attachment: tool({ run: () => fileResult(Uint8Array.of(1, 2, 3), "my data.bin") }),
   fail: tool({
     input: z.object({ code: z.int(), message: z.string() }),
     run({ code, message }) {

@@ -150,6 +150,7 @@ class BaseContext(Services[Mode]):
     @property
     def cancellation(self) -> Cancellation:
         """Given when the call is cancelled or out of time, or the plugin is stopping."""
+        self._request.is_watched = True
         return self._request.cancellation
 
     @property

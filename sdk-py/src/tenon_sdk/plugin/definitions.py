@@ -7,7 +7,14 @@ from typing import Any, TypedDict
 from typing_extensions import Unpack
 
 from tenon_sdk.gen.tenon.v1.tools_pb2 import ToolDefinition
-from tenon_sdk.jsontext import RawJson, parse_object, stringify, stringify_result, wrap_result
+from tenon_sdk.jsontext import (
+    RawJson,
+    parse_object,
+    stringify,
+    stringify_argument,
+    stringify_result,
+    wrap_result,
+)
 from tenon_sdk.plugin.context import AsyncContext, Context
 from tenon_sdk.plugin.handler import Function, Handler
 from tenon_sdk.plugin.schema import allows_non_objects, derive_input, derive_output, wrap_schema
@@ -86,7 +93,7 @@ class PreparedTool:
             ToolDefinition,
             input_schema_json=stringify(input_schema) if input_schema else None,
             output_schema_json=stringify(output_schema) if output_schema else None,
-            examples_json=[stringify(dict(example)) for example in examples],
+            examples_json=[stringify_argument("example", dict(example)) for example in examples],
             **traits,
         )
 

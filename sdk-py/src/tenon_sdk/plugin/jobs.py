@@ -5,9 +5,10 @@ from typing import Any
 from tenon_sdk.errors import Code, TenonError, to_error
 from tenon_sdk.gen.tenon.v1 import plugin_pb2 as pb
 from tenon_sdk.jsontext import parse_object, stringify, stringify_result
-from tenon_sdk.plugin.context import Runtime
+from tenon_sdk.plugin.context import AsyncContext, Context, Runtime
 from tenon_sdk.plugin.definitions import Health
 from tenon_sdk.plugin.handler import Handler
+from tenon_sdk.plugin.interrupt import run_interruptibly
 from tenon_sdk.plugin.registry import Registry
 from tenon_sdk.plugin.request import OpenRequest, encode
 from tenon_sdk.plugin.runner import Job
@@ -78,17 +79,21 @@ class Jobs:
             request.batcher.put(encode(request.id, command_output=output))
             return 1
 
-        return Job(
-            handler.is_async,
-            lambda context: handler.call(context, list(run.args)),
-            lambda code: request.answer(exit_code=_exit_code(code)),
-            recover,
-        )
+        def call(context: Context | AsyncContext) -> object:
+            if handler.is_async:
+                return handler.call(context, list(run.args))
+            return run_interruptibly(request, lambda: handler.call(context, list(run.args)))
+
+        return Job(handler.is_async, call, lambda code: request.answer(exit_code=_exit_code(code)), recover)
 
     def _health(self, health: Health | bool | None) -> pb.PluginHealth:
         if health is None or isinstance(health, bool):
             return pb.PluginHealth(healthy=health is not False)
-        details = self._check_size(stringify(health.details)) if health.details else ""
+        try:
+            details = stringify(health.details) if health.details else ""
+        except TenonError as error:
+            return self._health(_unhealthy(error))
+        self._check_size(details)
         return pb.PluginHealth(
             healthy=bool(health.healthy), message=sendable(health.message), details_json=details
         )

@@ -1,6 +1,7 @@
 """The life of a plugin's process, from launch to exit."""
 
 import asyncio
+import faulthandler
 import io
 import logging
 import os
@@ -22,6 +23,7 @@ from tenon_sdk.wire.channel import Channel
 STOP_SECONDS = 5
 # How long threads and `atexit` functions get after deactivation.
 EXIT_SECONDS = 1
+STDERR_FILENO = 2
 
 log = logging.getLogger("tenon")
 Result = TypeVar("Result")
@@ -104,4 +106,6 @@ def _set_up_log() -> None:
             original.flush()
             pipe = io.BufferedWriter(_LogPipe(original.fileno(), "w", closefd=False))
             setattr(sys, name, io.TextIOWrapper(pipe, "utf-8", "backslashreplace", line_buffering=True))
+    # A segfault in native code would otherwise end the process without a word.
+    faulthandler.enable(STDERR_FILENO)
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(name)s: %(message)s")

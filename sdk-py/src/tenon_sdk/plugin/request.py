@@ -22,6 +22,8 @@ class OpenRequest:
         self.kind: str = message.WhichOneof("body") or ""
         self.batcher = batcher
         self.cancellation = Cancellation()
+        # Whether the handler has asked about its cancellation, and so may act on it by itself.
+        self.is_watched = False
         self.answered = False
         self.reads_workflow_state = False
 

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from tenon_sdk.errors import Code, TenonError, Violation
-from tenon_sdk.jsontext import JsonObject, RawJson
+from tenon_sdk.jsontext import JsonObject, RawJson, stringify
 from tenon_sdk.plugin.handler import Function, Handler
 
 
@@ -61,9 +61,8 @@ def derive_output(function: Function) -> tuple[JsonObject, Callable[[object], st
     adapter: TypeAdapter[object] = TypeAdapter(hint)
     schema = adapter.json_schema(mode="serialization", schema_generator=_Generator)
     # The broker checks the result against the schema, and says where it differs.
-    return name_dialect(schema), lambda value: adapter.dump_json(
-        value, by_alias=True, warnings=False
-    ).decode()
+    write = partial(adapter.dump_json, by_alias=True, warnings=False)
+    return name_dialect(schema), lambda value: stringify(value, write)
 
 
 def name_dialect(schema: JsonObject) -> JsonObject:

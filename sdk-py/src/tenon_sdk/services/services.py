@@ -6,6 +6,7 @@ from tenon_sdk.services.operations import Operations
 from tenon_sdk.services.search import Search
 from tenon_sdk.services.tools import ToolCalls
 from tenon_sdk.services.trust import Trust
+from tenon_sdk.services.workflows import Workflows
 from tenon_sdk.services.writes import MemoryWrites
 
 
@@ -28,3 +29,7 @@ class Services(MemoryWrites[Mode], StoredMemories[Mode], Trust[Mode], ToolCalls[
     @property
     def operations(self) -> Operations[Mode]:
         return Operations(self._link)
+
+    @property
+    def workflows(self) -> Workflows[Mode]:
+        return Workflows(self._link)

@@ -49,6 +49,10 @@ func invokeService(ctx context.Context, s tenon.Services, llm *tenon.LLM, member
 		return invokeImports(ctx, s.Imports(), name, a)
 	case "operations":
 		return invokeOperations(ctx, s.Operations(), name, a)
+	case "workflows":
+		var output json.RawMessage
+		err := s.Workflows().Run(ctx, a.Name, a.Input, &output)
+		return output, err
 	case "search":
 		query := tenon.Query{Mode: name, Corpora: a.Corpora, Limit: a.Limit}
 		if json.Unmarshal(a.Query, &query.Text) != nil {

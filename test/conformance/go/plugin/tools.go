@@ -30,6 +30,9 @@ func (r *reference) tools() []tenon.Tool {
 		{Name: "nothing", Run: tenon.Func(nothing)},
 		{Name: "echo", Run: tenon.Func(echo)},
 		{Name: "repeat", Run: tenon.Func(repeat)},
+		{Name: "reverse", Run: tenon.Func(reverse)},
+		{Name: "picture", Run: tenon.Func(picture)},
+		{Name: "attachment", Run: tenon.Func(attachment)},
 		{Name: "fail", Run: tenon.Func(fail)},
 		{Name: "crash", Run: tenon.Func(crash)},
 		{Name: "misreport", OutputSchema: `{"type": "object", "required": ["n"]}`, Run: tenon.Func(misreport)},
@@ -82,6 +85,23 @@ type repeatInput struct {
 
 func repeat(_ context.Context, _ *tenon.Call, in repeatInput) (textual, error) {
 	return textual{strings.Repeat(in.Text, in.Times)}, nil
+}
+
+type binary struct {
+	Data []byte `json:"data"`
+}
+
+func reverse(_ context.Context, _ *tenon.Call, in binary) (binary, error) {
+	slices.Reverse(in.Data)
+	return in, nil
+}
+
+func picture(context.Context, *tenon.Call, none) (tenon.Content, error) {
+	return tenon.ImageResult([]byte{1, 2, 3}, "image/png"), nil
+}
+
+func attachment(context.Context, *tenon.Call, none) (tenon.Content, error) {
+	return tenon.FileResult([]byte{1, 2, 3}, "my data.bin", ""), nil
 }
 
 type failInput struct {
