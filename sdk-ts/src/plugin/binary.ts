@@ -23,7 +23,8 @@ export const ZOD_OPTIONS = {
     const { type, fn: accepts } = zodSchema._zod.def;
     if (type === "custom" && accepts?.(new Uint8Array()) === true && !accepts(new Int8Array())) {
       Object.assign(jsonSchema, binary);
-    } else if (UNREPRESENTABLE.test(type)) throw new Error(`${type} types cannot be represented in JSON Schema`);
+    } else if (UNREPRESENTABLE.test(type))
+      throw new Error(`${type} types cannot be represented in JSON Schema`);
   },
 };
 
