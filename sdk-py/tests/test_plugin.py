@@ -76,12 +76,44 @@ def test_a_workflow_runs_from_its_text(tenon):
     assert tenon.workflows.run_yaml(yaml, {"n": 2}) == {"result": 4}
 
 
-def test_ctrl_c_interrupts_a_server_and_frees_the_plugins_one_thread(tenon):
+def interrupt_listen(tenon):
     env = {**os.environ, "TENON_HOME": str(tenon.home)}
     with subprocess.Popen([os.environ["TENON_BIN"], "listen"], env=env, stdout=subprocess.PIPE) as command:
         assert command.stdout.readline() == b"Listening\n"
         command.send_signal(signal.SIGINT)
+
+
+def test_ctrl_c_interrupts_a_server_and_frees_the_plugins_one_thread(tenon):
+    interrupt_listen(tenon)
     assert tenon.call("workshop.look_up", {"key": "interrupted"}) == {"result": True}
+
+
+KERNLE_SERVER = """
+from socketserver import BaseRequestHandler, TCPServer
+from tenon_sdk.host.kernle_host.adapter import adapt_plugin
+
+class Guest:
+    stops = 0
+
+    def register_cli(self, subparsers):
+        subparsers.add_parser("listen").set_defaults(func=self.listen)
+        subparsers.add_parser("stops").set_defaults(func=lambda args: print(self.stops))
+
+    def listen(self, args):
+        try:
+            print("Listening")
+            TCPServer(("127.0.0.1", 0), BaseRequestHandler).serve_forever()
+        finally:
+            self.stops += 1
+
+adapt_plugin(Guest).serve()
+"""
+
+
+def test_ctrl_c_interrupts_a_kernle_plugins_server_without_a_restart(make_plugin):
+    with start_plugin(make_plugin("guest", KERNLE_SERVER)) as tenon:
+        interrupt_listen(tenon)
+        assert tenon.run_command("stops").stdout == "1\n"
 
 
 def test_a_segfault_leaves_its_stack_in_the_log(workshop):
