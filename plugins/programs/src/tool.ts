@@ -13,11 +13,16 @@ export function programTool(program: Program): Tool {
   const { traits, inputSchemaJson, outputSchemaJson, examplesJson } = program;
   return {
     ...traits,
-    input: inputSchemaJson ? rawJson(inputSchemaJson) : undefined,
-    output: outputSchemaJson ? rawJson(outputSchemaJson) : undefined,
+    input: inputSchemaJson ? opaqueSchema(inputSchemaJson) : undefined,
+    output: outputSchemaJson ? opaqueSchema(outputSchemaJson) : undefined,
     examples: examplesJson.map(rawJson),
     run: (_input: unknown, context: ToolContext) => call(program, context),
   };
+}
+
+/** The SDK registers it as written. Looking into it for binary values finds none, so a program gets base64 as text. */
+function opaqueSchema(json: string): object {
+  return Object.assign(rawJson(json), { toJSON: () => ({}) });
 }
 
 /** It is logged without a stack trace, which would be this plugin's and not the program's. */
