@@ -86,6 +86,8 @@ const (
 	ReasonDocumentTooLarge = "DOCUMENT_TOO_LARGE"
 	// The document cannot be read in its format.
 	ReasonDocumentUnreadable = "DOCUMENT_UNREADABLE"
+	// A plugin's archive could not be downloaded.
+	ReasonDownloadFailed = "DOWNLOAD_FAILED"
 	// The stack has no edge with that id.
 	ReasonEdgeNotFound = "EDGE_NOT_FOUND"
 	// Another broker has changed the embedding model.
@@ -132,6 +134,8 @@ const (
 	ReasonInvalidName = "INVALID_NAME"
 	// The tool's output is not valid JSON, or does not fit its schema.
 	ReasonInvalidOutput = "INVALID_OUTPUT"
+	// A plugin cannot be packed, or its archive is damaged or unsafe.
+	ReasonInvalidPackage = "INVALID_PACKAGE"
 	// A graph item's properties do not fit its template.
 	ReasonInvalidProperties = "INVALID_PROPERTIES"
 	// The request is malformed, and the message says how.
@@ -180,6 +184,8 @@ const (
 	ReasonNotAChat = "NOT_A_CHAT"
 	// A backup to a file works only on SQLite.
 	ReasonNotOnPostgres = "NOT_ON_POSTGRES"
+	// No key in `allowed_signers` signed the plugin as it is.
+	ReasonNotSigned = "NOT_SIGNED"
 	// The change holds on this broker, which stores it as soon as it can.
 	ReasonNotYetStored = "NOT_YET_STORED"
 	// The plugin did not answer the broker in time.
@@ -188,6 +194,8 @@ const (
 	ReasonNoDaemon = "NO_DAEMON"
 	// The home has no database to copy.
 	ReasonNoDatabase = "NO_DATABASE"
+	// The plugin has no earlier version to go back to.
+	ReasonNoPreviousVersion = "NO_PREVIOUS_VERSION"
 	// The request names no stack, and none is active.
 	ReasonNoStack = "NO_STACK"
 	// There is no operation with that id that the caller may see.
@@ -196,6 +204,8 @@ const (
 	ReasonOperatorOnly = "OPERATOR_ONLY"
 	// The plugin that queued the operation is gone.
 	ReasonOwnerGone = "OWNER_GONE"
+	// A plugin's archive is over the limit on its size or its number of files.
+	ReasonPackageTooLarge = "PACKAGE_TOO_LARGE"
 	// The path for a new plugin already exists.
 	ReasonPathExists = "PATH_EXISTS"
 	// An input, output or message is over its size limit.
@@ -248,6 +258,8 @@ const (
 	ReasonSecretUnavailable = "SECRET_UNAVAILABLE"
 	// The broker is shutting down.
 	ReasonShuttingDown = "SHUTTING_DOWN"
+	// ssh-keygen is missing, or could not sign with the key.
+	ReasonSigningFailed = "SIGNING_FAILED"
 	// The folder for the sockets belongs to another user.
 	ReasonSocketDirNotOwned = "SOCKET_DIR_NOT_OWNED"
 	// The binary of sqlite3 is missing, or this system cannot load it.
@@ -284,6 +296,8 @@ const (
 	ReasonTrustTooLow = "TRUST_TOO_LOW"
 	// The source of a database copy has a table that is not Tenon's.
 	ReasonUnknownTable = "UNKNOWN_TABLE"
+	// The plugin has no origin, or that holds another plugin or a lower version.
+	ReasonUpdateRefused = "UPDATE_REFUSED"
 	// The database's extension for vectors cannot be loaded.
 	ReasonVectorsUnavailable = "VECTORS_UNAVAILABLE"
 	// The plugin failed checks of `tenon plugin verify`.

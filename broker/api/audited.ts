@@ -1,5 +1,6 @@
 import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
 import { valueAt } from "../base/json/values.js";
+import { describeOrigin, type Origin } from "../plugins/install/origin.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Audit } from "../policy/audit/audit.js";
 import { CALL_TOOL, type Refused } from "../policy/audit/refusals.js";
@@ -30,6 +31,9 @@ const OF_REQUEST: Fields = [
 const OF_RESPONSE: Fields = [
   ["name", "name"],
   ["name", "body.value.name"],
+  ["origin", "body.value.installed.origin"],
+  ["digest", "body.value.installed.digest"],
+  ["signer", "body.value.installed.signer"],
   ["token", "token.id"],
   ["permissions", "token.permissions"],
   ["tokens", "ids"],
@@ -78,10 +82,8 @@ function pick(message: unknown, fields: Fields): Details {
   return Object.fromEntries(found);
 }
 
-/** Where a plugin is added from. A URL may carry a credential before its host or after its path. */
+/** Where a plugin is added from. */
 function sourceOf(request: unknown): string | undefined {
-  const source = valueAt(request, ["source", "value"]);
-  if (typeof source !== "string") return undefined;
-  if (valueAt(request, ["source", "case"]) === "path") return source;
-  return source.replace(/^(\w+:\/\/)?.*@/s, "$1").replace(/\?.*/s, "");
+  const source = valueAt(request, ["source"]);
+  return typeof valueAt(source, ["value"]) === "string" ? describeOrigin(source as Origin) : undefined;
 }

@@ -1,10 +1,15 @@
+import { lstatSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { Code, messageOf, type TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
 import { ADAPTER } from "../base/mounts/mcp-section.js";
 import { ACT_AS_CALLER } from "../base/names.js";
+import { isWithin } from "../base/paths.js";
 import { unlessAborted } from "../base/waiting.js";
 import { Permissions } from "../policy/access/permissions.js";
 import type { Catalog } from "./catalog.js";
+import { type History, historyOf } from "./install/history.js";
+import { installDependencies } from "./install/npm.js";
 import { copySdk } from "./install/sdk-copy.js";
 import { Snapshots } from "./install/snapshots.js";
 import type { Swap } from "./install/staging.js";
@@ -29,6 +34,10 @@ interface StartOptions {
   readonly acceptPermissions?: readonly string[];
   /** The upgrade that a reload is for, which it commits or undoes. */
   readonly upgrade?: Swap | undefined;
+  /** The manifest that an upgrade replaces. It says what the plugin held, if that has not run under this daemon. */
+  readonly oldManifest?: Manifest | undefined;
+  /** Throws to refuse the version in the new process's Hello. */
+  readonly checkVersion?: ((version: string) => void) | undefined;
 }
 
 /** Starts and stops plugins in the order that their dependencies ask for. */
@@ -110,6 +119,10 @@ export class PluginHost {
     return () => new Launch(plan, this.#deps, plugin.log);
   }
 
+  historyOf(plugin: Plugin): History | undefined {
+    return historyOf(this.#deps.home.pluginsDir, plugin);
+  }
+
   checkNoDependents(plugin: Plugin): void {
     const dependents = this.catalog.dependentsOf(plugin, { starting: true }).map(({ name }) => name);
     if (dependents.length === 0) return;
@@ -171,7 +184,7 @@ export class PluginHost {
   }
 
   #startup(plugin: Plugin, options: StartOptions): Startup {
-    const { progress = () => {}, build, acceptPermissions, upgrade } = options;
+    const { progress = () => {}, build, acceptPermissions, upgrade, oldManifest } = options;
     return {
       undo: upgrade?.undo,
       plan: async (signal) => {
@@ -179,7 +192,7 @@ export class PluginHost {
         const manifest = plugin.readManifest();
         checkRequires(manifest);
         this.#checkActAsCaller(plugin);
-        if (acceptPermissions) this.#checkConsent(plugin, manifest, acceptPermissions);
+        if (acceptPermissions) this.#checkConsent(plugin, { manifest, oldManifest }, acceptPermissions);
         const dependencies = this.catalog.dependenciesOf(manifest);
         const needed = dependencies.map((dependency) =>
           this.#awaitDependency(manifest, dependency, progress),
@@ -200,7 +213,7 @@ export class PluginHost {
           dataDir: plugin.setup.dataDir,
           network: permissions.includes("network"),
         });
-        if (build) await this.#build(manifest, task, sandbox);
+        if (build) await this.#build(plugin, manifest, task, sandbox);
         const { command, runtime } = await this.#program(plugin, manifest, { task, sandbox, upgrade });
         return {
           manifest,
@@ -213,6 +226,7 @@ export class PluginHost {
         };
       },
       checkHello: ({ version }) => {
+        options.checkVersion?.(version);
         for (const { supervisor } of this.catalog.dependentsOf(plugin)) {
           if (supervisor.runningManifest)
             checkDependencyVersion(supervisor.runningManifest, plugin.name, version);
@@ -255,11 +269,18 @@ export class PluginHost {
   }
 
   async #build(
-    { build, sdk, dir, env, name }: Manifest,
+    { path, origin }: Plugin,
+    manifest: Manifest,
     task: Task,
     sandbox: Sandbox | undefined,
   ): Promise<void> {
+    const { build, sdk, dir, env, name, entry } = manifest;
     if (sdk) await copySdk(sdk, dir);
+    const runsOwnModule = entry.kind === "node" && isWithin(dir, entry.module);
+    if (runsOwnModule && origin === "user" && statSync(path).isDirectory()) {
+      const isCopy = dirname(path) === this.#deps.home.pluginsDir && !lstatSync(path).isSymbolicLink();
+      await installDependencies(manifest, { isCopy, task, sandbox, deps: this.#deps });
+    }
     if (!build) return;
     task.progress(`Building: ${build.join(" ")}`);
     const step = { label: `The build of ${name}`, command: build, dir, env };
@@ -270,8 +291,13 @@ export class PluginHost {
   }
 
   /** Throws if a new manifest asks for more permissions than were accepted. Those in config.yaml need no consent. */
-  #checkConsent(plugin: Plugin, manifest: Manifest, accepted: readonly string[]): void {
-    const held = plugin.supervisor.latest?.plan.permissions;
+  #checkConsent(
+    plugin: Plugin,
+    { manifest, oldManifest }: { manifest: Manifest; oldManifest: Manifest | undefined },
+    accepted: readonly string[],
+  ): void {
+    const held =
+      plugin.supervisor.latest?.plan.permissions ?? (oldManifest && this.permissionsOf(oldManifest));
     if (!held || this.#deps.config.plugin(plugin.name).permissions) return;
     const asked = this.permissionsOf(manifest).filter((name) => name !== ACT_AS_CALLER);
     const permissions = new Permissions([...held, ...accepted]).lacking(asked);

@@ -2,6 +2,8 @@ import { create, toJsonString } from "@bufbuild/protobuf";
 import {
   type GetStatusResponse,
   GetStatusResponseSchema,
+  type InstalledPackage,
+  InstalledPackageSchema,
   type PluginStatus,
   PluginStatusSchema,
   type ReplicaStatus,
@@ -13,6 +15,8 @@ import type { Limits } from "../base/config/limits.js";
 import { readInput } from "../base/schemas/input.js";
 import { describeViolations } from "../base/schemas/schema.js";
 import type { PluginHost } from "./host.js";
+import { type History, versionOf } from "./install/history.js";
+import { describeOrigin } from "./install/origin.js";
 import type { Plugin } from "./plugin.js";
 import type { Redact } from "./runtime/redaction.js";
 import type { Replica } from "./runtime/replica.js";
@@ -48,10 +52,24 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
     replicas: processes.some(({ number }) => number)
       ? processes.map((replica) => describeReplica(replica, redact)).sort((a, b) => a.number - b.number)
       : [],
+    installed: describePackage(host.historyOf(plugin)),
     debugging: host.debugging.isOn(plugin.name),
     tools: toolIds,
     commands: [...plugin.registrations.commands],
     warnings: [...launchWarnings, ...warnings].slice(0, MAX_WARNINGS).map(redact),
+  });
+}
+
+function describePackage(history: History | undefined): InstalledPackage | undefined {
+  if (!history?.current.receipt) return undefined;
+  const { origin, digest, resolved, signer } = history.current.receipt;
+  const previousVersion = history.previous && versionOf(history.previous);
+  return create(InstalledPackageSchema, {
+    origin: describeOrigin(origin),
+    digest,
+    resolved,
+    signer,
+    previousVersion,
   });
 }
 

@@ -84,6 +84,8 @@ pub const DOCUMENT_NOT_OWN: &str = "DOCUMENT_NOT_OWN";
 pub const DOCUMENT_TOO_LARGE: &str = "DOCUMENT_TOO_LARGE";
 /// The document cannot be read in its format.
 pub const DOCUMENT_UNREADABLE: &str = "DOCUMENT_UNREADABLE";
+/// A plugin's archive could not be downloaded.
+pub const DOWNLOAD_FAILED: &str = "DOWNLOAD_FAILED";
 /// The stack has no edge with that id.
 pub const EDGE_NOT_FOUND: &str = "EDGE_NOT_FOUND";
 /// Another broker has changed the embedding model.
@@ -130,6 +132,8 @@ pub const INVALID_MANIFEST: &str = "INVALID_MANIFEST";
 pub const INVALID_NAME: &str = "INVALID_NAME";
 /// The tool's output is not valid JSON, or does not fit its schema.
 pub const INVALID_OUTPUT: &str = "INVALID_OUTPUT";
+/// A plugin cannot be packed, or its archive is damaged or unsafe.
+pub const INVALID_PACKAGE: &str = "INVALID_PACKAGE";
 /// A graph item's properties do not fit its template.
 pub const INVALID_PROPERTIES: &str = "INVALID_PROPERTIES";
 /// The request is malformed, and the message says how.
@@ -178,6 +182,8 @@ pub const NODE_NOT_FOUND: &str = "NODE_NOT_FOUND";
 pub const NOT_A_CHAT: &str = "NOT_A_CHAT";
 /// A backup to a file works only on SQLite.
 pub const NOT_ON_POSTGRES: &str = "NOT_ON_POSTGRES";
+/// No key in `allowed_signers` signed the plugin as it is.
+pub const NOT_SIGNED: &str = "NOT_SIGNED";
 /// The change holds on this broker, which stores it as soon as it can.
 pub const NOT_YET_STORED: &str = "NOT_YET_STORED";
 /// The plugin did not answer the broker in time.
@@ -186,6 +192,8 @@ pub const NO_ANSWER: &str = "NO_ANSWER";
 pub const NO_DAEMON: &str = "NO_DAEMON";
 /// The home has no database to copy.
 pub const NO_DATABASE: &str = "NO_DATABASE";
+/// The plugin has no earlier version to go back to.
+pub const NO_PREVIOUS_VERSION: &str = "NO_PREVIOUS_VERSION";
 /// The request names no stack, and none is active.
 pub const NO_STACK: &str = "NO_STACK";
 /// There is no operation with that id that the caller may see.
@@ -194,6 +202,8 @@ pub const OPERATION_NOT_FOUND: &str = "OPERATION_NOT_FOUND";
 pub const OPERATOR_ONLY: &str = "OPERATOR_ONLY";
 /// The plugin that queued the operation is gone.
 pub const OWNER_GONE: &str = "OWNER_GONE";
+/// A plugin's archive is over the limit on its size or its number of files.
+pub const PACKAGE_TOO_LARGE: &str = "PACKAGE_TOO_LARGE";
 /// The path for a new plugin already exists.
 pub const PATH_EXISTS: &str = "PATH_EXISTS";
 /// An input, output or message is over its size limit.
@@ -246,6 +256,8 @@ pub const SECRET_MISSING: &str = "SECRET_MISSING";
 pub const SECRET_UNAVAILABLE: &str = "SECRET_UNAVAILABLE";
 /// The broker is shutting down.
 pub const SHUTTING_DOWN: &str = "SHUTTING_DOWN";
+/// ssh-keygen is missing, or could not sign with the key.
+pub const SIGNING_FAILED: &str = "SIGNING_FAILED";
 /// The folder for the sockets belongs to another user.
 pub const SOCKET_DIR_NOT_OWNED: &str = "SOCKET_DIR_NOT_OWNED";
 /// The binary of sqlite3 is missing, or this system cannot load it.
@@ -282,6 +294,8 @@ pub const TOO_MANY_REQUESTS: &str = "TOO_MANY_REQUESTS";
 pub const TRUST_TOO_LOW: &str = "TRUST_TOO_LOW";
 /// The source of a database copy has a table that is not Tenon's.
 pub const UNKNOWN_TABLE: &str = "UNKNOWN_TABLE";
+/// The plugin has no origin, or that holds another plugin or a lower version.
+pub const UPDATE_REFUSED: &str = "UPDATE_REFUSED";
 /// The database's extension for vectors cannot be loaded.
 pub const VECTORS_UNAVAILABLE: &str = "VECTORS_UNAVAILABLE";
 /// The plugin failed checks of `tenon plugin verify`.

@@ -84,6 +84,8 @@ export const Reason = {
   DocumentTooLarge: "DOCUMENT_TOO_LARGE",
   /** The document cannot be read in its format. */
   DocumentUnreadable: "DOCUMENT_UNREADABLE",
+  /** A plugin's archive could not be downloaded. */
+  DownloadFailed: "DOWNLOAD_FAILED",
   /** The stack has no edge with that id. */
   EdgeNotFound: "EDGE_NOT_FOUND",
   /** Another broker has changed the embedding model. */
@@ -130,6 +132,8 @@ export const Reason = {
   InvalidName: "INVALID_NAME",
   /** The tool's output is not valid JSON, or does not fit its schema. */
   InvalidOutput: "INVALID_OUTPUT",
+  /** A plugin cannot be packed, or its archive is damaged or unsafe. */
+  InvalidPackage: "INVALID_PACKAGE",
   /** A graph item's properties do not fit its template. */
   InvalidProperties: "INVALID_PROPERTIES",
   /** The request is malformed, and the message says how. */
@@ -178,6 +182,8 @@ export const Reason = {
   NotAChat: "NOT_A_CHAT",
   /** A backup to a file works only on SQLite. */
   NotOnPostgres: "NOT_ON_POSTGRES",
+  /** No key in `allowed_signers` signed the plugin as it is. */
+  NotSigned: "NOT_SIGNED",
   /** The change holds on this broker, which stores it as soon as it can. */
   NotYetStored: "NOT_YET_STORED",
   /** The plugin did not answer the broker in time. */
@@ -186,6 +192,8 @@ export const Reason = {
   NoDaemon: "NO_DAEMON",
   /** The home has no database to copy. */
   NoDatabase: "NO_DATABASE",
+  /** The plugin has no earlier version to go back to. */
+  NoPreviousVersion: "NO_PREVIOUS_VERSION",
   /** The request names no stack, and none is active. */
   NoStack: "NO_STACK",
   /** There is no operation with that id that the caller may see. */
@@ -194,6 +202,8 @@ export const Reason = {
   OperatorOnly: "OPERATOR_ONLY",
   /** The plugin that queued the operation is gone. */
   OwnerGone: "OWNER_GONE",
+  /** A plugin's archive is over the limit on its size or its number of files. */
+  PackageTooLarge: "PACKAGE_TOO_LARGE",
   /** The path for a new plugin already exists. */
   PathExists: "PATH_EXISTS",
   /** An input, output or message is over its size limit. */
@@ -246,6 +256,8 @@ export const Reason = {
   SecretUnavailable: "SECRET_UNAVAILABLE",
   /** The broker is shutting down. */
   ShuttingDown: "SHUTTING_DOWN",
+  /** ssh-keygen is missing, or could not sign with the key. */
+  SigningFailed: "SIGNING_FAILED",
   /** The folder for the sockets belongs to another user. */
   SocketDirNotOwned: "SOCKET_DIR_NOT_OWNED",
   /** The binary of sqlite3 is missing, or this system cannot load it. */
@@ -282,6 +294,8 @@ export const Reason = {
   TrustTooLow: "TRUST_TOO_LOW",
   /** The source of a database copy has a table that is not Tenon's. */
   UnknownTable: "UNKNOWN_TABLE",
+  /** The plugin has no origin, or that holds another plugin or a lower version. */
+  UpdateRefused: "UPDATE_REFUSED",
   /** The database's extension for vectors cannot be loaded. */
   VectorsUnavailable: "VECTORS_UNAVAILABLE",
   /** The plugin failed checks of `tenon plugin verify`. */

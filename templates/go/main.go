@@ -24,7 +24,13 @@ func main() {
 		Name:    "__NAME__",
 		Version: "0.1.0",
 		Tools: []tenon.Tool{
-			{Name: "greet", Description: "Greet someone by name", ReadOnly: true, Run: tenon.Func(greet)},
+			{
+				Name:        "greet",
+				Description: "Greet someone by name",
+				ReadOnly:    true,
+				Examples:    []any{greetInput{Name: "Ada"}},
+				Run:         tenon.Func(greet),
+			},
 		},
 	})
 }

@@ -1,12 +1,11 @@
-from tenon_sdk import Context, Plugin
+from tenon_sdk import Plugin
 
 plugin = Plugin("__NAME__", version="0.1.0")
 
 
-@plugin.tool
-def greet(name: str, context: Context) -> dict[str, str]:
-    """Greet someone, and remember doing so."""
-    context.note(f"Greeted {name}")
+@plugin.tool(examples=[{"name": "Ada"}])
+def greet(name: str) -> dict[str, str]:
+    """Greet someone by name."""
     return {"greeting": f"Hello, {name}!"}
 
 

@@ -1,3 +1,4 @@
 name: "__NAME__"
+version: 0.1.0
 python: main.py
-permissions: [memory.write]
+permissions: []

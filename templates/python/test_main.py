@@ -12,9 +12,8 @@ def tenon():
         yield client
 
 
-def test_greets_by_name_and_remembers_it(tenon):
+def test_greets_by_name(tenon):
     assert tenon.call("__NAME__.greet", {"name": "Ada"}) == {"greeting": "Hello, Ada!"}
-    assert tenon.search("Ada")[0].memory.source == "plugin:__NAME__"
 
 
 def test_needs_a_name(tenon):

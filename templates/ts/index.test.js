@@ -6,10 +6,8 @@ import { startPlugin } from "tenon-sdk/testing";
 const { client, stop } = await startPlugin(import.meta.dirname);
 after(stop);
 
-test("greets by name, and remembers it", async () => {
+test("greets by name", async () => {
   assert.deepEqual(await client.call("__NAME__.greet", { name: "Ada" }), { greeting: "Hello, Ada!" });
-  const [found] = await client.search("Ada");
-  assert.equal(found?.memory.source, "plugin:__NAME__");
 });
 
 test("needs a name", async () => {

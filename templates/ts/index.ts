@@ -6,11 +6,11 @@ export default definePlugin({
   version: "0.1.0",
   tools: {
     greet: tool({
-      description: "Greet someone, and remember doing so",
+      description: "Greet someone by name",
       input: z.object({ name: z.string().min(1).describe("Whom to greet") }),
       output: z.object({ greeting: z.string() }),
-      async run({ name }, context) {
-        await context.note(`Greeted ${name}`);
+      examples: [{ name: "Ada" }],
+      run({ name }) {
         return { greeting: `Hello, ${name}!` };
       },
     }),

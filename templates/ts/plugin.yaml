@@ -1,3 +1,5 @@
 name: "__NAME__"
+version: 0.1.0
+sdk: ts
 node: index.ts
-permissions: [memory.write]
+permissions: []

@@ -90,6 +90,12 @@ function testTheCommand(user: User) {
     });
   }
 
+  test("it packs a plugin, upgrades from the archive and rolls back", async () => {
+    await user.run('tenon plugin add "$(tenon plugin pack hello-ts)" --replace');
+    expect(await user.run("tenon plugin rollback hello-ts")).toMatch(/^Origin .*hello-ts$/m);
+    expect(await user.run(`grep -rl '${INSTALLED}' hello-* || true`)).toBe("");
+  });
+
   test("the new TypeScript plugin passes its own type check and test", async () => {
     expect(await user.run("npm install && npm test", "hello-ts")).toMatch(/pass [1-9]/);
   });

@@ -19,6 +19,9 @@ export const reload = (broker, name, request = {}) =>
   outcome(broker.admin.reloadPlugin({ name, ...request }));
 export const add = (broker, path, request = {}, options = {}) =>
   outcome(broker.admin.addPlugin({ source: { case: "path", value: path }, ...request }, options));
+export const update = (broker, name, request = {}) =>
+  outcome(broker.admin.updatePlugin({ name, ...request }));
+export const rollBack = (broker, name) => outcome(broker.admin.rollBackPlugin({ name }));
 
 /** Writes a plugin's files into the home and loads it. */
 export function install(broker, files) {

@@ -50,8 +50,10 @@ export function adminService({ host, installer, config, stacks, status }: AdminD
     loadPlugin: ({ name }, _context, send) => reporting(send, (progress) => host.load(name, { progress })),
     reloadPlugin: ({ name, acceptPermissions }, _context, send) =>
       reporting(send, (progress) => host.reload(name, { progress, acceptPermissions })),
-    updatePlugin: () => Promise.reject(invalidRequest("TODO(packages)")),
-    rollBackPlugin: () => Promise.reject(invalidRequest("TODO(packages)")),
+    updatePlugin: (request, { signal }, send) =>
+      reporting(send, (progress) => installer.update(request, { signal, progress })),
+    rollBackPlugin: (request, { signal }, send) =>
+      reporting(send, (progress) => installer.rollBack(request, { signal, progress })),
     debugPlugin: async ({ name }, { signal }, send) => {
       const release = host.debugging.hold(required("name", name));
       await send({});
@@ -113,9 +115,8 @@ export function adminService({ host, installer, config, stacks, status }: AdminD
 }
 
 function sourceOf({ source }: AddPluginRequest): AddRequest["source"] {
-  if (source.case === "mcp") return { mcp: source.value };
-  const value = required("path or git_url", source.value ?? "");
-  return source.case === "path" ? { path: value } : { gitUrl: value };
+  if (source.case && source.value) return source;
+  throw invalidRequest("The request has no path or git_url, nor any other source");
 }
 
 function required(field: string, value: string): string {

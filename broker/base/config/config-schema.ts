@@ -206,6 +206,7 @@ export interface ConfigFile {
   plugin_dirs?: string[];
   plugin_memory_limit?: string;
   python?: string;
+  allowed_signers?: string;
   sandbox?: Isolation;
   mcp?: McpSection;
   tls?: TlsSetting;
@@ -228,6 +229,7 @@ export const CONFIG_SCHEMA = {
     plugin_dirs: PATHS,
     plugin_memory_limit: { type: "string", format: "memory-limit" },
     python: { type: "string", minLength: 1 },
+    allowed_signers: PATH,
     sandbox: ISOLATION_SCHEMA,
     mcp: MCP_SCHEMA,
     tls: TLS_SCHEMA,

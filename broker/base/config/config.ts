@@ -49,7 +49,7 @@ export interface PluginSettings {
   readonly sandboxPaths: SandboxPaths;
 }
 
-/** config.yaml. The `plugins` section can change while the daemon runs; the rest is read once. */
+/** config.yaml. `plugins` and `allowed_signers` can change while the daemon runs; the rest is read once. */
 export class Config {
   /** A PostgreSQL URL, or the SQLite file. */
   readonly database: string;
@@ -72,6 +72,7 @@ export class Config {
   readonly #home: Home;
   readonly #pluginMemoryLimit: string;
   #plugins = new Map<string, PluginSettings>();
+  #allowedSigners: string | undefined;
 
   static load(home: Home, databaseUrl = process.env.TENON_DATABASE): Config {
     return new Config(home, open(home).values(CONFIG_SCHEMA), databaseUrl);
@@ -106,6 +107,11 @@ export class Config {
     return this.#plugins.get(name) ?? settingsOf({}, this.#home);
   }
 
+  /** The file of the keys that may sign plugins. Without one, no signature is asked for. */
+  get allowedSigners(): string | undefined {
+    return this.#allowedSigners;
+  }
+
   /** Infinity for a plugin with no limit. */
   memoryLimitBytes(name: string): number {
     return memoryLimitBytes(this.plugin(name).memoryLimit ?? this.#pluginMemoryLimit);
@@ -115,7 +121,7 @@ export class Config {
     return [...this.#plugins.keys()];
   }
 
-  /** Rereads the `plugins` section. A bad file throws, and changes nothing. */
+  /** Rereads `plugins` and `allowed_signers`. A bad file throws, and changes nothing. */
   refreshPlugins(): void {
     this.#setPlugins(open(this.#home).values(CONFIG_SCHEMA));
   }
@@ -151,7 +157,8 @@ export class Config {
     this.#setPlugins(values);
   }
 
-  #setPlugins({ plugins = {} }: ConfigFile): void {
+  #setPlugins({ plugins = {}, allowed_signers }: ConfigFile): void {
+    this.#allowedSigners = allowed_signers && absolute(allowed_signers, this.#home);
     this.#plugins = new Map(
       Object.entries(plugins).map(([name, section]) => [name, settingsOf(section, this.#home)]),
     );

@@ -56,6 +56,8 @@ const LIMITS = {
   tokenCacheTimeoutMs: { default: "60s" },
   startTimeoutMs: { default: "30s" },
   buildTimeoutMs: { default: "15m" },
+  /** For a plugin's archive, as it is downloaded and as it is unpacked. */
+  maxPackageBytes: { default: 256 * MIB },
   drainTimeoutMs: { default: "10s" },
   deactivateTimeoutMs: { default: "10s" },
   /** From SIGTERM to SIGKILL. */

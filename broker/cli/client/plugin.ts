@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type Command, Option } from "commander";
 import { AdminService, type PluginEvent, PluginStatusSchema } from "#gen/admin";
-import { TenonError } from "#sdk/errors";
+import { Code, messageOf, TenonError } from "#sdk/errors";
 import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { parseCount, repeated } from "../input/options.js";
 import { usageError } from "../terminal/failure.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
@@ -13,7 +15,7 @@ import { clientCommand, withDaemon } from "./connection.js";
 import { findPlugin } from "./lookup.js";
 import type { McpServer, MountOptions } from "./plugin-mount.js";
 import { addRunCommand } from "./plugin-run.js";
-import { printPlugin, printPlugins } from "./plugin-view.js";
+import { printOrigins, printPlugin, printPlugins } from "./plugin-view.js";
 
 interface LogsOptions {
   readonly lines?: number;
@@ -21,14 +23,16 @@ interface LogsOptions {
 }
 
 export function addCommands(program: Command): Command {
-  const plugin = program.command("plugin").description("list, add, reload and remove plugins");
+  const plugin = program.command("plugin").description("list, add, update, reload and remove plugins");
 
   clientCommand(plugin, "list")
     .description("list the plugins, loaded or not")
     .addOption(jsonOption())
     .action(async ({ json }: JsonOption, command: Command) => {
       const { plugins } = await withDaemon(command, (daemon) => daemon.stub(AdminService).listPlugins({}));
-      await (json ? printMessages(PluginStatusSchema, plugins) : printPlugins(plugins));
+      if (json) return printMessages(PluginStatusSchema, plugins);
+      await printPlugins(plugins);
+      await printOrigins(plugins);
     });
 
   addLifecycleCommands(plugin);
@@ -60,14 +64,19 @@ interface RemoveOptions extends YesOption {
   readonly keepData?: boolean;
 }
 
-type Source = { case: "path" | "gitUrl"; value: string } | { case: "mcp"; value: McpServer };
+type Source =
+  | { case: "path" | "gitUrl" | "archiveUrl" | "npm" | "pypi"; value: string }
+  | { case: "mcp"; value: McpServer };
 
 const ACCEPT_PERMISSIONS = "agree to any further permissions that the new version asks for";
 
 function addLifecycleCommands(plugin: Command): void {
   clientCommand(plugin, "add")
     .description("install, build and load a plugin, or mount MCP servers")
-    .argument("[source...]", "a folder, a single file or a Git URL; or see --mcp and --from")
+    .argument(
+      "[source...]",
+      "a folder, a single file, a .tgz or its URL, GIT-URL[#REF], npm:NAME[@RANGE] or pypi:NAME; or see --mcp and --from",
+    )
     .addOption(
       new Option("--link", "run it from where it is, instead of from a copy").conflicts(["mcp", "from"]),
     )
@@ -83,6 +92,28 @@ function addLifecycleCommands(plugin: Command): void {
     )
     .option("-y, --yes", ACCEPT_PERMISSIONS)
     .action(add);
+
+  clientCommand(plugin, "update [name]")
+    .description(
+      "fetch the newest version that fits a plugin's origin, for one plugin or all that are loaded",
+    )
+    .option("-y, --yes", ACCEPT_PERMISSIONS)
+    .action((name: string | undefined, options: YesOption, command: Command) =>
+      withDaemon(command, (daemon) =>
+        name === undefined ? updateAll(daemon, options) : update(daemon, name, options),
+      ),
+    );
+
+  clientCommand(plugin, "rollback <name>")
+    .description("go back to the version that the last upgrade replaced")
+    .option("-y, --yes", "agree to any further permissions that the earlier version asks for")
+    .action((name: string, options: YesOption, command: Command) =>
+      withDaemon(command, (daemon) =>
+        withConsent(options, (acceptPermissions) =>
+          daemon.stub(AdminService).rollBackPlugin({ name, acceptPermissions }),
+        ),
+      ),
+    );
 
   clientCommand(plugin, "load <name>")
     .description("start a plugin, now and whenever the daemon starts")
@@ -138,13 +169,53 @@ async function add(words: string[], options: AddOptions, command: Command): Prom
 
 function sourceOf([text, ...others]: string[], { link }: AddOptions): Source {
   if (text === undefined || others.length > 0)
-    throw usageError("Give one folder, file or Git URL, or use --mcp or --from");
+    throw usageError("Give one folder, file, URL or package, or use --mcp or --from");
   if (existsSync(text)) return { case: "path", value: resolve(text) };
-  if (!/^([a-z][a-z0-9+.-]*:\/\/|[\w.-]+@[\w.-]+:)/i.test(text)) {
-    throw usageError(`"${text}" is neither a file or folder that exists, nor a Git URL`);
+  const source = remoteSource(text);
+  if (!source)
+    throw usageError(
+      `"${text}" is neither a file or folder that exists, nor a Git URL, an archive's URL, npm:NAME or pypi:NAME`,
+    );
+  if (link) throw usageError("--link needs a path; anything else is always copied");
+  return source;
+}
+
+function remoteSource(text: string): Source | undefined {
+  for (const registry of ["npm", "pypi"] as const)
+    if (text.startsWith(`${registry}:`)) return { case: registry, value: text.slice(registry.length + 1) };
+  if (/^(https?|file):\/\/[^?#]*\.(tgz|tar\.gz)([?#]|$)/i.test(text))
+    return /^file:/i.test(text)
+      ? { case: "path", value: fileURLToPath(text) }
+      : { case: "archiveUrl", value: text };
+  const isGitUrl = /^([a-z][a-z0-9+.-]*:\/\/|(git\+)?[\w.-]+@[\w.-]+:)/i.test(text);
+  return isGitUrl ? { case: "gitUrl", value: text } : undefined;
+}
+
+function update(daemon: Channel, name: string, options: YesOption): Promise<void> {
+  return withConsent(options, (acceptPermissions) =>
+    daemon.stub(AdminService).updatePlugin({ name, acceptPermissions }),
+  );
+}
+
+/** A failure does not stop the rest. */
+async function updateAll(daemon: Channel, options: YesOption): Promise<void> {
+  const { plugins } = await daemon.stub(AdminService).listPlugins({});
+  const updatable = plugins.filter(({ installed }) => installed);
+  if (updatable.length === 0) note("No plugin has an origin to update from");
+  const failed: string[] = [];
+  for (const { name, state } of updatable) {
+    try {
+      // An update would start it.
+      if (state === "available") note(`Skipping ${name}, which is not loaded`);
+      else await update(daemon, name, options);
+    } catch (error) {
+      // With no daemon, every plugin would fail alike.
+      if (error instanceof TenonError && error.code === Code.Unavailable && !error.reason) throw error;
+      note(`${name} was not updated: ${messageOf(error)}`);
+      failed.push(name);
+    }
   }
-  if (link) throw usageError("--link needs a path; a Git URL is always cloned");
-  return { case: "gitUrl", value: text };
+  if (failed.length > 0) throw brokerError("UPDATE_REFUSED", `These were not updated: ${failed.join(", ")}`);
 }
 
 async function follow(events: AsyncIterable<PluginEvent>): Promise<void> {

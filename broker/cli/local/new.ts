@@ -21,10 +21,7 @@ export async function scaffold(name: string, language: string): Promise<void> {
     throw brokerError("PATH_EXISTS", `${target} already exists. Choose another name, or move it.`);
   }
 
-  // Templates put the path between double quotes, where JSON, TOML and go.mod all escape alike.
-  const root = JSON.stringify(resolve(PACKAGE_ROOT)).slice(1, -1);
-  const fill = (text: string): string =>
-    text.replace(/__NAME__|__TENON_ROOT__/g, (placeholder) => (placeholder === "__NAME__" ? name : root));
+  const fill = (text: string): string => text.replaceAll("__NAME__", name);
   const template = join(PACKAGE_ROOT, "templates", language);
   for (const entry of readdirSync(template, { recursive: true, encoding: "utf8" })) {
     const from = join(template, entry);

@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { currentHome } from "../../base/home/home.js";
 import { parseDurationMs, repeated } from "../input/options.js";
 import { jsonOption } from "../terminal/json.js";
+import { print } from "../terminal/output.js";
 import type { YesOption } from "../terminal/prompt.js";
 import type { VerifyFlags } from "./verify/command.js";
 
@@ -32,8 +34,21 @@ export function addAuthoringCommands(plugin: Command): void {
     });
 
   plugin
+    .command("pack <dir>")
+    .description("write a plugin's folder to NAME-VERSION.tgz in the current folder, and print its path")
+    .option("--sign <key>", "sign it with the SSH key in this file")
+    .action(async (dir: string, { sign }: { sign?: string }) => {
+      const { pack } = await import("../../plugins/install/pack.js");
+      const { Config } = await import("../../base/config/config.js");
+      const maxBytes = Config.load(currentHome()).limits.maxPackageBytes;
+      await print(await pack(resolve(dir), { outDir: process.cwd(), maxBytes, key: sign }));
+    });
+
+  plugin
     .command("verify <path>")
-    .description("check a plugin against the protocol, without a daemon and without calling its tools")
+    .description(
+      "check a plugin against the protocol and call the tools that declare examples, without a daemon",
+    )
     .option("--config <key=value>", "config that it needs to activate; may be repeated", repeated)
     .option("--secret <key>", "give it the secret in this environment variable; may be repeated", repeated)
     .option(

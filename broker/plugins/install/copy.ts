@@ -13,7 +13,7 @@ export async function copyPlugin(source: string, target: string): Promise<void> 
   const root = await realpath(source);
   const links: string[] = [];
   const filter = async (path: string): Promise<boolean> => {
-    if (NOT_COPIED.has(basename(path)) || isCargoOutput(path)) return false;
+    if (isNeverCopied(path)) return false;
     const isLink = (await lstat(path)).isSymbolicLink();
     if (isLink) links.push(path);
     return !isLink;
@@ -24,6 +24,10 @@ export async function copyPlugin(source: string, target: string): Promise<void> 
     const linkText = isWithin(root, destination) ? relative(dirname(link), destination) || "." : destination;
     await symlink(linkText, join(target, relative(root, link)));
   }
+}
+
+export function isNeverCopied(path: string): boolean {
+  return NOT_COPIED.has(basename(path)) || isCargoOutput(path);
 }
 
 /** Cargo's output can take gigabytes, and the plugin's build makes it again. */

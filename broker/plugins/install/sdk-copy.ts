@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { chmod, cp, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { lstatSync } from "node:fs";
+import { chmod, cp, mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { PACKAGE_ROOT } from "../../base/version.js";
 import type { Sdk } from "../manifest/manifest.js";
@@ -14,7 +14,7 @@ const NOT_COPIED = /^(node_modules|target|testdata|tests?|.*_test\.go|.*\.tsbuil
  * it. So they name no path of any machine, and no package that a registry could supply in its place.
  */
 export async function copySdk(sdk: Sdk, pluginDir: string): Promise<void> {
-  const dir = join(pluginDir, TENON_DIR);
+  const dir = await makeTenonDir(pluginDir);
   const source = join(PACKAGE_ROOT, `sdk-${sdk}`);
   const target = join(dir, `sdk-${sdk}`);
   await rm(target, { recursive: true, force: true });
@@ -29,5 +29,14 @@ export async function copySdk(sdk: Sdk, pluginDir: string): Promise<void> {
     join(target, entry),
   ))
     await chmod(path, (await stat(path)).mode | 0o200);
-  if (!existsSync(join(dir, ".gitignore"))) await writeFile(join(dir, ".gitignore"), "*\n");
+}
+
+/** A sandboxed build may have left links there, and the daemon must not write through them. */
+export async function makeTenonDir(pluginDir: string): Promise<string> {
+  const dir = join(pluginDir, TENON_DIR);
+  if (!lstatSync(dir, { throwIfNoEntry: false })?.isDirectory()) await rm(dir, { force: true });
+  await mkdir(dir, { recursive: true });
+  const gitignore = join(dir, ".gitignore");
+  if (!lstatSync(gitignore, { throwIfNoEntry: false })) await writeFile(gitignore, "*\n");
+  return dir;
 }

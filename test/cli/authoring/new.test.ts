@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -51,16 +51,4 @@ test("new overwrites nothing, and refuses a name that could not work", async () 
     expect(await make(name)).toMatchObject({ code: 2 });
     expect(existsSync(join(broker.dir, name))).toBe(false);
   }
-});
-
-test("the SDK's path is right when Tenon is installed in a folder with an odd name", async () => {
-  const root = join(broker.dir, 'my "$&" tools');
-  mkdirSync(root);
-  for (const part of ["bin", "dist", "package.json"])
-    cpSync(join(ROOT, part), join(root, part), { recursive: true });
-  for (const part of ["node_modules", "sdk-ts", "templates"]) symlinkSync(join(ROOT, part), join(root, part));
-  const args = [join(root, "bin/tenon.js"), "plugin", "new", "odd", "--lang", "ts"];
-  await run(process.execPath, args, { cwd: broker.dir, env: broker.env });
-  const { dependencies } = JSON.parse(readFileSync(join(broker.dir, "odd/package.json"), "utf8"));
-  expect(dependencies["tenon-sdk"]).toContain('/my "$&" tools/sdk-ts');
 });

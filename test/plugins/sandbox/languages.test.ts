@@ -66,7 +66,9 @@ describe("with every plugin in the sandbox", { ...needs("bwrap"), timeout: 600_0
     const dir = await scaffold("gopher", "go");
     // Built outside: in the sandbox it would have a cache of its own, and compile all of gRPC each time.
     await promisify(execFile)("go", ["build", "-buildvcs=false", "-o", "bin/plugin", "."], { cwd: dir });
-    writeFiles(dir, { "plugin.yaml": stringify({ build: ["go", "version"], command: ["bin/plugin"] }) });
+    writeFiles(dir, {
+      "plugin.yaml": stringify({ sdk: "go", build: ["go", "version"], command: ["bin/plugin"] }),
+    });
     await greets("gopher", dir);
   });
 

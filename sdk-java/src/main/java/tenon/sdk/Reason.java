@@ -129,6 +129,9 @@ public final class Reason {
   /** The document cannot be read in its format. */
   public static final String DOCUMENT_UNREADABLE = "DOCUMENT_UNREADABLE";
 
+  /** A plugin's archive could not be downloaded. */
+  public static final String DOWNLOAD_FAILED = "DOWNLOAD_FAILED";
+
   /** The stack has no edge with that id. */
   public static final String EDGE_NOT_FOUND = "EDGE_NOT_FOUND";
 
@@ -197,6 +200,9 @@ public final class Reason {
 
   /** The tool's output is not valid JSON, or does not fit its schema. */
   public static final String INVALID_OUTPUT = "INVALID_OUTPUT";
+
+  /** A plugin cannot be packed, or its archive is damaged or unsafe. */
+  public static final String INVALID_PACKAGE = "INVALID_PACKAGE";
 
   /** A graph item's properties do not fit its template. */
   public static final String INVALID_PROPERTIES = "INVALID_PROPERTIES";
@@ -270,6 +276,9 @@ public final class Reason {
   /** A backup to a file works only on SQLite. */
   public static final String NOT_ON_POSTGRES = "NOT_ON_POSTGRES";
 
+  /** No key in `allowed_signers` signed the plugin as it is. */
+  public static final String NOT_SIGNED = "NOT_SIGNED";
+
   /** The change holds on this broker, which stores it as soon as it can. */
   public static final String NOT_YET_STORED = "NOT_YET_STORED";
 
@@ -282,6 +291,9 @@ public final class Reason {
   /** The home has no database to copy. */
   public static final String NO_DATABASE = "NO_DATABASE";
 
+  /** The plugin has no earlier version to go back to. */
+  public static final String NO_PREVIOUS_VERSION = "NO_PREVIOUS_VERSION";
+
   /** The request names no stack, and none is active. */
   public static final String NO_STACK = "NO_STACK";
 
@@ -293,6 +305,9 @@ public final class Reason {
 
   /** The plugin that queued the operation is gone. */
   public static final String OWNER_GONE = "OWNER_GONE";
+
+  /** A plugin's archive is over the limit on its size or its number of files. */
+  public static final String PACKAGE_TOO_LARGE = "PACKAGE_TOO_LARGE";
 
   /** The path for a new plugin already exists. */
   public static final String PATH_EXISTS = "PATH_EXISTS";
@@ -372,6 +387,9 @@ public final class Reason {
   /** The broker is shutting down. */
   public static final String SHUTTING_DOWN = "SHUTTING_DOWN";
 
+  /** ssh-keygen is missing, or could not sign with the key. */
+  public static final String SIGNING_FAILED = "SIGNING_FAILED";
+
   /** The folder for the sockets belongs to another user. */
   public static final String SOCKET_DIR_NOT_OWNED = "SOCKET_DIR_NOT_OWNED";
 
@@ -425,6 +443,9 @@ public final class Reason {
 
   /** The source of a database copy has a table that is not Tenon's. */
   public static final String UNKNOWN_TABLE = "UNKNOWN_TABLE";
+
+  /** The plugin has no origin, or that holds another plugin or a lower version. */
+  public static final String UPDATE_REFUSED = "UPDATE_REFUSED";
 
   /** The database's extension for vectors cannot be loaded. */
   public static final String VECTORS_UNAVAILABLE = "VECTORS_UNAVAILABLE";
