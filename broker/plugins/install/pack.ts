@@ -122,13 +122,15 @@ function withOwnLink(root: string, entry: Entry): Entry {
 /** A program that is ignored, and that no build makes again, would be missed only by whoever installs it. */
 function checkPrograms({ dir, entry, tools = {}, build }: Manifest, entries: readonly Entry[]): void {
   if (build) return;
-  const main = entry.kind === "command" ? entry.command[0] : entry.kind === "node" ? entry.module : entry.target;
+  const main =
+    entry.kind === "command" ? entry.command[0] : entry.kind === "node" ? entry.module : entry.target;
   for (const program of [main, ...Object.values(tools).map(({ run }) => run[0])]) {
     const file = resolve(dir, program ?? "");
     if (!program?.includes("/") || !isWithin(dir, file) || !existsSync(file)) continue;
     const path = relative(dir, file);
     const isInstalledLater = path.startsWith("node_modules/");
-    if (isInstalledLater || entries.some((each) => each.kind !== "folder" && isWithin(each.path, path))) continue;
+    if (isInstalledLater || entries.some((each) => each.kind !== "folder" && isWithin(each.path, path)))
+      continue;
     const remedy = `Give ${MANIFEST_FILE} a build that makes it, or write a .tenonignore that does not list it`;
     throw invalidPackage(`${path} is ignored, so the package could not start. ${remedy}`);
   }

@@ -200,12 +200,16 @@ def build_wheel(directory, *args, **kwargs):
     return os.path.basename(shutil.copy(${JSON.stringify(wheel)}, directory))
 build_editable = build_wheel`;
     const entries = {
-      "plain-1.0/pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "ready"\nbackend-path = ["."]',
+      "plain-1.0/pyproject.toml":
+        '[build-system]\nrequires = []\nbuild-backend = "ready"\nbackend-path = ["."]',
       "plain-1.0/ready.py": backend,
       "plain-1.0/plugin.yaml": "python: plain:Main",
     };
     files.set("plain-1.0.tar.gz", tarball(entries));
-    expect(await addFrom(broker, "pypi", "plain")).toMatchObject({ state: "active", installed: { resolved: "1.0" } });
+    expect(await addFrom(broker, "pypi", "plain")).toMatchObject({
+      state: "active",
+      installed: { resolved: "1.0" },
+    });
   });
 
   test("with the sandbox on, pip does not run a source distribution to learn what it is", async () => {
