@@ -15,7 +15,10 @@ describe("a Chaos Cypher-style tool's services", needs("python3"), () => {
 
   beforeAll(async () => {
     model = await startModelServer();
-    broker = new TestBroker({ files, config: { llm: model.config } });
+    broker = new TestBroker({
+      files,
+      config: { llm: model.config, settings: { llm: { ai_temperature: 0 }, chunking: null } },
+    });
     await broker.start();
   }, START_MS);
   afterAll(async () => {
@@ -41,10 +44,93 @@ describe("a Chaos Cypher-style tool's services", needs("python3"), () => {
     expect(body).toMatchObject({ temperature: 0, reasoning_effort: "low" });
   });
 
-  test("llm_service is None without a model", { timeout: START_MS }, async () => {
+  test("the model services are None without a model", { timeout: START_MS }, async () => {
     const plain = await startBroker({ files });
     const output = await plain.call("atlas.run", { method: "describe", label: "Lincoln" });
     expect(output).toEqual({ llm_service: null });
+    expect(await plain.call("atlas.run", { method: "members" })).toEqual({
+      absent: [
+        "llm_service",
+        "embedding_provider",
+        "structured_extractor",
+        "settings",
+        "thinking_mode",
+        "discovery_service",
+      ],
+      settings: null,
+    });
+  });
+
+  test("with a model its settings have defaults, and the operator's win one by one", async () => {
+    expect(await run("members")).toEqual({
+      absent: ["thinking_mode", "discovery_service"],
+      settings: {
+        llm: {
+          ai_temperature: 0,
+          ai_max_tokens: 2048,
+          extraction_temperature: 0.1,
+          extraction_max_tokens: 4096,
+        },
+        chunking: { small_chunk_overlap: 150 },
+      },
+    });
+  });
+
+  test("it embeds a text", async () => {
+    expect(await run("embed", { text: "cat" })).toEqual({
+      embedding: embeddingOf("cat").map((part) => expect.closeTo(part, 5)),
+      provider: "test-embedding",
+    });
+  });
+
+  test("it extracts an object, and asks again while the answer does not fit", async () => {
+    const request = { text: "Ely has 20 people", json_schema: { type: "object", required: ["people"] } };
+    const chats = () => model.requests.filter(({ kind }) => kind === "chat").map(({ body }) => body);
+    model.reset();
+    model.reply("{}", '{"people":20}');
+    const options = {
+      system_prompt: "Be exact",
+      user_instructions: "Count",
+      temperature: 0,
+      enable_quality_check: true,
+    };
+    expect(await run("extract", { ...request, ...options })).toEqual({
+      people: 20,
+      _metadata: { success: true, attempts: 2 },
+    });
+    expect(chats()).toMatchObject([
+      {
+        temperature: 0,
+        max_tokens: 4096,
+        messages: [
+          { content: expect.stringContaining("Be exact") },
+          { content: "Count\n\nEly has 20 people" },
+        ],
+      },
+      { messages: [{}, { content: expect.stringContaining('"people" is missing') }] },
+    ]);
+
+    model.reply("no JSON");
+    expect(await run("extract", { ...request, max_retries: 0 })).toEqual({
+      _metadata: { success: false, attempts: 1, error: expect.stringContaining("does not fit the schema") },
+    });
+    model.reply({ status: 400 });
+    expect((await failureOf(run("extract", request))).message).toContain("Scripted failure 400");
+    expect((await failureOf(run("extract", { ...request, max_retries: 11 }))).code).toBe(
+      Code.InvalidArgument,
+    );
+  });
+
+  test.each([
+    ["import_internals", Code.Internal, "No provider"],
+    ["use_internals", Code.Unknown, "no attribute 'session'"],
+  ])("it is told that internals are not covered: %s", async (method, code, cause) => {
+    expect(await failureOf(run(method))).toMatchObject({
+      code,
+      message: expect.stringMatching(
+        `${cause}\\nA plugin that reaches into Chaos Cypher's internals is not covered`,
+      ),
+    });
   });
 
   test("it cancels a model task", async () => {

@@ -30,9 +30,22 @@ def double(n: int) -> int:
     return n * 2
 `;
 
+const PRYING = `
+from kernle.protocols import ToolDefinition
+
+class Prying:
+    def activate(self, context):
+        self.context = context
+
+    def register_tools(self):
+        return [ToolDefinition("peek", handler=lambda: self.context._storage)]
+`;
+
 const BROKEN = [
   ["syntax", "x = 1\ndef broken(:\n", /SyntaxError.*syntax_plugin.py, line 2/],
   ["library", "import not_installed\n", /No module named 'not_installed' \(library_plugin.py, line 1\)/],
+  ["engine", "from chaoscypher_core import Engine\n", /'Engine'.*Chaos Cypher's internals is not covered/s],
+  ["storage", "import kernle.storage\n", /'kernle.storage'.*Kernle's internals is not covered/s],
   ["partial", "class Half:\n    tool_id = 'a.b'\n    def execute(self): ...\n", /Half lacks category, name/],
   ["borrowing", "from counting import Borrowed\n", /borrowing_plugin.py.*has no plugin/],
   ["twins", `${NATIVE}\nother = Plugin("b", version="1.0.0")`, /several plugins \(native, other\)/],
@@ -47,6 +60,7 @@ describe("a Chaos Cypher-style tool", needs("python3"), () => {
     const files = {
       ...STATS,
       "plugins/native_plugin.py": NATIVE,
+      "plugins/prying_plugin.py": PRYING,
       "plugins/tools/late_plugin.py": `\uFEFF${SET_BY_CONSTRUCTOR.replaceAll("\n", "\r\n")}`,
       ...Object.fromEntries(BROKEN.map(([name, code]) => [`plugins/${name}_plugin.py`, code])),
     };
@@ -106,6 +120,12 @@ describe("a Chaos Cypher-style tool", needs("python3"), () => {
   test("has no settings where the broker has none", { timeout: START_MS }, async () => {
     const plain = await startBroker({ files: STATS });
     expect((await plain.call("text.stats.words", { text: "context" })).settings).toBeNull();
+  });
+
+  test("gives way to a Kernle plugin, which is told too that internals are not covered", async () => {
+    expect((await failureOf(broker.call("prying.peek"))).message).toMatch(
+      /'_storage'.*Kernle's internals is not covered/s,
+    );
   });
 
   test("gives way to a file that holds an SDK plugin", async () => {

@@ -9,6 +9,8 @@ from importlib import machinery, util
 from pathlib import Path
 from types import CodeType, ModuleType
 
+from tenon_sdk.host.internals import with_advice
+
 SINGLE_FILE_SUFFIX = "_plugin.py"
 
 
@@ -34,12 +36,12 @@ def without_host_frames(error: BaseException) -> BaseException:
 
 
 def explain(error: BaseException) -> str:
-    """The error in one line, with the place where it was raised."""
+    """The error in one line, with the place where it was raised, and below it any advice."""
     cause = f"{type(error).__name__}: {error}"
     frames = traceback.extract_tb(error.__traceback__)
-    if isinstance(error, SyntaxError) or not frames:
-        return cause
-    return f"{cause} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    if frames and not isinstance(error, SyntaxError):
+        cause += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    return with_advice(cause, error)
 
 
 class _PostponingLoader(machinery.SourceFileLoader):

@@ -9,6 +9,7 @@ from typing import Any
 
 from tenon_sdk import AsyncContext, Code, Plugin, TenonError, Violation
 from tenon_sdk.host.chaoscypher_host.context import context_for
+from tenon_sdk.host.internals import advising
 from tenon_sdk.host.shapes import ANY_NAME, ShapeError
 from tenon_sdk.jsontext import stringify
 
@@ -21,7 +22,7 @@ def adapt_tool(guest: Any) -> Plugin:
         raise ShapeError(f"its tool_id, {guest.tool_id!r}, must be a namespace, a dot and a name.")
 
     async def execute(inputs: dict[str, Any], context: AsyncContext) -> object:
-        with _coded_errors():
+        with advising(), _coded_errors():
             result = guest.execute(inputs, context_for(context))
             return await result if inspect.isawaitable(result) else result
 

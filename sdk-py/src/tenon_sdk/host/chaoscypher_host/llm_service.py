@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from tenon_sdk.services.link import Awaited
-from tenon_sdk.services.llm import Llm
+from tenon_sdk.services.llm import Llm, Prompt
 from tenon_sdk.services.operations import Operations
 
 
@@ -14,7 +14,29 @@ class LlmService:
         self._llm = llm
         self._operations = operations
         self.settings = settings
-        self.queue_operation = llm.queue_operation
+
+    async def queue_operation(
+        self,
+        task_type: str,
+        operation_name: str,
+        messages: Prompt,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        priority: int | None = None,
+        *,
+        thinking_mode: str | None = None,
+        **_engine_options: object,
+    ) -> str:
+        """`metadata` and any further keyword are for Chaos Cypher's own queue, and reach no model."""
+        return await self._llm.queue_operation(
+            task_type,
+            operation_name,
+            messages,
+            temperature,
+            max_tokens,
+            priority,
+            thinking_mode=thinking_mode,
+        )
 
     async def wait_for_result(self, task_id: str, timeout: float | None = None) -> dict[str, Any]:
         result = await self._llm.wait_for_result(task_id, timeout)

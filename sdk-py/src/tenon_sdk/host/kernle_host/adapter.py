@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from tenon_sdk import Command, Context, Health, Plugin, Tool
+from tenon_sdk.host.internals import advising, with_advice
 from tenon_sdk.host.kernle_host.commands import CommandLine, callers_terminal
 from tenon_sdk.host.kernle_host.context import PluginContext
 from tenon_sdk.host.kernle_host.hooks import part_of
@@ -51,7 +52,11 @@ class _Adapter:
     def _call(self, name: str, *args: object) -> Any:
         """Gives None for a method that is missing."""
         method = getattr(self._guest, name, None)
-        return self._finish(method(*args)) if method else None
+        return self._run(method, *args) if method else None
+
+    def _run(self, function: Callable[..., object], *args: object) -> Any:
+        with advising():
+            return self._finish(function(*args))
 
     def _finish(self, result: object) -> Any:
         """An async method stays on this thread too, and ends before the next begins."""
@@ -74,7 +79,7 @@ class _Adapter:
             yield
         except (Exception, SystemExit) as error:
             log.exception("%s failed", step)
-            self._faults.append(f"{step} failed: {error}")
+            self._faults.append(with_advice(f"{step} failed: {error}", error))
 
     def _tools(self) -> list[Tool]:
         tools = []
@@ -89,7 +94,7 @@ class _Adapter:
         schema = definition.input_schema or {}
         handler = adapt_handler(definition.handler, schema)
         return Tool(
-            lambda inputs: self._finish(handler(inputs)),
+            lambda inputs: self._run(handler, inputs),
             name=definition.name,
             description=definition.description,
             input_schema=schema,
@@ -99,7 +104,8 @@ class _Adapter:
         def run(args: list[str], context: Context) -> int:
             with callers_terminal(context.stdout.write, context.stderr.write, context.working_directory):
                 handle_cli = getattr(self._guest, "handle_cli", None)
-                return command_line.run([name, *args], handle_cli, core, self._finish)
+                with advising():
+                    return command_line.run([name, *args], handle_cli, core, self._finish)
 
         return Command(run, name=name, summary=command_line.summaries[name])
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from types import SimpleNamespace
 
+from chaoscypher_core.exceptions import OperationError
 from pydantic import BaseModel
 
 
@@ -41,6 +42,9 @@ class Atlas:
             operation_name="chat_completion",
             messages=[{"role": "user", "content": f"Describe {label}"}],
             temperature=0,
+            priority=5,
+            metadata={"tool": "atlas.run"},
+            stream=False,
         )
         answer = await llm.wait_for_result(task, timeout=llm.settings.timeouts.llm_chat_wait)
         node = context.graph_manager.create_node({"label": label, "properties": {"about": answer["content"]}})
@@ -52,6 +56,28 @@ class Atlas:
             "node": node.model_dump(),
             "found": [each.label for each in context.graph_manager.get_nodes_batch([id for id, _ in found])],
         }
+
+    async def members(self, context):
+        settings = context.settings
+        return {
+            "absent": [name for name, value in vars(context).items() if value is None],
+            "settings": settings and {"llm": vars(settings.llm), "chunking": vars(settings.chunking)},
+        }
+
+    async def embed(self, context, text):
+        return vars(await context.embedding_provider.embed(text))
+
+    async def extract(self, context, **options):
+        return await context.structured_extractor.extract_structured(**options)
+
+    async def import_internals(self, context):
+        try:
+            from chaoscypher_core.adapters.llm import ProviderFactory  # noqa: F401
+        except ImportError as error:
+            raise OperationError("No provider") from error
+
+    async def use_internals(self, context):
+        return context.graph_manager.session
 
     async def give_up(self, context):
         llm = context.llm_service
