@@ -14,7 +14,8 @@ import type { Confinement } from "../sandbox/bubblewrap.js";
 import { pythonInstallation } from "../sandbox/runtimes.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { DEFAULT_INTERPRETER, inspect, PROBE } from "./interpreter.js";
-import { digest, requirementsOf } from "./requirements.js";
+import { digest, requirementsOf, sharedInputs } from "./requirements.js";
+import { SharedVenvs } from "./shared-venvs.js";
 import {
   install,
   makeBase,
@@ -49,16 +50,18 @@ const UNFINISHED_BASE_MS = 24 * 60 * 60 * 1000;
 
 /**
  * Makes plugins' virtual environments. Each interpreter has one base with the SDK, and a plugin that needs more
- * libraries gets a layer of its own on top.
+ * libraries gets a layer on top. Single files with the same requirements share theirs.
  */
 export class PythonEnvironments {
   readonly #deps: EnvironmentDeps;
   readonly #bases: VenvCache;
+  readonly #shared: SharedVenvs;
   #baseInProgress: Promise<unknown> | undefined;
 
   constructor(deps: EnvironmentDeps) {
     this.#deps = deps;
     this.#bases = new VenvCache(join(deps.home.cacheDir, "python"));
+    this.#shared = new SharedVenvs(deps.home.envsDir);
   }
 
   /** Returns the command that starts the plugin. Deletes its older environments, except those that `keep` names. */
@@ -71,8 +74,10 @@ export class PythonEnvironments {
     const interpreter = await inspect(program, task.signal, this.#deps);
     const context = { interpreter, task, deps: this.#deps };
     const { venv, runtime } = await this.#environment(manifest, entry, context, sandbox);
-    if (keep !== "all")
+    if (keep !== "all") {
       await this.#layersOf(manifest.name).keepOnly([venv, ...keep.map(([python]) => python)]);
+      await this.#shared.dropUnheld();
+    }
     const target =
       entry.target ??
       (await this.#installedTarget(venv, manifest.dir, task, sandbox?.forProbing([...runtime, PROBE])));
@@ -81,8 +86,9 @@ export class PythonEnvironments {
     return { command: [pythonOf(venv), "-m", "tenon_sdk.host", target], runtime };
   }
 
-  remove(name: string): Promise<void> {
-    return rm(join(this.#deps.home.envsDir, name), { recursive: true, force: true });
+  async remove(name: string): Promise<void> {
+    await rm(join(this.#deps.home.envsDir, name), { recursive: true, force: true });
+    await this.#shared.dropUnheld();
   }
 
   async #environment(
@@ -105,28 +111,35 @@ export class PythonEnvironments {
 
     const layers = this.#layersOf(name);
     const below = [...siteDirs, siteDirOf(base, interpreter)];
+    const isSingleFile = entry.libraries === "requirements";
+    const fill = async (venv: string): Promise<void> => {
+      await makeLayer(venv, below, context);
+      // Asking for the SDK too makes pip choose versions that suit both, or say why there are none.
+      const wanted = [...(isInstalled ? sdk.dependencies : [`${sdk.name}==${sdk.version}`]), ...pipArgs];
+      const request = { what: `the requirements of ${name}`, pipArgs: wanted, dir, env };
+      if (!sandbox) return install(venv, request, context);
+      // A single file's requirements.txt lies outside its sandbox. It is let in unless it is a link, which could lead
+      // anywhere.
+      const list = join(dir, REQUIREMENTS);
+      const lists = isSingleFile && lstatSync(list, { throwIfNoEntry: false })?.isFile() ? [list] : [];
+      const read = [...runtime, ...lists, pipConfigOf(interpreter)];
+      await sandbox.runBuild({ read, write: [venv], inPlace: entry.libraries === "folder" }, (own) => {
+        // What this plugin's earlier installs left in its home folder must not shape an environment that others use.
+        const confinement = isSingleFile ? { ...own, env: { ...own.env, HOME: "/tmp" } } : own;
+        return install(venv, { ...request, confinement }, context);
+      });
+    };
+    const make = (key: string): Promise<string> => {
+      if (!isSingleFile) return layers.make(key, fill);
+      // What was installed in the sandbox never runs outside it, and what was installed outside never runs in it.
+      const sharedKey = digest(
+        JSON.stringify([below, Boolean(sandbox), sharedInputs({ pipArgs, inputs }, dir)]),
+      );
+      return this.#shared.hold(name, sharedKey, context.task, fill);
+    };
+    // A single file may have a layer of its own too, which an earlier version of Tenon made.
     const key = digest(JSON.stringify([below, dir, pipArgs, inputs]));
-    const layer =
-      layers.find(key) ??
-      (await layers.make(key, async (venv) => {
-        await makeLayer(venv, below, context);
-        // Asking for the SDK too makes pip choose versions that suit both, or say why there are none.
-        const wanted = [...(isInstalled ? sdk.dependencies : [`${sdk.name}==${sdk.version}`]), ...pipArgs];
-        const request = { what: `the requirements of ${name}`, pipArgs: wanted, dir, env };
-        if (!sandbox) return install(venv, request, context);
-        // A single file's requirements.txt lies outside its sandbox. It is let in unless it is a link, which could lead
-        // anywhere.
-        const list = join(dir, REQUIREMENTS);
-        const lists =
-          entry.libraries === "requirements" && lstatSync(list, { throwIfNoEntry: false })?.isFile()
-            ? [list]
-            : [];
-        const read = [...runtime, ...lists, pipConfigOf(interpreter)];
-        await sandbox.runBuild(
-          { read, write: [venv], inPlace: entry.libraries === "folder" },
-          (confinement) => install(venv, { ...request, confinement }, context),
-        );
-      }));
+    const layer = layers.find(key) ?? (await make(key));
     return { venv: layer, runtime: [...runtime, layer] };
   }
 

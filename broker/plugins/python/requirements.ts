@@ -15,6 +15,8 @@ interface Requirements {
 
 const INCLUDE = /^(?:-[rc]|--requirement|--constraint)[\s=]*(.+)$/;
 const LOCAL_PATH = /^(?:(-e|--editable)[\s=]*)?([./][^;[]*|[^\s@]+\.(?:whl|tar\.gz|zip))/;
+/** A line whose meaning may depend on the folder that it is read in: it has a path that is not part of a URL. */
+const RELATIVE = /^(-[ef]|--(editable|find-links))(?![\s=]*\S+:\/\/)|file:|^(?!.*:\/\/).*\//;
 /** What tools leave in a source folder. */
 const GENERATED = /^(\..*|build|dist|venv|node_modules|__pycache__|.*\.egg-info)$/;
 
@@ -38,6 +40,19 @@ export async function requirementsOf({ target, libraries }: PythonEntry, dir: st
     } else if (project?.dependencies?.length) pipArgs.push("--", ...project.dependencies);
   }
   return { pipArgs, inputs };
+}
+
+/**
+ * What decides the environment of a single file in `dir`. It is the same for two files whose requirements.txt asks for
+ * the same libraries, wherever they lie.
+ */
+export function sharedInputs({ inputs }: Requirements, dir: string): unknown {
+  const lines = inputs.flat(Infinity).filter((line) => typeof line === "string");
+  const isLocal = (line: string): boolean =>
+    !INCLUDE.test(line) && (LOCAL_PATH.test(line) || RELATIVE.test(line));
+  if (lines.some(isLocal)) return [dir, inputs];
+  // The order matters among options, and around a line that is continued.
+  return lines.some((line) => /^-|\\$/.test(line)) ? inputs : [...new Set(lines)].sort();
 }
 
 export function digest(content: string | Buffer): string {

@@ -46,10 +46,19 @@ export class VenvCache {
     }
   }
 
+  /** The keys of its environments, finished or not. */
+  async keys(): Promise<string[]> {
+    return [...new Set((await this.#entries()).map(keyOf))];
+  }
+
+  async drop(key: string): Promise<void> {
+    for (const entry of await this.#entries()) if (keyOf(entry) === key) await this.#delete(entry);
+  }
+
   /** Deletes what a daemon was making when it died. */
   async dropUnfinished(olderThanMs: number): Promise<void> {
     for (const entry of await this.#entries()) {
-      const [key = entry] = entry.split("-");
+      const key = keyOf(entry);
       if (key === entry || basename(this.find(key) ?? "") === entry) continue;
       const stats = await lstat(join(this.#dir, entry)).catch(() => undefined);
       if (stats && stats.mtimeMs < Date.now() - olderThanMs) await this.#delete(entry);
@@ -63,4 +72,8 @@ export class VenvCache {
   #delete(entry: string): Promise<void> {
     return rm(join(this.#dir, entry), { recursive: true, force: true });
   }
+}
+
+function keyOf(entry: string): string {
+  return entry.split("-")[0] ?? entry;
 }

@@ -1,10 +1,12 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { digest } from "../../../broker/plugins/python/requirements.js";
+import { VenvCache } from "../../../broker/plugins/python/venv-cache.js";
 import { SHARED_CACHE, TestBroker, writeFiles } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
 import { needs } from "../../support/toolchains.js";
-import { add, inHome, load, logOf, reload } from "../operator.js";
+import { add, inHome, load, logOf, reload, unload } from "../operator.js";
 import { classModule, makeWheel, prepareBase, toolFile, writeProject } from "./fixtures.js";
 
 describe("Python environments", needs("python3"), () => {
@@ -112,6 +114,51 @@ describe("Python environments", needs("python3"), () => {
     expect(readdirSync(join(broker.home.pluginsDir, "tint"))).toContain("requirements.txt");
     expect(await broker.plugin("other")).toBeUndefined();
   });
+
+  test("single files with the same requirements share an environment, until the last one leaves", async () => {
+    const single = (name, requirements, request = {}) => {
+      const files = {
+        [`${name}_plugin.py`]: toolFile(name, "shade.V", "import shade"),
+        "requirements.txt": requirements,
+      };
+      return add(broker, join(source(name, files), `${name}_plugin.py`), request);
+    };
+    const added = await Promise.all([
+      single("one", "shade==1\ntenon-sdk"),
+      single("two", "tenon-sdk # ours\r\nshade==1"),
+    ]);
+    expect(added.map(installs).sort()).toEqual([false, true]);
+    const shared = await broker.call("one.info");
+    expect([shared.value, await broker.call("two.info")]).toEqual([1, shared]);
+
+    await unload(broker, "two");
+    await single("one", "shade>=2", { replace: true });
+    const upgraded = await broker.call("one.info");
+    await broker.admin.removePlugin({ name: "one" });
+    expect([upgraded.value, existsSync(upgraded.prefix)]).toEqual([2, false]);
+    expect(installs(await load(broker, "two"))).toBe(false);
+    expect(await broker.call("two.info")).toEqual(shared);
+
+    await broker.admin.removePlugin({ name: "two" });
+    expect([existsSync(shared.prefix), residue("two")]).toEqual([false, []]);
+  }, 180_000);
+
+  test("a single file keeps the environment of its own that version 0.1.0 made", async () => {
+    const code = toolFile("early", "grpc.__path__[0]", "import grpc, shade");
+    broker.write({ "plugins/early/early_plugin.py": code, "plugins/early/requirements.txt": "shade<2" });
+    await load(broker, "early");
+    const { prefix, value: grpcDir } = await broker.call("early.info");
+    await unload(broker, "early");
+
+    const dir = join(broker.home.pluginsDir, "early");
+    const pipArgs = ["--requirement", join(dir, "requirements.txt")];
+    const key = digest(JSON.stringify([[join(grpcDir, "..")], dir, pipArgs, [["shade<2"]]]));
+    const own = await new VenvCache(join(broker.home.envsDir, "early")).make(key, async (venv) =>
+      cpSync(prefix, venv, { recursive: true, verbatimSymlinks: true }),
+    );
+    expect(installs(await load(broker, "early"))).toBe(false);
+    expect((await broker.call("early.info")).prefix).toBe(own);
+  }, 180_000);
 
   test.each([
     ["declared", { pyproject: '[project.entry-points."kernle.plugins"]\nDeclared = "declared:Main"' }],
