@@ -1,19 +1,42 @@
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { verify as runVerify } from "../../../broker/cli/local/verify/command.js";
+import { reportFailure } from "../../../broker/cli/terminal/failure.js";
 import { prepareBroker, ROOT } from "../../support/broker.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
 
-/** Verifies with no daemon running, and gives each check's result by name. */
-async function verify(files, { path = "trial", args = [], env = {} } = {}) {
+/** Runs the command's function in this process, which has the daemon's code loaded already. */
+async function inProcess(path, flags, env) {
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const run = { code: 0, stdout: "", stderr: "" };
+  const spies = ["stdout", "stderr"].map((name) =>
+    vi.spyOn(process[name], "write").mockImplementation((text, written) => {
+      run[name] += text;
+      written?.();
+      return true;
+    }),
+  );
+  await runVerify(path, { json: true, timeout: 10_000, ...flags }).catch((error) => {
+    run.code = reportFailure(error);
+  });
+  for (const spy of spies) spy.mockRestore();
+  vi.unstubAllEnvs();
+  return run;
+}
+
+/** Verifies with no daemon running, and gives each check's result by name. With `args` it runs `tenon` itself. */
+async function verify(files, { path = "trial", flags = {}, args = undefined, env = {} } = {}) {
   const broker = prepareBroker({ files });
   const scratch = join(broker.dir, "tmp");
   mkdirSync(scratch);
   const cwd = existsSync(broker.home.root) ? broker.home.root : broker.dir;
-  const run = await broker.cli(["plugin", "verify", path, "--json", ...args], {
-    cwd,
-    env: { TMPDIR: scratch, ...env },
-  });
+  const run = args
+    ? await broker.cli(["plugin", "verify", path, "--json", ...args], {
+        cwd,
+        env: { TMPDIR: scratch, ...env },
+      })
+    : await inProcess(resolve(cwd, path), flags, { TMPDIR: scratch, TENON_HOME: broker.home.root });
   expect(readdirSync(scratch).filter((entry) => entry.startsWith("tenon-"))).toEqual([]);
   const results = run.stdout ? JSON.parse(run.stdout) : [];
   const having = (outcome) =>
@@ -64,11 +87,12 @@ test("a plugin gets its config, secrets, dependencies and services, and no tool 
         health: (context) => ({ healthy: false, message: "the key is " + context.getSecret("API_KEY") }),
       });`,
   };
-  const args = ["--config", "zip=123", "--secret", "API_KEY", "--plugins", "plugins"];
+  const args = ["--config", "zip=123", "--secret", "API_KEY", "--plugins", "plugins", "--timeout", "20s"];
   const { code, cwd, having, problems } = await verify(files, { args, env: { API_KEY: "open sesame" } });
   expect([code, having("failed"), having("warned")]).toEqual([0, [], ["health"]]);
   expect(problems.health).toContain("the key is [secret]");
   expect(existsSync(join(cwd, "trial/called"))).toBe(false);
+  expect(problems.schemas).toBe("These tools have no examples, so they are not called: trial.mark");
 });
 
 describe("a plugin that does not start", () => {
@@ -118,14 +142,110 @@ describe("a plugin that starts", () => {
       expected: { batches: /Of 8 requests in one batch it left 7 open/, exit: /still ran 3000 ms after/ },
     },
   ])("fails only the checks that it breaks: $expected", async ({ script, expected }) => {
-    const { code, having, problems } = await verify(trial(script), { args: ["--timeout", "3s"] });
+    const { code, having, problems } = await verify(trial(script), { flags: { timeout: 3000 } });
     expect([code, having("failed"), having("skipped")]).toEqual([1, Object.keys(expected), []]);
     for (const [check, problem] of Object.entries(expected)) expect(problems[check]).toMatch(problem);
   });
 });
 
 test("a secret given as an argument is refused, and not repeated", async () => {
-  const { code, stderr } = await verify(trial(""), { args: ["--secret", "KEY=hunter2"] });
+  const { code, stderr } = await verify(trial(""), { flags: { secret: ["KEY=hunter2"] } });
   expect(code).toBe(2);
   expect(stderr).not.toContain("hunter2");
+});
+
+describe("a plugin whose tools declare examples", () => {
+  /** `declare(name, run, definition)` adds a tool, whose example is {} unless it says otherwise. */
+  const withTools = (script, manifest) =>
+    trial(
+      `const declare = (name, run, { examples = [{}], ...definition } = {}) => {
+        plugin.tools[name] = run;
+        plugin.definitions[name] = { examplesJson: examples.map((each) => JSON.stringify(each)), ...definition };
+      };
+      const report = (id, done, total) => plugin.send(id, { case: "progress", value: { done, total } });
+      const cancels = new Map();
+      plugin.on.cancel = ({ requestId }) => void cancels.get(requestId)?.();
+      const cancelOf = (id) => new Promise((resolve) => cancels.set(id, resolve));
+      /** For a tool whose first call ends by itself, and whose second waits for its cancel. */
+      const onSecondCall = (act) => {
+        let calls = 0;
+        return (_input, { id }) => (++calls === 1 ? {} : cancelOf(id).then(act));
+      };
+      ${script}`,
+      manifest,
+    );
+
+  test("has them called with defaults and services, and then cancelled, and no other tool", async () => {
+    const script = `
+      const record = (line) => fs.appendFileSync("calls", line + "\\n");
+      let calls = 0;
+      declare("count", async (_input, { id, inputJson, context }) => {
+        record(inputJson);
+        const cancelled = cancelOf(id);
+        report(id, 1, 2);
+        if (++calls === 3) {
+          await cancelled;
+          record("cancelled");
+          throw { code: 1, message: "cancelled" };
+        }
+        const request = { tool: "trial.echo", inputJson: '{"n":2}', parentCallId: context.callId };
+        return (await plugin.channel.stub(ToolService).callTool(request)).outputJson;
+      }, {
+        examples: [{}, { to: 5 }],
+        inputSchemaJson: '{"properties":{"to":{"default":3}}}',
+        outputSchemaJson: '{"required":["n"]}',
+      });`;
+    const { code, cwd, having, problems } = await verify(withTools(script, { permissions: ["tools.call"] }));
+    expect([code, having("warned"), having("skipped")], JSON.stringify(problems)).toEqual([0, [], []]);
+    expect(having("passed")).toEqual(
+      expect.arrayContaining(["calls", "progress", "cancellation", "requests"]),
+    );
+    expect(readFileSync(join(cwd, "trial/calls"), "utf8")).toBe('{"to":3}\n{"to":5}\n{"to":3}\ncancelled\n');
+    expect(problems.schemas).toMatch(
+      /no examples, so they are not called: trial.echo, trial.info, trial.exit/,
+    );
+  });
+
+  test("fails for each wrong example, answer and progress, even after a crash", async () => {
+    const script = `
+      declare("picky", () => process.exit(9), { examples: [{}, [1]], inputSchemaJson: '{"required":["a"]}' });
+      declare("crash", () => process.exit(4));
+      declare("shape", () => ({}), { outputSchemaJson: '{"required":["sum"]}' });
+      declare("refuse", () => { throw { code: 1, message: "not today" } });
+      declare("count", (_input, { id }) => {
+        for (const done of [3, 1, NaN]) report(id, done, 2);
+        plugin.send(id, { case: "resultJson", value: "{}" });
+        report(id, 2, 2);
+      });`;
+    const { code, having, problems } = await verify(withTools(script));
+    expect([code, having("failed")]).toEqual([1, ["schemas", "calls", "progress", "cancellation"]]);
+    expect(problems.schemas).toMatch(
+      /Example 1 of trial.picky was left out.*"a".*Example 2 of trial.picky/s,
+    );
+    expect(problems.calls).not.toContain("picky");
+    expect(problems.calls).toMatch(/trial.crash.*code 4.*trial.shape gave a bad output.*"sum".*not today/s);
+    expect(problems.calls).toMatch(/trial.count, it sent result_json that answers no open request/);
+    expect(problems.progress).toMatch(/NaN of 2.*3 of 2.*went back to 1 of 2.*progress for no open request/s);
+    expect(problems.cancellation).toMatch(
+      /^[^\n]*trial.count, it sent result_json that answers no open request$/,
+    );
+  });
+
+  test("fails for a cancel that it leaves unanswered, and is warned of another code", async () => {
+    const script = `
+      declare("coded", onSecondCall(() => { throw { code: 13, message: "aborted" } }));
+      declare("deaf", onSecondCall(() => never));`;
+    const { having, problems } = await verify(withTools(script), { flags: { timeout: 2000 } });
+    expect(having("failed")).toEqual(["cancellation"]);
+    expect(problems.cancellation).toMatch(
+      /trial.coded.*code 13.*trial.deaf, it gave no answer within 2000 ms/s,
+    );
+  });
+
+  test("fails for a call that outlasts the tool's own timeout", async () => {
+    const script = `declare("late", (_input, { id }) => cancelOf(id), { timeoutMs: 50 });`;
+    const { having, problems } = await verify(withTools(script));
+    expect(having("failed")).toEqual(["calls"]);
+    expect(problems.calls).toMatch(/trial.late, it gave no answer within 50 ms/);
+  });
 });

@@ -2,37 +2,52 @@ import type { ToolDefinition } from "#gen/tools";
 import { brokerError } from "../../../base/errors.js";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
 import type { Request } from "../../../plugins/runtime/link.js";
+import { callChecks } from "./call-checks.js";
+import { noteUncalled } from "./examples.js";
 import { type Finding, fault, warning } from "./findings.js";
-import { describeReply, HEALTH_CHECK, isAnswered, isUnimplemented, type Probe, UNKNOWN } from "./probe.js";
+import {
+  type Check,
+  describeReply,
+  HEALTH_CHECK,
+  isAnswered,
+  isUnimplemented,
+  type Probe,
+  UNKNOWN,
+} from "./probe.js";
 
-/** Questions an active plugin. None sends `execute` or `run_command`. */
-type Check = (probe: Probe) => Promise<Finding[]>;
-
-/** In order. One that leaves the process stopped gives the next a new one. */
-export const CHECKS: Readonly<Record<string, Check>> = {
-  schemas,
-  health,
-  status,
-  "unknown requests": unknownRequests,
-  "id-0 messages": notices,
-  batches,
-  deactivate,
-  exit,
-};
+/** The checks of one verification, in order. None sends `run_command`. */
+export function checksWith(requestFindings: () => Finding[]): Record<string, Check> {
+  return {
+    schemas,
+    health,
+    status,
+    "unknown requests": unknownRequests,
+    "id-0 messages": notices,
+    batches,
+    ...callChecks(requestFindings),
+    deactivate,
+    exit,
+  };
+}
 
 const BATCH_SIZE = 8;
 const UNUSED_ID = 0x7fff_ffff;
 const OR_DECLINE = "or with a failure of code 12, UNIMPLEMENTED";
 
-async function schemas({ launch, plugin: { registrations } }: Probe): Promise<Finding[]> {
-  await registrations.follow(launch, () => {});
-  const { warnings } = registrations.report();
-  registrations.withdraw();
+async function schemas(probe: Probe): Promise<Finding[]> {
+  const tools = await probe.offerTools();
+  const { warnings } = probe.plugin.registrations.report();
   const remedy =
-    "Correct it in the registration. A schema is JSON Schema as text: draft 7, 2019-09 or 2020-12.";
+    "Correct it in the registration. A schema is JSON Schema as text: draft 7, 2019-09 or 2020-12. An example passes the input schema.";
   return [
-    ...warnings.map((problem) => fault(problem, remedy)),
-    ...(launch.registration?.tools ?? []).flatMap(schemasOfNoObject),
+    ...warnings.map((problem) =>
+      // A tool that displaces a built-in one works, and its author may mean it to.
+      problem.includes(" displaces the built-in ")
+        ? warning(problem, "Unless you mean to replace it, give your tool another namespace or name.")
+        : fault(problem, remedy),
+    ),
+    ...(probe.launch.registration?.tools ?? []).flatMap(schemasOfNoObject),
+    ...noteUncalled(tools),
   ];
 }
 

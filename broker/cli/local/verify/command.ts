@@ -2,10 +2,12 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf } from "#sdk/errors";
+import { Config } from "../../../base/config/config.js";
 import { brokerError } from "../../../base/errors.js";
 import { currentHome, type Home, homeAt } from "../../../base/home/home.js";
 import { stringifyExact } from "../../../base/json/exact.js";
 import { deferred, unlessAborted } from "../../../base/waiting.js";
+import { WorkerPool } from "../../../base/workers/pool.js";
 import { runDaemon } from "../../../daemon/daemon.js";
 import type { PluginHost } from "../../../plugins/host.js";
 import { type Manifest, readManifest } from "../../../plugins/manifest/manifest.js";
@@ -25,6 +27,9 @@ export interface VerifyFlags extends JsonOption {
   readonly plugins?: string[];
   readonly timeout: number;
 }
+
+/** In place of TENON_DATABASE, since what a plugin on trial writes must never reach the user's own database. */
+const OWN_DATABASE = "";
 
 export async function verify(path: string, flags: VerifyFlags): Promise<void> {
   const results: CheckResult[] = [];
@@ -65,10 +70,13 @@ async function runChecks(
       // JSON is YAML. The daemon must leave the plugin alone, since the checks start it.
       await writeFile(home.configFile, stringifyExact({ plugins: { [name]: { enabled: false, config } } }));
       linkIntoHome(home, name, source);
-      await withOwnDaemon(home, { pluginDirs: flags.plugins ?? [], signal }, (host) => {
+      await withOwnDaemon(home, { pluginDirs: flags.plugins ?? [], signal }, async (host) => {
         const plugin = host.catalog.get(name);
         for (const [key, value] of secrets) plugin.setup.secrets.set(key, value);
-        return verifyPlugin(plugin, host, { signal, report, progress: note, timeoutMs: flags.timeout });
+        const { limits } = Config.load(home, OWN_DATABASE);
+        const workers = new WorkerPool(limits);
+        const options = { signal, report, progress: note, timeoutMs: flags.timeout, limits, workers };
+        await verifyPlugin(plugin, host, options).finally(() => workers.close());
       });
     } finally {
       await rm(home.root, { recursive: true, force: true });
@@ -92,12 +100,15 @@ async function withOwnDaemon(
   { pluginDirs, signal }: { pluginDirs: string[]; signal: AbortSignal },
   use: (host: PluginHost) => Promise<void>,
 ): Promise<void> {
-  // What a plugin on trial writes must never reach the user's own database.
-  delete process.env.TENON_DATABASE;
   const shutdown = new AbortController();
   const ready = deferred<PluginHost>();
   const onReady = (_failed: string[], host: PluginHost): void => ready.resolve(host);
-  const running = runDaemon(home, { pluginDirs, signal: shutdown.signal, onReady });
+  const running = runDaemon(home, {
+    pluginDirs,
+    databaseUrl: OWN_DATABASE,
+    signal: shutdown.signal,
+    onReady,
+  });
   try {
     await use(await unlessAborted(signal, Promise.race([ready.promise, running.then(() => ready.promise)])));
   } finally {
@@ -108,8 +119,8 @@ async function withOwnDaemon(
 
 function format({ check, outcome, findings }: CheckResult): string {
   const label = outcome === "failed" ? "FAILED" : outcome;
-  const details = findings.map(({ problem, remedy }) =>
-    indented(indented(`${problem}\nTo fix it: ${remedy}`)),
+  const details = findings.map(({ severity, problem, remedy }) =>
+    indented(indented(`${problem}\n${severity === "note" ? "" : "To fix it: "}${remedy}`)),
   );
   return [`${label.padEnd("skipped".length)} ${check}`, ...details].join("\n");
 }

@@ -1,6 +1,6 @@
-/** One thing that is wrong with a plugin. A warning is something that the broker puts up with. */
+/** One thing about a plugin. A warning is a flaw that the broker puts up with, and a note is no flaw. */
 export interface Finding {
-  readonly severity: "error" | "warning";
+  readonly severity: "error" | "warning" | "note";
   readonly problem: string;
   readonly remedy: string;
 }
@@ -20,8 +20,12 @@ export function warning(problem: string, remedy: string): Finding {
   return { severity: "warning", problem, remedy };
 }
 
+export function remark(problem: string, remedy: string): Finding {
+  return { severity: "note", problem, remedy };
+}
+
 export function resultOf(check: string, findings: readonly Finding[]): CheckResult {
-  if (findings.length === 0) return { check, outcome: "passed", findings };
+  if (findings.every(({ severity }) => severity === "note")) return { check, outcome: "passed", findings };
   const failed = findings.some(({ severity }) => severity === "error");
   return { check, outcome: failed ? "failed" : "warned", findings };
 }

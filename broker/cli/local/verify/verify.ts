@@ -4,11 +4,11 @@ import type { PluginHost } from "../../../plugins/host.js";
 import type { Plugin } from "../../../plugins/plugin.js";
 import type { Task } from "../../../plugins/process/steps.js";
 import type { Launch } from "../../../plugins/runtime/launch.js";
-import { CHECKS } from "./checks.js";
+import { checksWith } from "./checks.js";
 import { type CheckResult, type Finding, fault, resultOf, warning } from "./findings.js";
-import { Probe, type ProbeLimits } from "./probe.js";
+import { Probe, type ProbeOptions } from "./probe.js";
 
-interface VerifyOptions extends Task, ProbeLimits {
+interface VerifyOptions extends Task, Omit<ProbeOptions, "onBadRequest"> {
   report(result: CheckResult): void;
 }
 
@@ -27,11 +27,15 @@ const REMEDIES_BY_REASON: Readonly<Record<string, string>> = {
   INVALID_CONFIG: "Give its config with --config KEY=VALUE.",
 };
 
-/** Holds a plugin that is installed, but not loaded, to the protocol. It reports every check once. */
+/** Holds a plugin that is installed, but not loaded, to the protocol. It reports each check that applies, once. */
 export async function verifyPlugin(plugin: Plugin, host: PluginHost, options: VerifyOptions): Promise<void> {
   const { signal } = options;
   const redact = (text: string): string => plugin.setup.secrets.redact(text);
-  const unreported = new Set([...Object.keys(START_REMEDIES), ...Object.keys(CHECKS)]);
+  // By problem, since a tool may make the same mistake in a loop.
+  const badRequests = new Map<string, Finding>();
+  const onBadRequest = (finding: Finding): void => void badRequests.set(finding.problem, finding);
+  const checks = checksWith(() => [...badRequests.values()]);
+  const unreported = new Set([...Object.keys(START_REMEDIES), ...Object.keys(checks)]);
   const report = (check: string, findings: readonly Finding[]): void => {
     const shown = findings.map((finding) => ({ ...finding, problem: redact(finding.problem) }));
     if (unreported.delete(check)) options.report(resultOf(check, shown));
@@ -40,8 +44,8 @@ export async function verifyPlugin(plugin: Plugin, host: PluginHost, options: Ve
   let step: keyof typeof START_REMEDIES = "build";
   let probe: Probe | undefined;
   const start = async (launch: Launch): Promise<Probe> => {
-    await probe?.launch.stop();
-    probe = new Probe(launch, plugin, options);
+    await probe?.stop();
+    probe = new Probe(launch, plugin, { ...options, onBadRequest });
     step = "handshake";
     await launch.start(signal);
     report(
@@ -58,9 +62,16 @@ export async function verifyPlugin(plugin: Plugin, host: PluginHost, options: Ve
     const newLaunch = await host.prepare(plugin, options);
     report(step, []);
     let current: Probe | undefined;
-    for (const [name, check] of Object.entries(CHECKS)) {
-      current ??= await start(newLaunch());
-      const findings = await check(current);
+    const restart = async (): Promise<Probe> => {
+      current = await start(newLaunch());
+      return current;
+    };
+    for (const [name, check] of Object.entries(checks)) {
+      const findings = await check(current ?? (await restart()), restart);
+      if (!findings) {
+        unreported.delete(name);
+        continue;
+      }
       report(name, findings);
       // A process that failed may be stuck or gone, and the next check should not be blamed for that.
       if (resultOf(name, findings).outcome === "failed" || name === "deactivate") current = undefined;
@@ -77,6 +88,6 @@ export async function verifyPlugin(plugin: Plugin, host: PluginHost, options: Ve
     }
     for (const check of unreported) options.report({ check, outcome: "skipped", findings: [] });
   } finally {
-    await probe?.launch.stop();
+    await probe?.stop();
   }
 }
