@@ -1,7 +1,7 @@
 import type { Group } from "./program.js";
 
 /**
- * The commands, in the order of the help. Those in client/ talk to a daemon, and those in local/ work without
+ * The first release's commands, in the order of the help. Those in client/ talk to a daemon, and those in local/ work without
  * one. Each group adds the command of its name, except that `daemon` adds DAEMON_COMMANDS.
  */
 const GROUPS: Readonly<Record<string, Group>> = {
@@ -34,14 +34,43 @@ const GROUPS: Readonly<Record<string, Group>> = {
 };
 const DAEMON_COMMANDS = ["serve", "start", "stop", "address"];
 
-const commandsOfPlugins: Group = async () => ({
-  addCommands: (await import("./client/plugin-run.js")).addShortForm,
-});
+/**
+ * Every new command goes here. Some plugin may already have a command of its name, and that one keeps `tenon NAME`.
+ * The built-in one is then `tenon --builtin NAME`.
+ */
+const LATER_GROUPS: Readonly<Record<string, Group>> = {
+  protos: () => import("./local/protos.js"),
+};
+
+const commandsOfPlugins: Group = async () => {
+  const [{ addShortForm }, { addBuiltinOption }] = await Promise.all([
+    import("./client/plugin-run.js"),
+    import("./client/shorthand.js"),
+  ]);
+  return {
+    addCommands(program) {
+      addShortForm(program);
+      addBuiltinOption(program);
+    },
+  };
+};
+
+/** A command that is left out falls to the plugins' short form. */
+function yieldingToPlugins([name, group]: [string, Group]): Group {
+  return async (args = []) => {
+    const { meansPluginCommand } = await import("./client/shorthand.js");
+    return (await meansPluginCommand(name, args)) ? { addCommands: () => {} } : group(args);
+  };
+}
 
 /** Loading every group would add a quarter to the time of a command that needs only its own. */
 export function groupsFor(word = ""): Group[] {
   const own = Object.entries(GROUPS).find(([name]) =>
     name === "daemon" ? DAEMON_COMMANDS.includes(word) : name === word,
   );
-  return own ? [own[1]] : [...Object.values(GROUPS), commandsOfPlugins];
+  if (own) return [own[1]];
+  const later = Object.entries(LATER_GROUPS);
+  const named = later.find(([name]) => name === word);
+  if (named) return [yieldingToPlugins(named), commandsOfPlugins];
+  return [...Object.values(GROUPS), ...later.map(yieldingToPlugins), commandsOfPlugins];
 }

@@ -4,7 +4,8 @@ import { addConnectionOptions } from "./client/connection.js";
 import { reportFailure } from "./terminal/failure.js";
 import { endQuietlyOnClosedPipe, note } from "./terminal/output.js";
 
-export type Group = () => Promise<{ addCommands(program: Command): void }>;
+/** Loads some commands. `args` are those of the command line that is about to be parsed. */
+export type Group = (args?: readonly string[]) => Promise<{ addCommands(program: Command): void }>;
 
 /** Runs the command line, knowing the commands of these groups. */
 export async function runProgram(groups: readonly Group[]): Promise<void> {
@@ -17,10 +18,10 @@ export async function runProgram(groups: readonly Group[]): Promise<void> {
     .configureOutput({ outputError: (text) => note(text.trimEnd()) })
     .enablePositionalOptions()
     .exitOverride();
-  for (const load of groups) (await load()).addCommands(program);
-  addConnectionOptions(program);
   endQuietlyOnClosedPipe();
   try {
+    for (const load of groups) (await load(process.argv.slice(2))).addCommands(program);
+    addConnectionOptions(program);
     await program.parseAsync();
   } catch (error) {
     // Not process.exit, which would cut off output that a slow reader has not taken yet.

@@ -1,5 +1,9 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { load } from "../plugins/operator.js";
 import { writeFiles } from "../support/broker.js";
+import { rawPlugin } from "../support/raw-plugins.js";
 import { running, sharedShop } from "./shop.js";
 
 const broker = sharedShop();
@@ -30,6 +34,29 @@ test("a refused input lists each violation once", async () => {
     '  /zip: the required property "zip" is missing',
     "  /count: must be integer, not string",
   ]);
+});
+
+test("--save prints paths in place of base64, and a block that it cannot save as it came", async () => {
+  const image = { type: "image", mimeType: "image/png" };
+  const _content = [
+    { ...image, data: "AQID" },
+    { ...image, data: "no base64!" },
+  ];
+  broker.write(rawPlugin("camera"));
+  await load(broker, "camera");
+  const input = JSON.stringify({ _content });
+  const { code, stdout, stderr } = await broker.cli([
+    "call",
+    "camera.echo",
+    "--input",
+    input,
+    "--save",
+    "a/b",
+  ]);
+  const path = join(realpathSync(broker.dir), "a/b/image.png");
+  expect(JSON.parse(stdout)).toEqual({ _content: [{ ...image, path }, _content[1]] });
+  expect([...readFileSync(path)]).toEqual([1, 2, 3]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("/_content/1: its data is not base64")]);
 });
 
 test("an unknown tool names the nearest", async () => {
@@ -81,6 +108,7 @@ test("--json has the protos' names, with JSON text expanded", async () => {
     read_only: false,
     input_schema: { required: ["zip", "count"] },
     output_schema: null,
+    examples: [],
   });
   const status = JSON.parse((await broker.cli(["status", "--json"])).stdout);
   expect(status.active_stack_id).toBe("default");

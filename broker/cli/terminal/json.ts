@@ -51,8 +51,10 @@ function expand(schema: DescMessage, json: unknown): unknown {
   const entries = Object.entries(json).map(([name, value]) => {
     const field = schema.fields.find((field) => field.name === name);
     if (field?.message && field.fieldKind !== "map") return [name, expand(field.message, value)];
-    if (!field || !name.endsWith("_json") || typeof value !== "string") return [name, value];
-    return [name.slice(0, -"_json".length), value ? parseExact(value) : null];
+    if (!field || !name.endsWith("_json")) return [name, value];
+    const shortName = name.slice(0, -"_json".length);
+    if (Array.isArray(value)) return [shortName, value.map((text) => parseExact(text || "{}"))];
+    return typeof value === "string" ? [shortName, value ? parseExact(value) : null] : [name, value];
   });
   return Object.fromEntries(entries);
 }
