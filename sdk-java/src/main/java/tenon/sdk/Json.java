@@ -108,7 +108,10 @@ final class Json {
   private static TenonException explain(
       String summary, IOException fault, JsonPointer fallback, Status.Code code) {
     JsonPointer path = fallback;
-    if (fault instanceof JsonMappingException mapping && !mapping.getPath().isEmpty()) {
+    // The generator knows best where it refused a value, since Jackson's own path leaves out the
+    // index in an array of primitives.
+    if (fault instanceof JsonMappingException mapping
+        && !(fault.getCause() instanceof JsonGenerationException)) {
       path = JsonPointer.empty();
       for (JsonMappingException.Reference step : mapping.getPath()) {
         path =
