@@ -11,7 +11,7 @@ use crate::proto::run_workflow_request::Workflow;
 use crate::proto::run_workflow_response::Event;
 use crate::proto::{
     self, CallToolRequest, ListToolsRequest, Progress, RunWorkflowRequest, ToolsChanged,
-    WatchToolsRequest,
+    WatchToolsRequest, WorkflowSource,
 };
 use crate::{Client, Error, json};
 
@@ -158,8 +158,29 @@ impl Client {
         name: &str,
         input: impl Serialize,
     ) -> Result<Out, Error> {
+        self.run_to_end(Workflow::Name(name.into()), input).await
+    }
+
+    /// The same for the text of a workflow, which need not have been added.
+    pub async fn run_workflow_yaml<Out: DeserializeOwned>(
+        &self,
+        yaml: &str,
+        input: impl Serialize,
+    ) -> Result<Out, Error> {
+        let source = WorkflowSource {
+            yaml: yaml.into(),
+            ..Default::default()
+        };
+        self.run_to_end(Workflow::Source(source), input).await
+    }
+
+    async fn run_to_end<Out: DeserializeOwned>(
+        &self,
+        workflow: Workflow,
+        input: impl Serialize,
+    ) -> Result<Out, Error> {
         let request = RunWorkflowRequest {
-            workflow: Some(Workflow::Name(name.into())),
+            workflow: Some(workflow),
             input_json: json::encode_input(&input)?,
             stack_id: self.stack_id.clone(),
         };
@@ -171,12 +192,18 @@ impl Client {
         while let Some(response) = events.message().await? {
             if let Some(Event::Ended(run)) = response.event {
                 return match run.failure {
-                    Some(failure) if run.state != "succeeded" => Err(failure.into()),
-                    _ => json::decode_output(name, &run.output_json),
+                    _ if run.state == "succeeded" => {
+                        json::decode_output(&run.name, &run.output_json)
+                    }
+                    Some(failure) => Err(failure.into()),
+                    None => Err(Error::new(
+                        Code::Unknown,
+                        format!("The run ended as {}", run.state),
+                    )),
                 };
             }
         }
-        let message = format!("The broker ended the stream before the run of {name} had ended");
+        let message = "The broker did not say how the run ended";
         let mut error = Error::new(Code::Unavailable, message);
         error.may_have_run = true;
         Err(error)

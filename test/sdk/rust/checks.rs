@@ -30,6 +30,13 @@ async fn values_and_schemas() {
     let pruned = call(&broker, "prune", json!({ "children": children })).await;
     assert_eq!(pruned, Ok(json!({ "result": children })));
 
+    let yaml = r#"
+        name: average
+        steps: [{ id: chart, tool: words.chart, input: { numbers: "{{ inputs.numbers }}" } }]
+        output: { mean: "{{ steps.chart.mean }}" }"#;
+    let averaged = broker.run_workflow_yaml(yaml, json!({ "numbers": [2, 3] }));
+    assert_eq!(averaged.await, Ok(json!({ "mean": 2.5 })));
+
     let error = call(&broker, "bare", json!({})).await.unwrap_err();
     assert_eq!(error.code, Code::NotFound);
     let log = broker.log().await;
