@@ -1,7 +1,7 @@
 import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
 import type { ServerDuplexStream, ServerUnaryCall, sendUnaryData, UntypedHandleCall } from "@grpc/grpc-js";
 import type { Logger } from "pino";
-import type { CallToolRequest } from "#gen/tools";
+import { type CallToolRequest, CallToolRequestSchema } from "#gen/tools";
 import { TenonError } from "#sdk/errors";
 import { methodDefinition } from "#sdk/wire/method";
 import { toStatus } from "#sdk/wire/status";
@@ -14,6 +14,7 @@ import type { Refusals } from "../../policy/audit/refusals.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { refusedRpc } from "../audited.js";
 import { Endpoint, type EndpointDeps } from "../endpoint.js";
+import { watcherOf } from "../request-watcher.js";
 import type { RpcContext, Send } from "../service.js";
 import type { Turns } from "../turns.js";
 import { header, type Identity } from "./authentication.js";
@@ -56,6 +57,9 @@ export function handleRpc(
       if (turn) await turn;
       request.identity.revoked?.throwIfAborted();
       if (request.isClosed) throw cancelled("The caller left");
+      // A tool's call may name its parent in its message instead, so `callerOf` tells of it.
+      if (method.input !== CallToolRequestSchema)
+        watcherOf(request.identity.link)?.started(method.name, header(rpc.metadata, "tenon-call"));
       const known = new Context(rpc, request);
       context = known;
       endpoint.admit(known.caller);
@@ -70,6 +74,7 @@ export function handleRpc(
       return responseStream ? undefined : request.keep(encode(response));
     } catch (thrown) {
       const message = "request" in rpc && rpc.request.message;
+      watcherOf(request.identity.link)?.failed(method.name, thrown);
       refusals.notice(thrown, refusedRpc(method.name, message, context?.caller, rpc.getPeer()));
       if (!(thrown instanceof TenonError) && !rpc.cancelled)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
@@ -119,6 +124,7 @@ class Context implements RpcContext {
   }
 
   callerOf({ parentCallId, traceparent }: Pick<CallToolRequest, "parentCallId" | "traceparent">): Caller {
+    watcherOf(this.link)?.started("CallTool", parentCallId || header(this.#rpc.metadata, "tenon-call"));
     if (!parentCallId && !traceparent) return this.caller;
     return this.#callerFor(this.#openCall(parentCallId) ?? this.#call, traceparent);
   }

@@ -56,9 +56,12 @@ export function adminService({ host, installer, config, stacks, status }: AdminD
       reporting(send, (progress) => installer.rollBack(request, { signal, progress })),
     debugPlugin: async ({ name }, { signal }, send) => {
       const release = host.debugging.hold(required("name", name));
-      await send({});
-      await aborted(signal);
-      release();
+      try {
+        await send({});
+        await aborted(signal);
+      } finally {
+        release();
+      }
     },
     unloadPlugin: async ({ name }) => ({ plugin: describePlugin(await host.unload(name), host) }),
     removePlugin: async ({ name, keepData }) => ({ keptPath: await installer.remove(name, { keepData }) }),

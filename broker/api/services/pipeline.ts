@@ -17,6 +17,7 @@ import { whenAborted } from "../../base/waiting.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/receive-limit.js";
+import { watcherOf } from "../request-watcher.js";
 import type { RpcContext, Send, ServerStream } from "../service.js";
 
 type Stream = ServerStream<typeof PipelineRequestSchema, typeof PipelineResponseSchema>;
@@ -186,6 +187,7 @@ class Pipeline {
 
   /** A failure that is too large keeps its code and reason, and is shortened as a unary call's is. */
   #fail(id: number, error: TenonError): void {
+    watcherOf(this.#context.link)?.failed("CallTool", error);
     const failure = toFailure(error);
     const bytes = toBinary(FailureSchema, failure).length;
     const fits = this.#receiveLimit.fits(bytes) && !this.#deps.send.refusal(bytes);

@@ -68,9 +68,9 @@ class Snapshot implements CodeSnapshot {
   /** A new file is no change, since the old code cannot depend on it. */
   async #isOutdated(): Promise<boolean> {
     if (!existsSync(this.#code) || realpathSync(this.#code) !== this.#realCode) return true;
-    for (const [path, { size, mtimeMs, ino }] of this.#files) {
+    for (const [path, { size, mtimeMs, ino, mode }] of this.#files) {
       const now = await lstat(join(this.#realCode, path)).catch(() => undefined);
-      if (now?.size !== size || now.mtimeMs !== mtimeMs || now.ino !== ino) return true;
+      if (now?.size !== size || now.mtimeMs !== mtimeMs || now.ino !== ino || now.mode !== mode) return true;
     }
     return false;
   }

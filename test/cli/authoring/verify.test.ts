@@ -219,9 +219,7 @@ describe("a plugin whose tools declare examples", () => {
       });`;
     const { code, having, problems } = await verify(withTools(script));
     expect([code, having("failed")]).toEqual([1, ["schemas", "calls", "progress", "cancellation"]]);
-    expect(problems.schemas).toMatch(
-      /Example 1 of trial.picky was left out.*"a".*Example 2 of trial.picky/s,
-    );
+    expect(problems.schemas).toMatch(/Example 1 of trial.picky was left out.*"a".*Example 2 of trial.picky/s);
     expect(problems.calls).not.toContain("picky");
     expect(problems.calls).toMatch(/trial.crash.*code 4.*trial.shape gave a bad output.*"sum".*not today/s);
     expect(problems.calls).toMatch(/trial.count, it sent result_json that answers no open request/);
@@ -240,6 +238,42 @@ describe("a plugin whose tools declare examples", () => {
     expect(problems.cancellation).toMatch(
       /trial.coded.*code 13.*trial.deaf, it gave no answer within 2000 ms/s,
     );
+  });
+
+  test("fails for a request with a stale call or without its permission, even if the tool hides that", async () => {
+    const files = {
+      "trial/plugin.yaml": "{ node: index.mjs, permissions: [memory.write, 'tools.call:trial.kept'] }",
+      "trial/index.mjs": `
+        import { definePlugin, tool } from "tenon-sdk";
+        let background, first;
+        const quiet = (ask) => tool({
+          examples: [{}],
+          async run(_input, context) {
+            await ask(context).catch(() => {});
+            return {};
+          },
+        });
+        export default definePlugin({
+          name: "trial",
+          version: "1.0.0",
+          activate(context) { background = context; },
+          tools: {
+            proper: quiet((context) => { first ??= context; return context.note("a"); }),
+            stale: quiet(() => first.note("c")),
+            missing: quiet(() => background.note("d")),
+            greedy: quiet((context) => context.getGoals()),
+            nested: quiet((context) => context.tools.call("trial.other", {})),
+          },
+        });`,
+    };
+    const { having, problems } = await verify(files);
+    expect(having("failed"), JSON.stringify(problems)).toEqual(["requests"]);
+    expect(problems.requests.split("\n")).toEqual([
+      "For trial.stale, it sent WriteMemories with a tenon-call that names no open call",
+      "During a call of trial.missing, it sent WriteMemories without tenon-call",
+      expect.stringMatching(/^For trial.greedy, .* lacks the permission memory.read$/),
+      expect.stringMatching(/^For trial.nested, .* lacks the permission tools.call:trial.other$/),
+    ]);
   });
 
   test("fails for a call that outlasts the tool's own timeout", async () => {
