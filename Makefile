@@ -20,6 +20,8 @@ SDK_PY_GEN := sdk-py/src/tenon_sdk/gen
 SOURCES_GEN := plugins/examples/sources/gen
 SOURCES_SERVICES := $(foreach name,plugin memory trust,tenon/v1/$(name).proto)
 CHECKSUM := plugins/examples/checksum
+RUST_CRATES := $(CHECKSUM) sdk-rust test/conformance/rust
+RUST_FILES := $(wildcard templates/rust/*/*.rs test/sdk/rust/*.rs)
 
 # $(call when-installed,TOOL,TARGET) makes TARGET, or says why it does not. With CI=true that is an error.
 when-installed = @missing=$$(scripts/missing $(1)) && if [ -n "$$missing" ]; \
@@ -140,8 +142,12 @@ check-go:
 	go -C test/conformance/go vet ./...
 	go -C $(GO_BENCH) vet ./...
 
+check-rust: export CARGO_BUILD_BUILD_DIR := $(CURDIR)/.tools/cargo
 check-rust:
-	cd $(CHECKSUM) && cargo fmt --check && cargo clippy --locked -- --deny warnings
+	rustfmt --check --edition 2024 $(RUST_FILES)
+	for crate in $(RUST_CRATES); do \
+		(cd $$crate && cargo fmt --check && cargo clippy --locked --all-targets -- --deny warnings) || exit 1; \
+	done
 
 format: $(NODE_LIBRARIES) ## Format the source
 	biome check --write
@@ -158,12 +164,16 @@ format-go:
 	"$$(go env GOROOT)/bin/gofmt" -w $(GO_SOURCES)
 
 format-rust:
-	cd $(CHECKSUM) && cargo fmt
+	rustfmt --edition 2024 $(RUST_FILES)
+	for crate in $(RUST_CRATES); do (cd $$crate && cargo fmt) || exit 1; done
 
 generate: $(NODE_LIBRARIES) ## Generate code from proto/ and from the list of error reasons
 	tsx scripts/generate-reasons.ts "$(OUT)"
 	buf generate --output "$(OUT)"
 	@mkdir -p "$(OUT)/$(CHECKSUM)/gen/tenon/v1" && cp proto/tenon/v1/{plugin,tools}.proto "$(OUT)/$(CHECKSUM)/gen/tenon/v1"
+	@for gen in "$(OUT)"/sdk-{java,rust}/gen; do \
+		rm -rf "$$gen" && mkdir -p "$$gen/tenon/v1" && cp proto/tenon/v1/*.proto "$$gen/tenon/v1" || exit 1; \
+	done
 	$(call when-installed,python3,generate-python)
 	$(call when-installed,go,generate-go)
 

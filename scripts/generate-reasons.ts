@@ -76,7 +76,7 @@ transport has none.
 | Python | \`error.reason == Reason.TOOL_NOT_FOUND\` |
 | Go | \`err.Reason == tenon.ReasonToolNotFound\` |
 | Java | \`error.reason().equals(Reason.TOOL_NOT_FOUND)\` |
-| Rust | \`error.reason() == reason::TOOL_NOT_FOUND\` |
+| Rust | \`error.reason == reason::TOOL_NOT_FOUND\` |
 
 The table gives each reason's usual code. A few come with another in some places: a plugin that cannot start because of
 \`INVALID_CONFIG\`, for example, fails with \`FAILED_PRECONDITION\`.

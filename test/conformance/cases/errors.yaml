@@ -41,7 +41,7 @@ an exception fails only its call, and its trace goes to the log:
   - rpc: admin.readPluginLog
     request: { name: reference }
     eventually: true
-    gives: { $includes: { lines: { $includes: { $matches: '\.(ts|py|go)\b.*\d' } } } }
+    gives: { $includes: { lines: { $includes: { $matches: '\.(ts|py|go|java|rs)\b.*\d' } } } }
 
 an unknown tool is not found:
   - { call: reference.absent, fails: { code: 5, reason: TOOL_NOT_FOUND, may_have_run: false } }

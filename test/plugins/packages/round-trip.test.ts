@@ -33,14 +33,13 @@ async function sourceFiles(dir) {
   return entries.filter(({ kind }) => kind !== "folder").map(({ path }) => join(dir, path));
 }
 
-// Java and Rust take the longest to build, and a clone holds the same files as their archive.
-for (const { lang, tools, alsoByGit } of [
-  { lang: "ts", tools: ["git"], alsoByGit: true },
-  { lang: "python", tools: ["git", "python3"], alsoByGit: true },
-  { lang: "go", tools: ["git", "go"], alsoByGit: true },
-  { lang: "java", tools: ["mvn"], alsoByGit: false },
-  { lang: "rust", tools: ["cargo"], alsoByGit: false },
-  { lang: "shell", tools: ["git"], alsoByGit: true },
+for (const { lang, tools } of [
+  { lang: "ts", tools: ["git"] },
+  { lang: "python", tools: ["git", "python3"] },
+  { lang: "go", tools: ["git", "go"] },
+  { lang: "java", tools: ["git", "java", "mvn"] },
+  { lang: "rust", tools: ["git", "cargo"] },
+  { lang: "shell", tools: ["git"] },
 ]) {
   const options = { ...needs(...tools), timeout: BUILDS_MS };
   test(`a ${lang} plugin is made, packed, added, called, upgraded and rolled back`, options, async () => {
@@ -77,7 +76,6 @@ for (const { lang, tools, alsoByGit } of [
     expect(await greeting()).toBe("Hello, Ada!");
     expect((await user.plugin(name)).installed.origin).toBe(first);
 
-    if (!alsoByGit) return;
     const resolved = commit(dir);
     rmSync(join(dir, ".tenon"), { recursive: true, force: true });
     await tenon(user, "plugin", "add", `git+file://${dir}#main`, "--replace");
