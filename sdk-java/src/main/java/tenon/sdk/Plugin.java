@@ -158,6 +158,9 @@ public final class Plugin {
               + " plugin add PATH`");
       System.exit(1);
     }
+    // Netty would look for a network card to name its channels by, and warn where there is none.
+    System.getProperties()
+        .putIfAbsent("io.grpc.netty.shaded.io.netty.machineId", "02:00:00:00:00:01");
     Session session = new Session(this, new Connection(new ConnectOptions()));
     Runtime.getRuntime().addShutdownHook(new Thread(session::stop, "tenon-stop"));
     boolean endedWell = session.attach();
