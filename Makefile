@@ -20,6 +20,8 @@ SDK_PY_GEN := sdk-py/src/tenon_sdk/gen
 SOURCES_GEN := plugins/examples/sources/gen
 SOURCES_SERVICES := $(foreach name,plugin memory trust,tenon/v1/$(name).proto)
 CHECKSUM := plugins/examples/checksum
+JAVA_FORMAT := .tools/java/google-java-format-1.28.0-all-deps.jar
+JAVA_SOURCES = $(shell find sdk-java/src templates/java/src test/conformance/java test/sdk/java -name '*.java' ! -name Reason.java)
 RUST_CRATES := $(CHECKSUM) sdk-rust test/conformance/rust
 RUST_FILES := $(wildcard templates/rust/*/*.rs test/sdk/rust/*.rs)
 
@@ -44,7 +46,7 @@ MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: help build demo test bench soak fuzz check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
-.PHONY: check-go format-go generate-go
+.PHONY: check-go format-go generate-go check-java format-java
 .PHONY: check-rust format-rust test-model test-install test-node24 test-all test-toolchains test-postgres
 
 help: ## List the targets
@@ -107,6 +109,7 @@ fuzz: build ## Fuzz the parsers, schemas and expressions; MINUTES=10 and SEED=1 
 check: check-typescript check-protos check-generated ## Check format, lint, types, the protos and the generated code
 	$(call when-installed,python3,check-python)
 	$(call when-installed,go,check-go)
+	$(call when-installed,mvn,check-java)
 	$(call when-installed,cargo,check-rust)
 
 check-typescript: build
@@ -142,6 +145,12 @@ check-go:
 	go -C test/conformance/go vet ./...
 	go -C $(GO_BENCH) vet ./...
 
+check-java: $(JAVA_FORMAT)
+	java -jar $(JAVA_FORMAT) --dry-run --set-exit-if-changed $(JAVA_SOURCES)
+	MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -q -B -f sdk-java package checkstyle:check
+	javac -encoding UTF-8 -Xlint:all -Werror -d sdk-java/target/lint -cp 'sdk-java/target/tenon-sdk.jar:sdk-java/target/lib/*' \
+		test/conformance/java/*.java templates/java/src/main/java/plugin/*.java
+
 check-rust: export CARGO_BUILD_BUILD_DIR := $(CURDIR)/.tools/cargo
 check-rust:
 	rustfmt --check --edition 2024 $(RUST_FILES)
@@ -154,6 +163,7 @@ format: $(NODE_LIBRARIES) ## Format the source
 	buf format --write proto
 	$(call when-installed,python3,format-python)
 	$(call when-installed,go,format-go)
+	$(call when-installed,mvn,format-java)
 	$(call when-installed,cargo,format-rust)
 
 format-python: $(PYTHON_TOOLS)
@@ -162,6 +172,9 @@ format-python: $(PYTHON_TOOLS)
 
 format-go:
 	"$$(go env GOROOT)/bin/gofmt" -w $(GO_SOURCES)
+
+format-java: $(JAVA_FORMAT)
+	java -jar $(JAVA_FORMAT) --replace $(JAVA_SOURCES)
 
 format-rust:
 	rustfmt --edition 2024 $(RUST_FILES)
@@ -216,3 +229,7 @@ $(MODELS): test/models/real/prepare.py test/models/real/requirements.txt
 $(GO_TOOLS): scripts/go-tools.txt
 	GOBIN="$(CURDIR)/$(@D)" xargs -n 1 go install < $<
 	@cp $< $@
+
+$(JAVA_FORMAT):
+	mvn -q -B -f sdk-java dependency:copy -DoutputDirectory="$(CURDIR)/$(@D)" \
+		-Dartifact=com.google.googlejavaformat:google-java-format:1.28.0:jar:all-deps

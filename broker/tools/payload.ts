@@ -75,12 +75,13 @@ export const CHECK_OUTPUT: Task<OutputCheck, Violation[] | undefined> = {
   overLimit: notChecked,
 };
 
+/** An output is good with its `_content`, for which a schema may ask, or without. */
 function outputViolations(check: JsonCheck): Violation[] | undefined {
+  const whole = CHECK_JSON.run(check);
+  if (!Array.isArray(whole)) return undefined;
   const rest = check.schema.json ? withoutContent(check.json, check.maxDepth) : undefined;
-  const checked = CHECK_JSON.run(rest === undefined ? check : { ...check, json: rest });
-  if (!Array.isArray(checked)) return undefined;
-  // A schema may ask for `_content` itself.
-  return rest === undefined || Array.isArray(CHECK_JSON.run(check)) ? checked : undefined;
+  const checked = rest === undefined ? whole : CHECK_JSON.run({ ...check, json: rest });
+  return Array.isArray(checked) ? checked : undefined;
 }
 
 /** An output's MCP content blocks are no part of what its schema describes. Undefined if it has none. */

@@ -14,7 +14,8 @@ test("an owner's flood of requests begins a few at a time and in order, and anot
     begun.push(name);
     now += 3;
   };
-  turns.wait("light");
+  // An owner that is alone has a longer slice.
+  turns.wait("other");
   const flood = Array.from({ length: 20 }, (_, index) => request("heavy", index));
   await request("light", "light");
   expect(begun).toEqual([0, 1, "light"]);

@@ -28,7 +28,9 @@ describe.each(schemas.map((schema) => [schema.name, schema]))("%s", (_, schema) 
       const [writer, bytes] = [new BinaryWriter(), encoded(message)];
       write(writer, message);
       expect(Buffer.compare(writer.finish(), bytes)).toBe(0);
-      expect(read(new BinaryReader(bytes), bytes.length)).toEqual(fromBinary(schema, bytes));
+      expect(read(new BinaryReader(bytes), bytes.length, Buffer.from(bytes))).toEqual(
+        fromBinary(schema, bytes),
+      );
     };
     fc.assert(fc.property(messages, agrees), runs(40));
   });

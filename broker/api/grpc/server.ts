@@ -1,10 +1,5 @@
 import { promisify } from "node:util";
-import { type DescFile, toBinary } from "@bufbuild/protobuf";
-import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import { Server, ServerCredentials, type ServerInterceptor } from "@grpc/grpc-js";
-import { type AnyDefinition, loadSync } from "@grpc/proto-loader";
-import { ReflectionService } from "@grpc/reflection";
-import { HealthImplementation, protoPath as healthProto } from "grpc-health-check";
 import { CHANNEL_OPTIONS } from "#sdk/wire/method";
 import { within } from "../../base/waiting.js";
 import type { Implementation } from "../service.js";
@@ -12,6 +7,7 @@ import { Turns } from "../turns.js";
 import { type IntakeDeps, intake } from "./intake.js";
 import { maxMessageBytes, servedDefinition } from "./messages.js";
 import { handleRpc, type RpcDeps } from "./rpc.js";
+import { addStandardServices } from "./standard-services.js";
 import { raiseStreamLimits, STREAMS_PER_STEP } from "./stream-allowance.js";
 
 export interface ListenerOptions extends RpcDeps, IntakeDeps {
@@ -72,31 +68,5 @@ export function buildServer(
       );
     }
   }
-
-  const names = services.map(({ service }) => service.typeName);
-  const health = new HealthImplementation();
-  health.addToServer(server);
-  const setServing = (serving: boolean): void => {
-    for (const name of ["", ...names]) health.setStatus(name, serving ? "SERVING" : "NOT_SERVING");
-  };
-  setServing(false);
-
-  const fileDescriptorProtos = [...withImports(services.map(({ service }) => service.file))].map((file) =>
-    Buffer.from(
-      toBinary(FileDescriptorProtoSchema, {
-        ...file.proto,
-        dependency: file.dependencies.map(({ proto }) => proto.name),
-      }),
-    ),
-  );
-  // Reflection reads only the descriptors of a definition.
-  const tenon = { fileDescriptorProtos } as AnyDefinition;
-  new ReflectionService({ ...loadSync(healthProto), tenon }).addToServer(server);
-  return { server, setServing };
-}
-
-function withImports(files: readonly DescFile[]): Set<DescFile> {
-  const all = new Set(files);
-  for (const file of all) for (const dependency of file.dependencies) all.add(dependency);
-  return all;
+  return { server, setServing: addStandardServices(server, services) };
 }

@@ -27,12 +27,13 @@ export async function copyPlugin(source: string, target: string): Promise<void> 
 }
 
 export function isNeverCopied(path: string): boolean {
-  return NOT_COPIED.has(basename(path)) || isCargoOutput(path);
+  return NOT_COPIED.has(basename(path)) || isBuildOutput(path);
 }
 
-/** Cargo's output can take gigabytes, and the plugin's build makes it again. */
-function isCargoOutput(path: string): boolean {
-  return basename(path) === "target" && existsSync(join(dirname(path), "Cargo.toml"));
+/** The output of Cargo or Maven can take gigabytes, and the plugin's build makes it again. */
+function isBuildOutput(path: string): boolean {
+  const isBeside = (file: string) => existsSync(join(dirname(path), file));
+  return basename(path) === "target" && ["Cargo.toml", "pom.xml"].some(isBeside);
 }
 
 /** Copies a single Python file into a folder of its own, so that it does not share another's requirements.txt. */

@@ -38,11 +38,10 @@ const TOOLCHAINS: Record<string, (program: string) => string[]> = {
   python: pythonOnPath,
   uv: () => [],
   uvx: () => [],
-  go: (program) => {
-    const root = prefixOf(realpathSync(program));
-    return existsSync(join(root, "pkg/tool")) ? [root] : [];
-  },
+  go: (program) => installationWith(program, "pkg/tool"),
   cargo: (program) => [...below(dirname(program), ["rustc", "rustup"]), rustupHome()],
+  java: (program) => installationWith(program, "lib/modules"),
+  mvn: (program) => installationWith(program, "bin/m2.conf"),
 };
 
 export function systemPaths(): string[] {
@@ -88,6 +87,12 @@ function nodeInstallation(program: string): string[] {
 function pythonOnPath(program: string): string[] {
   if (basename(dirname(program)) === "shims") return below(prefixOf(program), PYENV);
   return [program, realpathSync(program)].map(prefixOf).flatMap(pythonInstallation);
+}
+
+/** The program's whole prefix, if `marker` shows that the prefix is this toolchain's own. */
+function installationWith(program: string, marker: string): string[] {
+  const root = prefixOf(realpathSync(program));
+  return existsSync(join(root, marker)) ? [root] : [];
 }
 
 function prefixOf(program: string): string {

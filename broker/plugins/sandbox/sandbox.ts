@@ -81,7 +81,7 @@ export class Sandbox {
       (path) => !lstatSync(path).isSymbolicLink(),
     );
     const access = {
-      read: [...read, ...readOnly, "/etc/pip.conf", ...pathsInEnvironment(PIP_PATHS)],
+      read: [...read, ...readOnly, "/etc/pip.conf", "/etc/maven", ...pathsInEnvironment(PIP_PATHS)],
       write: [...write, buildDir, ...(inPlace ? [this.#code] : [])],
     };
     // A read-only manifest overrides the other files, so new ones matter only where there is none.
@@ -114,6 +114,8 @@ export class Sandbox {
         // By this a plugin can tell that a missing file may only be hidden.
         TENON_SANDBOX: "strict",
         RUSTUP_HOME: rustupHome(),
+        // Java takes the home folder from the user's account, and not from HOME.
+        MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ""} -Duser.home=${homeDir}`,
       },
     };
   }

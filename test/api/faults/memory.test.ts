@@ -154,7 +154,17 @@ const UNREAD = {
   BackUpDatabase: [(open) => stored().then(() => open({}).answered())],
 };
 /** These send only short notices, and drop or skip them for a slow reader. */
-const NOTICES = ["AddPlugin", "LoadPlugin", "ReloadPlugin", "ImportStack", "WatchTools", "ReadCallLog"];
+const NOTICES = [
+  "AddPlugin",
+  "LoadPlugin",
+  "ReloadPlugin",
+  "UpdatePlugin",
+  "RollBackPlugin",
+  "DebugPlugin",
+  "ImportStack",
+  "WatchTools",
+  "ReadCallLog",
+];
 const streaming = (await allMethods()).filter(({ methodKind }) => /server|bidi/.test(methodKind));
 
 test("each streaming RPC is accounted for", () => {

@@ -20,8 +20,8 @@ const TARGET = `
 `;
 const broker = sharedBroker({ files: { ...rawPlugin("target", TARGET), ...rawPlugin("bystander") } });
 
-/** These would make the daemon read a path, run a command or dial out. */
-const OMITTED = ["AddPluginRequest.path", "AddPluginRequest.git_url", "AddPluginRequest.mcp"];
+/** A plugin's source would make the daemon read a path, run a command or dial out. */
+const omits = ({ parent, oneof }) => parent.name === "AddPluginRequest" && oneof?.name === "source";
 /** What takes things away goes last, so that the others find them. */
 const REMOVES = /^(Delete|Forget|Remove|Unload|Detach|Revoke|Use)/;
 /** An RPC that has not ended after this long is taken to hang, which fails the test. */
@@ -116,7 +116,7 @@ async function expectHandled(method, messages) {
     hung = true;
     rpc.cancel();
   }, HANG_MS);
-  const staysOpen = method.name === "WatchTools" || messages[0]?.follow === true;
+  const staysOpen = ["WatchTools", "DebugPlugin"].includes(method.name) || messages[0]?.follow === true;
   try {
     if (staysOpen) {
       // An empty log gives a follower no first message, so there the same request must end without `follow`.
@@ -136,7 +136,6 @@ async function expectHandled(method, messages) {
 
 test.for(methods.map((method) => [method.name, method]))("%s survives any input", async ([, method]) => {
   const logged = broker.log.length;
-  const omits = ({ parent, name }) => OMITTED.includes(`${parent.name}.${name}`);
   const message = messageOf(method.input, { likely, omits });
   const takesMany = ["client_streaming", "bidi_streaming"].includes(method.methodKind);
   const messages = takesMany ? fc.array(message, { maxLength: 3 }) : fc.tuple(message);

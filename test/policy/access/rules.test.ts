@@ -21,7 +21,7 @@ const RULES = {
   AdminService: all(
     "operator",
     `GetStatus ListPlugins AddPlugin LoadPlugin ReloadPlugin UnloadPlugin RemovePlugin ReadPluginLog
-     GetPluginConfig SetPluginConfig SetPluginSecret RunPluginCommand`,
+     GetPluginConfig SetPluginConfig SetPluginSecret RunPluginCommand UpdatePlugin RollBackPlugin DebugPlugin`,
   ),
   ArchiveService: all("operator", "ExportStack ImportStack BackUpDatabase"),
   AuditService: all("operator", "ListAuditRecords"),

@@ -185,5 +185,7 @@ test("only the files that clean their text write to the standard streams", () =>
     "cli/terminal/output.ts",
     "cli/terminal/progress.ts",
     "cli/terminal/prompt.ts",
+    // It gives ssh-keygen standard input only, for the passphrase of the key that signs.
+    "plugins/install/signature.ts",
   ]);
 });
