@@ -7,7 +7,12 @@ import { WorkflowService } from "#gen/workflows";
 import { TenonError } from "#sdk/errors";
 import { fill, match } from "./patterns.js";
 
-const SERVICES = { admin: AdminService, stacks: StackService, tools: ToolService, workflows: WorkflowService };
+const SERVICES = {
+  admin: AdminService,
+  stacks: StackService,
+  tools: ToolService,
+  workflows: WorkflowService,
+};
 
 /** Each gives `{value}` or `{error}`. */
 const ACTIONS = {

@@ -1,6 +1,5 @@
 // The library's one loop sees messages of every shape, which keeps V8 from optimising it, and took a
 // third of a call's time. This writes a loop for each message from its descriptor, as ajv does for a schema.
-import { isUtf8 } from "node:buffer";
 import { type DescField, type DescMessage, type DescOneof, ScalarType } from "@bufbuild/protobuf";
 import { type BinaryReader, type BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 
@@ -90,14 +89,14 @@ function readValue({ message, number, scalar }: DescField): string {
 
 /** The reader's own way makes a view of the bytes for a TextDecoder, which takes three times as long. */
 function readText(reader: BinaryReader, bytes: Buffer): string {
+  const before = reader.pos;
   const length = reader.uint32();
-  const start = reader.pos;
+  const text = bytes.toString("utf8", reader.pos, reader.pos + length);
   reader.pos += length;
-  const text = bytes.toString("utf8", start, reader.pos);
-  // Bytes that are not UTF-8 have become replacement characters, and the library decides about a byte order mark.
-  if (text.startsWith("\uFEFF") || (text.includes("\uFFFD") && !isUtf8(bytes.subarray(start, reader.pos))))
-    throw new Error("An unusual text");
-  return text;
+  if (!text.startsWith("\uFEFF") && !text.includes("\uFFFD")) return text;
+  // The reader decides about a byte order mark, and refuses bytes that are not UTF-8.
+  reader.pos = before;
+  return reader.string(true);
 }
 
 /** The reader and the writer have a method for each scalar type, and an enum is an int32. */
