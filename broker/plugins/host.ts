@@ -1,5 +1,4 @@
-import { lstatSync, statSync } from "node:fs";
-import { dirname } from "node:path";
+import { statSync } from "node:fs";
 import { Code, messageOf, type TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
 import { ADAPTER } from "../base/mounts/mcp-section.js";
@@ -36,6 +35,8 @@ interface StartOptions {
   readonly upgrade?: Swap | undefined;
   /** The manifest that an upgrade replaces. It says what the plugin held, if that has not run under this daemon. */
   readonly oldManifest?: Manifest | undefined;
+  /** Whether the code is a copy that the installer has just made, so that nothing in it is the author's to keep. */
+  readonly isCopy?: boolean;
   /** Throws to refuse the version in the new process's Hello. */
   readonly checkVersion?: ((version: string) => void) | undefined;
 }
@@ -213,7 +214,7 @@ export class PluginHost {
           dataDir: plugin.setup.dataDir,
           network: permissions.includes("network"),
         });
-        if (build) await this.#build(plugin, manifest, task, sandbox);
+        if (build) await this.#build(plugin, manifest, { task, sandbox, isCopy: options.isCopy ?? false });
         const { command, runtime } = await this.#program(plugin, manifest, { task, sandbox, upgrade });
         return {
           manifest,
@@ -271,14 +272,12 @@ export class PluginHost {
   async #build(
     { path, origin }: Plugin,
     manifest: Manifest,
-    task: Task,
-    sandbox: Sandbox | undefined,
+    { task, sandbox, isCopy }: { task: Task; sandbox: Sandbox | undefined; isCopy: boolean },
   ): Promise<void> {
     const { build, sdk, dir, env, name, entry } = manifest;
     if (sdk) await copySdk(sdk, dir);
     const runsOwnModule = entry.kind === "node" && isWithin(dir, entry.module);
     if (runsOwnModule && origin === "user" && statSync(path).isDirectory()) {
-      const isCopy = dirname(path) === this.#deps.home.pluginsDir && !lstatSync(path).isSymbolicLink();
       await installDependencies(manifest, { isCopy, task, sandbox, deps: this.#deps });
     }
     if (!build) return;

@@ -333,6 +333,7 @@ export class Installer {
         upgrade,
         oldManifest,
         checkVersion,
+        isCopy: history.current.receipt !== undefined,
       });
       swap.commit();
       return plugin;

@@ -30,10 +30,13 @@ export function isNeverCopied(path: string): boolean {
   return NOT_COPIED.has(basename(path)) || isBuildOutput(path);
 }
 
-/** The output of Cargo or Maven can take gigabytes, and the plugin's build makes it again. */
+/**
+ * The output of Cargo or Maven can take gigabytes, and the plugin's build makes it again.
+ * A Java plugin that is not built on the SDK may come with its jar.
+ */
 function isBuildOutput(path: string): boolean {
   const isBeside = (file: string) => existsSync(join(dirname(path), file));
-  return basename(path) === "target" && ["Cargo.toml", "pom.xml"].some(isBeside);
+  return basename(path) === "target" && ["Cargo.toml", join(TENON_DIR, "sdk-java")].some(isBeside);
 }
 
 /** Copies a single Python file into a folder of its own, so that it does not share another's requirements.txt. */

@@ -1,5 +1,5 @@
 // What is kept about an installed plugin: where its code came from, and the code that it replaced.
-import { lstatSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, writeFileSync } from "node:fs";
 import { rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { SecretSource } from "../../base/config/secrets.js";
@@ -65,7 +65,8 @@ export function historyOf(
   const history = readHistory(historyDir(pluginsDir, name));
   if (!history || join(pluginsDir, history.current.entry) !== path) return undefined;
   const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
-  return isLink && history.current.receipt ? undefined : history;
+  // A copy never holds .git, so that is someone's own checkout, which a rollback must not delete.
+  return (isLink || existsSync(join(path, ".git"))) && history.current.receipt ? undefined : history;
 }
 
 export async function removeHistory(pluginsDir: string, name: string): Promise<void> {

@@ -6,6 +6,9 @@ export interface Origin {
 
 export const ARCHIVE_SUFFIX = /\.(tgz|tar\.gz)$/i;
 
+/** As in https://me:12/34@host/a.git, which parses with "me:12" as its host and port. */
+const SLASH_IN_PASSWORD = /^[^/]*\/\/[^/]*:[^/]*\/[^?#]*[^/?#]@[^/?#@]*\//;
+
 /** As it would be given to `plugin add`, but without credentials. */
 export function describeOrigin({ case: kind, value }: Origin): string {
   if (kind === "path") return value;
@@ -18,7 +21,7 @@ export function describeOrigin({ case: kind, value }: Origin): string {
 function withoutCredentials(url: string): string {
   const [scheme = ""] = /^[\w+.-]+:\/\//.exec(url) ?? [];
   // In a URL that is not well formed, a password may hold any character.
-  const userInfo = scheme && URL.canParse(url) ? /^[^/]*@/ : /^.*@/s;
+  const userInfo = scheme && URL.canParse(url) && !SLASH_IN_PASSWORD.test(url) ? /^[^/]*@/ : /^.*@/s;
   return (
     scheme +
     url

@@ -57,6 +57,12 @@ export async function pack(dir: string, { outDir, maxBytes, key }: PackOptions):
   const root = await realpath(dir);
   const entries = (await listEntries(root, packedFiles(root, name))).map((entry) => withOwnLink(root, entry));
   checkPrograms(manifest, entries);
+  // With an agent, the key is given by its public half.
+  const keyFile = key && existsSync(key) && (await realpath(key)).replace(/\.pub$/, "");
+  if (entries.some(({ path }) => join(root, path) === keyFile))
+    throw invalidPackage(
+      `${keyFile} is the signing key, and would be packed. Move it out of the plugin's folder`,
+    );
   await checkSize(root, entries, maxBytes);
   const signature =
     key === undefined ? undefined : await sign({ name, digest: await digestOf(root, entries) }, key);

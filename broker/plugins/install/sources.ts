@@ -7,7 +7,7 @@ import { pipeline } from "node:stream/promises";
 import { stringify } from "yaml";
 import type { McpServer } from "#gen/admin";
 import { messageOf, TenonError } from "#sdk/errors";
-import { brokerError, invalidRequest } from "../../base/errors.js";
+import { amended, brokerError, invalidRequest } from "../../base/errors.js";
 import { isHttpUrl, type McpSection, mcpSectionProblem } from "../../base/mounts/mcp-section.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { MANIFEST_FILE } from "../manifest/manifest.js";
@@ -73,7 +73,11 @@ async function clone(text: string, dir: string, task: Task, deps: StepDeps): Pro
   const env = { SSH_AUTH_SOCK: process.env.SSH_AUTH_SOCK, GIT_TERMINAL_PROMPT: "0" };
   const git = (args: string[], cwd: string, { progress } = task): Promise<void> => {
     const command = ["git", "-c", "advice.detachedHead=false", ...args] as const;
-    return runStep({ label: `git ${args[0]}`, command, dir: cwd, env }, { ...task, progress }, deps);
+    const step = { label: `git ${args[0]}`, command, dir: cwd, env };
+    const masked = { ...task, progress: (line: string) => progress(hideCredentials(line)) };
+    return runStep(step, masked, deps).catch((error: unknown) => {
+      throw error instanceof TenonError ? amended(error, { message: hideCredentials(error.message) }) : error;
+    });
   };
   if (COMMIT.test(ref)) {
     // A server need not hand out a commit by its hash, so that takes the whole history.
@@ -84,6 +88,11 @@ async function clone(text: string, dir: string, task: Task, deps: StepDeps): Pro
   await git(["rev-parse", "HEAD"], path, { ...task, progress: (line) => void lines.push(line) });
   await rm(join(path, ".git"), { recursive: true, force: true });
   return { path, resolved: lines.find((line) => COMMIT.test(line)) };
+}
+
+/** Git quotes the URL in its messages, with its user's name, which may be a token, and its query. */
+function hideCredentials(text: string): string {
+  return text.replace(/(:\/\/)[^/\s]*@/g, "$1").replace(/\?[^\s']+/g, "");
 }
 
 function parseGitUrl(text: string): { url: string; ref: string } {

@@ -33,7 +33,9 @@ export class Stderr {
   /** The secrets are masked before the text is cut, since the broker would not know a part of one. */
   end(secrets: Iterable<string>): string {
     let text = this.#tail;
-    for (const secret of secrets) if (secret.length >= 4) text = text.replaceAll(secret, "[secret]");
+    // The longest goes first, since one secret may hold another.
+    for (const secret of [...secrets].sort((a, b) => b.length - a.length))
+      if (secret.length >= 4) text = text.replaceAll(secret, "[secret]");
     const bytes = Buffer.from(text.trim());
     if (bytes.length <= QUOTED_BYTES) return bytes.toString();
     return `…${bytes.toString("utf8", bytes.length - QUOTED_BYTES).replace(/^(.*\n|\uFFFD+)/, "")}`;
