@@ -28,6 +28,9 @@ describe("Go", { ...needs("go"), timeout: BUILD_MS }, () => {
     const dir = join(broker.dir, "words");
     expect(await broker.cli(["plugin", "new", "words", "--lang", "go"])).toMatchObject({ code: 0 });
     writeFiles(dir, { "main.go": plugin, "main_test.go": pluginTest, "client/main.go": client });
+    const [permissions] = /permissions: \[.+?\]/.exec(guide);
+    const manifest = readFileSync(join(dir, "plugin.yaml"), "utf8").replace("permissions: []", permissions);
+    writeFiles(dir, { "plugin.yaml": manifest });
 
     expect(await broker.cli(["plugin", "add", "./words"])).toMatchObject({ code: 0 });
     expect(await go(["run", "./client"], dir, broker.env)).toBe("3 words, counted by plugin:words\n");
