@@ -13,9 +13,9 @@ test("--version prints the version", async () => {
 test.concurrent.for([
   ["status", 1, "Start one with `tenon start`"],
   ["call a.b", 1, "Start one with `tenon start`"],
-  [`status --address unix://${broker.dir}/other.sock`, 1, "other.sock (ENOENT)"],
-  [`--address unix://${broker.dir}/other.sock tools`, 1, "other.sock (ENOENT)"],
-  [`--address unix://${broker.dir}/other.sock stop`, 2, "TENON_HOME alone"],
+  ["status --address unix://DIR/other.sock", 1, "other.sock (ENOENT)"],
+  ["--address unix://DIR/other.sock tools", 1, "other.sock (ENOENT)"],
+  ["--address unix://DIR/other.sock stop", 2, "TENON_HOME alone"],
   ["staus", 2, 'did you mean "status"?'],
   ["plugin", 2, "Usage: tenon plugin"],
   ["call a.b --timeout 30", 2, "with its unit"],
@@ -25,7 +25,8 @@ test.concurrent.for([
   ["trust set a general 80", 2, "from 0 to 1"],
   ["plugin add nowhere", 2, "neither a file or folder"],
 ])("tenon %s exits with %i", async ([line, code, message], { expect }) => {
-  expect(await broker.cli(line.split(" "))).toEqual({
+  // A test's name has to be the same in every run, since CI matches them to see that each ran somewhere.
+  expect(await broker.cli(line.replace("DIR", broker.dir).split(" "))).toEqual({
     code,
     stdout: "",
     stderr: expect.stringContaining(message),
