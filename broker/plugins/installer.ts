@@ -140,7 +140,8 @@ export class Installer {
         staged,
         target,
         existing,
-        acceptPermissions, // Only a mount brings its own source of secrets. Any other is the operator's setting.
+        acceptPermissions,
+        // Only a mount brings its own source of secrets. Any other is the operator's setting.
         secretsFrom: receipt ? config.plugin(name).secretsFrom : previous.secretsFrom,
       };
       return this.#staging.withFolder((folder) =>
