@@ -9,7 +9,7 @@ PYTHON_BIN := .tools/python/bin
 PYTHON_TOOLS := .tools/python/installed.txt
 GO_TOOLS := .tools/go/installed.txt
 GO_BENCH := test/bench/peers/go
-GO_SOURCES := sdk-go templates/go test/conformance/go $(GO_BENCH)
+GO_SOURCES := sdk-go templates/go test/conformance/go test/api/typed/clients $(GO_BENCH)
 MODELS := .tools/model/embedding.gguf
 REPORTS := .tools/reports
 NODE_24_BIN := .tools/node24/bin
@@ -21,7 +21,7 @@ SOURCES_GEN := plugins/examples/sources/gen
 SOURCES_SERVICES := $(foreach name,plugin memory trust,tenon/v1/$(name).proto)
 CHECKSUM := plugins/examples/checksum
 JAVA_FORMAT := .tools/java/google-java-format-1.28.0-all-deps.jar
-JAVA_SOURCES = $(shell find sdk-java/src templates/java/src test/conformance/java test/sdk/java -name '*.java' ! -name Reason.java)
+JAVA_SOURCES = $(shell find sdk-java/src templates/java/src test/conformance/java test/sdk/java test/api/typed/clients -name '*.java' ! -name Reason.java)
 RUST_CRATES := $(CHECKSUM) sdk-rust test/conformance/rust
 RUST_FILES := $(wildcard templates/rust/*/*.rs test/sdk/rust/*.rs)
 

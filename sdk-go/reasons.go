@@ -108,7 +108,7 @@ const (
 	ReasonGraphWalkTooLong = "GRAPH_WALK_TOO_LONG"
 	// The TLS handshake with a remote broker failed.
 	ReasonHandshakeFailed = "HANDSHAKE_FAILED"
-	// In the audit log: an MCP request's Host or Origin was refused.
+	// An HTTP request's Host or Origin was refused.
 	ReasonHostOrOrigin = "HOST_OR_ORIGIN"
 	// A line of the export file is wrong, so nothing was imported.
 	ReasonImportBadLine = "IMPORT_BAD_LINE"
@@ -208,6 +208,8 @@ const (
 	ReasonPackageTooLarge = "PACKAGE_TOO_LARGE"
 	// The path for a new plugin already exists.
 	ReasonPathExists = "PATH_EXISTS"
+	// Nothing is served at that HTTP path.
+	ReasonPathNotFound = "PATH_NOT_FOUND"
 	// An input, output or message is over its size limit.
 	ReasonPayloadTooLarge = "PAYLOAD_TOO_LARGE"
 	// The plugin asks for more permissions than it was granted.
@@ -294,6 +296,8 @@ const (
 	ReasonTooManyRequests = "TOO_MANY_REQUESTS"
 	// The trust in the caller is too low for this.
 	ReasonTrustTooLow = "TRUST_TOO_LOW"
+	// A typed request has a field that its tool does not have.
+	ReasonUnknownField = "UNKNOWN_FIELD"
 	// The source of a database copy has a table that is not Tenon's.
 	ReasonUnknownTable = "UNKNOWN_TABLE"
 	// The plugin has no origin, or that holds another plugin or a lower version.
@@ -306,6 +310,8 @@ const (
 	ReasonWorkflowNotFound = "WORKFLOW_NOT_FOUND"
 	// The call would wait for work that is waiting for it.
 	ReasonWouldDeadlock = "WOULD_DEADLOCK"
+	// The HTTP path is served, but not for that method.
+	ReasonWrongMethod = "WRONG_METHOD"
 	// A node was given an edge's template, or an edge a node's.
 	ReasonWrongTemplateType = "WRONG_TEMPLATE_TYPE"
 	// The command line is wrong.

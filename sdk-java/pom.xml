@@ -159,6 +159,7 @@
             <directory>${project.basedir}/../templates/java/src</directory>
             <directory>${project.basedir}/../test/conformance/java</directory>
             <directory>${project.basedir}/../test/sdk/java</directory>
+            <directory>${project.basedir}/../test/api/typed/clients</directory>
           </sourceDirectories>
         </configuration>
         <dependencies>

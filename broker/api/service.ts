@@ -1,5 +1,5 @@
+import type { Readable } from "node:stream";
 import type { DescMessage, DescService, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import type { ServerDuplexStream } from "@grpc/grpc-js";
 import type { CallToolRequest } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
 import type { Lease } from "../base/memory-budget.js";
@@ -10,7 +10,9 @@ import type { Caller } from "../policy/access/caller.js";
 export interface RpcContext {
   readonly caller: Caller;
   /** The caller of one tool call, whose own fields win over the metadata of its RPC. */
-  callerOf(request: Pick<CallToolRequest, "parentCallId" | "traceparent">): Caller;
+  callerOf(request: Partial<Pick<CallToolRequest, "parentCallId" | "traceparent">>): Caller;
+  /** From gRPC's metadata, or from the headers of HTTP. */
+  header(name: string): string | undefined;
   /** Aborted when the peer cancels, its token is revoked, or the call that it was made for fails. */
   readonly signal: AbortSignal;
   /** Acts for each cause that would abort `signal`, and spares the cost of making one. */
@@ -20,11 +22,6 @@ export interface RpcContext {
   /** The Attach stream of a caller that is a plugin. */
   readonly link: Link | undefined;
 }
-
-export type ServerStream<Input extends DescMessage, Output extends DescMessage> = ServerDuplexStream<
-  MessageShape<Input>,
-  MessageInitShape<Output>
->;
 
 export interface Send<Output extends DescMessage> {
   /** Sends one message. The promise settles when the peer has room for more, or is gone. */
@@ -54,7 +51,7 @@ type Handler<Method> = Method extends {
             requests: AsyncIterator<MessageShape<Input>>,
             context: RpcContext,
           ) => Promise<MessageInitShape<Output>>
-        : (stream: ServerStream<Input, Output>, context: RpcContext, send: Send<Output>) => Promise<void>
+        : (requests: Readable, context: RpcContext, send: Send<Output>) => Promise<void>
   : never;
 
 type Rpcs<Service extends DescService> = {

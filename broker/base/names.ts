@@ -39,4 +39,19 @@ export function isPermission(text: string): boolean {
   return PERMISSION_NAMES.some((name) => name === text) || /^tools\.call:[\w.*-]+$/.test(text);
 }
 
+/** Whether the whole id fits a pattern in which `*` stands for any text. */
+export function matchesPattern(pattern: string, id: string): boolean {
+  const [first = "", ...middle] = pattern.split("*");
+  const last = middle.pop();
+  if (last === undefined) return id === pattern;
+  if (!id.startsWith(first)) return false;
+  let position = first.length;
+  for (const part of middle) {
+    const found = id.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return id.length - last.length >= position && id.endsWith(last);
+}
+
 export const MEMORY_KINDS = ["episode", "belief", "value", "goal", "note", "relationship", "raw"] as const;

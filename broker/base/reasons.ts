@@ -67,7 +67,7 @@ export const REASONS = {
   GRAPH_ITEM_NOT_OWN: ["PermissionDenied", "The caller may change or delete only its own graph items."],
   GRAPH_WALK_TOO_LONG: ["ResourceExhausted", "A walk of the graph followed too many edges."],
   HANDSHAKE_FAILED: ["Unavailable", "The TLS handshake with a remote broker failed."],
-  HOST_OR_ORIGIN: ["PermissionDenied", "In the audit log: an MCP request's Host or Origin was refused."],
+  HOST_OR_ORIGIN: ["PermissionDenied", "An HTTP request's Host or Origin was refused."],
   IMPORT_BAD_LINE: ["InvalidArgument", "A line of the export file is wrong, so nothing was imported."],
   IMPORT_RAISES_TRUST: ["FailedPrecondition", "The export file would raise the trust in a source."],
   INTERRUPTED: ["Aborted", "The broker or the command was stopped while the work ran."],
@@ -123,6 +123,7 @@ export const REASONS = {
     "A plugin's archive is over the limit on its size or its number of files.",
   ],
   PATH_EXISTS: ["AlreadyExists", "The path for a new plugin already exists."],
+  PATH_NOT_FOUND: ["NotFound", "Nothing is served at that HTTP path."],
   PAYLOAD_TOO_LARGE: ["ResourceExhausted", "An input, output or message is over its size limit."],
   PERMISSIONS_WIDENED: ["FailedPrecondition", "The plugin asks for more permissions than it was granted."],
   PERMISSION_MISSING: ["PermissionDenied", "The caller lacks a permission, which the message names."],
@@ -175,6 +176,7 @@ export const REASONS = {
   TOO_MANY_HEALTH_CHECKS: ["ResourceExhausted", "Too many health checks without a token are open."],
   TOO_MANY_REQUESTS: ["ResourceExhausted", "The caller has too many requests open."],
   TRUST_TOO_LOW: ["PermissionDenied", "The trust in the caller is too low for this."],
+  UNKNOWN_FIELD: ["InvalidArgument", "A typed request has a field that its tool does not have."],
   UNKNOWN_TABLE: ["FailedPrecondition", "The source of a database copy has a table that is not Tenon's."],
   UPDATE_REFUSED: [
     "FailedPrecondition",
@@ -184,6 +186,7 @@ export const REASONS = {
   VERIFY_FAILED: ["FailedPrecondition", "The plugin failed checks of `tenon plugin verify`."],
   WORKFLOW_NOT_FOUND: ["NotFound", "There is no workflow of that name."],
   WOULD_DEADLOCK: ["ResourceExhausted", "The call would wait for work that is waiting for it."],
+  WRONG_METHOD: ["InvalidArgument", "The HTTP path is served, but not for that method."],
   WRONG_TEMPLATE_TYPE: ["InvalidArgument", "A node was given an edge's template, or an edge a node's."],
   WRONG_USAGE: ["InvalidArgument", "The command line is wrong."],
 } as const satisfies Record<string, readonly [code: keyof typeof Code, meaning: string]>;

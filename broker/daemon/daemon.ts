@@ -14,16 +14,23 @@ import { claimHome } from "../store/lock.js";
 import { withCleanups } from "./cleanups.js";
 
 import { openData } from "./wiring/data.js";
+import {
+  type HttpFlags,
+  type HttpPlan,
+  listenForHttp,
+  listenForMcp,
+  planHttp,
+  planMcp,
+} from "./wiring/http.js";
 import { shrinkWhenIdle } from "./wiring/idle-memory.js";
 import { openDaemonLog } from "./wiring/log.js";
-import { listenForMcp, type McpFlags, type McpPlan, planMcp } from "./wiring/mcp.js";
 import { openTracing, serveMetrics } from "./wiring/monitoring.js";
 import { openPlugins } from "./wiring/plugins.js";
 import { listenForClients, planRemote, type RemoteFlags, type RemotePlan } from "./wiring/remote.js";
 import { clientServices, type Deps, localServices, type Served } from "./wiring/services.js";
 import { openWork } from "./wiring/work.js";
 
-export interface DaemonOptions extends McpFlags, RemoteFlags {
+export interface DaemonOptions extends HttpFlags, RemoteFlags {
   /** More folders to find plugins in, as absolute paths. */
   readonly pluginDirs: readonly string[];
   /** Stands in for TENON_DATABASE, which a process has only one of. */
@@ -40,7 +47,11 @@ export interface DaemonOptions extends McpFlags, RemoteFlags {
 export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
   return withCleanups(async (defer) => {
     const config = Config.load(home, options.databaseUrl);
-    const plans = { mcp: planMcp(options, config), remote: planRemote(options, config) };
+    const plans = {
+      http: planHttp(options, config),
+      mcp: planMcp(options, config),
+      remote: planRemote(options, config),
+    };
     defer(await claimHome(home));
     const { log, close } = openDaemonLog(home, config, options.logStream);
     defer(close);
@@ -58,14 +69,15 @@ export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
 
 async function serve(
   deps: Deps,
-  plans: { mcp: McpPlan | undefined; remote: RemotePlan | undefined },
+  plans: { http: HttpPlan | undefined; mcp: HttpPlan | undefined; remote: RemotePlan | undefined },
   { signal, onReady }: DaemonOptions,
 ): Promise<void> {
   const { log, defer, host, catalog, operations } = deps;
   await serveMetrics(deps);
+  const http = plans.http && (await listenForHttp(plans.http, deps));
   const mcp = plans.mcp && (await listenForMcp(plans.mcp, deps));
   const remote = plans.remote && (await listenForClients(plans.remote, deps));
-  const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "" };
+  const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "", httpUrl: http?.url ?? "" };
   const local = { ...deps, services: [...clientServices(deps), ...localServices(deps, served)] };
   const pluginSide = await listen({
     ...local,
@@ -89,6 +101,7 @@ async function serve(
     operatorSide.setServing(true);
     remote?.setServing(true);
     mcp?.setServing();
+    http?.setServing();
     clearStartFailure(deps.home);
     log.info({ address, version: VERSION }, "ready");
     const failed = catalog.all().filter(({ supervisor }) => supervisor.state.name === "failed");

@@ -17,13 +17,15 @@ import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
 import type { Tool } from "./tool.js";
 
-interface CallRequest {
+export interface CallRequest {
   readonly tool: string;
   readonly inputJson: string;
   readonly stackId?: string | undefined;
   readonly timeoutMs?: number | undefined;
   readonly thinkingMode?: string | undefined;
   readonly workflowStateJson?: string | undefined;
+  /** Stands in for `inputJson`, where only the tool's schema tells what the input's bytes mean. */
+  decodeInput?(tool: Tool, owner: TaskOwner): string | Promise<string>;
 }
 
 /** Hears any number of `progress`, then one of `succeed` and `fail`. */
@@ -58,6 +60,8 @@ interface DispatcherDeps {
   explainMissing(toolId: string): TenonError | undefined;
 }
 
+type Hold = Promise<void> | undefined;
+
 const MAX_QUOTED_LENGTH = 200;
 const STEPS_PER_LISTED_TOOL = 4;
 
@@ -66,7 +70,7 @@ class Entry implements TaskOwner {
   /** As the plugin gets it, once it has been checked. */
   inputJson = "";
   /** Settles when admission lets go of the call, if it holds it. */
-  hold: Promise<void> | undefined;
+  hold: Hold;
   /** Made on first use, since few calls are held and it is costly. */
   #abort: AbortController | undefined;
 
@@ -133,7 +137,8 @@ export class Dispatcher {
       needs: request,
       tool: registry.get(request.tool),
       rate,
-      checkInput: () => this.#checkInput(remote ?? this.#find(request.tool, caller), request, entry),
+      checkInput: () =>
+        this.#checkInput(remote ?? this.#find(request.tool, caller), request.inputJson, entry),
     });
   }
 
@@ -209,18 +214,17 @@ export class Dispatcher {
       checkInput: () => {
         const found = tool ?? this.#find(request.tool, caller);
         checkEnvelope(request, caller, limits);
-        return this.#checkInput(found, request, entry);
+        if (!request.decodeInput) return this.#checkInput(found, request.inputJson, entry);
+        return andThen(request.decodeInput(found, entry), (json) =>
+          this.#checkInput(found, json, entry),
+        ) as Hold;
       },
     });
     return tool ?? this.#find(request.tool, caller);
   }
 
-  #checkInput(
-    tool: Pick<Tool, "id" | "input">,
-    request: CallRequest,
-    entry: Entry,
-  ): Promise<void> | undefined {
-    return andThen(checkInput(tool, request.inputJson, entry, this.#deps), (checked): undefined => {
+  #checkInput(tool: Pick<Tool, "id" | "input">, inputJson: string, entry: Entry): Hold {
+    return andThen(checkInput(tool, inputJson, entry, this.#deps), (checked): undefined => {
       entry.inputJson = checked;
     });
   }

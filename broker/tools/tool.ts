@@ -4,6 +4,7 @@ import { type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/t
 import { messageOf } from "#sdk/errors";
 import type { SlotPool } from "../base/deadlock.js";
 import { type Schema, VALIDATE_SCHEMA } from "../base/schemas/schema.js";
+import type { ToolSchemas } from "../base/typed/mapping.js";
 import type { WorkerPool } from "../base/workers/pool.js";
 import type { RunTask } from "../base/workers/task.js";
 import { checkExamples } from "./examples.js";
@@ -67,6 +68,11 @@ const NAME = /^[A-Za-z0-9_.-]{1,128}$/;
 export const RESERVED_NAMESPACES = ["workflow", "tenon"];
 /** Compiling thousands of schemas takes seconds, and other callers go on meanwhile. */
 const MAX_TURN_MS = 10;
+
+export function schemasOf({ id, definition }: Tool): ToolSchemas {
+  const { description, inputSchemaJson, outputSchemaJson } = definition;
+  return { id, description, inputSchemaJson, outputSchemaJson };
+}
 
 /** Checks and compiles each definition apart from the others. Unchanged `previous` tools are kept. */
 export async function compileTools(

@@ -106,7 +106,7 @@ pub const GRAPH_ITEM_NOT_OWN: &str = "GRAPH_ITEM_NOT_OWN";
 pub const GRAPH_WALK_TOO_LONG: &str = "GRAPH_WALK_TOO_LONG";
 /// The TLS handshake with a remote broker failed.
 pub const HANDSHAKE_FAILED: &str = "HANDSHAKE_FAILED";
-/// In the audit log: an MCP request's Host or Origin was refused.
+/// An HTTP request's Host or Origin was refused.
 pub const HOST_OR_ORIGIN: &str = "HOST_OR_ORIGIN";
 /// A line of the export file is wrong, so nothing was imported.
 pub const IMPORT_BAD_LINE: &str = "IMPORT_BAD_LINE";
@@ -206,6 +206,8 @@ pub const OWNER_GONE: &str = "OWNER_GONE";
 pub const PACKAGE_TOO_LARGE: &str = "PACKAGE_TOO_LARGE";
 /// The path for a new plugin already exists.
 pub const PATH_EXISTS: &str = "PATH_EXISTS";
+/// Nothing is served at that HTTP path.
+pub const PATH_NOT_FOUND: &str = "PATH_NOT_FOUND";
 /// An input, output or message is over its size limit.
 pub const PAYLOAD_TOO_LARGE: &str = "PAYLOAD_TOO_LARGE";
 /// The plugin asks for more permissions than it was granted.
@@ -292,6 +294,8 @@ pub const TOO_MANY_HEALTH_CHECKS: &str = "TOO_MANY_HEALTH_CHECKS";
 pub const TOO_MANY_REQUESTS: &str = "TOO_MANY_REQUESTS";
 /// The trust in the caller is too low for this.
 pub const TRUST_TOO_LOW: &str = "TRUST_TOO_LOW";
+/// A typed request has a field that its tool does not have.
+pub const UNKNOWN_FIELD: &str = "UNKNOWN_FIELD";
 /// The source of a database copy has a table that is not Tenon's.
 pub const UNKNOWN_TABLE: &str = "UNKNOWN_TABLE";
 /// The plugin has no origin, or that holds another plugin or a lower version.
@@ -304,6 +308,8 @@ pub const VERIFY_FAILED: &str = "VERIFY_FAILED";
 pub const WORKFLOW_NOT_FOUND: &str = "WORKFLOW_NOT_FOUND";
 /// The call would wait for work that is waiting for it.
 pub const WOULD_DEADLOCK: &str = "WOULD_DEADLOCK";
+/// The HTTP path is served, but not for that method.
+pub const WRONG_METHOD: &str = "WRONG_METHOD";
 /// A node was given an edge's template, or an edge a node's.
 pub const WRONG_TEMPLATE_TYPE: &str = "WRONG_TEMPLATE_TYPE";
 /// The command line is wrong.

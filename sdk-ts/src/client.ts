@@ -3,7 +3,14 @@ import type { JsonObject } from "./json.js";
 import { Connection } from "./services/connection.js";
 import type { Llm } from "./services/llm.js";
 import { Services } from "./services/services.js";
-import type { CallOptions, ListToolsOptions, ToolInfo } from "./services/tools.js";
+import type {
+  CallOptions,
+  ListToolsOptions,
+  ToolInfo,
+  ToolTypes,
+  TypedArguments,
+  Untyped,
+} from "./services/tools.js";
 import type { TlsFiles } from "./wire/target.js";
 
 export interface ConnectOptions {
@@ -39,7 +46,13 @@ export class Client extends Services {
   }
 
   /** A bigint in the input is written exactly. To read such numbers exactly, use `callJson`. */
-  call<Output = JsonObject>(tool: string, input?: object, options?: CallOptions): Promise<Output> {
+  call<Id extends keyof ToolTypes>(tool: Id, ...rest: TypedArguments<Id>): Promise<ToolTypes[Id]["output"]>;
+  call<Output = JsonObject, Id extends string = string>(
+    tool: Untyped<Id>,
+    input?: object,
+    options?: CallOptions,
+  ): Promise<Output>;
+  call(tool: string, input?: object, options?: CallOptions): Promise<unknown> {
     return this.tools.call(tool, input, options);
   }
 

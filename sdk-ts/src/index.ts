@@ -15,6 +15,6 @@ export type { Operation, Operations, QueueOptions } from "./services/operations.
 export type { Progress } from "./services/pipeline.js";
 export type { Memory, MemoryKind, MemoryMatch, TrustAssessment } from "./services/records.js";
 export type { Search, SearchHit, SearchOptions } from "./services/search.js";
-export type { CallOptions, ToolInfo } from "./services/tools.js";
+export type { CallOptions, ToolInfo, ToolTypes } from "./services/tools.js";
 export type { RunWorkflowOptions, Workflows } from "./services/workflows.js";
 export type { TlsFiles } from "./wire/target.js";

@@ -106,7 +106,7 @@ export const Reason = {
   GraphWalkTooLong: "GRAPH_WALK_TOO_LONG",
   /** The TLS handshake with a remote broker failed. */
   HandshakeFailed: "HANDSHAKE_FAILED",
-  /** In the audit log: an MCP request's Host or Origin was refused. */
+  /** An HTTP request's Host or Origin was refused. */
   HostOrOrigin: "HOST_OR_ORIGIN",
   /** A line of the export file is wrong, so nothing was imported. */
   ImportBadLine: "IMPORT_BAD_LINE",
@@ -206,6 +206,8 @@ export const Reason = {
   PackageTooLarge: "PACKAGE_TOO_LARGE",
   /** The path for a new plugin already exists. */
   PathExists: "PATH_EXISTS",
+  /** Nothing is served at that HTTP path. */
+  PathNotFound: "PATH_NOT_FOUND",
   /** An input, output or message is over its size limit. */
   PayloadTooLarge: "PAYLOAD_TOO_LARGE",
   /** The plugin asks for more permissions than it was granted. */
@@ -292,6 +294,8 @@ export const Reason = {
   TooManyRequests: "TOO_MANY_REQUESTS",
   /** The trust in the caller is too low for this. */
   TrustTooLow: "TRUST_TOO_LOW",
+  /** A typed request has a field that its tool does not have. */
+  UnknownField: "UNKNOWN_FIELD",
   /** The source of a database copy has a table that is not Tenon's. */
   UnknownTable: "UNKNOWN_TABLE",
   /** The plugin has no origin, or that holds another plugin or a lower version. */
@@ -304,6 +308,8 @@ export const Reason = {
   WorkflowNotFound: "WORKFLOW_NOT_FOUND",
   /** The call would wait for work that is waiting for it. */
   WouldDeadlock: "WOULD_DEADLOCK",
+  /** The HTTP path is served, but not for that method. */
+  WrongMethod: "WRONG_METHOD",
   /** A node was given an edge's template, or an edge a node's. */
   WrongTemplateType: "WRONG_TEMPLATE_TYPE",
   /** The command line is wrong. */

@@ -67,6 +67,15 @@ tool({ output, run: () => ({ count: "one" }) });
 // @ts-expect-error: the result is a string
 tool({ output: { type: "string" }, run: () => 1 });
 
+/** With no declarations from `tenon tools --types`, any id and any object will do. */
+export async function callsUntyped<Id extends string, Output>(client: Client, id: Id): Promise<Output> {
+  expectTypeOf(await client.call("shelf.add", { title: 1 })).toEqualTypeOf<Record<string, unknown>>();
+  expectTypeOf(await client.call<{ n: number }>(id)).toEqualTypeOf<{ n: number }>();
+  // biome-ignore lint/suspicious/noExplicitAny: programs do ask for this.
+  expectTypeOf(await client.tools.call<any>("shelf.add", {}, { timeoutMs: 1 })).toBeAny();
+  return client.call(id, {});
+}
+
 export async function readsMemories(client: Client): Promise<void> {
   for (const goal of await client.getGoals()) expectTypeOf(goal.title).toEqualTypeOf<string>();
   for (const { memory } of await client.search("books")) {

@@ -32,6 +32,7 @@ export function spawnDaemon([program, ...args]: string[], env: NodeJS.ProcessEnv
 
 const SERVE_FLAGS = {
   listen: { type: "string" },
+  "http-listen": { type: "string" },
   "mcp-listen": { type: "string" },
   "mcp-anonymous": { type: "boolean" },
 } as const;
@@ -44,6 +45,7 @@ export function embedDaemon(home: Home, args: string[], databaseUrl: string, onL
   const ready = new Promise<void>((resolve, reject) => {
     running = runDaemon(home, {
       listen: values.listen,
+      httpListen: values["http-listen"],
       mcpListen: values["mcp-listen"],
       mcpAnonymous: values["mcp-anonymous"],
       pluginDirs: [],

@@ -4,13 +4,8 @@ import { brokerError } from "../../base/errors.js";
 import type { Link } from "../../plugins/runtime/link.js";
 import type { ClientTokens } from "../../policy/access/client-tokens.js";
 import { type LaunchTokens, unauthenticated } from "../../policy/access/credentials.js";
-import { clientPrincipal, OPERATOR, type Principal } from "../../policy/access/principal.js";
-
-export interface Identity {
-  readonly principal: Principal;
-  readonly revoked?: AbortSignal;
-  readonly link?: Link;
-}
+import { clientPrincipal, OPERATOR } from "../../policy/access/principal.js";
+import type { Identity } from "../open-requests.js";
 
 /** Each listener has its own way to tell who is calling. Only a token that is not cached gives a promise. */
 export type Authenticate = (metadata: Metadata) => Identity | Promise<Identity>;

@@ -3,10 +3,10 @@ import { toStatus } from "#sdk/wire/status";
 import { asBrokerError, brokerError } from "../../base/errors.js";
 import { type Caller, newCaller } from "../../policy/access/caller.js";
 import { refusedRpc } from "../audited.js";
+import type { RpcDeps } from "../rpc.js";
 import { header } from "./authentication.js";
 import type { Connections } from "./connections.js";
 import type { IntakeDeps } from "./intake.js";
-import type { RpcDeps } from "./rpc.js";
 
 const HEALTH_PREFIX = "/grpc.health.v1.Health/";
 const REFLECTION_PREFIX = "/grpc.reflection.";
@@ -49,7 +49,7 @@ export function gatekeeper(
                 if (isOver) return;
                 if (revoked) connections.authenticated(call.getConnectionInfo(), revoked);
                 caller = newCaller(principal);
-                // grpc-js answers reflection itself, so no endpoint admits it.
+                // Reflection has no endpoint that would admit it.
                 if (path.startsWith(REFLECTION_PREFIX))
                   admission.admit({ caller, needs: "anyone", rate: "free" });
               }

@@ -12,11 +12,11 @@ import { asBrokerError } from "../../base/errors.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { Refusals } from "../../policy/audit/refusals.js";
 import { refusedRpc } from "../audited.js";
+import { maxMessageBytes, type OpenRequest, OpenRequests } from "../open-requests.js";
+import type { Received } from "../rpc.js";
 import type { Turns } from "../turns.js";
 import type { Authenticate } from "./authentication.js";
-import { maxMessageBytes, type Received } from "./messages.js";
 import { meterMessages } from "./metering.js";
-import { type OpenRequest, OpenRequests } from "./open-requests.js";
 
 export interface IntakeDeps {
   readonly authenticate: Authenticate;

@@ -2,15 +2,19 @@ import { promisify } from "node:util";
 import { Server, ServerCredentials, type ServerInterceptor } from "@grpc/grpc-js";
 import { CHANNEL_OPTIONS } from "#sdk/wire/method";
 import { within } from "../../base/waiting.js";
+import { maxMessageBytes } from "../open-requests.js";
+import type { RpcDeps } from "../rpc.js";
 import type { Implementation } from "../service.js";
 import { Turns } from "../turns.js";
+import type { TypedDeps } from "../typed/call.js";
+import { grpcHandler } from "./handler.js";
 import { type IntakeDeps, intake } from "./intake.js";
-import { maxMessageBytes, servedDefinition } from "./messages.js";
-import { handleRpc, type RpcDeps } from "./rpc.js";
+import { servedDefinition } from "./messages.js";
 import { addStandardServices } from "./standard-services.js";
 import { raiseStreamLimits, STREAMS_PER_STEP } from "./stream-allowance.js";
+import { addTypedMethods } from "./typed-methods.js";
 
-export interface ListenerOptions extends RpcDeps, IntakeDeps {
+export interface ListenerOptions extends RpcDeps, IntakeDeps, TypedDeps {
   readonly address: string;
   readonly services: readonly Implementation[];
 }
@@ -47,6 +51,7 @@ export function buildServer(
 ): Pick<Listener, "setServing"> & { server: Server } {
   const { services, limits } = options;
   const turns = new Turns();
+  const deps = { ...options, turns };
   const server = new Server({
     ...CHANNEL_OPTIONS,
     interceptors: [
@@ -64,9 +69,10 @@ export function buildServer(
       const { localName } = method;
       server.addService(
         { [localName]: servedDefinition(method) },
-        { [localName]: handleRpc(method, rpc, options, turns) },
+        { [localName]: grpcHandler(method, rpc, deps) },
       );
     }
   }
-  return { server, setServing: addStandardServices(server, services) };
+  addTypedMethods(server, deps);
+  return { server, setServing: addStandardServices(server, services, deps) };
 }

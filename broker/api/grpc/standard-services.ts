@@ -1,10 +1,15 @@
 import { createRequire } from "node:module";
-import { type DescFile, toBinary } from "@bufbuild/protobuf";
-import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
-import type { MethodDefinition, Server, UntypedHandleCall } from "@grpc/grpc-js";
-import type { AnyDefinition } from "@grpc/proto-loader";
+import { type DescFile, fromBinary, toBinary } from "@bufbuild/protobuf";
+import {
+  type FileDescriptorProto,
+  FileDescriptorProtoSchema,
+  file_google_protobuf_struct,
+} from "@bufbuild/protobuf/wkt";
+import type { MethodDefinition, Server, ServerDuplexStream, UntypedHandleCall } from "@grpc/grpc-js";
+import type { AnyDefinition, MessageTypeDefinition, PackageDefinition } from "@grpc/proto-loader";
 import type { HealthImplementation } from "grpc-health-check";
 import type { Implementation } from "../service.js";
+import { type ReflectionDeps, serveReflection } from "./reflection.js";
 
 const require = createRequire(import.meta.url);
 
@@ -27,6 +32,7 @@ interface Method extends MethodDefinition<unknown, unknown> {
 export function addStandardServices(
   server: Server,
   services: readonly Implementation[],
+  deps: ReflectionDeps,
 ): (serving: boolean) => void {
   const methods = new Map<string, Method>();
   let health: HealthImplementation | undefined;
@@ -48,7 +54,10 @@ export function addStandardServices(
   for (const [path, type] of Object.entries(METHOD_TYPES)) {
     server.register(
       path,
-      (...args: unknown[]) => methodAt(path).handle(...args),
+      type === "bidi"
+        ? (stream: ServerDuplexStream<object, object>) =>
+            void serveReflection(stream, methodAt(path).handle, deps)
+        : (...args: unknown[]) => methodAt(path).handle(...args),
       (response) => methodAt(path).responseSerialize(response),
       (bytes) => methodAt(path).requestDeserialize(bytes),
       type,
@@ -72,18 +81,36 @@ function load(services: readonly Implementation[], methods: Map<string, Method>)
   };
   const health = new healthCheck.HealthImplementation();
   health.addToServer(collector);
-  const fileDescriptorProtos = [...withImports(services.map(({ service }) => service.file))].map((file) =>
-    Buffer.from(
-      toBinary(FileDescriptorProtoSchema, {
-        ...file.proto,
-        dependency: file.dependencies.map(({ proto }) => proto.name),
-      }),
-    ),
-  );
+  const files = withImports([...services.map(({ service }) => service.file), file_google_protobuf_struct]);
+  const protos = [
+    ...Array.from(files, (file) => ({
+      ...file.proto,
+      dependency: file.dependencies.map(({ proto }) => proto.name),
+    })),
+    ...healthFiles(loadSync(healthCheck.protoPath)),
+  ];
+  const fileDescriptorProtos = protos.map((proto) => Buffer.from(toBinary(FileDescriptorProtoSchema, proto)));
   // Reflection reads only the descriptors of a definition.
-  const tenon = { fileDescriptorProtos } as AnyDefinition;
-  new ReflectionService({ ...loadSync(healthCheck.protoPath), tenon }).addToServer(collector);
+  new ReflectionService({ all: { fileDescriptorProtos } as AnyDefinition }).addToServer(collector);
   return health;
+}
+
+/** The loader misnames the entry of a map, for which `grpcurl describe` would give up on every service. */
+function healthFiles(definitions: PackageDefinition): FileDescriptorProto[] {
+  const { fileDescriptorProtos } = definitions["grpc.health.v1.HealthListResponse"] as MessageTypeDefinition<
+    object,
+    object
+  >;
+  const files = fileDescriptorProtos.map((bytes) => fromBinary(FileDescriptorProtoSchema, bytes));
+  for (const { field, nestedType } of files.flatMap(({ messageType }) => messageType)) {
+    for (const entry of nestedType.filter(
+      ({ name, options }) => options?.mapEntry && !name.endsWith("Entry"),
+    )) {
+      for (const map of field.filter(({ typeName }) => typeName === entry.name)) map.typeName += "Entry";
+      entry.name += "Entry";
+    }
+  }
+  return files;
 }
 
 function withImports(files: readonly DescFile[]): Set<DescFile> {

@@ -1,8 +1,10 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import { messageOf } from "#sdk/errors";
+import { Code, messageOf, type TenonError } from "#sdk/errors";
 import { hasReason } from "../../base/errors.js";
 import { stringifyExact } from "../../base/json/exact.js";
 import { type Lease, SMALL_BYTES } from "../../base/memory-budget.js";
+import { readBody } from "../http/body.js";
+import { BAD_TOKEN_MESSAGE, challenge } from "../http/guard.js";
 
 const SERVER_ERROR = -32_000;
 const PARSE_ERROR = -32_700;
@@ -25,6 +27,12 @@ export class Refusal extends Error {
     const body = { jsonrpc: "2.0", id: null, error: { code, message: this.message } };
     sendJson(response, this.status, body, headers);
   }
+}
+
+/** A token that cannot be checked just now is no reason for a client to throw it away. */
+export function tokenRefusal(cause: TenonError): Refusal {
+  if (cause.code === Code.Unavailable) return new Refusal(503, cause.message);
+  return new Refusal(401, BAD_TOKEN_MESSAGE, { headers: challenge({ hadToken: true }) });
 }
 
 /** What each exchange holds of the memory budget. */
@@ -84,49 +92,21 @@ export async function readJson(
   if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? "")) {
     throw new Refusal(415, "The Content-Type must be application/json");
   }
-  const body = await readBody(request, maxBytes, lease);
+  const untilClosed = (): AbortSignal => {
+    const closed = new AbortController();
+    request.once("error", () => closed.abort());
+    return closed.signal;
+  };
+  const body = await readBody(request, maxBytes, (bytes) => lease.reserve(bytes, untilClosed)).catch(
+    (error) => {
+      throw new Refusal(hasReason(error, "PAYLOAD_TOO_LARGE") ? 413 : 400, messageOf(error));
+    },
+  );
+  lease.resize(body.length);
   try {
     return await parse(new TextDecoder("utf-8", { fatal: true }).decode(body));
   } catch (error) {
     if (hasReason(error, "PAYLOAD_TOO_LARGE")) throw new Refusal(413, messageOf(error));
     throw new Refusal(400, `The body is not JSON: ${messageOf(error)}`, { code: PARSE_ERROR });
   }
-}
-
-/**
- * A body that is not small waits for room in memory. The rest of one that is too large is read and dropped,
- * so that its sender gets to see the refusal.
- */
-function readBody(request: IncomingMessage, maxBytes: number, lease: Lease): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    const refuse = (): void => {
-      request.removeAllListeners("data").removeAllListeners("end").resume();
-      reject(new Refusal(413, `The body is larger than ${maxBytes} bytes (limits.max_payload_bytes)`));
-    };
-    const announced = Number(request.headers["content-length"] ?? maxBytes);
-    if (announced > maxBytes) return refuse();
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let room: Promise<void> | undefined;
-    const untilClosed = (): AbortSignal => {
-      const closed = new AbortController();
-      request.once("error", () => closed.abort());
-      return closed.signal;
-    };
-    request.on("data", (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > maxBytes) return refuse();
-      chunks.push(chunk);
-      if (size <= SMALL_BYTES || size - chunk.length > SMALL_BYTES) return;
-      room = lease.reserve(announced, untilClosed);
-      if (room) request.pause();
-      room?.then(() => request.resume(), reject);
-    });
-    const finish = (): void => {
-      lease.resize(size);
-      resolve(Buffer.concat(chunks.splice(0)));
-    };
-    request.on("end", () => (room ? room.then(finish, reject) : finish()));
-    request.on("error", () => reject(new Refusal(400, "The body was cut short")));
-  });
 }

@@ -1,7 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import type { ToolDefinition } from "#gen/tools";
+import { matchesPattern } from "../../base/names.js";
 import { type RunTask, runUnbounded } from "../../base/workers/task.js";
-import { matchesPattern } from "../../policy/access/permissions.js";
 import type { BackendTool } from "./backend.js";
 import { safeName } from "./names.js";
 import { EXPORT_SCHEMA } from "./schemas/export.js";

@@ -1,10 +1,10 @@
+import type { Readable } from "node:stream";
 import { toBinary } from "@bufbuild/protobuf";
 import {
   type CallEvent,
   FailureSchema,
   type PipelineCall,
   type PipelineRequest,
-  type PipelineRequestSchema,
   type PipelineResponseSchema,
 } from "#gen/tools";
 import { type TenonError, toFailure } from "#sdk/errors";
@@ -18,9 +18,7 @@ import type { Dispatcher } from "../../tools/dispatcher.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/receive-limit.js";
 import { watcherOf } from "../request-watcher.js";
-import type { RpcContext, Send, ServerStream } from "../service.js";
-
-type Stream = ServerStream<typeof PipelineRequestSchema, typeof PipelineResponseSchema>;
+import type { RpcContext, Send } from "../service.js";
 
 interface Deps {
   readonly dispatcher: Dispatcher;
@@ -33,7 +31,7 @@ const CALL_OVERHEAD_BYTES = 256;
 /** One message can hold 100,000 calls, and other callers go on between slices of them. */
 const CALLS_PER_TURN = 256;
 
-export async function servePipeline(stream: Stream, context: RpcContext, deps: Deps): Promise<void> {
+export async function servePipeline(stream: Readable, context: RpcContext, deps: Deps): Promise<void> {
   let pipeline: Pipeline | undefined;
   let release = (): void => {};
   try {
@@ -52,7 +50,7 @@ export async function servePipeline(stream: Stream, context: RpcContext, deps: D
 
 /** Many calls on one stream. It stops reading, instead of refusing, when too much is open or unread. */
 class Pipeline {
-  readonly #stream: Stream;
+  readonly #stream: Readable;
   readonly #context: RpcContext;
   readonly #deps: Deps;
   readonly #end: (error?: TenonError) => void;
@@ -69,7 +67,7 @@ class Pipeline {
   #state: "reading" | "half-closed" | "closed" = "reading";
   #pumpScheduled = false;
 
-  constructor(stream: Stream, context: RpcContext, deps: Deps, end: (error?: TenonError) => void) {
+  constructor(stream: Readable, context: RpcContext, deps: Deps, end: (error?: TenonError) => void) {
     this.#stream = stream;
     this.#context = context;
     this.#deps = deps;

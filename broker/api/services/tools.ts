@@ -1,9 +1,10 @@
 import { ToolService } from "#gen/tools";
 import type { Limits } from "../../base/config/limits.js";
+import { invalidRequest } from "../../base/errors.js";
 import { aborted } from "../../base/waiting.js";
-import type { Dispatcher } from "../../tools/dispatcher.js";
+import type { CallRequest, Dispatcher } from "../../tools/dispatcher.js";
 import { pageOfTools } from "../../tools/listing.js";
-import { type Implementation, implement } from "../service.js";
+import { type Implementation, implement, type RpcContext } from "../service.js";
 import { servePipeline } from "./pipeline.js";
 
 export function toolService(
@@ -31,15 +32,7 @@ export function toolService(
       stop();
       throw signal.reason;
     },
-    callTool: (request, context) =>
-      new Promise((resolve, fail) => {
-        const call = dispatcher.start(request, context.callerOf(request), {
-          progress: () => {},
-          succeed: (outputJson) => resolve({ outputJson }),
-          fail,
-        });
-        context.onAbort(() => call.cancel());
-      }),
+    callTool: async (request, context) => ({ outputJson: await callOnce(dispatcher, request, context) }),
     streamTool: async (request, context, send) => {
       const value = await dispatcher.call(request, context.callerOf(request), {
         signal: context.signal,
@@ -51,4 +44,30 @@ export function toolService(
     },
     pipeline: (stream, context, send) => servePipeline(stream, context, { dispatcher, limits, send }),
   });
+}
+
+/** Gives the output's JSON. */
+export function callOnce(
+  dispatcher: Dispatcher,
+  request: CallRequest & Parameters<RpcContext["callerOf"]>[0],
+  context: RpcContext,
+): Promise<string> {
+  return new Promise((succeed, fail) => {
+    const call = dispatcher.start(request, context.callerOf(request), { progress: () => {}, succeed, fail });
+    context.onAbort(() => call.cancel());
+  });
+}
+
+/** For a call whose whole message is its input, what a CallToolRequest would have in fields. */
+export function callOptionsIn(
+  context: RpcContext,
+): Pick<CallRequest, "stackId" | "thinkingMode" | "timeoutMs"> {
+  const timeout = context.header("tenon-timeout-ms");
+  if (timeout !== undefined && !/^[1-9]\d{0,9}$/.test(timeout))
+    throw invalidRequest("tenon-timeout-ms must be a whole number of milliseconds, above 0");
+  return {
+    stackId: context.header("tenon-stack"),
+    thinkingMode: context.header("tenon-thinking-mode"),
+    timeoutMs: timeout === undefined ? undefined : Number(timeout),
+  };
 }

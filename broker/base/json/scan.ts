@@ -33,6 +33,8 @@ export interface Scan {
   readonly depth: number;
   /** The number of keys in the text, including repeated ones. */
   readonly keyCount: number;
+  /** About the number of members and items, at every level. */
+  readonly itemCount: number;
   /** Whether any number would be written differently after a trip through a double. */
   readonly hasInexactNumbers: boolean;
 }
@@ -42,6 +44,7 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
   let depth = 0;
   let level = 0;
   let keyCount = 0;
+  let itemCount = 0;
   let hasInexactNumbers = false;
   let tokens = 0;
   spend(stepsForText(text));
@@ -53,8 +56,11 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
     const char = text.charCodeAt(at);
     if (char === QUOTE) at = closingQuote(text, at);
     else if (char === COLON) keyCount++;
-    else if (char === OPEN_BRACE || char === OPEN_BRACKET) depth = Math.max(depth, ++level);
-    else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) level--;
+    else if (char === COMMA) itemCount++;
+    else if (char === OPEN_BRACE || char === OPEN_BRACKET) {
+      depth = Math.max(depth, ++level);
+      itemCount++;
+    } else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) level--;
     else if (isDigit(char) || char === MINUS) {
       const start = at;
       while (isDigit(text.charCodeAt(at + 1))) at++;
@@ -67,7 +73,7 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
     }
   }
   spend(tokens * STEPS_PER_TOKEN);
-  return { depth, keyCount, hasInexactNumbers };
+  return { depth, keyCount, itemCount, hasInexactNumbers };
 }
 
 /** Finds the numbers that pass the test. Short, unsigned integers are never tested. */

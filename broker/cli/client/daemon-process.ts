@@ -24,6 +24,7 @@ interface Started {
   readonly failed: string[];
   readonly listenAddress?: string;
   readonly mcpUrl?: string;
+  readonly httpUrl?: string;
 }
 
 /** What a daemon in the background tells the command that started it. */

@@ -39,6 +39,7 @@ async function printStatus(status: GetStatusResponse): Promise<void> {
     Home: status.home,
     Database: status.database,
     Listen: status.listenAddress || undefined,
+    HTTP: status.httpUrl || undefined,
     MCP: status.mcpUrl || undefined,
     Core: status.coreId,
     Stack: status.activeStackId ?? "none is active",

@@ -1,17 +1,38 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { type Tool, ToolSchema } from "#gen/tools";
+import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { parseExact } from "../../base/json/exact.js";
+import { matchesPattern } from "../../base/names.js";
+import { didYouMean } from "../../base/nearest.js";
+import type { ToolSchemas } from "../../base/typed/mapping.js";
 import { formatJson, type JsonOption, jsonOption, printMessage, printMessages } from "../terminal/json.js";
 import { indented, print, printFields, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { findTool, listTools } from "./lookup.js";
 
+interface ToolsOptions extends JsonOption {
+  readonly proto?: boolean;
+  readonly types?: boolean;
+}
+
 export function addCommands(program: Command): void {
   clientCommand(program, "tools")
     .description("list the tools, or show one with its schemas and an example call")
-    .argument("[id]", "the tool to show")
+    .argument("[id...]", "the tool to show; with --proto or --types, any ids or patterns such as 'shelf.*'")
     .addOption(jsonOption())
-    .action(async (id: string | undefined, { json }: JsonOption, command: Command) => {
+    .addOption(
+      new Option("--proto", "print the typed gRPC methods as a proto file").conflicts(["json", "types"]),
+    )
+    .addOption(new Option("--types", "print TypeScript declarations for the SDK's call").conflicts("json"))
+    .action(async (ids: string[], { json, proto, types }: ToolsOptions, command: Command) => {
+      if (proto || types) {
+        const tools = await withDaemon(command, (daemon) => schemasMatching(daemon, ids));
+        if (proto) return print((await import("./print-proto.js")).protoOf(tools));
+        return print((await import("./print-types.js")).declarationsOf(tools));
+      }
+      const [id, ...more] = ids;
+      if (more.length > 0) command.error("error: only --proto and --types take several ids");
       if (id === undefined) {
         const tools = await withDaemon(command, listTools);
         return json ? printMessages(ToolSchema, tools) : printTools(tools);
@@ -19,6 +40,22 @@ export function addCommands(program: Command): void {
       const tool = await withDaemon(command, (daemon) => findTool(daemon, id));
       return json ? printMessage(ToolSchema, tool) : printTool(tool);
     });
+}
+
+/** No patterns means every tool. One that matches nothing is an error, since a client would lack its methods. */
+async function schemasMatching(daemon: Channel, patterns: readonly string[]): Promise<ToolSchemas[]> {
+  const tools = await listTools(daemon);
+  const unmatched = patterns.find((pattern) => !tools.some(({ id }) => matchesPattern(pattern, id)));
+  if (unmatched !== undefined) {
+    const likely = tools.flatMap(({ id }) => [id, `${id.slice(0, id.indexOf("."))}.*`]);
+    throw brokerError(
+      "TOOL_NOT_FOUND",
+      `No tool matches "${unmatched}"${didYouMean(unmatched, new Set(likely))}`,
+    );
+  }
+  return tools
+    .filter(({ id }) => patterns.length === 0 || patterns.some((pattern) => matchesPattern(pattern, id)))
+    .flatMap(({ id, definition }) => (definition ? [{ ...definition, id }] : []));
 }
 
 function printTools(tools: readonly Tool[]): Promise<void> {

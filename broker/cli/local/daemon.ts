@@ -15,9 +15,10 @@ export function addCommands(program: Command): void {
   withServeFlags(program.command("start").description("start the daemon in the background")).action(
     async (flags: ServeFlags) => {
       const home = currentHome();
-      const { pid, failed, listenAddress, mcpUrl } = await startDaemon(home, flags);
+      const { pid, failed, listenAddress, mcpUrl, httpUrl } = await startDaemon(home, flags);
       await print(`Tenon is ready in ${home.root}, with pid ${pid}`);
       if (listenAddress) await print(`Clients are served at ${listenAddress}`);
+      if (httpUrl) await print(`HTTP is served at ${httpUrl}`);
       if (mcpUrl) await print(`MCP is served at ${mcpUrl}`);
       if (failed.length > 0) note(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
     },
@@ -40,6 +41,7 @@ function withServeFlags(command: Command): Command {
       (dir: string, dirs: string[] = []) => [...dirs, resolve(dir)],
     )
     .option("--listen <host:port>", "serve clients with tokens over TCP; port 0 takes any free one")
+    .option("--http-listen <host:port>", "serve tools, OpenAPI, Connect, gRPC-Web and MCP over HTTP")
     .option("--mcp-listen <host:port>", "serve MCP over HTTP at /mcp; port 0 takes any free one")
     .option("--mcp-anonymous", "let MCP clients in without a token, as client:mcp; on loopback only");
 }

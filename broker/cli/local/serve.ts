@@ -1,10 +1,10 @@
 import { setFlagsFromString } from "node:v8";
 import { currentHome } from "../../base/home/home.js";
 import { type DaemonOptions, runDaemon } from "../../daemon/daemon.js";
-import type { McpFlags } from "../../daemon/wiring/mcp.js";
+import type { HttpFlags } from "../../daemon/wiring/http.js";
 import type { RemoteFlags } from "../../daemon/wiring/remote.js";
 
-export interface ServeFlags extends McpFlags, RemoteFlags {
+export interface ServeFlags extends HttpFlags, RemoteFlags {
   readonly plugins?: string[];
 }
 

@@ -32,7 +32,7 @@ import type { Work } from "./work.js";
 export type Deps = Base & Data & Plugins & Work;
 
 /** Where the daemon listens besides its sockets. Empty means nowhere. */
-export type Served = Pick<GetStatusResponse, "listenAddress" | "mcpUrl">;
+export type Served = Pick<GetStatusResponse, "listenAddress" | "mcpUrl" | "httpUrl">;
 
 /** What clients and plugins both use. */
 export function clientServices(deps: Deps): Implementation[] {

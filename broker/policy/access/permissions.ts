@@ -1,19 +1,4 @@
-import { ACT_AS_CALLER, CALL_PREFIX, type Permission } from "../../base/names.js";
-
-/** Whether the whole id fits a pattern in which `*` stands for any text. */
-export function matchesPattern(pattern: string, id: string): boolean {
-  const [first = "", ...middle] = pattern.split("*");
-  const last = middle.pop();
-  if (last === undefined) return id === pattern;
-  if (!id.startsWith(first)) return false;
-  let position = first.length;
-  for (const part of middle) {
-    const found = id.indexOf(part, position);
-    if (found < 0) return false;
-    position = found + part.length;
-  }
-  return id.length - last.length >= position && id.endsWith(last);
-}
+import { ACT_AS_CALLER, CALL_PREFIX, matchesPattern, type Permission } from "../../base/names.js";
 
 export class Permissions {
   readonly list: readonly string[];

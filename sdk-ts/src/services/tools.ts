@@ -24,6 +24,23 @@ export interface ListToolsOptions {
   signal?: AbortSignal;
 }
 
+/** The input and output of tools, by id. What `tenon tools --types` prints adds to it. */
+// biome-ignore lint/suspicious/noEmptyInterface: only an interface can be added to.
+export interface ToolTypes {}
+
+/** The input may be left out only if the tool needs none of it. */
+export type TypedArguments<Id extends keyof ToolTypes> =
+  Record<never, never> extends ToolTypes[Id]["input"]
+    ? [input?: ToolTypes[Id]["input"], options?: CallOptions]
+    : [input: ToolTypes[Id]["input"], options?: CallOptions];
+
+/** Keeps a typed tool's wrong input from passing as the input of an untyped one. */
+export type Untyped<Id extends string> = [keyof ToolTypes] extends [never]
+  ? string
+  : Id extends keyof ToolTypes
+    ? never
+    : Id;
+
 /** Finds and calls tools. */
 export class ToolCaller {
   readonly #connection: Connection;
@@ -36,11 +53,13 @@ export class ToolCaller {
   }
 
   /** A bigint in the input is written exactly. To read such numbers exactly, use `callJson`. */
-  async call<Output = JsonObject>(
-    tool: string,
-    input: object = {},
-    options: CallOptions = {},
-  ): Promise<Output> {
+  call<Id extends keyof ToolTypes>(tool: Id, ...rest: TypedArguments<Id>): Promise<ToolTypes[Id]["output"]>;
+  call<Output = JsonObject, Id extends string = string>(
+    tool: Untyped<Id>,
+    input?: object,
+    options?: CallOptions,
+  ): Promise<Output>;
+  async call(tool: string, input: object = {}, options: CallOptions = {}): Promise<unknown> {
     return JSON.parse(await this.#send(tool, jsonOf(input), options));
   }
 

@@ -31,6 +31,6 @@ export function methodDefinition(method: DescMethod): MethodDefinition<unknown, 
   };
 }
 
-function asBuffer(bytes: Uint8Array): Buffer {
+export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

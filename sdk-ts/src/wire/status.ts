@@ -40,11 +40,14 @@ export function neverConnected({ code, details }: StatusObject): boolean {
   );
 }
 
-/** Leaves out the outer message, a third copy, to make room for more of the other two. */
+/** The outer message is a third copy, but grpc-go shows that one in place of the status's own. */
 function encodeDetails(failure: Failure): Buffer {
   const details = [anyPack(FailureSchema, failure)];
   return Buffer.from(
-    toBinary(StatusDetailsSchema, create(StatusDetailsSchema, { code: failure.code, details })),
+    toBinary(
+      StatusDetailsSchema,
+      create(StatusDetailsSchema, { code: failure.code, message: failure.message, details }),
+    ),
   );
 }
 

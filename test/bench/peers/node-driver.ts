@@ -30,6 +30,21 @@ const CLIENTS: Record<string, (target: string) => Promise<Echo>> = {
     return async (input) =>
       JSON.parse((await tools.callTool({ tool, inputJson: JSON.stringify(input) })).outputJson);
   },
+  async typed() {
+    const { Channel } = await import("#sdk/wire/channel");
+    const { reflectedService } = await import("../../support/reflection.js");
+    const { echo } = new Channel(address, { token }).stub(await reflectedService(address, "Echo", { token }));
+    return async (input) => {
+      const { id, tags, text } = await echo({ ...input, id: BigInt(input.id) });
+      return { id: Number(id), tags, text };
+    };
+  },
+  async post(url) {
+    const { Agent, request } = await import("undici");
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const options = { dispatcher: new Agent(), method: "POST", headers };
+    return async (input) => (await request(url, { ...options, body: JSON.stringify(input) })).body.json();
+  },
   async bare() {
     return (await import("./bare-grpc.js")).startBareEcho();
   },

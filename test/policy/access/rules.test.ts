@@ -9,6 +9,7 @@ import { DEFAULT_CLIENT_PERMISSIONS } from "../../../broker/base/names.js";
 import { policyOf } from "../../../broker/policy/rpc-policies.js";
 import { ROOT, TestBroker } from "../../support/broker.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
+import { WebChannel } from "../../support/web-channel.js";
 
 const graphRules = (need, verbs) =>
   Object.fromEntries(
@@ -73,7 +74,7 @@ const needOf = (method) => RULES[method.parent.name]?.[method.name];
 
 const PLUGIN_PERMISSIONS = ["memory.read", "trust.write"];
 const broker = new TestBroker({
-  args: ["--listen", "127.0.0.1:0"],
+  args: ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"],
   files: {
     ...rawPlugin("running", "", { permissions: PLUGIN_PERMISSIONS }),
     ...rawPlugin("unloaded", "", { permissions: PLUGIN_PERMISSIONS }),
@@ -82,6 +83,7 @@ const broker = new TestBroker({
 const addresses = {};
 const tokens = {};
 
+const REMOTE = ["tcp", "Connect", "gRPC-Web"];
 const CALLERS = {
   "no token": { kind: "operator", on: ["operator"] },
   "the operator as a client": {
@@ -94,7 +96,7 @@ const CALLERS = {
   "a revoked token": { on: [] },
   "a client at trust 0": {
     kind: "client",
-    on: ["operator", "tcp"],
+    on: ["operator", ...REMOTE],
     has: DEFAULT_CLIENT_PERMISSIONS,
     stopped: true,
   },
@@ -103,7 +105,7 @@ const CALLERS = {
   ...Object.fromEntries(
     DEFAULT_CLIENT_PERMISSIONS.map((name) => [
       `a client with only ${name}`,
-      { kind: "client", on: ["operator", "tcp"], has: [name] },
+      { kind: "client", on: ["operator", ...REMOTE], has: [name] },
     ]),
   ),
 };
@@ -124,14 +126,14 @@ beforeAll(async () => {
     const { value } = await service.createToken({ name: "limited", permissions: [name] });
     tokens[`a client with only ${name}`] = value;
   }
-  const tcp = (await broker.admin.getStatus({})).listenAddress;
-  Object.assign(addresses, { operator: broker.address, plugins: env.TENON_ADDRESS, tcp });
+  const { listenAddress: tcp, httpUrl: http } = await broker.admin.getStatus({});
+  Object.assign(addresses, { operator: broker.address, plugins: env.TENON_ADDRESS, tcp, http });
 });
 afterAll(() => broker.close());
 
 function expected(method, caller, listener) {
   const isLocal = method.parent.methods.every((other) => ["operator", "plugin"].includes(needOf(other)));
-  if (listener === "tcp" && isLocal) return "not served";
+  if (REMOTE.includes(listener) && isLocal) return "not served";
   if (!caller.on.includes(listener)) return "unauthenticated";
   const need = needOf(method);
   // A Pipeline answers for each of its calls, and this one carries none.
@@ -149,7 +151,8 @@ async function outcome(channel, method) {
     if (method.methodKind === "unary") await rpc({});
     else if (method.methodKind === "client_streaming") await rpc([]);
     else {
-      const stream = method.methodKind === "server_streaming" ? rpc({}) : responses(rpc().end());
+      const withNoRequests = () => (channel instanceof Channel ? responses(rpc().end()) : rpc([]));
+      const stream = method.methodKind === "server_streaming" ? rpc({}) : withNoRequests();
       for await (const _ of stream) break;
     }
   } catch (error) {
@@ -180,13 +183,16 @@ test("each of the operator's RPCs is audited, unless it only reads the daemon's 
   );
 });
 
-const cases = ["operator", "plugins", "tcp"].flatMap((listener) =>
+const cases = ["operator", "plugins", ...REMOTE].flatMap((listener) =>
   Object.keys(CALLERS).map((name) => [name, listener]),
 );
 
 test.each(cases)("%s, on the %s listener, gets what the rules say", async (name, listener) => {
   const caller = CALLERS[name];
-  const channel = new Channel(addresses[listener], { token: tokens[name], as: caller.as });
+  const identity = { token: tokens[name], as: caller.as };
+  const channel = addresses[listener]
+    ? new Channel(addresses[listener], identity)
+    : new WebChannel(addresses.http, { ...identity, protocol: listener });
   const table = async (judge) =>
     Object.fromEntries(
       await Promise.all(methods.map(async (method) => [nameOf(method), await judge(method)])),

@@ -1,14 +1,14 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
+import { References } from "../../../base/schemas/references.js";
 import { allowanceForSchema, type Schema } from "../../../base/schemas/schema.js";
+import { upgrade } from "../../../base/schemas/upgrade.js";
 import { checkSchema, dialectOf } from "../../../base/schemas/validator.js";
+import { objectOf } from "../../../base/schemas/walk.js";
 import { spend } from "../../../base/step-budget.js";
 import type { Task } from "../../../base/workers/task.js";
 import { flatten } from "./flatten.js";
 import { isPortablePattern, makePortable } from "./portable.js";
-import { References } from "./references.js";
-import { upgrade } from "./upgrade.js";
-import { objectOf } from "./walk.js";
 
 type ObjectSchema = Tool["inputSchema"];
 

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { isObject, type JsonObject, listOf } from "../../../base/json/values.js";
+import type { References } from "../../../base/schemas/references.js";
+import { objectOf } from "../../../base/schemas/walk.js";
 import { spend } from "../../../base/step-budget.js";
-import type { References } from "./references.js";
-import { objectOf } from "./walk.js";
 
 /** A model API refuses the whole request when one tool's schema has one of these at its top. */
 const REFUSED_AT_TOP = ["$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"];

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../../base/json/values.js";
 import { listOf } from "../../../base/json/values.js";
-import type { References } from "./references.js";
-import { objectOf } from "./walk.js";
+import type { References } from "../../../base/schemas/references.js";
+import { objectOf } from "../../../base/schemas/walk.js";
 
 /**
  * What validators disagree on. Some clients read every schema as draft 7, all of them take

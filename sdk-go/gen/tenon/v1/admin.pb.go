@@ -85,7 +85,9 @@ type GetStatusResponse struct {
 	Database string `protobuf:"bytes,15,opt,name=database,proto3" json:"database,omitempty"`
 	// Measuring a large home takes a while, so this may be from an earlier request, and is absent until the
 	// first measurement has ended. Not shown to a plugin's OnStatus.
-	Disk          *DiskUsage `protobuf:"bytes,16,opt,name=disk,proto3" json:"disk,omitempty"`
+	Disk *DiskUsage `protobuf:"bytes,16,opt,name=disk,proto3" json:"disk,omitempty"`
+	// Where tools and the client services are served over HTTP. Empty without --http-listen.
+	HttpUrl       string `protobuf:"bytes,17,opt,name=http_url,json=httpUrl,proto3" json:"http_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +232,13 @@ func (x *GetStatusResponse) GetDisk() *DiskUsage {
 		return x.Disk
 	}
 	return nil
+}
+
+func (x *GetStatusResponse) GetHttpUrl() string {
+	if x != nil {
+		return x.HttpUrl
+	}
+	return ""
 }
 
 // What takes the room in the database and in the home.
@@ -2466,7 +2475,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xf7\x04\n" +
+	"\x10GetStatusRequest\"\x92\x05\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -2485,7 +2494,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\amcp_url\x18\r \x01(\tR\x06mcpUrl\x12%\n" +
 	"\x0elisten_address\x18\x0e \x01(\tR\rlistenAddress\x12\x1a\n" +
 	"\bdatabase\x18\x0f \x01(\tR\bdatabase\x12'\n" +
-	"\x04disk\x18\x10 \x01(\v2\x13.tenon.v1.DiskUsageR\x04diskB\x12\n" +
+	"\x04disk\x18\x10 \x01(\v2\x13.tenon.v1.DiskUsageR\x04disk\x12\x19\n" +
+	"\bhttp_url\x18\x11 \x01(\tR\ahttpUrlB\x12\n" +
 	"\x10_active_stack_id\"\xa4\x03\n" +
 	"\tDiskUsage\x12;\n" +
 	"\vmeasured_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\n" +

@@ -162,7 +162,7 @@ public final class Reason {
   /** The TLS handshake with a remote broker failed. */
   public static final String HANDSHAKE_FAILED = "HANDSHAKE_FAILED";
 
-  /** In the audit log: an MCP request's Host or Origin was refused. */
+  /** An HTTP request's Host or Origin was refused. */
   public static final String HOST_OR_ORIGIN = "HOST_OR_ORIGIN";
 
   /** A line of the export file is wrong, so nothing was imported. */
@@ -312,6 +312,9 @@ public final class Reason {
   /** The path for a new plugin already exists. */
   public static final String PATH_EXISTS = "PATH_EXISTS";
 
+  /** Nothing is served at that HTTP path. */
+  public static final String PATH_NOT_FOUND = "PATH_NOT_FOUND";
+
   /** An input, output or message is over its size limit. */
   public static final String PAYLOAD_TOO_LARGE = "PAYLOAD_TOO_LARGE";
 
@@ -441,6 +444,9 @@ public final class Reason {
   /** The trust in the caller is too low for this. */
   public static final String TRUST_TOO_LOW = "TRUST_TOO_LOW";
 
+  /** A typed request has a field that its tool does not have. */
+  public static final String UNKNOWN_FIELD = "UNKNOWN_FIELD";
+
   /** The source of a database copy has a table that is not Tenon's. */
   public static final String UNKNOWN_TABLE = "UNKNOWN_TABLE";
 
@@ -458,6 +464,9 @@ public final class Reason {
 
   /** The call would wait for work that is waiting for it. */
   public static final String WOULD_DEADLOCK = "WOULD_DEADLOCK";
+
+  /** The HTTP path is served, but not for that method. */
+  public static final String WRONG_METHOD = "WRONG_METHOD";
 
   /** A node was given an edge's template, or an edge a node's. */
   public static final String WRONG_TEMPLATE_TYPE = "WRONG_TEMPLATE_TYPE";

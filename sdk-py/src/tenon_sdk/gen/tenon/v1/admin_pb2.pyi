@@ -17,7 +17,7 @@ class GetStatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address", "database", "disk")
+    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address", "database", "disk", "http_url")
     CORE_ID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -34,6 +34,7 @@ class GetStatusResponse(_message.Message):
     LISTEN_ADDRESS_FIELD_NUMBER: _ClassVar[int]
     DATABASE_FIELD_NUMBER: _ClassVar[int]
     DISK_FIELD_NUMBER: _ClassVar[int]
+    HTTP_URL_FIELD_NUMBER: _ClassVar[int]
     core_id: str
     version: str
     protocol_version: int
@@ -50,7 +51,8 @@ class GetStatusResponse(_message.Message):
     listen_address: str
     database: str
     disk: DiskUsage
-    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ..., database: _Optional[str] = ..., disk: _Optional[_Union[DiskUsage, _Mapping]] = ...) -> None: ...
+    http_url: str
+    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ..., database: _Optional[str] = ..., disk: _Optional[_Union[DiskUsage, _Mapping]] = ..., http_url: _Optional[str] = ...) -> None: ...
 
 class DiskUsage(_message.Message):
     __slots__ = ("measured_at", "database_bytes", "database_free_bytes", "database", "home")

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../base/json/values.js";
+import type { JsonObject } from "../json/values.js";
 import { objectOf } from "./walk.js";
 
 /** Every `$ref` becomes a pointer, and a client that caches validators by `$id` would mix tools up. */

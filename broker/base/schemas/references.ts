@@ -1,4 +1,4 @@
-import { fromPointer, isObject, type JsonObject, toPointer, valueAt } from "../../../base/json/values.js";
+import { fromPointer, isObject, type JsonObject, toPointer, valueAt } from "../json/values.js";
 import { objectOf, walk } from "./walk.js";
 
 const ROOT_URI = "https://schema.invalid/root";

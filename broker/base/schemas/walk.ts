@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../../base/json/values.js";
+import { isObject, type JsonObject } from "../json/values.js";
 
 /** The keywords whose value is a schema or a list of them. */
 const HOLDS_SCHEMAS =

@@ -1,9 +1,17 @@
 import type { TenonError } from "#sdk/errors";
-import type { Limits } from "../../base/config/limits.js";
-import { brokerError } from "../../base/errors.js";
-import { type Lease, type MemoryBudget, SMALL_BYTES } from "../../base/memory-budget.js";
-import { checkUnread } from "../../tools/receive-limit.js";
-import type { Identity } from "./authentication.js";
+import type { Limits } from "../base/config/limits.js";
+import { brokerError } from "../base/errors.js";
+import { type Lease, type MemoryBudget, SMALL_BYTES } from "../base/memory-budget.js";
+import type { Link } from "../plugins/runtime/link.js";
+import type { Principal } from "../policy/access/principal.js";
+import { checkUnread } from "../tools/receive-limit.js";
+
+/** Who a transport has found to be calling. */
+export interface Identity {
+  readonly principal: Principal;
+  readonly revoked?: AbortSignal;
+  readonly link?: Link;
+}
 
 /** What one principal has open. */
 interface Account {
@@ -85,6 +93,14 @@ export class OpenRequest {
     this.#incoming.add(-(this.#reserved.shift() ?? 0));
   }
 
+  /** The messages of a stream, each of which counts as in memory until the next is asked for. */
+  async *consuming(messages: AsyncIterable<unknown>): AsyncGenerator<unknown> {
+    for await (const message of messages) {
+      yield message;
+      this.consumed();
+    }
+  }
+
   /** Throws, or counts the request until both the RPC and `handled` have ended. A stream's request has no bytes. */
   beginHandling(bytes: number): void {
     this.#isHandled = true;
@@ -128,7 +144,7 @@ export class OpenRequest {
   }
 
   /** Counts the one answer of a unary RPC, or throws its refusal. */
-  keep(response: Buffer): Buffer {
+  keep<Answer extends { readonly length: number }>(response: Answer): Answer {
     const refusal = this.refusal(response.length);
     if (refusal) throw refusal;
     this.addUnread(response.length);
@@ -150,6 +166,11 @@ export class OpenRequest {
     this.#account.requestBytes -= this.#requestBytes;
     this.#requestBytes = 0;
   }
+}
+
+/** It is well above our own limit, so that the refusal is ours and ends one call instead of a stream. */
+export function maxMessageBytes({ maxPayloadBytes }: Limits): number {
+  return maxPayloadBytes * 2 + 4 * 1024 * 1024;
 }
 
 function tooMany(message: string): TenonError {

@@ -1,15 +1,15 @@
 import type { Writable } from "node:stream";
 import type { DescMessage } from "@bufbuild/protobuf";
-import type { Send } from "../service.js";
 import type { OpenRequest } from "./open-requests.js";
+import type { Send } from "./service.js";
 
 const BEHIND_MESSAGES = 256;
 const BEHIND_BYTES = 1024 * 1024;
 
-/** Writes to a response stream, and keeps count of what its peer has not read. */
+/** Writes to a response stream, and keeps count of what its peer has not read. The stream emits "cancelled" at its end. */
 export function sender(
   stream: Writable,
-  encode: (response: unknown) => Buffer,
+  encode: (response: unknown) => { readonly length: number },
   request: OpenRequest,
 ): Send<DescMessage> {
   let caughtUp: Promise<void> | undefined;
