@@ -44,9 +44,9 @@ module.exports = {
     ),
     rule(
       "transport-outside-api",
-      "Only api/ and the CLI use gRPC and MCP.",
+      "Only api/ and the CLI use gRPC, Connect and MCP.",
       { path: "^broker/", pathNot: layers(["api", "cli"]) },
-      { path: packages("@grpc", "grpc-health-check", "@modelcontextprotocol") },
+      { path: packages("@grpc", "@connectrpc", "grpc-health-check", "@modelcontextprotocol") },
     ),
     rule(
       "driver-outside-store",

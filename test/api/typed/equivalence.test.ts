@@ -1,4 +1,4 @@
-import { create, fromJson, ScalarType, toBinary } from "@bufbuild/protobuf";
+import { create, type DescService, fromJson, ScalarType, toBinary } from "@bufbuild/protobuf";
 import { StructSchema, ValueSchema } from "@bufbuild/protobuf/wkt";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -22,8 +22,7 @@ const tools = cases.flatMap(({ schema }, index) => [
 const broker = new TestBroker({ files: schemaPlugin("random", Object.fromEntries(tools)) });
 /** By field number, the properties that cannot be a JSON name. */
 const propertiesInComments = new Map();
-let compiled;
-let stub;
+let compiled: DescService;
 
 beforeAll(async () => {
   await broker.start();
@@ -32,7 +31,6 @@ beforeAll(async () => {
   compiled = compiledByBuf(stdout, broker.dir).getService("tenon.tools.Random");
   for (const [, property, number] of stdout.matchAll(/Its property is (".*")\.\n.* = (\d+)/g))
     propertiesInComments.set(Number(number), JSON.parse(property));
-  stub = broker.stub(compiled);
 });
 afterAll(() => broker.close());
 
@@ -95,7 +93,7 @@ test("a tool gets the same input from its typed method as from CallTool", async 
     for (const value of values) {
       const inputJson = stringifyExact(value);
       const { received } = JSON.parse((await broker.tools.callTool({ tool, inputJson })).outputJson);
-      const { fields } = await stub[method.localName](messageFor(method.input, value));
+      const { fields } = await broker.stub(compiled)[method.localName](messageFor(method.input, value));
       expect(canonical(fields.received.kind.value), `${inputJson} for ${JSON.stringify(schema)}`).toBe(
         canonical(received),
       );
@@ -111,7 +109,10 @@ test("a typed method gives the same output as CallTool", async () => {
       const json = stringifyExact(value);
       const { outputJson } = await broker.tools.callTool({ tool, inputJson: JSON.stringify({ json }) });
       expect(outputJson).toBe(json);
-      const [typed, expected] = [await stub[method.localName]({ json }), messageFor(method.output, value)];
+      const [typed, expected] = [
+        await broker.stub(compiled)[method.localName]({ json }),
+        messageFor(method.output, value),
+      ];
       const encoded = (message) => Buffer.from(toBinary(method.output, message)).toString("hex");
       expect(encoded(typed), `${json} for ${JSON.stringify(schema)}`).toBe(encoded(expected));
     }

@@ -1,4 +1,4 @@
-import { fromJson, toJson } from "@bufbuild/protobuf";
+import { type DescService, fromJson, toJson } from "@bufbuild/protobuf";
 import { StructSchema } from "@bufbuild/protobuf/wkt";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { AuditService } from "#gen/audit";
@@ -70,7 +70,7 @@ const broker = new TestBroker({
     ),
   },
 });
-let shelf;
+let shelf: DescService;
 let tcp: string;
 
 beforeAll(async () => {
