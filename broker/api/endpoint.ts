@@ -57,10 +57,7 @@ export class Endpoint {
         )
       : this.#traced(caller, send, handle);
     const revoked = caller.principal.token?.revoked;
-    if (!revoked) return response;
-    return unlessAborted(revoked, Promise.resolve(response)).catch((error: unknown) =>
-      Promise.reject(revoked.aborted ? cutShortBy(revoked) : error),
-    );
+    return revoked ? unlessAborted(revoked, Promise.resolve(response), cutShortBy) : response;
   }
 
   /** A request gets a span if it is part of a trace. */

@@ -11,11 +11,25 @@ export async function within<Value>(timeoutMs: number, promise: Promise<Value>):
   }
 }
 
-/** Resolves to the promise's value, or rejects with the signal's reason if it is aborted first. */
-export function unlessAborted<Value>(signal: AbortSignal, promise: Promise<Value>): Promise<Value> {
+/** Resolves to the promise's value, or rejects if the signal is aborted first, by default with its reason. */
+export function unlessAborted<Value>(
+  signal: AbortSignal,
+  promise: Promise<Value>,
+  errorFor?: (signal: AbortSignal) => unknown,
+): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const release = whenAborted(signal, () => reject(signal.reason));
-    promise.then(resolve, reject).finally(release);
+    const release = whenAborted(signal, () => reject(errorFor ? errorFor(signal) : signal.reason));
+    // Every request with a token comes this way, and `finally` would cost three more promises.
+    promise.then(
+      (value) => {
+        release();
+        resolve(value);
+      },
+      (error: unknown) => {
+        release();
+        reject(error);
+      },
+    );
   });
 }
 

@@ -125,7 +125,7 @@ function object(members, additional, isSplit) {
         allOf: entries.map((entry) => ({ properties: Object.fromEntries([entry]) })).concat({}),
       },
     };
-  const additionalProperties = additional && additional.schema;
+  const additionalProperties = additional?.schema ?? additional;
   return {
     value,
     schema: { type: "object", properties: Object.fromEntries(entries), required, additionalProperties },
