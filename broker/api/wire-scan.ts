@@ -1,7 +1,7 @@
 import { type DescField, type DescMessage, ScalarType } from "@bufbuild/protobuf";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 import { tooLarge } from "../base/errors.js";
-import { spend } from "../base/step-budget.js";
+import { requireThread, spend } from "../base/step-budget.js";
 
 export const MAX_MESSAGES = 200_000;
 const MAX_VALUES = 4_000_000;
@@ -37,6 +37,7 @@ export function scanMessage(input: DescMessage, bytes: Uint8Array, onUnknown?: O
   const scan = (message: DescMessage, reader: BinaryReader): void => {
     const fields = fieldsOf(message);
     spend(message.fields.length);
+    let seen: Set<DescField> | undefined;
     for (; reader.pos < reader.len; count()) {
       const [number, wireType] = reader.tag();
       const field = fields.get(number);
@@ -47,6 +48,12 @@ export function scanMessage(input: DescMessage, bytes: Uint8Array, onUnknown?: O
         throw new Error(`its field ${field.name} has the wrong wire type`);
       // The library keeps each unknown field and each entry of a map as an object.
       if (!field || field.message || field.fieldKind === "map") messages++;
+      if (field?.fieldKind === "message") {
+        // A message that comes twice is merged, which for a Struct costs as much as all of it so far.
+        if (seen?.has(field)) requireThread();
+        seen ??= new Set();
+        seen.add(field);
+      }
       if (field?.message) {
         path.push(field);
         (field.fieldKind === "map" ? scanEntry : scan)(field.message, new BinaryReader(reader.bytes()));

@@ -5,6 +5,7 @@ import type { Metadata, ServerDuplexStream } from "@grpc/grpc-js";
 import { asBrokerError } from "../../base/errors.js";
 import type { Lease, MemoryBudget } from "../../base/memory-budget.js";
 import { methodNameOf, namespaceDefining, TOOLS_PACKAGE } from "../../base/typed/names.js";
+import type { TaskOwner } from "../../base/workers/pool.js";
 import { newCaller } from "../../policy/access/caller.js";
 import { schemasOf, type Tool } from "../../tools/tool.js";
 import type { Identity } from "../open-requests.js";
@@ -50,11 +51,15 @@ export async function serveReflection(
   const unread = deps.budget.lease(owner);
   const tools = (): Tool[] =>
     identity && !identity.revoked?.aborted ? deps.dispatcher.toolsFor(newCaller(identity.principal)) : [];
-  stream.once("cancelled", () => unread.release());
+  const left = new AbortController();
+  stream.once("cancelled", () => {
+    left.abort();
+    unread.release();
+  });
   try {
     for await (const request of stream.iterator({ destroyOnReturn: false })) {
       await deps.turns.wait(owner);
-      const file = await typedFile(request, tools, { ...deps, owner, unread });
+      const file = await typedFile(request, tools, { ...deps, owner, unread, signal: left.signal });
       const response = file
         ? { validHost: request.host, originalRequest: request, ...file }
         : await ask(library, request);
@@ -86,7 +91,7 @@ async function identityOf(
 async function typedFile(
   { fileByFilename = "", fileContainingSymbol = "" }: Request,
   toolsOfCaller: () => Tool[],
-  { workers, owner, unread }: TypedDeps & { owner: string; unread: Lease },
+  { workers, owner, signal, unread }: TypedDeps & TaskOwner & { unread: Lease },
 ): Promise<Response | undefined> {
   const symbol = fileContainingSymbol.startsWith(`${TOOLS_PACKAGE}.`)
     ? fileContainingSymbol.slice(TOOLS_PACKAGE.length + 1)
@@ -98,7 +103,7 @@ async function typedFile(
   if (!tools[0]) return undefined;
   try {
     const fileName = `tenon/tools/${methodNameOf(tools[0].id).service}.proto`;
-    const file = await workers.run(DESCRIBE_TOOLS, { fileName, tools }, { owner });
+    const file = await workers.run(DESCRIBE_TOOLS, { fileName, tools }, { owner, signal });
     unread.addOrRefuse(file.length);
     const struct = toBinary(FileDescriptorProtoSchema, file_google_protobuf_struct.proto);
     return { fileDescriptorResponse: { fileDescriptorProto: [file, struct] } };

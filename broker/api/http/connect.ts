@@ -16,7 +16,7 @@ import { FailureSchema } from "#gen/tools";
 import { messageOf, TenonError, toFailure } from "#sdk/errors";
 import { codecFor } from "#sdk/wire/codec";
 import { invalidRequest, tooLarge } from "../../base/errors.js";
-import { scanJson } from "../../base/json/scan.js";
+import { hasMoreItems } from "../../base/json/scan.js";
 import { unlessAborted } from "../../base/waiting.js";
 import { maxMessageBytes } from "../open-requests.js";
 import { rpcServer } from "../rpc.js";
@@ -48,7 +48,6 @@ export function connectRoutes(
     for (const method of service.methods)
       router.rpc(method, implementation(method, rpcs[method.localName], deps) as never);
   }
-  const maxBytes = maxMessageBytes(deps.limits);
   const routes = router.handlers.map((handler): [string, ConnectRoute] => [
     handler.requestPath,
     async (request, response) => {
@@ -56,7 +55,7 @@ export function connectRoutes(
       const values = createContextValues().set(EXCHANGE, taken);
       const answer = await handler({
         ...universalRequestFromNodeRequest(request, response, undefined, values),
-        body: bodyOf(request, taken, handler.method, maxBytes),
+        body: bodyOf(request, taken, handler.method, deps),
         // The library would refuse a Pipeline on HTTP/1.1, over which Node can read while it writes.
         httpVersion: "2.0",
       });
@@ -72,9 +71,10 @@ async function* bodyOf(
   request: IncomingMessage,
   exchange: HttpExchange | ConnectError,
   { input }: DescMethod,
-  maxBytes: number,
+  { limits, turns }: IntakeDeps,
 ): AsyncGenerator<Uint8Array> {
   if (exchange instanceof ConnectError) throw exchange;
+  const maxBytes = maxMessageBytes(limits);
   const contentType = request.headers["content-type"] ?? "";
   const isBare = BARE_MESSAGE.test(contentType);
   const reserve = (bytes: number): Promise<void> | undefined => exchange.request.reserve(bytes);
@@ -83,9 +83,10 @@ async function* bodyOf(
       ? [await readBody(request, maxBytes, reserve)]
       : readEnvelopes(request, maxBytes, reserve);
     for await (const frame of frames) {
+      await turns.wait(exchange.request.identity.principal.id);
       const message = frame.subarray(isBare ? 0 : PREFIX_BYTES);
       if (!/json/i.test(contentType)) scanMessage(input, message);
-      else if (scanJson(message.toString("latin1")).itemCount > MAX_MESSAGES)
+      else if (hasMoreItems(message.toString("latin1"), MAX_MESSAGES))
         throw tooLarge(`A message in JSON may hold ${MAX_MESSAGES} values, and this has more`);
       exchange.received = { message: undefined, bytes: message.length };
       yield frame;
@@ -178,5 +179,7 @@ async function* withTenonErrors(requests: unknown): AsyncGenerator<unknown> {
 function toConnectError(error: unknown): ConnectError {
   if (!(error instanceof TenonError)) return ConnectError.from(error);
   const details = [{ desc: FailureSchema, value: toFailure(error) }];
-  return new ConnectError(error.message, error.code as number as Code, undefined, details, error);
+  // This repairs a surrogate pair that was cut in two, which gRPC-Web cannot percent-encode.
+  const message = Buffer.from(error.message).toString();
+  return new ConnectError(message, error.code as number as Code, undefined, details, error);
 }

@@ -98,11 +98,14 @@ export class Conversion {
   }
 
   #readMessage(type: Message, message: JsonObject): unknown {
-    const { fields, byProperty } = this.#layoutOf(type);
+    const { fields } = this.#layoutOf(type);
     spend(fields.length);
     if (type.kind !== "object") return this.#readField(fields[0] as KeyedField, message);
-    const additional = byProperty.get(undefined);
-    const object = ((additional && this.#readField(additional, message)) ?? {}) as JsonObject;
+    let object: JsonObject = {};
+    for (const field of fields) {
+      if (field.property === undefined && isSet(field, message))
+        object = { ...object, ...(this.#readField(field, message) as JsonObject) };
+    }
     for (const field of fields) {
       if (field.property === undefined) continue;
       this.#path.push(field.property);

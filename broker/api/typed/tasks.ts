@@ -10,13 +10,8 @@ import { toPointer } from "../../base/json/values.js";
 import { allowanceForSchema, describeViolations, type Schema } from "../../base/schemas/schema.js";
 import { CHARACTERS_PER_STEP, lazily, requireThread, spend } from "../../base/step-budget.js";
 import { describeFile } from "../../base/typed/descriptor.js";
-import {
-  allowanceForTools,
-  mapSchema,
-  type Side,
-  servicesOf,
-  type ToolSchemas,
-} from "../../base/typed/mapping.js";
+import { allowanceForTools, mapSchema, servicesOf, type ToolSchemas } from "../../base/typed/mapping.js";
+import { type Field, type Payload, VALUE } from "../../base/typed/model.js";
 import { allowanceForLength, type Task } from "../../base/workers/task.js";
 import { cachedByJson } from "../../base/workers/weak-cache.js";
 import { scanMessage } from "../wire-scan.js";
@@ -37,9 +32,27 @@ interface TypedOutput {
 /** One level of JSON is at most a Value, a Struct and the entry of its map. */
 const MESSAGES_PER_LEVEL = 3;
 
-const conversionsOf = (side: Side): ((schema: Schema) => () => Conversion) =>
-  cachedByJson((json) => lazily(() => new Conversion(mapSchema(json, side, "Payload_Root"))));
-const CONVERSIONS = { input: conversionsOf("input"), output: conversionsOf("output") };
+/** It is in no printed proto, and its name is no other field's. */
+const STRUCT_FIELDS: Field = {
+  ...{ name: "1", jsonName: "1", number: 1, label: "map", type: VALUE },
+  ...{ comment: "", property: undefined, whenUnset: "nothing" },
+};
+
+const conversionOf = (map: (schemaJson: string) => Payload): ((schema: Schema) => () => Conversion) =>
+  cachedByJson((json) => lazily(() => new Conversion(map(json))));
+const CONVERSIONS = {
+  input: conversionOf((json) => takingStructs(mapSchema(json, "input", "Root_Input"))),
+  output: conversionOf((json) => mapSchema(json, "output", "Root_Output")),
+};
+
+/** A client from before an object had properties sends it as a Struct, whose keys the schema then judges. */
+function takingStructs(payload: Payload): Payload {
+  for (const message of [payload.root, ...payload.nested]) {
+    if (typeof message === "object" && message.fields.every(({ number }) => number !== STRUCT_FIELDS.number))
+      message.fields = [...message.fields, STRUCT_FIELDS];
+  }
+  return payload;
+}
 
 /** Gives the input's JSON, which is yet to be checked like any other. */
 export const DECODE_INPUT: Task<TypedInput, string> = {

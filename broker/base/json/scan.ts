@@ -33,8 +33,6 @@ export interface Scan {
   readonly depth: number;
   /** The number of keys in the text, including repeated ones. */
   readonly keyCount: number;
-  /** About the number of members and items, at every level. */
-  readonly itemCount: number;
   /** Whether any number would be written differently after a trip through a double. */
   readonly hasInexactNumbers: boolean;
 }
@@ -44,7 +42,6 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
   let depth = 0;
   let level = 0;
   let keyCount = 0;
-  let itemCount = 0;
   let hasInexactNumbers = false;
   let tokens = 0;
   spend(stepsForText(text));
@@ -56,11 +53,8 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
     const char = text.charCodeAt(at);
     if (char === QUOTE) at = closingQuote(text, at);
     else if (char === COLON) keyCount++;
-    else if (char === COMMA) itemCount++;
-    else if (char === OPEN_BRACE || char === OPEN_BRACKET) {
-      depth = Math.max(depth, ++level);
-      itemCount++;
-    } else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) level--;
+    else if (char === OPEN_BRACE || char === OPEN_BRACKET) depth = Math.max(depth, ++level);
+    else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) level--;
     else if (isDigit(char) || char === MINUS) {
       const start = at;
       while (isDigit(text.charCodeAt(at + 1))) at++;
@@ -73,7 +67,18 @@ export function scanJson(text: string, onNumber?: (span: Span) => void): Scan {
     }
   }
   spend(tokens * STEPS_PER_TOKEN);
-  return { depth, keyCount, itemCount, hasInexactNumbers };
+  return { depth, keyCount, hasInexactNumbers };
+}
+
+/** Whether the text has more than about so many members and items, at every level. It stops once it knows. */
+export function hasMoreItems(text: string, max: number): boolean {
+  let items = 0;
+  for (let at = 0; at < text.length && items <= max; at++) {
+    const char = text.charCodeAt(at);
+    if (char === QUOTE) at = closingQuote(text, at);
+    else if (char === COMMA || char === OPEN_BRACE || char === OPEN_BRACKET) items++;
+  }
+  return items > max;
 }
 
 /** Finds the numbers that pass the test. Short, unsigned integers are never tested. */

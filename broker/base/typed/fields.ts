@@ -1,6 +1,6 @@
 // The numbers and names of a message's fields.
 import { createHash } from "node:crypto";
-import { type Field, type FieldType, STRUCT, type Type, VALUE } from "./model.js";
+import { type Field, type FieldType, isScalar, STRUCT, type Type, VALUE } from "./model.js";
 
 export interface FieldDraft extends Omit<Field, "name" | "jsonName" | "number"> {
   /** For a field that is not named after its property. */
@@ -52,8 +52,8 @@ function namesOf(
   });
   const names = new Map<FieldDraft, string>();
   for (let { draft, name } of wishes.sort((a, b) => (a.rank < b.rank ? -1 : 1))) {
-    while (taken.has(nameKey(name))) name += `_${numbers.get(draft)}`;
-    taken.add(nameKey(name));
+    while (keysOf(name, draft).some((key) => taken.has(key))) name += `_${numbers.get(draft)}`;
+    for (const key of keysOf(name, draft)) taken.add(key);
     names.set(draft, name);
   }
   return names;
@@ -106,6 +106,13 @@ function identifier(property: string): string {
     .replace(/^[A-Z]+/, (capitals) => capitals.toLowerCase());
   if (!name) return "field";
   return /^\d/.test(name) ? `field_${name}` : name;
+}
+
+/** Java's accessors of one field, such as `getBodyBytes` for a string `body`, must not be those of another. */
+function keysOf(name: string, { label, type }: FieldType): string[] {
+  const endings =
+    label === "map" ? ["map", "count"] : type === "string" ? ["bytes"] : isScalar(type) ? [] : ["builder"];
+  return ["", ...endings].map((ending) => nameKey(name) + ending);
 }
 
 /** Names that differ only in case or underscores would be one name in some language. */

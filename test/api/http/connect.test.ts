@@ -55,6 +55,9 @@ describe.each(WEB_PROTOCOLS)("%s", (protocol) => {
   });
 
   test("fails with the details that gRPC gives", async () => {
+    // The message quotes the id up to the middle of this character.
+    const cut = await failureOf(stub(ToolService).callTool({ tool: `${"a".repeat(199)}😀` }));
+    expect(cut.reason).toBe("TOOL_NOT_FOUND");
     const request = { tool: "raw.ech" };
     const expected = toFailure(await failureOf(broker.tools.callTool(request)));
     expect(toFailure(await failureOf(stub(ToolService).callTool(request)))).toEqual(expected);

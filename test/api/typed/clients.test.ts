@@ -55,7 +55,15 @@ describe("a client generated from the printed proto", needs("python3", "go", "mv
     const odd = fc
       .sample(toolSchema, runs(8))
       .map(({ schema }, index) => [`odd-${index}.x_y`, { input: schema }]);
-    const files = schemaPlugin("2nd", Object.fromEntries(odd));
+    const [text, record] = [{ type: "string" }, { type: "object", properties: {} }];
+    const alike = {
+      ...{ body: text, body_bytes: text, site: record, site_builder: text, tags_count: text, tags_map: text },
+      tags: { type: "object", additionalProperties: text, default: {} },
+    };
+    const files = schemaPlugin("2nd", {
+      ...Object.fromEntries(odd),
+      alike: { input: { properties: alike } },
+    });
     broker = await new TestBroker({ builtins: true, files, args: ["--listen", "127.0.0.1:0"] }).start();
     writeFiles(broker.dir, {
       "five.txt": "12345",

@@ -1,4 +1,5 @@
 import { type DescService, fromJson, toJson } from "@bufbuild/protobuf";
+import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { StructSchema } from "@bufbuild/protobuf/wkt";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { AuditService } from "#gen/audit";
@@ -7,6 +8,9 @@ import { TokenService } from "#gen/tokens";
 import { ToolService } from "#gen/tools";
 import { Code, toFailure } from "#sdk/errors";
 import { Channel } from "#sdk/wire/channel";
+import { DECODE_INPUT } from "../../../broker/api/typed/tasks.js";
+import { MAX_INLINE_STEPS, OVER_BUDGET, withinBudget } from "../../../broker/base/step-budget.js";
+import { mapSchema } from "../../../broker/base/typed/mapping.js";
 import { bareRpc } from "../../support/bare-client.js";
 import { TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
@@ -212,6 +216,9 @@ describe("a client that was generated earlier", () => {
 
   test("works once a tool that had no schema has one", async () => {
     const old = await generatedFor(undefined);
+    await generatedFor(object({ title: string }, { additionalProperties: false }));
+    expect(await received(old, { title: "Emma" })).toEqual({ title: "Emma" });
+    expect(await failureOf(call(old, { titel: "Emma" }))).toMatchObject({ reason: "INVALID_INPUT" });
     const current = await generatedFor(object({ title: string }));
     expect(await received(old, { title: "Emma" })).toEqual({ title: "Emma" });
     const twice = await failureOf(call(current, { title: "Emma", additional_properties: { title: "Kim" } }));
@@ -358,4 +365,19 @@ test.each([
   const { code, stdout, stderr } = await broker.cli(["tools", ...args]);
   expect({ failed: code !== 0, stdout }).toEqual({ failed: true, stdout: "" });
   expect(stderr).toContain(cause);
+});
+
+test("a request whose repeated Struct would be merged over and over is left to a thread", () => {
+  const schema = { json: JSON.stringify(object({ about: { type: "object" } })) };
+  const [{ number }] = mapSchema(schema.json, "input", "Request").root.fields;
+  const once = new BinaryWriter().tag(number, WireType.LengthDelimited).bytes(new Uint8Array()).finish();
+  const inline = (bytes) =>
+    withinBudget(MAX_INLINE_STEPS, DECODE_INPUT.run, {
+      toolId: "a.b",
+      schema,
+      bytes,
+      maxJsonDepth: 9,
+      maxPayloadBytes: 99,
+    });
+  expect([inline(once), inline(Buffer.concat([once, once]))]).toEqual(['{"about":{}}', OVER_BUDGET]);
 });
