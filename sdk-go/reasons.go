@@ -8,10 +8,16 @@ const (
 	ReasonActivateFailed = "ACTIVATE_FAILED"
 	// A plugin tried to attach a second time with the token of one launch.
 	ReasonAlreadyAttached = "ALREADY_ATTACHED"
+	// That time, event or delivery has had its run. Only the broker sees this.
+	ReasonAlreadyFired = "ALREADY_FIRED"
 	// `--mcp-anonymous` cannot be used with the other flags given.
 	ReasonAnonymousRefused = "ANONYMOUS_REFUSED"
 	// The hits of a search do not fit in one answer.
 	ReasonAnswerTooLarge = "ANSWER_TOO_LARGE"
+	// A file of the home cannot be read for a backup.
+	ReasonBackupFailed = "BACKUP_FAILED"
+	// A webhook has no good signature, and no token.
+	ReasonBadSignature = "BAD_SIGNATURE"
 	// The token is missing, wrong, revoked or expired.
 	ReasonBadToken = "BAD_TOKEN"
 	// The broker met a fault of its own.
@@ -30,6 +36,8 @@ const (
 	ReasonCancelled = "CANCELLED"
 	// The daemon cannot listen on an address that it was given.
 	ReasonCannotListen = "CANNOT_LISTEN"
+	// The daemon runs in the foreground, or on another database, so whatever started it has to restart it.
+	ReasonCannotRestart = "CANNOT_RESTART"
 	// The command cannot write its output file.
 	ReasonCannotWrite = "CANNOT_WRITE"
 	// The plugin has no command of that name.
@@ -92,6 +100,8 @@ const (
 	ReasonEdgeNotFound = "EDGE_NOT_FOUND"
 	// Another broker has changed the embedding model.
 	ReasonEmbeddingModelDiffers = "EMBEDDING_MODEL_DIFFERS"
+	// Events left the log before the triggers had read them.
+	ReasonEventsMissed = "EVENTS_MISSED"
 	// The export file is in a newer format than this Tenon reads.
 	ReasonExportTooNew = "EXPORT_TOO_NEW"
 	// An expression in a workflow could not be evaluated.
@@ -108,6 +118,8 @@ const (
 	ReasonGraphWalkTooLong = "GRAPH_WALK_TOO_LONG"
 	// The TLS handshake with a remote broker failed.
 	ReasonHandshakeFailed = "HANDSHAKE_FAILED"
+	// A backup is restored only into a new or empty folder.
+	ReasonHomeNotEmpty = "HOME_NOT_EMPTY"
 	// An HTTP request's Host or Origin was refused.
 	ReasonHostOrOrigin = "HOST_OR_ORIGIN"
 	// A line of the export file is wrong, so nothing was imported.
@@ -118,6 +130,8 @@ const (
 	ReasonInterrupted = "INTERRUPTED"
 	// An address is not in the form that is expected.
 	ReasonInvalidAddress = "INVALID_ADDRESS"
+	// The file is not a whole backup of a home, or is from a newer version.
+	ReasonInvalidBackup = "INVALID_BACKUP"
 	// The configuration of the broker or of a plugin is wrong.
 	ReasonInvalidConfig = "INVALID_CONFIG"
 	// Fields of the request are wrong, and the violations name them.
@@ -254,10 +268,16 @@ const (
 	ReasonSandboxUnavailable = "SANDBOX_UNAVAILABLE"
 	// The temporary file of an export or import cannot be written.
 	ReasonScratchUnavailable = "SCRATCH_UNAVAILABLE"
+	// The key to the kept secrets is wrong or missing, or cannot be made. Nothing was changed.
+	ReasonSecretKeyUnusable = "SECRET_KEY_UNUSABLE"
 	// A secret that the plugin needs cannot be read.
 	ReasonSecretMissing = "SECRET_MISSING"
+	// No secret of that name was set.
+	ReasonSecretNotFound = "SECRET_NOT_FOUND"
 	// A secret that config.yaml refers to cannot be read.
 	ReasonSecretUnavailable = "SECRET_UNAVAILABLE"
+	// A step's tool now comes from another plugin than when its workflow was added.
+	ReasonSecretWithheld = "SECRET_WITHHELD"
 	// The broker is shutting down.
 	ReasonShuttingDown = "SHUTTING_DOWN"
 	// ssh-keygen is missing, or could not sign with the key.
@@ -294,6 +314,14 @@ const (
 	ReasonTooManyHealthChecks = "TOO_MANY_HEALTH_CHECKS"
 	// The caller has too many requests open.
 	ReasonTooManyRequests = "TOO_MANY_REQUESTS"
+	// Triggers set each other off past `limits.max_trigger_depth` or `limits.max_trigger_runs`.
+	ReasonTriggerLoop = "TRIGGER_LOOP"
+	// The workflow has no such trigger.
+	ReasonTriggerNotFound = "TRIGGER_NOT_FOUND"
+	// The workflow's triggers are paused.
+	ReasonTriggerPaused = "TRIGGER_PAUSED"
+	// A schedule's last run has not ended, so it started no other.
+	ReasonTriggerSkipped = "TRIGGER_SKIPPED"
 	// The trust in the caller is too low for this.
 	ReasonTrustTooLow = "TRUST_TOO_LOW"
 	// A typed request has a field that its tool does not have.

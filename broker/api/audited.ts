@@ -25,6 +25,7 @@ const OF_REQUEST: Fields = [
   ["link", "link"],
   ["replace", "replace"],
   ["keep_data", "keepData"],
+  ["keep", "keep"],
 ];
 
 /** A revoked token's id comes from here, since a request may hold the token itself by mistake. */
@@ -37,6 +38,8 @@ const OF_RESPONSE: Fields = [
   ["token", "token.id"],
   ["permissions", "token.permissions"],
   ["tokens", "ids"],
+  ["run", "runId"],
+  ["applied", "applied"],
   ["stack", "event.value.stackId"],
 ];
 

@@ -54,7 +54,7 @@ type Handler<Method> = Method extends {
         : (requests: Readable, context: RpcContext, send: Send<Output>) => Promise<void>
   : never;
 
-type Rpcs<Service extends DescService> = {
+export type Rpcs<Service extends DescService> = {
   [Name in keyof Service["method"]]: Handler<Service["method"][Name]>;
 };
 

@@ -6,9 +6,9 @@ export const NAME_RULE = "1 to 64 of a-z, 0-9, _ and -, beginning with a letter 
 
 /** The id of a principal, as the source of something that it wrote. */
 export const SOURCE_PATTERN = new RegExp(
-  `^(?:operator|(?:plugin|client):${NAME_PATTERN.source.slice(1, -1)})$`,
+  `^(?:operator|(?:plugin|client|trigger):${NAME_PATTERN.source.slice(1, -1)})$`,
 );
-export const SOURCE_RULE = '"operator", "plugin:<name>" or "client:<name>"';
+export const SOURCE_RULE = '"operator", "plugin:<name>", "client:<name>" or "trigger:<name>"';
 
 /** What a plugin gets when it names none. Released plugins rely on this list never growing. */
 export const DEFAULT_PLUGIN_PERMISSIONS = [
@@ -31,6 +31,9 @@ export type Permission = (typeof PERMISSION_NAMES)[number];
 
 /** Not a name that a manifest can ask for: the operator grants it with a config key of its own. */
 export const ACT_AS_CALLER = "act_as_caller";
+
+/** Nor is this. It marks one that may only call its tools, and is lent what each needs for that call. */
+export const CONFINED = "only";
 
 export const CALL_PREFIX = "tools.call:";
 

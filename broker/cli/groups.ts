@@ -39,6 +39,12 @@ const DAEMON_COMMANDS = ["serve", "start", "stop", "address"];
  * The built-in one is then `tenon --builtin NAME`.
  */
 const LATER_GROUPS: Readonly<Record<string, Group>> = {
+  events: () => import("./client/events.js"),
+  trigger: () => import("./client/trigger.js"),
+  reload: () => import("./client/reload.js"),
+  restart: () => import("./local/restart.js"),
+  backup: () => import("./client/backup.js"),
+  restore: () => import("./local/restore.js"),
   protos: () => import("./local/protos.js"),
 };
 

@@ -4,7 +4,9 @@ import { listen } from "../api/grpc/server.js";
 import { Config } from "../base/config/config.js";
 import { type Home, operatorAddress } from "../base/home/home.js";
 import { clearStartFailure } from "../base/home/start-failure.js";
+import { Listeners } from "../base/listeners.js";
 import { MemoryBudget } from "../base/memory-budget.js";
+import type { TlsIdentity } from "../base/network/endpoint.js";
 import { VERSION } from "../base/version.js";
 import { aborted } from "../base/waiting.js";
 import { WorkerPool } from "../base/workers/pool.js";
@@ -13,24 +15,20 @@ import { claimHome } from "../store/lock.js";
 
 import { withCleanups } from "./cleanups.js";
 
+import { Reloader } from "./reload.js";
 import { openData } from "./wiring/data.js";
-import {
-  type HttpFlags,
-  type HttpPlan,
-  listenForHttp,
-  listenForMcp,
-  planHttp,
-  planMcp,
-} from "./wiring/http.js";
+import { listenForHttp, listenForMcp } from "./wiring/http.js";
 import { shrinkWhenIdle } from "./wiring/idle-memory.js";
 import { openDaemonLog } from "./wiring/log.js";
 import { openTracing, serveMetrics } from "./wiring/monitoring.js";
+import { type ListenFlags, type Plans, planListeners } from "./wiring/plans.js";
 import { openPlugins } from "./wiring/plugins.js";
-import { listenForClients, planRemote, type RemoteFlags, type RemotePlan } from "./wiring/remote.js";
-import { clientServices, type Deps, localServices, type Served } from "./wiring/services.js";
+import { listenForClients } from "./wiring/remote.js";
+import { clientServices, type Deps, localServices } from "./wiring/services.js";
+import type { Served } from "./wiring/status.js";
 import { openWork } from "./wiring/work.js";
 
-export interface DaemonOptions extends HttpFlags, RemoteFlags {
+export interface DaemonOptions extends ListenFlags {
   /** More folders to find plugins in, as absolute paths. */
   readonly pluginDirs: readonly string[];
   /** Stands in for TENON_DATABASE, which a process has only one of. */
@@ -47,11 +45,7 @@ export interface DaemonOptions extends HttpFlags, RemoteFlags {
 export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
   return withCleanups(async (defer) => {
     const config = Config.load(home, options.databaseUrl);
-    const plans = {
-      http: planHttp(options, config),
-      mcp: planMcp(options, config),
-      remote: planRemote(options, config),
-    };
+    const plans = planListeners(options, config);
     defer(await claimHome(home));
     const { log, close } = openDaemonLog(home, config, options.logStream);
     defer(close);
@@ -59,7 +53,8 @@ export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
     const budget = new MemoryBudget(config.limits.maxInFlightBytes);
     const workers = new WorkerPool(config.limits);
     defer(() => workers.close());
-    const base = { budget, workers, home, config, tracing, limits: config.limits, log, defer };
+    const renewals = new Listeners<TlsIdentity>();
+    const base = { budget, workers, home, config, tracing, limits: config.limits, log, renewals, defer };
     const data = await openData(base);
     const plugins = await openPlugins(base, data, options.pluginDirs);
     const work = await openWork(base, data, plugins);
@@ -67,18 +62,17 @@ export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
   });
 }
 
-async function serve(
-  deps: Deps,
-  plans: { http: HttpPlan | undefined; mcp: HttpPlan | undefined; remote: RemotePlan | undefined },
-  { signal, onReady }: DaemonOptions,
-): Promise<void> {
-  const { log, defer, host, catalog, operations } = deps;
+async function serve(deps: Deps, plans: Plans, { signal, onReady, ...flags }: DaemonOptions): Promise<void> {
+  const { log, defer, host, catalog, operations, triggers } = deps;
   await serveMetrics(deps);
   const http = plans.http && (await listenForHttp(plans.http, deps));
   const mcp = plans.mcp && (await listenForMcp(plans.mcp, deps));
   const remote = plans.remote && (await listenForClients(plans.remote, deps));
   const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "", httpUrl: http?.url ?? "" };
-  const local = { ...deps, services: [...clientServices(deps), ...localServices(deps, served)] };
+  const local = {
+    ...deps,
+    services: [...clientServices(deps), ...localServices(deps, served, new Reloader(deps, flags))],
+  };
   const pluginSide = await listen({
     ...local,
     address: deps.address,
@@ -98,6 +92,8 @@ async function serve(
   if (!signal.aborted) {
     for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
     await operations.resume();
+    triggers.start();
+    defer(() => triggers.stop());
     operatorSide.setServing(true);
     remote?.setServing(true);
     mcp?.setServing();

@@ -30,6 +30,7 @@ interface Embeddings {
 }
 
 interface Deps {
+  /** It is asked at each use, and may have changed. */
   readonly settings: LlmSettings;
   readonly limits: Limits;
   readonly workers: WorkerPool;
@@ -46,15 +47,19 @@ const BROKER = "broker";
 
 /** The configured models. Callers check the permission "llm". */
 export class Models {
-  readonly chatModel: string | undefined;
-  readonly embeddingModel: string | undefined;
   readonly #deps: Deps;
   #transport: Promise<Transport> | undefined;
 
   constructor(deps: Deps) {
     this.#deps = deps;
-    this.chatModel = deps.settings.chat?.model;
-    this.embeddingModel = deps.settings.embedding?.model;
+  }
+
+  get chatModel(): string | undefined {
+    return this.#deps.settings.chat?.model;
+  }
+
+  get embeddingModel(): string | undefined {
+    return this.#deps.settings.embedding?.model;
   }
 
   get concurrency(): number {
@@ -136,8 +141,8 @@ export class Models {
     send: Send,
     signal: AbortSignal,
   ): Promise<unknown> {
-    const { settings, limits, workers, store, log } = this.#deps;
-    this.#transport ??= import("./transport.js").then(({ Transport }) => new Transport(settings, limits));
+    const { workers, store, log } = this.#deps;
+    this.#transport ??= import("./transport.js").then(({ Transport }) => new Transport(this.#deps));
     const principal = caller?.principal.id ?? BROKER;
     const body = await (await this.#transport).request(endpoint, send, {
       signal,

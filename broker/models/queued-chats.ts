@@ -26,6 +26,11 @@ export class QueuedChats {
     });
   }
 
+  /** Call it when the models have changed. */
+  offer(): void {
+    this.#operations.offer(KIND, this.#models.chatModel !== undefined);
+  }
+
   /** Returns the operation's id. */
   async queue(
     caller: Caller,

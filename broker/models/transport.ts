@@ -22,6 +22,11 @@ export type Send = (client: OpenAI, options: { signal: AbortSignal }) => { asRes
 type Outcome =
   { readonly body: unknown } | { readonly error: TenonError; readonly retryAfterMs?: number | undefined };
 
+interface TransportDeps {
+  readonly settings: LlmSettings;
+  readonly limits: Limits;
+}
+
 interface ExchangeOptions {
   readonly dispatcher: Dispatcher;
   readonly timeoutMs: number;
@@ -30,20 +35,18 @@ interface ExchangeOptions {
 
 /** Sends requests to model servers, with a limit on concurrency, and retries those that may then succeed. */
 export class Transport {
-  readonly #settings: LlmSettings;
-  readonly #limits: Limits;
+  readonly #deps: TransportDeps;
   readonly #dispatcher: Agent;
   /** There is a queue for each base URL, so that a slow server blocks no other. */
   readonly #queues = new Map<string, PQueue>();
 
-  constructor(settings: LlmSettings, limits: Limits) {
-    this.#settings = settings;
-    this.#limits = limits;
+  constructor(deps: TransportDeps) {
+    this.#deps = deps;
     // The defaults of these two timeouts would cut llm.timeout to five minutes.
     this.#dispatcher = new Agent({
       headersTimeout: 0,
       bodyTimeout: 0,
-      maxResponseSize: limits.maxPayloadBytes,
+      maxResponseSize: deps.limits.maxPayloadBytes,
     });
   }
 
@@ -54,9 +57,9 @@ export class Transport {
     { signal, priority, run }: { signal: AbortSignal; priority: number; run: RunTask },
   ): Promise<unknown> {
     const queue =
-      this.#queues.get(endpoint.baseUrl) ?? new PQueue({ concurrency: this.#settings.concurrency });
+      this.#queues.get(endpoint.baseUrl) ?? new PQueue({ concurrency: this.#deps.settings.concurrency });
     this.#queues.set(endpoint.baseUrl, queue);
-    const isFull = queue.pending >= queue.concurrency && queue.size >= this.#limits.maxWaitingCalls;
+    const isFull = queue.pending >= queue.concurrency && queue.size >= this.#deps.limits.maxWaitingCalls;
     if (isFull) {
       throw brokerError(
         "MODEL_BUSY",
@@ -72,7 +75,7 @@ export class Transport {
 
   /** The slot is kept between attempts, so that a server that asks for a pause gets one. */
   async #attempts(endpoint: ModelEndpoint, send: Send, signal: AbortSignal, run: RunTask): Promise<unknown> {
-    const { retries, timeoutMs } = this.#settings;
+    const { retries, timeoutMs } = this.#deps.settings;
     for (let retried = 0; ; retried++) {
       const outcome = await exchange(
         endpoint,

@@ -65,7 +65,7 @@ export class PluginHost {
   /** Settles once each enabled plugin is active or has failed. */
   async startAll(): Promise<void> {
     await this.catalog.scanFor(this.#deps.config.pluginNames());
-    const enabled = this.catalog.all().filter((plugin) => this.#isEnabled(plugin));
+    const enabled = this.catalog.all().filter((plugin) => this.isEnabled(plugin));
     await Promise.allSettled(enabled.map((plugin) => this.#load(plugin, {})));
   }
 
@@ -89,17 +89,20 @@ export class PluginHost {
   async load(name: string, options: StartOptions = {}): Promise<Plugin> {
     const plugin = await this.#enable(name);
     announceWait(plugin, options.progress);
+    const { isStopped } = plugin.supervisor;
     await this.#load(plugin, options);
+    if (isStopped) this.#deps.config.markApplied(name);
     return plugin;
   }
 
-  /** Builds the plugin and replaces its processes. A plugin that is not running is loaded. */
+  /** Builds the plugin, unless `build` is false, and replaces its processes. A plugin that is not running is loaded. */
   async reload(name: string, options: StartOptions = {}): Promise<Plugin> {
     const plugin = await this.#enable(name);
     const { supervisor } = plugin;
     announceWait(plugin, options.progress);
-    await supervisor.reload(this.#startup(plugin, { acceptPermissions: [], ...options, build: true }));
+    await supervisor.reload(this.#startup(plugin, { acceptPermissions: [], build: true, ...options }));
     options.upgrade?.commit();
+    this.#deps.config.markApplied(name);
     if (supervisor.runningManifest) await this.sandboxes.remember(supervisor.runningManifest);
     return plugin;
   }
@@ -157,7 +160,7 @@ export class PluginHost {
   }
 
   /** An entry point is disabled by default, since installing a Python package is not a request to run it. */
-  #isEnabled({ name, entryPoint }: Plugin): boolean {
+  isEnabled({ name, entryPoint }: Plugin): boolean {
     return this.#deps.config.plugin(name).enabled ?? !entryPoint;
   }
 
@@ -168,7 +171,7 @@ export class PluginHost {
     const plugin = this.catalog.get(name);
     for (const next of this.catalog.withDependencies([name])) {
       const found = this.catalog.find(next);
-      if (found && !this.#isEnabled(found))
+      if (found && !this.isEnabled(found))
         this.#deps.config.setPluginEnabled(next, found.entryPoint ? true : undefined);
     }
     return plugin;
@@ -240,7 +243,7 @@ export class PluginHost {
     const { name, supervisor } = dependency;
     const unmet = (why: string): TenonError =>
       brokerError("DEPENDENCY", `${manifest.name} depends on ${name}, ${why}`);
-    if (!this.#isEnabled(dependency)) throw unmet("which is unloaded");
+    if (!this.isEnabled(dependency)) throw unmet("which is unloaded");
     if (supervisor.isChanging) progress(`Waiting for ${name}, which ${manifest.name} depends on`);
     await this.#load(dependency, { progress }).catch((error: unknown) => {
       throw unmet(`which failed: ${messageOf(error)}`);

@@ -170,6 +170,7 @@ export class Installer {
       // Discovery would find it again, and load it at the next start.
       if (!this.#isInHome(plugin) && !plugin.entryPoint) config.setPluginEnabled(name, false);
       await this.#erase(plugin, { keepData, keepCode: !this.#isInHome(plugin) });
+      await this.#deps.secrets.forget(name);
       return keptPath;
     });
   }

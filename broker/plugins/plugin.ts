@@ -77,6 +77,10 @@ export class Plugin implements ToolProvider {
     });
   }
 
+  mask(secret: string): void {
+    this.setup.secrets.mask(secret);
+  }
+
   get slots(): SlotPool {
     return this.gate;
   }

@@ -1,6 +1,12 @@
 import type { Config } from "../base/config/config.js";
 import { brokerError } from "../base/errors.js";
-import { clientPrincipal, OPERATOR, type Principal, pluginPrincipal } from "../policy/access/principal.js";
+import {
+  clientPrincipal,
+  OPERATOR,
+  type Principal,
+  pluginPrincipal,
+  triggerPrincipal,
+} from "../policy/access/principal.js";
 import type { Catalog } from "./catalog.js";
 import type { Plugin } from "./plugin.js";
 
@@ -14,6 +20,7 @@ export function currentPrincipal(
   if (id === OPERATOR.id) return OPERATOR;
   const [kind, name = ""] = id.split(":");
   if (kind === "client") return clientPrincipal(name);
+  if (kind === "trigger") return triggerPrincipal(name);
   const plugin = catalog.find(name);
   const permissions = plugin ? permissionsOf(plugin, config) : elsewhere(id);
   if (permissions) return pluginPrincipal(name, permissions);

@@ -104,7 +104,7 @@ export class Admission {
       return `${provider.principalId} gets no calls while the trust in it is 0`;
     }
     if (!definition.minTrust) return undefined;
-    const score = this.#trust.scoreOf(principal.id, definition.namespace);
+    const score = this.#trust.scoreFor(principal, definition.namespace);
     if (score >= definition.minTrust) return undefined;
     return `${id} needs a trust of ${definition.minTrust} in ${definition.namespace}, and ${principal.id} has ${score}`;
   }

@@ -3,6 +3,7 @@ import { AdminService } from "#gen/admin";
 import { ArchiveService } from "#gen/archive";
 import { AuditService } from "#gen/audit";
 import { CallLogService } from "#gen/calls";
+import { EventService } from "#gen/events";
 import { GraphService } from "#gen/graph";
 import { ImportService } from "#gen/import";
 import { LlmService } from "#gen/llm";
@@ -13,6 +14,7 @@ import { SearchService } from "#gen/search";
 import { StackService } from "#gen/stacks";
 import { TokenService } from "#gen/tokens";
 import { ToolService } from "#gen/tools";
+import { TriggerService } from "#gen/triggers";
 import { TrustService } from "#gen/trust";
 import { WorkflowService } from "#gen/workflows";
 import type { Need } from "./admission.js";
@@ -51,18 +53,28 @@ const POLICIES = new Map([
     getPluginConfig: INSPECTS,
     setPluginConfig: ADMINISTERS,
     setPluginSecret: ADMINISTERS,
+    listSecrets: INSPECTS,
+    deleteSecret: ADMINISTERS,
+    rotateSecretKey: ADMINISTERS,
+    reloadConfig: ADMINISTERS,
     runPluginCommand: ADMINISTERS,
   }),
   ...policiesOf(ArchiveService, {
     exportStack: ADMINISTERS,
     importStack: ADMINISTERS,
     backUpDatabase: ADMINISTERS,
+    backUpHome: ADMINISTERS,
   }),
   ...policiesOf(AuditService, {
     listAuditRecords: INSPECTS,
   }),
   ...policiesOf(CallLogService, {
     readCallLog: INSPECTS,
+  }),
+  ...policiesOf(EventService, {
+    // Each type of event has a permission of its own, without which it is left out.
+    readEvents: { needs: ["memory.read", "graph.read", "trust.read", "import", "operations"] },
+    emitEvent: { needs: "memory.write" },
   }),
   ...policiesOf(GraphService, {
     createNode: { needs: "graph.write" },
@@ -145,6 +157,12 @@ const POLICIES = new Map([
     callTool: { needs: "dispatch" },
     streamTool: { needs: "dispatch" },
     pipeline: { needs: "dispatch" },
+  }),
+  ...policiesOf(TriggerService, {
+    listTriggers: INSPECTS,
+    pauseTriggers: ADMINISTERS,
+    resumeTriggers: ADMINISTERS,
+    fireTrigger: ADMINISTERS,
   }),
   ...policiesOf(TrustService, {
     setTrust: { needs: "trust.write" },

@@ -14,6 +14,7 @@ import { createBrokerTable } from "./migrations/010-brokers.js";
 import { addOperationCallers } from "./migrations/011-operation-callers.js";
 import { addOperationCrashes } from "./migrations/012-operation-crashes.js";
 import { addHistoryBounds } from "./migrations/013-history-bounds.js";
+import { addUnattendedWork } from "./migrations/014-unattended.js";
 
 interface Migration {
   readonly name: string;
@@ -35,6 +36,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "011-operation-callers", up: addOperationCallers },
   { name: "012-operation-crashes", up: addOperationCrashes },
   { name: "013-history-bounds", up: addHistoryBounds },
+  { name: "014-unattended", up: addUnattendedWork },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

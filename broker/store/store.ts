@@ -8,6 +8,7 @@ import type { JoinFleet } from "./fleet.js";
 import type { Notices } from "./notices.js";
 import { isPostgresUrl } from "./postgres/url.js";
 import { Readers, type Requester } from "./readers.js";
+import { readSetting } from "./settings.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 import { type BatchWrite, type WriteCost, Writer } from "./writer.js";
@@ -15,8 +16,8 @@ import { type BatchWrite, type WriteCost, Writer } from "./writer.js";
 interface StoreOptions {
   /** How long a write waits for another process's lock. */
   lockWaitMs?: number;
-  /** How long a read for a requester may run. */
-  readTimeoutMs?: number;
+  /** How long a read for a requester may run. It is asked at each read. */
+  readonly readTimeoutMs?: number;
   /** Called with the error when the server becomes unreachable, and with undefined when it is back. */
   onOutage?(outage: TenonError | undefined): void;
 }
@@ -55,15 +56,13 @@ export interface Store {
 }
 
 /** Opens a SQLite file or a PostgreSQL URL, making or migrating its tables as needed. */
-export async function openStore(
-  location: string,
-  { lockWaitMs = 30_000, readTimeoutMs = Infinity, onOutage = () => {} }: StoreOptions = {},
-): Promise<Store> {
+export async function openStore(location: string, options: StoreOptions = {}): Promise<Store> {
+  const { lockWaitMs = 30_000, onOutage = () => {} } = options;
   const engine = isPostgresUrl(location)
     ? await (await import("./postgres/engine.js")).openPostgres(location, onOutage)
     : await (await import("./sqlite/engine.js")).openSqlite(location, lockWaitMs);
   try {
-    return await storeOn(engine, new Writer(engine, lockWaitMs), readTimeoutMs);
+    return await storeOn(engine, new Writer(engine, lockWaitMs), options);
   } catch (error) {
     await engine.close();
     throw error;
@@ -77,7 +76,7 @@ export async function inspectDatabase(location: string): Promise<Finding[]> {
     : [await (await import("./sqlite/inspect.js")).inspectSqlite(location)];
 }
 
-async function storeOn(engine: Engine, writer: Writer, readTimeoutMs: number): Promise<Store> {
+async function storeOn(engine: Engine, writer: Writer, options: StoreOptions): Promise<Store> {
   const readers = new Readers(engine.readers);
   let closed: Promise<void> | undefined;
   const whileOpen = <Result>(run: () => Promise<Result>): Promise<Result> =>
@@ -91,7 +90,9 @@ async function storeOn(engine: Engine, writer: Writer, readTimeoutMs: number): P
     (db) =>
       whileOpen(() => engine.guard(async () => work(db)));
   const read: Store["read"] = (work, requester) =>
-    requester ? readers.runFor(requester, guarded(work), readTimeoutMs) : readers.run(guarded(work));
+    requester
+      ? readers.runFor(requester, guarded(work), options.readTimeoutMs ?? Infinity)
+      : readers.run(guarded(work));
   return {
     coreId: (await read(readCoreId)) ?? (await write(makeCoreId)),
     name: engine.name,
@@ -112,8 +113,8 @@ async function storeOn(engine: Engine, writer: Writer, readTimeoutMs: number): P
   };
 }
 
-async function readCoreId(db: Knex): Promise<string | undefined> {
-  return (await db("settings").where({ name: "core_id" }).first("value"))?.value;
+function readCoreId(db: Knex): Promise<string | undefined> {
+  return readSetting(db, "core_id");
 }
 
 /** Of two processes that start together, the first one's id stands. */

@@ -42,6 +42,14 @@ interface CallOptions extends Pick<CallObserver, "isFlowControlled"> {
   onProgress?(progress: Progress): void;
 }
 
+interface LaterOptions {
+  readonly rate: AdmissionRequest["rate"];
+  /** Stands in for a tool that only another broker has. */
+  readonly remote: Pick<Tool, "id" | "input"> | undefined;
+  /** False if the input has yet to get its secrets, and so cannot be checked. */
+  readonly isComplete: boolean;
+}
+
 /** A call as it was admitted, whichever version of its tool it ends up with. */
 interface AdmittedCall extends MonitoredCall {
   readonly request: CallRequest;
@@ -118,17 +126,22 @@ export class Dispatcher {
       known = tools;
       onChange();
     };
-    const stops = [this.#deps.registry.changes.add(compare), this.#deps.admission.onChange(compare)];
+    const { registry, admission } = this.#deps;
+    const stops = [
+      registry.changes.add(compare),
+      admission.onChange(compare),
+      registry.renamings.add(onChange),
+    ];
     return () => {
       for (const stop of stops) stop();
     };
   }
 
-  /** Admits a call that will be made later. `remote` stands in for a tool that only another broker has. */
+  /** Admits a call that will be made later. */
   async admitForLater(
     request: CallRequest,
     caller: Caller,
-    { rate, remote }: { rate: AdmissionRequest["rate"]; remote: Pick<Tool, "id" | "input"> | undefined },
+    { rate, remote, isComplete }: LaterOptions,
   ): Promise<void> {
     const { admission, registry } = this.#deps;
     const entry = new Entry(caller.principal.id);
@@ -137,8 +150,10 @@ export class Dispatcher {
       needs: request,
       tool: registry.get(request.tool),
       rate,
-      checkInput: () =>
-        this.#checkInput(remote ?? this.#find(request.tool, caller), request.inputJson, entry),
+      checkInput: () => {
+        const tool = remote ?? this.#find(request.tool, caller);
+        return isComplete ? this.#checkInput(tool, request.inputJson, entry) : undefined;
+      },
     });
   }
 

@@ -5,6 +5,8 @@ import type { Tool, ToolProvider } from "./tool.js";
 /** Every provider's tools, and which of them answers to each id. */
 export class ToolRegistry {
   readonly changes = new Listeners();
+  /** The aliases have changed, and the tools have not. */
+  readonly renamings = new Listeners();
   readonly #log: Logger;
   readonly #claims = new Map<ToolProvider, readonly Tool[]>();
   #pluginNames: ReadonlySet<string> = new Set();

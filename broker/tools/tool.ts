@@ -18,6 +18,8 @@ export interface ToolProvider {
   readonly principalId: string;
   /** Ends the execution's call, now or later. */
   execute(execution: Execution): void;
+  /** Is told of a secret that a call is about to bring it, to keep that out of its log and its errors. */
+  mask?(secret: string): void;
   /** Absent if it takes any number of calls at once. */
   readonly slots?: SlotPool;
 }

@@ -6,10 +6,16 @@
 pub const ACTIVATE_FAILED: &str = "ACTIVATE_FAILED";
 /// A plugin tried to attach a second time with the token of one launch.
 pub const ALREADY_ATTACHED: &str = "ALREADY_ATTACHED";
+/// That time, event or delivery has had its run. Only the broker sees this.
+pub const ALREADY_FIRED: &str = "ALREADY_FIRED";
 /// `--mcp-anonymous` cannot be used with the other flags given.
 pub const ANONYMOUS_REFUSED: &str = "ANONYMOUS_REFUSED";
 /// The hits of a search do not fit in one answer.
 pub const ANSWER_TOO_LARGE: &str = "ANSWER_TOO_LARGE";
+/// A file of the home cannot be read for a backup.
+pub const BACKUP_FAILED: &str = "BACKUP_FAILED";
+/// A webhook has no good signature, and no token.
+pub const BAD_SIGNATURE: &str = "BAD_SIGNATURE";
 /// The token is missing, wrong, revoked or expired.
 pub const BAD_TOKEN: &str = "BAD_TOKEN";
 /// The broker met a fault of its own.
@@ -28,6 +34,8 @@ pub const CALL_NOT_OPEN: &str = "CALL_NOT_OPEN";
 pub const CANCELLED: &str = "CANCELLED";
 /// The daemon cannot listen on an address that it was given.
 pub const CANNOT_LISTEN: &str = "CANNOT_LISTEN";
+/// The daemon runs in the foreground, or on another database, so whatever started it has to restart it.
+pub const CANNOT_RESTART: &str = "CANNOT_RESTART";
 /// The command cannot write its output file.
 pub const CANNOT_WRITE: &str = "CANNOT_WRITE";
 /// The plugin has no command of that name.
@@ -90,6 +98,8 @@ pub const DOWNLOAD_FAILED: &str = "DOWNLOAD_FAILED";
 pub const EDGE_NOT_FOUND: &str = "EDGE_NOT_FOUND";
 /// Another broker has changed the embedding model.
 pub const EMBEDDING_MODEL_DIFFERS: &str = "EMBEDDING_MODEL_DIFFERS";
+/// Events left the log before the triggers had read them.
+pub const EVENTS_MISSED: &str = "EVENTS_MISSED";
 /// The export file is in a newer format than this Tenon reads.
 pub const EXPORT_TOO_NEW: &str = "EXPORT_TOO_NEW";
 /// An expression in a workflow could not be evaluated.
@@ -106,6 +116,8 @@ pub const GRAPH_ITEM_NOT_OWN: &str = "GRAPH_ITEM_NOT_OWN";
 pub const GRAPH_WALK_TOO_LONG: &str = "GRAPH_WALK_TOO_LONG";
 /// The TLS handshake with a remote broker failed.
 pub const HANDSHAKE_FAILED: &str = "HANDSHAKE_FAILED";
+/// A backup is restored only into a new or empty folder.
+pub const HOME_NOT_EMPTY: &str = "HOME_NOT_EMPTY";
 /// An HTTP request's Host or Origin was refused.
 pub const HOST_OR_ORIGIN: &str = "HOST_OR_ORIGIN";
 /// A line of the export file is wrong, so nothing was imported.
@@ -116,6 +128,8 @@ pub const IMPORT_RAISES_TRUST: &str = "IMPORT_RAISES_TRUST";
 pub const INTERRUPTED: &str = "INTERRUPTED";
 /// An address is not in the form that is expected.
 pub const INVALID_ADDRESS: &str = "INVALID_ADDRESS";
+/// The file is not a whole backup of a home, or is from a newer version.
+pub const INVALID_BACKUP: &str = "INVALID_BACKUP";
 /// The configuration of the broker or of a plugin is wrong.
 pub const INVALID_CONFIG: &str = "INVALID_CONFIG";
 /// Fields of the request are wrong, and the violations name them.
@@ -252,10 +266,16 @@ pub const SANDBOX_REFUSED: &str = "SANDBOX_REFUSED";
 pub const SANDBOX_UNAVAILABLE: &str = "SANDBOX_UNAVAILABLE";
 /// The temporary file of an export or import cannot be written.
 pub const SCRATCH_UNAVAILABLE: &str = "SCRATCH_UNAVAILABLE";
+/// The key to the kept secrets is wrong or missing, or cannot be made. Nothing was changed.
+pub const SECRET_KEY_UNUSABLE: &str = "SECRET_KEY_UNUSABLE";
 /// A secret that the plugin needs cannot be read.
 pub const SECRET_MISSING: &str = "SECRET_MISSING";
+/// No secret of that name was set.
+pub const SECRET_NOT_FOUND: &str = "SECRET_NOT_FOUND";
 /// A secret that config.yaml refers to cannot be read.
 pub const SECRET_UNAVAILABLE: &str = "SECRET_UNAVAILABLE";
+/// A step's tool now comes from another plugin than when its workflow was added.
+pub const SECRET_WITHHELD: &str = "SECRET_WITHHELD";
 /// The broker is shutting down.
 pub const SHUTTING_DOWN: &str = "SHUTTING_DOWN";
 /// ssh-keygen is missing, or could not sign with the key.
@@ -292,6 +312,14 @@ pub const TOOL_NOT_FOUND: &str = "TOOL_NOT_FOUND";
 pub const TOO_MANY_HEALTH_CHECKS: &str = "TOO_MANY_HEALTH_CHECKS";
 /// The caller has too many requests open.
 pub const TOO_MANY_REQUESTS: &str = "TOO_MANY_REQUESTS";
+/// Triggers set each other off past `limits.max_trigger_depth` or `limits.max_trigger_runs`.
+pub const TRIGGER_LOOP: &str = "TRIGGER_LOOP";
+/// The workflow has no such trigger.
+pub const TRIGGER_NOT_FOUND: &str = "TRIGGER_NOT_FOUND";
+/// The workflow's triggers are paused.
+pub const TRIGGER_PAUSED: &str = "TRIGGER_PAUSED";
+/// A schedule's last run has not ended, so it started no other.
+pub const TRIGGER_SKIPPED: &str = "TRIGGER_SKIPPED";
 /// The trust in the caller is too low for this.
 pub const TRUST_TOO_LOW: &str = "TRUST_TOO_LOW";
 /// A typed request has a field that its tool does not have.

@@ -6,10 +6,16 @@ export const Reason = {
   ActivateFailed: "ACTIVATE_FAILED",
   /** A plugin tried to attach a second time with the token of one launch. */
   AlreadyAttached: "ALREADY_ATTACHED",
+  /** That time, event or delivery has had its run. Only the broker sees this. */
+  AlreadyFired: "ALREADY_FIRED",
   /** `--mcp-anonymous` cannot be used with the other flags given. */
   AnonymousRefused: "ANONYMOUS_REFUSED",
   /** The hits of a search do not fit in one answer. */
   AnswerTooLarge: "ANSWER_TOO_LARGE",
+  /** A file of the home cannot be read for a backup. */
+  BackupFailed: "BACKUP_FAILED",
+  /** A webhook has no good signature, and no token. */
+  BadSignature: "BAD_SIGNATURE",
   /** The token is missing, wrong, revoked or expired. */
   BadToken: "BAD_TOKEN",
   /** The broker met a fault of its own. */
@@ -28,6 +34,8 @@ export const Reason = {
   Cancelled: "CANCELLED",
   /** The daemon cannot listen on an address that it was given. */
   CannotListen: "CANNOT_LISTEN",
+  /** The daemon runs in the foreground, or on another database, so whatever started it has to restart it. */
+  CannotRestart: "CANNOT_RESTART",
   /** The command cannot write its output file. */
   CannotWrite: "CANNOT_WRITE",
   /** The plugin has no command of that name. */
@@ -90,6 +98,8 @@ export const Reason = {
   EdgeNotFound: "EDGE_NOT_FOUND",
   /** Another broker has changed the embedding model. */
   EmbeddingModelDiffers: "EMBEDDING_MODEL_DIFFERS",
+  /** Events left the log before the triggers had read them. */
+  EventsMissed: "EVENTS_MISSED",
   /** The export file is in a newer format than this Tenon reads. */
   ExportTooNew: "EXPORT_TOO_NEW",
   /** An expression in a workflow could not be evaluated. */
@@ -106,6 +116,8 @@ export const Reason = {
   GraphWalkTooLong: "GRAPH_WALK_TOO_LONG",
   /** The TLS handshake with a remote broker failed. */
   HandshakeFailed: "HANDSHAKE_FAILED",
+  /** A backup is restored only into a new or empty folder. */
+  HomeNotEmpty: "HOME_NOT_EMPTY",
   /** An HTTP request's Host or Origin was refused. */
   HostOrOrigin: "HOST_OR_ORIGIN",
   /** A line of the export file is wrong, so nothing was imported. */
@@ -116,6 +128,8 @@ export const Reason = {
   Interrupted: "INTERRUPTED",
   /** An address is not in the form that is expected. */
   InvalidAddress: "INVALID_ADDRESS",
+  /** The file is not a whole backup of a home, or is from a newer version. */
+  InvalidBackup: "INVALID_BACKUP",
   /** The configuration of the broker or of a plugin is wrong. */
   InvalidConfig: "INVALID_CONFIG",
   /** Fields of the request are wrong, and the violations name them. */
@@ -252,10 +266,16 @@ export const Reason = {
   SandboxUnavailable: "SANDBOX_UNAVAILABLE",
   /** The temporary file of an export or import cannot be written. */
   ScratchUnavailable: "SCRATCH_UNAVAILABLE",
+  /** The key to the kept secrets is wrong or missing, or cannot be made. Nothing was changed. */
+  SecretKeyUnusable: "SECRET_KEY_UNUSABLE",
   /** A secret that the plugin needs cannot be read. */
   SecretMissing: "SECRET_MISSING",
+  /** No secret of that name was set. */
+  SecretNotFound: "SECRET_NOT_FOUND",
   /** A secret that config.yaml refers to cannot be read. */
   SecretUnavailable: "SECRET_UNAVAILABLE",
+  /** A step's tool now comes from another plugin than when its workflow was added. */
+  SecretWithheld: "SECRET_WITHHELD",
   /** The broker is shutting down. */
   ShuttingDown: "SHUTTING_DOWN",
   /** ssh-keygen is missing, or could not sign with the key. */
@@ -292,6 +312,14 @@ export const Reason = {
   TooManyHealthChecks: "TOO_MANY_HEALTH_CHECKS",
   /** The caller has too many requests open. */
   TooManyRequests: "TOO_MANY_REQUESTS",
+  /** Triggers set each other off past `limits.max_trigger_depth` or `limits.max_trigger_runs`. */
+  TriggerLoop: "TRIGGER_LOOP",
+  /** The workflow has no such trigger. */
+  TriggerNotFound: "TRIGGER_NOT_FOUND",
+  /** The workflow's triggers are paused. */
+  TriggerPaused: "TRIGGER_PAUSED",
+  /** A schedule's last run has not ended, so it started no other. */
+  TriggerSkipped: "TRIGGER_SKIPPED",
   /** The trust in the caller is too low for this. */
   TrustTooLow: "TRUST_TOO_LOW",
   /** A typed request has a field that its tool does not have. */

@@ -10,7 +10,7 @@ import { ask } from "./setup.js";
 test("waiting requests go by priority, a cancelled one is never sent, and another server is not held up", async () => {
   const [server, other] = [await startModelServer(), await startModelServer()];
   const settings = resolveLlm({ ...server.config, embedding_base_url: other.url, concurrency: 1 }, String);
-  const transport = new Transport(settings, resolveLimits());
+  const transport = new Transport({ settings, limits: resolveLimits() });
   onTestFinished(() => Promise.all([transport.close(), server.close(), other.close()]));
   const request = (
     text,

@@ -6,6 +6,8 @@ import { join } from "node:path";
 export default function setup() {
   const dir = mkdtempSync(join(tmpdir(), "tenon-"));
   process.env.TMPDIR = dir;
+  // The keys to kept secrets are made here, and not among the developer's own.
+  process.env.XDG_CONFIG_HOME = join(dir, "config");
   // Cargo finds this from any folder below, so each library is compiled once for all tests and runs.
   mkdirSync(join(dir, ".cargo"));
   const buildDir = join(import.meta.dirname, "../../.tools/cargo");

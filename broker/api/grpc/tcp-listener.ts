@@ -1,5 +1,6 @@
 import { createServer } from "node:net";
 import { ServerCredentials } from "@grpc/grpc-js";
+import type { Listeners } from "../../base/listeners.js";
 import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { within } from "../../base/waiting.js";
 import { Connections } from "./connections.js";
@@ -9,6 +10,7 @@ import { buildServer, CLOSE_GRACE_MS, type Listener, type ListenerOptions } from
 interface TcpOptions extends Omit<ListenerOptions, "address"> {
   readonly endpoint: Endpoint;
   readonly tls: TlsIdentity | undefined;
+  readonly renewals: Listeners<TlsIdentity>;
 }
 
 /** A client's library holds further RPCs back until one ends. */
@@ -24,7 +26,13 @@ export async function listenOnTcp(options: TcpOptions): Promise<Listener & { rea
     maxStreams: MAX_STREAMS_PER_CONNECTION,
     gatekeeper: gatekeeper(options, connections),
   });
-  const injector = server.createConnectionInjector(credentialsOf(tls));
+  let injector = server.createConnectionInjector(credentialsOf(tls));
+  // The earlier ones go on serving the connections that they have.
+  const injectors = [injector];
+  options.renewals.add((next) => {
+    injector = server.createConnectionInjector(credentialsOf(next));
+    injectors.push(injector);
+  });
   const tcp = createServer(
     { noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS },
     (socket) => {
@@ -38,7 +46,7 @@ export async function listenOnTcp(options: TcpOptions): Promise<Listener & { rea
     address: `${tls ? "tls://" : ""}${address}`,
     setServing,
     async close() {
-      injector.drain(CLOSE_GRACE_MS);
+      for (const each of injectors) each.drain(CLOSE_GRACE_MS);
       await within(CLOSE_GRACE_MS, new Promise((resolve) => tcp.close(resolve)));
       connections.close();
       server.forceShutdown();

@@ -16,17 +16,19 @@ import { allowPage, checkHostAndOrigin } from "./guard.js";
 import { Intake, type IntakeDeps, peerOf } from "./intake.js";
 import { sendFailure, sendJson } from "./json-answers.js";
 import { DESCRIBE_API } from "./openapi.js";
+import { serveWebhook, type WebhookDeps } from "./webhooks.js";
 
-export interface HttpApiDeps extends IntakeDeps {
+export interface HttpApiDeps extends IntakeDeps, WebhookDeps {
   readonly services: readonly Implementation[];
   readonly dispatcher: Dispatcher;
   readonly workers: WorkerPool;
 }
 
 const TOOLS_PREFIX = "/tools/";
+const HOOKS_PREFIX = "/hooks/";
 const { callTool, listTools } = ToolService.method;
 
-/** Each tool at POST /tools/ID, their OpenAPI description, and the services over Connect and gRPC-Web. */
+/** Each tool at POST /tools/ID, their OpenAPI description, webhooks, and the services over Connect and gRPC-Web. */
 export class HttpApi {
   readonly #deps: HttpApiDeps;
   readonly #intake: Intake;
@@ -72,6 +74,10 @@ export class HttpApi {
       if (query) throw invalidRequest("The input goes in the body, and the URL takes no query");
       return sendJson(response, 200, await this.#callTool(path.slice(TOOLS_PREFIX.length), response));
     }
+    if (path.startsWith(HOOKS_PREFIX)) {
+      requireMethod("POST", response);
+      return serveWebhook(path.slice(HOOKS_PREFIX.length), response, this.#intake, this.#deps);
+    }
     if (path === "/openapi.json") {
       requireMethod("GET", response);
       return sendJson(response, 200, await this.#describe(await this.#intake.take(listTools.name, response)));
@@ -79,7 +85,7 @@ export class HttpApi {
     const route = this.#connect.get(path);
     if (route) return route(request, response);
     const paths =
-      "POST /tools/ID, GET /openapi.json, /mcp, and the client services such as /tenon.v1.ToolService/ListTools";
+      "POST /tools/ID, POST /hooks/NAME, GET /openapi.json, /mcp, and the client services such as /tenon.v1.ToolService/ListTools";
     throw brokerError("PATH_NOT_FOUND", `Nothing is served at this path. There are ${paths}`);
   }
 

@@ -3,7 +3,7 @@ import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import { refusedRpc } from "../audited.js";
-import { type OpenRequest, OpenRequests } from "../open-requests.js";
+import { type Identity, type OpenRequest, OpenRequests } from "../open-requests.js";
 import type { Exchange, Received, RpcDeps } from "../rpc.js";
 import type { Turns } from "../turns.js";
 import { authenticate, type GuardRules } from "./guard.js";
@@ -25,12 +25,12 @@ export class Intake {
     this.#openRequests = new OpenRequests(deps);
   }
 
-  /** `rpc` is the name under which a refusal is audited. */
-  async take(rpc: string, response: ServerResponse): Promise<HttpExchange> {
+  /** `rpc` is the name under which a refusal is audited. `as` is for a request that its body will vouch for. */
+  async take(rpc: string, response: ServerResponse, as?: Identity): Promise<HttpExchange> {
     const { rules, refusals } = this.#deps;
     const { headers } = response.req;
     try {
-      const identity = await authenticate(headers, rules);
+      const identity = as ?? (await authenticate(headers, rules));
       if ("tenon-as" in headers)
         throw brokerError("PERMISSION_MISSING", 'Only the operator may send "tenon-as"');
       const request = this.#openRequests.open(identity, false);

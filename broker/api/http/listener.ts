@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Logger } from "pino";
+import type { Listeners } from "../../base/listeners.js";
 import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { createHttpServer } from "../../base/network/http.js";
 import { deferred } from "../../base/waiting.js";
@@ -22,6 +23,7 @@ export interface HttpListener {
 interface HttpOptions {
   readonly endpoint: Endpoint;
   readonly tls: TlsIdentity | undefined;
+  readonly renewals: Listeners<TlsIdentity>;
   /** What is served, for the error if it cannot be. */
   readonly what: string;
   readonly log: Logger;
@@ -32,10 +34,10 @@ const KEEP_ALIVE_MS = 75_000;
 
 export async function listenOnHttp(
   handle: HttpHandler,
-  { endpoint, tls, what, log }: HttpOptions,
+  { endpoint, tls, renewals, what, log }: HttpOptions,
 ): Promise<HttpListener> {
   const serving = deferred<void>();
-  const server = createHttpServer(tls);
+  const server = createHttpServer(tls, renewals);
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   server.on("request", (request, response) => {
     const begin = (): void => handle(request, response, serving.promise);

@@ -54,7 +54,7 @@ export class Menu {
 
   async describe(tool: BackendTool, run: RunTask = runUnbounded): Promise<Tool> {
     const known = this.#descriptions.get(tool.definition);
-    if (known) return known;
+    if (known?.name === this.nameOf(tool)) return known;
     const { title, description, inputSchemaJson, outputSchemaJson, readOnly, idempotent } = tool.definition;
     const described: Tool = {
       name: this.nameOf(tool),

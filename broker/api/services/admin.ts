@@ -1,8 +1,10 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
 import {
   type AddPluginRequest,
   AdminService,
   type GetStatusResponse,
   type PluginEventSchema,
+  type ReloadConfigResponseSchema,
 } from "#gen/admin";
 import type { Config } from "../../base/config/config.js";
 import { invalidRequest } from "../../base/errors.js";
@@ -12,20 +14,32 @@ import type { PluginHost } from "../../plugins/host.js";
 import type { AddRequest, Installer } from "../../plugins/installer.js";
 import type { Plugin } from "../../plugins/plugin.js";
 import { describePlugin } from "../../plugins/status.js";
+import type { Secrets } from "../../policy/secrets/secrets.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import { type Implementation, implement, type Send } from "../service.js";
+import { secretRpcs } from "./secrets.js";
 
 interface AdminDeps {
   readonly host: PluginHost;
   readonly installer: Installer;
   readonly config: Config;
   readonly stacks: Stacks;
+  readonly secrets: Secrets;
   status(): Promise<GetStatusResponse>;
+  reload(): Promise<MessageInitShape<typeof ReloadConfigResponseSchema>>;
 }
 
 const LINES_PER_MESSAGE = 50;
 
-export function adminService({ host, installer, config, stacks, status }: AdminDeps): Implementation {
+export function adminService({
+  host,
+  installer,
+  config,
+  stacks,
+  secrets,
+  status,
+  reload,
+}: AdminDeps): Implementation {
   const { catalog } = host;
   const { limits } = config;
 
@@ -92,11 +106,8 @@ export function adminService({ host, installer, config, stacks, status }: AdminD
       );
       return {};
     },
-    setPluginSecret: async ({ name, key, value }) => {
-      const plugin = await catalog.lookUp(name);
-      await plugin.applySettings(plugin.setup.secrets.set(required("key", key), value));
-      return {};
-    },
+    ...secretRpcs(secrets, catalog),
+    reloadConfig: reload,
     runPluginCommand: async (request, { caller, signal }, send) => {
       const value = await runCommand(catalog.get(request.plugin), request, {
         origin: {

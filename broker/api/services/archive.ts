@@ -1,8 +1,9 @@
 import { ArchiveService, type ImportStackRequest } from "#gen/archive";
 import type { Archive } from "../../knowledge/archive/archive.js";
+import type { BackupSource } from "../../store/backup/write.js";
 import { type Implementation, implement } from "../service.js";
 
-export function archiveService(archive: Archive): Implementation {
+export function archiveService(archive: Archive, source: BackupSource): Implementation {
   return implement(ArchiveService, {
     exportStack: ({ stackId }, { caller, signal }, send) =>
       archive.export({ ...caller, signal }, stackId, (data, progress) => send({ data, progress })),
@@ -23,6 +24,10 @@ export function archiveService(archive: Archive): Implementation {
       });
       const value = { ...summary, added: BigInt(added), skipped: BigInt(skipped) };
       await send({ event: { case: "summary", value } });
+    },
+    async backUpHome(_, { signal }, send) {
+      const { backUpHome } = await import("../../store/backup/write.js");
+      await backUpHome(source, signal, (data, progress) => send({ data, progress }));
     },
     backUpDatabase: (_, { caller, signal }, send) =>
       archive.backUp({ ...caller, signal }, (data, progress) => send({ data, progress })),

@@ -2,12 +2,18 @@ import { create } from "@bufbuild/protobuf";
 import { type Workflow, WorkflowSchema, WorkflowService } from "#gen/workflows";
 import type { Definition } from "../../jobs/workflows/definition.js";
 import type { Workflows } from "../../jobs/workflows/workflows.js";
+import type { Caller } from "../../policy/access/caller.js";
 import { type Implementation, implement } from "../service.js";
 
 export function workflowService(workflows: Workflows): Implementation {
   const { runs } = workflows;
+  const withWarnings = (caller: Caller, definition: Definition): Workflow => ({
+    ...describe(definition),
+    warnings: workflows.warningsOf(caller, definition),
+  });
   return implement(WorkflowService, {
-    checkWorkflow: async ({ source }, { caller }) => describe(await workflows.check(caller, source)),
+    checkWorkflow: async ({ source }, { caller }) =>
+      withWarnings(caller, await workflows.check(caller, source)),
     async runWorkflow(request, { caller, signal }, send) {
       const started = await workflows.start(caller, request);
       await send({ event: { case: "started", value: { ...started, inputJson: "" } } });
@@ -16,7 +22,7 @@ export function workflowService(workflows: Workflows): Implementation {
       );
       await send({ event: { case: "ended", value: { ...ended, inputJson: "" } } });
     },
-    addWorkflow: async ({ source }, { caller }) => describe(await workflows.add(caller, source)),
+    addWorkflow: async ({ source }, { caller }) => withWarnings(caller, await workflows.add(caller, source)),
     removeWorkflow: ({ name }) => workflows.remove(name).then(() => ({})),
     listWorkflows(request, { caller }) {
       const { definitions, nextPageToken } = workflows.list(caller, request);

@@ -29,14 +29,18 @@ export function resolveAliases(section: Record<string, string>, file: string): M
 
 /** The `mcp` section of config.yaml. */
 export interface McpSection {
+  listen?: string;
   allowed_hosts?: string[];
   allowed_origins?: string[];
 }
+
+const LISTEN = { type: "string", description: "HOST:PORT" };
 
 export const MCP_SCHEMA = {
   type: "object",
   additionalProperties: false,
   properties: {
+    listen: LISTEN,
     allowed_hosts: { type: "array", items: { type: "string", format: "host-name" } },
     allowed_origins: { type: "array", items: { type: "string", format: "origin" } },
   } satisfies Record<keyof McpSection, object>,
@@ -74,7 +78,7 @@ const METRICS_SCHEMA = {
   additionalProperties: false,
   required: ["listen"],
   properties: {
-    listen: { type: "string", description: "HOST:PORT" },
+    listen: LISTEN,
     token: SECRET_SCHEMA,
   } satisfies Record<keyof MetricsSection, object>,
 };
@@ -203,6 +207,9 @@ const PLUGIN_SCHEMA = {
 
 export interface ConfigFile {
   database?: string;
+  listen?: string;
+  http?: { listen?: string };
+  secret_key?: SecretReference;
   plugin_dirs?: string[];
   plugin_memory_limit?: string;
   python?: string;
@@ -226,6 +233,9 @@ export const CONFIG_SCHEMA = {
   additionalProperties: false,
   properties: {
     database: { type: "string", format: "database-url" },
+    listen: LISTEN,
+    http: { type: "object", additionalProperties: false, properties: { listen: LISTEN } },
+    secret_key: SECRET_SCHEMA,
     plugin_dirs: PATHS,
     plugin_memory_limit: { type: "string", format: "memory-limit" },
     python: { type: "string", minLength: 1 },

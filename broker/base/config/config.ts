@@ -8,6 +8,7 @@ import type { Home } from "../home/home.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { valueAt } from "../json/values.js";
 import type { TlsSetting } from "../network/endpoint.js";
+import { type Changes, changesBetween, withKeyOf } from "./changes.js";
 import {
   CONFIG_SCHEMA,
   type ConfigFile,
@@ -49,30 +50,37 @@ export interface PluginSettings {
   readonly sandboxPaths: SandboxPaths;
 }
 
-/** config.yaml. `plugins` and `allowed_signers` can change while the daemon runs; the rest is read once. */
+/** config.yaml. Read a value where it is used, since a reload may change all but those of RESTART_KEYS. */
 export class Config {
   /** A PostgreSQL URL, or the SQLite file. */
   readonly database: string;
-  readonly limits: Limits;
-  readonly llm: LlmSettings;
-  /** The names that MCP clients see, by tool id. */
-  readonly aliases: ReadonlyMap<string, string>;
+  /** Each is HOST:PORT, and a flag overrides it. */
+  readonly listen: Readonly<Record<"grpc" | "http" | "mcp", string | undefined>>;
   readonly pluginDirs: string[];
   /** An absolute path, or a name to look for on the PATH. */
   readonly python: string | undefined;
-  readonly sandbox: Isolation;
-  readonly mcp: McpSettings;
-  readonly tls: TlsSetting | undefined;
-  readonly rateLimits: ReadonlyMap<string, Rate>;
   /** In `metrics` and `tracing`, the paths of files are absolute. */
   readonly metrics: MetricsSection | undefined;
   readonly tracing: Required<TracingSection> | undefined;
-  readonly settingsJson: string;
-  readonly logLevel: LogLevel;
+  /** This and the two maps are changed in place, so they may be kept. */
+  readonly limits: Limits;
+  /** The names that MCP clients see, by tool id. */
+  readonly aliases: Map<string, string>;
+  readonly rateLimits: Map<string, Rate>;
+  llm: LlmSettings;
+  sandbox: Isolation;
+  mcp: McpSettings;
+  tls: TlsSetting | undefined;
+  secretKey: SecretReference | undefined;
+  settingsJson: string;
+  logLevel: LogLevel;
   readonly #home: Home;
-  readonly #pluginMemoryLimit: string;
+  #pluginMemoryLimit: string;
   #plugins = new Map<string, PluginSettings>();
   #allowedSigners: string | undefined;
+  /** The file as it was last read, and as it is in force. */
+  #read: ConfigFile;
+  #applied: ConfigFile;
 
   static load(home: Home, databaseUrl = process.env.TENON_DATABASE): Config {
     return new Config(home, open(home).values(CONFIG_SCHEMA), databaseUrl);
@@ -80,8 +88,12 @@ export class Config {
 
   private constructor(home: Home, values: ConfigFile, databaseUrl: string | undefined) {
     this.#home = home;
+    this.#read = values;
+    this.#applied = values;
     this.#pluginMemoryLimit = values.plugin_memory_limit ?? "none";
     this.database = checkedDatabaseUrl(databaseUrl) ?? values.database ?? home.databaseFile;
+    this.listen = { grpc: values.listen, http: values.http?.listen, mcp: values.mcp?.listen };
+    this.secretKey = values.secret_key && withAbsoluteFile(values.secret_key, home);
     this.limits = resolveLimits(values.limits);
     this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
     this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
@@ -101,6 +113,43 @@ export class Config {
     this.settingsJson = stringifyExact(values.settings ?? {});
     this.logLevel = values.log_level ?? "info";
     this.#setPlugins(values);
+  }
+
+  get secretKeyFile(): string | undefined {
+    return this.secretKey && "file" in this.secretKey ? this.secretKey.file : undefined;
+  }
+
+  /** The keys in which the other differs from what is in force. */
+  changesTo(other: Config): Changes {
+    return changesBetween(this.#applied, other.#read);
+  }
+
+  /** Takes on all that needs no restart. A plugin's keys count as applied once `markApplied` says so. */
+  adopt(other: Config): void {
+    const { needRestart } = this.changesTo(other);
+    const values = needRestart.reduce(
+      (file, key) => withKeyOf(this.#applied, key.split("."), file),
+      other.#read,
+    );
+    const next = new Config(this.#home, values, undefined);
+    const { llm, sandbox, mcp, tls, secretKey, settingsJson, logLevel } = next;
+    Object.assign(this, { llm, sandbox, mcp, tls, secretKey, settingsJson, logLevel });
+    Object.assign(this.limits, next.limits);
+    refill(this.aliases, next.aliases);
+    refill(this.rateLimits, next.rateLimits);
+    this.#pluginMemoryLimit = next.#pluginMemoryLimit;
+    this.#applied = withKeyOf(this.#applied, ["plugins"], values);
+    this.#setPlugins(values);
+  }
+
+  /** Notes that the plugin runs with its section as that was last read. */
+  markApplied(name: string): void {
+    this.#applied = withKeyOf(this.#read, ["plugins", name], this.#applied);
+  }
+
+  /** Goes back to the plugin's section that is in force, until the file is read again. */
+  revert(name: string): void {
+    this.#setPlugins(withKeyOf(this.#applied, ["plugins", name], this.#read));
   }
 
   plugin(name: string): PluginSettings {
@@ -142,6 +191,10 @@ export class Config {
     this.#write(["plugins", name, "secrets_from"], source && { file: source.file, server: source.server });
   }
 
+  forgetDatabase(): void {
+    this.#write(["database"], undefined);
+  }
+
   removePlugin(name: string): void {
     this.#write(["plugins", name], undefined);
   }
@@ -155,14 +208,23 @@ export class Config {
       save(edited);
     }
     this.#setPlugins(values);
+    this.#applied = withKeyOf(values, path.slice(0, 3), this.#applied);
   }
 
-  #setPlugins({ plugins = {}, allowed_signers }: ConfigFile): void {
+  #setPlugins(values: ConfigFile): void {
+    const { plugins = {}, allowed_signers } = values;
+    this.#read = values;
+    this.#applied = withKeyOf(values, ["allowed_signers"], this.#applied);
     this.#allowedSigners = allowed_signers && absolute(allowed_signers, this.#home);
     this.#plugins = new Map(
       Object.entries(plugins).map(([name, section]) => [name, settingsOf(section, this.#home)]),
     );
   }
+}
+
+function refill<Value>(map: Map<string, Value>, from: ReadonlyMap<string, Value>): void {
+  map.clear();
+  for (const [key, value] of from) map.set(key, value);
 }
 
 function checkedDatabaseUrl(variable: string | undefined): string | undefined {

@@ -70,9 +70,9 @@ export const CONFIG_FORMATS: Readonly<Record<string, (text: string) => string | 
     return `"${text}" is not a valid alias: use 1 to 64 of A-Z, a-z, 0-9, _ and -, with no "__"`;
   },
   "principal-pattern"(text) {
-    const name = /^(?:client|plugin):(.*)$/.exec(text)?.[1];
+    const name = /^(?:client|plugin|trigger):(.*)$/.exec(text)?.[1];
     if (name === "*" || NAME_PATTERN.test(name ?? "")) return undefined;
-    return `"${text}" is not client:NAME, plugin:NAME, client:* or plugin:*`;
+    return `"${text}" is not client:NAME, plugin:NAME or trigger:NAME, or one of those with * for the name`;
   },
   name(text) {
     return NAME_PATTERN.test(text) ? undefined : `"${text}" is not a valid name: use ${NAME_RULE}`;

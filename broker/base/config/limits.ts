@@ -70,6 +70,11 @@ const LIMITS = {
   /** This and the next are for each kind of record. */
   maxAuditRecords: { default: 100_000 },
   maxAuditBytes: { default: 128 * MIB },
+  maxEventAgeMs: { default: "7d" },
+  maxEventBytes: { default: 256 * MIB },
+  /** This and the next are for the runs that follow from one first event, time or delivery. */
+  maxTriggerDepth: { default: 8 },
+  maxTriggerRuns: { default: 100 },
   maxLogLineBytes: { default: 16 * KIB },
   maxLogFileBytes: { default: 8 * MIB },
 } satisfies Record<string, Limit>;

@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { currentHomeRoot, type Sockets, socketsOf } from "#sdk/home";
 
@@ -14,9 +15,15 @@ export interface Home extends Sockets {
   readonly envsDir: string;
   /** It holds only what can be rebuilt, and several homes may share it. */
   readonly cacheDir: string;
+  /** For the keys to kept secrets. It lies outside the home, so that no copy of that holds them. */
+  readonly keysDir: string;
+  /** For files on their way in or out. */
+  readonly scratchDir: string;
   readonly logsDir: string;
   readonly daemonLogFile: string;
   readonly lockFile: string;
+  /** How `tenon start` started the daemon, for `tenon restart`. */
+  readonly startFile: string;
   readonly pidFile: string;
 }
 
@@ -32,8 +39,11 @@ export function homeAt(path: string): Home {
     dataDir: join(root, "data"),
     envsDir: join(root, "envs"),
     cacheDir: resolve(process.env.TENON_CACHE || join(root, "cache")),
+    keysDir: resolve(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "tenon", "keys"),
+    scratchDir: join(root, "archive-scratch"),
     logsDir: join(root, "logs"),
     daemonLogFile: join(root, "logs", "daemon.log"),
+    startFile: join(sockets.runDir, "started.json"),
     lockFile: join(sockets.runDir, "daemon.lock"),
     pidFile: join(sockets.runDir, "daemon.pid"),
   };

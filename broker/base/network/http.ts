@@ -1,13 +1,22 @@
 import { createServer, type IncomingHttpHeaders, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
+import type { SecureContextOptions } from "node:tls";
+import type { Listeners } from "../listeners.js";
 import { isLoopback, type TlsIdentity } from "./endpoint.js";
 
 const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via"];
 
-export function createHttpServer(tls: TlsIdentity | undefined): Server {
+/** Connections that are open keep the certificate that they began with. */
+export function createHttpServer(tls: TlsIdentity | undefined, renewals: Listeners<TlsIdentity>): Server {
   if (!tls) return createServer();
-  const { cert, key, clientCa } = tls;
-  return createTlsServer({ cert, key, ca: clientCa, requestCert: Boolean(clientCa) });
+  const contextOf = ({ cert, key, clientCa }: TlsIdentity): SecureContextOptions => ({
+    cert,
+    key,
+    ca: clientCa,
+  });
+  const server = createTlsServer({ ...contextOf(tls), requestCert: Boolean(tls.clientCa) });
+  renewals.add((next) => server.setSecureContext(contextOf(next)));
+  return server;
 }
 
 export function bearerToken({ authorization = "" }: IncomingHttpHeaders): string | undefined {

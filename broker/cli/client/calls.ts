@@ -1,9 +1,9 @@
-import { toJsonString } from "@bufbuild/protobuf";
 import type { Command } from "commander";
 import { CallLogService, type CallRecord, CallRecordSchema, type CallRecords } from "#gen/calls";
 import { parseCount } from "../input/options.js";
-import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
-import { formatTime, note, oneLine, print, printableJson, printTable } from "../terminal/output.js";
+import { type JsonOption, jsonOption } from "../terminal/json.js";
+import { type LogView, printLog } from "../terminal/log.js";
+import { formatTime, note } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 
 interface CallsOptions extends JsonOption {
@@ -11,9 +11,13 @@ interface CallsOptions extends JsonOption {
   readonly follow?: boolean;
 }
 
-const HEADINGS = ["ENDED", "CALLER", "TOOL", "TIME", "OUTCOME"];
-/** For rows that are printed before the widest is known. */
-const FOLLOW_WIDTHS = [20, 20, 32, 10];
+const VIEW: LogView<typeof CallRecordSchema> = {
+  schema: CallRecordSchema,
+  headings: ["ENDED", "CALLER", "TOOL", "TIME", "OUTCOME"],
+  widths: [20, 20, 32, 10],
+  cellsOf,
+  whenEmpty: "There are no calls to show.",
+};
 
 export function addCommands(program: Command): void {
   clientCommand(program, "calls")
@@ -21,10 +25,10 @@ export function addCommands(program: Command): void {
     .option("-n, --last <count>", "how many of the last calls (default: 50)", parseCount)
     .option("-f, --follow", "go on printing calls as they end; with --json, one object to a line")
     .addOption(jsonOption())
-    .action(({ last, follow, json = false }: CallsOptions, command: Command) =>
+    .action(({ last, follow, json }: CallsOptions, command: Command) =>
       withDaemon(command, (daemon) => {
         const batches = daemon.stub(CallLogService).readCallLog({ last, follow });
-        return (follow ? printAsTheyCome : printAll)(notingGaps(batches), json);
+        return printLog(VIEW, notingGaps(batches), { follow, json });
       }),
     );
 }
@@ -33,25 +37,6 @@ async function* notingGaps(batches: AsyncIterable<CallRecords>): AsyncIterable<C
   for await (const { calls, missed } of batches) {
     if (missed > 0) note(`${missed} calls left the log before they were read.`);
     yield calls;
-  }
-}
-
-async function printAll(batches: AsyncIterable<CallRecord[]>, json: boolean): Promise<void> {
-  const calls: CallRecord[] = [];
-  for await (const batch of batches) calls.push(...batch);
-  if (json) return printMessages(CallRecordSchema, calls);
-  return printTable({
-    headings: HEADINGS,
-    rows: calls.map(cellsOf),
-    whenEmpty: "There are no calls to show.",
-  });
-}
-
-async function printAsTheyCome(batches: AsyncIterable<CallRecord[]>, json: boolean): Promise<void> {
-  const lines = json ? [] : [tableLine(HEADINGS)];
-  for await (const batch of batches) {
-    lines.push(...batch.map((call) => (json ? jsonLine(call) : tableLine(cellsOf(call)))));
-    if (lines.length > 0) await print(lines.splice(0).join("\n"));
   }
 }
 
@@ -64,14 +49,4 @@ function cellsOf({ endedAt, caller, tool, durationMs, outcome, reason }: CallRec
     outcome === "refused" ? "" : time,
     `${outcome} ${reason}`.trim(),
   ];
-}
-
-function tableLine(cells: readonly string[]): string {
-  return cells.map((cell, column) => (oneLine(cell) || "-").padEnd(FOLLOW_WIDTHS[column] ?? 0)).join("  ");
-}
-
-function jsonLine(call: CallRecord): string {
-  return printableJson(
-    toJsonString(CallRecordSchema, call, { useProtoFieldName: true, alwaysEmitImplicit: true }),
-  );
 }

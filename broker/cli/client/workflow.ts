@@ -66,15 +66,23 @@ export function addCommands(program: Command): void {
 }
 
 async function check(daemon: Channel, file: string): Promise<void> {
-  const { name, stepIds } = await daemon
+  const { name, stepIds, warnings } = await daemon
     .stub(WorkflowService)
     .checkWorkflow({ source: await readSource(file) });
   await print(`No faults in ${name}. Its steps: ${stepIds.join(", ")}`);
+  await printWarnings(warnings);
 }
 
 async function add(daemon: Channel, file: string): Promise<void> {
-  const { name } = await daemon.stub(WorkflowService).addWorkflow({ source: await readSource(file) });
+  const { name, warnings } = await daemon
+    .stub(WorkflowService)
+    .addWorkflow({ source: await readSource(file) });
   await print(`Added the tool workflow.${name}`);
+  await printWarnings(warnings);
+}
+
+async function printWarnings(warnings: readonly string[]): Promise<void> {
+  for (const warning of warnings) await print(`warning: ${warning}`);
 }
 
 async function remove(daemon: Channel, name: string): Promise<void> {

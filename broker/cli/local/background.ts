@@ -1,6 +1,8 @@
 // The process that `tenon start` leaves running, and that `tenon doctor` tries.
 
 import { Code, TenonError } from "#sdk/errors";
+import { currentHome } from "../../base/home/home.js";
+import { recordStart } from "../../base/home/start-record.js";
 import { checkLockLibrary } from "../../store/lock.js";
 import { type StartReport, TRIAL } from "../client/daemon-process.js";
 
@@ -16,8 +18,12 @@ async function run(argument = "{}"): Promise<void> {
     checkLockLibrary();
     return report({ pid: process.pid, failed: [] });
   }
-  await serve(JSON.parse(argument), {
-    onReady: (failed, _host, served) => report({ pid: process.pid, failed, ...served }),
+  const flags = JSON.parse(argument);
+  await serve(flags, {
+    onReady(failed, _host, served) {
+      recordStart(currentHome(), flags);
+      report({ pid: process.pid, failed, ...served });
+    },
   });
 }
 

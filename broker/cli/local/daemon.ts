@@ -13,15 +13,7 @@ export function addCommands(program: Command): void {
     },
   );
   withServeFlags(program.command("start").description("start the daemon in the background")).action(
-    async (flags: ServeFlags) => {
-      const home = currentHome();
-      const { pid, failed, listenAddress, mcpUrl, httpUrl } = await startDaemon(home, flags);
-      await print(`Tenon is ready in ${home.root}, with pid ${pid}`);
-      if (listenAddress) await print(`Clients are served at ${listenAddress}`);
-      if (httpUrl) await print(`HTTP is served at ${httpUrl}`);
-      if (mcpUrl) await print(`MCP is served at ${mcpUrl}`);
-      if (failed.length > 0) note(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
-    },
+    startAndTell,
   );
   program
     .command("stop")
@@ -31,6 +23,16 @@ export function addCommands(program: Command): void {
     .command("address")
     .description("print the gRPC target of the operator's socket")
     .action(() => print(operatorAddress(currentHome())));
+}
+
+export async function startAndTell(flags: ServeFlags): Promise<void> {
+  const home = currentHome();
+  const { pid, failed, listenAddress, mcpUrl, httpUrl } = await startDaemon(home, flags);
+  await print(`Tenon is ready in ${home.root}, with pid ${pid}`);
+  if (listenAddress) await print(`Clients are served at ${listenAddress}`);
+  if (httpUrl) await print(`HTTP is served at ${httpUrl}`);
+  if (mcpUrl) await print(`MCP is served at ${mcpUrl}`);
+  if (failed.length > 0) note(`These plugins failed, and "tenon status" says why: ${failed.join(", ")}`);
 }
 
 function withServeFlags(command: Command): Command {

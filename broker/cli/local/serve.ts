@@ -1,10 +1,9 @@
 import { setFlagsFromString } from "node:v8";
 import { currentHome } from "../../base/home/home.js";
 import { type DaemonOptions, runDaemon } from "../../daemon/daemon.js";
-import type { HttpFlags } from "../../daemon/wiring/http.js";
-import type { RemoteFlags } from "../../daemon/wiring/remote.js";
+import type { ListenFlags } from "../../daemon/wiring/plans.js";
 
-export interface ServeFlags extends HttpFlags, RemoteFlags {
+export interface ServeFlags extends ListenFlags {
   readonly plugins?: string[];
 }
 

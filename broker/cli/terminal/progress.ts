@@ -28,3 +28,25 @@ export class ProgressLine {
     this.#drawn = false;
   }
 }
+
+const PROGRESS_INTERVAL_MS = 1000;
+
+/** Shows progress once a second, so quick work shows none. */
+export async function* withProgress<Message>(
+  messages: AsyncIterable<Message>,
+  progressOf: (message: Message) => Progress | undefined,
+): AsyncGenerator<Message> {
+  const line = new ProgressLine();
+  let latest: Progress | undefined;
+  const timer = setInterval(() => latest && line.show(latest), PROGRESS_INTERVAL_MS);
+  try {
+    for await (const message of messages) {
+      latest = progressOf(message);
+      if (!latest) line.clear();
+      yield message;
+    }
+  } finally {
+    clearInterval(timer);
+    line.clear();
+  }
+}

@@ -2,12 +2,14 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import type { Logger } from "pino";
 import type { Registry } from "prom-client";
+import type { Listeners } from "../../base/listeners.js";
 import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/endpoint.js";
 import { bearerToken, createHttpServer, isLocal } from "../../base/network/http.js";
 
 interface MetricsOptions {
   readonly endpoint: Endpoint;
   readonly tls: TlsIdentity | undefined;
+  readonly renewals: Listeners<TlsIdentity>;
   /** Without a token, only requests from this machine are served. */
   readonly token: string | undefined;
 }
@@ -21,7 +23,7 @@ interface Answer {
 const PATH = "/metrics";
 
 export async function listenForScrapes(
-  { endpoint, tls, token }: MetricsOptions,
+  { endpoint, tls, renewals, token }: MetricsOptions,
   registry: Registry,
   log: Logger,
 ): Promise<{ url: string; close(): void }> {
@@ -45,7 +47,7 @@ export async function listenForScrapes(
     });
     return reading;
   };
-  const server = createHttpServer(tls).on("request", async (request: IncomingMessage, response) => {
+  const server = createHttpServer(tls, renewals).on("request", async (request: IncomingMessage, response) => {
     const { status, text, headers } = refusalOf(request, token) ?? (await scrape());
     response.writeHead(status, { "content-type": "text/plain; charset=utf-8", ...headers }).end(text);
   });

@@ -1,20 +1,28 @@
-import { join } from "node:path";
 import { Archive } from "../../knowledge/archive/archive.js";
 import { nodeCorpus } from "../../knowledge/graph/corpus.js";
 import { Graph } from "../../knowledge/graph/graph.js";
 import { chunkCorpus } from "../../knowledge/import/chunks.js";
+import { withMemories } from "../../knowledge/memory/events.js";
 import { Memories } from "../../knowledge/memory/memories.js";
 import { memoryCorpus } from "../../knowledge/memory/search.js";
-import { type OpenSearch, openSearch } from "../../knowledge/search/search.js";
+import { Search } from "../../knowledge/search/search.js";
+import { Vectors } from "../../knowledge/search/vectors.js";
 import { Models } from "../../models/models.js";
 import { ClientTokens } from "../../policy/access/client-tokens.js";
 import { Audit } from "../../policy/audit/audit.js";
+import { EventFeed } from "../../policy/events/feed.js";
+import { Keys } from "../../policy/secrets/keys.js";
+import { Secrets } from "../../policy/secrets/secrets.js";
 import { Stacks } from "../../policy/stacks/stacks.js";
 import { Trust } from "../../policy/trust/trust.js";
 import { openStore, type Store } from "../../store/store.js";
 import type { Base } from "./base.js";
 
-export interface Data extends Pick<OpenSearch, "search" | "embedder"> {
+export interface Data {
+  readonly search: Search;
+  readonly vectors: Vectors;
+  readonly secrets: Secrets;
+  readonly feed: EventFeed;
   readonly store: Store;
   readonly audit: Audit;
   readonly clientTokens: ClientTokens;
@@ -29,7 +37,9 @@ export interface Data extends Pick<OpenSearch, "search" | "embedder"> {
 /** The database, and all that needs no plugin. */
 export async function openData({ home, config, limits, log, workers, defer }: Base): Promise<Data> {
   const store = await openStore(config.database, {
-    readTimeoutMs: limits.readTimeoutMs,
+    get readTimeoutMs() {
+      return limits.readTimeoutMs;
+    },
     onOutage: (outage) =>
       outage ? log.error({ error: outage.message }, "database_away") : log.info("database_back"),
   });
@@ -38,13 +48,23 @@ export async function openData({ home, config, limits, log, workers, defer }: Ba
   defer(() => audit.close());
   const clientTokens = await ClientTokens.open(store, limits);
   defer(() => clientTokens.close());
-  const models = new Models({ settings: config.llm, workers, limits, store, log });
+  const models = new Models({
+    get settings() {
+      return config.llm;
+    },
+    workers,
+    limits,
+    store,
+    log,
+  });
   defer(() => models.close());
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks, limits, audit);
   const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
-  const { search, vectors, embedder } = await openSearch({ store, stacks, trust, models, corpora, log });
-  defer(() => embedder?.stop());
+  const vectors = new Vectors({ store, models, corpora, log });
+  await vectors.followModel();
+  defer(() => vectors.stop());
+  const search = new Search({ store, stacks, trust, corpora, vectors });
   const memories = new Memories(store, stacks, trust, limits, vectors);
   const graph = new Graph({ workers, store, stacks, trust, limits });
   const archive = await Archive.open({
@@ -52,7 +72,23 @@ export async function openData({ home, config, limits, log, workers, defer }: Ba
     store,
     stacks,
     trust,
-    scratchDir: join(home.root, "archive-scratch"),
+    scratchDir: home.scratchDir,
   });
-  return { store, audit, clientTokens, models, stacks, trust, search, embedder, memories, graph, archive };
+  const secrets = await Secrets.open(store, new Keys(home, config));
+  const feed = new EventFeed(store, withMemories);
+  return {
+    store,
+    audit,
+    clientTokens,
+    models,
+    stacks,
+    trust,
+    search,
+    vectors,
+    secrets,
+    feed,
+    memories,
+    graph,
+    archive,
+  };
 }

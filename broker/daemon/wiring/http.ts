@@ -1,59 +1,13 @@
-import type { TenonError } from "#sdk/errors";
 import type { GuardRules } from "../../api/http/guard.js";
 import type { HttpHandler, HttpListener } from "../../api/http/listener.js";
 import type { Load } from "../../api/services/memory.js";
 import { Turns } from "../../api/turns.js";
 import type { Config } from "../../base/config/config.js";
-import { brokerError } from "../../base/errors.js";
-import {
-  type Endpoint,
-  isLoopback,
-  parseEndpoint,
-  type TlsIdentity,
-  tlsFor,
-} from "../../base/network/endpoint.js";
 import { clientPrincipal } from "../../policy/access/principal.js";
+import type { Plan } from "./plans.js";
 import { clientServices, type Deps, loader } from "./services.js";
 
-export interface HttpFlags {
-  /** HOST:PORT. */
-  readonly httpListen?: string;
-  /** HOST:PORT. */
-  readonly mcpListen?: string;
-  readonly mcpAnonymous?: boolean;
-}
-
-export interface HttpPlan {
-  readonly endpoint: Endpoint;
-  readonly tls: TlsIdentity | undefined;
-  readonly anonymous: boolean;
-}
-
-/** Refuses what is unsafe, before anything is opened. */
-export function planMcp(
-  { mcpListen, mcpAnonymous = false }: HttpFlags,
-  config: Config,
-): HttpPlan | undefined {
-  if (mcpListen === undefined) {
-    if (mcpAnonymous) throw noAnonymous("needs --mcp-listen");
-    return undefined;
-  }
-  const endpoint = parseEndpoint(mcpListen, "--mcp-listen");
-  if (mcpAnonymous && !isLoopback(endpoint.host)) {
-    throw noAnonymous(`is for a loopback address only, which ${endpoint.host} is not`);
-  }
-  if (mcpAnonymous && config.tls === "proxy")
-    throw noAnonymous('cannot be used behind a proxy ("tls: proxy")');
-  return { endpoint, tls: tlsFor(endpoint, config.tls), anonymous: mcpAnonymous };
-}
-
-export function planHttp({ httpListen }: HttpFlags, config: Config): HttpPlan | undefined {
-  if (httpListen === undefined) return undefined;
-  const endpoint = parseEndpoint(httpListen, "--http-listen");
-  return { endpoint, tls: tlsFor(endpoint, config.tls), anonymous: false };
-}
-
-export async function listenForMcp(plan: HttpPlan, deps: Deps): Promise<HttpListener> {
+export async function listenForMcp(plan: Plan, deps: Deps): Promise<HttpListener> {
   const { McpOverHttp, MCP_PATH } = await import("../../api/mcp/http.js");
   const mcp = new McpOverHttp(handlerDeps(plan, deps));
   const listener = await listen((...request) => mcp.handle(...request), { ...plan, what: "MCP" }, deps);
@@ -63,7 +17,7 @@ export async function listenForMcp(plan: HttpPlan, deps: Deps): Promise<HttpList
   return { ...listener, url };
 }
 
-export async function listenForHttp(plan: HttpPlan, deps: Deps): Promise<HttpListener> {
+export async function listenForHttp(plan: Plan, deps: Deps): Promise<HttpListener> {
   const { McpOverHttp, isForMcp } = await import("../../api/mcp/http.js");
   const { HttpApi } = await import("../../api/http/api.js");
   const shared = handlerDeps(plan, deps);
@@ -81,30 +35,30 @@ export async function listenForHttp(plan: HttpPlan, deps: Deps): Promise<HttpLis
 
 async function listen(
   handle: HttpHandler,
-  plan: HttpPlan & { what: string },
-  { log, defer }: Deps,
+  plan: Plan & { what: string },
+  { log, renewals, defer }: Deps,
 ): Promise<HttpListener> {
   const { listenOnHttp } = await import("../../api/http/listener.js");
-  const listener = await listenOnHttp(handle, { ...plan, log });
+  const listener = await listenOnHttp(handle, { ...plan, renewals, log });
   defer(() => listener.close());
   return listener;
 }
 
 function handlerDeps(
-  { endpoint, anonymous }: HttpPlan,
+  { endpoint, anonymous }: Plan,
   deps: Deps,
 ): Deps & { rules: GuardRules; turns: Turns; aliases: Config["aliases"]; load: Load } {
   const { config, clientTokens } = deps;
   const never = new AbortController().signal;
   const rules = {
-    hosts: [endpoint.host, ...config.mcp.allowedHosts],
-    origins: config.mcp.allowedOrigins,
+    get hosts() {
+      return [endpoint.host, ...config.mcp.allowedHosts];
+    },
+    get origins() {
+      return config.mcp.allowedOrigins;
+    },
     anonymous: anonymous ? { principal: clientPrincipal("mcp"), revoked: never } : undefined,
     findToken: (value: string) => clientTokens.find(value),
   };
   return { ...deps, rules, turns: new Turns(), aliases: config.aliases, load: loader(deps) };
-}
-
-function noAnonymous(why: string): TenonError {
-  return brokerError("ANONYMOUS_REFUSED", `--mcp-anonymous ${why}`);
 }

@@ -37,7 +37,7 @@ export async function serveMetrics(deps: Deps): Promise<void> {
   if (token === undefined && !isLoopback(endpoint.host)) {
     throw invalid("metrics.token", `it has to be set, since ${endpoint.host} is not a loopback address`);
   }
-  const plan = { endpoint, token, tls: tlsFor(endpoint, config.tls) };
+  const plan = { endpoint, token, renewals: deps.renewals, tls: tlsFor(endpoint, config.tls) };
   const { collectMetrics } = await import("../monitoring/metrics.js");
   const { listenForScrapes } = await import("../monitoring/metrics-listener.js");
   const { url, close } = await listenForScrapes(plan, collectMetrics(deps), log);

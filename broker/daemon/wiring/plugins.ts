@@ -9,6 +9,8 @@ import { Children } from "../../plugins/process/children.js";
 import { MemoryGuard } from "../../plugins/process/memory-guard.js";
 import { Debugging } from "../../plugins/runtime/debugging.js";
 import type { Link } from "../../plugins/runtime/link.js";
+import type { State } from "../../plugins/runtime/replica.js";
+import { recordState } from "../../plugins/state-events.js";
 import { LaunchTokens } from "../../policy/access/credentials.js";
 import { RateLimits } from "../../policy/access/rate-limits.js";
 import { Admission } from "../../policy/admission.js";
@@ -33,6 +35,7 @@ export interface Plugins {
   readonly dispatcher: Dispatcher;
   readonly callLog: CallLog;
   readonly admission: Admission;
+  readonly rates: RateLimits;
   readonly refusals: Refusals;
 }
 
@@ -49,13 +52,12 @@ const ALWAYS_OFFERED = [
 /** The plugins and the way to their tools. None is started yet. */
 export async function openPlugins(base: Base, data: Data, moreDirs: readonly string[]): Promise<Plugins> {
   const { home, config, limits, log, defer } = base;
-  const { store, stacks, trust, models } = data;
+  const { store, stacks, trust, models, secrets } = data;
   const registry = new ToolRegistry(log);
   const tokens = new LaunchTokens<Link>();
   const children = new Children(join(home.runDir, "children"), limits, log);
   await children.endOrphans();
   const address = `unix://${home.pluginSocket}`;
-  const offered = models.isConfigured ? [...ALWAYS_OFFERED, ServiceKind.LLM] : ALWAYS_OFFERED;
   const deps = {
     ...base,
     coreId: store.coreId,
@@ -66,7 +68,9 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     memoryGuard: new MemoryGuard(log),
     debugging: new Debugging(),
     address,
-    services: () => offered,
+    secrets,
+    services: () => (models.isConfigured ? [...ALWAYS_OFFERED, ServiceKind.LLM] : ALWAYS_OFFERED),
+    onPluginState: (name: string, state: State) => recordState(name, state, { store, log }),
   };
   const catalog = new Catalog(pluginDirs([home.pluginsDir, ...config.pluginDirs, ...moreDirs]), deps);
   const host = new PluginHost(catalog, deps);
@@ -75,8 +79,10 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   stacks.onChange(() => {
     for (const plugin of catalog.all()) plugin.sendContext();
   });
+  secrets.changes.add((owner) => catalog.find(owner)?.sendContext());
   const explainMissing = (id: string) => catalog.explainMissing(id);
-  const admission = new Admission(trust, new RateLimits(config.rateLimits));
+  const rates = new RateLimits(config.rateLimits);
+  const admission = new Admission(trust, rates);
   const dispatcher = new Dispatcher({
     budget: base.budget,
     workers: base.workers,
@@ -100,6 +106,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   const loadHooks = new LoadHooks(catalog, trust, limits);
   return {
     admission,
+    rates,
     refusals,
     address,
     launchTokens: tokens,

@@ -1,12 +1,9 @@
-import { create } from "@bufbuild/protobuf";
-import { timestampNow } from "@bufbuild/protobuf/wkt";
-import { type GetStatusResponse, GetStatusResponseSchema } from "#gen/admin";
-
 import type { Implementation } from "../../api/service.js";
 import { adminService } from "../../api/services/admin.js";
 import { archiveService } from "../../api/services/archive.js";
 import { auditService } from "../../api/services/audit.js";
 import { callLogService } from "../../api/services/calls.js";
+import { eventService } from "../../api/services/events.js";
 import { graphService } from "../../api/services/graph.js";
 import { importService } from "../../api/services/import.js";
 import { llmService } from "../../api/services/llm.js";
@@ -17,22 +14,19 @@ import { searchService } from "../../api/services/search.js";
 import { stackService } from "../../api/services/stacks.js";
 import { tokenService } from "../../api/services/tokens.js";
 import { toolService } from "../../api/services/tools.js";
+import { triggerService } from "../../api/services/triggers.js";
 import { trustService } from "../../api/services/trust.js";
 import { workflowService } from "../../api/services/workflows.js";
-import { PROTOCOL_VERSION, VERSION } from "../../base/version.js";
 import { loadWorkingMemory } from "../../knowledge/memory/load/working-memory.js";
-import { withPlugins } from "../../plugins/status.js";
-import { DiskMeter } from "../monitoring/disk-usage.js";
+import type { Reloader } from "../reload.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
 import type { Plugins } from "./plugins.js";
 import { knownPrincipals } from "./principals.js";
+import { type Served, statusReader } from "./status.js";
 import type { Work } from "./work.js";
 
 export type Deps = Base & Data & Plugins & Work;
-
-/** Where the daemon listens besides its sockets. Empty means nowhere. */
-export type Served = Pick<GetStatusResponse, "listenAddress" | "mcpUrl" | "httpUrl">;
 
 /** What clients and plugins both use. */
 export function clientServices(deps: Deps): Implementation[] {
@@ -46,19 +40,21 @@ export function clientServices(deps: Deps): Implementation[] {
     workflowService(deps.workflows),
     graphService(deps.graph),
     importService(deps.imports, deps.documents),
+    eventService(deps.events),
   ];
 }
 
 /** What only a plugin or the operator uses. */
-export function localServices(deps: Deps, served: Served): Implementation[] {
+export function localServices(deps: Deps, served: Served, reloader: Reloader): Implementation[] {
   return [
     pluginProtocol(),
     auditService(deps.audit, deps.refusals),
     callLogService(deps.callLog),
-    archiveService(deps.archive),
+    archiveService(deps.archive, deps),
+    triggerService(deps.triggers),
     stackService(deps.stacks),
     tokenService(deps.clientTokens, deps.stacks),
-    adminService({ ...deps, status: statusReader(deps, served) }),
+    adminService({ ...deps, status: statusReader(deps, served, reloader), reload: () => reloader.reload() }),
   ];
 }
 
@@ -70,32 +66,4 @@ export function loader({ store, stacks, trust, loadHooks }: Deps): Load {
       trust,
       askPlugins: (stackId, ownJson) => loadHooks.ask(caller, stackId, ownJson),
     });
-}
-
-function statusReader(
-  { home, limits, store, stacks, models, embedder, host, log, defer }: Deps,
-  served: Served,
-): () => Promise<GetStatusResponse> {
-  const startedAt = timestampNow();
-  const diskMeter = new DiskMeter(store, home, log);
-  defer(() => diskMeter.stop());
-  return async () => {
-    const core = create(GetStatusResponseSchema, {
-      coreId: store.coreId,
-      version: VERSION,
-      protocolVersion: PROTOCOL_VERSION,
-      pid: process.pid,
-      home: home.root,
-      database: store.name,
-      warnings: await store.warnings(),
-      startedAt,
-      ...served,
-      activeStackId: stacks.active,
-      stacks: await stacks.list(),
-      models: await models.status(),
-      embedding: await embedder?.status(),
-    });
-    const [status, disk] = await Promise.all([withPlugins(core, host, limits), diskMeter.read()]);
-    return { ...status, disk };
-  };
 }

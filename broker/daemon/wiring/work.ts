@@ -1,10 +1,13 @@
 import { Operations } from "../../jobs/operations/operations.js";
+import { Triggers } from "../../jobs/triggers/triggers.js";
 import { Workflows } from "../../jobs/workflows/workflows.js";
 import { keepSweeping } from "../../knowledge/import/cleanup.js";
 import { Documents } from "../../knowledge/import/documents.js";
 import { Imports } from "../../knowledge/import/imports.js";
 import { QueuedChats } from "../../models/queued-chats.js";
 import { currentPrincipal, pluginPermissions } from "../../plugins/principals.js";
+import { Events } from "../../policy/events/events.js";
+import { keepTrimmingEvents } from "../../policy/events/retention.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
 import type { Plugins } from "./plugins.js";
@@ -12,6 +15,8 @@ import type { Plugins } from "./plugins.js";
 export interface Work {
   readonly operations: Operations;
   readonly workflows: Workflows;
+  readonly triggers: Triggers;
+  readonly events: Events;
   readonly chats: QueuedChats;
   readonly imports: Imports;
   readonly documents: Documents;
@@ -19,10 +24,22 @@ export interface Work {
 
 /** The queue, and each kind of work that uses it. Nothing runs until it is resumed. */
 export async function openWork(base: Base, data: Data, plugins: Plugins): Promise<Work> {
-  const { config, limits, budget, log, defer } = base;
-  const { store, stacks, trust, models, clientTokens } = data;
+  const { config, limits, budget, workers, log, defer } = base;
+  const { store, stacks, trust, models, clientTokens, secrets, feed } = data;
   const { registry, admission, dispatcher, refusals, catalog } = plugins;
-  const shared = { store, stacks, trust, registry, admission, dispatcher, limits, budget, log };
+  const shared = {
+    store,
+    stacks,
+    trust,
+    registry,
+    admission,
+    dispatcher,
+    limits,
+    budget,
+    log,
+    secrets,
+    workers,
+  };
   const operations: Operations = await Operations.open({
     ...shared,
     async catchUpOn(tokenId, stackId) {
@@ -52,10 +69,18 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
     }),
   );
   const deps = { ...shared, operations };
-  const workflows = await Workflows.open({ ...deps, workers: base.workers });
+  const workflows = await Workflows.open(deps);
+  const triggers = new Triggers({
+    ...shared,
+    feed,
+    library: workflows.library,
+    launcher: workflows.launcher,
+  });
+  const events = new Events({ ...shared, feed });
+  defer(keepTrimmingEvents({ ...shared, neededAfter: () => triggers.neededAfter }));
   const imports = new Imports(deps);
   await stacks.finishDeletions();
   defer(keepSweeping(deps));
   const chats = new QueuedChats(models, operations);
-  return { operations, workflows, chats, imports, documents: new Documents(deps, imports) };
+  return { operations, workflows, triggers, events, chats, imports, documents: new Documents(deps, imports) };
 }

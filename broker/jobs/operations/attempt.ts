@@ -6,7 +6,7 @@ import type { Lease } from "../../base/memory-budget.js";
 import { clipped, type SpanStart } from "../../base/tracing.js";
 import { deferred } from "../../base/waiting.js";
 import { type Caller, newCaller, type Parent } from "../../policy/access/caller.js";
-import type { Principal } from "../../policy/access/principal.js";
+import { lend, type Principal } from "../../policy/access/principal.js";
 import type { Job } from "../../store/fleet.js";
 import { fromColumn } from "../../store/rows.js";
 import { takenOver } from "./errors.js";
@@ -68,9 +68,11 @@ export class Attempt extends Task implements Parent {
 
 /** The Caller that queued the row, with `owner` as its principal is now. Its deadline ended with its request. */
 export function restoreCaller(row: Row, owner: Principal, attempt: Attempt): Caller {
+  const { lent = [], ...stored } = storedCallerOf(row);
+  const capped = owner.kind === "trigger" ? { ...owner, cappedBy: stored.firing?.sources } : owner;
   return {
-    ...newCaller(owner, { traceparent: row.traceparent ?? "" }),
-    ...storedCallerOf(row),
+    ...newCaller(lend(capped, lent), { traceparent: row.traceparent ?? "" }),
+    ...stored,
     thinkingMode: row.thinking_mode === null ? undefined : fromColumn(row.thinking_mode),
     parent: attempt,
   };

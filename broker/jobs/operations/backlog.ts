@@ -2,12 +2,13 @@ import type { Knex } from "knex";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
-import type { Row } from "./row.js";
+import { payerOf, type Row } from "./row.js";
 
-/** Counts each owner's unfinished operations. Children are not counted, so a run that began can finish. */
+/** Counts each payer's unfinished operations. Children are not counted, so a run that began can finish. */
 export class Backlog {
   readonly #limits: Limits;
-  readonly #owners = new Map<string, { bytes: number; sizes: Map<string, number> }>();
+  readonly #loads = new Map<string, Load>();
+  readonly #counted = new Map<string, { payer: string; bytes: number }>();
 
   constructor(limits: Limits) {
     this.#limits = limits;
@@ -15,27 +16,28 @@ export class Backlog {
 
   /** Counts the operation, or throws if there is no room for it. */
   reserve(row: Row): void {
-    const load = this.#owners.get(row.owner);
     if (row.parent_id !== null) return;
-    const refusal = refusalOf(row, { count: load?.sizes.size ?? 0, bytes: load?.bytes ?? 0 }, this.#limits);
+    const refusal = refusalOf(row, this.#loads.get(payerOf(row)) ?? { count: 0, bytes: 0 }, this.#limits);
     if (refusal) throw refusal;
     this.add(row);
   }
 
-  add({ id, owner, parent_id, input_bytes }: Row): void {
-    if (parent_id !== null) return;
-    const load = this.#owners.get(owner) ?? { bytes: 0, sizes: new Map<string, number>() };
-    this.#owners.set(owner, load);
-    load.sizes.set(id, input_bytes);
-    load.bytes += input_bytes;
+  add(row: Row): void {
+    if (row.parent_id !== null) return;
+    this.#counted.set(row.id, { payer: payerOf(row), bytes: row.input_bytes });
+    this.#change(payerOf(row), 1, row.input_bytes);
   }
 
-  remove({ id, owner }: { readonly id: string; readonly owner: string }): void {
-    const load = this.#owners.get(owner);
-    if (!load) return;
-    load.bytes -= load.sizes.get(id) ?? 0;
-    load.sizes.delete(id);
-    if (load.sizes.size === 0) this.#owners.delete(owner);
+  remove({ id }: { readonly id: string }): void {
+    const counted = this.#counted.get(id);
+    if (counted) this.#change(counted.payer, -1, -counted.bytes);
+    this.#counted.delete(id);
+  }
+
+  #change(payer: string, count: number, bytes: number): void {
+    const load = this.#loads.get(payer) ?? { count: 0, bytes: 0 };
+    if (load.count + count === 0) this.#loads.delete(payer);
+    else this.#loads.set(payer, { count: load.count + count, bytes: load.bytes + bytes });
   }
 }
 
@@ -49,17 +51,18 @@ export async function refusalsByTable(db: Knex, rows: Row[], limits: Limits): Pr
   const loads = new Map<string, Load>();
   const refusals = new Map<Row, TenonError>();
   for (const row of rows.filter(({ parent_id }) => parent_id === null)) {
-    const load = loads.get(row.owner) ?? (await readLoad(db, row.owner));
+    const load = loads.get(payerOf(row)) ?? (await readLoad(db, payerOf(row)));
     const refusal = refusalOf(row, load, limits);
     if (refusal) refusals.set(row, refusal);
-    loads.set(row.owner, refusal ? load : { count: load.count + 1, bytes: load.bytes + row.input_bytes });
+    loads.set(payerOf(row), refusal ? load : { count: load.count + 1, bytes: load.bytes + row.input_bytes });
   }
   return refusals;
 }
 
-async function readLoad(db: Knex, owner: string): Promise<Load> {
+async function readLoad(db: Knex, payer: string): Promise<Load> {
   const load = await db("operations")
-    .where({ parent_id: null, ended_at: null, owner })
+    .where({ parent_id: null, ended_at: null })
+    .whereRaw("coalesce(charged_to, owner) = ?", [payer])
     .count({ count: "*" })
     .sum({ bytes: "input_bytes" })
     .first<Load>();
@@ -75,6 +78,6 @@ function refusalOf(row: Row, { count, bytes }: Load, limits: Limits): TenonError
   return full(row, `${maxQueuedBytes} bytes of input in unfinished operations (limits.max_queued_bytes)`);
 }
 
-function full({ owner }: Row, limit: string): TenonError {
-  return brokerError("QUEUE_FULL", `The queue is full: ${owner} may have ${limit}`);
+function full(row: Row, limit: string): TenonError {
+  return brokerError("QUEUE_FULL", `The queue is full: ${payerOf(row)} may have ${limit}`);
 }

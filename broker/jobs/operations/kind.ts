@@ -1,9 +1,15 @@
+import type { Knex } from "knex";
 import type { Operation } from "#gen/operations";
+import type { TenonError } from "#sdk/errors";
+import type { Limits } from "../../base/config/limits.js";
 import type { Lease } from "../../base/memory-budget.js";
+import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Need } from "../../policy/admission.js";
-import type { Dispatcher } from "../../tools/dispatcher.js";
+import type { Secrets } from "../../policy/secrets/secrets.js";
+import type { CallRequest, Dispatcher } from "../../tools/dispatcher.js";
 import type { ToolRegistry } from "../../tools/registry.js";
+import { callWithSecrets, type SecretUse } from "./secret-calls.js";
 
 /** One sort of background work. */
 export interface OperationKind {
@@ -37,6 +43,7 @@ export interface RunningOperation {
   readonly timeoutMs: number | undefined;
   /** The outputs of earlier steps. It is empty unless the operation's tool reads them. */
   readonly workflowStateJson: string;
+  readonly secrets: SecretUse | undefined;
   /** The caller that queued it, with its permissions as they are now. Wait for other operations with it. */
   readonly caller: Caller;
   /** Holds its input. Add whatever else is large and kept until it ends. */
@@ -59,6 +66,8 @@ interface QueueOptions {
   readonly parentId?: string | undefined;
   /** Its name within its parent. Queueing the same key again gives the operation that exists. */
   readonly key?: string | undefined;
+  /** For a tool call, where a workflow's secrets go in its input. */
+  readonly secrets?: SecretUse | undefined;
   /** It is run again after a crash, whatever its kind. */
   readonly resumable?: boolean | undefined;
 }
@@ -66,6 +75,8 @@ interface QueueOptions {
 export interface QueueRequest extends QueueOptions {
   readonly kind: string;
   readonly name: string;
+  /** Runs in the write that stores it, and is given its id. If that gives an error, it is not queued. */
+  readonly claim?: ((db: Knex, id: string) => Promise<TenonError | undefined>) | undefined;
   /** Needs a parent, with which it is stored once for all children that share it. */
   readonly workflowStateJson?: string | undefined;
 }
@@ -76,18 +87,30 @@ export interface QueueToolRequest extends QueueOptions {
   readonly workflowState?: (() => Promise<string> | string) | undefined;
 }
 
+export interface ToolKindDeps {
+  readonly dispatcher: Dispatcher;
+  readonly registry: ToolRegistry;
+  readonly secrets: Secrets;
+  readonly workers: WorkerPool;
+  readonly limits: Limits;
+}
+
 /** A tool call in the background. It takes the same path, and passes the same checks, as any other. */
-export function toolKind(dispatcher: Dispatcher, registry: ToolRegistry, concurrency: number): OperationKind {
+export function toolKind({ dispatcher, registry, secrets, workers, limits }: ToolKindDeps): OperationKind {
   return {
-    concurrency,
+    concurrency: limits.maxRunningOperations,
     needs: "anyone",
     isIdempotent: (name) => registry.get(name)?.definition.idempotent ?? false,
     sourceOf: (name) => registry.get(name)?.provider.principalId,
-    run: ({ name, inputJson, timeoutMs, workflowStateJson, caller, signal, progress }) =>
-      dispatcher.call({ tool: name, inputJson, timeoutMs, workflowStateJson }, caller, {
-        signal,
-        isFlowControlled: true,
-        onProgress: ({ done, total, message }) => progress(done, total, message),
-      }),
+    run({ name, inputJson, timeoutMs, workflowStateJson, secrets: use, caller, signal, progress }) {
+      const call = (decodeInput?: CallRequest["decodeInput"]): Promise<string> =>
+        dispatcher.call({ tool: name, inputJson, timeoutMs, workflowStateJson, decodeInput }, caller, {
+          signal,
+          isFlowControlled: true,
+          onProgress: ({ done, total, message }) => progress(done, total, message),
+        });
+      if (!use) return call();
+      return callWithSecrets({ inputJson, use }, call, { secrets, run: workers.for(caller.principal.id) });
+    },
   };
 }

@@ -22,7 +22,7 @@ export function newRow(
   caller: Caller,
   { stackId, parentQueuedAt }: { stackId: string | undefined; parentQueuedAt: number | undefined },
 ): Row {
-  const { principal: owner, senderId, onBehalfOf, stackIds } = caller;
+  const { principal: owner, senderId, onBehalfOf, stackIds, firing } = caller;
   const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
   const lacksParent = request.parentId === undefined && (request.key ?? workflowStateJson) !== undefined;
   checkRequest(request, { parent_id: lacksParent && "is needed with a key or a workflow's state" });
@@ -33,12 +33,16 @@ export function newRow(
     name: JSON.stringify(request.name),
     state: "queued",
     owner: owner.id,
+    charged_to: (owner.kind === "trigger" && firing?.sources[0]) || null,
+    secrets: request.secrets ? JSON.stringify(request.secrets) : null,
     token_id: owner.token?.id ?? null,
     caller: JSON.stringify({
       senderId,
       onBehalfOf,
       stackIds,
       depth: caller.depth + 1,
+      firing,
+      lent: owner.loan?.lent,
     } satisfies StoredCaller),
     stack: stackId ?? null,
     parent_id: request.parentId ?? null,

@@ -1,19 +1,16 @@
 import type { Operation } from "#gen/operations";
 import { TenonError } from "#sdk/errors";
-import type { Limits } from "../../base/config/limits.js";
 import { Task, type Waitable } from "../../base/deadlock.js";
 import { cancelled } from "../../base/errors.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { AdmissionRequest } from "../../policy/admission.js";
-import type { Dispatcher } from "../../tools/dispatcher.js";
-import type { ToolRegistry } from "../../tools/registry.js";
 import { operationBehind } from "./attempt.js";
 import { Backlog } from "./backlog.js";
 import type { KnownTool } from "./fleet/brokers.js";
 import type { Membership, MembershipDeps } from "./fleet/membership.js";
 import { History } from "./history.js";
 import type { OperationKind, QueueRequest, QueueToolRequest } from "./kind.js";
-import { toolKind } from "./kind.js";
+import { type ToolKindDeps, toolKind } from "./kind.js";
 import { LocalQueue } from "./local-queue.js";
 import { newRow } from "./new-row.js";
 import { kindRoute } from "./queue.js";
@@ -25,7 +22,7 @@ import {
   type OperationPage,
   readOperation,
 } from "./reads.js";
-import { hasEnded, queuedAt, type Row, toOperation } from "./row.js";
+import { hasEnded, payerOf, queuedAt, type Row, toOperation } from "./row.js";
 import { Runner, type RunnerDeps } from "./runner.js";
 import { Watchers } from "./watchers.js";
 import { insertOperations, insertWithin, readChildren, readQueuedWith, readUnfinished } from "./writes.js";
@@ -33,11 +30,7 @@ import { insertOperations, insertWithin, readChildren, readQueuedWith, readUnfin
 export type { QueueRequest, RunningOperation } from "./kind.js";
 export { hasEnded, operationBehind };
 
-interface OperationsDeps extends Omit<RunnerDeps, "watchers">, MembershipDeps {
-  readonly dispatcher: Dispatcher;
-  readonly registry: ToolRegistry;
-  readonly limits: Limits;
-}
+interface OperationsDeps extends Omit<RunnerDeps, "watchers">, MembershipDeps, ToolKindDeps {}
 
 /** The durable queue of background work. */
 export class Operations {
@@ -54,7 +47,7 @@ export class Operations {
   #closed: Promise<void> | undefined;
 
   private constructor(deps: OperationsDeps, unfinished: Row[], membership?: Membership) {
-    const { store, limits, log, queue, dispatcher, registry, stacks } = deps;
+    const { store, limits, log, queue, stacks } = deps;
     this.#deps = deps;
     this.#unfinished = unfinished;
     this.#runner = new Runner({ ...deps, watchers: this.#watchers });
@@ -71,7 +64,7 @@ export class Operations {
       this.#backlog?.remove(operation);
       this.#history.add(operation.id);
     });
-    this.define("tool", toolKind(dispatcher, registry, limits.maxRunningOperations));
+    this.define("tool", toolKind(deps));
   }
 
   static async open(deps: Omit<OperationsDeps, "queue">): Promise<Operations> {
@@ -93,7 +86,12 @@ export class Operations {
 
   define(kind: string, definition: OperationKind): void {
     this.#runner.define(kind, definition);
-    if (!definition.unavailable) this.#membership?.offerKind(kind);
+    this.offer(kind, !definition.unavailable);
+  }
+
+  /** Tells the other brokers whether this one can run that kind. */
+  offer(kind: string, isAvailable: boolean): void {
+    this.#membership?.offerKind(kind, isAvailable);
   }
 
   runsElsewhere(kind: string): boolean {
@@ -142,13 +140,14 @@ export class Operations {
     this.#backlog?.reserve(row);
     const write = store.writeBatched(
       this.#insert,
-      { row, workflowStateJson: request.workflowStateJson },
-      { owner: row.owner, bytes: row.input_bytes },
+      { row, workflowStateJson: request.workflowStateJson, claim: request.claim },
+      { owner: payerOf(row), bytes: row.input_bytes },
     );
     const stored = await (stackId ? stacks.explainLoss(stackId, write) : write).catch((error: unknown) => {
       this.#backlog?.remove(row);
       throw error;
     });
+    if (stored !== row) this.#backlog?.remove(row);
     if (stored instanceof TenonError) throw stored;
     if (!stored) throw cancelled(`The parent operation of ${request.name} has ended`);
     if (stored === row) await this.#runner.publish(row);
@@ -158,7 +157,8 @@ export class Operations {
   /** Throws what a direct call would be refused with. */
   admitTool(caller: Caller, request: QueueToolRequest, rate: AdmissionRequest["rate"]): Promise<void> {
     const [remote] = this.toolsElsewhere(caller, request.tool);
-    return this.#deps.dispatcher.admitForLater(request, caller, { rate, remote });
+    const isComplete = !request.secrets?.slots.length;
+    return this.#deps.dispatcher.admitForLater(request, caller, { rate, remote, isComplete });
   }
 
   /** Each attempt is admitted when it starts. Ask `admitTool` first, to refuse at once what would fail then. */

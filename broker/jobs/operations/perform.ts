@@ -108,6 +108,7 @@ async function prepare({ attempt, kind, row }: Started, deps: PerformDeps): Prom
     priority: row.priority,
     attempt: row.attempts,
     timeoutMs: row.timeout_ms ?? undefined,
+    secrets: row.secrets ? JSON.parse(row.secrets) : undefined,
     caller,
     memory: attempt.memory,
     signal: attempt.signal,

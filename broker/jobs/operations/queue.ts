@@ -2,7 +2,7 @@ import type { Operation } from "#gen/operations";
 import type { Job } from "../../store/fleet.js";
 import { fromColumn } from "../../store/rows.js";
 import { quarantineOf } from "./quarantine.js";
-import { queuedAt, type Row, storedCallerOf } from "./row.js";
+import { payerOf, queuedAt, type Row, storedCallerOf } from "./row.js";
 import type { Slot } from "./slots.js";
 
 /** A longer timer would fire at once. */
@@ -10,9 +10,9 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** What the queue knows of an operation. The table holds the rest, and is the truth. */
 export function jobOf(row: Row): Job {
-  const { id, kind, name, owner, priority } = row;
+  const { id, kind, name, priority } = row;
   return {
-    ...{ id, kind, owner, priority },
+    ...{ id, kind, owner: payerOf(row), priority },
     route: kind === "tool" ? toolRoute(fromColumn(name)) : kindRoute(kind),
     inputBytes: row.input_bytes + row.state_bytes,
     depth: storedCallerOf(row).depth ?? 0,

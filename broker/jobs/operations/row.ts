@@ -13,7 +13,11 @@ export const STATES = [...UNFINISHED_STATES, "succeeded", "failed", "cancelled"]
 type Time = number | string;
 
 /** What of a Caller has no column of its own. Permissions are not stored: each attempt looks them up. */
-export type StoredCaller = Pick<Caller, "senderId" | "onBehalfOf" | "stackIds" | "depth">;
+export interface StoredCaller
+  extends Pick<Caller, "senderId" | "onBehalfOf" | "stackIds" | "depth" | "firing"> {
+  /** What a confined owner was lent for this work. */
+  readonly lent: readonly string[] | undefined;
+}
 
 /** A row of the table "operations". */
 export interface Row {
@@ -22,6 +26,10 @@ export interface Row {
   readonly name: string;
   readonly state: (typeof STATES)[number];
   readonly owner: string;
+  /** Whose queue it counts against, if not its owner's. */
+  readonly charged_to: string | null;
+  /** A SecretUse as JSON, for a step of a workflow that has secrets. */
+  readonly secrets: string | null;
   /** The client token that it was queued with, whose rights it has. */
   readonly token_id: string | null;
   /** A StoredCaller as JSON. A row from before the column was added has only a depth, or nothing. */
@@ -63,6 +71,8 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "name",
   "state",
   "owner",
+  "charged_to",
+  "secrets",
   "token_id",
   "caller",
   "stack",
@@ -91,6 +101,10 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
 
 export function hasEnded({ state }: { readonly state: string }): boolean {
   return state !== "queued" && state !== "running";
+}
+
+export function payerOf({ owner, charged_to }: Row): string {
+  return charged_to ?? owner;
 }
 
 export function storedCallerOf(row: Row): Partial<StoredCaller> {

@@ -15,6 +15,7 @@ const PERMANENT: readonly Reason[] = [
   "BAD_TOKEN",
   "STACK_NOT_FOUND",
   "PERMISSION_MISSING",
+  "SECRET_WITHHELD",
   "PAYLOAD_TOO_LARGE",
 ];
 

@@ -2,16 +2,29 @@ import type { Knex } from "knex";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
+import { recordEvents } from "../../store/events.js";
 import { chunks, groupBy, insertRows } from "../../store/rows.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { refusalsByTable } from "./backlog.js";
+import type { QueueRequest } from "./kind.js";
 import { pack, packTexts, unpackTexts } from "./pieces.js";
-import { failureColumn, hasEnded, type Row, SMALL_COLUMNS, UNFINISHED_STATES } from "./row.js";
+import {
+  failureColumn,
+  hasEnded,
+  type Row,
+  SMALL_COLUMNS,
+  storedCallerOf,
+  toOperation,
+  UNFINISHED_STATES,
+} from "./row.js";
 import type { Transition } from "./transitions.js";
+
+const MAX_MESSAGE_LENGTH = 1000;
 
 interface Insertion {
   readonly row: Row;
   readonly workflowStateJson: string | undefined;
+  readonly claim: QueueRequest["claim"];
 }
 
 interface Change {
@@ -19,9 +32,12 @@ interface Change {
   readonly transition: Transition;
 }
 
-/** Gives for each its row, or the row that had its key already, or nothing if its parent has ended. */
-export async function insertOperations(db: Knex, items: Insertion[]): Promise<(Row | undefined)[]> {
-  const results = new Map<Insertion, Row>();
+/** Gives for each its row, or the row that had its key already, or its claim's error, or nothing if its parent has ended. */
+export async function insertOperations(
+  db: Knex,
+  items: Insertion[],
+): Promise<(Row | TenonError | undefined)[]> {
+  const results = new Map<Insertion, Row | TenonError>();
   for (const [parentId, group] of groupBy(items, ({ row }) => row.parent_id)) {
     const parent: Row | undefined = parentId
       ? await db("operations").where({ id: parentId }).first("state")
@@ -32,7 +48,7 @@ export async function insertOperations(db: Knex, items: Insertion[]): Promise<(R
     for (const row of await readChildren(db, parentId, keys)) byKey.set(row.key, await unpackTexts(db, row));
     const fresh: Insertion[] = [];
     for (const item of group) {
-      const existing = byKey.get(item.row.key);
+      const existing = byKey.get(item.row.key) ?? (await item.claim?.(db, item.row.id));
       if (existing) results.set(item, existing);
       else if (isOpen) {
         results.set(item, item.row);
@@ -101,6 +117,10 @@ export async function changeOperations(db: Knex, changes: Change[]): Promise<(Ch
     results.flatMap((changed) => (changed && hasEnded(changed.row) ? [[changed.row.id, changed]] : [])),
   );
   if (ended.size === 0) return results;
+  await recordEndings(
+    db,
+    Array.from(ended.values(), ({ row }) => row),
+  );
   const children = db("operations")
     .whereIn("parent_id", [...ended.keys()])
     .whereNull("ended_at");
@@ -143,7 +163,34 @@ export async function cancelOperations(
       );
   };
   await cancel(column, [value]);
+  await recordEndings(db, cancelled);
   return cancelled;
+}
+
+/** A run's steps make no events, since one run may have a hundred thousand. */
+async function recordEndings(db: Knex, rows: readonly Row[]): Promise<void> {
+  const events = rows
+    .filter(({ parent_id }) => parent_id === null)
+    .map((row) => {
+      const { id, kind, name, state, failure } = toOperation(row);
+      const { onBehalfOf, firing } = storedCallerOf(row);
+      const error = state === "succeeded" ? undefined : failure;
+      const data = {
+        id,
+        kind,
+        name,
+        state,
+        reason: error?.reason ?? "",
+        message: error?.message.slice(0, MAX_MESSAGE_LENGTH) ?? "",
+      };
+      return {
+        type: "operation.ended",
+        origin: { source: row.owner, onBehalfOf, firing },
+        stack: row.stack,
+        data,
+      };
+    });
+  await recordEvents(db, events);
 }
 
 export function readUnfinished(db: Knex): Promise<Row[]> {

@@ -18,6 +18,22 @@ export interface Path {
   readonly blank: Edit;
 }
 
+/** The value at the path has to be this text, or a list that has it. */
+export interface Requirement {
+  readonly keys: Path["keys"];
+  readonly text: string;
+}
+
+/** Finds a `path == 'text'` or `'text' in path` without which the node is false. */
+export function requirementOf(node: ASTNode): Requirement | undefined {
+  if (node.op === "&&") return requirementOf(node.args[0]) ?? requirementOf(node.args[1]);
+  if (node.op !== "==" && node.op !== "in") return undefined;
+  const [left, right] = node.args;
+  const [literal, other] = node.op === "==" && right.op === "value" ? [right, left] : [left, right];
+  const [text, path] = [literalKey(literal), pathOf(other)];
+  return typeof text === "string" && path?.isLiteral ? { keys: path.keys, text } : undefined;
+}
+
 function childrenOf({ op, args }: ASTNode): ASTNode[] {
   if (op === "value") return [];
   return [args as unknown].flat(3).filter((arg): arg is ASTNode => typeof arg === "object");

@@ -11,16 +11,26 @@ import {
 import type { RunTask, Task } from "../../base/workers/task.js";
 import { type Definition, type Fault, REPORT_FAULTS } from "./definition.js";
 import { MAX_PROBLEMS } from "./errors.js";
+import { TOOL_PREFIX } from "./format.js";
 import { compiledTemplate } from "./rendering.js";
 
-/** Finds the tools that are not among `schemas`, and the literal inputs that break theirs. */
+/** Finds the tools that are not among `schemas`, and the literal inputs that break theirs or the workflow's own. */
 export async function checkTools(
-  { fileName, yaml, steps }: Definition,
+  { fileName, yaml, name, steps, triggers, inputSchema }: Definition,
   schemas: ReadonlyMap<string, Schema>,
   maxDepth: number,
   run: RunTask,
 ): Promise<void> {
   const faults: Fault[] = [];
+  const checkInput = async (at: Fault["path"], tool: string, schema: Schema, json: string): Promise<void> => {
+    if (!json.startsWith("{")) return;
+    for (const violation of await run(CHECK_LITERALS, { schema, json, maxDepth, fillDefaults: true })) {
+      faults.push({
+        path: [...at, "input", ...fromPointer(violation.path)],
+        message: `bad input for ${tool}: ${describeViolations([violation])}`,
+      });
+    }
+  };
   let faultySteps = 0;
   for (const { entry, position, input } of steps.values()) {
     const { tool } = entry;
@@ -32,22 +42,25 @@ export async function checkTools(
         path: ["steps", position, "tool"],
         message: `there is no tool "${tool}" that you may call${hint}`,
       });
-    } else if (input.json.startsWith("{")) {
-      for (const violation of await run(CHECK_LITERALS, {
-        schema,
-        json: input.json,
-        maxDepth,
-        fillDefaults: true,
-      })) {
-        faults.push({
-          path: ["steps", position, "input", ...fromPointer(violation.path)],
-          message: `bad input for ${tool}: ${describeViolations([violation])}`,
-        });
-      }
-    }
+    } else await checkInput(["steps", position], tool, schema, input.json);
     // No more would be shown, and each may have taken a thread for as long as it may.
     if (faults.length > before && ++faultySteps === MAX_PROBLEMS) break;
   }
+  for (const { number, input } of triggers) {
+    if (faults.length < MAX_PROBLEMS)
+      await checkInput(["on", number - 1], TOOL_PREFIX + name, inputSchema, input.json);
+  }
+  if (faults.length > 0) await run(REPORT_FAULTS, { fileName, yaml, faults });
+}
+
+/** A run's input is stored, so a secret cannot be handed to another workflow. */
+export async function checkSecrets({ fileName, yaml, steps }: Definition, run: RunTask): Promise<void> {
+  const faults = [...steps.values()]
+    .filter(({ entry, secretKeys }) => secretKeys.length > 0 && entry.tool.startsWith(TOOL_PREFIX))
+    .map(({ entry, position }) => ({
+      path: ["steps", position, "input"],
+      message: `a secret cannot be passed to a workflow; give ${entry.tool} a secret of its own`,
+    }));
   if (faults.length > 0) await run(REPORT_FAULTS, { fileName, yaml, faults });
 }
 
@@ -64,7 +77,8 @@ export const CHECK_LITERALS: Task<JsonCheck, Violation[]> = {
   run(check) {
     const found = CHECK_JSON.run(check);
     if (!Array.isArray(found)) return [];
-    const holes = compiledTemplate(check)().holes.map(({ path }) => toPointer(path));
+    const template = compiledTemplate(check)();
+    const holes = [...template.holes, ...template.secrets].map(({ path }) => toPointer(path));
     const holdsHole = ({ path }: Violation): boolean => holes.some((hole) => isWithin(hole, path));
     // Where no alternative fits, the complaints of each may be due to a placeholder.
     const undecided = found.filter((each) => /anyOf|oneOf/.test(each.message) && holdsHole(each));

@@ -10,8 +10,11 @@ import type { Task } from "../../base/workers/task.js";
 import { isLongerThan } from "../../tools/payload.js";
 import { findCycle } from "./dependencies.js";
 import { Problems } from "./errors.js";
+import type { Place } from "./expression.js";
 import { FILE_SCHEMA, MAX_SOURCE_BYTES, type StepEntry, type WorkflowFile } from "./format.js";
-import { compileTemplate } from "./template.js";
+import { hasOpenHost } from "./secret-marks.js";
+import { asCondition, compileTemplate, type Template, type TemplateText } from "./template.js";
+import { readTriggers, type Trigger } from "./trigger-definition.js";
 
 export interface Source {
   /** It is only for messages. */
@@ -27,6 +30,9 @@ export interface Definition extends Source {
   /** By id, in the file's order. */
   readonly steps: ReadonlyMap<string, Step>;
   readonly output: TemplateText;
+  readonly triggers: readonly Trigger[];
+  /** Of the secrets that its steps use. */
+  readonly secretKeys: readonly string[];
 }
 
 export interface Step {
@@ -39,13 +45,9 @@ export interface Step {
   readonly items: TemplateText | undefined;
   readonly input: TemplateText;
   readonly timeoutMs: number | undefined;
-}
-
-/** A template that is known to compile, and what it reads. */
-export interface TemplateText {
-  readonly json: string;
-  readonly readsInputs: boolean;
-  readonly steps: readonly string[];
+  readonly secretKeys: readonly string[];
+  /** It has a secret, and a URL whose host is not written in the file. */
+  readonly mayLeakSecret: boolean;
 }
 
 export interface Fault {
@@ -120,7 +122,12 @@ class Reader {
       description,
       inputSchema: this.#schema({ json: input_schema ? this.#json(input_schema) : "" }),
       steps,
-      output: this.#template(output ?? last, ["output"], new Set()),
+      output: this.#template(output ?? last, ["output"], "step", new Set()).text,
+      triggers: readTriggers(this.#values.on ?? [], {
+        template: (value, at) => this.#template(value, at, "trigger", new Set()),
+        fault: (path, message) => this.#fault(path, message),
+      }),
+      secretKeys: [...new Set([...steps.values()].flatMap((step) => step.secretKeys))],
     };
     this.#problems.throwIfAny();
     return definition;
@@ -133,27 +140,40 @@ class Reader {
     for (const [index, id] of [depends_on].flat().entries()) {
       this.#need(id, at("depends_on", index), needs);
     }
-    const isBare = typeof test === "string" && !test.trimStart().startsWith("{{");
-    const condition = isBare ? `{{ ${test}\n}}` : typeof test === "string" ? test.trim() : test;
+    const { text, compiled } = this.#template(
+      input,
+      at("input"),
+      list === undefined ? "step" : "loop",
+      needs,
+    );
+    const secretKeys = [...new Set(compiled.secrets.map(({ key }) => key))];
     return {
       id: entry.id,
       position,
       entry,
       needs,
-      condition: condition === undefined ? undefined : this.#template(condition, at("if"), needs),
-      items: list === undefined ? undefined : this.#template(list, at("for_each"), needs),
-      input: this.#template(input, at("input"), needs, list !== undefined),
+      condition:
+        test === undefined ? undefined : this.#template(asCondition(test), at("if"), "step", needs).text,
+      items: list === undefined ? undefined : this.#template(list, at("for_each"), "step", needs).text,
+      input: text,
+      secretKeys,
+      mayLeakSecret: secretKeys.length > 0 && compiled.holes.some(({ path }) => hasOpenHost(input, path)),
       timeoutMs: entry.timeout === undefined ? undefined : durationMs(entry.timeout),
     };
   }
 
   /** Adds the steps that it refers to to `needs`. */
-  #template(value: unknown, at: YamlPath, needs: Set<string>, inLoop = false): TemplateText {
+  #template(
+    value: unknown,
+    at: YamlPath,
+    place: Place,
+    needs: Set<string>,
+  ): { text: TemplateText; compiled: Template } {
     const json = this.#json(value);
     const steps = new Set<string>();
     let readsInputs = false;
     const template = compileTemplate(value, {
-      inLoop,
+      place,
       onFault: (path, message) => this.#fault([...at, ...path], message),
     });
     for (const { path, expression } of template.holes) {
@@ -165,7 +185,7 @@ class Reader {
       }
     }
     for (const id of steps) needs.add(id);
-    return { json, readsInputs, steps: [...steps] };
+    return { text: { json, readsInputs, steps: [...steps] }, compiled: template };
   }
 
   #json(value: unknown): string {

@@ -122,7 +122,11 @@ export class Execution {
       return made;
     };
     const call = (key: string, loop?: Rendering["loop"]): Promise<string> =>
-      calls.make(step, { key, render: () => this.#values.render(RENDER_INPUT, step.input, loop), state });
+      calls.make(step, {
+        key,
+        render: (secretMark) => this.#values.render(RENDER_INPUT, step.input, { loop, secretMark }),
+        state,
+      });
     if (!items) return { state: "succeeded", outputJson: await call(step.id) };
     const { outputJson, error } = await forEach(step, items, {
       async call(itemJson, index) {

@@ -2,7 +2,15 @@ import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/ce
 import { messageOf } from "#sdk/errors";
 import { requireThread, spend } from "../../base/step-budget.js";
 import { runMetered } from "./cel-metering.js";
-import { applyEdits, numberEdits, type Path, pathOf, pathsIn } from "./cel-syntax.js";
+import {
+  applyEdits,
+  numberEdits,
+  type Path,
+  pathOf,
+  pathsIn,
+  type Requirement,
+  requirementOf,
+} from "./cel-syntax.js";
 import { badExpression } from "./errors.js";
 import { follow, leadsNowhere, type Scope } from "./scope.js";
 
@@ -17,8 +25,15 @@ const ARITHMETIC: Readonly<Record<string, (a: number, b: number) => number>> = {
   "%": (a, b) => a % b,
 };
 
-const IN_STEP = environment("inputs", "steps");
-const IN_LOOP = environment("inputs", "steps", "item", "index");
+const ENVIRONMENTS = {
+  step: environment("inputs", "steps"),
+  loop: environment("inputs", "steps", "item", "index"),
+  trigger: environment("event"),
+  anywhere: environment("inputs", "steps", "item", "index", "event"),
+};
+
+/** Where an expression stands, which decides the variables that it has. */
+export type Place = keyof typeof ENVIRONMENTS;
 
 function environment(...variables: string[]): Environment {
   const cel = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
@@ -41,9 +56,9 @@ export class Expression {
   readonly #onlyPath: Path | undefined;
 
   /** Throws what is wrong with the source. */
-  constructor(source: string, { inLoop }: { inLoop: boolean }) {
+  constructor(source: string, place: Place) {
     this.source = source.trim();
-    this.#cel = inLoop ? IN_LOOP : IN_STEP;
+    this.#cel = ENVIRONMENTS[place];
     try {
       const edits = numberEdits(this.#parse(this.source).ast, this.source);
       this.#program = this.#parse(applyEdits(this.source, edits));
@@ -51,15 +66,17 @@ export class Expression {
       if (error) throw error;
     } catch (error) {
       const summary = summaryOf(error);
-      const hint = /variable: (item|index)$/.test(summary)
-        ? ", which only the input of a for_each step has"
-        : "";
-      throw new Error(`${this.source}: ${summary}${hint}`);
+      throw new Error(`${this.source}: ${summary}${hintFor(summary, place)}`);
     }
     const { ast } = this.#program;
     const whole = pathOf(ast);
     this.paths = pathsIn(ast);
     this.#onlyPath = whole?.isLiteral ? whole : undefined;
+  }
+
+  /** What has to hold for it to be true, if its form tells. */
+  get requirement(): Requirement | undefined {
+    return requirementOf(this.#program.ast);
   }
 
   evaluate(scope: Scope): unknown {
@@ -89,6 +106,13 @@ export class Expression {
     spend(STEPS_TO_PARSE + source.length * STEPS_PER_CHARACTER);
     return this.#cel.parse(source);
   }
+}
+
+function hintFor(summary: string, place: Place): string {
+  if (place === "trigger") return /variable: \w+$/.test(summary) ? "; a trigger has only `event`" : "";
+  if (/variable: event$/.test(summary))
+    return ", which only a trigger has; pass it on in the trigger's input";
+  return /variable: (item|index)$/.test(summary) ? ", which only the input of a for_each step has" : "";
 }
 
 /** The library's `message` goes on to draw the source over several lines. */

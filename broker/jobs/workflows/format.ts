@@ -11,6 +11,7 @@ export interface WorkflowFile {
   readonly name: string;
   readonly description?: string;
   readonly input_schema?: JsonObject;
+  readonly on?: readonly TriggerEntry[];
   readonly steps: readonly StepEntry[];
   readonly output?: JsonObject | string;
 }
@@ -27,6 +28,17 @@ export interface StepEntry {
   readonly timeout?: string;
   readonly thinking_mode?: string;
   readonly continue_on_error?: boolean;
+}
+
+export interface TriggerEntry {
+  readonly schedule?: string;
+  readonly timezone?: string;
+  readonly overlap?: boolean;
+  readonly event?: string;
+  readonly webhook?: { readonly secret?: string };
+  readonly if?: string | boolean;
+  readonly input?: JsonObject | string;
+  readonly stack?: string;
 }
 
 const ONE_PLACEHOLDER = String.raw`^\{\{[^]*\}\}$`;
@@ -64,6 +76,33 @@ const STEP_SCHEMA = {
   },
 };
 
+const TRIGGER_SCHEMA = {
+  type: "object",
+  additionalProperties: false,
+  dependencies: { timezone: ["schedule"], overlap: ["schedule"] },
+  properties: {
+    schedule: { type: "string", maxLength: 200 },
+    timezone: { type: "string", minLength: 1, maxLength: 64 },
+    overlap: { type: "boolean" },
+    event: { type: "string", minLength: 1, maxLength: 256 },
+    webhook: {
+      type: "object",
+      description: "{ secret: KEY }, or {} for tokens alone",
+      additionalProperties: false,
+      properties: {
+        secret: {
+          type: "string",
+          pattern: "^[\\w.-]{1,128}$",
+          description: "the name of a secret, and not its value",
+        },
+      },
+    },
+    if: { type: ["string", "boolean"] },
+    input: OBJECT_TEMPLATE,
+    stack: { type: "string", format: "name" },
+  },
+};
+
 export const FILE_SCHEMA = {
   type: "object",
   additionalProperties: false,
@@ -72,6 +111,7 @@ export const FILE_SCHEMA = {
     name: { type: "string", format: "name" },
     description: { type: "string" },
     input_schema: { type: "object" },
+    on: { type: "array", maxItems: 1000, items: TRIGGER_SCHEMA },
     steps: { type: "array", minItems: 1, maxItems: 1000, items: STEP_SCHEMA },
     output: OBJECT_TEMPLATE,
   },

@@ -1,20 +1,30 @@
 import type { Operation } from "#gen/operations";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
+import { CALL_PREFIX } from "../../base/names.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { callerWithin, newCaller } from "../../policy/access/caller.js";
-import { OPERATOR } from "../../policy/access/principal.js";
+import { lend, OPERATOR } from "../../policy/access/principal.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { callDepth } from "../../tools/open-call.js";
 import { type Operations, operationBehind, type QueueRequest } from "../operations/operations.js";
+import type { Bindings } from "./bindings.js";
 import type { Definition } from "./definition.js";
 import { NAMESPACE } from "./format.js";
-import { readRunInput, writeRunInput } from "./run-input.js";
+import { type RunInput, readRunInput, writeRunInput } from "./run-input.js";
 import { outputOf } from "./step-calls.js";
 
-type StartOptions = Pick<QueueRequest, "inputJson" | "stackId" | "parentId"> & { inline?: true | undefined };
+type StartOptions = Pick<QueueRequest, "inputJson" | "stackId" | "parentId" | "claim"> &
+  Pick<RunInput, "pacedBy">;
+
+/** One that the operator added has bindings, unless an earlier release stored it. */
+export interface Runnable {
+  readonly definition: Definition;
+  readonly bindings?: Bindings | undefined;
+  readonly inline?: true;
+}
 
 /** It reads any operation, for the broker's own use. */
 const BROKER = newCaller(OPERATOR);
@@ -31,29 +41,40 @@ export class Launcher {
     this.#limits = limits;
   }
 
-  async start(caller: Caller, { name, yaml }: Definition, options: StartOptions): Promise<Operation> {
+  async start(
+    caller: Caller,
+    { definition, bindings, inline }: Runnable,
+    { pacedBy, ...options }: StartOptions,
+  ): Promise<Operation> {
+    const { name, yaml, steps, secretKeys } = definition;
     const { maxCallDepth } = this.#limits;
     const depth = callDepth(caller) + (await this.#depthBehind(caller));
     if (depth >= maxCallDepth) {
       const message = `Workflows may call workflows ${maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
       throw brokerError("CALLS_TOO_DEEP", message);
     }
-    return this.#operations.queue(caller, {
-      ...options,
-      kind: NAMESPACE,
-      name,
-      thinkingMode: caller.thinkingMode,
-      inputJson: await writeRunInput(
-        { yaml, inputsJson: options.inputJson, depth, inline: options.inline },
-        this.#workers.for(caller.principal.id),
-      ),
-    });
+    const providers = secretKeys.length > 0 ? bindings?.providers : undefined;
+    const lent = new Set(Array.from(steps.values(), ({ entry }) => CALL_PREFIX + entry.tool));
+    const principal = inline ? caller.principal : lend(caller.principal, [...lent]);
+    return this.#operations.queue(
+      { ...caller, principal },
+      {
+        ...options,
+        kind: NAMESPACE,
+        name,
+        thinkingMode: caller.thinkingMode,
+        inputJson: await writeRunInput(
+          { yaml, inputsJson: options.inputJson, depth, inline, providers, pacedBy },
+          this.#workers.for(caller.principal.id),
+        ),
+      },
+    );
   }
 
   /** Runs the workflow as the tool that was called. A call that is given up takes its run with it. */
   async serve(
     call: OpenCall,
-    definition: Definition,
+    workflow: Runnable,
     inputJson: string,
     show: (run: Operation) => void,
   ): Promise<string> {
@@ -62,7 +83,7 @@ export class Launcher {
     const persistently = <Result>(task: () => Promise<Result>): Promise<Result> =>
       call.operationId === undefined ? task() : retryDuringOutage(call.signal, task);
     const attempt = await persistently(() => this.#attemptBehind(call));
-    const { id } = await persistently(() => this.#runFor(call, definition, inputJson));
+    const { id } = await persistently(() => this.#runFor(call, workflow, inputJson));
     call.sent = true;
     if (call.operationId !== undefined) this.#operations.releaseSlot(call.operationId);
     try {
@@ -81,10 +102,10 @@ export class Launcher {
   }
 
   /** A call in the background finds its run again after a crash, and gets a new one for each retry. */
-  async #runFor(call: OpenCall, definition: Definition, inputJson: string): Promise<Operation> {
+  async #runFor(call: OpenCall, workflow: Runnable, inputJson: string): Promise<Operation> {
     const caller = callerWithin(call);
     const parentId = call.operationId;
-    if (parentId === undefined) return this.start(caller, definition, { inputJson });
+    if (parentId === undefined) return this.start(caller, workflow, { inputJson });
     const { failure } = await this.#operations.get(caller, parentId);
     const isRetry = failure !== undefined && failure.reason !== "INTERRUPTED";
     const {
@@ -92,7 +113,7 @@ export class Launcher {
     } = await this.#operations.list(caller, { parentId, pageSize: 1 });
     const isSpent = isRetry && (latest?.state === "failed" || latest?.state === "cancelled");
     if (latest && !isSpent) return latest;
-    return this.start(caller, definition, { inputJson, parentId });
+    return this.start(caller, workflow, { inputJson, parentId });
   }
 
   /** The depth of the run whose step the request is made for, if any. */

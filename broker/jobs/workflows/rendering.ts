@@ -2,13 +2,13 @@ import { tooLarge } from "../../base/errors.js";
 import { ExactNumber, parseExact } from "../../base/json/exact.js";
 import { isObject, type JsonObject, setOwn } from "../../base/json/values.js";
 import { typeOf } from "../../base/schemas/violations.js";
-import { lazily, requireThread } from "../../base/step-budget.js";
+import { lazily, requireThread, spend } from "../../base/step-budget.js";
 import { allowanceForLength, type Task } from "../../base/workers/task.js";
 import { cachedByJson, WeakCache } from "../../base/workers/weak-cache.js";
 import { CelValues } from "./cel-values.js";
-import type { TemplateText } from "./definition.js";
 import { badExpression } from "./errors.js";
 import { MAX_ITEMS } from "./format.js";
+import type { TemplateText } from "./template.js";
 import { compileTemplate, jsonWithin } from "./template.js";
 
 // The tasks that fill a run's templates. They take JSON text and give JSON text.
@@ -29,6 +29,9 @@ export interface Rendering {
   readonly steps: ReadonlyMap<string, RunValue>;
   readonly fallible: ReadonlySet<string>;
   readonly loop?: { readonly itemJson: string; readonly index: number } | undefined;
+  /** For a trigger. Its member `data` has what the event tells. */
+  readonly event?: RunValue | undefined;
+  readonly secretMark?: string | undefined;
   readonly maxBytes: number;
 }
 
@@ -38,11 +41,11 @@ export type RenderTask<Result> = Task<Rendering, Result | undefined>;
 const VALUES = new CelValues();
 const parsed = new WeakCache<{ value: unknown }>();
 
-/** Each template has been checked for its own place, so here all may see `item`. */
+/** Each template has been checked for its own place, so here all may see every variable. */
 export const compiledTemplate = cachedByJson((json) =>
   lazily(() =>
     compileTemplate(parseExact(json), {
-      inLoop: true,
+      place: "anywhere",
       onFault(_, message) {
         throw badExpression(message);
       },
@@ -83,16 +86,18 @@ function renderTask<Result>(
   return {
     at: ["jobs/workflows/rendering", name],
     run(rendering) {
-      const { template, fallible, maxBytes } = rendering;
+      const { template, fallible, secretMark, maxBytes } = rendering;
       const variables = variablesOf(rendering);
       if (!variables) return undefined;
       return finish(
-        compiledTemplate(template)().render({ variables, fallible, values: VALUES, maxBytes }),
+        compiledTemplate(template)().render({ variables, fallible, values: VALUES, secretMark, maxBytes }),
         maxBytes,
       );
     },
-    allowance({ template, inputs, steps, loop }) {
-      const values = [inputs, ...steps.values()].map((value) => allowanceForLength(value?.length ?? 0));
+    allowance({ template, inputs, steps, loop, event }) {
+      const values = [inputs, event, ...steps.values()].map((value) =>
+        allowanceForLength(value?.length ?? 0),
+      );
       return values.reduce(
         (sum, each) => sum + each,
         2 + 8 * allowanceForLength(template.json.length) + allowanceForLength(loop?.itemJson.length ?? 0),
@@ -104,7 +109,7 @@ function renderTask<Result>(
   };
 }
 
-function variablesOf({ inputs, steps, loop }: Rendering): JsonObject | undefined {
+function variablesOf({ inputs, steps, loop, event }: Rendering): JsonObject | undefined {
   const outputs: JsonObject = {};
   const variables: JsonObject = { steps: outputs };
   const put = (holder: JsonObject, key: string, { id, json }: RunValue): boolean => {
@@ -115,6 +120,13 @@ function variablesOf({ inputs, steps, loop }: Rendering): JsonObject | undefined
     else setOwn(holder, key, known.value);
     return known !== undefined;
   };
+  if (event) {
+    if (!put(variables, "event", event)) return undefined;
+    // The broker's own members come last, so that no event's data can forge its source.
+    const whole = variables.event as { data: JsonObject };
+    spend(Object.keys(whole.data).length);
+    return { event: { ...whole.data, ...whole } };
+  }
   if (inputs && !put(variables, "inputs", inputs)) return undefined;
   for (const [id, output] of steps) if (!put(outputs, id, output)) return undefined;
   return loop ? { ...variables, item: parseExact(loop.itemJson), index: loop.index } : variables;

@@ -4,13 +4,17 @@ import { parseExact, rawObject, stringifyExact } from "../../base/json/exact.js"
 import { allowanceForLength, type RunTask, type Task } from "../../base/workers/task.js";
 
 /** The input of a run's operation: all that is needed to carry on after a restart. */
-interface RunInput {
+export interface RunInput {
   readonly yaml: string;
   readonly inputsJson: string;
   /** How many calls and runs it is inside of. */
   readonly depth: number;
   /** Its caller wrote it, where otherwise the operator added it. */
   readonly inline?: true | undefined;
+  /** For a workflow with secrets, the principal that may get them, by the id of each step's tool. */
+  readonly providers?: Readonly<Record<string, string>> | undefined;
+  /** The principal whose rate it has to wait for before it begins. */
+  readonly pacedBy?: string | undefined;
 }
 
 const BEFORE_INPUTS = ',"inputs":';
@@ -26,10 +30,10 @@ export const COMPACT_INPUTS: Task<string, string> = {
 };
 
 export async function writeRunInput(
-  { yaml, inputsJson, depth, inline }: RunInput,
+  { yaml, inputsJson, depth, ...rest }: RunInput,
   run: RunTask,
 ): Promise<string> {
-  return stringifyExact({ yaml, inputs: rawObject(await run(COMPACT_INPUTS, inputsJson)), depth, inline });
+  return stringifyExact({ yaml, inputs: rawObject(await run(COMPACT_INPUTS, inputsJson)), depth, ...rest });
 }
 
 /**

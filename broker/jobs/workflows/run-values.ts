@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { tooLarge } from "../../base/errors.js";
 import type { RunTask } from "../../base/workers/task.js";
 import { isLongerThan } from "../../tools/payload.js";
-import type { TemplateText } from "./definition.js";
 import type { Rendering, RenderTask, RunValue } from "./rendering.js";
+import type { TemplateText } from "./template.js";
 
 /** A value up to this length is sent with each item, since that costs less than asking twice. */
 const MAX_RESENT_LENGTH = 16 * 1024;
@@ -36,7 +36,7 @@ export class RunValues {
   async render<Result>(
     task: RenderTask<Result>,
     template: TemplateText,
-    loop?: Rendering["loop"],
+    { loop, secretMark }: Pick<Rendering, "loop" | "secretMark"> = {},
   ): Promise<Result> {
     const attempt = (
       send: (value: RunValue) => RunValue,
@@ -48,6 +48,7 @@ export class RunValues {
         steps: new Map(outputs.map(([id, value]) => [id, send(value)])),
         fallible: new Set(template.steps.filter((id) => this.#fallible.has(id))),
         loop,
+        secretMark,
         maxBytes: this.#maxBytes,
       });
     };
@@ -72,7 +73,7 @@ export class RunValues {
   }
 }
 
-function toValue(json: string): Required<RunValue> {
+export function toValue(json: string): Required<RunValue> {
   return { id: randomUUID(), length: json.length, json };
 }
 

@@ -6,11 +6,13 @@ import { badExpression } from "./errors.js";
 
 /** What an expression can see. */
 export interface Scope {
-  /** `inputs` and `steps`, and under `for_each` also `item` and `index`. A skipped step is null. */
+  /** `inputs` and `steps`, and under `for_each` also `item` and `index`; or `event`. A skipped step is null. */
   readonly variables: JsonObject;
   /** The steps whose output, or an item of it, may be the `{error}` of a failure. */
   readonly fallible: ReadonlySet<string>;
   readonly values: CelValues;
+  /** Set for the input of a step that gets secrets. See `markSecrets`. */
+  readonly secretMark?: string | undefined;
   /** The longest text that a template may give. */
   readonly maxBytes: number;
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Operation } from "#gen/operations";
 import { Code, fromFailure, TenonError } from "#sdk/errors";
 import { hasReason } from "../../base/errors.js";
@@ -6,15 +7,17 @@ import type { Lease, MemoryBudget } from "../../base/memory-budget.js";
 import { Sequence } from "../../base/waiting.js";
 import type { AdmissionRequest } from "../../policy/admission.js";
 import { retryDuringOutage } from "../../store/outage.js";
-import type { Operations, RunningOperation } from "../operations/operations.js";
-import type { Step } from "./definition.js";
+import type { Operations, QueueRequest, RunningOperation } from "../operations/operations.js";
+import type { Definition, Step } from "./definition.js";
 import { TOOL_PREFIX } from "./format.js";
+import type { RunInput } from "./run-input.js";
+import { findSlots } from "./secret-marks.js";
 
 interface StepCall {
   /** Names it within the run. After a restart, the same key finds the call that was made. */
   readonly key: string;
   /** Gives the input's JSON. It is not asked for until there is room in memory. */
-  render(): Promise<string> | string;
+  render(secretMark: string | undefined): Promise<string> | string;
   /** Gives the JSON of `workflow_state`, if the tool wants it. */
   state(): Promise<string> | string;
 }
@@ -36,12 +39,22 @@ export class StepCalls {
   /** Only one of a run's calls asks for a turn at a time, so that an owner's runs alternate. */
   readonly #inputs = new Sequence();
   readonly #rate: AdmissionRequest["rate"];
+  /** Absent unless the operator added the workflow, and it uses secrets. */
+  readonly #secrets:
+    | { mark: string; keys: readonly string[]; providers: Readonly<Record<string, string>> }
+    | undefined;
 
   /** The steps of an inline workflow are paced by its caller's rate, or one request would be any number of calls. */
-  constructor(deps: StepCallsDeps, run: RunningOperation, isInline: boolean) {
+  constructor(
+    deps: StepCallsDeps,
+    run: RunningOperation,
+    { secretKeys }: Definition,
+    { inline, providers }: RunInput,
+  ) {
     this.#deps = deps;
     this.#run = run;
-    this.#rate = isInline ? { pacedUntil: run.signal } : "free";
+    this.#rate = inline ? { pacedUntil: run.signal } : "free";
+    this.#secrets = providers && { mark: randomUUID(), keys: secretKeys, providers };
   }
 
   /** Gives the output's JSON. The input counts against the memory budget until the call has ended. */
@@ -65,7 +78,7 @@ export class StepCalls {
   #render({ render }: StepCall, memory: Lease): Promise<string> {
     const { caller, signal } = this.#run;
     const renderAndReserve = async (): Promise<string> => {
-      const inputJson = await render();
+      const inputJson = await render(this.#secrets?.mark);
       await memory.reserve(inputJson.length + CALL_OVERHEAD_BYTES, () => signal);
       const refusal = memory.refusal();
       if (refusal) throw refusal;
@@ -75,12 +88,12 @@ export class StepCalls {
     return this.#inputs.run(() => this.#deps.rendering.run(account, renderAndReserve, signal));
   }
 
-  async #queue({ entry, timeoutMs }: Step, { key, state }: StepCall, inputJson: string): Promise<string> {
+  async #queue({ entry, timeoutMs }: Step, { key, state }: StepCall, rendered: string): Promise<string> {
     const { operations } = this.#deps;
     const { id: parentId, caller, signal, priority } = this.#run;
     const request = {
       tool: entry.tool,
-      inputJson,
+      ...this.#withSecrets(entry.tool, rendered),
       parentId,
       key,
       priority,
@@ -96,6 +109,16 @@ export class StepCalls {
       if (!entry.retries || !hasReason(error, "TOOL_NOT_FOUND", "PLUGIN_DOWN")) throw error;
     });
     return (await retryDuringOutage(signal, () => operations.queueTool(caller, request))).id;
+  }
+
+  #withSecrets(tool: string, rendered: string): Pick<QueueRequest, "inputJson" | "secrets"> {
+    if (!this.#secrets) return { inputJson: rendered };
+    const { mark, keys, providers } = this.#secrets;
+    const { inputJson, slots } = findSlots(rendered, mark);
+    return {
+      inputJson,
+      secrets: { owner: TOOL_PREFIX + this.#run.name, provider: providers[tool] ?? "", slots, keys },
+    };
   }
 }
 

@@ -5,27 +5,41 @@ import { stringifyWithin } from "../../base/json/bounded.js";
 import { isObject } from "../../base/json/values.js";
 import { CHARACTERS_PER_STEP, spend } from "../../base/step-budget.js";
 import { isLongerThan } from "../../tools/payload.js";
-import { Expression } from "./expression.js";
+import { Expression, type Place } from "./expression.js";
 import type { Scope } from "./scope.js";
+import { markSecrets, secretsIn } from "./secret-marks.js";
 
 /** A JSON value in whose strings `{{ expressions }}` stand. */
 export interface Template {
   /** Each expression, with the place in the value of the string that holds it. */
   readonly holes: readonly { readonly path: YamlPath; readonly expression: Expression }[];
+  /** Each `${secret:KEY}` outside the expressions. */
+  readonly secrets: readonly { readonly path: YamlPath; readonly key: string }[];
   render(scope: Scope): unknown;
 }
 
+/** A template that is known to compile, and what it reads. */
+export interface TemplateText {
+  readonly json: string;
+  readonly readsInputs: boolean;
+  readonly steps: readonly string[];
+}
+
 interface TemplateOptions {
-  readonly inLoop: boolean;
+  readonly place: Place;
   onFault(path: YamlPath, message: string): void;
 }
 
-export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOptions): Template {
+export function compileTemplate(value: unknown, { place, onFault }: TemplateOptions): Template {
   const holes: { path: YamlPath; expression: Expression }[] = [];
+  const secrets: { path: YamlPath; key: string }[] = [];
 
   const compileText = (text: string, path: YamlPath): Template["render"] => {
-    const parts = split(text).map((part, index) => (index % 2 ? new Expression(part, { inLoop }) : part));
-    for (const part of parts) if (part instanceof Expression) holes.push({ path, expression: part });
+    const parts = split(text).map((part, index) => (index % 2 ? new Expression(part, place) : part));
+    for (const part of parts) {
+      if (part instanceof Expression) holes.push({ path, expression: part });
+      else for (const key of secretsIn(part)) secrets.push({ path, key });
+    }
     const [before, only, after] = parts;
     if (parts.length === 3 && only instanceof Expression && before === "" && after === "") {
       return (scope) => only.evaluate(scope);
@@ -33,7 +47,7 @@ export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOpt
     return (scope) => {
       let length = 0;
       const texts = parts.map((part) => {
-        const value = part instanceof Expression ? part.evaluate(scope) : part;
+        const value = part instanceof Expression ? part.evaluate(scope) : markSecrets(part, scope.secretMark);
         const text = typeof value === "string" ? value : jsonWithin("A text", value, scope.maxBytes);
         length += text.length;
         if (length > scope.maxBytes) throw overPayloadLimit("A text", scope.maxBytes);
@@ -58,14 +72,20 @@ export function compileTemplate(value: unknown, { inLoop, onFault }: TemplateOpt
       return (scope) => Object.fromEntries(members.map(({ key, render }) => [key, render(scope)]));
     }
     try {
-      if (typeof node === "string" && node.includes("{{")) return compileText(node, path);
+      if (typeof node === "string" && /\{\{|\$\{secret:/.test(node)) return compileText(node, path);
     } catch (error) {
       onFault(path, messageOf(error));
     }
     return () => node;
   };
 
-  return { holes, render: compile(value, []) };
+  return { holes, secrets, render: compile(value, []) };
+}
+
+/** An `if` may leave out the braces. */
+export function asCondition(test: string | boolean): string | boolean {
+  if (typeof test !== "string") return test;
+  return test.trimStart().startsWith("{{") ? test.trim() : `{{ ${test}\n}}`;
 }
 
 /** The value's JSON, which has to fit in a payload after the `usedBytes` of others. */

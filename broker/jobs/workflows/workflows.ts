@@ -7,8 +7,10 @@ import { FairShare } from "../../base/fair-share.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { PageRequest } from "../../base/paging.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
-import type { Caller } from "../../policy/access/caller.js";
+import { type Caller, newCaller } from "../../policy/access/caller.js";
+import { OPERATOR } from "../../policy/access/principal.js";
 import type { Admission } from "../../policy/admission.js";
+import type { Secrets } from "../../policy/secrets/secrets.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Store } from "../../store/store.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
@@ -20,11 +22,12 @@ import type { Operations, RunningOperation } from "../operations/operations.js";
 import type { Definition } from "./definition.js";
 import { NAMESPACE, TOOL_PREFIX } from "./format.js";
 import { Journal } from "./journal.js";
-import { Launcher } from "./launcher.js";
-import { Library, parse, workflowNotFound } from "./library.js";
+import { Launcher, type Runnable } from "./launcher.js";
+import { type Added, Library, parse, workflowNotFound } from "./library.js";
 import { readRunInput } from "./run-input.js";
 import { Runs } from "./runs.js";
 import { StepCalls } from "./step-calls.js";
+import { leakingSteps, missingSecrets, problemsOf } from "./warnings.js";
 
 interface WorkflowsDeps {
   readonly store: Store;
@@ -32,6 +35,7 @@ interface WorkflowsDeps {
   readonly admission: Admission;
   readonly dispatcher: Dispatcher;
   readonly operations: Operations;
+  readonly secrets: Secrets;
   readonly limits: Limits;
   readonly budget: MemoryBudget;
   readonly workers: WorkerPool;
@@ -42,16 +46,16 @@ interface WorkflowsDeps {
 export class Workflows {
   readonly runs: Runs;
   readonly #deps: WorkflowsDeps;
-  readonly #launcher: Launcher;
-  readonly #library: Library;
+  readonly launcher: Launcher;
+  readonly library: Library;
   readonly #rendering = new FairShare({ capacity: Infinity, maxPerOwner: 1 });
 
   private constructor(deps: WorkflowsDeps) {
     const { store, operations, limits } = deps;
     this.runs = new Runs(store, operations);
     this.#deps = deps;
-    this.#launcher = new Launcher(operations, limits, deps.workers);
-    this.#library = new Library({ ...deps, launcher: this.#launcher });
+    this.launcher = new Launcher(operations, limits, deps.workers);
+    this.library = new Library({ ...deps, launcher: this.launcher });
     operations.define(NAMESPACE, {
       concurrency: limits.maxRunningOperations,
       resumable: true,
@@ -62,70 +66,97 @@ export class Workflows {
 
   static async open(deps: WorkflowsDeps): Promise<Workflows> {
     const workflows = new Workflows(deps);
-    await workflows.#library.load();
+    await workflows.library.load();
     return workflows;
   }
 
   /** Judges it as it would be once added, so it may call itself. */
   async check(caller: Caller, source: WorkflowSource | undefined): Promise<Definition> {
     const definition = await this.#parse(caller, source);
-    await this.#checkTools(definition, caller, this.#library.toolOf(definition));
+    await this.#checkTools(definition, caller, this.library.toolOf(definition));
+    await (await import("./check.js")).checkSecrets(definition, this.#deps.workers.for(caller.principal.id));
     return definition;
+  }
+
+  /** What is no fault, and yet may keep it from working or make it unsafe. Only the operator hears of secrets. */
+  warningsOf(caller: Caller, definition: Definition): string[] {
+    const missing = caller.senderId === OPERATOR.id ? missingSecrets(definition, this.#deps.secrets) : [];
+    return [...missing, ...leakingSteps(definition)];
+  }
+
+  /** What keeps an added workflow from running as things are now. */
+  problems(): string[] {
+    return this.library
+      .all()
+      .flatMap((added) => problemsOf(added, this.#deps.secrets, (id) => this.#providerOf(id)));
   }
 
   async add(caller: Caller, source: WorkflowSource | undefined): Promise<Definition> {
     const definition = await this.check(caller, source);
-    await this.#library.add(definition);
+    const tools = [...definition.steps.values()]
+      .filter(({ secretKeys }) => secretKeys.length > 0)
+      .map(({ entry }) => entry.tool);
+    await this.library.add(
+      definition,
+      Object.fromEntries(tools.map((id) => [id, this.#providerOf(id) ?? ""])),
+    );
     return definition;
   }
 
-  remove(name: string): Promise<void> {
-    return this.#library.remove(name);
+  async remove(name: string): Promise<void> {
+    await this.library.remove(name);
+    await this.#deps.secrets.forget(TOOL_PREFIX + name);
   }
 
   list(caller: Caller, request: PageRequest): { definitions: Definition[]; nextPageToken: string } {
     const { tools, nextPageToken } = pageOfTools(this.#addedFor(caller), { ...request, category: "" });
     return {
-      definitions: tools.flatMap(({ definition }) => this.#library.find(definition.name) ?? []),
+      definitions: tools.flatMap(({ definition }) => this.library.find(definition.name)?.definition ?? []),
       nextPageToken,
     };
   }
 
   /** Resolves once the run is on disk. */
   async start(caller: Caller, { workflow, inputJson, stackId }: RunWorkflowRequest): Promise<Operation> {
-    let definition: Definition;
-    if (workflow.case === "name") definition = this.#added(caller, workflow.value);
-    else {
-      definition = await this.#parse(caller, workflow.value);
-      await this.#checkTools(definition, caller);
-    }
+    const runnable: Runnable =
+      workflow.case === "name"
+        ? this.#added(caller, workflow.value)
+        : { definition: await this.#parse(caller, workflow.value), inline: true };
+    const { definition } = runnable;
+    if (runnable.inline) await this.#checkTools(definition, caller);
     const checked = await checkInput(
-      this.#library.toolOf(definition),
+      this.library.toolOf(definition),
       inputJson,
       { owner: caller.principal.id },
       this.#deps,
     );
-    const inline = workflow.case !== "name" || undefined;
-    return this.#launcher.start(caller, definition, { inputJson: checked, stackId, inline });
+    return this.launcher.start(caller, runnable, { inputJson: checked, stackId });
   }
 
   async #execute(run: RunningOperation): Promise<string> {
-    const { store, operations, limits, workers } = this.#deps;
+    const { store, operations, admission, limits, workers } = this.#deps;
     const runTask = workers.for(run.caller.principal.id, run.signal);
-    const { yaml, inputsJson, inline = false } = readRunInput(run);
-    const added = this.#library.find(run.name);
+    const input = readRunInput(run);
+    const { yaml, inputsJson, pacedBy } = input;
+    const added = this.library.find(run.name)?.definition;
     const definition = added?.yaml === yaml ? added : await parse(run.name, yaml, runTask);
     const { Execution } = await import("./execution.js");
     const journal = await retryDuringOutage(run.signal, () => Journal.open(store, run, definition));
     // From here on the run only waits for its steps, which take slots of their own.
     operations.releaseSlot(run.id);
+    if (pacedBy)
+      await admission.admit({
+        caller: { ...run.caller, senderId: pacedBy },
+        needs: "anyone",
+        rate: { pacedUntil: run.signal },
+      });
     return new Execution({
       memory: run.memory,
       definition,
       inputsJson,
       runTask,
       journal,
-      calls: new StepCalls({ ...this.#deps, rendering: this.#rendering }, run, inline),
+      calls: new StepCalls({ ...this.#deps, rendering: this.#rendering }, run, definition, input),
       limits,
     }).run();
   }
@@ -147,14 +178,20 @@ export class Workflows {
     await checkTools(definition, schemas, limits.maxJsonDepth, workers.for(caller.principal.id));
   }
 
-  #addedFor(caller: Caller): Tool[] {
-    return this.#deps.dispatcher.toolsFor(caller).filter(({ provider }) => provider === this.#library);
+  #providerOf(toolId: string): string | undefined {
+    const { registry, operations } = this.#deps;
+    return (registry.get(toolId) ?? operations.toolsElsewhere(newCaller(OPERATOR), toolId)[0])?.provider
+      .principalId;
   }
 
-  #added(caller: Caller, name: string): Definition {
+  #addedFor(caller: Caller): Tool[] {
+    return this.#deps.dispatcher.toolsFor(caller).filter(({ provider }) => provider === this.library);
+  }
+
+  #added(caller: Caller, name: string): Added {
     this.#deps.admission.admit({ caller, needs: { tool: TOOL_PREFIX + name }, rate: "free" });
-    const definition = this.#library.find(name);
-    if (definition) return definition;
+    const added = this.library.find(name);
+    if (added) return added;
     throw workflowNotFound(
       name,
       this.#addedFor(caller).map((tool) => tool.definition.name),

@@ -7,10 +7,11 @@ import { CHECK_JSON } from "../../base/schemas/schema.js";
 import { OVER_BUDGET } from "../../base/step-budget.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import type { RunTask } from "../../base/workers/task.js";
-import type { Caller } from "../../policy/access/caller.js";
+import { type Caller, originOf } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
+import type { Origin } from "../../store/events.js";
 import type { Store } from "../../store/store.js";
 import { type FindViolations, propertiesCheck, violationsFinder, violationsIn } from "./checks.js";
 import { AnswerSize, requireRow } from "./reading.js";
@@ -33,6 +34,7 @@ export interface Transaction {
   readonly db: Knex;
   readonly view: View;
   readonly principal: Principal;
+  readonly origin: Origin;
 }
 
 const TOO_COSTLY = cancelled("The check costs too much to be made inside a write");
@@ -65,7 +67,7 @@ export class GraphAccess {
     const view = this.view(caller, scope);
     return stacks.explainLoss(
       view.stack,
-      store.write((db) => work({ db, view, principal }), {
+      store.write((db) => work({ db, view, principal, origin: originOf(caller) }), {
         owner: principal.id,
         bytes: scope.propertiesJson?.length ?? 0,
       }),
@@ -99,7 +101,9 @@ export class GraphAccess {
       if (error !== TOO_COSTLY) throw error;
     }
     const find = rememberingPasses(violationsFinder(this.tasksOf(caller)));
-    await this.read(caller, scope, (db, view) => check({ db, view, principal }, find));
+    await this.read(caller, scope, (db, view) =>
+      check({ db, view, principal, origin: originOf(caller) }, find),
+    );
     return write(find);
   }
 

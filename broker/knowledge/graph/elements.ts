@@ -11,6 +11,7 @@ import {
   type ElementFields,
   type FindViolations,
 } from "./checks.js";
+import { recordChange } from "./events.js";
 import { countRows, itemsById, matching, type Page, readPage, requireRow } from "./reading.js";
 import { type ElementRow, type Table, type View, visible } from "./tables.js";
 import { requireTemplate } from "./templates.js";
@@ -58,6 +59,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
       const { db } = transaction;
       const row = await this.#kind.complete(transaction, common, request);
       await db(this.#table.name).insert(row);
+      await recordChange(transaction, "created", row);
       await this.#kind.onStored?.(db, row);
       return this.#table.toItem(row);
     });
@@ -107,7 +109,9 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
       await this.#checkTemplate(db, templates, row, find);
       return { row, changes };
     };
-    return this.#access.checkedWrite(caller, request, check, async ({ db, view }, { row, changes }) => {
+    return this.#access.checkedWrite(caller, request, check, async (transaction, { row, changes }) => {
+      const { db, view } = transaction;
+      await recordChange(transaction, "updated", row);
       await db(this.#table.name).where({ stack: view.stack, id }).update(changes);
       await this.#kind.onStored?.(db, row);
       return this.#table.toItem(row);
@@ -117,6 +121,7 @@ export class Elements<Row extends ElementRow, Item extends { id: string }, Extra
   delete(caller: Caller, request: DeleteGraphItemRequest): Promise<void> {
     return this.#access.write(caller, request, async (transaction) => {
       const row = await writableRow(transaction, this.#table, request.id);
+      await recordChange(transaction, "deleted", row);
       await transaction.db(this.#table.name).where({ stack: row.stack, id: row.id }).delete();
       await this.#kind.onDeleted?.(transaction.db, row);
     });

@@ -5,7 +5,9 @@ import { Worker } from "node:worker_threads";
 import { PACKAGE_ROOT } from "../../base/version.js";
 import type { RunningOperation } from "../../jobs/operations/operations.js";
 import { requireCurrent } from "../../jobs/operations/reads.js";
+import { originOf } from "../../policy/access/caller.js";
 import type { Trust } from "../../policy/trust/trust.js";
+import { recordEvents } from "../../store/events.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { ChunkBatch, ChunkingJob, WorkerMessage } from "./chunking-worker.js";
@@ -44,6 +46,11 @@ export async function indexDocument(
         const changes = { state, chunk_count: count } as const;
         if (!(await updateWhile(db, key, "importing", changes))) throw discarded(name);
         await addChunks(db, store.textIndex, document, chunks);
+        if (!isLast) return;
+        const data = { id: key.id, name, format, size_bytes: sizeBytes, chunk_count: count };
+        await recordEvents(db, [
+          { type: "document.ready", origin: originOf(operation.caller), stack: key.stack, data },
+        ]);
       },
       { owner: document.source, bytes: chunks.reduce((sum, { text }) => sum + text.length, 0) },
     );

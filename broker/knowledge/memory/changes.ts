@@ -2,9 +2,12 @@ import type { Knex } from "knex";
 import type { Memory } from "#gen/memory";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
+import { type Caller, originOf } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
+import { recordEvents } from "../../store/events.js";
 import type { Store } from "../../store/store.js";
 import type { TextIndex } from "../../store/text-index.js";
+import { forgotten } from "./events.js";
 import { memoriesById, sliced } from "./memory-table.js";
 import { encodeRecord } from "./records.js";
 import { memoryCollection } from "./write.js";
@@ -20,7 +23,8 @@ interface Selection {
 }
 
 /** Forgets all of the memories or none, and returns how many there were. */
-export function forgetIds(store: Store, principal: Principal, selection: Selection): Promise<number> {
+export function forgetIds(store: Store, caller: Caller, selection: Selection): Promise<number> {
+  const { principal } = caller;
   const { stack, ids, source } = selection;
   return store.write(async (db) => {
     const rows: { id: string; source: string }[] = [];
@@ -30,13 +34,18 @@ export function forgetIds(store: Store, principal: Principal, selection: Selecti
     const found = new Set(rows.filter((row) => (source ?? row.source) === row.source).map(({ id }) => id));
     const foreign = rows.find(({ id }) => !found.has(id));
     if (foreign && principal.kind !== "operator") throw notOwn(principal, foreign.id);
-    await erase(db, store.textIndex, { ...selection, ids: [...found] });
+    await erase(db, store.textIndex, caller, { ...selection, ids: [...found] });
     return found.size;
   });
 }
 
 /** This goes from the newest memory to the oldest, so it ends even if the source keeps writing. */
-export async function forgetSource(store: Store, stack: string, source: string): Promise<number> {
+export async function forgetSource(
+  store: Store,
+  caller: Caller,
+  stack: string,
+  source: string,
+): Promise<number> {
   let count = 0;
   for (const table of TABLES) {
     let ids: string[] = [];
@@ -44,7 +53,7 @@ export async function forgetSource(store: Store, stack: string, source: string):
       const slice = { beforeId: ids.at(-1), limit: IDS_PER_STEP };
       ids = await store.write(async (db) => {
         const next: string[] = await sliced(db(table).where({ stack, source }), slice).pluck("id");
-        await erase(db, store.textIndex, { stack, ids: next, source });
+        await erase(db, store.textIndex, caller, { stack, ids: next, source });
         return next;
       });
       count += ids.length;
@@ -53,12 +62,21 @@ export async function forgetSource(store: Store, stack: string, source: string):
   return count;
 }
 
-async function erase(db: Knex, index: TextIndex, { stack, ids, source }: Selection): Promise<void> {
+async function erase(
+  db: Knex,
+  index: TextIndex,
+  caller: Caller,
+  { stack, ids, source }: Selection,
+): Promise<void> {
   if (ids.length === 0) return;
   const scope = source === undefined ? { stack } : { stack, source };
   for (const table of TABLES) await db(table).where(scope).whereIn("id", ids).delete();
   await db("memory_changes").where(scope).whereIn("memory_id", ids).delete();
   await index.remove(db, memoryCollection(stack), ids, source);
+  await recordEvents(
+    db,
+    ids.map((id) => forgotten(originOf(caller), stack, id)),
+  );
 }
 
 /**

@@ -13,9 +13,10 @@ import type {
 } from "#gen/memory";
 import type { Limits } from "../../base/config/limits.js";
 import { FairShare } from "../../base/fair-share.js";
-import type { Caller } from "../../policy/access/caller.js";
+import { type Caller, originOf } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
+import { type Origin, recordEvents } from "../../store/events.js";
 import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
@@ -30,6 +31,7 @@ import {
   checkRelationships,
   checkSearch,
 } from "./checks.js";
+import { written } from "./events.js";
 import { listPage, memoryById, type Page, readPage } from "./listing.js";
 import { listGoals, type View } from "./memory-table.js";
 import { fillDefaults } from "./records.js";
@@ -48,7 +50,7 @@ export class Memories {
   readonly #ranker: Ranker;
   readonly #vectors: QueryVectors;
   readonly #analyses = new FairShare({ capacity: 4, maxPerOwner: 1 });
-  readonly #storeWrites: BatchWrite<MemoryWrite, string[]>;
+  readonly #storeWrites: BatchWrite<MemoryWrite & { readonly origin: Origin }, string[]>;
 
   constructor(
     store: Store,
@@ -62,8 +64,16 @@ export class Memories {
     this.#trust = trust;
     this.#ranker = new Ranker(store, trust);
     this.#vectors = vectors;
-    this.#storeWrites = (db, writes) =>
-      storeWrites(db, store.textIndex, writes, limits.maxRelationshipHistoryBytes);
+    this.#storeWrites = async (db, writes) => {
+      const ids = await storeWrites(db, store.textIndex, writes, limits.maxRelationshipHistoryBytes);
+      const events = writes.flatMap(({ origin, stack, entries }, write) =>
+        entries.map(({ record }, entry) =>
+          written(origin, stack, ids[write]?.[entry] ?? "", record.kind.case),
+        ),
+      );
+      await recordEvents(db, events);
+      return ids;
+    };
   }
 
   /** Stores all of the records or none, and returns their ids once they are on disk. */
@@ -83,7 +93,7 @@ export class Memories {
       : analyse(entries));
     const write = this.#store.writeBatched(
       this.#storeWrites,
-      { stack, entries, documents },
+      { stack, entries, documents, origin: originOf(caller) },
       { owner: source, bytes },
     );
     return this.#stacks.explainLoss(stack, write);
@@ -148,8 +158,8 @@ export class Memories {
     const source = ownSource(principal, request.source);
     const stack = this.#stacks.resolve(caller, request.stackId);
     if (stack === undefined) return 0;
-    if (ids.length === 0 && source !== undefined) return forgetSource(this.#store, stack, source);
-    return forgetIds(this.#store, principal, { stack, ids, source });
+    if (ids.length === 0 && source !== undefined) return forgetSource(this.#store, caller, stack, source);
+    return forgetIds(this.#store, caller, { stack, ids, source });
   }
 
   async relationships(caller: Caller, request: GetRelationshipsRequest): Promise<Page> {

@@ -11,10 +11,8 @@ import type { Requester } from "../../store/readers.js";
 import type { Store } from "../../store/store.js";
 import type { PlacedVector } from "../../store/vector-index.js";
 import type { Corpus, CorpusItem } from "./corpus.js";
-import { Embedder, type EmbedderDeps } from "./embedder.js";
-import { ModelVectors, type QueryVectors, type Searcher, WITHOUT_MODEL } from "./query-vectors.js";
+import type { QueryVectors, Searcher } from "./query-vectors.js";
 import { DEFAULT_RESULTS, type Hit, MAX_RESULT_BYTES, QUERY_FIELDS, type Query, Ranker } from "./ranker.js";
-import { Spaces } from "./spaces.js";
 
 interface SearchDeps {
   readonly store: Store;
@@ -22,13 +20,6 @@ interface SearchDeps {
   readonly trust: Trust;
   readonly corpora: readonly Corpus[];
   readonly vectors: QueryVectors;
-}
-
-export interface OpenSearch {
-  readonly search: Search;
-  readonly vectors: QueryVectors;
-  /** It exists if an embedding model is configured. Stop it before the models and the store. */
-  readonly embedder: Embedder | undefined;
 }
 
 /** Searches the corpora that a caller may read. */
@@ -130,14 +121,4 @@ function vectorProblem({ vector, mode }: SearchRequest): string | undefined {
 function answerTooLarge(count: number): TenonError {
   const message = `The first ${count} hits have more than ${MAX_RESULT_BYTES} bytes. Ask for fewer`;
   return brokerError("ANSWER_TOO_LARGE", message);
-}
-
-export async function openSearch(
-  deps: Omit<SearchDeps & EmbedderDeps, "vectors" | "model" | "spaces">,
-): Promise<OpenSearch> {
-  const model = deps.models.embeddingModel;
-  const withModel = model && { ...deps, model, spaces: await Spaces.open(deps.store, model) };
-  const vectors = withModel ? new ModelVectors(withModel) : WITHOUT_MODEL;
-  const embedder = withModel ? new Embedder(withModel) : undefined;
-  return { search: new Search({ ...deps, vectors }), vectors, embedder };
 }

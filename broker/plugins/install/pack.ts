@@ -5,8 +5,8 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import ignore, { type Ignore } from "ignore";
-import { Header, Pax } from "tar";
 import { isWithin } from "../../base/paths.js";
+import { BLOCK_BYTES, END_OF_TAR, tarHeader, tarPadding } from "../../base/tar.js";
 import { MANIFEST_FILE, type Manifest, readManifest } from "../manifest/manifest.js";
 import {
   digestOf,
@@ -37,7 +37,6 @@ const IGNORED_BY_DEFAULT = ["node_modules", ".env", ".DS_Store", "*.egg-info/", 
 /** These are packed even if they are ignored, since they say what is installed. */
 const ALWAYS_PACKED = [MANIFEST_FILE, "package-lock.json", "npm-shrinkwrap.json", "go.sum", "Cargo.lock"];
 const TAR_TYPES = { folder: "Directory", file: "File", executable: "File", link: "SymbolicLink" } as const;
-const BLOCK_BYTES = 512;
 /** Some tools take the time 0 for a fault. */
 const TIME = new Date("2000-01-01T00:00:00Z");
 const GZIP_SYSTEM_OFFSET = 9;
@@ -68,13 +67,13 @@ export async function pack(dir: string, { outDir, maxBytes, key }: PackOptions):
     key === undefined ? undefined : await sign({ name, digest: await digestOf(root, entries) }, key);
 
   async function* blocks(): AsyncGenerator<Buffer> {
-    yield* member({ path: name, kind: "folder" });
+    yield member({ path: name, kind: "folder" });
     for (const entry of entries) {
       const content = holdsBytes(entry.kind) ? await readFile(join(root, entry.path)) : undefined;
-      yield* member({ ...entry, path: join(name, entry.path) }, content);
+      yield member({ ...entry, path: join(name, entry.path) }, content);
     }
-    if (signature) yield* member({ path: join(name, SIGNATURE_FILE), kind: "file" }, signature);
-    yield Buffer.alloc(2 * BLOCK_BYTES);
+    if (signature) yield member({ path: join(name, SIGNATURE_FILE), kind: "file" }, signature);
+    yield END_OF_TAR;
   }
   const archive = resolve(outDir, `${name}-${version}.tgz`);
   const draft = `${archive}.${process.pid}.tgz`;
@@ -151,15 +150,11 @@ async function checkSize(root: string, entries: readonly Entry[], maxBytes: numb
   if (bytes > maxBytes) throw packageTooLarge(root, maxBytes);
 }
 
-function* member({ path, kind, target }: Entry, content: Buffer = Buffer.alloc(0)): Generator<Buffer> {
+function member({ path, kind, target }: Entry, content: Buffer = Buffer.alloc(0)): Buffer {
   const names = { path: kind === "folder" ? `${path}/` : path, ...(target && { linkpath: target }) };
   const mode = kind === "file" ? 0o644 : 0o755;
-  const header = Buffer.alloc(BLOCK_BYTES);
-  const fields = { ...names, type: TAR_TYPES[kind], mode, uid: 0, gid: 0, size: content.length, mtime: TIME };
-  const needsPax = new Header(fields).encode(header);
-  if (needsPax) yield new Pax(names).encode();
-  const padding = Buffer.alloc((BLOCK_BYTES - (content.length % BLOCK_BYTES)) % BLOCK_BYTES);
-  yield Buffer.concat([header, content, padding]);
+  const header = tarHeader({ ...names, type: TAR_TYPES[kind], mode, size: content.length, mtime: TIME });
+  return Buffer.concat([header, content, tarPadding(content.length)]);
 }
 
 /** zlib notes in the header which operating system it runs on. */

@@ -49,7 +49,7 @@ export class Gate<Target> implements SlotPool {
 
   /** The lane takes no calls until it is opened. */
   addLane(): Lane<Target> {
-    const lane = new Lane<Target>(this.#limits.maxOpenCalls, () => this.#runWaiting());
+    const lane = new Lane<Target>(this.#limits, () => this.#runWaiting());
     this.#lanes = [...this.#lanes, lane];
     return lane;
   }

@@ -1,4 +1,5 @@
 import { OpenTable } from "#sdk/wire/open-table";
+import type { Limits } from "../../base/config/limits.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import type { Tool } from "../../tools/tool.js";
 
@@ -7,19 +8,23 @@ export class Lane<Target> {
   readonly running = new OpenTable<OpenCall, true>();
   /** While this is unset no call gets through, not even one made for a call that is running. */
   target: Target | undefined;
-  slots = 0;
   isOpen = false;
   /** Once a newer version is registered, this replica is sent only the tools that it has itself. */
   onlyTools: ReadonlySet<Tool> | undefined;
   /** The gate's count of jobs when it last gave this lane one. */
   lastTurn = 0;
-  readonly #maxSlots: number;
+  #askedSlots = 0;
+  readonly #limits: Pick<Limits, "maxOpenCalls">;
   readonly #onRoom: () => void;
   #onIdle: (() => void) | undefined;
 
-  constructor(maxSlots: number, onRoom: () => void) {
-    this.#maxSlots = maxSlots;
+  constructor(limits: Pick<Limits, "maxOpenCalls">, onRoom: () => void) {
+    this.#limits = limits;
     this.#onRoom = onRoom;
+  }
+
+  get slots(): number {
+    return Math.min(this.#askedSlots, this.#limits.maxOpenCalls);
   }
 
   get hasRoom(): boolean {
@@ -49,7 +54,7 @@ export class Lane<Target> {
   }
 
   resize(slots: number | undefined): void {
-    this.slots = Math.min(slots || Infinity, this.#maxSlots);
+    this.#askedSlots = slots || Infinity;
     this.#onRoom();
   }
 

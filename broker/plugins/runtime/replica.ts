@@ -37,6 +37,8 @@ export interface SupervisorDeps extends LaunchDeps, SessionDeps, SetupDeps {
   readonly registry: ToolRegistry;
   readonly workers: WorkerPool;
   readonly log: Logger;
+  /** Hears of each change of a plugin's state, which is the best of its replicas'. */
+  onPluginState(name: string, state: State): void;
 }
 
 /** What a plugin's replicas share. */

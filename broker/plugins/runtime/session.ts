@@ -5,7 +5,7 @@ import type { Limits } from "../../base/config/limits.js";
 import { brokerError, hasReason, tooLarge } from "../../base/errors.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import type { Execution } from "../../tools/tool.js";
-import type { Launch } from "./launch.js";
+import type { Launch, Settings } from "./launch.js";
 import { type Answer, type AnswerOf, type Request, wrongAnswer } from "./link.js";
 import type { PluginSecrets } from "./secrets.js";
 import { Watchdog } from "./watchdog.js";
@@ -49,6 +49,7 @@ interface Exchange<Case extends Answer["case"]> {
 export class Session {
   readonly launch: Launch;
   readonly watchdog: Watchdog;
+  #told: Settings | undefined;
   readonly #deps: SessionDeps;
   readonly #secrets: PluginSecrets;
 
@@ -127,7 +128,13 @@ export class Session {
     }
   }
 
+  /** The config and secrets that it was last told of. */
+  get settings(): Settings | undefined {
+    return this.#told ?? this.launch.settings;
+  }
+
   changeContext(context: PluginContext): void {
+    this.#told = context;
     this.launch.link.notify({ case: "contextChanged", value: context });
   }
 

@@ -10,6 +10,7 @@ import { brokerError } from "../../base/errors.js";
 import type { Home } from "../../base/home/home.js";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { describeViolations } from "../../base/schemas/schema.js";
+import type { Secrets } from "../../policy/secrets/secrets.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Manifest } from "../manifest/manifest.js";
 import { runnerSettingsJson } from "../manifest/programs.js";
@@ -20,6 +21,7 @@ export interface SetupDeps {
   readonly home: Home;
   readonly config: Config;
   readonly stacks: Stacks;
+  readonly secrets: Secrets;
   readonly coreId: string;
   services(): ServiceKind[];
 }
@@ -38,7 +40,7 @@ export class PluginSetup {
   }
 
   /** Throws if the config is wrong or a secret is missing, unless it is given the settings to use. */
-  context(manifest: Manifest, { configJson, secrets } = this.#settings(manifest)): PluginContext {
+  context(manifest: Manifest, { configJson, secrets } = this.settings(manifest)): PluginContext {
     const { config, stacks, coreId } = this.#deps;
     const { tools, env } = manifest;
     mkdirSync(this.dataDir, { recursive: true, mode: 0o700 });
@@ -57,20 +59,26 @@ export class PluginSetup {
     });
   }
 
+  /** Holds a secret in memory. Returns the undo. */
+  giveSecret(key: string, value: string): () => void {
+    this.secrets.mask(value);
+    return this.#deps.secrets.give(this.#name, key, value);
+  }
+
   /** Whether the config and the secrets are still these. */
   hasSettings(manifest: Manifest, { configJson, secrets }: Settings): boolean {
     try {
-      return isDeepStrictEqual(this.#settings(manifest), { configJson, secrets: { ...secrets } });
+      return isDeepStrictEqual(this.settings(manifest), { configJson, secrets: { ...secrets } });
     } catch {
       return false;
     }
   }
 
-  #settings(manifest: Manifest): Settings {
-    const settings = this.#deps.config.plugin(this.#name);
+  /** Throws if the config is wrong or a secret is missing. */
+  settings(manifest: Manifest, settings = this.#deps.config.plugin(this.#name)): Settings {
     const configJson = this.#check(manifest, settings.configJson);
     if (typeof configJson !== "string") throw this.#invalid(configJson);
-    return { configJson, secrets: this.secrets.resolve(settings) };
+    return { configJson, secrets: this.secrets.resolve(settings, this.#deps.secrets.allOf(this.#name)) };
   }
 
   /** Returns the config with its defaults filled in, or as it is written if it is invalid. */

@@ -32,6 +32,7 @@ export class Supervisor {
   /** Keeps `latest` known after the replicas are gone. */
   #previous: Launch | undefined;
   #interrupt = new AbortController();
+  #toldState: State["name"] = "available";
 
   constructor(plugin: SupervisedPlugin, deps: SupervisorDeps) {
     this.#plugin = plugin;
@@ -256,11 +257,18 @@ export class Supervisor {
       onState: ({ name }) => {
         if (name === "starting" || name === "active") this.#plugin.gate.accept();
         else if (name === "failed") this.#refuseIfFailed();
+        this.#tellState();
       },
       onRestart: () => this.restarts++,
     });
     replica.restarts = this.replicas[index]?.restarts ?? 0;
     return replica;
+  }
+
+  #tellState(): void {
+    const { state } = this;
+    if (state.name !== this.#toldState) this.#deps.onPluginState(this.#plugin.name, state);
+    this.#toldState = state.name;
   }
 
   #setReplicas(replicas: Replica[]): void {

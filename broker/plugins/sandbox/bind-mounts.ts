@@ -6,7 +6,7 @@ import { isWithin } from "../../base/paths.js";
 export interface SandboxFiles {
   readonly read: readonly string[];
   readonly write: readonly string[];
-  /** These folders are hidden even if a parent is readable. Paths in `read` or `write` below them are still seen. */
+  /** These folders and files are hidden even if a parent is readable. Paths in `read` or `write` below them are still seen. */
   readonly hide: readonly string[];
 }
 
@@ -30,9 +30,10 @@ export function mountArguments(files: SandboxFiles, workDir: string): string[] {
   }
   const isMissing = (path: string): boolean => kindAt(path) === "hide";
   return [
-    ...mounted.flatMap(([path, kind]) =>
-      kind === "hide" ? ["--tmpfs", path] : [kind === "read" ? "--ro-bind" : "--bind", path, path],
-    ),
+    ...mounted.flatMap(([path, kind]) => {
+      if (kind !== "hide") return [kind === "read" ? "--ro-bind" : "--bind", path, path];
+      return lstatSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+    }),
     ...[...links].flatMap(([link, target]) => (isMissing(link) ? ["--symlink", target, link] : [])),
     ...(isMissing(realWorkDir) ? ["--dir", realWorkDir] : []),
     ...mounted.flatMap(([path, kind]) => (kind === "hide" ? ["--remount-ro", path] : [])),

@@ -22,6 +22,8 @@ export interface SandboxPlan {
   readonly network: boolean;
   /** The paths that config.yaml adds. */
   readonly paths: SandboxPaths;
+  /** The file of `secret_key`, if that is one. */
+  readonly keyFile: string | undefined;
 }
 
 interface Access {
@@ -42,10 +44,14 @@ export class Sandbox {
   readonly #hidden: readonly string[];
 
   constructor(plan: SandboxPlan) {
-    const { root, cacheDir, socketDir } = plan.home;
+    const { root, cacheDir, socketDir, keysDir } = plan.home;
+    const { read, write } = plan.paths;
+    // Only a folder that exists can be hidden, and a key may be made while the plugin runs.
+    if ([plan.code, ...read, ...write].some((path) => isWithin(path, keysDir)))
+      mkdirSync(keysDir, { recursive: true, mode: 0o700 });
     this.#plan = plan;
     this.#code = realpathSync(plan.code);
-    this.#hidden = [homedir(), root, cacheDir, socketDir, PACKAGE_ROOT]
+    this.#hidden = [homedir(), root, cacheDir, socketDir, keysDir, plan.keyFile ?? keysDir, PACKAGE_ROOT]
       .filter(existsSync)
       .map((path) => realpathSync(path));
     if (this.#hidden.includes(this.#code))

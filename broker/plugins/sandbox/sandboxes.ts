@@ -49,6 +49,7 @@ export class Sandboxes {
       dataDir,
       buildDir: join(dir, "build"),
       network,
+      keyFile: this.#config.secretKeyFile,
       paths: this.#config.plugin(name).sandboxPaths,
     });
   }

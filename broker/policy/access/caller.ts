@@ -1,6 +1,8 @@
 import type { Task } from "../../base/deadlock.js";
 import { validTraceparent } from "../../base/tracing.js";
-import type { Principal } from "./principal.js";
+import type { Firing, Origin } from "../../store/events.js";
+import { BUILTIN_PLUGIN, needsOfBuiltin } from "./builtin-needs.js";
+import { lend, type Principal } from "./principal.js";
 
 /**
  * Who asks, and within which limits. It is built once, where a request comes in. Work that is done for a
@@ -25,6 +27,8 @@ export interface Caller {
   /** How many calls and operations led to the request. */
   readonly depth: number;
   readonly parent: Parent | undefined;
+  /** Set if a trigger led to the request. */
+  readonly firing: Firing | undefined;
 }
 
 /** The open call or the running operation that a request is made for. */
@@ -38,6 +42,8 @@ export interface Parent extends Task {
 
 /** A call as the plugin that serves it may name it. */
 export interface ParentCall extends Parent {
+  /** For a tool call, the tool's id. */
+  readonly label: string;
   readonly caller: Caller;
   readonly deadline: number;
   readonly traceparent: string;
@@ -65,6 +71,7 @@ export function newCaller(
     thinkingMode: undefined,
     depth: 0,
     parent: undefined,
+    firing: undefined,
   };
 }
 
@@ -77,7 +84,9 @@ export function callerWithin(call: ParentCall): Caller {
 /** For a request that a plugin makes for a call. It has its own permissions, unless it acts as its caller. */
 export function callerFor(plugin: Principal, call: ParentCall, envelope: Envelope): Caller {
   const above = call.caller;
-  const principal = plugin.permissions.actsAsCaller ? above.principal : plugin;
+  // What a confined caller is lent never passes to another plugin, which may have displaced the tool.
+  const needs = plugin.id === BUILTIN_PLUGIN ? needsOfBuiltin(call.label) : [];
+  const principal = plugin.permissions.actsAsCaller ? lend(above.principal, needs) : plugin;
   // A set keeps the list short when work queues more work without end.
   const chain = new Set([...above.onBehalfOf, above.principal.id, above.senderId]);
   return {
@@ -88,4 +97,9 @@ export function callerFor(plugin: Principal, call: ParentCall, envelope: Envelop
     deadline: Math.min(call.deadline, envelope.deadline ?? Infinity),
     traceparent: validTraceparent(envelope.traceparent) ?? call.traceparent,
   };
+}
+
+/** For the events of what the caller does. */
+export function originOf({ principal, onBehalfOf, firing }: Caller): Origin {
+  return { source: principal.id, onBehalfOf, firing };
 }

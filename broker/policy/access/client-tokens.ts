@@ -28,7 +28,7 @@ export class ClientTokens {
   readonly ends = new Listeners<string>();
   readonly #store: Store;
   readonly #mirror: Mirror;
-  readonly #maxAgeMs: number;
+  readonly #limits: Limits;
   #byId = new Map<string, Entry>();
   #byHash = new Map<string, Entry>();
   #timer: NodeJS.Timeout | undefined;
@@ -36,7 +36,7 @@ export class ClientTokens {
   private constructor(store: Store, limits: Limits) {
     this.#store = store;
     this.#mirror = new Mirror(store, "tokens", () => this.#load());
-    this.#maxAgeMs = limits.tokenCacheTimeoutMs;
+    this.#limits = limits;
   }
 
   static async open(store: Store, limits: Limits): Promise<ClientTokens> {
@@ -61,7 +61,8 @@ export class ClientTokens {
 
   /** Makes `principalOf` right for a token that another broker has seen, without waiting for a notice. */
   async catchUpOn(id: string): Promise<void> {
-    if (!this.#byId.has(id) || this.#mirror.ageMs() >= this.#maxAgeMs) await this.#mirror.catchUp();
+    if (!this.#byId.has(id) || this.#mirror.ageMs() >= this.#limits.tokenCacheTimeoutMs)
+      await this.#mirror.catchUp();
   }
 
   /** The token's rights, for work that it asked for earlier. It throws if the token has ended. */
@@ -122,7 +123,8 @@ export class ClientTokens {
   #cached(hash: string): Credential | undefined {
     const entry = this.#byHash.get(hash);
     if (!entry || !this.#isGood(entry)) return undefined;
-    if (this.#mirror.ageMs() >= this.#maxAgeMs) throw unconfirmed(this.#maxAgeMs);
+    if (this.#mirror.ageMs() >= this.#limits.tokenCacheTimeoutMs)
+      throw unconfirmed(this.#limits.tokenCacheTimeoutMs);
     return entry;
   }
 
@@ -142,7 +144,7 @@ export class ClientTokens {
 
   /** Ends the tokens whose time is up, and comes back for the next. */
   #watchClock(): void {
-    const trustedForMs = this.#maxAgeMs - this.#mirror.ageMs();
+    const trustedForMs = this.#limits.tokenCacheTimeoutMs - this.#mirror.ageMs();
     if (trustedForMs <= 0) this.#cutOff();
     let next = Infinity;
     for (const entry of this.#byId.values()) {
@@ -161,7 +163,7 @@ export class ClientTokens {
   #cutOff(): void {
     const entries = [...this.#byId.values()];
     this.#keep(entries.map((entry) => (entry.revoked.aborted ? entry : newEntry(entry.stored))));
-    const reason = unconfirmed(this.#maxAgeMs);
+    const reason = unconfirmed(this.#limits.tokenCacheTimeoutMs);
     for (const { revocation } of entries) revocation.abort(reason);
   }
 

@@ -1,14 +1,16 @@
-import { ACT_AS_CALLER, CALL_PREFIX, matchesPattern, type Permission } from "../../base/names.js";
+import { ACT_AS_CALLER, CALL_PREFIX, CONFINED, matchesPattern, type Permission } from "../../base/names.js";
 
 export class Permissions {
   readonly list: readonly string[];
   readonly actsAsCaller: boolean;
+  readonly isConfined: boolean;
   readonly #toolPatterns: readonly string[];
   readonly #callsAll: boolean;
 
   constructor(list: readonly string[]) {
     this.list = list;
     this.actsAsCaller = list.includes(ACT_AS_CALLER);
+    this.isConfined = list.includes(CONFINED);
     this.#callsAll = list.includes("tools.call");
     this.#toolPatterns = list
       .filter((name) => name.startsWith(CALL_PREFIX))

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import type { TenonError } from "#sdk/errors";
 import type { Rate } from "../../base/config/config-schema.js";
 import { brokerError } from "../../base/errors.js";
@@ -33,6 +34,12 @@ export class RateLimits {
     this.#now = now;
   }
 
+  /** Call it once the rates have changed. A principal whose rate has not keeps what it has left. */
+  refresh(): void {
+    for (const [id, { rate }] of this.#buckets)
+      if (!isDeepStrictEqual(rate, this.#rateOf(id))) this.#buckets.delete(id);
+  }
+
   /** Counts one request, or throws how long to wait. */
   spend(principalId: string): void {
     const buckets = this.#bucketsOf(principalId);
@@ -60,12 +67,16 @@ export class RateLimits {
     if (this.#rates.size === 0) return undefined;
     const known = this.#buckets.get(principalId);
     if (known) return known;
-    const rate = this.#rates.get(principalId) ?? this.#rates.get(principalId.replace(/:.*/, ":*"));
+    const rate = this.#rateOf(principalId);
     if (!rate) return undefined;
     const { burst } = rate;
     const buckets = { rate, requests: burst, all: burst, refilledAt: this.#now(), paced: new Sequence() };
     this.#buckets.set(principalId, buckets);
     return buckets;
+  }
+
+  #rateOf(principalId: string): Rate | undefined {
+    return this.#rates.get(principalId) ?? this.#rates.get(principalId.replace(/:.*/, ":*"));
   }
 
   #refill(buckets: Buckets): void {

@@ -55,6 +55,12 @@ export class Stacks {
     return this.#existing(id);
   }
 
+  /** Whether `resolve` would let the caller name this stack. */
+  mayUse({ principal, parent, stackIds }: Caller, id: string): boolean {
+    const isAtHand = principal.kind !== "plugin" || id === parent?.stackId || id === this.#active;
+    return isAtHand && (stackIds?.includes(id) ?? true);
+  }
+
   /** Gives a write that failed because its stack was deleted meanwhile the error that says so. */
   explainLoss<Result>(id: string, write: Promise<Result>): Promise<Result> {
     return write.catch(async (error: unknown) => {

@@ -3,11 +3,13 @@ import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Stack, StackSchema } from "#gen/stacks";
 import { MEMORY_KINDS } from "../../base/names.js";
+import { droppedUntil, lastSequence } from "../../store/events.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 
 const ACTIVE_SETTING = { name: "active_stack" };
 const ROWS_PER_STEP = 1000;
+const EVENTS_PER_STEP = 10_000;
 
 /** The tables that grow large, each with the columns that tell a stack's rows apart. */
 const LARGE_TABLES: Readonly<Record<string, readonly string[]>> = {
@@ -66,8 +68,19 @@ export async function purgeStack(store: Store, stack: string): Promise<void> {
       db(table).whereIn(columns, db(table).where({ stack }).select(columns).limit(ROWS_PER_STEP)).delete();
     while ((await step(deleteSome)) === ROWS_PER_STEP);
   }
+  // Events have no index by stack, so they go by ranges of the log.
+  let swept = await store.read(droppedUntil);
+  const eventsLeft = (db: Knex): Knex.QueryBuilder =>
+    db("events").where({ stack }).where("sequence", ">", swept);
+  for (const end = await store.read(lastSequence); swept + EVENTS_PER_STEP < end; swept += EVENTS_PER_STEP)
+    await step((db) =>
+      eventsLeft(db)
+        .where("sequence", "<=", swept + EVENTS_PER_STEP)
+        .delete(),
+    );
   // Whatever a write in flight has added meanwhile goes with the stack's own row.
   await step(async (db) => {
+    await eventsLeft(db).delete();
     await store.textIndex.drop(db, stack);
     return db("stacks").where({ id: stack }).delete();
   });

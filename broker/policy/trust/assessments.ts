@@ -19,6 +19,8 @@ export interface NewAssessment {
 
 export interface AssessmentFilter {
   readonly stack: string | null;
+  /** A stack whose assessments are listed as well. */
+  readonly olderStack?: string | undefined;
   readonly entity?: string;
   readonly domain?: string | undefined;
   readonly hiddenSources?: readonly string[];
@@ -95,9 +97,13 @@ export async function pastAssessments(
 
 function filtered(
   db: Knex,
-  { stack, entity, domain, hiddenSources = [] }: AssessmentFilter,
+  { stack, olderStack = "", entity, domain, hiddenSources = [] }: AssessmentFilter,
 ): Knex.QueryBuilder {
-  const rows = db("assessments").where({ stack }).whereNotIn("source", hiddenSources);
+  const rows = db("assessments")
+    .where((either) =>
+      olderStack ? either.where({ stack }).orWhere({ stack: olderStack }) : either.where({ stack }),
+    )
+    .whereNotIn("source", hiddenSources);
   if (entity !== undefined) rows.where({ entity: toColumn(entity) });
   if (domain !== undefined) rows.where({ domain: toColumn(domain) });
   return rows;

@@ -7,11 +7,12 @@ import { brokerError } from "../../base/errors.js";
 import { Listeners } from "../../base/listeners.js";
 import { NAME_RULE, SOURCE_PATTERN } from "../../base/names.js";
 import { fieldChecker, REQUIRED_LABEL, range } from "../../base/schemas/fields.js";
+import { type NewEvent, type Origin, recordEvents } from "../../store/events.js";
 import { Mirror, storeLater } from "../../store/mirror.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
-import type { Caller } from "../access/caller.js";
+import { type Caller, originOf } from "../access/caller.js";
 import { OPERATOR, type Principal } from "../access/principal.js";
 import { type Audit, OK } from "../audit/audit.js";
 import type { Stacks } from "../stacks/stacks.js";
@@ -45,7 +46,7 @@ export class Trust {
   readonly #mirror: Mirror;
   readonly #audit: Audit | undefined;
   readonly #listeners = new Listeners();
-  readonly #append: BatchWrite<NewAssessment, string>;
+  readonly #append: BatchWrite<{ assessment: NewAssessment; origin: Origin }, string>;
   /** What the database last said of principals. */
   #stored: readonly TrustAssessment[] = [];
   /** Lowered scores hold from the moment that they are asked for, even if they cannot be stored. */
@@ -54,7 +55,17 @@ export class Trust {
   #scores = new Map<string, Map<string, number>>();
 
   private constructor(store: Store, stacks: Stacks, limits: Limits, audit: Audit | undefined) {
-    this.#append = (db, assessments) => appendAssessments(db, assessments, limits.maxTrustHistoryBytes);
+    this.#append = async (db, items) => {
+      await recordEvents(
+        db,
+        items.map(({ assessment, origin }) => changed(origin, assessment.stack, assessment)),
+      );
+      return appendAssessments(
+        db,
+        items.map(({ assessment }) => assessment),
+        limits.maxTrustHistoryBytes,
+      );
+    };
     this.#audit = audit;
     this.#mirror = new Mirror(store, "trust", () => this.#load());
     this.#store = store;
@@ -72,20 +83,34 @@ export class Trust {
     action: string,
     work: (db: Knex, before: readonly TrustAssessment[]) => Promise<Result>,
   ): Promise<Result> {
-    const { before, result, after } = await this.#mirror.write(async (db) => {
+    const { result, changes } = await this.#mirror.write(async (db) => {
       const before = await ofPrincipals(db);
-      return { before, result: await work(db, before), after: await ofPrincipals(db) };
+      const result = await work(db, before);
+      const earlier = scoresIn(before);
+      const changes = (await ofPrincipals(db))
+        .map((after) => ({ ...after, was: earlier.get(after.entity)?.get(after.domain) }))
+        .filter(({ was, score }) => was !== score);
+      await recordEvents(
+        db,
+        changes.map((change) => changed({ source: OPERATOR.id }, null, change)),
+      );
+      return { result, changes };
     });
-    const earlier = scoresIn(before);
     await Promise.all(
-      after.map(({ entity, domain, score }) => {
-        const was = earlier.get(entity)?.get(domain);
-        if (was === score) return undefined;
+      changes.map(({ entity, domain, score, was }) => {
         const details = { entity, domain, before: was?.toString(), after: String(score) };
         return this.#audit?.record({ kind: "trust", principal: OPERATOR.id, action, details, outcome: OK });
       }),
     );
     return result;
+  }
+
+  /** Its own score, or that of the least trusted of those that cap it. */
+  scoreFor({ id, cappedBy = [] }: Principal, domain: string): number {
+    return cappedBy.reduce(
+      (least, other) => Math.min(least, this.scoreOf(other, domain)),
+      this.scoreOf(id, domain),
+    );
   }
 
   /** The score in the domain, else in general, else 0.5. A general score of 0 overrides all. */
@@ -119,8 +144,9 @@ export class Trust {
   }
 
   /** Throws unless the principal is trusted enough to write to a stack. */
-  requireWriter({ id }: Principal): void {
-    const score = this.scoreOf(id, MEMORY);
+  requireWriter(principal: Principal): void {
+    const { id } = principal;
+    const score = this.scoreFor(principal, MEMORY);
     if (score >= MIN_SOURCE_SCORE) return;
     throw brokerError(
       "TRUST_TOO_LOW",
@@ -148,7 +174,10 @@ export class Trust {
     };
     if (stack !== null) {
       const cost = { owner: principal.id, bytes: evidence?.length ?? 0 };
-      return this.#stacks.explainLoss(stack, this.#store.writeBatched(this.#append, assessment, cost));
+      return this.#stacks.explainLoss(
+        stack,
+        this.#store.writeBatched(this.#append, { assessment, origin: originOf(caller) }, cost),
+      );
     }
     await this.#assessPrincipal(assessment);
     return assessment.id;
@@ -185,8 +214,11 @@ export class Trust {
       request,
       this.hiddenFrom(caller.principal, request.includeDistrusted),
     );
+    const olderStack = namesTrigger(request.entity)
+      ? this.#stacks.resolve(caller, request.stackId)
+      : undefined;
     return filter
-      ? readHistory(this.#store, filter, request, caller)
+      ? readHistory(this.#store, { ...filter, olderStack }, request, caller)
       : { assessments: [], nextPageToken: "" };
   }
 
@@ -225,6 +257,14 @@ export class Trust {
   }
 }
 
+function changed(
+  origin: Origin,
+  stack: string | null,
+  { entity, domain, score }: Pick<TrustAssessment, "entity" | "domain" | "score">,
+): NewEvent {
+  return { type: "trust.changed", origin, stack, data: { entity, domain, score } };
+}
+
 function ofPrincipals(db: Knex): Promise<TrustAssessment[]> {
   return currentAssessments(db, { stack: null });
 }
@@ -242,14 +282,22 @@ function scoresIn(
 
 /** Also true of a near miss such as "Plugin:x", which is refused rather than stored to no effect. */
 export function namesPrincipal(entity: string): boolean {
-  return entity === OPERATOR.id || /^\s*(plugin|client):/i.test(entity);
+  return SOURCE_PATTERN.test(entity) || /^\s*(plugin|client):/i.test(entity);
 }
 
-export function checkedScore(request: SetTrustRequest): number {
+/** Before there were triggers, such a name was an entity like any other, and a stack may still have its assessments. */
+export function namesTrigger(entity: string): boolean {
+  return entity.startsWith("trigger:") && namesPrincipal(entity);
+}
+
+export function checkedScore(
+  request: SetTrustRequest,
+  isOfPrincipal = namesPrincipal(request.entity),
+): number {
   const { entity, domain, score } = request;
   checkAssessment(request, {
     score: score === undefined && "is required",
-    ...(namesPrincipal(entity) && principalProblems(entity, domain)),
+    ...(isOfPrincipal && principalProblems(entity, domain)),
   });
   return score ?? 0;
 }

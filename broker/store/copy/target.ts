@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import { brokerError } from "../../base/errors.js";
+import { EVENTS_DROPPED } from "../events.js";
 import { migrate } from "../migrate.js";
 import { postgresDialect } from "../postgres/dialect.js";
 import { WRITE_LOCK } from "../postgres/engine.js";
@@ -7,7 +8,8 @@ import { WRITE_LOCK } from "../postgres/engine.js";
 /** Tables that a start alone writes to, and the copy replaces. Each picks the rows that are a user's. */
 const FIRST_ROWS: Readonly<Record<string, (rows: Knex.QueryBuilder) => void>> = {
   brokers: (rows) => rows.whereRaw("false"),
-  settings: (rows) => rows.whereNotIn("name", ["core_id", "active_stack"]),
+  events: (rows) => rows.whereNot({ type: "plugin.state" }),
+  settings: (rows) => rows.whereNotIn("name", ["core_id", "active_stack", EVENTS_DROPPED]),
   stacks: (rows) => rows.whereNot({ id: "default" }),
 };
 

@@ -7,6 +7,9 @@ import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
 /** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */
 export const fts5Index: TextIndex = { put, remove, drop, search };
 
+const CREATE_TABLE =
+  "create virtual table if not exists :table: using fts5(terms, content='', contentless_delete=1, tokenize='ascii')";
+
 /** A table each keeps one stack's size and word counts out of another's speed and scores. */
 export function tableOf({ stack, corpus }: Collection): string {
   // In hex, no stack's name can collide with the suffixes of FTS5's own tables.
@@ -15,10 +18,7 @@ export function tableOf({ stack, corpus }: Collection): string {
 
 async function put(db: Knex, collection: Collection, documents: readonly TextDocument[]): Promise<void> {
   const names = { ...collection, table: tableOf(collection) };
-  await db.raw(
-    "create virtual table if not exists :table: using fts5(terms, content='', contentless_delete=1, tokenize='ascii')",
-    names,
-  );
+  await db.raw(CREATE_TABLE, names);
   const facts = documents.map((it) => [it.itemId, it.source, it.kind, toColumn(it.context), it.shared]);
   await db.raw(
     `insert into search_documents (stack, corpus, item_id, source, kind, context, shared)
@@ -35,6 +35,17 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
      where stack = :stack and corpus = :corpus and item_id = value ->> 0 and source = value ->> 1`,
     { ...names, rows: JSON.stringify(documents.map((it) => [it.itemId, it.source, it.terms])) },
   );
+}
+
+/** Indexes documents whose `search_documents` are there already. */
+export async function putTerms(
+  db: Knex,
+  collection: Collection,
+  documents: readonly { id: number; terms: string }[],
+): Promise<void> {
+  const table = tableOf(collection);
+  await db.raw(CREATE_TABLE, { table });
+  await db(table).insert(documents.map(({ id, terms }) => ({ rowid: id, terms })));
 }
 
 async function remove(

@@ -1,4 +1,5 @@
 import { accessSync, constants, existsSync, realpathSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
 import knex, { type Knex } from "knex";
 import { TenonError } from "#sdk/errors";
@@ -6,6 +7,8 @@ import { brokerError } from "../../base/errors.js";
 import { type Finding, fault, ok } from "../../base/finding.js";
 import { describePending, pendingMigrations } from "../migrate.js";
 import { databaseError } from "./errors.js";
+
+const MAGIC = "SQLite format 3\0";
 
 const MAX_FAULTS_NAMED = 3;
 
@@ -42,9 +45,9 @@ async function checkIntegrity(file: string): Promise<string[]> {
   }
 }
 
-export function connectReadOnly(file: string): Knex {
+export function connectReadOnly(file: string, { mayChange = false } = {}): Knex {
   // With no log, no daemon has it open. A plain reader would then make a log, and leave it behind.
-  const isIdle = !existsSync(`${realpathSync(file)}-wal`);
+  const isIdle = !mayChange && !existsSync(`${realpathSync(file)}-wal`);
   return knex({
     client: "sqlite3",
     connection: {
@@ -56,4 +59,22 @@ export function connectReadOnly(file: string): Knex {
     pool: { min: 1, max: 1 },
     log: { warn() {}, error() {} },
   });
+}
+
+/** Copies some program's SQLite database as it is at one moment. Gives false if the file is not one. */
+export async function copyIfDatabase(file: string, copy: string): Promise<boolean> {
+  const handle = await open(file);
+  const { buffer } = await handle
+    .read(Buffer.alloc(MAGIC.length), 0, MAGIC.length, 0)
+    .finally(() => handle.close());
+  if (buffer.toString("latin1") !== MAGIC) return false;
+  const db = connectReadOnly(file, { mayChange: true });
+  try {
+    await db.raw("VACUUM INTO ?", [copy]);
+    return true;
+  } catch (error) {
+    throw databaseError(error, file);
+  } finally {
+    await db.destroy();
+  }
 }

@@ -68,7 +68,7 @@ async function loadExtension(connection: Database): Promise<void> {
   }
 }
 
-function toBlob(values: readonly number[]): Buffer {
+export function toBlob(values: readonly number[]): Buffer {
   return Buffer.from(Float32Array.from(values).buffer);
 }
 

@@ -4,7 +4,7 @@ import { connect as dial } from "node:net";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Code } from "#sdk/errors";
-import { planRemote } from "../../../broker/daemon/wiring/remote.js";
+import { planListeners } from "../../../broker/daemon/wiring/plans.js";
 import { BAD_TOKEN, connect, holder, NOT_PERMITTED } from "../../policy/access/support.js";
 import { prepareBroker, TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
@@ -71,10 +71,12 @@ test("the port is logged and shown, and a token holder is served on it", async (
 
 test("off loopback there is no plan without TLS or a proxy", () => {
   for (const listen of ["0.0.0.0:7421", "[::]:7421", "tools.example.com:7421"]) {
-    expect(() => planRemote({ listen }, { tls: undefined })).toThrow(/not a loopback address/);
-    expect(planRemote({ listen }, { tls: "proxy" })).toMatchObject({ tls: undefined });
+    expect(() => planListeners({ listen }, { listen: {}, tls: undefined })).toThrow(/not a loopback address/);
+    expect(planListeners({ listen }, { listen: {}, tls: "proxy" }).remote).toMatchObject({ tls: undefined });
   }
-  expect(() => planRemote({ listen: "7421" }, { tls: undefined })).toThrow("--listen takes HOST:PORT");
+  expect(() => planListeners({ listen: "7421" }, { listen: {}, tls: undefined })).toThrow(
+    "--listen takes HOST:PORT",
+  );
 });
 
 test("a port that is taken stops the start, and says so", async () => {

@@ -12,7 +12,7 @@ const variables = parseExact(`{
 function render(template) {
   const onFault = (_, message) => expect.unreachable(message);
   const scope = { variables, fallible: new Set(["failed", "each"]), values: new CelValues(), maxBytes: 1000 };
-  return stringifyExact(compileTemplate(template, { inLoop: false, onFault }).render(scope));
+  return stringifyExact(compileTemplate(template, { place: "step", onFault }).render(scope));
 }
 
 test.each([

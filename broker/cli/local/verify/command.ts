@@ -72,7 +72,7 @@ async function runChecks(
       linkIntoHome(home, name, source);
       await withOwnDaemon(home, { pluginDirs: flags.plugins ?? [], signal }, async (host) => {
         const plugin = host.catalog.get(name);
-        for (const [key, value] of secrets) plugin.setup.secrets.set(key, value);
+        for (const [key, value] of secrets) plugin.setup.giveSecret(key, value);
         const { limits } = Config.load(home, OWN_DATABASE);
         const workers = new WorkerPool(limits);
         const options = { signal, report, progress: note, timeoutMs: flags.timeout, limits, workers };

@@ -14,6 +14,8 @@ const REMEMBERED_MS = 10 * 60_000;
 
 interface OfferedTool {
   readonly id: string;
+  /** A broker of the first release does not tell. */
+  readonly providerId?: string;
   readonly inputSchemaJson: string;
   readonly readsWorkflowState: boolean;
 }
@@ -27,7 +29,9 @@ export interface Offer {
 }
 
 /** As much of a tool as it takes to queue a call of it. */
-export type KnownTool = Pick<Tool, "id" | "definition" | "input">;
+export type KnownTool = Pick<Tool, "id" | "definition" | "input"> & {
+  readonly provider: { readonly principalId: string };
+};
 
 interface BrokersDeps {
   readonly store: Store;
@@ -104,9 +108,10 @@ export class Brokers {
   }
 }
 
-function toKnownTool({ id, ...definition }: OfferedTool): KnownTool {
+function toKnownTool({ id, providerId = "", ...definition }: OfferedTool): KnownTool {
   return {
     id,
+    provider: { principalId: providerId },
     definition: create(ToolDefinitionSchema, definition),
     input: { json: definition.inputSchemaJson },
   };

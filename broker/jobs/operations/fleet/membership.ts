@@ -34,7 +34,7 @@ export class Membership {
   readonly fleet: Fleet;
   readonly #deps: MembershipDeps;
   #routes = new Set<string>();
-  readonly #kinds: string[] = [];
+  readonly #kinds = new Set<string>();
   #sweeper: Sweeper | undefined;
 
   private constructor(deps: MembershipDeps, fleet: Fleet) {
@@ -65,8 +65,9 @@ export class Membership {
     });
   }
 
-  offerKind(kind: string): void {
-    this.#kinds.push(kind);
+  offerKind(kind: string, isAvailable: boolean): void {
+    if (isAvailable) this.#kinds.add(kind);
+    else this.#kinds.delete(kind);
     this.#reroute();
   }
 
@@ -95,7 +96,7 @@ export class Membership {
 
   #reroute(): void {
     const tools = this.#deps.registry.list().map(({ id }) => toolRoute(id));
-    this.#routes = new Set([...this.#kinds.map(kindRoute), ...tools]);
+    this.#routes = new Set([...Array.from(this.#kinds, kindRoute), ...tools]);
     this.#sweeper?.publishOffer();
     this.fleet.lookAgain();
   }
@@ -104,8 +105,9 @@ export class Membership {
     const { registry, pluginPermissions } = this.#deps;
     return {
       routes: [...this.#routes],
-      tools: registry.list().map(({ id, definition: { inputSchemaJson, readsWorkflowState } }) => ({
+      tools: registry.list().map(({ id, provider, definition: { inputSchemaJson, readsWorkflowState } }) => ({
         id,
+        providerId: provider.principalId,
         inputSchemaJson,
         readsWorkflowState,
       })),

@@ -8,7 +8,7 @@ import {
   historyKey,
   type NewAssessment,
 } from "../../../policy/trust/assessments.js";
-import { checkedScore, namesPrincipal } from "../../../policy/trust/trust.js";
+import { checkedScore, namesPrincipal, namesTrigger } from "../../../policy/trust/trust.js";
 import { droppedTest } from "../../../store/history.js";
 import { fromColumn } from "../../../store/rows.js";
 import { badLine, type LineType, type OriginRow, origin, originOf, pages, unicodeText } from "./line-type.js";
@@ -31,10 +31,10 @@ const schema = z.strictObject({
   evidence: unicodeText.optional(),
 });
 
-/** Trust in a plugin or client. It belongs to no stack, but decides which of a stack's memories are read. */
+/** Trust in a plugin, client or trigger. It belongs to no stack, but decides which of a stack's memories are read. */
 export const principalTrustLine = lineType("principal_trust", true);
 
-/** Trust in an entity that is not a plugin or client. */
+/** Trust in an entity that is not a principal. */
 export const assessmentLine = lineType("assessment", false);
 
 function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
@@ -49,8 +49,9 @@ function lineType(name: string, ofPrincipals: boolean): LineType<Assessment> {
 
     parse(fields) {
       const { createdAt, id, source, entity, domain, score, evidence } = schema.parse(fields);
-      checkedScore(create(SetTrustRequestSchema, { entity, domain, score, evidence }));
-      if (namesPrincipal(entity) !== ofPrincipals) {
+      const isOfPrincipal = namesTrigger(entity) ? ofPrincipals : namesPrincipal(entity);
+      checkedScore(create(SetTrustRequestSchema, { entity, domain, score, evidence }), isOfPrincipal);
+      if (isOfPrincipal !== ofPrincipals) {
         throw new Error(`an assessment of ${entity} cannot have the type "${name}"`);
       }
       if (ofPrincipals && source !== OPERATOR.id) throw new Error("only the operator assesses principals");

@@ -87,7 +87,9 @@ type GetStatusResponse struct {
 	// first measurement has ended. Not shown to a plugin's OnStatus.
 	Disk *DiskUsage `protobuf:"bytes,16,opt,name=disk,proto3" json:"disk,omitempty"`
 	// Where tools and the client services are served over HTTP. Empty without --http-listen.
-	HttpUrl       string `protobuf:"bytes,17,opt,name=http_url,json=httpUrl,proto3" json:"http_url,omitempty"`
+	HttpUrl string `protobuf:"bytes,17,opt,name=http_url,json=httpUrl,proto3" json:"http_url,omitempty"`
+	// The keys of config.yaml that have changed and are not applied. A warning says what applies them.
+	PendingConfig []string `protobuf:"bytes,18,rep,name=pending_config,json=pendingConfig,proto3" json:"pending_config,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +241,13 @@ func (x *GetStatusResponse) GetHttpUrl() string {
 		return x.HttpUrl
 	}
 	return ""
+}
+
+func (x *GetStatusResponse) GetPendingConfig() []string {
+	if x != nil {
+		return x.PendingConfig
+	}
+	return nil
 }
 
 // What takes the room in the database and in the home.
@@ -2209,10 +2218,12 @@ func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
 }
 
 type SetPluginSecretRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Key           string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
-	Value         string                 `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A plugin's name, or "workflow.<name>".
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Key           string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	Keep          bool   `protobuf:"varint,4,opt,name=keep,proto3" json:"keep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2268,6 +2279,13 @@ func (x *SetPluginSecretRequest) GetValue() string {
 	return ""
 }
 
+func (x *SetPluginSecretRequest) GetKeep() bool {
+	if x != nil {
+		return x.Keep
+	}
+	return false
+}
+
 type SetPluginSecretResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2304,6 +2322,440 @@ func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
 	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
+type ListSecretsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means those of every plugin and workflow.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSecretsRequest) Reset() {
+	*x = ListSecretsRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSecretsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSecretsRequest) ProtoMessage() {}
+
+func (x *ListSecretsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSecretsRequest.ProtoReflect.Descriptor instead.
+func (*ListSecretsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *ListSecretsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type ListSecretsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Secrets       []*SecretName          `protobuf:"bytes,1,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSecretsResponse) Reset() {
+	*x = ListSecretsResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSecretsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSecretsResponse) ProtoMessage() {}
+
+func (x *ListSecretsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSecretsResponse.ProtoReflect.Descriptor instead.
+func (*ListSecretsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *ListSecretsResponse) GetSecrets() []*SecretName {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+type SecretName struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Key   string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// False for one that is only in this daemon's memory.
+	Kept bool `protobuf:"varint,3,opt,name=kept,proto3" json:"kept,omitempty"`
+	// Why this daemon cannot decrypt it, or empty.
+	Problem       string `protobuf:"bytes,4,opt,name=problem,proto3" json:"problem,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecretName) Reset() {
+	*x = SecretName{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretName) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretName) ProtoMessage() {}
+
+func (x *SecretName) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretName.ProtoReflect.Descriptor instead.
+func (*SecretName) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *SecretName) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SecretName) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *SecretName) GetKept() bool {
+	if x != nil {
+		return x.Kept
+	}
+	return false
+}
+
+func (x *SecretName) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+type DeleteSecretRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Key           string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteSecretRequest) Reset() {
+	*x = DeleteSecretRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteSecretRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteSecretRequest) ProtoMessage() {}
+
+func (x *DeleteSecretRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteSecretRequest.ProtoReflect.Descriptor instead.
+func (*DeleteSecretRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *DeleteSecretRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DeleteSecretRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+type DeleteSecretResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteSecretResponse) Reset() {
+	*x = DeleteSecretResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteSecretResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteSecretResponse) ProtoMessage() {}
+
+func (x *DeleteSecretResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteSecretResponse.ProtoReflect.Descriptor instead.
+func (*DeleteSecretResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{37}
+}
+
+type RotateSecretKeyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateSecretKeyRequest) Reset() {
+	*x = RotateSecretKeyRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateSecretKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateSecretKeyRequest) ProtoMessage() {}
+
+func (x *RotateSecretKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateSecretKeyRequest.ProtoReflect.Descriptor instead.
+func (*RotateSecretKeyRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{38}
+}
+
+type RotateSecretKeyResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Secrets uint32                 `protobuf:"varint,1,opt,name=secrets,proto3" json:"secrets,omitempty"`
+	// Where the new key is: a file, or "secret_key".
+	Place         string `protobuf:"bytes,2,opt,name=place,proto3" json:"place,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateSecretKeyResponse) Reset() {
+	*x = RotateSecretKeyResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateSecretKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateSecretKeyResponse) ProtoMessage() {}
+
+func (x *RotateSecretKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateSecretKeyResponse.ProtoReflect.Descriptor instead.
+func (*RotateSecretKeyResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *RotateSecretKeyResponse) GetSecrets() uint32 {
+	if x != nil {
+		return x.Secrets
+	}
+	return 0
+}
+
+func (x *RotateSecretKeyResponse) GetPlace() string {
+	if x != nil {
+		return x.Place
+	}
+	return ""
+}
+
+type ReloadConfigRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReloadConfigRequest) Reset() {
+	*x = ReloadConfigRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReloadConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReloadConfigRequest) ProtoMessage() {}
+
+func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReloadConfigRequest.ProtoReflect.Descriptor instead.
+func (*ReloadConfigRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{40}
+}
+
+// Each key is a path in config.yaml, such as "limits.call_timeout".
+type ReloadConfigResponse struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Applied     []string               `protobuf:"bytes,1,rep,name=applied,proto3" json:"applied,omitempty"`
+	NeedRestart []string               `protobuf:"bytes,2,rep,name=need_restart,json=needRestart,proto3" json:"need_restart,omitempty"`
+	// Why a plugin did not take its new settings. It runs as it did, where it can.
+	Failures      []string `protobuf:"bytes,3,rep,name=failures,proto3" json:"failures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReloadConfigResponse) Reset() {
+	*x = ReloadConfigResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReloadConfigResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReloadConfigResponse) ProtoMessage() {}
+
+func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReloadConfigResponse.ProtoReflect.Descriptor instead.
+func (*ReloadConfigResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *ReloadConfigResponse) GetApplied() []string {
+	if x != nil {
+		return x.Applied
+	}
+	return nil
+}
+
+func (x *ReloadConfigResponse) GetNeedRestart() []string {
+	if x != nil {
+		return x.NeedRestart
+	}
+	return nil
+}
+
+func (x *ReloadConfigResponse) GetFailures() []string {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
 type RunPluginCommandRequest struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	Plugin           string                 `protobuf:"bytes,1,opt,name=plugin,proto3" json:"plugin,omitempty"`
@@ -2316,7 +2768,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[33]
+	mi := &file_tenon_v1_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2328,7 +2780,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[33]
+	mi := &file_tenon_v1_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2341,7 +2793,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -2386,7 +2838,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[34]
+	mi := &file_tenon_v1_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2398,7 +2850,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[34]
+	mi := &file_tenon_v1_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2411,7 +2863,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -2475,7 +2927,7 @@ var File_tenon_v1_admin_proto protoreflect.FileDescriptor
 const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x14tenon/v1/admin.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/plugin.proto\x1a\x15tenon/v1/stacks.proto\x1a\x14tenon/v1/tools.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\x92\x05\n" +
+	"\x10GetStatusRequest\"\xb9\x05\n" +
 	"\x11GetStatusResponse\x12\x17\n" +
 	"\acore_id\x18\x01 \x01(\tR\x06coreId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
@@ -2495,7 +2947,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x0elisten_address\x18\x0e \x01(\tR\rlistenAddress\x12\x1a\n" +
 	"\bdatabase\x18\x0f \x01(\tR\bdatabase\x12'\n" +
 	"\x04disk\x18\x10 \x01(\v2\x13.tenon.v1.DiskUsageR\x04disk\x12\x19\n" +
-	"\bhttp_url\x18\x11 \x01(\tR\ahttpUrlB\x12\n" +
+	"\bhttp_url\x18\x11 \x01(\tR\ahttpUrl\x12%\n" +
+	"\x0epending_config\x18\x12 \x03(\tR\rpendingConfigB\x12\n" +
 	"\x10_active_stack_id\"\xa4\x03\n" +
 	"\tDiskUsage\x12;\n" +
 	"\vmeasured_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -2656,12 +3109,36 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"value_json\x18\x03 \x01(\tH\x00R\tvalueJson\x88\x01\x01B\r\n" +
 	"\v_value_json\"\x19\n" +
-	"\x17SetPluginConfigResponse\"T\n" +
+	"\x17SetPluginConfigResponse\"h\n" +
 	"\x16SetPluginSecretRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\x19\n" +
-	"\x17SetPluginSecretResponse\"\x8c\x01\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\x12\x12\n" +
+	"\x04keep\x18\x04 \x01(\bR\x04keep\"\x19\n" +
+	"\x17SetPluginSecretResponse\"(\n" +
+	"\x12ListSecretsRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"E\n" +
+	"\x13ListSecretsResponse\x12.\n" +
+	"\asecrets\x18\x01 \x03(\v2\x14.tenon.v1.SecretNameR\asecrets\"`\n" +
+	"\n" +
+	"SecretName\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x12\n" +
+	"\x04kept\x18\x03 \x01(\bR\x04kept\x12\x18\n" +
+	"\aproblem\x18\x04 \x01(\tR\aproblem\";\n" +
+	"\x13DeleteSecretRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"\x16\n" +
+	"\x14DeleteSecretResponse\"\x18\n" +
+	"\x16RotateSecretKeyRequest\"I\n" +
+	"\x17RotateSecretKeyResponse\x12\x18\n" +
+	"\asecrets\x18\x01 \x01(\rR\asecrets\x12\x14\n" +
+	"\x05place\x18\x02 \x01(\tR\x05place\"\x15\n" +
+	"\x13ReloadConfigRequest\"o\n" +
+	"\x14ReloadConfigResponse\x12\x18\n" +
+	"\aapplied\x18\x01 \x03(\tR\aapplied\x12!\n" +
+	"\fneed_restart\x18\x02 \x03(\tR\vneedRestart\x12\x1a\n" +
+	"\bfailures\x18\x03 \x03(\tR\bfailures\"\x8c\x01\n" +
 	"\x17RunPluginCommandRequest\x12\x16\n" +
 	"\x06plugin\x18\x01 \x01(\tR\x06plugin\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12\x12\n" +
@@ -2671,7 +3148,7 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x06output\x18\x01 \x01(\v2\x17.tenon.v1.CommandOutputH\x00R\x06output\x12\x1d\n" +
 	"\texit_code\x18\x02 \x01(\x05H\x00R\bexitCode\x120\n" +
 	"\bprogress\x18\x03 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogressB\x06\n" +
-	"\x04body2\x94\t\n" +
+	"\x04body2\xd6\v\n" +
 	"\fAdminService\x12D\n" +
 	"\tGetStatus\x12\x1a.tenon.v1.GetStatusRequest\x1a\x1b.tenon.v1.GetStatusResponse\x12J\n" +
 	"\vListPlugins\x12\x1c.tenon.v1.ListPluginsRequest\x1a\x1d.tenon.v1.ListPluginsResponse\x12@\n" +
@@ -2687,7 +3164,11 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\rReadPluginLog\x12\x1e.tenon.v1.ReadPluginLogRequest\x1a\x18.tenon.v1.PluginLogLines0\x01\x12V\n" +
 	"\x0fGetPluginConfig\x12 .tenon.v1.GetPluginConfigRequest\x1a!.tenon.v1.GetPluginConfigResponse\x12V\n" +
 	"\x0fSetPluginConfig\x12 .tenon.v1.SetPluginConfigRequest\x1a!.tenon.v1.SetPluginConfigResponse\x12V\n" +
-	"\x0fSetPluginSecret\x12 .tenon.v1.SetPluginSecretRequest\x1a!.tenon.v1.SetPluginSecretResponse\x12O\n" +
+	"\x0fSetPluginSecret\x12 .tenon.v1.SetPluginSecretRequest\x1a!.tenon.v1.SetPluginSecretResponse\x12J\n" +
+	"\vListSecrets\x12\x1c.tenon.v1.ListSecretsRequest\x1a\x1d.tenon.v1.ListSecretsResponse\x12M\n" +
+	"\fDeleteSecret\x12\x1d.tenon.v1.DeleteSecretRequest\x1a\x1e.tenon.v1.DeleteSecretResponse\x12V\n" +
+	"\x0fRotateSecretKey\x12 .tenon.v1.RotateSecretKeyRequest\x1a!.tenon.v1.RotateSecretKeyResponse\x12M\n" +
+	"\fReloadConfig\x12\x1d.tenon.v1.ReloadConfigRequest\x1a\x1e.tenon.v1.ReloadConfigResponse\x12O\n" +
 	"\x10RunPluginCommand\x12!.tenon.v1.RunPluginCommandRequest\x1a\x16.tenon.v1.CommandEvent0\x01B,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
@@ -2703,7 +3184,7 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
@@ -2738,79 +3219,97 @@ var file_tenon_v1_admin_proto_goTypes = []any{
 	(*SetPluginConfigResponse)(nil), // 30: tenon.v1.SetPluginConfigResponse
 	(*SetPluginSecretRequest)(nil),  // 31: tenon.v1.SetPluginSecretRequest
 	(*SetPluginSecretResponse)(nil), // 32: tenon.v1.SetPluginSecretResponse
-	(*RunPluginCommandRequest)(nil), // 33: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 34: tenon.v1.CommandEvent
-	nil,                             // 35: tenon.v1.DiskUsage.DatabaseEntry
-	nil,                             // 36: tenon.v1.DiskUsage.HomeEntry
-	nil,                             // 37: tenon.v1.McpServer.EnvEntry
-	nil,                             // 38: tenon.v1.McpServer.HeadersEntry
-	(*timestamppb.Timestamp)(nil),   // 39: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 40: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 41: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 42: tenon.v1.Command
-	(*CommandOutput)(nil),           // 43: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 44: tenon.v1.Progress
+	(*ListSecretsRequest)(nil),      // 33: tenon.v1.ListSecretsRequest
+	(*ListSecretsResponse)(nil),     // 34: tenon.v1.ListSecretsResponse
+	(*SecretName)(nil),              // 35: tenon.v1.SecretName
+	(*DeleteSecretRequest)(nil),     // 36: tenon.v1.DeleteSecretRequest
+	(*DeleteSecretResponse)(nil),    // 37: tenon.v1.DeleteSecretResponse
+	(*RotateSecretKeyRequest)(nil),  // 38: tenon.v1.RotateSecretKeyRequest
+	(*RotateSecretKeyResponse)(nil), // 39: tenon.v1.RotateSecretKeyResponse
+	(*ReloadConfigRequest)(nil),     // 40: tenon.v1.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),    // 41: tenon.v1.ReloadConfigResponse
+	(*RunPluginCommandRequest)(nil), // 42: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),            // 43: tenon.v1.CommandEvent
+	nil,                             // 44: tenon.v1.DiskUsage.DatabaseEntry
+	nil,                             // 45: tenon.v1.DiskUsage.HomeEntry
+	nil,                             // 46: tenon.v1.McpServer.EnvEntry
+	nil,                             // 47: tenon.v1.McpServer.HeadersEntry
+	(*timestamppb.Timestamp)(nil),   // 48: google.protobuf.Timestamp
+	(*Stack)(nil),                   // 49: tenon.v1.Stack
+	(*PluginHealth)(nil),            // 50: tenon.v1.PluginHealth
+	(*Command)(nil),                 // 51: tenon.v1.Command
+	(*CommandOutput)(nil),           // 52: tenon.v1.CommandOutput
+	(*Progress)(nil),                // 53: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	39, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	48, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
 	6,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	40, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	49, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
 	3,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
 	4,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
 	2,  // 5: tenon.v1.GetStatusResponse.disk:type_name -> tenon.v1.DiskUsage
-	39, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
-	35, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
-	36, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
+	48, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
+	44, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
+	45, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
 	5,  // 9: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
-	41, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	42, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	50, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	51, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
 	8,  // 12: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
 	7,  // 13: tenon.v1.PluginStatus.installed:type_name -> tenon.v1.InstalledPackage
-	41, // 14: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
+	50, // 14: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
 	6,  // 15: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
 	6,  // 16: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
 	13, // 17: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
-	37, // 18: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
-	38, // 19: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
+	46, // 18: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
+	47, // 19: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
 	14, // 20: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
 	6,  // 21: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	43, // 22: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	44, // 23: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 24: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	9,  // 25: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	12, // 26: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	15, // 27: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	16, // 28: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	17, // 29: tenon.v1.AdminService.UpdatePlugin:input_type -> tenon.v1.UpdatePluginRequest
-	18, // 30: tenon.v1.AdminService.RollBackPlugin:input_type -> tenon.v1.RollBackPluginRequest
-	19, // 31: tenon.v1.AdminService.DebugPlugin:input_type -> tenon.v1.DebugPluginRequest
-	21, // 32: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	23, // 33: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	25, // 34: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	27, // 35: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	29, // 36: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	31, // 37: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	33, // 38: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 39: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	10, // 40: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	11, // 41: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 42: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 43: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 44: tenon.v1.AdminService.UpdatePlugin:output_type -> tenon.v1.PluginEvent
-	11, // 45: tenon.v1.AdminService.RollBackPlugin:output_type -> tenon.v1.PluginEvent
-	20, // 46: tenon.v1.AdminService.DebugPlugin:output_type -> tenon.v1.DebugPluginResponse
-	22, // 47: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	24, // 48: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	26, // 49: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	28, // 50: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	30, // 51: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	32, // 52: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	34, // 53: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	39, // [39:54] is the sub-list for method output_type
-	24, // [24:39] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	35, // 22: tenon.v1.ListSecretsResponse.secrets:type_name -> tenon.v1.SecretName
+	52, // 23: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	53, // 24: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 25: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	9,  // 26: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	12, // 27: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	15, // 28: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	16, // 29: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	17, // 30: tenon.v1.AdminService.UpdatePlugin:input_type -> tenon.v1.UpdatePluginRequest
+	18, // 31: tenon.v1.AdminService.RollBackPlugin:input_type -> tenon.v1.RollBackPluginRequest
+	19, // 32: tenon.v1.AdminService.DebugPlugin:input_type -> tenon.v1.DebugPluginRequest
+	21, // 33: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	23, // 34: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	25, // 35: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	27, // 36: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	29, // 37: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	31, // 38: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	33, // 39: tenon.v1.AdminService.ListSecrets:input_type -> tenon.v1.ListSecretsRequest
+	36, // 40: tenon.v1.AdminService.DeleteSecret:input_type -> tenon.v1.DeleteSecretRequest
+	38, // 41: tenon.v1.AdminService.RotateSecretKey:input_type -> tenon.v1.RotateSecretKeyRequest
+	40, // 42: tenon.v1.AdminService.ReloadConfig:input_type -> tenon.v1.ReloadConfigRequest
+	42, // 43: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 44: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	10, // 45: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	11, // 46: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 47: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 48: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 49: tenon.v1.AdminService.UpdatePlugin:output_type -> tenon.v1.PluginEvent
+	11, // 50: tenon.v1.AdminService.RollBackPlugin:output_type -> tenon.v1.PluginEvent
+	20, // 51: tenon.v1.AdminService.DebugPlugin:output_type -> tenon.v1.DebugPluginResponse
+	22, // 52: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	24, // 53: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	26, // 54: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	28, // 55: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	30, // 56: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	32, // 57: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	34, // 58: tenon.v1.AdminService.ListSecrets:output_type -> tenon.v1.ListSecretsResponse
+	37, // 59: tenon.v1.AdminService.DeleteSecret:output_type -> tenon.v1.DeleteSecretResponse
+	39, // 60: tenon.v1.AdminService.RotateSecretKey:output_type -> tenon.v1.RotateSecretKeyResponse
+	41, // 61: tenon.v1.AdminService.ReloadConfig:output_type -> tenon.v1.ReloadConfigResponse
+	43, // 62: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	44, // [44:63] is the sub-list for method output_type
+	25, // [25:44] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -2842,7 +3341,7 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_admin_proto_msgTypes[24].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[25].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[29].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[34].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[43].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -2853,7 +3352,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   39,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -33,6 +33,10 @@ const (
 	AdminService_GetPluginConfig_FullMethodName  = "/tenon.v1.AdminService/GetPluginConfig"
 	AdminService_SetPluginConfig_FullMethodName  = "/tenon.v1.AdminService/SetPluginConfig"
 	AdminService_SetPluginSecret_FullMethodName  = "/tenon.v1.AdminService/SetPluginSecret"
+	AdminService_ListSecrets_FullMethodName      = "/tenon.v1.AdminService/ListSecrets"
+	AdminService_DeleteSecret_FullMethodName     = "/tenon.v1.AdminService/DeleteSecret"
+	AdminService_RotateSecretKey_FullMethodName  = "/tenon.v1.AdminService/RotateSecretKey"
+	AdminService_ReloadConfig_FullMethodName     = "/tenon.v1.AdminService/ReloadConfig"
 	AdminService_RunPluginCommand_FullMethodName = "/tenon.v1.AdminService/RunPluginCommand"
 )
 
@@ -69,8 +73,16 @@ type AdminServiceClient interface {
 	GetPluginConfig(ctx context.Context, in *GetPluginConfigRequest, opts ...grpc.CallOption) (*GetPluginConfigResponse, error)
 	// Checks the value, saves it in config.yaml and tells the plugin.
 	SetPluginConfig(ctx context.Context, in *SetPluginConfigRequest, opts ...grpc.CallOption) (*SetPluginConfigResponse, error)
-	// Holds the secret in the daemon's memory and tells the plugin.
+	// Holds the secret in the daemon's memory, or with `keep` stores it encrypted, and tells the plugin.
 	SetPluginSecret(ctx context.Context, in *SetPluginSecretRequest, opts ...grpc.CallOption) (*SetPluginSecretResponse, error)
+	// The secrets that were set, without their values.
+	ListSecrets(ctx context.Context, in *ListSecretsRequest, opts ...grpc.CallOption) (*ListSecretsResponse, error)
+	// From memory and from the database.
+	DeleteSecret(ctx context.Context, in *DeleteSecretRequest, opts ...grpc.CallOption) (*DeleteSecretResponse, error)
+	// Encrypts every kept secret with a new key, all of them or none.
+	RotateSecretKey(ctx context.Context, in *RotateSecretKeyRequest, opts ...grpc.CallOption) (*RotateSecretKeyResponse, error)
+	// Applies config.yaml to this daemon. A bad file fails, and changes nothing.
+	ReloadConfig(ctx context.Context, in *ReloadConfigRequest, opts ...grpc.CallOption) (*ReloadConfigResponse, error)
 	// Any number of output, then exit_code.
 	RunPluginCommand(ctx context.Context, in *RunPluginCommandRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CommandEvent], error)
 }
@@ -286,6 +298,46 @@ func (c *adminServiceClient) SetPluginSecret(ctx context.Context, in *SetPluginS
 	return out, nil
 }
 
+func (c *adminServiceClient) ListSecrets(ctx context.Context, in *ListSecretsRequest, opts ...grpc.CallOption) (*ListSecretsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSecretsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListSecrets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) DeleteSecret(ctx context.Context, in *DeleteSecretRequest, opts ...grpc.CallOption) (*DeleteSecretResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteSecretResponse)
+	err := c.cc.Invoke(ctx, AdminService_DeleteSecret_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) RotateSecretKey(ctx context.Context, in *RotateSecretKeyRequest, opts ...grpc.CallOption) (*RotateSecretKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RotateSecretKeyResponse)
+	err := c.cc.Invoke(ctx, AdminService_RotateSecretKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ReloadConfig(ctx context.Context, in *ReloadConfigRequest, opts ...grpc.CallOption) (*ReloadConfigResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReloadConfigResponse)
+	err := c.cc.Invoke(ctx, AdminService_ReloadConfig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminServiceClient) RunPluginCommand(ctx context.Context, in *RunPluginCommandRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CommandEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[7], AdminService_RunPluginCommand_FullMethodName, cOpts...)
@@ -338,8 +390,16 @@ type AdminServiceServer interface {
 	GetPluginConfig(context.Context, *GetPluginConfigRequest) (*GetPluginConfigResponse, error)
 	// Checks the value, saves it in config.yaml and tells the plugin.
 	SetPluginConfig(context.Context, *SetPluginConfigRequest) (*SetPluginConfigResponse, error)
-	// Holds the secret in the daemon's memory and tells the plugin.
+	// Holds the secret in the daemon's memory, or with `keep` stores it encrypted, and tells the plugin.
 	SetPluginSecret(context.Context, *SetPluginSecretRequest) (*SetPluginSecretResponse, error)
+	// The secrets that were set, without their values.
+	ListSecrets(context.Context, *ListSecretsRequest) (*ListSecretsResponse, error)
+	// From memory and from the database.
+	DeleteSecret(context.Context, *DeleteSecretRequest) (*DeleteSecretResponse, error)
+	// Encrypts every kept secret with a new key, all of them or none.
+	RotateSecretKey(context.Context, *RotateSecretKeyRequest) (*RotateSecretKeyResponse, error)
+	// Applies config.yaml to this daemon. A bad file fails, and changes nothing.
+	ReloadConfig(context.Context, *ReloadConfigRequest) (*ReloadConfigResponse, error)
 	// Any number of output, then exit_code.
 	RunPluginCommand(*RunPluginCommandRequest, grpc.ServerStreamingServer[CommandEvent]) error
 	mustEmbedUnimplementedAdminServiceServer()
@@ -393,6 +453,18 @@ func (UnimplementedAdminServiceServer) SetPluginConfig(context.Context, *SetPlug
 }
 func (UnimplementedAdminServiceServer) SetPluginSecret(context.Context, *SetPluginSecretRequest) (*SetPluginSecretResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetPluginSecret not implemented")
+}
+func (UnimplementedAdminServiceServer) ListSecrets(context.Context, *ListSecretsRequest) (*ListSecretsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSecrets not implemented")
+}
+func (UnimplementedAdminServiceServer) DeleteSecret(context.Context, *DeleteSecretRequest) (*DeleteSecretResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteSecret not implemented")
+}
+func (UnimplementedAdminServiceServer) RotateSecretKey(context.Context, *RotateSecretKeyRequest) (*RotateSecretKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RotateSecretKey not implemented")
+}
+func (UnimplementedAdminServiceServer) ReloadConfig(context.Context, *ReloadConfigRequest) (*ReloadConfigResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReloadConfig not implemented")
 }
 func (UnimplementedAdminServiceServer) RunPluginCommand(*RunPluginCommandRequest, grpc.ServerStreamingServer[CommandEvent]) error {
 	return status.Error(codes.Unimplemented, "method RunPluginCommand not implemented")
@@ -621,6 +693,78 @@ func _AdminService_SetPluginSecret_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_ListSecrets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSecretsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListSecrets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListSecrets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListSecrets(ctx, req.(*ListSecretsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_DeleteSecret_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteSecretRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).DeleteSecret(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_DeleteSecret_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).DeleteSecret(ctx, req.(*DeleteSecretRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_RotateSecretKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RotateSecretKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).RotateSecretKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_RotateSecretKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).RotateSecretKey(ctx, req.(*RotateSecretKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ReloadConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReloadConfigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ReloadConfig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ReloadConfig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ReloadConfig(ctx, req.(*ReloadConfigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AdminService_RunPluginCommand_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(RunPluginCommandRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -666,6 +810,22 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetPluginSecret",
 			Handler:    _AdminService_SetPluginSecret_Handler,
+		},
+		{
+			MethodName: "ListSecrets",
+			Handler:    _AdminService_ListSecrets_Handler,
+		},
+		{
+			MethodName: "DeleteSecret",
+			Handler:    _AdminService_DeleteSecret_Handler,
+		},
+		{
+			MethodName: "RotateSecretKey",
+			Handler:    _AdminService_RotateSecretKey_Handler,
+		},
+		{
+			MethodName: "ReloadConfig",
+			Handler:    _AdminService_ReloadConfig_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -154,6 +154,42 @@ func (*BackUpDatabaseRequest) Descriptor() ([]byte, []int) {
 	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{1}
 }
 
+type BackUpHomeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackUpHomeRequest) Reset() {
+	*x = BackUpHomeRequest{}
+	mi := &file_tenon_v1_archive_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackUpHomeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackUpHomeRequest) ProtoMessage() {}
+
+func (x *BackUpHomeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_archive_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackUpHomeRequest.ProtoReflect.Descriptor instead.
+func (*BackUpHomeRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{2}
+}
+
 type FileChunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next bytes of the file; empty when there is only progress to tell.
@@ -165,7 +201,7 @@ type FileChunk struct {
 
 func (x *FileChunk) Reset() {
 	*x = FileChunk{}
-	mi := &file_tenon_v1_archive_proto_msgTypes[2]
+	mi := &file_tenon_v1_archive_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -177,7 +213,7 @@ func (x *FileChunk) String() string {
 func (*FileChunk) ProtoMessage() {}
 
 func (x *FileChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_archive_proto_msgTypes[2]
+	mi := &file_tenon_v1_archive_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -190,7 +226,7 @@ func (x *FileChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChunk.ProtoReflect.Descriptor instead.
 func (*FileChunk) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{2}
+	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FileChunk) GetData() []byte {
@@ -221,7 +257,7 @@ type ImportStackRequest struct {
 
 func (x *ImportStackRequest) Reset() {
 	*x = ImportStackRequest{}
-	mi := &file_tenon_v1_archive_proto_msgTypes[3]
+	mi := &file_tenon_v1_archive_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +269,7 @@ func (x *ImportStackRequest) String() string {
 func (*ImportStackRequest) ProtoMessage() {}
 
 func (x *ImportStackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_archive_proto_msgTypes[3]
+	mi := &file_tenon_v1_archive_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -246,7 +282,7 @@ func (x *ImportStackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportStackRequest.ProtoReflect.Descriptor instead.
 func (*ImportStackRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{3}
+	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ImportStackRequest) GetData() []byte {
@@ -283,7 +319,7 @@ type ImportStackResponse struct {
 
 func (x *ImportStackResponse) Reset() {
 	*x = ImportStackResponse{}
-	mi := &file_tenon_v1_archive_proto_msgTypes[4]
+	mi := &file_tenon_v1_archive_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +331,7 @@ func (x *ImportStackResponse) String() string {
 func (*ImportStackResponse) ProtoMessage() {}
 
 func (x *ImportStackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_archive_proto_msgTypes[4]
+	mi := &file_tenon_v1_archive_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +344,7 @@ func (x *ImportStackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportStackResponse.ProtoReflect.Descriptor instead.
 func (*ImportStackResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{4}
+	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ImportStackResponse) GetEvent() isImportStackResponse_Event {
@@ -367,7 +403,7 @@ type ImportSummary struct {
 
 func (x *ImportSummary) Reset() {
 	*x = ImportSummary{}
-	mi := &file_tenon_v1_archive_proto_msgTypes[5]
+	mi := &file_tenon_v1_archive_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -379,7 +415,7 @@ func (x *ImportSummary) String() string {
 func (*ImportSummary) ProtoMessage() {}
 
 func (x *ImportSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_archive_proto_msgTypes[5]
+	mi := &file_tenon_v1_archive_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -392,7 +428,7 @@ func (x *ImportSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSummary.ProtoReflect.Descriptor instead.
 func (*ImportSummary) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{5}
+	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ImportSummary) GetStackId() string {
@@ -435,7 +471,7 @@ type TrustChange struct {
 
 func (x *TrustChange) Reset() {
 	*x = TrustChange{}
-	mi := &file_tenon_v1_archive_proto_msgTypes[6]
+	mi := &file_tenon_v1_archive_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +483,7 @@ func (x *TrustChange) String() string {
 func (*TrustChange) ProtoMessage() {}
 
 func (x *TrustChange) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_archive_proto_msgTypes[6]
+	mi := &file_tenon_v1_archive_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +496,7 @@ func (x *TrustChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustChange.ProtoReflect.Descriptor instead.
 func (*TrustChange) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{6}
+	return file_tenon_v1_archive_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TrustChange) GetPrincipal() string {
@@ -499,7 +535,8 @@ const file_tenon_v1_archive_proto_rawDesc = "" +
 	"\x12ExportStackRequest\x12\x1e\n" +
 	"\bstack_id\x18\x01 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
 	"\t_stack_id\"\x17\n" +
-	"\x15BackUpDatabaseRequest\"O\n" +
+	"\x15BackUpDatabaseRequest\"\x13\n" +
+	"\x11BackUpHomeRequest\"O\n" +
 	"\tFileChunk\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12.\n" +
 	"\bprogress\x18\x02 \x01(\v2\x12.tenon.v1.ProgressR\bprogress\"\x8f\x01\n" +
@@ -525,11 +562,13 @@ const file_tenon_v1_archive_proto_rawDesc = "" +
 	"\vTrustRaises\x12\x1c\n" +
 	"\x18TRUST_RAISES_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13TRUST_RAISES_ACCEPT\x10\x01\x12\x18\n" +
-	"\x14TRUST_RAISES_DECLINE\x10\x022\xee\x01\n" +
+	"\x14TRUST_RAISES_DECLINE\x10\x022\xb0\x02\n" +
 	"\x0eArchiveService\x12B\n" +
 	"\vExportStack\x12\x1c.tenon.v1.ExportStackRequest\x1a\x13.tenon.v1.FileChunk0\x01\x12N\n" +
 	"\vImportStack\x12\x1c.tenon.v1.ImportStackRequest\x1a\x1d.tenon.v1.ImportStackResponse(\x010\x01\x12H\n" +
-	"\x0eBackUpDatabase\x12\x1f.tenon.v1.BackUpDatabaseRequest\x1a\x13.tenon.v1.FileChunk0\x01B,\n" +
+	"\x0eBackUpDatabase\x12\x1f.tenon.v1.BackUpDatabaseRequest\x1a\x13.tenon.v1.FileChunk0\x01\x12@\n" +
+	"\n" +
+	"BackUpHome\x12\x1b.tenon.v1.BackUpHomeRequest\x1a\x13.tenon.v1.FileChunk0\x01B,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -545,32 +584,35 @@ func file_tenon_v1_archive_proto_rawDescGZIP() []byte {
 }
 
 var file_tenon_v1_archive_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tenon_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_tenon_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_tenon_v1_archive_proto_goTypes = []any{
 	(TrustRaises)(0),              // 0: tenon.v1.TrustRaises
 	(*ExportStackRequest)(nil),    // 1: tenon.v1.ExportStackRequest
 	(*BackUpDatabaseRequest)(nil), // 2: tenon.v1.BackUpDatabaseRequest
-	(*FileChunk)(nil),             // 3: tenon.v1.FileChunk
-	(*ImportStackRequest)(nil),    // 4: tenon.v1.ImportStackRequest
-	(*ImportStackResponse)(nil),   // 5: tenon.v1.ImportStackResponse
-	(*ImportSummary)(nil),         // 6: tenon.v1.ImportSummary
-	(*TrustChange)(nil),           // 7: tenon.v1.TrustChange
-	(*Progress)(nil),              // 8: tenon.v1.Progress
+	(*BackUpHomeRequest)(nil),     // 3: tenon.v1.BackUpHomeRequest
+	(*FileChunk)(nil),             // 4: tenon.v1.FileChunk
+	(*ImportStackRequest)(nil),    // 5: tenon.v1.ImportStackRequest
+	(*ImportStackResponse)(nil),   // 6: tenon.v1.ImportStackResponse
+	(*ImportSummary)(nil),         // 7: tenon.v1.ImportSummary
+	(*TrustChange)(nil),           // 8: tenon.v1.TrustChange
+	(*Progress)(nil),              // 9: tenon.v1.Progress
 }
 var file_tenon_v1_archive_proto_depIdxs = []int32{
-	8, // 0: tenon.v1.FileChunk.progress:type_name -> tenon.v1.Progress
+	9, // 0: tenon.v1.FileChunk.progress:type_name -> tenon.v1.Progress
 	0, // 1: tenon.v1.ImportStackRequest.trust_raises:type_name -> tenon.v1.TrustRaises
-	8, // 2: tenon.v1.ImportStackResponse.progress:type_name -> tenon.v1.Progress
-	6, // 3: tenon.v1.ImportStackResponse.summary:type_name -> tenon.v1.ImportSummary
-	7, // 4: tenon.v1.ImportSummary.trust_changes:type_name -> tenon.v1.TrustChange
+	9, // 2: tenon.v1.ImportStackResponse.progress:type_name -> tenon.v1.Progress
+	7, // 3: tenon.v1.ImportStackResponse.summary:type_name -> tenon.v1.ImportSummary
+	8, // 4: tenon.v1.ImportSummary.trust_changes:type_name -> tenon.v1.TrustChange
 	1, // 5: tenon.v1.ArchiveService.ExportStack:input_type -> tenon.v1.ExportStackRequest
-	4, // 6: tenon.v1.ArchiveService.ImportStack:input_type -> tenon.v1.ImportStackRequest
+	5, // 6: tenon.v1.ArchiveService.ImportStack:input_type -> tenon.v1.ImportStackRequest
 	2, // 7: tenon.v1.ArchiveService.BackUpDatabase:input_type -> tenon.v1.BackUpDatabaseRequest
-	3, // 8: tenon.v1.ArchiveService.ExportStack:output_type -> tenon.v1.FileChunk
-	5, // 9: tenon.v1.ArchiveService.ImportStack:output_type -> tenon.v1.ImportStackResponse
-	3, // 10: tenon.v1.ArchiveService.BackUpDatabase:output_type -> tenon.v1.FileChunk
-	8, // [8:11] is the sub-list for method output_type
-	5, // [5:8] is the sub-list for method input_type
+	3, // 8: tenon.v1.ArchiveService.BackUpHome:input_type -> tenon.v1.BackUpHomeRequest
+	4, // 9: tenon.v1.ArchiveService.ExportStack:output_type -> tenon.v1.FileChunk
+	6, // 10: tenon.v1.ArchiveService.ImportStack:output_type -> tenon.v1.ImportStackResponse
+	4, // 11: tenon.v1.ArchiveService.BackUpDatabase:output_type -> tenon.v1.FileChunk
+	4, // 12: tenon.v1.ArchiveService.BackUpHome:output_type -> tenon.v1.FileChunk
+	9, // [9:13] is the sub-list for method output_type
+	5, // [5:9] is the sub-list for method input_type
 	5, // [5:5] is the sub-list for extension type_name
 	5, // [5:5] is the sub-list for extension extendee
 	0, // [0:5] is the sub-list for field type_name
@@ -583,8 +625,8 @@ func file_tenon_v1_archive_proto_init() {
 	}
 	file_tenon_v1_tools_proto_init()
 	file_tenon_v1_archive_proto_msgTypes[0].OneofWrappers = []any{}
-	file_tenon_v1_archive_proto_msgTypes[3].OneofWrappers = []any{}
-	file_tenon_v1_archive_proto_msgTypes[4].OneofWrappers = []any{
+	file_tenon_v1_archive_proto_msgTypes[4].OneofWrappers = []any{}
+	file_tenon_v1_archive_proto_msgTypes[5].OneofWrappers = []any{
 		(*ImportStackResponse_Progress)(nil),
 		(*ImportStackResponse_Summary)(nil),
 	}
@@ -594,7 +636,7 @@ func file_tenon_v1_archive_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_archive_proto_rawDesc), len(file_tenon_v1_archive_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,7 @@ const (
 	ArchiveService_ExportStack_FullMethodName    = "/tenon.v1.ArchiveService/ExportStack"
 	ArchiveService_ImportStack_FullMethodName    = "/tenon.v1.ArchiveService/ImportStack"
 	ArchiveService_BackUpDatabase_FullMethodName = "/tenon.v1.ArchiveService/BackUpDatabase"
+	ArchiveService_BackUpHome_FullMethodName     = "/tenon.v1.ArchiveService/BackUpHome"
 )
 
 // ArchiveServiceClient is the client API for ArchiveService service.
@@ -38,6 +39,8 @@ type ArchiveServiceClient interface {
 	ImportStack(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ImportStackRequest, ImportStackResponse], error)
 	// A copy of the whole database, as it was at one moment. It is whole only if the RPC ends with OK.
 	BackUpDatabase(ctx context.Context, in *BackUpDatabaseRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error)
+	// A gzipped tar of the home, for `tenon restore`: the database, config, plugins and their data.
+	BackUpHome(ctx context.Context, in *BackUpHomeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error)
 }
 
 type archiveServiceClient struct {
@@ -99,6 +102,25 @@ func (c *archiveServiceClient) BackUpDatabase(ctx context.Context, in *BackUpDat
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ArchiveService_BackUpDatabaseClient = grpc.ServerStreamingClient[FileChunk]
 
+func (c *archiveServiceClient) BackUpHome(ctx context.Context, in *BackUpHomeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ArchiveService_ServiceDesc.Streams[3], ArchiveService_BackUpHome_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BackUpHomeRequest, FileChunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ArchiveService_BackUpHomeClient = grpc.ServerStreamingClient[FileChunk]
+
 // ArchiveServiceServer is the server API for ArchiveService service.
 // All implementations must embed UnimplementedArchiveServiceServer
 // for forward compatibility.
@@ -113,6 +135,8 @@ type ArchiveServiceServer interface {
 	ImportStack(grpc.BidiStreamingServer[ImportStackRequest, ImportStackResponse]) error
 	// A copy of the whole database, as it was at one moment. It is whole only if the RPC ends with OK.
 	BackUpDatabase(*BackUpDatabaseRequest, grpc.ServerStreamingServer[FileChunk]) error
+	// A gzipped tar of the home, for `tenon restore`: the database, config, plugins and their data.
+	BackUpHome(*BackUpHomeRequest, grpc.ServerStreamingServer[FileChunk]) error
 	mustEmbedUnimplementedArchiveServiceServer()
 }
 
@@ -131,6 +155,9 @@ func (UnimplementedArchiveServiceServer) ImportStack(grpc.BidiStreamingServer[Im
 }
 func (UnimplementedArchiveServiceServer) BackUpDatabase(*BackUpDatabaseRequest, grpc.ServerStreamingServer[FileChunk]) error {
 	return status.Error(codes.Unimplemented, "method BackUpDatabase not implemented")
+}
+func (UnimplementedArchiveServiceServer) BackUpHome(*BackUpHomeRequest, grpc.ServerStreamingServer[FileChunk]) error {
+	return status.Error(codes.Unimplemented, "method BackUpHome not implemented")
 }
 func (UnimplementedArchiveServiceServer) mustEmbedUnimplementedArchiveServiceServer() {}
 func (UnimplementedArchiveServiceServer) testEmbeddedByValue()                        {}
@@ -182,6 +209,17 @@ func _ArchiveService_BackUpDatabase_Handler(srv interface{}, stream grpc.ServerS
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ArchiveService_BackUpDatabaseServer = grpc.ServerStreamingServer[FileChunk]
 
+func _ArchiveService_BackUpHome_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BackUpHomeRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ArchiveServiceServer).BackUpHome(m, &grpc.GenericServerStream[BackUpHomeRequest, FileChunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ArchiveService_BackUpHomeServer = grpc.ServerStreamingServer[FileChunk]
+
 // ArchiveService_ServiceDesc is the grpc.ServiceDesc for ArchiveService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -204,6 +242,11 @@ var ArchiveService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "BackUpDatabase",
 			Handler:       _ArchiveService_BackUpDatabase_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "BackUpHome",
+			Handler:       _ArchiveService_BackUpHome_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -83,8 +83,10 @@ type Workflow struct {
 	// Empty when any object will do.
 	InputSchemaJson string   `protobuf:"bytes,3,opt,name=input_schema_json,json=inputSchemaJson,proto3" json:"input_schema_json,omitempty"`
 	StepIds         []string `protobuf:"bytes,4,rep,name=step_ids,json=stepIds,proto3" json:"step_ids,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// From CheckWorkflow and AddWorkflow: what may go wrong although the file is sound, such as a missing secret.
+	Warnings      []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Workflow) Reset() {
@@ -141,6 +143,13 @@ func (x *Workflow) GetInputSchemaJson() string {
 func (x *Workflow) GetStepIds() []string {
 	if x != nil {
 		return x.StepIds
+	}
+	return nil
+}
+
+func (x *Workflow) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -1114,12 +1123,13 @@ const file_tenon_v1_workflows_proto_rawDesc = "" +
 	"\x18tenon/v1/workflows.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19tenon/v1/operations.proto\x1a\x14tenon/v1/tools.proto\"A\n" +
 	"\x0eWorkflowSource\x12\x12\n" +
 	"\x04yaml\x18\x01 \x01(\tR\x04yaml\x12\x1b\n" +
-	"\tfile_name\x18\x02 \x01(\tR\bfileName\"\x87\x01\n" +
+	"\tfile_name\x18\x02 \x01(\tR\bfileName\"\xa3\x01\n" +
 	"\bWorkflow\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
 	"\x11input_schema_json\x18\x03 \x01(\tR\x0finputSchemaJson\x12\x19\n" +
-	"\bstep_ids\x18\x04 \x03(\tR\astepIds\"\x82\x01\n" +
+	"\bstep_ids\x18\x04 \x03(\tR\astepIds\x12\x1a\n" +
+	"\bwarnings\x18\x05 \x03(\tR\bwarnings\"\x82\x01\n" +
 	"\vWorkflowRun\x121\n" +
 	"\toperation\x18\x01 \x01(\v2\x13.tenon.v1.OperationR\toperation\x12\x12\n" +
 	"\x04yaml\x18\x02 \x01(\tR\x04yaml\x12,\n" +

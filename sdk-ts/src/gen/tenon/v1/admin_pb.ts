@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCLtAwoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCRIhCgRkaXNrGBAgASgLMhMudGVub24udjEuRGlza1VzYWdlEhAKCGh0dHBfdXJsGBEgASgJQhIKEF9hY3RpdmVfc3RhY2tfaWQizgIKCURpc2tVc2FnZRIvCgttZWFzdXJlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOZGF0YWJhc2VfYnl0ZXMYAiABKAQSIAoTZGF0YWJhc2VfZnJlZV9ieXRlcxgDIAEoBEgAiAEBEjMKCGRhdGFiYXNlGAQgAygLMiEudGVub24udjEuRGlza1VzYWdlLkRhdGFiYXNlRW50cnkSKwoEaG9tZRgFIAMoCzIdLnRlbm9uLnYxLkRpc2tVc2FnZS5Ib21lRW50cnkaLwoNRGF0YWJhc2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBGisKCUhvbWVFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQhYKFF9kYXRhYmFzZV9mcmVlX2J5dGVzIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLXAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXMSLQoJaW5zdGFsbGVkGBMgASgLMhoudGVub24udjEuSW5zdGFsbGVkUGFja2FnZRIRCglkZWJ1Z2dpbmcYFCABKAhCBgoEX3BpZCKIAQoQSW5zdGFsbGVkUGFja2FnZRIOCgZvcmlnaW4YASABKAkSDgoGZGlnZXN0GAIgASgJEhAKCHJlc29sdmVkGAMgASgJEg4KBnNpZ25lchgEIAEoCRIdChBwcmV2aW91c192ZXJzaW9uGAUgASgJSACIAQFCEwoRX3ByZXZpb3VzX3ZlcnNpb24iqQEKDVJlcGxpY2FTdGF0dXMSDgoGbnVtYmVyGAEgASgNEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIQCgNwaWQYBCABKA1IAIgBARIQCghyZXN0YXJ0cxgFIAEoDRImCgZoZWFsdGgYBiABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSFQoNcnVubmluZ19jYWxscxgHIAEoDUIGCgRfcGlkIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCI+ChNMaXN0UGx1Z2luc1Jlc3BvbnNlEicKB3BsdWdpbnMYASADKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiUwoLUGx1Z2luRXZlbnQSEgoIcHJvZ3Jlc3MYASABKAlIABIoCgZwbHVnaW4YAiABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXNIAEIGCgRib2R5ItQBChBBZGRQbHVnaW5SZXF1ZXN0Eg4KBHBhdGgYASABKAlIABIRCgdnaXRfdXJsGAIgASgJSAASFQoLYXJjaGl2ZV91cmwYByABKAlIABINCgNucG0YCCABKAlIABIOCgRweXBpGAkgASgJSAASIgoDbWNwGAYgASgLMhMudGVub24udjEuTWNwU2VydmVySAASDAoEbGluaxgDIAEoCBIPCgdyZXBsYWNlGAQgASgIEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgFIAMoCUIICgZzb3VyY2UirwIKCU1jcFNlcnZlchIMCgRuYW1lGAEgASgJEg8KB2NvbW1hbmQYAiADKAkSCwoDY3dkGAMgASgJEikKA2VudhgEIAMoCzIcLnRlbm9uLnYxLk1jcFNlcnZlci5FbnZFbnRyeRILCgN1cmwYBSABKAkSMQoHaGVhZGVycxgGIAMoCzIgLnRlbm9uLnYxLk1jcFNlcnZlci5IZWFkZXJzRW50cnkSLwoMc2VjcmV0c19mcm9tGAcgASgLMhkudGVub24udjEuTWNwU2VjcmV0U291cmNlGioKCEVudkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiLwoPTWNwU2VjcmV0U291cmNlEgwKBGZpbGUYASABKAkSDgoGc2VydmVyGAIgASgJIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSI/ChNVcGRhdGVQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIkEKFVJvbGxCYWNrUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIiChJEZWJ1Z1BsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWJ1Z1BsdWdpblJlc3BvbnNlIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJCChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJIhkKF1NldFBsdWdpblNlY3JldFJlc3BvbnNlImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTKUCQoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxVcGRhdGVQbHVnaW4SHS50ZW5vbi52MS5VcGRhdGVQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJKCg5Sb2xsQmFja1BsdWdpbhIfLnRlbm9uLnYxLlJvbGxCYWNrUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTAoLRGVidWdQbHVnaW4SHC50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlcXVlc3QaHS50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlc3BvbnNlMAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEk8KEFJ1blBsdWdpbkNvbW1hbmQSIS50ZW5vbi52MS5SdW5QbHVnaW5Db21tYW5kUmVxdWVzdBoWLnRlbm9uLnYxLkNvbW1hbmRFdmVudDABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKFBAoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCRIhCgRkaXNrGBAgASgLMhMudGVub24udjEuRGlza1VzYWdlEhAKCGh0dHBfdXJsGBEgASgJEhYKDnBlbmRpbmdfY29uZmlnGBIgAygJQhIKEF9hY3RpdmVfc3RhY2tfaWQizgIKCURpc2tVc2FnZRIvCgttZWFzdXJlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOZGF0YWJhc2VfYnl0ZXMYAiABKAQSIAoTZGF0YWJhc2VfZnJlZV9ieXRlcxgDIAEoBEgAiAEBEjMKCGRhdGFiYXNlGAQgAygLMiEudGVub24udjEuRGlza1VzYWdlLkRhdGFiYXNlRW50cnkSKwoEaG9tZRgFIAMoCzIdLnRlbm9uLnYxLkRpc2tVc2FnZS5Ib21lRW50cnkaLwoNRGF0YWJhc2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBGisKCUhvbWVFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQhYKFF9kYXRhYmFzZV9mcmVlX2J5dGVzIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLXAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXMSLQoJaW5zdGFsbGVkGBMgASgLMhoudGVub24udjEuSW5zdGFsbGVkUGFja2FnZRIRCglkZWJ1Z2dpbmcYFCABKAhCBgoEX3BpZCKIAQoQSW5zdGFsbGVkUGFja2FnZRIOCgZvcmlnaW4YASABKAkSDgoGZGlnZXN0GAIgASgJEhAKCHJlc29sdmVkGAMgASgJEg4KBnNpZ25lchgEIAEoCRIdChBwcmV2aW91c192ZXJzaW9uGAUgASgJSACIAQFCEwoRX3ByZXZpb3VzX3ZlcnNpb24iqQEKDVJlcGxpY2FTdGF0dXMSDgoGbnVtYmVyGAEgASgNEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIQCgNwaWQYBCABKA1IAIgBARIQCghyZXN0YXJ0cxgFIAEoDRImCgZoZWFsdGgYBiABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSFQoNcnVubmluZ19jYWxscxgHIAEoDUIGCgRfcGlkIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCI+ChNMaXN0UGx1Z2luc1Jlc3BvbnNlEicKB3BsdWdpbnMYASADKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiUwoLUGx1Z2luRXZlbnQSEgoIcHJvZ3Jlc3MYASABKAlIABIoCgZwbHVnaW4YAiABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXNIAEIGCgRib2R5ItQBChBBZGRQbHVnaW5SZXF1ZXN0Eg4KBHBhdGgYASABKAlIABIRCgdnaXRfdXJsGAIgASgJSAASFQoLYXJjaGl2ZV91cmwYByABKAlIABINCgNucG0YCCABKAlIABIOCgRweXBpGAkgASgJSAASIgoDbWNwGAYgASgLMhMudGVub24udjEuTWNwU2VydmVySAASDAoEbGluaxgDIAEoCBIPCgdyZXBsYWNlGAQgASgIEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgFIAMoCUIICgZzb3VyY2UirwIKCU1jcFNlcnZlchIMCgRuYW1lGAEgASgJEg8KB2NvbW1hbmQYAiADKAkSCwoDY3dkGAMgASgJEikKA2VudhgEIAMoCzIcLnRlbm9uLnYxLk1jcFNlcnZlci5FbnZFbnRyeRILCgN1cmwYBSABKAkSMQoHaGVhZGVycxgGIAMoCzIgLnRlbm9uLnYxLk1jcFNlcnZlci5IZWFkZXJzRW50cnkSLwoMc2VjcmV0c19mcm9tGAcgASgLMhkudGVub24udjEuTWNwU2VjcmV0U291cmNlGioKCEVudkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiLwoPTWNwU2VjcmV0U291cmNlEgwKBGZpbGUYASABKAkSDgoGc2VydmVyGAIgASgJIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSI/ChNVcGRhdGVQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIkEKFVJvbGxCYWNrUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIiChJEZWJ1Z1BsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWJ1Z1BsdWdpblJlc3BvbnNlIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJQChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJEgwKBGtlZXAYBCABKAgiGQoXU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2UiIgoSTGlzdFNlY3JldHNSZXF1ZXN0EgwKBG5hbWUYASABKAkiPAoTTGlzdFNlY3JldHNSZXNwb25zZRIlCgdzZWNyZXRzGAEgAygLMhQudGVub24udjEuU2VjcmV0TmFtZSJGCgpTZWNyZXROYW1lEgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEgwKBGtlcHQYAyABKAgSDwoHcHJvYmxlbRgEIAEoCSIwChNEZWxldGVTZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJIhYKFERlbGV0ZVNlY3JldFJlc3BvbnNlIhgKFlJvdGF0ZVNlY3JldEtleVJlcXVlc3QiOQoXUm90YXRlU2VjcmV0S2V5UmVzcG9uc2USDwoHc2VjcmV0cxgBIAEoDRINCgVwbGFjZRgCIAEoCSIVChNSZWxvYWRDb25maWdSZXF1ZXN0Ik8KFFJlbG9hZENvbmZpZ1Jlc3BvbnNlEg8KB2FwcGxpZWQYASADKAkSFAoMbmVlZF9yZXN0YXJ0GAIgAygJEhAKCGZhaWx1cmVzGAMgAygJImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTLWCwoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxVcGRhdGVQbHVnaW4SHS50ZW5vbi52MS5VcGRhdGVQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJKCg5Sb2xsQmFja1BsdWdpbhIfLnRlbm9uLnYxLlJvbGxCYWNrUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTAoLRGVidWdQbHVnaW4SHC50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlcXVlc3QaHS50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlc3BvbnNlMAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEkoKC0xpc3RTZWNyZXRzEhwudGVub24udjEuTGlzdFNlY3JldHNSZXF1ZXN0Gh0udGVub24udjEuTGlzdFNlY3JldHNSZXNwb25zZRJNCgxEZWxldGVTZWNyZXQSHS50ZW5vbi52MS5EZWxldGVTZWNyZXRSZXF1ZXN0Gh4udGVub24udjEuRGVsZXRlU2VjcmV0UmVzcG9uc2USVgoPUm90YXRlU2VjcmV0S2V5EiAudGVub24udjEuUm90YXRlU2VjcmV0S2V5UmVxdWVzdBohLnRlbm9uLnYxLlJvdGF0ZVNlY3JldEtleVJlc3BvbnNlEk0KDFJlbG9hZENvbmZpZxIdLnRlbm9uLnYxLlJlbG9hZENvbmZpZ1JlcXVlc3QaHi50ZW5vbi52MS5SZWxvYWRDb25maWdSZXNwb25zZRJPChBSdW5QbHVnaW5Db21tYW5kEiEudGVub24udjEuUnVuUGx1Z2luQ29tbWFuZFJlcXVlc3QaFi50ZW5vbi52MS5Db21tYW5kRXZlbnQwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -141,6 +141,13 @@ export type GetStatusResponse = Message<"tenon.v1.GetStatusResponse"> & {
    * @generated from field: string http_url = 17;
    */
   httpUrl: string;
+
+  /**
+   * The keys of config.yaml that have changed and are not applied. A warning says what applies them.
+   *
+   * @generated from field: repeated string pending_config = 18;
+   */
+  pendingConfig: string[];
 };
 
 /**
@@ -1127,6 +1134,8 @@ export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> 
  */
 export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> & {
   /**
+   * A plugin's name, or "workflow.<name>".
+   *
    * @generated from field: string name = 1;
    */
   name: string;
@@ -1140,6 +1149,11 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
    * @generated from field: string value = 3;
    */
   value: string;
+
+  /**
+   * @generated from field: bool keep = 4;
+   */
+  keep: boolean;
 };
 
 /**
@@ -1161,6 +1175,194 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 32);
+
+/**
+ * @generated from message tenon.v1.ListSecretsRequest
+ */
+export type ListSecretsRequest = Message<"tenon.v1.ListSecretsRequest"> & {
+  /**
+   * Empty means those of every plugin and workflow.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListSecretsRequest.
+ * Use `create(ListSecretsRequestSchema)` to create a new message.
+ */
+export const ListSecretsRequestSchema: GenMessage<ListSecretsRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 33);
+
+/**
+ * @generated from message tenon.v1.ListSecretsResponse
+ */
+export type ListSecretsResponse = Message<"tenon.v1.ListSecretsResponse"> & {
+  /**
+   * @generated from field: repeated tenon.v1.SecretName secrets = 1;
+   */
+  secrets: SecretName[];
+};
+
+/**
+ * Describes the message tenon.v1.ListSecretsResponse.
+ * Use `create(ListSecretsResponseSchema)` to create a new message.
+ */
+export const ListSecretsResponseSchema: GenMessage<ListSecretsResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 34);
+
+/**
+ * @generated from message tenon.v1.SecretName
+ */
+export type SecretName = Message<"tenon.v1.SecretName"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string key = 2;
+   */
+  key: string;
+
+  /**
+   * False for one that is only in this daemon's memory.
+   *
+   * @generated from field: bool kept = 3;
+   */
+  kept: boolean;
+
+  /**
+   * Why this daemon cannot decrypt it, or empty.
+   *
+   * @generated from field: string problem = 4;
+   */
+  problem: string;
+};
+
+/**
+ * Describes the message tenon.v1.SecretName.
+ * Use `create(SecretNameSchema)` to create a new message.
+ */
+export const SecretNameSchema: GenMessage<SecretName> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 35);
+
+/**
+ * @generated from message tenon.v1.DeleteSecretRequest
+ */
+export type DeleteSecretRequest = Message<"tenon.v1.DeleteSecretRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string key = 2;
+   */
+  key: string;
+};
+
+/**
+ * Describes the message tenon.v1.DeleteSecretRequest.
+ * Use `create(DeleteSecretRequestSchema)` to create a new message.
+ */
+export const DeleteSecretRequestSchema: GenMessage<DeleteSecretRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 36);
+
+/**
+ * @generated from message tenon.v1.DeleteSecretResponse
+ */
+export type DeleteSecretResponse = Message<"tenon.v1.DeleteSecretResponse"> & {
+};
+
+/**
+ * Describes the message tenon.v1.DeleteSecretResponse.
+ * Use `create(DeleteSecretResponseSchema)` to create a new message.
+ */
+export const DeleteSecretResponseSchema: GenMessage<DeleteSecretResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 37);
+
+/**
+ * @generated from message tenon.v1.RotateSecretKeyRequest
+ */
+export type RotateSecretKeyRequest = Message<"tenon.v1.RotateSecretKeyRequest"> & {
+};
+
+/**
+ * Describes the message tenon.v1.RotateSecretKeyRequest.
+ * Use `create(RotateSecretKeyRequestSchema)` to create a new message.
+ */
+export const RotateSecretKeyRequestSchema: GenMessage<RotateSecretKeyRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 38);
+
+/**
+ * @generated from message tenon.v1.RotateSecretKeyResponse
+ */
+export type RotateSecretKeyResponse = Message<"tenon.v1.RotateSecretKeyResponse"> & {
+  /**
+   * @generated from field: uint32 secrets = 1;
+   */
+  secrets: number;
+
+  /**
+   * Where the new key is: a file, or "secret_key".
+   *
+   * @generated from field: string place = 2;
+   */
+  place: string;
+};
+
+/**
+ * Describes the message tenon.v1.RotateSecretKeyResponse.
+ * Use `create(RotateSecretKeyResponseSchema)` to create a new message.
+ */
+export const RotateSecretKeyResponseSchema: GenMessage<RotateSecretKeyResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 39);
+
+/**
+ * @generated from message tenon.v1.ReloadConfigRequest
+ */
+export type ReloadConfigRequest = Message<"tenon.v1.ReloadConfigRequest"> & {
+};
+
+/**
+ * Describes the message tenon.v1.ReloadConfigRequest.
+ * Use `create(ReloadConfigRequestSchema)` to create a new message.
+ */
+export const ReloadConfigRequestSchema: GenMessage<ReloadConfigRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 40);
+
+/**
+ * Each key is a path in config.yaml, such as "limits.call_timeout".
+ *
+ * @generated from message tenon.v1.ReloadConfigResponse
+ */
+export type ReloadConfigResponse = Message<"tenon.v1.ReloadConfigResponse"> & {
+  /**
+   * @generated from field: repeated string applied = 1;
+   */
+  applied: string[];
+
+  /**
+   * @generated from field: repeated string need_restart = 2;
+   */
+  needRestart: string[];
+
+  /**
+   * Why a plugin did not take its new settings. It runs as it did, where it can.
+   *
+   * @generated from field: repeated string failures = 3;
+   */
+  failures: string[];
+};
+
+/**
+ * Describes the message tenon.v1.ReloadConfigResponse.
+ * Use `create(ReloadConfigResponseSchema)` to create a new message.
+ */
+export const ReloadConfigResponseSchema: GenMessage<ReloadConfigResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 41);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -1192,7 +1394,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 33);
+  messageDesc(file_tenon_v1_admin, 42);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -1227,7 +1429,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 34);
+  messageDesc(file_tenon_v1_admin, 43);
 
 /**
  * What the tenon command calls. Only the operator may use it.
@@ -1364,7 +1566,7 @@ export const AdminService: GenService<{
     output: typeof SetPluginConfigResponseSchema;
   },
   /**
-   * Holds the secret in the daemon's memory and tells the plugin.
+   * Holds the secret in the daemon's memory, or with `keep` stores it encrypted, and tells the plugin.
    *
    * @generated from rpc tenon.v1.AdminService.SetPluginSecret
    */
@@ -1372,6 +1574,46 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof SetPluginSecretRequestSchema;
     output: typeof SetPluginSecretResponseSchema;
+  },
+  /**
+   * The secrets that were set, without their values.
+   *
+   * @generated from rpc tenon.v1.AdminService.ListSecrets
+   */
+  listSecrets: {
+    methodKind: "unary";
+    input: typeof ListSecretsRequestSchema;
+    output: typeof ListSecretsResponseSchema;
+  },
+  /**
+   * From memory and from the database.
+   *
+   * @generated from rpc tenon.v1.AdminService.DeleteSecret
+   */
+  deleteSecret: {
+    methodKind: "unary";
+    input: typeof DeleteSecretRequestSchema;
+    output: typeof DeleteSecretResponseSchema;
+  },
+  /**
+   * Encrypts every kept secret with a new key, all of them or none.
+   *
+   * @generated from rpc tenon.v1.AdminService.RotateSecretKey
+   */
+  rotateSecretKey: {
+    methodKind: "unary";
+    input: typeof RotateSecretKeyRequestSchema;
+    output: typeof RotateSecretKeyResponseSchema;
+  },
+  /**
+   * Applies config.yaml to this daemon. A bad file fails, and changes nothing.
+   *
+   * @generated from rpc tenon.v1.AdminService.ReloadConfig
+   */
+  reloadConfig: {
+    methodKind: "unary";
+    input: typeof ReloadConfigRequestSchema;
+    output: typeof ReloadConfigResponseSchema;
   },
   /**
    * Any number of output, then exit_code.

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/archive.proto.
  */
 export const file_tenon_v1_archive: GenFile = /*@__PURE__*/
-  fileDesc("ChZ0ZW5vbi92MS9hcmNoaXZlLnByb3RvEgh0ZW5vbi52MSI4ChJFeHBvcnRTdGFja1JlcXVlc3QSFQoIc3RhY2tfaWQYASABKAlIAIgBAUILCglfc3RhY2tfaWQiFwoVQmFja1VwRGF0YWJhc2VSZXF1ZXN0Ij8KCUZpbGVDaHVuaxIMCgRkYXRhGAEgASgMEiQKCHByb2dyZXNzGAIgASgLMhIudGVub24udjEuUHJvZ3Jlc3MicwoSSW1wb3J0U3RhY2tSZXF1ZXN0EgwKBGRhdGEYASABKAwSFQoIc3RhY2tfaWQYAiABKAlIAIgBARIrCgx0cnVzdF9yYWlzZXMYAyABKA4yFS50ZW5vbi52MS5UcnVzdFJhaXNlc0ILCglfc3RhY2tfaWQicgoTSW1wb3J0U3RhY2tSZXNwb25zZRImCghwcm9ncmVzcxgBIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSAASKgoHc3VtbWFyeRgCIAEoCzIXLnRlbm9uLnYxLkltcG9ydFN1bW1hcnlIAEIHCgVldmVudCJvCg1JbXBvcnRTdW1tYXJ5EhAKCHN0YWNrX2lkGAEgASgJEg0KBWFkZGVkGAIgASgEEg8KB3NraXBwZWQYAyABKAQSLAoNdHJ1c3RfY2hhbmdlcxgEIAMoCzIVLnRlbm9uLnYxLlRydXN0Q2hhbmdlIk8KC1RydXN0Q2hhbmdlEhEKCXByaW5jaXBhbBgBIAEoCRIOCgZkb21haW4YAiABKAkSDgoGYmVmb3JlGAMgASgBEg0KBWFmdGVyGAQgASgBKl4KC1RydXN0UmFpc2VzEhwKGFRSVVNUX1JBSVNFU19VTlNQRUNJRklFRBAAEhcKE1RSVVNUX1JBSVNFU19BQ0NFUFQQARIYChRUUlVTVF9SQUlTRVNfREVDTElORRACMu4BCg5BcmNoaXZlU2VydmljZRJCCgtFeHBvcnRTdGFjaxIcLnRlbm9uLnYxLkV4cG9ydFN0YWNrUmVxdWVzdBoTLnRlbm9uLnYxLkZpbGVDaHVuazABEk4KC0ltcG9ydFN0YWNrEhwudGVub24udjEuSW1wb3J0U3RhY2tSZXF1ZXN0Gh0udGVub24udjEuSW1wb3J0U3RhY2tSZXNwb25zZSgBMAESSAoOQmFja1VwRGF0YWJhc2USHy50ZW5vbi52MS5CYWNrVXBEYXRhYmFzZVJlcXVlc3QaEy50ZW5vbi52MS5GaWxlQ2h1bmswAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_tenon_v1_tools]);
+  fileDesc("ChZ0ZW5vbi92MS9hcmNoaXZlLnByb3RvEgh0ZW5vbi52MSI4ChJFeHBvcnRTdGFja1JlcXVlc3QSFQoIc3RhY2tfaWQYASABKAlIAIgBAUILCglfc3RhY2tfaWQiFwoVQmFja1VwRGF0YWJhc2VSZXF1ZXN0IhMKEUJhY2tVcEhvbWVSZXF1ZXN0Ij8KCUZpbGVDaHVuaxIMCgRkYXRhGAEgASgMEiQKCHByb2dyZXNzGAIgASgLMhIudGVub24udjEuUHJvZ3Jlc3MicwoSSW1wb3J0U3RhY2tSZXF1ZXN0EgwKBGRhdGEYASABKAwSFQoIc3RhY2tfaWQYAiABKAlIAIgBARIrCgx0cnVzdF9yYWlzZXMYAyABKA4yFS50ZW5vbi52MS5UcnVzdFJhaXNlc0ILCglfc3RhY2tfaWQicgoTSW1wb3J0U3RhY2tSZXNwb25zZRImCghwcm9ncmVzcxgBIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSAASKgoHc3VtbWFyeRgCIAEoCzIXLnRlbm9uLnYxLkltcG9ydFN1bW1hcnlIAEIHCgVldmVudCJvCg1JbXBvcnRTdW1tYXJ5EhAKCHN0YWNrX2lkGAEgASgJEg0KBWFkZGVkGAIgASgEEg8KB3NraXBwZWQYAyABKAQSLAoNdHJ1c3RfY2hhbmdlcxgEIAMoCzIVLnRlbm9uLnYxLlRydXN0Q2hhbmdlIk8KC1RydXN0Q2hhbmdlEhEKCXByaW5jaXBhbBgBIAEoCRIOCgZkb21haW4YAiABKAkSDgoGYmVmb3JlGAMgASgBEg0KBWFmdGVyGAQgASgBKl4KC1RydXN0UmFpc2VzEhwKGFRSVVNUX1JBSVNFU19VTlNQRUNJRklFRBAAEhcKE1RSVVNUX1JBSVNFU19BQ0NFUFQQARIYChRUUlVTVF9SQUlTRVNfREVDTElORRACMrACCg5BcmNoaXZlU2VydmljZRJCCgtFeHBvcnRTdGFjaxIcLnRlbm9uLnYxLkV4cG9ydFN0YWNrUmVxdWVzdBoTLnRlbm9uLnYxLkZpbGVDaHVuazABEk4KC0ltcG9ydFN0YWNrEhwudGVub24udjEuSW1wb3J0U3RhY2tSZXF1ZXN0Gh0udGVub24udjEuSW1wb3J0U3RhY2tSZXNwb25zZSgBMAESSAoOQmFja1VwRGF0YWJhc2USHy50ZW5vbi52MS5CYWNrVXBEYXRhYmFzZVJlcXVlc3QaEy50ZW5vbi52MS5GaWxlQ2h1bmswARJACgpCYWNrVXBIb21lEhsudGVub24udjEuQmFja1VwSG9tZVJlcXVlc3QaEy50ZW5vbi52MS5GaWxlQ2h1bmswAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.ExportStackRequest
@@ -47,6 +47,19 @@ export const BackUpDatabaseRequestSchema: GenMessage<BackUpDatabaseRequest> = /*
   messageDesc(file_tenon_v1_archive, 1);
 
 /**
+ * @generated from message tenon.v1.BackUpHomeRequest
+ */
+export type BackUpHomeRequest = Message<"tenon.v1.BackUpHomeRequest"> & {
+};
+
+/**
+ * Describes the message tenon.v1.BackUpHomeRequest.
+ * Use `create(BackUpHomeRequestSchema)` to create a new message.
+ */
+export const BackUpHomeRequestSchema: GenMessage<BackUpHomeRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_archive, 2);
+
+/**
  * @generated from message tenon.v1.FileChunk
  */
 export type FileChunk = Message<"tenon.v1.FileChunk"> & {
@@ -68,7 +81,7 @@ export type FileChunk = Message<"tenon.v1.FileChunk"> & {
  * Use `create(FileChunkSchema)` to create a new message.
  */
 export const FileChunkSchema: GenMessage<FileChunk> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_archive, 2);
+  messageDesc(file_tenon_v1_archive, 3);
 
 /**
  * @generated from message tenon.v1.ImportStackRequest
@@ -101,7 +114,7 @@ export type ImportStackRequest = Message<"tenon.v1.ImportStackRequest"> & {
  * Use `create(ImportStackRequestSchema)` to create a new message.
  */
 export const ImportStackRequestSchema: GenMessage<ImportStackRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_archive, 3);
+  messageDesc(file_tenon_v1_archive, 4);
 
 /**
  * @generated from message tenon.v1.ImportStackResponse
@@ -130,7 +143,7 @@ export type ImportStackResponse = Message<"tenon.v1.ImportStackResponse"> & {
  * Use `create(ImportStackResponseSchema)` to create a new message.
  */
 export const ImportStackResponseSchema: GenMessage<ImportStackResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_archive, 4);
+  messageDesc(file_tenon_v1_archive, 5);
 
 /**
  * @generated from message tenon.v1.ImportSummary
@@ -168,7 +181,7 @@ export type ImportSummary = Message<"tenon.v1.ImportSummary"> & {
  * Use `create(ImportSummarySchema)` to create a new message.
  */
 export const ImportSummarySchema: GenMessage<ImportSummary> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_archive, 5);
+  messageDesc(file_tenon_v1_archive, 6);
 
 /**
  * @generated from message tenon.v1.TrustChange
@@ -200,7 +213,7 @@ export type TrustChange = Message<"tenon.v1.TrustChange"> & {
  * Use `create(TrustChangeSchema)` to create a new message.
  */
 export const TrustChangeSchema: GenMessage<TrustChange> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_archive, 6);
+  messageDesc(file_tenon_v1_archive, 7);
 
 /**
  * What to do when a file would raise the trust in a principal.
@@ -270,6 +283,16 @@ export const ArchiveService: GenService<{
   backUpDatabase: {
     methodKind: "server_streaming";
     input: typeof BackUpDatabaseRequestSchema;
+    output: typeof FileChunkSchema;
+  },
+  /**
+   * A gzipped tar of the home, for `tenon restore`: the database, config, plugins and their data.
+   *
+   * @generated from rpc tenon.v1.ArchiveService.BackUpHome
+   */
+  backUpHome: {
+    methodKind: "server_streaming";
+    input: typeof BackUpHomeRequestSchema;
     output: typeof FileChunkSchema;
   },
 }> = /*@__PURE__*/

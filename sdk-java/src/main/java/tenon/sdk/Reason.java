@@ -12,11 +12,20 @@ public final class Reason {
   /** A plugin tried to attach a second time with the token of one launch. */
   public static final String ALREADY_ATTACHED = "ALREADY_ATTACHED";
 
+  /** That time, event or delivery has had its run. Only the broker sees this. */
+  public static final String ALREADY_FIRED = "ALREADY_FIRED";
+
   /** `--mcp-anonymous` cannot be used with the other flags given. */
   public static final String ANONYMOUS_REFUSED = "ANONYMOUS_REFUSED";
 
   /** The hits of a search do not fit in one answer. */
   public static final String ANSWER_TOO_LARGE = "ANSWER_TOO_LARGE";
+
+  /** A file of the home cannot be read for a backup. */
+  public static final String BACKUP_FAILED = "BACKUP_FAILED";
+
+  /** A webhook has no good signature, and no token. */
+  public static final String BAD_SIGNATURE = "BAD_SIGNATURE";
 
   /** The token is missing, wrong, revoked or expired. */
   public static final String BAD_TOKEN = "BAD_TOKEN";
@@ -44,6 +53,9 @@ public final class Reason {
 
   /** The daemon cannot listen on an address that it was given. */
   public static final String CANNOT_LISTEN = "CANNOT_LISTEN";
+
+  /** The daemon runs in the foreground, or on another database, so whatever started it has to restart it. */
+  public static final String CANNOT_RESTART = "CANNOT_RESTART";
 
   /** The command cannot write its output file. */
   public static final String CANNOT_WRITE = "CANNOT_WRITE";
@@ -138,6 +150,9 @@ public final class Reason {
   /** Another broker has changed the embedding model. */
   public static final String EMBEDDING_MODEL_DIFFERS = "EMBEDDING_MODEL_DIFFERS";
 
+  /** Events left the log before the triggers had read them. */
+  public static final String EVENTS_MISSED = "EVENTS_MISSED";
+
   /** The export file is in a newer format than this Tenon reads. */
   public static final String EXPORT_TOO_NEW = "EXPORT_TOO_NEW";
 
@@ -162,6 +177,9 @@ public final class Reason {
   /** The TLS handshake with a remote broker failed. */
   public static final String HANDSHAKE_FAILED = "HANDSHAKE_FAILED";
 
+  /** A backup is restored only into a new or empty folder. */
+  public static final String HOME_NOT_EMPTY = "HOME_NOT_EMPTY";
+
   /** An HTTP request's Host or Origin was refused. */
   public static final String HOST_OR_ORIGIN = "HOST_OR_ORIGIN";
 
@@ -176,6 +194,9 @@ public final class Reason {
 
   /** An address is not in the form that is expected. */
   public static final String INVALID_ADDRESS = "INVALID_ADDRESS";
+
+  /** The file is not a whole backup of a home, or is from a newer version. */
+  public static final String INVALID_BACKUP = "INVALID_BACKUP";
 
   /** The configuration of the broker or of a plugin is wrong. */
   public static final String INVALID_CONFIG = "INVALID_CONFIG";
@@ -381,11 +402,20 @@ public final class Reason {
   /** The temporary file of an export or import cannot be written. */
   public static final String SCRATCH_UNAVAILABLE = "SCRATCH_UNAVAILABLE";
 
+  /** The key to the kept secrets is wrong or missing, or cannot be made. Nothing was changed. */
+  public static final String SECRET_KEY_UNUSABLE = "SECRET_KEY_UNUSABLE";
+
   /** A secret that the plugin needs cannot be read. */
   public static final String SECRET_MISSING = "SECRET_MISSING";
 
+  /** No secret of that name was set. */
+  public static final String SECRET_NOT_FOUND = "SECRET_NOT_FOUND";
+
   /** A secret that config.yaml refers to cannot be read. */
   public static final String SECRET_UNAVAILABLE = "SECRET_UNAVAILABLE";
+
+  /** A step's tool now comes from another plugin than when its workflow was added. */
+  public static final String SECRET_WITHHELD = "SECRET_WITHHELD";
 
   /** The broker is shutting down. */
   public static final String SHUTTING_DOWN = "SHUTTING_DOWN";
@@ -440,6 +470,18 @@ public final class Reason {
 
   /** The caller has too many requests open. */
   public static final String TOO_MANY_REQUESTS = "TOO_MANY_REQUESTS";
+
+  /** Triggers set each other off past `limits.max_trigger_depth` or `limits.max_trigger_runs`. */
+  public static final String TRIGGER_LOOP = "TRIGGER_LOOP";
+
+  /** The workflow has no such trigger. */
+  public static final String TRIGGER_NOT_FOUND = "TRIGGER_NOT_FOUND";
+
+  /** The workflow's triggers are paused. */
+  public static final String TRIGGER_PAUSED = "TRIGGER_PAUSED";
+
+  /** A schedule's last run has not ended, so it started no other. */
+  public static final String TRIGGER_SKIPPED = "TRIGGER_SKIPPED";
 
   /** The trust in the caller is too low for this. */
   public static final String TRUST_TOO_LOW = "TRUST_TOO_LOW";

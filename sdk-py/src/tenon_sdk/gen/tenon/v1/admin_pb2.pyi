@@ -17,7 +17,7 @@ class GetStatusRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address", "database", "disk", "http_url")
+    __slots__ = ("core_id", "version", "protocol_version", "pid", "home", "started_at", "active_stack_id", "plugins", "warnings", "stacks", "embedding", "models", "mcp_url", "listen_address", "database", "disk", "http_url", "pending_config")
     CORE_ID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +35,7 @@ class GetStatusResponse(_message.Message):
     DATABASE_FIELD_NUMBER: _ClassVar[int]
     DISK_FIELD_NUMBER: _ClassVar[int]
     HTTP_URL_FIELD_NUMBER: _ClassVar[int]
+    PENDING_CONFIG_FIELD_NUMBER: _ClassVar[int]
     core_id: str
     version: str
     protocol_version: int
@@ -52,7 +53,8 @@ class GetStatusResponse(_message.Message):
     database: str
     disk: DiskUsage
     http_url: str
-    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ..., database: _Optional[str] = ..., disk: _Optional[_Union[DiskUsage, _Mapping]] = ..., http_url: _Optional[str] = ...) -> None: ...
+    pending_config: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, core_id: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., pid: _Optional[int] = ..., home: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., active_stack_id: _Optional[str] = ..., plugins: _Optional[_Iterable[_Union[PluginStatus, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., stacks: _Optional[_Iterable[_Union[_stacks_pb2.Stack, _Mapping]]] = ..., embedding: _Optional[_Union[EmbeddingStatus, _Mapping]] = ..., models: _Optional[_Union[ModelStatus, _Mapping]] = ..., mcp_url: _Optional[str] = ..., listen_address: _Optional[str] = ..., database: _Optional[str] = ..., disk: _Optional[_Union[DiskUsage, _Mapping]] = ..., http_url: _Optional[str] = ..., pending_config: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DiskUsage(_message.Message):
     __slots__ = ("measured_at", "database_bytes", "database_free_bytes", "database", "home")
@@ -391,18 +393,82 @@ class SetPluginConfigResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class SetPluginSecretRequest(_message.Message):
-    __slots__ = ("name", "key", "value")
+    __slots__ = ("name", "key", "value", "keep")
     NAME_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
     name: str
     key: str
     value: str
-    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    keep: bool
+    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ..., value: _Optional[str] = ..., keep: _Optional[bool] = ...) -> None: ...
 
 class SetPluginSecretResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class ListSecretsRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class ListSecretsResponse(_message.Message):
+    __slots__ = ("secrets",)
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
+    secrets: _containers.RepeatedCompositeFieldContainer[SecretName]
+    def __init__(self, secrets: _Optional[_Iterable[_Union[SecretName, _Mapping]]] = ...) -> None: ...
+
+class SecretName(_message.Message):
+    __slots__ = ("name", "key", "kept", "problem")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    key: str
+    kept: bool
+    problem: str
+    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ..., kept: _Optional[bool] = ..., problem: _Optional[str] = ...) -> None: ...
+
+class DeleteSecretRequest(_message.Message):
+    __slots__ = ("name", "key")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    key: str
+    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+
+class DeleteSecretResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class RotateSecretKeyRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class RotateSecretKeyResponse(_message.Message):
+    __slots__ = ("secrets", "place")
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    secrets: int
+    place: str
+    def __init__(self, secrets: _Optional[int] = ..., place: _Optional[str] = ...) -> None: ...
+
+class ReloadConfigRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ReloadConfigResponse(_message.Message):
+    __slots__ = ("applied", "need_restart", "failures")
+    APPLIED_FIELD_NUMBER: _ClassVar[int]
+    NEED_RESTART_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    applied: _containers.RepeatedScalarFieldContainer[str]
+    need_restart: _containers.RepeatedScalarFieldContainer[str]
+    failures: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, applied: _Optional[_Iterable[str]] = ..., need_restart: _Optional[_Iterable[str]] = ..., failures: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RunPluginCommandRequest(_message.Message):
     __slots__ = ("plugin", "command", "args", "working_directory")

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as tenon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tenon/v1/archive.proto\x12\x08tenon.v1\x1a\x14tenon/v1/tools.proto\"8\n\x12\x45xportStackRequest\x12\x15\n\x08stack_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"\x17\n\x15\x42\x61\x63kUpDatabaseRequest\"?\n\tFileChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12$\n\x08progress\x18\x02 \x01(\x0b\x32\x12.tenon.v1.Progress\"s\n\x12ImportStackRequest\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12+\n\x0ctrust_raises\x18\x03 \x01(\x0e\x32\x15.tenon.v1.TrustRaisesB\x0b\n\t_stack_id\"r\n\x13ImportStackResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x12*\n\x07summary\x18\x02 \x01(\x0b\x32\x17.tenon.v1.ImportSummaryH\x00\x42\x07\n\x05\x65vent\"o\n\rImportSummary\x12\x10\n\x08stack_id\x18\x01 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\x04\x12\x0f\n\x07skipped\x18\x03 \x01(\x04\x12,\n\rtrust_changes\x18\x04 \x03(\x0b\x32\x15.tenon.v1.TrustChange\"O\n\x0bTrustChange\x12\x11\n\tprincipal\x18\x01 \x01(\t\x12\x0e\n\x06\x64omain\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\x01\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\x01*^\n\x0bTrustRaises\x12\x1c\n\x18TRUST_RAISES_UNSPECIFIED\x10\x00\x12\x17\n\x13TRUST_RAISES_ACCEPT\x10\x01\x12\x18\n\x14TRUST_RAISES_DECLINE\x10\x02\x32\xee\x01\n\x0e\x41rchiveService\x12\x42\n\x0b\x45xportStack\x12\x1c.tenon.v1.ExportStackRequest\x1a\x13.tenon.v1.FileChunk0\x01\x12N\n\x0bImportStack\x12\x1c.tenon.v1.ImportStackRequest\x1a\x1d.tenon.v1.ImportStackResponse(\x01\x30\x01\x12H\n\x0e\x42\x61\x63kUpDatabase\x12\x1f.tenon.v1.BackUpDatabaseRequest\x1a\x13.tenon.v1.FileChunk0\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tenon/v1/archive.proto\x12\x08tenon.v1\x1a\x14tenon/v1/tools.proto\"8\n\x12\x45xportStackRequest\x12\x15\n\x08stack_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"\x17\n\x15\x42\x61\x63kUpDatabaseRequest\"\x13\n\x11\x42\x61\x63kUpHomeRequest\"?\n\tFileChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12$\n\x08progress\x18\x02 \x01(\x0b\x32\x12.tenon.v1.Progress\"s\n\x12ImportStackRequest\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12+\n\x0ctrust_raises\x18\x03 \x01(\x0e\x32\x15.tenon.v1.TrustRaisesB\x0b\n\t_stack_id\"r\n\x13ImportStackResponse\x12&\n\x08progress\x18\x01 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x12*\n\x07summary\x18\x02 \x01(\x0b\x32\x17.tenon.v1.ImportSummaryH\x00\x42\x07\n\x05\x65vent\"o\n\rImportSummary\x12\x10\n\x08stack_id\x18\x01 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\x04\x12\x0f\n\x07skipped\x18\x03 \x01(\x04\x12,\n\rtrust_changes\x18\x04 \x03(\x0b\x32\x15.tenon.v1.TrustChange\"O\n\x0bTrustChange\x12\x11\n\tprincipal\x18\x01 \x01(\t\x12\x0e\n\x06\x64omain\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\x01\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\x01*^\n\x0bTrustRaises\x12\x1c\n\x18TRUST_RAISES_UNSPECIFIED\x10\x00\x12\x17\n\x13TRUST_RAISES_ACCEPT\x10\x01\x12\x18\n\x14TRUST_RAISES_DECLINE\x10\x02\x32\xb0\x02\n\x0e\x41rchiveService\x12\x42\n\x0b\x45xportStack\x12\x1c.tenon.v1.ExportStackRequest\x1a\x13.tenon.v1.FileChunk0\x01\x12N\n\x0bImportStack\x12\x1c.tenon.v1.ImportStackRequest\x1a\x1d.tenon.v1.ImportStackResponse(\x01\x30\x01\x12H\n\x0e\x42\x61\x63kUpDatabase\x12\x1f.tenon.v1.BackUpDatabaseRequest\x1a\x13.tenon.v1.FileChunk0\x01\x12@\n\nBackUpHome\x12\x1b.tenon.v1.BackUpHomeRequest\x1a\x13.tenon.v1.FileChunk0\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,22 +33,24 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tenon.v1.archive_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
-  _globals['_TRUSTRAISES']._serialized_start=633
-  _globals['_TRUSTRAISES']._serialized_end=727
+  _globals['_TRUSTRAISES']._serialized_start=654
+  _globals['_TRUSTRAISES']._serialized_end=748
   _globals['_EXPORTSTACKREQUEST']._serialized_start=58
   _globals['_EXPORTSTACKREQUEST']._serialized_end=114
   _globals['_BACKUPDATABASEREQUEST']._serialized_start=116
   _globals['_BACKUPDATABASEREQUEST']._serialized_end=139
-  _globals['_FILECHUNK']._serialized_start=141
-  _globals['_FILECHUNK']._serialized_end=204
-  _globals['_IMPORTSTACKREQUEST']._serialized_start=206
-  _globals['_IMPORTSTACKREQUEST']._serialized_end=321
-  _globals['_IMPORTSTACKRESPONSE']._serialized_start=323
-  _globals['_IMPORTSTACKRESPONSE']._serialized_end=437
-  _globals['_IMPORTSUMMARY']._serialized_start=439
-  _globals['_IMPORTSUMMARY']._serialized_end=550
-  _globals['_TRUSTCHANGE']._serialized_start=552
-  _globals['_TRUSTCHANGE']._serialized_end=631
-  _globals['_ARCHIVESERVICE']._serialized_start=730
-  _globals['_ARCHIVESERVICE']._serialized_end=968
+  _globals['_BACKUPHOMEREQUEST']._serialized_start=141
+  _globals['_BACKUPHOMEREQUEST']._serialized_end=160
+  _globals['_FILECHUNK']._serialized_start=162
+  _globals['_FILECHUNK']._serialized_end=225
+  _globals['_IMPORTSTACKREQUEST']._serialized_start=227
+  _globals['_IMPORTSTACKREQUEST']._serialized_end=342
+  _globals['_IMPORTSTACKRESPONSE']._serialized_start=344
+  _globals['_IMPORTSTACKRESPONSE']._serialized_end=458
+  _globals['_IMPORTSUMMARY']._serialized_start=460
+  _globals['_IMPORTSUMMARY']._serialized_end=571
+  _globals['_TRUSTCHANGE']._serialized_start=573
+  _globals['_TRUSTCHANGE']._serialized_end=652
+  _globals['_ARCHIVESERVICE']._serialized_start=751
+  _globals['_ARCHIVESERVICE']._serialized_end=1055
 # @@protoc_insertion_point(module_scope)

@@ -27,6 +27,10 @@ class BackUpDatabaseRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class BackUpHomeRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class FileChunk(_message.Message):
     __slots__ = ("data", "progress")
     DATA_FIELD_NUMBER: _ClassVar[int]

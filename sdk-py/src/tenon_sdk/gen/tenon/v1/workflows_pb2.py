@@ -27,7 +27,7 @@ from tenon_sdk.gen.tenon.v1 import operations_pb2 as tenon_dot_v1_dot_operations
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as tenon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tenon/v1/workflows.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19tenon/v1/operations.proto\x1a\x14tenon/v1/tools.proto\"1\n\x0eWorkflowSource\x12\x0c\n\x04yaml\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\"Z\n\x08Workflow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x19\n\x11input_schema_json\x18\x03 \x01(\t\x12\x10\n\x08step_ids\x18\x04 \x03(\t\"j\n\x0bWorkflowRun\x12&\n\toperation\x18\x01 \x01(\x0b\x32\x13.tenon.v1.Operation\x12\x0c\n\x04yaml\x18\x02 \x01(\t\x12%\n\x05steps\x18\x03 \x03(\x0b\x32\x16.tenon.v1.WorkflowStep\"\xec\x01\n\x0cWorkflowStep\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\x05items\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x13\n\x0bitems_ended\x18\x05 \x01(\r\x12\"\n\x07\x66\x61ilure\x18\x06 \x01(\x0b\x32\x11.tenon.v1.Failure\x12.\n\nstarted_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nded_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06_items\"@\n\x14\x43heckWorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\"\x94\x01\n\x12RunWorkflowRequest\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12*\n\x06source\x18\x02 \x01(\x0b\x32\x18.tenon.v1.WorkflowSourceH\x00\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08workflowB\x0b\n\t_stack_id\"\x94\x01\n\x13RunWorkflowResponse\x12&\n\x07started\x18\x01 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x12&\n\x04step\x18\x02 \x01(\x0b\x32\x16.tenon.v1.WorkflowStepH\x00\x12$\n\x05\x65nded\x18\x03 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x42\x07\n\x05\x65vent\">\n\x12\x41\x64\x64WorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\"%\n\x15RemoveWorkflowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x18\n\x16RemoveWorkflowResponse\"=\n\x14ListWorkflowsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListWorkflowsResponse\x12%\n\tworkflows\x18\x01 \x03(\x0b\x32\x12.tenon.v1.Workflow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x17ListWorkflowRunsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\tB\x07\n\x05_nameB\x08\n\x06_state\"V\n\x18ListWorkflowRunsResponse\x12!\n\x04runs\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x15GetWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"Q\n\x18ListWorkflowCallsRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"X\n\x19ListWorkflowCallsResponse\x12\"\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x18\x43\x61ncelWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t2\xdf\x05\n\x0fWorkflowService\x12\x43\n\rCheckWorkflow\x12\x1e.tenon.v1.CheckWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12L\n\x0bRunWorkflow\x12\x1c.tenon.v1.RunWorkflowRequest\x1a\x1d.tenon.v1.RunWorkflowResponse0\x01\x12?\n\x0b\x41\x64\x64Workflow\x12\x1c.tenon.v1.AddWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12S\n\x0eRemoveWorkflow\x12\x1f.tenon.v1.RemoveWorkflowRequest\x1a .tenon.v1.RemoveWorkflowResponse\x12P\n\rListWorkflows\x12\x1e.tenon.v1.ListWorkflowsRequest\x1a\x1f.tenon.v1.ListWorkflowsResponse\x12Y\n\x10ListWorkflowRuns\x12!.tenon.v1.ListWorkflowRunsRequest\x1a\".tenon.v1.ListWorkflowRunsResponse\x12H\n\x0eGetWorkflowRun\x12\x1f.tenon.v1.GetWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRun\x12\\\n\x11ListWorkflowCalls\x12\".tenon.v1.ListWorkflowCallsRequest\x1a#.tenon.v1.ListWorkflowCallsResponse\x12N\n\x11\x43\x61ncelWorkflowRun\x12\".tenon.v1.CancelWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRunB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tenon/v1/workflows.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19tenon/v1/operations.proto\x1a\x14tenon/v1/tools.proto\"1\n\x0eWorkflowSource\x12\x0c\n\x04yaml\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\"l\n\x08Workflow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x19\n\x11input_schema_json\x18\x03 \x01(\t\x12\x10\n\x08step_ids\x18\x04 \x03(\t\x12\x10\n\x08warnings\x18\x05 \x03(\t\"j\n\x0bWorkflowRun\x12&\n\toperation\x18\x01 \x01(\x0b\x32\x13.tenon.v1.Operation\x12\x0c\n\x04yaml\x18\x02 \x01(\t\x12%\n\x05steps\x18\x03 \x03(\x0b\x32\x16.tenon.v1.WorkflowStep\"\xec\x01\n\x0cWorkflowStep\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\x05items\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x13\n\x0bitems_ended\x18\x05 \x01(\r\x12\"\n\x07\x66\x61ilure\x18\x06 \x01(\x0b\x32\x11.tenon.v1.Failure\x12.\n\nstarted_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nded_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06_items\"@\n\x14\x43heckWorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\"\x94\x01\n\x12RunWorkflowRequest\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12*\n\x06source\x18\x02 \x01(\x0b\x32\x18.tenon.v1.WorkflowSourceH\x00\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08workflowB\x0b\n\t_stack_id\"\x94\x01\n\x13RunWorkflowResponse\x12&\n\x07started\x18\x01 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x12&\n\x04step\x18\x02 \x01(\x0b\x32\x16.tenon.v1.WorkflowStepH\x00\x12$\n\x05\x65nded\x18\x03 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x42\x07\n\x05\x65vent\">\n\x12\x41\x64\x64WorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\"%\n\x15RemoveWorkflowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x18\n\x16RemoveWorkflowResponse\"=\n\x14ListWorkflowsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListWorkflowsResponse\x12%\n\tworkflows\x18\x01 \x03(\x0b\x32\x12.tenon.v1.Workflow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x17ListWorkflowRunsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\tB\x07\n\x05_nameB\x08\n\x06_state\"V\n\x18ListWorkflowRunsResponse\x12!\n\x04runs\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x15GetWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"Q\n\x18ListWorkflowCallsRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"X\n\x19ListWorkflowCallsResponse\x12\"\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x18\x43\x61ncelWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t2\xdf\x05\n\x0fWorkflowService\x12\x43\n\rCheckWorkflow\x12\x1e.tenon.v1.CheckWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12L\n\x0bRunWorkflow\x12\x1c.tenon.v1.RunWorkflowRequest\x1a\x1d.tenon.v1.RunWorkflowResponse0\x01\x12?\n\x0b\x41\x64\x64Workflow\x12\x1c.tenon.v1.AddWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12S\n\x0eRemoveWorkflow\x12\x1f.tenon.v1.RemoveWorkflowRequest\x1a .tenon.v1.RemoveWorkflowResponse\x12P\n\rListWorkflows\x12\x1e.tenon.v1.ListWorkflowsRequest\x1a\x1f.tenon.v1.ListWorkflowsResponse\x12Y\n\x10ListWorkflowRuns\x12!.tenon.v1.ListWorkflowRunsRequest\x1a\".tenon.v1.ListWorkflowRunsResponse\x12H\n\x0eGetWorkflowRun\x12\x1f.tenon.v1.GetWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRun\x12\\\n\x11ListWorkflowCalls\x12\".tenon.v1.ListWorkflowCallsRequest\x1a#.tenon.v1.ListWorkflowCallsResponse\x12N\n\x11\x43\x61ncelWorkflowRun\x12\".tenon.v1.CancelWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRunB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,39 +38,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WORKFLOWSOURCE']._serialized_start=120
   _globals['_WORKFLOWSOURCE']._serialized_end=169
   _globals['_WORKFLOW']._serialized_start=171
-  _globals['_WORKFLOW']._serialized_end=261
-  _globals['_WORKFLOWRUN']._serialized_start=263
-  _globals['_WORKFLOWRUN']._serialized_end=369
-  _globals['_WORKFLOWSTEP']._serialized_start=372
-  _globals['_WORKFLOWSTEP']._serialized_end=608
-  _globals['_CHECKWORKFLOWREQUEST']._serialized_start=610
-  _globals['_CHECKWORKFLOWREQUEST']._serialized_end=674
-  _globals['_RUNWORKFLOWREQUEST']._serialized_start=677
-  _globals['_RUNWORKFLOWREQUEST']._serialized_end=825
-  _globals['_RUNWORKFLOWRESPONSE']._serialized_start=828
-  _globals['_RUNWORKFLOWRESPONSE']._serialized_end=976
-  _globals['_ADDWORKFLOWREQUEST']._serialized_start=978
-  _globals['_ADDWORKFLOWREQUEST']._serialized_end=1040
-  _globals['_REMOVEWORKFLOWREQUEST']._serialized_start=1042
-  _globals['_REMOVEWORKFLOWREQUEST']._serialized_end=1079
-  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_start=1081
-  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_end=1105
-  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=1107
-  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=1168
-  _globals['_LISTWORKFLOWSRESPONSE']._serialized_start=1170
-  _globals['_LISTWORKFLOWSRESPONSE']._serialized_end=1257
-  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_start=1259
-  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_end=1381
-  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_start=1383
-  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_end=1469
-  _globals['_GETWORKFLOWRUNREQUEST']._serialized_start=1471
-  _globals['_GETWORKFLOWRUNREQUEST']._serialized_end=1506
-  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_start=1508
-  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_end=1589
-  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_start=1591
-  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_end=1679
-  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_start=1681
-  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_end=1719
-  _globals['_WORKFLOWSERVICE']._serialized_start=1722
-  _globals['_WORKFLOWSERVICE']._serialized_end=2457
+  _globals['_WORKFLOW']._serialized_end=279
+  _globals['_WORKFLOWRUN']._serialized_start=281
+  _globals['_WORKFLOWRUN']._serialized_end=387
+  _globals['_WORKFLOWSTEP']._serialized_start=390
+  _globals['_WORKFLOWSTEP']._serialized_end=626
+  _globals['_CHECKWORKFLOWREQUEST']._serialized_start=628
+  _globals['_CHECKWORKFLOWREQUEST']._serialized_end=692
+  _globals['_RUNWORKFLOWREQUEST']._serialized_start=695
+  _globals['_RUNWORKFLOWREQUEST']._serialized_end=843
+  _globals['_RUNWORKFLOWRESPONSE']._serialized_start=846
+  _globals['_RUNWORKFLOWRESPONSE']._serialized_end=994
+  _globals['_ADDWORKFLOWREQUEST']._serialized_start=996
+  _globals['_ADDWORKFLOWREQUEST']._serialized_end=1058
+  _globals['_REMOVEWORKFLOWREQUEST']._serialized_start=1060
+  _globals['_REMOVEWORKFLOWREQUEST']._serialized_end=1097
+  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_start=1099
+  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_end=1123
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=1125
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=1186
+  _globals['_LISTWORKFLOWSRESPONSE']._serialized_start=1188
+  _globals['_LISTWORKFLOWSRESPONSE']._serialized_end=1275
+  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_start=1277
+  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_end=1399
+  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_start=1401
+  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_end=1487
+  _globals['_GETWORKFLOWRUNREQUEST']._serialized_start=1489
+  _globals['_GETWORKFLOWRUNREQUEST']._serialized_end=1524
+  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_start=1526
+  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_end=1607
+  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_start=1609
+  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_end=1697
+  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_start=1699
+  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_end=1737
+  _globals['_WORKFLOWSERVICE']._serialized_start=1740
+  _globals['_WORKFLOWSERVICE']._serialized_end=2475
 # @@protoc_insertion_point(module_scope)

@@ -1,0 +1,52 @@
+import type { EmbeddingStatus } from "#gen/admin";
+import type { PlacedVector } from "../../store/vector-index.js";
+import { Embedder, type EmbedderDeps } from "./embedder.js";
+import { ModelVectors, type QueryVectors, type Searcher, WITHOUT_MODEL } from "./query-vectors.js";
+import { Spaces } from "./spaces.js";
+
+type VectorsDeps = Omit<EmbedderDeps, "model" | "spaces">;
+
+/** The vectors of queries and of items, from whichever embedding model is configured. */
+export class Vectors implements QueryVectors {
+  readonly #deps: VectorsDeps;
+  #queries = WITHOUT_MODEL;
+  #embedder: Embedder | undefined;
+
+  constructor(deps: VectorsDeps) {
+    this.#deps = deps;
+  }
+
+  /** Call it at the start, and as soon as the model has changed, so that no two models' vectors are compared. */
+  async followModel(): Promise<void> {
+    await this.stop();
+    const { store, models } = this.#deps;
+    const model = models.embeddingModel;
+    if (!model) return;
+    const deps = { ...this.#deps, model, spaces: await Spaces.open(store, model) };
+    this.#queries = new ModelVectors(deps);
+    this.#embedder = new Embedder(deps);
+  }
+
+  /** Stop it before the models and the store. */
+  async stop(): Promise<void> {
+    const embedder = this.#embedder;
+    [this.#queries, this.#embedder] = [WITHOUT_MODEL, undefined];
+    await embedder?.stop();
+  }
+
+  async status(): Promise<EmbeddingStatus | undefined> {
+    return this.#embedder?.status();
+  }
+
+  embed(searcher: Searcher, text: string): Promise<PlacedVector> {
+    return this.#queries.embed(searcher, text);
+  }
+
+  tryEmbed(searcher: Searcher, text: string): Promise<PlacedVector | undefined> {
+    return this.#queries.tryEmbed(searcher, text);
+  }
+
+  place(values: readonly number[]): Promise<PlacedVector | undefined> {
+    return this.#queries.place(values);
+  }
+}

@@ -1,0 +1,41 @@
+import type { Permission } from "../../base/names.js";
+import type { StoredEvent } from "../../store/events.js";
+import type { Caller } from "../access/caller.js";
+
+/** The broker's own types, each with the permission that would let a caller read the same another way. */
+const NEEDS: Readonly<Record<string, Permission | "operator">> = {
+  "memory.written": "memory.read",
+  "memory.forgotten": "memory.read",
+  "node.created": "graph.read",
+  "node.updated": "graph.read",
+  "node.deleted": "graph.read",
+  "edge.created": "graph.read",
+  "edge.updated": "graph.read",
+  "edge.deleted": "graph.read",
+  "document.ready": "import",
+  "trust.changed": "trust.read",
+  "plugin.state": "operator",
+  "operation.ended": "operations",
+};
+
+export const EVENT_TYPES = Object.keys(NEEDS);
+
+/** These tell of a principal, and are not its writing, so they show whatever the trust in it. */
+const NOT_WRITING = ["plugin.state", "operation.ended"];
+
+export function isHidden(
+  { type, origin, hiddenWith = [] }: StoredEvent,
+  hiddenSources: readonly string[],
+): boolean {
+  if (hiddenSources.length === 0 || NOT_WRITING.includes(type)) return false;
+  return [origin.source, ...hiddenWith].some((source) => hiddenSources.includes(source));
+}
+
+/** An event that a plugin or client emitted is read as a memory is. */
+export function mayRead({ principal, senderId }: Caller, { type, origin }: StoredEvent): boolean {
+  const needs = NEEDS[type] ?? "memory.read";
+  if (needs === "operator") return senderId === "operator";
+  if (type === "operation.ended" && principal.kind !== "operator" && origin.source !== principal.id)
+    return false;
+  return principal.permissions.has(needs);
+}

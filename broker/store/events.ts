@@ -1,0 +1,106 @@
+// The table of events. Writes take turns, so the order of sequences is that of commits, and a cursor skips none.
+import type { Knex } from "knex";
+import { chunks, firstThatFit } from "./rows.js";
+import { readSetting, writeSetting } from "./settings.js";
+
+/** The triggered runs that led to a request or an event. */
+export interface Firing {
+  /** Names the first event, time or delivery. */
+  readonly root: string;
+  /** How many runs there are since then, each set off by the one before. */
+  readonly depth: number;
+  /** The sources of their events. The first of them pays, and the least trusted sets the trust. */
+  readonly sources: readonly string[];
+}
+
+/** Who made something happen, and what led them to. */
+export interface Origin {
+  readonly source: string;
+  readonly onBehalfOf?: readonly string[] | undefined;
+  readonly firing?: Firing | undefined;
+}
+
+export interface NewEvent {
+  readonly type: string;
+  readonly origin: Origin;
+  readonly stack: string | null;
+  /** A JSON object, or its text. */
+  readonly data: object | string;
+  /** The sources of what it tells of. Distrust of any of them hides it, as that of its own source does. */
+  readonly hiddenWith?: readonly string[] | undefined;
+}
+
+export interface StoredEvent extends Omit<NewEvent, "data"> {
+  readonly sequence: number;
+  readonly createdAtMs: number;
+  readonly dataJson: string;
+}
+
+export const EVENTS_DROPPED = "events_dropped_until";
+/** What a row takes besides its text. */
+const ROW_BYTES = 96;
+const ROWS_PER_READ = 500;
+const COLUMNS = "(type, source, stack, created_at, bytes, context, data)";
+
+/** Call it within the write that makes the change. */
+export async function recordEvents(db: Knex, events: readonly NewEvent[]): Promise<void> {
+  const now = Date.now();
+  // Plain SQL, since the query builder would take longer than the insert.
+  for (const some of chunks(events)) {
+    const values = some.flatMap(
+      ({ type, origin: { source, onBehalfOf, firing }, stack, data, hiddenWith }) => {
+        const text = typeof data === "string" ? data : JSON.stringify(data);
+        const hasContext = firing || onBehalfOf?.length || hiddenWith?.length;
+        const context = hasContext ? JSON.stringify({ onBehalfOf, firing, hiddenWith }) : null;
+        return [
+          type,
+          source,
+          stack,
+          now,
+          ROW_BYTES + Buffer.byteLength(text) + (context?.length ?? 0),
+          context,
+          text,
+        ];
+      },
+    );
+    await db.raw(`insert into events ${COLUMNS} values ${some.map(() => "(?, ?, ?, ?, ?, ?, ?)")}`, values);
+  }
+}
+
+/** That of the newest event, or 0. */
+export async function lastSequence(db: Knex): Promise<number> {
+  const { last } = await db("events").max({ last: "sequence" }).first<{ last: number | null }>();
+  return last === null ? droppedUntil(db) : Number(last);
+}
+
+/** The events up to this sequence have left the log. */
+export async function droppedUntil(db: Knex): Promise<number> {
+  return Number((await readSetting(db, EVENTS_DROPPED)) ?? 0);
+}
+
+/** The next events on one side of a sequence, the nearest first, as many as are read at once. */
+export async function readEvents(db: Knex, side: ">" | "<", sequence: number): Promise<StoredEvent[]> {
+  const next = db("events")
+    .where("sequence", side, sequence)
+    .orderBy("sequence", side === ">" ? "asc" : "desc");
+  const sizes = await next.clone().select({ id: "sequence" }, "bytes").limit(ROWS_PER_READ);
+  const rows = sizes.length === 0 ? [] : await next.limit(firstThatFit(sizes).length);
+  return rows.map(({ sequence, type, source, stack, created_at, context, data }): StoredEvent => {
+    const { hiddenWith, ...cause } = JSON.parse(context ?? "{}");
+    const origin = { ...cause, source };
+    return {
+      sequence: Number(sequence),
+      type,
+      origin,
+      stack,
+      createdAtMs: Number(created_at),
+      dataJson: data,
+      hiddenWith,
+    };
+  });
+}
+
+export async function dropEventsUntil(db: Knex, sequence: number): Promise<void> {
+  await db("events").where("sequence", "<=", sequence).delete();
+  await writeSetting(db, EVENTS_DROPPED, Math.max(sequence, await droppedUntil(db)));
+}
