@@ -121,6 +121,7 @@ impl TestBroker {
             name: self.plugin.clone(),
             key: key.into(),
             value: value.into(),
+            keep: false,
         };
         let set = self.admin_service().set_plugin_secret(request).await;
         must("set the secret", set.map_err(Error::from));
