@@ -125,6 +125,60 @@ func TestProbe(t *testing.T) {
 		}
 	})
 
+	t.Run("a plugin subscribes from its activation, and emits", func(t *testing.T) {
+		ping, err := broker.Events().Emit(ctx, "ping", map[string]int{"n": 1})
+		must(t, err)
+		// The loop is not left, so it ends only because cancelling ends it.
+		reading, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var got struct{ N int }
+		for pong, err := range broker.Events().Subscribe(reading, tenon.SubscribeOptions{Types: []string{"*/pong"}, After: ping.Cursor}) {
+			must(t, err)
+			must(t, pong.Decode(&got))
+			if pong.Source != "plugin:probe" || pong.StackID != "default" || pong.Time.IsZero() {
+				t.Errorf("got %v", pong)
+			}
+			cancel()
+		}
+		if ping.Type != "operator/ping" || got.N != 1 {
+			t.Errorf("got %v for %v", got, ping)
+		}
+	})
+
+	t.Run("closing a client ends its subscription", func(t *testing.T) {
+		t.Setenv("TENON_ADDRESS", "")
+		t.Setenv("TENON_HOME", broker.Home)
+		client, err := tenon.Connect(tenon.ConnectOptions{})
+		must(t, err)
+		for _, err := range client.Events().Subscribe(ctx, tenon.SubscribeOptions{Last: 1}) {
+			must(t, err)
+			client.Close()
+		}
+	})
+
+	t.Run("a reader is told that it missed events", func(t *testing.T) {
+		read := func(options tenon.SubscribeOptions) (last error) {
+			options.NoFollow = true
+			for _, err := range broker.Events().Subscribe(ctx, options) {
+				last = err
+			}
+			return last
+		}
+		const unknown = "999999999999999"
+		missed := wantCode(t, read(tenon.SubscribeOptions{After: unknown}), tenon.DataLoss)
+		var details struct{ Cursor string }
+		must(t, json.Unmarshal(missed.Details, &details))
+		must(t, read(tenon.SubscribeOptions{After: details.Cursor}))
+		told := ""
+		must(t, read(tenon.SubscribeOptions{After: unknown, OnMissed: func(cursor string) error {
+			told = cursor
+			return nil
+		}}))
+		if missed.Reason != tenon.ReasonEventsMissed || details.Cursor == "" || told == "" {
+			t.Errorf("got %#v, and was told %q", missed, told)
+		}
+	})
+
 	t.Run("a flood of progress is merged into the latest", func(t *testing.T) {
 		reports, last := 0, 0.0
 		must(t, broker.CallTool(ctx, "probe.flood", nil, nil, tenon.OnProgress(func(p tenon.Progress) {

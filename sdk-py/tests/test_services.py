@@ -1,10 +1,11 @@
 """The services from plain code. The conformance suite covers their awaited form."""
 
 import asyncio
+import json
 
 import pytest
 
-from tenon_sdk import AsyncClient, Client, Code, TenonError
+from tenon_sdk import AsyncClient, Cancellation, Client, Code, Reason, TenonError
 
 
 def failure_of(action):
@@ -83,6 +84,48 @@ def test_giving_up_a_wait_leaves_the_work_alone(tenon):
     assert tenon.operations.wait(queued.id).failure.code == Code.CANCELLED
 
 
+def test_a_plugin_subscribes_from_its_activation_and_emits(tenon):
+    ping = tenon.events.emit("ping", {"n": 2**70})
+    assert ping.type == "operator/ping"
+    pongs = tenon.events.subscribe(types=["*/pong"], after=ping.cursor)
+    pong = next(pongs)
+    assert (pong.source, pong.stack_id, pong.data) == ("plugin:workshop", "default", {"n": 2**70})
+    assert pong.time.tzinfo
+    tenon.events.emit("ping")
+    latest = next(pongs)
+    pongs.close()
+    assert list(tenon.events.subscribe(types=["*/pong"], last=2, follow=False)) == [pong, latest]
+
+
+@pytest.mark.parametrize("last", [1, 2])
+@pytest.mark.parametrize("how", ["cancel", "close"])
+def test_a_subscription_ends_in_a_batch_or_in_a_wait(tenon, how, last):
+    tenon.events.emit("tick")
+    cancellation = Cancellation()
+    with Client(tenon.address) as client:
+        ticks = client.events.subscribe(types=["*/tick"], last=last, cancellation=cancellation)
+        assert next(ticks).data == {}
+        (cancellation.cancel if how == "cancel" else client.close)()
+        assert list(ticks) == []
+
+
+def test_a_reader_is_told_that_it_missed_events(tenon):
+    unknown = "9" * 15
+    failure = failure_of(lambda: next(tenon.events.subscribe(after=unknown)))
+    assert (failure.code, failure.reason) == (Code.DATA_LOSS, Reason.EVENTS_MISSED)
+    cursor = json.loads(failure.details_json)["cursor"]
+
+    async def awaited():
+        async with AsyncClient(tenon.address) as client:
+            events = client.events.subscribe(
+                types=["*/told"], after=unknown, on_missed=lambda _: client.events.emit("told")
+            )
+            return await anext(events)
+
+    told = asyncio.run(awaited())
+    assert list(tenon.events.subscribe(types=["*/told"], after=cursor, follow=False)) == [told]
+
+
 def test_a_client_without_a_model_is_told_which_key_to_set(tenon):
     assert "llm.chat_model" in failure_of(lambda: tenon.llm.chat("Hello")).message
 
@@ -97,6 +140,8 @@ def test_a_client_without_a_model_is_told_which_key_to_set(tenon):
         (lambda tenon: tenon.llm.embed("one text"), "texts"),
         (lambda tenon: tenon.llm.chat([{"role": "user", "text": "a"}]), "messages"),
         (lambda tenon: tenon.llm.queue_operation("embedding", "name", "a"), "embedding"),
+        (lambda tenon: tenon.events.emit("a", {"b": object()}), "data"),
+        (lambda tenon: next(tenon.events.subscribe(types="node.*")), "types"),
         (lambda tenon: tenon.search.vector(["a"]), "vector"),
         (lambda tenon: tenon.operations.queue("workshop.double", delay_ms=-1), "delay_ms"),
     ],

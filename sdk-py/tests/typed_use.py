@@ -7,6 +7,7 @@ from tenon_sdk import (
     ChatResult,
     Client,
     Context,
+    Event,
     Memory,
     MemoryMatch,
     Node,
@@ -35,6 +36,7 @@ def plain_services(context: Context, client: Client) -> None:
     assert_type(next(context.graph.list_nodes()), Node)
     assert_type(context.search.keyword("text", corpora=["nodes"]), list[SearchHit])
     assert_type(client.llm.chat([{"role": "user", "content": "text"}]), ChatResult)
+    assert_type(next(client.events.subscribe()), Event)
     context.llm.chat("text")  # type: ignore[union-attr]
 
 
@@ -42,3 +44,4 @@ async def awaited_services(context: AsyncContext) -> None:
     assert_type(await context.search("text"), list[MemoryMatch])
     assert_type(await context.graph.create_node("label"), Node)
     assert_type(await anext(context.operations.watch("id")), Operation)
+    assert_type(await anext(context.events.subscribe()), Event)

@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from socketserver import BaseRequestHandler, TCPServer
@@ -18,10 +19,16 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, field_validator
 
-from tenon_sdk import AsyncContext, Context, Plugin, Tool, current_context
+from tenon_sdk import AsyncContext, Context, Plugin, TenonError, Tool, current_context
 
 plugin = Plugin("workshop", version="1.0.0", executor=ThreadPoolExecutor(1))
 seen = {}
+
+
+def answer_pings(context):
+    with suppress(TenonError):
+        for event in context.events.subscribe(types=["operator/ping"], last=1):
+            context.events.emit("pong", event.data)
 
 
 @plugin.activate
@@ -31,6 +38,7 @@ def activate(context):
     )
     raw = Tool(lambda given, ctx: {**given, "by": ctx.caller}, name="raw", namespace="bench", input_schema={})
     plugin.set_tools([*plugin.tools, raw])
+    threading.Thread(target=answer_pings, args=[context], daemon=True).start()
 
 
 @plugin.deactivate

@@ -153,6 +153,7 @@ impl Client {
 
     stubs! {
         admin_service: admin_service_client::AdminServiceClient,
+        event_service: event_service_client::EventServiceClient,
         graph_service: graph_service_client::GraphServiceClient,
         import_service: import_service_client::ImportServiceClient,
         llm_service: llm_service_client::LlmServiceClient,

@@ -7,6 +7,7 @@ export type { CallContext, CommandContext, PluginContext, Tool, ToolContext } fr
 export { type Command, type Health, type PluginDefinition, tool } from "./plugin/definition.js";
 export { definePlugin, type Plugin, servePlugin } from "./plugin/serve.js";
 export { Reason } from "./reasons.js";
+export type { Events, SubscribeOptions, TenonEvent } from "./services/events.js";
 export type { Graph, GraphEdge, GraphNode, GraphPart, GraphTemplate } from "./services/graph.js";
 export type { ImportedDocument, ImportOptions, Imports } from "./services/imports.js";
 export type { ChatMessage, ChatOptions, ChatResult, Embeddings, Llm } from "./services/llm.js";

@@ -100,9 +100,17 @@ const tools = {
   grow: tool({ run: (_, context) => context.setTools({ ...tools, grown: tool({ run: () => "new" }) }) }),
 };
 
+async function answerPings(context) {
+  for await (const { data } of context.events.subscribe({ types: ["operator/ping"], last: 1 }))
+    await context.events.emit("pong", data);
+}
+
 export default definePlugin({
   name: "kit",
   version: "1.0.0",
-  activate: (context) => context.setTools(tools),
+  activate(context) {
+    context.setTools(tools);
+    answerPings(context).catch((error) => context.log.warn(error.message));
+  },
   onContextChange: (context) => events.push(`secret ${context.getSecret("KEY")}`),
 });

@@ -3,7 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { Code, connect } from "#sdk";
+import { Code, connect, Reason } from "#sdk";
+import { dropEventsUntil } from "../../broker/store/events.js";
+import { openStore } from "../../broker/store/store.js";
 import { prepareBroker, ROOT, TestBroker } from "../support/broker.js";
 import { failureOf } from "../support/failure.js";
 
@@ -17,7 +19,7 @@ const broker = new TestBroker({
   config: {
     settings: { locale: "en" },
     limits: { max_payload_bytes: LIMIT },
-    plugins: { kit: { config: { zero: 0 }, permissions: ["memory.write", "tools.call"] } },
+    plugins: { kit: { config: { zero: 0 }, permissions: ["memory.read", "memory.write", "tools.call"] } },
   },
 });
 const client = connect({ address: broker.address });
@@ -216,6 +218,64 @@ describe("memory and trust", () => {
     expect(await client.search("kit")).toMatchObject([{ memory: { id, source: "plugin:kit" } }]);
     await client.call("kit.late");
     await expect.poll(events).toContain("FailedPrecondition");
+  });
+});
+
+describe("events", () => {
+  async function read(options) {
+    const all = [];
+    for await (const event of client.events.subscribe({ follow: false, ...options })) all.push(event);
+    return all;
+  }
+
+  test("a plugin subscribes from its activation, and emits", async () => {
+    const ping = await client.events.emit("ping", { n: 1 });
+    expect(ping).toEqual({ type: "operator/ping", cursor: expect.any(String) });
+    const pongs = client.events.subscribe({ types: ["*/pong"], after: ping.cursor });
+    expect((await pongs.next()).value).toEqual({
+      cursor: expect.any(String),
+      type: "plugin:kit/pong",
+      source: "plugin:kit",
+      stackId: "default",
+      time: expect.any(Date),
+      data: { n: 1 },
+    });
+    await client.events.emit("ping", { n: 2 });
+    expect((await pongs.next()).value.data).toEqual({ n: 2 });
+    await pongs.return(undefined);
+    expect(await read({ types: ["*/pong"], last: 1 })).toMatchObject([{ data: { n: 2 } }]);
+    expect(await failureOf(read({ stackId: "nowhere" }))).toMatchObject({ reason: Reason.StackNotFound });
+  });
+
+  test.each(["abort", "close"])("%s ends the loop, in a batch or in a wait", async (how) => {
+    for (const last of [1, 2]) {
+      await client.events.emit("tick");
+      const other = connect({ address: broker.address });
+      onTestFinished(() => other.close());
+      const controller = new AbortController();
+      const ticks = other.events.subscribe({ types: ["*/tick"], last, signal: controller.signal });
+      expect((await ticks.next()).value.data).toEqual({});
+      if (how === "abort") controller.abort();
+      else other.close();
+      expect((await ticks.next()).done).toBe(true);
+    }
+  });
+
+  test("a reader is told what it missed, and goes on with the oldest event that is kept", async () => {
+    const emit = async () => (await client.events.emit("step")).cursor;
+    const [after, lost, kept] = [await emit(), await emit(), await emit()];
+    const store = await openStore(broker.database);
+    onTestFinished(() => store.close());
+    await store.write((db) => dropEventsUntil(db, Number(lost)));
+
+    const types = ["*/step"];
+    const error = await failureOf(read({ types, after }));
+    expect(error).toMatchObject({ code: Code.DataLoss, reason: Reason.EventsMissed });
+    const { cursor } = JSON.parse(error.detailsJson);
+    expect(await read({ types, after: cursor })).toMatchObject([{ cursor: kept }]);
+    const told = [];
+    expect(await read({ types, after, onMissed: (at) => told.push(at) })).toMatchObject([{ cursor: kept }]);
+    expect(told).toEqual([cursor]);
   });
 });
 

@@ -76,6 +76,18 @@ func spill(_ context.Context, command *tenon.CommandCall) (int, error) {
 	return 7, err
 }
 
+func answerPings(host *tenon.Host) {
+	ctx, events := host.Lifetime(), host.Events()
+	for ping, err := range events.Subscribe(ctx, tenon.SubscribeOptions{Types: []string{"operator/ping"}, Last: 1}) {
+		if err == nil {
+			_, err = events.Emit(ctx, "pong", ping.Data)
+		}
+		if err != nil {
+			host.Log().Warn(err.Error())
+		}
+	}
+}
+
 func main() {
 	tenon.Serve(tenon.Plugin{
 		Name:    "probe",
@@ -95,6 +107,7 @@ func main() {
 			if _, ok := host.Secret("KEY"); !ok {
 				return errors.New("no KEY")
 			}
+			go answerPings(host)
 			return nil
 		},
 		Deactivate: func(_ context.Context, host *tenon.Host) error {

@@ -9,6 +9,7 @@ from tenon_sdk.plugin.context import AsyncContext, Context, current_context
 from tenon_sdk.plugin.definitions import Command, Health, Tool
 from tenon_sdk.plugin.plugin import Plugin
 from tenon_sdk.reasons import Reason
+from tenon_sdk.services.events import EmittedEvent, Event
 from tenon_sdk.services.graph_records import Edge, Node, Subgraph, Template
 from tenon_sdk.services.imports import Document, StartedImport
 from tenon_sdk.services.llm import ChatMessage, ChatResult, Embeddings, TokenUsage
@@ -45,7 +46,9 @@ __all__ = [
     "Document",
     "Edge",
     "Embeddings",
+    "EmittedEvent",
     "Episode",
+    "Event",
     "Failure",
     "Goal",
     "Health",

@@ -25,6 +25,10 @@ export class Scope {
     this.#callId = callId;
   }
 
+  get isClosed(): boolean {
+    return this.#connection.channel.isClosed;
+  }
+
   stub<Service extends DescService>(service: Service): Stub<Service> {
     return this.#connection.stub(service);
   }

@@ -2,6 +2,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { MemoryRecordSchema } from "../gen/tenon/v1/memory_pb.js";
 import type { RpcOptions } from "../wire/channel.js";
 import type { Connection } from "./connection.js";
+import { Events } from "./events.js";
 import { Graph } from "./graph.js";
 import { Imports } from "./imports.js";
 import { Llm } from "./llm.js";
@@ -65,6 +66,10 @@ export class Services {
 
   get operations(): Operations {
     return new Operations(this.#scope);
+  }
+
+  get events(): Events {
+    return new Events(this.#scope);
   }
 
   get workflows(): Workflows {

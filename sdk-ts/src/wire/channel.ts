@@ -81,6 +81,10 @@ export class Channel {
     if (options.as !== undefined) this.#metadata.set("tenon-as", options.as);
   }
 
+  get isClosed(): boolean {
+    return this.#closed;
+  }
+
   stub<Service extends DescService>(service: Service): Stub<Service> {
     const rpcs = service.methods.map((method) => [method.localName, this.#rpc(method)]);
     return Object.fromEntries(rpcs) as Stub<Service>;

@@ -35,6 +35,8 @@ import tenon.sdk.TenonException;
 import tenon.sdk.Tool;
 import tenon.sdk.testing.TestBroker;
 import tenon.v1.AdminServiceGrpc;
+import tenon.v1.EmitEventRequest;
+import tenon.v1.ReadEventsRequest;
 import tenon.v1.RunPluginCommandRequest;
 
 /**
@@ -159,6 +161,21 @@ class ProbeTest {
             TenonException.class, () -> broker.client().callTool("probe.tree", input, Tree.class));
     assertEquals(Status.Code.INVALID_ARGUMENT, refused.code());
     assertEquals("/id/0", refused.violations().get(0).getPath());
+  }
+
+  @Test
+  void anEventIsEmittedAndRead() throws Exception {
+    var events = broker.client().events();
+    var stream =
+        events.readEvents(
+            ReadEventsRequest.newBuilder().addTypes("*/ping").setFollow(true).build());
+    var batch = stream.read();
+    var emitted = events.emitEvent(EmitEventRequest.newBuilder().setName("ping").build());
+    while (batch.getEventsCount() == 0) {
+      batch = stream.read();
+    }
+    stream.cancel("The test is over", null);
+    assertEquals(emitted.getCursor(), batch.getEvents(0).getCursor());
   }
 
   @Test

@@ -1,7 +1,7 @@
 //! The tests of `plugin.rs`, through the test helper.
 
 use serde_json::{Value, json};
-use tenon_sdk::proto::RunPluginCommandRequest;
+use tenon_sdk::proto::{EmitEventRequest, ReadEventsRequest, RunPluginCommandRequest};
 use tenon_sdk::testing::TestBroker;
 use tenon_sdk::{Code, Error};
 
@@ -36,6 +36,20 @@ async fn values_and_schemas() {
         output: { mean: "{{ steps.chart.mean }}" }"#;
     let averaged = broker.run_workflow_yaml(yaml, json!({ "numbers": [2, 3] }));
     assert_eq!(averaged.await, Ok(json!({ "mean": 2.5 })));
+
+    let ping = EmitEventRequest {
+        name: "ping".into(),
+        ..Default::default()
+    };
+    let emitted = broker.event_service().emit_event(ping).await.unwrap();
+    let latest = ReadEventsRequest {
+        types: vec!["*/ping".into()],
+        last: 1,
+        ..Default::default()
+    };
+    let batches = broker.event_service().read_events(latest).await.unwrap();
+    let batch = batches.into_inner().message().await.unwrap().unwrap();
+    assert_eq!(batch.events[0].cursor, emitted.into_inner().cursor);
 
     let error = call(&broker, "bare", json!({})).await.unwrap_err();
     assert_eq!(error.code, Code::NotFound);

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from threading import Thread
+from threading import Semaphore, Thread
 from typing import Any, Generic, Protocol, TypeVar
 
 import grpc
@@ -16,6 +16,9 @@ from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.reasons import Reason
 from tenon_sdk.wire.channel import Channel, Response, Rpc
 from tenon_sdk.wire.pipeline import Pipeline
+
+# A stream of events has no end, so what a slow loop has not reached must wait in the broker.
+READ_AHEAD_MESSAGES = 16
 
 Item = TypeVar("Item")
 
@@ -80,11 +83,13 @@ class Link(ABC):
         """A server stream's messages, until it ends or is cancelled."""
         inbox: Inbox[Response | TenonError] = self.inbox()
         stream = self.connection.channel.server_stream(rpc, request, self.call_id)
+        room = Semaphore(READ_AHEAD_MESSAGES)
 
         def read() -> None:
             try:
                 for message in stream:
                     inbox.put(message)
+                    room.acquire()
                 inbox.put(None)
             except TenonError as error:
                 inbox.put(error)
@@ -95,9 +100,12 @@ class Link(ABC):
                 while (item := await inbox.get()) is not None:
                     if isinstance(item, TenonError):
                         raise item
+                    room.release()
                     yield item
         finally:
             stream.cancel()
+            # The thread may be waiting for room, and has to go on to see the cancellation.
+            room.release()
 
     async def _outcome(self, future: "grpc.Future[Response]", timeout: float | None = None) -> Response:
         inbox = self.inbox()

@@ -1,3 +1,4 @@
+from tenon_sdk.services.events import Events
 from tenon_sdk.services.graph import Graph
 from tenon_sdk.services.imports import Imports
 from tenon_sdk.services.members import Mode
@@ -29,6 +30,10 @@ class Services(MemoryWrites[Mode], StoredMemories[Mode], Trust[Mode], ToolCalls[
     @property
     def operations(self) -> Operations[Mode]:
         return Operations(self._link)
+
+    @property
+    def events(self) -> Events[Mode]:
+        return Events(self._link)
 
     @property
     def workflows(self) -> Workflows[Mode]:

@@ -64,6 +64,10 @@ class Channel:
         self._closed = False
         self._channel = self._dial()
 
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
     def unary(self, rpc: Rpc[Response], request: Message, call_id: str) -> Response:
         send: Any = self._open().unary_unary(rpc.path, None, rpc.response.FromString)
         try:

@@ -8,6 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import tenon.v1.CallToolRequest;
+import tenon.v1.EventServiceGrpc;
 import tenon.v1.GraphServiceGrpc;
 import tenon.v1.ImportServiceGrpc;
 import tenon.v1.ListToolsRequest;
@@ -170,6 +171,14 @@ public class Services {
   /** Gives the generated stub for background operations. */
   public final OperationServiceGrpc.OperationServiceBlockingStub operations() {
     return OperationServiceGrpc.newBlockingStub(channel());
+  }
+
+  /**
+   * Gives the generated stub for events, of the kind whose stream can be cancelled. A reader has to
+   * check each batch's {@code getMissed()}.
+   */
+  public final EventServiceGrpc.EventServiceBlockingV2Stub events() {
+    return EventServiceGrpc.newBlockingV2Stub(channel());
   }
 
   /** Gives the generated stub for workflows and their runs. */
