@@ -100,7 +100,7 @@ const (
 	ReasonEdgeNotFound = "EDGE_NOT_FOUND"
 	// Another broker has changed the embedding model.
 	ReasonEmbeddingModelDiffers = "EMBEDDING_MODEL_DIFFERS"
-	// Events left the log before the triggers had read them.
+	// Events left the log before a subscriber, or the triggers, had read them.
 	ReasonEventsMissed = "EVENTS_MISSED"
 	// The export file is in a newer format than this Tenon reads.
 	ReasonExportTooNew = "EXPORT_TOO_NEW"

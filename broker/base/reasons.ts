@@ -66,7 +66,7 @@ export const REASONS = {
   DOWNLOAD_FAILED: ["FailedPrecondition", "A plugin's archive could not be downloaded."],
   EDGE_NOT_FOUND: ["NotFound", "The stack has no edge with that id."],
   EMBEDDING_MODEL_DIFFERS: ["FailedPrecondition", "Another broker has changed the embedding model."],
-  EVENTS_MISSED: ["DataLoss", "Events left the log before the triggers had read them."],
+  EVENTS_MISSED: ["DataLoss", "Events left the log before a subscriber, or the triggers, had read them."],
   EXPORT_TOO_NEW: ["FailedPrecondition", "The export file is in a newer format than this Tenon reads."],
   EXPRESSION_FAILED: ["InvalidArgument", "An expression in a workflow could not be evaluated."],
   FILE_NOT_WRITABLE: ["FailedPrecondition", "A configuration file cannot be written."],

@@ -8,7 +8,7 @@ const MAX_QUOTED_LENGTH = 300;
 export function notConfigured(key: "chat_model" | "embedding_model"): TenonError {
   return brokerError(
     "MODEL_NOT_CONFIGURED",
-    `No ${key.replace("_", " ")} is configured. Set llm.${key} and llm.base_url in config.yaml, then restart the daemon`,
+    `No ${key.replace("_", " ")} is configured. Set llm.${key} and llm.base_url in config.yaml, then run "tenon reload"`,
   );
 }
 

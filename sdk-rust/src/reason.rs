@@ -98,7 +98,7 @@ pub const DOWNLOAD_FAILED: &str = "DOWNLOAD_FAILED";
 pub const EDGE_NOT_FOUND: &str = "EDGE_NOT_FOUND";
 /// Another broker has changed the embedding model.
 pub const EMBEDDING_MODEL_DIFFERS: &str = "EMBEDDING_MODEL_DIFFERS";
-/// Events left the log before the triggers had read them.
+/// Events left the log before a subscriber, or the triggers, had read them.
 pub const EVENTS_MISSED: &str = "EVENTS_MISSED";
 /// The export file is in a newer format than this Tenon reads.
 pub const EXPORT_TOO_NEW: &str = "EXPORT_TOO_NEW";

@@ -98,7 +98,7 @@ export const Reason = {
   EdgeNotFound: "EDGE_NOT_FOUND",
   /** Another broker has changed the embedding model. */
   EmbeddingModelDiffers: "EMBEDDING_MODEL_DIFFERS",
-  /** Events left the log before the triggers had read them. */
+  /** Events left the log before a subscriber, or the triggers, had read them. */
   EventsMissed: "EVENTS_MISSED",
   /** The export file is in a newer format than this Tenon reads. */
   ExportTooNew: "EXPORT_TOO_NEW",

@@ -7,6 +7,7 @@ import type { Tenon } from "../../scripts/scratch-home.js";
 export interface Daemon {
   readonly channel: Channel;
   readonly client: Client;
+  readonly pid: number;
   residentMiB(): number;
   stop(): Promise<void>;
 }
@@ -25,6 +26,7 @@ export async function startDaemon(tenon: Tenon): Promise<Daemon> {
   return {
     channel,
     client,
+    pid,
     residentMiB: () => residentMiB(pid),
     async stop() {
       channel.close();

@@ -141,7 +141,7 @@ describe("act_as_caller", () => {
       { caller: newCaller(OPERATOR) },
       {},
     );
-    const admission = new Admission({ scoreOf: () => 1 }, new RateLimits(new Map()));
+    const admission = new Admission({ scoreOf: () => 1, scoreFor: () => 1 }, new RateLimits(new Map()));
     expect(() => admission.admit({ caller, needs: "trust.write", rate: "free" })).not.toThrow();
     expect(() => admission.admit({ caller, needs: "operator", rate: "free" })).toThrow(
       "plugin:deputy is not",

@@ -72,7 +72,8 @@ export class Events {
       admission.admit({ caller, needs: "anyone", rate: "free" });
       const page = await feed.page(cursor, this.#filter(caller, request), caller);
       const isAtEnd = page.cursor === cursor || page.cursor >= end;
-      missed ||= page.missed;
+      // "0" asks for the oldest event that is kept.
+      missed ||= page.missed && !(isFirst && cursor === 0);
       if (isFirst || missed || page.cursor > cursor) yield* batchesOf(page.events, page.cursor, missed);
       if (isAtEnd && !follow) return;
       if (page.cursor === cursor) await feed.grownPast(cursor, signal);

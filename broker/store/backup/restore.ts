@@ -55,7 +55,9 @@ async function unpack(input: NodeJS.ReadableStream, folder: string): Promise<Man
     first ??= path;
     return first === MANIFEST_FILE && ["File", "Directory"].includes((entry as ReadEntry).type);
   };
-  await pipeline(input, createGunzip(), extract({ cwd: folder, strict: true, preserveOwner: false, filter }));
+  // Synchronous, so that nothing is still being written when a failure is cleaned up.
+  const unpacker = extract({ cwd: folder, sync: true, strict: true, preserveOwner: false, filter });
+  await pipeline(input, createGunzip(), unpacker);
   if (first !== MANIFEST_FILE) throw new Error('it was not made by "tenon backup"');
   const manifest: Manifest = JSON.parse(await readFile(join(folder, MANIFEST_FILE), "utf8"));
   if (manifest.format !== FORMAT)

@@ -103,7 +103,7 @@ class Reason(str, Enum):
     EMBEDDING_MODEL_DIFFERS = "EMBEDDING_MODEL_DIFFERS"
     """Another broker has changed the embedding model."""
     EVENTS_MISSED = "EVENTS_MISSED"
-    """Events left the log before the triggers had read them."""
+    """Events left the log before a subscriber, or the triggers, had read them."""
     EXPORT_TOO_NEW = "EXPORT_TOO_NEW"
     """The export file is in a newer format than this Tenon reads."""
     EXPRESSION_FAILED = "EXPRESSION_FAILED"

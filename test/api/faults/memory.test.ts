@@ -152,6 +152,8 @@ const UNREAD = {
   ],
   ExportStack: [(open) => stored().then(() => open({}).answered())],
   BackUpDatabase: [(open) => stored().then(() => open({}).answered())],
+  BackUpHome: [(open) => stored().then(() => open({}).answered())],
+  ReadEvents: [(open) => stored().then(() => open({ after: "0", follow: true }).answered())],
 };
 /** These send only short notices, and drop or skip them for a slow reader. */
 const NOTICES = [

@@ -91,7 +91,9 @@ test("a loop does not send a large value with each item", async () => {
   const values = new RunValues(JSON.stringify(manyKeys()), counting, 1000);
   const template = { json: '"{{ inputs[item] }}"', readsInputs: true, steps: [] };
   for (let index = 0; index < 200; index++) {
-    expect(await values.render(RENDER_INPUT, template, { itemJson: `"k${index}"`, index })).toBe(`${index}`);
+    expect(await values.render(RENDER_INPUT, template, { loop: { itemJson: `"k${index}"`, index } })).toBe(
+      `${index}`,
+    );
   }
   // A thread lets go of the value whenever it collects its garbage.
   expect(timesSent).toBeLessThan(10);

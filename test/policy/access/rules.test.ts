@@ -22,11 +22,16 @@ const RULES = {
   AdminService: all(
     "operator",
     `GetStatus ListPlugins AddPlugin LoadPlugin ReloadPlugin UnloadPlugin RemovePlugin ReadPluginLog
-     GetPluginConfig SetPluginConfig SetPluginSecret RunPluginCommand UpdatePlugin RollBackPlugin DebugPlugin`,
+     GetPluginConfig SetPluginConfig SetPluginSecret RunPluginCommand UpdatePlugin RollBackPlugin DebugPlugin
+     ListSecrets DeleteSecret RotateSecretKey ReloadConfig`,
   ),
-  ArchiveService: all("operator", "ExportStack ImportStack BackUpDatabase"),
+  ArchiveService: all("operator", "ExportStack ImportStack BackUpDatabase BackUpHome"),
   AuditService: all("operator", "ListAuditRecords"),
   CallLogService: all("operator", "ReadCallLog"),
+  EventService: {
+    ReadEvents: ["memory.read", "graph.read", "trust.read", "import", "operations"],
+    EmitEvent: "memory.write",
+  },
   GraphService: {
     ...graphRules("graph.read", ["Get_", "Get_s", "List_s", "Count_s"]),
     ...graphRules("graph.write", ["Create_", "Update_", "Delete_"]),
@@ -47,6 +52,7 @@ const RULES = {
   StackService: all("operator", "ListStacks CreateStack UseStack DetachStack DeleteStack"),
   TokenService: all("operator", "CreateToken ListTokens RevokeTokens"),
   ToolService: all("tools.call", "ListTools WatchTools CallTool StreamTool Pipeline"),
+  TriggerService: all("operator", "ListTriggers PauseTriggers ResumeTriggers FireTrigger"),
   TrustService: { SetTrust: "trust.write", ...all("trust.read", "GetTrust GetTrustHistory") },
   WorkflowService: {
     ...all("operator", "AddWorkflow RemoveWorkflow"),

@@ -7,7 +7,7 @@ export const USAGE = record({ prompt_tokens: COUNT, completion_tokens: COUNT, to
 
 export function modelsOf({ llm }: ToolContext, key: "chat_model" | "embedding_model"): Llm {
   if (llm) return llm;
-  const message = `This tool needs a model. Set llm.${key} and llm.base_url in config.yaml, then restart the daemon`;
+  const message = `This tool needs a model. Set llm.${key} and llm.base_url in config.yaml, then run "tenon reload"`;
   throw new TenonError(Code.FailedPrecondition, message);
 }
 

@@ -150,7 +150,7 @@ public final class Reason {
   /** Another broker has changed the embedding model. */
   public static final String EMBEDDING_MODEL_DIFFERS = "EMBEDDING_MODEL_DIFFERS";
 
-  /** Events left the log before the triggers had read them. */
+  /** Events left the log before a subscriber, or the triggers, had read them. */
   public static final String EVENTS_MISSED = "EVENTS_MISSED";
 
   /** The export file is in a newer format than this Tenon reads. */
