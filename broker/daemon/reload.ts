@@ -4,7 +4,8 @@ import type { Changes } from "../base/config/changes.js";
 import { Config } from "../base/config/config.js";
 import { type TlsIdentity, tlsFor } from "../base/network/endpoint.js";
 import { Sequence } from "../base/waiting.js";
-import { checkPlugins, reconfigurePlugins } from "../plugins/reconfigure.js";
+import { checkPlugins, LAUNCH_KEYS, reconfigurePlugins } from "../plugins/reconfigure.js";
+import { Keys } from "../policy/secrets/keys.js";
 import type { Base } from "./wiring/base.js";
 import type { Data } from "./wiring/data.js";
 import { type ListenFlags, planListeners } from "./wiring/plans.js";
@@ -24,6 +25,8 @@ export class Reloader {
   readonly #deps: Deps;
   readonly #flags: ListenFlags;
   readonly #reloads = new Sequence();
+  /** Keys for all plugins, which some plugin may not have taken. */
+  #unfinished: string[] = [];
   #identity: TlsIdentity | undefined;
 
   constructor(deps: Deps, flags: ListenFlags) {
@@ -59,9 +62,11 @@ export class Reloader {
 
   /** Throws if the file is bad. A certificate that was renewed in its old file counts as a change of `tls`. */
   #read(): Changes & { next: Config; identity: TlsIdentity | undefined } {
-    const { home, config } = this.#deps;
+    const { home, config, secrets } = this.#deps;
     const next = Config.load(home, "");
-    const { needReload, needRestart } = config.changesTo(next);
+    const { needReload: changed, needRestart } = config.changesTo(next);
+    const needReload = [...new Set([...changed, ...this.#unfinished])];
+    if (changed.includes("secret_key")) secrets.checkKeys(new Keys(home, next));
     planListeners(this.#flags, next);
     const identity = identityOf(next);
     if (needRestart.includes("tls")) return { needReload, needRestart, next, identity: this.#identity };
@@ -88,7 +93,8 @@ export class Reloader {
     await embedderChanged;
     const failures = await reconfigurePlugins(host, config, changed);
 
-    const left = config.changesTo(next).needReload;
+    this.#unfinished = failures.length > 0 ? changed.filter((key) => LAUNCH_KEYS.includes(key)) : [];
+    const left = [...config.changesTo(next).needReload, ...this.#unfinished];
     const result = { applied: changed.filter((key) => !left.includes(key)), needRestart, failures };
     log.info(result, "config_reloaded");
     return result;

@@ -7,7 +7,12 @@ import type { Plugin } from "./plugin.js";
 /** A running process is told of these keys of its section. Any other takes a new process. */
 const TOLD_KEYS = ["config", "secrets", "secrets_from", "enabled"];
 /** Keys outside `plugins` that every process is started with. */
-const LAUNCH_KEYS = ["sandbox", "plugin_memory_limit", "limits.health_interval", "limits.max_log_line_bytes"];
+export const LAUNCH_KEYS = [
+  "sandbox",
+  "plugin_memory_limit",
+  "limits.health_interval",
+  "limits.max_log_line_bytes",
+];
 /** Those that go into every context. */
 const CONTEXT_KEYS = /^(settings|llm\.(chat|embedding)_model|limits\.kill_timeout)$/;
 
@@ -16,7 +21,11 @@ export function checkPlugins({ catalog }: PluginHost, next: Config, changed: rea
   for (const plugin of catalog.all()) {
     const settings = next.plugin(plugin.name);
     const manifest = plugin.supervisor.runningManifest ?? plugin.tryReadManifest();
-    if (manifest && settings.enabled !== false && keysOf(plugin, changed).length > 0)
+    if (
+      manifest &&
+      settings.enabled !== false &&
+      (!plugin.supervisor.isStopped || keysOf(plugin, changed).length > 0)
+    )
       plugin.setup.settings(manifest, settings);
   }
 }
@@ -29,17 +38,20 @@ export async function reconfigurePlugins(
 ): Promise<string[]> {
   const { catalog } = host;
   const failures: string[] = [];
+  const undone = new Set<string>();
   await catalog.scanFor(config.pluginNames());
   const isUnwanted = (plugin: Plugin): boolean => !host.isEnabled(plugin);
   // One that others depend on can be unloaded only after them.
   const apply = async (plugin: Plugin): Promise<void> => {
     if (isUnwanted(plugin))
       for (const other of catalog.dependentsOf(plugin).filter(isUnwanted)) await apply(other);
-    await applyTo(plugin, { host, config, changed });
+    await applyTo(plugin, { host, config, changed, undone });
   };
   for (const plugin of catalog.all()) {
     await apply(plugin).catch((error: unknown) => failures.push(`${plugin.name}: ${messageOf(error)}`));
   }
+  // Loading a plugin reads the file again, which brings back a section that was undone.
+  for (const name of undone) config.revert(name);
   // The section of a plugin that is not installed has nothing to be applied to.
   for (const key of changed) {
     const [section, name = ""] = key.split(".");
@@ -50,7 +62,12 @@ export async function reconfigurePlugins(
 
 async function applyTo(
   plugin: Plugin,
-  { host, config, changed }: { host: PluginHost; config: Config; changed: readonly string[] },
+  {
+    host,
+    config,
+    changed,
+    undone,
+  }: { host: PluginHost; config: Config; changed: readonly string[]; undone: Set<string> },
 ): Promise<void> {
   const { name, supervisor, setup } = plugin;
   const own = keysOf(plugin, changed);
@@ -67,7 +84,10 @@ async function applyTo(
   ) {
     await host.reload(name, { build: false });
   } else if (isOutdated || changed.some((key) => CONTEXT_KEYS.test(key))) {
-    await plugin.applySettings(() => config.revert(name));
+    await plugin.applySettings(() => {
+      undone.add(name);
+      config.revert(name);
+    });
   }
   config.markApplied(name);
 }

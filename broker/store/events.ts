@@ -1,6 +1,6 @@
 // The table of events. Writes take turns, so the order of sequences is that of commits, and a cursor skips none.
 import type { Knex } from "knex";
-import { chunks, firstThatFit } from "./rows.js";
+import { chunks, firstThatFit, type Sized } from "./rows.js";
 import { readSetting, writeSetting } from "./settings.js";
 
 /** The triggered runs that led to a request or an event. */
@@ -36,10 +36,20 @@ export interface StoredEvent extends Omit<NewEvent, "data"> {
   readonly dataJson: string;
 }
 
+interface Row extends Sized {
+  readonly type: string;
+  readonly source: string;
+  readonly stack: string | null;
+  readonly created_at: number;
+  readonly context: string | null;
+  readonly data: string | null;
+}
+
 export const EVENTS_DROPPED = "events_dropped_until";
 /** What a row takes besides its text. */
 const ROW_BYTES = 96;
 const ROWS_PER_READ = 500;
+const SMALL_BYTES = 8192;
 const COLUMNS = "(type, source, stack, created_at, bytes, context, data)";
 
 /** Call it within the write that makes the change. */
@@ -78,23 +88,35 @@ export async function droppedUntil(db: Knex): Promise<number> {
   return Number((await readSetting(db, EVENTS_DROPPED)) ?? 0);
 }
 
+/** The newest events go with their stack, and a reader's cursor may still be among them. */
+export const EVENTS_REACHED = "events_reached";
+
 /** The next events on one side of a sequence, the nearest first, as many as are read at once. */
 export async function readEvents(db: Knex, side: ">" | "<", sequence: number): Promise<StoredEvent[]> {
   const next = db("events")
     .where("sequence", side, sequence)
     .orderBy("sequence", side === ">" ? "asc" : "desc");
-  const sizes = await next.clone().select({ id: "sequence" }, "bytes").limit(ROWS_PER_READ);
-  const rows = sizes.length === 0 ? [] : await next.limit(firstThatFit(sizes).length);
-  return rows.map(({ sequence, type, source, stack, created_at, context, data }): StoredEvent => {
-    const { hiddenWith, ...cause } = JSON.parse(context ?? "{}");
+  // Most events are small, and come with the query that learns their sizes.
+  const small = db.raw(`case when bytes <= ${SMALL_BYTES} then data end as data`);
+  const first = firstThatFit<Row>(
+    await next
+      .clone()
+      .select({ id: "sequence" }, "type", "source", "stack", "created_at", "bytes", "context", small)
+      .limit(ROWS_PER_READ),
+  );
+  const rows: Row[] = first.some(({ data }) => data === null)
+    ? await next.select({ id: "sequence" }, "*").limit(first.length)
+    : first;
+  return rows.map(({ id, type, source, stack, created_at, context, data }): StoredEvent => {
+    const { hiddenWith, ...cause } = context ? JSON.parse(context) : { hiddenWith: undefined };
     const origin = { ...cause, source };
     return {
-      sequence: Number(sequence),
+      sequence: Number(id),
       type,
       origin,
       stack,
       createdAtMs: Number(created_at),
-      dataJson: data,
+      dataJson: data ?? "",
       hiddenWith,
     };
   });

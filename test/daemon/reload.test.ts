@@ -79,6 +79,7 @@ test("a bad file changes nothing", async () => {
   const aliases = { "raw.echo": "say" };
   for (const [bad, message] of [
     [{ limit: {} }, /limit/],
+    [{ secret_key: { file: "none" } }, /The key to the secrets is missing/],
     [{ listen: "7400" }, /listen in config\.yaml takes HOST:PORT/],
     [{ tls: { cert: "none.pem", key: "none.pem" } }, /tls\.cert/],
     [{ plugins: { raw: { config: { count: "many" } } } }, /Bad config for raw/],

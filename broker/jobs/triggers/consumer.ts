@@ -3,6 +3,7 @@ import { brokerError } from "../../base/errors.js";
 import { unlessAborted } from "../../base/waiting.js";
 import type { EventFeed } from "../../policy/events/feed.js";
 import { isHidden } from "../../policy/events/visibility.js";
+import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { StoredEvent } from "../../store/events.js";
 import { readSetting, writeSetting } from "../../store/settings.js";
@@ -17,6 +18,7 @@ export interface ConsumerDeps {
   readonly library: Library;
   readonly feed: EventFeed;
   readonly trust: Trust;
+  readonly stacks: Stacks;
   readonly firer: Firer;
 }
 
@@ -26,11 +28,14 @@ const SAVE_INTERVAL_MS = 1000;
 const CLAIM_INTERVAL_MS = 1000;
 /** So many runs are stored at once, which lets them share a commit. */
 const FIRINGS_AT_ONCE = 64;
+/** While events set off nothing, so much time passes between pages, unless they have this many events. */
+const GATHER_MS = 100;
+const BUSY_PAGE = 400;
 const TURN_MS = 2;
 /** An event with more conditions to evaluate than this is costly, and gives way to writes. */
 const FEW_CONDITIONS = 16;
 /** While writes go on, it rests this many times as long as it has worked on costly events. */
-const REST_FACTOR = 15;
+const REST_FACTOR = 30;
 
 /** Reads the log in order, and fires the triggers that its events set off. One broker does at a time. */
 export class Consumer {
@@ -79,6 +84,7 @@ export class Consumer {
     const { store, library, feed } = this.#deps;
     let cursor = this.doneUntil;
     let savedAtMs = -Infinity;
+    let idlePages = 0;
     for (let index = this.#current(); index.triggers.length > 0; index = this.#current()) {
       signal.throwIfAborted();
       const from = Math.max(
@@ -90,18 +96,23 @@ export class Consumer {
       await library.catchUp();
       if (index !== this.#current()) continue;
       if (page.missed) await this.#noteMissed(index);
-      await this.#dispatch(page.events, index, signal);
+      const hasMatched = await this.#dispatch(page.events, index, signal);
+      // A pause or a new version has cut the page short.
+      if (index !== this.#current()) continue;
       cursor = page.cursor;
-      if (cursor > this.doneUntil && performance.now() - savedAtMs > SAVE_INTERVAL_MS) {
+      if (cursor > this.doneUntil && (hasMatched || performance.now() - savedAtMs > SAVE_INTERVAL_MS)) {
         await store.write((db) => writeSetting(db, CURSOR, cursor));
         [this.doneUntil, savedAtMs] = [cursor, performance.now()];
       }
+      idlePages = hasMatched || page.cursor - from > BUSY_PAGE ? 0 : idlePages + 1;
+      if (idlePages > 1) await sleep(GATHER_MS, undefined, { signal });
       await feed.grownPast(cursor, signal);
     }
   }
 
-  async #dispatch(events: readonly StoredEvent[], index: EventIndex, signal: AbortSignal): Promise<void> {
-    const { trust, firer } = this.#deps;
+  /** Gives whether any trigger matched. */
+  async #dispatch(events: readonly StoredEvent[], index: EventIndex, signal: AbortSignal): Promise<boolean> {
+    const { trust, stacks, firer } = this.#deps;
     const hiddenSources = trust.distrustedSources();
     const due: [Armed, Occasion][] = [];
     const fireDue = (): Promise<unknown> =>
@@ -112,6 +123,7 @@ export class Consumer {
             firer.fire(trigger, occasion).catch((error: unknown) => firer.noteProblem(trigger, error)),
           ),
       );
+    let hasMatched = false;
     let turnStartMs = performance.now();
     for (const event of events.filter((event) => !isHidden(event, hiddenSources))) {
       const { type, origin, stack, sequence, dataJson } = event;
@@ -121,6 +133,8 @@ export class Consumer {
         .candidates(type, { ...data, ...envelope, data })
         .filter(({ since }) => since.sequence < sequence);
       if (triggers.length === 0) continue;
+      // Another broker may have made the stack a moment ago.
+      if (stack !== null && !stacks.ids.has(stack)) await stacks.catchUp();
       const onStack = stack === null ? {} : { stackId: stack, stackIds: [stack] };
       const occasion = {
         id: `event ${sequence}`,
@@ -135,6 +149,8 @@ export class Consumer {
         } catch (error) {
           await firer.noteProblem(trigger, error);
         }
+        if (index !== this.#index) return hasMatched;
+        hasMatched ||= due.length > 0;
         const workedMs = performance.now() - turnStartMs;
         if (due.length < FIRINGS_AT_ONCE && workedMs < TURN_MS) continue;
         if (due.length === FIRINGS_AT_ONCE) await fireDue();
@@ -143,6 +159,7 @@ export class Consumer {
       }
     }
     await fireDue();
+    return hasMatched;
   }
 
   async #giveWay(restMs: number, signal: AbortSignal): Promise<void> {

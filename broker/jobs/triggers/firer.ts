@@ -44,7 +44,7 @@ export interface Occasion {
   /** How long a repeat of it is known as one. */
   readonly rememberedMs?: number;
   /** Runs in the write that stores the run. If it gives an error, there is no run. */
-  claim?(db: Knex): Promise<TenonError | undefined>;
+  claim?(db: Knex, runId: string): Promise<TenonError | undefined>;
 }
 
 const DAY_MS = 86_400_000;
@@ -103,7 +103,17 @@ export class Firer {
   async noteProblem(trigger: Armed, thrown: unknown): Promise<void> {
     const { store, log } = this.#deps;
     if (hasReason(thrown, "ALREADY_FIRED")) return;
-    if (hasReason(thrown, "DATABASE_AWAY", "DATABASE_BUSY", "DATABASE_CLOSED", "DISK_FULL", "SHUTTING_DOWN"))
+    if (
+      hasReason(
+        thrown,
+        "DATABASE_AWAY",
+        "DATABASE_BUSY",
+        "DATABASE_CLOSED",
+        "DATABASE_UNAVAILABLE",
+        "DISK_FULL",
+        "SHUTTING_DOWN",
+      )
+    )
       throw thrown;
     const { reason, message } = asBrokerError(thrown);
     const problem = message.slice(0, MAX_PROBLEM_LENGTH);
@@ -135,7 +145,7 @@ export class Firer {
   ): Promise<TenonError | undefined> {
     const id = firingId(trigger, occasion);
     if (await runOfFiring(db, id)) return alreadyFired();
-    const refusal = (await this.#loop(db, trigger, firing)) ?? (await occasion.claim?.(db));
+    const refusal = (await this.#loop(db, trigger, firing)) ?? (await occasion.claim?.(db, runId));
     if (refusal) return refusal;
     const now = Date.now();
     if (!(await updateTrigger(db, trigger, { last_at: now, last_run_id: runId })))

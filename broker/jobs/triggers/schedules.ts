@@ -69,16 +69,18 @@ async function fireDue(trigger: Armed, timeMs: number, { store, firer }: Schedul
       await updateTrigger(db, trigger, { scheduled_until: Math.max(timeMs, Date.now()) });
     return row;
   };
-  const claim = async (db: Knex): Promise<TenonError | undefined> => {
+  const claim = async (db: Knex, runId: string): Promise<TenonError | undefined> => {
     const row = await pass(db);
     if ((row?.scheduled_until ?? 0) >= timeMs) return alreadyFired();
-    if (trigger.entry.overlap || !row?.last_run_id) return undefined;
-    if (!(await db("operations").where({ id: row.last_run_id, ended_at: null }).first("id")))
+    const id = trigger.entry.overlap ? undefined : row?.scheduled_run_id;
+    if (!id || !(await db("operations").where({ id, ended_at: null }).first("id"))) {
+      await updateTrigger(db, trigger, { scheduled_run_id: runId });
       return undefined;
+    }
     const time = new Date(timeMs).toISOString();
     return brokerError(
       "TRIGGER_SKIPPED",
-      `${time} was skipped, since the run ${row.last_run_id} had not ended. To allow that, set overlap: true`,
+      `${time} was skipped, since the run ${id} had not ended. To allow that, set overlap: true`,
     );
   };
   const occasion = { ...timeOccasion(trigger, timeMs), claim };

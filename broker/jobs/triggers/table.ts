@@ -6,6 +6,7 @@ export interface TriggerRow {
   readonly workflow: string;
   readonly key: string;
   readonly scheduled_until: number | null;
+  readonly scheduled_run_id: string | null;
   readonly last_at: number | null;
   readonly last_run_id: string | null;
   readonly problem: string | null;

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { Cron } from "croner";
 import { messageOf } from "#sdk/errors";
 import type { YamlPath } from "../../base/config/yaml-problems.js";
+import { stringifyExact } from "../../base/json/exact.js";
 import { matchesPattern, SOURCE_PATTERN } from "../../base/names.js";
 import { didYouMean } from "../../base/nearest.js";
 import { requireThread } from "../../base/step-budget.js";
@@ -15,7 +16,7 @@ const KINDS = ["schedule", "event", "webhook"] as const;
 
 /** An entry under `on`, as plain data. */
 export interface Trigger {
-  /** It stays the same when the file is edited around it, or its `if` or `input` is. */
+  /** It stays the same when the file is edited around it. */
   readonly key: string;
   /** Its place under `on`, from 1. */
   readonly number: number;
@@ -37,7 +38,9 @@ export function readTriggers(entries: readonly TriggerEntry[], reader: FileReade
   return entries.map(({ if: test, input = {}, ...entry }, index) => {
     const at = (...path: YamlPath): YamlPath => ["on", index, ...path];
     const [kind = "webhook", other] = KINDS.filter((name) => name in entry);
-    const identity = JSON.stringify([kind, entry.schedule, entry.timezone, entry.event]);
+    const { schedule, timezone, event } = entry;
+    // Several may hear one event, and none must take over another's firings when that is deleted.
+    const identity = stringifyExact({ kind, schedule, timezone, event, ...(event && { test, input }) });
     const alike = seen.get(identity) ?? 0;
     seen.set(identity, alike + 1);
     if (other || !(kind in entry)) reader.fault(at(), "a trigger has one of schedule, event and webhook");

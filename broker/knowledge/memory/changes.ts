@@ -7,7 +7,7 @@ import type { Principal } from "../../policy/access/principal.js";
 import { recordEvents } from "../../store/events.js";
 import type { Store } from "../../store/store.js";
 import type { TextIndex } from "../../store/text-index.js";
-import { forgotten } from "./events.js";
+import { forgotten, written } from "./events.js";
 import { memoriesById, sliced } from "./memory-table.js";
 import { encodeRecord } from "./records.js";
 import { memoryCollection } from "./write.js";
@@ -85,9 +85,10 @@ async function erase(
  */
 export function changeGoalStatus(
   store: Store,
-  principal: Principal,
+  caller: Caller,
   { stack, id, status }: { stack: string; id: string; status: string },
 ): Promise<Memory> {
+  const { principal } = caller;
   return store.write(async (db) => {
     const [goal] = await memoriesById(db, { stack, hiddenSources: [] }, [id]);
     if (goal?.record?.kind.case !== "goal") {
@@ -98,6 +99,7 @@ export function changeGoalStatus(
     await db("memories")
       .where({ stack, id })
       .update({ status, record: encodeRecord(goal.record) });
+    await recordEvents(db, [{ ...written(originOf(caller), stack, id, "goal"), hiddenWith: [goal.source] }]);
     return goal;
   });
 }

@@ -1,12 +1,12 @@
 // The log holds only the id of a memory that was written. Its text is read with the event, and so goes with the memory.
-import { toJson } from "@bufbuild/protobuf";
+import { create, toJson } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
 import { type MemoryRecord, MemoryRecordSchema } from "#gen/memory";
 import type { JsonObject } from "../../base/json/values.js";
 import { mainText } from "../../base/memory-text.js";
 import type { NewEvent, Origin, StoredEvent } from "../../store/events.js";
 import { firstThatFit, groupBy } from "../../store/rows.js";
-import { decodeRecord } from "./records.js";
+import { encodeRecord } from "./records.js";
 import { relationshipsFromSources } from "./relationships.js";
 
 const WRITTEN = "memory.written";
@@ -19,65 +19,104 @@ export function forgotten(origin: Origin, stack: string, id: string): NewEvent {
   return { type: "memory.forgotten", origin, stack, data: { id } };
 }
 
+interface Item {
+  readonly event: StoredEvent;
+  /** Empty for another type of event. */
+  readonly id: string;
+  readonly kind: string;
+  bytes: number;
+  recordJson?: string | null | undefined;
+}
+
+/** Records up to this size are read with their sizes, which spares most pages a second query. */
+const SMALL_BYTES = 8192;
+
 /** Gives each `memory.written` the memory as it is now, or `forgotten: true`. */
 export async function withMemories(db: Knex, events: StoredEvent[]): Promise<StoredEvent[]> {
-  const items = events.map((event) => {
+  const items = events.map((event): Item => {
     const { id = "", kind = "" } = event.type === WRITTEN ? JSON.parse(event.dataJson) : {};
-    return { event, id, kind, bytes: 0, record: undefined as MemoryRecord | undefined };
+    return { event, id, kind, bytes: 0 };
   });
-  const groupsOf = (some: typeof items): Iterable<typeof items> =>
-    groupBy(
-      some.filter(({ id }) => id),
-      ({ event, kind }) => `${event.stack} ${kind === "relationship" && event.origin.source}`,
-    ).values();
-  const rowsOf = (group: typeof items): Knex.QueryBuilder => {
-    const { event, kind } = group[0] as (typeof items)[number];
-    return db(kind === "relationship" ? "relationship_parts" : "memories")
-      .where({ stack: event.stack })
-      .whereIn(
-        "id",
-        group.map(({ id }) => id),
-      );
-  };
-  for (const group of groupsOf(items)) {
-    const column = group[0]?.kind === "relationship" ? "fields" : "record";
-    const rows = await rowsOf(group).select("id", db.raw("octet_length(??) as bytes", [column]));
-    const sizes = new Map<string, number>(
-      rows.map(({ id, bytes }: { id: string; bytes: number }) => [id, bytes]),
-    );
-    for (const item of group) item.bytes = sizes.get(item.id) ?? 0;
+  for (const { stack, isRelationship, ids, group } of groupsOf(items)) {
+    const columns = isRelationship
+      ? "id, octet_length(fields) as bytes, null as record"
+      : `id, octet_length(record) as bytes, case when octet_length(record) <= ${SMALL_BYTES} then record end as record`;
+    const table = db(isRelationship ? "relationship_parts" : "memories");
+    const rows: { id: string; bytes: number; record: string | null }[] = await table
+      .where({ stack })
+      .whereIn("id", ids)
+      .select(db.raw(columns));
+    const byId = new Map(rows.map((row) => [row.id, row]));
+    for (const item of group)
+      [item.bytes, item.recordJson] = [byId.get(item.id)?.bytes ?? 0, byId.get(item.id)?.record];
   }
   const fitting = firstThatFit(items);
-  for (const group of groupsOf(fitting)) {
-    const { event, kind } = group[0] as (typeof items)[number];
-    const records = new Map<string, MemoryRecord | undefined>();
-    if (kind === "relationship") {
-      const ids = group.map(({ id }) => id);
-      // Only what this source wrote of it, since the reader may distrust the others.
-      const own = await relationshipsFromSources(
-        db,
-        event.stack ?? "",
-        ids,
-        (it) => it === event.origin.source,
-      );
-      for (const { id, record } of own) records.set(id, record);
-    } else
-      for (const { id, record } of await rowsOf(group).select("id", "record"))
-        records.set(id, decodeRecord(record));
-    for (const item of group) item.record = records.get(item.id);
+  for (const { stack, source, isRelationship, ids, group } of groupsOf(
+    fitting.filter(({ recordJson }) => recordJson === null),
+  )) {
+    // Of a relationship, only what this source wrote, since the reader may distrust the others.
+    const rows: { id: string; record?: string | MemoryRecord | undefined }[] = isRelationship
+      ? await relationshipsFromSources(db, stack, ids, (writer) => writer === source)
+      : await db("memories").where({ stack }).whereIn("id", ids).select("id", "record");
+    const byId = new Map(
+      rows.map(({ id, record }) => [id, typeof record === "object" ? encodeRecord(record) : record]),
+    );
+    for (const item of group) item.recordJson = byId.get(item.id);
   }
-  return fitting.map(({ event, id, kind, record }) =>
+  return fitting.map(({ event, id, kind, recordJson }) =>
     id
       ? {
           ...event,
-          dataJson: JSON.stringify({ id, kind, ...(record ? fieldsOf(record) : { forgotten: true }) }),
+          dataJson: JSON.stringify(recordJson ? dataOf(id, kind, recordJson) : { id, kind, forgotten: true }),
         }
       : event,
   );
 }
 
-function fieldsOf(record: MemoryRecord): JsonObject {
-  const json = toJson(MemoryRecordSchema, record, { useProtoFieldName: true, alwaysEmitImplicit: true });
-  const { [record.kind.case ?? ""]: ofKind, ...common } = json as JsonObject;
-  return { content: mainText(record), context: null, ...common, ...(ofKind as JsonObject) };
+/** Those that one query can read. */
+function* groupsOf(
+  items: readonly Item[],
+): Generator<{ stack: string; source: string; isRelationship: boolean; ids: string[]; group: Item[] }> {
+  const keyOf = ({ event, kind }: Item): string =>
+    `${event.stack} ${kind === "relationship" && event.origin.source}`;
+  for (const group of groupBy(
+    items.filter(({ id }) => id),
+    keyOf,
+  ).values()) {
+    const { event, kind } = group[0] as Item;
+    yield {
+      stack: event.stack ?? "",
+      source: event.origin.source,
+      isRelationship: kind === "relationship",
+      ids: group.map(({ id }) => id),
+      group,
+    };
+  }
+}
+
+const KINDS = new Map(
+  MemoryRecordSchema.fields.flatMap(({ name, oneof, message }) =>
+    oneof && message
+      ? [
+          [
+            name,
+            {
+              fields: message.fields,
+              defaults: toJson(message, create(message), { alwaysEmitImplicit: true }) as JsonObject,
+            },
+          ],
+        ]
+      : [],
+  ),
+);
+
+/** Straight from the stored JSON, since triggers read every write, and going through protobuf takes five times as long. */
+function dataOf(id: string, kind: string, recordJson: string): JsonObject {
+  const { tags = [], context = null, derivedFrom = [], [kind]: stored } = JSON.parse(recordJson);
+  const { fields = [], defaults } = KINDS.get(kind) ?? {};
+  const value = { ...defaults, ...stored };
+  const content = mainText({ kind: { case: kind, value } } as MemoryRecord);
+  const data: JsonObject = { id, kind, content, context, tags, derived_from: derivedFrom };
+  for (const { name, jsonName } of fields) if (jsonName in value) data[name] = value[jsonName];
+  return data;
 }

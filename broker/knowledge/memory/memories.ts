@@ -144,7 +144,7 @@ export class Memories {
     checkGoals({ status });
     const stack = this.#stacks.resolve(caller, stackId);
     if (stack === undefined) return undefined;
-    return changeGoalStatus(this.#store, caller.principal, { stack, id, status });
+    return changeGoalStatus(this.#store, caller, { stack, id, status });
   }
 
   /** Returns how many memories were forgotten. */

@@ -7,7 +7,14 @@ import { matchesPattern } from "../../base/names.js";
 import { fieldChecker, range } from "../../base/schemas/fields.js";
 import { ANY_OBJECT, CHECK_JSON, describeViolations } from "../../base/schemas/schema.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
-import { lastSequence, readEvents, recordEvents, type StoredEvent } from "../../store/events.js";
+import {
+  EVENTS_REACHED,
+  lastSequence,
+  readEvents,
+  recordEvents,
+  type StoredEvent,
+} from "../../store/events.js";
+import { readSetting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { type Caller, originOf } from "../access/caller.js";
 import type { Admission } from "../admission.js";
@@ -64,7 +71,8 @@ export class Events {
     const end = await store.read(lastSequence, caller);
     let cursor = after === undefined ? await this.#before(caller, request, end, signal) : Number(after);
     // Such a cursor is from another database, or from before this one was restored.
-    let missed = cursor > end;
+    let missed =
+      cursor > end && cursor > Number((await store.read((db) => readSetting(db, EVENTS_REACHED))) ?? 0);
     cursor = Math.min(cursor, end);
     for (let isFirst = true; ; isFirst = false) {
       signal.throwIfAborted();

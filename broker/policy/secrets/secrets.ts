@@ -88,6 +88,12 @@ export class Secrets {
     return [...kept, ...given].sort((a, b) => a.owner.localeCompare(b.owner) || a.key.localeCompare(b.key));
   }
 
+  /** Throws unless these keys are usable, and open all that the present ones do. */
+  checkKeys(keys: Keys): void {
+    keys.configured();
+    for (const row of this.#kept) if (!this.#problemOf(row)) keys.find(row.key_id);
+  }
+
   /** Holds it in memory. Gives the undo. */
   give(owner: string, key: string, value: string): () => void {
     const values = this.#given.get(owner) ?? new Map<string, string>();

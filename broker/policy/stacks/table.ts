@@ -3,8 +3,9 @@ import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Stack, StackSchema } from "#gen/stacks";
 import { MEMORY_KINDS } from "../../base/names.js";
-import { droppedUntil, lastSequence } from "../../store/events.js";
+import { droppedUntil, EVENTS_REACHED, lastSequence } from "../../store/events.js";
 import { groupBy } from "../../store/rows.js";
+import { readSetting, writeSetting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 
 const ACTIVE_SETTING = { name: "active_stack" };
@@ -80,6 +81,11 @@ export async function purgeStack(store: Store, stack: string): Promise<void> {
     );
   // Whatever a write in flight has added meanwhile goes with the stack's own row.
   await step(async (db) => {
+    await writeSetting(
+      db,
+      EVENTS_REACHED,
+      Math.max(await lastSequence(db), Number((await readSetting(db, EVENTS_REACHED)) ?? 0)),
+    );
     await eventsLeft(db).delete();
     await store.textIndex.drop(db, stack);
     return db("stacks").where({ id: stack }).delete();

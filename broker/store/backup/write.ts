@@ -1,4 +1,14 @@
-import { mkdir, mkdtemp, open, rm, stat } from "node:fs/promises";
+import {
+  constants,
+  type FileHandle,
+  lstat,
+  mkdir,
+  mkdtemp,
+  open,
+  realpath,
+  rm,
+  stat,
+} from "node:fs/promises";
 import { join, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
@@ -59,7 +69,7 @@ export async function backUpHome(
         text,
         tarPadding(text.length),
       ]);
-      yield* fileMember(relative(home.root, home.databaseFile), copy, 0o600);
+      yield* fileMember(relative(home.root, home.databaseFile), await open(copy), 0o600);
       yield* members(home.root, contents, copy, () => done++);
       yield END_OF_TAR;
     }
@@ -105,15 +115,35 @@ async function* members(
   // Sorted, so that a database comes before its logs.
   for (const path of files.toSorted()) {
     onFile();
-    const stats = copied.has(databaseOfLog(path) ?? "")
-      ? undefined
-      : await unlessGone(stat(join(root, path)));
-    if (!stats) continue;
-    await rm(spare, { force: true });
-    if (path.startsWith("data/") && (await copyIfDatabase(join(root, path), spare).catch(unlessDiskFull)))
-      copied.add(path);
-    yield* fileMember(path, copied.has(path) ? spare : join(root, path), stats.mode & 0o777);
+    const file = copied.has(databaseOfLog(path) ?? "") ? undefined : await unlessGone(openListed(root, path));
+    if (!file) continue;
+    try {
+      await rm(spare, { force: true });
+      if (
+        path.startsWith("data/") &&
+        (await copyIfDatabase(file, join(root, path), spare).catch(unlessDiskFull))
+      )
+        copied.add(path);
+      yield* fileMember(path, copied.has(path) ? await open(spare) : file, (await file.stat()).mode & 0o777);
+    } finally {
+      await file.close();
+    }
   }
+}
+
+/** A sandboxed plugin may have put a link in place of a file or folder since it was listed, to have the key saved. */
+async function openListed(root: string, path: string): Promise<FileHandle | undefined> {
+  const [top = "", name = "", ...rest] = path.split("/");
+  const expected = join(await realpath(join(root, top, name)), ...rest);
+  const file = await open(expected, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const [opened, real, there] = [await file.stat(), await realpath(expected), await lstat(expected)];
+    if (opened.isFile() && real === expected && opened.ino === there.ino) return file;
+  } catch {
+    // It is gone again, like any file that was deleted meanwhile.
+  }
+  await file.close();
+  return undefined;
 }
 
 /** A database that is damaged, or that its plugin keeps locked, is saved as the files that it is. */
@@ -122,9 +152,7 @@ function unlessDiskFull(error: unknown): false {
   return false;
 }
 
-async function* fileMember(path: string, file: string, mode: number): AsyncGenerator<Buffer> {
-  const handle = await unlessGone(open(file));
-  if (!handle) return;
+async function* fileMember(path: string, handle: FileHandle, mode: number): AsyncGenerator<Buffer> {
   try {
     const { size, mtime } = await handle.stat();
     yield tarHeader({ path, type: "File", mode, size, mtime });

@@ -24,6 +24,8 @@ export async function addUnattendedWork(db: Knex): Promise<void> {
       table.text("key").notNullable();
       // A schedule's times up to this one are dealt with.
       table.bigInteger("scheduled_until");
+      // The run that the next must not overlap, which one that is fired by hand is not.
+      table.text("scheduled_run_id");
       table.bigInteger("last_at");
       table.text("last_run_id");
       // As a JSON string: see `toColumn`.

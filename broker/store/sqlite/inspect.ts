@@ -1,5 +1,5 @@
 import { accessSync, constants, existsSync, realpathSync } from "node:fs";
-import { open } from "node:fs/promises";
+import type { FileHandle } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
 import knex, { type Knex } from "knex";
 import { TenonError } from "#sdk/errors";
@@ -62,11 +62,8 @@ export function connectReadOnly(file: string, { mayChange = false } = {}): Knex 
 }
 
 /** Copies some program's SQLite database as it is at one moment. Gives false if the file is not one. */
-export async function copyIfDatabase(file: string, copy: string): Promise<boolean> {
-  const handle = await open(file);
-  const { buffer } = await handle
-    .read(Buffer.alloc(MAGIC.length), 0, MAGIC.length, 0)
-    .finally(() => handle.close());
+export async function copyIfDatabase(opened: FileHandle, file: string, copy: string): Promise<boolean> {
+  const { buffer } = await opened.read(Buffer.alloc(MAGIC.length), 0, MAGIC.length, 0);
   if (buffer.toString("latin1") !== MAGIC) return false;
   const db = connectReadOnly(file, { mayChange: true });
   try {

@@ -21,7 +21,7 @@ async function withTriggers(conditionOf: (index: number) => string): Promise<Dae
   const yaml = JSON.stringify({
     name: "idle",
     on,
-    steps: [{ id: "echo", tool: "echo.echo", input: { text: "" } }],
+    steps: [{ id: "echo", tool: "echo.echo", input: "{{ inputs }}" }],
   });
   await daemon.channel.stub(WorkflowService).addWorkflow({ source: { yaml } });
   return daemon;

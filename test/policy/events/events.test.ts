@@ -10,7 +10,7 @@ import { importer } from "../../knowledge/import/support.js";
 import { startBroker, TestBroker } from "../../support/broker.js";
 import { failureOf } from "../../support/failure.js";
 import { channel } from "../../support/lab.js";
-import { note, openTestStore } from "../../support/memory.js";
+import { note, openTestStore, record } from "../../support/memory.js";
 
 const broker = new TestBroker({ files: LAB });
 beforeAll(() => broker.start());
@@ -68,6 +68,37 @@ test("a forgotten memory's text is not in the log", async () => {
   expect((await read({ after })).events[0].data).toEqual({ id: ids[0], kind: "note", forgotten: true });
   const store = await openTestStore(broker.database);
   expect(JSON.stringify(await store.read((db) => db("events")))).not.toContain("passing");
+});
+
+test("a goal's event has its fields, large or small, and a change of its status is a write", async () => {
+  const after = await now();
+  const description = "d".repeat(10_000);
+  const { ids } = await broker.memory.writeMemories({
+    records: [
+      record("goal", { title: "Ship", description }),
+      record("relationship", { otherEntityId: "shop" }),
+    ],
+  });
+  await broker.memory.setGoalStatus({ id: ids[0], status: "completed" });
+  const goal = {
+    kind: "goal",
+    title: "Ship",
+    content: `Ship: ${description}`,
+    status: "completed",
+    tags: [],
+  };
+  expect((await read({ after })).events.map(({ data }) => data)).toMatchObject([
+    goal,
+    { other_entity_id: "shop" },
+    goal,
+  ]);
+});
+
+test("deleting a stack with the newest events makes no reader miss any", async () => {
+  await broker.stub(StackService).createStack({ id: "brief" });
+  const { cursor } = await broker.stub(EventService).emitEvent({ name: "last", stackId: "brief" });
+  await broker.stub(StackService).deleteStack({ id: "brief" });
+  expect(await read({ after: cursor })).toMatchObject({ events: [], missed: false });
 });
 
 test("a reader sees only what its permissions, its stacks and trust let it", async () => {
