@@ -38,7 +38,8 @@ final class Client {
     System.out.println(book.getTitle() + " " + book.getRating() + " " + book.hasAuthor());
 
     var sources = SourcesGrpc.newBlockingStub(channel);
-    var claim = Sources_ClaimRequest.newBuilder().setSource("java.example").setStatement("It rains");
+    var claim =
+        Sources_ClaimRequest.newBuilder().setSource("java.example").setStatement("It rains");
     var settle = Sources_SettleRequest.newBuilder().setHeld(false);
     var record = sources.settle(settle.setClaim(sources.claim(claim.build()).getClaim()).build());
     System.out.println(record.getDomain() + " " + record.getFailed());
