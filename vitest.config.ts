@@ -37,7 +37,7 @@ const sqlite = project({
 const postgres = project({
   name: "postgres",
   include: [
-    "test/{store,jobs,policy/{trust,routes,events,secrets},knowledge/{memory,graph,search,import}}/**/*.test.ts",
+    "test/{store,jobs,policy/{trust,routes,events,secrets,approvals},knowledge/{memory,graph,search,import}}/**/*.test.ts",
     "test/{knowledge/archive/archive,policy/{audit/audit,audit/bounds,access/tokens},api/faults/rpc-inputs}.test.ts",
   ],
   env: { TEST_POSTGRES_DIR: join(tmpdir(), `tenon-pg-${randomBytes(4).toString("hex")}`) },

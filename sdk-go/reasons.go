@@ -14,6 +14,14 @@ const (
 	ReasonAnonymousRefused = "ANONYMOUS_REFUSED"
 	// The hits of a search do not fit in one answer.
 	ReasonAnswerTooLarge = "ANSWER_TOO_LARGE"
+	// A person denied the call, or nobody decided within `limits.approval_timeout`.
+	ReasonApprovalDenied = "APPROVAL_DENIED"
+	// No call waits under that id. It may have been settled or withdrawn.
+	ReasonApprovalNotFound = "APPROVAL_NOT_FOUND"
+	// An operation has to wait for a decision. Only the broker sees this.
+	ReasonApprovalPending = "APPROVAL_PENDING"
+	// A client cannot decide on a call that it made or led to.
+	ReasonApproverInChain = "APPROVER_IN_CHAIN"
 	// A file of the home cannot be read for a backup.
 	ReasonBackupFailed = "BACKUP_FAILED"
 	// A webhook has no good signature, and no token.
@@ -30,6 +38,8 @@ const (
 	ReasonBuildFailed = "BUILD_FAILED"
 	// Calls or workflows are nested past `limits.max_call_depth`.
 	ReasonCallsTooDeep = "CALLS_TOO_DEEP"
+	// The history has no call with that id.
+	ReasonCallNotFound = "CALL_NOT_FOUND"
 	// The request names a parent call that has ended, or is not the caller's.
 	ReasonCallNotOpen = "CALL_NOT_OPEN"
 	// The work was cancelled, or the call that it was done for was.
@@ -78,6 +88,8 @@ const (
 	ReasonDeclined = "DECLINED"
 	// The schema's defaults would add more than 16 MiB to the value.
 	ReasonDefaultsTooLarge = "DEFAULTS_TOO_LARGE"
+	// A rule in config.yaml denies the call, or its `if` could not be evaluated.
+	ReasonDeniedByRule = "DENIED_BY_RULE"
 	// A plugin's dependency is not met, or another plugin still needs it.
 	ReasonDependency = "DEPENDENCY"
 	// The disk is full, so nothing was written.
@@ -310,6 +322,8 @@ const (
 	ReasonToolFailed = "TOOL_FAILED"
 	// There is no tool with that id.
 	ReasonToolNotFound = "TOOL_NOT_FOUND"
+	// The tool is new or has changed, and its plugin has `pin_tools`.
+	ReasonToolWithheld = "TOOL_WITHHELD"
 	// Too many health checks without a token are open.
 	ReasonTooManyHealthChecks = "TOO_MANY_HEALTH_CHECKS"
 	// The caller has too many requests open.

@@ -34,6 +34,8 @@ type Tool struct {
 	ReadOnly                  bool
 	// Idempotent says that running it twice does no more than running it once.
 	Idempotent bool
+	// Destructive says that it may delete or overwrite what cannot be brought back.
+	Destructive bool
 	Timeout    time.Duration
 	// MinTrust is the trust, from 0 to 1, that a caller needs.
 	MinTrust float64
@@ -121,6 +123,7 @@ func (t Tool) prepare() (tool *preparedTool, err error) {
 		OutputSchemaJson:   outputSchema,
 		ReadOnly:           t.ReadOnly,
 		Idempotent:         t.Idempotent,
+		Destructive:        t.Destructive,
 		MinTrust:           optional(t.MinTrust),
 		ReadsWorkflowState: t.ReadsWorkflowState,
 	}

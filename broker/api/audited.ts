@@ -21,6 +21,8 @@ const OF_REQUEST: Fields = [
   ["stacks", "stackIds"],
   ["permissions", "permissions"],
   ["tools", "tools"],
+  ["only", "only"],
+  ["reason", "reason"],
   ["accepted", "acceptPermissions"],
   ["link", "link"],
   ["replace", "replace"],
@@ -39,6 +41,8 @@ const OF_RESPONSE: Fields = [
   ["permissions", "token.permissions"],
   ["tokens", "ids"],
   ["run", "runId"],
+  ["tool", "tool"],
+  ["caller", "caller"],
   ["applied", "applied"],
   ["stack", "event.value.stackId"],
 ];

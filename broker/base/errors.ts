@@ -35,6 +35,11 @@ export function invalidRequest(message: string): TenonError {
   return brokerError("INVALID_REQUEST", message);
 }
 
+/** An expression that could not be evaluated on these values. */
+export function badExpression(message: string): TenonError {
+  return brokerError("EXPRESSION_FAILED", message);
+}
+
 export function tooLarge(message: string, { mayHaveRun = false } = {}): TenonError {
   return brokerError("PAYLOAD_TOO_LARGE", message, { mayHaveRun });
 }

@@ -27,7 +27,10 @@ export const DEFAULT_CLIENT_PERMISSIONS = [...DEFAULT_PLUGIN_PERMISSIONS, "tools
 
 export const PERMISSION_NAMES = [...DEFAULT_CLIENT_PERMISSIONS, "network"] as const;
 
-export type Permission = (typeof PERMISSION_NAMES)[number];
+/** Only a token that is expressly given it has it, besides the operator. */
+export const APPROVE = "approve";
+
+export type Permission = (typeof PERMISSION_NAMES)[number] | typeof APPROVE;
 
 /** Not a name that a manifest can ask for: the operator grants it with a config key of its own. */
 export const ACT_AS_CALLER = "act_as_caller";
@@ -55,6 +58,21 @@ export function matchesPattern(pattern: string, id: string): boolean {
     position = found + part.length;
   }
   return id.length - last.length >= position && id.endsWith(last);
+}
+
+/** Whether the id fits one of the patterns, and none of those that begin with "!". */
+export function matchesPatterns(patterns: readonly string[], id: string): boolean {
+  let isIncluded = false;
+  for (const pattern of patterns) {
+    if (!pattern.startsWith("!")) isIncluded ||= matchesPattern(pattern, id);
+    else if (matchesPattern(pattern.slice(1), id)) return false;
+  }
+  return isIncluded;
+}
+
+/** Every id has a dot, so a pattern with neither that nor a star could fit none. */
+export function isToolPattern(pattern: string): boolean {
+  return /^!?[\w.*-]+$/.test(pattern) && /[.*]/.test(pattern);
 }
 
 export const MEMORY_KINDS = ["episode", "belief", "value", "goal", "note", "relationship", "raw"] as const;

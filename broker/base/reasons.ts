@@ -17,6 +17,13 @@ export const REASONS = {
   ],
   ANONYMOUS_REFUSED: ["InvalidArgument", "`--mcp-anonymous` cannot be used with the other flags given."],
   ANSWER_TOO_LARGE: ["ResourceExhausted", "The hits of a search do not fit in one answer."],
+  APPROVAL_DENIED: [
+    "PermissionDenied",
+    "A person denied the call, or nobody decided within `limits.approval_timeout`.",
+  ],
+  APPROVAL_NOT_FOUND: ["NotFound", "No call waits under that id. It may have been settled or withdrawn."],
+  APPROVAL_PENDING: ["Unavailable", "An operation has to wait for a decision. Only the broker sees this."],
+  APPROVER_IN_CHAIN: ["PermissionDenied", "A client cannot decide on a call that it made or led to."],
   BACKUP_FAILED: ["Unavailable", "A file of the home cannot be read for a backup."],
   BAD_SIGNATURE: ["Unauthenticated", "A webhook has no good signature, and no token."],
   BAD_TOKEN: ["Unauthenticated", "The token is missing, wrong, revoked or expired."],
@@ -25,6 +32,7 @@ export const REASONS = {
   BROKER_VERSION: ["FailedPrecondition", "The plugin requires another version of Tenon."],
   BUILD_FAILED: ["FailedPrecondition", "A step that installs or builds the plugin failed."],
   CALLS_TOO_DEEP: ["ResourceExhausted", "Calls or workflows are nested past `limits.max_call_depth`."],
+  CALL_NOT_FOUND: ["NotFound", "The history has no call with that id."],
   CALL_NOT_OPEN: [
     "FailedPrecondition",
     "The request names a parent call that has ended, or is not the caller's.",
@@ -55,6 +63,10 @@ export const REASONS = {
   DEADLINE_EXCEEDED: ["DeadlineExceeded", "The work did not finish in the time that it had."],
   DECLINED: ["Cancelled", "The user did not confirm the command, so nothing was changed."],
   DEFAULTS_TOO_LARGE: ["ResourceExhausted", "The schema's defaults would add more than 16 MiB to the value."],
+  DENIED_BY_RULE: [
+    "PermissionDenied",
+    "A rule in config.yaml denies the call, or its `if` could not be evaluated.",
+  ],
   DEPENDENCY: ["FailedPrecondition", "A plugin's dependency is not met, or another plugin still needs it."],
   DISK_FULL: ["ResourceExhausted", "The disk is full, so nothing was written."],
   DOCUMENT_DISCARDED: ["Cancelled", "The import of the document was given up before it ended."],
@@ -198,6 +210,7 @@ export const REASONS = {
   TOKEN_NOT_FOUND: ["NotFound", "There is no token with that id or name."],
   TOOL_FAILED: ["Unknown", "The tool itself failed, and chose the code and the message."],
   TOOL_NOT_FOUND: ["NotFound", "There is no tool with that id."],
+  TOOL_WITHHELD: ["FailedPrecondition", "The tool is new or has changed, and its plugin has `pin_tools`."],
   TOO_MANY_HEALTH_CHECKS: ["ResourceExhausted", "Too many health checks without a token are open."],
   TOO_MANY_REQUESTS: ["ResourceExhausted", "The caller has too many requests open."],
   TRIGGER_LOOP: [

@@ -63,7 +63,7 @@ export function runDaemon(home: Home, options: DaemonOptions): Promise<void> {
 }
 
 async function serve(deps: Deps, plans: Plans, { signal, onReady, ...flags }: DaemonOptions): Promise<void> {
-  const { log, defer, host, catalog, operations, triggers } = deps;
+  const { log, defer, host, catalog, operations, triggers, approvals } = deps;
   await serveMetrics(deps);
   const http = plans.http && (await listenForHttp(plans.http, deps));
   const mcp = plans.mcp && (await listenForMcp(plans.mcp, deps));
@@ -92,6 +92,8 @@ async function serve(deps: Deps, plans: Plans, { signal, onReady, ...flags }: Da
   if (!signal.aborted) {
     for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
     await operations.resume();
+    approvals.start((id) => operations.wake(id));
+    defer(() => approvals.stop());
     triggers.start();
     defer(() => triggers.stop());
     operatorSide.setServing(true);

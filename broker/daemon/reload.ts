@@ -5,6 +5,7 @@ import { Config } from "../base/config/config.js";
 import { type TlsIdentity, tlsFor } from "../base/network/endpoint.js";
 import { Sequence } from "../base/waiting.js";
 import { checkPlugins, LAUNCH_KEYS, reconfigurePlugins } from "../plugins/reconfigure.js";
+import { compileRules } from "../policy/rules/rules.js";
 import { Keys } from "../policy/secrets/keys.js";
 import type { Base } from "./wiring/base.js";
 import type { Data } from "./wiring/data.js";
@@ -78,12 +79,14 @@ export class Reloader {
     const { config, host, log, rates, registry, renewals, chats, vectors } = this.#deps;
     const { needReload: changed, needRestart, next, identity } = this.#read();
     checkPlugins(host, next, changed);
+    const compiled = await compileRules(next.rules);
 
     const embedding = config.llm.embedding;
     config.adopt(next);
     const embedderChanged = isDeepStrictEqual(embedding, config.llm.embedding)
       ? undefined
       : vectors.followModel();
+    this.#deps.rules.use(compiled);
     log.level = config.logLevel;
     rates.refresh();
     chats.offer();

@@ -144,6 +144,11 @@ export class Catalog {
       this.all().find(({ registrations }) => registrations.hasPublished(toolId));
     const state = plugin?.supervisor.state;
     if (!plugin || !state) return undefined;
+    if (plugin.registrations.withheld.some(({ id }) => id === toolId))
+      return brokerError(
+        "TOOL_WITHHELD",
+        `${toolId} is new or has changed, and is withheld until the operator runs "tenon plugin accept ${plugin.name}"`,
+      );
     if (state.name === "failed") return pluginDown(plugin.name, state.name, state.reason);
     if (state.name === "starting") return pluginDown(plugin.name, state.name);
     if (state.name !== "available") return undefined;

@@ -171,6 +171,7 @@ export class Installer {
       if (!this.#isInHome(plugin) && !plugin.entryPoint) config.setPluginEnabled(name, false);
       await this.#erase(plugin, { keepData, keepCode: !this.#isInHome(plugin) });
       await this.#deps.secrets.forget(name);
+      await this.#deps.pins.forget(name);
       return keptPath;
     });
   }

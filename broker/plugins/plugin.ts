@@ -29,7 +29,7 @@ export class Plugin implements ToolProvider {
   readonly supervisor: Supervisor;
 
   constructor({ name, origin, path, entryPoint }: DiscoveredPlugin, deps: SupervisorDeps) {
-    const { home, limits, registry } = deps;
+    const { home, limits } = deps;
     this.name = name;
     this.origin = origin;
     this.principalId = `plugin:${name}`;
@@ -37,7 +37,7 @@ export class Plugin implements ToolProvider {
     this.entryPoint = entryPoint;
     this.setup = new PluginSetup(name, deps);
     this.log = new PluginLog(join(home.logsDir, "plugins", name), limits.maxLogFileBytes, this.setup.secrets);
-    this.registrations = new Registrations(this, registry, deps.workers);
+    this.registrations = new Registrations(this, deps);
     this.gate = new Gate(name, limits);
     this.supervisor = new Supervisor(this, deps);
   }
@@ -79,6 +79,10 @@ export class Plugin implements ToolProvider {
 
   mask(secret: string): void {
     this.setup.secrets.mask(secret);
+  }
+
+  redact(text: string, isCut: boolean): string {
+    return isCut ? this.setup.secrets.redactTruncated(text) : this.setup.secrets.redact(text);
   }
 
   get slots(): SlotPool {

@@ -5,7 +5,7 @@ import type { PluginHost } from "./host.js";
 import type { Plugin } from "./plugin.js";
 
 /** A running process is told of these keys of its section. Any other takes a new process. */
-const TOLD_KEYS = ["config", "secrets", "secrets_from", "enabled"];
+const TOLD_KEYS = ["config", "secrets", "secrets_from", "enabled", "pin_tools"];
 /** Keys outside `plugins` that every process is started with. */
 export const LAUNCH_KEYS = [
   "sandbox",
@@ -71,6 +71,7 @@ async function applyTo(
 ): Promise<void> {
   const { name, supervisor, setup } = plugin;
   const own = keysOf(plugin, changed);
+  plugin.registrations.applyPins();
   const isOutdated = supervisor.sessions.some(
     ({ launch, settings }) => !settings || !setup.hasSettings(launch.plan.manifest, settings),
   );

@@ -1,9 +1,10 @@
-import type { ToolDefinition } from "#gen/tools";
 import { brokerError } from "../base/errors.js";
 import { CALL_PREFIX, type Permission } from "../base/names.js";
-import type { Caller } from "./access/caller.js";
+import { andThen } from "../base/waiting.js";
+import { type Caller, isApprover } from "./access/caller.js";
 import { missingPermission, OPERATOR } from "./access/principal.js";
 import type { RateLimits } from "./access/rate-limits.js";
+import { denial, type RuledCall, type RuledTool, type Rules } from "./rules/rules.js";
 import { GENERAL, type Trust } from "./trust/trust.js";
 
 /**
@@ -15,26 +16,24 @@ export type Need =
   | readonly [Permission, ...Permission[]]
   | { readonly tool: string }
   | "anyone"
+  | "approver"
   | "dispatch"
   | "operator"
   | "plugin";
-
-/** As much of a tool as trust is judged by. */
-interface TrustedTool {
-  readonly id: string;
-  readonly provider: { readonly principalId: string };
-  readonly definition: Pick<ToolDefinition, "namespace" | "minTrust">;
-}
 
 export interface AdmissionRequest {
   readonly caller: Caller;
   readonly needs: Need;
   /** The tool that is called, if this broker has it. */
-  readonly tool?: TrustedTool | undefined;
+  readonly tool?: RuledTool | undefined;
   /** Over its sender's rate, a "counted" request is refused and a paced one is held. A "free" one was paid for earlier. */
   readonly rate: "counted" | "free" | { readonly pacedUntil: AbortSignal };
   /** Throws if the input is bad. It holds the request if the check is made in a worker thread. */
   checkInput?(): Promise<void> | undefined;
+  /** For a tool call, what the rules judge it by. They leave their verdict in it. */
+  readonly call?: RuledCall | undefined;
+  /** Settles once a person has approved the call. Without it, a call that needs that passes, to be asked for later. */
+  ask?(): Promise<void>;
 }
 
 /** A step allows by returning, refuses by throwing, and holds by giving a promise. */
@@ -47,7 +46,7 @@ export class Admission {
   readonly #trust: Trust;
   readonly #steps: readonly Step[];
 
-  constructor(trust: Trust, rates: RateLimits) {
+  constructor(trust: Trust, rates: RateLimits, rules?: Rules) {
     this.#trust = trust;
     this.#steps = [
       (request) => this.#checkStanding(request),
@@ -59,6 +58,7 @@ export class Admission {
         return typeof rate === "object" ? rates.pace(caller.senderId, rate.pacedUntil) : undefined;
       },
       (request) => request.checkInput?.(),
+      (request) => rules && applyRules(rules, request),
     ];
   }
 
@@ -72,7 +72,7 @@ export class Admission {
   }
 
   /** Whether permission and trust would let the call through, which decides what a caller sees listed. */
-  mayCall(caller: Caller, tool: TrustedTool): boolean {
+  mayCall(caller: Caller, tool: RuledTool): boolean {
     return (
       caller.principal.permissions.mayCall(tool.id) && !this.#blocked(caller) && !this.#distrust(caller, tool)
     );
@@ -99,7 +99,7 @@ export class Admission {
     return other && `Nothing is done for or through ${other} while the trust in it is 0`;
   }
 
-  #distrust({ principal }: Caller, { id, provider, definition }: TrustedTool): string | undefined {
+  #distrust({ principal }: Caller, { id, provider, definition }: RuledTool): string | undefined {
     if (this.#isBlocked(provider.principalId)) {
       return `${provider.principalId} gets no calls while the trust in it is 0`;
     }
@@ -114,9 +114,31 @@ function refuseDistrusted(why: string | undefined): undefined {
   if (why) throw brokerError("TRUST_TOO_LOW", why);
 }
 
-function checkPermission({ caller: { principal, senderId }, needs }: AdmissionRequest): undefined {
+function applyRules(rules: Rules, { caller, tool, call, ask }: AdmissionRequest): Promise<void> | undefined {
+  if (!call || !tool || (rules.isEmpty && !call.wasHeld)) return undefined;
+  const judge = (): Promise<void> | undefined =>
+    andThen(rules.decide(caller, tool, call), (verdict): undefined => {
+      call.verdict = verdict;
+      if (verdict?.decision === "deny") throw denial(tool.id, verdict);
+    });
+  // One that was held has to hear of a denial, even if its rule is gone. The rules may change during the wait too.
+  const askIfNeeded = (): Promise<void> | undefined =>
+    call.verdict?.decision === "ask" || call.wasHeld ? ask?.().then(judge) : undefined;
+  const judging = judge();
+  return judging ? judging.then(askIfNeeded) : askIfNeeded();
+}
+
+function checkPermission({ caller, needs }: AdmissionRequest): undefined {
+  const { principal, senderId } = caller;
   const { permissions } = principal;
   if (needs === "anyone") return;
+  if (needs === "approver") {
+    if (isApprover(caller)) return;
+    throw brokerError(
+      "PERMISSION_MISSING",
+      `Only the operator, or a token with the permission approve, may do this, and ${senderId} is neither`,
+    );
+  }
   if (needs === "operator" || needs === "plugin") {
     // A caller lends its permissions to a plugin that acts for it, but never the operator's power to administer.
     if (needs === "operator" ? senderId === OPERATOR.id : senderId.startsWith("plugin:")) return;

@@ -1,5 +1,6 @@
 import type { DescMethod, DescService } from "@bufbuild/protobuf";
 import { AdminService } from "#gen/admin";
+import { ApprovalService } from "#gen/approvals";
 import { ArchiveService } from "#gen/archive";
 import { AuditService } from "#gen/audit";
 import { CallLogService } from "#gen/calls";
@@ -57,7 +58,16 @@ const POLICIES = new Map([
     deleteSecret: ADMINISTERS,
     rotateSecretKey: ADMINISTERS,
     reloadConfig: ADMINISTERS,
+    checkRules: INSPECTS,
+    listWithheldTools: INSPECTS,
+    acceptTools: ADMINISTERS,
     runPluginCommand: ADMINISTERS,
+  }),
+  ...policiesOf(ApprovalService, {
+    listApprovals: { needs: "approver" },
+    getApproval: { needs: "approver" },
+    approveCall: { needs: "approver", audited: true },
+    denyCall: { needs: "approver", audited: true },
   }),
   ...policiesOf(ArchiveService, {
     exportStack: ADMINISTERS,
@@ -70,10 +80,11 @@ const POLICIES = new Map([
   }),
   ...policiesOf(CallLogService, {
     readCallLog: INSPECTS,
+    getCall: INSPECTS,
   }),
   ...policiesOf(EventService, {
     // Each type of event has a permission of its own, without which it is left out.
-    readEvents: { needs: ["memory.read", "graph.read", "trust.read", "import", "operations"] },
+    readEvents: { needs: ["memory.read", "graph.read", "trust.read", "import", "operations", "approve"] },
     emitEvent: { needs: "memory.write" },
   }),
   ...policiesOf(GraphService, {

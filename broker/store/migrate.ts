@@ -15,6 +15,7 @@ import { addOperationCallers } from "./migrations/011-operation-callers.js";
 import { addOperationCrashes } from "./migrations/012-operation-crashes.js";
 import { addHistoryBounds } from "./migrations/013-history-bounds.js";
 import { addUnattendedWork } from "./migrations/014-unattended.js";
+import { addGovernance } from "./migrations/015-governance.js";
 
 interface Migration {
   readonly name: string;
@@ -37,6 +38,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "012-operation-crashes", up: addOperationCrashes },
   { name: "013-history-bounds", up: addHistoryBounds },
   { name: "014-unattended", up: addUnattendedWork },
+  { name: "015-governance", up: addGovernance },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

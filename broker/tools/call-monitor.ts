@@ -1,11 +1,23 @@
 import type { TenonError } from "#sdk/errors";
 import type { Caller } from "../policy/access/caller.js";
+import type { Settled } from "../policy/approvals/approvals.js";
 import { CALL_TOOL, type Refusals } from "../policy/audit/refusals.js";
+import type { Verdict } from "../policy/rules/rules.js";
 import type { OpenCall } from "./open-call.js";
 import type { Tool } from "./tool.js";
 
+/** What admission has learnt of a call. */
+export interface Entrance {
+  /** Empty unless the input has been checked. A workflow's secrets are placeholders in it. */
+  readonly shownInput: string;
+  readonly hasSecrets: boolean;
+  readonly verdict: Verdict | undefined;
+  readonly approval: Settled | undefined;
+}
+
 /** A call that passed every check. */
 export interface MonitoredCall {
+  readonly entry: Entrance;
   readonly call: OpenCall;
   readonly tool: Tool;
   /** By `performance.now()`. */
@@ -19,6 +31,7 @@ export interface RefusedCall {
   readonly tool: Tool | undefined;
   readonly caller: Caller;
   readonly operationId: string | undefined;
+  readonly entry?: Entrance;
 }
 
 /**
@@ -27,15 +40,15 @@ export interface RefusedCall {
  */
 export interface CallMonitor {
   started?(call: MonitoredCall): void;
-  ended?(call: MonitoredCall, error: TenonError | undefined): void;
+  ended?(call: MonitoredCall, error: TenonError | undefined, outputJson?: string): void;
   refused(call: RefusedCall, error: TenonError): void;
 }
 
 /** Puts refused calls in the audit log. */
 export function auditRefusals(refusals: Refusals): CallMonitor {
   return {
-    refused: ({ caller, toolId }, error) =>
-      refusals.notice(error, { caller, action: CALL_TOOL, tool: toolId }),
+    refused: ({ caller, toolId, entry }, error) =>
+      refusals.notice(error, { caller, action: CALL_TOOL, tool: toolId, rule: entry?.verdict?.rule }),
     // A call that waits for its plugin is admitted again if its tool changes, and may be refused then.
     ended({ call, tool }, error) {
       if (error && !call.sent)

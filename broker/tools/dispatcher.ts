@@ -1,32 +1,24 @@
+import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
-import type { Progress } from "#gen/tools";
+import { type Progress, ProgressSchema } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
-import { asBrokerError, brokerError, invalidRequest } from "../base/errors.js";
+import { asBrokerError, brokerError, hasReason } from "../base/errors.js";
 import type { MemoryBudget } from "../base/memory-budget.js";
 import { nearest } from "../base/nearest.js";
 import { OVER_BUDGET, spend } from "../base/step-budget.js";
 import { andThen, whenAborted } from "../base/waiting.js";
-import type { TaskOwner, WorkerPool } from "../base/workers/pool.js";
+import type { WorkerPool } from "../base/workers/pool.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Admission, AdmissionRequest } from "../policy/admission.js";
+import type { Approvals } from "../policy/approvals/approvals.js";
 import type { Stacks } from "../policy/stacks/stacks.js";
 import type { CallMonitor, MonitoredCall } from "./call-monitor.js";
-import { attemptedOperation, type CallOrigin, callDepth, OpenCall } from "./open-call.js";
+import { type CallRequest, checkEnvelope, Entry, type Hold } from "./entry.js";
+import { attemptedOperation, type CallOrigin, OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
 import type { Tool } from "./tool.js";
-
-export interface CallRequest {
-  readonly tool: string;
-  readonly inputJson: string;
-  readonly stackId?: string | undefined;
-  readonly timeoutMs?: number | undefined;
-  readonly thinkingMode?: string | undefined;
-  readonly workflowStateJson?: string | undefined;
-  /** Stands in for `inputJson`, where only the tool's schema tells what the input's bytes mean. */
-  decodeInput?(tool: Tool, owner: TaskOwner): string | Promise<string>;
-}
 
 /** Hears any number of `progress`, then one of `succeed` and `fail`. */
 interface CallObserver {
@@ -36,6 +28,8 @@ interface CallObserver {
   succeed(outputJson: string): void;
   fail(error: TenonError): void;
 }
+
+export type { CallRequest };
 
 interface CallOptions extends Pick<CallObserver, "isFlowControlled"> {
   readonly signal: AbortSignal;
@@ -52,14 +46,17 @@ interface LaterOptions {
 
 /** A call as it was admitted, whichever version of its tool it ends up with. */
 interface AdmittedCall extends MonitoredCall {
-  readonly request: CallRequest;
+  readonly entry: Entry;
   readonly observer: CallObserver;
 }
 
 interface DispatcherDeps {
   readonly registry: ToolRegistry;
   readonly admission: Admission;
+  readonly approvals: Approvals;
   readonly stacks: Stacks;
+  /** Resolves once the history has it on disk that the call begins. */
+  recordStart(call: MonitoredCall): Promise<void>;
   readonly limits: Limits;
   readonly workers: WorkerPool;
   readonly budget: MemoryBudget;
@@ -68,33 +65,8 @@ interface DispatcherDeps {
   explainMissing(toolId: string): TenonError | undefined;
 }
 
-type Hold = Promise<void> | undefined;
-
 const MAX_QUOTED_LENGTH = 200;
 const STEPS_PER_LISTED_TOOL = 4;
-
-/** A call on its way through admission. */
-class Entry implements TaskOwner {
-  /** As the plugin gets it, once it has been checked. */
-  inputJson = "";
-  /** Settles when admission lets go of the call, if it holds it. */
-  hold: Hold;
-  /** Made on first use, since few calls are held and it is costly. */
-  #abort: AbortController | undefined;
-
-  constructor(readonly owner: string) {}
-
-  get signal(): AbortSignal {
-    this.#abort ??= new AbortController();
-    return this.#abort.signal;
-  }
-
-  /** Stops the wait for a thread. Whoever calls this has told the caller why. */
-  abandon(): void {
-    this.hold?.catch(() => {});
-    this.#abort?.abort();
-  }
-}
 
 /** The one way to a tool. It has each call admitted, hands it to the tool's provider, and checks the output. */
 export class Dispatcher {
@@ -144,12 +116,13 @@ export class Dispatcher {
     { rate, remote, isComplete }: LaterOptions,
   ): Promise<void> {
     const { admission, registry } = this.#deps;
-    const entry = new Entry(caller.principal.id);
+    const entry = new Entry(caller.principal.id, request);
     await admission.admit({
       caller,
       needs: request,
       tool: registry.get(request.tool),
       rate,
+      call: isComplete ? entry : undefined,
       checkInput: () => {
         const tool = remote ?? this.#find(request.tool, caller);
         return isComplete ? this.#checkInput(tool, request.inputJson, entry) : undefined;
@@ -174,28 +147,29 @@ export class Dispatcher {
    */
   start(request: CallRequest, caller: Caller, observer: CallObserver): OpenCall {
     const startedAt = performance.now();
-    const entry = new Entry(caller.principal.id);
+    const entry = new Entry(caller.principal.id, request);
     let isStarted = false;
     let admitted: AdmittedCall;
     try {
       // An operation was counted when it was queued.
-      const tool = this.#admit(request, caller, attemptedOperation(caller) ? "free" : "counted", entry);
+      const tool = this.#admit(caller, attemptedOperation(caller) ? "free" : "counted", entry, observer);
       const call = new OpenCall(tool.id, this.#originOf(request, caller, tool), (error) => {
         entry.abandon();
         if (isStarted) this.#tellMonitors((monitor) => monitor.ended?.(admitted, error));
-        else this.#tellRefused(request, caller, error);
+        else this.#tellRefused(entry, caller, error);
         observer.fail(error);
       });
-      admitted = { call, tool, startedAt, request, observer };
+      entry.call = call;
+      admitted = { call, tool, startedAt, entry, observer };
     } catch (error) {
       entry.abandon();
-      this.#tellRefused(request, caller, asBrokerError(error));
+      this.#tellRefused(entry, caller, asBrokerError(error));
       throw error;
     }
     whenAdmitted(admitted.call, entry, () => {
       isStarted = true;
       this.#tellMonitors((monitor) => monitor.started?.(admitted));
-      this.#send(admitted, admitted.tool, entry);
+      this.#begin(admitted, admitted.tool);
     });
     return admitted.call;
   }
@@ -218,14 +192,17 @@ export class Dispatcher {
   }
 
   /** Gives the tool, and leaves the input or the hold in the entry. */
-  #admit(request: CallRequest, caller: Caller, rate: "counted" | "free", entry: Entry): Tool {
+  #admit(caller: Caller, rate: "counted" | "free", entry: Entry, observer: CallObserver): Tool {
     const { admission, registry, limits } = this.#deps;
+    const { request } = entry;
     const tool = registry.get(request.tool);
     entry.hold = admission.admit({
       caller,
       needs: request,
       tool,
       rate,
+      call: entry,
+      ask: () => this.#ask(entry, tool as Tool, observer),
       checkInput: () => {
         const found = tool ?? this.#find(request.tool, caller);
         checkEnvelope(request, caller, limits);
@@ -244,12 +221,41 @@ export class Dispatcher {
     });
   }
 
-  #send(admitted: AdmittedCall, tool: Tool, entry: Entry): void {
+  /** The tool's own timeout is for its work, and so begins after the wait. */
+  async #ask(entry: Entry, tool: Tool, observer: CallObserver): Promise<void> {
+    const { approvals, limits } = this.#deps;
+    const { signal, request } = entry;
+    // Admission comes before the call is opened, which is done once this has yielded.
+    await undefined;
+    signal.throwIfAborted();
+    const call = entry.call as OpenCall;
+    const { caller, stackId, operationId } = call;
+    const { timeoutMs } = tool.definition;
+    if (timeoutMs) call.retime(Math.min(limits.callTimeoutMs, request.timeoutMs ?? Infinity), undefined);
+    const question = { caller, tool, stackId, inputJson: entry.shownInput, verdict: entry.verdict };
+    const tell = (message: string): void => observer.progress(create(ProgressSchema, { message }));
+    entry.approval = await (operationId === undefined
+      ? approvals.wait(question, { signal, deadline: call.deadline, tell })
+      : approvals.take(question, operationId));
+    if (entry.approval?.denial) throw entry.approval.denial;
+    if (timeoutMs) call.retime(Math.min(timeoutMs, call.deadline - Date.now()), undefined);
+  }
+
+  /** A call that is destructive or was approved is on disk before it starts. */
+  #begin(admitted: AdmittedCall, tool: Tool): void {
+    const { call, entry } = admitted;
+    if (tool.definition.destructive || entry.approval) {
+      entry.hold = this.#deps.recordStart({ ...admitted, tool });
+      whenAdmitted(call, entry, () => this.#send(admitted, tool));
+    } else this.#send(admitted, tool);
+  }
+
+  #send(admitted: AdmittedCall, tool: Tool): void {
     const { registry, admission } = this.#deps;
-    const { call, observer } = admitted;
+    const { call, entry, observer } = admitted;
     const rerouted = (): boolean => {
       if (registry.get(tool.id) === tool && admission.mayCall(call.caller, tool)) return false;
-      queueMicrotask(() => this.#resend(admitted, entry));
+      queueMicrotask(() => this.#resend(admitted));
       return true;
     };
     if (entry.hold) {
@@ -285,25 +291,28 @@ export class Dispatcher {
 
   #succeed(admitted: AdmittedCall, outputJson: string): undefined {
     if (!admitted.call.finish()) return;
-    this.#tellMonitors((monitor) => monitor.ended?.(admitted, undefined));
+    this.#tellMonitors((monitor) => monitor.ended?.(admitted, undefined, outputJson));
     admitted.observer.succeed(outputJson);
   }
 
   /** What the call was checked against has changed while it waited, so it is admitted again. */
-  #resend(admitted: AdmittedCall, entry: Entry): void {
-    const { call, request } = admitted;
+  #resend(admitted: AdmittedCall): void {
+    const { call, entry, observer } = admitted;
     if (!call.isOpen) return;
     try {
-      const tool = this.#admit(request, call.caller, "free", entry);
-      whenAdmitted(call, entry, () => this.#send(admitted, tool, entry));
+      const tool = this.#admit(call.caller, "free", entry, observer);
+      whenAdmitted(call, entry, () => this.#begin(admitted, tool));
     } catch (error) {
       call.fail(asBrokerError(error));
     }
   }
 
-  #tellRefused({ tool: toolId }: CallRequest, caller: Caller, error: TenonError): void {
+  #tellRefused(entry: Entry, caller: Caller, error: TenonError): void {
+    // The operation goes back to its queue, and is no more refused than any that waits.
+    if (hasReason(error, "APPROVAL_PENDING")) return;
+    const toolId = entry.request.tool;
     const tool = this.#deps.registry.get(toolId);
-    const refused = { toolId, tool, caller, operationId: attemptedOperation(caller) };
+    const refused = { toolId, tool, caller, entry, operationId: attemptedOperation(caller) };
     this.#tellMonitors((monitor) => monitor.refused(refused, error));
   }
 
@@ -342,14 +351,4 @@ export class Dispatcher {
 function whenAdmitted(call: OpenCall, { hold }: Entry, proceed: () => void): void {
   if (!hold) proceed();
   else hold.then(() => call.isOpen && proceed()).catch((error: unknown) => call.fail(asBrokerError(error)));
-}
-
-function checkEnvelope({ thinkingMode = "" }: CallRequest, caller: Caller, { maxCallDepth }: Limits): void {
-  if (callDepth(caller) >= maxCallDepth) {
-    const message = `Tools may call tools ${maxCallDepth} deep, and no deeper (limits.max_call_depth)`;
-    throw brokerError("CALLS_TOO_DEEP", message);
-  }
-  if (thinkingMode.length > 64 || caller.traceparent.length > 64) {
-    throw invalidRequest("thinking_mode and traceparent have at most 64 characters each");
-  }
 }

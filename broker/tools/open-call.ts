@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { TenonError } from "#sdk/errors";
 import { Task, type Waitable } from "../base/deadlock.js";
@@ -20,8 +21,22 @@ export interface CallOrigin {
 /** Twelve days. An SDK passes the time left on as a gRPC deadline, which has to fit a timer after rounding. */
 const SUSPENDED_MS = 2 ** 30;
 
+const MAX_MEMORY_IDS = 100;
+
+/** A call's id is this and its number, which costs less than a random id each. */
+export const SERIES: string = randomBytes(5).toString("hex");
+let lastNumber = 0;
+
+/** For a call that was refused before it was opened. */
+export function nextCallNumber(): number {
+  return ++lastNumber;
+}
+
 /** Work that a plugin does for a caller: a tool call, a command or a hook. It ends exactly once. */
 export class OpenCall extends Task implements ParentCall {
+  readonly number: number = nextCallNumber();
+  /** The first of those that were written for it. */
+  memoryIds: string[] | undefined;
   /** What is being called, for messages. */
   readonly label: string;
   readonly caller: Caller;
@@ -81,6 +96,15 @@ export class OpenCall extends Task implements ParentCall {
       this.#stopFollowingToken = whenAborted(revoked, () => this.fail(cutShortBy(revoked)));
   }
 
+  get id(): string {
+    return `${SERIES}-${this.number}`;
+  }
+
+  wrote(memoryIds: readonly string[]): void {
+    this.memoryIds ??= [];
+    this.memoryIds.push(...memoryIds.slice(0, MAX_MEMORY_IDS - this.memoryIds.length));
+  }
+
   get isOpen(): boolean {
     return this.#timer !== undefined;
   }
@@ -101,12 +125,14 @@ export class OpenCall extends Task implements ParentCall {
   suspendTimeout(suspension: AbortSignal): void {
     if (!this.isOpen) return;
     const { timeoutMs, timeoutKey } = this.#origin;
-    this.#restartTimer(SUSPENDED_MS, undefined);
+    this.retime(SUSPENDED_MS, undefined);
     this.#stopFollowingSuspension?.();
-    this.#stopFollowingSuspension = whenAborted(suspension, () => this.#restartTimer(timeoutMs, timeoutKey));
+    this.#stopFollowingSuspension = whenAborted(suspension, () => this.retime(timeoutMs, timeoutKey));
   }
 
-  #restartTimer(ownTimeoutMs: number, key: string | undefined): void {
+  /** Gives it so long from now, within its caller's deadline. */
+  retime(ownTimeoutMs: number, key: string | undefined): void {
+    if (!this.isOpen) return;
     const now = Date.now();
     const timeoutMs = Math.max(1, Math.min(ownTimeoutMs, this.caller.deadline - now));
     const timeoutKey = timeoutMs === ownTimeoutMs ? key : undefined;

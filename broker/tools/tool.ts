@@ -20,6 +20,8 @@ export interface ToolProvider {
   execute(execution: Execution): void;
   /** Is told of a secret that a call is about to bring it, to keep that out of its log and its errors. */
   mask?(secret: string): void;
+  /** Masks its secrets in a text, whose end may have been cut off. */
+  redact?(text: string, isCut: boolean): string;
   /** Absent if it takes any number of calls at once. */
   readonly slots?: SlotPool;
 }

@@ -12,6 +12,14 @@ pub const ALREADY_FIRED: &str = "ALREADY_FIRED";
 pub const ANONYMOUS_REFUSED: &str = "ANONYMOUS_REFUSED";
 /// The hits of a search do not fit in one answer.
 pub const ANSWER_TOO_LARGE: &str = "ANSWER_TOO_LARGE";
+/// A person denied the call, or nobody decided within `limits.approval_timeout`.
+pub const APPROVAL_DENIED: &str = "APPROVAL_DENIED";
+/// No call waits under that id. It may have been settled or withdrawn.
+pub const APPROVAL_NOT_FOUND: &str = "APPROVAL_NOT_FOUND";
+/// An operation has to wait for a decision. Only the broker sees this.
+pub const APPROVAL_PENDING: &str = "APPROVAL_PENDING";
+/// A client cannot decide on a call that it made or led to.
+pub const APPROVER_IN_CHAIN: &str = "APPROVER_IN_CHAIN";
 /// A file of the home cannot be read for a backup.
 pub const BACKUP_FAILED: &str = "BACKUP_FAILED";
 /// A webhook has no good signature, and no token.
@@ -28,6 +36,8 @@ pub const BROKER_VERSION: &str = "BROKER_VERSION";
 pub const BUILD_FAILED: &str = "BUILD_FAILED";
 /// Calls or workflows are nested past `limits.max_call_depth`.
 pub const CALLS_TOO_DEEP: &str = "CALLS_TOO_DEEP";
+/// The history has no call with that id.
+pub const CALL_NOT_FOUND: &str = "CALL_NOT_FOUND";
 /// The request names a parent call that has ended, or is not the caller's.
 pub const CALL_NOT_OPEN: &str = "CALL_NOT_OPEN";
 /// The work was cancelled, or the call that it was done for was.
@@ -76,6 +86,8 @@ pub const DEADLINE_EXCEEDED: &str = "DEADLINE_EXCEEDED";
 pub const DECLINED: &str = "DECLINED";
 /// The schema's defaults would add more than 16 MiB to the value.
 pub const DEFAULTS_TOO_LARGE: &str = "DEFAULTS_TOO_LARGE";
+/// A rule in config.yaml denies the call, or its `if` could not be evaluated.
+pub const DENIED_BY_RULE: &str = "DENIED_BY_RULE";
 /// A plugin's dependency is not met, or another plugin still needs it.
 pub const DEPENDENCY: &str = "DEPENDENCY";
 /// The disk is full, so nothing was written.
@@ -308,6 +320,8 @@ pub const TOKEN_NOT_FOUND: &str = "TOKEN_NOT_FOUND";
 pub const TOOL_FAILED: &str = "TOOL_FAILED";
 /// There is no tool with that id.
 pub const TOOL_NOT_FOUND: &str = "TOOL_NOT_FOUND";
+/// The tool is new or has changed, and its plugin has `pin_tools`.
+pub const TOOL_WITHHELD: &str = "TOOL_WITHHELD";
 /// Too many health checks without a token are open.
 pub const TOO_MANY_HEALTH_CHECKS: &str = "TOO_MANY_HEALTH_CHECKS";
 /// The caller has too many requests open.

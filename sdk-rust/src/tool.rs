@@ -125,6 +125,12 @@ impl Tool {
         self
     }
 
+    /// Says that it may delete or overwrite what cannot be brought back.
+    pub fn destructive(mut self) -> Self {
+        self.definition.destructive = true;
+        self
+    }
+
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.definition.timeout_ms = Some(milliseconds(timeout));
         self

@@ -12,6 +12,14 @@ export const Reason = {
   AnonymousRefused: "ANONYMOUS_REFUSED",
   /** The hits of a search do not fit in one answer. */
   AnswerTooLarge: "ANSWER_TOO_LARGE",
+  /** A person denied the call, or nobody decided within `limits.approval_timeout`. */
+  ApprovalDenied: "APPROVAL_DENIED",
+  /** No call waits under that id. It may have been settled or withdrawn. */
+  ApprovalNotFound: "APPROVAL_NOT_FOUND",
+  /** An operation has to wait for a decision. Only the broker sees this. */
+  ApprovalPending: "APPROVAL_PENDING",
+  /** A client cannot decide on a call that it made or led to. */
+  ApproverInChain: "APPROVER_IN_CHAIN",
   /** A file of the home cannot be read for a backup. */
   BackupFailed: "BACKUP_FAILED",
   /** A webhook has no good signature, and no token. */
@@ -28,6 +36,8 @@ export const Reason = {
   BuildFailed: "BUILD_FAILED",
   /** Calls or workflows are nested past `limits.max_call_depth`. */
   CallsTooDeep: "CALLS_TOO_DEEP",
+  /** The history has no call with that id. */
+  CallNotFound: "CALL_NOT_FOUND",
   /** The request names a parent call that has ended, or is not the caller's. */
   CallNotOpen: "CALL_NOT_OPEN",
   /** The work was cancelled, or the call that it was done for was. */
@@ -76,6 +86,8 @@ export const Reason = {
   Declined: "DECLINED",
   /** The schema's defaults would add more than 16 MiB to the value. */
   DefaultsTooLarge: "DEFAULTS_TOO_LARGE",
+  /** A rule in config.yaml denies the call, or its `if` could not be evaluated. */
+  DeniedByRule: "DENIED_BY_RULE",
   /** A plugin's dependency is not met, or another plugin still needs it. */
   Dependency: "DEPENDENCY",
   /** The disk is full, so nothing was written. */
@@ -308,6 +320,8 @@ export const Reason = {
   ToolFailed: "TOOL_FAILED",
   /** There is no tool with that id. */
   ToolNotFound: "TOOL_NOT_FOUND",
+  /** The tool is new or has changed, and its plugin has `pin_tools`. */
+  ToolWithheld: "TOOL_WITHHELD",
   /** Too many health checks without a token are open. */
   TooManyHealthChecks: "TOO_MANY_HEALTH_CHECKS",
   /** The caller has too many requests open. */

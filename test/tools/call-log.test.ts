@@ -18,7 +18,7 @@ async function lastCalls(last: number, from = broker) {
 test("each kind of end is logged once, with no payload", async () => {
   const traceId = "ab".repeat(16);
   await broker.call("lab.echo", { text: "private" }, { traceparent: `00-${traceId}-${"cd".repeat(8)}-01` });
-  await failureOf(broker.call("lab.fail", { code: 9, message: "private" }));
+  await failureOf(broker.call("lab.fail", { code: 9, message: "the cause" }));
   await failureOf(broker.call("lab.hold", latch(broker), { timeoutMs: 50 }));
   const [held, line] = [latch(broker), pipeline(broker.tools)];
   line.send(1, request("lab.hold", held));
@@ -29,7 +29,7 @@ test("each kind of end is logged once, with no payload", async () => {
   const calls = await lastCalls(50);
   expect(calls).toMatchObject([
     { caller: "operator", tool: "lab.echo", outcome: "ok", reason: "", traceId },
-    { tool: "lab.fail", outcome: "failed", reason: "TOOL_FAILED", traceId: "" },
+    { tool: "lab.fail", outcome: "failed", reason: "TOOL_FAILED", error: "the cause", traceId: "" },
     { outcome: "timeout", reason: "DEADLINE_EXCEEDED" },
     { outcome: "cancelled" },
     { tool: "x".repeat(200), outcome: "refused", reason: "TOOL_NOT_FOUND", durationMs: 0 },
@@ -46,7 +46,7 @@ test("tenon calls prints a table with no control characters, or JSON", async () 
     broker.cli(["calls", "-n", "1", "--json"]),
   ]);
   expect(table.stdout).toMatch(
-    /^ENDED +CALLER +TOOL +TIME +OUTCOME\n.* operator +lab\.echo +[\d.]+ m?s +ok\n/,
+    /^ENDED +CALLER +TOOL +TIME +OUTCOME +ID\n.* operator +lab\.echo +[\d.]+ m?s +ok +\S+\n/,
   );
   expect(table.stdout + json.stdout).not.toContain("\u001b");
   expect(JSON.parse(json.stdout)).toMatchObject([{ tool: "evil\u001b[2J.tool", outcome: "refused" }]);
@@ -61,7 +61,7 @@ test("tenon calls -f goes on printing", async () => {
   expect(JSON.parse((await lines.next()).value)).toMatchObject({ tool: "lab.context", outcome: "ok" });
 });
 
-test("the log keeps 4,096 calls, and a follower that does not read is told how many it missed", async () => {
+test("a follower that does not read holds up no call, and misses none", async () => {
   const TOTAL = 20_000;
   // It has no tools, since finding the nearest to each of these long ids would take seconds.
   const own = await startBroker();
@@ -77,10 +77,9 @@ test("the log keeps 4,096 calls, and a follower that does not read is told how m
     heard += value.calls.length;
     missed += value.missed;
   }
-  expect(missed).toBeGreaterThan(0);
-  expect(heard + missed).toBe(TOTAL + 1);
+  expect([heard, missed]).toEqual([TOTAL + 1, 0]);
   const kept = await lastCalls(1_000_000, own);
-  expect(kept).toHaveLength(4096);
+  expect(kept).toHaveLength(TOTAL + 1);
   expect(kept.at(-1).tool).toBe("the.last");
 });
 

@@ -26,7 +26,7 @@ function optionsIn(query: URLSearchParams): MenuOptions {
   const schemas = query.get("schemas") ?? "flat";
   if (schemas !== "flat" && schemas !== "nested") throw new Refusal(400, '"schemas" is flat or nested');
   const tools = query.getAll("tools").flatMap((list) => list.split(",").map((pattern) => pattern.trim()));
-  if (!tools.every((pattern) => /^[\w.*-]+$/.test(pattern))) {
+  if (!tools.every((pattern) => /^!?[\w.*-]+$/.test(pattern))) {
     throw new Refusal(400, '"tools" takes patterns of ids, such as wallet.*,words.count');
   }
   return { names, schemas, tools: tools.length > 0 ? tools : undefined };

@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import type { ToolDefinition } from "#gen/tools";
-import { matchesPattern } from "../../base/names.js";
+import { matchesPatterns } from "../../base/names.js";
 import { type RunTask, runUnbounded } from "../../base/workers/task.js";
 import type { BackendTool } from "./backend.js";
 import { safeName } from "./names.js";
@@ -31,7 +31,7 @@ export class Menu {
   }
 
   admits(id: string): boolean {
-    return this.#options.tools?.some((pattern) => matchesPattern(pattern, id)) ?? true;
+    return !this.#options.tools || matchesPatterns(this.#options.tools, id);
   }
 
   offer(all: readonly BackendTool[]): Offer {
@@ -67,7 +67,7 @@ export class Menu {
       annotations: {
         readOnlyHint: readOnly,
         idempotentHint: idempotent || readOnly,
-        ...(readOnly && { destructiveHint: false }),
+        ...((readOnly || tool.definition.destructive) && { destructiveHint: tool.definition.destructive }),
       },
     };
     this.#descriptions.set(tool.definition, described);

@@ -17,9 +17,10 @@ import { describePlugin } from "../../plugins/status.js";
 import type { Secrets } from "../../policy/secrets/secrets.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import { type Implementation, implement, type Send } from "../service.js";
+import { type GovernanceDeps, governanceRpcs } from "./governance.js";
 import { secretRpcs } from "./secrets.js";
 
-interface AdminDeps {
+interface AdminDeps extends GovernanceDeps {
   readonly host: PluginHost;
   readonly installer: Installer;
   readonly config: Config;
@@ -31,15 +32,8 @@ interface AdminDeps {
 
 const LINES_PER_MESSAGE = 50;
 
-export function adminService({
-  host,
-  installer,
-  config,
-  stacks,
-  secrets,
-  status,
-  reload,
-}: AdminDeps): Implementation {
+export function adminService(deps: AdminDeps): Implementation {
+  const { host, installer, config, stacks, secrets, status, reload } = deps;
   const { catalog } = host;
   const { limits } = config;
 
@@ -107,6 +101,7 @@ export function adminService({
       return {};
     },
     ...secretRpcs(secrets, catalog),
+    ...governanceRpcs(deps, catalog),
     reloadConfig: reload,
     runPluginCommand: async (request, { caller, signal }, send) => {
       const value = await runCommand(catalog.get(request.plugin), request, {

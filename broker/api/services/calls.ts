@@ -1,39 +1,52 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { MessageInitShape } from "@bufbuild/protobuf";
-import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { CallLogService, type CallRecordSchema } from "#gen/calls";
-import { parseTraceparent } from "../../base/tracing.js";
-import type { CallLog, LoggedCall } from "../../tools/call-log.js";
+import { CallLogService } from "#gen/calls";
+import { unlessAborted, within } from "../../base/waiting.js";
+import { chunks } from "../../store/rows.js";
+import type { Call } from "../../tools/history/blocks.js";
+import type { History } from "../../tools/history/history.js";
+import { callTree, checkFilter, lastBlockId, lastCalls, nextCalls } from "../../tools/history/queries.js";
 import { type Implementation, implement } from "../service.js";
 
 const DEFAULT_LAST = 50;
+const MAX_LAST = 100_000;
 const CALLS_PER_MESSAGE = 256;
-/** A follower gets its calls in batches, so that it does not add a message to each. */
-const GATHER_MS = 25;
+/** Only this broker's writes wake a follower, so it polls for those of others. */
+const POLL_MS = 1000;
 
-export function callLogService(log: CallLog): Implementation {
+export function callLogService(history: History): Implementation {
+  const { store } = history;
   return implement(CallLogService, {
-    readCallLog: async ({ last = DEFAULT_LAST, follow }, { signal }, send) => {
-      const stop = follow ? Infinity : log.end;
-      let position = Math.max(log.end - last, log.start);
+    async readCallLog(request, { signal }, send) {
+      const sendAll = async (calls: readonly Call[]): Promise<void> => {
+        for (const some of chunks(calls, CALLS_PER_MESSAGE)) {
+          signal.throwIfAborted();
+          await send({ calls: some.map((call) => ({ ...call.record(), input: "", output: "" })) });
+        }
+      };
+      checkFilter(request);
+      await history.flush();
+      let afterId = await store.read(lastBlockId);
+      const last = await lastCalls(
+        store,
+        request,
+        Math.min(request.last ?? DEFAULT_LAST, MAX_LAST),
+        afterId,
+        signal,
+      );
       // The first message goes out even when empty: it tells a follower that it will hear of all later calls.
-      for (;;) {
-        const from = Math.min(Math.max(position, log.start), stop);
-        const to = Math.min(from + CALLS_PER_MESSAGE, log.end, stop);
-        await send({ calls: log.slice(from, to).map(toRecord), missed: from - position });
-        position = to;
-        if (position === stop) return;
-        if (position === log.end) await log.next(signal).then(() => sleep(GATHER_MS));
-        signal.throwIfAborted();
+      await (last.length > 0 ? sendAll(last.splice(0)) : send({}));
+      while (request.follow) {
+        const written = history.writes.next();
+        try {
+          const next = await store.read((db) => nextCalls(db, request, afterId));
+          await sendAll(next.calls);
+          if (next.afterId === afterId) await within(POLL_MS, unlessAborted(signal, written.promise));
+          signal.throwIfAborted();
+          afterId = next.afterId;
+        } finally {
+          written.stop();
+        }
       }
     },
+    getCall: ({ id }) => history.flush().then(() => callTree(store, id)),
   });
-}
-
-function toRecord({ endedAt, traceparent, ...rest }: LoggedCall): MessageInitShape<typeof CallRecordSchema> {
-  return {
-    ...rest,
-    endedAt: timestampFromMs(Math.round(Date.now() - (performance.now() - endedAt))),
-    traceId: parseTraceparent(traceparent)?.traceId,
-  };
 }

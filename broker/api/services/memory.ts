@@ -8,7 +8,11 @@ export type Load = (caller: Caller, request: LoadMemoryRequest) => Promise<Loade
 
 export function memoryService(memories: Memories, load: Load): Implementation {
   return implement(MemoryService, {
-    writeMemories: async (request, { caller }) => ({ ids: await memories.write(caller, request) }),
+    async writeMemories(request, { caller }) {
+      const ids = await memories.write(caller, request);
+      caller.parent?.wrote?.(ids);
+      return { ids };
+    },
     searchMemories: async (request, { caller, signal }) => ({
       results: await memories.search({ ...caller, signal }, request),
     }),

@@ -3,6 +3,7 @@ import { type Workflow, WorkflowSchema, WorkflowService } from "#gen/workflows";
 import type { Definition } from "../../jobs/workflows/definition.js";
 import type { Workflows } from "../../jobs/workflows/workflows.js";
 import type { Caller } from "../../policy/access/caller.js";
+import { missingPermission } from "../../policy/access/principal.js";
 import { type Implementation, implement } from "../service.js";
 
 export function workflowService(workflows: Workflows): Implementation {
@@ -34,6 +35,8 @@ export function workflowService(workflows: Workflows): Implementation {
     },
     getWorkflowRun: ({ id }, { caller }) => runs.get(caller, id),
     async listWorkflowCalls(request, { caller }) {
+      // They hold the outputs of tools that such a caller was only lent.
+      if (caller.principal.permissions.isConfined) throw missingPermission(caller.principal, "operations");
       const { operations, nextPageToken } = await runs.calls(caller, request.runId, request);
       return { calls: operations, nextPageToken };
     },

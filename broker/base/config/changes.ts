@@ -29,7 +29,14 @@ const RESTART_KEYS = [
 ];
 
 /** How many levels of a section are told apart. */
-const LEVELS: Readonly<Record<string, number>> = { limits: 2, llm: 2, mcp: 2, http: 2, plugins: 3 };
+const LEVELS: Readonly<Record<string, number>> = {
+  limits: 2,
+  history: 2,
+  llm: 2,
+  mcp: 2,
+  http: 2,
+  plugins: 3,
+};
 
 export function changesBetween(before: ConfigFile, after: ConfigFile): Changes {
   const keys = differences(before, after, []);

@@ -1,6 +1,7 @@
 import { brokerError } from "../errors.js";
 import type { JsonObject } from "../json/values.js";
 import type { TlsSetting } from "../network/endpoint.js";
+import { HISTORY_SCHEMA, type HistorySection, RULES_SCHEMA, type RuleEntry } from "./governance.js";
 import { LIMITS_SCHEMA, type LimitsSection } from "./limits.js";
 import { LLM_SCHEMA, type LlmSection } from "./llm.js";
 import { SECRET_SCHEMA, SECRET_SOURCE_SCHEMA, type SecretReference, type SecretSource } from "./secrets.js";
@@ -183,6 +184,7 @@ export interface PluginSection {
   memory_limit?: string;
   replicas?: number;
   act_as_caller?: boolean;
+  pin_tools?: boolean;
   sandbox?: Isolation;
   sandbox_paths?: Partial<SandboxPaths>;
 }
@@ -200,6 +202,7 @@ const PLUGIN_SCHEMA = {
     memory_limit: { type: "string", format: "memory-limit" },
     replicas: { type: "integer", minimum: 1, maximum: 64 },
     act_as_caller: { type: "boolean" },
+    pin_tools: { type: "boolean" },
     sandbox: ISOLATION_SCHEMA,
     sandbox_paths: SANDBOX_PATHS_SCHEMA,
   } satisfies Record<keyof PluginSection, object>,
@@ -218,6 +221,8 @@ export interface ConfigFile {
   mcp?: McpSection;
   tls?: TlsSetting;
   rate_limits?: RateLimitsSection;
+  rules?: RuleEntry[];
+  history?: HistorySection;
   metrics?: MetricsSection;
   tracing?: TracingSection;
   settings?: JsonObject;
@@ -244,6 +249,8 @@ export const CONFIG_SCHEMA = {
     mcp: MCP_SCHEMA,
     tls: TLS_SCHEMA,
     rate_limits: RATE_LIMITS_SCHEMA,
+    rules: RULES_SCHEMA,
+    history: HISTORY_SCHEMA,
     metrics: METRICS_SCHEMA,
     tracing: TRACING_SCHEMA,
     settings: { type: "object" },

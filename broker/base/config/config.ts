@@ -27,6 +27,7 @@ import {
   type TracingSection,
 } from "./config-schema.js";
 import { databaseUrlFault, memoryLimitBytes } from "./formats.js";
+import { type HistorySettings, type Rule, resolveHistory, resolveRules } from "./governance.js";
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
 import type { SecretReference, SecretSource } from "./secrets.js";
@@ -45,6 +46,7 @@ export interface PluginSettings {
   readonly memoryLimit: string | undefined;
   readonly replicas: number;
   readonly actAsCaller: boolean | undefined;
+  readonly pinsTools: boolean;
   readonly sandbox: Isolation | undefined;
   /** The paths are absolute. */
   readonly sandboxPaths: SandboxPaths;
@@ -68,6 +70,8 @@ export class Config {
   readonly aliases: Map<string, string>;
   readonly rateLimits: Map<string, Rate>;
   llm: LlmSettings;
+  rules: readonly Rule[];
+  history: HistorySettings;
   sandbox: Isolation;
   mcp: McpSettings;
   tls: TlsSetting | undefined;
@@ -103,6 +107,8 @@ export class Config {
     this.mcp = resolveMcp(values.mcp);
     this.tls = resolveTls(values.tls, (path) => absolute(path, home));
     this.rateLimits = resolveRateLimits(values.rate_limits);
+    this.rules = resolveRules(values.rules, home.configFile);
+    this.history = resolveHistory(values.history);
     const { metrics, tracing } = values;
     this.metrics = metrics?.token ? { ...metrics, token: withAbsoluteFile(metrics.token, home) } : metrics;
     this.tracing = tracing && {
@@ -132,8 +138,8 @@ export class Config {
       other.#read,
     );
     const next = new Config(this.#home, values, undefined);
-    const { llm, sandbox, mcp, tls, secretKey, settingsJson, logLevel } = next;
-    Object.assign(this, { llm, sandbox, mcp, tls, secretKey, settingsJson, logLevel });
+    const { llm, rules, history, sandbox, mcp, tls, secretKey, settingsJson, logLevel } = next;
+    Object.assign(this, { llm, rules, history, sandbox, mcp, tls, secretKey, settingsJson, logLevel });
     Object.assign(this.limits, next.limits);
     refill(this.aliases, next.aliases);
     refill(this.rateLimits, next.rateLimits);
@@ -252,6 +258,7 @@ function settingsOf(section: PluginSection, home: Home): PluginSettings {
     memoryLimit: section.memory_limit,
     replicas: section.replicas ?? 1,
     actAsCaller: section.act_as_caller,
+    pinsTools: section.pin_tools ?? false,
     sandbox: section.sandbox,
     sandboxPaths: {
       read: (section.sandbox_paths?.read ?? []).map((path) => absolute(path, home)),

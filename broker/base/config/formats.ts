@@ -1,6 +1,6 @@
 import ms from "ms";
 import semver from "semver";
-import { isPermission, NAME_PATTERN, NAME_RULE, PERMISSION_NAMES } from "../names.js";
+import { isPermission, isToolPattern, NAME_PATTERN, NAME_RULE, PERMISSION_NAMES } from "../names.js";
 import { didYouMean } from "../nearest.js";
 
 /** setTimeout fires at once when given more. */
@@ -22,6 +22,20 @@ export function databaseUrlFault(text: string): string | undefined {
   return "must be a URL such as postgres://tenon@localhost:5432/tenon, with any odd character of a password percent-encoded";
 }
 
+/** A list of patterns may be written as one text, with commas. */
+export function patternsIn(value: string | readonly string[]): string[] {
+  return [value].flat().flatMap((text) => text.split(",").map((pattern) => pattern.trim()));
+}
+
+function patternsFault(
+  text: string,
+  isGood: (pattern: string) => boolean,
+  example: string,
+): string | undefined {
+  const bad = patternsIn(text).find((pattern) => !isGood(pattern));
+  return bad === undefined ? undefined : `"${bad}" is not a pattern such as ${example}`;
+}
+
 /** The string formats of our own files. Each says what is wrong with a text, or nothing. */
 export const CONFIG_FORMATS: Readonly<Record<string, (text: string) => string | undefined>> = {
   duration(text) {
@@ -30,6 +44,18 @@ export const CONFIG_FORMATS: Readonly<Record<string, (text: string) => string | 
     if (Number.isNaN(length)) return `"${text}" is not a duration, such as 500ms, 30s, 5m or 2h`;
     return length >= 1 && length <= MAX_DURATION_MS ? undefined : `${text} must be between 1ms and 24d`;
   },
+  age: (text) => (durationMs(text) >= 1 ? undefined : `"${text}" is not an age, such as 12h, 30d or 1y`),
+  size: (text) =>
+    text !== "none" && !memoryLimitFault(text)
+      ? undefined
+      : `"${text}" is not a size, such as 512MiB or 2GiB`,
+  "tool-patterns": (text) => patternsFault(text, isToolPattern, "crm.delete_*"),
+  "caller-patterns": (text) =>
+    patternsFault(
+      text,
+      (pattern) => /^!?(operator|\*|(client|plugin|trigger):[a-z0-9_*-]+)$/.test(pattern),
+      "client:* or operator",
+    ),
   // The text is not quoted back, since it may hold a password.
   "base-url"(text) {
     if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {

@@ -35,6 +35,7 @@ const LIMITS = {
   // A thread's own code takes some of its heap.
   maxWorkerHeapBytes: { default: 512 * MIB, minimum: 64 * MIB },
   maxCallDepth: { default: 16 },
+  approvalTimeoutMs: { default: "24h" },
   maxRunningOperations: { default: 32 },
   /** This and the next are for each owner. */
   maxQueuedOperations: { default: 10_000 },

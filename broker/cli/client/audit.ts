@@ -1,7 +1,7 @@
-import { type Timestamp, timestampFromMs } from "@bufbuild/protobuf/wkt";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { type Command, InvalidArgumentError } from "commander";
 import { AuditKind, type AuditRecord, AuditRecordSchema, AuditService } from "#gen/audit";
-import { parseLifetimeMs, parseLimit, parseList } from "../input/options.js";
+import { parseLimit, parseList, parsePrincipal, parseTime } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { formatTime, note, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
@@ -16,7 +16,6 @@ interface AuditOptions extends JsonOption {
 }
 
 const KINDS = [AuditKind.ADMIN, AuditKind.TRUST, AuditKind.REFUSAL];
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 
 export function addCommands(program: Command): void {
   clientCommand(program, "audit")
@@ -66,19 +65,4 @@ function parseKinds(text: string, earlier: readonly AuditKind[] = []): AuditKind
     return kind;
   });
   return [...earlier, ...kinds];
-}
-
-/** A bare name would match nothing, and look as if it had done nothing. */
-function parsePrincipal(text: string): string {
-  if (/^(operator|(client|plugin):[a-z0-9_-]+)$/.test(text)) return text;
-  throw new InvalidArgumentError("Give operator, client:NAME or plugin:NAME.");
-}
-
-function parseTime(text: string): Timestamp {
-  if (/^[\d.]+ ?[a-z]+$/i.test(text)) return timestampFromMs(Date.now() - parseLifetimeMs(text));
-  const day = ISO_TIME.exec(text)?.[1];
-  const time = Date.parse(text);
-  // Date.parse takes 30 February for a day in March.
-  if (day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day)) return timestampFromMs(time);
-  throw new InvalidArgumentError("Give an age such as 2h, a date such as 2030-01-31, or 2030-01-31T12:00Z.");
 }

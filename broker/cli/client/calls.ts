@@ -1,52 +1,102 @@
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Command } from "commander";
 import { CallLogService, type CallRecord, CallRecordSchema, type CallRecords } from "#gen/calls";
-import { parseCount } from "../input/options.js";
-import { type JsonOption, jsonOption } from "../terminal/json.js";
+import { parseCount, parsePrincipal, parseTime } from "../input/options.js";
+import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { type LogView, printLog } from "../terminal/log.js";
-import { formatTime, note } from "../terminal/output.js";
+import { formatTime, note, oneLine, print } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 
 interface CallsOptions extends JsonOption {
   readonly last?: number;
   readonly follow?: boolean;
+  readonly since?: Timestamp;
+  readonly until?: Timestamp;
+  readonly tool?: string;
+  readonly caller?: string;
+  readonly outcome?: string;
 }
 
 const VIEW: LogView<typeof CallRecordSchema> = {
   schema: CallRecordSchema,
-  headings: ["ENDED", "CALLER", "TOOL", "TIME", "OUTCOME"],
-  widths: [20, 20, 32, 10],
-  cellsOf,
+  headings: ["ENDED", "CALLER", "TOOL", "TIME", "OUTCOME", "ID"],
+  widths: [20, 20, 32, 10, 8],
+  cellsOf: (call) => [
+    formatTime(call.endedAt),
+    call.caller,
+    call.tool,
+    timeOf(call),
+    outcomeOf(call),
+    call.id,
+  ],
   whenEmpty: "There are no calls to show.",
 };
 
 export function addCommands(program: Command): void {
-  clientCommand(program, "calls")
+  const calls = clientCommand(program, "calls")
     .description("list the last tool calls, with caller, time taken and outcome")
     .option("-n, --last <count>", "how many of the last calls (default: 50)", parseCount)
     .option("-f, --follow", "go on printing calls as they end; with --json, one object to a line")
+    .option("--since <time>", "from this time on: 2h (ago), 2030-01-31 or 2030-01-31T12:00Z", parseTime)
+    .option("--until <time>", "before this time", parseTime)
+    .option("--tool <pattern>", "only of these tools, such as 'crm.*'")
+    .option("--caller <id>", "only by operator, client:NAME, plugin:NAME or trigger:NAME", parsePrincipal)
+    .option("--outcome <outcome>", "only ok, failed, timeout, cancelled, refused or unfinished ones")
     .addOption(jsonOption())
-    .action(({ last, follow, json }: CallsOptions, command: Command) =>
-      withDaemon(command, (daemon) => {
-        const batches = daemon.stub(CallLogService).readCallLog({ last, follow });
-        return printLog(VIEW, notingGaps(batches), { follow, json });
-      }),
-    );
+    .action((options: CallsOptions, command: Command) => {
+      const { last, follow, since, until, tool, caller, outcome } = options;
+      const request = { last, follow, since, until, tool, caller, outcome };
+      return withDaemon(command, (daemon) =>
+        printLog(VIEW, callsIn(daemon.stub(CallLogService).readCallLog(request)), options),
+      );
+    });
+
+  clientCommand(calls, "show")
+    .description("show a call, the calls that it led to, and the memories that they wrote")
+    .argument("<id>", "as `tenon calls` lists it")
+    .addOption(jsonOption())
+    .action(async (id: string, _, command: Command) => {
+      const tree = await withDaemon(command, (daemon) => daemon.stub(CallLogService).getCall({ id }));
+      const linesOf = (call: CallRecord): string[] => [
+        oneLine(
+          `${call.tool} by ${call.caller}: ${outcomeOf(call)} ${timeOf(call)} at ${formatTime(call.endedAt)} (${call.id})`,
+        ),
+        ...[
+          ...detailsOf(call),
+          ...tree.calls.filter(({ parentId }) => parentId === call.id).flatMap(linesOf),
+        ].map((line) => `  ${line}`),
+      ];
+      if (command.optsWithGlobals().json) await printMessages(CallRecordSchema, tree.calls);
+      else await print(tree.calls.slice(0, 1).flatMap(linesOf).join("\n"));
+      if (tree.cutShort) note("It led to more calls than are shown.");
+    });
 }
 
-async function* notingGaps(batches: AsyncIterable<CallRecords>): AsyncIterable<CallRecord[]> {
-  for await (const { calls, missed } of batches) {
-    if (missed > 0) note(`${missed} calls left the log before they were read.`);
-    yield calls;
-  }
+async function* callsIn(batches: AsyncIterable<CallRecords>): AsyncIterable<CallRecord[]> {
+  for await (const { calls } of batches) yield calls;
 }
 
-function cellsOf({ endedAt, caller, tool, durationMs, outcome, reason }: CallRecord): string[] {
-  const time = durationMs < 1000 ? `${durationMs.toFixed(1)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
-  return [
-    formatTime(endedAt),
-    caller,
-    tool,
-    outcome === "refused" ? "" : time,
-    `${outcome} ${reason}`.trim(),
-  ];
+function timeOf({ outcome, durationMs }: CallRecord): string {
+  if (outcome === "refused" || outcome === "unfinished") return "";
+  return durationMs < 1000 ? `${durationMs.toFixed(1)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
+}
+
+function outcomeOf({ outcome, reason }: CallRecord): string {
+  return `${outcome} ${reason}`.trim();
+}
+
+function detailsOf(call: CallRecord): string[] {
+  const details = {
+    token: call.tokenId,
+    for: call.chain.join(", "),
+    rule: call.rule || "",
+    approval: call.approvalId && `${call.approvalId}, decided by ${call.decidedBy || "nobody"}`,
+    operation: call.operationId,
+    trace: call.traceId,
+    error: call.error,
+    input: call.input,
+    output: call.output,
+    memories: call.memoryIds.join(", "),
+  };
+  return Object.entries(details).flatMap(([name, value]) => (value ? [oneLine(`- ${name}: ${value}`)] : []));
 }

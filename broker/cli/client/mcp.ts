@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { MenuOptions } from "../../api/mcp/menu.js";
 import { currentHome, operatorAddress } from "../../base/home/home.js";
-import { isPermission, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
+import { isToolPattern, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { usageError } from "../terminal/failure.js";
 import { clientCommand, connectionOf } from "./connection.js";
 
@@ -54,7 +54,7 @@ function addPatterns(list: string, earlier: string[] = []): string[] {
   const patterns = list.split(/[\s,]+/).filter(Boolean);
   if (patterns.length === 0) throw usageError("--tools is empty");
   for (const pattern of patterns) {
-    if (!isPermission(`tools.call:${pattern}`) || !/[.*]/.test(pattern)) {
+    if (!isToolPattern(pattern)) {
       throw usageError(`--tools "${pattern}" is not a pattern of dotted ids, such as shelf.add or shelf.*`);
     }
   }

@@ -13,6 +13,7 @@ import { note, print } from "../terminal/output.js";
 import { confirm, type YesOption } from "../terminal/prompt.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { findPlugin } from "./lookup.js";
+import { addAcceptCommand } from "./plugin-accept.js";
 import type { McpServer, MountOptions } from "./plugin-mount.js";
 import { addRunCommand } from "./plugin-run.js";
 import { printOrigins, printPlugin, printPlugins } from "./plugin-view.js";
@@ -36,6 +37,7 @@ export function addCommands(program: Command): Command {
     });
 
   addLifecycleCommands(plugin);
+  addAcceptCommand(plugin);
 
   clientCommand(plugin, "logs <name>")
     .description("print what a plugin has logged")

@@ -2,14 +2,15 @@ import { durationFromMs } from "@bufbuild/protobuf/wkt";
 import type { Command } from "commander";
 import { type Token, TokenSchema, TokenService } from "#gen/tokens";
 import type { Stub } from "#sdk/wire/channel";
-import { DEFAULT_CLIENT_PERMISSIONS } from "../../base/names.js";
+import { CALL_PREFIX, CONFINED, DEFAULT_CLIENT_PERMISSIONS } from "../../base/names.js";
 import { parseLifetimeMs, parseList } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
-import { formatTime, print, printTable } from "../terminal/output.js";
+import { formatTime, note, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { readPages } from "./lookup.js";
 
 interface CreateOptions {
+  readonly only?: string[];
   readonly permissions?: string[];
   readonly tools?: string[];
   readonly stacks?: string[];
@@ -22,11 +23,20 @@ export function addCommands(program: Command): void {
   clientCommand(token, "create <name>")
     .description("make a token for client:<name> and print it, this once")
     .option(
-      "--permissions <list>",
-      `some of ${DEFAULT_CLIENT_PERMISSIONS.join(", ")} (default: all)`,
+      "--only <patterns>",
+      "call these tools and do nothing else, such as 'clock.*' or '*,!*.delete_*'",
       parseList,
     )
-    .option("--tools <patterns>", "the only tools that it may call, such as 'wallet.*,notes.add'", parseList)
+    .option(
+      "--permissions <list>",
+      `some of ${DEFAULT_CLIENT_PERMISSIONS.join(", ")} (default: all of those), and approve`,
+      parseList,
+    )
+    .option(
+      "--tools <patterns>",
+      "the tools that it may call besides its other permissions, such as 'wallet.*,notes.add'",
+      parseList,
+    )
     .option("--stacks <list>", "the only stacks that it may use", parseList)
     .option(
       "--expires <time>",
@@ -34,12 +44,17 @@ export function addCommands(program: Command): void {
       parseLifetimeMs,
     )
     .action(
-      async (name: string, { permissions, tools, stacks, expires }: CreateOptions, command: Command) => {
+      async (
+        name: string,
+        { only, permissions, tools, stacks, expires }: CreateOptions,
+        command: Command,
+      ) => {
         const lifetime = expires === undefined ? undefined : durationFromMs(expires);
-        const { value } = await withTokens(command, (service) =>
-          service.createToken({ name, permissions, tools, stackIds: stacks, lifetime }),
+        const { value, token } = await withTokens(command, (service) =>
+          service.createToken({ name, only, permissions, tools, stackIds: stacks, lifetime }),
         );
         await print(value);
+        if (token) note(describeRights(token));
       },
     );
 
@@ -59,6 +74,18 @@ export function addCommands(program: Command): void {
     });
 }
 
+function describeRights({ id, permissions, stackIds, expiresAt }: Token): string {
+  const patterns = permissions
+    .filter((name) => name.startsWith(CALL_PREFIX))
+    .map((name) => name.slice(CALL_PREFIX.length));
+  const tools = [...(permissions.includes("tools.call") ? ["every tool"] : []), ...patterns];
+  const others = permissions.filter((name) => !name.startsWith("tools.call") && name !== CONFINED);
+  const besides = others.length > 0 ? `may also use ${others.join(", ")}` : "may do nothing else";
+  const stacks = stackIds.length > 0 ? `the stacks ${stackIds.join(", ")}` : "every stack";
+  const hint = patterns.length > 0 && others.length > 0 ? " For the tools alone, use --only." : "";
+  return `The token ${id} may call ${tools.join(", ") || "no tool"}, and ${besides}, on ${stacks}, until ${formatTime(expiresAt) || "it is revoked"}.${hint}`;
+}
+
 async function allTokens(service: Stub<typeof TokenService>): Promise<Token[]> {
   return (await readPages(service.listTokens, (page) => page.tokens)).items;
 }
@@ -71,7 +98,9 @@ function printTokens(tokens: readonly Token[]): Promise<void> {
       formatTime(createdAt),
       expired ? "expired" : formatTime(expiresAt) || "never",
       stackIds.join(",") || "*",
-      DEFAULT_CLIENT_PERMISSIONS.every((name) => permissions.includes(name)) ? "all" : permissions.join(","),
+      DEFAULT_CLIENT_PERMISSIONS.every((name) => permissions.includes(name))
+        ? ["all", ...permissions.filter((name) => name === "approve")].join(",")
+        : permissions.join(","),
     ]),
     whenEmpty: "There are no tokens. Make one with `tenon token create NAME`.",
   });

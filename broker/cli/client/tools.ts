@@ -74,7 +74,9 @@ async function printTool({ id, plugin, definition }: Tool): Promise<void> {
     Title: title,
     Plugin: plugin,
     Category: category,
-    Behaviour: [readOnly && "read-only", idempotent && "idempotent"].filter(Boolean).join(", "),
+    Behaviour: [readOnly && "read-only", idempotent && "idempotent", definition.destructive && "destructive"]
+      .filter(Boolean)
+      .join(", "),
     Timeout: timeoutMs === undefined ? undefined : `${timeoutMs} ms`,
     "Trust needed": minTrust?.toString(),
   });

@@ -1,3 +1,4 @@
+import { type Timestamp, timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { InvalidArgumentError, Option } from "commander";
 import ms from "ms";
 import type { TenonError } from "#sdk/errors";
@@ -71,4 +72,21 @@ export interface DistrustedOption {
 
 export function distrustedOption(): Option {
   return new Option("--include-distrusted", "also what distrusted sources wrote");
+}
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
+
+/** A bare name would match nothing, and look as if it had done nothing. */
+export function parsePrincipal(text: string): string {
+  if (/^(operator|(client|plugin|trigger):[a-z0-9_-]+)$/.test(text)) return text;
+  throw new InvalidArgumentError("Give operator, client:NAME or plugin:NAME.");
+}
+
+export function parseTime(text: string): Timestamp {
+  if (/^[\d.]+ ?[a-z]+$/i.test(text)) return timestampFromMs(Date.now() - parseLifetimeMs(text));
+  const day = ISO_TIME.exec(text)?.[1];
+  const time = Date.parse(text);
+  // Date.parse takes 30 February for a day in March.
+  if (day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day)) return timestampFromMs(time);
+  throw new InvalidArgumentError("Give an age such as 2h, a date such as 2030-01-31, or 2030-01-31T12:00Z.");
 }

@@ -5,6 +5,7 @@ import { currentHome } from "../../base/home/home.js";
 import { runningDaemon } from "../../base/home/pid-file.js";
 import { lastStart } from "../../base/home/start-record.js";
 import { planListeners } from "../../daemon/wiring/plans.js";
+import { compileRules } from "../../policy/rules/rules.js";
 import { stopDaemon } from "../client/daemon-process.js";
 import { startAndTell } from "./daemon.js";
 
@@ -33,7 +34,9 @@ async function restart(): Promise<void> {
   }
   const flags = start?.flags ?? {};
   // A file that the new daemon would refuse must not cost the one that runs.
-  planListeners(flags, Config.load(home));
+  const config = Config.load(home);
+  planListeners(flags, config);
+  await compileRules(config.rules);
   if (daemon) await stopDaemon(home);
   await startAndTell(flags);
 }

@@ -25,6 +25,8 @@ const KINDS: Readonly<Record<string, RegExp>> = {
   keyword_index: /^(search|terms)_/,
   operations: /^(operation|workflow_)/,
   audit: /^audit_/,
+  events: /^(events|trigger)/,
+  calls: /^call_/,
 };
 
 /** Measures what takes the room, when asked. That reads the whole database and home, so it is done aside. */

@@ -47,7 +47,7 @@ async function listen(
 function handlerDeps(
   { endpoint, anonymous }: Plan,
   deps: Deps,
-): Deps & { rules: GuardRules; turns: Turns; aliases: Config["aliases"]; load: Load } {
+): Omit<Deps, "rules"> & { rules: GuardRules; turns: Turns; aliases: Config["aliases"]; load: Load } {
   const { config, clientTokens } = deps;
   const never = new AbortController().signal;
   const rules = {

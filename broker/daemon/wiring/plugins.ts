@@ -14,11 +14,14 @@ import { recordState } from "../../plugins/state-events.js";
 import { LaunchTokens } from "../../policy/access/credentials.js";
 import { RateLimits } from "../../policy/access/rate-limits.js";
 import { Admission } from "../../policy/admission.js";
+import { Approvals } from "../../policy/approvals/approvals.js";
 import { Refusals } from "../../policy/audit/refusals.js";
-import { CallLog } from "../../tools/call-log.js";
+import { compileRules, Rules } from "../../policy/rules/rules.js";
 import { auditRefusals } from "../../tools/call-monitor.js";
 import { CallSpans } from "../../tools/call-spans.js";
 import { Dispatcher } from "../../tools/dispatcher.js";
+import { History } from "../../tools/history/history.js";
+import { Pins } from "../../tools/pins.js";
 import { ToolRegistry } from "../../tools/registry.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
@@ -33,7 +36,10 @@ export interface Plugins {
   readonly loadHooks: LoadHooks;
   readonly registry: ToolRegistry;
   readonly dispatcher: Dispatcher;
-  readonly callLog: CallLog;
+  readonly history: History;
+  readonly rules: Rules;
+  readonly approvals: Approvals;
+  readonly pins: Pins;
   readonly admission: Admission;
   readonly rates: RateLimits;
   readonly refusals: Refusals;
@@ -58,7 +64,9 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   const children = new Children(join(home.runDir, "children"), limits, log);
   await children.endOrphans();
   const address = `unix://${home.pluginSocket}`;
+  const pins = await Pins.open(store, config);
   const deps = {
+    pins,
     ...base,
     coreId: store.coreId,
     stacks,
@@ -80,14 +88,24 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     for (const plugin of catalog.all()) plugin.sendContext();
   });
   secrets.changes.add((owner) => catalog.find(owner)?.sendContext());
+  pins.changes.add(() => {
+    for (const plugin of catalog.all()) plugin.registrations.applyPins();
+  });
   const explainMissing = (id: string) => catalog.explainMissing(id);
   const rates = new RateLimits(config.rateLimits);
-  const admission = new Admission(trust, rates);
+  const rules = new Rules(trust, base.workers);
+  rules.use(await compileRules(config.rules));
+  const approvals = new Approvals({ store, audit: data.audit, limits, log });
+  const history = new History({ store, config, log });
+  defer(() => history.close());
+  const admission = new Admission(trust, rates, rules);
   const dispatcher = new Dispatcher({
     budget: base.budget,
     workers: base.workers,
     registry,
     admission,
+    approvals,
+    recordStart: (call) => history.recordStart(call),
     stacks,
     limits,
     log,
@@ -100,8 +118,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   });
   defer(() => refusals.flush());
   dispatcher.addMonitor(auditRefusals(refusals));
-  const callLog = new CallLog();
-  dispatcher.addMonitor(callLog);
+  dispatcher.addMonitor(history);
   if (base.tracing) dispatcher.addMonitor(new CallSpans(base.tracing));
   const loadHooks = new LoadHooks(catalog, trust, limits);
   return {
@@ -116,6 +133,9 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     loadHooks,
     registry,
     dispatcher,
-    callLog,
+    history,
+    rules,
+    approvals,
+    pins,
   };
 }

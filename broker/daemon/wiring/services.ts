@@ -1,5 +1,6 @@
 import type { Implementation } from "../../api/service.js";
 import { adminService } from "../../api/services/admin.js";
+import { approvalService } from "../../api/services/approvals.js";
 import { archiveService } from "../../api/services/archive.js";
 import { auditService } from "../../api/services/audit.js";
 import { callLogService } from "../../api/services/calls.js";
@@ -41,6 +42,7 @@ export function clientServices(deps: Deps): Implementation[] {
     graphService(deps.graph),
     importService(deps.imports, deps.documents),
     eventService(deps.events),
+    approvalService(deps.approvals),
   ];
 }
 
@@ -49,7 +51,7 @@ export function localServices(deps: Deps, served: Served, reloader: Reloader): I
   return [
     pluginProtocol(),
     auditService(deps.audit, deps.refusals),
-    callLogService(deps.callLog),
+    callLogService(deps.history),
     archiveService(deps.archive, deps),
     triggerService(deps.triggers),
     stackService(deps.stacks),

@@ -26,7 +26,7 @@ export interface Work {
 export async function openWork(base: Base, data: Data, plugins: Plugins): Promise<Work> {
   const { config, limits, budget, workers, log, defer } = base;
   const { store, stacks, trust, models, clientTokens, secrets, feed } = data;
-  const { registry, admission, dispatcher, refusals, catalog } = plugins;
+  const { registry, admission, dispatcher, refusals, catalog, rules, approvals } = plugins;
   const shared = {
     store,
     stacks,
@@ -38,6 +38,8 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
     budget,
     log,
     secrets,
+    rules,
+    approvals,
     workers,
   };
   const operations: Operations = await Operations.open({

@@ -44,6 +44,8 @@ export interface RunningOperation {
   /** The outputs of earlier steps. It is empty unless the operation's tool reads them. */
   readonly workflowStateJson: string;
   readonly secrets: SecretUse | undefined;
+  /** It has waited for an approval. */
+  readonly wasHeld: boolean;
   /** The caller that queued it, with its permissions as they are now. Wait for other operations with it. */
   readonly caller: Caller;
   /** Holds its input. Add whatever else is large and kept until it ends. */
@@ -102,13 +104,25 @@ export function toolKind({ dispatcher, registry, secrets, workers, limits }: Too
     needs: "anyone",
     isIdempotent: (name) => registry.get(name)?.definition.idempotent ?? false,
     sourceOf: (name) => registry.get(name)?.provider.principalId,
-    run({ name, inputJson, timeoutMs, workflowStateJson, secrets: use, caller, signal, progress }) {
+    run({ name, inputJson, timeoutMs, workflowStateJson, secrets: use, wasHeld, caller, signal, progress }) {
       const call = (decodeInput?: CallRequest["decodeInput"]): Promise<string> =>
-        dispatcher.call({ tool: name, inputJson, timeoutMs, workflowStateJson, decodeInput }, caller, {
-          signal,
-          isFlowControlled: true,
-          onProgress: ({ done, total, message }) => progress(done, total, message),
-        });
+        dispatcher.call(
+          {
+            tool: name,
+            inputJson,
+            timeoutMs,
+            workflowStateJson,
+            wasHeld,
+            decodeInput,
+            hasSecrets: Boolean(use?.slots.length),
+          },
+          caller,
+          {
+            signal,
+            isFlowControlled: true,
+            onProgress: ({ done, total, message }) => progress(done, total, message),
+          },
+        );
       if (!use) return call();
       return callWithSecrets({ inputJson, use }, call, { secrets, run: workers.for(caller.principal.id) });
     },

@@ -22,7 +22,7 @@ export function newRow(
   caller: Caller,
   { stackId, parentQueuedAt }: { stackId: string | undefined; parentQueuedAt: number | undefined },
 ): Row {
-  const { principal: owner, senderId, onBehalfOf, stackIds, firing } = caller;
+  const { principal: owner, senderId, onBehalfOf, stackIds, firing, callId } = caller;
   const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
   const lacksParent = request.parentId === undefined && (request.key ?? workflowStateJson) !== undefined;
   checkRequest(request, { parent_id: lacksParent && "is needed with a key or a workflow's state" });
@@ -42,6 +42,7 @@ export function newRow(
       stackIds,
       depth: caller.depth + 1,
       firing,
+      callId,
       lent: owner.loan?.lent,
     } satisfies StoredCaller),
     stack: stackId ?? null,
@@ -51,6 +52,7 @@ export function newRow(
     attempts: 0,
     broker: null,
     crashes: 0,
+    was_held: false,
     parked: false,
     retries_left: retries,
     repeatable: request.resumable ?? false,

@@ -24,6 +24,7 @@ import {
 } from "./reads.js";
 import { hasEnded, payerOf, queuedAt, type Row, toOperation } from "./row.js";
 import { Runner, type RunnerDeps } from "./runner.js";
+import { wake } from "./transitions.js";
 import { Watchers } from "./watchers.js";
 import { insertOperations, insertWithin, readChildren, readQueuedWith, readUnfinished } from "./writes.js";
 
@@ -238,6 +239,11 @@ export class Operations {
     if (hasEnded(operation)) return operation;
     await this.#runner.cancel("id", id, `${operation.name} was cancelled by ${caller.principal.id}`);
     return this.get(caller, id);
+  }
+
+  /** Makes an operation due that waits for an approval, which has been decided. */
+  async wake(id: string): Promise<void> {
+    await this.#runner.change(id, wake);
   }
 
   /** Fails what waits in the queue with a token that has ended. What runs hears from the token itself. */

@@ -18,7 +18,7 @@ import type { OperationKind, RunningOperation } from "./kind.js";
 import type { Queue } from "./queue.js";
 import { readPayload } from "./reads.js";
 import { progressColumn, type Row, toOperation } from "./row.js";
-import { failIf, failOrRetry, putBack, recover, succeed, type Transition } from "./transitions.js";
+import { failIf, failOrRetry, hold, putBack, recover, succeed, type Transition } from "./transitions.js";
 
 export interface PerformDeps {
   readonly store: Store;
@@ -70,6 +70,13 @@ export async function perform(
     return succeed(output, progressColumn(attempt.progress));
   } catch (thrown) {
     const error = asBrokerError(signal.aborted ? signal.reason : thrown);
+    if (error.reason === "APPROVAL_PENDING" && !error.mayHaveRun) {
+      span?.end();
+      return hold(
+        JSON.parse(error.detailsJson).until,
+        progressColumn(create(ProgressSchema, { message: error.message })),
+      );
+    }
     span?.end(error);
     if (isStopping()) return signal.aborted || error.mayHaveRun || kind.resumable ? recover : putBack;
     const principal = { id: row.owner, token: row.token_id === null ? undefined : { id: row.token_id } };
@@ -108,6 +115,7 @@ async function prepare({ attempt, kind, row }: Started, deps: PerformDeps): Prom
     priority: row.priority,
     attempt: row.attempts,
     timeoutMs: row.timeout_ms ?? undefined,
+    wasHeld: Boolean(row.was_held),
     secrets: row.secrets ? JSON.parse(row.secrets) : undefined,
     caller,
     memory: attempt.memory,

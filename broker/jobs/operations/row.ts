@@ -14,7 +14,7 @@ type Time = number | string;
 
 /** What of a Caller has no column of its own. Permissions are not stored: each attempt looks them up. */
 export interface StoredCaller
-  extends Pick<Caller, "senderId" | "onBehalfOf" | "stackIds" | "depth" | "firing"> {
+  extends Pick<Caller, "senderId" | "onBehalfOf" | "stackIds" | "depth" | "firing" | "callId"> {
   /** What a confined owner was lent for this work. */
   readonly lent: readonly string[] | undefined;
 }
@@ -43,6 +43,8 @@ export interface Row {
   readonly broker: number | null;
   /** At how many crashes in a row it was running. */
   readonly crashes: number;
+  /** It has waited for an approval. */
+  readonly was_held: boolean | number;
   readonly parked: boolean | number;
   readonly retries_left: number;
   readonly repeatable: boolean | number;
@@ -82,6 +84,7 @@ export const SMALL_COLUMNS: readonly (keyof Row)[] = [
   "attempts",
   "broker",
   "crashes",
+  "was_held",
   "parked",
   "retries_left",
   "repeatable",

@@ -16,6 +16,8 @@ const PERMANENT: readonly Reason[] = [
   "STACK_NOT_FOUND",
   "PERMISSION_MISSING",
   "SECRET_WITHHELD",
+  "DENIED_BY_RULE",
+  "APPROVAL_DENIED",
   "PAYLOAD_TOO_LARGE",
 ];
 
@@ -70,6 +72,20 @@ export const putBack: Transition = whileRunning(({ attempts }) => ({
   state: "queued",
   attempts: attempts - 1,
 }));
+
+/** For an attempt that has to wait for a person. It is not counted, and the operation is due when the wait expires. */
+export function hold(untilMs: number, progress: string | null): Transition {
+  return whileRunning(({ attempts }) => ({
+    state: "queued",
+    attempts: attempts - 1,
+    was_held: true,
+    due_at: untilMs,
+    progress,
+  }));
+}
+
+export const wake: Transition = ({ state, due_at }) =>
+  state === "queued" && Number(due_at) > Date.now() ? { due_at: Date.now() } : undefined;
 
 export const stillQueued: Transition = ({ state }) => (state === "queued" ? { state } : undefined);
 

@@ -1,7 +1,7 @@
+import type { Key } from "../../base/expressions/cel-syntax.js";
 import { valueAt } from "../../base/json/values.js";
 import { matchesPattern } from "../../base/names.js";
 import { groupBy } from "../../store/rows.js";
-import type { Key } from "../workflows/cel-syntax.js";
 import type { Armed } from "./armed.js";
 
 /** Triggers whose conditions each need some text at one place of the event. */

@@ -86,6 +86,7 @@ export class Firer {
     try {
       const run = await launcher.start(caller, trigger.workflow, {
         inputJson,
+        isUnjudged: true,
         stackId: occasion.stackId ?? trigger.entry.stack,
         pacedBy: occasion.sequence === undefined ? undefined : firing.sources[0],
         claim: (db, runId) => this.#claim(db, runId, { trigger, occasion, firing }),

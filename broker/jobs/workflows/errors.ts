@@ -3,11 +3,6 @@ import { brokerError } from "../../base/errors.js";
 
 export const MAX_PROBLEMS = 10;
 
-/** An expression that could not be evaluated on this run's values. */
-export function badExpression(message: string): TenonError {
-  return brokerError("EXPRESSION_FAILED", message);
-}
-
 /** Gathers the faults of a file, so that its author hears of several at once. */
 export class Problems {
   readonly #path: string;

@@ -17,7 +17,7 @@ import { type RunInput, readRunInput, writeRunInput } from "./run-input.js";
 import { outputOf } from "./step-calls.js";
 
 type StartOptions = Pick<QueueRequest, "inputJson" | "stackId" | "parentId" | "claim"> &
-  Pick<RunInput, "pacedBy">;
+  Pick<RunInput, "pacedBy" | "isUnjudged">;
 
 /** One that the operator added has bindings, unless an earlier release stored it. */
 export interface Runnable {
@@ -44,7 +44,7 @@ export class Launcher {
   async start(
     caller: Caller,
     { definition, bindings, inline }: Runnable,
-    { pacedBy, ...options }: StartOptions,
+    { pacedBy, isUnjudged, ...options }: StartOptions,
   ): Promise<Operation> {
     const { name, yaml, steps, secretKeys } = definition;
     const { maxCallDepth } = this.#limits;
@@ -64,7 +64,7 @@ export class Launcher {
         name,
         thinkingMode: caller.thinkingMode,
         inputJson: await writeRunInput(
-          { yaml, inputsJson: options.inputJson, depth, inline, providers, pacedBy },
+          { yaml, inputsJson: options.inputJson, depth, inline, providers, pacedBy, isUnjudged },
           this.#workers.for(caller.principal.id),
         ),
       },

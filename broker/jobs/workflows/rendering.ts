@@ -1,12 +1,11 @@
-import { tooLarge } from "../../base/errors.js";
+import { badExpression, tooLarge } from "../../base/errors.js";
+import { CelValues } from "../../base/expressions/cel-values.js";
 import { ExactNumber, parseExact } from "../../base/json/exact.js";
 import { isObject, type JsonObject, setOwn } from "../../base/json/values.js";
 import { typeOf } from "../../base/schemas/violations.js";
 import { lazily, requireThread, spend } from "../../base/step-budget.js";
 import { allowanceForLength, type Task } from "../../base/workers/task.js";
 import { cachedByJson, WeakCache } from "../../base/workers/weak-cache.js";
-import { CelValues } from "./cel-values.js";
-import { badExpression } from "./errors.js";
 import { MAX_ITEMS } from "./format.js";
 import type { TemplateText } from "./template.js";
 import { compileTemplate, jsonWithin } from "./template.js";

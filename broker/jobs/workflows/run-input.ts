@@ -13,6 +13,8 @@ export interface RunInput {
   readonly inline?: true | undefined;
   /** For a workflow with secrets, the principal that may get them, by the id of each step's tool. */
   readonly providers?: Readonly<Record<string, string>> | undefined;
+  /** It was not begun by a call of its tool, so the rules have yet to judge it as one. */
+  readonly isUnjudged?: true | undefined;
   /** The principal whose rate it has to wait for before it begins. */
   readonly pacedBy?: string | undefined;
 }

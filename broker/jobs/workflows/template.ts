@@ -1,12 +1,12 @@
 import { messageOf } from "#sdk/errors";
 import type { YamlPath } from "../../base/config/yaml-problems.js";
 import { tooLarge } from "../../base/errors.js";
+import { Expression, type Place } from "../../base/expressions/expression.js";
+import type { Scope } from "../../base/expressions/scope.js";
 import { stringifyWithin } from "../../base/json/bounded.js";
 import { isObject } from "../../base/json/values.js";
 import { CHARACTERS_PER_STEP, spend } from "../../base/step-budget.js";
 import { isLongerThan } from "../../tools/payload.js";
-import { Expression, type Place } from "./expression.js";
-import type { Scope } from "./scope.js";
 import { markSecrets, secretsIn } from "./secret-marks.js";
 
 /** A JSON value in whose strings `{{ expressions }}` stand. */

@@ -10,6 +10,8 @@ import type { WorkerPool } from "../../base/workers/pool.js";
 import { type Caller, newCaller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import type { Admission } from "../../policy/admission.js";
+import type { Approvals } from "../../policy/approvals/approvals.js";
+import type { RuledCall, Rules } from "../../policy/rules/rules.js";
 import type { Secrets } from "../../policy/secrets/secrets.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Store } from "../../store/store.js";
@@ -27,6 +29,7 @@ import { type Added, Library, parse, workflowNotFound } from "./library.js";
 import { readRunInput } from "./run-input.js";
 import { Runs } from "./runs.js";
 import { StepCalls } from "./step-calls.js";
+import { readSteps } from "./step-table.js";
 import { leakingSteps, missingSecrets, problemsOf } from "./warnings.js";
 
 interface WorkflowsDeps {
@@ -36,6 +39,8 @@ interface WorkflowsDeps {
   readonly dispatcher: Dispatcher;
   readonly operations: Operations;
   readonly secrets: Secrets;
+  readonly rules: Rules;
+  readonly approvals: Approvals;
   readonly limits: Limits;
   readonly budget: MemoryBudget;
   readonly workers: WorkerPool;
@@ -130,7 +135,32 @@ export class Workflows {
       { owner: caller.principal.id },
       this.#deps,
     );
-    return this.launcher.start(caller, runnable, { inputJson: checked, stackId });
+    if (runnable.inline) return this.launcher.start(caller, runnable, { inputJson: checked, stackId });
+    const call = { owner: caller.principal.id, inputJson: checked };
+    await this.#deps.admission.admit({
+      caller,
+      needs: "anyone",
+      rate: "free",
+      tool: this.library.toolOf(definition),
+      call,
+    });
+    return this.launcher.start(caller, runnable, { inputJson: checked, stackId, isUnjudged: true });
+  }
+
+  /** Has the rules judge a run that has not begun as a call of its tool. It throws while a person has yet to decide. */
+  async #judge(
+    { id, caller, stackId, signal, wasHeld }: RunningOperation,
+    tool: Tool,
+    inputJson: string,
+  ): Promise<void> {
+    const { store, rules, admission, approvals } = this.#deps;
+    if ((rules.isEmpty && !wasHeld) || (await store.read((db) => readSteps(db, id))).length > 0) return;
+    const call: RuledCall = { owner: caller.principal.id, signal, inputJson, wasHeld };
+    const ask = async (): Promise<void> => {
+      const settled = await approvals.take({ caller, tool, stackId, inputJson, verdict: call.verdict }, id);
+      if (settled?.denial) throw settled.denial;
+    };
+    await admission.admit({ caller, needs: "anyone", rate: "free", tool, call, ask });
   }
 
   async #execute(run: RunningOperation): Promise<string> {
@@ -140,6 +170,10 @@ export class Workflows {
     const { yaml, inputsJson, pacedBy } = input;
     const added = this.library.find(run.name)?.definition;
     const definition = added?.yaml === yaml ? added : await parse(run.name, yaml, runTask);
+    if (input.isUnjudged)
+      await retryDuringOutage(run.signal, () =>
+        this.#judge(run, this.library.toolOf(definition), inputsJson),
+      );
     const { Execution } = await import("./execution.js");
     const journal = await retryDuringOutage(run.signal, () => Journal.open(store, run, definition));
     // From here on the run only waits for its steps, which take slots of their own.

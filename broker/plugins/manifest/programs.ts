@@ -18,6 +18,7 @@ interface ToolEntry {
   output_schema?: object;
   read_only?: boolean;
   idempotent?: boolean;
+  destructive?: boolean;
   timeout?: string;
   min_trust?: number;
   examples?: object[];
@@ -42,6 +43,7 @@ export const TOOLS_SCHEMA = {
       output_schema: { type: "object" },
       read_only: { type: "boolean" },
       idempotent: { type: "boolean" },
+      destructive: { type: "boolean" },
       timeout: { type: "string", format: "duration" },
       min_trust: { type: "number", minimum: 0, maximum: 1 },
       examples: { type: "array", items: { type: "object" } },
@@ -79,6 +81,7 @@ export function runnerSettingsJson(
       category: tool.category,
       readOnly: tool.read_only,
       idempotent: tool.idempotent,
+      destructive: tool.destructive,
       timeoutMs: tool.timeout && durationMs(tool.timeout),
       minTrust: tool.min_trust,
     },

@@ -1,5 +1,6 @@
 import type { Command } from "#gen/plugin";
 import type { WorkerPool } from "../../base/workers/pool.js";
+import type { Pins } from "../../tools/pins.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import { type CompiledTools, compileTools, type Tool, type ToolProvider } from "../../tools/tool.js";
 import { Pacer } from "../process/pacer.js";
@@ -16,12 +17,19 @@ export class Registrations {
   readonly #provider: ToolProvider;
   readonly #registry: ToolRegistry;
   readonly #workers: WorkerPool;
+  readonly #pins: Pins;
+  #withheld: readonly Tool[] = [];
+  #isPublished = false;
   /** This is kept after `withdraw`, so that a call of a missing tool can be traced to its plugin. */
   #compiled: CompiledTools = { tools: [], warnings: [] };
   #warnings: readonly string[] = [];
   readonly #followed = new Set<Launch>();
 
-  constructor(provider: ToolProvider, registry: ToolRegistry, workers: WorkerPool) {
+  constructor(
+    provider: ToolProvider,
+    { registry, workers, pins }: { registry: ToolRegistry; workers: WorkerPool; pins: Pins },
+  ) {
+    this.#pins = pins;
     this.#workers = workers;
     this.#provider = provider;
     this.#registry = registry;
@@ -79,7 +87,26 @@ export class Registrations {
     this.#followed.clear();
     this.commands = [];
     this.#warnings = [];
+    this.#withheld = [];
+    this.#isPublished = false;
     this.#registry.set(this.#provider, []);
+  }
+
+  /** The tools that differ from their pins. */
+  get withheld(): readonly Tool[] {
+    return this.#withheld;
+  }
+
+  /** Call it when the pins, or `pin_tools`, may have changed. */
+  applyPins(): void {
+    if (!this.#isPublished) return;
+    const { tools } = this.#compiled;
+    const withheld = new Set(tools.filter((tool) => !this.#pins.allows(tool)));
+    this.#withheld = [...withheld];
+    this.#registry.set(
+      this.#provider,
+      tools.filter((tool) => !withheld.has(tool)),
+    );
   }
 
   hasPublished(toolId: string): boolean {
@@ -88,7 +115,14 @@ export class Registrations {
 
   report(): { toolIds: string[]; warnings: string[] } {
     const { ids, warnings } = this.#registry.report(this.#provider);
-    return { toolIds: ids, warnings: [...this.#warnings, ...warnings] };
+    const { length } = this.#withheld;
+    const withheld =
+      length > 0
+        ? [
+            `${length} new or changed ${length === 1 ? "tool is" : "tools are"} withheld until "tenon plugin accept ${this.#provider.name}"`,
+          ]
+        : [];
+    return { toolIds: ids, warnings: [...withheld, ...this.#warnings, ...warnings] };
   }
 
   #publish(compiled: CompiledTools, given: readonly Command[]): void {
@@ -103,6 +137,7 @@ export class Registrations {
         ({ name }) => `Command "${name}" was left out: a name is one word of up to 64 characters`,
       ),
     ];
-    this.#registry.set(this.#provider, compiled.tools);
+    this.#isPublished = true;
+    this.applyPins();
   }
 }

@@ -6,6 +6,7 @@ import { Code, messageOf, TenonError } from "#sdk/errors";
 import { amended, brokerError } from "../../base/errors.js";
 import { Sequence, unlessAborted, whenAborted, within } from "../../base/waiting.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
+import type { Pins } from "../../tools/pins.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { Tool } from "../../tools/tool.js";
 import { withoutOutput } from "../process/output.js";
@@ -35,6 +36,7 @@ export type State =
 
 export interface SupervisorDeps extends LaunchDeps, SessionDeps, SetupDeps {
   readonly registry: ToolRegistry;
+  readonly pins: Pins;
   readonly workers: WorkerPool;
   readonly log: Logger;
   /** Hears of each change of a plugin's state, which is the best of its replicas'. */

@@ -1,4 +1,5 @@
 import type { Task } from "../../base/deadlock.js";
+import { APPROVE } from "../../base/names.js";
 import { validTraceparent } from "../../base/tracing.js";
 import type { Firing, Origin } from "../../store/events.js";
 import { BUILTIN_PLUGIN, needsOfBuiltin } from "./builtin-needs.js";
@@ -29,6 +30,8 @@ export interface Caller {
   readonly parent: Parent | undefined;
   /** Set if a trigger led to the request. */
   readonly firing: Firing | undefined;
+  /** The call that it is made for, or that queued the work that it is made for. */
+  readonly callId: string | undefined;
 }
 
 /** The open call or the running operation that a request is made for. */
@@ -38,10 +41,14 @@ export interface Parent extends Task {
   /** Set on an operation's attempt, and on the tool call that the attempt makes. */
   readonly operationId: string | undefined;
   readonly parent: Parent | undefined;
+  /** Tells a call of the memories that were written for it. */
+  wrote?(memoryIds: readonly string[]): void;
 }
 
 /** A call as the plugin that serves it may name it. */
 export interface ParentCall extends Parent {
+  /** As the history knows it. */
+  readonly id: string;
   /** For a tool call, the tool's id. */
   readonly label: string;
   readonly caller: Caller;
@@ -72,13 +79,22 @@ export function newCaller(
     depth: 0,
     parent: undefined,
     firing: undefined,
+    callId: undefined,
   };
 }
 
 /** For work that the broker itself does to serve a call, with all the rights of that call's caller. */
 export function callerWithin(call: ParentCall): Caller {
   const { deadline, traceparent, thinkingMode } = call;
-  return { ...call.caller, deadline, traceparent, thinkingMode, depth: call.caller.depth + 1, parent: call };
+  return {
+    ...call.caller,
+    deadline,
+    traceparent,
+    thinkingMode,
+    depth: call.caller.depth + 1,
+    parent: call,
+    callId: call.id,
+  };
 }
 
 /** For a request that a plugin makes for a call. It has its own permissions, unless it acts as its caller. */
@@ -102,4 +118,19 @@ export function callerFor(plugin: Principal, call: ParentCall, envelope: Envelop
 /** For the events of what the caller does. */
 export function originOf({ principal, onBehalfOf, firing }: Caller): Origin {
   return { source: principal.id, onBehalfOf, firing };
+}
+
+const NOBODY: readonly string[] = [];
+
+/** Every principal but its own whose calls or events led to the request. */
+export function chainOf({ principal, senderId, onBehalfOf, firing }: Caller): readonly string[] {
+  if (onBehalfOf.length === 0 && senderId === principal.id && !firing) return NOBODY;
+  return [...new Set([...(firing?.sources ?? []), ...onBehalfOf, senderId])].filter(
+    (id) => id !== principal.id,
+  );
+}
+
+/** Never a plugin, although one that acts as its caller has that one's other permissions. */
+export function isApprover({ principal, senderId }: Caller): boolean {
+  return senderId === principal.id && (principal.kind === "operator" || principal.permissions.has(APPROVE));
 }

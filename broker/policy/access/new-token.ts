@@ -1,7 +1,13 @@
 import { hash, randomBytes } from "node:crypto";
 import { durationMs } from "@bufbuild/protobuf/wkt";
 import type { CreateTokenRequest } from "#gen/tokens";
-import { CALL_PREFIX, DEFAULT_CLIENT_PERMISSIONS, isPermission } from "../../base/names.js";
+import {
+  APPROVE,
+  CALL_PREFIX,
+  CONFINED,
+  DEFAULT_CLIENT_PERMISSIONS,
+  isToolPattern,
+} from "../../base/names.js";
 import { didYouMean } from "../../base/nearest.js";
 import { fieldChecker, NAME } from "../../base/schemas/fields.js";
 import type { StoredToken } from "./token-table.js";
@@ -15,6 +21,7 @@ const checkFields = fieldChecker<CreateTokenRequest>({
   name: NAME,
   permissions: LIST,
   tools: LIST,
+  only: LIST,
   stackIds: LIST,
 });
 
@@ -45,7 +52,8 @@ export function newToken(
   return { stored, value };
 }
 
-function permissionsOf({ permissions, tools }: CreateTokenRequest): readonly string[] {
+function permissionsOf({ permissions, tools, only }: CreateTokenRequest): readonly string[] {
+  if (only.length > 0) return [CONFINED, ...only.map((pattern) => CALL_PREFIX + pattern)];
   const named: readonly string[] = permissions.length > 0 ? permissions : DEFAULT_CLIENT_PERMISSIONS;
   if (tools.length === 0) return named;
   return [...named.filter((name) => name !== "tools.call"), ...tools.map((pattern) => CALL_PREFIX + pattern)];
@@ -67,7 +75,18 @@ function check(
         ]),
     );
   const badLifetime = lifetimeMs !== undefined && !(lifetimeMs >= 1 && lifetimeMs <= MAX_LIFETIME_MS);
+  const { only, tools, permissions } = request;
+  const excludesAll = (patterns: string[]): string | false =>
+    patterns.length > 0 &&
+    patterns.every((pattern) => pattern.startsWith("!")) &&
+    "only excludes; begin with *, as in *,!*.delete_*";
   checkFields(request, {
+    only:
+      only.length > 0 && tools.length + permissions.length > 0
+        ? "cannot be given with permissions or tools"
+        : excludesAll(only),
+    tools: excludesAll(tools),
+    ...each("only", only, patternFault),
     ...each("permissions", request.permissions, permissionFault),
     ...each("tools", request.tools, patternFault),
     ...each("stack_ids", request.stackIds, (id) =>
@@ -79,12 +98,11 @@ function check(
 
 function permissionFault(text: string): string | undefined {
   if (text.startsWith(CALL_PREFIX)) return patternFault(text.slice(CALL_PREFIX.length));
-  if (DEFAULT_CLIENT_PERMISSIONS.some((name) => name === text)) return undefined;
-  return `"${text}" is not a client's permission; there are ${DEFAULT_CLIENT_PERMISSIONS.join(", ")}`;
+  if (text === APPROVE || DEFAULT_CLIENT_PERMISSIONS.some((name) => name === text)) return undefined;
+  return `"${text}" is not a client's permission; there are ${DEFAULT_CLIENT_PERMISSIONS.join(", ")}, ${APPROVE}`;
 }
 
-/** Every id has a dot, so a pattern with neither that nor a star could fit none. */
 function patternFault(pattern: string): string | undefined {
-  if (isPermission(CALL_PREFIX + pattern) && /[.*]/.test(pattern)) return undefined;
+  if (isToolPattern(pattern)) return undefined;
   return `"${pattern}" is not a pattern of tool ids, such as wallet.* or wallet.balance`;
 }

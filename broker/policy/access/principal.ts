@@ -54,7 +54,7 @@ export function triggerPrincipal(name: string): Principal {
 export function lend(principal: Principal, lent: readonly string[]): Principal {
   const own = principal.loan?.own ?? principal.permissions;
   if (!own.isConfined) return principal;
-  return { ...principal, permissions: new Permissions([...own.list, ...lent]), loan: { own, lent } };
+  return { ...principal, permissions: new Permissions(own.list, lent), loan: { own, lent } };
 }
 
 export function missingPermission(principal: Principal, permission: string): TenonError {

@@ -20,6 +20,7 @@ export interface Refused {
   readonly peer?: string | undefined;
   readonly tool?: string | undefined;
   readonly stack?: string | undefined;
+  readonly rule?: number | undefined;
 }
 
 interface RefusalsDeps {
@@ -50,7 +51,7 @@ export class Refusals {
     this.add(error.reason, refused);
   }
 
-  add(outcome: string, { caller, action, peer, tool, stack }: Refused): void {
+  add(outcome: string, { caller, action, peer, tool, stack, rule }: Refused): void {
     const principal = caller?.principal.id ?? "";
     const now = Date.now();
     // While the database lags the window stays open, so that unsaved rows cannot pile up.
@@ -65,6 +66,7 @@ export class Refusals {
       peer,
       tool: tool && this.#deps.isTool(tool) ? tool : undefined,
       stack: stack && this.#deps.isStack(stack) ? stack : undefined,
+      rule: rule?.toString(),
     };
     const exact: Entry = { kind: "refusal", principal, action, outcome, details };
     if (this.#count(exact, MAX_DISTINCT, now)) return;

@@ -1,6 +1,6 @@
 import type { Permission } from "../../base/names.js";
 import type { StoredEvent } from "../../store/events.js";
-import type { Caller } from "../access/caller.js";
+import { type Caller, isApprover } from "../access/caller.js";
 
 /** The broker's own types, each with the permission that would let a caller read the same another way. */
 const NEEDS: Readonly<Record<string, Permission | "operator">> = {
@@ -16,12 +16,14 @@ const NEEDS: Readonly<Record<string, Permission | "operator">> = {
   "trust.changed": "trust.read",
   "plugin.state": "operator",
   "operation.ended": "operations",
+  "approval.requested": "approve",
+  "approval.decided": "approve",
 };
 
 export const EVENT_TYPES = Object.keys(NEEDS);
 
 /** These tell of a principal, and are not its writing, so they show whatever the trust in it. */
-const NOT_WRITING = ["plugin.state", "operation.ended"];
+const NOT_WRITING = ["plugin.state", "operation.ended", "approval.requested", "approval.decided"];
 
 export function isHidden(
   { type, origin, hiddenWith = [] }: StoredEvent,
@@ -32,8 +34,10 @@ export function isHidden(
 }
 
 /** An event that a plugin or client emitted is read as a memory is. */
-export function mayRead({ principal, senderId }: Caller, { type, origin }: StoredEvent): boolean {
+export function mayRead(caller: Caller, { type, origin }: StoredEvent): boolean {
+  const { principal, senderId } = caller;
   const needs = NEEDS[type] ?? "memory.read";
+  if (needs === "approve") return isApprover(caller);
   if (needs === "operator") return senderId === "operator";
   if (type === "operation.ended" && principal.kind !== "operator" && origin.source !== principal.id)
     return false;

@@ -19,6 +19,7 @@ export function adaptTool(client: Client, tool: McpTool): Tool {
     description,
     readOnly: annotations?.readOnlyHint,
     idempotent: annotations?.idempotentHint,
+    destructive: annotations?.destructiveHint,
     input: { $schema: MCP_DIALECT, ...inputSchema },
     output: outputSchema && { $schema: MCP_DIALECT, ...(wraps ? asResult(outputSchema) : outputSchema) },
     async run(input: Record<string, unknown>, { inputJson, signal, progress, traceparent }: ToolContext) {

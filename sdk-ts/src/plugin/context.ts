@@ -34,6 +34,8 @@ export interface ToolTraits {
   readonly readOnly?: boolean;
   /** Running it twice does no more than running it once. */
   readonly idempotent?: boolean;
+  /** It may delete or overwrite what cannot be brought back. */
+  readonly destructive?: boolean;
   readonly timeoutMs?: number;
   /** The trust, from 0 to 1, that a caller needs. */
   readonly minTrust?: number;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { CelValues } from "../../../broker/base/expressions/cel-values.js";
 import { parseExact, stringifyExact } from "../../../broker/base/json/exact.js";
-import { CelValues } from "../../../broker/jobs/workflows/cel-values.js";
 import { compileTemplate } from "../../../broker/jobs/workflows/template.js";
 
 const variables = parseExact(`{

@@ -23,13 +23,14 @@ const RULES = {
     "operator",
     `GetStatus ListPlugins AddPlugin LoadPlugin ReloadPlugin UnloadPlugin RemovePlugin ReadPluginLog
      GetPluginConfig SetPluginConfig SetPluginSecret RunPluginCommand UpdatePlugin RollBackPlugin DebugPlugin
-     ListSecrets DeleteSecret RotateSecretKey ReloadConfig`,
+     ListSecrets DeleteSecret RotateSecretKey ReloadConfig CheckRules ListWithheldTools AcceptTools`,
   ),
+  ApprovalService: all("approve", "ListApprovals GetApproval ApproveCall DenyCall"),
   ArchiveService: all("operator", "ExportStack ImportStack BackUpDatabase BackUpHome"),
   AuditService: all("operator", "ListAuditRecords"),
-  CallLogService: all("operator", "ReadCallLog"),
+  CallLogService: all("operator", "ReadCallLog GetCall"),
   EventService: {
-    ReadEvents: ["memory.read", "graph.read", "trust.read", "import", "operations"],
+    ReadEvents: ["memory.read", "graph.read", "trust.read", "import", "operations", "approve"],
     EmitEvent: "memory.write",
   },
   GraphService: {

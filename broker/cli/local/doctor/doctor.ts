@@ -9,6 +9,7 @@ import { discover, pluginDirs } from "../../../plugins/manifest/discovery.js";
 import { checkRequires, type Manifest, readManifest } from "../../../plugins/manifest/manifest.js";
 import { PluginSecrets } from "../../../plugins/runtime/secrets.js";
 import { Sandboxes } from "../../../plugins/sandbox/sandboxes.js";
+import { compileRules } from "../../../policy/rules/rules.js";
 import { inspectDatabase } from "../../../store/store.js";
 import { checkDaemon, checkLastStart, checkLoading } from "./daemon.js";
 import { checkHome } from "./home.js";
@@ -20,7 +21,7 @@ export async function examine(home: Home): Promise<Finding[]> {
   // If the home cannot be read, the other checks would wrongly report its files as missing.
   if (ofHome.some(({ check, status }) => status === "fault" && check !== "space")) return ofHome;
 
-  const { config, findings: ofConfig } = checkConfig(home);
+  const { config, findings: ofConfig } = await checkConfig(home);
   const daemon = await checkDaemon(home, (config?.limits ?? resolveLimits()).hookTimeoutMs);
   const cannotLoad = await checkLoading(home);
   // Inspecting the database would load the same libraries into this process.
@@ -53,10 +54,11 @@ export async function examine(home: Home): Promise<Finding[]> {
   ];
 }
 
-function checkConfig(home: Home): { findings: Finding[]; config?: Config } {
+async function checkConfig(home: Home): Promise<{ findings: Finding[]; config?: Config }> {
   const file = home.configFile;
   try {
     const config = Config.load(home);
+    await compileRules(config.rules);
     const sound = ok(
       "config",
       existsSync(file) ? `${file} is valid` : "There is none, so the defaults apply",

@@ -8,6 +8,7 @@ export const deleteNode = tool({
     "Delete a node of the knowledge graph, and all of its edges, for good. If there is no such node, deleted is false.",
   readOnly: false,
   idempotent: true,
+  destructive: true,
   input: fields({ id: NODE_ID }, ["id"]),
   output: record({ deleted: { type: "boolean" } }),
   async run({ id }, { graph }) {

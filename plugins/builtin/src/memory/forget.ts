@@ -8,6 +8,7 @@ export const forget = tool({
     "Callers other than the operator can forget only what they wrote.",
   readOnly: false,
   idempotent: true,
+  destructive: true,
   input: fields({ ids: TEXTS }, ["ids"]),
   output: record({ forgotten: { type: "integer" } }),
   run: async ({ ids }, context) => ({ forgotten: await context.forget(ids) }),

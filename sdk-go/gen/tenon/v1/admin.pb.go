@@ -2658,6 +2658,377 @@ func (x *RotateSecretKeyResponse) GetPlace() string {
 	return ""
 }
 
+type CheckRulesRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Tool      string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
+	InputJson string                 `protobuf:"bytes,2,opt,name=input_json,json=inputJson,proto3" json:"input_json,omitempty"`
+	// A principal's id. Empty means the operator.
+	Caller        string `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckRulesRequest) Reset() {
+	*x = CheckRulesRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckRulesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckRulesRequest) ProtoMessage() {}
+
+func (x *CheckRulesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckRulesRequest.ProtoReflect.Descriptor instead.
+func (*CheckRulesRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *CheckRulesRequest) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *CheckRulesRequest) GetInputJson() string {
+	if x != nil {
+		return x.InputJson
+	}
+	return ""
+}
+
+func (x *CheckRulesRequest) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
+}
+
+type CheckRulesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its place in config.yaml, from 1. 0 if none matches.
+	Rule uint32 `protobuf:"varint,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	// "allow", "deny" or "ask".
+	Decision string `protobuf:"bytes,2,opt,name=decision,proto3" json:"decision,omitempty"`
+	// The rule's `reason`, or why its `if` could not be evaluated.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckRulesResponse) Reset() {
+	*x = CheckRulesResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckRulesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckRulesResponse) ProtoMessage() {}
+
+func (x *CheckRulesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckRulesResponse.ProtoReflect.Descriptor instead.
+func (*CheckRulesResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *CheckRulesResponse) GetRule() uint32 {
+	if x != nil {
+		return x.Rule
+	}
+	return 0
+}
+
+func (x *CheckRulesResponse) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
+func (x *CheckRulesResponse) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+type ListWithheldToolsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWithheldToolsRequest) Reset() {
+	*x = ListWithheldToolsRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWithheldToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWithheldToolsRequest) ProtoMessage() {}
+
+func (x *ListWithheldToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWithheldToolsRequest.ProtoReflect.Descriptor instead.
+func (*ListWithheldToolsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *ListWithheldToolsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type ListWithheldToolsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tools         []*WithheldTool        `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWithheldToolsResponse) Reset() {
+	*x = ListWithheldToolsResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWithheldToolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWithheldToolsResponse) ProtoMessage() {}
+
+func (x *ListWithheldToolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWithheldToolsResponse.ProtoReflect.Descriptor instead.
+func (*ListWithheldToolsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *ListWithheldToolsResponse) GetTools() []*WithheldTool {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+// Each definition is a ToolDefinition as JSON.
+type WithheldTool struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Empty for a new tool.
+	PinnedJson  string `protobuf:"bytes,2,opt,name=pinned_json,json=pinnedJson,proto3" json:"pinned_json,omitempty"`
+	PresentJson string `protobuf:"bytes,3,opt,name=present_json,json=presentJson,proto3" json:"present_json,omitempty"`
+	// Stands for the present definition.
+	Digest        string `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithheldTool) Reset() {
+	*x = WithheldTool{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithheldTool) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithheldTool) ProtoMessage() {}
+
+func (x *WithheldTool) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithheldTool.ProtoReflect.Descriptor instead.
+func (*WithheldTool) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *WithheldTool) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *WithheldTool) GetPinnedJson() string {
+	if x != nil {
+		return x.PinnedJson
+	}
+	return ""
+}
+
+func (x *WithheldTool) GetPresentJson() string {
+	if x != nil {
+		return x.PresentJson
+	}
+	return ""
+}
+
+func (x *WithheldTool) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+type AcceptToolsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Digests       []string               `protobuf:"bytes,2,rep,name=digests,proto3" json:"digests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcceptToolsRequest) Reset() {
+	*x = AcceptToolsRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcceptToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcceptToolsRequest) ProtoMessage() {}
+
+func (x *AcceptToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcceptToolsRequest.ProtoReflect.Descriptor instead.
+func (*AcceptToolsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *AcceptToolsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AcceptToolsRequest) GetDigests() []string {
+	if x != nil {
+		return x.Digests
+	}
+	return nil
+}
+
+type AcceptToolsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcceptToolsResponse) Reset() {
+	*x = AcceptToolsResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcceptToolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcceptToolsResponse) ProtoMessage() {}
+
+func (x *AcceptToolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcceptToolsResponse.ProtoReflect.Descriptor instead.
+func (*AcceptToolsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{46}
+}
+
 type ReloadConfigRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2666,7 +3037,7 @@ type ReloadConfigRequest struct {
 
 func (x *ReloadConfigRequest) Reset() {
 	*x = ReloadConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	mi := &file_tenon_v1_admin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2678,7 +3049,7 @@ func (x *ReloadConfigRequest) String() string {
 func (*ReloadConfigRequest) ProtoMessage() {}
 
 func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	mi := &file_tenon_v1_admin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2691,7 +3062,7 @@ func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigRequest.ProtoReflect.Descriptor instead.
 func (*ReloadConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{40}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{47}
 }
 
 // Each key is a path in config.yaml, such as "limits.call_timeout".
@@ -2707,7 +3078,7 @@ type ReloadConfigResponse struct {
 
 func (x *ReloadConfigResponse) Reset() {
 	*x = ReloadConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	mi := &file_tenon_v1_admin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2719,7 +3090,7 @@ func (x *ReloadConfigResponse) String() string {
 func (*ReloadConfigResponse) ProtoMessage() {}
 
 func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	mi := &file_tenon_v1_admin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2732,7 +3103,7 @@ func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigResponse.ProtoReflect.Descriptor instead.
 func (*ReloadConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{41}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ReloadConfigResponse) GetApplied() []string {
@@ -2768,7 +3139,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	mi := &file_tenon_v1_admin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2780,7 +3151,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	mi := &file_tenon_v1_admin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2793,7 +3164,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{42}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -2838,7 +3209,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	mi := &file_tenon_v1_admin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +3221,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	mi := &file_tenon_v1_admin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +3234,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{43}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -3133,7 +3504,30 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x16RotateSecretKeyRequest\"I\n" +
 	"\x17RotateSecretKeyResponse\x12\x18\n" +
 	"\asecrets\x18\x01 \x01(\rR\asecrets\x12\x14\n" +
-	"\x05place\x18\x02 \x01(\tR\x05place\"\x15\n" +
+	"\x05place\x18\x02 \x01(\tR\x05place\"^\n" +
+	"\x11CheckRulesRequest\x12\x12\n" +
+	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1d\n" +
+	"\n" +
+	"input_json\x18\x02 \x01(\tR\tinputJson\x12\x16\n" +
+	"\x06caller\x18\x03 \x01(\tR\x06caller\"\\\n" +
+	"\x12CheckRulesResponse\x12\x12\n" +
+	"\x04rule\x18\x01 \x01(\rR\x04rule\x12\x1a\n" +
+	"\bdecision\x18\x02 \x01(\tR\bdecision\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\".\n" +
+	"\x18ListWithheldToolsRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"I\n" +
+	"\x19ListWithheldToolsResponse\x12,\n" +
+	"\x05tools\x18\x01 \x03(\v2\x16.tenon.v1.WithheldToolR\x05tools\"z\n" +
+	"\fWithheldTool\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1f\n" +
+	"\vpinned_json\x18\x02 \x01(\tR\n" +
+	"pinnedJson\x12!\n" +
+	"\fpresent_json\x18\x03 \x01(\tR\vpresentJson\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\"B\n" +
+	"\x12AcceptToolsRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\adigests\x18\x02 \x03(\tR\adigests\"\x15\n" +
+	"\x13AcceptToolsResponse\"\x15\n" +
 	"\x13ReloadConfigRequest\"o\n" +
 	"\x14ReloadConfigResponse\x12\x18\n" +
 	"\aapplied\x18\x01 \x03(\tR\aapplied\x12!\n" +
@@ -3148,7 +3542,7 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x06output\x18\x01 \x01(\v2\x17.tenon.v1.CommandOutputH\x00R\x06output\x12\x1d\n" +
 	"\texit_code\x18\x02 \x01(\x05H\x00R\bexitCode\x120\n" +
 	"\bprogress\x18\x03 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogressB\x06\n" +
-	"\x04body2\xd6\v\n" +
+	"\x04body2\xc9\r\n" +
 	"\fAdminService\x12D\n" +
 	"\tGetStatus\x12\x1a.tenon.v1.GetStatusRequest\x1a\x1b.tenon.v1.GetStatusResponse\x12J\n" +
 	"\vListPlugins\x12\x1c.tenon.v1.ListPluginsRequest\x1a\x1d.tenon.v1.ListPluginsResponse\x12@\n" +
@@ -3167,7 +3561,11 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x0fSetPluginSecret\x12 .tenon.v1.SetPluginSecretRequest\x1a!.tenon.v1.SetPluginSecretResponse\x12J\n" +
 	"\vListSecrets\x12\x1c.tenon.v1.ListSecretsRequest\x1a\x1d.tenon.v1.ListSecretsResponse\x12M\n" +
 	"\fDeleteSecret\x12\x1d.tenon.v1.DeleteSecretRequest\x1a\x1e.tenon.v1.DeleteSecretResponse\x12V\n" +
-	"\x0fRotateSecretKey\x12 .tenon.v1.RotateSecretKeyRequest\x1a!.tenon.v1.RotateSecretKeyResponse\x12M\n" +
+	"\x0fRotateSecretKey\x12 .tenon.v1.RotateSecretKeyRequest\x1a!.tenon.v1.RotateSecretKeyResponse\x12G\n" +
+	"\n" +
+	"CheckRules\x12\x1b.tenon.v1.CheckRulesRequest\x1a\x1c.tenon.v1.CheckRulesResponse\x12\\\n" +
+	"\x11ListWithheldTools\x12\".tenon.v1.ListWithheldToolsRequest\x1a#.tenon.v1.ListWithheldToolsResponse\x12J\n" +
+	"\vAcceptTools\x12\x1c.tenon.v1.AcceptToolsRequest\x1a\x1d.tenon.v1.AcceptToolsResponse\x12M\n" +
 	"\fReloadConfig\x12\x1d.tenon.v1.ReloadConfigRequest\x1a\x1e.tenon.v1.ReloadConfigResponse\x12O\n" +
 	"\x10RunPluginCommand\x12!.tenon.v1.RunPluginCommandRequest\x1a\x16.tenon.v1.CommandEvent0\x01B,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
@@ -3184,132 +3582,146 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
 var file_tenon_v1_admin_proto_goTypes = []any{
-	(*GetStatusRequest)(nil),        // 0: tenon.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),       // 1: tenon.v1.GetStatusResponse
-	(*DiskUsage)(nil),               // 2: tenon.v1.DiskUsage
-	(*EmbeddingStatus)(nil),         // 3: tenon.v1.EmbeddingStatus
-	(*ModelStatus)(nil),             // 4: tenon.v1.ModelStatus
-	(*ModelUsage)(nil),              // 5: tenon.v1.ModelUsage
-	(*PluginStatus)(nil),            // 6: tenon.v1.PluginStatus
-	(*InstalledPackage)(nil),        // 7: tenon.v1.InstalledPackage
-	(*ReplicaStatus)(nil),           // 8: tenon.v1.ReplicaStatus
-	(*ListPluginsRequest)(nil),      // 9: tenon.v1.ListPluginsRequest
-	(*ListPluginsResponse)(nil),     // 10: tenon.v1.ListPluginsResponse
-	(*PluginEvent)(nil),             // 11: tenon.v1.PluginEvent
-	(*AddPluginRequest)(nil),        // 12: tenon.v1.AddPluginRequest
-	(*McpServer)(nil),               // 13: tenon.v1.McpServer
-	(*McpSecretSource)(nil),         // 14: tenon.v1.McpSecretSource
-	(*LoadPluginRequest)(nil),       // 15: tenon.v1.LoadPluginRequest
-	(*ReloadPluginRequest)(nil),     // 16: tenon.v1.ReloadPluginRequest
-	(*UpdatePluginRequest)(nil),     // 17: tenon.v1.UpdatePluginRequest
-	(*RollBackPluginRequest)(nil),   // 18: tenon.v1.RollBackPluginRequest
-	(*DebugPluginRequest)(nil),      // 19: tenon.v1.DebugPluginRequest
-	(*DebugPluginResponse)(nil),     // 20: tenon.v1.DebugPluginResponse
-	(*UnloadPluginRequest)(nil),     // 21: tenon.v1.UnloadPluginRequest
-	(*UnloadPluginResponse)(nil),    // 22: tenon.v1.UnloadPluginResponse
-	(*RemovePluginRequest)(nil),     // 23: tenon.v1.RemovePluginRequest
-	(*RemovePluginResponse)(nil),    // 24: tenon.v1.RemovePluginResponse
-	(*ReadPluginLogRequest)(nil),    // 25: tenon.v1.ReadPluginLogRequest
-	(*PluginLogLines)(nil),          // 26: tenon.v1.PluginLogLines
-	(*GetPluginConfigRequest)(nil),  // 27: tenon.v1.GetPluginConfigRequest
-	(*GetPluginConfigResponse)(nil), // 28: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),  // 29: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil), // 30: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),  // 31: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil), // 32: tenon.v1.SetPluginSecretResponse
-	(*ListSecretsRequest)(nil),      // 33: tenon.v1.ListSecretsRequest
-	(*ListSecretsResponse)(nil),     // 34: tenon.v1.ListSecretsResponse
-	(*SecretName)(nil),              // 35: tenon.v1.SecretName
-	(*DeleteSecretRequest)(nil),     // 36: tenon.v1.DeleteSecretRequest
-	(*DeleteSecretResponse)(nil),    // 37: tenon.v1.DeleteSecretResponse
-	(*RotateSecretKeyRequest)(nil),  // 38: tenon.v1.RotateSecretKeyRequest
-	(*RotateSecretKeyResponse)(nil), // 39: tenon.v1.RotateSecretKeyResponse
-	(*ReloadConfigRequest)(nil),     // 40: tenon.v1.ReloadConfigRequest
-	(*ReloadConfigResponse)(nil),    // 41: tenon.v1.ReloadConfigResponse
-	(*RunPluginCommandRequest)(nil), // 42: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),            // 43: tenon.v1.CommandEvent
-	nil,                             // 44: tenon.v1.DiskUsage.DatabaseEntry
-	nil,                             // 45: tenon.v1.DiskUsage.HomeEntry
-	nil,                             // 46: tenon.v1.McpServer.EnvEntry
-	nil,                             // 47: tenon.v1.McpServer.HeadersEntry
-	(*timestamppb.Timestamp)(nil),   // 48: google.protobuf.Timestamp
-	(*Stack)(nil),                   // 49: tenon.v1.Stack
-	(*PluginHealth)(nil),            // 50: tenon.v1.PluginHealth
-	(*Command)(nil),                 // 51: tenon.v1.Command
-	(*CommandOutput)(nil),           // 52: tenon.v1.CommandOutput
-	(*Progress)(nil),                // 53: tenon.v1.Progress
+	(*GetStatusRequest)(nil),          // 0: tenon.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),         // 1: tenon.v1.GetStatusResponse
+	(*DiskUsage)(nil),                 // 2: tenon.v1.DiskUsage
+	(*EmbeddingStatus)(nil),           // 3: tenon.v1.EmbeddingStatus
+	(*ModelStatus)(nil),               // 4: tenon.v1.ModelStatus
+	(*ModelUsage)(nil),                // 5: tenon.v1.ModelUsage
+	(*PluginStatus)(nil),              // 6: tenon.v1.PluginStatus
+	(*InstalledPackage)(nil),          // 7: tenon.v1.InstalledPackage
+	(*ReplicaStatus)(nil),             // 8: tenon.v1.ReplicaStatus
+	(*ListPluginsRequest)(nil),        // 9: tenon.v1.ListPluginsRequest
+	(*ListPluginsResponse)(nil),       // 10: tenon.v1.ListPluginsResponse
+	(*PluginEvent)(nil),               // 11: tenon.v1.PluginEvent
+	(*AddPluginRequest)(nil),          // 12: tenon.v1.AddPluginRequest
+	(*McpServer)(nil),                 // 13: tenon.v1.McpServer
+	(*McpSecretSource)(nil),           // 14: tenon.v1.McpSecretSource
+	(*LoadPluginRequest)(nil),         // 15: tenon.v1.LoadPluginRequest
+	(*ReloadPluginRequest)(nil),       // 16: tenon.v1.ReloadPluginRequest
+	(*UpdatePluginRequest)(nil),       // 17: tenon.v1.UpdatePluginRequest
+	(*RollBackPluginRequest)(nil),     // 18: tenon.v1.RollBackPluginRequest
+	(*DebugPluginRequest)(nil),        // 19: tenon.v1.DebugPluginRequest
+	(*DebugPluginResponse)(nil),       // 20: tenon.v1.DebugPluginResponse
+	(*UnloadPluginRequest)(nil),       // 21: tenon.v1.UnloadPluginRequest
+	(*UnloadPluginResponse)(nil),      // 22: tenon.v1.UnloadPluginResponse
+	(*RemovePluginRequest)(nil),       // 23: tenon.v1.RemovePluginRequest
+	(*RemovePluginResponse)(nil),      // 24: tenon.v1.RemovePluginResponse
+	(*ReadPluginLogRequest)(nil),      // 25: tenon.v1.ReadPluginLogRequest
+	(*PluginLogLines)(nil),            // 26: tenon.v1.PluginLogLines
+	(*GetPluginConfigRequest)(nil),    // 27: tenon.v1.GetPluginConfigRequest
+	(*GetPluginConfigResponse)(nil),   // 28: tenon.v1.GetPluginConfigResponse
+	(*SetPluginConfigRequest)(nil),    // 29: tenon.v1.SetPluginConfigRequest
+	(*SetPluginConfigResponse)(nil),   // 30: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),    // 31: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil),   // 32: tenon.v1.SetPluginSecretResponse
+	(*ListSecretsRequest)(nil),        // 33: tenon.v1.ListSecretsRequest
+	(*ListSecretsResponse)(nil),       // 34: tenon.v1.ListSecretsResponse
+	(*SecretName)(nil),                // 35: tenon.v1.SecretName
+	(*DeleteSecretRequest)(nil),       // 36: tenon.v1.DeleteSecretRequest
+	(*DeleteSecretResponse)(nil),      // 37: tenon.v1.DeleteSecretResponse
+	(*RotateSecretKeyRequest)(nil),    // 38: tenon.v1.RotateSecretKeyRequest
+	(*RotateSecretKeyResponse)(nil),   // 39: tenon.v1.RotateSecretKeyResponse
+	(*CheckRulesRequest)(nil),         // 40: tenon.v1.CheckRulesRequest
+	(*CheckRulesResponse)(nil),        // 41: tenon.v1.CheckRulesResponse
+	(*ListWithheldToolsRequest)(nil),  // 42: tenon.v1.ListWithheldToolsRequest
+	(*ListWithheldToolsResponse)(nil), // 43: tenon.v1.ListWithheldToolsResponse
+	(*WithheldTool)(nil),              // 44: tenon.v1.WithheldTool
+	(*AcceptToolsRequest)(nil),        // 45: tenon.v1.AcceptToolsRequest
+	(*AcceptToolsResponse)(nil),       // 46: tenon.v1.AcceptToolsResponse
+	(*ReloadConfigRequest)(nil),       // 47: tenon.v1.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),      // 48: tenon.v1.ReloadConfigResponse
+	(*RunPluginCommandRequest)(nil),   // 49: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),              // 50: tenon.v1.CommandEvent
+	nil,                               // 51: tenon.v1.DiskUsage.DatabaseEntry
+	nil,                               // 52: tenon.v1.DiskUsage.HomeEntry
+	nil,                               // 53: tenon.v1.McpServer.EnvEntry
+	nil,                               // 54: tenon.v1.McpServer.HeadersEntry
+	(*timestamppb.Timestamp)(nil),     // 55: google.protobuf.Timestamp
+	(*Stack)(nil),                     // 56: tenon.v1.Stack
+	(*PluginHealth)(nil),              // 57: tenon.v1.PluginHealth
+	(*Command)(nil),                   // 58: tenon.v1.Command
+	(*CommandOutput)(nil),             // 59: tenon.v1.CommandOutput
+	(*Progress)(nil),                  // 60: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	48, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	55, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
 	6,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	49, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	56, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
 	3,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
 	4,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
 	2,  // 5: tenon.v1.GetStatusResponse.disk:type_name -> tenon.v1.DiskUsage
-	48, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
-	44, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
-	45, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
+	55, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
+	51, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
+	52, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
 	5,  // 9: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
-	50, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	51, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	57, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	58, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
 	8,  // 12: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
 	7,  // 13: tenon.v1.PluginStatus.installed:type_name -> tenon.v1.InstalledPackage
-	50, // 14: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
+	57, // 14: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
 	6,  // 15: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
 	6,  // 16: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
 	13, // 17: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
-	46, // 18: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
-	47, // 19: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
+	53, // 18: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
+	54, // 19: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
 	14, // 20: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
 	6,  // 21: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
 	35, // 22: tenon.v1.ListSecretsResponse.secrets:type_name -> tenon.v1.SecretName
-	52, // 23: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	53, // 24: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 25: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	9,  // 26: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	12, // 27: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	15, // 28: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	16, // 29: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	17, // 30: tenon.v1.AdminService.UpdatePlugin:input_type -> tenon.v1.UpdatePluginRequest
-	18, // 31: tenon.v1.AdminService.RollBackPlugin:input_type -> tenon.v1.RollBackPluginRequest
-	19, // 32: tenon.v1.AdminService.DebugPlugin:input_type -> tenon.v1.DebugPluginRequest
-	21, // 33: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	23, // 34: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	25, // 35: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	27, // 36: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	29, // 37: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	31, // 38: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	33, // 39: tenon.v1.AdminService.ListSecrets:input_type -> tenon.v1.ListSecretsRequest
-	36, // 40: tenon.v1.AdminService.DeleteSecret:input_type -> tenon.v1.DeleteSecretRequest
-	38, // 41: tenon.v1.AdminService.RotateSecretKey:input_type -> tenon.v1.RotateSecretKeyRequest
-	40, // 42: tenon.v1.AdminService.ReloadConfig:input_type -> tenon.v1.ReloadConfigRequest
-	42, // 43: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 44: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	10, // 45: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	11, // 46: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 47: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 48: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 49: tenon.v1.AdminService.UpdatePlugin:output_type -> tenon.v1.PluginEvent
-	11, // 50: tenon.v1.AdminService.RollBackPlugin:output_type -> tenon.v1.PluginEvent
-	20, // 51: tenon.v1.AdminService.DebugPlugin:output_type -> tenon.v1.DebugPluginResponse
-	22, // 52: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	24, // 53: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	26, // 54: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	28, // 55: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	30, // 56: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	32, // 57: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	34, // 58: tenon.v1.AdminService.ListSecrets:output_type -> tenon.v1.ListSecretsResponse
-	37, // 59: tenon.v1.AdminService.DeleteSecret:output_type -> tenon.v1.DeleteSecretResponse
-	39, // 60: tenon.v1.AdminService.RotateSecretKey:output_type -> tenon.v1.RotateSecretKeyResponse
-	41, // 61: tenon.v1.AdminService.ReloadConfig:output_type -> tenon.v1.ReloadConfigResponse
-	43, // 62: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	44, // [44:63] is the sub-list for method output_type
-	25, // [25:44] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	44, // 23: tenon.v1.ListWithheldToolsResponse.tools:type_name -> tenon.v1.WithheldTool
+	59, // 24: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	60, // 25: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 26: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	9,  // 27: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	12, // 28: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	15, // 29: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	16, // 30: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	17, // 31: tenon.v1.AdminService.UpdatePlugin:input_type -> tenon.v1.UpdatePluginRequest
+	18, // 32: tenon.v1.AdminService.RollBackPlugin:input_type -> tenon.v1.RollBackPluginRequest
+	19, // 33: tenon.v1.AdminService.DebugPlugin:input_type -> tenon.v1.DebugPluginRequest
+	21, // 34: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	23, // 35: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	25, // 36: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	27, // 37: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	29, // 38: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	31, // 39: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	33, // 40: tenon.v1.AdminService.ListSecrets:input_type -> tenon.v1.ListSecretsRequest
+	36, // 41: tenon.v1.AdminService.DeleteSecret:input_type -> tenon.v1.DeleteSecretRequest
+	38, // 42: tenon.v1.AdminService.RotateSecretKey:input_type -> tenon.v1.RotateSecretKeyRequest
+	40, // 43: tenon.v1.AdminService.CheckRules:input_type -> tenon.v1.CheckRulesRequest
+	42, // 44: tenon.v1.AdminService.ListWithheldTools:input_type -> tenon.v1.ListWithheldToolsRequest
+	45, // 45: tenon.v1.AdminService.AcceptTools:input_type -> tenon.v1.AcceptToolsRequest
+	47, // 46: tenon.v1.AdminService.ReloadConfig:input_type -> tenon.v1.ReloadConfigRequest
+	49, // 47: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 48: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	10, // 49: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	11, // 50: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 51: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 52: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 53: tenon.v1.AdminService.UpdatePlugin:output_type -> tenon.v1.PluginEvent
+	11, // 54: tenon.v1.AdminService.RollBackPlugin:output_type -> tenon.v1.PluginEvent
+	20, // 55: tenon.v1.AdminService.DebugPlugin:output_type -> tenon.v1.DebugPluginResponse
+	22, // 56: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	24, // 57: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	26, // 58: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	28, // 59: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	30, // 60: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	32, // 61: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	34, // 62: tenon.v1.AdminService.ListSecrets:output_type -> tenon.v1.ListSecretsResponse
+	37, // 63: tenon.v1.AdminService.DeleteSecret:output_type -> tenon.v1.DeleteSecretResponse
+	39, // 64: tenon.v1.AdminService.RotateSecretKey:output_type -> tenon.v1.RotateSecretKeyResponse
+	41, // 65: tenon.v1.AdminService.CheckRules:output_type -> tenon.v1.CheckRulesResponse
+	43, // 66: tenon.v1.AdminService.ListWithheldTools:output_type -> tenon.v1.ListWithheldToolsResponse
+	46, // 67: tenon.v1.AdminService.AcceptTools:output_type -> tenon.v1.AcceptToolsResponse
+	48, // 68: tenon.v1.AdminService.ReloadConfig:output_type -> tenon.v1.ReloadConfigResponse
+	50, // 69: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	48, // [48:70] is the sub-list for method output_type
+	26, // [26:48] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -3341,7 +3753,7 @@ func file_tenon_v1_admin_proto_init() {
 	file_tenon_v1_admin_proto_msgTypes[24].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[25].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[29].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[43].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[50].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -3352,7 +3764,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   48,
+			NumMessages:   55,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,25 +19,28 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AdminService_GetStatus_FullMethodName        = "/tenon.v1.AdminService/GetStatus"
-	AdminService_ListPlugins_FullMethodName      = "/tenon.v1.AdminService/ListPlugins"
-	AdminService_AddPlugin_FullMethodName        = "/tenon.v1.AdminService/AddPlugin"
-	AdminService_LoadPlugin_FullMethodName       = "/tenon.v1.AdminService/LoadPlugin"
-	AdminService_ReloadPlugin_FullMethodName     = "/tenon.v1.AdminService/ReloadPlugin"
-	AdminService_UpdatePlugin_FullMethodName     = "/tenon.v1.AdminService/UpdatePlugin"
-	AdminService_RollBackPlugin_FullMethodName   = "/tenon.v1.AdminService/RollBackPlugin"
-	AdminService_DebugPlugin_FullMethodName      = "/tenon.v1.AdminService/DebugPlugin"
-	AdminService_UnloadPlugin_FullMethodName     = "/tenon.v1.AdminService/UnloadPlugin"
-	AdminService_RemovePlugin_FullMethodName     = "/tenon.v1.AdminService/RemovePlugin"
-	AdminService_ReadPluginLog_FullMethodName    = "/tenon.v1.AdminService/ReadPluginLog"
-	AdminService_GetPluginConfig_FullMethodName  = "/tenon.v1.AdminService/GetPluginConfig"
-	AdminService_SetPluginConfig_FullMethodName  = "/tenon.v1.AdminService/SetPluginConfig"
-	AdminService_SetPluginSecret_FullMethodName  = "/tenon.v1.AdminService/SetPluginSecret"
-	AdminService_ListSecrets_FullMethodName      = "/tenon.v1.AdminService/ListSecrets"
-	AdminService_DeleteSecret_FullMethodName     = "/tenon.v1.AdminService/DeleteSecret"
-	AdminService_RotateSecretKey_FullMethodName  = "/tenon.v1.AdminService/RotateSecretKey"
-	AdminService_ReloadConfig_FullMethodName     = "/tenon.v1.AdminService/ReloadConfig"
-	AdminService_RunPluginCommand_FullMethodName = "/tenon.v1.AdminService/RunPluginCommand"
+	AdminService_GetStatus_FullMethodName         = "/tenon.v1.AdminService/GetStatus"
+	AdminService_ListPlugins_FullMethodName       = "/tenon.v1.AdminService/ListPlugins"
+	AdminService_AddPlugin_FullMethodName         = "/tenon.v1.AdminService/AddPlugin"
+	AdminService_LoadPlugin_FullMethodName        = "/tenon.v1.AdminService/LoadPlugin"
+	AdminService_ReloadPlugin_FullMethodName      = "/tenon.v1.AdminService/ReloadPlugin"
+	AdminService_UpdatePlugin_FullMethodName      = "/tenon.v1.AdminService/UpdatePlugin"
+	AdminService_RollBackPlugin_FullMethodName    = "/tenon.v1.AdminService/RollBackPlugin"
+	AdminService_DebugPlugin_FullMethodName       = "/tenon.v1.AdminService/DebugPlugin"
+	AdminService_UnloadPlugin_FullMethodName      = "/tenon.v1.AdminService/UnloadPlugin"
+	AdminService_RemovePlugin_FullMethodName      = "/tenon.v1.AdminService/RemovePlugin"
+	AdminService_ReadPluginLog_FullMethodName     = "/tenon.v1.AdminService/ReadPluginLog"
+	AdminService_GetPluginConfig_FullMethodName   = "/tenon.v1.AdminService/GetPluginConfig"
+	AdminService_SetPluginConfig_FullMethodName   = "/tenon.v1.AdminService/SetPluginConfig"
+	AdminService_SetPluginSecret_FullMethodName   = "/tenon.v1.AdminService/SetPluginSecret"
+	AdminService_ListSecrets_FullMethodName       = "/tenon.v1.AdminService/ListSecrets"
+	AdminService_DeleteSecret_FullMethodName      = "/tenon.v1.AdminService/DeleteSecret"
+	AdminService_RotateSecretKey_FullMethodName   = "/tenon.v1.AdminService/RotateSecretKey"
+	AdminService_CheckRules_FullMethodName        = "/tenon.v1.AdminService/CheckRules"
+	AdminService_ListWithheldTools_FullMethodName = "/tenon.v1.AdminService/ListWithheldTools"
+	AdminService_AcceptTools_FullMethodName       = "/tenon.v1.AdminService/AcceptTools"
+	AdminService_ReloadConfig_FullMethodName      = "/tenon.v1.AdminService/ReloadConfig"
+	AdminService_RunPluginCommand_FullMethodName  = "/tenon.v1.AdminService/RunPluginCommand"
 )
 
 // AdminServiceClient is the client API for AdminService service.
@@ -81,6 +84,12 @@ type AdminServiceClient interface {
 	DeleteSecret(ctx context.Context, in *DeleteSecretRequest, opts ...grpc.CallOption) (*DeleteSecretResponse, error)
 	// Encrypts every kept secret with a new key, all of them or none.
 	RotateSecretKey(ctx context.Context, in *RotateSecretKeyRequest, opts ...grpc.CallOption) (*RotateSecretKeyResponse, error)
+	// Says which rule would decide a call. It calls nothing.
+	CheckRules(ctx context.Context, in *CheckRulesRequest, opts ...grpc.CallOption) (*CheckRulesResponse, error)
+	// The new and changed tools of a plugin with `pin_tools`.
+	ListWithheldTools(ctx context.Context, in *ListWithheldToolsRequest, opts ...grpc.CallOption) (*ListWithheldToolsResponse, error)
+	// Pins them as they were listed. It fails if one has changed since.
+	AcceptTools(ctx context.Context, in *AcceptToolsRequest, opts ...grpc.CallOption) (*AcceptToolsResponse, error)
 	// Applies config.yaml to this daemon. A bad file fails, and changes nothing.
 	ReloadConfig(ctx context.Context, in *ReloadConfigRequest, opts ...grpc.CallOption) (*ReloadConfigResponse, error)
 	// Any number of output, then exit_code.
@@ -328,6 +337,36 @@ func (c *adminServiceClient) RotateSecretKey(ctx context.Context, in *RotateSecr
 	return out, nil
 }
 
+func (c *adminServiceClient) CheckRules(ctx context.Context, in *CheckRulesRequest, opts ...grpc.CallOption) (*CheckRulesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckRulesResponse)
+	err := c.cc.Invoke(ctx, AdminService_CheckRules_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ListWithheldTools(ctx context.Context, in *ListWithheldToolsRequest, opts ...grpc.CallOption) (*ListWithheldToolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWithheldToolsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListWithheldTools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) AcceptTools(ctx context.Context, in *AcceptToolsRequest, opts ...grpc.CallOption) (*AcceptToolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AcceptToolsResponse)
+	err := c.cc.Invoke(ctx, AdminService_AcceptTools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminServiceClient) ReloadConfig(ctx context.Context, in *ReloadConfigRequest, opts ...grpc.CallOption) (*ReloadConfigResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReloadConfigResponse)
@@ -398,6 +437,12 @@ type AdminServiceServer interface {
 	DeleteSecret(context.Context, *DeleteSecretRequest) (*DeleteSecretResponse, error)
 	// Encrypts every kept secret with a new key, all of them or none.
 	RotateSecretKey(context.Context, *RotateSecretKeyRequest) (*RotateSecretKeyResponse, error)
+	// Says which rule would decide a call. It calls nothing.
+	CheckRules(context.Context, *CheckRulesRequest) (*CheckRulesResponse, error)
+	// The new and changed tools of a plugin with `pin_tools`.
+	ListWithheldTools(context.Context, *ListWithheldToolsRequest) (*ListWithheldToolsResponse, error)
+	// Pins them as they were listed. It fails if one has changed since.
+	AcceptTools(context.Context, *AcceptToolsRequest) (*AcceptToolsResponse, error)
 	// Applies config.yaml to this daemon. A bad file fails, and changes nothing.
 	ReloadConfig(context.Context, *ReloadConfigRequest) (*ReloadConfigResponse, error)
 	// Any number of output, then exit_code.
@@ -462,6 +507,15 @@ func (UnimplementedAdminServiceServer) DeleteSecret(context.Context, *DeleteSecr
 }
 func (UnimplementedAdminServiceServer) RotateSecretKey(context.Context, *RotateSecretKeyRequest) (*RotateSecretKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RotateSecretKey not implemented")
+}
+func (UnimplementedAdminServiceServer) CheckRules(context.Context, *CheckRulesRequest) (*CheckRulesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckRules not implemented")
+}
+func (UnimplementedAdminServiceServer) ListWithheldTools(context.Context, *ListWithheldToolsRequest) (*ListWithheldToolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWithheldTools not implemented")
+}
+func (UnimplementedAdminServiceServer) AcceptTools(context.Context, *AcceptToolsRequest) (*AcceptToolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AcceptTools not implemented")
 }
 func (UnimplementedAdminServiceServer) ReloadConfig(context.Context, *ReloadConfigRequest) (*ReloadConfigResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReloadConfig not implemented")
@@ -747,6 +801,60 @@ func _AdminService_RotateSecretKey_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_CheckRules_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckRulesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).CheckRules(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_CheckRules_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).CheckRules(ctx, req.(*CheckRulesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ListWithheldTools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWithheldToolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListWithheldTools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListWithheldTools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListWithheldTools(ctx, req.(*ListWithheldToolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_AcceptTools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AcceptToolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).AcceptTools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_AcceptTools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).AcceptTools(ctx, req.(*AcceptToolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AdminService_ReloadConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReloadConfigRequest)
 	if err := dec(in); err != nil {
@@ -822,6 +930,18 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RotateSecretKey",
 			Handler:    _AdminService_RotateSecretKey_Handler,
+		},
+		{
+			MethodName: "CheckRules",
+			Handler:    _AdminService_CheckRules_Handler,
+		},
+		{
+			MethodName: "ListWithheldTools",
+			Handler:    _AdminService_ListWithheldTools_Handler,
+		},
+		{
+			MethodName: "AcceptTools",
+			Handler:    _AdminService_AcceptTools_Handler,
 		},
 		{
 			MethodName: "ReloadConfig",

@@ -24,10 +24,17 @@ const (
 
 type ReadCallLogRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many of the last calls to begin with. Default 50.
+	// How many of the last calls to begin with. Default 50, and at most 100,000 are given.
 	Last *uint32 `protobuf:"varint,1,opt,name=last,proto3,oneof" json:"last,omitempty"`
 	// Keeps the stream open for calls as they end.
-	Follow        bool `protobuf:"varint,2,opt,name=follow,proto3" json:"follow,omitempty"`
+	Follow bool `protobuf:"varint,2,opt,name=follow,proto3" json:"follow,omitempty"`
+	// Only calls that ended at or after `since`, and before `until`.
+	Since *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=until,proto3" json:"until,omitempty"`
+	// A tool's id, in which * stands for any text.
+	Tool          string `protobuf:"bytes,5,opt,name=tool,proto3" json:"tool,omitempty"`
+	Caller        string `protobuf:"bytes,6,opt,name=caller,proto3" json:"caller,omitempty"`
+	Outcome       string `protobuf:"bytes,7,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -76,10 +83,142 @@ func (x *ReadCallLogRequest) GetFollow() bool {
 	return false
 }
 
+func (x *ReadCallLogRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ReadCallLogRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *ReadCallLogRequest) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *ReadCallLogRequest) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
+}
+
+func (x *ReadCallLogRequest) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+type GetCallRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCallRequest) Reset() {
+	*x = GetCallRequest{}
+	mi := &file_tenon_v1_calls_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallRequest) ProtoMessage() {}
+
+func (x *GetCallRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_calls_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallRequest.ProtoReflect.Descriptor instead.
+func (*GetCallRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *GetCallRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type GetCallResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Calls []*CallRecord          `protobuf:"bytes,1,rep,name=calls,proto3" json:"calls,omitempty"`
+	// The tree has more than the 1,000 calls or 3 MiB that are given.
+	CutShort      bool `protobuf:"varint,2,opt,name=cut_short,json=cutShort,proto3" json:"cut_short,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCallResponse) Reset() {
+	*x = GetCallResponse{}
+	mi := &file_tenon_v1_calls_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallResponse) ProtoMessage() {}
+
+func (x *GetCallResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_calls_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallResponse.ProtoReflect.Descriptor instead.
+func (*GetCallResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GetCallResponse) GetCalls() []*CallRecord {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
+func (x *GetCallResponse) GetCutShort() bool {
+	if x != nil {
+		return x.CutShort
+	}
+	return false
+}
+
 type CallRecords struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Calls []*CallRecord          `protobuf:"bytes,1,rep,name=calls,proto3" json:"calls,omitempty"`
-	// How many calls before these left the log while the reader was behind.
+	// It is 0, since a follower reads the history at its own pace.
 	Missed        uint32 `protobuf:"varint,2,opt,name=missed,proto3" json:"missed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -87,7 +226,7 @@ type CallRecords struct {
 
 func (x *CallRecords) Reset() {
 	*x = CallRecords{}
-	mi := &file_tenon_v1_calls_proto_msgTypes[1]
+	mi := &file_tenon_v1_calls_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -99,7 +238,7 @@ func (x *CallRecords) String() string {
 func (*CallRecords) ProtoMessage() {}
 
 func (x *CallRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_calls_proto_msgTypes[1]
+	mi := &file_tenon_v1_calls_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -112,7 +251,7 @@ func (x *CallRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallRecords.ProtoReflect.Descriptor instead.
 func (*CallRecords) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{1}
+	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CallRecords) GetCalls() []*CallRecord {
@@ -139,20 +278,40 @@ type CallRecord struct {
 	// With any wait for the plugin. 0 for a refusal.
 	DurationMs float64 `protobuf:"fixed64,4,opt,name=duration_ms,json=durationMs,proto3" json:"duration_ms,omitempty"`
 	// "ok", "failed", "timeout", "cancelled", or "refused" for a call that was never begun.
+	// A destructive or approved call is "unfinished", with its start as `ended_at`, while it runs or if its broker died.
 	Outcome string `protobuf:"bytes,5,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// The error's reason, else the name of its status code. Empty for "ok".
 	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The operation that the call was made for, if any.
 	OperationId string `protobuf:"bytes,7,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
 	// The W3C trace that the call was part of, if any.
-	TraceId       string `protobuf:"bytes,8,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
+	TraceId string `protobuf:"bytes,8,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
+	Id      string `protobuf:"bytes,9,opt,name=id,proto3" json:"id,omitempty"`
+	// The call that it was made or queued for, if any.
+	ParentId string `protobuf:"bytes,10,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
+	// The id of the client token, if there was one.
+	TokenId string `protobuf:"bytes,11,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
+	// The other principals whose calls or events led to it.
+	Chain []string `protobuf:"bytes,12,rep,name=chain,proto3" json:"chain,omitempty"`
+	// The error's message, cut at 1,000 characters.
+	Error string `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
+	// The rule that decided, from 1, as config.yaml was then. 0 if none matched.
+	Rule       uint32 `protobuf:"varint,14,opt,name=rule,proto3" json:"rule,omitempty"`
+	ApprovalId string `protobuf:"bytes,15,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	// Who approved or denied it.
+	DecidedBy string `protobuf:"bytes,16,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
+	// The first 100 memories that it wrote.
+	MemoryIds []string `protobuf:"bytes,17,rep,name=memory_ids,json=memoryIds,proto3" json:"memory_ids,omitempty"`
+	// Only from GetCall, for the tools of `history.payloads`. Each is JSON, cut at 16,384 characters.
+	Input         string `protobuf:"bytes,18,opt,name=input,proto3" json:"input,omitempty"`
+	Output        string `protobuf:"bytes,19,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CallRecord) Reset() {
 	*x = CallRecord{}
-	mi := &file_tenon_v1_calls_proto_msgTypes[2]
+	mi := &file_tenon_v1_calls_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -164,7 +323,7 @@ func (x *CallRecord) String() string {
 func (*CallRecord) ProtoMessage() {}
 
 func (x *CallRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_calls_proto_msgTypes[2]
+	mi := &file_tenon_v1_calls_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -177,7 +336,7 @@ func (x *CallRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallRecord.ProtoReflect.Descriptor instead.
 func (*CallRecord) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{2}
+	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CallRecord) GetEndedAt() *timestamppb.Timestamp {
@@ -236,18 +395,105 @@ func (x *CallRecord) GetTraceId() string {
 	return ""
 }
 
+func (x *CallRecord) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *CallRecord) GetParentId() string {
+	if x != nil {
+		return x.ParentId
+	}
+	return ""
+}
+
+func (x *CallRecord) GetTokenId() string {
+	if x != nil {
+		return x.TokenId
+	}
+	return ""
+}
+
+func (x *CallRecord) GetChain() []string {
+	if x != nil {
+		return x.Chain
+	}
+	return nil
+}
+
+func (x *CallRecord) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *CallRecord) GetRule() uint32 {
+	if x != nil {
+		return x.Rule
+	}
+	return 0
+}
+
+func (x *CallRecord) GetApprovalId() string {
+	if x != nil {
+		return x.ApprovalId
+	}
+	return ""
+}
+
+func (x *CallRecord) GetDecidedBy() string {
+	if x != nil {
+		return x.DecidedBy
+	}
+	return ""
+}
+
+func (x *CallRecord) GetMemoryIds() []string {
+	if x != nil {
+		return x.MemoryIds
+	}
+	return nil
+}
+
+func (x *CallRecord) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *CallRecord) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
 var File_tenon_v1_calls_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x14tenon/v1/calls.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"N\n" +
+	"\x14tenon/v1/calls.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x01\n" +
 	"\x12ReadCallLogRequest\x12\x17\n" +
 	"\x04last\x18\x01 \x01(\rH\x00R\x04last\x88\x01\x01\x12\x16\n" +
-	"\x06follow\x18\x02 \x01(\bR\x06followB\a\n" +
-	"\x05_last\"Q\n" +
+	"\x06follow\x18\x02 \x01(\bR\x06follow\x120\n" +
+	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x12\n" +
+	"\x04tool\x18\x05 \x01(\tR\x04tool\x12\x16\n" +
+	"\x06caller\x18\x06 \x01(\tR\x06caller\x12\x18\n" +
+	"\aoutcome\x18\a \x01(\tR\aoutcomeB\a\n" +
+	"\x05_last\" \n" +
+	"\x0eGetCallRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"Z\n" +
+	"\x0fGetCallResponse\x12*\n" +
+	"\x05calls\x18\x01 \x03(\v2\x14.tenon.v1.CallRecordR\x05calls\x12\x1b\n" +
+	"\tcut_short\x18\x02 \x01(\bR\bcutShort\"Q\n" +
 	"\vCallRecords\x12*\n" +
 	"\x05calls\x18\x01 \x03(\v2\x14.tenon.v1.CallRecordR\x05calls\x12\x16\n" +
-	"\x06missed\x18\x02 \x01(\rR\x06missed\"\x80\x02\n" +
+	"\x06missed\x18\x02 \x01(\rR\x06missed\"\x95\x04\n" +
 	"\n" +
 	"CallRecord\x125\n" +
 	"\bended_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x16\n" +
@@ -258,9 +504,25 @@ const file_tenon_v1_calls_proto_rawDesc = "" +
 	"\aoutcome\x18\x05 \x01(\tR\aoutcome\x12\x16\n" +
 	"\x06reason\x18\x06 \x01(\tR\x06reason\x12!\n" +
 	"\foperation_id\x18\a \x01(\tR\voperationId\x12\x19\n" +
-	"\btrace_id\x18\b \x01(\tR\atraceId2V\n" +
+	"\btrace_id\x18\b \x01(\tR\atraceId\x12\x0e\n" +
+	"\x02id\x18\t \x01(\tR\x02id\x12\x1b\n" +
+	"\tparent_id\x18\n" +
+	" \x01(\tR\bparentId\x12\x19\n" +
+	"\btoken_id\x18\v \x01(\tR\atokenId\x12\x14\n" +
+	"\x05chain\x18\f \x03(\tR\x05chain\x12\x14\n" +
+	"\x05error\x18\r \x01(\tR\x05error\x12\x12\n" +
+	"\x04rule\x18\x0e \x01(\rR\x04rule\x12\x1f\n" +
+	"\vapproval_id\x18\x0f \x01(\tR\n" +
+	"approvalId\x12\x1d\n" +
+	"\n" +
+	"decided_by\x18\x10 \x01(\tR\tdecidedBy\x12\x1d\n" +
+	"\n" +
+	"memory_ids\x18\x11 \x03(\tR\tmemoryIds\x12\x14\n" +
+	"\x05input\x18\x12 \x01(\tR\x05input\x12\x16\n" +
+	"\x06output\x18\x13 \x01(\tR\x06output2\x96\x01\n" +
 	"\x0eCallLogService\x12D\n" +
-	"\vReadCallLog\x12\x1c.tenon.v1.ReadCallLogRequest\x1a\x15.tenon.v1.CallRecords0\x01B,\n" +
+	"\vReadCallLog\x12\x1c.tenon.v1.ReadCallLogRequest\x1a\x15.tenon.v1.CallRecords0\x01\x12>\n" +
+	"\aGetCall\x12\x18.tenon.v1.GetCallRequest\x1a\x19.tenon.v1.GetCallResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -275,23 +537,30 @@ func file_tenon_v1_calls_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_calls_proto_rawDescData
 }
 
-var file_tenon_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_tenon_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_tenon_v1_calls_proto_goTypes = []any{
 	(*ReadCallLogRequest)(nil),    // 0: tenon.v1.ReadCallLogRequest
-	(*CallRecords)(nil),           // 1: tenon.v1.CallRecords
-	(*CallRecord)(nil),            // 2: tenon.v1.CallRecord
-	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
+	(*GetCallRequest)(nil),        // 1: tenon.v1.GetCallRequest
+	(*GetCallResponse)(nil),       // 2: tenon.v1.GetCallResponse
+	(*CallRecords)(nil),           // 3: tenon.v1.CallRecords
+	(*CallRecord)(nil),            // 4: tenon.v1.CallRecord
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
 }
 var file_tenon_v1_calls_proto_depIdxs = []int32{
-	2, // 0: tenon.v1.CallRecords.calls:type_name -> tenon.v1.CallRecord
-	3, // 1: tenon.v1.CallRecord.ended_at:type_name -> google.protobuf.Timestamp
-	0, // 2: tenon.v1.CallLogService.ReadCallLog:input_type -> tenon.v1.ReadCallLogRequest
-	1, // 3: tenon.v1.CallLogService.ReadCallLog:output_type -> tenon.v1.CallRecords
-	3, // [3:4] is the sub-list for method output_type
-	2, // [2:3] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	5, // 0: tenon.v1.ReadCallLogRequest.since:type_name -> google.protobuf.Timestamp
+	5, // 1: tenon.v1.ReadCallLogRequest.until:type_name -> google.protobuf.Timestamp
+	4, // 2: tenon.v1.GetCallResponse.calls:type_name -> tenon.v1.CallRecord
+	4, // 3: tenon.v1.CallRecords.calls:type_name -> tenon.v1.CallRecord
+	5, // 4: tenon.v1.CallRecord.ended_at:type_name -> google.protobuf.Timestamp
+	0, // 5: tenon.v1.CallLogService.ReadCallLog:input_type -> tenon.v1.ReadCallLogRequest
+	1, // 6: tenon.v1.CallLogService.GetCall:input_type -> tenon.v1.GetCallRequest
+	3, // 7: tenon.v1.CallLogService.ReadCallLog:output_type -> tenon.v1.CallRecords
+	2, // 8: tenon.v1.CallLogService.GetCall:output_type -> tenon.v1.GetCallResponse
+	7, // [7:9] is the sub-list for method output_type
+	5, // [5:7] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_calls_proto_init() }
@@ -306,7 +575,7 @@ func file_tenon_v1_calls_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_calls_proto_rawDesc), len(file_tenon_v1_calls_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,16 +20,19 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	CallLogService_ReadCallLog_FullMethodName = "/tenon.v1.CallLogService/ReadCallLog"
+	CallLogService_GetCall_FullMethodName     = "/tenon.v1.CallLogService/GetCall"
 )
 
 // CallLogServiceClient is the client API for CallLogService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// The last tool calls, from the daemon's memory and without payloads. Only the operator may use it.
+// The history of tool calls, from all brokers of a database. Only the operator may use it.
 type CallLogServiceClient interface {
 	// In the order in which they ended.
 	ReadCallLog(ctx context.Context, in *ReadCallLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CallRecords], error)
+	// A call with the calls that it led to, each after its parent, and with any input and output that were kept.
+	GetCall(ctx context.Context, in *GetCallRequest, opts ...grpc.CallOption) (*GetCallResponse, error)
 }
 
 type callLogServiceClient struct {
@@ -59,14 +62,26 @@ func (c *callLogServiceClient) ReadCallLog(ctx context.Context, in *ReadCallLogR
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type CallLogService_ReadCallLogClient = grpc.ServerStreamingClient[CallRecords]
 
+func (c *callLogServiceClient) GetCall(ctx context.Context, in *GetCallRequest, opts ...grpc.CallOption) (*GetCallResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetCallResponse)
+	err := c.cc.Invoke(ctx, CallLogService_GetCall_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // CallLogServiceServer is the server API for CallLogService service.
 // All implementations must embed UnimplementedCallLogServiceServer
 // for forward compatibility.
 //
-// The last tool calls, from the daemon's memory and without payloads. Only the operator may use it.
+// The history of tool calls, from all brokers of a database. Only the operator may use it.
 type CallLogServiceServer interface {
 	// In the order in which they ended.
 	ReadCallLog(*ReadCallLogRequest, grpc.ServerStreamingServer[CallRecords]) error
+	// A call with the calls that it led to, each after its parent, and with any input and output that were kept.
+	GetCall(context.Context, *GetCallRequest) (*GetCallResponse, error)
 	mustEmbedUnimplementedCallLogServiceServer()
 }
 
@@ -79,6 +94,9 @@ type UnimplementedCallLogServiceServer struct{}
 
 func (UnimplementedCallLogServiceServer) ReadCallLog(*ReadCallLogRequest, grpc.ServerStreamingServer[CallRecords]) error {
 	return status.Error(codes.Unimplemented, "method ReadCallLog not implemented")
+}
+func (UnimplementedCallLogServiceServer) GetCall(context.Context, *GetCallRequest) (*GetCallResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetCall not implemented")
 }
 func (UnimplementedCallLogServiceServer) mustEmbedUnimplementedCallLogServiceServer() {}
 func (UnimplementedCallLogServiceServer) testEmbeddedByValue()                        {}
@@ -112,13 +130,36 @@ func _CallLogService_ReadCallLog_Handler(srv interface{}, stream grpc.ServerStre
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type CallLogService_ReadCallLogServer = grpc.ServerStreamingServer[CallRecords]
 
+func _CallLogService_GetCall_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetCallRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CallLogServiceServer).GetCall(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CallLogService_GetCall_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CallLogServiceServer).GetCall(ctx, req.(*GetCallRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // CallLogService_ServiceDesc is the grpc.ServiceDesc for CallLogService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var CallLogService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "tenon.v1.CallLogService",
 	HandlerType: (*CallLogServiceServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "GetCall",
+			Handler:    _CallLogService_GetCall_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "ReadCallLog",

@@ -29,7 +29,7 @@ type Token struct {
 	// The name, a dot, and the eight characters that follow "tenon_" in the value. It is no secret.
 	Id   string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Patterns of tools appear as "tools.call:<pattern>".
+	// Patterns of tools appear as "tools.call:<pattern>". A token that was made with `only` has "only" too.
 	Permissions []string `protobuf:"bytes,3,rep,name=permissions,proto3" json:"permissions,omitempty"`
 	// Empty means every stack.
 	StackIds  []string               `protobuf:"bytes,4,rep,name=stack_ids,json=stackIds,proto3" json:"stack_ids,omitempty"`
@@ -124,15 +124,19 @@ type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Spelled as a plugin's name is.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Empty means a client's defaults.
+	// Empty means a client's defaults, which do not include "approve".
 	Permissions []string `protobuf:"bytes,2,rep,name=permissions,proto3" json:"permissions,omitempty"`
-	// Patterns of tool ids, in which * stands for any text. They take the place of the permission "tools.call".
+	// Patterns of tool ids, in which * stands for any text and a leading ! excludes.
+	// They take the place of the permission "tools.call".
 	Tools []string `protobuf:"bytes,3,rep,name=tools,proto3" json:"tools,omitempty"`
 	// Empty means every stack. A request that names none works on the active stack if it is listed, else on the first.
 	// The list also binds what a plugin does, or queues, for one of the token's calls.
 	StackIds []string `protobuf:"bytes,4,rep,name=stack_ids,json=stackIds,proto3" json:"stack_ids,omitempty"`
 	// At most 100 years. Absent means that it never expires.
-	Lifetime      *durationpb.Duration `protobuf:"bytes,5,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	Lifetime *durationpb.Duration `protobuf:"bytes,5,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	// Patterns of tools that it may call, and nothing else. It cannot be given with `permissions` or `tools`.
+	// What a built-in tool or an added workflow needs holds inside that call alone.
+	Only          []string `protobuf:"bytes,6,rep,name=only,proto3" json:"only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -198,6 +202,13 @@ func (x *CreateTokenRequest) GetStackIds() []string {
 func (x *CreateTokenRequest) GetLifetime() *durationpb.Duration {
 	if x != nil {
 		return x.Lifetime
+	}
+	return nil
+}
+
+func (x *CreateTokenRequest) GetOnly() []string {
+	if x != nil {
+		return x.Only
 	}
 	return nil
 }
@@ -465,13 +476,14 @@ const file_tenon_v1_tokens_proto_rawDesc = "" +
 	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
 	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x18\n" +
-	"\aexpired\x18\a \x01(\bR\aexpired\"\xb4\x01\n" +
+	"\aexpired\x18\a \x01(\bR\aexpired\"\xc8\x01\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vpermissions\x18\x02 \x03(\tR\vpermissions\x12\x14\n" +
 	"\x05tools\x18\x03 \x03(\tR\x05tools\x12\x1b\n" +
 	"\tstack_ids\x18\x04 \x03(\tR\bstackIds\x125\n" +
-	"\blifetime\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\blifetime\"R\n" +
+	"\blifetime\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\blifetime\x12\x12\n" +
+	"\x04only\x18\x06 \x03(\tR\x04only\"R\n" +
 	"\x13CreateTokenResponse\x12%\n" +
 	"\x05token\x18\x01 \x01(\v2\x0f.tenon.v1.TokenR\x05token\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"O\n" +

@@ -113,7 +113,9 @@ type ToolDefinition struct {
 	// Asks for the context's workflow_state_json, which can be large.
 	ReadsWorkflowState bool `protobuf:"varint,12,opt,name=reads_workflow_state,json=readsWorkflowState,proto3" json:"reads_workflow_state,omitempty"`
 	// Inputs that the tool accepts, each an object. `tenon plugin verify` calls the tool with them.
-	ExamplesJson  []string `protobuf:"bytes,13,rep,name=examples_json,json=examplesJson,proto3" json:"examples_json,omitempty"`
+	ExamplesJson []string `protobuf:"bytes,13,rep,name=examples_json,json=examplesJson,proto3" json:"examples_json,omitempty"`
+	// It may delete or overwrite what cannot be brought back. Rules can ask for it, and the history keeps each call.
+	Destructive   bool `protobuf:"varint,14,opt,name=destructive,proto3" json:"destructive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -237,6 +239,13 @@ func (x *ToolDefinition) GetExamplesJson() []string {
 		return x.ExamplesJson
 	}
 	return nil
+}
+
+func (x *ToolDefinition) GetDestructive() bool {
+	if x != nil {
+		return x.Destructive
+	}
+	return false
 }
 
 // What one call of a tool knows and may use.
@@ -1290,7 +1299,7 @@ var File_tenon_v1_tools_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\n" +
-	"\x14tenon/v1/tools.proto\x12\btenon.v1\x1a\x19google/protobuf/any.proto\"\xe7\x03\n" +
+	"\x14tenon/v1/tools.proto\x12\btenon.v1\x1a\x19google/protobuf/any.proto\"\x89\x04\n" +
 	"\x0eToolDefinition\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1308,7 +1317,8 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	" \x01(\rH\x00R\ttimeoutMs\x88\x01\x01\x12 \n" +
 	"\tmin_trust\x18\v \x01(\x01H\x01R\bminTrust\x88\x01\x01\x120\n" +
 	"\x14reads_workflow_state\x18\f \x01(\bR\x12readsWorkflowState\x12#\n" +
-	"\rexamples_json\x18\r \x03(\tR\fexamplesJsonB\r\n" +
+	"\rexamples_json\x18\r \x03(\tR\fexamplesJson\x12 \n" +
+	"\vdestructive\x18\x0e \x01(\bR\vdestructiveB\r\n" +
 	"\v_timeout_msB\f\n" +
 	"\n" +
 	"_min_trust\"\xd4\x02\n" +

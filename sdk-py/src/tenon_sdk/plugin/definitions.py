@@ -36,6 +36,8 @@ class ToolOptions(TypedDict, total=False):
     read_only: bool
     idempotent: bool
     """Running it twice does no more than running it once."""
+    destructive: bool
+    """It may delete or overwrite what cannot be brought back."""
     timeout_ms: int | None
     min_trust: float | None
     """The trust, from 0 to 1, that a caller needs."""

@@ -45,6 +45,7 @@ class ToolInfo:
     idempotent: bool
     timeout_ms: int | None
     min_trust: float | None
+    destructive: bool = False
 
 
 class CallOptions(TypedDict, total=False):

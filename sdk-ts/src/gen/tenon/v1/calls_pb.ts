@@ -12,14 +12,14 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/calls.proto.
  */
 export const file_tenon_v1_calls: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9jYWxscy5wcm90bxIIdGVub24udjEiQAoSUmVhZENhbGxMb2dSZXF1ZXN0EhEKBGxhc3QYASABKA1IAIgBARIOCgZmb2xsb3cYAiABKAhCBwoFX2xhc3QiQgoLQ2FsbFJlY29yZHMSIwoFY2FsbHMYASADKAsyFC50ZW5vbi52MS5DYWxsUmVjb3JkEg4KBm1pc3NlZBgCIAEoDSK2AQoKQ2FsbFJlY29yZBIsCghlbmRlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGY2FsbGVyGAIgASgJEgwKBHRvb2wYAyABKAkSEwoLZHVyYXRpb25fbXMYBCABKAESDwoHb3V0Y29tZRgFIAEoCRIOCgZyZWFzb24YBiABKAkSFAoMb3BlcmF0aW9uX2lkGAcgASgJEhAKCHRyYWNlX2lkGAggASgJMlYKDkNhbGxMb2dTZXJ2aWNlEkQKC1JlYWRDYWxsTG9nEhwudGVub24udjEuUmVhZENhbGxMb2dSZXF1ZXN0GhUudGVub24udjEuQ2FsbFJlY29yZHMwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
+  fileDesc("ChR0ZW5vbi92MS9jYWxscy5wcm90bxIIdGVub24udjEixQEKElJlYWRDYWxsTG9nUmVxdWVzdBIRCgRsYXN0GAEgASgNSACIAQESDgoGZm9sbG93GAIgASgIEikKBXNpbmNlGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEdG9vbBgFIAEoCRIOCgZjYWxsZXIYBiABKAkSDwoHb3V0Y29tZRgHIAEoCUIHCgVfbGFzdCIcCg5HZXRDYWxsUmVxdWVzdBIKCgJpZBgBIAEoCSJJCg9HZXRDYWxsUmVzcG9uc2USIwoFY2FsbHMYASADKAsyFC50ZW5vbi52MS5DYWxsUmVjb3JkEhEKCWN1dF9zaG9ydBgCIAEoCCJCCgtDYWxsUmVjb3JkcxIjCgVjYWxscxgBIAMoCzIULnRlbm9uLnYxLkNhbGxSZWNvcmQSDgoGbWlzc2VkGAIgASgNIu8CCgpDYWxsUmVjb3JkEiwKCGVuZGVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZjYWxsZXIYAiABKAkSDAoEdG9vbBgDIAEoCRITCgtkdXJhdGlvbl9tcxgEIAEoARIPCgdvdXRjb21lGAUgASgJEg4KBnJlYXNvbhgGIAEoCRIUCgxvcGVyYXRpb25faWQYByABKAkSEAoIdHJhY2VfaWQYCCABKAkSCgoCaWQYCSABKAkSEQoJcGFyZW50X2lkGAogASgJEhAKCHRva2VuX2lkGAsgASgJEg0KBWNoYWluGAwgAygJEg0KBWVycm9yGA0gASgJEgwKBHJ1bGUYDiABKA0SEwoLYXBwcm92YWxfaWQYDyABKAkSEgoKZGVjaWRlZF9ieRgQIAEoCRISCgptZW1vcnlfaWRzGBEgAygJEg0KBWlucHV0GBIgASgJEg4KBm91dHB1dBgTIAEoCTKWAQoOQ2FsbExvZ1NlcnZpY2USRAoLUmVhZENhbGxMb2cSHC50ZW5vbi52MS5SZWFkQ2FsbExvZ1JlcXVlc3QaFS50ZW5vbi52MS5DYWxsUmVjb3JkczABEj4KB0dldENhbGwSGC50ZW5vbi52MS5HZXRDYWxsUmVxdWVzdBoZLnRlbm9uLnYxLkdldENhbGxSZXNwb25zZUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
 
 /**
  * @generated from message tenon.v1.ReadCallLogRequest
  */
 export type ReadCallLogRequest = Message<"tenon.v1.ReadCallLogRequest"> & {
   /**
-   * How many of the last calls to begin with. Default 50.
+   * How many of the last calls to begin with. Default 50, and at most 100,000 are given.
    *
    * @generated from field: optional uint32 last = 1;
    */
@@ -31,6 +31,35 @@ export type ReadCallLogRequest = Message<"tenon.v1.ReadCallLogRequest"> & {
    * @generated from field: bool follow = 2;
    */
   follow: boolean;
+
+  /**
+   * Only calls that ended at or after `since`, and before `until`.
+   *
+   * @generated from field: google.protobuf.Timestamp since = 3;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp until = 4;
+   */
+  until?: Timestamp | undefined;
+
+  /**
+   * A tool's id, in which * stands for any text.
+   *
+   * @generated from field: string tool = 5;
+   */
+  tool: string;
+
+  /**
+   * @generated from field: string caller = 6;
+   */
+  caller: string;
+
+  /**
+   * @generated from field: string outcome = 7;
+   */
+  outcome: string;
 };
 
 /**
@@ -39,6 +68,47 @@ export type ReadCallLogRequest = Message<"tenon.v1.ReadCallLogRequest"> & {
  */
 export const ReadCallLogRequestSchema: GenMessage<ReadCallLogRequest> = /*@__PURE__*/
   messageDesc(file_tenon_v1_calls, 0);
+
+/**
+ * @generated from message tenon.v1.GetCallRequest
+ */
+export type GetCallRequest = Message<"tenon.v1.GetCallRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+};
+
+/**
+ * Describes the message tenon.v1.GetCallRequest.
+ * Use `create(GetCallRequestSchema)` to create a new message.
+ */
+export const GetCallRequestSchema: GenMessage<GetCallRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_calls, 1);
+
+/**
+ * @generated from message tenon.v1.GetCallResponse
+ */
+export type GetCallResponse = Message<"tenon.v1.GetCallResponse"> & {
+  /**
+   * @generated from field: repeated tenon.v1.CallRecord calls = 1;
+   */
+  calls: CallRecord[];
+
+  /**
+   * The tree has more than the 1,000 calls or 3 MiB that are given.
+   *
+   * @generated from field: bool cut_short = 2;
+   */
+  cutShort: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.GetCallResponse.
+ * Use `create(GetCallResponseSchema)` to create a new message.
+ */
+export const GetCallResponseSchema: GenMessage<GetCallResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_calls, 2);
 
 /**
  * @generated from message tenon.v1.CallRecords
@@ -50,7 +120,7 @@ export type CallRecords = Message<"tenon.v1.CallRecords"> & {
   calls: CallRecord[];
 
   /**
-   * How many calls before these left the log while the reader was behind.
+   * It is 0, since a follower reads the history at its own pace.
    *
    * @generated from field: uint32 missed = 2;
    */
@@ -62,7 +132,7 @@ export type CallRecords = Message<"tenon.v1.CallRecords"> & {
  * Use `create(CallRecordsSchema)` to create a new message.
  */
 export const CallRecordsSchema: GenMessage<CallRecords> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_calls, 1);
+  messageDesc(file_tenon_v1_calls, 3);
 
 /**
  * @generated from message tenon.v1.CallRecord
@@ -96,6 +166,7 @@ export type CallRecord = Message<"tenon.v1.CallRecord"> & {
 
   /**
    * "ok", "failed", "timeout", "cancelled", or "refused" for a call that was never begun.
+   * A destructive or approved call is "unfinished", with its start as `ended_at`, while it runs or if its broker died.
    *
    * @generated from field: string outcome = 5;
    */
@@ -121,6 +192,77 @@ export type CallRecord = Message<"tenon.v1.CallRecord"> & {
    * @generated from field: string trace_id = 8;
    */
   traceId: string;
+
+  /**
+   * @generated from field: string id = 9;
+   */
+  id: string;
+
+  /**
+   * The call that it was made or queued for, if any.
+   *
+   * @generated from field: string parent_id = 10;
+   */
+  parentId: string;
+
+  /**
+   * The id of the client token, if there was one.
+   *
+   * @generated from field: string token_id = 11;
+   */
+  tokenId: string;
+
+  /**
+   * The other principals whose calls or events led to it.
+   *
+   * @generated from field: repeated string chain = 12;
+   */
+  chain: string[];
+
+  /**
+   * The error's message, cut at 1,000 characters.
+   *
+   * @generated from field: string error = 13;
+   */
+  error: string;
+
+  /**
+   * The rule that decided, from 1, as config.yaml was then. 0 if none matched.
+   *
+   * @generated from field: uint32 rule = 14;
+   */
+  rule: number;
+
+  /**
+   * @generated from field: string approval_id = 15;
+   */
+  approvalId: string;
+
+  /**
+   * Who approved or denied it.
+   *
+   * @generated from field: string decided_by = 16;
+   */
+  decidedBy: string;
+
+  /**
+   * The first 100 memories that it wrote.
+   *
+   * @generated from field: repeated string memory_ids = 17;
+   */
+  memoryIds: string[];
+
+  /**
+   * Only from GetCall, for the tools of `history.payloads`. Each is JSON, cut at 16,384 characters.
+   *
+   * @generated from field: string input = 18;
+   */
+  input: string;
+
+  /**
+   * @generated from field: string output = 19;
+   */
+  output: string;
 };
 
 /**
@@ -128,10 +270,10 @@ export type CallRecord = Message<"tenon.v1.CallRecord"> & {
  * Use `create(CallRecordSchema)` to create a new message.
  */
 export const CallRecordSchema: GenMessage<CallRecord> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_calls, 2);
+  messageDesc(file_tenon_v1_calls, 4);
 
 /**
- * The last tool calls, from the daemon's memory and without payloads. Only the operator may use it.
+ * The history of tool calls, from all brokers of a database. Only the operator may use it.
  *
  * @generated from service tenon.v1.CallLogService
  */
@@ -145,6 +287,16 @@ export const CallLogService: GenService<{
     methodKind: "server_streaming";
     input: typeof ReadCallLogRequestSchema;
     output: typeof CallRecordsSchema;
+  },
+  /**
+   * A call with the calls that it led to, each after its parent, and with any input and output that were kept.
+   *
+   * @generated from rpc tenon.v1.CallLogService.GetCall
+   */
+  getCall: {
+    methodKind: "unary";
+    input: typeof GetCallRequestSchema;
+    output: typeof GetCallResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_calls, 0);

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/tokens.proto.
  */
 export const file_tenon_v1_tokens: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS90b2tlbnMucHJvdG8SCHRlbm9uLnYxIroBCgVUb2tlbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEhMKC3Blcm1pc3Npb25zGAMgAygJEhEKCXN0YWNrX2lkcxgEIAMoCRIuCgpjcmVhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpleHBpcmVzX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdleHBpcmVkGAcgASgIIoYBChJDcmVhdGVUb2tlblJlcXVlc3QSDAoEbmFtZRgBIAEoCRITCgtwZXJtaXNzaW9ucxgCIAMoCRINCgV0b29scxgDIAMoCRIRCglzdGFja19pZHMYBCADKAkSKwoIbGlmZXRpbWUYBSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iRAoTQ3JlYXRlVG9rZW5SZXNwb25zZRIeCgV0b2tlbhgBIAEoCzIPLnRlbm9uLnYxLlRva2VuEg0KBXZhbHVlGAIgASgJIjoKEUxpc3RUb2tlbnNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoDRISCgpwYWdlX3Rva2VuGAIgASgJIk4KEkxpc3RUb2tlbnNSZXNwb25zZRIfCgZ0b2tlbnMYASADKAsyDy50ZW5vbi52MS5Ub2tlbhIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiKQoTUmV2b2tlVG9rZW5zUmVxdWVzdBISCgppZF9vcl9uYW1lGAEgASgJIiMKFFJldm9rZVRva2Vuc1Jlc3BvbnNlEgsKA2lkcxgBIAMoCTLyAQoMVG9rZW5TZXJ2aWNlEkoKC0NyZWF0ZVRva2VuEhwudGVub24udjEuQ3JlYXRlVG9rZW5SZXF1ZXN0Gh0udGVub24udjEuQ3JlYXRlVG9rZW5SZXNwb25zZRJHCgpMaXN0VG9rZW5zEhsudGVub24udjEuTGlzdFRva2Vuc1JlcXVlc3QaHC50ZW5vbi52MS5MaXN0VG9rZW5zUmVzcG9uc2USTQoMUmV2b2tlVG9rZW5zEh0udGVub24udjEuUmV2b2tlVG9rZW5zUmVxdWVzdBoeLnRlbm9uLnYxLlJldm9rZVRva2Vuc1Jlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS90b2tlbnMucHJvdG8SCHRlbm9uLnYxIroBCgVUb2tlbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEhMKC3Blcm1pc3Npb25zGAMgAygJEhEKCXN0YWNrX2lkcxgEIAMoCRIuCgpjcmVhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpleHBpcmVzX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdleHBpcmVkGAcgASgIIpQBChJDcmVhdGVUb2tlblJlcXVlc3QSDAoEbmFtZRgBIAEoCRITCgtwZXJtaXNzaW9ucxgCIAMoCRINCgV0b29scxgDIAMoCRIRCglzdGFja19pZHMYBCADKAkSKwoIbGlmZXRpbWUYBSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDAoEb25seRgGIAMoCSJEChNDcmVhdGVUb2tlblJlc3BvbnNlEh4KBXRva2VuGAEgASgLMg8udGVub24udjEuVG9rZW4SDQoFdmFsdWUYAiABKAkiOgoRTGlzdFRva2Vuc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiTgoSTGlzdFRva2Vuc1Jlc3BvbnNlEh8KBnRva2VucxgBIAMoCzIPLnRlbm9uLnYxLlRva2VuEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIpChNSZXZva2VUb2tlbnNSZXF1ZXN0EhIKCmlkX29yX25hbWUYASABKAkiIwoUUmV2b2tlVG9rZW5zUmVzcG9uc2USCwoDaWRzGAEgAygJMvIBCgxUb2tlblNlcnZpY2USSgoLQ3JlYXRlVG9rZW4SHC50ZW5vbi52MS5DcmVhdGVUb2tlblJlcXVlc3QaHS50ZW5vbi52MS5DcmVhdGVUb2tlblJlc3BvbnNlEkcKCkxpc3RUb2tlbnMSGy50ZW5vbi52MS5MaXN0VG9rZW5zUmVxdWVzdBocLnRlbm9uLnYxLkxpc3RUb2tlbnNSZXNwb25zZRJNCgxSZXZva2VUb2tlbnMSHS50ZW5vbi52MS5SZXZva2VUb2tlbnNSZXF1ZXN0Gh4udGVub24udjEuUmV2b2tlVG9rZW5zUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * All that is known of a token. Its value is not.
@@ -33,7 +33,7 @@ export type Token = Message<"tenon.v1.Token"> & {
   name: string;
 
   /**
-   * Patterns of tools appear as "tools.call:<pattern>".
+   * Patterns of tools appear as "tools.call:<pattern>". A token that was made with `only` has "only" too.
    *
    * @generated from field: repeated string permissions = 3;
    */
@@ -83,14 +83,15 @@ export type CreateTokenRequest = Message<"tenon.v1.CreateTokenRequest"> & {
   name: string;
 
   /**
-   * Empty means a client's defaults.
+   * Empty means a client's defaults, which do not include "approve".
    *
    * @generated from field: repeated string permissions = 2;
    */
   permissions: string[];
 
   /**
-   * Patterns of tool ids, in which * stands for any text. They take the place of the permission "tools.call".
+   * Patterns of tool ids, in which * stands for any text and a leading ! excludes.
+   * They take the place of the permission "tools.call".
    *
    * @generated from field: repeated string tools = 3;
    */
@@ -110,6 +111,14 @@ export type CreateTokenRequest = Message<"tenon.v1.CreateTokenRequest"> & {
    * @generated from field: google.protobuf.Duration lifetime = 5;
    */
   lifetime?: Duration | undefined;
+
+  /**
+   * Patterns of tools that it may call, and nothing else. It cannot be given with `permissions` or `tools`.
+   * What a built-in tool or an added workflow needs holds inside that call alone.
+   *
+   * @generated from field: repeated string only = 6;
+   */
+  only: string[];
 };
 
 /**

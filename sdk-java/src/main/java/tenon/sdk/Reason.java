@@ -21,6 +21,18 @@ public final class Reason {
   /** The hits of a search do not fit in one answer. */
   public static final String ANSWER_TOO_LARGE = "ANSWER_TOO_LARGE";
 
+  /** A person denied the call, or nobody decided within `limits.approval_timeout`. */
+  public static final String APPROVAL_DENIED = "APPROVAL_DENIED";
+
+  /** No call waits under that id. It may have been settled or withdrawn. */
+  public static final String APPROVAL_NOT_FOUND = "APPROVAL_NOT_FOUND";
+
+  /** An operation has to wait for a decision. Only the broker sees this. */
+  public static final String APPROVAL_PENDING = "APPROVAL_PENDING";
+
+  /** A client cannot decide on a call that it made or led to. */
+  public static final String APPROVER_IN_CHAIN = "APPROVER_IN_CHAIN";
+
   /** A file of the home cannot be read for a backup. */
   public static final String BACKUP_FAILED = "BACKUP_FAILED";
 
@@ -44,6 +56,9 @@ public final class Reason {
 
   /** Calls or workflows are nested past `limits.max_call_depth`. */
   public static final String CALLS_TOO_DEEP = "CALLS_TOO_DEEP";
+
+  /** The history has no call with that id. */
+  public static final String CALL_NOT_FOUND = "CALL_NOT_FOUND";
 
   /** The request names a parent call that has ended, or is not the caller's. */
   public static final String CALL_NOT_OPEN = "CALL_NOT_OPEN";
@@ -116,6 +131,9 @@ public final class Reason {
 
   /** The schema's defaults would add more than 16 MiB to the value. */
   public static final String DEFAULTS_TOO_LARGE = "DEFAULTS_TOO_LARGE";
+
+  /** A rule in config.yaml denies the call, or its `if` could not be evaluated. */
+  public static final String DENIED_BY_RULE = "DENIED_BY_RULE";
 
   /** A plugin's dependency is not met, or another plugin still needs it. */
   public static final String DEPENDENCY = "DEPENDENCY";
@@ -464,6 +482,9 @@ public final class Reason {
 
   /** There is no tool with that id. */
   public static final String TOOL_NOT_FOUND = "TOOL_NOT_FOUND";
+
+  /** The tool is new or has changed, and its plugin has `pin_tools`. */
+  public static final String TOOL_WITHHELD = "TOOL_WITHHELD";
 
   /** Too many health checks without a token are open. */
   public static final String TOO_MANY_HEALTH_CHECKS = "TOO_MANY_HEALTH_CHECKS";

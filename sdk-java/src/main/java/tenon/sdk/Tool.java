@@ -119,6 +119,12 @@ public final class Tool {
     return this;
   }
 
+  /** Says that the tool may delete or overwrite what cannot be brought back. */
+  public Tool destructive() {
+    definition.setDestructive(true);
+    return this;
+  }
+
   /** Limits the time of each call. */
   public Tool timeout(Duration timeout) {
     definition.setTimeoutMs(CallOptions.milliseconds(timeout));

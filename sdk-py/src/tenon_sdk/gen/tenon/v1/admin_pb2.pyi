@@ -456,6 +456,62 @@ class RotateSecretKeyResponse(_message.Message):
     place: str
     def __init__(self, secrets: _Optional[int] = ..., place: _Optional[str] = ...) -> None: ...
 
+class CheckRulesRequest(_message.Message):
+    __slots__ = ("tool", "input_json", "caller")
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    INPUT_JSON_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    tool: str
+    input_json: str
+    caller: str
+    def __init__(self, tool: _Optional[str] = ..., input_json: _Optional[str] = ..., caller: _Optional[str] = ...) -> None: ...
+
+class CheckRulesResponse(_message.Message):
+    __slots__ = ("rule", "decision", "reason")
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    rule: int
+    decision: str
+    reason: str
+    def __init__(self, rule: _Optional[int] = ..., decision: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class ListWithheldToolsRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class ListWithheldToolsResponse(_message.Message):
+    __slots__ = ("tools",)
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    tools: _containers.RepeatedCompositeFieldContainer[WithheldTool]
+    def __init__(self, tools: _Optional[_Iterable[_Union[WithheldTool, _Mapping]]] = ...) -> None: ...
+
+class WithheldTool(_message.Message):
+    __slots__ = ("id", "pinned_json", "present_json", "digest")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    PINNED_JSON_FIELD_NUMBER: _ClassVar[int]
+    PRESENT_JSON_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    pinned_json: str
+    present_json: str
+    digest: str
+    def __init__(self, id: _Optional[str] = ..., pinned_json: _Optional[str] = ..., present_json: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+
+class AcceptToolsRequest(_message.Message):
+    __slots__ = ("name", "digests")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    digests: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., digests: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class AcceptToolsResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class ReloadConfigRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...

@@ -26,7 +26,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/tokens.proto\x12\x08tenon.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x01\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0bpermissions\x18\x03 \x03(\t\x12\x11\n\tstack_ids\x18\x04 \x03(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x65xpired\x18\x07 \x01(\x08\"\x86\x01\n\x12\x43reateTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0bpermissions\x18\x02 \x03(\t\x12\r\n\x05tools\x18\x03 \x03(\t\x12\x11\n\tstack_ids\x18\x04 \x03(\t\x12+\n\x08lifetime\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\"D\n\x13\x43reateTokenResponse\x12\x1e\n\x05token\x18\x01 \x01(\x0b\x32\x0f.tenon.v1.Token\x12\r\n\x05value\x18\x02 \x01(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x12ListTokensResponse\x12\x1f\n\x06tokens\x18\x01 \x03(\x0b\x32\x0f.tenon.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\")\n\x13RevokeTokensRequest\x12\x12\n\nid_or_name\x18\x01 \x01(\t\"#\n\x14RevokeTokensResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t2\xf2\x01\n\x0cTokenService\x12J\n\x0b\x43reateToken\x12\x1c.tenon.v1.CreateTokenRequest\x1a\x1d.tenon.v1.CreateTokenResponse\x12G\n\nListTokens\x12\x1b.tenon.v1.ListTokensRequest\x1a\x1c.tenon.v1.ListTokensResponse\x12M\n\x0cRevokeTokens\x12\x1d.tenon.v1.RevokeTokensRequest\x1a\x1e.tenon.v1.RevokeTokensResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/tokens.proto\x12\x08tenon.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x01\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0bpermissions\x18\x03 \x03(\t\x12\x11\n\tstack_ids\x18\x04 \x03(\t\x12.\n\ncreated_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x65xpired\x18\x07 \x01(\x08\"\x94\x01\n\x12\x43reateTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0bpermissions\x18\x02 \x03(\t\x12\r\n\x05tools\x18\x03 \x03(\t\x12\x11\n\tstack_ids\x18\x04 \x03(\t\x12+\n\x08lifetime\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04only\x18\x06 \x03(\t\"D\n\x13\x43reateTokenResponse\x12\x1e\n\x05token\x18\x01 \x01(\x0b\x32\x0f.tenon.v1.Token\x12\r\n\x05value\x18\x02 \x01(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x12ListTokensResponse\x12\x1f\n\x06tokens\x18\x01 \x03(\x0b\x32\x0f.tenon.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\")\n\x13RevokeTokensRequest\x12\x12\n\nid_or_name\x18\x01 \x01(\t\"#\n\x14RevokeTokensResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t2\xf2\x01\n\x0cTokenService\x12J\n\x0b\x43reateToken\x12\x1c.tenon.v1.CreateTokenRequest\x1a\x1d.tenon.v1.CreateTokenResponse\x12G\n\nListTokens\x12\x1b.tenon.v1.ListTokensRequest\x1a\x1c.tenon.v1.ListTokensResponse\x12M\n\x0cRevokeTokens\x12\x1d.tenon.v1.RevokeTokensRequest\x1a\x1e.tenon.v1.RevokeTokensResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,17 +37,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TOKEN']._serialized_start=101
   _globals['_TOKEN']._serialized_end=287
   _globals['_CREATETOKENREQUEST']._serialized_start=290
-  _globals['_CREATETOKENREQUEST']._serialized_end=424
-  _globals['_CREATETOKENRESPONSE']._serialized_start=426
-  _globals['_CREATETOKENRESPONSE']._serialized_end=494
-  _globals['_LISTTOKENSREQUEST']._serialized_start=496
-  _globals['_LISTTOKENSREQUEST']._serialized_end=554
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=556
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=634
-  _globals['_REVOKETOKENSREQUEST']._serialized_start=636
-  _globals['_REVOKETOKENSREQUEST']._serialized_end=677
-  _globals['_REVOKETOKENSRESPONSE']._serialized_start=679
-  _globals['_REVOKETOKENSRESPONSE']._serialized_end=714
-  _globals['_TOKENSERVICE']._serialized_start=717
-  _globals['_TOKENSERVICE']._serialized_end=959
+  _globals['_CREATETOKENREQUEST']._serialized_end=438
+  _globals['_CREATETOKENRESPONSE']._serialized_start=440
+  _globals['_CREATETOKENRESPONSE']._serialized_end=508
+  _globals['_LISTTOKENSREQUEST']._serialized_start=510
+  _globals['_LISTTOKENSREQUEST']._serialized_end=568
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=570
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=648
+  _globals['_REVOKETOKENSREQUEST']._serialized_start=650
+  _globals['_REVOKETOKENSREQUEST']._serialized_end=691
+  _globals['_REVOKETOKENSRESPONSE']._serialized_start=693
+  _globals['_REVOKETOKENSRESPONSE']._serialized_end=728
+  _globals['_TOKENSERVICE']._serialized_start=731
+  _globals['_TOKENSERVICE']._serialized_end=973
 # @@protoc_insertion_point(module_scope)

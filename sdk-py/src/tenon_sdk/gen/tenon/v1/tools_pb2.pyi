@@ -30,7 +30,7 @@ SERVICE_KIND_OPERATIONS: ServiceKind
 SERVICE_KIND_TOOLS: ServiceKind
 
 class ToolDefinition(_message.Message):
-    __slots__ = ("name", "namespace", "title", "description", "category", "input_schema_json", "output_schema_json", "read_only", "idempotent", "timeout_ms", "min_trust", "reads_workflow_state", "examples_json")
+    __slots__ = ("name", "namespace", "title", "description", "category", "input_schema_json", "output_schema_json", "read_only", "idempotent", "timeout_ms", "min_trust", "reads_workflow_state", "examples_json", "destructive")
     NAME_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
@@ -44,6 +44,7 @@ class ToolDefinition(_message.Message):
     MIN_TRUST_FIELD_NUMBER: _ClassVar[int]
     READS_WORKFLOW_STATE_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_JSON_FIELD_NUMBER: _ClassVar[int]
+    DESTRUCTIVE_FIELD_NUMBER: _ClassVar[int]
     name: str
     namespace: str
     title: str
@@ -57,7 +58,8 @@ class ToolDefinition(_message.Message):
     min_trust: float
     reads_workflow_state: bool
     examples_json: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., namespace: _Optional[str] = ..., title: _Optional[str] = ..., description: _Optional[str] = ..., category: _Optional[str] = ..., input_schema_json: _Optional[str] = ..., output_schema_json: _Optional[str] = ..., read_only: _Optional[bool] = ..., idempotent: _Optional[bool] = ..., timeout_ms: _Optional[int] = ..., min_trust: _Optional[float] = ..., reads_workflow_state: _Optional[bool] = ..., examples_json: _Optional[_Iterable[str]] = ...) -> None: ...
+    destructive: bool
+    def __init__(self, name: _Optional[str] = ..., namespace: _Optional[str] = ..., title: _Optional[str] = ..., description: _Optional[str] = ..., category: _Optional[str] = ..., input_schema_json: _Optional[str] = ..., output_schema_json: _Optional[str] = ..., read_only: _Optional[bool] = ..., idempotent: _Optional[bool] = ..., timeout_ms: _Optional[int] = ..., min_trust: _Optional[float] = ..., reads_workflow_state: _Optional[bool] = ..., examples_json: _Optional[_Iterable[str]] = ..., destructive: _Optional[bool] = ...) -> None: ...
 
 class ToolExecutionContext(_message.Message):
     __slots__ = ("call_id", "caller", "stack_id", "timeout_ms", "thinking_mode", "workflow_state_json", "services", "traceparent")

@@ -1,5 +1,5 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
-import { CHARACTERS_PER_STEP, isInline, requireThread, spend } from "../../base/step-budget.js";
+import { CHARACTERS_PER_STEP, isInline, requireThread, spend } from "../step-budget.js";
 
 // The library has no limit on the cost of an evaluation. But it gets every operand from its evaluator's `run`,
 // before it does anything with it, so that is where an expression is made to spend.

@@ -22,6 +22,7 @@ export interface Path {
 export interface Requirement {
   readonly keys: Path["keys"];
   readonly text: string;
+  readonly operator: "==" | "in";
 }
 
 /** Finds a `path == 'text'` or `'text' in path` without which the node is false. */
@@ -31,7 +32,9 @@ export function requirementOf(node: ASTNode): Requirement | undefined {
   const [left, right] = node.args;
   const [literal, other] = node.op === "==" && right.op === "value" ? [right, left] : [left, right];
   const [text, path] = [literalKey(literal), pathOf(other)];
-  return typeof text === "string" && path?.isLiteral ? { keys: path.keys, text } : undefined;
+  return typeof text === "string" && path?.isLiteral
+    ? { keys: path.keys, text, operator: node.op }
+    : undefined;
 }
 
 function childrenOf({ op, args }: ASTNode): ASTNode[] {

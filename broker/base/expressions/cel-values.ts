@@ -1,6 +1,6 @@
-import { ExactNumber } from "../../base/json/exact.js";
-import { isObject } from "../../base/json/values.js";
-import { spend } from "../../base/step-budget.js";
+import { ExactNumber } from "../json/exact.js";
+import { isObject } from "../json/values.js";
+import { spend } from "../step-budget.js";
 
 const STEPS_PER_VALUE = 8;
 

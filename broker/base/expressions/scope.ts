@@ -1,8 +1,8 @@
-import { isObject, type JsonObject, valueAt } from "../../base/json/values.js";
-import { didYouMean } from "../../base/nearest.js";
+import { badExpression } from "../errors.js";
+import { isObject, type JsonObject, valueAt } from "../json/values.js";
+import { didYouMean } from "../nearest.js";
 import type { Key } from "./cel-syntax.js";
 import type { CelValues } from "./cel-values.js";
-import { badExpression } from "./errors.js";
 
 /** What an expression can see. */
 export interface Scope {

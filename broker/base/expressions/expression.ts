@@ -1,6 +1,9 @@
+import { posix } from "node:path";
 import { Environment, EvaluationError, type ParseResult } from "@marcbachmann/cel-js";
 import { messageOf } from "#sdk/errors";
-import { requireThread, spend } from "../../base/step-budget.js";
+import { badExpression } from "../errors.js";
+import { isWithin } from "../paths.js";
+import { requireThread, spend } from "../step-budget.js";
 import { runMetered } from "./cel-metering.js";
 import {
   applyEdits,
@@ -11,7 +14,6 @@ import {
   type Requirement,
   requirementOf,
 } from "./cel-syntax.js";
-import { badExpression } from "./errors.js";
 import { follow, leadsNowhere, type Scope } from "./scope.js";
 
 const STEPS_TO_PARSE = 500;
@@ -29,11 +31,25 @@ const ENVIRONMENTS = {
   step: environment("inputs", "steps"),
   loop: environment("inputs", "steps", "item", "index"),
   trigger: environment("event"),
+  rule: environment("input", "tool", "caller", "chain", "trust").registerFunction(
+    "within(string, string): bool",
+    within,
+  ),
   anywhere: environment("inputs", "steps", "item", "index", "event"),
 };
 
 /** Where an expression stands, which decides the variables that it has. */
 export type Place = keyof typeof ENVIRONMENTS;
+
+/** Both are resolved as text. A relative path is within nothing, since only its tool knows where it starts. */
+function within(path: string, folder: string): boolean {
+  spend(path.length + folder.length);
+  return (
+    posix.isAbsolute(path) &&
+    !path.includes("\0") &&
+    isWithin(posix.resolve("/", folder), posix.resolve(path))
+  );
+}
 
 function environment(...variables: string[]): Environment {
   const cel = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
@@ -109,6 +125,8 @@ export class Expression {
 }
 
 function hintFor(summary: string, place: Place): string {
+  if (place === "rule")
+    return /variable: \w+$/.test(summary) ? "; a rule has input, tool, caller, chain and trust" : "";
   if (place === "trigger") return /variable: \w+$/.test(summary) ? "; a trigger has only `event`" : "";
   if (/variable: event$/.test(summary))
     return ", which only a trigger has; pass it on in the trigger's input";
