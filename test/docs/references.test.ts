@@ -33,10 +33,12 @@ describe("docs/reference/cli.md", async () => {
   const program = new Command().enablePositionalOptions();
   for (const load of groupsFor()) (await load()).addCommands(program);
   addConnectionOptions(program);
-  const leavesOf = (command, path: string[]) =>
-    command.commands.length === 0
-      ? [[path.join(" "), command]]
-      : command.commands.flatMap((child) => leavesOf(child, [...path, child.name()]));
+  // A command with options of its own does something itself, even if it has commands below it.
+  const isRun = ({ commands, options }) => commands.length === 0 || options.some(({ long }) => long === "--json");
+  const leavesOf = (command, path: string[]) => [
+    ...(isRun(command) ? [[path.join(" "), command]] : []),
+    ...command.commands.flatMap((child) => leavesOf(child, [...path, child.name()])),
+  ];
   const commands = new Map(leavesOf(program, []));
   const rows = rowsOf("docs/reference/cli.md", "Command");
   const nameIn = ([usage]: string[]) => /^[a-z]+( [a-z][a-z-]*)?/.exec(usage)?.[0];

@@ -51,7 +51,7 @@ test("a destructive tool is held on every route, and exactly the approved calls 
     );
 
   const agent = channel(broker.address, { token });
-  const typed = agent.stub(await reflectedService(broker.address, "tenon.tools.Crm", { token }));
+  const typed = agent.stub(await reflectedService(broker.address, "Crm", { token }));
   const mcp = new Client({ name: "test", version: "1" });
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
   await mcp.connect(new StreamableHTTPClientTransport(new URL(`${broker.url}/mcp`), { requestInit }));

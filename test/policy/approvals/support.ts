@@ -16,8 +16,8 @@ export default definePlugin({
     delete_customer: tool({
       destructive: true,
       input,
-      run({ who }, { dataDir }) {
-        appendFileSync(dataDir + "/deleted", who + "\\n");
+      run({ who }, context) {
+        appendFileSync(context.getDataDir() + "/deleted", who + "\\n");
         if (who === "flaky") throw new Error("not now");
         return { who };
       },
