@@ -86,6 +86,8 @@ async function serve(deps: Deps, plans: Plans, { signal, onReady, ...flags }: Da
 
   defer(() => operations.close());
   defer(() => host.stopAll());
+  // After the operations, whose writes it may be waiting for.
+  defer(() => approvals.stop());
   defer(() => operations.stop());
   pluginSide.setServing(true);
   await Promise.race([host.startAll(), aborted(signal)]);
@@ -93,7 +95,6 @@ async function serve(deps: Deps, plans: Plans, { signal, onReady, ...flags }: Da
     for (const warning of catalog.warnings) log.warn({ warning }, "discovery_warning");
     await operations.resume();
     approvals.start((id) => operations.wake(id));
-    defer(() => approvals.stop());
     triggers.start();
     defer(() => triggers.stop());
     operatorSide.setServing(true);

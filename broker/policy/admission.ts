@@ -123,7 +123,9 @@ function applyRules(rules: Rules, { caller, tool, call, ask }: AdmissionRequest)
     });
   // One that was held has to hear of a denial, even if its rule is gone. The rules may change during the wait too.
   const askIfNeeded = (): Promise<void> | undefined =>
-    call.verdict?.decision === "ask" || call.wasHeld ? ask?.().then(judge) : undefined;
+    call.verdict?.decision === "ask" || call.wasHeld ? ask?.().then(judge).then(askIfUnanswered) : undefined;
+  const askIfUnanswered = (): Promise<void> | undefined =>
+    call.verdict?.decision === "ask" && !call.approval ? askIfNeeded() : undefined;
   const judging = judge();
   return judging ? judging.then(askIfNeeded) : askIfNeeded();
 }

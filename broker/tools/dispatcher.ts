@@ -18,7 +18,7 @@ import { type CallRequest, checkEnvelope, Entry, type Hold } from "./entry.js";
 import { attemptedOperation, type CallOrigin, OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
-import type { Tool } from "./tool.js";
+import type { Tool, ToolProvider } from "./tool.js";
 
 /** Hears any number of `progress`, then one of `succeed` and `fail`. */
 interface CallObserver {
@@ -55,6 +55,7 @@ interface DispatcherDeps {
   readonly admission: Admission;
   readonly approvals: Approvals;
   readonly stacks: Stacks;
+  pluginOf(principalId: string): ToolProvider | undefined;
   /** Resolves once the history has it on disk that the call begins. */
   recordStart(call: MonitoredCall): Promise<void>;
   readonly limits: Limits;
@@ -232,7 +233,10 @@ export class Dispatcher {
     const { caller, stackId, operationId } = call;
     const { timeoutMs } = tool.definition;
     if (timeoutMs) call.retime(Math.min(limits.callTimeoutMs, request.timeoutMs ?? Infinity), undefined);
-    const question = { caller, tool, stackId, inputJson: entry.shownInput, verdict: entry.verdict };
+    // A plugin may send its own secret to a tool, and an approver has no business with it.
+    const inputJson =
+      this.#deps.pluginOf(caller.senderId)?.redact?.(entry.shownInput, false) ?? entry.shownInput;
+    const question = { caller, tool, stackId, inputJson, verdict: entry.verdict };
     const tell = (message: string): void => observer.progress(create(ProgressSchema, { message }));
     entry.approval = await (operationId === undefined
       ? approvals.wait(question, { signal, deadline: call.deadline, tell })

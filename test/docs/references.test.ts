@@ -34,7 +34,8 @@ describe("docs/reference/cli.md", async () => {
   for (const load of groupsFor()) (await load()).addCommands(program);
   addConnectionOptions(program);
   // A command with options of its own does something itself, even if it has commands below it.
-  const isRun = ({ commands, options }) => commands.length === 0 || options.some(({ long }) => long === "--json");
+  const isRun = ({ commands, options }) =>
+    commands.length === 0 || options.some(({ long }) => long === "--json");
   const leavesOf = (command, path: string[]) => [
     ...(isRun(command) ? [[path.join(" "), command]] : []),
     ...command.commands.flatMap((child) => leavesOf(child, [...path, child.name()])),

@@ -96,7 +96,9 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   const rules = new Rules(trust, base.workers);
   rules.use(await compileRules(config.rules));
   const approvals = new Approvals({ store, audit: data.audit, limits, log });
-  const history = new History({ store, config, log });
+  const pluginOf = (id: string) =>
+    id.startsWith("plugin:") ? catalog.find(id.slice("plugin:".length)) : undefined;
+  const history = new History({ store, config, log, pluginOf });
   defer(() => history.close());
   const admission = new Admission(trust, rates, rules);
   const dispatcher = new Dispatcher({
@@ -105,6 +107,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     registry,
     admission,
     approvals,
+    pluginOf,
     recordStart: (call) => history.recordStart(call),
     stacks,
     limits,

@@ -71,7 +71,7 @@ export async function openWork(base: Base, data: Data, plugins: Plugins): Promis
     }),
   );
   const deps = { ...shared, operations };
-  const workflows = await Workflows.open(deps);
+  const workflows = await Workflows.open({ ...deps, history: plugins.history });
   const triggers = new Triggers({
     ...shared,
     feed,

@@ -84,8 +84,9 @@ export function hold(untilMs: number, progress: string | null): Transition {
   }));
 }
 
-export const wake: Transition = ({ state, due_at }) =>
-  state === "queued" && Number(due_at) > Date.now() ? { due_at: Date.now() } : undefined;
+/** One that only pauses before a retry has no progress, if it did not get as far as its approval. */
+export const wake: Transition = ({ state, due_at, progress }) =>
+  state === "queued" && progress !== null && Number(due_at) > Date.now() ? { due_at: Date.now() } : undefined;
 
 export const stillQueued: Transition = ({ state }) => (state === "queued" ? { state } : undefined);
 

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Operation } from "#gen/operations";
 import type { RunWorkflowRequest, WorkflowSource } from "#gen/workflows";
 import type { Limits } from "../../base/config/limits.js";
-import { invalidRequest } from "../../base/errors.js";
+import { asBrokerError, hasReason, invalidRequest } from "../../base/errors.js";
 import { FairShare } from "../../base/fair-share.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { PageRequest } from "../../base/paging.js";
@@ -11,11 +11,13 @@ import { type Caller, newCaller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import type { Admission } from "../../policy/admission.js";
 import type { Approvals } from "../../policy/approvals/approvals.js";
-import type { RuledCall, Rules } from "../../policy/rules/rules.js";
+import type { Rules } from "../../policy/rules/rules.js";
 import type { Secrets } from "../../policy/secrets/secrets.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Store } from "../../store/store.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
+import { Entry } from "../../tools/entry.js";
+import type { History } from "../../tools/history/history.js";
 import { pageOfTools } from "../../tools/listing.js";
 import { checkInput } from "../../tools/payload.js";
 import type { ToolRegistry } from "../../tools/registry.js";
@@ -40,6 +42,7 @@ interface WorkflowsDeps {
   readonly operations: Operations;
   readonly secrets: Secrets;
   readonly rules: Rules;
+  readonly history: History;
   readonly approvals: Approvals;
   readonly limits: Limits;
   readonly budget: MemoryBudget;
@@ -149,18 +152,27 @@ export class Workflows {
 
   /** Has the rules judge a run that has not begun as a call of its tool. It throws while a person has yet to decide. */
   async #judge(
-    { id, caller, stackId, signal, wasHeld }: RunningOperation,
+    { id, caller, stackId, wasHeld }: RunningOperation,
     tool: Tool,
     inputJson: string,
   ): Promise<void> {
-    const { store, rules, admission, approvals } = this.#deps;
+    const { store, rules, admission, approvals, history } = this.#deps;
     if ((rules.isEmpty && !wasHeld) || (await store.read((db) => readSteps(db, id))).length > 0) return;
-    const call: RuledCall = { owner: caller.principal.id, signal, inputJson, wasHeld };
+    const call = new Entry(caller.principal.id, { tool: tool.id, inputJson, wasHeld });
+    call.inputJson = inputJson;
     const ask = async (): Promise<void> => {
-      const settled = await approvals.take({ caller, tool, stackId, inputJson, verdict: call.verdict }, id);
-      if (settled?.denial) throw settled.denial;
+      call.approval = await approvals.take({ caller, tool, stackId, inputJson, verdict: call.verdict }, id);
+      if (call.approval?.denial) throw call.approval.denial;
     };
-    await admission.admit({ caller, needs: "anyone", rate: "free", tool, call, ask });
+    const judged = { toolId: tool.id, tool, caller, operationId: id, entry: call };
+    try {
+      await admission.admit({ caller, needs: "anyone", rate: "free", tool, call, ask });
+    } catch (error) {
+      if (hasReason(error, "DENIED_BY_RULE", "APPROVAL_DENIED"))
+        history.refused(judged, asBrokerError(error));
+      throw error;
+    }
+    if (call.approval) await history.recordRun(judged);
   }
 
   async #execute(run: RunningOperation): Promise<string> {

@@ -23,6 +23,8 @@ export interface RuledCall extends TaskOwner {
   /** It is an operation that has waited for an approval. */
   readonly wasHeld?: boolean | undefined;
   verdict?: Verdict | undefined;
+  /** Set once a person has decided. */
+  readonly approval?: object | undefined;
 }
 
 export interface Verdict {

@@ -11,7 +11,7 @@ import { chunks } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { CallMonitor, Entrance, MonitoredCall, RefusedCall } from "../call-monitor.js";
 import { nextCallNumber, type OpenCall } from "../open-call.js";
-import type { Tool } from "../tool.js";
+import type { Tool, ToolProvider } from "../tool.js";
 import { Batch, OTHER_TOOLS } from "./batch.js";
 import { Block, type Details, type Likeness, type Row, TABLE } from "./blocks.js";
 import { trimHistory } from "./retention.js";
@@ -20,6 +20,8 @@ interface HistoryDeps {
   readonly store: Store;
   readonly config: Pick<Config, "history">;
   readonly log: Logger;
+  /** The plugin that has that id as a principal, if one has. */
+  pluginOf(principalId: string): ToolProvider | undefined;
 }
 
 const WRITE_DELAY_MS = 500;
@@ -72,6 +74,17 @@ export class History implements CallMonitor {
     });
   }
 
+  /** For an approved run of a workflow that is no call. Its operation has how it ends. */
+  async recordRun({ toolId, tool, caller, operationId, entry }: RefusedCall): Promise<void> {
+    const details = this.#detailsOf({ caller, operationId, traceparent: caller.traceparent }, tool, entry);
+    const row = this.#keptRow(
+      likenessOf(caller, toolId, "ok", undefined, entry),
+      { call: { number: nextCallNumber() }, startedAt: performance.now() },
+      details,
+    );
+    await this.store.writeBatched(save, row);
+  }
+
   ended(monitored: MonitoredCall, error: TenonError | undefined, outputJson?: string): void {
     const { call, tool, entry, startedAt } = monitored;
     const likeness = likenessOf(call.caller, tool.id, outcomeOf(error), error, entry);
@@ -84,7 +97,12 @@ export class History implements CallMonitor {
 
   refused({ toolId, tool, caller, operationId, entry }: RefusedCall, error: TenonError): void {
     const name = tool?.id ?? (this.#batch.isCrowded ? OTHER_TOOLS : clipped(toolId));
-    const details = this.#detailsOf({ operationId, traceparent: caller.traceparent }, tool, entry, error);
+    const details = this.#detailsOf(
+      { caller, operationId, traceparent: caller.traceparent },
+      tool,
+      entry,
+      error,
+    );
     this.#add(likenessOf(caller, name, "refused", error, entry), nextCallNumber(), undefined, details);
   }
 
@@ -130,7 +148,11 @@ export class History implements CallMonitor {
     );
   }
 
-  #keptRow(likeness: Likeness, { call, startedAt }: MonitoredCall, details: Details | undefined): Row {
+  #keptRow(
+    likeness: Likeness,
+    { call, startedAt }: { call: { number: number }; startedAt: number },
+    details: Details | undefined,
+  ): Row {
     this.#followClock();
     const now = performance.now();
     const block = new Block(likeness, call.number, this.#inUs(now));
@@ -183,10 +205,11 @@ export class History implements CallMonitor {
 
   #detailsOf(
     {
+      caller,
       operationId,
       traceparent,
       memoryIds,
-    }: Pick<OpenCall, "operationId" | "traceparent"> & { memoryIds?: string[] | undefined },
+    }: Pick<OpenCall, "caller" | "operationId" | "traceparent"> & { memoryIds?: string[] | undefined },
     tool: Tool | undefined,
     entry: Entrance | undefined,
     error?: TenonError,
@@ -198,7 +221,11 @@ export class History implements CallMonitor {
       return undefined;
     const shown = (text: string | undefined, maxLength: number): string | undefined => {
       const start = text?.slice(0, maxLength);
-      return start && (tool?.provider.redact?.(start, start !== text) ?? start);
+      const plugins = new Set([tool?.provider, this.#deps.pluginOf(caller.senderId)]);
+      return (
+        start &&
+        [...plugins].reduce((masked, plugin) => plugin?.redact?.(masked, start !== text) ?? masked, start)
+      );
     };
     // A violation may quote a piece of a workflow's secret, which masking would miss.
     const mayQuoteSecret = entry?.hasSecrets && error?.reason === "INVALID_INPUT";

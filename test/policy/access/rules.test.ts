@@ -184,7 +184,8 @@ test("each RPC in proto/ has a rule, and each rule an RPC", () => {
 });
 
 test("each of the operator's RPCs is audited, unless it only reads the daemon's own state", () => {
-  const administers = (method) => needOf(method) === "operator" && !/^(Get|List|Read)/.test(method.name);
+  const administers = (method) =>
+    ["operator", "approve"].includes(needOf(method)) && !/^(Get|List|Read|Check)/.test(method.name);
   expect(methods.filter((method) => policyOf(method).audited).map(nameOf)).toEqual(
     methods.filter(administers).map(nameOf),
   );

@@ -22,7 +22,9 @@ test("the command line makes, uses, lists and revokes a token", async () => {
   expect(created).toEqual({
     code: 0,
     stdout: expect.stringMatching(/^tenon_\w{8}_[\w-]{43}\n$/),
-    stderr: "",
+    stderr: expect.stringContaining(
+      "may call own.*, deputy.who, and may also use memory.read, on the stacks work",
+    ),
   });
   const id = `laptop.${created.stdout.slice(6, 14)}`;
   const call = () => broker.cli(["call", "own.who"], { env: { TENON_TOKEN: created.stdout } });

@@ -217,6 +217,9 @@ describe("an approval", () => {
       await desk().approveCall({ id });
     }
     expect((await running).state).toBe("succeeded");
+    expect(await callsOf(broker, { tool: "workflow.guarded" })).toMatchObject([
+      { decidedBy: "operator", operationId: (await running).id },
+    ]);
     expect((await endedRuns(broker, "tell", 2)).map(({ input }) => input.tool)).toEqual([
       "workflow.guarded",
       "deputy.echo",
