@@ -41,9 +41,9 @@ interface RuleSet {
 
 /** What is known of one caller's calls of one tool, before their inputs are. */
 interface Plan {
-  /** Of the rules whose patterns fit, up to the first with no condition. */
-  readonly verdicts: readonly Verdict[];
-  readonly sources: readonly string[];
+  /** Of the rules whose patterns fit, up to the first with no condition, less those that have proved never to match. */
+  verdicts: readonly Verdict[];
+  sources: readonly string[];
   readonly facts: JsonObject;
   /** Set once the verdict has proved to be the same for any input. */
   settled?: { readonly verdict: Verdict | undefined };
@@ -101,7 +101,7 @@ export class Rules {
     if (!firstMatch || sources.length === 0) return verdicts[0];
     return andThen(
       this.#workers.run(firstMatch, { sources, facts, inputJson: call.inputJson }, call),
-      ({ index, problem, readsInput }) => {
+      ({ index, problem, readsInput, neverTrue }) => {
         const matched = verdicts[index];
         const verdict: Verdict | undefined =
           matched && problem
@@ -112,6 +112,11 @@ export class Rules {
               }
             : matched;
         if (!readsInput) plan.settled = { verdict };
+        else if (neverTrue?.length) {
+          const dropped = new Set(neverTrue);
+          plan.verdicts = verdicts.filter((_, at) => !dropped.has(at));
+          plan.sources = sources.filter((_, at) => !dropped.has(at));
+        }
         return verdict;
       },
     );

@@ -13,7 +13,7 @@ type Filter = Pick<ReadCallLogRequest, "since" | "until" | "tool" | "caller" | "
 type CallRecord = ReturnType<Call["record"]>;
 
 /** A block may hold 200 KB. */
-const BLOCKS_PER_READ = 32;
+const BLOCKS_PER_READ = 16;
 const MAX_TREE_CALLS = 1000;
 /** Past any time that a call can end at, and within what a double holds exactly. */
 const NEVER_US = 2 ** 52;

@@ -57,6 +57,8 @@ describe("a rule", () => {
       rule("deny", { tools: "crm.note", if: "'client:writer' in chain" }),
       rule("deny", { tools: "deputy.echo", if: "input.mode == 'rough'" }),
       rule("deny", { tools: "workflow.closed" }),
+      rule("deny", { tools: "deputy.echo", if: "tool.destructive" }),
+      rule("deny", { tools: "deputy.echo", if: "input.mode == 'wild' && trust > 0.9" }),
     ]),
   );
 
@@ -77,10 +79,10 @@ describe("a rule", () => {
     expect(await reasonOf(call(await as("admin", { only: ["crm.note"] }), "crm.write_file"))).toBe(
       "PERMISSION_MISSING",
     );
-    const modes = [{ mode: "fine" }, { mode: "rough" }, {}].map((input) =>
+    const modes = [{ mode: "fine" }, { mode: "rough" }, {}, { mode: "wild" }, { mode: "fine" }].map((input) =>
       reasonOf(call(broker, "deputy.echo", input)),
     );
-    expect(await Promise.all(modes)).toEqual(["OK", "DENIED_BY_RULE", "DENIED_BY_RULE"]);
+    expect(await Promise.all(modes)).toEqual(["OK", ...Array(3).fill("DENIED_BY_RULE"), "OK"]);
     const { records } = await broker.stub(AuditService).listAuditRecords({ principal: "client:writer" });
     expect(records[0]).toMatchObject({
       outcome: "DENIED_BY_RULE",

@@ -348,7 +348,7 @@ func (x *ApproveCallRequest) GetId() string {
 type DenyCallRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The caller is told it. At most 1,000 characters.
+	// The caller is told it. At most 1,000 bytes.
 	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -183,7 +183,7 @@ export type DenyCallRequest = Message<"tenon.v1.DenyCallRequest"> & {
   id: string;
 
   /**
-   * The caller is told it. At most 1,000 characters.
+   * The caller is told it. At most 1,000 bytes.
    *
    * @generated from field: string reason = 2;
    */
