@@ -36,7 +36,7 @@ type Tool struct {
 	Idempotent bool
 	// Destructive says that it may delete or overwrite what cannot be brought back.
 	Destructive bool
-	Timeout    time.Duration
+	Timeout     time.Duration
 	// MinTrust is the trust, from 0 to 1, that a caller needs.
 	MinTrust float64
 	// ReadsWorkflowState asks for [Call.WorkflowState], which can be large.
