@@ -32,7 +32,7 @@ const load = (text) => {
   return Config.load(home);
 };
 
-const UNSET = { replicas: 1, sandboxPaths: { read: [], write: [] } };
+const UNSET = { replicas: 1, pinsTools: false, sandboxPaths: { read: [], write: [] } };
 
 describe("reading", () => {
   it.each(["", "# nothing\n", "---\n", "limits:\nplugins:\n  wallet:\nsettings:\n"])(
