@@ -10,7 +10,13 @@ import { toPointer } from "../../base/json/values.js";
 import { allowanceForSchema, describeViolations, type Schema } from "../../base/schemas/schema.js";
 import { CHARACTERS_PER_STEP, lazily, requireThread, spend } from "../../base/step-budget.js";
 import { describeFile } from "../../base/typed/descriptor.js";
-import { allowanceForTools, mapSchema, servicesOf, type ToolSchemas } from "../../base/typed/mapping.js";
+import {
+  allowanceForReferences,
+  allowanceForTools,
+  mapSchema,
+  servicesOf,
+  type ToolSchemas,
+} from "../../base/typed/mapping.js";
 import { type Field, type Payload, VALUE } from "../../base/typed/model.js";
 import { allowanceForLength, type Task } from "../../base/workers/task.js";
 import { cachedByJson } from "../../base/workers/weak-cache.js";
@@ -74,7 +80,7 @@ export const DECODE_INPUT: Task<TypedInput, string> = {
       `The input of ${toolId} has over ${maxPayloadBytes} bytes as JSON (limits.max_payload_bytes)`,
     );
   },
-  allowance: ({ schema, bytes }) => 1 + allowanceForSchema(schema) + allowanceForLength(bytes.length),
+  allowance: ({ schema, bytes }) => allowanceForMapping(schema) + allowanceForLength(bytes.length),
   overLimit(limit, { toolId }) {
     throw tooLarge(`The input of ${toolId} could not be decoded within ${limit}`);
   },
@@ -93,7 +99,7 @@ export const ENCODE_OUTPUT: Task<TypedOutput, Uint8Array> = {
       throw brokerError("INVALID_OUTPUT", message, { violations, mayHaveRun: true });
     }
   },
-  allowance: ({ schema, json }) => 1 + allowanceForSchema(schema) + 2 * allowanceForLength(json.length),
+  allowance: ({ schema, json }) => allowanceForMapping(schema) + 2 * allowanceForLength(json.length),
   overLimit(limit, { toolId }) {
     throw tooLarge(`The output of ${toolId} could not be encoded within ${limit}`, { mayHaveRun: true });
   },
@@ -109,6 +115,11 @@ export const DESCRIBE_TOOLS: Task<{ fileName: string; tools: readonly ToolSchema
     throw tooLarge(`${fileName} could not be described within ${limit}. Use "tenon tools --proto"`);
   },
 };
+
+/** Any call may be the first in its thread, and so the one that makes the types. */
+function allowanceForMapping(schema: Schema): number {
+  return 1 + allowanceForSchema(schema) + allowanceForReferences([schema.json]);
+}
 
 function decode({ desc }: Conversion, { toolId, bytes, maxJsonDepth }: TypedInput): unknown {
   const refuse = (number: number, fields: readonly DescField[]): never => {

@@ -32,6 +32,8 @@ const ANY_OBJECT: Payload = { root: STRUCT, nested: [] };
 const MAX_COLLECTION_DEPTH = 6;
 const TOOLS_PER_ALLOWANCE = 200;
 const SCHEMA_LENGTH_PER_ALLOWANCE = 64 * 1024;
+const ALLOWANCE_FOR_ALL_VISITS = 6;
+const MAX_REFERENCE_ALLOWANCE = 30;
 const MAX_NAME_LENGTH = 48;
 const MAX_QUOTED_LENGTH = 400;
 const OBJECT_KEYWORDS = ["properties", "required", "additionalProperties", "patternProperties"];
@@ -67,11 +69,20 @@ export function mapSchema(schemaJson: string, side: Side, name: string): Payload
 
 /** For a task that goes over all of their schemas. */
 export function allowanceForTools(tools: readonly ToolSchemas[]): number {
-  const length = tools.reduce(
-    (sum, tool) => sum + tool.inputSchemaJson.length + tool.outputSchemaJson.length,
-    0,
+  const schemas = tools.flatMap((tool) => [tool.inputSchemaJson, tool.outputSchemaJson]);
+  const length = schemas.reduce((sum, json) => sum + json.length, 0);
+  return (
+    2 +
+    tools.length / TOOLS_PER_ALLOWANCE +
+    length / SCHEMA_LENGTH_PER_ALLOWANCE +
+    allowanceForReferences(schemas)
   );
-  return 2 + tools.length / TOOLS_PER_ALLOWANCE + length / SCHEMA_LENGTH_PER_ALLOWANCE;
+}
+
+/** With references a short schema can take all the visits that a reader makes before it gives up. */
+export function allowanceForReferences(schemas: readonly string[]): number {
+  const referring = schemas.filter((json) => json.includes("$ref")).length;
+  return Math.min(referring * ALLOWANCE_FOR_ALL_VISITS, MAX_REFERENCE_ALLOWANCE);
 }
 
 class Mapper {

@@ -145,6 +145,12 @@ describe("the mapping", () => {
     }
   });
 
+  test("allows a short schema the time that giving up on it takes", () => {
+    const allowance = ({ input }) =>
+      Math.round(DECODE_INPUT.allowance({ schema: { json: JSON.stringify(input) }, bytes: [] }));
+    expect([allowance(TOOLS.give), allowance(TOOLS.tangled)]).toEqual([1, 7]);
+  });
+
   test("carries inputs and outputs that are too large for the event loop", async () => {
     const authors = Array.from({ length: 50_000 }, (_, index) => `Author ${index}`);
     expect((await received(shelf.method.add, { title: "Many", authors })).authors).toEqual(authors);
