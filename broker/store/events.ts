@@ -50,6 +50,7 @@ export const EVENTS_DROPPED = "events_dropped_until";
 const ROW_BYTES = 96;
 const ROWS_PER_READ = 500;
 const SMALL_BYTES = 8192;
+const NO_CONTEXT = {};
 const COLUMNS = "(type, source, stack, created_at, bytes, context, data)";
 
 /** Call it within the write that makes the change. */
@@ -108,12 +109,11 @@ export async function readEvents(db: Knex, side: ">" | "<", sequence: number): P
     ? await next.select({ id: "sequence" }, "*").limit(first.length)
     : first;
   return rows.map(({ id, type, source, stack, created_at, context, data }): StoredEvent => {
-    const { hiddenWith, ...cause } = context ? JSON.parse(context) : { hiddenWith: undefined };
-    const origin = { ...cause, source };
+    const { hiddenWith, onBehalfOf, firing } = context ? JSON.parse(context) : NO_CONTEXT;
     return {
       sequence: Number(id),
       type,
-      origin,
+      origin: { source, onBehalfOf, firing },
       stack,
       createdAtMs: Number(created_at),
       dataJson: data ?? "",

@@ -128,9 +128,8 @@ export class Consumer {
     for (const event of events.filter((event) => !isHidden(event, hiddenSources))) {
       const { type, origin, stack, sequence, dataJson } = event;
       const envelope = { type, source: origin.source, stack, time: new Date(event.createdAtMs) };
-      const data = JSON.parse(dataJson);
       const triggers = index
-        .candidates(type, { ...data, ...envelope, data })
+        .candidates(envelope, JSON.parse(dataJson))
         .filter(({ since }) => since.sequence < sequence);
       if (triggers.length === 0) continue;
       // Another broker may have made the stack a moment ago.

@@ -29,10 +29,10 @@ export class EventIndex {
     return this.#groupsOf(type).length > 0;
   }
 
-  /** `event` is as expressions see it. The conditions of these have yet to be evaluated. */
-  candidates(type: string, event: object): Armed[] {
-    return this.#groupsOf(type).flatMap(({ keys, all, byText }) => {
-      const value = keys && valueAt(event, keys.slice(1));
+  /** The conditions of these have yet to be evaluated. */
+  candidates(envelope: { readonly type: string }, data: object): Armed[] {
+    return this.#groupsOf(envelope.type).flatMap(({ keys, all, byText }) => {
+      const value = keys && valueInEvent(envelope, data, keys.slice(1));
       if (value === null) return [];
       if (typeof value === "string") return byText.get(value) ?? [];
       return Array.isArray(value) ? [...new Set(value)].flatMap((item) => byText.get(item) ?? []) : all;
@@ -57,4 +57,12 @@ export class EventIndex {
     this.#byType.set(type, groups);
     return groups;
   }
+}
+
+/** Expressions see the data's fields beside the envelope's. Merging the two would cost more than the whole search. */
+function valueInEvent(envelope: object, data: object, keys: readonly Key[]): unknown {
+  const [first = "", ...rest] = keys;
+  return first === "data"
+    ? valueAt(data, rest)
+    : valueAt(Object.hasOwn(envelope, first) ? envelope : data, keys);
 }

@@ -1,4 +1,5 @@
 import type { Knex } from "knex";
+import { messageOf } from "#sdk/errors";
 import { chunks, toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
 import { MANY_TERMS, selectHits } from "../text-index.js";
@@ -18,7 +19,6 @@ export function tableOf({ stack, corpus }: Collection): string {
 
 async function put(db: Knex, collection: Collection, documents: readonly TextDocument[]): Promise<void> {
   const names = { ...collection, table: tableOf(collection) };
-  await db.raw(CREATE_TABLE, names);
   const facts = documents.map((it) => [it.itemId, it.source, it.kind, toColumn(it.context), it.shared]);
   await db.raw(
     `insert into search_documents (stack, corpus, item_id, source, kind, context, shared)
@@ -28,13 +28,20 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
      set kind = excluded.kind, context = excluded.context, revision = revision + 1, vector_space = 0`,
     { ...names, rows: JSON.stringify(facts) },
   );
-  await db.raw(
-    `insert or replace into :table: (rowid, terms)
+  const insertTerms = (): Knex.Raw =>
+    db.raw(
+      `insert or replace into :table: (rowid, terms)
      select document.id, value ->> 2
      from json_each(:rows) cross join search_documents as document
      where stack = :stack and corpus = :corpus and item_id = value ->> 0 and source = value ->> 1`,
-    { ...names, rows: JSON.stringify(documents.map((it) => [it.itemId, it.source, it.terms])) },
-  );
+      { ...names, rows: JSON.stringify(documents.map((it) => [it.itemId, it.source, it.terms])) },
+    );
+  // Only a collection's first write lacks the table, and asking first would cost every write a statement.
+  await insertTerms().catch(async (error: unknown) => {
+    if (!messageOf(error).includes(`no such table: ${names.table}`)) throw error;
+    await db.raw(CREATE_TABLE, names);
+    await insertTerms();
+  });
 }
 
 /** Indexes documents whose `search_documents` are there already. */

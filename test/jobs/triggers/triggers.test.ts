@@ -3,8 +3,11 @@ import { EventService } from "#gen/events";
 import { MemoryService } from "#gen/memory";
 import { StackService } from "#gen/stacks";
 import { TriggerService } from "#gen/triggers";
+import { TrustService } from "#gen/trust";
 import { WorkflowService } from "#gen/workflows";
 import { nextTimeMs } from "../../../broker/jobs/triggers/schedules.js";
+import { toColumn } from "../../../broker/store/rows.js";
+import { openStore } from "../../../broker/store/store.js";
 import { ApiBroker } from "../../api/http/support.js";
 import { failureOf } from "../../support/failure.js";
 import { channel } from "../../support/lab.js";
@@ -158,6 +161,30 @@ describe("an event", () => {
     expect(await sources()).toEqual(["operator"]);
     await write([tagged("scribe")]);
     await expect.poll(() => problemOf("scribe")).toMatch(/trigger:scribe may do nothing/);
+  });
+
+  test("has a trigger assessed by the operator alone, and counts no assessment from before there were triggers", async () => {
+    const distrust = { entity: "trigger:aged", domain: "general", score: 0 };
+    expect(await failureOf((await as("judge")).stub(TrustService).setTrust(distrust))).toMatchObject({
+      message: expect.stringContaining("Only the operator sets the trust"),
+    });
+    // The first release stored such a name as any other entity of a stack.
+    await broker.trust.setTrust({ ...distrust, entity: "aged" });
+    await broker.stop();
+    const store = await openStore(broker.database);
+    await store.write((db) =>
+      db("assessments")
+        .where({ entity: toColumn("aged") })
+        .update({ entity: toColumn(distrust.entity) }),
+    );
+    await store.close();
+    await broker.start();
+
+    await add(broker, "aged", onTag("aged"));
+    await write([tagged("aged")]);
+    expect(await endedRuns(broker, "aged", 1)).toMatchObject([{ state: "succeeded" }]);
+    const { assessments } = await broker.trust.getTrustHistory({ entity: distrust.entity });
+    expect(assessments).toMatchObject([{ score: 0 }]);
   });
 
   test("lends a plugin that acts as its caller none of a built-in tool's rights", async () => {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -31,6 +31,7 @@ describe("the sandbox", { ...needs("bwrap"), timeout: 60_000 }, () => {
     });
     user = join(broker.dir, "user");
     broker.env.HOME = user;
+    broker.env.XDG_CONFIG_HOME = join(broker.dir, "config");
     writeFiles(broker.dir, { "user/diary.txt": "", "shared.txt": "", "outbox/old.txt": "" });
     symlinkSync(join(user, "diary.txt"), at("plugins/boxed/link.txt"));
     // Both homes lie below a path that `online` is given, as they might below /usr.
@@ -43,6 +44,13 @@ describe("the sandbox", { ...needs("bwrap"), timeout: 60_000 }, () => {
   afterAll(async () => {
     server.close();
     await broker.close();
+  });
+
+  test("hides a key to the kept secrets that is made while the plugin runs, below a path that it is given", async () => {
+    expect((await broker.cli(["secret", "set", "boxed", "KEY", "--keep"], { stdin: "hush" })).code).toBe(0);
+    const keysDir = join(broker.dir, "config/tenon/keys");
+    expect(readdirSync(keysDir)).toHaveLength(1);
+    expect(await tries("online.list", keysDir)).toEqual([]);
   });
 
   test.each(["boxed", "online", "single"])(
