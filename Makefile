@@ -34,6 +34,7 @@ reporting-to = --reporter=default --reporter=junit --outputFile.junit=$(REPORTS)
 
 # A test that runs any other program has this tag, from needs() in test/support/toolchains.ts.
 NODE_ONLY := --project sqlite --tags-filter '!toolchain'
+QUICK := --project sqlite --tags-filter '!toolchain && !endurance'
 
 # Reading extra certificates takes Node longer than the rest of its start, and these tests start a thousand.
 loopback-only = NODE_EXTRA_CA_CERTS=
@@ -47,7 +48,7 @@ MAKEFLAGS += --no-print-directory
 .PHONY: help build demo test bench soak fuzz check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go check-java format-java
-.PHONY: check-rust format-rust test-model test-install test-node24 test-all test-toolchains test-postgres
+.PHONY: check-rust format-rust test-model test-install test-node24 test-all test-endurance test-toolchains test-postgres
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-16s %s\n", $$1, $$2 }'
@@ -58,11 +59,11 @@ build: $(NODE_LIBRARIES) ## Install the libraries and compile
 demo: build ## Show the broker and two example plugins at work, in a temporary home
 	@tsx scripts/demo.ts
 
-test: build ## Run the tests that need only Node; FILES=... runs some
-	$(loopback-only) vitest run $(NODE_ONLY) $(call reporting-to,vitest) $(FILES)
+test: build ## Run the quick tests that need only Node; FILES=... runs some
+	$(loopback-only) vitest run $(QUICK) $(call reporting-to,vitest) $(FILES)
 	@echo "make test-all also runs the tests that were skipped here."
 
-test-all: test test-toolchains $(addprefix try-test-,python postgres node24 install released) ## Run every test
+test-all: test test-endurance test-toolchains $(addprefix try-test-,python postgres node24 install released) ## Run every test
 
 # try-TARGET makes TARGET if the programs that it NEEDS are installed.
 try-test-python: NEEDS = python3
@@ -71,6 +72,9 @@ try-test-node24: NEEDS = node24
 try-test-install try-test-released: NEEDS = npm git tar
 try-%: build
 	$(call when-installed,$(NEEDS),$*)
+
+test-endurance: build ## Run the tests that kill or flood a daemon over and over
+	$(loopback-only) vitest run $(NODE_ONLY) --tags-filter endurance $(call reporting-to,endurance) $(FILES)
 
 test-toolchains: build ## Run the tests that need other programs, such as Python, Go or bubblewrap
 	vitest run --project sqlite --tags-filter toolchain $(call reporting-to,toolchains) $(FILES)
@@ -81,7 +85,7 @@ test-postgres: build ## Run the tests of all that is stored on PostgreSQL, and t
 test-python: build $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/pytest sdk-py --quiet --junit-xml=$(REPORTS)/pytest.xml
 
-test-node24: build ## Run the tests of `make test` on Node 24
+test-node24: build ## Run the tests that need only Node, on Node 24
 	@[ -x $(NODE_24_BIN)/node ] || { echo "test-node24 needs Node 24 in $(NODE_24_BIN). .ci/run shows one way to install it."; exit 1; }
 	PATH="$(CURDIR)/$(NODE_24_BIN):$$PATH" $(loopback-only) vitest run $(NODE_ONLY) $(call reporting-to,node24) $(FILES)
 

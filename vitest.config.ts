@@ -11,6 +11,10 @@ function project(test: TestProjectInlineConfiguration["test"]): TestProjectInlin
     test: {
       tags: [
         { name: "toolchain", description: "Runs a program besides Node, and so is in `make test-all`." },
+        {
+          name: "endurance",
+          description: "Kills or floods a daemon over and over, and so is in `make test-all`.",
+        },
       ],
       // A worker loads the daemon's code once, and not once for each file.
       isolate: false,

@@ -174,7 +174,9 @@ test("a long build holds up only changes of its own plugin, which say so, and a 
   expect(isAlive(pid)).toBe(false);
 });
 
-test("a kill while new versions activate leaves the old one, and nothing of a first install", async () => {
+test("a kill while new versions activate leaves the old one, and nothing of a first install", {
+  tags: ["endurance"],
+}, async () => {
   const other = await startBroker({ ownProcess: true, files: rawPlugin("tool") });
   const script = `${version("2.0.0")} plugin.on.activate = () => { plugin.note("stuck"); return never; };`;
   // The old version is in plugins/tool, and this one goes to another place.
@@ -194,16 +196,20 @@ test("a kill while new versions activate leaves the old one, and nothing of a fi
   expect(await other.plugin("tool")).toMatchObject({ state: "active", version: "1.0.0" });
 });
 
-test.each(["SIGTERM", "SIGKILL"])("%s during an upgrade leaves the old version", async (signal) => {
-  const other = await startBroker({ ownProcess: true, files: rawPlugin("tool") });
-  const adding = failureOf(
-    add(other, source("tool", version("2.0.0"), ENDLESS_BUILD, other), { replace: true }),
-  );
-  const pid = await buildPid(other, "tool");
-  killAfterTest(pid);
-  await other.stop(signal);
-  await adding;
-  await other.start();
-  expect(await other.plugin("tool")).toMatchObject({ state: "active", version: "1.0.0" });
-  expect(isAlive(pid)).toBe(false);
-});
+test.each(["SIGTERM", "SIGKILL"])(
+  "%s during an upgrade leaves the old version",
+  { tags: ["endurance"] },
+  async (signal) => {
+    const other = await startBroker({ ownProcess: true, files: rawPlugin("tool") });
+    const adding = failureOf(
+      add(other, source("tool", version("2.0.0"), ENDLESS_BUILD, other), { replace: true }),
+    );
+    const pid = await buildPid(other, "tool");
+    killAfterTest(pid);
+    await other.stop(signal);
+    await adding;
+    await other.start();
+    expect(await other.plugin("tool")).toMatchObject({ state: "active", version: "1.0.0" });
+    expect(isAlive(pid)).toBe(false);
+  },
+);

@@ -1,3 +1,4 @@
+/** @module-tag endurance */
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { CallToolRequestSchema, PipelineRequestSchema } from "#gen/tools";

@@ -1,3 +1,4 @@
+/** @module-tag endurance */
 import { status } from "@grpc/grpc-js";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { ArchiveService } from "#gen/archive";

@@ -1,3 +1,4 @@
+/** @module-tag endurance */
 import { expect, test } from "vitest";
 import { OperationService } from "#gen/operations";
 import { prepareBroker } from "../../support/broker.js";

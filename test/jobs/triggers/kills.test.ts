@@ -1,3 +1,4 @@
+/** @module-tag endurance */
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
