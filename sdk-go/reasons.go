@@ -172,6 +172,10 @@ const (
 	ReasonInvalidTLS = "INVALID_TLS"
 	// The JSON is nested past `limits.max_json_depth`.
 	ReasonJSONTooDeep = "JSON_TOO_DEEP"
+	// A mounted server's authorization server refused a login, or did not answer.
+	ReasonLoginFailed = "LOGIN_FAILED"
+	// A mounted server needs `tenon plugin login`.
+	ReasonLoginRequired = "LOGIN_REQUIRED"
 	// The daemon holds too much input and output, and this could not wait for room.
 	ReasonMemoryBudgetFull = "MEMORY_BUDGET_FULL"
 	// The stack has no memory with that id.

@@ -42,7 +42,7 @@ export const CALL_PREFIX = "tools.call:";
 
 /** Whether the text names a permission, or is `tools.call:` with a pattern of tool ids. */
 export function isPermission(text: string): boolean {
-  return PERMISSION_NAMES.some((name) => name === text) || /^tools\.call:[\w.*-]+$/.test(text);
+  return PERMISSION_NAMES.some((name) => name === text) || /^tools\.call:[\w.*/-]+$/.test(text);
 }
 
 /** Whether the whole id fits a pattern in which `*` stands for any text. */
@@ -72,7 +72,7 @@ export function matchesPatterns(patterns: readonly string[], id: string): boolea
 
 /** Every id has a dot, so a pattern with neither that nor a star could fit none. */
 export function isToolPattern(pattern: string): boolean {
-  return /^!?[\w.*-]+$/.test(pattern) && /[.*]/.test(pattern);
+  return /^!?[\w.*/-]+$/.test(pattern) && /[.*]/.test(pattern);
 }
 
 export const MEMORY_KINDS = ["episode", "belief", "value", "goal", "note", "relationship", "raw"] as const;

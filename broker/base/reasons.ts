@@ -114,6 +114,11 @@ export const REASONS = {
   INVALID_SCHEMA: ["InvalidArgument", "A JSON Schema cannot be compiled."],
   INVALID_TLS: ["FailedPrecondition", "A TLS certificate, key or authority cannot be used."],
   JSON_TOO_DEEP: ["ResourceExhausted", "The JSON is nested past `limits.max_json_depth`."],
+  LOGIN_FAILED: [
+    "Unavailable",
+    "A mounted server's authorization server refused a login, or did not answer.",
+  ],
+  LOGIN_REQUIRED: ["FailedPrecondition", "A mounted server needs `tenon plugin login`."],
   MEMORY_BUDGET_FULL: [
     "ResourceExhausted",
     "The daemon holds too much input and output, and this could not wait for room.",

@@ -9,6 +9,7 @@ import { GraphService } from "#gen/graph";
 import { ImportService } from "#gen/import";
 import { LlmService } from "#gen/llm";
 import { MemoryService } from "#gen/memory";
+import { MountService } from "#gen/mounts";
 import { OperationService } from "#gen/operations";
 import { PluginProtocol } from "#gen/plugin";
 import { SearchService } from "#gen/search";
@@ -134,6 +135,12 @@ const POLICIES = new Map([
     loadMemory: { needs: "memory.read" },
     getRelationships: { needs: "memory.read" },
     getGoals: { needs: "memory.read" },
+  }),
+  ...policiesOf(MountService, {
+    beginLogin: ADMINISTERS,
+    finishLogin: ADMINISTERS,
+    getAccessToken: { needs: "plugin" },
+    elicit: { needs: "plugin" },
   }),
   ...policiesOf(OperationService, {
     queueOperation: { needs: "operations" },

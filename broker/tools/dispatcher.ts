@@ -5,6 +5,7 @@ import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../base/config/limits.js";
 import { asBrokerError, brokerError, hasReason } from "../base/errors.js";
 import type { MemoryBudget } from "../base/memory-budget.js";
+import { INSTRUCTIONS, isMcpMethod } from "../base/mounts/methods.js";
 import { nearest } from "../base/nearest.js";
 import { OVER_BUDGET, spend } from "../base/step-budget.js";
 import { andThen, whenAborted } from "../base/waiting.js";
@@ -14,6 +15,7 @@ import type { Admission, AdmissionRequest } from "../policy/admission.js";
 import type { Approvals } from "../policy/approvals/approvals.js";
 import type { Stacks } from "../policy/stacks/stacks.js";
 import type { CallMonitor, MonitoredCall } from "./call-monitor.js";
+import type { Elicit } from "./elicitation.js";
 import { type CallRequest, checkEnvelope, Entry, type Hold } from "./entry.js";
 import { attemptedOperation, type CallOrigin, OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
@@ -24,6 +26,7 @@ import type { Tool, ToolProvider } from "./tool.js";
 interface CallObserver {
   /** Backpressure slows the sender, so the call may wait in its plugin's queue however long that is. */
   readonly isFlowControlled?: boolean;
+  readonly elicit?: Elicit | undefined;
   progress(progress: Progress): void;
   succeed(outputJson: string): void;
   fail(error: TenonError): void;
@@ -31,9 +34,15 @@ interface CallObserver {
 
 export type { CallRequest };
 
-interface CallOptions extends Pick<CallObserver, "isFlowControlled"> {
+interface CallOptions extends Pick<CallObserver, "isFlowControlled" | "elicit"> {
   readonly signal: AbortSignal;
-  onProgress?(progress: Progress): void;
+  readonly onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+interface ListOptions {
+  /** Only the tool with this id, of whichever kind. */
+  readonly id?: string;
+  readonly includeMcpMethods?: boolean;
 }
 
 interface LaterOptions {
@@ -83,18 +92,24 @@ export class Dispatcher {
     this.#monitors.push(monitor);
   }
 
-  /** The tools that the caller may call, ordered by id. With an id, it is only that one. */
-  toolsFor(caller: Caller, id = ""): Tool[] {
+  /** The tools that the caller may call, ordered by id. */
+  toolsFor(caller: Caller, { id, includeMcpMethods }: ListOptions = {}): Tool[] {
     const { registry, admission } = this.#deps;
     const tools = id ? [registry.get(id) ?? []].flat() : registry.list();
-    return tools.filter((tool) => admission.mayCall(caller, tool));
+    const allowed = new Set(tools.filter((tool) => admission.mayCall(caller, tool)));
+    if (!id && !includeMcpMethods) return [...allowed].filter((tool) => !isMcpMethod(tool));
+    // Instructions are about a plugin's tools, so they go with any of those.
+    const providers = new Set(Array.from(allowed, ({ provider }) => provider));
+    return tools.filter(
+      (tool) => allowed.has(tool) || (tool.definition.name === INSTRUCTIONS && providers.has(tool.provider)),
+    );
   }
 
   /** Tells of each change to the caller's tools. Gives the function that stops it. */
-  watch(caller: Caller, onChange: () => void): () => void {
-    let known = this.toolsFor(caller);
+  watch(caller: Caller, options: ListOptions, onChange: () => void): () => void {
+    let known = this.toolsFor(caller, options);
     const compare = (): void => {
-      const tools = this.toolsFor(caller);
+      const tools = this.toolsFor(caller, options);
       if (tools.length === known.length && tools.every((tool, index) => tool === known[index])) return;
       known = tools;
       onChange();
@@ -133,11 +148,11 @@ export class Dispatcher {
 
   /** Gives the output's JSON. */
   call(request: CallRequest, caller: Caller, options: CallOptions): Promise<string> {
-    const { signal, onProgress: progress = () => {}, isFlowControlled = false } = options;
+    const { signal, onProgress: progress = () => {}, isFlowControlled = false, elicit } = options;
     let release = (): void => {};
     return new Promise<string>((succeed, fail) => {
       signal.throwIfAborted();
-      const call = this.start(request, caller, { isFlowControlled, progress, succeed, fail });
+      const call = this.start(request, caller, { isFlowControlled, elicit, progress, succeed, fail });
       release = whenAborted(signal, () => call.cancel());
     }).finally(() => release());
   }
@@ -160,6 +175,7 @@ export class Dispatcher {
         else this.#tellRefused(entry, caller, error);
         observer.fail(error);
       });
+      call.elicit = observer.elicit;
       entry.call = call;
       admitted = { call, tool, startedAt, entry, observer };
     } catch (error) {

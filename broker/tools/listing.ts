@@ -25,7 +25,8 @@ export function pageOfTools<Listed extends Pick<Tool, "id" | "definition">>(
 }
 
 function sizeOf({ definition }: Pick<Tool, "definition">): number {
-  const { title, description, category, inputSchemaJson, outputSchemaJson, examplesJson } = definition;
-  const texts = [title, description, category, inputSchemaJson, outputSchemaJson, ...examplesJson];
+  const { title, description, category, inputSchemaJson, outputSchemaJson, mcpJson, examplesJson } =
+    definition;
+  const texts = [title, description, category, inputSchemaJson, outputSchemaJson, mcpJson, ...examplesJson];
   return texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), TOOL_OVERHEAD_BYTES);
 }

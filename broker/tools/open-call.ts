@@ -6,6 +6,7 @@ import { amended, brokerError, callNotOpen, cancelled } from "../base/errors.js"
 import { whenAborted } from "../base/waiting.js";
 import type { Caller, Parent, ParentCall } from "../policy/access/caller.js";
 import { cutShortBy } from "../policy/access/credentials.js";
+import type { Elicit } from "./elicitation.js";
 
 export interface CallOrigin {
   readonly caller: Caller;
@@ -53,6 +54,8 @@ export class OpenCall extends Task implements ParentCall {
   readonly workflowStateJson: string;
   /** Whether a plugin has been sent it. */
   sent = false;
+  /** Puts a question to its caller, if that is one who can answer. */
+  elicit: Elicit | undefined;
   /** Set by whoever has the call at the moment, to hear that it failed elsewhere. */
   onAbandoned: (() => void) | undefined;
 

@@ -3,6 +3,7 @@ import { toJsonString } from "@bufbuild/protobuf";
 import { ToolDefinitionSchema } from "#gen/tools";
 import type { Config } from "../base/config/config.js";
 import { Listeners } from "../base/listeners.js";
+import { READ_RESOURCE } from "../base/mounts/methods.js";
 import { Mirror } from "../store/mirror.js";
 import { chunks } from "../store/rows.js";
 import type { Store } from "../store/store.js";
@@ -70,5 +71,7 @@ export class Pins {
 
 /** Defaults are left out, so a trait that a later version adds changes no pin. */
 function definitionOf({ definition }: Tool): string {
-  return toJsonString(ToolDefinitionSchema, definition, { useProtoFieldName: true });
+  // Resources are data, which comes and goes.
+  const pinned = definition.name === READ_RESOURCE ? { ...definition, mcpJson: "" } : definition;
+  return toJsonString(ToolDefinitionSchema, pinned, { useProtoFieldName: true });
 }

@@ -3,6 +3,9 @@ import { equals } from "@bufbuild/protobuf";
 import { type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/tools";
 import { messageOf } from "#sdk/errors";
 import type { SlotPool } from "../base/deadlock.js";
+import { scanJson } from "../base/json/scan.js";
+import { isObject } from "../base/json/values.js";
+import { MCP_METHODS } from "../base/mounts/methods.js";
 import { type Schema, VALIDATE_SCHEMA } from "../base/schemas/schema.js";
 import type { ToolSchemas } from "../base/typed/mapping.js";
 import type { WorkerPool } from "../base/workers/pool.js";
@@ -69,6 +72,9 @@ interface CompileOptions {
 
 const NAMESPACE = /^[A-Za-z0-9_-]{1,64}$/;
 const NAME = /^[A-Za-z0-9_.-]{1,128}$/;
+/** It is parsed on the event loop. */
+const MAX_MCP_JSON_LENGTH = 512 * 1024;
+const MAX_MCP_JSON_DEPTH = 32;
 export const RESERVED_NAMESPACES = ["workflow", "tenon"];
 /** Compiling thousands of schemas takes seconds, and other callers go on meanwhile. */
 const MAX_TURN_MS = 10;
@@ -131,14 +137,28 @@ async function compile(
   const { namespace, name, minTrust = 0, timeoutMs } = definition;
   if (!NAMESPACE.test(namespace)) throw new Error("a namespace is 1 to 64 of A-Z, a-z, 0-9, _ and -");
   if (RESERVED_NAMESPACES.includes(namespace)) throw new Error(`the namespace ${namespace} is reserved`);
-  if (!NAME.test(name)) throw new Error("a name is 1 to 128 of A-Z, a-z, 0-9, _, . and -");
+  if (!NAME.test(name) && !MCP_METHODS.includes(name))
+    throw new Error("a name is 1 to 128 of A-Z, a-z, 0-9, _, . and -");
   if (!(minTrust >= 0 && minTrust <= 1)) throw new Error("min_trust must be from 0 to 1");
   if (timeoutMs === 0) throw new Error("timeout_ms must be above 0, or absent");
+  checkMcpJson(definition.mcpJson);
   return {
     definition,
     input: await compileSide("input", { json: definition.inputSchemaJson }, run),
     output: await compileSide("output", { json: definition.outputSchemaJson }, run),
   };
+}
+
+function checkMcpJson(json: string): void {
+  if (!json) return;
+  if (
+    json.length > MAX_MCP_JSON_LENGTH ||
+    scanJson(json).depth > MAX_MCP_JSON_DEPTH ||
+    !isObject(JSON.parse(json))
+  )
+    throw new Error(
+      `mcp_json is an object of at most ${MAX_MCP_JSON_LENGTH} characters and ${MAX_MCP_JSON_DEPTH} levels`,
+    );
 }
 
 async function compileSide(side: string, schema: Schema, run: RunTask): Promise<Schema> {

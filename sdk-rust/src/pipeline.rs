@@ -179,7 +179,7 @@ impl Calls {
                     }
                     continue;
                 }
-                None => continue,
+                Some(Body::Elicitation(_)) | None => continue,
             };
             if let Some(waiter) = self.open.remove(&id) {
                 let _ = waiter.answer.send(outcome);

@@ -170,6 +170,10 @@ pub const INVALID_SCHEMA: &str = "INVALID_SCHEMA";
 pub const INVALID_TLS: &str = "INVALID_TLS";
 /// The JSON is nested past `limits.max_json_depth`.
 pub const JSON_TOO_DEEP: &str = "JSON_TOO_DEEP";
+/// A mounted server's authorization server refused a login, or did not answer.
+pub const LOGIN_FAILED: &str = "LOGIN_FAILED";
+/// A mounted server needs `tenon plugin login`.
+pub const LOGIN_REQUIRED: &str = "LOGIN_REQUIRED";
 /// The daemon holds too much input and output, and this could not wait for room.
 pub const MEMORY_BUDGET_FULL: &str = "MEMORY_BUDGET_FULL";
 /// The stack has no memory with that id.

@@ -170,6 +170,10 @@ export const Reason = {
   InvalidTls: "INVALID_TLS",
   /** The JSON is nested past `limits.max_json_depth`. */
   JsonTooDeep: "JSON_TOO_DEEP",
+  /** A mounted server's authorization server refused a login, or did not answer. */
+  LoginFailed: "LOGIN_FAILED",
+  /** A mounted server needs `tenon plugin login`. */
+  LoginRequired: "LOGIN_REQUIRED",
   /** The daemon holds too much input and output, and this could not wait for room. */
   MemoryBudgetFull: "MEMORY_BUDGET_FULL",
   /** The stack has no memory with that id. */

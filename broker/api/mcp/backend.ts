@@ -1,5 +1,6 @@
-import type { Progress, ToolDefinition } from "#gen/tools";
+import type { ToolDefinition } from "#gen/tools";
 import type { RunTask } from "../../base/workers/task.js";
+import type { CallOptions, Conversations } from "./conversations.js";
 
 export interface BackendTool {
   readonly id: string;
@@ -11,20 +12,14 @@ export interface BackendTool {
 
 /** The broker, as one caller sees it. Whatever fails here fails with a TenonError. */
 export interface Backend {
-  /** Ordered by id. Every call asks for it, so it is the same array until it changes. */
+  /** Ordered by id, with those that serve MCP's methods. Every call asks for it, so it is the same array until it changes. */
   listTools(): Promise<readonly BackendTool[]>;
   /** Gives the function that stops it. Absent where a server lasts for one request only. */
   watchTools?(onChange: () => void): () => void;
   /** Gives the output's JSON. */
-  callTool(
-    id: string,
-    inputJson: string,
-    options: {
-      signal: AbortSignal;
-      traceparent?: string | undefined;
-      onProgress?: (progress: Progress) => void;
-    },
-  ): Promise<string>;
+  callTool(id: string, inputJson: string, options: CallOptions): Promise<string>;
+  /** The calls that wait for this caller's answers. */
+  readonly conversations: Conversations;
   /** Keeps costly work off an event loop that serves other clients too. */
   readonly runTask?: RunTask;
   /** Working memory, as Markdown. */

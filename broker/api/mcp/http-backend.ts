@@ -10,6 +10,9 @@ import type { Refusals } from "../../policy/audit/refusals.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
 import { Endpoint, type EndpointDeps } from "../endpoint.js";
 import type { Backend, BackendTool } from "./backend.js";
+import { Conversations } from "./conversations.js";
+
+const LISTED = { includeMcpMethods: true };
 
 export interface BackendDeps extends EndpointDeps {
   readonly dispatcher: Dispatcher;
@@ -41,7 +44,7 @@ export function openBackend(principal: Principal, deps: BackendDeps): Required<B
     // An MCP client lists tools unasked, so that costs no rate, and one that may call none gets an empty list.
     admission.admit({ caller, needs: "anyone", rate: "free" });
     tools ??= dispatcher
-      .toolsFor(caller)
+      .toolsFor(caller, LISTED)
       .map(({ id, definition }) => ({ id, definition, alias: aliases.get(id) ?? "" }));
     return tools;
   };
@@ -50,11 +53,17 @@ export function openBackend(principal: Principal, deps: BackendDeps): Required<B
     loading.admit(caller);
     return (await loading.run(caller, request, undefined, (caller) => load(caller, request))).text;
   };
+  const conversations = new Conversations();
+  const stopWatching = dispatcher.watch(caller, LISTED, () => {
+    tools = undefined;
+    changes.emit();
+  });
   return {
-    close: dispatcher.watch(caller, () => {
-      tools = undefined;
-      changes.emit();
-    }),
+    conversations,
+    close() {
+      stopWatching();
+      conversations.close();
+    },
     listTools: () => auditingRefusal("ListTools", listTools()),
     runTask: deps.workers.for(principal.id),
     watchTools: (onChange) => changes.add(onChange),

@@ -6,12 +6,19 @@ import { valueAt } from "../../base/json/values.js";
 import type { Lease } from "../../base/memory-budget.js";
 import type { Principal } from "../../policy/access/principal.js";
 import { type BackendDeps, openBackend } from "./http-backend.js";
-import { countAgainst, Refusal, readJson, requireAccept, tokenRefusal } from "./http-messages.js";
+import {
+  countAgainst,
+  Refusal,
+  readJson,
+  requireAccept,
+  streamIfSlow,
+  tokenRefusal,
+} from "./http-messages.js";
 import { HttpSessions } from "./http-sessions.js";
 import { serveStateless } from "./http-stateless.js";
 import { parseBody } from "./large-bodies.js";
 import type { Menu } from "./menu.js";
-import { createMcpServer } from "./server.js";
+import { createMcpServer, instructionsOf } from "./server.js";
 
 /** Room for the JSON-RPC around the largest input. */
 const ENVELOPE_BYTES = 64 * 1024;
@@ -23,7 +30,8 @@ export class HttpClient {
   readonly #parse: (text: string) => Promise<unknown>;
   readonly #backend: ReturnType<typeof openBackend>;
   readonly #sessions: HttpSessions;
-  readonly #responses = new Set<ServerResponse>();
+  /** Each with the timer that makes it a stream if it is slow. */
+  readonly #responses = new Map<ServerResponse, NodeJS.Timeout | undefined>();
   #subscriptions = 0;
 
   constructor(principal: Principal, deps: BackendDeps & { limits: Limits }) {
@@ -39,10 +47,11 @@ export class HttpClient {
     if (this.#responses.size >= maxOpenRequests) {
       throw new Refusal(429, `This client has ${maxOpenRequests} requests open (limits.max_open_requests)`);
     }
-    this.#responses.add(response);
+    this.#responses.set(response, undefined);
     const lease = this.#newLease();
     countAgainst(response, lease);
     response.once("close", () => {
+      clearTimeout(this.#responses.get(response));
       this.#responses.delete(response);
       lease.release();
     });
@@ -56,14 +65,15 @@ export class HttpClient {
 
   /** Ends the streams and cancels the calls, once the token is no longer good. */
   revoke(why: TenonError): void {
-    for (const response of this.#responses) if (!response.headersSent) tokenRefusal(why).sendTo(response);
+    for (const response of this.#responses.keys())
+      if (!response.headersSent) tokenRefusal(why).sendTo(response);
     this.close();
   }
 
   close(): void {
     this.#backend.close();
     this.#sessions.close();
-    for (const response of this.#responses) if (!response.writableEnded) response.destroy();
+    for (const response of this.#responses.keys()) if (!response.writableEnded) response.destroy();
   }
 
   async #post(request: IncomingMessage, response: ServerResponse, menu: Menu, lease: Lease): Promise<void> {
@@ -71,9 +81,10 @@ export class HttpClient {
     const body = await readJson(request, this.#limits.maxPayloadBytes + ENVELOPE_BYTES, lease, this.#parse);
     // The token may have ended while the body came in.
     if (response.writableEnded || response.destroyed) return;
+    this.#responses.set(response, streamIfSlow(response));
     if (isOf2025(request, body)) {
-      return this.#sessions.post(request, response, body, (session) =>
-        createMcpServer(this.#backend, menu).connect(session),
+      return this.#sessions.post(request, response, body, async (session) =>
+        createMcpServer(this.#backend, menu, await instructionsOf(this.#backend, menu)).connect(session),
       );
     }
     if (valueAt(body, ["method"]) === "subscriptions/listen") this.#countSubscription(response);

@@ -1,5 +1,6 @@
 import { Refusal } from "./http-messages.js";
 import { Menu, type MenuOptions } from "./menu.js";
+import { NAME_LENGTH_RULE, nameLengthIn } from "./names.js";
 
 const MAX_REMEMBERED = 64;
 
@@ -18,16 +19,22 @@ export class Menus {
 }
 
 function optionsIn(query: URLSearchParams): MenuOptions {
-  if ([...query.keys()].some((key) => !["tools", "names", "schemas"].includes(key))) {
-    throw new Refusal(400, 'The query takes "tools", "names" and "schemas", and nothing else');
+  if ([...query.keys()].some((key) => !["tools", "names", "schemas", "max_name_length"].includes(key))) {
+    throw new Refusal(
+      400,
+      'The query takes "tools", "names", "schemas" and "max_name_length", and nothing else',
+    );
   }
   const names = query.get("names") ?? "safe";
   if (names !== "safe" && names !== "dotted") throw new Refusal(400, '"names" is safe or dotted');
   const schemas = query.get("schemas") ?? "flat";
   if (schemas !== "flat" && schemas !== "nested") throw new Refusal(400, '"schemas" is flat or nested');
   const tools = query.getAll("tools").flatMap((list) => list.split(",").map((pattern) => pattern.trim()));
-  if (!tools.every((pattern) => /^!?[\w.*-]+$/.test(pattern))) {
+  if (!tools.every((pattern) => /^!?[\w.*/-]+$/.test(pattern))) {
     throw new Refusal(400, '"tools" takes patterns of ids, such as wallet.*,words.count');
   }
-  return { names, schemas, tools: tools.length > 0 ? tools : undefined };
+  const length = query.get("max_name_length");
+  const maxNameLength = length === null ? undefined : nameLengthIn(length);
+  if (length !== null && !maxNameLength) throw new Refusal(400, `"max_name_length" is ${NAME_LENGTH_RULE}`);
+  return { names, schemas, maxNameLength, tools: tools.length > 0 ? tools : undefined };
 }

@@ -9,8 +9,9 @@ import { BAD_TOKEN_MESSAGE, challenge } from "../http/guard.js";
 const SERVER_ERROR = -32_000;
 const PARSE_ERROR = -32_700;
 export const INVALID_REQUEST = -32_600;
-/** Proxies close a stream that has been silent for a minute or so. */
-const KEEP_ALIVE_MS = 15_000;
+/** Proxies close a connection that is silent, some of them after 15 seconds. */
+const KEEP_ALIVE_MS = 10_000;
+const KEEP_ALIVE = ": \n\n";
 
 /** Turns a request away with an HTTP status and a JSON-RPC error. */
 export class Refusal extends Error {
@@ -70,8 +71,17 @@ export function startEvents(response: ServerResponse): void {
     "cache-control": "no-cache, no-transform",
     "x-accel-buffering": "no",
   });
-  const keepAlive = setInterval(() => response.writableEnded || response.write(": \n\n"), KEEP_ALIVE_MS);
+  const keepAlive = setInterval(() => response.writableEnded || response.write(KEEP_ALIVE), KEEP_ALIVE_MS);
   response.once("close", () => clearInterval(keepAlive));
+}
+
+/** An answer that is long in coming goes on a stream, which can be kept alive until then. */
+export function streamIfSlow(response: ServerResponse): NodeJS.Timeout {
+  return setTimeout(() => {
+    if (response.headersSent) return;
+    startEvents(response);
+    response.write(KEEP_ALIVE);
+  }, KEEP_ALIVE_MS);
 }
 
 export function sendEvent(response: ServerResponse, message: unknown): void {

@@ -88,7 +88,7 @@ export class HttpSession implements Transport {
     }
     const response = this.#exchanges.get(options.relatedRequestId)?.response;
     // Progress is not worth keeping for a client that has stopped reading.
-    if (!response || response.writableNeedDrain) return;
+    if (!response || (response.writableNeedDrain && !("id" in message))) return;
     if (!response.headersSent) startEvents(response);
     sendEvent(response, message);
   }

@@ -14,7 +14,7 @@ import { VERSION } from "../../base/version.js";
 import type { Backend } from "./backend.js";
 import { sendEvent, sendJson, startEvents } from "./http-messages.js";
 import type { Menu } from "./menu.js";
-import { createMcpServer } from "./server.js";
+import { createMcpServer, instructionsOf } from "./server.js";
 
 /** Serves one request of the 2026-07-28 revision. A closed response cancels it. */
 export async function serveStateless(
@@ -25,11 +25,20 @@ export async function serveStateless(
   menu: Menu,
 ): Promise<void> {
   const bus: ServerEventBus = {
-    subscribe: (listener) => watchTools(() => listener({ kind: "tools_list_changed" })),
+    subscribe: (listener) =>
+      watchTools(() => {
+        for (const list of ["tools", "resources", "prompts"] as const)
+          listener({ kind: `${list}_list_changed` });
+      }),
     publish() {},
   };
   const schema = await schemaWithHeaders(body, backend, menu);
-  const server = createMcpServer(backend, menu);
+  const isHandshake = valueAt(body, ["method"]) === "server/discover";
+  const server = createMcpServer(
+    backend,
+    menu,
+    isHandshake ? await instructionsOf(backend, menu) : undefined,
+  );
   const connect = server.connect.bind(server);
   server.connect = (transport) => connect(writingTo(response, transport));
   const product = schema ? checkingHeaders(server, schema) : server;

@@ -6,11 +6,14 @@ import { Pipeline } from "#sdk/services/pipeline";
 import type { Channel } from "#sdk/wire/channel";
 import { Listeners } from "../../base/listeners.js";
 import type { Backend, BackendTool } from "./backend.js";
+import { type CallOptions, Conversations } from "./conversations.js";
 
 const RECONNECT_MS = 250;
+const LISTED = { includeMcpMethods: true };
 
 /** A daemon in another process, which may stop and start at any time. */
 export class RemoteBackend implements Backend {
+  readonly conversations = new Conversations();
   readonly #daemon: Channel;
   /** Unlike a unary call, it carries a failure's details whole. */
   readonly #pipeline: Pipeline;
@@ -34,7 +37,7 @@ export class RemoteBackend implements Backend {
   async follow(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       try {
-        for await (const _ of this.#daemon.stub(ToolService).watchTools({}, { signal })) {
+        for await (const _ of this.#daemon.stub(ToolService).watchTools(LISTED, { signal })) {
           this.#isWatching = true;
           this.#tools = undefined;
           if (this.#wasAsked) this.#changes.emit();
@@ -67,13 +70,16 @@ export class RemoteBackend implements Backend {
     }
   }
 
-  async callTool(
-    ...[tool, inputJson, { signal, traceparent, onProgress }]: Parameters<Backend["callTool"]>
-  ): Promise<string> {
-    return this.#pipeline.call(create(CallToolRequestSchema, { tool, inputJson, traceparent }), {
-      signal,
-      onProgress: onProgress && ((progress) => onProgress(create(ProgressSchema, progress))),
-    });
+  async callTool(tool: string, inputJson: string, options: CallOptions): Promise<string> {
+    const { signal, traceparent, onProgress, elicit } = options;
+    const ended = elicit && new AbortController();
+    return this.#pipeline
+      .call(create(CallToolRequestSchema, { tool, inputJson, traceparent }), {
+        signal,
+        onProgress: onProgress && ((progress) => onProgress(create(ProgressSchema, progress))),
+        onElicitation: ended && ((question) => elicit(question, ended.signal)),
+      })
+      .finally(() => ended?.abort());
   }
 
   async loadMemory(signal: AbortSignal): Promise<string> {
@@ -95,7 +101,7 @@ export class RemoteBackend implements Backend {
     const tools: BackendTool[] = [];
     let pageToken = "";
     do {
-      const page = await this.#daemon.stub(ToolService).listTools({ pageToken });
+      const page = await this.#daemon.stub(ToolService).listTools({ ...LISTED, pageToken });
       for (const { id, alias, definition = create(ToolDefinitionSchema) } of page.tools) {
         tools.push({ id, alias, definition });
       }

@@ -17,7 +17,7 @@ interface SplitOutput {
 }
 
 /** The SDK goes over content blocks on the event loop, so a longer list of them stays in the output's text. */
-const MAX_CONTENT_KEYS = 50_000;
+export const MAX_CONTENT_KEYS = 50_000;
 
 /** An output is structured content, and text too for the clients that show a model only that. */
 export async function toResult(json: string, hasSchema: boolean, run: RunTask): Promise<CallToolResult> {

@@ -5,25 +5,33 @@ import {
   type ListToolsResult,
   ProtocolError,
   ProtocolErrorCode,
-  ResourceNotFoundError,
   Server,
-  type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { Progress } from "#gen/tools";
-import { TenonError } from "#sdk/errors";
+import { Code, TenonError } from "#sdk/errors";
 import { stringifyExact } from "../../base/json/exact.js";
+import { isMcpMethod, READ_RESOURCE } from "../../base/mounts/methods.js";
 import { didYouMean } from "../../base/nearest.js";
-import { validTraceparent } from "../../base/tracing.js";
 import { VERSION } from "../../base/version.js";
+import { within } from "../../base/waiting.js";
 import { runUnbounded } from "../../base/workers/task.js";
 import { pageOfTools } from "../../tools/listing.js";
 import type { Backend } from "./backend.js";
+import { withQualifiedLink } from "./catalog.js";
+import type { CallOptions } from "./conversations.js";
 import type { Menu, Offer } from "./menu.js";
+import { Mounted } from "./mounted.js";
 import { idOfPlainName } from "./names.js";
 import { toErrorResult, toResult } from "./results.js";
 
 /** Exporting a page of schemas takes long, and other callers go on meanwhile. */
 const TOOLS_PER_TURN = 50;
+
+const CAPABILITIES = {
+  tools: { listChanged: true },
+  resources: { listChanged: true },
+  prompts: { listChanged: true },
+  completions: {},
+};
 
 const WORKING_MEMORY = {
   uri: "tenon://memory/working",
@@ -33,23 +41,72 @@ const WORKING_MEMORY = {
   mimeType: "text/markdown",
 };
 
+/** Clients give the handshake little time, and a daemon that is only starting has no instructions yet. */
+const INSTRUCTIONS_WAIT_MS = 3000;
+
+/** What the mounted servers tell a model. A client gets it once, with the handshake. */
+export async function instructionsOf(backend: Backend, menu: Menu): Promise<string | undefined> {
+  const instructions = new Mounted(backend, menu).instructions().catch(() => "");
+  return (await within(INSTRUCTIONS_WAIT_MS, instructions)) || undefined;
+}
+
 /** A server for one connection or one request, in either revision of the protocol. */
-export function createMcpServer(backend: Backend, menu: Menu): Server {
+export function createMcpServer(backend: Backend, menu: Menu, instructions: string | undefined): Server {
   const server = new Server(
     { name: "tenon", title: "Tenon", version: VERSION },
-    { capabilities: { tools: { listChanged: true }, resources: {} } },
+    { capabilities: CAPABILITIES, instructions },
   );
+  const { conversations } = backend;
+  const mounted = new Mounted(backend, menu);
+  // A client hears that one of these has changed only if it has asked for it.
+  const wasListed = { resources: false, prompts: false };
   server.setRequestHandler("tools/list", ({ params }) => listTools(backend, menu, params?.cursor));
-  server.setRequestHandler("tools/call", ({ params }, context) => callTool(backend, menu, params, context));
-  server.setRequestHandler("resources/list", () => ({ resources: [WORKING_MEMORY] }));
-  server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
-  server.setRequestHandler("resources/read", async ({ params: { uri } }, { mcpReq }) => {
-    if (uri !== WORKING_MEMORY.uri) throw new ResourceNotFoundError(uri);
-    const text = await backend.loadMemory(mcpReq.signal).catch(failRequest);
-    return { contents: [{ uri, mimeType: WORKING_MEMORY.mimeType, text }] };
+  server.setRequestHandler("tools/call", ({ params }, context) =>
+    conversations.run({ server, context }, `tool ${params.name}`, (options) =>
+      callTool(backend, menu, params, options),
+    ),
+  );
+  server.setRequestHandler("resources/list", async ({ params }) => {
+    wasListed.resources = true;
+    const page = await mounted.listResources(params?.cursor).catch(failRequest);
+    return params?.cursor ? page : { ...page, resources: [WORKING_MEMORY, ...page.resources] };
   });
-  // A notice fails only when there is no client to hear it.
-  const stop = backend.watchTools?.(() => server.sendToolListChanged().catch(() => {}));
+  server.setRequestHandler("resources/templates/list", ({ params }) => {
+    wasListed.resources = true;
+    return mounted.listTemplates(params?.cursor).catch(failRequest);
+  });
+  server.setRequestHandler("resources/read", ({ params: { uri } }, context) =>
+    conversations
+      .run({ server, context }, `resource ${uri}`, async (options) => {
+        if (uri !== WORKING_MEMORY.uri) return mounted.read(uri, options);
+        const text = await backend.loadMemory(options.signal);
+        return { contents: [{ uri, mimeType: WORKING_MEMORY.mimeType, text }] };
+      })
+      .catch(failRequest),
+  );
+  server.setRequestHandler("prompts/list", ({ params }) => {
+    wasListed.prompts = true;
+    return mounted.listPrompts(params?.cursor).catch(failRequest);
+  });
+  server.setRequestHandler("prompts/get", ({ params }, context) =>
+    conversations
+      .run({ server, context }, `prompt ${params.name}`, (options) =>
+        mounted.getPrompt(params.name, params.arguments, options),
+      )
+      .catch(failRequest),
+  );
+  server.setRequestHandler("completion/complete", ({ params }, { mcpReq: { signal } }) =>
+    mounted.complete(params, { signal }).catch(failRequest),
+  );
+  const stop = backend.watchTools?.(() => {
+    const notices = [
+      server.sendToolListChanged(),
+      wasListed.resources && server.sendResourceListChanged(),
+      wasListed.prompts && server.sendPromptListChanged(),
+    ];
+    // A notice fails only when there is no client to hear it.
+    void Promise.allSettled(notices);
+  });
   if (stop) server.onclose = stop;
   return server;
 }
@@ -72,7 +129,7 @@ async function callTool(
   backend: Backend,
   menu: Menu,
   { name, arguments: input = {} }: CallToolRequest["params"],
-  context: ServerContext,
+  options: CallOptions,
 ): Promise<CallToolResult> {
   const { runTask = runUnbounded } = backend;
   try {
@@ -80,48 +137,20 @@ async function callTool(
     const tool = offer.byName.get(name);
     // The broker is asked about an unlisted tool too, since it knows why: its plugin is down, say.
     const id = tool?.id ?? idOfPlainName(name);
-    if (!menu.admits(id)) throw unknownTool(name, offer, menu);
-    const options = {
-      signal: context.mcpReq.signal,
-      traceparent: traceparentOf(context),
-      ...progressReporter(context),
-    };
+    if (!menu.admits(id) || isMcpMethod({ id })) throw unknownTool(name, offer, menu);
     const outputJson = await backend.callTool(id, stringifyExact(input), options).catch((error: unknown) => {
       const { reason } = TenonError.from(error);
       const isUnknown = reason === "TOOL_NOT_FOUND" || (!tool && reason === "PERMISSION_MISSING");
       throw isUnknown ? unknownTool(name, offer, menu) : error;
     });
-    return await toResult(outputJson, Boolean(tool?.definition.outputSchemaJson), runTask);
+    const result = await toResult(outputJson, Boolean(tool?.definition.outputSchemaJson), runTask);
+    const namespace = tool?.definition.namespace ?? "";
+    if (!offer.methods.some((method) => method.id === `${namespace}.${READ_RESOURCE}`)) return result;
+    return { ...result, content: result.content.map((block) => withQualifiedLink(namespace, block)) };
   } catch (error) {
     if (error instanceof TenonError) return toErrorResult(error, runTask);
     throw error;
   }
-}
-
-function traceparentOf({ mcpReq, http }: ServerContext): string | undefined {
-  return (
-    validTraceparent(mcpReq._meta?.traceparent) ?? validTraceparent(http?.req?.headers.get("traceparent"))
-  );
-}
-
-function progressReporter({ mcpReq }: ServerContext): { onProgress?: (progress: Progress) => void } {
-  const progressToken = mcpReq._meta?.progressToken;
-  if (progressToken === undefined) return {};
-  let last = Number.NEGATIVE_INFINITY;
-  return {
-    onProgress({ done, total, message }) {
-      // MCP wants each report to be further on than the one before.
-      if (!Number.isFinite(done) || done <= last) return;
-      last = done;
-      const params = {
-        progressToken,
-        progress: done,
-        ...(total !== undefined && Number.isFinite(total) && { total }),
-        ...(message && { message }),
-      };
-      mcpReq.notify({ method: "notifications/progress", params }).catch(() => {});
-    },
-  };
 }
 
 function unknownTool(name: string, { tools }: Offer, menu: Menu): ProtocolError {
@@ -135,6 +164,8 @@ function unknownTool(name: string, { tools }: Offer, menu: Menu): ProtocolError 
 
 /** The SDK would pass a TenonError's gRPC code off as a JSON-RPC one. */
 function failRequest(thrown: unknown): never {
-  const { message, reason } = TenonError.from(thrown);
-  throw new ProtocolError(ProtocolErrorCode.InternalError, message, { reason });
+  if (thrown instanceof ProtocolError) throw thrown;
+  const { code, message, reason } = TenonError.from(thrown);
+  const { InvalidParams, InternalError } = ProtocolErrorCode;
+  throw new ProtocolError(code === Code.InvalidArgument ? InvalidParams : InternalError, message, { reason });
 }

@@ -3,7 +3,13 @@ import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
 import { stringifyExact } from "../../base/json/exact.js";
 
 /** The requests whose answers may be large. Any other, such as a ping, never waits. */
-const LARGE_ANSWERS = new Set(["tools/call", "tools/list", "resources/read"]);
+const LARGE_ANSWERS = new Set([
+  "tools/call",
+  "tools/list",
+  "resources/list",
+  "resources/read",
+  "prompts/get",
+]);
 const MAX_UNDER_WAY = 32;
 /** Reading goes on this far past the requests under way, so that a cancellation or a ping is still seen. */
 const MAX_BACKLOG = 1024;

@@ -4,7 +4,7 @@ import type { Channel } from "#sdk/wire/channel";
 import { spellOutControls } from "../../base/controls.js";
 import { Menu, type MenuOptions } from "./menu.js";
 import { RemoteBackend } from "./remote-backend.js";
-import { createMcpServer } from "./server.js";
+import { createMcpServer, instructionsOf } from "./server.js";
 import { StdioTransport } from "./stdio-transport.js";
 
 interface DaemonAccess {
@@ -27,7 +27,10 @@ export async function serveOnStdio(
   void backend.follow(done.signal);
   // The handshake does not wait for the daemon, since clients give it little time.
   backend.ready().catch(report);
-  serveStdio(() => createMcpServer(backend, menu), { transport, onerror: report });
+  serveStdio(async () => createMcpServer(backend, menu, await instructionsOf(backend, menu)), {
+    transport,
+    onerror: report,
+  });
   await transport.closed;
   done.abort();
 }

@@ -15,6 +15,7 @@ import type { Limits } from "../../base/config/limits.js";
 import { amended, asBrokerError, cancelled, invalidRequest, tooLarge } from "../../base/errors.js";
 import { whenAborted } from "../../base/waiting.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
+import { DECLINED, type Question } from "../../tools/elicitation.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import { ReceiveLimit } from "../../tools/receive-limit.js";
 import { watcherOf } from "../request-watcher.js";
@@ -66,6 +67,9 @@ class Pipeline {
   #receiveLimit = new ReceiveLimit();
   #state: "reading" | "half-closed" | "closed" = "reading";
   #pumpScheduled = false;
+  /** The questions that await an answer, once the client has said that it gives them. */
+  #questions: Map<number, (resultJson: string) => void> | undefined;
+  #lastQuestionId = 0;
 
   constructor(stream: Readable, context: RpcContext, deps: Deps, end: (error?: TenonError) => void) {
     this.#stream = stream;
@@ -87,8 +91,10 @@ class Pipeline {
     for (const { call } of this.#open.values()) call?.cancel();
   }
 
-  #receive({ calls, cancel, maxReceiveBytes }: PipelineRequest): void {
+  #receive({ calls, cancel, maxReceiveBytes, answersElicitations, answers }: PipelineRequest): void {
     if (this.#state === "closed") return;
+    if (answersElicitations) this.#questions ??= new Map();
+    for (const { elicitationId, resultJson } of answers) this.#questions?.get(elicitationId)?.(resultJson);
     if (maxReceiveBytes !== undefined) {
       this.#events.flush();
       this.#receiveLimit = new ReceiveLimit(maxReceiveBytes);
@@ -164,12 +170,25 @@ class Pipeline {
           if (this.#deps.send.isBehind() || !this.#receiveLimit.fits(value.message)) return;
           this.#send(id, { case: "progress", value }, value.message.length);
         },
+        elicit: this.#questions && ((question, signal) => this.#elicit(id, question, signal)),
         succeed: (value) => this.#succeed(id, value),
         fail,
       });
     } catch (error) {
       fail(asBrokerError(error));
     }
+  }
+
+  async #elicit(callId: number, { name, requestJson }: Question, signal: AbortSignal): Promise<string> {
+    if (this.#state !== "reading" || this.#deps.send.isBehind() || !this.#receiveLimit.fits(requestJson))
+      return DECLINED;
+    const id = ++this.#lastQuestionId;
+    const value = { $typeName: "tenon.v1.Elicitation", id, name, requestJson } as const;
+    return new Promise((resolve) => {
+      this.#questions?.set(id, resolve);
+      whenAborted(signal, () => this.#questions?.delete(id));
+      this.#send(callId, { case: "elicitation", value }, requestJson.length);
+    });
   }
 
   #succeed(id: number, value: string): void {

@@ -14,7 +14,7 @@ export function toolService(
 ): Implementation {
   return implement(ToolService, {
     listTools: (request, { caller }) => {
-      const { tools, nextPageToken } = pageOfTools(dispatcher.toolsFor(caller, request.id), request);
+      const { tools, nextPageToken } = pageOfTools(dispatcher.toolsFor(caller, request), request);
       return {
         tools: tools.map(({ id, provider, definition }) => ({
           id,
@@ -25,8 +25,8 @@ export function toolService(
         nextPageToken,
       };
     },
-    watchTools: async (_request, { caller, signal }, send) => {
-      const stop = dispatcher.watch(caller, () => send.ifKeepingUp({}));
+    watchTools: async (request, { caller, signal }, send) => {
+      const stop = dispatcher.watch(caller, request, () => send.ifKeepingUp({}));
       await send({});
       await aborted(signal);
       stop();

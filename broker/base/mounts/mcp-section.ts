@@ -50,3 +50,11 @@ export function adapterEnvironment(name: string, dir: string, section: McpSectio
   const target = section.command ? { ...section, cwd: resolve(dir, section.cwd ?? ".") } : section;
   return { TENON_MOUNT: JSON.stringify({ name, target }) };
 }
+
+/** The section that a manifest's environment tells the adapter of, if it is a mount's. */
+export function mountIn({ TENON_MOUNT }: Readonly<Record<string, string>>): McpSection | undefined {
+  return TENON_MOUNT === undefined ? undefined : JSON.parse(TENON_MOUNT).target;
+}
+
+/** The kept secret in which a mount's OAuth tokens are. */
+export const LOGIN_SECRET = "oauth.login";

@@ -8,6 +8,7 @@ import { lazily, requireThread, spend } from "../step-budget.js";
 import { Defaults } from "./defaults.js";
 import { type Input, readInput } from "./input.js";
 import { type Parsed, withLiterals } from "./literals.js";
+import { withoutTextChecks } from "./text-checks.js";
 import {
   adaptToAjv,
   checkSchema,
@@ -37,7 +38,7 @@ const MAX_KEPT_LENGTH = 16_384;
 export class Checker {
   readonly #json: string;
   readonly #acceptsAnyObject: boolean;
-  readonly #compiled = lazily(() => asSchemaFault(() => compile(this.#json)));
+  readonly #compiled = lazily(() => asSchemaFault(() => compile(withoutTextChecks(this.#json))));
   #findAll: (() => Validator) | undefined;
 
   constructor(json: string) {

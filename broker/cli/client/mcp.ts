@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { MenuOptions } from "../../api/mcp/menu.js";
+import { NAME_LENGTH_RULE, nameLengthIn } from "../../api/mcp/names.js";
 import { currentHome, operatorAddress } from "../../base/home/home.js";
 import { isToolPattern, NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { usageError } from "../terminal/failure.js";
@@ -22,6 +23,11 @@ export function addCommands(program: Command): void {
       new Option("--schemas <style>", "merge oneOf and its like at the top of an input, or keep them")
         .choices(["flat", "nested"])
         .default("flat"),
+    )
+    .option(
+      "--max-name-length <count>",
+      "shorten longer names, for a client that drops their tools",
+      parseLength,
     )
     .option("--tools <patterns>", "offer only these ids, such as 'shelf.*,memory.search'", addPatterns)
     .action(serve);
@@ -48,6 +54,12 @@ async function serve({ as, ...menu }: McpOptions, command: Command): Promise<voi
   await serveOnStdio(daemon, access, menu);
   // A daemon that is still starting would keep this process. Open calls end with the connection.
   process.exit();
+}
+
+function parseLength(text: string): number {
+  const length = nameLengthIn(text);
+  if (!length) throw usageError(`--max-name-length is ${NAME_LENGTH_RULE}`);
+  return length;
 }
 
 function addPatterns(list: string, earlier: string[] = []): string[] {

@@ -14,6 +14,7 @@ import { confirm, type YesOption } from "../terminal/prompt.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { findPlugin } from "./lookup.js";
 import { addAcceptCommand } from "./plugin-accept.js";
+import { addLoginCommand } from "./plugin-login.js";
 import type { McpServer, MountOptions } from "./plugin-mount.js";
 import { addRunCommand } from "./plugin-run.js";
 import { printOrigins, printPlugin, printPlugins } from "./plugin-view.js";
@@ -38,6 +39,7 @@ export function addCommands(program: Command): Command {
 
   addLifecycleCommands(plugin);
   addAcceptCommand(plugin);
+  addLoginCommand(plugin, (daemon, name) => follow(daemon.stub(AdminService).reloadPlugin({ name })));
 
   clientCommand(plugin, "logs <name>")
     .description("print what a plugin has logged")

@@ -72,7 +72,7 @@ export function addCommands(program: Command): void {
     });
 }
 
-async function readSecret(key: string): Promise<string> {
+export async function readSecret(key: string): Promise<string> {
   const value = process.stdin.isTTY
     ? await ask(`Value of ${key}: `, { hidden: true })
     : (await readText("-")).replace(/\r?\n$/, "");

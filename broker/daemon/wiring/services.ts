@@ -9,6 +9,7 @@ import { graphService } from "../../api/services/graph.js";
 import { importService } from "../../api/services/import.js";
 import { llmService } from "../../api/services/llm.js";
 import { type Load, memoryService } from "../../api/services/memory.js";
+import { mountService } from "../../api/services/mounts.js";
 import { operationService } from "../../api/services/operations.js";
 import { pluginProtocol } from "../../api/services/plugin-protocol.js";
 import { searchService } from "../../api/services/search.js";
@@ -50,6 +51,7 @@ export function clientServices(deps: Deps): Implementation[] {
 export function localServices(deps: Deps, served: Served, reloader: Reloader): Implementation[] {
   return [
     pluginProtocol(),
+    mountService(deps),
     auditService(deps.audit, deps.refusals),
     callLogService(deps.history),
     archiveService(deps.archive, deps),

@@ -219,7 +219,11 @@ export class Workflows {
   async #checkTools(definition: Definition, caller: Caller, ...more: Tool[]): Promise<void> {
     const { dispatcher, operations, limits, workers } = this.#deps;
     const { checkTools } = await import("./check.js");
-    const tools = [...operations.toolsElsewhere(caller), ...dispatcher.toolsFor(caller), ...more];
+    const tools = [
+      ...operations.toolsElsewhere(caller),
+      ...dispatcher.toolsFor(caller, { includeMcpMethods: true }),
+      ...more,
+    ];
     const schemas = new Map(tools.map(({ id, input }) => [id, input]));
     await checkTools(definition, schemas, limits.maxJsonDepth, workers.for(caller.principal.id));
   }

@@ -1,6 +1,7 @@
 import type { PluginMessage, Registration } from "#gen/plugin";
 import { maskValue, type Redact, redactJson, rewriteJson } from "../../base/json/masking.js";
 import { isObject } from "../../base/json/values.js";
+import { MCP_METHODS } from "../../base/mounts/methods.js";
 import { MAX_INLINE_STEPS, OVER_BUDGET, withinBudget } from "../../base/step-budget.js";
 
 export type { Redact };
@@ -47,7 +48,8 @@ function mask<Field extends string>(message: Record<Field, string>, fields: Fiel
 function maskRegistration({ tools, commands }: Registration, redact: Redact): void {
   // An invalid name is masked, because a warning will quote it.
   for (const named of [...tools, ...commands]) {
-    if (!/^[\w.:-]{0,64}$/.test(named.name)) mask(named, ["name"], redact);
+    if (!/^[\w.:-]{0,64}$/.test(named.name) && !MCP_METHODS.includes(named.name))
+      mask(named, ["name"], redact);
   }
   for (const command of commands) mask(command, ["summary"], redact);
   for (const tool of tools) {
@@ -55,6 +57,7 @@ function maskRegistration({ tools, commands }: Registration, redact: Redact): vo
     mask(tool, ["inputSchemaJson", "outputSchemaJson"], (json) =>
       rewriteJson(json, redact, (schema) => maskProse(schema, redact)),
     );
+    mask(tool, ["mcpJson"], (json) => rewriteJson(json, redact, (extras) => maskProse(extras, redact)));
     tool.examplesJson = tool.examplesJson.map((json) => redactDetails(json, redact));
   }
 }
@@ -72,7 +75,8 @@ function maskProse(schema: unknown, redact: Redact): unknown {
   if (!isObject(schema)) return schema;
   const entries = Object.entries(schema).map(([key, value]) => {
     // If the value is an object, it is the schema of a property that happens to have one of these names.
-    const isProse = ["title", "description", "$comment", "examples"].includes(key) && !isObject(value);
+    const isProse =
+      ["title", "description", "$comment", "examples", "instructions"].includes(key) && !isObject(value);
     return [key, isProse ? maskValue(value, redact) : maskProse(value, redact)];
   });
   return Object.fromEntries(entries);

@@ -9,6 +9,7 @@ import type { Config } from "../../base/config/config.js";
 import { brokerError } from "../../base/errors.js";
 import type { Home } from "../../base/home/home.js";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
+import { LOGIN_SECRET, mountIn } from "../../base/mounts/mcp-section.js";
 import { describeViolations } from "../../base/schemas/schema.js";
 import type { Secrets } from "../../policy/secrets/secrets.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
@@ -78,7 +79,10 @@ export class PluginSetup {
   settings(manifest: Manifest, settings = this.#deps.config.plugin(this.#name)): Settings {
     const configJson = this.#check(manifest, settings.configJson);
     if (typeof configJson !== "string") throw this.#invalid(configJson);
-    return { configJson, secrets: this.secrets.resolve(settings, this.#deps.secrets.allOf(this.#name)) };
+    const given = this.#deps.secrets.allOf(this.#name);
+    // A mount asks for each access token, and has no need of the refresh token.
+    if (mountIn(manifest.env)) given.delete(LOGIN_SECRET);
+    return { configJson, secrets: this.secrets.resolve(settings, given) };
   }
 
   /** Returns the config with its defaults filled in, or as it is written if it is invalid. */

@@ -54,6 +54,11 @@ export class Secrets {
     return secrets;
   }
 
+  /** For a decision that cannot wait to hear of another broker's change. */
+  catchUp(): Promise<void> {
+    return this.#mirror.catchUp();
+  }
+
   has(owner: string, key: string): boolean {
     return (
       this.#given.get(owner)?.has(key) ||

@@ -1,16 +1,20 @@
 import { existsSync } from "node:fs";
 import {
   Client,
-  type ClientOptions,
+  type ElicitResult,
   type FetchLike,
   ProtocolError,
-  SdkHttpError,
+  SdkError,
+  SdkErrorCode,
   SSEClientTransport,
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { TenonError } from "tenon-sdk";
+import { causeOf, statusOf } from "./failures.js";
 import type { LocalTarget, RemoteTarget, Target } from "./target.js";
+import { lenient } from "./transport.js";
 
 export const VERSION = "0.1.0";
 /** The longest that a timer takes. The broker's deadlines are the ones that count. */
@@ -18,38 +22,49 @@ export const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
 /** Well above the broker's limit on a payload, so that a large result costs its call and not the server. */
 const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
-const MAX_PAGES = 10_000;
 /** How a server of the older HTTP+SSE transport answers a POST to its stream's URL. */
 const NOT_STREAMABLE = [400, 404, 405];
+/** What a server would answer to any way of connecting. */
+const REFUSALS = [401, 403, 429];
+/** Some servers of the 2025 revisions never answer the question which revision they speak. */
+const NEGOTIATION_TIMEOUT_MS = 5000;
+/** A new session must not keep its calls waiting for ever. */
+const HANDSHAKE_TIMEOUT = { timeout: 120_000 };
 
-/** The broker checks each output, under its limits of time, so the client need not. */
-const NO_VALIDATION: ClientOptions["jsonSchemaValidator"] = {
-  getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
-};
+export const LISTS = { toolsListChanged: true, resourcesListChanged: true, promptsListChanged: true };
 
-type Open = (transport: Transport, mode: "legacy" | "auto") => Promise<Client>;
+export interface Hooks {
+  readonly fetch: FetchLike | undefined;
+  onListChanged(): void;
+  onElicit(params: unknown, signal: AbortSignal): Promise<ElicitResult>;
+}
+
+type Open = (transport: Transport, mode: "legacy" | "auto", probeTimeoutMs?: number) => Promise<Client>;
 
 /** Connects in whichever revision and transport the server speaks. */
-export function connect(target: Target, onToolsChanged: () => void): Promise<Client> {
-  const open: Open = async (transport, mode) => {
+export function connect(target: Target, { fetch, onListChanged, onElicit }: Hooks): Promise<Client> {
+  const following = { autoRefresh: false, debounceMs: 0, onChanged: onListChanged };
+  const open: Open = async (transport, mode, timeoutMs) => {
     const client = new Client(
       { name: "tenon", version: VERSION },
       {
-        versionNegotiation: { mode },
-        jsonSchemaValidator: NO_VALIDATION,
-        listMaxPages: MAX_PAGES,
-        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onToolsChanged } },
+        capabilities: { elicitation: { form: {}, url: {} } },
+        versionNegotiation: { mode, probe: { timeoutMs } },
+        listChanged: { tools: following, resources: following, prompts: following },
       },
     );
+    client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) =>
+      onElicit(params, mcpReq.signal),
+    );
     try {
-      await client.connect(transport, NO_TIMEOUT);
+      await client.connect(lenient(transport), "url" in target ? HANDSHAKE_TIMEOUT : NO_TIMEOUT);
       return client;
     } catch (error) {
       await transport.close();
       throw error;
     }
   };
-  return "url" in target ? connectRemote(target, open) : connectLocal(target, open);
+  return "url" in target ? connectRemote(target, fetch, open) : connectLocal(target, open);
 }
 
 async function connectLocal(target: LocalTarget, open: Open): Promise<Client> {
@@ -77,19 +92,27 @@ function ownEnvironment(): Record<string, string> {
   return rest as Record<string, string>;
 }
 
-async function connectRemote({ url, headers }: RemoteTarget, open: Open): Promise<Client> {
-  const options = { requestInit: { headers }, fetch: await patientFetch() };
+async function connectRemote(
+  { url, headers }: RemoteTarget,
+  fetch: FetchLike | undefined,
+  open: Open,
+): Promise<Client> {
+  const options = { requestInit: { headers }, fetch };
+  const streamable = (): Transport => new StreamableHTTPClientTransport(new URL(url), options);
+  let failure: unknown;
   try {
-    return await open(new StreamableHTTPClientTransport(new URL(url), options), "auto");
+    return await open(streamable(), "auto", NEGOTIATION_TIMEOUT_MS);
   } catch (error) {
-    if (!(error instanceof SdkHttpError && NOT_STREAMABLE.includes(error.status))) throw error;
+    if (causeOf(error, TenonError) || REFUSALS.includes(statusOf(error) ?? 0)) throw error;
+    failure = error;
+  }
+  const wasSilent = failure instanceof SdkError && failure.code === SdkErrorCode.RequestTimeout;
+  try {
+    return await open(streamable(), "legacy");
+  } catch (error) {
+    // One that speaks only the newest revision may have been slow to wake.
+    if (wasSilent) return open(streamable(), "auto");
+    if (!NOT_STREAMABLE.includes(statusOf(error) ?? 0)) throw error;
     return open(new SSEClientTransport(new URL(url), options), "legacy").catch(() => Promise.reject(error));
   }
-}
-
-/** Node's own fetch gives up on an answer after five silent minutes. */
-async function patientFetch(): Promise<FetchLike> {
-  const { Agent, fetch } = await import("undici");
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  return (url, init) => fetch(url, { ...(init as object), dispatcher }) as unknown as Promise<Response>;
 }

@@ -1,9 +1,9 @@
-// Offers an MCP server's tools as a plugin's. The broker runs it for each manifest with an `mcp` section.
+// Offers an MCP server as a plugin. The broker runs it for each manifest with an `mcp` section.
 import { inspect } from "node:util";
 import { Code, definePlugin, type Plugin, TenonError } from "tenon-sdk";
 import { VERSION } from "./connect.js";
+import { explain } from "./failures.js";
 import { Mount } from "./mount.js";
-import { explain } from "./results.js";
 import { type Target, withSecrets } from "./target.js";
 
 function adapter(mountJson: string | undefined): Plugin {

@@ -3,6 +3,7 @@ import { Code, fromFailure, messageOf, TenonError } from "../errors.js";
 import type {
   CallEvent,
   CallToolRequest,
+  Elicitation,
   PipelineCall,
   PipelineResponse,
   ToolService,
@@ -26,7 +27,12 @@ export interface CallObserver {
   onProgress?: (progress: Progress) => void;
 }
 
-interface OpenCall {
+interface AnsweringObserver extends CallObserver {
+  /** Gives the answer's JSON, and never rejects. */
+  onElicitation?: ((elicitation: Elicitation) => Promise<string>) | undefined;
+}
+
+interface OpenCall extends Pick<AnsweringObserver, "onElicitation"> {
   /** Whether it has left this process's batch. */
   sent: boolean;
   readonly resolve: (outputJson: string) => void;
@@ -52,7 +58,7 @@ export class Pipeline {
     this.#tools = tools;
   }
 
-  call(request: CallToolRequest, observer: CallObserver): Promise<string> {
+  call(request: CallToolRequest, observer: AnsweringObserver): Promise<string> {
     if (observer.signal?.aborted) throw abortError(observer.signal, false);
     // A message past the transport's limit ends its stream, so a large one gets a stream to itself.
     if (lengthOf(request) > MAX_SHARED_LENGTH) return new PipelineStream(this.#tools).call(request, observer);
@@ -90,10 +96,10 @@ class PipelineStream {
     return !this.#ended && this.#lastId < MAX_UINT32;
   }
 
-  call(request: CallToolRequest, { signal, onProgress }: CallObserver): Promise<string> {
+  call(request: CallToolRequest, { signal, onProgress, onElicitation }: AnsweringObserver): Promise<string> {
     return new Promise((resolve, reject) => {
       const id = ++this.#lastId;
-      const call: OpenCall = { sent: false, resolve, reject, onProgress, release: undefined };
+      const call: OpenCall = { sent: false, resolve, reject, onProgress, onElicitation, release: undefined };
       if (signal || request.timeoutMs !== undefined) call.release = this.#watch(id, call, request, signal);
       this.#open.set(id, call);
       this.#batcher.push(
@@ -123,13 +129,16 @@ class PipelineStream {
   #write(batch: PipelineCall[]): void {
     if (this.#ended) return;
     const calls: PipelineCall[] = [];
+    let answersElicitations = false;
     for (const message of batch) {
       const call = this.#open.get(message.id);
       if (!call) continue;
       call.sent = true;
+      answersElicitations ||= call.onElicitation !== undefined;
       calls.push(message);
     }
-    if (calls.length > 0) this.#stream.write({ calls, maxReceiveBytes: MAX_RECEIVE_BYTES });
+    if (calls.length > 0)
+      this.#stream.write({ calls, maxReceiveBytes: MAX_RECEIVE_BYTES, answersElicitations });
   }
 
   #receive({ id, body }: CallEvent): void {
@@ -143,7 +152,12 @@ class PipelineStream {
         const why = `onProgress threw: ${messageOf(cause)}`;
         this.#abandon(id, new TenonError(Code.Cancelled, why, { cause, mayHaveRun: true }));
       }
-    }
+    } else if (body.case === "elicitation") void this.#answer(id, body.value);
+  }
+
+  async #answer(id: number, elicitation: Elicitation): Promise<void> {
+    const resultJson = (await this.#open.get(id)?.onElicitation?.(elicitation)) ?? '{"action":"decline"}';
+    if (!this.#ended) this.#stream.write({ answers: [{ elicitationId: elicitation.id, resultJson }] });
   }
 
   #abandon(id: number, error: TenonError): void {

@@ -7,6 +7,7 @@ import { Graph } from "./graph.js";
 import { Imports } from "./imports.js";
 import { Llm } from "./llm.js";
 import { type LoadOptions, loadMemory, type WorkingMemory } from "./load.js";
+import { Mounts } from "./mounts.js";
 import { Operations } from "./operations.js";
 import { allPages, pages } from "./pages.js";
 import { type Memory, type MemoryKind, type TrustAssessment, toAssessment, toMemory } from "./records.js";
@@ -74,6 +75,11 @@ export class Services {
 
   get workflows(): Workflows {
     return new Workflows(this.#scope);
+  }
+
+  /** @internal */
+  get mounts(): Mounts {
+    return new Mounts(this.#scope);
   }
 
   /** @internal A client always has `llm`, and a plugin only where a model is configured. */

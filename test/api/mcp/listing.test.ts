@@ -1,8 +1,13 @@
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
+import { Menu } from "../../../broker/api/mcp/menu.js";
 import { safeName } from "../../../broker/api/mcp/names.js";
-import { exportInputSchema, exportOutputSchema } from "../../../broker/api/mcp/schemas/export.js";
+import {
+  EXPORT_SCHEMA,
+  exportInputSchema,
+  exportOutputSchema,
+} from "../../../broker/api/mcp/schemas/export.js";
 import { compileBlocking } from "../../../broker/base/schemas/blocking.js";
 
 test.each([
@@ -21,9 +26,31 @@ test("no two ids share a name, even one that is spelled like another's", () => {
   const long = short.flatMap((id) => [id + "z".repeat(57), "z".repeat(57) + id]);
   const imitations = [...short, ...long].map((id) => safeName(id).replace("__", "."));
   const ids = new Set([...short, ...long, ...imitations.filter((id) => /^[^.]+\../.test(id))]);
-  const names = [...ids].map(safeName);
+  const names = [...ids].map((id) => safeName(id));
   expect(new Set(names).size).toBe(ids.size);
   expect(names.filter((name) => !/^[\w-]{1,64}$/.test(name) || !name.includes("__"))).toEqual([]);
+});
+
+test.each(["safe", "dotted"])(
+  "no %s name passes the longest that is asked for, and each can be called",
+  (names) => {
+    const ids = ["shelf.add", `shelf.${"x".repeat(56)}`, `${"y".repeat(50)}.add`, `${"y".repeat(50)}.get`];
+    const tools = ids.map((id, index) => ({ id, alias: index === 3 ? "z".repeat(41) : "", definition: {} }));
+    const menu = new Menu({ names, maxNameLength: 40 });
+    const listed = tools.map((tool) => menu.nameOf(tool));
+    expect(listed.map(({ length }) => length)).toEqual([names === "safe" ? 10 : 9, 40, 40, 40]);
+    expect(listed.map((name) => menu.offer(tools).byName.get(name).id)).toEqual(ids);
+  },
+);
+
+test("an output is listed without the formats that its tool judges itself", () => {
+  const properties = { at: { type: "string", format: "date-time" } };
+  const json = JSON.stringify({ type: "object", properties, "x-tenon-skip-text-checks": true });
+  expect(EXPORT_SCHEMA.run({ json, form: "flat" })).toEqual({ type: "object", properties });
+  expect(EXPORT_SCHEMA.run({ json, form: "output" })).toEqual({
+    type: "object",
+    properties: { at: { type: "string" } },
+  });
 });
 
 const text = { type: "string" };

@@ -60,7 +60,7 @@ beforeAll(async () => {
       mounts.map(([name, mcp]) => [`plugins/${name}/plugin.yaml`, stringify({ mcp })]),
     ),
     config: {
-      limits: { start_timeout: "100s" },
+      limits: { start_timeout: "100s", health_interval: "1h" },
       plugins: Object.fromEntries(mounts.map(([name]) => [name, { secrets: { KEY: { env: "THE_KEY" } } }])),
     },
   });
@@ -151,7 +151,7 @@ test("images and failures survive the trip from MCP to MCP", async () => {
   });
 });
 
-test("a remote server that vanishes fails its calls, and brings a restart when it is back", async () => {
+test("a remote server that vanishes fails its calls, and serves them again as soon as it is back", async () => {
   const names = ["remote", "session", "sse"];
   const open = broker.tools.streamTool({ tool: "session.wait" })[Symbol.asyncIterator]();
   await open.next();
@@ -167,7 +167,7 @@ test("a remote server that vanishes fails its calls, and brings a restart when i
   await renew();
   await once(http.listen(port, "127.0.0.1"), "listening");
   for (const name of names) {
-    await expect.poll(() => broker.plugin(name)).toMatchObject({ state: "active", restarts: 1 });
     expect((await broker.call(`${name}.pair`)).text).toBe("fine");
+    expect(await broker.plugin(name)).toMatchObject({ state: "active", restarts: 0 });
   }
 });

@@ -45,6 +45,10 @@ test("server-everything", needs("ps"), async () => {
   await mount("everything", process.execPath, published("server-everything"), "stdio");
   const { _content } = await broker.call("everything.get-tiny-image");
   expect(_content).toContainEqual(expect.objectContaining({ type: "image", mimeType: "image/png" }));
+  const links = await broker.call("everything.get-resource-links", { count: 1 });
+  const { uri } = links._content.find(({ type }) => type === "resource_link");
+  expect((await broker.call("everything.resources/read", { uri })).contents).toMatchObject([{ uri }]);
+  expect((await broker.call("everything.trigger-elicitation-request")).text).toMatch(/declined/);
   const weather = await broker.call("everything.get-structured-content", { location: "Chicago" });
   expect(weather.temperature).toBeTypeOf("number");
   await expect(broker.call("everything.get-sum", { a: "1" })).rejects.toMatchObject({
@@ -71,6 +75,28 @@ describe("Python", needs("python3", "ps"), () => {
   beforeAll(() => {
     execFileSync("make", ["--silent", ".tools/mcp-servers/installed.txt"], { cwd: ROOT });
   }, 300_000);
+
+  test("a server on the SDK, which judges its own formats and patterns", async () => {
+    await mount(
+      "clinic",
+      join(ROOT, ".tools/mcp-servers/bin/python"),
+      join(import.meta.dirname, "python_server.py"),
+    );
+    expect(await broker.call("clinic.book", { name: "Müller" })).toMatchObject({ at: "2026-03-01T08:15:00" });
+    await expect(broker.call("clinic.book", { name: "two words" })).rejects.toMatchObject({
+      reason: "TOOL_FAILED",
+    });
+    const { contents } = await broker.call("clinic.resources/read", { uri: "clinic://rooms/7" });
+    expect(contents).toMatchObject([{ text: "Room 7" }]);
+    const { messages } = await broker.call("clinic.prompts/get", {
+      name: "greet",
+      arguments: { name: "all" },
+    });
+    expect(messages).toMatchObject([{ content: { text: "Greet all" } }]);
+    expect(await broker.call("clinic.server/instructions")).toEqual({
+      instructions: "Book before you come.",
+    });
+  });
 
   test("mcp-server-time", async () => {
     await mount(

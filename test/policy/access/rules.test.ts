@@ -48,6 +48,7 @@ const RULES = {
     "operations",
     "QueueOperation GetOperation WaitOperation WatchOperation CancelOperation ListOperations",
   ),
+  MountService: { ...all("operator", "BeginLogin FinishLogin"), ...all("plugin", "GetAccessToken Elicit") },
   PluginProtocol: { Attach: "plugin" },
   SearchService: { Search: ["memory.read", "graph.read"] },
   StackService: all("operator", "ListStacks CreateStack UseStack DetachStack DeleteStack"),

@@ -2,6 +2,7 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
 import { References } from "../../../base/schemas/references.js";
 import { allowanceForSchema, type Schema } from "../../../base/schemas/schema.js";
+import { SKIP_TEXT_CHECKS, withoutTextChecks } from "../../../base/schemas/text-checks.js";
 import { upgrade } from "../../../base/schemas/upgrade.js";
 import { checkSchema, dialectOf } from "../../../base/schemas/validator.js";
 import { objectOf } from "../../../base/schemas/walk.js";
@@ -22,7 +23,7 @@ export const EXPORT_SCHEMA: Task<Schema & { readonly form: "flat" | "nested" | "
   run({ json, form }) {
     spend(json.length * STEPS_PER_CHARACTER);
     return form === "output"
-      ? exportOutputSchema(json)
+      ? exportOutputSchema(withoutTextChecks(json))
       : exportInputSchema(json, { nested: form === "nested" });
   },
   allowance: (schema) => 2 + allowanceForSchema(schema),
@@ -58,6 +59,7 @@ function exportSchema(
 ): ObjectSchema {
   try {
     const original = objectOf(JSON.parse(schemaJson || "{}"));
+    delete original[SKIP_TEXT_CHECKS];
     const isLabelled = String(original.$schema).includes("2020-12");
     const references = new References(original);
     references.schemas.forEach(upgrade);

@@ -115,7 +115,18 @@ type ToolDefinition struct {
 	// Inputs that the tool accepts, each an object. `tenon plugin verify` calls the tool with them.
 	ExamplesJson []string `protobuf:"bytes,13,rep,name=examples_json,json=examplesJson,proto3" json:"examples_json,omitempty"`
 	// It may delete or overwrite what cannot be brought back. Rules can ask for it, and the history keeps each call.
-	Destructive   bool `protobuf:"varint,14,opt,name=destructive,proto3" json:"destructive,omitempty"`
+	Destructive bool `protobuf:"varint,14,opt,name=destructive,proto3" json:"destructive,omitempty"`
+	// What only MCP clients are shown, as an object of at most 512 KiB: a tool's "annotations",
+	// "icons" and "_meta".
+	//
+	// A tool that is named after one of these methods serves it to MCP clients, with MCP's params as
+	// its input and MCP's result as its output. What the method lists goes here:
+	//
+	//	resources/read        "resources" and "resourceTemplates"
+	//	prompts/get           "prompts"
+	//	completion/complete   nothing
+	//	server/instructions   "instructions"
+	McpJson       string `protobuf:"bytes,15,opt,name=mcp_json,json=mcpJson,proto3" json:"mcp_json,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -246,6 +257,13 @@ func (x *ToolDefinition) GetDestructive() bool {
 		return x.Destructive
 	}
 	return false
+}
+
+func (x *ToolDefinition) GetMcpJson() string {
+	if x != nil {
+		return x.McpJson
+	}
+	return ""
 }
 
 // What one call of a tool knows and may use.
@@ -699,9 +717,11 @@ type ListToolsRequest struct {
 	PageSize  uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Lists only the tool with this id, if the caller may use it.
-	Id            string `protobuf:"bytes,4,opt,name=id,proto3" json:"id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Id string `protobuf:"bytes,4,opt,name=id,proto3" json:"id,omitempty"`
+	// Also lists the tools that serve MCP's methods, such as "<namespace>.resources/read".
+	IncludeMcpMethods bool `protobuf:"varint,5,opt,name=include_mcp_methods,json=includeMcpMethods,proto3" json:"include_mcp_methods,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ListToolsRequest) Reset() {
@@ -762,6 +782,13 @@ func (x *ListToolsRequest) GetId() string {
 	return ""
 }
 
+func (x *ListToolsRequest) GetIncludeMcpMethods() bool {
+	if x != nil {
+		return x.IncludeMcpMethods
+	}
+	return false
+}
+
 type ListToolsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Tools []*Tool                `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
@@ -816,9 +843,11 @@ func (x *ListToolsResponse) GetNextPageToken() string {
 }
 
 type WatchToolsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ListToolsRequest.
+	IncludeMcpMethods bool `protobuf:"varint,1,opt,name=include_mcp_methods,json=includeMcpMethods,proto3" json:"include_mcp_methods,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *WatchToolsRequest) Reset() {
@@ -849,6 +878,13 @@ func (x *WatchToolsRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use WatchToolsRequest.ProtoReflect.Descriptor instead.
 func (*WatchToolsRequest) Descriptor() ([]byte, []int) {
 	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *WatchToolsRequest) GetIncludeMcpMethods() bool {
+	if x != nil {
+		return x.IncludeMcpMethods
+	}
+	return false
 }
 
 type ToolsChanged struct {
@@ -1037,6 +1073,7 @@ type CallEvent struct {
 	//	*CallEvent_OutputJson
 	//	*CallEvent_Failure
 	//	*CallEvent_Progress
+	//	*CallEvent_Elicitation
 	Body          isCallEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1113,6 +1150,15 @@ func (x *CallEvent) GetProgress() *Progress {
 	return nil
 }
 
+func (x *CallEvent) GetElicitation() *Elicitation {
+	if x != nil {
+		if x, ok := x.Body.(*CallEvent_Elicitation); ok {
+			return x.Elicitation
+		}
+	}
+	return nil
+}
+
 type isCallEvent_Body interface {
 	isCallEvent_Body()
 }
@@ -1129,11 +1175,134 @@ type CallEvent_Progress struct {
 	Progress *Progress `protobuf:"bytes,4,opt,name=progress,proto3,oneof"`
 }
 
+type CallEvent_Elicitation struct {
+	// Only on a Pipeline that has set answers_elicitations.
+	Elicitation *Elicitation `protobuf:"bytes,5,opt,name=elicitation,proto3,oneof"`
+}
+
 func (*CallEvent_OutputJson) isCallEvent_Body() {}
 
 func (*CallEvent_Failure) isCallEvent_Body() {}
 
 func (*CallEvent_Progress) isCallEvent_Body() {}
+
+func (*CallEvent_Elicitation) isCallEvent_Body() {}
+
+// A question that a tool has for its caller. The call goes on once it is answered.
+type Elicitation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique on the stream.
+	Id uint32 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// As in ElicitRequest.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	RequestJson   string `protobuf:"bytes,3,opt,name=request_json,json=requestJson,proto3" json:"request_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Elicitation) Reset() {
+	*x = Elicitation{}
+	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Elicitation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Elicitation) ProtoMessage() {}
+
+func (x *Elicitation) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Elicitation.ProtoReflect.Descriptor instead.
+func (*Elicitation) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Elicitation) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Elicitation) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Elicitation) GetRequestJson() string {
+	if x != nil {
+		return x.RequestJson
+	}
+	return ""
+}
+
+type ElicitationAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ElicitationId uint32                 `protobuf:"varint,1,opt,name=elicitation_id,json=elicitationId,proto3" json:"elicitation_id,omitempty"`
+	// As in ElicitResponse.
+	ResultJson    string `protobuf:"bytes,2,opt,name=result_json,json=resultJson,proto3" json:"result_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ElicitationAnswer) Reset() {
+	*x = ElicitationAnswer{}
+	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ElicitationAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ElicitationAnswer) ProtoMessage() {}
+
+func (x *ElicitationAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ElicitationAnswer.ProtoReflect.Descriptor instead.
+func (*ElicitationAnswer) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ElicitationAnswer) GetElicitationId() uint32 {
+	if x != nil {
+		return x.ElicitationId
+	}
+	return 0
+}
+
+func (x *ElicitationAnswer) GetResultJson() string {
+	if x != nil {
+		return x.ResultJson
+	}
+	return ""
+}
 
 type PipelineRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1143,13 +1312,16 @@ type PipelineRequest struct {
 	// The largest gRPC message that the client takes, from here on; 4 MiB until it is set.
 	// A larger output fails that call alone.
 	MaxReceiveBytes *uint32 `protobuf:"varint,3,opt,name=max_receive_bytes,json=maxReceiveBytes,proto3,oneof" json:"max_receive_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// From here on the client answers every question. Until then the broker declines them for it.
+	AnswersElicitations bool                 `protobuf:"varint,4,opt,name=answers_elicitations,json=answersElicitations,proto3" json:"answers_elicitations,omitempty"`
+	Answers             []*ElicitationAnswer `protobuf:"bytes,5,rep,name=answers,proto3" json:"answers,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *PipelineRequest) Reset() {
 	*x = PipelineRequest{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	mi := &file_tenon_v1_tools_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1333,7 @@ func (x *PipelineRequest) String() string {
 func (*PipelineRequest) ProtoMessage() {}
 
 func (x *PipelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	mi := &file_tenon_v1_tools_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1346,7 @@ func (x *PipelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineRequest.ProtoReflect.Descriptor instead.
 func (*PipelineRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PipelineRequest) GetCalls() []*PipelineCall {
@@ -1198,6 +1370,20 @@ func (x *PipelineRequest) GetMaxReceiveBytes() uint32 {
 	return 0
 }
 
+func (x *PipelineRequest) GetAnswersElicitations() bool {
+	if x != nil {
+		return x.AnswersElicitations
+	}
+	return false
+}
+
+func (x *PipelineRequest) GetAnswers() []*ElicitationAnswer {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
 type PipelineCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Chosen by the client; unique among its open calls.
@@ -1209,7 +1395,7 @@ type PipelineCall struct {
 
 func (x *PipelineCall) Reset() {
 	*x = PipelineCall{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	mi := &file_tenon_v1_tools_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1221,7 +1407,7 @@ func (x *PipelineCall) String() string {
 func (*PipelineCall) ProtoMessage() {}
 
 func (x *PipelineCall) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	mi := &file_tenon_v1_tools_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1234,7 +1420,7 @@ func (x *PipelineCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineCall.ProtoReflect.Descriptor instead.
 func (*PipelineCall) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PipelineCall) GetId() uint32 {
@@ -1260,7 +1446,7 @@ type PipelineResponse struct {
 
 func (x *PipelineResponse) Reset() {
 	*x = PipelineResponse{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[16]
+	mi := &file_tenon_v1_tools_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1272,7 +1458,7 @@ func (x *PipelineResponse) String() string {
 func (*PipelineResponse) ProtoMessage() {}
 
 func (x *PipelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[16]
+	mi := &file_tenon_v1_tools_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1285,7 +1471,7 @@ func (x *PipelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineResponse.ProtoReflect.Descriptor instead.
 func (*PipelineResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PipelineResponse) GetEvents() []*CallEvent {
@@ -1299,7 +1485,7 @@ var File_tenon_v1_tools_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\n" +
-	"\x14tenon/v1/tools.proto\x12\btenon.v1\x1a\x19google/protobuf/any.proto\"\x89\x04\n" +
+	"\x14tenon/v1/tools.proto\x12\btenon.v1\x1a\x19google/protobuf/any.proto\"\xa4\x04\n" +
 	"\x0eToolDefinition\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1318,7 +1504,8 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\tmin_trust\x18\v \x01(\x01H\x01R\bminTrust\x88\x01\x01\x120\n" +
 	"\x14reads_workflow_state\x18\f \x01(\bR\x12readsWorkflowState\x12#\n" +
 	"\rexamples_json\x18\r \x03(\tR\fexamplesJson\x12 \n" +
-	"\vdestructive\x18\x0e \x01(\bR\vdestructiveB\r\n" +
+	"\vdestructive\x18\x0e \x01(\bR\vdestructive\x12\x19\n" +
+	"\bmcp_json\x18\x0f \x01(\tR\amcpJsonB\r\n" +
 	"\v_timeout_msB\f\n" +
 	"\n" +
 	"_min_trust\"\xd4\x02\n" +
@@ -1362,17 +1549,19 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\n" +
 	"definition\x18\x03 \x01(\v2\x18.tenon.v1.ToolDefinitionR\n" +
 	"definition\x12\x14\n" +
-	"\x05alias\x18\x04 \x01(\tR\x05alias\"z\n" +
+	"\x05alias\x18\x04 \x01(\tR\x05alias\"\xaa\x01\n" +
 	"\x10ListToolsRequest\x12\x1a\n" +
 	"\bcategory\x18\x01 \x01(\tR\bcategory\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x0e\n" +
-	"\x02id\x18\x04 \x01(\tR\x02id\"a\n" +
+	"\x02id\x18\x04 \x01(\tR\x02id\x12.\n" +
+	"\x13include_mcp_methods\x18\x05 \x01(\bR\x11includeMcpMethods\"a\n" +
 	"\x11ListToolsResponse\x12$\n" +
 	"\x05tools\x18\x01 \x03(\v2\x0e.tenon.v1.ToolR\x05tools\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x13\n" +
-	"\x11WatchToolsRequest\"\x0e\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"C\n" +
+	"\x11WatchToolsRequest\x12.\n" +
+	"\x13include_mcp_methods\x18\x01 \x01(\bR\x11includeMcpMethods\"\x0e\n" +
 	"\fToolsChanged\"\xa8\x02\n" +
 	"\x0fCallToolRequest\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1d\n" +
@@ -1389,18 +1578,29 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\x0e_thinking_mode\"3\n" +
 	"\x10CallToolResponse\x12\x1f\n" +
 	"\voutput_json\x18\x01 \x01(\tR\n" +
-	"outputJson\"\xa7\x01\n" +
+	"outputJson\"\xe2\x01\n" +
 	"\tCallEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12!\n" +
 	"\voutput_json\x18\x02 \x01(\tH\x00R\n" +
 	"outputJson\x12-\n" +
 	"\afailure\x18\x03 \x01(\v2\x11.tenon.v1.FailureH\x00R\afailure\x120\n" +
-	"\bprogress\x18\x04 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogressB\x06\n" +
-	"\x04body\"\x9e\x01\n" +
+	"\bprogress\x18\x04 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogress\x129\n" +
+	"\velicitation\x18\x05 \x01(\v2\x15.tenon.v1.ElicitationH\x00R\velicitationB\x06\n" +
+	"\x04body\"T\n" +
+	"\vElicitation\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12!\n" +
+	"\frequest_json\x18\x03 \x01(\tR\vrequestJson\"[\n" +
+	"\x11ElicitationAnswer\x12%\n" +
+	"\x0eelicitation_id\x18\x01 \x01(\rR\relicitationId\x12\x1f\n" +
+	"\vresult_json\x18\x02 \x01(\tR\n" +
+	"resultJson\"\x88\x02\n" +
 	"\x0fPipelineRequest\x12,\n" +
 	"\x05calls\x18\x01 \x03(\v2\x16.tenon.v1.PipelineCallR\x05calls\x12\x16\n" +
 	"\x06cancel\x18\x02 \x03(\rR\x06cancel\x12/\n" +
-	"\x11max_receive_bytes\x18\x03 \x01(\rH\x00R\x0fmaxReceiveBytes\x88\x01\x01B\x14\n" +
+	"\x11max_receive_bytes\x18\x03 \x01(\rH\x00R\x0fmaxReceiveBytes\x88\x01\x01\x121\n" +
+	"\x14answers_elicitations\x18\x04 \x01(\bR\x13answersElicitations\x125\n" +
+	"\aanswers\x18\x05 \x03(\v2\x1b.tenon.v1.ElicitationAnswerR\aanswersB\x14\n" +
 	"\x12_max_receive_bytes\"S\n" +
 	"\fPipelineCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x123\n" +
@@ -1440,7 +1640,7 @@ func file_tenon_v1_tools_proto_rawDescGZIP() []byte {
 }
 
 var file_tenon_v1_tools_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tenon_v1_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_tenon_v1_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_tenon_v1_tools_proto_goTypes = []any{
 	(ServiceKind)(0),             // 0: tenon.v1.ServiceKind
 	(*ToolDefinition)(nil),       // 1: tenon.v1.ToolDefinition
@@ -1457,37 +1657,41 @@ var file_tenon_v1_tools_proto_goTypes = []any{
 	(*CallToolRequest)(nil),      // 12: tenon.v1.CallToolRequest
 	(*CallToolResponse)(nil),     // 13: tenon.v1.CallToolResponse
 	(*CallEvent)(nil),            // 14: tenon.v1.CallEvent
-	(*PipelineRequest)(nil),      // 15: tenon.v1.PipelineRequest
-	(*PipelineCall)(nil),         // 16: tenon.v1.PipelineCall
-	(*PipelineResponse)(nil),     // 17: tenon.v1.PipelineResponse
-	(*anypb.Any)(nil),            // 18: google.protobuf.Any
+	(*Elicitation)(nil),          // 15: tenon.v1.Elicitation
+	(*ElicitationAnswer)(nil),    // 16: tenon.v1.ElicitationAnswer
+	(*PipelineRequest)(nil),      // 17: tenon.v1.PipelineRequest
+	(*PipelineCall)(nil),         // 18: tenon.v1.PipelineCall
+	(*PipelineResponse)(nil),     // 19: tenon.v1.PipelineResponse
+	(*anypb.Any)(nil),            // 20: google.protobuf.Any
 }
 var file_tenon_v1_tools_proto_depIdxs = []int32{
 	0,  // 0: tenon.v1.ToolExecutionContext.services:type_name -> tenon.v1.ServiceKind
 	5,  // 1: tenon.v1.Failure.violations:type_name -> tenon.v1.Violation
-	18, // 2: tenon.v1.StatusDetails.details:type_name -> google.protobuf.Any
+	20, // 2: tenon.v1.StatusDetails.details:type_name -> google.protobuf.Any
 	1,  // 3: tenon.v1.Tool.definition:type_name -> tenon.v1.ToolDefinition
 	7,  // 4: tenon.v1.ListToolsResponse.tools:type_name -> tenon.v1.Tool
 	3,  // 5: tenon.v1.CallEvent.failure:type_name -> tenon.v1.Failure
 	6,  // 6: tenon.v1.CallEvent.progress:type_name -> tenon.v1.Progress
-	16, // 7: tenon.v1.PipelineRequest.calls:type_name -> tenon.v1.PipelineCall
-	12, // 8: tenon.v1.PipelineCall.request:type_name -> tenon.v1.CallToolRequest
-	14, // 9: tenon.v1.PipelineResponse.events:type_name -> tenon.v1.CallEvent
-	8,  // 10: tenon.v1.ToolService.ListTools:input_type -> tenon.v1.ListToolsRequest
-	10, // 11: tenon.v1.ToolService.WatchTools:input_type -> tenon.v1.WatchToolsRequest
-	12, // 12: tenon.v1.ToolService.CallTool:input_type -> tenon.v1.CallToolRequest
-	12, // 13: tenon.v1.ToolService.StreamTool:input_type -> tenon.v1.CallToolRequest
-	15, // 14: tenon.v1.ToolService.Pipeline:input_type -> tenon.v1.PipelineRequest
-	9,  // 15: tenon.v1.ToolService.ListTools:output_type -> tenon.v1.ListToolsResponse
-	11, // 16: tenon.v1.ToolService.WatchTools:output_type -> tenon.v1.ToolsChanged
-	13, // 17: tenon.v1.ToolService.CallTool:output_type -> tenon.v1.CallToolResponse
-	14, // 18: tenon.v1.ToolService.StreamTool:output_type -> tenon.v1.CallEvent
-	17, // 19: tenon.v1.ToolService.Pipeline:output_type -> tenon.v1.PipelineResponse
-	15, // [15:20] is the sub-list for method output_type
-	10, // [10:15] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	15, // 7: tenon.v1.CallEvent.elicitation:type_name -> tenon.v1.Elicitation
+	18, // 8: tenon.v1.PipelineRequest.calls:type_name -> tenon.v1.PipelineCall
+	16, // 9: tenon.v1.PipelineRequest.answers:type_name -> tenon.v1.ElicitationAnswer
+	12, // 10: tenon.v1.PipelineCall.request:type_name -> tenon.v1.CallToolRequest
+	14, // 11: tenon.v1.PipelineResponse.events:type_name -> tenon.v1.CallEvent
+	8,  // 12: tenon.v1.ToolService.ListTools:input_type -> tenon.v1.ListToolsRequest
+	10, // 13: tenon.v1.ToolService.WatchTools:input_type -> tenon.v1.WatchToolsRequest
+	12, // 14: tenon.v1.ToolService.CallTool:input_type -> tenon.v1.CallToolRequest
+	12, // 15: tenon.v1.ToolService.StreamTool:input_type -> tenon.v1.CallToolRequest
+	17, // 16: tenon.v1.ToolService.Pipeline:input_type -> tenon.v1.PipelineRequest
+	9,  // 17: tenon.v1.ToolService.ListTools:output_type -> tenon.v1.ListToolsResponse
+	11, // 18: tenon.v1.ToolService.WatchTools:output_type -> tenon.v1.ToolsChanged
+	13, // 19: tenon.v1.ToolService.CallTool:output_type -> tenon.v1.CallToolResponse
+	14, // 20: tenon.v1.ToolService.StreamTool:output_type -> tenon.v1.CallEvent
+	19, // 21: tenon.v1.ToolService.Pipeline:output_type -> tenon.v1.PipelineResponse
+	17, // [17:22] is the sub-list for method output_type
+	12, // [12:17] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_tools_proto_init() }
@@ -1503,15 +1707,16 @@ func file_tenon_v1_tools_proto_init() {
 		(*CallEvent_OutputJson)(nil),
 		(*CallEvent_Failure)(nil),
 		(*CallEvent_Progress)(nil),
+		(*CallEvent_Elicitation)(nil),
 	}
-	file_tenon_v1_tools_proto_msgTypes[14].OneofWrappers = []any{}
+	file_tenon_v1_tools_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_tools_proto_rawDesc), len(file_tenon_v1_tools_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,8 +1,9 @@
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { definePlugin, rawJson, tool } from "tenon-sdk";
 
 let waiting = 0;
 let added = 0;
+const releases = new EventEmitter();
 
 const tools = {
   echo: tool({ run: (_input, { inputJson }) => rawJson(inputJson) }),
@@ -16,6 +17,8 @@ const tools = {
       waiting--;
     },
   }),
+  hold: tool({ run: () => once(releases, "release").then(() => ({ wasHeld: true })) }),
+  release: tool({ run: () => releases.emit("release") }),
   grow: tool({
     run: (_input, context) => context.setTools({ ...tools, [`added_${++added}`]: tools.echo }),
   }),

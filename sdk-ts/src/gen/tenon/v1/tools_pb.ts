@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/tools.proto.
  */
 export const file_tenon_v1_tools: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS90b29scy5wcm90bxIIdGVub24udjEi3QIKDlRvb2xEZWZpbml0aW9uEgwKBG5hbWUYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEg0KBXRpdGxlGAMgASgJEhMKC2Rlc2NyaXB0aW9uGAQgASgJEhAKCGNhdGVnb3J5GAUgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAYgASgJEhoKEm91dHB1dF9zY2hlbWFfanNvbhgHIAEoCRIRCglyZWFkX29ubHkYCCABKAgSEgoKaWRlbXBvdGVudBgJIAEoCBIXCgp0aW1lb3V0X21zGAogASgNSACIAQESFgoJbWluX3RydXN0GAsgASgBSAGIAQESHAoUcmVhZHNfd29ya2Zsb3dfc3RhdGUYDCABKAgSFQoNZXhhbXBsZXNfanNvbhgNIAMoCRITCgtkZXN0cnVjdGl2ZRgOIAEoCEINCgtfdGltZW91dF9tc0IMCgpfbWluX3RydXN0IvgBChRUb29sRXhlY3V0aW9uQ29udGV4dBIPCgdjYWxsX2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBEhIKCnRpbWVvdXRfbXMYBCABKA0SGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgBiAEBEhsKE3dvcmtmbG93X3N0YXRlX2pzb24YBiABKAkSJwoIc2VydmljZXMYByADKA4yFS50ZW5vbi52MS5TZXJ2aWNlS2luZBITCgt0cmFjZXBhcmVudBgIIAEoCUILCglfc3RhY2tfaWRCEAoOX3RoaW5raW5nX21vZGUijQEKB0ZhaWx1cmUSDAoEY29kZRgBIAEoDRIPCgdtZXNzYWdlGAIgASgJEicKCnZpb2xhdGlvbnMYAyADKAsyEy50ZW5vbi52MS5WaW9sYXRpb24SFAoMZGV0YWlsc19qc29uGAQgASgJEg4KBnJlYXNvbhgFIAEoCRIUCgxtYXlfaGF2ZV9ydW4YBiABKAgiVQoNU3RhdHVzRGV0YWlscxIMCgRjb2RlGAEgASgFEg8KB21lc3NhZ2UYAiABKAkSJQoHZGV0YWlscxgDIAMoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiKgoJVmlvbGF0aW9uEgwKBHBhdGgYASABKAkSDwoHbWVzc2FnZRgCIAEoCSJHCghQcm9ncmVzcxIMCgRkb25lGAEgASgBEhIKBXRvdGFsGAIgASgBSACIAQESDwoHbWVzc2FnZRgDIAEoCUIICgZfdG90YWwiXwoEVG9vbBIKCgJpZBgBIAEoCRIOCgZwbHVnaW4YAiABKAkSLAoKZGVmaW5pdGlvbhgDIAEoCzIYLnRlbm9uLnYxLlRvb2xEZWZpbml0aW9uEg0KBWFsaWFzGAQgASgJIlcKEExpc3RUb29sc1JlcXVlc3QSEAoIY2F0ZWdvcnkYASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkSCgoCaWQYBCABKAkiSwoRTGlzdFRvb2xzUmVzcG9uc2USHQoFdG9vbHMYASADKAsyDi50ZW5vbi52MS5Ub29sEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSITChFXYXRjaFRvb2xzUmVxdWVzdCIOCgxUb29sc0NoYW5nZWQi2gEKD0NhbGxUb29sUmVxdWVzdBIMCgR0b29sGAEgASgJEhIKCmlucHV0X2pzb24YAiABKAkSFQoIc3RhY2tfaWQYAyABKAlIAIgBARIXCgp0aW1lb3V0X21zGAQgASgNSAGIAQESGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgCiAEBEhYKDnBhcmVudF9jYWxsX2lkGAYgASgJEhMKC3RyYWNlcGFyZW50GAcgASgJQgsKCV9zdGFja19pZEINCgtfdGltZW91dF9tc0IQCg5fdGhpbmtpbmdfbW9kZSInChBDYWxsVG9vbFJlc3BvbnNlEhMKC291dHB1dF9qc29uGAEgASgJIoQBCglDYWxsRXZlbnQSCgoCaWQYASABKA0SFQoLb3V0cHV0X2pzb24YAiABKAlIABIkCgdmYWlsdXJlGAMgASgLMhEudGVub24udjEuRmFpbHVyZUgAEiYKCHByb2dyZXNzGAQgASgLMhIudGVub24udjEuUHJvZ3Jlc3NIAEIGCgRib2R5In4KD1BpcGVsaW5lUmVxdWVzdBIlCgVjYWxscxgBIAMoCzIWLnRlbm9uLnYxLlBpcGVsaW5lQ2FsbBIOCgZjYW5jZWwYAiADKA0SHgoRbWF4X3JlY2VpdmVfYnl0ZXMYAyABKA1IAIgBAUIUChJfbWF4X3JlY2VpdmVfYnl0ZXMiRgoMUGlwZWxpbmVDYWxsEgoKAmlkGAEgASgNEioKB3JlcXVlc3QYAiABKAsyGS50ZW5vbi52MS5DYWxsVG9vbFJlcXVlc3QiNwoQUGlwZWxpbmVSZXNwb25zZRIjCgZldmVudHMYASADKAsyEy50ZW5vbi52MS5DYWxsRXZlbnQq8QEKC1NlcnZpY2VLaW5kEhwKGFNFUlZJQ0VfS0lORF9VTlNQRUNJRklFRBAAEhcKE1NFUlZJQ0VfS0lORF9NRU1PUlkQARIWChJTRVJWSUNFX0tJTkRfVFJVU1QQAhIWChJTRVJWSUNFX0tJTkRfR1JBUEgQAxIXChNTRVJWSUNFX0tJTkRfU0VBUkNIEAQSFAoQU0VSVklDRV9LSU5EX0xMTRAFEhcKE1NFUlZJQ0VfS0lORF9JTVBPUlQQBhIbChdTRVJWSUNFX0tJTkRfT1BFUkFUSU9OUxAHEhYKElNFUlZJQ0VfS0lORF9UT09MUxAIMuICCgtUb29sU2VydmljZRJECglMaXN0VG9vbHMSGi50ZW5vbi52MS5MaXN0VG9vbHNSZXF1ZXN0GhsudGVub24udjEuTGlzdFRvb2xzUmVzcG9uc2USQwoKV2F0Y2hUb29scxIbLnRlbm9uLnYxLldhdGNoVG9vbHNSZXF1ZXN0GhYudGVub24udjEuVG9vbHNDaGFuZ2VkMAESQQoIQ2FsbFRvb2wSGS50ZW5vbi52MS5DYWxsVG9vbFJlcXVlc3QaGi50ZW5vbi52MS5DYWxsVG9vbFJlc3BvbnNlEj4KClN0cmVhbVRvb2wSGS50ZW5vbi52MS5DYWxsVG9vbFJlcXVlc3QaEy50ZW5vbi52MS5DYWxsRXZlbnQwARJFCghQaXBlbGluZRIZLnRlbm9uLnYxLlBpcGVsaW5lUmVxdWVzdBoaLnRlbm9uLnYxLlBpcGVsaW5lUmVzcG9uc2UoATABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_any]);
+  fileDesc("ChR0ZW5vbi92MS90b29scy5wcm90bxIIdGVub24udjEi7wIKDlRvb2xEZWZpbml0aW9uEgwKBG5hbWUYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEg0KBXRpdGxlGAMgASgJEhMKC2Rlc2NyaXB0aW9uGAQgASgJEhAKCGNhdGVnb3J5GAUgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAYgASgJEhoKEm91dHB1dF9zY2hlbWFfanNvbhgHIAEoCRIRCglyZWFkX29ubHkYCCABKAgSEgoKaWRlbXBvdGVudBgJIAEoCBIXCgp0aW1lb3V0X21zGAogASgNSACIAQESFgoJbWluX3RydXN0GAsgASgBSAGIAQESHAoUcmVhZHNfd29ya2Zsb3dfc3RhdGUYDCABKAgSFQoNZXhhbXBsZXNfanNvbhgNIAMoCRITCgtkZXN0cnVjdGl2ZRgOIAEoCBIQCghtY3BfanNvbhgPIAEoCUINCgtfdGltZW91dF9tc0IMCgpfbWluX3RydXN0IvgBChRUb29sRXhlY3V0aW9uQ29udGV4dBIPCgdjYWxsX2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBEhIKCnRpbWVvdXRfbXMYBCABKA0SGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgBiAEBEhsKE3dvcmtmbG93X3N0YXRlX2pzb24YBiABKAkSJwoIc2VydmljZXMYByADKA4yFS50ZW5vbi52MS5TZXJ2aWNlS2luZBITCgt0cmFjZXBhcmVudBgIIAEoCUILCglfc3RhY2tfaWRCEAoOX3RoaW5raW5nX21vZGUijQEKB0ZhaWx1cmUSDAoEY29kZRgBIAEoDRIPCgdtZXNzYWdlGAIgASgJEicKCnZpb2xhdGlvbnMYAyADKAsyEy50ZW5vbi52MS5WaW9sYXRpb24SFAoMZGV0YWlsc19qc29uGAQgASgJEg4KBnJlYXNvbhgFIAEoCRIUCgxtYXlfaGF2ZV9ydW4YBiABKAgiVQoNU3RhdHVzRGV0YWlscxIMCgRjb2RlGAEgASgFEg8KB21lc3NhZ2UYAiABKAkSJQoHZGV0YWlscxgDIAMoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiKgoJVmlvbGF0aW9uEgwKBHBhdGgYASABKAkSDwoHbWVzc2FnZRgCIAEoCSJHCghQcm9ncmVzcxIMCgRkb25lGAEgASgBEhIKBXRvdGFsGAIgASgBSACIAQESDwoHbWVzc2FnZRgDIAEoCUIICgZfdG90YWwiXwoEVG9vbBIKCgJpZBgBIAEoCRIOCgZwbHVnaW4YAiABKAkSLAoKZGVmaW5pdGlvbhgDIAEoCzIYLnRlbm9uLnYxLlRvb2xEZWZpbml0aW9uEg0KBWFsaWFzGAQgASgJInQKEExpc3RUb29sc1JlcXVlc3QSEAoIY2F0ZWdvcnkYASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkSCgoCaWQYBCABKAkSGwoTaW5jbHVkZV9tY3BfbWV0aG9kcxgFIAEoCCJLChFMaXN0VG9vbHNSZXNwb25zZRIdCgV0b29scxgBIAMoCzIOLnRlbm9uLnYxLlRvb2wSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjAKEVdhdGNoVG9vbHNSZXF1ZXN0EhsKE2luY2x1ZGVfbWNwX21ldGhvZHMYASABKAgiDgoMVG9vbHNDaGFuZ2VkItoBCg9DYWxsVG9vbFJlcXVlc3QSDAoEdG9vbBgBIAEoCRISCgppbnB1dF9qc29uGAIgASgJEhUKCHN0YWNrX2lkGAMgASgJSACIAQESFwoKdGltZW91dF9tcxgEIAEoDUgBiAEBEhoKDXRoaW5raW5nX21vZGUYBSABKAlIAogBARIWCg5wYXJlbnRfY2FsbF9pZBgGIAEoCRITCgt0cmFjZXBhcmVudBgHIAEoCUILCglfc3RhY2tfaWRCDQoLX3RpbWVvdXRfbXNCEAoOX3RoaW5raW5nX21vZGUiJwoQQ2FsbFRvb2xSZXNwb25zZRITCgtvdXRwdXRfanNvbhgBIAEoCSKyAQoJQ2FsbEV2ZW50EgoKAmlkGAEgASgNEhUKC291dHB1dF9qc29uGAIgASgJSAASJAoHZmFpbHVyZRgDIAEoCzIRLnRlbm9uLnYxLkZhaWx1cmVIABImCghwcm9ncmVzcxgEIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSAASLAoLZWxpY2l0YXRpb24YBSABKAsyFS50ZW5vbi52MS5FbGljaXRhdGlvbkgAQgYKBGJvZHkiPQoLRWxpY2l0YXRpb24SCgoCaWQYASABKA0SDAoEbmFtZRgCIAEoCRIUCgxyZXF1ZXN0X2pzb24YAyABKAkiQAoRRWxpY2l0YXRpb25BbnN3ZXISFgoOZWxpY2l0YXRpb25faWQYASABKA0SEwoLcmVzdWx0X2pzb24YAiABKAkiygEKD1BpcGVsaW5lUmVxdWVzdBIlCgVjYWxscxgBIAMoCzIWLnRlbm9uLnYxLlBpcGVsaW5lQ2FsbBIOCgZjYW5jZWwYAiADKA0SHgoRbWF4X3JlY2VpdmVfYnl0ZXMYAyABKA1IAIgBARIcChRhbnN3ZXJzX2VsaWNpdGF0aW9ucxgEIAEoCBIsCgdhbnN3ZXJzGAUgAygLMhsudGVub24udjEuRWxpY2l0YXRpb25BbnN3ZXJCFAoSX21heF9yZWNlaXZlX2J5dGVzIkYKDFBpcGVsaW5lQ2FsbBIKCgJpZBgBIAEoDRIqCgdyZXF1ZXN0GAIgASgLMhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0IjcKEFBpcGVsaW5lUmVzcG9uc2USIwoGZXZlbnRzGAEgAygLMhMudGVub24udjEuQ2FsbEV2ZW50KvEBCgtTZXJ2aWNlS2luZBIcChhTRVJWSUNFX0tJTkRfVU5TUEVDSUZJRUQQABIXChNTRVJWSUNFX0tJTkRfTUVNT1JZEAESFgoSU0VSVklDRV9LSU5EX1RSVVNUEAISFgoSU0VSVklDRV9LSU5EX0dSQVBIEAMSFwoTU0VSVklDRV9LSU5EX1NFQVJDSBAEEhQKEFNFUlZJQ0VfS0lORF9MTE0QBRIXChNTRVJWSUNFX0tJTkRfSU1QT1JUEAYSGwoXU0VSVklDRV9LSU5EX09QRVJBVElPTlMQBxIWChJTRVJWSUNFX0tJTkRfVE9PTFMQCDLiAgoLVG9vbFNlcnZpY2USRAoJTGlzdFRvb2xzEhoudGVub24udjEuTGlzdFRvb2xzUmVxdWVzdBobLnRlbm9uLnYxLkxpc3RUb29sc1Jlc3BvbnNlEkMKCldhdGNoVG9vbHMSGy50ZW5vbi52MS5XYXRjaFRvb2xzUmVxdWVzdBoWLnRlbm9uLnYxLlRvb2xzQ2hhbmdlZDABEkEKCENhbGxUb29sEhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0GhoudGVub24udjEuQ2FsbFRvb2xSZXNwb25zZRI+CgpTdHJlYW1Ub29sEhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0GhMudGVub24udjEuQ2FsbEV2ZW50MAESRQoIUGlwZWxpbmUSGS50ZW5vbi52MS5QaXBlbGluZVJlcXVlc3QaGi50ZW5vbi52MS5QaXBlbGluZVJlc3BvbnNlKAEwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_any]);
 
 /**
  * @generated from message tenon.v1.ToolDefinition
@@ -109,6 +109,21 @@ export type ToolDefinition = Message<"tenon.v1.ToolDefinition"> & {
    * @generated from field: bool destructive = 14;
    */
   destructive: boolean;
+
+  /**
+   * What only MCP clients are shown, as an object of at most 512 KiB: a tool's "annotations",
+   * "icons" and "_meta".
+   *
+   * A tool that is named after one of these methods serves it to MCP clients, with MCP's params as
+   * its input and MCP's result as its output. What the method lists goes here:
+   *   resources/read        "resources" and "resourceTemplates"
+   *   prompts/get           "prompts"
+   *   completion/complete   nothing
+   *   server/instructions   "instructions"
+   *
+   * @generated from field: string mcp_json = 15;
+   */
+  mcpJson: string;
 };
 
 /**
@@ -383,6 +398,13 @@ export type ListToolsRequest = Message<"tenon.v1.ListToolsRequest"> & {
    * @generated from field: string id = 4;
    */
   id: string;
+
+  /**
+   * Also lists the tools that serve MCP's methods, such as "<namespace>.resources/read".
+   *
+   * @generated from field: bool include_mcp_methods = 5;
+   */
+  includeMcpMethods: boolean;
 };
 
 /**
@@ -420,6 +442,12 @@ export const ListToolsResponseSchema: GenMessage<ListToolsResponse> = /*@__PURE_
  * @generated from message tenon.v1.WatchToolsRequest
  */
 export type WatchToolsRequest = Message<"tenon.v1.WatchToolsRequest"> & {
+  /**
+   * As in ListToolsRequest.
+   *
+   * @generated from field: bool include_mcp_methods = 1;
+   */
+  includeMcpMethods: boolean;
 };
 
 /**
@@ -548,6 +576,14 @@ export type CallEvent = Message<"tenon.v1.CallEvent"> & {
      */
     value: Progress;
     case: "progress";
+  } | {
+    /**
+     * Only on a Pipeline that has set answers_elicitations.
+     *
+     * @generated from field: tenon.v1.Elicitation elicitation = 5;
+     */
+    value: Elicitation;
+    case: "elicitation";
   } | { case: undefined; value?: undefined };
 };
 
@@ -557,6 +593,63 @@ export type CallEvent = Message<"tenon.v1.CallEvent"> & {
  */
 export const CallEventSchema: GenMessage<CallEvent> = /*@__PURE__*/
   messageDesc(file_tenon_v1_tools, 13);
+
+/**
+ * A question that a tool has for its caller. The call goes on once it is answered.
+ *
+ * @generated from message tenon.v1.Elicitation
+ */
+export type Elicitation = Message<"tenon.v1.Elicitation"> & {
+  /**
+   * Unique on the stream.
+   *
+   * @generated from field: uint32 id = 1;
+   */
+  id: number;
+
+  /**
+   * As in ElicitRequest.
+   *
+   * @generated from field: string name = 2;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string request_json = 3;
+   */
+  requestJson: string;
+};
+
+/**
+ * Describes the message tenon.v1.Elicitation.
+ * Use `create(ElicitationSchema)` to create a new message.
+ */
+export const ElicitationSchema: GenMessage<Elicitation> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tools, 14);
+
+/**
+ * @generated from message tenon.v1.ElicitationAnswer
+ */
+export type ElicitationAnswer = Message<"tenon.v1.ElicitationAnswer"> & {
+  /**
+   * @generated from field: uint32 elicitation_id = 1;
+   */
+  elicitationId: number;
+
+  /**
+   * As in ElicitResponse.
+   *
+   * @generated from field: string result_json = 2;
+   */
+  resultJson: string;
+};
+
+/**
+ * Describes the message tenon.v1.ElicitationAnswer.
+ * Use `create(ElicitationAnswerSchema)` to create a new message.
+ */
+export const ElicitationAnswerSchema: GenMessage<ElicitationAnswer> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tools, 15);
 
 /**
  * @generated from message tenon.v1.PipelineRequest
@@ -581,6 +674,18 @@ export type PipelineRequest = Message<"tenon.v1.PipelineRequest"> & {
    * @generated from field: optional uint32 max_receive_bytes = 3;
    */
   maxReceiveBytes?: number | undefined;
+
+  /**
+   * From here on the client answers every question. Until then the broker declines them for it.
+   *
+   * @generated from field: bool answers_elicitations = 4;
+   */
+  answersElicitations: boolean;
+
+  /**
+   * @generated from field: repeated tenon.v1.ElicitationAnswer answers = 5;
+   */
+  answers: ElicitationAnswer[];
 };
 
 /**
@@ -588,7 +693,7 @@ export type PipelineRequest = Message<"tenon.v1.PipelineRequest"> & {
  * Use `create(PipelineRequestSchema)` to create a new message.
  */
 export const PipelineRequestSchema: GenMessage<PipelineRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 14);
+  messageDesc(file_tenon_v1_tools, 16);
 
 /**
  * @generated from message tenon.v1.PipelineCall
@@ -612,7 +717,7 @@ export type PipelineCall = Message<"tenon.v1.PipelineCall"> & {
  * Use `create(PipelineCallSchema)` to create a new message.
  */
 export const PipelineCallSchema: GenMessage<PipelineCall> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 15);
+  messageDesc(file_tenon_v1_tools, 17);
 
 /**
  * @generated from message tenon.v1.PipelineResponse
@@ -629,7 +734,7 @@ export type PipelineResponse = Message<"tenon.v1.PipelineResponse"> & {
  * Use `create(PipelineResponseSchema)` to create a new message.
  */
 export const PipelineResponseSchema: GenMessage<PipelineResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 16);
+  messageDesc(file_tenon_v1_tools, 18);
 
 /**
  * @generated from enum tenon.v1.ServiceKind

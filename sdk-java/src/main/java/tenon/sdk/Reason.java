@@ -258,6 +258,12 @@ public final class Reason {
   /** The JSON is nested past `limits.max_json_depth`. */
   public static final String JSON_TOO_DEEP = "JSON_TOO_DEEP";
 
+  /** A mounted server's authorization server refused a login, or did not answer. */
+  public static final String LOGIN_FAILED = "LOGIN_FAILED";
+
+  /** A mounted server needs `tenon plugin login`. */
+  public static final String LOGIN_REQUIRED = "LOGIN_REQUIRED";
+
   /** The daemon holds too much input and output, and this could not wait for room. */
   public static final String MEMORY_BUDGET_FULL = "MEMORY_BUDGET_FULL";
 

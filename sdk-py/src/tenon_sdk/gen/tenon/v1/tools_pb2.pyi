@@ -30,7 +30,7 @@ SERVICE_KIND_OPERATIONS: ServiceKind
 SERVICE_KIND_TOOLS: ServiceKind
 
 class ToolDefinition(_message.Message):
-    __slots__ = ("name", "namespace", "title", "description", "category", "input_schema_json", "output_schema_json", "read_only", "idempotent", "timeout_ms", "min_trust", "reads_workflow_state", "examples_json", "destructive")
+    __slots__ = ("name", "namespace", "title", "description", "category", "input_schema_json", "output_schema_json", "read_only", "idempotent", "timeout_ms", "min_trust", "reads_workflow_state", "examples_json", "destructive", "mcp_json")
     NAME_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
@@ -45,6 +45,7 @@ class ToolDefinition(_message.Message):
     READS_WORKFLOW_STATE_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_JSON_FIELD_NUMBER: _ClassVar[int]
     DESTRUCTIVE_FIELD_NUMBER: _ClassVar[int]
+    MCP_JSON_FIELD_NUMBER: _ClassVar[int]
     name: str
     namespace: str
     title: str
@@ -59,7 +60,8 @@ class ToolDefinition(_message.Message):
     reads_workflow_state: bool
     examples_json: _containers.RepeatedScalarFieldContainer[str]
     destructive: bool
-    def __init__(self, name: _Optional[str] = ..., namespace: _Optional[str] = ..., title: _Optional[str] = ..., description: _Optional[str] = ..., category: _Optional[str] = ..., input_schema_json: _Optional[str] = ..., output_schema_json: _Optional[str] = ..., read_only: _Optional[bool] = ..., idempotent: _Optional[bool] = ..., timeout_ms: _Optional[int] = ..., min_trust: _Optional[float] = ..., reads_workflow_state: _Optional[bool] = ..., examples_json: _Optional[_Iterable[str]] = ..., destructive: _Optional[bool] = ...) -> None: ...
+    mcp_json: str
+    def __init__(self, name: _Optional[str] = ..., namespace: _Optional[str] = ..., title: _Optional[str] = ..., description: _Optional[str] = ..., category: _Optional[str] = ..., input_schema_json: _Optional[str] = ..., output_schema_json: _Optional[str] = ..., read_only: _Optional[bool] = ..., idempotent: _Optional[bool] = ..., timeout_ms: _Optional[int] = ..., min_trust: _Optional[float] = ..., reads_workflow_state: _Optional[bool] = ..., examples_json: _Optional[_Iterable[str]] = ..., destructive: _Optional[bool] = ..., mcp_json: _Optional[str] = ...) -> None: ...
 
 class ToolExecutionContext(_message.Message):
     __slots__ = ("call_id", "caller", "stack_id", "timeout_ms", "thinking_mode", "workflow_state_json", "services", "traceparent")
@@ -138,16 +140,18 @@ class Tool(_message.Message):
     def __init__(self, id: _Optional[str] = ..., plugin: _Optional[str] = ..., definition: _Optional[_Union[ToolDefinition, _Mapping]] = ..., alias: _Optional[str] = ...) -> None: ...
 
 class ListToolsRequest(_message.Message):
-    __slots__ = ("category", "page_size", "page_token", "id")
+    __slots__ = ("category", "page_size", "page_token", "id", "include_mcp_methods")
     CATEGORY_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_MCP_METHODS_FIELD_NUMBER: _ClassVar[int]
     category: str
     page_size: int
     page_token: str
     id: str
-    def __init__(self, category: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    include_mcp_methods: bool
+    def __init__(self, category: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., id: _Optional[str] = ..., include_mcp_methods: _Optional[bool] = ...) -> None: ...
 
 class ListToolsResponse(_message.Message):
     __slots__ = ("tools", "next_page_token")
@@ -158,8 +162,10 @@ class ListToolsResponse(_message.Message):
     def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class WatchToolsRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("include_mcp_methods",)
+    INCLUDE_MCP_METHODS_FIELD_NUMBER: _ClassVar[int]
+    include_mcp_methods: bool
+    def __init__(self, include_mcp_methods: _Optional[bool] = ...) -> None: ...
 
 class ToolsChanged(_message.Message):
     __slots__ = ()
@@ -190,26 +196,50 @@ class CallToolResponse(_message.Message):
     def __init__(self, output_json: _Optional[str] = ...) -> None: ...
 
 class CallEvent(_message.Message):
-    __slots__ = ("id", "output_json", "failure", "progress")
+    __slots__ = ("id", "output_json", "failure", "progress", "elicitation")
     ID_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_JSON_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    ELICITATION_FIELD_NUMBER: _ClassVar[int]
     id: int
     output_json: str
     failure: Failure
     progress: Progress
-    def __init__(self, id: _Optional[int] = ..., output_json: _Optional[str] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ...) -> None: ...
+    elicitation: Elicitation
+    def __init__(self, id: _Optional[int] = ..., output_json: _Optional[str] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ...) -> None: ...
+
+class Elicitation(_message.Message):
+    __slots__ = ("id", "name", "request_json")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_JSON_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    name: str
+    request_json: str
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., request_json: _Optional[str] = ...) -> None: ...
+
+class ElicitationAnswer(_message.Message):
+    __slots__ = ("elicitation_id", "result_json")
+    ELICITATION_ID_FIELD_NUMBER: _ClassVar[int]
+    RESULT_JSON_FIELD_NUMBER: _ClassVar[int]
+    elicitation_id: int
+    result_json: str
+    def __init__(self, elicitation_id: _Optional[int] = ..., result_json: _Optional[str] = ...) -> None: ...
 
 class PipelineRequest(_message.Message):
-    __slots__ = ("calls", "cancel", "max_receive_bytes")
+    __slots__ = ("calls", "cancel", "max_receive_bytes", "answers_elicitations", "answers")
     CALLS_FIELD_NUMBER: _ClassVar[int]
     CANCEL_FIELD_NUMBER: _ClassVar[int]
     MAX_RECEIVE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ANSWERS_ELICITATIONS_FIELD_NUMBER: _ClassVar[int]
+    ANSWERS_FIELD_NUMBER: _ClassVar[int]
     calls: _containers.RepeatedCompositeFieldContainer[PipelineCall]
     cancel: _containers.RepeatedScalarFieldContainer[int]
     max_receive_bytes: int
-    def __init__(self, calls: _Optional[_Iterable[_Union[PipelineCall, _Mapping]]] = ..., cancel: _Optional[_Iterable[int]] = ..., max_receive_bytes: _Optional[int] = ...) -> None: ...
+    answers_elicitations: bool
+    answers: _containers.RepeatedCompositeFieldContainer[ElicitationAnswer]
+    def __init__(self, calls: _Optional[_Iterable[_Union[PipelineCall, _Mapping]]] = ..., cancel: _Optional[_Iterable[int]] = ..., max_receive_bytes: _Optional[int] = ..., answers_elicitations: _Optional[bool] = ..., answers: _Optional[_Iterable[_Union[ElicitationAnswer, _Mapping]]] = ...) -> None: ...
 
 class PipelineCall(_message.Message):
     __slots__ = ("id", "request")
