@@ -8,6 +8,7 @@ import { lazily, requireThread, spend } from "../step-budget.js";
 import { Defaults } from "./defaults.js";
 import { type Input, readInput } from "./input.js";
 import { type Parsed, withLiterals } from "./literals.js";
+import { withoutOldForms } from "./old-forms.js";
 import { withoutTextChecks } from "./text-checks.js";
 import {
   adaptToAjv,
@@ -36,13 +37,13 @@ const MAX_KEPT_LENGTH = 16_384;
 
 /** Checks JSON against one schema, which it compiles on first use. Empty text accepts any object. */
 export class Checker {
-  readonly #json: string;
+  readonly #json: () => string;
   readonly #acceptsAnyObject: boolean;
-  readonly #compiled = lazily(() => asSchemaFault(() => compile(withoutTextChecks(this.#json))));
+  readonly #compiled = lazily(() => asSchemaFault(() => compile(withoutTextChecks(this.#json()))));
   #findAll: (() => Validator) | undefined;
 
   constructor(json: string) {
-    this.#json = json;
+    this.#json = lazily(() => withoutOldForms(json));
     this.#acceptsAnyObject = json.trim() === "";
   }
 
@@ -50,7 +51,7 @@ export class Checker {
   validateSchema(): void {
     if (this.#acceptsAnyObject) return;
     asSchemaFault(() => {
-      const errors = checkSchema(readSource(this.#json));
+      const errors = checkSchema(readSource(this.#json()));
       if (errors) throw new Error(describeViolations(toViolations(errors)));
     });
     this.#compiled();

@@ -1,4 +1,5 @@
 import { fromPointer, isObject, type JsonObject, toPointer, valueAt } from "../json/values.js";
+import { spend, stepsForText } from "../step-budget.js";
 import { objectOf, walk } from "./walk.js";
 
 const ROOT_URI = "https://schema.invalid/root";
@@ -10,20 +11,33 @@ export class References {
   readonly #targets = new Map<JsonObject, unknown>();
   readonly #bases = new Map<JsonObject, string>();
   readonly #named = new Map<string, JsonObject>();
+  /** What draft 4's `id` would name. It counts only for a `$ref` that otherwise leads nowhere. */
+  readonly #oldNamed = new Map<string, JsonObject>();
+  readonly #idOf: (schema: JsonObject) => unknown;
+  #needsOldIds = false;
 
-  constructor(root: JsonObject) {
+  constructor(root: JsonObject, idOf = (schema: JsonObject): unknown => schema.$id) {
+    this.#idOf = idOf;
     this.#named.set(ROOT_URI, root);
     this.#index(root, ROOT_URI);
     for (const schema of this.schemas) {
       if (typeof schema.$ref !== "string") continue;
-      const { href, hash } = new URL(schema.$ref, this.#bases.get(schema));
+      const { href, hash } = resolveUri(schema.$ref, this.#bases.get(schema) ?? ROOT_URI);
       const [uri = ""] = href.split("#");
-      const target = /^(#\/|$)/.test(hash)
-        ? valueAt(this.#named.get(uri), fromPointer(decodeURIComponent(hash)))
-        : this.#named.get(href);
+      const [found, foundByOldId] = [this.#named, this.#oldNamed].map((named) =>
+        /^(#\/|$)/.test(hash)
+          ? valueAt(named.get(uri), fromPointer(decodeURIComponent(hash)))
+          : named.get(href),
+      );
+      const target = found ?? foundByOldId;
+      this.#needsOldIds ||= found === undefined && foundByOldId !== undefined;
       if (target !== undefined) this.#targets.set(schema, target);
       if (isObject(target) && !this.schemas.has(target)) this.#index(target, uri);
     }
+  }
+
+  get needsOldIds(): boolean {
+    return this.#needsOldIds;
   }
 
   /** Undefined for a reference that leaves the document. */
@@ -31,7 +45,7 @@ export class References {
     return this.#targets.get(schema);
   }
 
-  /** Makes each `$ref` a pointer from this root. A target that is no longer in it goes under `$defs`. */
+  /** Makes each `$ref` that has a target a pointer from this root. A target that is no longer in it goes under `$defs`. */
   relink(root: JsonObject, original: JsonObject): void {
     const paths = new Map<unknown, readonly string[]>();
     const place = (top: JsonObject, at: string[]): void => {
@@ -39,26 +53,33 @@ export class References {
     };
     place(root, []);
     for (const schema of paths.keys() as Iterable<JsonObject>) {
-      if (!("$ref" in schema)) continue;
-      const target = this.targetOf(schema === root ? original : schema) ?? true;
+      const target = this.targetOf(schema === root ? original : schema);
+      if (!("$ref" in schema) || target === undefined) continue;
       if (!paths.has(target)) {
         const definitions = objectOf(root.$defs);
+        spend(Object.keys(definitions).length);
         let name = `schema${paths.size}`;
         while (name in definitions) name += "_";
         root.$defs = { ...definitions, [name]: target };
         if (isObject(target)) place(target, ["$defs", name]);
         else paths.set(target, ["$defs", name]);
       }
-      schema.$ref = `#${encodeURI(toPointer(paths.get(target) ?? [])).replaceAll("#", "%23")}`;
+      const pointer = toPointer(paths.get(target) ?? []);
+      spend(stepsForText(pointer));
+      schema.$ref = `#${encodeURI(pointer).replaceAll("#", "%23")}`;
     }
   }
 
   #index(top: JsonObject, topBase: string): void {
     for (const { schema, parent } of walk(top)) {
       let base = (parent && this.#bases.get(parent)) ?? topBase;
-      if (typeof schema.$id === "string") {
-        const id = new URL(schema.$id, base).href.replace(/#$/, "");
-        this.#named.set(id, schema);
+      const given = this.#idOf(schema);
+      if (typeof schema.id === "string" && URL.canParse(schema.id, base))
+        this.#oldNamed.set(resolveUri(schema.id, base).href.replace(/#$/, ""), schema);
+      if (typeof given === "string") {
+        const id = resolveUri(given, base).href.replace(/#$/, "");
+        // An id such as "" or "#" would take the place of the schema around it.
+        if (id !== base) this.#named.set(id, schema);
         base = id.replace(/#.*/, "");
       }
       if (typeof schema.$anchor === "string") this.#named.set(`${base}#${schema.$anchor}`, schema);
@@ -66,4 +87,9 @@ export class References {
       this.schemas.add(schema);
     }
   }
+}
+
+function resolveUri(uri: string, base: string): URL {
+  spend(stepsForText(uri) + stepsForText(base));
+  return new URL(uri, base);
 }

@@ -10,15 +10,20 @@ export function upgrade(schema: JsonObject): void {
     schema.type = [...new Set([schema.type, "null"].flat())];
   }
   for (const keyword of DROPPED) delete schema[keyword];
-  if (Array.isArray(schema.items)) {
-    schema.prefixItems = schema.items;
-    if ("additionalItems" in schema) schema.items = schema.additionalItems;
-    else delete schema.items;
-  }
-  delete schema.additionalItems;
+  upgradeTuple(schema);
   for (const [name, needs] of Object.entries(objectOf(schema.dependencies))) {
     const keyword = Array.isArray(needs) ? "dependentRequired" : "dependentSchemas";
     schema[keyword] = { ...objectOf(schema[keyword]), [name]: needs };
   }
   delete schema.dependencies;
+}
+
+/** Turns a list of `items` into `prefixItems`, which may not be empty. */
+export function upgradeTuple(schema: JsonObject): void {
+  if (Array.isArray(schema.items)) {
+    if (schema.items.length > 0) schema.prefixItems = schema.items;
+    if ("additionalItems" in schema) schema.items = schema.additionalItems;
+    else delete schema.items;
+  }
+  delete schema.additionalItems;
 }

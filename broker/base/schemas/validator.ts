@@ -44,7 +44,10 @@ const ROOT_KEY = "tenon:schema";
 /** A meta-schema takes tens of milliseconds to compile and never changes, so all schemas share these. */
 const metaValidators = new Map<Dialect, Validator>();
 
-/** The dialect that a schema's `$schema` names, however it spells the scheme and the final #. */
+/**
+ * The dialect that a schema's `$schema` names, however it spells the scheme and the final #. Drafts 4 and 6 have
+ * become draft 7 by now, in `withoutOldForms`.
+ */
 export function dialectOf(schema: unknown): Dialect {
   const label = valueAt(schema, ["$schema"]);
   if (label === undefined) return DRAFT_7;
@@ -52,7 +55,7 @@ export function dialectOf(schema: unknown): Dialect {
   const dialect = DIALECTS.find(({ metaSchemaId }) => bare(metaSchemaId) === bare(String(label)));
   if (dialect) return dialect;
   throw new Error(
-    `its $schema, ${JSON.stringify(label)}, is an unknown dialect; use draft 7, 2019-09 or 2020-12`,
+    `its $schema, ${JSON.stringify(label)}, is an unknown dialect; use draft 4, 6, 7, 2019-09 or 2020-12`,
   );
 }
 
@@ -144,6 +147,8 @@ export function adaptToAjv(schema: unknown): void {
   }
   // Ajv honours OpenAPI's `nullable` beside a `type`, but elsewhere refuses what it should ignore.
   if (schema.type === undefined || schema.nullable !== true) delete schema.nullable;
+  // Ajv takes a subschema with no rule but a `$ref` for its target, and so never finds that target within it.
+  if (typeof schema.$id === "string" && String(schema.$ref).startsWith("#/")) schema.$comment ??= "";
   // Ajv also skips a property named __proto__.
   const proto = valueAt(schema, ["properties", "__proto__"]);
   if (proto !== undefined) {

@@ -1,5 +1,6 @@
 import { ExactNumber, parseExact } from "../json/exact.js";
 import { isObject, type JsonObject, listOf } from "../json/values.js";
+import { withoutOldForms } from "../schemas/old-forms.js";
 import { References } from "../schemas/references.js";
 import { upgrade } from "../schemas/upgrade.js";
 import { objectOf } from "../schemas/walk.js";
@@ -43,7 +44,7 @@ export class SchemaReader {
 
   private constructor(schemaJson: string) {
     spend(schemaJson.length * STEPS_PER_CHARACTER);
-    this.root = objectOf(parseExact(schemaJson.trim() || "{}"));
+    this.root = objectOf(parseExact(withoutOldForms(schemaJson.trim() || "{}")));
     this.references = new References(this.root);
     this.references.schemas.forEach(upgrade);
   }

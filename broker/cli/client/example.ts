@@ -3,6 +3,7 @@ import RandExp from "randexp";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
 import { isObject, type JsonObject, listOf } from "../../base/json/values.js";
 import { compileBlocking } from "../../base/schemas/blocking.js";
+import { withoutOldForms } from "../../base/schemas/old-forms.js";
 import { describeViolations } from "../../base/schemas/schema.js";
 import { assignKeyValues, parseKeyValues } from "../input/key-values.js";
 import { declaredTypes, itemSchema, member, resolveRef, SchemaView } from "../input/schema.js";
@@ -16,7 +17,7 @@ interface ExampleCall {
 }
 
 export function exampleCall(toolId: string, schemaJson: string): ExampleCall {
-  const input = exampleValue(parseExact(schemaJson || "{}"));
+  const input = exampleValue(parseExact(withoutOldForms(schemaJson || "{}")));
   const inputJson = stringifyExact(input);
   const args = asKeyValues(input, SchemaView.parse(schemaJson)) ?? ["--input", printableJson(inputJson)];
   const checked = compileBlocking(schemaJson).check(inputJson, { maxDepth: Infinity, fillDefaults: true });

@@ -1,5 +1,6 @@
 import { parseExact } from "../../base/json/exact.js";
 import { fromPointer, isObject, type JsonObject, listOf, valueAt } from "../../base/json/values.js";
+import { withoutOldForms } from "../../base/schemas/old-forms.js";
 
 /** An own member only, so that a key such as "constructor" is a key like any other. */
 export function member(container: unknown, key: string): unknown {
@@ -29,7 +30,7 @@ export class SchemaView {
 
   /** Empty text accepts anything. */
   static parse(schemaJson: string): SchemaView {
-    const root = parseExact(schemaJson || "{}");
+    const root = parseExact(withoutOldForms(schemaJson || "{}"));
     return new SchemaView(root, [root]);
   }
 

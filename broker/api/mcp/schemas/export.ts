@@ -1,5 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
+import { withoutOldForms } from "../../../base/schemas/old-forms.js";
 import { References } from "../../../base/schemas/references.js";
 import { allowanceForSchema, type Schema } from "../../../base/schemas/schema.js";
 import { SKIP_TEXT_CHECKS, withoutTextChecks } from "../../../base/schemas/text-checks.js";
@@ -58,7 +59,7 @@ function exportSchema(
   adapt: (root: JsonObject, references: References) => JsonObject,
 ): ObjectSchema {
   try {
-    const original = objectOf(JSON.parse(schemaJson || "{}"));
+    const original = objectOf(JSON.parse(withoutOldForms(schemaJson || "{}")));
     delete original[SKIP_TEXT_CHECKS];
     const isLabelled = String(original.$schema).includes("2020-12");
     const references = new References(original);
