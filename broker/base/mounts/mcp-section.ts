@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { COMMAND_SCHEMA } from "../command-line.js";
 import { PACKAGE_ROOT } from "../version.js";
 
 /** A manifest's `mcp` section: the server to mount. */
@@ -16,7 +17,7 @@ export const MCP_SCHEMA = {
   type: "object",
   additionalProperties: false,
   properties: {
-    command: { type: "array", minItems: 1, items: { type: "string" } },
+    command: COMMAND_SCHEMA,
     cwd: { type: "string", minLength: 1 },
     env: TEXTS,
     url: { type: "string" },

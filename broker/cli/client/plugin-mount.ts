@@ -1,10 +1,14 @@
 import { createHash } from "node:crypto";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { McpServerSchema } from "#gen/admin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import { holdsArguments } from "../../base/command-line.js";
+import { invalidFile } from "../../base/config/text-file.js";
 import { brokerError } from "../../base/errors.js";
-import { ClientFile, isDisabled, readEntry } from "../../base/mounts/client-file.js";
+import { readEntry } from "../../base/mounts/client-entry.js";
+import { ClientFile, type ListedServer } from "../../base/mounts/client-file.js";
+import { OPENCODE } from "../../base/mounts/client-formats.js";
 import { isHttpUrl, type McpSection } from "../../base/mounts/mcp-section.js";
 import { NAME_PATTERN, NAME_RULE } from "../../base/names.js";
 import { usageError } from "../terminal/failure.js";
@@ -29,6 +33,11 @@ export function serverOf(name: string, words: string[], { env, header }: MountOp
     throw usageError(`Give the server's command or URL: tenon plugin add --mcp ${name} -- COMMAND...`);
   if (!isHttpUrl(first)) {
     if (header) throw usageError("--header goes with a URL; a command takes --env");
+    if (holdsArguments(first, process.cwd())) {
+      throw usageError(
+        `The command and its arguments are in one string. Leave out the quotes: tenon plugin add --mcp ${name} -- PROGRAM ARGUMENT...`,
+      );
+    }
     return { name, command: words, cwd: process.cwd(), env: pairsOf(env, "=", "--env") };
   }
   if (words.length > 1) throw usageError("A URL takes no arguments");
@@ -43,25 +52,33 @@ export async function addFromFile(
   add: (server: McpServer) => Promise<void>,
 ): Promise<void> {
   const file = new ClientFile(resolve(path));
-  const servers = named.length > 0 ? named : [...file.servers.keys()];
+  const servers = named.length > 0 ? named : file.servers.map(({ id }) => id);
   if (servers.length === 0) throw usageError(`${path} lists no servers`);
-  const names = pluginNames([...file.servers.keys()]);
+  const names = pluginNames(file.servers);
   const failed: string[] = [];
   for (const server of servers) {
-    if (named.length === 0 && isDisabled(file.servers.get(server))) {
-      note(`Skipping "${server}", which is disabled`);
-      continue;
-    }
     try {
-      const { section, secrets } = readEntry(file, server);
-      const name = names.get(server);
+      const listed = file.find(server);
+      if (named.length === 0 && listed.isDisabled) {
+        note(`Skipping "${server}", which is disabled`);
+        continue;
+      }
+      const { section, secrets, warnings } = readEntry(file, listed);
+      if (section.command && holdsArguments(section.command[0] ?? "", section.cwd ?? file.baseDir)) {
+        const list = listed.format === OPENCODE ? "command" : "args";
+        throw invalidFile(
+          `its program and arguments are in one string; give each argument as its own item of "${list}"`,
+        );
+      }
+      const name = names.get(listed.id);
       note(`Adding "${server}"${name === server ? "" : ` as ${name}`}`);
+      for (const warning of warnings) note(`Warning: ${warning}`);
       if (secrets.size > 0)
         note(`Not copied, but read from ${file.path} at each start: ${[...secrets.keys()].join(", ")}`);
       await add({
         name,
         ...fieldsOf(section),
-        ...(secrets.size > 0 && { secretsFrom: { file: file.path, server } }),
+        ...(secrets.size > 0 && { secretsFrom: { file: file.path, server: listed.id } }),
       });
     } catch (error) {
       // With no daemon, every server would fail alike.
@@ -79,19 +96,27 @@ function fieldsOf({ command = [], ...rest }: McpSection): Omit<McpServer, "$type
   return { ...rest, command: [...command] };
 }
 
-/** A name that is good as it stands is kept, whatever comes before it in the file. */
-function pluginNames(servers: string[]): Map<string, string> {
+/** The plugin's name for each id. A name that is good as it stands is kept, whatever comes before it in the file. */
+function pluginNames(servers: readonly ListedServer[]): Map<string, string> {
   const isGood = (name: string): boolean => NAME_PATTERN.test(name) && !TAKEN_NAMES.includes(name);
-  const used = new Set(servers.filter(isGood));
-  const adapt = (server: string): string => {
-    const letters = server.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  const isShared = ({ id, name }: ListedServer): boolean =>
+    servers.some((other) => other.name === name && other.id !== id);
+  const folderOf = (server: ListedServer): string | undefined =>
+    server.project !== undefined && isShared(server) ? basename(server.project) : undefined;
+  const isKept = (server: ListedServer): boolean => isGood(server.name) && folderOf(server) === undefined;
+  const used = new Set(servers.filter(isKept).map(({ name }) => name));
+  const adapt = (server: ListedServer): string => {
+    const letters = `${server.name} ${folderOf(server) ?? ""}`
+      .normalize("NFKD")
+      .replace(/\p{M}/gu, "")
+      .toLowerCase();
     const stem = (letters.match(/[a-z0-9][a-z0-9_]*/g) ?? []).join("-").slice(0, MAX_STEM_LENGTH);
-    const hash = createHash("sha256").update(server).digest("hex").slice(0, 6);
+    const hash = createHash("sha256").update(server.id).digest("hex").slice(0, 6);
     const name = isGood(stem) && !used.has(stem) ? stem : `${stem || "mcp"}-${hash}`;
     used.add(name);
     return name;
   };
-  return new Map(servers.map((server) => [server, isGood(server) ? server : adapt(server)]));
+  return new Map(servers.map((server) => [server.id, isKept(server) ? server.name : adapt(server)]));
 }
 
 function pairsOf(texts: string[] | undefined, separator: string, flag: string): Record<string, string> {

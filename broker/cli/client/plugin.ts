@@ -91,7 +91,7 @@ function addLifecycleCommands(plugin: Command): void {
     .addOption(
       new Option(
         "--from <file>",
-        "mount the MCP servers in a desktop client's JSON: all, or those named",
+        "mount the MCP servers in a desktop client's file: all, or those named",
       ).conflicts("mcp"),
     )
     .option("-y, --yes", ACCEPT_PERMISSIONS)

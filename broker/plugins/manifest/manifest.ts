@@ -2,6 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import semver from "semver";
 import { messageOf, type TenonError } from "#sdk/errors";
+import { COMMAND_SCHEMA, holdsArguments } from "../../base/command-line.js";
 import { ISOLATION_SCHEMA, type Isolation } from "../../base/config/config-schema.js";
 import { YamlFile } from "../../base/config/yaml-file.js";
 import { brokerError } from "../../base/errors.js";
@@ -79,19 +80,18 @@ type Basics = Pick<Manifest, "name" | "dir" | "entry">;
 /** Makes an error that names the file, and the line of the key that is to blame if there is one. */
 type ErrorAt = (key: keyof ManifestFile | undefined, message: string) => TenonError;
 
-const COMMAND = { type: "array", minItems: 1, items: { type: "string" } };
 const RANGE = { type: "string", format: "semver-range" };
 const SCHEMA = {
   type: "object",
   additionalProperties: false,
   properties: {
     name: { type: "string", format: "name" },
-    command: COMMAND,
+    command: COMMAND_SCHEMA,
     node: { type: "string", minLength: 1 },
     python: { type: "string", minLength: 1 },
     mcp: MCP_SCHEMA,
     tools: TOOLS_SCHEMA,
-    build: COMMAND,
+    build: COMMAND_SCHEMA,
     sdk: { enum: SDKS },
     version: { type: "string" },
     requires: RANGE,
@@ -209,6 +209,8 @@ function entryOf({ command, node, python, mcp, tools }: ManifestFile, dir: strin
   if (mcp) {
     const problem = mcpSectionProblem(mcp);
     if (problem) throw errorAt("mcp", `mcp: ${problem}`);
+    if (mcp.command && holdsArguments(mcp.command[0] ?? "", resolve(dir, mcp.cwd ?? ".")))
+      throw errorAt("mcp", `mcp.command: must be ${COMMAND_SCHEMA.description}`);
     entries.push({ kind: "node", module: ADAPTER });
   }
   if (tools) {

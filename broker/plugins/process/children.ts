@@ -7,6 +7,7 @@ import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import type { Logger } from "pino";
 import { messageOf } from "#sdk/errors";
+import { holdsArguments } from "../../base/command-line.js";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError } from "../../base/errors.js";
 import { endGroup, identify, recordedProcess } from "../../base/processes.js";
@@ -158,11 +159,10 @@ function explainSpawnError(error: NodeJS.ErrnoException, program: string, dir: s
   if (error.code === "EACCES") return `${program} may not be run; make it executable with chmod +x`;
   if (error.code !== "ENOENT") return `${program} could not be run: ${messageOf(error)}`;
   if (!existsSync(dir)) return `${program} could not be run, since its folder ${dir} does not exist`;
-  if (!program.includes("/")) {
-    return /\s/.test(program)
-      ? `the program "${program}" was not found; give each argument as its own item of the list`
-      : `the program ${program} was not found on the PATH; install it, or write ./${program} for one in the plugin's folder`;
-  }
+  if (holdsArguments(program, dir))
+    return `the program "${program}" was not found; give each argument as its own item of the list`;
+  if (!program.includes("/"))
+    return `the program ${program} was not found on the PATH; install it, or write ./${program} for one in the plugin's folder`;
   return existsSync(program.startsWith("/") ? program : join(dir, program))
     ? `${program} could not be run: the interpreter in its first line was not found, or that line ends in CRLF`
     : `the program ${program} was not found in ${dir}; if it has to be built, "tenon plugin reload" does that`;

@@ -3,7 +3,7 @@ import type { PluginSettings } from "../../base/config/config.js";
 import { readSecret } from "../../base/config/secrets.js";
 import { brokerError } from "../../base/errors.js";
 import { encodingsOf, maskSecrets, redactJson } from "../../base/json/masking.js";
-import { secretsIn } from "../../base/mounts/client-file.js";
+import { secretsIn } from "../../base/mounts/client-entry.js";
 
 /** Gathers one plugin's secrets, and masks them in what it says. */
 export class PluginSecrets {
