@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"strings"
 	"time"
 
 	pb "tenon/sdk/gen/tenon/v1"
@@ -32,12 +33,22 @@ type Document struct {
 	// Source is who imported it.
 	Source    string    `json:"source"`
 	CreatedAt time.Time `json:"created_at"`
+	// Warnings has a line for each thing that was left out, and for a table's header if it is not the first row.
+	// It is one string so that documents can be compared with ==.
+	Warnings string `json:"warnings,omitempty"`
 }
 
 // ImportOptions describe a file.
 type ImportOptions struct {
-	// Format is "text", "markdown", "html", "csv", "jsonl" or "pdf". By default, the name's extension decides.
+	// Format is "text", "markdown", "mdx", "html", "csv", "json", "jsonl", "pdf", "docx" or "xlsx".
+	// By default, the name's extension decides.
 	Format string
+	// Delimiter is the character between the cells of a CSV file. By default, the one that fits.
+	Delimiter string
+	// HeaderRow is the line or row that holds a table's headings, from 1, or 0 for none. If nil, it is found.
+	HeaderRow *uint32
+	// Encoding is that of text without a BOM, such as "windows-1252". By default, what HTML declares, or else UTF-8.
+	Encoding string
 }
 
 // Add stores the file and queues its indexing. The operation's id is empty if the same content is ready already.
@@ -49,7 +60,10 @@ func (i Imports) Add(ctx context.Context, name string, content io.Reader, option
 	if err != nil {
 		return Document{}, "", err
 	}
-	piece := &pb.ImportDocumentRequest{Name: name, Format: options.Format, StackId: i.stackID}
+	piece := &pb.ImportDocumentRequest{
+		Name: name, Format: options.Format, StackId: i.stackID,
+		Delimiter: options.Delimiter, HeaderRow: options.HeaderRow, Encoding: options.Encoding,
+	}
 	// Why a send failed is told by the answer.
 	for upload.Send(piece) == nil {
 		data, err := io.ReadAll(io.LimitReader(content, uploadPieceBytes))
@@ -93,5 +107,5 @@ func (i Imports) Delete(ctx context.Context, id string) error {
 }
 
 func toDocument(d *pb.Document) Document {
-	return Document{d.Id, d.Name, d.Format, int(d.SizeBytes), d.State, int(d.ChunkCount), d.Source, d.CreatedAt.AsTime()}
+	return Document{d.Id, d.Name, d.Format, int(d.SizeBytes), d.State, int(d.ChunkCount), d.Source, d.CreatedAt.AsTime(), strings.Join(d.Warnings, "\n")}
 }

@@ -4,10 +4,14 @@ import { brokerError } from "./errors.js";
 const EXTENSIONS = {
   text: [".txt", ".text", ".log"],
   markdown: [".md", ".markdown"],
+  mdx: [".mdx"],
   html: [".html", ".htm", ".xhtml"],
   csv: [".csv", ".tsv"],
+  json: [".json"],
   jsonl: [".jsonl", ".ndjson"],
   pdf: [".pdf"],
+  docx: [".docx"],
+  xlsx: [".xlsx"],
 } satisfies Record<string, string[]>;
 
 export type Format = keyof typeof EXTENSIONS;

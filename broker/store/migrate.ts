@@ -16,6 +16,7 @@ import { addOperationCrashes } from "./migrations/012-operation-crashes.js";
 import { addHistoryBounds } from "./migrations/013-history-bounds.js";
 import { addUnattendedWork } from "./migrations/014-unattended.js";
 import { addGovernance } from "./migrations/015-governance.js";
+import { addDocumentReading } from "./migrations/016-document-reading.js";
 
 interface Migration {
   readonly name: string;
@@ -39,6 +40,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "013-history-bounds", up: addHistoryBounds },
   { name: "014-unattended", up: addUnattendedWork },
   { name: "015-governance", up: addGovernance },
+  { name: "016-document-reading", up: addDocumentReading },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

@@ -80,6 +80,39 @@ test("any status is a result, and a body is read as its type and response_type s
   expect((await request({ method: "HEAD" })).body).toBe("");
 });
 
+test.each([
+  ["text/plain; charset=windows-1252", Buffer.of(0x80), "€"],
+  ["text/csv; charset=iso-8859-1", Buffer.from("\ufeffé", "utf16le"), "é"],
+  ["text/html", Buffer.from("<meta charset=iso-8859-1>K\xe4se", "latin1"), "<meta charset=iso-8859-1>Käse"],
+  ["text/html; charset=utf-8", "<meta charset=iso-8859-1>Käse", "<meta charset=iso-8859-1>Käse"],
+  ["application/json", '"<meta charset=iso-8859-1>Käse"', "<meta charset=iso-8859-1>Käse"],
+  ["text/plain", Buffer.of(0x61, 0xff), "a\ufffd"],
+])("a body of %s is decoded as its BOM, header or page declares", async (type, bytes, body) => {
+  respond = (response) => response.writeHead(200, { "content-type": type }).end(bytes);
+  expect((await request({})).body).toBe(body);
+});
+
+test("status 407 is a result like any other", async () => {
+  respond = (response) => response.writeHead(407, { "proxy-authenticate": "Basic" }).end("Who are you?");
+  expect(await request({})).toMatchObject({
+    status: 407,
+    success: false,
+    body: "Who are you?",
+    headers: { "proxy-authenticate": "Basic" },
+  });
+});
+
+test.each([
+  ["utf8", "/wiki/Z%C3%BCrich"],
+  ["latin1", "/wiki/Z%FCrich"],
+])("a redirect to a path in raw %s is followed byte for byte", async (encoding, path) => {
+  const head =
+    "HTTP/1.1 302 Found\r\nLocation: /wiki/Zürich\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
+  respond = (response) => (seen.length > 1 ? response.end("ok") : response.socket.end(head, encoding));
+  expect((await request({})).url).toBe(here + path);
+  expect(seen[1].url).toBe(path);
+});
+
 test("loopback is refused by address and by name until the operator allows it", async () => {
   const byName = here.replace("127.0.0.1", "localhost");
   expect((await request({ url: byName })).body).toBe("ok");

@@ -102,6 +102,17 @@ test("an imported document and a node are found at once", async () => {
   }
 });
 
+test("document.import takes a table's options, gives warnings, and reads text as it was given", async () => {
+  const table = { name: "a.csv", content: btoa("Titel\nK\xe4se:b\nc:d"), encoding: "base64" };
+  expect(await call("document.import", { ...table, charset: "latin1", delimiter: ":" })).toMatchObject({
+    warnings: [expect.stringContaining("Took line 2 as the header (Käse, b)")],
+  });
+  await expect(call("document.import", { ...table, header_row: 1 })).rejects.toThrow("--header-row");
+  await call("document.import", { name: "a.html", content: "<meta charset=latin1>Gruyère" });
+  const { hits } = await call("search.query", { query: "gruyere", mode: "keyword" });
+  expect(hits).toMatchObject([{ content: "Gruyère" }]);
+});
+
 test("ai.prompt passes its options and the call's thinking mode to the model", async () => {
   const input = { prompt: "Hello", system_prompt: "Be brief", temperature: 0 };
   expect(await call("ai.prompt", input, { thinkingMode: "low" })).toMatchObject({

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { decode } from "#decode";
 import { messageOf, type TenonError } from "#sdk/errors";
 import { brokerError } from "../errors.js";
 
@@ -34,9 +35,7 @@ export function readSecret(reference: SecretReference, env: NodeJS.ProcessEnv): 
     throw unavailable(`the variable ${reference.env} is not set in the daemon's environment`);
   }
   try {
-    return new TextDecoder("utf-8", { fatal: true })
-      .decode(readFileSync(reference.file))
-      .replace(/\r?\n$/, "");
+    return decode(readFileSync(reference.file)).replace(/\r?\n$/, "");
   } catch (error) {
     throw unavailable(`cannot read the secret in ${reference.file}: ${messageOf(error)}`);
   }

@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
+import { decode } from "#decode";
 import { messageOf, type TenonError } from "#sdk/errors";
 import { brokerError } from "../errors.js";
 
-/** Refuses a file that is not UTF-8, and drops a BOM. */
+/** Refuses a file that is neither UTF-8 nor marked by a BOM. */
 export function readTextFile(path: string): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    return decode(readFileSync(path));
   } catch (error) {
     throw invalidFile(`${path}: cannot be read: ${messageOf(error)}`);
   }

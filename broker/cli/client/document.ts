@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { DocumentSchema, ImportService } from "#gen/import";
 import { type StackOption, stackOption } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
-import { formatTime, print, printTable } from "../terminal/output.js";
+import { formatTime, note, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { readPages } from "./lookup.js";
 
@@ -33,6 +33,7 @@ export function addCommands(program: Command): void {
           ]),
           whenEmpty: "No documents. Add one with `tenon import FILE`.",
         });
+        for (const { name, warnings } of all) for (const text of warnings) note(`warning: ${name}: ${text}`);
       }),
     );
 

@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import { basename } from "node:path";
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { type Document, DocumentSchema, type ImportDocumentRequestSchema, ImportService } from "#gen/import";
 import { OperationService } from "#gen/operations";
 import { messageOf, TenonError } from "#sdk/errors";
@@ -11,13 +11,16 @@ import { brokerError } from "../../base/errors.js";
 import { type StackOption, stackOption } from "../input/options.js";
 import { reportFailure, usageError } from "../terminal/failure.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
-import { print } from "../terminal/output.js";
+import { note, print } from "../terminal/output.js";
 import { ProgressLine } from "../terminal/progress.js";
 import { clientCommand, withDaemon } from "./connection.js";
 
 interface ImportOptions extends StackOption, JsonOption {
   readonly format?: string;
   readonly name?: string;
+  readonly delimiter?: string;
+  readonly headerRow?: number;
+  readonly encoding?: string;
 }
 
 const MESSAGE_BYTES = 256 * 1024;
@@ -25,10 +28,17 @@ const PROGRESS_INTERVAL_MS = 500;
 
 export function addCommands(program: Command): void {
   clientCommand(program, "import")
-    .description("make files searchable: text, Markdown, HTML, CSV, JSON Lines or PDF")
+    .description("make files searchable: text, Markdown, MDX, HTML, CSV, JSON, PDF, DOCX or XLSX")
     .argument("<file...>", "the files; - is standard input, which needs --name")
     .addOption(new Option("--format <format>", "in place of what the extension says").choices(FORMATS))
     .option("--name <name>", "in place of the file's own name")
+    .option(
+      "--delimiter <character>",
+      "what separates the cells of a CSV file; `tab` for a tab",
+      parseDelimiter,
+    )
+    .option("--header-row <number>", "the line or row that holds a table's headings; 0 for none", parseRow)
+    .option("--encoding <name>", "that of a text file without a BOM, such as windows-1252 (default: utf-8)")
     .addOption(stackOption())
     .addOption(jsonOption())
     .action((files: string[], options: ImportOptions, command: Command) => {
@@ -50,13 +60,24 @@ export function addCommands(program: Command): void {
     });
 }
 
+function parseDelimiter(value: string): string {
+  if (value === "") throw new InvalidArgumentError("It must be one character.");
+  return value === "tab" || value === "\\t" ? "\t" : value;
+}
+
+function parseRow(value: string): number {
+  if (!/^\d{1,9}$/.test(value))
+    throw new InvalidArgumentError("It must be a row's number, or 0 for no header.");
+  return Number(value);
+}
+
 async function importFile(daemon: Channel, file: string, options: ImportOptions): Promise<Document> {
   const imports = daemon.stub(ImportService);
-  const { format, stack: stackId, name = basename(file) } = options;
+  const { format, delimiter, headerRow, encoding, stack: stackId, name = basename(file) } = options;
   async function* requests(): AsyncGenerator<MessageInitShape<typeof ImportDocumentRequestSchema>> {
     try {
       const { content, sizeBytes } = await openInput(file);
-      yield { name, format, stackId, sizeBytes };
+      yield { name, format, delimiter, headerRow, encoding, stackId, sizeBytes };
       for await (const bytes of content) yield { content: bytes };
     } catch (error) {
       const message = `Cannot read ${file}: ${messageOf(error)}`;
@@ -66,6 +87,7 @@ async function importFile(daemon: Channel, file: string, options: ImportOptions)
   const { document, operationId } = await imports.importDocument(requests());
   const stopShowing = operationId === undefined ? undefined : showProgress(daemon, operationId, name);
   const ready = await imports.getDocument({ id: document?.id, stackId, wait: true }).finally(stopShowing);
+  for (const warning of ready.warnings) note(`warning: ${name}: ${warning}`);
   if (options.json) return ready;
   if (operationId === undefined) await print(`${name} is there already, as ${ready.name} (${ready.id})`);
   else await print(`Imported ${name}: ${chunkCount(ready)} (${ready.id})`);

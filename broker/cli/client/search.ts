@@ -32,9 +32,20 @@ export function addCommands(program: Command): void {
 }
 
 function printHits(hits: readonly SearchHit[]): Promise<void> {
+  const hasChunks = hits.some(({ corpus }) => corpus === "chunks");
   return printTable({
-    headings: ["SCORE", "IN", "ID", "SOURCE", "CONTENT"],
-    rows: hits.map((hit) => [hit.score.toFixed(2), hit.corpus, hit.id, hit.source, hit.content]),
+    headings: ["SCORE", "IN", "ID", "SOURCE", ...(hasChunks ? ["DOCUMENT"] : []), "CONTENT"],
+    rows: hits.map((hit) => [
+      ...[hit.score.toFixed(2), hit.corpus, hit.id, hit.source],
+      ...(hasChunks ? [placeOf(hit)] : []),
+      hit.content,
+    ]),
     whenEmpty: "Nothing matches.",
   });
+}
+
+function placeOf({ corpus, metadataJson }: SearchHit): string {
+  if (corpus !== "chunks") return "";
+  const { document_name: name, page, line } = JSON.parse(metadataJson);
+  return page ? `${name}, page ${page}` : line ? `${name}, line ${line}` : name;
 }

@@ -38,11 +38,13 @@ export async function readInput(
   return stringifyExact(assignKeyValues(base, values, SchemaView.parse(await fetchSchemaJson())));
 }
 
-/** A file's UTF-8 text without its BOM. The path "-" is stdin. */
+/** A file's text without its BOM. The path "-" is stdin. */
 export async function readText(path: string): Promise<string> {
   try {
     const bytes = await (path === "-" ? buffer(process.stdin) : readFile(path));
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    // Loaded only here, so that a call without a file starts no slower.
+    const { decode } = await import("#decode");
+    return decode(bytes);
   } catch (error) {
     throw usageError(`Cannot read ${sourceName(path)}: ${messageOf(error)}`);
   }

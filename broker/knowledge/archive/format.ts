@@ -1,10 +1,11 @@
 import type { Knex } from "knex";
 import { ZodError } from "zod";
+import { decodeStream, NotTextError } from "#decode";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import type { RunTask } from "../../base/workers/task.js";
 import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
-import { documentLine } from "./lines/document.js";
+import { documentLine, hasNewerDocuments } from "./lines/document.js";
 import { edgeLine, nodeLine, templateLine } from "./lines/graph.js";
 import { badLine, type LineType, type Numbered } from "./lines/line-type.js";
 import { memoryLine } from "./lines/memory.js";
@@ -23,9 +24,9 @@ const LINE_TYPES: readonly LineType[] = [
 ];
 
 const FORMAT = "tenon-memory";
-const VERSION = 1;
+const VERSION = 2;
 /** The header names neither the stack nor the time, so that equal stacks export equal files. */
-const HEADER = JSON.stringify({ type: "header", format: FORMAT, version: VERSION });
+const headerOf = (version: number): string => JSON.stringify({ type: "header", format: FORMAT, version });
 /** Without an end line, a file that was cut off between two lines would look whole. */
 const END = JSON.stringify({ type: "end" });
 
@@ -45,7 +46,8 @@ const MAX_LINE_BYTES = 8 * 1024 * 1024;
 
 /** The lines of a stack's export, a few at a time. */
 export async function* exportLines(db: Knex, stack: string): AsyncGenerator<string[]> {
-  let lines = [HEADER];
+  // It states the lowest version that holds it, so that an older Tenon reads all that it can.
+  let lines = [headerOf((await hasNewerDocuments(db, stack)) ? VERSION : 1)];
   let characters = 0;
   for (const type of LINE_TYPES) {
     for await (const page of type.read(db, stack)) {
@@ -106,11 +108,11 @@ function checkHeader(lineNumber: number, type: unknown, { format, version }: Rec
   if (format === FORMAT && typeof version === "number" && version > VERSION) {
     throw brokerError(
       "EXPORT_TOO_NEW",
-      `The file is in version ${version} of the format ${FORMAT}, and this Tenon reads version ${VERSION}. Upgrade Tenon to import it`,
+      `The file is in version ${version} of the format ${FORMAT}, and this Tenon reads up to version ${VERSION}. Upgrade Tenon to import it`,
     );
   }
-  if (type !== "header" || format !== FORMAT || version !== VERSION) {
-    throw badLine(lineNumber, `an export begins with ${HEADER}`);
+  if (type !== "header" || format !== FORMAT || (version !== 1 && version !== VERSION)) {
+    throw badLine(lineNumber, `an export begins with ${headerOf(1)}`);
   }
 }
 
@@ -138,39 +140,39 @@ function describeProblem(error: unknown): string {
 }
 
 /**
- * Yields the lines that are not blank, without a BOM. Unlike readline, it refuses overlong lines and bad
- * UTF-8.
+ * Yields the lines that are not blank, without a BOM. Unlike readline, it refuses overlong lines and bytes that
+ * are not text.
  */
 async function* textLines(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Numbered<string>> {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
-  let pieces: Uint8Array[] = [];
+  let line = "";
   let length = 0;
   let lineNumber = 1;
-
-  function* endLine(): Generator<Numbered<string>> {
-    let text: string;
-    try {
-      text = decoder.decode(Buffer.concat(pieces)).trim();
-    } catch {
-      throw badLine(lineNumber, "it is not UTF-8 text");
+  try {
+    for await (const text of decodeStream(cutAtNewlines(bytes))) {
+      for (const [index, piece] of text.split("\n").entries()) {
+        if (index > 0) {
+          if (line.trim() !== "") yield { lineNumber, item: line.trim() };
+          [line, length, lineNumber] = ["", 0, lineNumber + 1];
+        }
+        line += piece;
+        length += Buffer.byteLength(piece);
+        if (length > MAX_LINE_BYTES)
+          throw badLine(lineNumber, `it is over the limit of ${MAX_LINE_BYTES} bytes`);
+      }
     }
-    if (text !== "") yield { lineNumber, item: text };
-    pieces = [];
-    length = 0;
-    lineNumber += 1;
+  } catch (error) {
+    throw error instanceof NotTextError ? badLine(lineNumber, error.message) : error;
   }
+  if (line.trim() !== "") yield { lineNumber, item: line.trim() };
+}
 
+/** Decoding a line at a time lets an error name the line with the bad byte. */
+async function* cutAtNewlines(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   for await (const chunk of bytes) {
     for (let start = 0; start < chunk.length; ) {
-      const newline = chunk.indexOf(NEWLINE, start);
-      const end = newline < 0 ? chunk.length : newline;
-      pieces.push(chunk.subarray(start, end));
-      length += end - start;
-      if (length > MAX_LINE_BYTES)
-        throw badLine(lineNumber, `it is over the limit of ${MAX_LINE_BYTES} bytes`);
-      if (newline >= 0) yield* endLine();
-      start = end + 1;
+      const end = chunk.indexOf(NEWLINE, start) + 1 || chunk.length;
+      yield chunk.subarray(start, end);
+      start = end;
     }
   }
-  yield* endLine();
 }

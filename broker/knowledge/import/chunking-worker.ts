@@ -2,16 +2,19 @@ import { once } from "node:events";
 import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "#sdk/errors";
 import type { Format } from "../../base/document-formats.js";
-import { documentTerms } from "../search/terms.js";
+import { chunkTerms } from "./chunk-terms.js";
 import type { Chunk } from "./chunks.js";
-import { type Reader, readText } from "./readers/reader.js";
-import { splitText } from "./split.js";
+import type { ReadOptions } from "./options.js";
+import { readChunks } from "./read.js";
+import { MAX_WARNING_LENGTH, MAX_WARNINGS, UnpacksTooLargeError } from "./readers/reader.js";
 
 // The worker thread that indexing.ts starts. It reads the file from stdin, and sends one batch for each request.
 
 export interface ChunkingJob {
   readonly format: Format;
+  readonly options: ReadOptions;
   readonly sizeBytes: number;
+  readonly maxUnpackedBytes: number;
   /** How many chunks an earlier attempt stored. */
   readonly skip: number;
 }
@@ -20,24 +23,25 @@ export interface ChunkBatch {
   readonly chunks: Chunk[];
   readonly bytesDone: number;
   readonly isLast: boolean;
+  /** Only the last batch has them. */
+  readonly warnings?: string[];
 }
 
-export type WorkerMessage = ChunkBatch | { readonly fault: string };
-
-const READERS: Record<Format, () => Promise<{ read: Reader }>> = {
-  text: async () => ({ read: readText }),
-  markdown: async () => ({ read: readText }),
-  html: () => import("./readers/html.js"),
-  csv: () => import("./readers/csv.js"),
-  jsonl: () => import("./readers/jsonl.js"),
-  pdf: () => import("./readers/pdf.js"),
-};
+export type WorkerMessage = ChunkBatch | { readonly fault: string; readonly isTooLarge: boolean };
 
 /** A batch is stored in one transaction, which must be short because other writes wait for it. */
 const BATCH_CHARACTERS = 128 * 1024;
 const BATCH_CHUNKS = 200;
 
-async function* batches(read: Reader, { sizeBytes, skip }: ChunkingJob): AsyncGenerator<ChunkBatch> {
+async function* batches(job: ChunkingJob): AsyncGenerator<ChunkBatch> {
+  const { format, options, sizeBytes, maxUnpackedBytes, skip } = job;
+  const warnings = new Set<string>();
+  const warn = (message: string): void => {
+    const isFull = warnings.size >= MAX_WARNINGS - 1 && !warnings.has(message);
+    warnings.add(
+      isFull ? "There were more warnings" : message.slice(0, MAX_WARNING_LENGTH).replace(/\p{Cs}/gu, ""),
+    );
+  };
   let bytesRead = 0;
   async function* file(): AsyncGenerator<Uint8Array> {
     for await (const block of process.stdin) {
@@ -48,31 +52,30 @@ async function* batches(read: Reader, { sizeBytes, skip }: ChunkingJob): AsyncGe
   let chunks: Chunk[] = [];
   let characters = 0;
   let count = 0;
-  for await (const { place, text: pieces, fraction = 1 } of read(file())) {
-    for await (const text of splitText(pieces)) {
-      const position = count++;
-      if (position < skip) continue;
-      const [terms = ""] = await documentTerms([text]);
-      chunks.push({ ...place, position, text, terms });
-      characters += text.length;
-      if (characters < BATCH_CHARACTERS && chunks.length < BATCH_CHUNKS) continue;
-      yield { chunks, bytesDone: Math.floor(bytesRead * fraction), isLast: false };
-      chunks = [];
-      characters = 0;
-    }
+  const reading = { ...options, maxUnpackedBytes, warn };
+  for await (const { place, text, fraction } of readChunks(format, file(), reading)) {
+    const position = count++;
+    if (position < skip) continue;
+    const [terms = ""] = await chunkTerms([text]);
+    chunks.push({ ...place, position, text, terms });
+    characters += text.length;
+    if (characters < BATCH_CHARACTERS && chunks.length < BATCH_CHUNKS) continue;
+    yield { chunks, bytesDone: Math.floor(bytesRead * fraction), isLast: false };
+    chunks = [];
+    characters = 0;
   }
-  yield { chunks, bytesDone: sizeBytes, isLast: true };
+  yield { chunks, bytesDone: sizeBytes, isLast: true, warnings: [...warnings] };
 }
 
 if (parentPort) {
   const job: ChunkingJob = workerData;
-  const { read } = await READERS[job.format]();
   try {
-    for await (const batch of batches(read, job)) {
+    for await (const batch of batches(job)) {
       parentPort.postMessage(batch satisfies WorkerMessage);
       await once(parentPort, "message");
     }
   } catch (error) {
-    parentPort.postMessage({ fault: messageOf(error) } satisfies WorkerMessage);
+    const isTooLarge = error instanceof UnpacksTooLargeError;
+    parentPort.postMessage({ fault: messageOf(error), isTooLarge } satisfies WorkerMessage);
   }
 }

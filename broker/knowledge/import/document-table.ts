@@ -4,6 +4,7 @@ import type { Knex } from "knex";
 import { type Document, DocumentSchema } from "#gen/import";
 import type { Format } from "../../base/document-formats.js";
 import { fromColumn } from "../../store/rows.js";
+import type { ReadOptions } from "./options.js";
 
 /**
  * A document goes through these states in order, though any may lead to "deleting". Callers see only
@@ -28,6 +29,8 @@ export interface DocumentRow extends DocumentKey {
   readonly digest: string | null;
   readonly operation_id: string | null;
   readonly failure: string | null;
+  readonly options: string | null;
+  readonly warnings: string | null;
   readonly created_at: number | string;
   readonly updated_at: number | string;
 }
@@ -65,6 +68,19 @@ export function rowsOf(
   return db(table).where({ stack, document_id: id });
 }
 
+/** Writes a document's options or warnings. The column is null where there are none. */
+export function toJsonColumn(value: ReadOptions | readonly string[] = []): string | null {
+  return Object.values(value).some((item) => item !== undefined) ? JSON.stringify(value) : null;
+}
+
+export function optionsOf({ options }: DocumentRow): ReadOptions {
+  return JSON.parse(options ?? "{}");
+}
+
+export function warningsOf({ warnings }: DocumentRow): string[] {
+  return JSON.parse(warnings ?? "[]");
+}
+
 export function toDocument(row: DocumentRow): Document {
   const { id, format, state, source } = row;
   return create(DocumentSchema, {
@@ -72,6 +88,7 @@ export function toDocument(row: DocumentRow): Document {
     name: fromColumn(row.name),
     sizeBytes: Number(row.size_bytes),
     chunkCount: row.chunk_count,
+    warnings: warningsOf(row),
     createdAt: timestampFromMs(Number(row.created_at)),
   });
 }

@@ -5,10 +5,10 @@ export function unreadable(name: string, cause: string): TenonError {
   return brokerError("DOCUMENT_UNREADABLE", `Cannot import ${name}: ${cause}`);
 }
 
-export function documentTooLarge(name: string, maxBytes: number): TenonError {
+export function documentTooLarge(name: string, maxBytes: number, verb = "is"): TenonError {
   return brokerError(
     "DOCUMENT_TOO_LARGE",
-    `Cannot import ${name}: it is over the limit of ${maxBytes} bytes (limits.max_import_bytes)`,
+    `Cannot import ${name}: it ${verb} over the limit of ${maxBytes} bytes (limits.max_import_bytes)`,
   );
 }
 

@@ -2,6 +2,7 @@ import { on } from "node:events";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { Worker } from "node:worker_threads";
+import type { Limits } from "../../base/config/limits.js";
 import { PACKAGE_ROOT } from "../../base/version.js";
 import type { RunningOperation } from "../../jobs/operations/operations.js";
 import { requireCurrent } from "../../jobs/operations/reads.js";
@@ -12,8 +13,8 @@ import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { ChunkBatch, ChunkingJob, WorkerMessage } from "./chunking-worker.js";
 import { addChunks } from "./chunks.js";
-import { type DocumentKey, readDocument, updateWhile } from "./document-table.js";
-import { discarded, unreadable } from "./errors.js";
+import { type DocumentKey, optionsOf, readDocument, toJsonColumn, updateWhile } from "./document-table.js";
+import { discarded, documentTooLarge, unreadable } from "./errors.js";
 import { readFile } from "./upload.js";
 
 const MAX_HEAP_MB = 1024;
@@ -22,7 +23,7 @@ const MAX_HEAP_MB = 1024;
 export async function indexDocument(
   key: DocumentKey,
   operation: RunningOperation,
-  { store, trust }: { store: Store; trust: Trust },
+  { store, trust, limits }: { store: Store; trust: Trust; limits: Limits },
 ): Promise<number> {
   const document = await store.read((db) => readDocument(db, key));
   if (document?.state === "ready") return document.chunk_count;
@@ -31,19 +32,22 @@ export async function indexDocument(
   const name = fromColumn(document.name);
   const sizeBytes = Number(document.size_bytes);
   let count = document.chunk_count;
-  const batches = chunkFile(name, readFile(store, key), { format, sizeBytes, skip: count }, operation.signal);
-  for await (const { chunks, bytesDone, isLast } of batches) {
+  const options = optionsOf(document);
+  const job = { format, options, sizeBytes, maxUnpackedBytes: limits.maxImportBytes, skip: count };
+  const batches = chunkFile(name, readFile(store, key), job, operation.signal);
+  for await (const { chunks, bytesDone, isLast, warnings = [] } of batches) {
     trust.requireWriter(operation.caller.principal);
     count += chunks.length;
     if (count === 0) {
-      throw unreadable(name, `it has no text${format === "pdf" ? ". A scan needs OCR first" : ""}`);
+      const hints = format === "pdf" ? ["A scan needs OCR first"] : warnings;
+      throw unreadable(name, ["it has no text", ...hints].join(". "));
     }
     await store.write(
       async (db) => {
         operation.signal.throwIfAborted();
         await requireCurrent(db, operation);
         const state = isLast ? "ready" : "importing";
-        const changes = { state, chunk_count: count } as const;
+        const changes = { state, chunk_count: count, warnings: toJsonColumn(warnings) } as const;
         if (!(await updateWhile(db, key, "importing", changes))) throw discarded(name);
         await addChunks(db, store.textIndex, document, chunks);
         if (!isLast) return;
@@ -81,7 +85,10 @@ async function* chunkFile(
   if (worker.stdin) file.pipe(worker.stdin);
   try {
     for await (const [report] of on(worker, "message", { signal }) as AsyncIterable<[WorkerMessage]>) {
-      if ("fault" in report) throw unreadable(name, report.fault);
+      if ("fault" in report) {
+        if (report.isTooLarge) throw documentTooLarge(name, job.maxUnpackedBytes, "unpacks to");
+        throw unreadable(name, report.fault);
+      }
       // The next batch is made while this one is stored.
       worker.postMessage("next");
       yield report;

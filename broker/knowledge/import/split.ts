@@ -18,22 +18,76 @@ const OPTIONS = {
 /** The splitter holds an object for each word, so it is given this much at a time. */
 const WINDOW = 64 * 1024;
 
+export interface Split {
+  readonly text: string;
+  /** The line of the whole text on which it begins, counted from 1. */
+  readonly line: number;
+}
+
 /** Yields chunks that end between paragraphs where they can, and overlap a little. */
-export async function* splitText(pieces: Passage["text"]): AsyncGenerator<string> {
+export async function* splitText(pieces: Passage["text"]): AsyncGenerator<Split> {
   let held = "";
+  const lines = new LineNumbers();
+
+  function* release(isLast: boolean): Generator<Split> {
+    const text = normalizeSpace(held);
+    const chunks = split(text, OPTIONS);
+    // The last chunk may go on in what follows.
+    const rest = (isLast ? undefined : chunks.pop()?.start) ?? text.length;
+    let at = 0;
+    for (const chunk of chunks) {
+      lines.pass(text.slice(at, chunk.start));
+      at = chunk.start;
+      yield { text: chunk.text.trim(), line: lines.current };
+    }
+    lines.pass(text.slice(at, rest));
+    held = text.slice(rest);
+  }
+
   for await (const piece of pieces) {
     for (let start = 0; start < piece.length; start += WINDOW) {
-      if (held.length >= WINDOW) {
-        const text = normalizeSpace(held);
-        const chunks = split(text, OPTIONS);
-        // The last chunk may go on in what follows.
-        held = text.slice(chunks.pop()?.start ?? text.length);
-        yield* chunks.map((chunk) => chunk.text.trim());
-      }
-      held += piece.slice(start, start + WINDOW);
+      if (held.length >= WINDOW) yield* release(false);
+      const part = piece.slice(start, start + WINDOW);
+      held += part;
+      lines.add(part);
     }
   }
-  yield* split(normalizeSpace(held), OPTIONS).map((chunk) => chunk.text.trim());
+  yield* release(true);
+}
+
+/** Knows the numbers of the lines that are not blank, which are the ones that normalizeSpace keeps. */
+class LineNumbers {
+  readonly #ahead: number[] = [];
+  #line = 1;
+  #isBlank = true;
+  #endsInCr = false;
+  #hasPassedText = false;
+
+  /** Takes the next part of the text as it was written. */
+  add(part: string): void {
+    const text = this.#endsInCr ? part.replace(/^\n/, "") : part;
+    this.#endsInCr = part.endsWith("\r");
+    for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+      if (index > 0) [this.#line, this.#isBlank] = [this.#line + 1, true];
+      if (!this.#isBlank || line.trim() === "") continue;
+      this.#isBlank = false;
+      this.#ahead.push(this.#line);
+    }
+  }
+
+  /** Moves on over the next part of the normalized text. */
+  pass(part: string): void {
+    let ended = 0;
+    for (const [index, line] of part.split(/[\r\n]/).entries()) {
+      if (index > 0 && this.#hasPassedText) [ended, this.#hasPassedText] = [ended + 1, false];
+      this.#hasPassedText ||= line.trim() !== "";
+    }
+    this.#ahead.splice(0, ended);
+  }
+
+  get current(): number {
+    return this.#ahead[0] ?? this.#line;
+  }
 }
 
 /** Normalizes line ends and shortens long gaps. A final CR is kept, since its LF may be in the next piece. */

@@ -6,8 +6,17 @@ import { formatOf } from "../../base/document-formats.js";
 import { fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import { type DocumentKey, type DocumentRow, rowsOf, updateWhile, VISIBLE } from "./document-table.js";
+import {
+  type DocumentKey,
+  type DocumentRow,
+  optionsOf,
+  rowsOf,
+  toJsonColumn,
+  updateWhile,
+  VISIBLE,
+} from "./document-table.js";
 import { discarded, documentTooLarge, unreadable } from "./errors.js";
+import { changedOption, checkOptions } from "./options.js";
 
 const checkUpload = fieldChecker<ImportDocumentRequest>({ name: REQUIRED_LABEL });
 
@@ -21,16 +30,19 @@ type Fingerprint = Pick<DocumentRow, "digest" | "size_bytes">;
 
 /** Checks the first message of an upload, and makes the document's row from it. */
 export function newDocument(
-  { name, format, sizeBytes = 0n }: ImportDocumentRequest,
+  { name, format: asked, sizeBytes = 0n, delimiter, headerRow, encoding }: ImportDocumentRequest,
   { stack, source, maxBytes }: { stack: string; source: string; maxBytes: number },
 ): DocumentRow {
   checkUpload({ name });
   if (sizeBytes > maxBytes) throw documentTooLarge(name, maxBytes);
+  const format = formatOf(name, asked);
+  const options = { delimiter: delimiter || undefined, headerRow, encoding: encoding || undefined };
+  checkOptions(name, format, options);
   const now = Date.now();
   return {
-    ...{ stack, source, id: timeOrderedId(), name: toColumn(name) as string, format: formatOf(name, format) },
+    ...{ stack, source, id: timeOrderedId(), name: toColumn(name) as string, format },
     ...{ state: "uploading", size_bytes: 0, chunk_count: 0, digest: null, operation_id: null, failure: null },
-    ...{ created_at: now, updated_at: now },
+    ...{ options: toJsonColumn(options), warnings: null, created_at: now, updated_at: now },
   };
 }
 
@@ -64,10 +76,25 @@ export async function deduplicate(
     .whereNotIn("source", hiddenSources)
     .orderBy("id")
     .first();
-  if (earlier) return earlier;
+  if (earlier) {
+    if (upload.options !== null) await requireSameReading(db, upload, earlier);
+    return earlier;
+  }
   const changes = { state: "importing", digest, size_bytes } as const;
   if (!(await updateWhile(db, upload, "uploading", changes))) throw discarded(fromColumn(upload.name));
   return { ...upload, ...changes };
+}
+
+/** Answering with the earlier document would silently drop an option that was meant to correct it. */
+async function requireSameReading(db: Knex, upload: DocumentRow, earlier: DocumentRow): Promise<void> {
+  const block = await rowsOf(db, "document_parts", upload).where({ position: 0 }).first("bytes");
+  const start: Uint8Array = block?.bytes ?? new Uint8Array();
+  const option = changedOption(optionsOf(upload), optionsOf(earlier), { format: earlier.format, start });
+  if (!option) return;
+  throw unreadable(
+    fromColumn(upload.name),
+    `it is there already, read without this ${option}. To read it anew, first run: tenon document delete ${earlier.id}`,
+  );
 }
 
 /** Stores the file of an "uploading" document as it arrives, so that a slow sender holds up nobody. */

@@ -1,10 +1,12 @@
 // Makes a plugin's archive, whose bytes depend only on the names and contents of its files.
+
 import { createWriteStream, existsSync, readFileSync } from "node:fs";
 import { readFile, realpath, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import ignore, { type Ignore } from "ignore";
+import { decode } from "#decode";
 import { isWithin } from "../../base/paths.js";
 import { BLOCK_BYTES, END_OF_TAR, tarHeader, tarPadding } from "../../base/tar.js";
 import { MANIFEST_FILE, type Manifest, readManifest } from "../manifest/manifest.js";
@@ -93,7 +95,7 @@ function packedFiles(root: string, name: string): Filter {
     if (known) return known;
     const rules = ignore({ ignorecase: false }).add(folder === "." ? IGNORED_BY_DEFAULT : []);
     const file = IGNORE_FILES.map((each) => join(root, folder, each)).find(existsSync);
-    if (file) rules.add(readFileSync(file, "utf8"));
+    if (file) rules.add(decode(readFileSync(file), { isLenient: true }));
     rulesByFolder.set(folder, rules);
     return rules;
   };

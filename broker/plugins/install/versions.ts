@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import semver from "semver";
 import { parse as parseToml } from "smol-toml";
+import { decode } from "#decode";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import { valueAt } from "../../base/json/values.js";
@@ -32,7 +33,7 @@ export function statedVersion(path: string, manifest: Manifest | undefined): str
 export function readProjectFile(file: string): Record<string, unknown> {
   if (!existsSync(file) || !statSync(file).isFile()) return {};
   try {
-    const text = new TextDecoder().decode(readFileSync(file));
+    const text = decode(readFileSync(file), { isLenient: true });
     return Object(file.endsWith(".json") ? JSON.parse(text) : parseToml(text));
   } catch (error) {
     throw brokerError("INVALID_MANIFEST", `${file}: ${messageOf(error)}`);

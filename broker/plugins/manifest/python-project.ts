@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parse } from "smol-toml";
+import { decode } from "#decode";
 import { Code, messageOf } from "#sdk/errors";
 import { findProblems } from "../../base/config/yaml-problems.js";
 import { brokerError } from "../../base/errors.js";
@@ -100,5 +101,5 @@ export function pluginName(pythonName: string): string {
 
 /** Returns "" if the file does not exist. */
 export function textOf(file: string): string {
-  return existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
+  return existsSync(file) ? decode(readFileSync(file), { isLenient: true }) : "";
 }

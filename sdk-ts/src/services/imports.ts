@@ -1,3 +1,4 @@
+import { Code, TenonError } from "../errors.js";
 import { type Document, type ImportDocumentResponse, ImportService } from "../gen/tenon/v1/import_pb.js";
 import type { Stub } from "../wire/channel.js";
 import { pages } from "./pages.js";
@@ -8,7 +9,13 @@ export type ImportedDocument = Plain<Document>;
 
 export interface ImportOptions extends StackOptions {
   /** By default, the name's extension decides. */
-  format?: "text" | "markdown" | "html" | "csv" | "jsonl" | "pdf";
+  format?: "text" | "markdown" | "mdx" | "html" | "csv" | "json" | "jsonl" | "pdf" | "docx" | "xlsx";
+  /** The character between the cells of a CSV file. By default, the one that fits. */
+  delimiter?: string;
+  /** The line or row that holds a table's headings, from 1, or 0 for none. By default it is found. */
+  headerRow?: number;
+  /** That of bytes without a BOM, such as "windows-1252". By default, what HTML declares, or else UTF-8. */
+  encoding?: string;
 }
 
 type Content = string | Uint8Array | AsyncIterable<Uint8Array>;
@@ -32,10 +39,19 @@ export class Imports {
     content: Content,
     options: ImportOptions = {},
   ): Promise<Plain<ImportDocumentResponse> & { document: ImportedDocument }> {
+    const isText = typeof content === "string";
+    if (isText && options.encoding) {
+      throw new TenonError(
+        Code.InvalidArgument,
+        "encoding goes with bytes only, and the content is a string",
+      );
+    }
+    // A string is sent as UTF-8, whatever charset it declares inside.
+    const encoding = isText ? "utf-8" : options.encoding;
     async function* messages() {
       const isWhole = typeof content === "string" || content instanceof Uint8Array;
       const sizeBytes = isWhole ? BigInt(Buffer.byteLength(content)) : undefined;
-      yield { ...options, name, sizeBytes, more: true };
+      yield { ...options, name, encoding, sizeBytes, more: true };
       for await (const piece of pieces(content)) yield { content: piece, more: true };
       yield { more: false };
     }

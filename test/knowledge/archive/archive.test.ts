@@ -121,7 +121,7 @@ describe("in one home", () => {
     ["Line 3: it follows the end line", jsonLines([HEADER, END, good])],
     ["Line 1: an export begins with", jsonLines([good, END])],
     ["Line 1: the file is empty", ""],
-    ["version 2 of the format tenon-memory", jsonLines([{ ...HEADER, version: 2 }, good, END])],
+    ["version 3 of the format tenon-memory", jsonLines([{ ...HEADER, version: 3 }, good, END])],
   ])("an import stores nothing and says: %s", async (message, file) => {
     const before = await exported(broker);
     await expect(imported(broker, file)).rejects.toThrow(message);

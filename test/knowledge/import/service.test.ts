@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { ArchiveService } from "#gen/archive";
 import { ImportService } from "#gen/import";
 import { OperationService } from "#gen/operations";
 import { StackService } from "#gen/stacks";
-import { Channel } from "#sdk/wire/channel";
+import { Channel, responses } from "#sdk/wire/channel";
 import { TestBroker, writeFiles } from "../../support/broker.js";
-import { importer, pdfOf, prose, storedRows } from "./support.js";
+import { importer, pdfOf, prose, sample, storedRows, zipOf } from "./support.js";
 
 const LIMIT = 5_000_000;
 const LONG = prose(8000);
@@ -61,13 +62,14 @@ test("the same content is one document, also when sent at once", async () => {
 });
 
 test.each([
-  ["a.docx", () => "x", "names no known format"],
+  ["a.odt", () => "x", "names no known format"],
   ["empty.txt", () => "", "it is empty"],
   ["blank.html", () => "<p> </p>", "it has no text"],
   ["cut.pdf", async () => (await pdfOf(["Text"])).subarray(0, 300), "damaged"],
   ["locked.pdf", () => pdfOf(["Text"], { locked: true }), "encrypted"],
   ["scan.pdf", () => pdfOf([""]), "it has no text"],
   ["late.jsonl", () => `${'{"a":"some words here"}\n'.repeat(10_000)}oops`, "line 10001 is not JSON"],
+  ["bomb.docx", () => zipOf({ "a.xml": " ".repeat(LIMIT + 1) }), "unpacks to over .*limits.max_import_bytes"],
   ["huge.txt", () => Buffer.alloc(LIMIT + 1, "a"), "limits.max_import_bytes"],
 ])("%s fails by name and stores nothing", async (name, content, cause) => {
   const { documents, rows } = await freshStack();
@@ -179,4 +181,61 @@ test("an upload that ends where it promised more stores nothing", async () => {
   await expect(broker.stub(ImportService).importDocument([half])).rejects.toThrow(/half.txt.*cut short/);
   expect(await documents.list()).toEqual([]);
   expect(await rows()).toBe(0);
+});
+
+test("the command takes a table's options, says which header it took, and search shows where a hit is", async () => {
+  const { stack, documents } = await freshStack();
+  const dir = writeFiles({
+    "bank.csv": "Account:,DE00 1234\n\ndate,payee,amount\n2026-03-01,Bakery,4.20\n",
+    "menu.csv": Buffer.from("a,b;c\nK\xe4se,e;f\nBakery,h;i", "latin1"),
+  });
+  const run = (...args) => broker.cli([...args, "--stack", stack]);
+  const first = await run("import", `${dir}/bank.csv`, `${dir}/menu.csv`);
+  expect(first.stderr).toContain("warning: bank.csv: Took line 3 as the header (date, payee, amount)");
+  expect(first.stderr).toMatch(/Cannot import menu.csv: it is not UTF-8 text.* --encoding/);
+  await run("import", `${dir}/menu.csv`, "--encoding", "latin1", "--delimiter", ";", "--header-row", "2");
+  expect(await documents.find("Käse")).toMatchObject([{ content: "a,b c\n\nKäse,e: Bakery,h\nf: i" }]);
+  await documents.add("ware.pdf", await pdfOf(["Preface", "The ware-\nhouse is well-\nknown"]));
+  for (const word of ["warehouse", "known"]) expect(await documents.find(word)).toMatchObject([{ page: 2 }]);
+  const { stdout } = await run("search", "payee", "warehouse");
+  expect(stdout).toMatch(/ bank\.csv, line 1 .*payee: Bakery/);
+  expect(stdout).toMatch(/ ware\.pdf, page 2 +The ware/);
+});
+
+test("an option that is wrong, or would have no effect, is refused", async () => {
+  const { documents } = await freshStack();
+  const csv = "a;b\nc;d";
+  const { id } = await documents.add("a.csv", csv, { delimiter: ";" });
+  for (const [name, options, cause] of [
+    ["a.csv", { delimiter: ";;" }, "/delimiter must be one character"],
+    ["a.csv", { encoding: "klingon" }, "/encoding is not a known encoding"],
+    ["a.txt", { headerRow: 0 }, "--header-row does not apply to the format text"],
+    ["a.pdf", { encoding: "latin1" }, "--encoding does not apply to the format pdf"],
+    ["a.csv", { headerRow: 2 }, `tenon document delete ${id}`],
+    ["a.csv", { encoding: "latin1" }, "read without this --encoding"],
+  ]) {
+    await expect(documents.send(name, csv, options)).rejects.toThrow(cause);
+  }
+  expect((await documents.add("b.csv", csv, { delimiter: ";", encoding: "UTF8" })).id).toBe(id);
+});
+
+test("warnings, options and the newer formats survive an export, even one saved as UTF-16", async () => {
+  const [from, to] = [await freshStack(), await freshStack()];
+  const csv = "Title\na;b\nc;d";
+  await from.documents.add("a.csv", csv, { delimiter: ";" });
+  await from.documents.add("note.docx", sample("note.docx"));
+  await from.documents.add("minutes.pdf", sample("japanese-chinese.pdf"));
+  const archive = broker.stub(ArchiveService);
+  const pieces = [];
+  for await (const { data } of archive.exportStack({ stackId: from.stack })) pieces.push(data);
+  const file = Buffer.concat(pieces).toString();
+  expect(file).toMatch(/^.*"version":2/);
+  const call = archive.importStack();
+  call.end({ stackId: to.stack, data: Buffer.from(`\ufeff${file}`, "utf16le") });
+  for await (const _ of responses(call));
+  const copies = await to.documents.list();
+  expect(copies).toEqual(await from.documents.list());
+  expect(copies.at(-1).warnings).toEqual([expect.stringContaining("Took line 2 as the header")]);
+  expect((await to.documents.add("b.csv", csv, { delimiter: ";" })).id).toBe(copies.at(-1).id);
+  for (const word of ["roses", "大阪", "仓库"]) expect(await to.documents.find(word)).toHaveLength(1);
 });

@@ -1,7 +1,33 @@
+import { readFileSync } from "node:fs";
+import { strToU8, zipSync } from "fflate";
 import { PDFDocument, PDFHexString } from "pdf-lib";
 import { ImportService } from "#gen/import";
 import { SearchService } from "#gen/search";
+import { readChunks } from "../../../broker/knowledge/import/read.js";
 import { openStore } from "../../../broker/store/store.js";
+
+/** Reads a file as an import does, without a daemon. */
+export async function readAs(format, content, { partBytes = 65_536, ...options } = {}) {
+  const bytes = Buffer.from(content);
+  async function* parts() {
+    for (let at = 0; at < bytes.length; at += partBytes) yield bytes.subarray(at, at + partBytes);
+  }
+  const warnings = new Set<string>();
+  const reading = { maxUnpackedBytes: 2 ** 24, warn: (message) => void warnings.add(message), ...options };
+  const chunks = [];
+  for await (const { place, text } of readChunks(format, parts(), reading)) chunks.push({ ...place, text });
+  return { chunks, text: chunks.map(({ text }) => text).join("\n\n"), warnings: [...warnings] };
+}
+
+export function sample(name: string) {
+  return readFileSync(new URL(`files/${name}`, import.meta.url));
+}
+
+export function zipOf(parts: Record<string, string>) {
+  return Buffer.from(
+    zipSync(Object.fromEntries(Object.entries(parts).map(([name, xml]) => [name, strToU8(xml)]))),
+  );
+}
 
 /** The import service as one caller uses it. `via` is a TestBroker or a Channel. */
 export function importer(via, stackId?: string) {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import ignore from "ignore";
+import { decode } from "#decode";
 
 /** Each file's path within the plugin, and a stamp that differs after any write or chmod. */
 type Snapshot = ReadonlyMap<string, string>;
@@ -78,7 +79,8 @@ function snapshot(root: string): Snapshot {
   };
   const ignored = ignore().add(NEVER_SOURCE);
   const gitignore = join(root, ".gitignore");
-  if (existsSync(gitignore)) ignored.add(unlessGone(() => readFileSync(gitignore, "utf8")) ?? "");
+  if (existsSync(gitignore))
+    ignored.add(unlessGone(() => decode(readFileSync(gitignore), { isLenient: true })) ?? "");
   const walk = (folder: string): void => {
     for (const entry of unlessGone(() => readdirSync(join(root, folder), { withFileTypes: true })) ?? []) {
       const path = folder + entry.name + (entry.isDirectory() ? "/" : "");

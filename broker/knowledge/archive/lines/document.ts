@@ -1,11 +1,21 @@
 import { createHash, type Hash } from "node:crypto";
+import type { Knex } from "knex";
 import { z } from "zod";
+import { isKnownEncoding } from "#decode";
 import { FORMATS } from "../../../base/document-formats.js";
 import { MAX_LABEL_BYTES } from "../../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../../store/rows.js";
+import { chunkTerms } from "../../import/chunk-terms.js";
 import { addChunks, type ChunkRow } from "../../import/chunks.js";
-import { type DocumentRow, readDocument, rowsOf } from "../../import/document-table.js";
-import { documentTerms } from "../../search/terms.js";
+import {
+  type DocumentRow,
+  optionsOf,
+  readDocument,
+  rowsOf,
+  toJsonColumn,
+  warningsOf,
+} from "../../import/document-table.js";
+import { MAX_WARNING_LENGTH, MAX_WARNINGS } from "../../import/readers/reader.js";
 import {
   badLine,
   type Importer,
@@ -18,6 +28,8 @@ import {
   unicodeText,
 } from "./line-type.js";
 
+const FIRST_FORMATS = ["text", "markdown", "html", "csv", "jsonl", "pdf"];
+
 const ordinal = z.int32().positive();
 
 const headSchema = z.strictObject({
@@ -26,6 +38,15 @@ const headSchema = z.strictObject({
   format: z.enum(FORMATS),
   sha256: z.hash("sha256").toLowerCase(),
   chunkCount: ordinal,
+  options: z
+    .strictObject({
+      delimiter: z.string().max(2),
+      headerRow: z.uint32(),
+      encoding: z.string().refine(isKnownEncoding),
+    })
+    .partial()
+    .optional(),
+  warnings: z.array(unicodeText.max(MAX_WARNING_LENGTH)).max(MAX_WARNINGS).optional(),
 });
 const bytesSchema = z.strictObject({ bytes: z.base64().transform((bytes) => Buffer.from(bytes, "base64")) });
 const chunkSchema = z.strictObject({ chunk: z.string(), page: ordinal.optional(), line: ordinal.optional() });
@@ -43,7 +64,9 @@ export const documentLine: LineType<Item> = {
     for await (const page of pages<DocumentRow>(ready, ["id"], (row) => row)) {
       for (const row of page as DocumentRow[]) {
         const { name, format, digest: sha256, chunk_count: chunkCount } = row;
-        yield [{ ...originOf(row), name: fromColumn(name), format, sha256, chunkCount }];
+        const options = row.options === null ? undefined : optionsOf(row);
+        const warnings = row.warnings === null ? undefined : warningsOf(row);
+        yield [{ ...originOf(row), name: fromColumn(name), format, sha256, chunkCount, options, warnings }];
         yield* pages<{ position: number; bytes: Buffer }>(
           rowsOf(db, "document_parts", row),
           ["position"],
@@ -65,6 +88,17 @@ export const documentLine: LineType<Item> = {
 
   importer: (target) => new DocumentImporter(target),
 };
+
+/** Whether any of the stack's documents has a field or a format that version 1 of the export lacks. */
+export async function hasNewerDocuments(db: Knex, stack: string): Promise<boolean> {
+  const newer = await db("documents")
+    .where({ stack, state: "ready" })
+    .where((any) =>
+      any.whereNotNull("options").orWhereNotNull("warnings").orWhereNotIn("format", FIRST_FORMATS),
+    )
+    .first("id");
+  return newer !== undefined;
+}
 
 /** The document whose lines are being imported. */
 interface OpenDocument extends Numbered<Head> {
@@ -132,6 +166,7 @@ class DocumentImporter implements Importer<Item> {
     if (!isNew) return;
     await db("documents").insert({
       ...{ stack, id, format, source, digest, name: toColumn(name), state: "ready" },
+      ...{ options: toJsonColumn(item.options), warnings: toJsonColumn(item.warnings) },
       ...{ chunk_count: chunkCount, created_at: createdAt, updated_at: Date.now() },
     });
   }
@@ -153,7 +188,7 @@ class DocumentImporter implements Importer<Item> {
     if (!incoming) return;
     const { db, textIndex, stack } = this.#target;
     const unstored = this.#unstored.splice(0);
-    const terms = await documentTerms(unstored.map(({ chunk }) => chunk));
+    const terms = await chunkTerms(unstored.map(({ chunk }) => chunk));
     const chunks = unstored.map(({ chunk, ...place }, index) => ({
       ...place,
       position: incoming.chunks++,

@@ -1,58 +1,91 @@
 import { Parser } from "htmlparser2";
-import { decode, type Passage } from "./reader.js";
+import { type Passage, type Reading, textOf } from "./reader.js";
 
 const tags = (names: string): ReadonlySet<string> => new Set(names.split(/\s+/));
-const HIDDEN = tags("script style template");
+const HIDDEN = tags(
+  "script style template iframe noembed datalist rp metadata desc annotation annotation-xml",
+);
+const HIDING_STYLE = /(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)/i;
+/** The value of these inputs is not shown as text. */
+const UNWRITTEN_INPUTS = tags("hidden password checkbox radio file color range image");
 const PARAGRAPHS = tags(`address article aside blockquote details dl fieldset figure footer form
   h1 h2 h3 h4 h5 h6 header hr main nav ol p pre section table title ul`);
-const LINES = tags("br caption dd div dt figcaption legend li option summary tr");
-const CELLS = tags("td th button img");
+const LINES = tags("br caption dd div dt figcaption legend li option summary text textarea tr");
+const CELLS = tags("td th button img input label");
 /** The parser's time for each tag grows with the depth. */
 const MAX_DEPTH = 10_000;
 
-export async function* read(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Passage> {
-  yield { place: {}, text: visibleText(decode(bytes)) };
+export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading): AsyncGenerator<Passage> {
+  yield { place: {}, text: visibleText(textOf(bytes, reading, { isMarkup: true })) };
 }
 
 /** This builds no tree, so its memory does not grow with the page. */
-async function* visibleText(html: AsyncIterable<string>): AsyncGenerator<string> {
-  const open = { all: 0, hidden: 0, pre: 0 };
+export async function* visibleText(html: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
+  const open = { all: 0, pre: 0, rt: 0, sup: 0 };
+  /** The depth of the outermost open element that is hidden. */
+  let hiddenAt: number | undefined;
   let text = "";
   /** The widest gap since the last word. It is written only before the next one. */
   let gap = "";
+  /** Pronunciations that stand above the words. They follow the line, so that they split no word. */
+  let ruby = "";
+  const flushRuby = (): void => {
+    if (ruby.trim()) text += ` (${ruby.trim().replace(/\s+/g, " ")})`;
+    ruby = "";
+  };
   const widen = (to: string): void => {
+    if (to !== " ") flushRuby();
     if (gap === "" || gap === " " || to === "\n\n") gap = to;
   };
   const write = (data: string): void => {
-    if (open.hidden > 0) return;
+    if (hiddenAt !== undefined) return;
+    if (open.rt > 0) {
+      ruby += data;
+      return;
+    }
     const words = open.pre > 0 ? data : data.trim().replace(/\s+/g, " ");
     if (open.pre === 0 && /^\s/.test(data)) widen(" ");
     if (words === "") return;
+    if (gap === " " && ruby) ruby += " ";
     text += gap + words;
     gap = open.pre === 0 && /\s/.test(data.slice(-1)) ? " " : "";
   };
   const cross = (tag: string, step: 1 | -1): void => {
     open.all += step;
     if (open.all > MAX_DEPTH) throw new Error(`its tags are nested more than ${MAX_DEPTH} deep`);
-    if (HIDDEN.has(tag)) open.hidden += step;
-    if (tag === "pre") open.pre += step;
+    if (tag === "pre" || tag === "rt" || tag === "sup") open[tag] += step;
+    if (hiddenAt !== undefined) return;
     if (PARAGRAPHS.has(tag)) widen("\n\n");
     else if (LINES.has(tag)) widen("\n");
-    else if (CELLS.has(tag)) widen(" ");
+    // A raised link is the mark of a footnote, and no part of the word before it.
+    else if (CELLS.has(tag) || (tag === "a" && open.sup > 0)) widen(" ");
   };
-  const parser = new Parser({
-    onopentag(tag, { alt }) {
-      cross(tag, 1);
-      if (tag === "img" && alt) write(alt);
+  const parser = new Parser(
+    {
+      onopentag(tag, { alt, hidden, style = "", type = "text", value }) {
+        const isHidden =
+          HIDDEN.has(tag) || (hidden !== undefined && hidden !== "until-found") || HIDING_STYLE.test(style);
+        // A page that hides all of itself does so only until its script has run.
+        if (isHidden && tag !== "html" && tag !== "body") hiddenAt ??= open.all;
+        cross(tag, 1);
+        if (tag === "img" && alt) write(alt);
+        if (tag === "input" && value && !UNWRITTEN_INPUTS.has(type.toLowerCase())) write(value);
+      },
+      onclosetag(tag) {
+        cross(tag, -1);
+        if (hiddenAt === open.all) hiddenAt = undefined;
+      },
+      ontext: write,
     },
-    onclosetag: (tag) => cross(tag, -1),
-    ontext: write,
-  });
+    // XHTML has both, and is often saved as .html.
+    { recognizeSelfClosing: true, recognizeCDATA: true },
+  );
   for await (const piece of html) {
     parser.write(piece);
     yield text;
     text = "";
   }
   parser.end();
+  flushRuby();
   yield text;
 }

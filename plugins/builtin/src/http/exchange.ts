@@ -1,5 +1,5 @@
 import { Code, TenonError } from "tenon-sdk";
-import { fetch, Headers, type Response } from "undici";
+import { type Dispatcher, fetch, Headers, type Response } from "undici";
 import { guardedAgent } from "./guarded-agent.js";
 
 interface Outgoing {
@@ -34,16 +34,17 @@ export async function exchange(request: Outgoing, { allowed, maxBytes, signal }:
   let { method, body } = request;
   let url = webUrl(request.url);
   let headers = toHeaders(request.headers);
-  const dispatcher = guardedAgent(allowed);
+  const agent = guardedAgent(allowed);
+  let status = 0;
+  const dispatcher = agent.compose(reportingStatus((received) => (status = received)));
   try {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const response = await fetch(url, { method, headers, body, redirect: "manual", dispatcher, signal });
-      const { status } = response;
       const location = REDIRECTS.includes(status) && response.headers.get("location");
-      if (!location) return await read(response, maxBytes);
+      if (!location) return { ...(await read(response, maxBytes)), status };
       await response.body?.cancel();
 
-      const next = webUrl(location, url);
+      const next = webUrl(escapeBytes(location), url);
       if (next.origin !== url.origin) {
         headers = new Headers([...headers].filter(([name]) => SAFE_FOR_ANY_ORIGIN.includes(name)));
       }
@@ -58,8 +59,25 @@ export async function exchange(request: Outgoing, { allowed, maxBytes, signal }:
   } catch (error) {
     throw explain(error, url);
   } finally {
-    await dispatcher.destroy();
+    await agent.destroy();
   }
+}
+
+/** fetch turns status 407 into an error with no message, so it is shown another, and the true one is reported. */
+function reportingStatus(report: (status: number) => void): Dispatcher.DispatcherComposeInterceptor {
+  return (dispatch) => (options, handler) => {
+    const { onHeaders } = handler;
+    handler.onHeaders = (status, ...rest) => {
+      report(status);
+      return onHeaders?.call(handler, status === 407 ? 400 : status, ...rest) ?? true;
+    };
+    return dispatch(options, handler);
+  };
+}
+
+/** A header's value has a character for each byte. The bytes are sent back as they came, as curl does. */
+function escapeBytes(location: string): string {
+  return location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
 function webUrl(text: string, base?: URL): URL {
@@ -92,7 +110,7 @@ function toHeaders(given: Outgoing["headers"]): Headers {
   return headers;
 }
 
-async function read({ url, status, headers, body }: Response, maxBytes: number): Promise<Incoming> {
+async function read({ url, headers, body }: Response, maxBytes: number): Promise<Omit<Incoming, "status">> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of body ?? []) {
@@ -105,7 +123,7 @@ async function read({ url, status, headers, body }: Response, maxBytes: number):
   }
   // `get` joins the Set-Cookie headers, which are listed one by one.
   const joined = Array.from(headers.keys(), (name) => [name, headers.get(name)]);
-  return { url, status, headers: Object.fromEntries(joined), body: Buffer.concat(chunks) };
+  return { url, headers: Object.fromEntries(joined), body: Buffer.concat(chunks) };
 }
 
 /** fetch says only "fetch failed", and keeps the reason in `cause`. */

@@ -95,29 +95,31 @@ export const request = tool({
     return resultOf({
       status: String(response.status),
       headers: JSON.stringify(response.headers),
-      body: bodyJson(response, response_type),
+      body: await bodyJson(response, response_type),
       success: String(response.status >= 200 && response.status < 300),
       url: JSON.stringify(response.url),
     });
   },
 });
 
-function bodyJson({ headers, body }: Incoming, as: "auto" | "text" | "base64"): string {
+async function bodyJson({ headers, body }: Incoming, as: "auto" | "text" | "base64"): Promise<string> {
   if (as === "base64") return JSON.stringify(body.toString("base64"));
   const type = headers["content-type"] ?? "";
-  const content = decode(body, /;\s*charset="?([\w-]+)/i.exec(type)?.[1]);
+  const content = await textOf(body, type);
   return as === "auto" && /^[^;]*[/+]json\s*(;|$)/i.test(type) && isJson(content)
     ? content
     : JSON.stringify(content);
 }
 
-function decode(body: Buffer, charset = "utf-8"): string {
-  try {
-    return new TextDecoder(charset).decode(body);
-  } catch {
-    const message = `The response has the unknown charset ${charset}: set response_type to base64`;
+/** A stray byte does not fail the call, since the request has had its effect by now. */
+async function textOf(body: Buffer, type: string): Promise<string> {
+  const { decode, isKnownEncoding } = await import("../decode.js");
+  const encoding = /;\s*charset=["']?([\w:.-]+)/i.exec(type)?.[1];
+  if (encoding !== undefined && !isKnownEncoding(encoding)) {
+    const message = `The response has the unknown charset ${encoding}: set response_type to base64`;
     throw new TenonError(Code.FailedPrecondition, message);
   }
+  return decode(body, { encoding, isMarkup: /^$|^[^;]*[/+](html|xml)\s*(;|$)/i.test(type), isLenient: true });
 }
 
 function isJson(content: string): boolean {

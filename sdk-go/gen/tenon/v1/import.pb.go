@@ -27,15 +27,18 @@ type Document struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// "text", "markdown", "html", "csv", "jsonl" or "pdf".
+	// "text", "markdown", "mdx", "html", "csv", "json", "jsonl", "pdf", "docx" or "xlsx".
 	Format    string `protobuf:"bytes,3,opt,name=format,proto3" json:"format,omitempty"`
 	SizeBytes uint32 `protobuf:"varint,4,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	// "importing" or "ready".
 	State      string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
 	ChunkCount uint32 `protobuf:"varint,6,opt,name=chunk_count,json=chunkCount,proto3" json:"chunk_count,omitempty"`
 	// The principal that imported it.
-	Source        string                 `protobuf:"bytes,7,opt,name=source,proto3" json:"source,omitempty"`
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	Source    string                 `protobuf:"bytes,7,opt,name=source,proto3" json:"source,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Sentences that say what was left out, and which header a table was given if not its first row.
+	// Empty until the document is ready.
+	Warnings      []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,6 +129,13 @@ func (x *Document) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Document) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 // The file's bytes in order, at most 1 MiB a message. The other fields are read from the first.
 type ImportDocumentRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -138,7 +148,16 @@ type ImportDocumentRequest struct {
 	SizeBytes *uint64 `protobuf:"varint,5,opt,name=size_bytes,json=sizeBytes,proto3,oneof" json:"size_bytes,omitempty"`
 	// Another message follows this one, so an upload that ends here was cut short. Set it where the size
 	// is not known: some gRPC libraries end a stream before they cancel it.
-	More          bool `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	More bool `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`
+	// The character between the cells of "csv". Empty means the one that fits the first rows.
+	Delimiter string `protobuf:"bytes,7,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
+	// The line of "csv", or the row of "xlsx", that holds the headings, from 1. Zero means that there
+	// are none. Absent means the row that looks like them.
+	HeaderRow *uint32 `protobuf:"varint,8,opt,name=header_row,json=headerRow,proto3,oneof" json:"header_row,omitempty"`
+	// A label of the WHATWG Encoding Standard, such as "windows-1252". A BOM overrides it. Empty means
+	// the charset that "html" declares, or else UTF-8. Send "utf-8" with text that you encoded yourself:
+	// every format takes that.
+	Encoding      string `protobuf:"bytes,9,opt,name=encoding,proto3" json:"encoding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,6 +232,27 @@ func (x *ImportDocumentRequest) GetMore() bool {
 		return x.More
 	}
 	return false
+}
+
+func (x *ImportDocumentRequest) GetDelimiter() string {
+	if x != nil {
+		return x.Delimiter
+	}
+	return ""
+}
+
+func (x *ImportDocumentRequest) GetHeaderRow() uint32 {
+	if x != nil && x.HeaderRow != nil {
+		return *x.HeaderRow
+	}
+	return 0
+}
+
+func (x *ImportDocumentRequest) GetEncoding() string {
+	if x != nil {
+		return x.Encoding
+	}
+	return ""
 }
 
 type ImportDocumentResponse struct {
@@ -542,7 +582,7 @@ var File_tenon_v1_import_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_import_proto_rawDesc = "" +
 	"\n" +
-	"\x15tenon/v1/import.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xef\x01\n" +
+	"\x15tenon/v1/import.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8b\x02\n" +
 	"\bDocument\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -554,7 +594,8 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"chunkCount\x12\x16\n" +
 	"\x06source\x18\a \x01(\tR\x06source\x129\n" +
 	"\n" +
-	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xd1\x01\n" +
+	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1a\n" +
+	"\bwarnings\x18\t \x03(\tR\bwarnings\"\xbe\x02\n" +
 	"\x15ImportDocumentRequest\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\fR\acontent\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -562,9 +603,14 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"\bstack_id\x18\x04 \x01(\tH\x00R\astackId\x88\x01\x01\x12\"\n" +
 	"\n" +
 	"size_bytes\x18\x05 \x01(\x04H\x01R\tsizeBytes\x88\x01\x01\x12\x12\n" +
-	"\x04more\x18\x06 \x01(\bR\x04moreB\v\n" +
+	"\x04more\x18\x06 \x01(\bR\x04more\x12\x1c\n" +
+	"\tdelimiter\x18\a \x01(\tR\tdelimiter\x12\"\n" +
+	"\n" +
+	"header_row\x18\b \x01(\rH\x02R\theaderRow\x88\x01\x01\x12\x1a\n" +
+	"\bencoding\x18\t \x01(\tR\bencodingB\v\n" +
 	"\t_stack_idB\r\n" +
-	"\v_size_bytes\"\x81\x01\n" +
+	"\v_size_bytesB\r\n" +
+	"\v_header_row\"\x81\x01\n" +
 	"\x16ImportDocumentResponse\x12.\n" +
 	"\bdocument\x18\x01 \x01(\v2\x12.tenon.v1.DocumentR\bdocument\x12&\n" +
 	"\foperation_id\x18\x02 \x01(\tH\x00R\voperationId\x88\x01\x01B\x0f\n" +

@@ -1,5 +1,5 @@
 from collections.abc import AsyncGenerator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -15,7 +15,7 @@ LIST = Rpc("ImportService/ListDocuments", pb.ListDocumentsResponse)
 DELETE = Rpc("ImportService/DeleteDocument", pb.DeleteDocumentResponse)
 PIECE_BYTES = 256 * 1024
 
-DocumentFormat = Literal["text", "markdown", "html", "csv", "jsonl", "pdf"]
+DocumentFormat = Literal["text", "markdown", "mdx", "html", "csv", "json", "jsonl", "pdf", "docx", "xlsx"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Document:
     chunk_count: int
     source: str
     created_at: datetime
+    warnings: list[str] = field(default_factory=list, hash=False)
+    """What was left out, and which header a table was given if not its first row."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,31 @@ class Imports(Service[Mode]):
         content: str | bytes,
         *,
         format: DocumentFormat | None = None,
+        delimiter: str | None = None,
+        header_row: int | None = None,
+        encoding: str | None = None,
         stack_id: str | None = None,
     ) -> StartedImport:
-        """Stores the content, and queues its indexing. Without `format`, the name's extension decides."""
+        """Stores the content, and queues its indexing. Without `format`, the name's extension decides.
+
+        `delimiter` and `header_row` (from 1, or 0 for none) settle a table's layout. `encoding` is that of
+        bytes without a BOM, such as "windows-1252".
+        """
+        if isinstance(content, str):
+            if encoding:
+                raise TenonError(Code.INVALID_ARGUMENT, "encoding goes with bytes only, not with a str")
+            # Text is sent as UTF-8, whatever charset it declares inside.
+            encoding = "utf-8"
         data = _to_bytes(content)
         header = build(
-            pb.ImportDocumentRequest, name=name, format=format, size_bytes=len(data), stack_id=stack_id
+            pb.ImportDocumentRequest,
+            name=name,
+            format=format,
+            delimiter=delimiter,
+            header_row=header_row,
+            encoding=encoding,
+            size_bytes=len(data),
+            stack_id=stack_id,
         )
         started = await self._link.upload(IMPORT, _pieces(header, data))
         return to_record(StartedImport, started, document=to_record(Document, started.document))

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/import.proto.
  */
 export const file_tenon_v1_import: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9pbXBvcnQucHJvdG8SCHRlbm9uLnYxIqwBCghEb2N1bWVudBIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg4KBmZvcm1hdBgDIAEoCRISCgpzaXplX2J5dGVzGAQgASgNEg0KBXN0YXRlGAUgASgJEhMKC2NodW5rX2NvdW50GAYgASgNEg4KBnNvdXJjZRgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCKgAQoVSW1wb3J0RG9jdW1lbnRSZXF1ZXN0Eg8KB2NvbnRlbnQYASABKAwSDAoEbmFtZRgCIAEoCRIOCgZmb3JtYXQYAyABKAkSFQoIc3RhY2tfaWQYBCABKAlIAIgBARIXCgpzaXplX2J5dGVzGAUgASgESAGIAQESDAoEbW9yZRgGIAEoCEILCglfc3RhY2tfaWRCDQoLX3NpemVfYnl0ZXMiagoWSW1wb3J0RG9jdW1lbnRSZXNwb25zZRIkCghkb2N1bWVudBgBIAEoCzISLnRlbm9uLnYxLkRvY3VtZW50EhkKDG9wZXJhdGlvbl9pZBgCIAEoCUgAiAEBQg8KDV9vcGVyYXRpb25faWQiUgoSR2V0RG9jdW1lbnRSZXF1ZXN0EgoKAmlkGAEgASgJEhUKCHN0YWNrX2lkGAIgASgJSACIAQESDAoEd2FpdBgDIAEoCEILCglfc3RhY2tfaWQifQoUTGlzdERvY3VtZW50c1JlcXVlc3QSFQoIc3RhY2tfaWQYASABKAlIAIgBARIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCRIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBCABKAhCCwoJX3N0YWNrX2lkIlcKFUxpc3REb2N1bWVudHNSZXNwb25zZRIlCglkb2N1bWVudHMYASADKAsyEi50ZW5vbi52MS5Eb2N1bWVudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiRwoVRGVsZXRlRG9jdW1lbnRSZXF1ZXN0EgoKAmlkGAEgASgJEhUKCHN0YWNrX2lkGAIgASgJSACIAQFCCwoJX3N0YWNrX2lkIhgKFkRlbGV0ZURvY3VtZW50UmVzcG9uc2UyzgIKDUltcG9ydFNlcnZpY2USVQoOSW1wb3J0RG9jdW1lbnQSHy50ZW5vbi52MS5JbXBvcnREb2N1bWVudFJlcXVlc3QaIC50ZW5vbi52MS5JbXBvcnREb2N1bWVudFJlc3BvbnNlKAESPwoLR2V0RG9jdW1lbnQSHC50ZW5vbi52MS5HZXREb2N1bWVudFJlcXVlc3QaEi50ZW5vbi52MS5Eb2N1bWVudBJQCg1MaXN0RG9jdW1lbnRzEh4udGVub24udjEuTGlzdERvY3VtZW50c1JlcXVlc3QaHy50ZW5vbi52MS5MaXN0RG9jdW1lbnRzUmVzcG9uc2USUwoORGVsZXRlRG9jdW1lbnQSHy50ZW5vbi52MS5EZWxldGVEb2N1bWVudFJlcXVlc3QaIC50ZW5vbi52MS5EZWxldGVEb2N1bWVudFJlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS9pbXBvcnQucHJvdG8SCHRlbm9uLnYxIr4BCghEb2N1bWVudBIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg4KBmZvcm1hdBgDIAEoCRISCgpzaXplX2J5dGVzGAQgASgNEg0KBXN0YXRlGAUgASgJEhMKC2NodW5rX2NvdW50GAYgASgNEg4KBnNvdXJjZRgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIQCgh3YXJuaW5ncxgJIAMoCSLtAQoVSW1wb3J0RG9jdW1lbnRSZXF1ZXN0Eg8KB2NvbnRlbnQYASABKAwSDAoEbmFtZRgCIAEoCRIOCgZmb3JtYXQYAyABKAkSFQoIc3RhY2tfaWQYBCABKAlIAIgBARIXCgpzaXplX2J5dGVzGAUgASgESAGIAQESDAoEbW9yZRgGIAEoCBIRCglkZWxpbWl0ZXIYByABKAkSFwoKaGVhZGVyX3JvdxgIIAEoDUgCiAEBEhAKCGVuY29kaW5nGAkgASgJQgsKCV9zdGFja19pZEINCgtfc2l6ZV9ieXRlc0INCgtfaGVhZGVyX3JvdyJqChZJbXBvcnREb2N1bWVudFJlc3BvbnNlEiQKCGRvY3VtZW50GAEgASgLMhIudGVub24udjEuRG9jdW1lbnQSGQoMb3BlcmF0aW9uX2lkGAIgASgJSACIAQFCDwoNX29wZXJhdGlvbl9pZCJSChJHZXREb2N1bWVudFJlcXVlc3QSCgoCaWQYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBARIMCgR3YWl0GAMgASgIQgsKCV9zdGFja19pZCJ9ChRMaXN0RG9jdW1lbnRzUmVxdWVzdBIVCghzdGFja19pZBgBIAEoCUgAiAEBEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJEhoKEmluY2x1ZGVfZGlzdHJ1c3RlZBgEIAEoCEILCglfc3RhY2tfaWQiVwoVTGlzdERvY3VtZW50c1Jlc3BvbnNlEiUKCWRvY3VtZW50cxgBIAMoCzISLnRlbm9uLnYxLkRvY3VtZW50EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJHChVEZWxldGVEb2N1bWVudFJlcXVlc3QSCgoCaWQYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBAUILCglfc3RhY2tfaWQiGAoWRGVsZXRlRG9jdW1lbnRSZXNwb25zZTLOAgoNSW1wb3J0U2VydmljZRJVCg5JbXBvcnREb2N1bWVudBIfLnRlbm9uLnYxLkltcG9ydERvY3VtZW50UmVxdWVzdBogLnRlbm9uLnYxLkltcG9ydERvY3VtZW50UmVzcG9uc2UoARI/CgtHZXREb2N1bWVudBIcLnRlbm9uLnYxLkdldERvY3VtZW50UmVxdWVzdBoSLnRlbm9uLnYxLkRvY3VtZW50ElAKDUxpc3REb2N1bWVudHMSHi50ZW5vbi52MS5MaXN0RG9jdW1lbnRzUmVxdWVzdBofLnRlbm9uLnYxLkxpc3REb2N1bWVudHNSZXNwb25zZRJTCg5EZWxldGVEb2N1bWVudBIfLnRlbm9uLnYxLkRlbGV0ZURvY3VtZW50UmVxdWVzdBogLnRlbm9uLnYxLkRlbGV0ZURvY3VtZW50UmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * An imported file.
@@ -31,7 +31,7 @@ export type Document = Message<"tenon.v1.Document"> & {
   name: string;
 
   /**
-   * "text", "markdown", "html", "csv", "jsonl" or "pdf".
+   * "text", "markdown", "mdx", "html", "csv", "json", "jsonl", "pdf", "docx" or "xlsx".
    *
    * @generated from field: string format = 3;
    */
@@ -65,6 +65,14 @@ export type Document = Message<"tenon.v1.Document"> & {
    * @generated from field: google.protobuf.Timestamp created_at = 8;
    */
   createdAt?: Timestamp | undefined;
+
+  /**
+   * Sentences that say what was left out, and which header a table was given if not its first row.
+   * Empty until the document is ready.
+   *
+   * @generated from field: repeated string warnings = 9;
+   */
+  warnings: string[];
 };
 
 /**
@@ -113,9 +121,36 @@ export type ImportDocumentRequest = Message<"tenon.v1.ImportDocumentRequest"> & 
    * Another message follows this one, so an upload that ends here was cut short. Set it where the size
    * is not known: some gRPC libraries end a stream before they cancel it.
    *
+   * The next three say how to read the file. One that does not apply to the format is refused, and so
+   * is one that differs from how the same content was read before.
+   *
    * @generated from field: bool more = 6;
    */
   more: boolean;
+
+  /**
+   * The character between the cells of "csv". Empty means the one that fits the first rows.
+   *
+   * @generated from field: string delimiter = 7;
+   */
+  delimiter: string;
+
+  /**
+   * The line of "csv", or the row of "xlsx", that holds the headings, from 1. Zero means that there
+   * are none. Absent means the row that looks like them.
+   *
+   * @generated from field: optional uint32 header_row = 8;
+   */
+  headerRow?: number | undefined;
+
+  /**
+   * A label of the WHATWG Encoding Standard, such as "windows-1252". A BOM overrides it. Empty means
+   * the charset that "html" declares, or else UTF-8. Send "utf-8" with text that you encoded yourself:
+   * every format takes that.
+   *
+   * @generated from field: string encoding = 9;
+   */
+  encoding: string;
 };
 
 /**

@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Document(_message.Message):
-    __slots__ = ("id", "name", "format", "size_bytes", "state", "chunk_count", "source", "created_at")
+    __slots__ = ("id", "name", "format", "size_bytes", "state", "chunk_count", "source", "created_at", "warnings")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +19,7 @@ class Document(_message.Message):
     CHUNK_COUNT_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     format: str
@@ -27,23 +28,30 @@ class Document(_message.Message):
     chunk_count: int
     source: str
     created_at: _timestamp_pb2.Timestamp
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., size_bytes: _Optional[int] = ..., state: _Optional[str] = ..., chunk_count: _Optional[int] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., size_bytes: _Optional[int] = ..., state: _Optional[str] = ..., chunk_count: _Optional[int] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ImportDocumentRequest(_message.Message):
-    __slots__ = ("content", "name", "format", "stack_id", "size_bytes", "more")
+    __slots__ = ("content", "name", "format", "stack_id", "size_bytes", "more", "delimiter", "header_row", "encoding")
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     MORE_FIELD_NUMBER: _ClassVar[int]
+    DELIMITER_FIELD_NUMBER: _ClassVar[int]
+    HEADER_ROW_FIELD_NUMBER: _ClassVar[int]
+    ENCODING_FIELD_NUMBER: _ClassVar[int]
     content: bytes
     name: str
     format: str
     stack_id: str
     size_bytes: int
     more: bool
-    def __init__(self, content: _Optional[bytes] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., stack_id: _Optional[str] = ..., size_bytes: _Optional[int] = ..., more: _Optional[bool] = ...) -> None: ...
+    delimiter: str
+    header_row: int
+    encoding: str
+    def __init__(self, content: _Optional[bytes] = ..., name: _Optional[str] = ..., format: _Optional[str] = ..., stack_id: _Optional[str] = ..., size_bytes: _Optional[int] = ..., more: _Optional[bool] = ..., delimiter: _Optional[str] = ..., header_row: _Optional[int] = ..., encoding: _Optional[str] = ...) -> None: ...
 
 class ImportDocumentResponse(_message.Message):
     __slots__ = ("document", "operation_id")
