@@ -52,6 +52,15 @@ def test_a_missing_stack_is_not_taken_for_a_missing_item(tenon):
     assert failure_of(lambda: tenon.graph.get_node("a", stack_id="nowhere")).reason == "STACK_NOT_FOUND"
 
 
+def test_an_import_takes_a_tables_options_and_gives_warnings(tenon):
+    table = "Titel\nKäse:b\nc:d".encode("latin-1")
+    started = tenon.imports.add("a.csv", table, delimiter=":", encoding="latin1")
+    [warning] = tenon.imports.wait(started.document.id).warnings
+    assert "line 2 as the header (Käse, b)" in warning
+    assert "--header-row" in str(failure_of(lambda: tenon.imports.add("a.csv", table, header_row=0)))
+    tenon.imports.delete(started.document.id)
+
+
 def test_a_file_larger_than_one_message_is_imported_whole(tenon):
     content = ("Saw, plane and sand the board. " * 20 + "\n\n") * 2000 + "Finish with béeswax."
     started = tenon.imports.add("notes.txt", content)

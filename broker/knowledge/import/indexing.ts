@@ -12,8 +12,15 @@ import { recordEvents } from "../../store/events.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { ChunkBatch, ChunkingJob, WorkerMessage } from "./chunking-worker.js";
-import { addChunks } from "./chunks.js";
-import { type DocumentKey, optionsOf, readDocument, toJsonColumn, updateWhile } from "./document-table.js";
+import { addChunks, deleteSomeChunks } from "./chunks.js";
+import {
+  type DocumentKey,
+  optionsOf,
+  readDocument,
+  rowsOf,
+  toJsonColumn,
+  updateWhile,
+} from "./document-table.js";
 import { discarded, documentTooLarge, unreadable } from "./errors.js";
 import { readFile } from "./upload.js";
 
@@ -32,6 +39,7 @@ export async function indexDocument(
   const name = fromColumn(document.name);
   const sizeBytes = Number(document.size_bytes);
   let count = document.chunk_count;
+  if (count === 0) await deleteStaleChunks(store, key, operation);
   const options = optionsOf(document);
   const job = { format, options, sizeBytes, maxUnpackedBytes: limits.maxImportBytes, skip: count };
   const batches = chunkFile(name, readFile(store, key), job, operation.signal);
@@ -61,6 +69,16 @@ export async function indexDocument(
     operation.progress(bytesDone, sizeBytes, `bytes read, ${count} ${count === 1 ? "chunk" : "chunks"}`);
   }
   return count;
+}
+
+/** A migration makes an import start again by setting its count to zero, and leaves its chunks behind. */
+async function deleteStaleChunks(store: Store, key: DocumentKey, operation: RunningOperation): Promise<void> {
+  while (await store.read((db) => rowsOf(db, "document_chunks", key).first("position"))) {
+    await store.write(async (db) => {
+      await requireCurrent(db, operation);
+      await deleteSomeChunks(db, store.textIndex, key);
+    });
+  }
 }
 
 /**

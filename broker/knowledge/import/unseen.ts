@@ -10,6 +10,7 @@ const END_OF_URL = /[\s")]/g;
 const TERMINAL_CODE = /\x1b(?:\[[0-?]{0,60}[ -/]?[@-~]|\][^\x07\x1b\r\n]{0,900}(?:\x07|\x1b\\)|[()][0-B])/g;
 /** A soft hyphen, a space of no width and a word joiner only say where a line may break. */
 const BREAK_HINT = /[\u00ad\u200b\u2060]/g;
+const SHOWN_SOFT_HYPHEN = /\u00ad(?=[\r\n])/g;
 /** No match but a URL's content is longer, so this much is held back until what follows is known. */
 const LOOKAHEAD = 1024;
 
@@ -23,7 +24,7 @@ export async function* withoutUnseen(
   let end: RegExp | undefined;
 
   function release(keep: number): string {
-    const text = held.replace(TERMINAL_CODE, "").replace(BREAK_HINT, "");
+    const text = held.replace(TERMINAL_CODE, "").replace(SHOWN_SOFT_HYPHEN, "-").replace(BREAK_HINT, "");
     const limit = text.length - keep;
     let shown = "";
     let at = 0;

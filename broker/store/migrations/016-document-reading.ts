@@ -6,4 +6,6 @@ export async function addDocumentReading(db: Knex): Promise<void> {
     table.text("options");
     table.text("warnings");
   });
+  // The readers now cut some files differently, so an import that is under way starts again.
+  await db("documents").where({ state: "importing" }).update({ chunk_count: 0 });
 }

@@ -41,10 +41,11 @@ test("a DOCX file is read", async () => {
   });
 });
 
-test("DOCX gives its tables, footnotes and page headers, but no deleted text, and says what it left out", async () => {
+test("DOCX gives its tables, footnotes and page headers, but no deleted or hidden text, and says what it left out", async () => {
   const row = (...cells) => `<w:tr>${cells.map((it) => `<w:tc>${paragraph(it)}</w:tc>`).join("")}</w:tr>`;
   const body = `<w:p><w:r><w:t>Ro</w:t></w:r><w:del><w:r><w:delText>gone</w:delText></w:r></w:del>
-    <w:ins><w:r><w:t>ses</w:t></w:r></w:ins><w:r><w:footnoteReference w:id="1"/></w:r><m:oMath/></w:p>
+    <w:ins><w:r><w:t>ses</w:t></w:r></w:ins><w:r><w:footnoteReference w:id="1"/></w:r><m:oMath/>
+    <w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r></w:p>
     <w:tbl>${row("name", "city")}${row("Ada", "Lyon")}</w:tbl>`;
   const file = docxOf(body, {
     "word/footnotes.xml": wordPart("footnotes", `<w:footnote w:id="1">${paragraph("Red ones")}</w:footnote>`),

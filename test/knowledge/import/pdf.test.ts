@@ -53,7 +53,7 @@ test("pages that cannot be read are named, and the rest is kept", async () => {
     "",
     "",
     `${fine} /Lost 10 Tf <0024> Tj`,
-    "/Unmapped 10 Tf <000100020003> Tj",
+    "/Unmapped 10 Tf <002B004800030052> Tj",
     ") Tj",
   );
   expect(await readAs("pdf", file)).toMatchObject({

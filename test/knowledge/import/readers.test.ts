@@ -202,3 +202,8 @@ import a from "b";
     warnings: [expect.stringContaining("read as Markdown")],
   });
 });
+
+test.each(["json", "jsonl"])("%s takes Python's NaN, comments and trailing commas", async (format) => {
+  const json = '// Made by a script\n{"a": NaN, "b": [-Infinity,], "c": "\\"NaN"}';
+  expect(await chunksOf(format, json)).toEqual([{ line: 2, text: 'a: NaN\nb: [-Infinity]\nc: "NaN' }]);
+});

@@ -4,6 +4,7 @@ import { ImportService } from "#gen/import";
 import { OperationService } from "#gen/operations";
 import { StackService } from "#gen/stacks";
 import { Channel, responses } from "#sdk/wire/channel";
+import { openStore } from "../../../broker/store/store.js";
 import { TestBroker, writeFiles } from "../../support/broker.js";
 import { importer, pdfOf, prose, sample, storedRows, zipOf } from "./support.js";
 
@@ -114,21 +115,30 @@ test("nothing is found before the end, and a cancel leaves nothing", async () =>
   await expect.poll(rows).toBe(0);
 });
 
-test("an import goes on after the daemon is killed, and has each chunk once", async () => {
-  const { stack, documents, rows } = await freshStack();
-  const { document, operationId: id } = await documents.send("long.txt", LONG);
-  await underWay(id);
-  await broker.stop("SIGKILL");
-  await broker.start();
-  expect(await documents.wait(document.id)).toMatchObject({ chunkCount: 7999 });
-  expect(await broker.stub(OperationService).waitOperation({ id })).toMatchObject({
-    state: "succeeded",
-    attempts: 2,
-  });
-  expect(await documents.find("marker7999")).toHaveLength(1);
-  await broker.stub(StackService).deleteStack({ id: stack });
-  expect(await rows()).toBe(0);
-});
+test.each(["goes on", "starts again"])(
+  "an import %s after the daemon is killed, and has each chunk once",
+  async (how) => {
+    const { stack, documents, rows } = await freshStack();
+    const { document, operationId: id } = await documents.send("long.txt", LONG);
+    await underWay(id);
+    await broker.stop("SIGKILL");
+    if (how === "starts again") {
+      // This is what a migration does when the readers have changed.
+      const store = await openStore(broker.database);
+      await store.write((db) => db("documents").where({ stack }).update({ chunk_count: 0 }));
+      await store.close();
+    }
+    await broker.start();
+    expect(await documents.wait(document.id)).toMatchObject({ chunkCount: 7999 });
+    expect(await broker.stub(OperationService).waitOperation({ id })).toMatchObject({
+      state: "succeeded",
+      attempts: 2,
+    });
+    expect(await documents.find("marker7999")).toHaveLength(1);
+    await broker.stub(StackService).deleteStack({ id: stack });
+    expect(await rows()).toBe(0);
+  },
+);
 
 test("a stack's documents move with its export", async () => {
   const [from, to] = [await freshStack(), await freshStack()];
@@ -185,7 +195,8 @@ test("an upload that ends where it promised more stores nothing", async () => {
 
 test("the command takes a table's options, says which header it took, and search shows where a hit is", async () => {
   const { stack, documents } = await freshStack();
-  const dir = writeFiles({
+  const { dir } = broker;
+  writeFiles(dir, {
     "bank.csv": "Account:,DE00 1234\n\ndate,payee,amount\n2026-03-01,Bakery,4.20\n",
     "menu.csv": Buffer.from("a,b;c\nK\xe4se,e;f\nBakery,h;i", "latin1"),
   });

@@ -1,6 +1,7 @@
+import { zipSync } from "fflate";
 import mammoth from "mammoth";
 import { visibleText } from "./html.js";
-import { damaged, openOffice, textOfParts } from "./office.js";
+import { damaged, type OfficeFile, openOffice, textOfParts } from "./office.js";
 import type { Passage, Reading } from "./reader.js";
 
 const SKIPPED_BY_MAMMOTH = /^word\/((header|footer|comments)\d*|diagrams\/data\d*|charts\/chart\d*)\.xml$/;
@@ -8,13 +9,19 @@ const SKIPPED_BY_MAMMOTH = /^word\/((header|footer|comments)\d*|diagrams\/data\d
 const BACK_LINK = /<a href="#(?:foot|end)note-ref-\d+">↑<\/a>/g;
 /** Mammoth puts paragraphs into each cell, which would break a row into lines. */
 const CELL_EDGE = /(?<=<t[dh](?: [^<>]*)?>)<p>|<\/p>(?=<\/t[dh]>)/g;
+/** A run of text that holds no other run. */
+const RUN = /<w:r[ >](?:(?!<w:r[ >]).)*?<\/w:r>/gs;
+const HIDDEN = /<w:vanish(?: w:val="(?:1|true|on)")? ?\/>/;
 
 export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading): AsyncGenerator<Passage> {
   const file = await openOffice(bytes, "DOCX", reading);
   // A picture's description is kept, and its bytes are never read.
   const convertImage = mammoth.images.imgElement(async () => ({ src: "" }));
   const { value: html, messages } = await mammoth
-    .convertToHtml({ buffer: file.bytes }, { convertImage, includeEmbeddedStyleMap: false })
+    .convertToHtml(
+      { buffer: await withoutHiddenText(file) },
+      { convertImage, includeEmbeddedStyleMap: false },
+    )
     .catch((error: unknown) => Promise.reject(damaged("DOCX", error)));
   if (messages.some(({ message }) => /ignored: .*oMath/.test(message)))
     reading.warn("Its equations were left out");
@@ -26,4 +33,15 @@ export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading):
   }
   yield { place: {}, text: visibleText([html.replace(BACK_LINK, "").replace(CELL_EDGE, "")]) };
   yield { place: {}, text: [await textOfParts(file, SKIPPED_BY_MAMMOTH)] };
+}
+
+/** Mammoth does not tell hidden text from the rest, so it is given a copy of the file without it. */
+async function withoutHiddenText(file: OfficeFile): Promise<Buffer> {
+  const parts: Record<string, Uint8Array> = {};
+  for await (const { name, xml } of file.parts(/\.(xml|rels)$/)) {
+    parts[name] = Buffer.from(
+      HIDDEN.test(xml) ? xml.replace(RUN, (run) => (HIDDEN.test(run) ? "" : run)) : xml,
+    );
+  }
+  return Buffer.from(zipSync(parts, { level: 0 }));
 }

@@ -1,6 +1,4 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { LosslessNumber, parse } from "lossless-json";
-import { messageOf } from "#sdk/errors";
 import {
   linesOf,
   type Passage,
@@ -23,26 +21,19 @@ export function readJsonLines(bytes: AsyncIterable<Uint8Array>, reading: Reading
 async function* lineRecords(pieces: AsyncIterable<string>): AsyncGenerator<TextRecord> {
   let line = 0;
   for await (const lines of linesOf(pieces)) {
-    for (const json of lines) {
+    for (const written of lines) {
       line += 1;
-      if (json.trim() === "") continue;
-      let text: string;
-      try {
-        text = describe(parse(json, null, { onDuplicateKey: ({ newValue }) => newValue }), "\n");
-      } catch (error) {
-        throw new Error(`line ${line} is not JSON (${messageOf(error).slice(0, 200)})`);
-      }
-      yield { line, text };
+      const json = withNumbersQuoted(written);
+      const root = treeOf(json, () => line, "For one value over several lines, give --format json");
+      if (root) yield { line, text: describe(plainValue(root, json), "\n") };
     }
   }
 }
 
-/** Reads one JSON value, which may have comments and trailing commas as settings files do. */
 export async function* readJson(bytes: AsyncIterable<Uint8Array>, reading: Reading): AsyncGenerator<Passage> {
-  const json = await wholeText(textOf(bytes, reading));
-  if (json.trim() === "") return;
+  const json = withNumbersQuoted(await wholeText(textOf(bytes, reading)));
   const lineAt = lineCounter(json);
-  const root = treeOf(json, lineAt);
+  const root = treeOf(json, lineAt, "For a value on each line, give --format jsonl");
 
   function* records(node: Node, path: string): Generator<TextRecord> {
     const isSplit = node.length > RECORD_CHARACTERS || (node === root && node.type === "array");
@@ -61,22 +52,29 @@ export async function* readJson(bytes: AsyncIterable<Uint8Array>, reading: Readi
   if (root) yield* packRecords(records(root, ""));
 }
 
-function treeOf(json: string, lineAt: (offset: number) => number): Node | undefined {
+/** Python writes NaN and Infinity, which JSON lacks. */
+function withNumbersQuoted(json: string): string {
+  if (!/NaN|Infinity/.test(json)) return json;
+  return json.replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|(NaN|-?Infinity)/g, (all, word) =>
+    word ? `"${word}"` : all,
+  );
+}
+
+/** It takes comments and trailing commas, as settings files have them. `hint` is for a file of the other format. */
+function treeOf(json: string, lineAt: (offset: number) => number, hint: string): Node | undefined {
   const errors: ParseError[] = [];
   let root: Node | undefined;
   try {
-    root = parseTree(json, errors, { allowTrailingComma: true });
+    root = parseTree(json, errors, { allowTrailingComma: true, allowEmptyContent: true });
   } catch (error) {
     throw error instanceof RangeError ? new Error("its values are nested too deep") : error;
   }
   const [first] = errors;
   if (!first) return root;
   const code = printParseErrorCode(first.error);
-  const cause =
-    code === "EndOfFileExpected"
-      ? "more follows the value. For a value on each line, give --format jsonl"
-      : code.replace(/\B[A-Z]/g, " $&").toLowerCase();
-  throw new Error(`line ${lineAt(first.offset)} is not JSON (${cause})`);
+  const cause = code.replace(/\B[A-Z]/g, " $&").toLowerCase();
+  const mayBeOther = code === "EndOfFileExpected" || /^\s*[[{]\s*$/.test(json);
+  throw new Error(`line ${lineAt(first.offset)} is not JSON (${cause})${mayBeOther ? `. ${hint}` : ""}`);
 }
 
 /** Returns a function from an offset to its line. The offsets that it is given must not fall. */
@@ -105,7 +103,7 @@ function plainValue(node: Node, json: string): unknown {
  * written.
  */
 function describe(value: unknown, separator?: string): string {
-  if (typeof value !== "object" || value === null || value instanceof LosslessNumber) return String(value);
+  if (typeof value !== "object" || value === null) return String(value);
   if (Array.isArray(value)) return `[${value.map((item) => describe(item)).join(", ")}]`;
   const fields = Object.entries(value).map(([key, item]) => `${key}: ${describe(item)}`);
   return separator ? fields.join(separator) : `{${fields.join(", ")}}`;

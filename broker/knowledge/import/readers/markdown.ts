@@ -1,6 +1,6 @@
 import { lineBreaksOf, linesOf, type Passage, type Reading, textOf } from "./reader.js";
 
-const FENCE = /^[\s>]*(`{3,}(?=[^`]*$)|~{3,})(.*)/;
+const FENCE = /^[\s>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)/;
 /** A span of code, in which a tag is only an example, or the start of HTML that is not shown. */
 const CODE_OR_HIDDEN = /(?<!`)(`{1,3})(?!`).{1,1000}?(?<!`)\1(?!`)|\\<|<!--|<(script|style)(?=[\s>])/gi;
 

@@ -10,8 +10,8 @@ import { type Reading, UnpacksTooLargeError } from "./reader.js";
 export interface OfficeFile {
   readonly bytes: Buffer;
   readonly names: readonly string[];
-  /** Yields the text of each part whose name matches. */
-  parts(pattern: RegExp): AsyncGenerator<string>;
+  /** Yields each part whose name matches. */
+  parts(pattern: RegExp): AsyncGenerator<{ name: string; xml: string }>;
 }
 
 /** The old binary formats begin so, and so does a new file with a password. */
@@ -47,7 +47,8 @@ export async function openOffice(
       names,
       async *parts(pattern) {
         for (const entry of entries.filter(({ fileName }) => pattern.test(fileName))) {
-          yield decode(await buffer(await zip.openReadStreamPromise(entry)), { isMarkup: true });
+          const part = await buffer(await zip.openReadStreamPromise(entry));
+          yield { name: entry.fileName, xml: decode(part, { isMarkup: true, isLenient: true }) };
         }
       },
     };
@@ -65,7 +66,7 @@ export async function textOfParts(file: OfficeFile, pattern: RegExp): Promise<st
   const paragraphs = new Set<string>();
   let paragraph = "";
   let isInText = false;
-  for await (const xml of file.parts(pattern)) {
+  for await (const { xml } of file.parts(pattern)) {
     const parser = new Parser(
       {
         onopentagname(tag) {

@@ -2,6 +2,7 @@
 
 export interface TextItem {
   readonly str: string;
+  readonly fontName: string;
   readonly hasEOL: boolean;
   /** A matrix, whose last two numbers are the item's place. */
   readonly transform: readonly number[];

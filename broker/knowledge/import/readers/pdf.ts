@@ -65,7 +65,7 @@ async function readPage(pdf: Pdf, number: number): Promise<{ text: string; loss?
       const { items } = await page.getTextContent();
       const annotations: Annotation[] = await page.getAnnotations();
       page.cleanup();
-      return textOfPage(items.filter((item) => "str" in item) as TextItem[], annotations);
+      return textOfPage(withoutGibberish(items.filter((item) => "str" in item)), annotations);
     });
   } catch {
     return { text: "", loss: "damaged" };
@@ -82,6 +82,18 @@ async function readPage(pdf: Pdf, number: number): Promise<{ text: string; loss?
   }
   if (text.trim() !== "") return { text };
   return { text, loss: heard.some((it) => /invalid|error/i.test(it)) ? "damaged" : "blank" };
+}
+
+/** Where a font gives many undecoded characters, its letters are glyph numbers too, and are marked as such. */
+function withoutGibberish(items: readonly TextItem[]): TextItem[] {
+  const texts = new Map<string, string>();
+  for (const { fontName, str } of items) texts.set(fontName, (texts.get(fontName) ?? "") + str);
+  const unmapped = new Set(
+    [...texts]
+      .filter(([, text]) => (text.match(UNDECODED)?.length ?? 0) * 10 > text.length)
+      .map(([font]) => font),
+  );
+  return items.map((item) => (unmapped.has(item.fontName) ? { ...item, str: "\uFFFD " } : item));
 }
 
 /**

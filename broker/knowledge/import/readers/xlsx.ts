@@ -36,7 +36,7 @@ export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading):
     }
   }
   yield { place: {}, text: [await textOfParts(file, NOTES_AND_SHAPES)] };
-  for await (const xml of file.parts(/^xl\/worksheets\/[^/]+\.xml$/)) {
+  for await (const { xml } of file.parts(/^xl\/worksheets\/[^/]+\.xml$/)) {
     if (!FORMULA_WITHOUT_RESULT.test(xml)) continue;
     warn("Formulas with no saved result were left out. Open it in a spreadsheet program and save it again");
   }
@@ -44,7 +44,7 @@ export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading):
 
 async function hiddenSheets(file: OfficeFile): Promise<string[]> {
   const names: string[] = [];
-  for await (const xml of file.parts(/^xl\/workbook\.xml$/)) {
+  for await (const { xml } of file.parts(/^xl\/workbook\.xml$/)) {
     const onopentag = (tag: string, { name = "", state = "visible" }: Record<string, string>): void => {
       if (localName(tag) === "sheet" && state !== "visible") names.push(name);
     };
