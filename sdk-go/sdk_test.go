@@ -60,6 +60,20 @@ func TestProbe(t *testing.T) {
 		}
 	})
 
+	t.Run("an import takes a table's options and gives warnings", func(t *testing.T) {
+		imports := broker.Imports()
+		const table = "Titel\nK\xe4se:b\nc:d"
+		added, _, err := imports.Add(ctx, "a.csv", strings.NewReader(table), tenon.ImportOptions{Delimiter: ":", Encoding: "latin1"})
+		must(t, err)
+		ready, err := imports.Wait(ctx, added.ID)
+		must(t, err)
+		if !strings.Contains(ready.Warnings, "line 2 as the header (Käse, b)") {
+			t.Errorf("the warnings are %q", ready.Warnings)
+		}
+		_, _, err = imports.Add(ctx, "a.csv", strings.NewReader(table), tenon.ImportOptions{HeaderRow: new(uint32)})
+		wantCode(t, err, tenon.InvalidArgument)
+	})
+
 	t.Run("an integer that overflows is refused by its path", func(t *testing.T) {
 		err := broker.CallTool(ctx, "probe.awkward", json.RawMessage(`{"count":9223372036854775808}`), nil)
 		if got := wantCode(t, err, tenon.InvalidArgument).Violations; len(got) != 1 || got[0].Path != "/count" {

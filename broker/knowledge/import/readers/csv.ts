@@ -18,6 +18,7 @@ const SAMPLE_CHARACTERS = 64 * 1024;
 const SEPARATOR_HINT = /^"?sep=(.)"?(?=[\r\n])/i;
 /** Commas as they occur within a cell: in a number, or before a space. */
 const COMMA_IN_CELL = /(?<=\d),(?=\d)|, /g;
+const DECIMAL_COMMA = /(?<=\d),(?=\d)/g;
 const QUOTED_CELL = /^"[^"]*(?:""[^"]*)*"$/;
 
 export function read(bytes: AsyncIterable<Uint8Array>, reading: Reading): AsyncIterable<Passage> {
@@ -86,15 +87,17 @@ async function findDelimiter(sample: string): Promise<string> {
       `both "${best.delimiter}" and "${rival.delimiter}" could separate its columns. Choose with --delimiter`,
     );
   }
-  // Under a single heading, commas in prose or in numbers do not make columns.
-  const { delimiter, widths } = best;
-  const isSplitRarely = widths.filter((width) => width > 1).length * 2 < widths.length;
-  const isProse =
-    delimiter === "," && separatingCommas === 0 && !widths.every((it, at) => at === 0 || it > 1);
-  const isNumbers = delimiter === "," && fitOf(sample.replace(/(?<=\d),(?=\d)/g, ""), ",").rows === 0;
-  return widths[0] === 1 && ((isSplitRarely && best.rows < 2) || isProse || isNumbers)
-    ? ONE_COLUMN
-    : delimiter;
+  return isOneColumn(best, sample) ? ONE_COLUMN : best.delimiter;
+}
+
+/** Under a single heading, a stray delimiter does not make columns, and nor do commas in prose or numbers. */
+function isOneColumn({ delimiter, widths, rows }: Fit, sample: string): boolean {
+  if (widths[0] !== 1) return false;
+  if (rows === 1 && widths.length > 2) return true;
+  if (delimiter !== ",") return false;
+  const areAllCommas = (pattern: RegExp): boolean => fitOf(sample.replace(pattern, ""), ",").rows === 0;
+  const isUneven = widths.lastIndexOf(1) > widths.findIndex((width) => width > 1);
+  return areAllCommas(DECIMAL_COMMA) || (isUneven && areAllCommas(COMMA_IN_CELL));
 }
 
 function fitOf(sample: string, delimiter: string): Fit {

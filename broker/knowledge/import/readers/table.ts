@@ -104,9 +104,11 @@ function findHeader(rows: readonly FilledRow[]): FilledRow | undefined {
 
 function endsPreamble(row: FilledRow, above: readonly Row[], below: readonly Row[]): boolean {
   const width = widthOf(row);
-  if (width < 2 || below.length === 0 || isTable(above)) return false;
+  if (width < 2 || below.length === 0) return false;
   const headsValues = row.cells.some((_, column) => holdsValues(below, column));
   const usualWidth = below.map(widthOf).sort((a, b) => a - b)[below.length >> 1] ?? 0;
+  const widens = !row.followsGap && above.every((it) => widthOf(it) < usualWidth);
+  if (isTable(above) && !widens) return false;
   const isPair = (it: Row): boolean => widthOf(it) <= 2 && Boolean(it.cells[0]?.endsWith(":"));
   if (isPair(row)) return false;
   const isSetApart = row.followsGap && headsValues && (above.length > 1 || !above.every(isNames));
@@ -115,7 +117,7 @@ function endsPreamble(row: FilledRow, above: readonly Row[], below: readonly Row
     // Without numbers beneath, names look like data, so a header with one unnamed column must not lose to them.
     const isNarrower = headsValues
       ? widthOf(it) < width || new Set(it.cells).size < new Set(row.cells).size
-      : usualWidth <= width && widthOf(it) < usualWidth - (row.followsGap ? 0 : 1);
+      : usualWidth <= width && widthOf(it) < usualWidth - (row.followsGap || above.length > 1 ? 0 : 1);
     return isNarrower || (isSetApart && widthOf(it) <= 2);
   });
 }
