@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
+import { decode } from "#decode";
 import { invalidFile } from "../config/text-file.js";
 import { isObject, type JsonObject } from "../json/values.js";
 import { ClientFile, type ListedServer } from "./client-file.js";
@@ -100,5 +101,5 @@ function looksSecret(arg: string, previous = ""): boolean {
 }
 
 function readEnvFile(path: string): [string, string][] {
-  return textsOf(parseEnv(new TextDecoder().decode(readFileSync(path))), "envFile");
+  return textsOf(parseEnv(decode(readFileSync(path))), "envFile");
 }

@@ -118,6 +118,7 @@ test.each([
   ],
   ["html", latin1('<?xml version="1.0" encoding="Shift_JIS"?><p>\x94\x4c</p>'), undefined, "猫"],
   ["html", '<meta charset="iso-8859-1">Käse', "utf-8", "Käse"],
+  ["html", '<meta charset="iso-8859-1">Käse', undefined, "Käse"],
   ["markdown", '`<meta charset="iso-8859-1">` Käse', undefined, '`<meta charset="iso-8859-1">` Käse'],
   ["text", latin1("5 \x80"), "windows-1252", "5 €"],
   ["text", Buffer.from("plain", "utf16le"), "utf-16le", "plain"],

@@ -1,3 +1,5 @@
+import { isAscii, isUtf8 } from "node:buffer";
+import { Readable } from "node:stream";
 import { Parser } from "htmlparser2";
 import { type Passage, type Reading, textOf } from "./reader.js";
 
@@ -16,10 +18,14 @@ const CELLS = tags("td th button img input label");
 const MAX_DEPTH = 10_000;
 
 export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading): AsyncGenerator<Passage> {
-  yield { place: {}, text: visibleText(textOf(bytes, reading, { isMarkup: true })) };
+  const blocks: Uint8Array[] = await Readable.from(bytes).toArray();
+  const page = Buffer.concat(blocks);
+  // The first release read every page as UTF-8, and its SDKs send a string so, whatever charset it still declares.
+  const isMarkup = isAscii(page) || !isUtf8(page);
+  yield { place: {}, text: visibleText(textOf(Readable.from(blocks), reading, { isMarkup })) };
 }
 
-/** This builds no tree, so its memory does not grow with the page. */
+/** This builds no tree, which would take many times the memory of the page. */
 export async function* visibleText(html: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
   const open = { all: 0, pre: 0, rt: 0, sup: 0 };
   /** The depth of the outermost open element that is hidden. */
