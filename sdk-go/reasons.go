@@ -190,12 +190,16 @@ const (
 	ReasonModelBadResponse = "MODEL_BAD_RESPONSE"
 	// Too many requests are waiting for the model server.
 	ReasonModelBusy = "MODEL_BUSY"
+	// The prompt does not fit the model's context window.
+	ReasonModelContextExceeded = "MODEL_CONTEXT_EXCEEDED"
 	// No chat model or embedding model is configured.
 	ReasonModelNotConfigured = "MODEL_NOT_CONFIGURED"
 	// The model server does not serve that model at that URL.
 	ReasonModelNotFound = "MODEL_NOT_FOUND"
 	// The model's answer does not fit the schema asked for.
 	ReasonModelOutputInvalid = "MODEL_OUTPUT_INVALID"
+	// The account at the model server is out of credit or quota.
+	ReasonModelQuotaExceeded = "MODEL_QUOTA_EXCEEDED"
 	// The model server is limiting the rate of requests.
 	ReasonModelRateLimited = "MODEL_RATE_LIMITED"
 	// The model server refused the request as wrong.

@@ -81,9 +81,9 @@ export class Reloader {
     checkPlugins(host, next, changed);
     const compiled = await compileRules(next.rules);
 
-    const embedding = config.llm.embedding;
+    const embedding = embeddingOf(config);
     config.adopt(next);
-    const embedderChanged = isDeepStrictEqual(embedding, config.llm.embedding)
+    const embedderChanged = isDeepStrictEqual(embedding, embeddingOf(config))
       ? undefined
       : vectors.followModel();
     this.#deps.rules.use(compiled);
@@ -106,4 +106,9 @@ export class Reloader {
 
 function identityOf({ tls }: Config): TlsIdentity | undefined {
   return tlsFor({ host: "localhost", port: 0 }, tls);
+}
+
+/** The settings that decide which vector a text gets. */
+function embeddingOf({ llm }: Config): unknown {
+  return [llm.embedding, llm.embeddingPrefixes];
 }

@@ -22,6 +22,13 @@ export interface Chat {
   readonly schemaJson?: string | undefined;
 }
 
+/** The finish reasons that explain an answer better than its violations do. */
+const EARLY_ENDS: ReadonlyMap<string, string> = new Map([
+  ["length", "it was cut off at the limit on tokens. Raise max_tokens"],
+  ["refusal", "the model refused"],
+  ["content_filter", "the server's content filter stopped it"],
+]);
+
 const checkFields = fieldChecker<Chat>({
   messages: { minItems: 1, items: { properties: { role: { enum: ["system", "user", "assistant"] } } } },
   temperature: range(0, 2),
@@ -52,6 +59,21 @@ export const READ_ANSWER_SCHEMA: Task<Schema, string> = {
   allowance: VALIDATE_SCHEMA.allowance,
   overLimit: notCompiled,
 };
+
+/**
+ * Some servers ignore `response_format`, and others enforce it without showing the model the schema. No message
+ * is added, since some models' templates refuse a system message, or two of one role in a row.
+ */
+export function withSchemaInPrompt(chat: Chat, schema: Schema): Chat {
+  const roles = chat.messages.map(({ role }) => role);
+  const index = roles[0] === "system" ? 0 : Math.max(0, roles.lastIndexOf("user"));
+  const request = `Answer with one JSON object, and nothing else. It must fit this JSON Schema:\n${schema.json}`;
+  const messages = chat.messages.map(({ role, content }, at) => ({
+    role,
+    content: at === index ? `${content}\n\n${request}` : content,
+  }));
+  return { ...chat, messages };
+}
 
 /** The request in the OpenAI wire format, as text, so that the schema's numbers stay exact. */
 export function chatBody(
@@ -84,13 +106,10 @@ export async function checkedJson(
   maxDepth: number,
   run: RunTask,
 ): Promise<string> {
-  const json = withoutFence(content.trim());
+  const json = jsonIn(content);
   const checked = await run(CHECK_JSON, { schema, json, maxDepth, fillDefaults: false });
   if (!Array.isArray(checked)) return json;
-  const cause =
-    finishReason === "length"
-      ? "it was cut off at the limit on tokens. Raise max_tokens"
-      : describeViolations(checked);
+  const cause = EARLY_ENDS.get(finishReason) ?? describeViolations(checked);
   throw brokerError(
     "MODEL_OUTPUT_INVALID",
     `The model's answer does not fit the schema: ${cause}. It answered "${quote(content)}"`,
@@ -98,7 +117,16 @@ export async function checkedJson(
   );
 }
 
-/** Where a server does not enforce the format, models put their JSON in a Markdown code block. */
-function withoutFence(text: string): string {
-  return /^```(?:json)?(.*)```$/is.exec(text)?.[1]?.trim() ?? text;
+/**
+ * Where a server does not enforce the format, models think aloud first, and put their JSON in a Markdown code
+ * block, often with a sentence around it.
+ */
+function jsonIn(content: string): string {
+  const text = content.replace(/^\s*<think>.*?<\/think>/s, "").trim();
+  const [open, close] = [text.indexOf("```"), text.lastIndexOf("```")];
+  if (text.startsWith("{") || close < open + 3) return text;
+  return text
+    .slice(open + 3, close)
+    .replace(/^json/i, "")
+    .trim();
 }

@@ -1,6 +1,7 @@
 import { messageOf, type TenonError } from "#sdk/errors";
 import type { ModelEndpoint } from "../base/config/llm.js";
 import { brokerError } from "../base/errors.js";
+import { valueAt } from "../base/json/values.js";
 import type { Reason } from "../base/reasons.js";
 
 const MAX_QUOTED_LENGTH = 300;
@@ -30,10 +31,37 @@ export function badResponse(endpoint: ModelEndpoint, fault: string): TenonError 
   return brokerError("MODEL_BAD_RESPONSE", `${serverOf(endpoint)} sent ${fault}`);
 }
 
+/** What a server's answer says of its failure. */
+export interface Complaint {
+  readonly said: string;
+  /** OpenAI answers 429 for this too, but waiting does not help. */
+  readonly isOutOfQuota: boolean;
+}
+
+/**
+ * Reads an error's body, parsed if it is JSON. OpenAI and llama.cpp send `{error: {message}}`, some versions of vLLM
+ * `{message}`, Ollama's own API `{error: "…"}`, and FastAPI `{detail}`. Any other shape is quoted whole.
+ */
+export function readComplaint(body: unknown): Complaint {
+  const first: unknown = Array.isArray(body) ? body[0] : body;
+  const paths = [["error", "message"], ["message"], ["detail"], ["error"]];
+  const words = paths.map((path) => valueAt(first, path)).find(Boolean) ?? body ?? "";
+  const error = valueAt(first, ["error"]) ?? first;
+  return {
+    said: typeof words === "string" ? words : JSON.stringify(words),
+    isOutOfQuota: ["type", "code"].some((key) => valueAt(error, [key]) === "insufficient_quota"),
+  };
+}
+
 /** The error for an HTTP status of failure. The API key must already be redacted from `said`. */
 export function refused(
   endpoint: ModelEndpoint,
-  { status, said, retryAfterMs }: { status: number; said: string; retryAfterMs: number | undefined },
+  {
+    status,
+    said,
+    isOutOfQuota,
+    retryAfterMs,
+  }: Complaint & { status: number; retryAfterMs: number | undefined },
 ): TenonError {
   const { keys } = endpoint;
   const failure = (reason: Reason, what: string, advice?: string): TenonError => {
@@ -43,6 +71,12 @@ export function refused(
     });
   };
   const wait = retryAfterMs ? `It asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s` : undefined;
+  if (status === 402 || (isOutOfQuota && status !== 401))
+    return failure(
+      "MODEL_QUOTA_EXCEEDED",
+      "says that the account is out of quota",
+      "Check its plan and billing",
+    );
   if (status === 429) return failure("MODEL_RATE_LIMITED", "is rate-limiting", wait);
   if (status >= 500 || status === 408) return failure("MODEL_SERVER_ERROR", "failed", wait);
   if (status === 401 || status === 403) {

@@ -2,9 +2,11 @@ import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
 import type { Limits } from "../base/config/limits.js";
-import type { LlmSettings, ModelEndpoint } from "../base/config/llm.js";
+import type { EmbeddingPrefixes, LlmSettings, ModelEndpoint } from "../base/config/llm.js";
 import { fieldChecker } from "../base/schemas/fields.js";
+import type { Schema } from "../base/schemas/schema.js";
 import type { WorkerPool } from "../base/workers/pool.js";
+import type { RunTask } from "../base/workers/task.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Store } from "../store/store.js";
 import {
@@ -16,7 +18,8 @@ import {
   readVectors,
   type Usage,
 } from "./answers.js";
-import { type Chat, chatBody, checkChat, checkedJson } from "./chat-request.js";
+import { type Chat, chatBody, checkChat, checkedJson, withSchemaInPrompt } from "./chat-request.js";
+import { checkFits, checkWasRead } from "./context-window.js";
 import { badResponse, notConfigured } from "./errors.js";
 import type { Send, Transport } from "./transport.js";
 import { listUsage, recordUsage } from "./usage.js";
@@ -62,6 +65,10 @@ export class Models {
     return this.#deps.settings.embedding?.model;
   }
 
+  get embeddingPrefixes(): EmbeddingPrefixes {
+    return this.#deps.settings.embeddingPrefixes;
+  }
+
   get concurrency(): number {
     return this.#deps.settings.concurrency;
   }
@@ -77,19 +84,22 @@ export class Models {
     { runsElsewhere }: { runsElsewhere: boolean },
   ): Promise<void> {
     if (!this.chatModel && !runsElsewhere) throw notConfigured("chat_model");
-    await checkChat(chat, this.#deps.workers.for(principal.id));
+    await this.#prepare(chat, this.#deps.workers.for(principal.id));
   }
 
-  async chat(caller: Caller, chat: Chat, signal: AbortSignal): Promise<ChatAnswer> {
-    const { settings, limits, workers } = this.#deps;
+  async chat(caller: Caller, asked: Chat, signal: AbortSignal): Promise<ChatAnswer> {
+    const { settings, limits, workers, log } = this.#deps;
     const endpoint = settings.chat;
     if (!endpoint) throw notConfigured("chat_model");
     const run = workers.for(caller.principal.id, signal);
-    const schema = await checkChat(chat, run);
+    const { chat, schema } = await this.#prepare(asked, run);
     const body = chatBody(chat, schema, endpoint.model, settings);
     const headers = { "content-type": "application/json" };
     const send: Send = (client, options) => client.post("/chat/completions", { ...options, body, headers });
     const answer = readChat(await this.#request(caller, endpoint, send, signal), endpoint);
+    const { promptTokens } = answer.usage;
+    if (!(await checkWasRead(chat, promptTokens, run)))
+      log.warn({ principal: caller.principal.id, promptTokens }, "model_dropped_earlier_messages");
     return schema
       ? { ...answer, content: await checkedJson(answer, schema, limits.maxJsonDepth, run) }
       : answer;
@@ -132,6 +142,14 @@ export class Models {
 
   async close(): Promise<void> {
     await (await this.#transport)?.close();
+  }
+
+  /** Gives the chat as it will be sent, and the schema of its answer. Throws if it cannot be sent. */
+  async #prepare(asked: Chat, run: RunTask): Promise<{ chat: Chat; schema: Schema | undefined }> {
+    const schema = await checkChat(asked, run);
+    const chat = schema ? withSchemaInPrompt(asked, schema) : asked;
+    await checkFits(chat, this.#deps.settings.contextTokens, run);
+    return { chat, schema };
   }
 
   /** Usage is recorded before the answer is checked, since the tokens are spent either way. */

@@ -11,7 +11,7 @@ import { valueAt } from "../base/json/values.js";
 import { unlessAborted, whenAborted } from "../base/waiting.js";
 import type { RunTask } from "../base/workers/task.js";
 import { PARSE_ANSWER } from "./answer-body.js";
-import { badResponse, quote, refused, rootCause, timedOut, unreachable } from "./errors.js";
+import { badResponse, quote, readComplaint, refused, rootCause, timedOut, unreachable } from "./errors.js";
 
 const RETRIED = ["MODEL_RATE_LIMITED", "MODEL_SERVER_ERROR", "MODEL_UNREACHABLE"] as const;
 const FIRST_BACKOFF_MS = 500;
@@ -117,9 +117,11 @@ async function exchange(
     const client = clientFor(endpoint, key, { dispatcher, timeoutMs });
     const text = await (await send(client, { signal: stop.signal }).asResponse()).text();
     const parsed = await run(PARSE_ANSWER, text);
-    if (parsed !== "not JSON")
-      return "body" in parsed ? parsed : { error: badResponse(endpoint, parsed.fault) };
-    return { error: badResponse(endpoint, `an answer that is not JSON: "${quote(redact(text))}"`) };
+    if (parsed === "not JSON")
+      return { error: badResponse(endpoint, `an answer that is not JSON: "${quote(redact(text))}"`) };
+    if ("fault" in parsed) return { error: badResponse(endpoint, parsed.fault) };
+    if (!isErrorBody(parsed.body)) return parsed;
+    return { error: badResponse(endpoint, `an error: "${quote(redact(readComplaint(parsed.body).said))}"`) };
   } catch (error) {
     signal.throwIfAborted();
     if (stop.signal.aborted) return { error: timedOut(endpoint, timeoutMs) };
@@ -128,13 +130,32 @@ async function exchange(
     }
     if (error instanceof APIError && error.status !== undefined) {
       const retryAfterMs = requestedWaitMs(error.headers);
-      const said = redact(error.message.replace(/^\d+ (status code \(no body\))?/, ""));
-      return { error: refused(endpoint, { status: error.status, said, retryAfterMs }), retryAfterMs };
+      const { said, isOutOfQuota } = readComplaint(error.error);
+      const refusal = { status: error.status, said: redact(said), isOutOfQuota, retryAfterMs };
+      return { error: refused(endpoint, refusal), retryAfterMs };
     }
     return { error: unreachable(endpoint, quote(redact(rootCause(error)))) };
   } finally {
     clearTimeout(timer);
     release();
+  }
+}
+
+/** A gateway that has already sent its headers reports a failure under the status 200. */
+function isErrorBody(body: unknown): boolean {
+  const has = (key: string): boolean => Boolean(valueAt(body, [key]));
+  return !has("choices") && !has("data") && ["error", "message", "detail"].some(has);
+}
+
+/** Keeps the whole body of a failure as its `error`, where the library would keep only the member of that name. */
+class Client extends OpenAI {
+  protected override makeStatusError(
+    status: number,
+    json: object | undefined,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    return new APIError(status, json ?? (text ? { message: text } : undefined), text, headers);
   }
 }
 
@@ -152,7 +173,7 @@ function clientFor(
   };
   const send = (url: string, init: RequestInit): unknown =>
     fetch(url, { ...init, headers, dispatcher, redirect: "manual" });
-  return new OpenAI({
+  return new Client({
     baseURL: baseUrl,
     apiKey: "replaced by the headers above",
     fetch: send as ClientOptions["fetch"],

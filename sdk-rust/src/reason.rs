@@ -188,12 +188,16 @@ pub const MODEL_ACCESS_DENIED: &str = "MODEL_ACCESS_DENIED";
 pub const MODEL_BAD_RESPONSE: &str = "MODEL_BAD_RESPONSE";
 /// Too many requests are waiting for the model server.
 pub const MODEL_BUSY: &str = "MODEL_BUSY";
+/// The prompt does not fit the model's context window.
+pub const MODEL_CONTEXT_EXCEEDED: &str = "MODEL_CONTEXT_EXCEEDED";
 /// No chat model or embedding model is configured.
 pub const MODEL_NOT_CONFIGURED: &str = "MODEL_NOT_CONFIGURED";
 /// The model server does not serve that model at that URL.
 pub const MODEL_NOT_FOUND: &str = "MODEL_NOT_FOUND";
 /// The model's answer does not fit the schema asked for.
 pub const MODEL_OUTPUT_INVALID: &str = "MODEL_OUTPUT_INVALID";
+/// The account at the model server is out of credit or quota.
+pub const MODEL_QUOTA_EXCEEDED: &str = "MODEL_QUOTA_EXCEEDED";
 /// The model server is limiting the rate of requests.
 pub const MODEL_RATE_LIMITED: &str = "MODEL_RATE_LIMITED";
 /// The model server refused the request as wrong.

@@ -188,12 +188,16 @@ export const Reason = {
   ModelBadResponse: "MODEL_BAD_RESPONSE",
   /** Too many requests are waiting for the model server. */
   ModelBusy: "MODEL_BUSY",
+  /** The prompt does not fit the model's context window. */
+  ModelContextExceeded: "MODEL_CONTEXT_EXCEEDED",
   /** No chat model or embedding model is configured. */
   ModelNotConfigured: "MODEL_NOT_CONFIGURED",
   /** The model server does not serve that model at that URL. */
   ModelNotFound: "MODEL_NOT_FOUND",
   /** The model's answer does not fit the schema asked for. */
   ModelOutputInvalid: "MODEL_OUTPUT_INVALID",
+  /** The account at the model server is out of credit or quota. */
+  ModelQuotaExceeded: "MODEL_QUOTA_EXCEEDED",
   /** The model server is limiting the rate of requests. */
   ModelRateLimited: "MODEL_RATE_LIMITED",
   /** The model server refused the request as wrong. */

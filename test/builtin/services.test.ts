@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { stringify } from "yaml";
 import { GraphService } from "#gen/graph";
 import { StackService } from "#gen/stacks";
 import { TestBroker } from "../support/broker.js";
@@ -142,4 +143,63 @@ test("ai.extract_json gives the checked object, with its numbers exact", async (
   expect((await broker.tools.callTool({ tool: "ai.extract_json", inputJson })).outputJson).toContain(
     '"data":{"n":9007199254740993}',
   );
+});
+
+test("ai.extract_json works on a model that takes no temperature and ignores response_format", async () => {
+  onTestFinished(() => model.reset());
+  model.respond = ({ kind, body }) => {
+    if (kind !== "chat") return undefined;
+    if ("temperature" in body)
+      return { status: 400, body: { error: { message: "Only the default (1) value is supported." } } };
+    return body.messages[0].content.includes('"required":["total"]') ? '{"total":3}' : '{"sum":3}';
+  };
+  const input = { text: "Three", schema: { required: ["total"] } };
+  expect((await call("ai.extract_json", input)).data).toEqual({ total: 3 });
+  await expect(call("ai.extract_json", { ...input, temperature: 0 })).rejects.toThrow("Only the default");
+});
+
+test.each([
+  [{ body: { choices: [{ message: { content: null, refusal: "I can't." } }] } }, /refused.*"I can't\."/],
+  [{ content: "Half of", finishReason: "content_filter" }, /content filter/],
+  [{ content: "", finishReason: "length" }, /cut off/],
+  [{ content: "Half of", finishReason: "length" }, /cut off.*"Half of"/],
+  [{ content: "<think>Hm</think>\n" }, /was empty/],
+])("text.summarize fails on the answer %j", async (reply, message) => {
+  model.reply(reply);
+  await expect(call("text.summarize", { text: "Long" })).rejects.toThrow(message);
+});
+
+describe("a text longer than the model's context", () => {
+  const marks = Array.from({ length: 40 }, (_, page) => `mark${page}`);
+  const text = marks.map((mark) => `${mark} ${"The tide came in again. ".repeat(60)}`).join("\n\n");
+  const configure = async (more) => {
+    broker.write({ "config.yaml": stringify({ llm: { ...model.config, ...more } }) });
+    await broker.admin.reloadConfig({});
+  };
+  beforeEach(() => {
+    model.contextTokens = 4096;
+    // Its summary is the marks in what it has read, which is the end of the text.
+    model.respond = ({ kind, body }) => {
+      const words = kind === "chat" ? body.messages[1].content.split(/\s+/).slice(-4096) : [];
+      return words.filter((word) => word.startsWith("mark")).join(" ") || "Nothing";
+    };
+    return async () => {
+      model.reset();
+      await configure({});
+    };
+  });
+
+  test("is reported, and with llm.context_tokens is summarized whole", async () => {
+    await expect(call("text.summarize", { text })).rejects.toThrow(/read only 4096 .*llm\.context_tokens/);
+    await configure({ context_tokens: 4096 });
+    expect((await call("text.summarize", { text })).summary).toBe(marks.join(" "));
+    await expect(call("ai.prompt", { prompt: text })).rejects.toThrow("llm.context_tokens is 4096");
+  });
+
+  test("costs a bounded number of requests", async () => {
+    await configure({ context_tokens: 256 });
+    await expect(call("text.summarize", { text: text.repeat(10) })).rejects.toThrow("more than 256 parts");
+    model.respond = undefined;
+    await expect(call("text.summarize", { text: text.slice(0, 2000) })).rejects.toThrow("no shorter");
+  });
 });

@@ -54,7 +54,11 @@ describe("a chat", () => {
 describe("with a schema", () => {
   const json = '{"id": 12345678901234567890}';
 
-  test.each([json, `\`\`\`json\r\n${json}\r\n\`\`\`\n`])("the content is exact JSON: %j", async (reply) => {
+  test.each([
+    json,
+    `\`\`\`json\r\n${json}\r\n\`\`\`\n`,
+    `<think>{}</think>\nHere:\n\`\`\`json\n${json}\n\`\`\`\nDone.`,
+  ])("the content is exact JSON: %j", async (reply) => {
     models.server.reply(reply);
     expect((await models.llm.chat(ask("x", { schemaJson }))).content).toBe(json);
     expect(models.server.requests[0].body.response_format.json_schema.schema).toEqual(JSON.parse(schemaJson));
@@ -64,6 +68,8 @@ describe("with a schema", () => {
     ['{"id":"one"}', "/id: must be integer"],
     ["Sure! Here it is", "Sure! Here it is"],
     ["[1]", "object"],
+    [{ body: { choices: [{ message: { content: null, refusal: "No." } }] } }, "the model refused"],
+    [{ content: "", finishReason: "content_filter" }, "content filter"],
     [{ content: '{"id":', finishReason: "length" }, "Raise max_tokens"],
   ])("the answer %j fails", async (reply, message) => {
     models.server.reply(reply);
@@ -72,6 +78,26 @@ describe("with a schema", () => {
       message: expect.stringContaining(message),
     });
   });
+});
+
+test("the schema is in the prompt too, and no message is added for it", async () => {
+  models.server.reply('{"id":1}');
+  await models.llm.chat(ask("x", { schemaJson }));
+  expect(models.server.requests[0].body.messages).toEqual([
+    { role: "user", content: expect.stringContaining(schemaJson) },
+  ]);
+});
+
+test("a server that cuts the last message fails the chat, and one that drops earlier turns is logged", async () => {
+  const long = "word ".repeat(9000);
+  models.server.contextTokens = 4096;
+  await expect(models.llm.chat(ask(long))).rejects.toMatchObject({
+    reason: "MODEL_CONTEXT_EXCEEDED",
+    message: expect.stringMatching(/read only 4096 tokens .* at least 9000.*llm\.context_tokens/),
+  });
+  const messages = [...ask(long).messages, { role: "assistant", content: "Yes" }, ...ask("And?").messages];
+  expect((await models.llm.chat({ messages })).content).toBe("echo: And?");
+  await expect.poll(() => JSON.stringify(models.broker.log)).toContain("model_dropped_earlier_messages");
 });
 
 describe("embeddings", () => {
@@ -126,6 +152,6 @@ test("tokens are counted by caller, also for a useless answer, and outlive the d
   await models.broker.start();
   const { stdout } = await models.broker.cli(["status"]);
   expect(stdout).toContain("test-chat for chat, test-embedding for embeddings");
-  expect(stdout).toMatch(/client:first +test-chat +3 +4 +7 +11\n/);
+  expect(stdout).toMatch(/client:first +test-chat +3 +19 +22 +41\n/);
   expect(stdout).toMatch(/client:second +test-embedding +1 +3 +0 +3\n/);
 });

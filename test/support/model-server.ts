@@ -36,7 +36,7 @@ interface ModelRequest {
   headers: IncomingHttpHeaders;
   body;
   /** Settles when it was answered, or the broker gave up. */
-  closed: Promise<unknown>;
+  closed: Promise<{ wasAnswered: boolean }>;
 }
 
 /** A unit vector that depends only on the text's words. */
@@ -61,7 +61,8 @@ export async function startModelServer({ dimensions = DIMENSIONS } = {}) {
     const kind = { "/v1/chat/completions": "chat", "/v1/embeddings": "embeddings" }[incoming.url];
     const body = await json(incoming).catch(() => undefined);
     if (!kind || !body) return response.writeHead(404).end("Not found");
-    const request = { kind, headers: incoming.headers, body, closed: once(response, "close") };
+    const closed = once(response, "close").then(() => ({ wasAnswered: response.writableEnded }));
+    const request = { kind, headers: incoming.headers, body, closed };
     requests.push(request);
     arrivals.emit("request");
     const reply = scripted[kind].shift() ?? (await model.respond?.(request)) ?? {};
@@ -72,7 +73,7 @@ export async function startModelServer({ dimensions = DIMENSIONS } = {}) {
     const { status = 200, headers } = script;
     const usual = () => {
       if (status !== 200) return { error: { message: `Scripted failure ${status}` } };
-      return kind === "chat" ? completion(body, script) : embeddings(body, dimensions);
+      return kind === "chat" ? completion(body, script, model.contextTokens) : embeddings(body, dimensions);
     };
     const answer = "body" in script ? script.body : usual();
     const text = typeof answer === "string" ? answer : JSON.stringify(answer);
@@ -89,6 +90,8 @@ export async function startModelServer({ dimensions = DIMENSIONS } = {}) {
     requests,
     /** Answers what is not scripted. If it gives nothing, a chat gets "echo: " and its last message. */
     respond: undefined as ((request: ModelRequest) => Reply | undefined | Promise<Reply>) | undefined,
+    /** Like Ollama, it reads no more of a prompt than this, and shows that only in `prompt_tokens`. */
+    contextTokens: Infinity,
     /** Scripts the next chats, one reply each. */
     reply: (...replies: Reply[]) => void scripted.chat.push(...replies),
     /** Scripts the next requests for embeddings. */
@@ -102,6 +105,7 @@ export async function startModelServer({ dimensions = DIMENSIONS } = {}) {
     reset() {
       for (const list of [requests, scripted.chat, scripted.embeddings]) list.length = 0;
       model.respond = undefined;
+      model.contextTokens = Infinity;
     },
     async close() {
       server.close().closeAllConnections();
@@ -111,9 +115,10 @@ export async function startModelServer({ dimensions = DIMENSIONS } = {}) {
   return model;
 }
 
-function completion({ model, messages }, script: Script) {
+function completion({ model, messages }, script: Script, contextTokens: number) {
   const { content = `echo: ${messages.at(-1).content}`, finishReason = "stop" } = script;
-  const [asked, answered] = [countWords(messages.map((message) => message.content)), countWords([content])];
+  const asked = Math.min(contextTokens, countWords(messages.map((message) => message.content)));
+  const answered = countWords([content]);
   return {
     object: "chat.completion",
     model,

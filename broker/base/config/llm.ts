@@ -6,7 +6,10 @@ export interface LlmSection {
   base_url: string;
   api_key?: SecretReference;
   chat_model?: string;
+  context_tokens?: number;
   embedding_model?: string;
+  embedding_query_prefix?: string;
+  embedding_document_prefix?: string;
   embedding_base_url?: string;
   embedding_api_key?: SecretReference;
   embedding_batch_size?: number;
@@ -28,7 +31,10 @@ export const LLM_SCHEMA = {
     base_url: { type: "string", format: "base-url" },
     api_key: SECRET_SCHEMA,
     chat_model: { type: "string", minLength: 1 },
+    context_tokens: { type: "integer", minimum: 256, maximum: 2 ** 31 - 1 },
     embedding_model: { type: "string", minLength: 1 },
+    embedding_query_prefix: { type: "string", maxLength: 1000 },
+    embedding_document_prefix: { type: "string", maxLength: 1000 },
     embedding_base_url: { type: "string", format: "base-url" },
     embedding_api_key: SECRET_SCHEMA,
     embedding_batch_size: { type: "integer", minimum: 1, maximum: 2048 },
@@ -48,9 +54,17 @@ export interface ModelEndpoint {
   readonly keys: { readonly model: string; readonly baseUrl: string; readonly apiKey: string };
 }
 
+/** What search puts before a text, for an embedding model that was trained to tell the two kinds apart. */
+export interface EmbeddingPrefixes {
+  readonly query: string;
+  readonly document: string;
+}
+
 export interface LlmSettings {
   readonly chat: ModelEndpoint | undefined;
   readonly embedding: ModelEndpoint | undefined;
+  readonly contextTokens: number | undefined;
+  readonly embeddingPrefixes: EmbeddingPrefixes;
   readonly embeddingBatchSize: number;
   readonly maxTokensField: MaxTokensField;
   readonly timeoutMs: number;
@@ -86,6 +100,11 @@ export function resolveLlm(
       isElsewhere ? "embedding_base_url" : "base_url",
       isElsewhere || section.embedding_api_key ? "embedding_api_key" : "api_key",
     ),
+    contextTokens: section.context_tokens,
+    embeddingPrefixes: {
+      query: section.embedding_query_prefix ?? "",
+      document: section.embedding_document_prefix ?? "",
+    },
     embeddingBatchSize: section.embedding_batch_size ?? 64,
     maxTokensField: section.max_tokens_field ?? "max_tokens",
     timeoutMs: durationMs(section.timeout ?? "2m"),

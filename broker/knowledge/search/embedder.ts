@@ -3,6 +3,7 @@ import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
 import { type EmbeddingStatus, EmbeddingStatusSchema } from "#gen/admin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import type { EmbeddingPrefixes } from "../../base/config/llm.js";
 import { hasReason } from "../../base/errors.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Models } from "../../models/models.js";
@@ -24,6 +25,7 @@ export interface EmbedderDeps {
   readonly store: Store;
   readonly models: Models;
   readonly model: string;
+  readonly prefixes: EmbeddingPrefixes;
   readonly spaces: Spaces;
   readonly corpora: readonly Corpus[];
   readonly log: Logger;
@@ -66,8 +68,8 @@ export class Embedder {
   }
 
   async status(): Promise<EmbeddingStatus> {
-    const { store, model } = this.#deps;
-    const space = await store.read((db) => currentSpace(db, model));
+    const { store, model, spaces } = this.#deps;
+    const space = await store.read((db) => currentSpace(db, spaces.model));
     const counts = await store.read((db) => countDocuments(db, space));
     const error = this.#error;
     return create(EmbeddingStatusSchema, { model, dimensions: space?.dimensions, ...counts, error });
@@ -117,12 +119,14 @@ export class Embedder {
 
   /** Returns how many documents it processed. */
   async #embedBatch(size: number): Promise<number> {
-    const { store, models, spaces, log } = this.#deps;
+    const { store, models, prefixes, spaces, log } = this.#deps;
     const current = await spaces.current();
     const batch = await store.read((db) => nextPending(db, current, size));
     if (batch.length === 0) return 0;
-    const embed: Embed = async (texts) =>
-      (await models.embed(undefined, texts, this.#stopping.signal)).vectors;
+    const embed: Embed = async (texts) => {
+      const prefixed = texts.map((text) => prefixes.document + text);
+      return (await models.embed(undefined, prefixed, this.#stopping.signal)).vectors;
+    };
     const texts = await this.#readTexts(batch);
     const results = await embedEach(embed, [...texts.values()]);
     const vectors = new Map<PendingDocument, number[]>();
@@ -200,7 +204,8 @@ async function attempt(embed: Embed, texts: readonly string[]): Promise<number[]
   try {
     return await embed(texts);
   } catch (error) {
-    if (!(error instanceof TenonError) || hasReason(error, "MODEL_RATE_LIMITED")) throw error;
+    if (!(error instanceof TenonError) || hasReason(error, "MODEL_RATE_LIMITED", "MODEL_QUOTA_EXCEEDED"))
+      throw error;
     await embed([PROBE]);
     return error;
   }

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { Code, messageOf, TenonError } from "#sdk/errors";
+import type { EmbeddingPrefixes } from "../../base/config/llm.js";
 import { rejectFields } from "../../base/schemas/fields.js";
 import { whenAborted, within } from "../../base/waiting.js";
 import { notConfigured } from "../../models/errors.js";
@@ -35,6 +36,7 @@ interface Deps {
   readonly store: Store;
   readonly models: Models;
   readonly model: string;
+  readonly prefixes: EmbeddingPrefixes;
   readonly spaces: Spaces;
   readonly log: Logger;
 }
@@ -52,16 +54,19 @@ async function refuse(): Promise<never> {
 export class ModelVectors implements QueryVectors {
   readonly #deps: Deps;
   #cooldownUntilMs = 0;
+  /** Cancels the request that a search has left running. */
+  #lateRequest: AbortController | undefined;
+  #isStopped = false;
 
   constructor(deps: Deps) {
     this.#deps = deps;
   }
 
   async embed(searcher: Searcher, text: string): Promise<PlacedVector> {
-    const { store, models, spaces } = this.#deps;
+    const { store, models, prefixes, spaces } = this.#deps;
     await store.read((db) => store.vectorIndex.check(db));
     const { signal = new AbortController().signal } = searcher;
-    const [values = []] = (await models.embed(searcher, [truncate(text)], signal)).vectors;
+    const [values = []] = (await models.embed(searcher, [prefixes.query + truncate(text)], signal)).vectors;
     this.#cooldownUntilMs = 0;
     return { space: await spaces.idFor(values.length), values };
   }
@@ -71,9 +76,12 @@ export class ModelVectors implements QueryVectors {
     const asking = new AbortController();
     const release = searcher.signal && whenAborted(searcher.signal, () => asking.abort());
     try {
-      const vector = await within(QUERY_TIMEOUT_MS, this.embed({ ...searcher, signal: asking.signal }, text));
-      if (!vector) this.#startCooldown(`The model gave no vector within ${QUERY_TIMEOUT_MS} ms`);
-      return vector;
+      const request = this.embed({ ...searcher, signal: asking.signal }, text);
+      const vector = await within(QUERY_TIMEOUT_MS, request);
+      if (vector) return vector;
+      this.#startCooldown(`The model gave no vector within ${QUERY_TIMEOUT_MS} ms`);
+      this.#leaveRunning(request, asking);
+      return undefined;
     } catch (error) {
       searcher.signal?.throwIfAborted();
       // One caller's query, such as one that is too long, says nothing of the server.
@@ -82,7 +90,6 @@ export class ModelVectors implements QueryVectors {
       return undefined;
     } finally {
       release?.();
-      asking.abort();
     }
   }
 
@@ -96,6 +103,28 @@ export class ModelVectors implements QueryVectors {
       });
     }
     return { space: space.id, values };
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#lateRequest?.abort();
+  }
+
+  /**
+   * Ollama stops loading a model when the client that asked for it leaves, so a model that loads slowly would never
+   * be ready. One request is enough for that, and more would take the slots of a server that hangs.
+   */
+  #leaveRunning(request: Promise<unknown>, asking: AbortController): void {
+    if (this.#lateRequest || this.#isStopped) {
+      asking.abort();
+      return;
+    }
+    this.#lateRequest = asking;
+    void request
+      .catch((error) => this.#deps.log.debug({ error: messageOf(error) }, "late_query_vector_failed"))
+      .finally(() => {
+        this.#lateRequest = undefined;
+      });
   }
 
   #startCooldown(error: string): void {

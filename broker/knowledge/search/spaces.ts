@@ -20,8 +20,15 @@ export class Spaces {
     this.#replaceableId = replaceableId;
   }
 
-  static async open(store: Store, model: string): Promise<Spaces> {
-    return new Spaces(store, model, (await store.read(lastSpace))?.id ?? 0);
+  /** Another prefix gives a document another vector, so it counts as another model. */
+  static async open(store: Store, model: string, documentPrefix = ""): Promise<Spaces> {
+    const name = documentPrefix ? `${model} with the prefix ${JSON.stringify(documentPrefix)}` : model;
+    return new Spaces(store, name, (await store.read(lastSpace))?.id ?? 0);
+  }
+
+  /** The model as its spaces name it. */
+  get model(): string {
+    return this.#model;
   }
 
   /** The space in use, if it is this model's. Throws if another broker's model has taken over. */

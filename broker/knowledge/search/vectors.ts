@@ -4,12 +4,12 @@ import { Embedder, type EmbedderDeps } from "./embedder.js";
 import { ModelVectors, type QueryVectors, type Searcher, WITHOUT_MODEL } from "./query-vectors.js";
 import { Spaces } from "./spaces.js";
 
-type VectorsDeps = Omit<EmbedderDeps, "model" | "spaces">;
+type VectorsDeps = Omit<EmbedderDeps, "model" | "prefixes" | "spaces">;
 
 /** The vectors of queries and of items, from whichever embedding model is configured. */
 export class Vectors implements QueryVectors {
   readonly #deps: VectorsDeps;
-  #queries = WITHOUT_MODEL;
+  #queries: ModelVectors | undefined;
   #embedder: Embedder | undefined;
 
   constructor(deps: VectorsDeps) {
@@ -22,7 +22,13 @@ export class Vectors implements QueryVectors {
     const { store, models } = this.#deps;
     const model = models.embeddingModel;
     if (!model) return;
-    const deps = { ...this.#deps, model, spaces: await Spaces.open(store, model) };
+    const prefixes = models.embeddingPrefixes;
+    const deps = {
+      ...this.#deps,
+      model,
+      prefixes,
+      spaces: await Spaces.open(store, model, prefixes.document),
+    };
     this.#queries = new ModelVectors(deps);
     this.#embedder = new Embedder(deps);
   }
@@ -30,7 +36,8 @@ export class Vectors implements QueryVectors {
   /** Stop it before the models and the store. */
   async stop(): Promise<void> {
     const embedder = this.#embedder;
-    [this.#queries, this.#embedder] = [WITHOUT_MODEL, undefined];
+    this.#queries?.stop();
+    [this.#queries, this.#embedder] = [undefined, undefined];
     await embedder?.stop();
   }
 
@@ -39,14 +46,14 @@ export class Vectors implements QueryVectors {
   }
 
   embed(searcher: Searcher, text: string): Promise<PlacedVector> {
-    return this.#queries.embed(searcher, text);
+    return (this.#queries ?? WITHOUT_MODEL).embed(searcher, text);
   }
 
   tryEmbed(searcher: Searcher, text: string): Promise<PlacedVector | undefined> {
-    return this.#queries.tryEmbed(searcher, text);
+    return (this.#queries ?? WITHOUT_MODEL).tryEmbed(searcher, text);
   }
 
   place(values: readonly number[]): Promise<PlacedVector | undefined> {
-    return this.#queries.place(values);
+    return (this.#queries ?? WITHOUT_MODEL).place(values);
   }
 }

@@ -37,7 +37,7 @@ test("a server that hangs holds up no write or search, and a crash loses no work
   await notes("my cat");
   await model.received(4);
   expect(await recall("cat")).toEqual(["my cat"]);
-  await (await model.received(5)).closed;
+  await model.received(5);
   expect((await search("cat")).mode).toBe("keyword");
   expect(model.requests).toHaveLength(5);
   expect(await status()).toMatchObject({ embedded: 130, waiting: 1, dimensions: 64 });
@@ -46,6 +46,40 @@ test("a server that hangs holds up no write or search, and a crash loses no work
   await settled();
   expect(sent()).toEqual(["my cat"]);
   expect(await find("kitten", BEST)).toEqual(["my cat"]);
+});
+
+test("a search goes on without a model that is loading, and lets the load finish", async () => {
+  const { model, notes, settled, search } = await start();
+  await notes("my cat");
+  await settled();
+  // Ollama gives up a load when the client that began it leaves.
+  const loaded = deferred<void>();
+  model.respond = () => ({ after: loaded.promise });
+  expect(await search("cat")).toMatchObject({ mode: "keyword", hits: [{ content: "my cat" }] });
+  const request = await model.received(2);
+  // This round trip gives the server time to notice a connection that the first search has closed.
+  expect((await search("cat")).mode).toBe("keyword");
+  loaded.resolve();
+  expect(await request.closed).toEqual({ wasAnswered: true });
+  await expect.poll(() => search("kitten")).toMatchObject({ mode: "hybrid", hits: [{ content: "my cat" }] });
+});
+
+test("prefixes go before queries and documents, and a new one for documents embeds them again", async () => {
+  const { model, llm, broker, sent, notes, settled, find, status } = await start();
+  const reload = async (more) => {
+    broker.write({ "config.yaml": stringify({ llm: { ...llm, ...more } }) });
+    model.reset();
+    await broker.admin.reloadConfig({});
+    await settled();
+    expect(await find("kitten", BEST)).toEqual(["my cat"]);
+  };
+  await notes("my cat");
+  await settled();
+  await reload({ embedding_query_prefix: "search_query: " });
+  expect(sent()).toEqual(["search_query: kitten"]);
+  await reload({ embedding_query_prefix: "search_query: ", embedding_document_prefix: "search_document: " });
+  expect(sent()).toEqual(["search_document: my cat", "search_query: kitten"]);
+  expect(await status()).toMatchObject({ model: "test-embedding", embedded: 1 });
 });
 
 test("an outage skips nothing, and one bad text stops nothing", async () => {

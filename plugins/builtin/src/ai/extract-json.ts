@@ -18,17 +18,18 @@ export const extractJson = tool({
       text: text("The text to read"),
       schema: { type: "object", description: "The JSON Schema of the object to give" },
       instructions: text("More about what to extract"),
+      temperature: { type: "number", minimum: 0, maximum: 2 },
     },
     ["text", "schema"],
   ),
   output: record({ data: { type: "object" }, model: TEXT, usage: USAGE }),
-  async run({ text, instructions = "" }, context) {
+  async run({ text, instructions = "", temperature }, context) {
     const answer = await modelsOf(context, "chat_model").chat(
       [
         { role: "system", content: `${TASK} ${instructions}`.trim() },
         { role: "user", content: text },
       ],
-      { schema: rawJson(membersOf(context.inputJson).get("schema") ?? "{}"), temperature: 0 },
+      { schema: rawJson(membersOf(context.inputJson).get("schema") ?? "{}"), temperature },
     );
     return resultOf({
       data: answer.content,

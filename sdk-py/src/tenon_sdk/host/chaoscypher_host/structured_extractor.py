@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from tenon_sdk import Code, Reason, TenonError
-from tenon_sdk.jsontext import stringify
 from tenon_sdk.services.link import Awaited
 from tenon_sdk.services.llm import ChatMessage, Llm
 
@@ -41,9 +40,7 @@ class StructuredExtractor:
             temperature = getattr(self._defaults, "extraction_temperature", None)
         if max_tokens is None:
             max_tokens = getattr(self._defaults, "extraction_max_tokens", None)
-        # Some servers hold a model to the schema without showing it the descriptions in it.
-        form = f"Answer with a JSON object of this schema: {stringify(json_schema)}"
-        system = _paragraphs(system_prompt or DEFAULT_SYSTEM_PROMPT, form)
+        system = system_prompt or DEFAULT_SYSTEM_PROMPT
 
         fault = ""
         for attempt in range(1, retries + 2):

@@ -285,6 +285,9 @@ public final class Reason {
   /** Too many requests are waiting for the model server. */
   public static final String MODEL_BUSY = "MODEL_BUSY";
 
+  /** The prompt does not fit the model's context window. */
+  public static final String MODEL_CONTEXT_EXCEEDED = "MODEL_CONTEXT_EXCEEDED";
+
   /** No chat model or embedding model is configured. */
   public static final String MODEL_NOT_CONFIGURED = "MODEL_NOT_CONFIGURED";
 
@@ -293,6 +296,9 @@ public final class Reason {
 
   /** The model's answer does not fit the schema asked for. */
   public static final String MODEL_OUTPUT_INVALID = "MODEL_OUTPUT_INVALID";
+
+  /** The account at the model server is out of credit or quota. */
+  public static final String MODEL_QUOTA_EXCEEDED = "MODEL_QUOTA_EXCEEDED";
 
   /** The model server is limiting the rate of requests. */
   public static final String MODEL_RATE_LIMITED = "MODEL_RATE_LIMITED";
