@@ -2,6 +2,7 @@ import ms from "ms";
 import semver from "semver";
 import { isPermission, isToolPattern, NAME_PATTERN, NAME_RULE, PERMISSION_NAMES } from "../names.js";
 import { didYouMean } from "../nearest.js";
+import { withHost } from "./database-url.js";
 
 /** setTimeout fires at once when given more. */
 const MAX_DURATION_MS = 2 ** 31 - 1;
@@ -18,7 +19,7 @@ export function durationMs(text: string): number {
 export function databaseUrlFault(text: string): string | undefined {
   // A bare /, ? or # in a password would make the rest of it pass for a name, which messages show.
   const isCutShort = /^[^/]*\/\/[^/?#@]*(\/[^?]*|[?#][^=]*)@/.test(text);
-  if (/^postgres(ql)?:\/\//.test(text) && URL.canParse(text) && !isCutShort) return undefined;
+  if (/^postgres(ql)?:\/\//.test(text) && URL.canParse(withHost(text)) && !isCutShort) return undefined;
   return "must be a URL such as postgres://tenon@localhost:5432/tenon, with any odd character of a password percent-encoded";
 }
 

@@ -7,6 +7,7 @@ import { tryLock } from "../lock.js";
 import { connect } from "../postgres/connect.js";
 import { databaseError } from "../postgres/errors.js";
 import { toArray } from "../postgres/pgvector-index.js";
+import { negotiateTls } from "../postgres/tls.js";
 import { fillCollection } from "../postgres/tsvector-index.js";
 import { isPostgresUrl, nameOf } from "../postgres/url.js";
 import { insertRows } from "../rows.js";
@@ -57,8 +58,8 @@ export async function copyHome(
 
 /** Copies a SQLite file that nothing writes to into a PostgreSQL database with no data, in one transaction. */
 async function copyToPostgres(file: string, url: string, onProgress: OnProgress): Promise<Copied[]> {
+  const target = connect(await negotiateTls(url), 1);
   const source = new SqliteSource(file);
-  const target = connect(url, 1);
   try {
     await source.checkVersion();
     return await target.transaction((db) => copyAll(source, db, nameOf(url), onProgress), {

@@ -9,6 +9,7 @@ import { postgresDialect } from "./dialect.js";
 import { databaseError } from "./errors.js";
 import { PostgresNotices } from "./notices.js";
 import { pgvectorIndex } from "./pgvector-index.js";
+import { negotiateTls } from "./tls.js";
 import { tsvectorIndex } from "./tsvector-index.js";
 import { nameOf } from "./url.js";
 
@@ -18,9 +19,10 @@ const SNAPSHOTS = 4;
 export const WRITE_LOCK = 0x74_65_6e_6f_6e;
 
 export async function openPostgres(
-  url: string,
+  givenUrl: string,
   onOutage: (outage: TenonError | undefined) => void,
 ): Promise<Engine> {
+  const url = await negotiateTls(givenUrl);
   const name = nameOf(url);
   const availability = new Availability();
   availability.changes.add(onOutage);

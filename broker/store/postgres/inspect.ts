@@ -1,8 +1,10 @@
+import type { Knex } from "knex";
 import { type Finding, fault, ok, warning } from "../../base/finding.js";
 import { describePending, pendingMigrations } from "../migrate.js";
 import { connect } from "./connect.js";
-import { databaseError } from "./errors.js";
+import { databaseError, tlsRemedy } from "./errors.js";
 import { NO_PGVECTOR } from "./pgvector-index.js";
+import { negotiateTls } from "./tls.js";
 import { nameOf } from "./url.js";
 
 interface Facts {
@@ -33,8 +35,9 @@ const REMEDIES: Readonly<Record<string, string>> = {
 
 export async function inspectPostgres(url: string): Promise<Finding[]> {
   const name = nameOf(url);
-  const db = connect(url, 1);
+  let db: Knex | undefined;
   try {
+    db = connect(await negotiateTls(url), 1);
     const { version, encoding, readOnly, mayCreateTables, vectors }: Facts = (await db.raw(FACTS)).rows[0];
     const pending = await pendingMigrations(db, name);
     return [
@@ -48,10 +51,12 @@ export async function inspectPostgres(url: string): Promise<Finding[]> {
       !vectors && warning("database", NO_PGVECTOR, "That takes a superuser, and no restart of Tenon"),
     ].filter((finding) => finding !== false);
   } catch (thrown) {
-    const { reason, message } = databaseError(thrown, name);
+    const { reason, message, cause } = databaseError(thrown, name);
+    const forTls = tlsRemedy(cause);
+    if (forTls) return [fault("database", message.replace(`. ${forTls}`, ""), forTls)];
     const remedy = REMEDIES[reason] ?? "Check the URL's role, password and database, and the role's rights";
     return [fault("database", message, remedy)];
   } finally {
-    await db.destroy();
+    await db?.destroy();
   }
 }

@@ -12,8 +12,24 @@ export const NO_PGVECTOR =
 export const pgvectorIndex: VectorIndex = { check, put, nearest };
 
 async function check(db: Knex): Promise<void> {
-  if (await db("pg_extension").where({ extname: "vector" }).first("oid")) return;
-  throw brokerError("VECTORS_UNAVAILABLE", NO_PGVECTOR);
+  await schemaOfExtension(db);
+}
+
+/** Gives the name quoted for SQL. Hosted servers keep extensions in a schema that need not be on the search path. */
+async function schemaOfExtension(db: Knex): Promise<string> {
+  const { rows } = await db.raw(
+    `select extnamespace::regnamespace::text as schema, quote_ident(current_user) as role,
+       has_schema_privilege(extnamespace, 'usage') as "isUsable"
+     from pg_extension where extname = 'vector'`,
+  );
+  if (rows.length === 0) throw brokerError("VECTORS_UNAVAILABLE", NO_PGVECTOR);
+  const [{ schema, role, isUsable }] = rows;
+  // knex would take a bare question mark for a parameter.
+  if (isUsable) return schema.replaceAll("?", "\\?");
+  throw brokerError(
+    "VECTORS_UNAVAILABLE",
+    `The role may not use the schema that holds pgvector, so only keyword search works. Run "grant usage on schema ${schema} to ${role}"`,
+  );
 }
 
 async function put(db: Knex, vectors: readonly DocumentVector[]): Promise<void> {
@@ -27,10 +43,11 @@ async function put(db: Knex, vectors: readonly DocumentVector[]): Promise<void> 
 }
 
 async function nearest(db: Knex, collection: Collection, query: VectorQuery): Promise<TextHit[]> {
-  await check(db);
+  const schema = await schemaOfExtension(db);
+  const distance = `embedding::${schema}.vector operator(${schema}.<=>) ?::real[]::${schema}.vector`;
   const { space, values } = query.vector;
   const hits: TextHit[] = await selectHits(db, query)
-    .select(db.raw("1 - (embedding::vector <=> ?::real[]::vector) as relevance", [toArray(values)]))
+    .select(db.raw(`1 - (${distance}) as relevance`, [toArray(values)]))
     .from("search_documents")
     .join("search_vectors", "document_id", "id")
     .where({ ...collection, vector_space: space })

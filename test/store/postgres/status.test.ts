@@ -77,6 +77,18 @@ test("once it is created, vectors find with no restart", async () => {
   expect(await tenon.find("feline", { mode: "vector", limit: 1 })).toEqual(["my cat sleeps"]);
 });
 
+test("it is found in a schema off the search path, once the role may use that", async () => {
+  await asSuperuser(`create schema "Ext.s?"; alter extension vector set schema "Ext.s?"`);
+  const grant = 'grant usage on schema "Ext.s?" to plain';
+  expect((await broker.admin.getStatus({})).warnings).toEqual([expect.stringContaining(grant)]);
+  await asSuperuser(grant);
+  expect(await tenon.find("feline", { mode: "vector", limit: 1 })).toEqual(["my cat sleeps"]);
+  expect(await tenon.search("feline", { limit: 1 })).toMatchObject({
+    mode: "hybrid",
+    hits: [{ content: "my cat sleeps" }],
+  });
+});
+
 test("the password is in no log, file or plugin", async () => {
   const [{ statusJson }] = (await broker.admin.getStatus({})).plugins;
   expect(statusJson).toContain("PATH");
