@@ -5,11 +5,13 @@ import (
 	"io"
 	"iter"
 	"math"
+	"strings"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 )
 
@@ -51,12 +53,18 @@ func dial(options ConnectOptions) (*connection, error) {
 	}
 	// The broker is near, and one that has restarted should be found at once.
 	retry := backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}
-	conn, err := grpc.NewClient(target,
+	dialOptions := []grpc.DialOption{
 		grpc.WithTransportCredentials(transport),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 20 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReceiveBytes)),
 		grpc.WithDisableRetry(),
-	)
+	}
+	if !strings.HasPrefix(target, "unix:") {
+		// A broker whose machine is gone closes no connection, so only an unanswered ping ends a wait for it.
+		pings := keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 20 * time.Second}
+		dialOptions = append(dialOptions, grpc.WithKeepaliveParams(pings))
+	}
+	conn, err := grpc.NewClient(target, dialOptions...)
 	if err != nil {
 		return nil, Errorf(InvalidArgument, "Cannot use the address %q: %w", options.Address, err)
 	}

@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{self, Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
@@ -216,7 +217,14 @@ fn endpoint(address: &str) -> Result<Endpoint, Error> {
         _ if address.contains('/') => return Err(refuse("give unix:///PATH or HOST:PORT")),
         _ => format!("http://{address}"),
     };
-    Endpoint::from_shared(uri).map_err(|error| refuse(&error.to_string()))
+    let endpoint = Endpoint::from_shared(uri).map_err(|error| refuse(&error.to_string()))?;
+    if address.starts_with("unix:") {
+        return Ok(endpoint);
+    }
+    // A broker whose machine is gone closes no connection, so only a ping can end a wait for it.
+    Ok(endpoint
+        .http2_keep_alive_interval(Duration::from_secs(10))
+        .keep_alive_timeout(Duration::from_secs(20)))
 }
 
 /// The home folder, spelled as the daemon spells it, since a digest of the text may name its sockets.

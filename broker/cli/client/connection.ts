@@ -66,7 +66,8 @@ export async function withDaemon<Result>(
   try {
     return await use(daemon);
   } catch (error) {
-    throw explainTransportFailure(error, address);
+    const { proxyVariableFor } = await import("#sdk/wire/target");
+    throw explainTransportFailure(error, address, address && proxyVariableFor(address));
   } finally {
     daemon.close();
   }
@@ -86,23 +87,30 @@ export function connectionOf(command: Command): Connection {
 const UNREACHABLE = /ECONNREFUSED|ETIMEDOUT|E\w+UNREACH|EADDRNOTAVAIL|Name resolution failed|Failed to parse/;
 
 /** The broker gives each of its own errors a reason, so UNAVAILABLE without one comes from the transport. */
-function explainTransportFailure(error: unknown, address: string | undefined): unknown {
+function explainTransportFailure(
+  error: unknown,
+  address: string | undefined,
+  proxyVariable: string | undefined,
+): unknown {
   if (!(error instanceof TenonError) || error.code !== Code.Unavailable || error.reason) return error;
   if (!/No connection established|Name resolution failed|Failed to parse/.test(error.message)) {
     const message = `The connection to the daemon was lost (${error.message}). What was asked may have been done.`;
     return brokerError("CONNECTION_LOST", message, { cause: error });
   }
   const cause = /\bE[A-Z]{4,}\b/.exec(error.message)?.[0] ?? error.message;
+  const ofProxy = proxyVariable
+    ? ` The connection goes through the proxy in ${proxyVariable}, unless no_proxy names the daemon's host.`
+    : "";
   if (address && !address.startsWith("unix:") && !UNREACHABLE.test(error.message)) {
     const hint = address.startsWith("tls://")
       ? "Check that it serves TLS, that --tls-ca signed its certificate for that name, and whether it wants --tls-cert and --tls-key."
       : "If it serves TLS, the address is tls://HOST:PORT.";
-    const message = `The handshake with ${address} failed (${error.message}). ${hint}`;
+    const message = `The handshake with ${address} failed (${error.message}).${ofProxy} ${hint}`;
     return brokerError("HANDSHAKE_FAILED", message, { cause: error });
   }
   const message =
     !address && (cause === "ENOENT" || cause === "ECONNREFUSED")
       ? `No daemon is running in ${currentHome().root}. Start one with \`tenon start\`.`
-      : `No daemon answers at ${address || operatorAddress(currentHome())} (${cause}). Check the address, or start one there with \`tenon start\`.`;
+      : `No daemon answers at ${address || operatorAddress(currentHome())} (${cause}).${ofProxy} Check the address, or start one there with \`tenon start\`.`;
   return brokerError("NO_DAEMON", message, { cause: error });
 }

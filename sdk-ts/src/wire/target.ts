@@ -23,6 +23,23 @@ interface Target {
   readonly options: ChannelOptions;
 }
 
+/** A gRPC target or a tls:// address on this machine, which a proxy would take for its own. */
+const LOOPBACK =
+  /^(tls:\/\/|dns:(\/\/[^/]*\/)?|ipv[46]:\/*)?(localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[([0:]+1?|::ffff:127(\.\d+){3})\])(:\d+)?$/i;
+
+/** A broker whose machine is gone closes no connection, so only an unanswered ping ends a wait for it. */
+const KEEP_ALIVE = { "grpc.keepalive_time_ms": 10_000, "grpc.keepalive_timeout_ms": 20_000 };
+
+/** The variable that names the proxy to this address, unless no_proxy exempts it. grpc-js reads them in this order. */
+export function proxyVariableFor(address: string): string | undefined {
+  if (address.startsWith("unix:") || LOOPBACK.test(address)) return undefined;
+  return ["grpc_proxy", "https_proxy", "http_proxy"].find((name) => process.env[name]);
+}
+
+function tcpOptions(address: string): ChannelOptions {
+  return { ...KEEP_ALIVE, "grpc.enable_http_proxy": LOOPBACK.test(address) ? 0 : 1 };
+}
+
 export function targetOf(address: string, given: TlsFiles = {}): Target {
   const isSocket = address.startsWith("unix:");
   // The variables are for remote daemons, and must not keep a program from the local one.
@@ -37,7 +54,9 @@ export function targetOf(address: string, given: TlsFiles = {}): Target {
     throw invalidTls(`TLS files are set, but ${address} would not be encrypted: use tls://HOST:PORT`);
   }
   // A path is not a valid authority, and a proxy cannot reach one.
-  const options = isSocket ? { "grpc.default_authority": "localhost", "grpc.enable_http_proxy": 0 } : {};
+  const options = isSocket
+    ? { "grpc.default_authority": "localhost", "grpc.enable_http_proxy": 0 }
+    : tcpOptions(address);
   return { target: address, credentials: credentials.createInsecure(), options };
 }
 
@@ -66,7 +85,10 @@ function secureTarget(address: string, files: TlsFiles): Target {
     }),
     // grpc-js would send an IP address as the server's name, which TLS forbids and Node warns of. It
     // has no way to send none, so this is a name that nobody has. The check above still goes by the address.
-    options: isIP(host) ? { "grpc.ssl_target_name_override": "ip.invalid" } : {},
+    options: {
+      ...tcpOptions(address),
+      ...(isIP(host) ? { "grpc.ssl_target_name_override": "ip.invalid" } : {}),
+    },
   };
 }
 

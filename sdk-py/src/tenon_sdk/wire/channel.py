@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -11,6 +12,22 @@ from tenon_sdk.wire.tls import TlsFiles, target_of
 
 MAX_RECEIVE_BYTES = 2**31 - 1
 MAX_UINT32 = 2**32 - 1
+
+# A gRPC target on this machine, which a proxy would take for its own.
+_LOOPBACK = re.compile(
+    r"(dns:(//[^/]*/)?|ipv[46]:/*)?"
+    r"(localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[([0:]+1?|::ffff:127(\.\d+){3})\])(:\d+)?",
+    re.IGNORECASE,
+)
+# A broker whose machine is gone closes no connection, so only an unanswered ping ends a wait for it.
+_KEEP_ALIVE = {
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    # Newer versions of gRPC time a ping by this instead.
+    "grpc.http2.ping_timeout_ms": 20_000,
+    # By default, the pings stop after two in a wait that sends nothing.
+    "grpc.http2.max_pings_without_data": 0,
+}
 
 Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response", bound=Message)
@@ -130,6 +147,10 @@ class Channel:
         if self._address.startswith("unix:"):
             # A path is not a valid authority, and a proxy cannot reach one.
             options |= {"grpc.default_authority": "localhost", "grpc.enable_http_proxy": 0}
+        else:
+            options.update(_KEEP_ALIVE)
+        if _LOOPBACK.fullmatch(self._address):
+            options["grpc.enable_http_proxy"] = 0
         if self._credentials:
             return grpc.secure_channel(self._address, self._credentials, list(options.items()))
         return grpc.insecure_channel(self._address, list(options.items()))

@@ -22,6 +22,7 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 
 /**
@@ -118,14 +119,21 @@ public final class ConnectOptions {
           .overrideAuthority("localhost");
     }
     if (!target.startsWith(TLS)) {
-      return NettyChannelBuilder.forTarget(target, credentials);
+      return overTcp(target, credentials);
     }
     String endpoint = target.substring(TLS.length());
     if (!HOST_AND_PORT.matcher(endpoint).matches()) {
       throw new TenonException(Status.Code.INVALID_ARGUMENT, target + " is not tls://HOST:PORT")
           .withReason(Reason.INVALID_ADDRESS);
     }
-    return NettyChannelBuilder.forTarget(endpoint, credentials);
+    return overTcp(endpoint, credentials);
+  }
+
+  /** A broker whose machine is gone closes no connection, so only a ping can end a wait for it. */
+  private static NettyChannelBuilder overTcp(String target, ChannelCredentials credentials) {
+    return NettyChannelBuilder.forTarget(target, credentials)
+        .keepAliveTime(10, TimeUnit.SECONDS)
+        .keepAliveTimeout(20, TimeUnit.SECONDS);
   }
 
   private ChannelCredentials credentials(String target) {
