@@ -15,7 +15,16 @@ const SETTINGS = new RegExp(
     "ca-certificates|crypto-policies|python3.*|java.*|perl",
   ].join("|")})$`,
 );
-const CERTIFICATES = ["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs"];
+/**
+ * Where Debian, Alpine, Red Hat and SUSE keep the trusted authorities and OpenSSL's settings. Their parent folders
+ * also hold private keys.
+ */
+const CERTIFICATES = [
+  ...below("etc/ssl", ["certs", "cert.pem", "ca-bundle.pem", "openssl.cnf"]),
+  ...below("etc/pki/tls", ["certs", "cert.pem", "openssl.cnf", "openssl.d", "fips_local.cnf"]),
+  ...below("etc/pki", ["ca-trust", "java/cacerts", "trust"]),
+  "var/lib/ca-certificates",
+];
 const CERTIFICATE_SETTING =
   /^(SSL_CERT_(FILE|DIR)|.*_CA_(CERTS|BUNDLE)|GIT_SSL_CAINFO|.*_SSL_ROOTS_FILE_PATH)$/;
 const TENON = [
@@ -48,9 +57,14 @@ export function systemPaths(): string[] {
   const settings = readdirSync("/etc").filter((name) => SETTINGS.test(name));
   return [
     ...SYSTEM,
-    ...below("/etc", [...settings, ...CERTIFICATES]),
+    ...below("/etc", settings),
+    ...certificatePaths("/"),
     ...pathsInEnvironment(CERTIFICATE_SETTING),
   ];
+}
+
+export function certificatePaths(root: string): string[] {
+  return below(root, CERTIFICATES);
 }
 
 /** Tenon's hosts and libraries, and the toolchains on the PATH, unless those are in the plugin's own `code`. */
