@@ -232,3 +232,27 @@ describe("secrets", () => {
     );
   });
 });
+
+describe("merge keys", () => {
+  const read = (text) => new YamlFile("f.yaml", text).values({});
+
+  it("bring in the keys that a mapping lacks, from the first source that has each", () => {
+    const text = 'a: &a {x: 1, y: {z: 1}}\nb: &b {<<: *a, w: 2}\nc: {x: 3, <<: [{w: 4}, *b], "<<": 5}';
+    expect(read(text).c).toEqual({ x: 3, y: { z: 1 }, w: 4, "<<": 5 });
+  });
+
+  it("are refused with their line if they name no mapping, or multiply without end", () => {
+    expect(() => read("a: &a 1\nb:\n  <<: *a")).toThrow("f.yaml:3: << takes a mapping");
+    expect(() => read("a: &a\n  <<: *a")).toThrow("f.yaml:2: *a contains itself");
+    const levels = Array.from({ length: 40 }, (_, n) => `k${n + 1}: &k${n + 1} {<<: [*k${n}, *k${n}]}`);
+    expect(() => read(["k0: &k0 {}", ...levels].join("\n"))).toThrow("Excessive alias count");
+  });
+
+  it("lose nothing to an edit of a merged key", () => {
+    const config = load("plugins:\n  a: &a {config: {x: 1, y: 2}}\n  b:\n    <<: *a\n");
+    config.setPluginConfig("b", "x", undefined);
+    config.setPluginConfig("b", "z", "3");
+    const configs = ["a", "b"].map((name) => Config.load(home).plugin(name).configJson);
+    expect(configs).toEqual(['{"x":1,"y":2}', '{"y":2,"z":3}']);
+  });
+});

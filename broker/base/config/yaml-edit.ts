@@ -1,14 +1,29 @@
 import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { type Document, isAlias, isMap, isNode, type Node, Pair, Scalar, visit, YAMLMap } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  Pair,
+  Scalar,
+  visit,
+  YAMLMap,
+} from "yaml";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../errors.js";
-import { findPair, YamlFile } from "./yaml-file.js";
+import { findPair, isMerge, YamlFile } from "./yaml-file.js";
 
 /** The file with a JSON value put at `path`, or with that key and any section that it empties deleted. */
 export function withValue(file: YamlFile, path: readonly string[], valueJson: string | undefined): YamlFile {
   const document = file.document.clone();
-  if (sharesNodes(document.contents, path)) expandAliases(document);
+  if (sharesNodes(document.contents, path)) {
+    expandAliases(document);
+    visit(document, { Map: (_, map) => expandMerge(map) });
+  }
   const root = asMap(document.contents);
   document.contents = root;
   if (valueJson === undefined) remove(root, path);
@@ -91,10 +106,11 @@ function nodeOf(json: string): Node {
   return document.contents ?? new Scalar(null);
 }
 
-/** Whether an edit at the path would, through an anchor, also change another place. */
+/** Whether an edit at the path would, through an anchor, also change another place, or miss a merged key. */
 function sharesNodes(node: unknown, [key, ...rest]: readonly string[]): boolean {
   if (!isNode(node)) return false;
   if (key !== undefined) {
+    if (isMap(node) && node.items.some(isMerge)) return true;
     return isShared(node) || (isMap(node) && sharesNodes(findPair(node, key)?.value, rest));
   }
   let shared = false;
@@ -119,6 +135,20 @@ function expandAliases(document: Document): void {
       return withCommentsOf(alias, copy);
     },
   });
+}
+
+/** Writes out the keys that `<<` brings in. The aliases must have been expanded. */
+function expandMerge(map: YAMLMap): void {
+  const merge = map.items.find(isMerge);
+  if (!merge) return;
+  let index = map.items.indexOf(merge);
+  map.items.splice(index, 1);
+  for (const source of (isSeq(merge.value) ? merge.value.items : [merge.value]).filter(isMap)) {
+    expandMerge(source);
+    for (const pair of source.items) {
+      if (isScalar(pair.key) && !findPair(map, pair.key.source ?? "")) map.items.splice(index++, 0, pair);
+    }
+  }
 }
 
 function onlyComments(document: Document, root: YAMLMap): string {

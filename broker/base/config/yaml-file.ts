@@ -1,5 +1,6 @@
 import {
   type Document,
+  isAlias,
   isMap,
   isNode,
   isScalar,
@@ -8,6 +9,7 @@ import {
   type Node,
   type Pair,
   parseDocument,
+  Schema,
   type Tags,
   visit,
   type YAMLError,
@@ -21,6 +23,10 @@ import { valuesOf } from "./yaml-values.js";
 
 const MAX_PROBLEMS = 10;
 const STEPS_PER_CHARACTER = 30;
+/** Under the library's own `merge` option, the key "<<" would be written back without its quotes, as a merge key. */
+const MERGE_TAGS = new Schema({ schema: "core", merge: true }).tags
+  .filter(({ tag }) => tag.endsWith(":merge"))
+  .map((tag) => ({ ...tag, identify: (value: unknown) => typeof value === "symbol" }));
 
 /** A well-formed YAML file that knows the line of everything in it. */
 export class YamlFile {
@@ -40,11 +46,12 @@ export class YamlFile {
       lineCounter: this.#lines,
       prettyErrors: false,
       intAsBigInt: true,
-      uniqueKeys: (a, b) => isScalar(a) && isScalar(b) && a.source === b.source,
+      uniqueKeys: (a, b) =>
+        isScalar(a) && isScalar(b) && a.source === b.source && isMergeKey(a) === isMergeKey(b),
       schema: "core",
       resolveKnownTags: false,
       logLevel: "error",
-      customTags: keepSpelling,
+      customTags: (tags) => [...keepSpelling(tags), ...MERGE_TAGS],
     });
     const [fault] = [...this.document.errors, ...this.document.warnings];
     if (fault) throw this.#errorAtOffset(fault.pos[0], this.#explain(fault));
@@ -91,8 +98,6 @@ export class YamlFile {
     visit(this.document, {
       Pair: (_, { key }) => {
         if (!isScalar(key)) refuse(key, "a key must be text; quote a value that begins with {{");
-        else if (key.type === "PLAIN" && key.source === "<<")
-          refuse(key, "merge keys (<<) are not supported");
       },
       Alias: (_, alias, ancestors) => {
         // An alias is looked for in the whole document, and may stand for most of it.
@@ -100,6 +105,20 @@ export class YamlFile {
         const target = alias.resolve(this.document);
         if (!target) refuse(alias, `*${alias.source} names no anchor; quote a value that begins with *`);
         else if (ancestors.includes(target)) refuse(alias, `*${alias.source} contains itself`);
+      },
+    });
+    // This comes second, when every alias is known to have a target.
+    const resolved = (node: unknown): unknown => {
+      if (!isAlias(node)) return node;
+      spend(this.text.length * STEPS_PER_CHARACTER);
+      return node.resolve(this.document);
+    };
+    visit(this.document, {
+      Pair: (_, pair) => {
+        if (!isMerge(pair)) return;
+        const source = resolved(pair.value);
+        if (!(isSeq(source) ? source.items.map(resolved) : [source]).every(isMap))
+          refuse(pair.key, "<< takes a mapping or a list of mappings, as in <<: *base");
       },
     });
   }
@@ -128,6 +147,15 @@ export class YamlFile {
 /** Keys are compared as they were typed, so that 007 is not 7. */
 export function findPair(map: YAMLMap, key: string): Pair | undefined {
   return map.items.find((pair) => isScalar(pair.key) && (pair.key.source ?? pair.key.value) === key);
+}
+
+/** Whether it is `<<: *base`. In quotes, `<<` is a key like any other. */
+export function isMerge({ key }: Pair): boolean {
+  return isMergeKey(key);
+}
+
+function isMergeKey(key: unknown): boolean {
+  return isScalar(key) && key.type === "PLAIN" && key.source === "<<";
 }
 
 function startOf(node: unknown): number | undefined {

@@ -18,8 +18,8 @@ const BYTES_PER_CHARACTER: ReadonlyMap<string, number> = new Map([
   ["split", 16],
   ["json", 32],
 ]);
-/** These match regular expressions on V8's engine, or parse, so their operands' size says little. */
-const UNPREDICTABLE = new Set(["matches", "duration", "json"]);
+/** These parse, so their operands' size says little. */
+const UNPREDICTABLE = new Set(["duration", "json"]);
 /** At worst, these compare each place of one text with all of another. */
 const SEARCHES = new Set(["contains", "indexOf", "lastIndexOf", "split"]);
 const COMPARISONS = new Set(["==", "!=", "in"]);

@@ -80,6 +80,21 @@ export function numberEdits(root: ASTNode, source: string): Edit[] {
   });
 }
 
+/** Puts a suffix on the name in each call of these functions. */
+export function renamingEdits(
+  root: ASTNode,
+  source: string,
+  names: ReadonlySet<string>,
+  suffix: string,
+): Edit[] {
+  return nodesOf(root).flatMap((node): Edit[] => {
+    if ((node.op !== "call" && node.op !== "rcall") || !names.has(node.args[0])) return [];
+    const name = node.args[0];
+    const start = source.indexOf(name, node.op === "rcall" ? node.args[1].end : node.start);
+    return [{ start, end: start + name.length, text: name + suffix }];
+  });
+}
+
 /** An edit inside another is dropped. */
 export function applyEdits(source: string, edits: readonly Edit[]): string {
   let result = "";

@@ -4,6 +4,7 @@ import { messageOf } from "#sdk/errors";
 import { badExpression } from "../errors.js";
 import { isWithin } from "../paths.js";
 import { requireThread, spend } from "../step-budget.js";
+import { REPLACED, registerFunctions, SUFFIX } from "./cel-functions.js";
 import { runMetered } from "./cel-metering.js";
 import {
   applyEdits,
@@ -12,6 +13,7 @@ import {
   pathOf,
   pathsIn,
   type Requirement,
+  renamingEdits,
   requirementOf,
 } from "./cel-syntax.js";
 import { follow, leadsNowhere, type Scope } from "./scope.js";
@@ -59,7 +61,7 @@ function environment(...variables: string[]): Environment {
     cel.registerOperator(`int ${operator} double: double`, mixed);
     cel.registerOperator(`double ${operator} int: double`, mixed);
   }
-  return cel.registerOperator("double % double", (a: number, b: number) => a % b);
+  return registerFunctions(cel).registerOperator("double % double", (a: number, b: number) => a % b);
 }
 
 /** A checked CEL expression over a run's JSON values. */
@@ -76,12 +78,13 @@ export class Expression {
     this.source = source.trim();
     this.#cel = ENVIRONMENTS[place];
     try {
-      const edits = numberEdits(this.#parse(this.source).ast, this.source);
+      const { ast } = this.#parse(this.source);
+      const edits = [...numberEdits(ast, this.source), ...renamingEdits(ast, this.source, REPLACED, SUFFIX)];
       this.#program = this.#parse(applyEdits(this.source, edits));
       const { error } = this.#program.check();
       if (error) throw error;
     } catch (error) {
-      const summary = summaryOf(error);
+      const summary = summaryOf(error).replaceAll(SUFFIX, "");
       throw new Error(`${this.source}: ${summary}${hintFor(summary, place)}`);
     }
     const { ast } = this.#program;
@@ -104,7 +107,7 @@ export class Expression {
       const node = error instanceof EvaluationError ? error.node : undefined;
       const isMissing = node && /^No such key/.test(summaryOf(error));
       const cause = isMissing ? `${node.input.slice(node.start, node.end)} is missing` : summaryOf(error);
-      throw badExpression(`${this.source}: ${cause}`);
+      throw badExpression(`${this.source}: ${cause.replaceAll(SUFFIX, "")}`);
     }
   }
 

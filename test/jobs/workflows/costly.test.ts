@@ -24,6 +24,10 @@ test.each([
   ["inputs.list.all(a, inputs.list.all(b, inputs.list.all(c, true)))", false],
   ["inputs.list.exists(a, inputs.list.exists(b, inputs.list.exists(c, inputs.missing)))", false],
   ["inputs.text.matches('a')", false],
+  ["size(inputs.text.replace('b', 'c'))", true],
+  ["size(inputs.text.replace('b', inputs.text))", false],
+  ["size(inputs.list.map(n, inputs.text.reverse()))", false],
+  ["'1'.json()", false],
   ["size(inputs.list.map(n, inputs.text).join(inputs.text + inputs.text))", false],
   [doubled("'ab'", "a + a", 25, "size(a)"), false],
   [doubled("[1]", "[a, a]", 30), false],
@@ -46,6 +50,11 @@ test.each([
   [doubled("'ab'", "a + a", 27, "a.contains('c')"), "EXPRESSION_FAILED", "limits.max_worker_heap_bytes"],
   [
     doubled("'ab'", "a + a", 15, "inputs.rows.map(r, a).join().contains('c')"),
+    "EXPRESSION_FAILED",
+    "limits.max_worker_heap_bytes",
+  ],
+  [
+    doubled("'ab'", "a + a", 14, "a.replace('a', a).contains('c')"),
     "EXPRESSION_FAILED",
     "limits.max_worker_heap_bytes",
   ],

@@ -37,6 +37,22 @@ test.each([
   ["steps.skipped.a[inputs.one] == null && !has(steps.skipped.a)", "true"],
   ["[steps.failed.a.b, steps.failed.error]", '[null,"no"]'],
   ["[steps.each[0].n, steps.each[1].n, steps.each[1].error]", '[1,null,"no"]'],
+  ["string(timestamp('2026-03-01T08:15:00+01:00'))", '"2026-03-01T07:15:00Z"'],
+  ["string(timestamp('2026-03-01T08:15:00.120456+00:00') + duration('10s'))", '"2026-03-01T08:15:10.12Z"'],
+  ["int((timestamp(timestamp(86400))))", "86400"],
+  ["[duration('1h'), duration('-1.5s'), duration('0s')].map(d, string(d))", '["3600s","-1.5s","0s"]'],
+  ["['Alpha'.matches('(?i)^a'), 'Alpha'.matches('^a'), matches('a', 'a')]", "[true,false,true]"],
+  [
+    String.raw`['é'.matches(r'^\pL$'), 'a'.matches('^[[:alpha:]]$'), 'a'.matches(r'\Aa\z')]`,
+    "[true,true,true]",
+  ],
+  ["['matches', 'b'].filter(matches, (matches).matches('^(?!b)'))", '["matches"]'],
+  ["steps.skipped.a == null && 'a'.matches('(?i)A')", "true"],
+  ["'a-b-c'.replace('-', '$&')", '"a$&b$&c"'],
+  ["[0, 1, 9, -1].map(n, 'a-b-c'.replace('-', '_', n))", '["a-b-c","a_b-c","a_b_c","a_b_c"]'],
+  ["['a😀'.replace('', '.'), 'ab'.replace('', '.', 2)]", '[".a.😀.",".a.b"]'],
+  ["['😀b'.charAt(1), 'a'.charAt(1), 'a😀'.reverse()]", '["b","","😀a"]'],
+  [`'[{"id": 9007199254740993, "constructor": 1}]'.json()[0].id`, "9007199254740993"],
 ])("{{ %s }} is %s", (expression, json) => {
   expect(render(`{{ ${expression} }}`)).toBe(json);
 });
@@ -54,6 +70,10 @@ test.each([
   ["inputs.price.usd + 1", "inputs.price.usd is missing"],
   ["steps.fine.n", "steps.fine.n is missing"],
   ["1 / 0", "JSON cannot hold Infinity"],
+  ["'a'.matches('(')", "Invalid regular expression: ("],
+  ["inputs.one.matches('a')", "int.matches(string)"],
+  ["'a'.charAt(2)", "out of range"],
+  ["inputs.text.json()", "not JSON"],
 ])("{{ %s }} fails", (expression, message) => {
   expect(() => render(`{{ ${expression} }}`)).toThrow(message);
 });
