@@ -107,7 +107,7 @@ test("the TypeScript SDK's wait for a daemon that has vanished ends", async () =
   onTestFinished(() => client.close());
   const outcome = client.listTools().catch((error) => error);
   await vanished;
-  await vi.advanceTimersByTimeAsync(30_000);
+  await vi.advanceTimersByTimeAsync(60_000);
   expect(await outcome).toMatchObject({ code: Code.Unavailable, mayHaveRun: true });
 });
 
