@@ -9,7 +9,7 @@ import type { Chat } from "./chat-request.js";
 interface TokenEstimate {
   /** Few tokenizers make fewer tokens of the text. */
   readonly low: number;
-  /** Few make more. */
+  /** Prose seldom makes more. */
   readonly high: number;
 }
 
