@@ -1393,7 +1393,7 @@ func (x *McpServer) GetSecretsFrom() *McpSecretSource {
 	return nil
 }
 
-// One server in a desktop client's JSON file.
+// One server in a desktop client's file.
 type McpSecretSource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An absolute path on the daemon's machine.

@@ -776,7 +776,7 @@ export const McpServerSchema: GenMessage<McpServer> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 13);
 
 /**
- * One server in a desktop client's JSON file.
+ * One server in a desktop client's file.
  *
  * @generated from message tenon.v1.McpSecretSource
  */
