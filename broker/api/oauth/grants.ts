@@ -17,6 +17,8 @@ import { isHttpUrl } from "../../base/mounts/mcp-section.js";
 
 /** All that it takes to get the next token. */
 export interface Grant {
+  /** Tells a new login from a renewal. */
+  readonly id: string;
   /** The tokens are for this server, and go to no other. */
   readonly serverUrl: string;
   /** Absent for a client that uses its own credentials. */
@@ -66,6 +68,7 @@ export async function authorize(
   const options = { serverUrl, scope: draft.scope, fetchFn };
   if ((await auth(provider, { ...challenge, ...options })) === "AUTHORIZED") return draft;
   if (!isHttpUrl(url)) throw new Error("its authorization endpoint is not a web page");
+  let exchange: Promise<unknown> | undefined;
   return {
     url,
     async finish(callbackUrl) {
@@ -76,7 +79,9 @@ export async function authorize(
       const authorizationCode = query.get("code");
       if (!authorizationCode)
         throw new Error(query.get("error_description") ?? query.get("error") ?? "no code");
-      await auth(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined });
+      // A browser may ask twice, and a code that is used twice may cost its tokens.
+      exchange ??= auth(provider, { ...options, authorizationCode, iss: query.get("iss") ?? undefined });
+      await exchange;
       return draft;
     },
   };

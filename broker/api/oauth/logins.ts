@@ -1,16 +1,20 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BeginLoginRequest } from "#gen/mounts";
 import { messageOf, TenonError } from "#sdk/errors";
 import { brokerError, invalidRequest } from "../../base/errors.js";
 import { LOGIN_SECRET, mountIn } from "../../base/mounts/mcp-section.js";
 import type { Catalog } from "../../plugins/catalog.js";
+import type { PluginHost } from "../../plugins/host.js";
 import type { Plugin } from "../../plugins/plugin.js";
 import type { Secrets } from "../../policy/secrets/secrets.js";
+import { storeLater } from "../../store/mirror.js";
 import type { Store } from "../../store/store.js";
 import type { Authorization, Grant } from "./grants.js";
 
 export interface LoginDeps {
   readonly catalog: Catalog;
+  readonly host: PluginHost;
   readonly secrets: Secrets;
   readonly store: Store;
 }
@@ -29,9 +33,12 @@ export class Logins {
   readonly #deps: LoginDeps;
   readonly #unfinished = new Map<string, Authorization>();
   readonly #renewals = new Map<string, Promise<Grant | undefined>>();
+  /** By plugin, the login that it was last started for. */
+  readonly #tried = new Map<string, string>();
 
   constructor(deps: LoginDeps) {
     this.#deps = deps;
+    deps.secrets.changes.add((name) => this.#startIfFailed(name));
   }
 
   /** Gives the URL for a person to open, or "" if the login is complete. */
@@ -45,7 +52,13 @@ export class Logins {
     if (!clientId && clientSecret) throw invalidRequest("A client's secret needs the client's id");
     if (!redirectUrl && !clientSecret) throw invalidRequest("Client credentials are an id and a secret");
     const client = clientId ? { client_id: clientId, client_secret: clientSecret || undefined } : undefined;
-    const grant = { serverUrl, client, redirectUrl: redirectUrl || undefined, scope: scope || undefined };
+    const grant = {
+      id: randomUUID(),
+      serverUrl,
+      client,
+      redirectUrl: redirectUrl || undefined,
+      scope: scope || undefined,
+    };
     const hint = clientId ? "" : ". If it registers no clients itself, give yours with --client-id";
     const outcome = await (await grants()).authorize(grant, headers).catch(failingAs(name, hint));
     if ("finish" in outcome) {
@@ -74,16 +87,37 @@ export class Logins {
       const advice = `Run "tenon plugin login ${name}", or mount it with a token in a --header`;
       throw brokerError("LOGIN_REQUIRED", `It wants a login. ${advice}`);
     }
-    if (isDue(grant, rejected)) {
+    if (canRenew(grant) && isDue(grant, rejected)) {
       const isStillGood = grant.tokens?.access_token !== rejected && Date.now() < expiryOf(grant);
       const present = grant;
       grant = await this.#renewOnce(name, rejected).catch((error: unknown) => {
         if (isStillGood) return present;
-        throw brokerError("LOGIN_FAILED", `The login to ${name} could not be renewed: ${explain(error)}`);
+        throw brokerError(
+          "LOGIN_FAILED",
+          `The login to ${name} could not be renewed: ${explain(error)}. If that lasts, run "tenon plugin login ${name}"`,
+        );
       });
     }
-    if (grant?.serverUrl === serverUrl && grant.tokens) return grant.tokens.access_token;
+    const token = grant?.serverUrl === serverUrl && grant.tokens?.access_token;
+    if (grant && token && (canRenew(grant) || !isDue(grant, rejected))) {
+      this.#deps.catalog.find(name)?.setup.secrets.maskForNow(token);
+      return token;
+    }
     throw brokerError("LOGIN_REQUIRED", `The login to ${name} has lapsed. Run "tenon plugin login ${name}"`);
+  }
+
+  /** A new login at any broker is what a mount may have failed for. If it fails again, its state says why. */
+  #startIfFailed(name: string): void {
+    const { catalog, host } = this.#deps;
+    if (catalog.find(name)?.supervisor.state.name !== "failed") return;
+    try {
+      const id = this.#kept(name)?.id;
+      if (id === undefined || this.#tried.get(name) === id) return;
+      this.#tried.set(name, id);
+      host.load(name, { progress() {} }).catch(() => {});
+    } catch {
+      // It cannot be decrypted, which status tells of.
+    }
   }
 
   /** A refresh token may be good for one use, and a second may cost the whole login. */
@@ -95,10 +129,7 @@ export class Logins {
         const grant = this.#kept(name);
         if (!grant || !isDue(grant, rejected)) return grant;
         const renewed = await (await grants()).renew(grant);
-        // The old tokens are spent, so if the database is away this broker has to remember the new ones.
-        await this.#keep(name, renewed).catch(() =>
-          this.#deps.secrets.give(name, LOGIN_SECRET, JSON.stringify(renewed)),
-        );
+        await this.#keepRenewed(name, renewed);
         return renewed;
       }).finally(() => this.#renewals.delete(name));
     this.#renewals.set(name, renewal);
@@ -112,6 +143,18 @@ export class Logins {
       if (release) return work().finally(release);
     }
     throw brokerError("LOGIN_FAILED", `Another broker is still changing the login to ${name}`);
+  }
+
+  /** The old tokens are spent, so while the database is away this broker has to remember the new ones. */
+  async #keepRenewed(name: string, grant: Grant): Promise<void> {
+    const { secrets } = this.#deps;
+    await this.#keep(name, grant).catch((error: unknown) => {
+      const json = JSON.stringify(grant);
+      secrets.give(name, LOGIN_SECRET, json);
+      storeLater(`Renewed the login to ${name}`, error, async () => {
+        if (secrets.get(name, LOGIN_SECRET) === json) await this.#keep(name, grant);
+      });
+    });
   }
 
   #kept(name: string): Grant | undefined {
@@ -140,13 +183,16 @@ function serverOf(plugin: Plugin): { url: string; headers: Record<string, string
   return { url: fill(url), headers: Object.fromEntries(filled) };
 }
 
+function canRenew({ tokens, redirectUrl }: Grant): boolean {
+  return !redirectUrl || tokens?.refresh_token !== undefined;
+}
+
 function isDue(grant: Grant, rejected: string | undefined): boolean {
-  const { tokens, redirectUrl, issuedAtMs = 0 } = grant;
+  const { tokens, issuedAtMs = 0 } = grant;
   if (!tokens) return false;
   if (tokens.access_token === rejected) return true;
   const expiryMs = expiryOf(grant);
-  const canRenew = !redirectUrl || tokens.refresh_token !== undefined;
-  return Date.now() >= expiryMs - (canRenew ? Math.min(MARGIN_MS, (expiryMs - issuedAtMs) / 2) : 0);
+  return Date.now() >= expiryMs - (canRenew(grant) ? Math.min(MARGIN_MS, (expiryMs - issuedAtMs) / 2) : 0);
 }
 
 function expiryOf({ tokens, issuedAtMs = 0 }: Grant): number {

@@ -81,7 +81,9 @@ async function logIn(daemon: Channel, name: string, options: LoginOptions): Prom
       };
       listener.on("request", ({ url = "" }, response) => {
         response.setHeader("content-type", "text/plain; charset=utf-8");
-        void finish(origin + url, (text) => once(response.end(text), "close"));
+        // The browser may leave before there is an answer.
+        const closed = once(response, "close").catch(() => {});
+        void finish(origin + url, (text) => response.end(text) && closed);
       });
       pasted = createInterface({ input: process.stdin, terminal: false });
       pasted.on("line", (line) => line.trim() && finish(line.trim(), note));

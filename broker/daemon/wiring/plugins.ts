@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { ServiceKind } from "#gen/tools";
-import { LOGIN_SECRET } from "../../base/mounts/mcp-section.js";
 import { Catalog } from "../../plugins/catalog.js";
 import { PluginHost } from "../../plugins/host.js";
 import { Installer } from "../../plugins/installer.js";
@@ -88,13 +87,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   stacks.onChange(() => {
     for (const plugin of catalog.all()) plugin.sendContext();
   });
-  secrets.changes.add((owner) => {
-    const plugin = catalog.find(owner);
-    plugin?.sendContext();
-    // A login at any broker is what a mount may have failed for. If it fails again, its state says why.
-    if (plugin?.supervisor.state.name === "failed" && secrets.has(owner, LOGIN_SECRET))
-      host.load(owner, { progress() {} }).catch(() => {});
-  });
+  secrets.changes.add((owner) => catalog.find(owner)?.sendContext());
   pins.changes.add(() => {
     for (const plugin of catalog.all()) plugin.registrations.applyPins();
   });

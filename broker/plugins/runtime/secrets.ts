@@ -5,9 +5,12 @@ import { brokerError } from "../../base/errors.js";
 import { encodingsOf, maskSecrets, redactJson } from "../../base/json/masking.js";
 import { secretsIn } from "../../base/mounts/client-entry.js";
 
+const MAX_MASKED_TOKENS = 4;
+
 /** Gathers one plugin's secrets, and masks them in what it says. */
 export class PluginSecrets {
   readonly #known = new Set<string>();
+  #tokens: string[] = [];
   /** Every encoding of every secret that the plugin has had, longest first. */
   #masked: string[] = [];
 
@@ -49,7 +52,20 @@ export class PluginSecrets {
   mask(value: string): void {
     if (this.#known.has(value)) return;
     this.#known.add(value);
-    this.#masked = [...new Set([...this.#masked, ...encodingsOf(value)])].sort((a, b) => b.length - a.length);
+    this.#add(value);
+  }
+
+  /** For an access token, of which a plugin may get a new one every few minutes. Only the latest few are masked. */
+  maskForNow(token: string): void {
+    if (this.#tokens.includes(token)) return;
+    this.#tokens = [token, ...this.#tokens].slice(0, MAX_MASKED_TOKENS);
+    this.#masked = [];
+    this.#add(...this.#known, ...this.#tokens);
+  }
+
+  #add(...values: string[]): void {
+    const encodings = values.flatMap((value) => encodingsOf(value));
+    this.#masked = [...new Set([...this.#masked, ...encodings])].sort((a, b) => b.length - a.length);
   }
 }
 

@@ -10,9 +10,9 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { TenonError } from "tenon-sdk";
 import { causeOf, statusOf } from "./failures.js";
+import { StdioTransport } from "./stdio.js";
 import type { LocalTarget, RemoteTarget, Target } from "./target.js";
 import { lenient } from "./transport.js";
 
@@ -20,8 +20,6 @@ export const VERSION = "0.1.0";
 /** The longest that a timer takes. The broker's deadlines are the ones that count. */
 export const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
-/** Well above the broker's limit on a payload, so that a large result costs its call and not the server. */
-const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
 /** How a server of the older HTTP+SSE transport answers a POST to its stream's URL. */
 const NOT_STREAMABLE = [400, 404, 405];
 /** What a server would answer to any way of connecting. */
@@ -69,13 +67,12 @@ export function connect(target: Target, { fetch, onListChanged, onElicit }: Hook
 
 async function connectLocal(target: LocalTarget, open: Open): Promise<Client> {
   const { cwd } = target;
-  const [command, ...args] = target.command;
+  const [command] = target.command;
   if (!existsSync(cwd)) throw new Error(`its folder ${cwd} does not exist`);
   const env = { ...ownEnvironment(), ...target.env };
-  const transport = (): Transport =>
-    new StdioClientTransport({ command, args, cwd, env, maxBufferSize: MAX_MESSAGE_BYTES });
+  const transport = (): Transport => new StdioTransport({ ...target, env });
   try {
-    // Asking for the revision first would start every server twice, and hang on those that ignore the question.
+    // Asking for the revision first would hang on the servers that ignore the question.
     return await open(transport(), "legacy");
   } catch (error) {
     if (error instanceof ProtocolError) return open(transport(), "auto");

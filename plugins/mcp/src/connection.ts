@@ -12,12 +12,12 @@ import {
   StreamableHTTPClientTransport,
   type Tool,
 } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Code, type Health, type PluginContext, TenonError, type ToolContext } from "tenon-sdk";
 import { connect, LISTS, NO_TIMEOUT } from "./connect.js";
 import { causeOf, explain, statusOf } from "./failures.js";
 import { fetchFor } from "./fetch.js";
 import { askCaller, Questions } from "./questions.js";
+import { StdioTransport } from "./stdio.js";
 import type { Target } from "./target.js";
 import { asSent, type JsonObject } from "./transport.js";
 
@@ -122,7 +122,7 @@ export class Connection {
     const details = {
       server: client?.getServerVersion(),
       revision: client?.getNegotiatedProtocolVersion(),
-      pid: client?.transport instanceof StdioClientTransport ? client.transport.pid : undefined,
+      pid: client?.transport instanceof StdioTransport ? client.transport.pid : undefined,
     };
     return { healthy: message === undefined, message, details };
   }

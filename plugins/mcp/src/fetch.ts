@@ -1,6 +1,7 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { Code, type PluginContext, TenonError } from "tenon-sdk";
 import { mountsOf } from "./broker.js";
+import { mended } from "./envelopes.js";
 import type { RemoteTarget } from "./target.js";
 
 /** Not even `Retry-After: 0` makes for a busy loop. */
@@ -21,7 +22,7 @@ export async function fetchFor(
     const response = await undici.fetch(url, { ...(init as object), headers, dispatcher });
     const pauseMs = response.status === 429 ? pauseIn(response.headers.get("retry-after")) : Number.NaN;
     if (!Number.isNaN(pauseMs)) onPause(Math.max(pauseMs, MIN_PAUSE_MS));
-    return response as unknown as Response;
+    return mended(response as unknown as Response);
   };
   if (new Headers(target.headers).has("authorization")) return (url, init) => send(url, init, "");
 

@@ -72,7 +72,9 @@ export class Questions {
     // The others that were woken by the same change have yet to count this one.
     setImmediate(() => this.#unattributed--);
     const call = calls.find((each) => this.#unblocked.has(each)) ?? calls[0];
-    if (!call || calls.some(({ caller }) => caller !== call.caller)) return undefined;
+    // A call that was cancelled did not end for having its answer, so the question may well be its own.
+    const askers = [...calls, ...suspects.filter((each) => each.signal.aborted)];
+    if (!call || askers.some(({ caller }) => caller !== call.caller)) return undefined;
     this.#unblocked.delete(call);
     return call;
   }

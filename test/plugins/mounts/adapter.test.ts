@@ -25,7 +25,7 @@ const serveModern = toNodeHandler(modern);
 let session = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "one" });
 let stream: SSEServerTransport;
 
-const http = createServer(async (request, response) => {
+const http = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
   const { url, method, headers } = request;
   if (headers.authorization !== `Bearer ${KEY}`) return response.writeHead(401).end();
   if (url === "/modern") return serveModern(request, response);

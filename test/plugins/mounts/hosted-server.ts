@@ -19,12 +19,13 @@ async function listen(server) {
 
 /** An MCP server behind oidc-provider, which takes back a whole login if a refresh token is used twice. */
 export async function startHostedServer() {
-  const [authServer, mcpServer] = [createServer(), createServer()];
+  const [authServer, mcpServer] = [0, 1].map(() => createServer({ keepAliveTimeout: 0 }));
   const [issuer, origin] = await Promise.all([listen(authServer), listen(mcpServer)]);
   const url = `${origin}/mcp`;
   const state = {
     lifeSeconds: 3600,
     isDown: false,
+    isQuoting: false,
     refusals: 0,
     grants: [],
     rejected: new Set(),
@@ -73,6 +74,7 @@ export async function startHostedServer() {
     const value = request.headers.authorization?.slice("Bearer ".length) ?? "";
     const token = (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
     if (value) state.seen.add(value);
+    if (state.isQuoting) return response.writeHead(500).end(`No luck with ${value}`);
     if (token?.aud === url && token.scope === "books" && !state.rejected.has(value))
       return serveMcp(request, response);
     state.refusals++;

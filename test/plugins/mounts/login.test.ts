@@ -52,6 +52,12 @@ test("a browser on this machine ends the login, which outlasts a restart and is 
   expect(server.state.grants).toEqual(["authorization_code"]);
 });
 
+test("a token that the server quotes is masked", async () => {
+  server.state.isQuoting = true;
+  await expect(read()).rejects.toThrow("HTTP 500: No luck with [secret]");
+  server.state.isQuoting = false;
+});
+
 test("a rejected token is refreshed once, however many calls notice", async () => {
   server.rejectTokens();
   expect(await Promise.all(Array.from({ length: 20 }, read))).toEqual(Array(20).fill(TEXT));

@@ -40,7 +40,7 @@ const TOOLS = [
 
 /** A 2025 server over HTTP that is written by hand, as many are. The path says how it meets an unknown method. */
 const state = { sessions: 0, ended: new Set(), limit: undefined, requests: [], held: undefined };
-const http = createServer(async (request, response) => {
+const http = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
   if (request.method !== "POST") return response.writeHead(405).end();
   const { id, method, params } = await json(request);
   const answer = (result, headers = {}) =>
@@ -80,6 +80,18 @@ const http = createServer(async (request, response) => {
         state.held.begun.resolve();
         await state.held.over.promise;
       }
+      if (params.arguments.type) {
+        const message = JSON.stringify({
+          jsonrpc: "2.0",
+          id,
+          error: null,
+          result: { _meta: null, structuredContent: { result: null } },
+        });
+        const isJson = params.arguments.type === "application/json";
+        return response
+          .writeHead(200, { "content-type": params.arguments.type })
+          .end(isJson ? message : `data: ${message}\r\n\r\n`);
+      }
       if (params.arguments.isCut)
         return response.writeHead(200, { "content-type": "text/event-stream" }).end();
       return answer(params.arguments.result ?? { content: [{ type: "text", text: "fine" }] });
@@ -88,13 +100,32 @@ const http = createServer(async (request, response) => {
   }
 });
 
+const ON_STDIO = `
+import { createInterface } from "node:readline";
+const RESULTS = {
+  initialize: { protocolVersion: "2024-11-05", capabilities: { tools: {} }, serverInfo: { name: "odd", version: "1" } },
+  "tools/list": { tools: [{ name: "echo" }] },
+  "tools/call": { content: [{ type: "text", text: "a\\u2028b" }] },
+};
+console.log("Welcome!");
+for await (const line of createInterface(process.stdin)) {
+  const { id, method } = JSON.parse(line);
+  const result = { ...RESULTS[method], _meta: null };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result, error: null }) + "\\r");
+}`;
+
 let broker: TestBroker;
 
 beforeAll(async () => {
   await once(http.listen(0, "127.0.0.1"), "listening");
   const manifest = (name) => stringify({ mcp: { url: `http://127.0.0.1:${http.address().port}/${name}` } });
   broker = await new TestBroker({
-    files: { "plugins/main/plugin.yaml": manifest("main"), "plugins/empty/plugin.yaml": manifest("empty") },
+    files: {
+      "plugins/local/plugin.yaml": stringify({ mcp: { command: [process.execPath, "server.mjs"] } }),
+      "plugins/local/server.mjs": ON_STDIO,
+      "plugins/main/plugin.yaml": manifest("main"),
+      "plugins/empty/plugin.yaml": manifest("empty"),
+    },
     config: { limits: { start_timeout: "100s", health_interval: "1h" } },
   }).start();
 });
@@ -174,6 +205,17 @@ test.each([
   ],
 ])("the result %j is not lost", async (result, output) => {
   expect(await broker.call("main.echo", { result })).toEqual(output);
+});
+
+test.each(["application/json", "text/event-stream"])(
+  "nulls in the envelope of %s are absent",
+  async (type) => {
+    expect(await broker.call("main.echo", { type })).toEqual({ result: null, _content: [] });
+  },
+);
+
+test("a server on stdio may print a banner, and write nulls in its envelopes", async () => {
+  expect((await broker.call("local.echo")).text).toBe("a\u2028b");
 });
 
 test("a call whose stream ends with no answer fails, and is not sent again", async () => {

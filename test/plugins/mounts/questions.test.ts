@@ -9,8 +9,9 @@ function open(callers: Record<string, string>) {
   const ends = Object.entries(callers).map(([name, caller]) => {
     const { promise, resolve } = deferred();
     const elicit = () => nextTurn(JSON.stringify({ action: "accept", content: { name } }));
-    void questions.during({ caller, mounts: { elicit } }, false, () => promise);
-    return [name, resolve];
+    const signal = { aborted: false };
+    void questions.during({ caller, signal, mounts: { elicit } }, false, () => promise);
+    return [name, ({ aborted = false } = {}) => resolve(Object.assign(signal, { aborted }))];
   });
   const ask = () => questions.ask({}, new AbortController().signal);
   return { ask, end: Object.fromEntries(ends) };
@@ -33,6 +34,13 @@ test("questions that cannot be told apart go to their calls' one caller, and nev
     { action: "decline" },
     { action: "decline" },
   ]);
+});
+
+test("a question does not pass to another caller when a call is cancelled", async () => {
+  const { ask, end } = open({ first: "client:a", second: "client:b" });
+  const answer = ask();
+  end.first({ aborted: true });
+  expect(await answer).toEqual({ action: "decline" });
 });
 
 test("a question outside any call is declined", async () => {

@@ -13,7 +13,9 @@ import { ANNOTATIONS, ICONS, library } from "./library.js";
 
 const command = [process.execPath, join(import.meta.dirname, "library.js")];
 const session = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "one" });
-const http = createServer((request, response) => session.handleRequest(request, response));
+const http = createServer({ keepAliveTimeout: 0 }, (request, response) =>
+  session.handleRequest(request, response),
+);
 const MOUNTS = ["new", "old", "web"];
 let broker: TestBroker;
 let url: string;
@@ -32,7 +34,7 @@ beforeAll(async () => {
       MOUNTS.map((name) => [`plugins/${name}/plugin.yaml`, stringify({ mcp: mounts[name] })]),
     ),
     config: {
-      limits: { start_timeout: "100s" },
+      limits: { start_timeout: "100s", health_interval: "1h" },
       rules: [
         // biome-ignore lint/suspicious/noThenProperty: a key of a rule
         { tools: "*.resources/read", if: "input.uri.endsWith('/13')", then: "deny", reason: "Unlucky" },
