@@ -124,9 +124,24 @@ export async function checkedJson(
 function jsonIn(content: string): string {
   const text = content.replace(/^\s*<think>.*?<\/think>/s, "").trim();
   const [open, close] = [text.indexOf("```"), text.lastIndexOf("```")];
-  if (text.startsWith("{") || close < open + 3) return text;
+  if (text.startsWith("{")) return leadingObject(text);
+  if (close < open + 3) return text;
   return text
     .slice(open + 3, close)
     .replace(/^json/i, "")
     .trim();
+}
+
+/** Leaves out a remark that follows the object. */
+function leadingObject(text: string): string {
+  let depth = 0;
+  let isInString = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') isInString = !isInString;
+    else if (isInString) at += character === "\\" ? 1 : 0;
+    else if (character === "{") depth++;
+    else if (character === "}" && --depth === 0) return text.slice(0, at + 1);
+  }
+  return text;
 }

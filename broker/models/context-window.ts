@@ -65,8 +65,8 @@ export async function checkFits(
 }
 
 /**
- * Throws if the server's count shows that it cut the instructions or the last message. Returns false if it
- * dropped only earlier turns, which a long conversation can bear.
+ * Throws if the server's count shows that it cut the last message. Returns false if it counts too little of what
+ * came before, which a long conversation can bear, and which some servers leave out because they had it cached.
  */
 export async function checkWasRead({ messages }: Chat, promptTokens: number, run: RunTask): Promise<boolean> {
   if (promptTokens < MIN_CREDIBLE_TOKENS) return true;
@@ -74,8 +74,7 @@ export async function checkWasRead({ messages }: Chat, promptTokens: number, run
     (await run(ESTIMATE_TOKENS, textOf(some))).low;
   const sent = await leastOf(messages);
   if (promptTokens >= sent * MIN_SHARE_READ) return true;
-  const essential = messages.filter(({ role }, index) => role === "system" || index === messages.length - 1);
-  if (promptTokens >= (await leastOf(essential)) * MIN_SHARE_READ) return false;
+  if (promptTokens >= (await leastOf(messages.slice(-1))) * MIN_SHARE_READ) return false;
   throw brokerError(
     "MODEL_CONTEXT_EXCEEDED",
     `The model server read only ${promptTokens} tokens of a prompt that has at least ${sent}, and dropped the rest. ` +

@@ -85,6 +85,7 @@ test.each([
   ["text/csv; charset=iso-8859-1", Buffer.from("\ufeffé", "utf16le"), "é"],
   ["text/html", Buffer.from("<meta charset=iso-8859-1>K\xe4se", "latin1"), "<meta charset=iso-8859-1>Käse"],
   ["text/html; charset=utf-8", "<meta charset=iso-8859-1>Käse", "<meta charset=iso-8859-1>Käse"],
+  ["application/rss+xml", "<meta charset=iso-8859-1>Käse", "<meta charset=iso-8859-1>Käse"],
   ["application/json", '"<meta charset=iso-8859-1>Käse"', "<meta charset=iso-8859-1>Käse"],
   ["text/plain", Buffer.of(0x61, 0xff), "a\ufffd"],
 ])("a body of %s is decoded as its BOM, header or page declares", async (type, bytes, body) => {

@@ -25,16 +25,14 @@ const cases = readdirSync(CASES).flatMap((file) =>
 
 const needsModel = ({ name }) => name.startsWith("models:");
 
-/** Answers `options` with those that it was sent, and any other message with its first paragraph, which a schema may follow. */
+/** Answers `options` with those that it was sent, and any other message with itself. */
 async function startModel() {
   const model = await startModelServer();
   model.respond = ({ kind, body }) => {
     if (kind !== "chat") return undefined;
     const { content } = body.messages.findLast(({ role }) => role === "user");
     const options = [body.temperature, body.max_tokens ?? body.max_completion_tokens, body.reasoning_effort];
-    return content === "options"
-      ? options.map((option) => option ?? "-").join(" ")
-      : content.split("\n\n")[0];
+    return content === "options" ? options.map((option) => option ?? "-").join(" ") : content;
   };
   return model;
 }

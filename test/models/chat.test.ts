@@ -56,6 +56,7 @@ describe("with a schema", () => {
 
   test.each([
     json,
+    `${json}\nI hope that {this} helps.`,
     `\`\`\`json\r\n${json}\r\n\`\`\`\n`,
     `<think>{}</think>\nHere:\n\`\`\`json\n${json}\n\`\`\`\nDone.`,
   ])("the content is exact JSON: %j", async (reply) => {

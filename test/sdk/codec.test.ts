@@ -18,7 +18,9 @@ describe.each(schemas.map((schema) => [schema.name, schema]))("%s", (_, schema) 
   test("has only fields that can be specialised", () => {
     for (const { fieldKind, scalar } of schema.fields) {
       expect(fieldKind).not.toBe("map");
-      expect([undefined, ScalarType.STRING, ScalarType.UINT32, ScalarType.INT32]).toContain(scalar);
+      expect([undefined, ScalarType.STRING, ScalarType.BOOL, ScalarType.UINT32, ScalarType.INT32]).toContain(
+        scalar,
+      );
     }
   });
 

@@ -42,6 +42,8 @@ export function changedOption(
 ): string | undefined {
   if (asked.delimiter !== undefined && asked.delimiter !== earlier.delimiter) return "--delimiter";
   if (asked.headerRow !== undefined && asked.headerRow !== earlier.headerRow) return "--header-row";
+  // An SDK says this of every string, and bytes that are UTF-8 were read so unless another encoding was given.
+  if (asked.encoding === "utf-8" && earlier.encoding === undefined) return undefined;
   const used = ({ encoding }: ReadOptions): string =>
     encodingOf(start, { encoding, isMarkup: format === "html" });
   return asked.encoding !== undefined && used(asked) !== used(earlier) ? "--encoding" : undefined;

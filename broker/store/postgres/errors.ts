@@ -6,7 +6,7 @@ import type { Reason } from "../../base/reasons.js";
 const AWAY_STATE = /^(08|57P|53300|25P03|25006)/;
 /** The driver and the pool tell of these only in words. */
 const AWAY_WORDS =
-  /Connection terminated|connection error|not queryable|Timeout acquiring|timeout expired|Connection ended/i;
+  /Connection terminated|connection error|not queryable|Timeout acquiring|timeout expired|Connection ended|socket disconnected/i;
 
 /** The server has no TLS, or none that this end can speak. */
 const NO_TLS = /does not support SSL|error establishing an SSL|ERR_SSL_|EPROTO/;

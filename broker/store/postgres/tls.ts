@@ -7,6 +7,8 @@ import { nameOf } from "./url.js";
 
 /** The SQLSTATE with which pg_hba.conf turns a connection away, as it does one with TLS under `hostnossl`. */
 const NOT_ADMITTED = "28000";
+/** The server is starting, stopping, full or slow. */
+const PASSING = /^5[37]|timeout/;
 
 /**
  * Gives the URL to hand the driver. Where nothing asks for TLS or against it, libpq encrypts if the server can,
@@ -39,9 +41,11 @@ async function preferTls(plain: string): Promise<string> {
     return encrypted;
   } catch (error) {
     if (isTlsUnavailable(error)) return plain;
-    if (Object(error).code !== NOT_ADMITTED) throw error;
+    // These may have passed by the second try, which would then settle for no TLS without cause.
+    if (Object(error).syscall === "connect" || PASSING.test(`${Object(error).code} ${messageOf(error)}`))
+      throw error;
     await tryConnecting(plain).catch((second) =>
-      Promise.reject(second.code === NOT_ADMITTED ? error : second),
+      Promise.reject(Object(error).code === NOT_ADMITTED && second.code !== NOT_ADMITTED ? second : error),
     );
     return plain;
   }

@@ -1,3 +1,4 @@
+import { isAscii, isUtf8 } from "node:buffer";
 import { normalizeEncoding, TextDecoder } from "@exodus/bytes/encoding.js";
 import { getEncoding } from "encoding-sniffer/sniffer";
 
@@ -31,6 +32,11 @@ export function isKnownEncoding(label: string): boolean {
 export function encodingOf(start: Uint8Array, decoding: Decoding): string {
   const maxBytes = bytesToSniff(decoding);
   return getEncoding(start, { userEncoding: decoding.encoding, defaultEncoding: "utf-8", maxBytes });
+}
+
+/** A page that was converted to UTF-8 often still declares its old charset, which must not be believed. */
+export function mayDeclareCharset(whole: Uint8Array): boolean {
+  return isAscii(whole) || !isUtf8(whole);
 }
 
 export function decode(bytes: Uint8Array, decoding: Decoding = {}): string {

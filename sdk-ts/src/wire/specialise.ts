@@ -9,7 +9,7 @@ export interface Specialised {
   write(writer: BinaryWriter, message: unknown): void;
 }
 
-/** Only strings, 32-bit integers, enums, messages and lists of those are provided for. A test holds these to that. */
+/** Only strings, booleans, 32-bit integers, enums, messages and lists of those are provided for. A test holds these to that. */
 const CALL_PATH = new Set([
   ...["PipelineRequest", "PipelineCall", "CallToolRequest", "CallToolResponse", "PipelineResponse"],
   ...["CallEvent", "BrokerBatch", "BrokerMessage", "Execute", "ToolExecutionContext", "PluginBatch"],
@@ -113,5 +113,6 @@ function zero(member: DescField | DescOneof): string {
   if (member.kind === "oneof") return "{ case: undefined }";
   if (member.fieldKind === "list") return "[]";
   if (member.message || member.proto.proto3Optional) return "undefined";
+  if (member.scalar === ScalarType.BOOL) return "false";
   return member.scalar === ScalarType.STRING ? '""' : "0";
 }

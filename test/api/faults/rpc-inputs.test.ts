@@ -144,8 +144,8 @@ test.for(methods.map((method) => [method.name, method]))("%s survives any input"
 
   const [garbage] = fc.sample(noProtobuf, { ...runs(1), numRuns: 1 });
   const code = await expectHandled(method, [garbage]);
-  // Only a plugin may attach.
-  expect(code).toBe(method.name === "Attach" ? Code.PermissionDenied : Code.InvalidArgument);
+  const isForPlugins = ["Attach", "GetAccessToken", "Elicit"].includes(method.name);
+  expect(code).toBe(isForPlugins ? Code.PermissionDenied : Code.InvalidArgument);
 
   expect(await broker.call("bystander.echo", { n: 1 })).toEqual({ n: 1 });
   expect(broker.log.slice(logged).filter(({ err }) => err)).toEqual([]);

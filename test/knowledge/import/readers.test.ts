@@ -208,3 +208,11 @@ test.each(["json", "jsonl"])("%s takes Python's NaN, comments and trailing comma
   const json = '// Made by a script\n{"a": NaN, "b": [-Infinity,], "c": "\\"NaN"}';
   expect(await chunksOf(format, json)).toEqual([{ line: 2, text: 'a: NaN\nb: [-Infinity]\nc: "NaN' }]);
 });
+
+test("much hidden text is warned of, and a page that React streams is read", async () => {
+  const page = `<div hidden>${"x".repeat(300)}</div><script>${"y".repeat(300)}</script><div hidden id="S:0">Late</div>`;
+  expect(await readAs("html", page)).toMatchObject({
+    text: "Late",
+    warnings: ["300 characters in hidden elements were left out"],
+  });
+});

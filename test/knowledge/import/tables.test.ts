@@ -81,3 +81,11 @@ test("the options settle what is ambiguous", async () => {
   expect((await tableOf("a:b\nc:d", { delimiter: ":", headerRow: 0 })).text).toBe("a b / c d");
   await expect(tableOf("a,b\n\nc,d", { headerRow: 2 })).rejects.toThrow("--header-row names line 2");
 });
+
+test.each([
+  [",born,died\nAda,1915,1952\nBo,1920,1990\nCy,1931,2001", "Cy + born: 1931 + died: 2001"],
+  [",Q1,Q2\nNorth,n/a,n/a\nSouth,3,4\nEast,5,6", "East + Q1: 5 + Q2: 6"],
+])("a first row with no name for the first column is the header: %j", async (csv, last) => {
+  const { text, warnings } = await tableOf(csv);
+  expect([text.split(" / ").at(-1), warnings]).toEqual([last, []]);
+});

@@ -31,7 +31,7 @@ export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading):
   if (file.names.some((name) => name.startsWith("word/charts/"))) {
     reading.warn("The data of its charts was left out");
   }
-  yield { place: {}, text: visibleText([html.replace(BACK_LINK, "").replace(CELL_EDGE, "")]) };
+  yield { place: {}, text: visibleText([html.replace(BACK_LINK, "").replace(CELL_EDGE, "")], reading) };
   yield { place: {}, text: [await textOfParts(file, SKIPPED_BY_MAMMOTH)] };
 }
 

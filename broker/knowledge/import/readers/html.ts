@@ -1,6 +1,6 @@
-import { isAscii, isUtf8 } from "node:buffer";
 import { Readable } from "node:stream";
 import { Parser } from "htmlparser2";
+import { mayDeclareCharset } from "#decode";
 import { type Passage, type Reading, textOf } from "./reader.js";
 
 const tags = (names: string): ReadonlySet<string> => new Set(names.split(/\s+/));
@@ -16,20 +16,28 @@ const LINES = tags("br caption dd div dt figcaption legend li option summary tex
 const CELLS = tags("td th button img input label");
 /** The parser's time for each tag grows with the depth. */
 const MAX_DEPTH = 10_000;
+/** React sends the late parts of a page hidden, and moves them into place. */
+const STREAMED_PART = /^S:[\da-f]+$/;
+/** Nearly every page hides a few labels. */
+const NOTABLE_LENGTH = 200;
 
 export async function* read(bytes: AsyncIterable<Uint8Array>, reading: Reading): AsyncGenerator<Passage> {
   const blocks: Uint8Array[] = await Readable.from(bytes).toArray();
-  const page = Buffer.concat(blocks);
-  // The first release read every page as UTF-8, and its SDKs send a string so, whatever charset it still declares.
-  const isMarkup = isAscii(page) || !isUtf8(page);
-  yield { place: {}, text: visibleText(textOf(Readable.from(blocks), reading, { isMarkup })) };
+  const isMarkup = mayDeclareCharset(Buffer.concat(blocks));
+  yield { place: {}, text: visibleText(textOf(Readable.from(blocks), reading, { isMarkup }), reading) };
 }
 
 /** This builds no tree, which would take many times the memory of the page. */
-export async function* visibleText(html: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
+export async function* visibleText(
+  html: AsyncIterable<string> | Iterable<string>,
+  reading: Reading,
+): AsyncGenerator<string> {
   const open = { all: 0, pre: 0, rt: 0, sup: 0 };
   /** The depth of the outermost open element that is hidden. */
   let hiddenAt: number | undefined;
+  /** Whether that element is one that a script may show, and how much text such elements have held. */
+  let mayBeShown = false;
+  let hiddenLength = 0;
   let text = "";
   /** The widest gap since the last word. It is written only before the next one. */
   let gap = "";
@@ -44,7 +52,10 @@ export async function* visibleText(html: AsyncIterable<string> | Iterable<string
     if (gap === "" || gap === " " || to === "\n\n") gap = to;
   };
   const write = (data: string): void => {
-    if (hiddenAt !== undefined) return;
+    if (hiddenAt !== undefined) {
+      if (mayBeShown) hiddenLength += data.trim().length;
+      return;
+    }
     if (open.rt > 0) {
       ruby += data;
       return;
@@ -68,11 +79,16 @@ export async function* visibleText(html: AsyncIterable<string> | Iterable<string
   };
   const parser = new Parser(
     {
-      onopentag(tag, { alt, hidden, style = "", type = "text", value }) {
+      onopentag(tag, { alt, id = "", hidden, style = "", type = "text", value }) {
         const isHidden =
-          HIDDEN.has(tag) || (hidden !== undefined && hidden !== "until-found") || HIDING_STYLE.test(style);
+          HIDDEN.has(tag) ||
+          (hidden !== undefined && hidden !== "until-found" && !STREAMED_PART.test(id)) ||
+          HIDING_STYLE.test(style);
         // A page that hides all of itself does so only until its script has run.
-        if (isHidden && tag !== "html" && tag !== "body") hiddenAt ??= open.all;
+        if (isHidden && tag !== "html" && tag !== "body" && hiddenAt === undefined) {
+          hiddenAt = open.all;
+          mayBeShown = !HIDDEN.has(tag);
+        }
         cross(tag, 1);
         if (tag === "img" && alt) write(alt);
         if (tag === "input" && value && !UNWRITTEN_INPUTS.has(type.toLowerCase())) write(value);
@@ -92,6 +108,8 @@ export async function* visibleText(html: AsyncIterable<string> | Iterable<string
     text = "";
   }
   parser.end();
+  if (hiddenLength >= NOTABLE_LENGTH)
+    reading.warn(`${hiddenLength} characters in hidden elements were left out`);
   flushRuby();
   yield text;
 }

@@ -114,6 +114,8 @@ function endsPreamble(row: FilledRow, above: readonly Row[], below: readonly Row
   const isSetApart = row.followsGap && headsValues && (above.length > 1 || !above.every(isNames));
   return above.every((it) => {
     if (isPair(it) || isTitle(it, below)) return true;
+    // The column of the rows' own names often has none.
+    if (!it.cells[0] && widthOf(it) === width - 1 && new Set(it.cells).size === width) return false;
     // Without numbers beneath, names look like data, so a header with one unnamed column must not lose to them.
     const isNarrower = headsValues
       ? widthOf(it) < width || new Set(it.cells).size < new Set(row.cells).size

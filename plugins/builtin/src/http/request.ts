@@ -113,13 +113,14 @@ async function bodyJson({ headers, body }: Incoming, as: "auto" | "text" | "base
 
 /** A stray byte does not fail the call, since the request has had its effect by now. */
 async function textOf(body: Buffer, type: string): Promise<string> {
-  const { decode, isKnownEncoding } = await import("../decode.js");
+  const { decode, isKnownEncoding, mayDeclareCharset } = await import("../decode.js");
   const encoding = /;\s*charset=["']?([\w:.-]+)/i.exec(type)?.[1];
   if (encoding !== undefined && !isKnownEncoding(encoding)) {
     const message = `The response has the unknown charset ${encoding}: set response_type to base64`;
     throw new TenonError(Code.FailedPrecondition, message);
   }
-  return decode(body, { encoding, isMarkup: /^$|^[^;]*[/+](html|xml)\s*(;|$)/i.test(type), isLenient: true });
+  const isMarkup = /^$|^[^;]*[/+](html|xml)\s*(;|$)/i.test(type) && mayDeclareCharset(body);
+  return decode(body, { encoding, isMarkup, isLenient: true });
 }
 
 function isJson(content: string): boolean {
