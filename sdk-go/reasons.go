@@ -172,6 +172,8 @@ const (
 	ReasonInvalidTLS = "INVALID_TLS"
 	// The JSON is nested past `limits.max_json_depth`.
 	ReasonJSONTooDeep = "JSON_TOO_DEEP"
+	// A model on this machine could not be fetched, loaded or run.
+	ReasonLocalModelFailed = "LOCAL_MODEL_FAILED"
 	// A mounted server's authorization server refused a login, or did not answer.
 	ReasonLoginFailed = "LOGIN_FAILED"
 	// A mounted server needs `tenon plugin login`.

@@ -114,6 +114,7 @@ export const REASONS = {
   INVALID_SCHEMA: ["InvalidArgument", "A JSON Schema cannot be compiled."],
   INVALID_TLS: ["FailedPrecondition", "A TLS certificate, key or authority cannot be used."],
   JSON_TOO_DEEP: ["ResourceExhausted", "The JSON is nested past `limits.max_json_depth`."],
+  LOCAL_MODEL_FAILED: ["Unavailable", "A model on this machine could not be fetched, loaded or run."],
   LOGIN_FAILED: [
     "Unavailable",
     "A mounted server's authorization server refused a login, or did not answer.",

@@ -47,6 +47,7 @@ const LATER_GROUPS: Readonly<Record<string, Group>> = {
   restart: () => import("./local/restart.js"),
   backup: () => import("./client/backup.js"),
   restore: () => import("./local/restore.js"),
+  model: () => import("./local/model/command.js"),
   protos: () => import("./local/protos.js"),
 };
 

@@ -110,5 +110,5 @@ function identityOf({ tls }: Config): TlsIdentity | undefined {
 
 /** The settings that decide which vector a text gets. */
 function embeddingOf({ llm }: Config): unknown {
-  return [llm.embedding, llm.embeddingPrefixes];
+  return [llm.embedding, llm.localEmbedding, llm.embeddingPrefixes];
 }

@@ -7,9 +7,10 @@ import type { Reason } from "../base/reasons.js";
 const MAX_QUOTED_LENGTH = 300;
 
 export function notConfigured(key: "chat_model" | "embedding_model"): TenonError {
+  const local = key === "embedding_model" ? '. Or run "tenon model add", which needs no server' : "";
   return brokerError(
     "MODEL_NOT_CONFIGURED",
-    `No ${key.replace("_", " ")} is configured. Set llm.${key} and llm.base_url in config.yaml, then run "tenon reload"`,
+    `No ${key.replace("_", " ")} is configured. Set llm.${key} and llm.base_url in config.yaml, then run "tenon reload"${local}`,
   );
 }
 

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import { type ModelStatus, ModelStatusSchema } from "#gen/admin";
 import type { Limits } from "../base/config/limits.js";
 import type { EmbeddingPrefixes, LlmSettings, ModelEndpoint } from "../base/config/llm.js";
+import type { LocalModel } from "../base/config/local-models.js";
 import { fieldChecker } from "../base/schemas/fields.js";
 import type { Schema } from "../base/schemas/schema.js";
 import type { WorkerPool } from "../base/workers/pool.js";
@@ -21,6 +22,7 @@ import {
 import { type Chat, chatBody, checkChat, checkedJson, withSchemaInPrompt } from "./chat-request.js";
 import { checkFits, checkWasRead } from "./context-window.js";
 import { badResponse, notConfigured } from "./errors.js";
+import { ModelProcess } from "./local/model-process.js";
 import type { Send, Transport } from "./transport.js";
 import { listUsage, recordUsage } from "./usage.js";
 
@@ -52,6 +54,7 @@ const BROKER = "broker";
 export class Models {
   readonly #deps: Deps;
   #transport: Promise<Transport> | undefined;
+  #local: ModelProcess | undefined;
 
   constructor(deps: Deps) {
     this.#deps = deps;
@@ -62,7 +65,12 @@ export class Models {
   }
 
   get embeddingModel(): string | undefined {
-    return this.#deps.settings.embedding?.model;
+    const { embedding, localEmbedding } = this.#deps.settings;
+    return (localEmbedding ?? embedding)?.model;
+  }
+
+  get minSimilarity(): number {
+    return this.#deps.settings.minSimilarity;
   }
 
   get embeddingPrefixes(): EmbeddingPrefixes {
@@ -111,7 +119,8 @@ export class Models {
     texts: readonly string[],
     signal: AbortSignal,
   ): Promise<Embeddings> {
-    const { embedding: endpoint, embeddingBatchSize } = this.#deps.settings;
+    const { embedding: endpoint, localEmbedding, embeddingBatchSize } = this.#deps.settings;
+    if (localEmbedding) return this.#embedLocally(localEmbedding, caller, texts, signal);
     if (!endpoint) throw notConfigured("embedding_model");
     checkEmbed({ texts });
     const { model } = endpoint;
@@ -140,8 +149,46 @@ export class Models {
     });
   }
 
+  /** Call it when the embedding model has changed, to free the memory of one that ran here. */
+  unloadLocalModel(): void {
+    this.#local?.close();
+    this.#local = undefined;
+  }
+
   async close(): Promise<void> {
+    this.unloadLocalModel();
     await (await this.#transport)?.close();
+  }
+
+  /** Each text takes a turn of its own, so that a long list holds up nobody. */
+  async #embedLocally(
+    local: LocalModel,
+    caller: Caller | undefined,
+    texts: readonly string[],
+    signal: AbortSignal,
+  ): Promise<Embeddings> {
+    checkEmbed({ texts });
+    this.#local ??= new ModelProcess(local);
+    const runner = this.#local;
+    const options = { priority: caller ? 1 : 0, timeoutMs: this.#deps.settings.timeoutMs, signal };
+    const vectors: number[][] = [];
+    let promptTokens = 0;
+    for (const text of texts) {
+      const { vector, tokens } = await runner.embed(text, options);
+      vectors.push(vector);
+      promptTokens += tokens;
+    }
+    const usage = { ...NO_USAGE, promptTokens, totalTokens: promptTokens };
+    await this.#record(caller?.principal.id ?? BROKER, local.model, usage);
+    return { vectors, model: local.model, usage };
+  }
+
+  /** Failing to record the usage must not lose an answer that was paid for. */
+  async #record(principal: string, model: string, usage: Usage): Promise<void> {
+    const { store, log } = this.#deps;
+    await recordUsage(store, principal, model, usage).catch((err) =>
+      log.warn({ err, principal }, "model_usage_not_recorded"),
+    );
   }
 
   /** Gives the chat as it will be sent, and the schema of its answer. Throws if it cannot be sent. */
@@ -159,7 +206,7 @@ export class Models {
     send: Send,
     signal: AbortSignal,
   ): Promise<unknown> {
-    const { workers, store, log } = this.#deps;
+    const { workers } = this.#deps;
     this.#transport ??= import("./transport.js").then(({ Transport }) => new Transport(this.#deps));
     const principal = caller?.principal.id ?? BROKER;
     const body = await (await this.#transport).request(endpoint, send, {
@@ -167,10 +214,7 @@ export class Models {
       priority: caller ? 1 : 0,
       run: workers.for(principal, signal),
     });
-    // Failing to record the usage must not lose an answer that was paid for.
-    await recordUsage(store, principal, endpoint.model, readUsage(body)).catch((err) =>
-      log.warn({ err, principal }, "model_usage_not_recorded"),
-    );
+    await this.#record(principal, endpoint.model, readUsage(body));
     return body;
   }
 }

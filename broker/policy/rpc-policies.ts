@@ -171,6 +171,7 @@ const POLICIES = new Map([
   }),
   ...policiesOf(ToolService, {
     listTools: { needs: "tools.call" },
+    searchTools: { needs: "tools.call" },
     watchTools: { needs: "tools.call" },
     callTool: { needs: "dispatch" },
     streamTool: { needs: "dispatch" },

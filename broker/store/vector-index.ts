@@ -12,6 +12,8 @@ export interface DocumentVector {
 export interface PlacedVector {
   readonly space: number;
   readonly values: readonly number[];
+  /** What is less similar to it than this is unrelated. */
+  readonly floor?: number;
 }
 
 export interface VectorQuery extends DocumentFilter {

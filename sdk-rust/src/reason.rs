@@ -170,6 +170,8 @@ pub const INVALID_SCHEMA: &str = "INVALID_SCHEMA";
 pub const INVALID_TLS: &str = "INVALID_TLS";
 /// The JSON is nested past `limits.max_json_depth`.
 pub const JSON_TOO_DEEP: &str = "JSON_TOO_DEEP";
+/// A model on this machine could not be fetched, loaded or run.
+pub const LOCAL_MODEL_FAILED: &str = "LOCAL_MODEL_FAILED";
 /// A mounted server's authorization server refused a login, or did not answer.
 pub const LOGIN_FAILED: &str = "LOGIN_FAILED";
 /// A mounted server needs `tenon plugin login`.

@@ -170,6 +170,8 @@ export const Reason = {
   InvalidTls: "INVALID_TLS",
   /** The JSON is nested past `limits.max_json_depth`. */
   JsonTooDeep: "JSON_TOO_DEEP",
+  /** A model on this machine could not be fetched, loaded or run. */
+  LocalModelFailed: "LOCAL_MODEL_FAILED",
   /** A mounted server's authorization server refused a login, or did not answer. */
   LoginFailed: "LOGIN_FAILED",
   /** A mounted server needs `tenon plugin login`. */

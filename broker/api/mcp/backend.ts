@@ -1,5 +1,6 @@
 import type { ToolDefinition } from "#gen/tools";
 import type { RunTask } from "../../base/workers/task.js";
+import type { ToolQuery } from "../../knowledge/search/tool-search.js";
 import type { CallOptions, Conversations } from "./conversations.js";
 
 export interface BackendTool {
@@ -16,6 +17,8 @@ export interface Backend {
   listTools(): Promise<readonly BackendTool[]>;
   /** Gives the function that stops it. Absent where a server lasts for one request only. */
   watchTools?(onChange: () => void): () => void;
+  /** Gives their ids, best first. */
+  searchTools(query: ToolQuery, signal: AbortSignal): Promise<string[]>;
   /** Gives the output's JSON. */
   callTool(id: string, inputJson: string, options: CallOptions): Promise<string>;
   /** The calls that wait for this caller's answers. */

@@ -1,9 +1,11 @@
 import { create } from "@bufbuild/protobuf";
 import { LoadFormat, type LoadMemoryRequest, LoadMemoryRequestSchema, MemoryService } from "#gen/memory";
+import { ToolService } from "#gen/tools";
 import { Listeners } from "../../base/listeners.js";
 import type { MemoryBudget } from "../../base/memory-budget.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Loaded } from "../../knowledge/memory/load/working-memory.js";
+import type { ToolQuery, ToolSearch } from "../../knowledge/search/tool-search.js";
 import { type Caller, newCaller } from "../../policy/access/caller.js";
 import type { Principal } from "../../policy/access/principal.js";
 import type { Refusals } from "../../policy/audit/refusals.js";
@@ -16,6 +18,7 @@ const LISTED = { includeMcpMethods: true };
 
 export interface BackendDeps extends EndpointDeps {
   readonly dispatcher: Dispatcher;
+  readonly toolSearch: ToolSearch;
   readonly refusals: Refusals;
   readonly workers: WorkerPool;
   readonly budget: MemoryBudget;
@@ -53,6 +56,14 @@ export function openBackend(principal: Principal, deps: BackendDeps): Required<B
     loading.admit(caller);
     return (await loading.run(caller, request, undefined, (caller) => load(caller, request))).text;
   };
+  const searching = new Endpoint(ToolService.method.searchTools, deps);
+  const searchTools = async (query: ToolQuery, signal: AbortSignal): Promise<string[]> => {
+    searching.admit(caller);
+    const found = await searching.run(caller, query, undefined, (caller) =>
+      deps.toolSearch.search({ ...caller, signal }, dispatcher.toolsFor(caller), query),
+    );
+    return found.map(({ id }) => id);
+  };
   const conversations = new Conversations();
   const stopWatching = dispatcher.watch(caller, LISTED, () => {
     tools = undefined;
@@ -65,6 +76,7 @@ export function openBackend(principal: Principal, deps: BackendDeps): Required<B
       conversations.close();
     },
     listTools: () => auditingRefusal("ListTools", listTools()),
+    searchTools: (query, signal) => auditingRefusal("SearchTools", searchTools(query, signal)),
     runTask: deps.workers.for(principal.id),
     watchTools: (onChange) => changes.add(onChange),
     callTool: (tool, inputJson, { traceparent = "", ...options }) =>

@@ -19,10 +19,12 @@ export class Menus {
 }
 
 function optionsIn(query: URLSearchParams): MenuOptions {
-  if ([...query.keys()].some((key) => !["tools", "names", "schemas", "max_name_length"].includes(key))) {
+  if (
+    [...query.keys()].some((key) => !["tools", "names", "schemas", "search", "max_name_length"].includes(key))
+  ) {
     throw new Refusal(
       400,
-      'The query takes "tools", "names", "schemas" and "max_name_length", and nothing else',
+      'The query takes "tools", "names", "schemas", "search" and "max_name_length", and nothing else',
     );
   }
   const names = query.get("names") ?? "safe";
@@ -33,8 +35,17 @@ function optionsIn(query: URLSearchParams): MenuOptions {
   if (!tools.every((pattern) => /^!?[\w.*/-]+$/.test(pattern))) {
     throw new Refusal(400, '"tools" takes patterns of ids, such as wallet.*,words.count');
   }
+  const search = query.get("search") ?? "false";
+  if (!["", "true", "false"].includes(search))
+    throw new Refusal(400, '"search" stands alone, or is true or false');
   const length = query.get("max_name_length");
   const maxNameLength = length === null ? undefined : nameLengthIn(length);
   if (length !== null && !maxNameLength) throw new Refusal(400, `"max_name_length" is ${NAME_LENGTH_RULE}`);
-  return { names, schemas, maxNameLength, tools: tools.length > 0 ? tools : undefined };
+  return {
+    names,
+    schemas,
+    search: search !== "false",
+    maxNameLength,
+    tools: tools.length > 0 ? tools : undefined,
+  };
 }

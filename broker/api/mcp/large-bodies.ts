@@ -4,6 +4,7 @@ import { isObject, type JsonObject, setOwn, valueAt } from "../../base/json/valu
 import { OVER_BUDGET } from "../../base/step-budget.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import { allowanceForLength, type Task } from "../../base/workers/task.js";
+import { CALL_TOOL } from "./names.js";
 
 interface SplitBody {
   /** The body, with only a few of each call's arguments. */
@@ -53,7 +54,12 @@ function callsIn(body: unknown): { arguments: JsonObject }[] {
     .flat()
     .filter((message) => valueAt(message, ["method"]) === "tools/call")
     .map((message) => valueAt(message, ["params"]))
+    .map((params) => (wrapsCall(params) ? valueAt(params, ["arguments"]) : params))
     .filter((params): params is { arguments: JsonObject } => isObject(valueAt(params, ["arguments"])));
+}
+
+function wrapsCall(params: unknown): boolean {
+  return valueAt(params, ["name"]) === CALL_TOOL && isObject(valueAt(params, ["arguments", "arguments"]));
 }
 
 /** As many of the arguments as fit, outer ones first. Lists are left out, since no header can name their items. */

@@ -14,6 +14,8 @@ export interface MenuOptions {
   readonly schemas?: "flat" | "nested" | undefined;
   /** For clients that drop a tool whose name is longer. */
   readonly maxNameLength?: number | undefined;
+  /** Lists only a tool that finds the others, and one that calls them. */
+  readonly search?: boolean | undefined;
   /** Patterns of ids, in which `*` stands for any text. Absent offers every tool. */
   readonly tools?: readonly string[] | undefined;
 }
@@ -35,6 +37,15 @@ export class Menu {
 
   constructor(options: MenuOptions = {}) {
     this.#options = options;
+  }
+
+  get searches(): boolean {
+    return this.#options.search ?? false;
+  }
+
+  /** Empty where every tool is offered. */
+  get patterns(): readonly string[] {
+    return this.#options.tools ?? [];
   }
 
   admits(id: string): boolean {

@@ -4,6 +4,8 @@ const MAX_NAME_LENGTH = 64;
 /** Any less would leave little beside the digest. */
 const MIN_NAME_LENGTH = 32;
 export const NAME_LENGTH_RULE = `a number from ${MIN_NAME_LENGTH} to ${MAX_NAME_LENGTH}`;
+export const FIND_TOOLS = "find_tools";
+export const CALL_TOOL = "call_tool";
 const DIGEST_LENGTH = 12;
 const ENDS_IN_DIGEST = new RegExp(`_[0-9a-f]{${DIGEST_LENGTH}}$`);
 /** What a long namespace keeps when the name is long too. */

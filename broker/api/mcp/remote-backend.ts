@@ -5,6 +5,7 @@ import { CallToolRequestSchema, ProgressSchema, ToolDefinitionSchema, ToolServic
 import { Pipeline } from "#sdk/services/pipeline";
 import type { Channel } from "#sdk/wire/channel";
 import { Listeners } from "../../base/listeners.js";
+import type { ToolQuery } from "../../knowledge/search/tool-search.js";
 import type { Backend, BackendTool } from "./backend.js";
 import { type CallOptions, Conversations } from "./conversations.js";
 
@@ -68,6 +69,11 @@ export class RemoteBackend implements Backend {
     } finally {
       this.#wasAsked = true;
     }
+  }
+
+  async searchTools(query: ToolQuery, signal: AbortSignal): Promise<string[]> {
+    await this.ready();
+    return (await this.#daemon.stub(ToolService).searchTools(query, { signal })).tools.map(({ id }) => id);
   }
 
   async callTool(tool: string, inputJson: string, options: CallOptions): Promise<string> {

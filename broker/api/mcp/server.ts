@@ -18,9 +18,10 @@ import { pageOfTools } from "../../tools/listing.js";
 import type { Backend } from "./backend.js";
 import { withQualifiedLink } from "./catalog.js";
 import type { CallOptions } from "./conversations.js";
+import { FINDER_TOOLS, findTools, innerCall } from "./finder.js";
 import type { Menu, Offer } from "./menu.js";
 import { Mounted } from "./mounted.js";
-import { idOfPlainName } from "./names.js";
+import { CALL_TOOL, FIND_TOOLS, idOfPlainName } from "./names.js";
 import { toErrorResult, toResult } from "./results.js";
 
 /** Exporting a page of schemas takes long, and other callers go on meanwhile. */
@@ -115,6 +116,7 @@ async function listTools(backend: Backend, menu: Menu, cursor = ""): Promise<Lis
   if (cursor && !cursor.includes(".")) {
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, "The cursor is not one that this server gave");
   }
+  if (menu.searches) return { tools: [...FINDER_TOOLS] };
   const offer = menu.offer(await backend.listTools().catch(failRequest));
   const { tools, nextPageToken } = pageOfTools(offer.tools, { category: "", pageSize: 0, pageToken: cursor });
   const described: ListToolsResult["tools"] = [];
@@ -128,11 +130,15 @@ async function listTools(backend: Backend, menu: Menu, cursor = ""): Promise<Lis
 async function callTool(
   backend: Backend,
   menu: Menu,
-  { name, arguments: input = {} }: CallToolRequest["params"],
+  asked: CallToolRequest["params"],
   options: CallOptions,
 ): Promise<CallToolResult> {
   const { runTask = runUnbounded } = backend;
   try {
+    if (menu.searches && asked.name === FIND_TOOLS)
+      return await findTools(backend, menu, asked.arguments ?? {}, options.signal);
+    const isWrapped = menu.searches && asked.name === CALL_TOOL;
+    const { name, arguments: input = {} } = isWrapped ? innerCall(asked.arguments ?? {}) : asked;
     const offer = menu.offer(await backend.listTools());
     const tool = offer.byName.get(name);
     // The broker is asked about an unlisted tool too, since it knows why: its plugin is down, say.
@@ -149,6 +155,9 @@ async function callTool(
     return { ...result, content: result.content.map((block) => withQualifiedLink(namespace, block)) };
   } catch (error) {
     if (error instanceof TenonError) return toErrorResult(error, runTask);
+    // The model chose that name as an argument, so the model has to hear of the mistake.
+    if (menu.searches && asked.name === CALL_TOOL && error instanceof ProtocolError)
+      return { content: [{ type: "text", text: error.message }], isError: true };
     throw error;
   }
 }

@@ -1,9 +1,12 @@
-import { ToolService } from "#gen/tools";
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { type ToolSchema, ToolService } from "#gen/tools";
 import type { Limits } from "../../base/config/limits.js";
 import { invalidRequest } from "../../base/errors.js";
 import { aborted } from "../../base/waiting.js";
+import type { ToolSearch } from "../../knowledge/search/tool-search.js";
 import type { CallRequest, Dispatcher } from "../../tools/dispatcher.js";
 import { pageOfTools } from "../../tools/listing.js";
+import type { Tool } from "../../tools/tool.js";
 import { type Implementation, implement, type RpcContext } from "../service.js";
 import { servePipeline } from "./pipeline.js";
 
@@ -11,19 +14,23 @@ export function toolService(
   dispatcher: Dispatcher,
   limits: Limits,
   aliases: ReadonlyMap<string, string>,
+  toolSearch: ToolSearch,
 ): Implementation {
+  const described = (tools: readonly Tool[]): MessageInitShape<typeof ToolSchema>[] =>
+    tools.map(({ id, provider, definition }) => ({
+      id,
+      plugin: provider.name,
+      definition,
+      alias: aliases.get(id) ?? "",
+    }));
   return implement(ToolService, {
     listTools: (request, { caller }) => {
       const { tools, nextPageToken } = pageOfTools(dispatcher.toolsFor(caller, request), request);
-      return {
-        tools: tools.map(({ id, provider, definition }) => ({
-          id,
-          plugin: provider.name,
-          definition,
-          alias: aliases.get(id) ?? "",
-        })),
-        nextPageToken,
-      };
+      return { tools: described(tools), nextPageToken };
+    },
+    searchTools: async (request, { caller, signal }) => {
+      const found = await toolSearch.search({ ...caller, signal }, dispatcher.toolsFor(caller), request);
+      return { tools: described(pageOfTools(found, { category: "", pageSize: 0, pageToken: "" }).tools) };
     },
     watchTools: async (request, { caller, signal }, send) => {
       const stop = dispatcher.watch(caller, request, () => send.ifKeepingUp({}));

@@ -99,7 +99,7 @@ export class Config {
     this.listen = { grpc: values.listen, http: values.http?.listen, mcp: values.mcp?.listen };
     this.secretKey = values.secret_key && withAbsoluteFile(values.secret_key, home);
     this.limits = resolveLimits(values.limits);
-    this.llm = resolveLlm(values.llm, (path) => absolute(path, home));
+    this.llm = resolveLlm(values.llm, (path) => absolute(path, home), home.cacheDir);
     this.aliases = resolveAliases(values.aliases ?? {}, home.configFile);
     this.pluginDirs = (values.plugin_dirs ?? []).map((path) => absolute(path, home));
     this.python = values.python?.includes("/") ? absolute(values.python, home) : values.python;
@@ -195,6 +195,24 @@ export class Config {
 
   setPluginSecretsFrom(name: string, source: SecretSource | undefined): void {
     this.#write(["plugins", name, "secrets_from"], source && { file: source.file, server: source.server });
+  }
+
+  /** Makes it the embedding model, and takes out the keys that were for another. */
+  useLocalModel(model: string, prefixes: { query: string | undefined; document: string | undefined }): void {
+    const file = open(this.#home);
+    const isSame = this.llm.localEmbedding?.model === model;
+    const changes = Object.entries({
+      local_embedding_model: model,
+      ...(!isSame && { embedding_model: undefined, min_similarity: undefined }),
+      ...((!isSame || prefixes.query !== undefined) && { embedding_query_prefix: prefixes.query }),
+      ...((!isSame || prefixes.document !== undefined) && { embedding_document_prefix: prefixes.document }),
+    });
+    const before = file.values<ConfigFile>(CONFIG_SCHEMA).llm;
+    const edited = changes
+      .filter(([key, value]) => valueAt(before, [key]) !== value)
+      .reduce((draft, [key, value]) => withValue(draft, ["llm", key], JSON.stringify(value)), file);
+    edited.values(CONFIG_SCHEMA);
+    save(edited);
   }
 
   forgetDatabase(): void {

@@ -1,13 +1,17 @@
+import { brokerError } from "../errors.js";
 import { durationMs } from "./formats.js";
+import { isHubName, KNOWN_FLOORS, type LocalModel, localModel } from "./local-models.js";
 import { SECRET_SCHEMA, type SecretReference } from "./secrets.js";
 
 /** The `llm` section of config.yaml. */
 export interface LlmSection {
-  base_url: string;
+  base_url?: string;
   api_key?: SecretReference;
   chat_model?: string;
   context_tokens?: number;
   embedding_model?: string;
+  local_embedding_model?: string;
+  min_similarity?: number;
   embedding_query_prefix?: string;
   embedding_document_prefix?: string;
   embedding_base_url?: string;
@@ -26,13 +30,15 @@ type MaxTokensField = (typeof MAX_TOKENS_FIELDS)[number];
 export const LLM_SCHEMA = {
   type: "object",
   additionalProperties: false,
-  required: ["base_url"],
+  dependencies: { chat_model: ["base_url"], embedding_model: ["base_url"] },
   properties: {
     base_url: { type: "string", format: "base-url" },
     api_key: SECRET_SCHEMA,
     chat_model: { type: "string", minLength: 1 },
     context_tokens: { type: "integer", minimum: 256, maximum: 2 ** 31 - 1 },
     embedding_model: { type: "string", minLength: 1 },
+    local_embedding_model: { type: "string", minLength: 1 },
+    min_similarity: { type: "number", minimum: 0, maximum: 1 },
     embedding_query_prefix: { type: "string", maxLength: 1000 },
     embedding_document_prefix: { type: "string", maxLength: 1000 },
     embedding_base_url: { type: "string", format: "base-url" },
@@ -63,6 +69,10 @@ export interface EmbeddingPrefixes {
 export interface LlmSettings {
   readonly chat: ModelEndpoint | undefined;
   readonly embedding: ModelEndpoint | undefined;
+  /** It runs on this machine, in place of `embedding`. */
+  readonly localEmbedding: LocalModel | undefined;
+  /** Search by vector leaves out what is less similar than this. */
+  readonly minSimilarity: number;
   readonly contextTokens: number | undefined;
   readonly embeddingPrefixes: EmbeddingPrefixes;
   readonly embeddingBatchSize: number;
@@ -74,8 +84,9 @@ export interface LlmSettings {
 
 /** What a checked section sets, and the defaults for the rest. `absolute` resolves a key's file. */
 export function resolveLlm(
-  section: Partial<LlmSection> = {},
+  section: LlmSection = {},
   absolute: (path: string) => string,
+  cacheDir: string,
 ): LlmSettings {
   const endpoint = (
     modelKey: "chat_model" | "embedding_model",
@@ -91,6 +102,12 @@ export function resolveLlm(
       keys: { model: `llm.${modelKey}`, baseUrl: `llm.${urlKey}`, apiKey: `llm.${secretKey}` },
     };
   };
+  const local = section.local_embedding_model;
+  if (local !== undefined && section.embedding_model !== undefined)
+    throw brokerError(
+      "INVALID_CONFIG",
+      "config.yaml has both llm.embedding_model and llm.local_embedding_model. Keep one",
+    );
   // One server's key is never sent to another.
   const isElsewhere = (section.embedding_base_url ?? section.base_url) !== section.base_url;
   return {
@@ -100,6 +117,9 @@ export function resolveLlm(
       isElsewhere ? "embedding_base_url" : "base_url",
       isElsewhere || section.embedding_api_key ? "embedding_api_key" : "api_key",
     ),
+    localEmbedding:
+      local === undefined ? undefined : localModel(isHubName(local) ? local : absolute(local), cacheDir),
+    minSimilarity: section.min_similarity ?? KNOWN_FLOORS.get(local) ?? 0,
     contextTokens: section.context_tokens,
     embeddingPrefixes: {
       query: section.embedding_query_prefix ?? "",

@@ -29,6 +29,7 @@ export function addCommands(program: Command): void {
       "shorten longer names, for a client that drops their tools",
       parseLength,
     )
+    .option("--search", "list only find_tools and call_tool, through which the others are used")
     .option("--tools <patterns>", "offer only these ids, such as 'shelf.*,memory.search'", addPatterns)
     .action(serve);
 }

@@ -33,10 +33,21 @@ export function addCommands(program: Command): void {
 
 function printHits(hits: readonly SearchHit[]): Promise<void> {
   const hasChunks = hits.some(({ corpus }) => corpus === "chunks");
+  const hasVectors = hits.some(({ similarity }) => similarity !== undefined);
   return printTable({
-    headings: ["SCORE", "IN", "ID", "SOURCE", ...(hasChunks ? ["DOCUMENT"] : []), "CONTENT"],
+    headings: [
+      "SCORE",
+      ...(hasVectors ? ["SIMILARITY"] : []),
+      "IN",
+      "ID",
+      "SOURCE",
+      ...(hasChunks ? ["DOCUMENT"] : []),
+      "CONTENT",
+    ],
     rows: hits.map((hit) => [
-      ...[hit.score.toFixed(2), hit.corpus, hit.id, hit.source],
+      hit.score.toFixed(2),
+      ...(hasVectors ? [hit.similarity?.toFixed(2) ?? ""] : []),
+      ...[hit.corpus, hit.id, hit.source],
       ...(hasChunks ? [placeOf(hit)] : []),
       hit.content,
     ]),

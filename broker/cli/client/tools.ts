@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
-import { type Tool, ToolSchema } from "#gen/tools";
+import { type Tool, ToolSchema, ToolService } from "#gen/tools";
 import type { Channel } from "#sdk/wire/channel";
 import { brokerError } from "../../base/errors.js";
 import { parseExact } from "../../base/json/exact.js";
 import { matchesPattern } from "../../base/names.js";
 import { didYouMean } from "../../base/nearest.js";
 import type { ToolSchemas } from "../../base/typed/mapping.js";
+import { parseCount } from "../input/options.js";
 import { formatJson, type JsonOption, jsonOption, printMessage, printMessages } from "../terminal/json.js";
 import { indented, print, printFields, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
@@ -14,7 +15,11 @@ import { findTool, listTools } from "./lookup.js";
 interface ToolsOptions extends JsonOption {
   readonly proto?: boolean;
   readonly types?: boolean;
+  readonly search?: string;
+  readonly limit?: number;
 }
+
+const NO_TOOLS = "There are no tools. Add a plugin with `tenon plugin add`, or see `tenon status`.";
 
 export function addCommands(program: Command): void {
   clientCommand(program, "tools")
@@ -25,21 +30,39 @@ export function addCommands(program: Command): void {
       new Option("--proto", "print the typed gRPC methods as a proto file").conflicts(["json", "types"]),
     )
     .addOption(new Option("--types", "print TypeScript declarations for the SDK's call").conflicts("json"))
-    .action(async (ids: string[], { json, proto, types }: ToolsOptions, command: Command) => {
-      if (proto || types) {
-        const tools = await withDaemon(command, (daemon) => schemasMatching(daemon, ids));
-        if (proto) return print((await import("./print-proto.js")).protoOf(tools));
-        return print((await import("./print-types.js")).declarationsOf(tools));
-      }
-      const [id, ...more] = ids;
-      if (more.length > 0) command.error("error: only --proto and --types take several ids");
-      if (id === undefined) {
-        const tools = await withDaemon(command, listTools);
-        return json ? printMessages(ToolSchema, tools) : printTools(tools);
-      }
-      const tool = await withDaemon(command, (daemon) => findTool(daemon, id));
-      return json ? printMessage(ToolSchema, tool) : printTool(tool);
-    });
+    .addOption(
+      new Option("--search <text>", "list the tools that suit a task, best first").conflicts([
+        "proto",
+        "types",
+      ]),
+    )
+    .option("--limit <count>", "with --search: how many at most (default: 5)", parseCount)
+    .action(
+      async (ids: string[], { json, proto, types, search: query, limit }: ToolsOptions, command: Command) => {
+        if (query === undefined && limit !== undefined) command.error("error: --limit goes with --search");
+        if (query !== undefined) {
+          if (ids.length > 0)
+            command.error("error: --search takes no id. Put quotes around a text of several words");
+          const { tools } = await withDaemon(command, (daemon) =>
+            daemon.stub(ToolService).searchTools({ query, limit }),
+          );
+          return json ? printMessages(ToolSchema, tools) : printTools(tools, "No tool matches.");
+        }
+        if (proto || types) {
+          const tools = await withDaemon(command, (daemon) => schemasMatching(daemon, ids));
+          if (proto) return print((await import("./print-proto.js")).protoOf(tools));
+          return print((await import("./print-types.js")).declarationsOf(tools));
+        }
+        const [id, ...more] = ids;
+        if (more.length > 0) command.error("error: only --proto and --types take several ids");
+        if (id === undefined) {
+          const tools = await withDaemon(command, listTools);
+          return json ? printMessages(ToolSchema, tools) : printTools(tools, NO_TOOLS);
+        }
+        const tool = await withDaemon(command, (daemon) => findTool(daemon, id));
+        return json ? printMessage(ToolSchema, tool) : printTool(tool);
+      },
+    );
 }
 
 /** No patterns means every tool. One that matches nothing is an error, since a client would lack its methods. */
@@ -58,11 +81,11 @@ async function schemasMatching(daemon: Channel, patterns: readonly string[]): Pr
     .flatMap(({ id, definition }) => (definition ? [{ ...definition, id }] : []));
 }
 
-function printTools(tools: readonly Tool[]): Promise<void> {
+function printTools(tools: readonly Tool[], whenEmpty: string): Promise<void> {
   return printTable({
     headings: ["TOOL", "PLUGIN", "DESCRIPTION"],
     rows: tools.map(({ id, plugin, definition }) => [id, plugin, summaryOf(definition?.description ?? "")]),
-    whenEmpty: "There are no tools. Add a plugin with `tenon plugin add`, or see `tenon status`.",
+    whenEmpty,
   });
 }
 

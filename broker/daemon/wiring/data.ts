@@ -6,6 +6,7 @@ import { withMemories } from "../../knowledge/memory/events.js";
 import { Memories } from "../../knowledge/memory/memories.js";
 import { memoryCorpus } from "../../knowledge/memory/search.js";
 import { Search } from "../../knowledge/search/search.js";
+import { ToolSearch } from "../../knowledge/search/tool-search.js";
 import { Vectors } from "../../knowledge/search/vectors.js";
 import { Models } from "../../models/models.js";
 import { ClientTokens } from "../../policy/access/client-tokens.js";
@@ -20,6 +21,7 @@ import type { Base } from "./base.js";
 
 export interface Data {
   readonly search: Search;
+  readonly toolSearch: ToolSearch;
   readonly vectors: Vectors;
   readonly secrets: Secrets;
   readonly feed: EventFeed;
@@ -65,6 +67,8 @@ export async function openData({ home, config, limits, log, workers, defer }: Ba
   await vectors.followModel();
   defer(() => vectors.stop());
   const search = new Search({ store, stacks, trust, corpora, vectors });
+  const toolSearch = new ToolSearch({ models, vectors, log });
+  defer(() => toolSearch.stop());
   const memories = new Memories(store, stacks, trust, limits, vectors);
   const graph = new Graph({ workers, store, stacks, trust, limits });
   const archive = await Archive.open({
@@ -84,6 +88,7 @@ export async function openData({ home, config, limits, log, workers, defer }: Ba
     stacks,
     trust,
     search,
+    toolSearch,
     vectors,
     secrets,
     feed,

@@ -33,7 +33,7 @@ export type Deps = Base & Data & Plugins & Work;
 /** What clients and plugins both use. */
 export function clientServices(deps: Deps): Implementation[] {
   return [
-    toolService(deps.dispatcher, deps.limits, deps.config.aliases),
+    toolService(deps.dispatcher, deps.limits, deps.config.aliases, deps.toolSearch),
     memoryService(deps.memories, loader(deps)),
     trustService(deps.trust, (entity) => knownPrincipals(deps, entity)),
     llmService(deps.models, deps.chats),

@@ -68,7 +68,7 @@ export class ModelVectors implements QueryVectors {
     const { signal = new AbortController().signal } = searcher;
     const [values = []] = (await models.embed(searcher, [prefixes.query + truncate(text)], signal)).vectors;
     this.#cooldownUntilMs = 0;
-    return { space: await spaces.idFor(values.length), values };
+    return { space: await spaces.idFor(values.length), values, floor: models.minSimilarity };
   }
 
   async tryEmbed(searcher: Searcher, text: string): Promise<PlacedVector | undefined> {
@@ -94,7 +94,7 @@ export class ModelVectors implements QueryVectors {
   }
 
   async place(values: readonly number[]): Promise<PlacedVector | undefined> {
-    const { spaces, model } = this.#deps;
+    const { spaces, model, models } = this.#deps;
     const space = await spaces.current();
     if (!space) return undefined;
     if (values.length !== space.dimensions) {
@@ -102,7 +102,7 @@ export class ModelVectors implements QueryVectors {
         vector: `has ${values.length} numbers, and those of ${model} have ${space.dimensions}`,
       });
     }
-    return { space: space.id, values };
+    return { space: space.id, values, floor: models.minSimilarity };
   }
 
   stop(): void {

@@ -93,7 +93,9 @@ export class Ranker {
 
   async #byVector(from: Collection, query: VectorQuery, requester: Requester): Promise<Hit[]> {
     const hits = await this.#store.read((db) => this.#store.vectorIndex.nearest(db, from, query), requester);
-    return hits.map((hit) => ({ ...hit, corpus: from.corpus, similarity: hit.relevance }));
+    return hits
+      .filter(({ relevance }) => relevance >= (query.vector.floor ?? 0))
+      .map((hit) => ({ ...hit, corpus: from.corpus, similarity: hit.relevance }));
   }
 }
 

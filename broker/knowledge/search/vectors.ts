@@ -18,8 +18,10 @@ export class Vectors implements QueryVectors {
 
   /** Call it at the start, and as soon as the model has changed, so that no two models' vectors are compared. */
   async followModel(): Promise<void> {
-    await this.stop();
     const { store, models } = this.#deps;
+    const stopping = this.stop();
+    models.unloadLocalModel();
+    await stopping;
     const model = models.embeddingModel;
     if (!model) return;
     const prefixes = models.embeddingPrefixes;

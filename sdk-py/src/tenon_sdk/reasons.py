@@ -174,6 +174,8 @@ class Reason(str, Enum):
     """A TLS certificate, key or authority cannot be used."""
     JSON_TOO_DEEP = "JSON_TOO_DEEP"
     """The JSON is nested past `limits.max_json_depth`."""
+    LOCAL_MODEL_FAILED = "LOCAL_MODEL_FAILED"
+    """A model on this machine could not be fetched, loaded or run."""
     LOGIN_FAILED = "LOGIN_FAILED"
     """A mounted server's authorization server refused a login, or did not answer."""
     LOGIN_REQUIRED = "LOGIN_REQUIRED"

@@ -53,7 +53,7 @@ const RULES = {
   SearchService: { Search: ["memory.read", "graph.read"] },
   StackService: all("operator", "ListStacks CreateStack UseStack DetachStack DeleteStack"),
   TokenService: all("operator", "CreateToken ListTokens RevokeTokens"),
-  ToolService: all("tools.call", "ListTools WatchTools CallTool StreamTool Pipeline"),
+  ToolService: all("tools.call", "ListTools SearchTools WatchTools CallTool StreamTool Pipeline"),
   TriggerService: all("operator", "ListTriggers PauseTriggers ResumeTriggers FireTrigger"),
   TrustService: { SetTrust: "trust.write", ...all("trust.read", "GetTrust GetTrustHistory") },
   WorkflowService: {

@@ -842,6 +842,114 @@ func (x *ListToolsResponse) GetNextPageToken() string {
 	return ""
 }
 
+type SearchToolsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What is to be done, in plain words.
+	Query string `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
+	// Default 5, and at most 100.
+	Limit *uint32 `protobuf:"varint,2,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
+	// Patterns of ids, such as "shelf.*". Empty searches every tool.
+	Patterns      []string `protobuf:"bytes,3,rep,name=patterns,proto3" json:"patterns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchToolsRequest) Reset() {
+	*x = SearchToolsRequest{}
+	mi := &file_tenon_v1_tools_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchToolsRequest) ProtoMessage() {}
+
+func (x *SearchToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tools_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchToolsRequest.ProtoReflect.Descriptor instead.
+func (*SearchToolsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SearchToolsRequest) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
+}
+
+func (x *SearchToolsRequest) GetLimit() uint32 {
+	if x != nil && x.Limit != nil {
+		return *x.Limit
+	}
+	return 0
+}
+
+func (x *SearchToolsRequest) GetPatterns() []string {
+	if x != nil {
+		return x.Patterns
+	}
+	return nil
+}
+
+type SearchToolsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Best first. Like a page, it stays under 1 MiB where it can.
+	Tools         []*Tool `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchToolsResponse) Reset() {
+	*x = SearchToolsResponse{}
+	mi := &file_tenon_v1_tools_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchToolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchToolsResponse) ProtoMessage() {}
+
+func (x *SearchToolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tools_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchToolsResponse.ProtoReflect.Descriptor instead.
+func (*SearchToolsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *SearchToolsResponse) GetTools() []*Tool {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
 type WatchToolsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in ListToolsRequest.
@@ -852,7 +960,7 @@ type WatchToolsRequest struct {
 
 func (x *WatchToolsRequest) Reset() {
 	*x = WatchToolsRequest{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[9]
+	mi := &file_tenon_v1_tools_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -864,7 +972,7 @@ func (x *WatchToolsRequest) String() string {
 func (*WatchToolsRequest) ProtoMessage() {}
 
 func (x *WatchToolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[9]
+	mi := &file_tenon_v1_tools_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -877,7 +985,7 @@ func (x *WatchToolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchToolsRequest.ProtoReflect.Descriptor instead.
 func (*WatchToolsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{9}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WatchToolsRequest) GetIncludeMcpMethods() bool {
@@ -895,7 +1003,7 @@ type ToolsChanged struct {
 
 func (x *ToolsChanged) Reset() {
 	*x = ToolsChanged{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[10]
+	mi := &file_tenon_v1_tools_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1015,7 @@ func (x *ToolsChanged) String() string {
 func (*ToolsChanged) ProtoMessage() {}
 
 func (x *ToolsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[10]
+	mi := &file_tenon_v1_tools_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1028,7 @@ func (x *ToolsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolsChanged.ProtoReflect.Descriptor instead.
 func (*ToolsChanged) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{12}
 }
 
 type CallToolRequest struct {
@@ -942,7 +1050,7 @@ type CallToolRequest struct {
 
 func (x *CallToolRequest) Reset() {
 	*x = CallToolRequest{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[11]
+	mi := &file_tenon_v1_tools_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1062,7 @@ func (x *CallToolRequest) String() string {
 func (*CallToolRequest) ProtoMessage() {}
 
 func (x *CallToolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[11]
+	mi := &file_tenon_v1_tools_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1075,7 @@ func (x *CallToolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallToolRequest.ProtoReflect.Descriptor instead.
 func (*CallToolRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CallToolRequest) GetTool() string {
@@ -1029,7 +1137,7 @@ type CallToolResponse struct {
 
 func (x *CallToolResponse) Reset() {
 	*x = CallToolResponse{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[12]
+	mi := &file_tenon_v1_tools_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1149,7 @@ func (x *CallToolResponse) String() string {
 func (*CallToolResponse) ProtoMessage() {}
 
 func (x *CallToolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[12]
+	mi := &file_tenon_v1_tools_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1162,7 @@ func (x *CallToolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallToolResponse.ProtoReflect.Descriptor instead.
 func (*CallToolResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CallToolResponse) GetOutputJson() string {
@@ -1081,7 +1189,7 @@ type CallEvent struct {
 
 func (x *CallEvent) Reset() {
 	*x = CallEvent{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[13]
+	mi := &file_tenon_v1_tools_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1201,7 @@ func (x *CallEvent) String() string {
 func (*CallEvent) ProtoMessage() {}
 
 func (x *CallEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[13]
+	mi := &file_tenon_v1_tools_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1214,7 @@ func (x *CallEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallEvent.ProtoReflect.Descriptor instead.
 func (*CallEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CallEvent) GetId() uint32 {
@@ -1202,7 +1310,7 @@ type Elicitation struct {
 
 func (x *Elicitation) Reset() {
 	*x = Elicitation{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	mi := &file_tenon_v1_tools_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1322,7 @@ func (x *Elicitation) String() string {
 func (*Elicitation) ProtoMessage() {}
 
 func (x *Elicitation) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	mi := &file_tenon_v1_tools_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1335,7 @@ func (x *Elicitation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Elicitation.ProtoReflect.Descriptor instead.
 func (*Elicitation) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Elicitation) GetId() uint32 {
@@ -1262,7 +1370,7 @@ type ElicitationAnswer struct {
 
 func (x *ElicitationAnswer) Reset() {
 	*x = ElicitationAnswer{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	mi := &file_tenon_v1_tools_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1382,7 @@ func (x *ElicitationAnswer) String() string {
 func (*ElicitationAnswer) ProtoMessage() {}
 
 func (x *ElicitationAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	mi := &file_tenon_v1_tools_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1395,7 @@ func (x *ElicitationAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElicitationAnswer.ProtoReflect.Descriptor instead.
 func (*ElicitationAnswer) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ElicitationAnswer) GetElicitationId() uint32 {
@@ -1321,7 +1429,7 @@ type PipelineRequest struct {
 
 func (x *PipelineRequest) Reset() {
 	*x = PipelineRequest{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[16]
+	mi := &file_tenon_v1_tools_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1441,7 @@ func (x *PipelineRequest) String() string {
 func (*PipelineRequest) ProtoMessage() {}
 
 func (x *PipelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[16]
+	mi := &file_tenon_v1_tools_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1454,7 @@ func (x *PipelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineRequest.ProtoReflect.Descriptor instead.
 func (*PipelineRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PipelineRequest) GetCalls() []*PipelineCall {
@@ -1395,7 +1503,7 @@ type PipelineCall struct {
 
 func (x *PipelineCall) Reset() {
 	*x = PipelineCall{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[17]
+	mi := &file_tenon_v1_tools_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1407,7 +1515,7 @@ func (x *PipelineCall) String() string {
 func (*PipelineCall) ProtoMessage() {}
 
 func (x *PipelineCall) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[17]
+	mi := &file_tenon_v1_tools_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1420,7 +1528,7 @@ func (x *PipelineCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineCall.ProtoReflect.Descriptor instead.
 func (*PipelineCall) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PipelineCall) GetId() uint32 {
@@ -1446,7 +1554,7 @@ type PipelineResponse struct {
 
 func (x *PipelineResponse) Reset() {
 	*x = PipelineResponse{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[18]
+	mi := &file_tenon_v1_tools_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1566,7 @@ func (x *PipelineResponse) String() string {
 func (*PipelineResponse) ProtoMessage() {}
 
 func (x *PipelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[18]
+	mi := &file_tenon_v1_tools_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1579,7 @@ func (x *PipelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineResponse.ProtoReflect.Descriptor instead.
 func (*PipelineResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PipelineResponse) GetEvents() []*CallEvent {
@@ -1559,7 +1667,14 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\x13include_mcp_methods\x18\x05 \x01(\bR\x11includeMcpMethods\"a\n" +
 	"\x11ListToolsResponse\x12$\n" +
 	"\x05tools\x18\x01 \x03(\v2\x0e.tenon.v1.ToolR\x05tools\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"C\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +
+	"\x12SearchToolsRequest\x12\x14\n" +
+	"\x05query\x18\x01 \x01(\tR\x05query\x12\x19\n" +
+	"\x05limit\x18\x02 \x01(\rH\x00R\x05limit\x88\x01\x01\x12\x1a\n" +
+	"\bpatterns\x18\x03 \x03(\tR\bpatternsB\b\n" +
+	"\x06_limit\";\n" +
+	"\x13SearchToolsResponse\x12$\n" +
+	"\x05tools\x18\x01 \x03(\v2\x0e.tenon.v1.ToolR\x05tools\"C\n" +
 	"\x11WatchToolsRequest\x12.\n" +
 	"\x13include_mcp_methods\x18\x01 \x01(\bR\x11includeMcpMethods\"\x0e\n" +
 	"\fToolsChanged\"\xa8\x02\n" +
@@ -1616,9 +1731,10 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\x10SERVICE_KIND_LLM\x10\x05\x12\x17\n" +
 	"\x13SERVICE_KIND_IMPORT\x10\x06\x12\x1b\n" +
 	"\x17SERVICE_KIND_OPERATIONS\x10\a\x12\x16\n" +
-	"\x12SERVICE_KIND_TOOLS\x10\b2\xe2\x02\n" +
+	"\x12SERVICE_KIND_TOOLS\x10\b2\xae\x03\n" +
 	"\vToolService\x12D\n" +
-	"\tListTools\x12\x1a.tenon.v1.ListToolsRequest\x1a\x1b.tenon.v1.ListToolsResponse\x12C\n" +
+	"\tListTools\x12\x1a.tenon.v1.ListToolsRequest\x1a\x1b.tenon.v1.ListToolsResponse\x12J\n" +
+	"\vSearchTools\x12\x1c.tenon.v1.SearchToolsRequest\x1a\x1d.tenon.v1.SearchToolsResponse\x12C\n" +
 	"\n" +
 	"WatchTools\x12\x1b.tenon.v1.WatchToolsRequest\x1a\x16.tenon.v1.ToolsChanged0\x01\x12A\n" +
 	"\bCallTool\x12\x19.tenon.v1.CallToolRequest\x1a\x1a.tenon.v1.CallToolResponse\x12>\n" +
@@ -1640,7 +1756,7 @@ func file_tenon_v1_tools_proto_rawDescGZIP() []byte {
 }
 
 var file_tenon_v1_tools_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tenon_v1_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_tenon_v1_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_tenon_v1_tools_proto_goTypes = []any{
 	(ServiceKind)(0),             // 0: tenon.v1.ServiceKind
 	(*ToolDefinition)(nil),       // 1: tenon.v1.ToolDefinition
@@ -1652,46 +1768,51 @@ var file_tenon_v1_tools_proto_goTypes = []any{
 	(*Tool)(nil),                 // 7: tenon.v1.Tool
 	(*ListToolsRequest)(nil),     // 8: tenon.v1.ListToolsRequest
 	(*ListToolsResponse)(nil),    // 9: tenon.v1.ListToolsResponse
-	(*WatchToolsRequest)(nil),    // 10: tenon.v1.WatchToolsRequest
-	(*ToolsChanged)(nil),         // 11: tenon.v1.ToolsChanged
-	(*CallToolRequest)(nil),      // 12: tenon.v1.CallToolRequest
-	(*CallToolResponse)(nil),     // 13: tenon.v1.CallToolResponse
-	(*CallEvent)(nil),            // 14: tenon.v1.CallEvent
-	(*Elicitation)(nil),          // 15: tenon.v1.Elicitation
-	(*ElicitationAnswer)(nil),    // 16: tenon.v1.ElicitationAnswer
-	(*PipelineRequest)(nil),      // 17: tenon.v1.PipelineRequest
-	(*PipelineCall)(nil),         // 18: tenon.v1.PipelineCall
-	(*PipelineResponse)(nil),     // 19: tenon.v1.PipelineResponse
-	(*anypb.Any)(nil),            // 20: google.protobuf.Any
+	(*SearchToolsRequest)(nil),   // 10: tenon.v1.SearchToolsRequest
+	(*SearchToolsResponse)(nil),  // 11: tenon.v1.SearchToolsResponse
+	(*WatchToolsRequest)(nil),    // 12: tenon.v1.WatchToolsRequest
+	(*ToolsChanged)(nil),         // 13: tenon.v1.ToolsChanged
+	(*CallToolRequest)(nil),      // 14: tenon.v1.CallToolRequest
+	(*CallToolResponse)(nil),     // 15: tenon.v1.CallToolResponse
+	(*CallEvent)(nil),            // 16: tenon.v1.CallEvent
+	(*Elicitation)(nil),          // 17: tenon.v1.Elicitation
+	(*ElicitationAnswer)(nil),    // 18: tenon.v1.ElicitationAnswer
+	(*PipelineRequest)(nil),      // 19: tenon.v1.PipelineRequest
+	(*PipelineCall)(nil),         // 20: tenon.v1.PipelineCall
+	(*PipelineResponse)(nil),     // 21: tenon.v1.PipelineResponse
+	(*anypb.Any)(nil),            // 22: google.protobuf.Any
 }
 var file_tenon_v1_tools_proto_depIdxs = []int32{
 	0,  // 0: tenon.v1.ToolExecutionContext.services:type_name -> tenon.v1.ServiceKind
 	5,  // 1: tenon.v1.Failure.violations:type_name -> tenon.v1.Violation
-	20, // 2: tenon.v1.StatusDetails.details:type_name -> google.protobuf.Any
+	22, // 2: tenon.v1.StatusDetails.details:type_name -> google.protobuf.Any
 	1,  // 3: tenon.v1.Tool.definition:type_name -> tenon.v1.ToolDefinition
 	7,  // 4: tenon.v1.ListToolsResponse.tools:type_name -> tenon.v1.Tool
-	3,  // 5: tenon.v1.CallEvent.failure:type_name -> tenon.v1.Failure
-	6,  // 6: tenon.v1.CallEvent.progress:type_name -> tenon.v1.Progress
-	15, // 7: tenon.v1.CallEvent.elicitation:type_name -> tenon.v1.Elicitation
-	18, // 8: tenon.v1.PipelineRequest.calls:type_name -> tenon.v1.PipelineCall
-	16, // 9: tenon.v1.PipelineRequest.answers:type_name -> tenon.v1.ElicitationAnswer
-	12, // 10: tenon.v1.PipelineCall.request:type_name -> tenon.v1.CallToolRequest
-	14, // 11: tenon.v1.PipelineResponse.events:type_name -> tenon.v1.CallEvent
-	8,  // 12: tenon.v1.ToolService.ListTools:input_type -> tenon.v1.ListToolsRequest
-	10, // 13: tenon.v1.ToolService.WatchTools:input_type -> tenon.v1.WatchToolsRequest
-	12, // 14: tenon.v1.ToolService.CallTool:input_type -> tenon.v1.CallToolRequest
-	12, // 15: tenon.v1.ToolService.StreamTool:input_type -> tenon.v1.CallToolRequest
-	17, // 16: tenon.v1.ToolService.Pipeline:input_type -> tenon.v1.PipelineRequest
-	9,  // 17: tenon.v1.ToolService.ListTools:output_type -> tenon.v1.ListToolsResponse
-	11, // 18: tenon.v1.ToolService.WatchTools:output_type -> tenon.v1.ToolsChanged
-	13, // 19: tenon.v1.ToolService.CallTool:output_type -> tenon.v1.CallToolResponse
-	14, // 20: tenon.v1.ToolService.StreamTool:output_type -> tenon.v1.CallEvent
-	19, // 21: tenon.v1.ToolService.Pipeline:output_type -> tenon.v1.PipelineResponse
-	17, // [17:22] is the sub-list for method output_type
-	12, // [12:17] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	7,  // 5: tenon.v1.SearchToolsResponse.tools:type_name -> tenon.v1.Tool
+	3,  // 6: tenon.v1.CallEvent.failure:type_name -> tenon.v1.Failure
+	6,  // 7: tenon.v1.CallEvent.progress:type_name -> tenon.v1.Progress
+	17, // 8: tenon.v1.CallEvent.elicitation:type_name -> tenon.v1.Elicitation
+	20, // 9: tenon.v1.PipelineRequest.calls:type_name -> tenon.v1.PipelineCall
+	18, // 10: tenon.v1.PipelineRequest.answers:type_name -> tenon.v1.ElicitationAnswer
+	14, // 11: tenon.v1.PipelineCall.request:type_name -> tenon.v1.CallToolRequest
+	16, // 12: tenon.v1.PipelineResponse.events:type_name -> tenon.v1.CallEvent
+	8,  // 13: tenon.v1.ToolService.ListTools:input_type -> tenon.v1.ListToolsRequest
+	10, // 14: tenon.v1.ToolService.SearchTools:input_type -> tenon.v1.SearchToolsRequest
+	12, // 15: tenon.v1.ToolService.WatchTools:input_type -> tenon.v1.WatchToolsRequest
+	14, // 16: tenon.v1.ToolService.CallTool:input_type -> tenon.v1.CallToolRequest
+	14, // 17: tenon.v1.ToolService.StreamTool:input_type -> tenon.v1.CallToolRequest
+	19, // 18: tenon.v1.ToolService.Pipeline:input_type -> tenon.v1.PipelineRequest
+	9,  // 19: tenon.v1.ToolService.ListTools:output_type -> tenon.v1.ListToolsResponse
+	11, // 20: tenon.v1.ToolService.SearchTools:output_type -> tenon.v1.SearchToolsResponse
+	13, // 21: tenon.v1.ToolService.WatchTools:output_type -> tenon.v1.ToolsChanged
+	15, // 22: tenon.v1.ToolService.CallTool:output_type -> tenon.v1.CallToolResponse
+	16, // 23: tenon.v1.ToolService.StreamTool:output_type -> tenon.v1.CallEvent
+	21, // 24: tenon.v1.ToolService.Pipeline:output_type -> tenon.v1.PipelineResponse
+	19, // [19:25] is the sub-list for method output_type
+	13, // [13:19] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_tools_proto_init() }
@@ -1702,21 +1823,22 @@ func file_tenon_v1_tools_proto_init() {
 	file_tenon_v1_tools_proto_msgTypes[0].OneofWrappers = []any{}
 	file_tenon_v1_tools_proto_msgTypes[1].OneofWrappers = []any{}
 	file_tenon_v1_tools_proto_msgTypes[5].OneofWrappers = []any{}
-	file_tenon_v1_tools_proto_msgTypes[11].OneofWrappers = []any{}
-	file_tenon_v1_tools_proto_msgTypes[13].OneofWrappers = []any{
+	file_tenon_v1_tools_proto_msgTypes[9].OneofWrappers = []any{}
+	file_tenon_v1_tools_proto_msgTypes[13].OneofWrappers = []any{}
+	file_tenon_v1_tools_proto_msgTypes[15].OneofWrappers = []any{
 		(*CallEvent_OutputJson)(nil),
 		(*CallEvent_Failure)(nil),
 		(*CallEvent_Progress)(nil),
 		(*CallEvent_Elicitation)(nil),
 	}
-	file_tenon_v1_tools_proto_msgTypes[16].OneofWrappers = []any{}
+	file_tenon_v1_tools_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_tools_proto_rawDesc), len(file_tenon_v1_tools_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,11 +19,12 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ToolService_ListTools_FullMethodName  = "/tenon.v1.ToolService/ListTools"
-	ToolService_WatchTools_FullMethodName = "/tenon.v1.ToolService/WatchTools"
-	ToolService_CallTool_FullMethodName   = "/tenon.v1.ToolService/CallTool"
-	ToolService_StreamTool_FullMethodName = "/tenon.v1.ToolService/StreamTool"
-	ToolService_Pipeline_FullMethodName   = "/tenon.v1.ToolService/Pipeline"
+	ToolService_ListTools_FullMethodName   = "/tenon.v1.ToolService/ListTools"
+	ToolService_SearchTools_FullMethodName = "/tenon.v1.ToolService/SearchTools"
+	ToolService_WatchTools_FullMethodName  = "/tenon.v1.ToolService/WatchTools"
+	ToolService_CallTool_FullMethodName    = "/tenon.v1.ToolService/CallTool"
+	ToolService_StreamTool_FullMethodName  = "/tenon.v1.ToolService/StreamTool"
+	ToolService_Pipeline_FullMethodName    = "/tenon.v1.ToolService/Pipeline"
 )
 
 // ToolServiceClient is the client API for ToolService service.
@@ -39,7 +40,9 @@ const (
 type ToolServiceClient interface {
 	// The tools that this caller may use, ordered by id.
 	ListTools(ctx context.Context, in *ListToolsRequest, opts ...grpc.CallOption) (*ListToolsResponse, error)
-	// A notice now, and one after each change to that list.
+	// Those of them that suit a task best, by keywords and, with an embedding model, by meaning.
+	SearchTools(ctx context.Context, in *SearchToolsRequest, opts ...grpc.CallOption) (*SearchToolsResponse, error)
+	// A notice now, and one after each change to the list.
 	WatchTools(ctx context.Context, in *WatchToolsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ToolsChanged], error)
 	CallTool(ctx context.Context, in *CallToolRequest, opts ...grpc.CallOption) (*CallToolResponse, error)
 	// Progress events, then the output.
@@ -61,6 +64,16 @@ func (c *toolServiceClient) ListTools(ctx context.Context, in *ListToolsRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListToolsResponse)
 	err := c.cc.Invoke(ctx, ToolService_ListTools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *toolServiceClient) SearchTools(ctx context.Context, in *SearchToolsRequest, opts ...grpc.CallOption) (*SearchToolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SearchToolsResponse)
+	err := c.cc.Invoke(ctx, ToolService_SearchTools_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +154,9 @@ type ToolService_PipelineClient = grpc.BidiStreamingClient[PipelineRequest, Pipe
 type ToolServiceServer interface {
 	// The tools that this caller may use, ordered by id.
 	ListTools(context.Context, *ListToolsRequest) (*ListToolsResponse, error)
-	// A notice now, and one after each change to that list.
+	// Those of them that suit a task best, by keywords and, with an embedding model, by meaning.
+	SearchTools(context.Context, *SearchToolsRequest) (*SearchToolsResponse, error)
+	// A notice now, and one after each change to the list.
 	WatchTools(*WatchToolsRequest, grpc.ServerStreamingServer[ToolsChanged]) error
 	CallTool(context.Context, *CallToolRequest) (*CallToolResponse, error)
 	// Progress events, then the output.
@@ -161,6 +176,9 @@ type UnimplementedToolServiceServer struct{}
 
 func (UnimplementedToolServiceServer) ListTools(context.Context, *ListToolsRequest) (*ListToolsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTools not implemented")
+}
+func (UnimplementedToolServiceServer) SearchTools(context.Context, *SearchToolsRequest) (*SearchToolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SearchTools not implemented")
 }
 func (UnimplementedToolServiceServer) WatchTools(*WatchToolsRequest, grpc.ServerStreamingServer[ToolsChanged]) error {
 	return status.Error(codes.Unimplemented, "method WatchTools not implemented")
@@ -209,6 +227,24 @@ func _ToolService_ListTools_Handler(srv interface{}, ctx context.Context, dec fu
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ToolServiceServer).ListTools(ctx, req.(*ListToolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ToolService_SearchTools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchToolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ToolServiceServer).SearchTools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ToolService_SearchTools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ToolServiceServer).SearchTools(ctx, req.(*SearchToolsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -270,6 +306,10 @@ var ToolService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListTools",
 			Handler:    _ToolService_ListTools_Handler,
+		},
+		{
+			MethodName: "SearchTools",
+			Handler:    _ToolService_SearchTools_Handler,
 		},
 		{
 			MethodName: "CallTool",

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/tools.proto.
  */
 export const file_tenon_v1_tools: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS90b29scy5wcm90bxIIdGVub24udjEi7wIKDlRvb2xEZWZpbml0aW9uEgwKBG5hbWUYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEg0KBXRpdGxlGAMgASgJEhMKC2Rlc2NyaXB0aW9uGAQgASgJEhAKCGNhdGVnb3J5GAUgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAYgASgJEhoKEm91dHB1dF9zY2hlbWFfanNvbhgHIAEoCRIRCglyZWFkX29ubHkYCCABKAgSEgoKaWRlbXBvdGVudBgJIAEoCBIXCgp0aW1lb3V0X21zGAogASgNSACIAQESFgoJbWluX3RydXN0GAsgASgBSAGIAQESHAoUcmVhZHNfd29ya2Zsb3dfc3RhdGUYDCABKAgSFQoNZXhhbXBsZXNfanNvbhgNIAMoCRITCgtkZXN0cnVjdGl2ZRgOIAEoCBIQCghtY3BfanNvbhgPIAEoCUINCgtfdGltZW91dF9tc0IMCgpfbWluX3RydXN0IvgBChRUb29sRXhlY3V0aW9uQ29udGV4dBIPCgdjYWxsX2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBEhIKCnRpbWVvdXRfbXMYBCABKA0SGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgBiAEBEhsKE3dvcmtmbG93X3N0YXRlX2pzb24YBiABKAkSJwoIc2VydmljZXMYByADKA4yFS50ZW5vbi52MS5TZXJ2aWNlS2luZBITCgt0cmFjZXBhcmVudBgIIAEoCUILCglfc3RhY2tfaWRCEAoOX3RoaW5raW5nX21vZGUijQEKB0ZhaWx1cmUSDAoEY29kZRgBIAEoDRIPCgdtZXNzYWdlGAIgASgJEicKCnZpb2xhdGlvbnMYAyADKAsyEy50ZW5vbi52MS5WaW9sYXRpb24SFAoMZGV0YWlsc19qc29uGAQgASgJEg4KBnJlYXNvbhgFIAEoCRIUCgxtYXlfaGF2ZV9ydW4YBiABKAgiVQoNU3RhdHVzRGV0YWlscxIMCgRjb2RlGAEgASgFEg8KB21lc3NhZ2UYAiABKAkSJQoHZGV0YWlscxgDIAMoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiKgoJVmlvbGF0aW9uEgwKBHBhdGgYASABKAkSDwoHbWVzc2FnZRgCIAEoCSJHCghQcm9ncmVzcxIMCgRkb25lGAEgASgBEhIKBXRvdGFsGAIgASgBSACIAQESDwoHbWVzc2FnZRgDIAEoCUIICgZfdG90YWwiXwoEVG9vbBIKCgJpZBgBIAEoCRIOCgZwbHVnaW4YAiABKAkSLAoKZGVmaW5pdGlvbhgDIAEoCzIYLnRlbm9uLnYxLlRvb2xEZWZpbml0aW9uEg0KBWFsaWFzGAQgASgJInQKEExpc3RUb29sc1JlcXVlc3QSEAoIY2F0ZWdvcnkYASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkSCgoCaWQYBCABKAkSGwoTaW5jbHVkZV9tY3BfbWV0aG9kcxgFIAEoCCJLChFMaXN0VG9vbHNSZXNwb25zZRIdCgV0b29scxgBIAMoCzIOLnRlbm9uLnYxLlRvb2wSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjAKEVdhdGNoVG9vbHNSZXF1ZXN0EhsKE2luY2x1ZGVfbWNwX21ldGhvZHMYASABKAgiDgoMVG9vbHNDaGFuZ2VkItoBCg9DYWxsVG9vbFJlcXVlc3QSDAoEdG9vbBgBIAEoCRISCgppbnB1dF9qc29uGAIgASgJEhUKCHN0YWNrX2lkGAMgASgJSACIAQESFwoKdGltZW91dF9tcxgEIAEoDUgBiAEBEhoKDXRoaW5raW5nX21vZGUYBSABKAlIAogBARIWCg5wYXJlbnRfY2FsbF9pZBgGIAEoCRITCgt0cmFjZXBhcmVudBgHIAEoCUILCglfc3RhY2tfaWRCDQoLX3RpbWVvdXRfbXNCEAoOX3RoaW5raW5nX21vZGUiJwoQQ2FsbFRvb2xSZXNwb25zZRITCgtvdXRwdXRfanNvbhgBIAEoCSKyAQoJQ2FsbEV2ZW50EgoKAmlkGAEgASgNEhUKC291dHB1dF9qc29uGAIgASgJSAASJAoHZmFpbHVyZRgDIAEoCzIRLnRlbm9uLnYxLkZhaWx1cmVIABImCghwcm9ncmVzcxgEIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSAASLAoLZWxpY2l0YXRpb24YBSABKAsyFS50ZW5vbi52MS5FbGljaXRhdGlvbkgAQgYKBGJvZHkiPQoLRWxpY2l0YXRpb24SCgoCaWQYASABKA0SDAoEbmFtZRgCIAEoCRIUCgxyZXF1ZXN0X2pzb24YAyABKAkiQAoRRWxpY2l0YXRpb25BbnN3ZXISFgoOZWxpY2l0YXRpb25faWQYASABKA0SEwoLcmVzdWx0X2pzb24YAiABKAkiygEKD1BpcGVsaW5lUmVxdWVzdBIlCgVjYWxscxgBIAMoCzIWLnRlbm9uLnYxLlBpcGVsaW5lQ2FsbBIOCgZjYW5jZWwYAiADKA0SHgoRbWF4X3JlY2VpdmVfYnl0ZXMYAyABKA1IAIgBARIcChRhbnN3ZXJzX2VsaWNpdGF0aW9ucxgEIAEoCBIsCgdhbnN3ZXJzGAUgAygLMhsudGVub24udjEuRWxpY2l0YXRpb25BbnN3ZXJCFAoSX21heF9yZWNlaXZlX2J5dGVzIkYKDFBpcGVsaW5lQ2FsbBIKCgJpZBgBIAEoDRIqCgdyZXF1ZXN0GAIgASgLMhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0IjcKEFBpcGVsaW5lUmVzcG9uc2USIwoGZXZlbnRzGAEgAygLMhMudGVub24udjEuQ2FsbEV2ZW50KvEBCgtTZXJ2aWNlS2luZBIcChhTRVJWSUNFX0tJTkRfVU5TUEVDSUZJRUQQABIXChNTRVJWSUNFX0tJTkRfTUVNT1JZEAESFgoSU0VSVklDRV9LSU5EX1RSVVNUEAISFgoSU0VSVklDRV9LSU5EX0dSQVBIEAMSFwoTU0VSVklDRV9LSU5EX1NFQVJDSBAEEhQKEFNFUlZJQ0VfS0lORF9MTE0QBRIXChNTRVJWSUNFX0tJTkRfSU1QT1JUEAYSGwoXU0VSVklDRV9LSU5EX09QRVJBVElPTlMQBxIWChJTRVJWSUNFX0tJTkRfVE9PTFMQCDLiAgoLVG9vbFNlcnZpY2USRAoJTGlzdFRvb2xzEhoudGVub24udjEuTGlzdFRvb2xzUmVxdWVzdBobLnRlbm9uLnYxLkxpc3RUb29sc1Jlc3BvbnNlEkMKCldhdGNoVG9vbHMSGy50ZW5vbi52MS5XYXRjaFRvb2xzUmVxdWVzdBoWLnRlbm9uLnYxLlRvb2xzQ2hhbmdlZDABEkEKCENhbGxUb29sEhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0GhoudGVub24udjEuQ2FsbFRvb2xSZXNwb25zZRI+CgpTdHJlYW1Ub29sEhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0GhMudGVub24udjEuQ2FsbEV2ZW50MAESRQoIUGlwZWxpbmUSGS50ZW5vbi52MS5QaXBlbGluZVJlcXVlc3QaGi50ZW5vbi52MS5QaXBlbGluZVJlc3BvbnNlKAEwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_any]);
+  fileDesc("ChR0ZW5vbi92MS90b29scy5wcm90bxIIdGVub24udjEi7wIKDlRvb2xEZWZpbml0aW9uEgwKBG5hbWUYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEg0KBXRpdGxlGAMgASgJEhMKC2Rlc2NyaXB0aW9uGAQgASgJEhAKCGNhdGVnb3J5GAUgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAYgASgJEhoKEm91dHB1dF9zY2hlbWFfanNvbhgHIAEoCRIRCglyZWFkX29ubHkYCCABKAgSEgoKaWRlbXBvdGVudBgJIAEoCBIXCgp0aW1lb3V0X21zGAogASgNSACIAQESFgoJbWluX3RydXN0GAsgASgBSAGIAQESHAoUcmVhZHNfd29ya2Zsb3dfc3RhdGUYDCABKAgSFQoNZXhhbXBsZXNfanNvbhgNIAMoCRITCgtkZXN0cnVjdGl2ZRgOIAEoCBIQCghtY3BfanNvbhgPIAEoCUINCgtfdGltZW91dF9tc0IMCgpfbWluX3RydXN0IvgBChRUb29sRXhlY3V0aW9uQ29udGV4dBIPCgdjYWxsX2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBEhIKCnRpbWVvdXRfbXMYBCABKA0SGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgBiAEBEhsKE3dvcmtmbG93X3N0YXRlX2pzb24YBiABKAkSJwoIc2VydmljZXMYByADKA4yFS50ZW5vbi52MS5TZXJ2aWNlS2luZBITCgt0cmFjZXBhcmVudBgIIAEoCUILCglfc3RhY2tfaWRCEAoOX3RoaW5raW5nX21vZGUijQEKB0ZhaWx1cmUSDAoEY29kZRgBIAEoDRIPCgdtZXNzYWdlGAIgASgJEicKCnZpb2xhdGlvbnMYAyADKAsyEy50ZW5vbi52MS5WaW9sYXRpb24SFAoMZGV0YWlsc19qc29uGAQgASgJEg4KBnJlYXNvbhgFIAEoCRIUCgxtYXlfaGF2ZV9ydW4YBiABKAgiVQoNU3RhdHVzRGV0YWlscxIMCgRjb2RlGAEgASgFEg8KB21lc3NhZ2UYAiABKAkSJQoHZGV0YWlscxgDIAMoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiKgoJVmlvbGF0aW9uEgwKBHBhdGgYASABKAkSDwoHbWVzc2FnZRgCIAEoCSJHCghQcm9ncmVzcxIMCgRkb25lGAEgASgBEhIKBXRvdGFsGAIgASgBSACIAQESDwoHbWVzc2FnZRgDIAEoCUIICgZfdG90YWwiXwoEVG9vbBIKCgJpZBgBIAEoCRIOCgZwbHVnaW4YAiABKAkSLAoKZGVmaW5pdGlvbhgDIAEoCzIYLnRlbm9uLnYxLlRvb2xEZWZpbml0aW9uEg0KBWFsaWFzGAQgASgJInQKEExpc3RUb29sc1JlcXVlc3QSEAoIY2F0ZWdvcnkYASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkSCgoCaWQYBCABKAkSGwoTaW5jbHVkZV9tY3BfbWV0aG9kcxgFIAEoCCJLChFMaXN0VG9vbHNSZXNwb25zZRIdCgV0b29scxgBIAMoCzIOLnRlbm9uLnYxLlRvb2wSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIlMKElNlYXJjaFRvb2xzUmVxdWVzdBINCgVxdWVyeRgBIAEoCRISCgVsaW1pdBgCIAEoDUgAiAEBEhAKCHBhdHRlcm5zGAMgAygJQggKBl9saW1pdCI0ChNTZWFyY2hUb29sc1Jlc3BvbnNlEh0KBXRvb2xzGAEgAygLMg4udGVub24udjEuVG9vbCIwChFXYXRjaFRvb2xzUmVxdWVzdBIbChNpbmNsdWRlX21jcF9tZXRob2RzGAEgASgIIg4KDFRvb2xzQ2hhbmdlZCLaAQoPQ2FsbFRvb2xSZXF1ZXN0EgwKBHRvb2wYASABKAkSEgoKaW5wdXRfanNvbhgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBEhcKCnRpbWVvdXRfbXMYBCABKA1IAYgBARIaCg10aGlua2luZ19tb2RlGAUgASgJSAKIAQESFgoOcGFyZW50X2NhbGxfaWQYBiABKAkSEwoLdHJhY2VwYXJlbnQYByABKAlCCwoJX3N0YWNrX2lkQg0KC190aW1lb3V0X21zQhAKDl90aGlua2luZ19tb2RlIicKEENhbGxUb29sUmVzcG9uc2USEwoLb3V0cHV0X2pzb24YASABKAkisgEKCUNhbGxFdmVudBIKCgJpZBgBIAEoDRIVCgtvdXRwdXRfanNvbhgCIAEoCUgAEiQKB2ZhaWx1cmUYAyABKAsyES50ZW5vbi52MS5GYWlsdXJlSAASJgoIcHJvZ3Jlc3MYBCABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAEiwKC2VsaWNpdGF0aW9uGAUgASgLMhUudGVub24udjEuRWxpY2l0YXRpb25IAEIGCgRib2R5Ij0KC0VsaWNpdGF0aW9uEgoKAmlkGAEgASgNEgwKBG5hbWUYAiABKAkSFAoMcmVxdWVzdF9qc29uGAMgASgJIkAKEUVsaWNpdGF0aW9uQW5zd2VyEhYKDmVsaWNpdGF0aW9uX2lkGAEgASgNEhMKC3Jlc3VsdF9qc29uGAIgASgJIsoBCg9QaXBlbGluZVJlcXVlc3QSJQoFY2FsbHMYASADKAsyFi50ZW5vbi52MS5QaXBlbGluZUNhbGwSDgoGY2FuY2VsGAIgAygNEh4KEW1heF9yZWNlaXZlX2J5dGVzGAMgASgNSACIAQESHAoUYW5zd2Vyc19lbGljaXRhdGlvbnMYBCABKAgSLAoHYW5zd2VycxgFIAMoCzIbLnRlbm9uLnYxLkVsaWNpdGF0aW9uQW5zd2VyQhQKEl9tYXhfcmVjZWl2ZV9ieXRlcyJGCgxQaXBlbGluZUNhbGwSCgoCaWQYASABKA0SKgoHcmVxdWVzdBgCIAEoCzIZLnRlbm9uLnYxLkNhbGxUb29sUmVxdWVzdCI3ChBQaXBlbGluZVJlc3BvbnNlEiMKBmV2ZW50cxgBIAMoCzITLnRlbm9uLnYxLkNhbGxFdmVudCrxAQoLU2VydmljZUtpbmQSHAoYU0VSVklDRV9LSU5EX1VOU1BFQ0lGSUVEEAASFwoTU0VSVklDRV9LSU5EX01FTU9SWRABEhYKElNFUlZJQ0VfS0lORF9UUlVTVBACEhYKElNFUlZJQ0VfS0lORF9HUkFQSBADEhcKE1NFUlZJQ0VfS0lORF9TRUFSQ0gQBBIUChBTRVJWSUNFX0tJTkRfTExNEAUSFwoTU0VSVklDRV9LSU5EX0lNUE9SVBAGEhsKF1NFUlZJQ0VfS0lORF9PUEVSQVRJT05TEAcSFgoSU0VSVklDRV9LSU5EX1RPT0xTEAgyrgMKC1Rvb2xTZXJ2aWNlEkQKCUxpc3RUb29scxIaLnRlbm9uLnYxLkxpc3RUb29sc1JlcXVlc3QaGy50ZW5vbi52MS5MaXN0VG9vbHNSZXNwb25zZRJKCgtTZWFyY2hUb29scxIcLnRlbm9uLnYxLlNlYXJjaFRvb2xzUmVxdWVzdBodLnRlbm9uLnYxLlNlYXJjaFRvb2xzUmVzcG9uc2USQwoKV2F0Y2hUb29scxIbLnRlbm9uLnYxLldhdGNoVG9vbHNSZXF1ZXN0GhYudGVub24udjEuVG9vbHNDaGFuZ2VkMAESQQoIQ2FsbFRvb2wSGS50ZW5vbi52MS5DYWxsVG9vbFJlcXVlc3QaGi50ZW5vbi52MS5DYWxsVG9vbFJlc3BvbnNlEj4KClN0cmVhbVRvb2wSGS50ZW5vbi52MS5DYWxsVG9vbFJlcXVlc3QaEy50ZW5vbi52MS5DYWxsRXZlbnQwARJFCghQaXBlbGluZRIZLnRlbm9uLnYxLlBpcGVsaW5lUmVxdWVzdBoaLnRlbm9uLnYxLlBpcGVsaW5lUmVzcG9uc2UoATABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_any]);
 
 /**
  * @generated from message tenon.v1.ToolDefinition
@@ -439,6 +439,58 @@ export const ListToolsResponseSchema: GenMessage<ListToolsResponse> = /*@__PURE_
   messageDesc(file_tenon_v1_tools, 8);
 
 /**
+ * @generated from message tenon.v1.SearchToolsRequest
+ */
+export type SearchToolsRequest = Message<"tenon.v1.SearchToolsRequest"> & {
+  /**
+   * What is to be done, in plain words.
+   *
+   * @generated from field: string query = 1;
+   */
+  query: string;
+
+  /**
+   * Default 5, and at most 100.
+   *
+   * @generated from field: optional uint32 limit = 2;
+   */
+  limit?: number | undefined;
+
+  /**
+   * Patterns of ids, such as "shelf.*". Empty searches every tool.
+   *
+   * @generated from field: repeated string patterns = 3;
+   */
+  patterns: string[];
+};
+
+/**
+ * Describes the message tenon.v1.SearchToolsRequest.
+ * Use `create(SearchToolsRequestSchema)` to create a new message.
+ */
+export const SearchToolsRequestSchema: GenMessage<SearchToolsRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tools, 9);
+
+/**
+ * @generated from message tenon.v1.SearchToolsResponse
+ */
+export type SearchToolsResponse = Message<"tenon.v1.SearchToolsResponse"> & {
+  /**
+   * Best first. Like a page, it stays under 1 MiB where it can.
+   *
+   * @generated from field: repeated tenon.v1.Tool tools = 1;
+   */
+  tools: Tool[];
+};
+
+/**
+ * Describes the message tenon.v1.SearchToolsResponse.
+ * Use `create(SearchToolsResponseSchema)` to create a new message.
+ */
+export const SearchToolsResponseSchema: GenMessage<SearchToolsResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tools, 10);
+
+/**
  * @generated from message tenon.v1.WatchToolsRequest
  */
 export type WatchToolsRequest = Message<"tenon.v1.WatchToolsRequest"> & {
@@ -455,7 +507,7 @@ export type WatchToolsRequest = Message<"tenon.v1.WatchToolsRequest"> & {
  * Use `create(WatchToolsRequestSchema)` to create a new message.
  */
 export const WatchToolsRequestSchema: GenMessage<WatchToolsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 9);
+  messageDesc(file_tenon_v1_tools, 11);
 
 /**
  * @generated from message tenon.v1.ToolsChanged
@@ -468,7 +520,7 @@ export type ToolsChanged = Message<"tenon.v1.ToolsChanged"> & {
  * Use `create(ToolsChangedSchema)` to create a new message.
  */
 export const ToolsChangedSchema: GenMessage<ToolsChanged> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 10);
+  messageDesc(file_tenon_v1_tools, 12);
 
 /**
  * @generated from message tenon.v1.CallToolRequest
@@ -523,7 +575,7 @@ export type CallToolRequest = Message<"tenon.v1.CallToolRequest"> & {
  * Use `create(CallToolRequestSchema)` to create a new message.
  */
 export const CallToolRequestSchema: GenMessage<CallToolRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 11);
+  messageDesc(file_tenon_v1_tools, 13);
 
 /**
  * @generated from message tenon.v1.CallToolResponse
@@ -542,7 +594,7 @@ export type CallToolResponse = Message<"tenon.v1.CallToolResponse"> & {
  * Use `create(CallToolResponseSchema)` to create a new message.
  */
 export const CallToolResponseSchema: GenMessage<CallToolResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 12);
+  messageDesc(file_tenon_v1_tools, 14);
 
 /**
  * @generated from message tenon.v1.CallEvent
@@ -592,7 +644,7 @@ export type CallEvent = Message<"tenon.v1.CallEvent"> & {
  * Use `create(CallEventSchema)` to create a new message.
  */
 export const CallEventSchema: GenMessage<CallEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 13);
+  messageDesc(file_tenon_v1_tools, 15);
 
 /**
  * A question that a tool has for its caller. The call goes on once it is answered.
@@ -625,7 +677,7 @@ export type Elicitation = Message<"tenon.v1.Elicitation"> & {
  * Use `create(ElicitationSchema)` to create a new message.
  */
 export const ElicitationSchema: GenMessage<Elicitation> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 14);
+  messageDesc(file_tenon_v1_tools, 16);
 
 /**
  * @generated from message tenon.v1.ElicitationAnswer
@@ -649,7 +701,7 @@ export type ElicitationAnswer = Message<"tenon.v1.ElicitationAnswer"> & {
  * Use `create(ElicitationAnswerSchema)` to create a new message.
  */
 export const ElicitationAnswerSchema: GenMessage<ElicitationAnswer> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 15);
+  messageDesc(file_tenon_v1_tools, 17);
 
 /**
  * @generated from message tenon.v1.PipelineRequest
@@ -693,7 +745,7 @@ export type PipelineRequest = Message<"tenon.v1.PipelineRequest"> & {
  * Use `create(PipelineRequestSchema)` to create a new message.
  */
 export const PipelineRequestSchema: GenMessage<PipelineRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 16);
+  messageDesc(file_tenon_v1_tools, 18);
 
 /**
  * @generated from message tenon.v1.PipelineCall
@@ -717,7 +769,7 @@ export type PipelineCall = Message<"tenon.v1.PipelineCall"> & {
  * Use `create(PipelineCallSchema)` to create a new message.
  */
 export const PipelineCallSchema: GenMessage<PipelineCall> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 17);
+  messageDesc(file_tenon_v1_tools, 19);
 
 /**
  * @generated from message tenon.v1.PipelineResponse
@@ -734,7 +786,7 @@ export type PipelineResponse = Message<"tenon.v1.PipelineResponse"> & {
  * Use `create(PipelineResponseSchema)` to create a new message.
  */
 export const PipelineResponseSchema: GenMessage<PipelineResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 18);
+  messageDesc(file_tenon_v1_tools, 20);
 
 /**
  * @generated from enum tenon.v1.ServiceKind
@@ -814,7 +866,17 @@ export const ToolService: GenService<{
     output: typeof ListToolsResponseSchema;
   },
   /**
-   * A notice now, and one after each change to that list.
+   * Those of them that suit a task best, by keywords and, with an embedding model, by meaning.
+   *
+   * @generated from rpc tenon.v1.ToolService.SearchTools
+   */
+  searchTools: {
+    methodKind: "unary";
+    input: typeof SearchToolsRequestSchema;
+    output: typeof SearchToolsResponseSchema;
+  },
+  /**
+   * A notice now, and one after each change to the list.
    *
    * @generated from rpc tenon.v1.ToolService.WatchTools
    */

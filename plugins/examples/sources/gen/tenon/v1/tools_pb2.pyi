@@ -161,6 +161,22 @@ class ListToolsResponse(_message.Message):
     next_page_token: str
     def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class SearchToolsRequest(_message.Message):
+    __slots__ = ("query", "limit", "patterns")
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PATTERNS_FIELD_NUMBER: _ClassVar[int]
+    query: str
+    limit: int
+    patterns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, query: _Optional[str] = ..., limit: _Optional[int] = ..., patterns: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SearchToolsResponse(_message.Message):
+    __slots__ = ("tools",)
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    tools: _containers.RepeatedCompositeFieldContainer[Tool]
+    def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ...) -> None: ...
+
 class WatchToolsRequest(_message.Message):
     __slots__ = ("include_mcp_methods",)
     INCLUDE_MCP_METHODS_FIELD_NUMBER: _ClassVar[int]

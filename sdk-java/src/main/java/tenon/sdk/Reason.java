@@ -258,6 +258,9 @@ public final class Reason {
   /** The JSON is nested past `limits.max_json_depth`. */
   public static final String JSON_TOO_DEEP = "JSON_TOO_DEEP";
 
+  /** A model on this machine could not be fetched, loaded or run. */
+  public static final String LOCAL_MODEL_FAILED = "LOCAL_MODEL_FAILED";
+
   /** A mounted server's authorization server refused a login, or did not answer. */
   public static final String LOGIN_FAILED = "LOGIN_FAILED";
 
