@@ -16,7 +16,7 @@ class Visit(BaseModel):
 
 @server.tool()
 def book(name: Annotated[str, Field(pattern=r"^\w+$")]) -> Visit:
-    return Visit(name=name, at=datetime(2026, 3, 1, 8, 15))  # noqa: DTZ001
+    return Visit(name=name, at=datetime(2026, 3, 1, 8, 15))
 
 
 @server.resource("clinic://rooms/{number}")
