@@ -17,6 +17,9 @@ import { addHistoryBounds } from "./migrations/013-history-bounds.js";
 import { addUnattendedWork } from "./migrations/014-unattended.js";
 import { addGovernance } from "./migrations/015-governance.js";
 import { addDocumentReading } from "./migrations/016-document-reading.js";
+import { addRanking } from "./migrations/017-ranking.js";
+import { addLineage } from "./migrations/018-lineage.js";
+import { addDocumentPaths } from "./migrations/019-document-paths.js";
 
 interface Migration {
   readonly name: string;
@@ -41,6 +44,9 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "014-unattended", up: addUnattendedWork },
   { name: "015-governance", up: addGovernance },
   { name: "016-document-reading", up: addDocumentReading },
+  { name: "017-ranking", up: addRanking },
+  { name: "018-lineage", up: addLineage },
+  { name: "019-document-paths", up: addDocumentPaths },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

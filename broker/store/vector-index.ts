@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
-import type { Collection, DocumentFilter, TextHit } from "./text-index.js";
+import type { DocumentFilter } from "./document-filter.js";
+import type { Collection, TextHit } from "./text-index.js";
 
 export interface DocumentVector {
   /** The id of its row in `search_documents`. The vector is deleted with that row. */

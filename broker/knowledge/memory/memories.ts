@@ -19,6 +19,7 @@ import type { Trust } from "../../policy/trust/trust.js";
 import { type Origin, recordEvents } from "../../store/events.js";
 import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
+import { occurrenceOf } from "../search/filter.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
 import { DEFAULT_RESULTS, Ranker } from "../search/ranker.js";
 import { SLICE_LENGTH } from "../search/terms.js";
@@ -112,6 +113,7 @@ export class Memories {
       vector,
       kinds,
       context,
+      ...occurrenceOf(request),
       limit,
       requester: caller,
     });

@@ -1,5 +1,5 @@
 import { create } from "@bufbuild/protobuf";
-import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Memory, type MemoryRecord, MemorySchema } from "#gen/memory";
 import { insertRows, type Sized, toColumn } from "../../store/rows.js";
@@ -49,6 +49,8 @@ export async function insertMemories(db: Knex, stack: string, entries: readonly 
     source,
     created_at: createdAtMs,
     context: toColumn(record.context),
+    thread: toColumn(record.thread),
+    occurred_at: record.occurredAt ? timestampMs(record.occurredAt) : null,
     status: record.kind.case === "goal" ? record.kind.value.status : null,
     importance: importanceOf(record) ?? null,
     record: encodeRecord(record),

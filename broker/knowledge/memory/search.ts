@@ -46,7 +46,7 @@ export async function findMemories(
   let bytes = 0;
   for await (const hits of ranker.ranked([memoryCollection(view.stack)], query)) {
     const memories = await store.read((db) => fetchHits(db, view, hits), query.requester);
-    for (const { itemId, relevance, weight } of hits) {
+    for (const { itemId, relevance, weight, similarity } of hits) {
       const memory = memories.get(itemId);
       // A relationship's context is known only now that its contributions are merged.
       if (!memory?.record || (query.context !== undefined && memory.record.context !== query.context))
@@ -58,7 +58,9 @@ export async function findMemories(
       // The first result sets the scale, and may not be the first hit.
       bestRelevance ??= relevance;
       const score = (relevance / bestRelevance) * weight;
-      matches.push(create(MemoryMatchSchema, { memory, content: mainText(memory.record), score }));
+      matches.push(
+        create(MemoryMatchSchema, { memory, content: mainText(memory.record), score, similarity }),
+      );
       if (matches.length === query.limit) return matches;
     }
   }

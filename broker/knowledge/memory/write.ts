@@ -1,8 +1,7 @@
 import type { Knex } from "knex";
-import { searchableText } from "../../base/memory-text.js";
 import { groupBy } from "../../store/rows.js";
 import type { Collection, TextDocument, TextIndex } from "../../store/text-index.js";
-import { documentTerms } from "../search/terms.js";
+import { toDocuments } from "./documents.js";
 import { insertMemories, type NewMemory } from "./memory-table.js";
 import { mergedRecord, mergeRelationships } from "./relationships.js";
 
@@ -73,16 +72,4 @@ function* inPortions(documents: readonly TextDocument[]): Generator<TextDocument
 
 export function isRelationship({ record }: Pick<NewMemory, "record">): boolean {
   return record.kind.case === "relationship";
-}
-
-async function toDocuments(entries: readonly NewMemory[]): Promise<TextDocument[]> {
-  const terms = await documentTerms(entries.map(({ record }) => searchableText(record)));
-  return entries.map(({ id, source, record }, index) => ({
-    itemId: id,
-    source,
-    kind: record.kind.case ?? "",
-    context: record.context,
-    shared: isRelationship({ record }),
-    terms: terms[index] ?? "",
-  }));
 }

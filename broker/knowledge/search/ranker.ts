@@ -3,21 +3,19 @@ import type { Trust } from "../../policy/trust/trust.js";
 import type { Requester } from "../../store/readers.js";
 import { chunks } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import type { Collection, DocumentFilter, TextHit, TextQuery } from "../../store/text-index.js";
+import type { Collection, TextHit, TextQuery } from "../../store/text-index.js";
 import type { PlacedVector, VectorQuery } from "../../store/vector-index.js";
+import { documentFilter, type Scope } from "./filter.js";
 import { queryTerms } from "./terms.js";
 
 export const DEFAULT_RESULTS = 10;
 export const QUERY_FIELDS = { query: { maxBytes: 8192 }, limit: range(0, 1000) };
 export const MAX_RESULT_BYTES = 16 * 1024 * 1024;
 
-export interface Query {
+export interface Query extends Scope {
   /** Plain words or a question. Empty to rank by the vector alone. */
   readonly text: string;
   readonly vector: PlacedVector | undefined;
-  /** Empty means all. */
-  readonly kinds: readonly string[];
-  readonly context: string | undefined;
   /** How many items the caller means to take. */
   readonly limit: number;
   readonly requester: Requester;
@@ -53,7 +51,7 @@ export class Ranker {
   async *ranked(collections: readonly Collection[], query: Query): AsyncGenerator<Hit[]> {
     const { vector, limit, requester } = query;
     const terms = queryTerms(query.text);
-    const filter = this.#filter(query);
+    const filter = documentFilter(this.#trust, query);
     const seen = new Set<string>();
     const isNew = (hit: Hit): boolean => !seen.has(keyOf(hit)) && Boolean(seen.add(keyOf(hit)));
     // Each query ranks every match, so the first fetches extra and the depth then grows quickly.
@@ -74,16 +72,6 @@ export class Ranker {
       yield* chunks(hits.filter(isNew), Math.min(depth / 2, HITS_PER_GROUP));
       if ([...byWords, ...byVector].every((ranking) => ranking.length < depth)) return;
     }
-  }
-
-  #filter({ kinds, context }: Query): DocumentFilter {
-    const scores = [...this.#trust.sourceScores()];
-    return {
-      kinds,
-      context,
-      hiddenSources: this.#trust.distrustedSources(),
-      sourceWeights: new Map(scores.map(([source, score]) => [source, (7 + 6 * score) / 10])),
-    };
   }
 
   async #byWords(from: Collection, query: TextQuery, requester: Requester): Promise<Hit[]> {

@@ -11,6 +11,7 @@ import type { Requester } from "../../store/readers.js";
 import type { Store } from "../../store/store.js";
 import type { PlacedVector } from "../../store/vector-index.js";
 import type { Corpus, CorpusItem } from "./corpus.js";
+import { occurrenceOf } from "./filter.js";
 import type { QueryVectors, Searcher } from "./query-vectors.js";
 import { DEFAULT_RESULTS, type Hit, MAX_RESULT_BYTES, QUERY_FIELDS, type Query, Ranker } from "./ranker.js";
 
@@ -48,7 +49,11 @@ export class Search {
     const vector = await this.#vectorFor(searcher, request);
     const byVectorAlone = request.mode === "vector";
     const query = { text: byVectorAlone ? "" : request.query, vector, kinds: [], context: undefined, limit };
-    const hits = await this.#collect(stack, corpora, { ...query, requester: searcher });
+    const hits = await this.#collect(stack, corpora, {
+      ...query,
+      ...occurrenceOf(request),
+      requester: searcher,
+    });
     return { hits, mode: byVectorAlone ? "vector" : vector ? "hybrid" : "keyword" };
   }
 

@@ -1,8 +1,8 @@
 import type { Knex } from "knex";
 import { brokerError } from "../../base/errors.js";
+import { selectHits } from "../document-filter.js";
 import { chunks } from "../rows.js";
 import type { Collection, TextHit } from "../text-index.js";
-import { selectHits } from "../text-index.js";
 import type { DocumentVector, VectorIndex, VectorQuery } from "../vector-index.js";
 
 export const NO_PGVECTOR =

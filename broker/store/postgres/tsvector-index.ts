@@ -1,8 +1,9 @@
 import { setImmediate } from "node:timers/promises";
 import type { Knex } from "knex";
+import { selectHits } from "../document-filter.js";
 import { chunks, insertRows, toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
-import { MANY_TERMS, selectHits } from "../text-index.js";
+import { MANY_TERMS } from "../text-index.js";
 
 /** A GIN index finds the matches, and BM25 ranks them as SQLite's FTS5 does. */
 export const tsvectorIndex: TextIndex = { put, remove, drop, search };
@@ -29,9 +30,10 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
   const keyOf = (itemId: string, source: string): string => `${source} ${itemId}`;
   const latest = new Map(documents.map((document) => [keyOf(document.itemId, document.source), document]));
   for (const chunk of chunks([...latest.values()])) {
-    const facts = chunk.map(({ itemId, source, kind, context, shared }) => ({
+    const facts = chunk.map(({ itemId, source, kind, context, shared, thread, occurredAtMs }) => ({
       ...{ ...collection, item_id: itemId },
       ...{ source, kind, context: toColumn(context), shared },
+      ...{ thread: toColumn(thread), occurred_at: occurredAtMs ?? null },
     }));
     const rows: { id: number; item_id: string; source: string; revision: number }[] = await db(
       "search_documents",
@@ -41,6 +43,8 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
       .merge({
         kind: db.ref("excluded.kind"),
         context: db.ref("excluded.context"),
+        thread: db.ref("excluded.thread"),
+        occurred_at: db.ref("excluded.occurred_at"),
         revision: db.raw("search_documents.revision + 1"),
         vector_space: 0,
       })

@@ -1,8 +1,9 @@
 import type { Knex } from "knex";
 import { messageOf } from "#sdk/errors";
+import { selectHits } from "../document-filter.js";
 import { chunks, toColumn } from "../rows.js";
 import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
-import { MANY_TERMS, selectHits } from "../text-index.js";
+import { MANY_TERMS } from "../text-index.js";
 import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
 
 /** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */
@@ -19,13 +20,22 @@ export function tableOf({ stack, corpus }: Collection): string {
 
 async function put(db: Knex, collection: Collection, documents: readonly TextDocument[]): Promise<void> {
   const names = { ...collection, table: tableOf(collection) };
-  const facts = documents.map((it) => [it.itemId, it.source, it.kind, toColumn(it.context), it.shared]);
+  const facts = documents.map((it) => [
+    it.itemId,
+    it.source,
+    it.kind,
+    toColumn(it.context),
+    it.shared,
+    toColumn(it.thread),
+    it.occurredAtMs,
+  ]);
   await db.raw(
-    `insert into search_documents (stack, corpus, item_id, source, kind, context, shared)
-     select :stack, :corpus, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4
+    `insert into search_documents (stack, corpus, item_id, source, kind, context, shared, thread, occurred_at)
+     select :stack, :corpus, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6
      from json_each(:rows) where true
      on conflict (stack, corpus, item_id, source) do update
-     set kind = excluded.kind, context = excluded.context, revision = revision + 1, vector_space = 0`,
+     set kind = excluded.kind, context = excluded.context, thread = excluded.thread,
+       occurred_at = excluded.occurred_at, revision = revision + 1, vector_space = 0`,
     { ...names, rows: JSON.stringify(facts) },
   );
   const insertTerms = (): Knex.Raw =>

@@ -3,9 +3,9 @@ import type { Knex } from "knex";
 import type { Database } from "sqlite3";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
+import { selectHits } from "../document-filter.js";
 import { chunks } from "../rows.js";
 import type { Collection, TextHit } from "../text-index.js";
-import { selectHits } from "../text-index.js";
 import type { DocumentVector, VectorIndex, VectorQuery } from "../vector-index.js";
 
 /**

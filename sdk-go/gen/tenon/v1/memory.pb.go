@@ -89,7 +89,15 @@ type MemoryRecord struct {
 	// A free label, such as a project's name, that reads can filter by.
 	Context *string `protobuf:"bytes,17,opt,name=context,proto3,oneof" json:"context,omitempty"`
 	// The ids of the memories that this one rests on.
-	DerivedFrom   []string `protobuf:"bytes,18,rep,name=derived_from,json=derivedFrom,proto3" json:"derived_from,omitempty"`
+	DerivedFrom []string `protobuf:"bytes,18,rep,name=derived_from,json=derivedFrom,proto3" json:"derived_from,omitempty"`
+	// A conversation or any other series, in the order of writing. In a search, a memory gains from
+	// the matches beside it in its thread.
+	Thread *string `protobuf:"bytes,19,opt,name=thread,proto3,oneof" json:"thread,omitempty"`
+	// When it happened, if that is not when it was written.
+	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
+	// The ids of the memories that this one corrects. A correction takes effect if its writer is the
+	// old memory's source, the operator, or strictly better trusted. Otherwise it is a dispute.
+	Supersedes    []string `protobuf:"bytes,21,rep,name=supersedes,proto3" json:"supersedes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +223,27 @@ func (x *MemoryRecord) GetDerivedFrom() []string {
 	return nil
 }
 
+func (x *MemoryRecord) GetThread() string {
+	if x != nil && x.Thread != nil {
+		return *x.Thread
+	}
+	return ""
+}
+
+func (x *MemoryRecord) GetOccurredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredAt
+	}
+	return nil
+}
+
+func (x *MemoryRecord) GetSupersedes() []string {
+	if x != nil {
+		return x.Supersedes
+	}
+	return nil
+}
+
 type isMemoryRecord_Kind interface {
 	isMemoryRecord_Kind()
 }
@@ -276,7 +305,14 @@ type Memory struct {
 	// How often a relationship was written.
 	InteractionCount uint32 `protobuf:"varint,6,opt,name=interaction_count,json=interactionCount,proto3" json:"interaction_count,omitempty"`
 	// All who wrote a relationship, earliest first. `source` is the first of them.
-	Contributors  []string `protobuf:"bytes,7,rep,name=contributors,proto3" json:"contributors,omitempty"`
+	Contributors []string `protobuf:"bytes,7,rep,name=contributors,proto3" json:"contributors,omitempty"`
+	// The corrections that took effect. With any, it is left out of search and working memory.
+	SupersededBy []string `protobuf:"bytes,8,rep,name=superseded_by,json=supersededBy,proto3" json:"superseded_by,omitempty"`
+	// The corrections that wait for its source or the operator to settle them.
+	DisputedBy []string `protobuf:"bytes,9,rep,name=disputed_by,json=disputedBy,proto3" json:"disputed_by,omitempty"`
+	// It rests on a source that is now distrusted, or was written after reading from one. It ranks
+	// lower and stays out of working memory, until the operator confirms it or the trust returns.
+	Suspect       bool `protobuf:"varint,10,opt,name=suspect,proto3" json:"suspect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -358,6 +394,27 @@ func (x *Memory) GetContributors() []string {
 		return x.Contributors
 	}
 	return nil
+}
+
+func (x *Memory) GetSupersededBy() []string {
+	if x != nil {
+		return x.SupersededBy
+	}
+	return nil
+}
+
+func (x *Memory) GetDisputedBy() []string {
+	if x != nil {
+		return x.DisputedBy
+	}
+	return nil
+}
+
+func (x *Memory) GetSuspect() bool {
+	if x != nil {
+		return x.Suspect
+	}
+	return false
 }
 
 type Episode struct {
@@ -869,7 +926,9 @@ func (x *WriteMemoriesRequest) GetStackId() string {
 type WriteMemoriesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the order of the records.
-	Ids           []string `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	Ids []string `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	// What was stored but may not do what was meant, such as an id in derived_from that names no memory.
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +970,13 @@ func (x *WriteMemoriesResponse) GetIds() []string {
 	return nil
 }
 
+func (x *WriteMemoriesResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 type SearchMemoriesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Plain words or a question; never query syntax. At most 8 KiB.
@@ -918,11 +984,16 @@ type SearchMemoriesRequest struct {
 	// Default 10; at most 1,000.
 	Limit *uint32 `protobuf:"varint,2,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
 	// The names of MemoryRecord's kinds. Empty means all.
-	RecordTypes   []string `protobuf:"bytes,3,rep,name=record_types,json=recordTypes,proto3" json:"record_types,omitempty"`
-	Context       *string  `protobuf:"bytes,4,opt,name=context,proto3,oneof" json:"context,omitempty"`
-	StackId       *string  `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	RecordTypes []string `protobuf:"bytes,3,rep,name=record_types,json=recordTypes,proto3" json:"record_types,omitempty"`
+	Context     *string  `protobuf:"bytes,4,opt,name=context,proto3,oneof" json:"context,omitempty"`
+	StackId     *string  `protobuf:"bytes,5,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	Thread      *string  `protobuf:"bytes,6,opt,name=thread,proto3,oneof" json:"thread,omitempty"`
+	// Inclusive. A memory without occurred_at occurred when it was written.
+	OccurredSince *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=occurred_since,json=occurredSince,proto3" json:"occurred_since,omitempty"`
+	// Exclusive.
+	OccurredBefore *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=occurred_before,json=occurredBefore,proto3" json:"occurred_before,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SearchMemoriesRequest) Reset() {
@@ -990,6 +1061,27 @@ func (x *SearchMemoriesRequest) GetStackId() string {
 	return ""
 }
 
+func (x *SearchMemoriesRequest) GetThread() string {
+	if x != nil && x.Thread != nil {
+		return *x.Thread
+	}
+	return ""
+}
+
+func (x *SearchMemoriesRequest) GetOccurredSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredSince
+	}
+	return nil
+}
+
+func (x *SearchMemoriesRequest) GetOccurredBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredBefore
+	}
+	return nil
+}
+
 type SearchMemoriesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Best first.
@@ -1041,7 +1133,13 @@ type MemoryMatch struct {
 	// The record's main text.
 	Content string `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
 	// Its relevance, where the first result's is 1, times 0.7 + 0.6 × the trust in its source.
-	Score         float64 `protobuf:"fixed64,3,opt,name=score,proto3" json:"score,omitempty"`
+	Score float64 `protobuf:"fixed64,3,opt,name=score,proto3" json:"score,omitempty"`
+	// The cosine similarity to the query, where the memory was found by its vector.
+	Similarity *float64 `protobuf:"fixed64,4,opt,name=similarity,proto3,oneof" json:"similarity,omitempty"`
+	// How many identical memories this one stands for, itself included.
+	Count uint32 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
+	// The memories that dispute it.
+	Corrections   []*Memory `protobuf:"bytes,6,rep,name=corrections,proto3" json:"corrections,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1095,6 +1193,27 @@ func (x *MemoryMatch) GetScore() float64 {
 		return x.Score
 	}
 	return 0
+}
+
+func (x *MemoryMatch) GetSimilarity() float64 {
+	if x != nil && x.Similarity != nil {
+		return *x.Similarity
+	}
+	return 0
+}
+
+func (x *MemoryMatch) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *MemoryMatch) GetCorrections() []*Memory {
+	if x != nil {
+		return x.Corrections
+	}
+	return nil
 }
 
 type GetMemoryRequest struct {
@@ -1218,9 +1337,14 @@ type ListMemoriesRequest struct {
 	// 0 means 100. A page ends early at 1,000 memories or 3 MiB.
 	PageSize uint32 `protobuf:"varint,7,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The last answer's next_page_token; empty for the first page.
-	PageToken     string `protobuf:"bytes,8,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PageToken string  `protobuf:"bytes,8,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	Thread    *string `protobuf:"bytes,9,opt,name=thread,proto3,oneof" json:"thread,omitempty"`
+	// Inclusive. A memory without occurred_at occurred when it was written.
+	OccurredSince *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=occurred_since,json=occurredSince,proto3" json:"occurred_since,omitempty"`
+	// Exclusive.
+	OccurredBefore *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=occurred_before,json=occurredBefore,proto3" json:"occurred_before,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ListMemoriesRequest) Reset() {
@@ -1307,6 +1431,27 @@ func (x *ListMemoriesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListMemoriesRequest) GetThread() string {
+	if x != nil && x.Thread != nil {
+		return *x.Thread
+	}
+	return ""
+}
+
+func (x *ListMemoriesRequest) GetOccurredSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredSince
+	}
+	return nil
+}
+
+func (x *ListMemoriesRequest) GetOccurredBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredBefore
+	}
+	return nil
 }
 
 type ListMemoriesResponse struct {
@@ -2066,7 +2211,7 @@ var File_tenon_v1_memory_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\n" +
-	"\x15tenon/v1/memory.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xad\x03\n" +
+	"\x15tenon/v1/memory.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x04\n" +
 	"\fMemoryRecord\x12-\n" +
 	"\aepisode\x18\x01 \x01(\v2\x11.tenon.v1.EpisodeH\x00R\aepisode\x12*\n" +
 	"\x06belief\x18\x02 \x01(\v2\x10.tenon.v1.BeliefH\x00R\x06belief\x12+\n" +
@@ -2077,10 +2222,17 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\x03raw\x18\a \x01(\v2\r.tenon.v1.RawH\x00R\x03raw\x12\x12\n" +
 	"\x04tags\x18\x10 \x03(\tR\x04tags\x12\x1d\n" +
 	"\acontext\x18\x11 \x01(\tH\x01R\acontext\x88\x01\x01\x12!\n" +
-	"\fderived_from\x18\x12 \x03(\tR\vderivedFromB\x06\n" +
+	"\fderived_from\x18\x12 \x03(\tR\vderivedFrom\x12\x1b\n" +
+	"\x06thread\x18\x13 \x01(\tH\x02R\x06thread\x88\x01\x01\x12;\n" +
+	"\voccurred_at\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"occurredAt\x12\x1e\n" +
+	"\n" +
+	"supersedes\x18\x15 \x03(\tR\n" +
+	"supersedesB\x06\n" +
 	"\x04kindB\n" +
 	"\n" +
-	"\b_context\"\xa7\x02\n" +
+	"\b_contextB\t\n" +
+	"\a_thread\"\x87\x03\n" +
 	"\x06Memory\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x129\n" +
@@ -2090,7 +2242,12 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\n" +
 	"updated_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12+\n" +
 	"\x11interaction_count\x18\x06 \x01(\rR\x10interactionCount\x12\"\n" +
-	"\fcontributors\x18\a \x03(\tR\fcontributors\"\x89\x01\n" +
+	"\fcontributors\x18\a \x03(\tR\fcontributors\x12#\n" +
+	"\rsuperseded_by\x18\b \x03(\tR\fsupersededBy\x12\x1f\n" +
+	"\vdisputed_by\x18\t \x03(\tR\n" +
+	"disputedBy\x12\x18\n" +
+	"\asuspect\x18\n" +
+	" \x01(\bR\asuspect\"\x89\x01\n" +
 	"\aEpisode\x12\x1c\n" +
 	"\tobjective\x18\x01 \x01(\tR\tobjective\x12\x18\n" +
 	"\aoutcome\x18\x02 \x01(\tR\aoutcome\x12\x18\n" +
@@ -2144,32 +2301,43 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\x14WriteMemoriesRequest\x120\n" +
 	"\arecords\x18\x01 \x03(\v2\x16.tenon.v1.MemoryRecordR\arecords\x12\x1e\n" +
 	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
-	"\t_stack_id\")\n" +
+	"\t_stack_id\"E\n" +
 	"\x15WriteMemoriesResponse\x12\x10\n" +
-	"\x03ids\x18\x01 \x03(\tR\x03ids\"\xcd\x01\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"\xfd\x02\n" +
 	"\x15SearchMemoriesRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x19\n" +
 	"\x05limit\x18\x02 \x01(\rH\x00R\x05limit\x88\x01\x01\x12!\n" +
 	"\frecord_types\x18\x03 \x03(\tR\vrecordTypes\x12\x1d\n" +
 	"\acontext\x18\x04 \x01(\tH\x01R\acontext\x88\x01\x01\x12\x1e\n" +
-	"\bstack_id\x18\x05 \x01(\tH\x02R\astackId\x88\x01\x01B\b\n" +
+	"\bstack_id\x18\x05 \x01(\tH\x02R\astackId\x88\x01\x01\x12\x1b\n" +
+	"\x06thread\x18\x06 \x01(\tH\x03R\x06thread\x88\x01\x01\x12A\n" +
+	"\x0eoccurred_since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\roccurredSince\x12C\n" +
+	"\x0foccurred_before\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x0eoccurredBeforeB\b\n" +
 	"\x06_limitB\n" +
 	"\n" +
 	"\b_contextB\v\n" +
-	"\t_stack_id\"I\n" +
+	"\t_stack_idB\t\n" +
+	"\a_thread\"I\n" +
 	"\x16SearchMemoriesResponse\x12/\n" +
-	"\aresults\x18\x01 \x03(\v2\x15.tenon.v1.MemoryMatchR\aresults\"g\n" +
+	"\aresults\x18\x01 \x03(\v2\x15.tenon.v1.MemoryMatchR\aresults\"\xe5\x01\n" +
 	"\vMemoryMatch\x12(\n" +
 	"\x06memory\x18\x01 \x01(\v2\x10.tenon.v1.MemoryR\x06memory\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x14\n" +
-	"\x05score\x18\x03 \x01(\x01R\x05score\"~\n" +
+	"\x05score\x18\x03 \x01(\x01R\x05score\x12#\n" +
+	"\n" +
+	"similarity\x18\x04 \x01(\x01H\x00R\n" +
+	"similarity\x88\x01\x01\x12\x14\n" +
+	"\x05count\x18\x05 \x01(\rR\x05count\x122\n" +
+	"\vcorrections\x18\x06 \x03(\v2\x10.tenon.v1.MemoryR\vcorrectionsB\r\n" +
+	"\v_similarity\"~\n" +
 	"\x10GetMemoryRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01\x12-\n" +
 	"\x12include_distrusted\x18\x03 \x01(\bR\x11includeDistrustedB\v\n" +
 	"\t_stack_id\"=\n" +
 	"\x11GetMemoryResponse\x12(\n" +
-	"\x06memory\x18\x01 \x01(\v2\x10.tenon.v1.MemoryR\x06memory\"\xc2\x02\n" +
+	"\x06memory\x18\x01 \x01(\v2\x10.tenon.v1.MemoryR\x06memory\"\xf2\x03\n" +
 	"\x13ListMemoriesRequest\x12!\n" +
 	"\frecord_types\x18\x01 \x03(\tR\vrecordTypes\x12\x1b\n" +
 	"\x06source\x18\x02 \x01(\tH\x00R\x06source\x88\x01\x01\x12\x1d\n" +
@@ -2179,12 +2347,17 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\bstack_id\x18\x06 \x01(\tH\x03R\astackId\x88\x01\x01\x12\x1b\n" +
 	"\tpage_size\x18\a \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\b \x01(\tR\tpageTokenB\t\n" +
+	"page_token\x18\b \x01(\tR\tpageToken\x12\x1b\n" +
+	"\x06thread\x18\t \x01(\tH\x04R\x06thread\x88\x01\x01\x12A\n" +
+	"\x0eoccurred_since\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\roccurredSince\x12C\n" +
+	"\x0foccurred_before\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x0eoccurredBeforeB\t\n" +
 	"\a_sourceB\n" +
 	"\n" +
 	"\b_contextB\x06\n" +
 	"\x04_tagB\v\n" +
-	"\t_stack_id\"l\n" +
+	"\t_stack_idB\t\n" +
+	"\a_thread\"l\n" +
 	"\x14ListMemoriesResponse\x12,\n" +
 	"\bmemories\x18\x01 \x03(\v2\x10.tenon.v1.MemoryR\bmemories\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +
@@ -2327,42 +2500,48 @@ var file_tenon_v1_memory_proto_depIdxs = []int32{
 	7,  // 4: tenon.v1.MemoryRecord.note:type_name -> tenon.v1.Note
 	8,  // 5: tenon.v1.MemoryRecord.relationship:type_name -> tenon.v1.Relationship
 	9,  // 6: tenon.v1.MemoryRecord.raw:type_name -> tenon.v1.Raw
-	30, // 7: tenon.v1.Memory.created_at:type_name -> google.protobuf.Timestamp
-	1,  // 8: tenon.v1.Memory.record:type_name -> tenon.v1.MemoryRecord
-	30, // 9: tenon.v1.Memory.updated_at:type_name -> google.protobuf.Timestamp
-	1,  // 10: tenon.v1.WriteMemoriesRequest.records:type_name -> tenon.v1.MemoryRecord
-	14, // 11: tenon.v1.SearchMemoriesResponse.results:type_name -> tenon.v1.MemoryMatch
-	2,  // 12: tenon.v1.MemoryMatch.memory:type_name -> tenon.v1.Memory
-	2,  // 13: tenon.v1.GetMemoryResponse.memory:type_name -> tenon.v1.Memory
-	2,  // 14: tenon.v1.ListMemoriesResponse.memories:type_name -> tenon.v1.Memory
-	2,  // 15: tenon.v1.SetGoalStatusResponse.goal:type_name -> tenon.v1.Memory
-	0,  // 16: tenon.v1.LoadMemoryRequest.format:type_name -> tenon.v1.LoadFormat
-	25, // 17: tenon.v1.LoadMemoryResponse.missing_parts:type_name -> tenon.v1.MissingPart
-	2,  // 18: tenon.v1.GetRelationshipsResponse.relationships:type_name -> tenon.v1.Memory
-	2,  // 19: tenon.v1.GetGoalsResponse.goals:type_name -> tenon.v1.Memory
-	10, // 20: tenon.v1.MemoryService.WriteMemories:input_type -> tenon.v1.WriteMemoriesRequest
-	12, // 21: tenon.v1.MemoryService.SearchMemories:input_type -> tenon.v1.SearchMemoriesRequest
-	15, // 22: tenon.v1.MemoryService.GetMemory:input_type -> tenon.v1.GetMemoryRequest
-	17, // 23: tenon.v1.MemoryService.ListMemories:input_type -> tenon.v1.ListMemoriesRequest
-	19, // 24: tenon.v1.MemoryService.SetGoalStatus:input_type -> tenon.v1.SetGoalStatusRequest
-	21, // 25: tenon.v1.MemoryService.ForgetMemories:input_type -> tenon.v1.ForgetMemoriesRequest
-	26, // 26: tenon.v1.MemoryService.GetRelationships:input_type -> tenon.v1.GetRelationshipsRequest
-	28, // 27: tenon.v1.MemoryService.GetGoals:input_type -> tenon.v1.GetGoalsRequest
-	23, // 28: tenon.v1.MemoryService.LoadMemory:input_type -> tenon.v1.LoadMemoryRequest
-	11, // 29: tenon.v1.MemoryService.WriteMemories:output_type -> tenon.v1.WriteMemoriesResponse
-	13, // 30: tenon.v1.MemoryService.SearchMemories:output_type -> tenon.v1.SearchMemoriesResponse
-	16, // 31: tenon.v1.MemoryService.GetMemory:output_type -> tenon.v1.GetMemoryResponse
-	18, // 32: tenon.v1.MemoryService.ListMemories:output_type -> tenon.v1.ListMemoriesResponse
-	20, // 33: tenon.v1.MemoryService.SetGoalStatus:output_type -> tenon.v1.SetGoalStatusResponse
-	22, // 34: tenon.v1.MemoryService.ForgetMemories:output_type -> tenon.v1.ForgetMemoriesResponse
-	27, // 35: tenon.v1.MemoryService.GetRelationships:output_type -> tenon.v1.GetRelationshipsResponse
-	29, // 36: tenon.v1.MemoryService.GetGoals:output_type -> tenon.v1.GetGoalsResponse
-	24, // 37: tenon.v1.MemoryService.LoadMemory:output_type -> tenon.v1.LoadMemoryResponse
-	29, // [29:38] is the sub-list for method output_type
-	20, // [20:29] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	30, // 7: tenon.v1.MemoryRecord.occurred_at:type_name -> google.protobuf.Timestamp
+	30, // 8: tenon.v1.Memory.created_at:type_name -> google.protobuf.Timestamp
+	1,  // 9: tenon.v1.Memory.record:type_name -> tenon.v1.MemoryRecord
+	30, // 10: tenon.v1.Memory.updated_at:type_name -> google.protobuf.Timestamp
+	1,  // 11: tenon.v1.WriteMemoriesRequest.records:type_name -> tenon.v1.MemoryRecord
+	30, // 12: tenon.v1.SearchMemoriesRequest.occurred_since:type_name -> google.protobuf.Timestamp
+	30, // 13: tenon.v1.SearchMemoriesRequest.occurred_before:type_name -> google.protobuf.Timestamp
+	14, // 14: tenon.v1.SearchMemoriesResponse.results:type_name -> tenon.v1.MemoryMatch
+	2,  // 15: tenon.v1.MemoryMatch.memory:type_name -> tenon.v1.Memory
+	2,  // 16: tenon.v1.MemoryMatch.corrections:type_name -> tenon.v1.Memory
+	2,  // 17: tenon.v1.GetMemoryResponse.memory:type_name -> tenon.v1.Memory
+	30, // 18: tenon.v1.ListMemoriesRequest.occurred_since:type_name -> google.protobuf.Timestamp
+	30, // 19: tenon.v1.ListMemoriesRequest.occurred_before:type_name -> google.protobuf.Timestamp
+	2,  // 20: tenon.v1.ListMemoriesResponse.memories:type_name -> tenon.v1.Memory
+	2,  // 21: tenon.v1.SetGoalStatusResponse.goal:type_name -> tenon.v1.Memory
+	0,  // 22: tenon.v1.LoadMemoryRequest.format:type_name -> tenon.v1.LoadFormat
+	25, // 23: tenon.v1.LoadMemoryResponse.missing_parts:type_name -> tenon.v1.MissingPart
+	2,  // 24: tenon.v1.GetRelationshipsResponse.relationships:type_name -> tenon.v1.Memory
+	2,  // 25: tenon.v1.GetGoalsResponse.goals:type_name -> tenon.v1.Memory
+	10, // 26: tenon.v1.MemoryService.WriteMemories:input_type -> tenon.v1.WriteMemoriesRequest
+	12, // 27: tenon.v1.MemoryService.SearchMemories:input_type -> tenon.v1.SearchMemoriesRequest
+	15, // 28: tenon.v1.MemoryService.GetMemory:input_type -> tenon.v1.GetMemoryRequest
+	17, // 29: tenon.v1.MemoryService.ListMemories:input_type -> tenon.v1.ListMemoriesRequest
+	19, // 30: tenon.v1.MemoryService.SetGoalStatus:input_type -> tenon.v1.SetGoalStatusRequest
+	21, // 31: tenon.v1.MemoryService.ForgetMemories:input_type -> tenon.v1.ForgetMemoriesRequest
+	26, // 32: tenon.v1.MemoryService.GetRelationships:input_type -> tenon.v1.GetRelationshipsRequest
+	28, // 33: tenon.v1.MemoryService.GetGoals:input_type -> tenon.v1.GetGoalsRequest
+	23, // 34: tenon.v1.MemoryService.LoadMemory:input_type -> tenon.v1.LoadMemoryRequest
+	11, // 35: tenon.v1.MemoryService.WriteMemories:output_type -> tenon.v1.WriteMemoriesResponse
+	13, // 36: tenon.v1.MemoryService.SearchMemories:output_type -> tenon.v1.SearchMemoriesResponse
+	16, // 37: tenon.v1.MemoryService.GetMemory:output_type -> tenon.v1.GetMemoryResponse
+	18, // 38: tenon.v1.MemoryService.ListMemories:output_type -> tenon.v1.ListMemoriesResponse
+	20, // 39: tenon.v1.MemoryService.SetGoalStatus:output_type -> tenon.v1.SetGoalStatusResponse
+	22, // 40: tenon.v1.MemoryService.ForgetMemories:output_type -> tenon.v1.ForgetMemoriesResponse
+	27, // 41: tenon.v1.MemoryService.GetRelationships:output_type -> tenon.v1.GetRelationshipsResponse
+	29, // 42: tenon.v1.MemoryService.GetGoals:output_type -> tenon.v1.GetGoalsResponse
+	24, // 43: tenon.v1.MemoryService.LoadMemory:output_type -> tenon.v1.LoadMemoryResponse
+	35, // [35:44] is the sub-list for method output_type
+	26, // [26:35] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_memory_proto_init() }
@@ -2386,6 +2565,7 @@ func file_tenon_v1_memory_proto_init() {
 	file_tenon_v1_memory_proto_msgTypes[7].OneofWrappers = []any{}
 	file_tenon_v1_memory_proto_msgTypes[9].OneofWrappers = []any{}
 	file_tenon_v1_memory_proto_msgTypes[11].OneofWrappers = []any{}
+	file_tenon_v1_memory_proto_msgTypes[13].OneofWrappers = []any{}
 	file_tenon_v1_memory_proto_msgTypes[14].OneofWrappers = []any{}
 	file_tenon_v1_memory_proto_msgTypes[16].OneofWrappers = []any{}
 	file_tenon_v1_memory_proto_msgTypes[18].OneofWrappers = []any{}

@@ -9,6 +9,7 @@ package tenonv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -33,10 +34,16 @@ type SearchRequest struct {
 	// Of "memories", "nodes" and "chunks". Empty means all that the caller may read.
 	Corpora []string `protobuf:"bytes,4,rep,name=corpora,proto3" json:"corpora,omitempty"`
 	// Default 10.
-	Limit         *uint32 `protobuf:"varint,5,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
-	StackId       *string `protobuf:"bytes,6,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Limit   *uint32 `protobuf:"varint,5,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
+	StackId *string `protobuf:"bytes,6,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	// A memory's thread, or a document's id for its chunks.
+	Thread *string `protobuf:"bytes,7,opt,name=thread,proto3,oneof" json:"thread,omitempty"`
+	// Inclusive. An item that does not say when it occurred counts from when it was written.
+	OccurredSince *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=occurred_since,json=occurredSince,proto3" json:"occurred_since,omitempty"`
+	// Exclusive.
+	OccurredBefore *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=occurred_before,json=occurredBefore,proto3" json:"occurred_before,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SearchRequest) Reset() {
@@ -109,6 +116,27 @@ func (x *SearchRequest) GetStackId() string {
 		return *x.StackId
 	}
 	return ""
+}
+
+func (x *SearchRequest) GetThread() string {
+	if x != nil && x.Thread != nil {
+		return *x.Thread
+	}
+	return ""
+}
+
+func (x *SearchRequest) GetOccurredSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredSince
+	}
+	return nil
+}
+
+func (x *SearchRequest) GetOccurredBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OccurredBefore
+	}
+	return nil
 }
 
 type SearchResponse struct {
@@ -268,16 +296,20 @@ var File_tenon_v1_search_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_search_proto_rawDesc = "" +
 	"\n" +
-	"\x15tenon/v1/search.proto\x12\btenon.v1\"\xbd\x01\n" +
+	"\x15tenon/v1/search.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xed\x02\n" +
 	"\rSearchRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x16\n" +
 	"\x06vector\x18\x03 \x03(\x02R\x06vector\x12\x18\n" +
 	"\acorpora\x18\x04 \x03(\tR\acorpora\x12\x19\n" +
 	"\x05limit\x18\x05 \x01(\rH\x00R\x05limit\x88\x01\x01\x12\x1e\n" +
-	"\bstack_id\x18\x06 \x01(\tH\x01R\astackId\x88\x01\x01B\b\n" +
+	"\bstack_id\x18\x06 \x01(\tH\x01R\astackId\x88\x01\x01\x12\x1b\n" +
+	"\x06thread\x18\a \x01(\tH\x02R\x06thread\x88\x01\x01\x12A\n" +
+	"\x0eoccurred_since\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\roccurredSince\x12C\n" +
+	"\x0foccurred_before\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x0eoccurredBeforeB\b\n" +
 	"\x06_limitB\v\n" +
-	"\t_stack_id\"M\n" +
+	"\t_stack_idB\t\n" +
+	"\a_thread\"M\n" +
 	"\x0eSearchResponse\x12'\n" +
 	"\x04hits\x18\x01 \x03(\v2\x13.tenon.v1.SearchHitR\x04hits\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\"\xd4\x01\n" +
@@ -310,19 +342,22 @@ func file_tenon_v1_search_proto_rawDescGZIP() []byte {
 
 var file_tenon_v1_search_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_tenon_v1_search_proto_goTypes = []any{
-	(*SearchRequest)(nil),  // 0: tenon.v1.SearchRequest
-	(*SearchResponse)(nil), // 1: tenon.v1.SearchResponse
-	(*SearchHit)(nil),      // 2: tenon.v1.SearchHit
+	(*SearchRequest)(nil),         // 0: tenon.v1.SearchRequest
+	(*SearchResponse)(nil),        // 1: tenon.v1.SearchResponse
+	(*SearchHit)(nil),             // 2: tenon.v1.SearchHit
+	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
 }
 var file_tenon_v1_search_proto_depIdxs = []int32{
-	2, // 0: tenon.v1.SearchResponse.hits:type_name -> tenon.v1.SearchHit
-	0, // 1: tenon.v1.SearchService.Search:input_type -> tenon.v1.SearchRequest
-	1, // 2: tenon.v1.SearchService.Search:output_type -> tenon.v1.SearchResponse
-	2, // [2:3] is the sub-list for method output_type
-	1, // [1:2] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 0: tenon.v1.SearchRequest.occurred_since:type_name -> google.protobuf.Timestamp
+	3, // 1: tenon.v1.SearchRequest.occurred_before:type_name -> google.protobuf.Timestamp
+	2, // 2: tenon.v1.SearchResponse.hits:type_name -> tenon.v1.SearchHit
+	0, // 3: tenon.v1.SearchService.Search:input_type -> tenon.v1.SearchRequest
+	1, // 4: tenon.v1.SearchService.Search:output_type -> tenon.v1.SearchResponse
+	4, // [4:5] is the sub-list for method output_type
+	3, // [3:4] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_search_proto_init() }

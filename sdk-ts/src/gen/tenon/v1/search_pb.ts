@@ -4,13 +4,15 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file tenon/v1/search.proto.
  */
 export const file_tenon_v1_search: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9zZWFyY2gucHJvdG8SCHRlbm9uLnYxIo8BCg1TZWFyY2hSZXF1ZXN0Eg0KBXF1ZXJ5GAEgASgJEgwKBG1vZGUYAiABKAkSDgoGdmVjdG9yGAMgAygCEg8KB2NvcnBvcmEYBCADKAkSEgoFbGltaXQYBSABKA1IAIgBARIVCghzdGFja19pZBgGIAEoCUgBiAEBQggKBl9saW1pdEILCglfc3RhY2tfaWQiQQoOU2VhcmNoUmVzcG9uc2USIQoEaGl0cxgBIAMoCzITLnRlbm9uLnYxLlNlYXJjaEhpdBIMCgRtb2RlGAIgASgJIpYBCglTZWFyY2hIaXQSDgoGY29ycHVzGAEgASgJEgoKAmlkGAIgASgJEg8KB2NvbnRlbnQYAyABKAkSDQoFc2NvcmUYBCABKAESDgoGc291cmNlGAUgASgJEhUKDW1ldGFkYXRhX2pzb24YBiABKAkSFwoKc2ltaWxhcml0eRgHIAEoAUgAiAEBQg0KC19zaW1pbGFyaXR5MkwKDVNlYXJjaFNlcnZpY2USOwoGU2VhcmNoEhcudGVub24udjEuU2VhcmNoUmVxdWVzdBoYLnRlbm9uLnYxLlNlYXJjaFJlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z");
+  fileDesc("ChV0ZW5vbi92MS9zZWFyY2gucHJvdG8SCHRlbm9uLnYxIpgCCg1TZWFyY2hSZXF1ZXN0Eg0KBXF1ZXJ5GAEgASgJEgwKBG1vZGUYAiABKAkSDgoGdmVjdG9yGAMgAygCEg8KB2NvcnBvcmEYBCADKAkSEgoFbGltaXQYBSABKA1IAIgBARIVCghzdGFja19pZBgGIAEoCUgBiAEBEhMKBnRocmVhZBgHIAEoCUgCiAEBEjIKDm9jY3VycmVkX3NpbmNlGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIzCg9vY2N1cnJlZF9iZWZvcmUYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQggKBl9saW1pdEILCglfc3RhY2tfaWRCCQoHX3RocmVhZCJBCg5TZWFyY2hSZXNwb25zZRIhCgRoaXRzGAEgAygLMhMudGVub24udjEuU2VhcmNoSGl0EgwKBG1vZGUYAiABKAkilgEKCVNlYXJjaEhpdBIOCgZjb3JwdXMYASABKAkSCgoCaWQYAiABKAkSDwoHY29udGVudBgDIAEoCRINCgVzY29yZRgEIAEoARIOCgZzb3VyY2UYBSABKAkSFQoNbWV0YWRhdGFfanNvbhgGIAEoCRIXCgpzaW1pbGFyaXR5GAcgASgBSACIAQFCDQoLX3NpbWlsYXJpdHkyTAoNU2VhcmNoU2VydmljZRI7CgZTZWFyY2gSFy50ZW5vbi52MS5TZWFyY2hSZXF1ZXN0GhgudGVub24udjEuU2VhcmNoUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * @generated from message tenon.v1.SearchRequest
@@ -56,6 +58,27 @@ export type SearchRequest = Message<"tenon.v1.SearchRequest"> & {
    * @generated from field: optional string stack_id = 6;
    */
   stackId?: string | undefined;
+
+  /**
+   * A memory's thread, or a document's id for its chunks.
+   *
+   * @generated from field: optional string thread = 7;
+   */
+  thread?: string | undefined;
+
+  /**
+   * Inclusive. An item that does not say when it occurred counts from when it was written.
+   *
+   * @generated from field: google.protobuf.Timestamp occurred_since = 8;
+   */
+  occurredSince?: Timestamp | undefined;
+
+  /**
+   * Exclusive.
+   *
+   * @generated from field: google.protobuf.Timestamp occurred_before = 9;
+   */
+  occurredBefore?: Timestamp | undefined;
 };
 
 /**

@@ -20,7 +20,7 @@ LOAD_FORMAT_JSON: LoadFormat
 LOAD_FORMAT_MARKDOWN: LoadFormat
 
 class MemoryRecord(_message.Message):
-    __slots__ = ("episode", "belief", "value", "goal", "note", "relationship", "raw", "tags", "context", "derived_from")
+    __slots__ = ("episode", "belief", "value", "goal", "note", "relationship", "raw", "tags", "context", "derived_from", "thread", "occurred_at", "supersedes")
     EPISODE_FIELD_NUMBER: _ClassVar[int]
     BELIEF_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +31,9 @@ class MemoryRecord(_message.Message):
     TAGS_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     DERIVED_FROM_FIELD_NUMBER: _ClassVar[int]
+    THREAD_FIELD_NUMBER: _ClassVar[int]
+    OCCURRED_AT_FIELD_NUMBER: _ClassVar[int]
+    SUPERSEDES_FIELD_NUMBER: _ClassVar[int]
     episode: Episode
     belief: Belief
     value: CoreValue
@@ -41,10 +44,13 @@ class MemoryRecord(_message.Message):
     tags: _containers.RepeatedScalarFieldContainer[str]
     context: str
     derived_from: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, episode: _Optional[_Union[Episode, _Mapping]] = ..., belief: _Optional[_Union[Belief, _Mapping]] = ..., value: _Optional[_Union[CoreValue, _Mapping]] = ..., goal: _Optional[_Union[Goal, _Mapping]] = ..., note: _Optional[_Union[Note, _Mapping]] = ..., relationship: _Optional[_Union[Relationship, _Mapping]] = ..., raw: _Optional[_Union[Raw, _Mapping]] = ..., tags: _Optional[_Iterable[str]] = ..., context: _Optional[str] = ..., derived_from: _Optional[_Iterable[str]] = ...) -> None: ...
+    thread: str
+    occurred_at: _timestamp_pb2.Timestamp
+    supersedes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, episode: _Optional[_Union[Episode, _Mapping]] = ..., belief: _Optional[_Union[Belief, _Mapping]] = ..., value: _Optional[_Union[CoreValue, _Mapping]] = ..., goal: _Optional[_Union[Goal, _Mapping]] = ..., note: _Optional[_Union[Note, _Mapping]] = ..., relationship: _Optional[_Union[Relationship, _Mapping]] = ..., raw: _Optional[_Union[Raw, _Mapping]] = ..., tags: _Optional[_Iterable[str]] = ..., context: _Optional[str] = ..., derived_from: _Optional[_Iterable[str]] = ..., thread: _Optional[str] = ..., occurred_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., supersedes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Memory(_message.Message):
-    __slots__ = ("id", "source", "created_at", "record", "updated_at", "interaction_count", "contributors")
+    __slots__ = ("id", "source", "created_at", "record", "updated_at", "interaction_count", "contributors", "superseded_by", "disputed_by", "suspect")
     ID_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     CREATED_AT_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +58,9 @@ class Memory(_message.Message):
     UPDATED_AT_FIELD_NUMBER: _ClassVar[int]
     INTERACTION_COUNT_FIELD_NUMBER: _ClassVar[int]
     CONTRIBUTORS_FIELD_NUMBER: _ClassVar[int]
+    SUPERSEDED_BY_FIELD_NUMBER: _ClassVar[int]
+    DISPUTED_BY_FIELD_NUMBER: _ClassVar[int]
+    SUSPECT_FIELD_NUMBER: _ClassVar[int]
     id: str
     source: str
     created_at: _timestamp_pb2.Timestamp
@@ -59,7 +68,10 @@ class Memory(_message.Message):
     updated_at: _timestamp_pb2.Timestamp
     interaction_count: int
     contributors: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., record: _Optional[_Union[MemoryRecord, _Mapping]] = ..., updated_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., interaction_count: _Optional[int] = ..., contributors: _Optional[_Iterable[str]] = ...) -> None: ...
+    superseded_by: _containers.RepeatedScalarFieldContainer[str]
+    disputed_by: _containers.RepeatedScalarFieldContainer[str]
+    suspect: bool
+    def __init__(self, id: _Optional[str] = ..., source: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., record: _Optional[_Union[MemoryRecord, _Mapping]] = ..., updated_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., interaction_count: _Optional[int] = ..., contributors: _Optional[_Iterable[str]] = ..., superseded_by: _Optional[_Iterable[str]] = ..., disputed_by: _Optional[_Iterable[str]] = ..., suspect: _Optional[bool] = ...) -> None: ...
 
 class Episode(_message.Message):
     __slots__ = ("objective", "outcome", "lessons", "repeat", "avoid")
@@ -146,24 +158,32 @@ class WriteMemoriesRequest(_message.Message):
     def __init__(self, records: _Optional[_Iterable[_Union[MemoryRecord, _Mapping]]] = ..., stack_id: _Optional[str] = ...) -> None: ...
 
 class WriteMemoriesResponse(_message.Message):
-    __slots__ = ("ids",)
+    __slots__ = ("ids", "warnings")
     IDS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ids: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SearchMemoriesRequest(_message.Message):
-    __slots__ = ("query", "limit", "record_types", "context", "stack_id")
+    __slots__ = ("query", "limit", "record_types", "context", "stack_id", "thread", "occurred_since", "occurred_before")
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     RECORD_TYPES_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    THREAD_FIELD_NUMBER: _ClassVar[int]
+    OCCURRED_SINCE_FIELD_NUMBER: _ClassVar[int]
+    OCCURRED_BEFORE_FIELD_NUMBER: _ClassVar[int]
     query: str
     limit: int
     record_types: _containers.RepeatedScalarFieldContainer[str]
     context: str
     stack_id: str
-    def __init__(self, query: _Optional[str] = ..., limit: _Optional[int] = ..., record_types: _Optional[_Iterable[str]] = ..., context: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
+    thread: str
+    occurred_since: _timestamp_pb2.Timestamp
+    occurred_before: _timestamp_pb2.Timestamp
+    def __init__(self, query: _Optional[str] = ..., limit: _Optional[int] = ..., record_types: _Optional[_Iterable[str]] = ..., context: _Optional[str] = ..., stack_id: _Optional[str] = ..., thread: _Optional[str] = ..., occurred_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., occurred_before: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class SearchMemoriesResponse(_message.Message):
     __slots__ = ("results",)
@@ -172,14 +192,20 @@ class SearchMemoriesResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[MemoryMatch, _Mapping]]] = ...) -> None: ...
 
 class MemoryMatch(_message.Message):
-    __slots__ = ("memory", "content", "score")
+    __slots__ = ("memory", "content", "score", "similarity", "count", "corrections")
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
+    SIMILARITY_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
     memory: Memory
     content: str
     score: float
-    def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ..., content: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
+    similarity: float
+    count: int
+    corrections: _containers.RepeatedCompositeFieldContainer[Memory]
+    def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ..., content: _Optional[str] = ..., score: _Optional[float] = ..., similarity: _Optional[float] = ..., count: _Optional[int] = ..., corrections: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ...) -> None: ...
 
 class GetMemoryRequest(_message.Message):
     __slots__ = ("id", "stack_id", "include_distrusted")
@@ -198,7 +224,7 @@ class GetMemoryResponse(_message.Message):
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
 
 class ListMemoriesRequest(_message.Message):
-    __slots__ = ("record_types", "source", "context", "tag", "include_distrusted", "stack_id", "page_size", "page_token")
+    __slots__ = ("record_types", "source", "context", "tag", "include_distrusted", "stack_id", "page_size", "page_token", "thread", "occurred_since", "occurred_before")
     RECORD_TYPES_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
@@ -207,6 +233,9 @@ class ListMemoriesRequest(_message.Message):
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    THREAD_FIELD_NUMBER: _ClassVar[int]
+    OCCURRED_SINCE_FIELD_NUMBER: _ClassVar[int]
+    OCCURRED_BEFORE_FIELD_NUMBER: _ClassVar[int]
     record_types: _containers.RepeatedScalarFieldContainer[str]
     source: str
     context: str
@@ -215,7 +244,10 @@ class ListMemoriesRequest(_message.Message):
     stack_id: str
     page_size: int
     page_token: str
-    def __init__(self, record_types: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., context: _Optional[str] = ..., tag: _Optional[str] = ..., include_distrusted: _Optional[bool] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    thread: str
+    occurred_since: _timestamp_pb2.Timestamp
+    occurred_before: _timestamp_pb2.Timestamp
+    def __init__(self, record_types: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., context: _Optional[str] = ..., tag: _Optional[str] = ..., include_distrusted: _Optional[bool] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., thread: _Optional[str] = ..., occurred_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., occurred_before: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ListMemoriesResponse(_message.Message):
     __slots__ = ("memories", "next_page_token")

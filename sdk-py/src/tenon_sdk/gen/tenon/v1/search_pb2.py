@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/search.proto\x12\x08tenon.v1\"\x8f\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0c\n\x04mode\x18\x02 \x01(\t\x12\x0e\n\x06vector\x18\x03 \x03(\x02\x12\x0f\n\x07\x63orpora\x18\x04 \x03(\t\x12\x12\n\x05limit\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x06 \x01(\tH\x01\x88\x01\x01\x42\x08\n\x06_limitB\x0b\n\t_stack_id\"A\n\x0eSearchResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.tenon.v1.SearchHit\x12\x0c\n\x04mode\x18\x02 \x01(\t\"\x96\x01\n\tSearchHit\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x15\n\rmetadata_json\x18\x06 \x01(\t\x12\x17\n\nsimilarity\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_similarity2L\n\rSearchService\x12;\n\x06Search\x12\x17.tenon.v1.SearchRequest\x1a\x18.tenon.v1.SearchResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/search.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x02\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0c\n\x04mode\x18\x02 \x01(\t\x12\x0e\n\x06vector\x18\x03 \x03(\x02\x12\x0f\n\x07\x63orpora\x18\x04 \x03(\t\x12\x12\n\x05limit\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x13\n\x06thread\x18\x07 \x01(\tH\x02\x88\x01\x01\x12\x32\n\x0eoccurred_since\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0foccurred_before\x18\t \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06_limitB\x0b\n\t_stack_idB\t\n\x07_thread\"A\n\x0eSearchResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.tenon.v1.SearchHit\x12\x0c\n\x04mode\x18\x02 \x01(\t\"\x96\x01\n\tSearchHit\x12\x0e\n\x06\x63orpus\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x15\n\rmetadata_json\x18\x06 \x01(\t\x12\x17\n\nsimilarity\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_similarity2L\n\rSearchService\x12;\n\x06Search\x12\x17.tenon.v1.SearchRequest\x1a\x18.tenon.v1.SearchResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,12 +33,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tenon.v1.search_pb2', _glob
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
-  _globals['_SEARCHREQUEST']._serialized_start=36
-  _globals['_SEARCHREQUEST']._serialized_end=179
-  _globals['_SEARCHRESPONSE']._serialized_start=181
-  _globals['_SEARCHRESPONSE']._serialized_end=246
-  _globals['_SEARCHHIT']._serialized_start=249
-  _globals['_SEARCHHIT']._serialized_end=399
-  _globals['_SEARCHSERVICE']._serialized_start=401
-  _globals['_SEARCHSERVICE']._serialized_end=477
+  _globals['_SEARCHREQUEST']._serialized_start=69
+  _globals['_SEARCHREQUEST']._serialized_end=349
+  _globals['_SEARCHRESPONSE']._serialized_start=351
+  _globals['_SEARCHRESPONSE']._serialized_end=416
+  _globals['_SEARCHHIT']._serialized_start=419
+  _globals['_SEARCHHIT']._serialized_end=569
+  _globals['_SEARCHSERVICE']._serialized_start=571
+  _globals['_SEARCHSERVICE']._serialized_end=647
 # @@protoc_insertion_point(module_scope)
