@@ -142,7 +142,7 @@ impl Client {
     pub async fn watch_tools(&self, category: Option<&str>) -> Result<ToolWatch, Error> {
         let notices = self
             .tool_service()
-            .watch_tools(WatchToolsRequest {})
+            .watch_tools(WatchToolsRequest::default())
             .await?;
         Ok(ToolWatch {
             client: self.clone(),
