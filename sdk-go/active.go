@@ -35,7 +35,7 @@ type activePlugin struct {
 
 func newActivePlugin(s *session, first *pb.PluginContext) *activePlugin {
 	p := &activePlugin{Plugin: s.plugin, log: s.log, sendQueue: s.sendQueue}
-	p.host = &Host{Services: Services{channel: channel{conn: s.conn}}, plugin: p}
+	p.host = &Host{Services: Services{channel: channel{conn: s.conn}, log: s.log}, plugin: p}
 	p.lifetime, p.endLifetime = context.WithCancel(context.Background())
 	p.context.Store(first)
 	p.lifecycle.Lock()

@@ -3,6 +3,7 @@ package tenon
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	pb "tenon/sdk/gen/tenon/v1"
 )
@@ -19,6 +20,11 @@ type Query struct {
 	Corpora []string
 	// Limit is 10 by default.
 	Limit int
+	// Thread is a memory's thread, or a document's id for its chunks.
+	Thread string
+	// OccurredSince is inclusive and OccurredBefore exclusive. What does not say when it occurred
+	// counts from when it was written.
+	OccurredSince, OccurredBefore time.Time
 }
 
 // A Hit is a memory, graph node or imported chunk that was found.
@@ -31,15 +37,18 @@ type Hit struct {
 	Source string `json:"source"`
 	// Metadata has a memory's kind, a node's template_id, or a chunk's document_id, document_name and position.
 	Metadata json.RawMessage `json:"metadata"`
+	// Similarity is the cosine similarity to the query. It is nil unless the hit was found by its vector.
+	Similarity *float64 `json:"similarity,omitempty"`
 }
 
 // Find searches memories, graph nodes and imported chunks, and gives the best first.
 func (s Services) Find(ctx context.Context, query Query) ([]Hit, error) {
 	found, err := pb.NewSearchServiceClient(s.channel).Search(ctx, &pb.SearchRequest{
 		Query: query.Text, Mode: query.Mode, Vector: query.Vector, Corpora: query.Corpora,
-		Limit: optional(unsigned(query.Limit)), StackId: s.stackID,
+		Limit: optional(unsigned(query.Limit)), StackId: s.stackID, Thread: optional(query.Thread),
+		OccurredSince: timestamp(query.OccurredSince), OccurredBefore: timestamp(query.OccurredBefore),
 	})
 	return convertAll(found.GetHits(), func(h *pb.SearchHit) Hit {
-		return Hit{h.Corpus, h.Id, h.Content, h.Score, h.Source, rawObject(h.MetadataJson)}
+		return Hit{h.Corpus, h.Id, h.Content, h.Score, h.Source, rawObject(h.MetadataJson), h.Similarity}
 	}), err
 }

@@ -1,9 +1,14 @@
 package tenon
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"log/slog"
 	"math"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "tenon/sdk/gen/tenon/v1"
 )
@@ -26,7 +31,23 @@ func DerivedFrom(ids ...string) Label {
 	return func(record *pb.MemoryRecord) { record.DerivedFrom = append(record.DerivedFrom, ids...) }
 }
 
+// InThread puts a record at the end of a conversation or any other series.
+func InThread(thread string) Label {
+	return func(record *pb.MemoryRecord) { record.Thread = optional(thread) }
+}
+
+// OccurredAt says when what a record tells of happened. The zero time means when it is written.
+func OccurredAt(when time.Time) Label {
+	return func(record *pb.MemoryRecord) { record.OccurredAt = timestamp(when) }
+}
+
+// Supersedes names the memories that a record corrects.
+func Supersedes(ids ...string) Label {
+	return func(record *pb.MemoryRecord) { record.Supersedes = append(record.Supersedes, ids...) }
+}
+
 // Remember stores a record, and gives its id once it is on disk.
+// The broker's warnings about it go to a plugin's log, and in a client to [slog.Default].
 func (s Services) Remember(ctx context.Context, record Record, labels ...Label) (id string, err error) {
 	ids, err := s.RememberAll(ctx, []Record{record}, labels...)
 	if len(ids) == 0 {
@@ -52,6 +73,9 @@ func (s Services) RememberAll(ctx context.Context, records []Record, labels ...L
 		request.Records = append(request.Records, labelled)
 	}
 	written, err := s.memory().WriteMemories(ctx, request)
+	for _, warning := range written.GetWarnings() {
+		cmp.Or(s.log, slog.Default()).WarnContext(ctx, warning)
+	}
 	return written.GetIds(), err
 }
 
@@ -62,6 +86,10 @@ type SearchOptions struct {
 	// Kinds holds values of [Memory.Kind]. Empty means all.
 	Kinds   []string
 	Context string
+	Thread  string
+	// OccurredSince is inclusive and OccurredBefore exclusive. What does not say when it occurred
+	// counts from when it was written.
+	OccurredSince, OccurredBefore time.Time
 }
 
 // A Match is a memory that a search found.
@@ -70,22 +98,39 @@ type Match struct {
 	// Content is the record's main text.
 	Content string  `json:"content"`
 	Score   float64 `json:"score"`
+	// Similarity is the cosine similarity to the query. It is nil unless the memory was found by its vector.
+	Similarity *float64 `json:"similarity,omitempty"`
+	// Count is how many identical memories this one stands for, itself included.
+	Count int `json:"count"`
+	// Corrections are the memories that dispute it.
+	Corrections []Memory `json:"corrections,omitempty"`
 }
 
 // Search gives the best matches for plain words or a question, best first.
 func (s Services) Search(ctx context.Context, query string, options SearchOptions) ([]Match, error) {
 	found, err := s.memory().SearchMemories(ctx, &pb.SearchMemoriesRequest{
-		Query:       query,
-		Limit:       optional(unsigned(options.Limit)),
-		RecordTypes: options.Kinds,
-		Context:     optional(options.Context),
-		StackId:     s.stackID,
+		Query:          query,
+		Limit:          optional(unsigned(options.Limit)),
+		RecordTypes:    options.Kinds,
+		Context:        optional(options.Context),
+		Thread:         optional(options.Thread),
+		OccurredSince:  timestamp(options.OccurredSince),
+		OccurredBefore: timestamp(options.OccurredBefore),
+		StackId:        s.stackID,
 	})
 	if err != nil {
 		return nil, err
 	}
 	return convertAll(found.Results, func(match *pb.MemoryMatch) Match {
-		return Match{toMemory(match.Memory), match.Content, match.Score}
+		return Match{
+			Memory:     toMemory(match.Memory),
+			Content:    match.Content,
+			Score:      match.Score,
+			Similarity: match.Similarity,
+			// An older broker sends no count.
+			Count:       int(max(match.Count, 1)),
+			Corrections: convertAll(match.Corrections, toMemory),
+		}
 	}), nil
 }
 
@@ -111,6 +156,10 @@ type MemoryFilter struct {
 	IncludeDistrusted bool
 	// PageSize is how many are fetched at a time, 100 by default.
 	PageSize int
+	Thread   string
+	// OccurredSince is inclusive and OccurredBefore exclusive. What does not say when it occurred
+	// counts from when it was written.
+	OccurredSince, OccurredBefore time.Time
 }
 
 // ListMemories goes from the newest, and fetches each page as the loop reaches it. An error is the last item.
@@ -121,6 +170,9 @@ func (s Services) ListMemories(ctx context.Context, filter MemoryFilter) iter.Se
 			Source:            optional(filter.Source),
 			Context:           optional(filter.Context),
 			Tag:               optional(filter.Tag),
+			Thread:            optional(filter.Thread),
+			OccurredSince:     timestamp(filter.OccurredSince),
+			OccurredBefore:    timestamp(filter.OccurredBefore),
 			IncludeDistrusted: filter.IncludeDistrusted,
 			StackId:           s.stackID,
 			PageSize:          unsigned(filter.PageSize),
@@ -195,6 +247,14 @@ func optionalMemory(from *pb.Memory) *Memory {
 		return nil
 	}
 	return new(toMemory(from))
+}
+
+// timestamp leaves out the zero time.
+func timestamp(when time.Time) *timestamppb.Timestamp {
+	if when.IsZero() {
+		return nil
+	}
+	return timestamppb.New(when)
 }
 
 // unsigned keeps a number that does not fit from wrapping into one that the broker would accept.

@@ -88,6 +88,17 @@ type Memory struct {
 	Tags        []string `json:"tags,omitempty"`
 	Context     string   `json:"context,omitempty"`
 	DerivedFrom []string `json:"derived_from,omitempty"`
+	Thread      string   `json:"thread,omitempty"`
+	// OccurredAt is zero unless its writer said when it happened.
+	OccurredAt time.Time `json:"occurred_at,omitzero"`
+	// Supersedes holds the ids of the memories that it corrects.
+	Supersedes []string `json:"supersedes,omitempty"`
+	// SupersededBy holds the corrections that took effect. With any, it is left out of search and working memory.
+	SupersededBy []string `json:"superseded_by,omitempty"`
+	// DisputedBy holds the corrections that wait for its source or the operator to settle them.
+	DisputedBy []string `json:"disputed_by,omitempty"`
+	// Suspect means that it rests on a source that is now distrusted, or was written after reading from one.
+	Suspect bool `json:"suspect,omitempty"`
 
 	// These three are for a relationship.
 	UpdatedAt        time.Time `json:"updated_at,omitzero"`
@@ -152,8 +163,16 @@ func toMemory(from *pb.Memory) Memory {
 		Tags:             record.GetTags(),
 		Context:          record.GetContext(),
 		DerivedFrom:      record.GetDerivedFrom(),
+		Thread:           record.GetThread(),
+		Supersedes:       record.GetSupersedes(),
+		SupersededBy:     from.GetSupersededBy(),
+		DisputedBy:       from.GetDisputedBy(),
+		Suspect:          from.GetSuspect(),
 		InteractionCount: int(from.GetInteractionCount()),
 		Contributors:     from.GetContributors(),
+	}
+	if record.GetOccurredAt() != nil {
+		memory.OccurredAt = record.OccurredAt.AsTime()
 	}
 	if from.GetUpdatedAt() != nil {
 		memory.UpdatedAt = from.UpdatedAt.AsTime()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"log/slog"
 	"math"
 	"strings"
 	"sync"
@@ -25,6 +26,8 @@ const maxReceiveBytes = math.MaxInt32
 type Services struct {
 	channel channel
 	stackID *string
+	// A client has none, and uses the default.
+	log *slog.Logger
 }
 
 // OnStack gives the same services for the named stack. An empty id is the default stack again.

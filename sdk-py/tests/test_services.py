@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import time
+from datetime import datetime, timezone
 
 import pytest
 
@@ -159,3 +161,16 @@ def test_a_bad_argument_is_refused_by_name(tenon, misuse, named):
     failure = failure_of(lambda: misuse(tenon))
     assert failure.code == Code.INVALID_ARGUMENT
     assert named in failure.message
+
+
+def test_a_time_is_a_datetime_and_a_naive_one_is_local(tenon):
+    noon = datetime(2023, 5, 8, 12)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "EAST-3")
+        time.tzset()
+        written = tenon.note("Lunch", occurred_at=noon)
+    time.tzset()
+    assert tenon.get_memory(written).occurred_at == datetime(2023, 5, 8, 9, tzinfo=timezone.utc)
+    failure = failure_of(lambda: tenon.search("Lunch", occurred_since="2023-05-08"))
+    assert failure.code == Code.INVALID_ARGUMENT
+    assert "occurred_since: it takes a datetime, not str" in failure.message

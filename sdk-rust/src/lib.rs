@@ -33,6 +33,7 @@ pub use client::{Channel, Client, ConnectOptions};
 pub use error::{Error, HandlerResult};
 pub use host::{Call, CommandCall, Host};
 pub use plugin::{Health, Plugin};
+pub use prost_types::Timestamp;
 pub use tonic::Code;
 pub use tool::Tool;
 

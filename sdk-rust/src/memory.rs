@@ -8,6 +8,7 @@ use crate::proto::{
     Memory, MemoryMatch, MemoryRecord, Note, Raw, Relationship, SearchMemoriesRequest,
     SetGoalStatusRequest, WriteMemoriesRequest,
 };
+use crate::request::log;
 use crate::{Client, Error};
 
 macro_rules! records {
@@ -26,7 +27,8 @@ records! {
 }
 
 impl Client {
-    /// Stores a record, such as an [`Episode`], and gives its id once it is on disk.
+    /// Stores a record, such as an [`Episode`], and gives its id once it is on disk. The broker's warnings
+    /// about it go to standard error, which is a plugin's log.
     pub async fn remember(&self, record: impl Into<MemoryRecord>) -> Result<Option<String>, Error> {
         Ok(self.remember_all(vec![record.into()]).await?.pop())
     }
@@ -39,7 +41,11 @@ impl Client {
         let stack_id = self.stack_id.clone();
         let request = WriteMemoriesRequest { records, stack_id };
         let written = self.memory_service().write_memories(request).await?;
-        Ok(written.into_inner().ids)
+        let written = written.into_inner();
+        for warning in &written.warnings {
+            log(format_args!("Warning: {warning}"));
+        }
+        Ok(written.ids)
     }
 
     /// The best matches for plain words or a question, best first.

@@ -38,7 +38,13 @@ test("writes made together share a request, and each gets its own id and keeps i
 test("a bad record fails only its own write, and the others are stored once", async () => {
   const { writer } = watchedWriter();
   const unencodable = record("value", { name: "a", statement: "b", priority: -1 });
-  const records = [note("otter"), note(" "), unencodable, note("otter"), note("x".repeat(2 ** 20 + 1))];
+  const records = [
+    note("otter pup"),
+    note(" "),
+    unencodable,
+    note("otter holt"),
+    note("x".repeat(2 ** 20 + 1)),
+  ];
   const outcomes = await Promise.allSettled(records.map((it) => writer.write(it, ACTIVE)));
   expect(outcomes).toMatchObject([
     { status: "fulfilled" },

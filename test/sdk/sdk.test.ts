@@ -206,6 +206,17 @@ describe("memory and trust", () => {
     });
   });
 
+  test.each([new Date("never"), new Date(8e15), "2023-05-08"])(
+    "the time %s is refused by name",
+    async (time) => {
+      const refusal = (name) => ({ code: Code.InvalidArgument, message: expect.stringContaining(name) });
+      expect(await failureOf(client.note("a", { occurredAt: time }))).toMatchObject(refusal("occurredAt"));
+      expect(await failureOf(client.search("a", { occurredSince: time }))).toMatchObject(
+        refusal("occurredSince"),
+      );
+    },
+  );
+
   test("trust is set and read", async () => {
     const id = await client.trustSet("almanac", "weather", 0, { evidence: "Wrong twice" });
     expect(await client.trustGet("almanac")).toMatchObject([

@@ -46,7 +46,7 @@ async function serve(plugin: PluginDefinition, { address, token }: Launch): Prom
     for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => resolve(undefined));
   });
 
-  const session = new Session(plugin, new Connection(address, { token }));
+  const session = new Session(plugin, new Connection(address, { token }, log.warn));
   const status = await Promise.race([session.ended, terminated]);
   let failed = status !== undefined && status.code !== 0;
   if (failed) log.warn("The stream to the broker ended: %s", status?.details);

@@ -3,7 +3,7 @@ import { MemoryService } from "../gen/tenon/v1/memory_pb.js";
 import { ToolService } from "../gen/tenon/v1/tools_pb.js";
 import { TrustService } from "../gen/tenon/v1/trust_pb.js";
 import { Channel, type ChannelOptions, type Stub } from "../wire/channel.js";
-import { MemoryWriter } from "./memory-writer.js";
+import { MemoryWriter, type WarningListener } from "./memory-writer.js";
 import { Pipeline } from "./pipeline.js";
 
 /** The broker's services on one channel. A client has one, and all of a plugin's contexts share one. */
@@ -16,13 +16,13 @@ export class Connection {
   readonly memoryWriter: MemoryWriter;
   readonly #stubs = new Map<DescService, unknown>();
 
-  constructor(address: string, options: ChannelOptions) {
+  constructor(address: string, options: ChannelOptions, warn?: WarningListener) {
     this.channel = new Channel(address, options);
     this.memory = this.stub(MemoryService);
     this.trust = this.stub(TrustService);
     this.tools = this.stub(ToolService);
     this.pipeline = new Pipeline(this.tools);
-    this.memoryWriter = new MemoryWriter(this.memory);
+    this.memoryWriter = new MemoryWriter(this.memory, warn);
   }
 
   stub<Service extends DescService>(service: Service): Stub<Service> {

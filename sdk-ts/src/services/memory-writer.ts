@@ -11,6 +11,8 @@ interface Target {
   readonly stackId: string | undefined;
 }
 
+export type WarningListener = (warning: string) => void;
+
 interface Write {
   readonly record: RecordInit;
   resolve(id: string | undefined): void;
@@ -31,15 +33,23 @@ const REFUSALS: readonly Code[] = [Code.InvalidArgument, Code.ResourceExhausted]
 /** Sends writes that are made together in one request, since grpc-js costs by the request. */
 export class MemoryWriter {
   readonly #memory: Stub<typeof MemoryService>;
+  readonly #warn: WarningListener;
   #batch: Batch | undefined;
 
-  constructor(memory: Stub<typeof MemoryService>) {
+  /** `warn` gets the warnings of the writes that have no listener of their own. */
+  constructor(memory: Stub<typeof MemoryService>, warn: WarningListener = emitWarning) {
     this.#memory = memory;
+    this.#warn = warn;
   }
 
   /** Gives the record's id, or undefined when there is no stack. */
-  write(record: RecordInit, target: Target): Promise<string | undefined> {
+  write(record: RecordInit, target: Target, onWarning?: WarningListener): Promise<string | undefined> {
     return new Promise((resolve, reject) => {
+      if (onWarning) {
+        // Warnings belong to a whole request, so a write that listens for its own goes alone.
+        this.#flush();
+        return void this.#send([{ record, resolve, reject }], target, onWarning);
+      }
       const encoded = tryEncode(record);
       if (!encoded) return void this.#send([{ record, resolve, reject }], target);
       // A copy, because the caller may change its lists before the batch leaves.
@@ -70,10 +80,11 @@ export class MemoryWriter {
     if (batch) void this.#send(batch.writes, batch);
   }
 
-  async #send(writes: readonly Write[], { callId, stackId }: Target): Promise<void> {
+  async #send(writes: readonly Write[], { callId, stackId }: Target, warn = this.#warn): Promise<void> {
     try {
       const records = writes.map(({ record }) => record);
-      const { ids } = await this.#memory.writeMemories({ records, stackId }, { callId });
+      const { ids, warnings } = await this.#memory.writeMemories({ records, stackId }, { callId });
+      for (const warning of warnings) warn(warning);
       for (const [index, write] of writes.entries()) write.resolve(ids[index]);
     } catch (error) {
       const retryAlone = writes.length > 1 && error instanceof TenonError && REFUSALS.includes(error.code);
@@ -83,6 +94,10 @@ export class MemoryWriter {
       }
     }
   }
+}
+
+function emitWarning(warning: string): void {
+  process.emitWarning(warning, "TenonWarning");
 }
 
 /** A record that cannot be encoded goes alone, and fails as any such request does. */

@@ -1,6 +1,10 @@
 import type { Message } from "@bufbuild/protobuf";
 import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
-import type { Memory as MemoryMessage, MemoryRecord } from "../gen/tenon/v1/memory_pb.js";
+import type {
+  MemoryMatch as MatchMessage,
+  Memory as MemoryMessage,
+  MemoryRecord,
+} from "../gen/tenon/v1/memory_pb.js";
 import type { TrustAssessment as AssessmentMessage } from "../gen/tenon/v1/trust_pb.js";
 
 type Kinds = Exclude<MemoryRecord["kind"], { case: undefined }>;
@@ -26,6 +30,17 @@ export type Memory<Kind extends MemoryKind = MemoryKind> = Kind extends unknown
       tags: string[];
       context?: string;
       derivedFrom: string[];
+      thread?: string;
+      /** Absent unless its writer said when it happened. */
+      occurredAt?: Date;
+      /** The ids of the memories that it corrects. */
+      supersedes: string[];
+      /** The corrections that took effect. With any, it is left out of search and working memory. */
+      supersededBy: string[];
+      /** The corrections that wait for its source or the operator to settle them. */
+      disputedBy: string[];
+      /** It rests on a source that is now distrusted, or was written after reading from one. */
+      suspect: boolean;
     } & (Kind extends "relationship" ? Interactions : unknown)
   : never;
 
@@ -34,6 +49,12 @@ export interface MemoryMatch {
   /** The memory's main text. */
   content: string;
   score: number;
+  /** The cosine similarity to the query, where the memory was found by its vector. */
+  similarity?: number;
+  /** How many identical memories this one stands for, itself included. */
+  count: number;
+  /** The memories that dispute it. */
+  corrections: Memory[];
 }
 
 export type TrustAssessment = Omit<Fields<AssessmentMessage>, "updatedAt"> & { updatedAt: Date };
@@ -46,15 +67,42 @@ export function toMemory<Kind extends MemoryKind>({
   interactionCount,
   contributors,
   updatedAt,
+  supersededBy,
+  disputedBy,
+  suspect,
 }: MemoryMessage): Memory<Kind> {
-  const { kind, ...labels } = fieldsOf(record);
+  const { kind, occurredAt, ...labels } = fieldsOf(record);
   const memory = { kind: kind?.case, id, source, createdAt: dateOf(createdAt) };
   const interactions = kind?.case === "relationship" && {
     interactionCount,
     contributors,
     updatedAt: dateOf(updatedAt),
   };
-  return { ...memory, ...interactions, ...fieldsOf<Message>(kind?.value), ...labels } as Memory<Kind>;
+  return {
+    ...memory,
+    ...interactions,
+    ...fieldsOf<Message>(kind?.value),
+    ...labels,
+    ...(occurredAt && { occurredAt: dateOf(occurredAt) }),
+    supersededBy,
+    disputedBy,
+    suspect,
+  } as Memory<Kind>;
+}
+
+export function toMatches(matches: readonly MatchMessage[]): MemoryMatch[] {
+  return matches.flatMap(({ memory, content, score, similarity, count, corrections }) => {
+    if (!memory) return [];
+    return {
+      memory: toMemory(memory),
+      content,
+      score,
+      ...(similarity !== undefined && { similarity }),
+      // An older broker sends no count.
+      count: count || 1,
+      corrections: corrections.map(toMemory),
+    };
+  });
 }
 
 export function toAssessment(assessment: AssessmentMessage): TrustAssessment {

@@ -1,18 +1,20 @@
 import { MemoryService } from "../gen/tenon/v1/memory_pb.js";
 import { type SearchHit as HitMessage, SearchService } from "../gen/tenon/v1/search_pb.js";
+import { type OccurrenceFilter, periodOf } from "./occurrence.js";
 import { type Plain, plain } from "./plain.js";
-import { type MemoryKind, type MemoryMatch, toMemory } from "./records.js";
+import { type MemoryKind, type MemoryMatch, toMatches } from "./records.js";
 import type { Scope, StackOptions } from "./scope.js";
 
 export type SearchHit = Plain<HitMessage>;
 
-interface MemorySearchOptions extends StackOptions {
+interface MemorySearchOptions extends StackOptions, OccurrenceFilter {
   limit?: number;
   recordTypes?: MemoryKind[];
   context?: string;
 }
 
-export interface SearchOptions extends StackOptions {
+/** The `thread` of an imported chunk is its document's id. */
+export interface SearchOptions extends StackOptions, OccurrenceFilter {
   /** By default, all that the caller may read. */
   corpora?: ("memories" | "nodes" | "chunks")[];
   limit?: number;
@@ -32,15 +34,14 @@ export interface Search {
 
 export function createSearch(scope: Scope): Search {
   const memories = async (query: string, options: MemorySearchOptions = {}): Promise<MemoryMatch[]> => {
-    const { results } = await scope.stub(MemoryService).searchMemories({ ...options, query }, scope.rpc());
-    return results.flatMap(({ memory, content, score }) =>
-      memory ? [{ memory: toMemory(memory), content, score }] : [],
-    );
+    const request = { ...options, ...periodOf(options), query };
+    return toMatches((await scope.stub(MemoryService).searchMemories(request, scope.rpc())).results);
   };
   const by =
     (mode: string) =>
     async (query: string | number[], options: SearchOptions = {}): Promise<SearchHit[]> => {
-      const request = { ...options, mode, ...(typeof query === "string" ? { query } : { vector: query }) };
+      const sought = typeof query === "string" ? { query } : { vector: query };
+      const request = { ...options, ...periodOf(options), mode, ...sought };
       return (await scope.stub(SearchService).search(request, scope.rpc())).hits.map(plain);
     };
   return Object.assign(memories, { keyword: by("keyword"), vector: by("vector"), hybrid: by("hybrid") });

@@ -8,6 +8,7 @@ import { Imports } from "./imports.js";
 import { Llm } from "./llm.js";
 import { type LoadOptions, loadMemory, type WorkingMemory } from "./load.js";
 import { Mounts } from "./mounts.js";
+import { type OccurrenceFilter, periodOf, timestampOf } from "./occurrence.js";
 import { Operations } from "./operations.js";
 import { allPages, pages } from "./pages.js";
 import { type Memory, type MemoryKind, type TrustAssessment, toAssessment, toMemory } from "./records.js";
@@ -22,6 +23,17 @@ interface WriteOptions extends StackOptions {
   context?: string;
   /** The ids of the memories that this one rests on. */
   derivedFrom?: string[];
+  /** A conversation or any other series, in the order of writing. */
+  thread?: string;
+  /** When it happened, if that is not now. */
+  occurredAt?: Date;
+  /** The ids of the memories that this one corrects. */
+  supersedes?: string[];
+  /**
+   * Hears of what was stored but may not do what was meant, before the write settles. Without it,
+   * a plugin logs each warning, and a client passes it to `process.emitWarning`.
+   */
+  onWarning?: (warning: string) => void;
 }
 
 interface ReadOptions extends StackOptions {
@@ -153,16 +165,17 @@ export class Services {
 
   /** Newest first. Pages are fetched as the loop reaches them. */
   async *listMemories(
-    options: ReadOptions & {
-      recordTypes?: MemoryKind[];
-      source?: string;
-      context?: string;
-      tag?: string;
-      pageSize?: number;
-    } = {},
+    options: ReadOptions &
+      OccurrenceFilter & {
+        recordTypes?: MemoryKind[];
+        source?: string;
+        context?: string;
+        tag?: string;
+        pageSize?: number;
+      } = {},
   ): AsyncGenerator<Memory> {
     const fetchPage = (pageToken: string) =>
-      this.#connection.memory.listMemories({ ...options, pageToken }, this.#rpc);
+      this.#connection.memory.listMemories({ ...options, ...periodOf(options), pageToken }, this.#rpc);
     for await (const page of pages(fetchPage)) yield* page.memories.map(toMemory);
   }
 
@@ -242,9 +255,10 @@ export class Services {
     return { callId: this.#callId };
   }
 
-  #write(kind: MessageInitShape<typeof MemoryRecordSchema>["kind"], options: WriteOptions): Written {
-    const { tags, context, derivedFrom, stackId } = options;
-    const record = { kind, tags, context, derivedFrom };
-    return this.#connection.memoryWriter.write(record, { callId: this.#callId, stackId });
+  async #write(kind: MessageInitShape<typeof MemoryRecordSchema>["kind"], options: WriteOptions): Written {
+    const { tags, context, derivedFrom, thread, supersedes, stackId, onWarning } = options;
+    const occurredAt = timestampOf("occurredAt", options.occurredAt);
+    const record = { kind, tags, context, derivedFrom, thread, occurredAt, supersedes };
+    return this.#connection.memoryWriter.write(record, { callId: this.#callId, stackId }, onWarning);
   }
 }

@@ -86,6 +86,38 @@ search and lists take their filters:
   - { member: list_memories, args: { context: port }, gives: [{ id: $note }] }
   - { member: list_memories, args: { source: "plugin:other" }, gives: [] }
 
+a memory keeps its thread and its time, and searches filter by both:
+  - member: note
+    args: { content: Gale at dawn, thread: log, occurred_at: "2023-05-08T02:00:00.25+02:00" }
+    save: dawn
+  - { member: raw, args: { content: Gale of old, occurred_at: "1970-01-01T00:00:00Z" }, save: old }
+  - { member: raw, args: { content: Gale today }, save: today }
+  - member: get_memory
+    args: { id: $dawn }
+    gives: { thread: log, occurred_at: { $matches: '^2023-05-08T00:00:00\.250*Z$' } }
+  - { member: get_memory, args: { id: $old }, gives: { occurred_at: { $matches: "^1970-01-01T00:00:00" } } }
+  - member: get_memory
+    args: { id: $today }
+    gives:
+      { thread: null, occurred_at: null, supersedes: [], superseded_by: [], disputed_by: [], suspect: false }
+  - member: search
+    args: &thread { query: gale, thread: log }
+    gives: [{ memory: { id: $dawn }, similarity: null, corrections: [] }]
+  - member: search
+    args: &since { query: gale, occurred_since: "2023-05-08T00:00:00.251Z" }
+    gives: [{ memory: { id: $today } }]
+  - member: search
+    args: &before { query: gale, occurred_before: "2023-05-08T00:00:00.25Z" }
+    gives: [{ memory: { id: $old } }]
+  - { member: search.keyword, args: *thread, gives: [{ id: $dawn, similarity: null }] }
+  - { member: search.keyword, args: *since, gives: [{ id: $today }] }
+  - { member: search.keyword, args: *before, gives: [{ id: $old }] }
+
+a correction names what it supersedes:
+  - { member: belief, args: { statement: The pier is open }, save: old }
+  - { member: belief, args: { statement: The pier is shut, supersedes: [$old] }, save: new }
+  - { member: get_memory, args: { id: $new }, gives: { supersedes: [$old] } }
+
 a goal changes its status:
   - { member: goal, args: { title: Dock, context: port }, save: dock }
   - { member: goal, args: { title: Rest }, save: rest }

@@ -36,3 +36,11 @@ a search by meaning takes a text or its embedding:
     args: { query: $embedded.vectors.1, limit: 1 }
     gives: [{ content: physician }]
     eventually: true
+
+what is found by its vector has a similarity:
+  - { member: note, args: { content: ocean } }
+  - member: search
+    args: { query: sea }
+    gives: &near [{ content: ocean, similarity: { $between: [0.5, 1.001] } }]
+    eventually: true
+  - { member: search.vector, args: { query: sea }, gives: *near }

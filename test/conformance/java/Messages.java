@@ -16,6 +16,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import tenon.sdk.Times;
 import tenon.v1.Memory;
 import tenon.v1.MemoryRecord;
 
@@ -61,7 +62,7 @@ final class Messages {
     } else if (value instanceof List<?> list) {
       return list.stream().map(Messages::plain).toList();
     } else if (value instanceof Timestamp time) {
-      return Instant.ofEpochSecond(time.getSeconds(), time.getNanos()).toString();
+      return Times.toInstant(time).toString();
     } else if (value instanceof Memory memory) {
       return flatten(memory);
     }
@@ -110,7 +111,10 @@ final class Messages {
               .filter(each -> each.getName().endsWith(given.asText().toUpperCase(Locale.ROOT)))
               .findFirst()
               .orElseThrow();
-      case MESSAGE -> fill(parent.newBuilderForField(field).build(), given);
+      case MESSAGE ->
+          field.getMessageType().equals(Timestamp.getDescriptor())
+              ? Times.toTimestamp(Instant.parse(given.asText()))
+              : fill(parent.newBuilderForField(field).build(), given);
       default -> throw new IllegalArgumentException("No member takes " + field);
     };
   }

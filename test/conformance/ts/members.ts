@@ -68,6 +68,8 @@ const MEMBERS: Record<string, string[]> = {
   "operations.list": [],
 };
 
+const TIMES = ["occurred_at", "occurred_since", "occurred_before"];
+
 /** The members whose value is not just their result in snake_case. */
 const VIEWS = {
   "tools.call": (output) => output,
@@ -79,7 +81,7 @@ export async function invoke(services: Client | PluginContext, member: string, a
   const positional = MEMBERS[member];
   const options = Object.entries(args)
     .filter(([name]) => !positional.includes(name))
-    .map(([name, value]) => [camelCase(name), value]);
+    .map(([name, value]) => [camelCase(name), TIMES.includes(name) ? new Date(value) : value]);
   const path = camelCase(member).split(".");
   const method = path.pop();
   const owner = path.reduce((parent, name) => parent[name], services);

@@ -1,4 +1,5 @@
 from collections.abc import AsyncGenerator, Sequence
+from datetime import datetime
 from typing import Literal
 
 from tenon_sdk.errors import Code, TenonError
@@ -62,6 +63,9 @@ class StoredMemories(Service[Mode]):
         source: str | None = None,
         context: str | None = None,
         tag: str | None = None,
+        thread: str | None = None,
+        occurred_since: datetime | None = None,
+        occurred_before: datetime | None = None,
         page_size: int | None = None,
         include_distrusted: bool = False,
         stack_id: str | None = None,
@@ -73,6 +77,9 @@ class StoredMemories(Service[Mode]):
             source=source,
             context=context,
             tag=tag,
+            thread=thread,
+            occurred_since=occurred_since,
+            occurred_before=occurred_before,
             page_size=page_size,
             include_distrusted=include_distrusted,
             stack_id=stack_id,

@@ -1,6 +1,6 @@
 """What reads give: plain data, which a tool can return as it is."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timezone
 from typing import Any, Literal, TypeVar
 
@@ -24,6 +24,17 @@ class _Stored:
     tags: list[str]
     context: str | None
     derived_from: list[str]
+    thread: str | None = None
+    occurred_at: datetime | None = None
+    """None unless its writer said when it happened."""
+    supersedes: list[str] = field(default_factory=list)
+    """The ids of the memories that it corrects."""
+    superseded_by: list[str] = field(default_factory=list)
+    """The corrections that took effect. With any, it is left out of search and working memory."""
+    disputed_by: list[str] = field(default_factory=list)
+    """The corrections that wait for its source or the operator to settle them."""
+    suspect: bool = False
+    """It rests on a source that is now distrusted, or was written after reading from one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +110,12 @@ class MemoryMatch:
     content: str
     """The memory's main text."""
     score: float
+    similarity: float | None = None
+    """The cosine similarity to the query, where the memory was found by its vector."""
+    count: int = 1
+    """How many identical memories this one stands for, itself included."""
+    corrections: list[Memory] = field(default_factory=list)
+    """The memories that dispute it."""
 
 
 @dataclass(frozen=True)
@@ -136,14 +153,14 @@ def to_record(shape: type[Record], *messages: Message, **given: object) -> Recor
 
     A message's `NAME_json` is parsed into the field `NAME`.
     """
-    for field in fields(shape):  # type: ignore[arg-type]
+    for name in (each.name for each in fields(shape)):  # type: ignore[arg-type]
         for message in messages:
-            if field.name in given:
+            if name in given:
                 break
-            if field.name in message.DESCRIPTOR.fields_by_name:
-                given[field.name] = read_field(message, field.name)
-            elif (as_text := f"{field.name}_json") in message.DESCRIPTOR.fields_by_name:
-                given[field.name] = parse_object(getattr(message, as_text))
+            if name in message.DESCRIPTOR.fields_by_name:
+                given[name] = read_field(message, name)
+            elif (as_text := f"{name}_json") in message.DESCRIPTOR.fields_by_name:
+                given[name] = parse_object(getattr(message, as_text))
     return shape(**given)
 
 
@@ -153,10 +170,17 @@ def to_memory(memory: pb.Memory) -> Any:
     return to_record(_KINDS[kind], getattr(memory.record, kind), memory.record, memory)
 
 
+def to_match(match: pb.MemoryMatch) -> MemoryMatch:
+    corrections = [to_memory(each) for each in match.corrections]
+    # An older broker sends no count.
+    count = match.count or 1
+    return to_record(MemoryMatch, match, memory=to_memory(match.memory), count=count, corrections=corrections)
+
+
 def read_field(message: Message, name: str) -> Any:
-    field, value = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
-    if field.is_repeated:
+    descriptor, value = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
+    if descriptor.is_repeated:
         return list(value)
-    if field.has_presence and not message.HasField(name):
+    if descriptor.has_presence and not message.HasField(name):
         return None
     return value.ToDatetime(timezone.utc) if isinstance(value, Timestamp) else value

@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, TypedDict
 
 from typing_extensions import Unpack
@@ -8,7 +9,7 @@ from tenon_sdk.gen.tenon.v1 import memory_pb2
 from tenon_sdk.gen.tenon.v1 import search_pb2 as pb
 from tenon_sdk.jsontext import JsonObject
 from tenon_sdk.services.members import Mode, Service, member
-from tenon_sdk.services.records import MemoryKind, MemoryMatch, to_memory, to_record
+from tenon_sdk.services.records import MemoryKind, MemoryMatch, to_match, to_record
 from tenon_sdk.wire.channel import Rpc, build
 
 SEARCH = Rpc("SearchService/Search", pb.SearchResponse)
@@ -37,6 +38,12 @@ class SearchOptions(TypedDict, total=False):
     """By default, all that the caller may read."""
     limit: int | None
     """10 by default."""
+    thread: str | None
+    """A memory's thread, or a document's id for its chunks."""
+    occurred_since: datetime | None
+    """Inclusive. An item that does not say when it occurred counts from when it was written."""
+    occurred_before: datetime | None
+    """Exclusive."""
     stack_id: str | None
 
 
@@ -51,6 +58,9 @@ class Search(Service[Mode]):
         limit: int | None = None,
         record_types: Sequence[MemoryKind] | None = None,
         context: str | None = None,
+        thread: str | None = None,
+        occurred_since: datetime | None = None,
+        occurred_before: datetime | None = None,
         stack_id: str | None = None,
     ) -> list[MemoryMatch]:
         """The memories that match best: 10, unless `limit` says otherwise."""
@@ -60,10 +70,13 @@ class Search(Service[Mode]):
             limit=limit,
             record_types=record_types,
             context=context,
+            thread=thread,
+            occurred_since=occurred_since,
+            occurred_before=occurred_before,
             stack_id=stack_id,
         )
         found = await self._link.unary(SEARCH_MEMORIES, request)
-        return [MemoryMatch(to_memory(each.memory), each.content, each.score) for each in found.results]
+        return [to_match(each) for each in found.results]
 
     @member
     async def keyword(self, query: str, **options: Unpack[SearchOptions]) -> list[SearchHit]:
@@ -86,10 +99,21 @@ class Search(Service[Mode]):
         *,
         corpora: Sequence[Corpus] | None = None,
         limit: int | None = None,
+        thread: str | None = None,
+        occurred_since: datetime | None = None,
+        occurred_before: datetime | None = None,
         stack_id: str | None = None,
     ) -> list[SearchHit]:
         sought = {"query" if isinstance(query, str) else "vector": query}
         request = build(
-            pb.SearchRequest, mode=mode, corpora=corpora, limit=limit, stack_id=stack_id, **sought
+            pb.SearchRequest,
+            mode=mode,
+            corpora=corpora,
+            limit=limit,
+            thread=thread,
+            occurred_since=occurred_since,
+            occurred_before=occurred_before,
+            stack_id=stack_id,
+            **sought,
         )
         return [to_record(SearchHit, hit) for hit in (await self._link.unary(SEARCH, request)).hits]

@@ -1,4 +1,5 @@
 import asyncio
+import logging
 from dataclasses import dataclass, field
 
 from tenon_sdk.errors import Code, TenonError
@@ -12,10 +13,15 @@ MAX_BATCH_BYTES = 1024 * 1024
 # With these the broker stored nothing, and a single record may be the cause.
 REFUSALS = (Code.INVALID_ARGUMENT, Code.RESOURCE_EXHAUSTED)
 
+log = logging.getLogger("tenon.memory")
+
 
 async def write_records(link: Link, records: list[pb.MemoryRecord], stack_id: str | None) -> list[str | None]:
     request = build(pb.WriteMemoriesRequest, records=records, stack_id=stack_id)
-    return list((await link.unary(WRITE, request)).ids) or [None] * len(records)
+    written = await link.unary(WRITE, request)
+    for warning in written.warnings:
+        log.warning("%s", warning)
+    return list(written.ids) or [None] * len(records)
 
 
 @dataclass

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Literal, TypedDict
 
@@ -19,12 +20,21 @@ class WriteOptions(TypedDict, total=False):
     """A free label, such as a project's name, that reads can filter by."""
     derived_from: Sequence[str] | None
     """The ids of the memories that this one rests on."""
+    thread: str | None
+    """A conversation or any other series, in the order of writing."""
+    occurred_at: datetime | None
+    """When it happened, if that is not now. A naive one is local time."""
+    supersedes: Sequence[str] | None
+    """The ids of the memories that this one corrects."""
     stack_id: str | None
     """By default, the stack of the call being handled, else the active one."""
 
 
 class MemoryWrites(Service[Mode]):
-    """Each gives the id of what was written, or None when there is no stack to write to."""
+    """Each gives the id of what was written, or None when there is no stack to write to.
+
+    The broker's warnings about a write go to the logger `tenon.memory`.
+    """
 
     @member
     async def episode(

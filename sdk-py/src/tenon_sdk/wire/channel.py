@@ -1,10 +1,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import Any, Generic, TypeVar
 
 import grpc
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.wire.status import from_status, never_connected
@@ -55,10 +57,20 @@ def build(kind: type[Request], /, **fields: Any) -> Request:
             # Protobuf would take a string for a list of its letters.
             if isinstance(value, str) and kind.DESCRIPTOR.fields_by_name[name].is_repeated:
                 raise TypeError("it takes a list, not a string")
-            message.MergeFrom(kind(**{name: value}))
-        except (TypeError, ValueError) as error:
+            is_time = kind.DESCRIPTOR.fields_by_name[name].message_type is Timestamp.DESCRIPTOR
+            message.MergeFrom(kind(**{name: _timestamp(value) if is_time else value}))
+        except (TypeError, ValueError, OverflowError) as error:
             raise TenonError(Code.INVALID_ARGUMENT, f"Bad value for {name}: {error}") from None
     return message
+
+
+def _timestamp(time: object) -> Timestamp:
+    if not isinstance(time, datetime):
+        raise TypeError(f"it takes a datetime, not {type(time).__name__}")
+    timestamp = Timestamp()
+    # Protobuf would take a naive time for UTC, where the rest of Python takes it for local time.
+    timestamp.FromDatetime(time.astimezone(timezone.utc))
+    return timestamp
 
 
 class Channel:

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"strings"
+	"time"
 
 	tenon "tenon/sdk"
 )
@@ -14,7 +15,7 @@ import (
 type arguments struct {
 	ID, Query, Source, Context, Tag, Status, Format string
 	Entity, Domain, Evidence, Tool, Category        string
-	IDs, Tags                                       []string
+	IDs, Tags, Supersedes                           []string
 	Limit, Budget                                   int
 	Score                                           float64
 	Input                                           json.RawMessage
@@ -25,6 +26,16 @@ type arguments struct {
 	EntityID    string   `json:"entity_id"`
 	EntityType  string   `json:"entity_type"`
 	MinTrust    float64  `json:"min_trust"`
+
+	OccurredAt time.Time `json:"occurred_at"`
+	occurrence
+}
+
+// The arguments that narrow a read to a thread or a period.
+type occurrence struct {
+	Thread         string
+	OccurredSince  time.Time `json:"occurred_since"`
+	OccurredBefore time.Time `json:"occurred_before"`
 }
 
 // Invoke gives the member's value, ready to be written as JSON.
@@ -50,18 +61,28 @@ func Invoke(ctx context.Context, s tenon.Services, llm *tenon.LLM, member string
 		if err := json.Unmarshal(raw, record); err != nil {
 			return nil, err
 		}
-		return id(s.Remember(ctx, record, tenon.Tags(a.Tags...), tenon.InContext(a.Context), tenon.DerivedFrom(a.DerivedFrom...)))
+		return id(s.Remember(ctx, record, tenon.Tags(a.Tags...), tenon.InContext(a.Context), tenon.DerivedFrom(a.DerivedFrom...),
+			tenon.InThread(a.Thread), tenon.OccurredAt(a.OccurredAt), tenon.Supersedes(a.Supersedes...)))
 	}
 	switch member {
 	case "search":
-		matches, err := s.Search(ctx, a.Query, tenon.SearchOptions{Limit: a.Limit, Kinds: a.RecordTypes, Context: a.Context})
+		matches, err := s.Search(ctx, a.Query, tenon.SearchOptions{
+			Limit: a.Limit, Kinds: a.RecordTypes, Context: a.Context,
+			Thread: a.Thread, OccurredSince: a.OccurredSince, OccurredBefore: a.OccurredBefore,
+		})
 		return each(matches, func(match tenon.Match) any {
-			return map[string]any{"memory": flatten(match.Memory), "content": match.Content, "score": match.Score}
+			return map[string]any{
+				"memory": flatten(match.Memory), "content": match.Content, "score": match.Score,
+				"similarity": match.Similarity, "count": match.Count, "corrections": each(match.Corrections, flatten),
+			}
 		}), err
 	case "get_memory":
 		return one(s.GetMemory(ctx, a.ID, tenon.GetMemoryOptions{}))
 	case "list_memories":
-		filter := tenon.MemoryFilter{Kinds: a.RecordTypes, Source: a.Source, Context: a.Context, Tag: a.Tag, PageSize: a.PageSize}
+		filter := tenon.MemoryFilter{
+			Kinds: a.RecordTypes, Source: a.Source, Context: a.Context, Tag: a.Tag, PageSize: a.PageSize,
+			Thread: a.Thread, OccurredSince: a.OccurredSince, OccurredBefore: a.OccurredBefore,
+		}
 		return many(collect(s.ListMemories(ctx, filter)))
 	case "get_goals":
 		return many(s.GetGoals(ctx, tenon.GoalFilter{Status: a.Status, Context: a.Context}))
@@ -133,7 +154,10 @@ func each[T any](items []T, convert func(T) any) []any {
 
 func flatten(memory tenon.Memory) any {
 	none := []string{}
-	flat := map[string]any{"tags": none, "derived_from": none, "lessons": none, "repeat": none, "avoid": none}
+	flat := map[string]any{
+		"tags": none, "derived_from": none, "lessons": none, "repeat": none, "avoid": none,
+		"supersedes": none, "superseded_by": none, "disputed_by": none, "suspect": false,
+	}
 	text, err := json.Marshal(memory)
 	if err == nil {
 		err = json.Unmarshal(text, &flat)

@@ -33,6 +33,7 @@ type serviceArguments struct {
 	TaskID        string `json:"task_id"`
 	DelayMs       int    `json:"delay_ms"`
 	TimeoutMs     int    `json:"timeout_ms"`
+	occurrence
 }
 
 func invokeService(ctx context.Context, s tenon.Services, llm *tenon.LLM, member string, raw json.RawMessage) (any, error) {
@@ -54,7 +55,10 @@ func invokeService(ctx context.Context, s tenon.Services, llm *tenon.LLM, member
 		err := s.Workflows().Run(ctx, a.Name, a.Input, &output)
 		return output, err
 	case "search":
-		query := tenon.Query{Mode: name, Corpora: a.Corpora, Limit: a.Limit}
+		query := tenon.Query{
+			Mode: name, Corpora: a.Corpora, Limit: a.Limit,
+			Thread: a.Thread, OccurredSince: a.OccurredSince, OccurredBefore: a.OccurredBefore,
+		}
 		if json.Unmarshal(a.Query, &query.Text) != nil {
 			if err := json.Unmarshal(a.Query, &query.Vector); err != nil {
 				return nil, err

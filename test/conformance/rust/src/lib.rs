@@ -6,7 +6,7 @@ mod services;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tenon_sdk::{Client, Code, Error};
+use tenon_sdk::{Client, Code, Error, Timestamp};
 
 /// A request whose fields come from the arguments of the same names, then from the values given.
 macro_rules! request {
@@ -64,6 +64,11 @@ impl Args {
 
     pub fn optional(&self, name: &str) -> Option<&str> {
         self.0[name].as_str()
+    }
+
+    fn time(&self, name: &str) -> Option<Timestamp> {
+        let parse = |text: &str| text.parse().expect("a time in RFC 3339");
+        self.optional(name).map(parse)
     }
 
     fn json(&self, name: &str) -> Option<String> {

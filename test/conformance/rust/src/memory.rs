@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tenon_sdk::proto::memory_record::Kind;
-use tenon_sdk::proto::{LoadFormat, Memory, MemoryRecord, TrustAssessment};
+use tenon_sdk::proto::{LoadFormat, Memory, MemoryMatch, MemoryRecord, TrustAssessment};
 use tenon_sdk::{Client, Error};
 
 use crate::{Args, each, fields, request, unknown};
@@ -21,12 +21,12 @@ pub async fn invoke(client: &Client, member: &str, args: &Args) -> Result<Value,
                 query,
                 limit,
                 record_types,
-                context
+                context,
+                thread;
+                occurred_since: args.time("occurred_since"),
+                occurred_before: args.time("occurred_before")
             );
-            each(
-                client.search(request).await?,
-                |found| fields!(found, content, score; "memory": found.memory.map(memory)),
-            )
+            each(client.search(request).await?, memory_match)
         }
         "get_memory" => json!(client.get_memory(id).await?.map(memory)),
         "list_memories" => {
@@ -37,7 +37,10 @@ pub async fn invoke(client: &Client, member: &str, args: &Args) -> Result<Value,
                 source,
                 context,
                 tag,
-                page_size
+                page_size,
+                thread;
+                occurred_since: args.time("occurred_since"),
+                occurred_before: args.time("occurred_before")
             );
             each(client.list_memories(request).await?, memory)
         }
@@ -85,6 +88,9 @@ pub async fn invoke(client: &Client, member: &str, args: &Args) -> Result<Value,
                 tags: args.get("tags"),
                 context: args.get("context"),
                 derived_from: args.get("derived_from"),
+                thread: args.get("thread"),
+                occurred_at: args.time("occurred_at"),
+                supersedes: args.get("supersedes"),
                 ..record(kind, args)?
             };
             json!(client.remember(record).await?)
@@ -125,13 +131,23 @@ kinds! {
 fn memory(memory: Memory) -> Value {
     let record = memory.record.unwrap_or_default();
     let created_at = memory.created_at.map(|time| time.to_string());
+    let occurred_at = record.occurred_at.map(|time| time.to_string());
     let parts = [
         fields!(memory, id, source, interaction_count, contributors; "created_at": created_at),
-        fields!(record, tags, context, derived_from),
+        fields!(memory, superseded_by, disputed_by, suspect),
+        fields!(record, tags, context, derived_from, thread, supersedes; "occurred_at": occurred_at),
         own_fields(record.kind.expect("a memory has a kind")),
     ];
     let entries = parts.iter().filter_map(Value::as_object).flatten();
     entries.map(|(key, value)| (key, value.clone())).collect()
+}
+
+fn memory_match(found: MemoryMatch) -> Value {
+    fields!(
+        found, content, score, similarity, count;
+        "memory": found.memory.map(memory),
+        "corrections": each(found.corrections, memory)
+    )
 }
 
 fn assessment(assessment: TrustAssessment) -> Value {

@@ -49,7 +49,12 @@ fn answer(answer: ChatResponse) -> Value {
 }
 
 pub async fn search(client: &Client, mode: &str, args: &Args) -> Result<Value, Error> {
-    let mut request = request!(SearchRequest, args, corpora, limit, stack_id; mode: mode.into());
+    let mut request = request!(
+        SearchRequest, args, corpora, limit, stack_id, thread;
+        mode: mode.into(),
+        occurred_since: args.time("occurred_since"),
+        occurred_before: args.time("occurred_before")
+    );
     match args.optional("query") {
         Some(text) => request.query = text.into(),
         None => request.vector = args.get("query"),
@@ -57,7 +62,7 @@ pub async fn search(client: &Client, mode: &str, args: &Args) -> Result<Value, E
     let found = client.search_service().search(request).await?.into_inner();
     Ok(each(
         found.hits,
-        |hit| fields!(hit, corpus, id, content, score, source; "metadata": parsed(&hit.metadata_json)),
+        |hit| fields!(hit, corpus, id, content, score, source, similarity; "metadata": parsed(&hit.metadata_json)),
     ))
 }
 

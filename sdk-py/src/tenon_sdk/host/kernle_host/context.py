@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from tenon_sdk import Context, MemoryMatch, current_context
+from tenon_sdk import Context, Memory, MemoryMatch, current_context
 from tenon_sdk.host.kernle_host.protocols import SearchResult
 
 
@@ -61,9 +61,18 @@ class PluginContext:
 
 
 def _to_result(match: MemoryMatch) -> SearchResult:
-    # Plugins pass metadata to json.dumps, which takes no datetime.
-    metadata = {
-        key: value.isoformat() if isinstance(value, datetime) else value
-        for key, value in asdict(match.memory).items()
+    metadata: dict[str, Any] = {
+        **_to_dict(match.memory),
+        "similarity": match.similarity,
+        "count": match.count,
+        "corrections": [_to_dict(each) for each in match.corrections],
     }
     return SearchResult(metadata.pop("kind"), metadata.pop("id"), match.content, match.score, metadata)
+
+
+def _to_dict(memory: Memory) -> dict[str, Any]:
+    # Plugins pass metadata to json.dumps, which takes no datetime.
+    return {
+        key: value.isoformat() if isinstance(value, datetime) else value
+        for key, value in asdict(memory).items()
+    }

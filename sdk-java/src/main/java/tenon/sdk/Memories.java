@@ -31,7 +31,8 @@ import tenon.v1.WriteMemoriesRequest;
 
 /**
  * A stack's memory. A write gives its id once it is on disk. With no stack there is no id, and a
- * read gives nothing.
+ * read gives nothing. The broker's warnings about a write go to standard error, which is a plugin's
+ * log.
  */
 public final class Memories {
   private final MemoryServiceGrpc.MemoryServiceBlockingStub stub;
@@ -88,7 +89,10 @@ public final class Memories {
             .build());
   }
 
-  /** Writes a record of any kind, with any of its fields, tags and context. */
+  /**
+   * Writes a record of any kind, with any of its fields, such as tags, a thread or the memories
+   * that it supersedes. {@link Times} converts its time.
+   */
   public Optional<String> write(MemoryRecord record) {
     return writeAll(List.of(record)).stream().findFirst();
   }
@@ -97,8 +101,13 @@ public final class Memories {
    * Writes up to 1,000 records in one request, all of them or none, and gives their ids in order.
    */
   public List<String> writeAll(List<MemoryRecord> records) {
+    if (records.isEmpty()) {
+      return List.of();
+    }
     var request = WriteMemoriesRequest.newBuilder().addAllRecords(records).build();
-    return records.isEmpty() ? List.of() : Rpc.call(() -> stub.writeMemories(request)).getIdsList();
+    var written = Rpc.call(() -> stub.writeMemories(request));
+    written.getWarningsList().forEach(warning -> System.err.println("Warning: " + warning));
+    return written.getIdsList();
   }
 
   /** Gives the ten best matches for plain words or a question, best first. */
