@@ -39,6 +39,41 @@ test("a memory is remembered, found, loaded and forgotten", async () => {
   await expect(call("memory.remember", { content: "a" })).rejects.toThrow("no stack");
 });
 
+test("a memory's thread, time and grounds are stored, shown by every search, and filtered by", async () => {
+  const plain = await call("memory.remember", { content: "The kitten is grey" });
+  const labels = { thread: "pets", derived_from: [plain.id] };
+  const dated = await call("memory.remember", { content: "A kitten", occurred_at: "2023-05-08", ...labels });
+  expect(Object.keys(dated)).toEqual(["id"]);
+
+  const shown = { id: dated.id, occurred_at: "2023-05-08T00:00:00.000Z", ...labels };
+  for (const tool of ["memory.search", "search.query", "ai.vector_search"]) {
+    const find = async (filter) => {
+      const { memories, hits } = await call(tool, { query: "kitten", ...filter });
+      return memories ?? hits;
+    };
+    await expect.poll(() => find({})).toMatchObject(Array(2).fill({ similarity: expect.any(Number) }));
+    expect(await find({ thread: "pets" })).toMatchObject([shown]);
+    expect(await find({ occurred_before: "2023-05-08T00:01" })).toMatchObject([shown]);
+    expect(await find({ occurred_before: "2023-05-08T02:00:00+02:00" })).toEqual([]);
+    const recent = await find({ occurred_since: "2023-05-09" });
+    expect(recent).toMatchObject([{ id: plain.id }]);
+    for (const key of ["thread", "occurred_at", "derived_from", "count", "suspect", "corrections"])
+      expect(recent[0]).not.toHaveProperty(key);
+  }
+});
+
+test.each(["yesterday", "8 May 2023", "2023-02-30", "2023-13-01", "2023-05-08T25:00", "0000-01-01"])(
+  "%s is refused as a time, by its key",
+  async (time) => {
+    await expect(call("memory.remember", { content: "a", occurred_at: time })).rejects.toThrow(
+      "occurred_at must be an ISO 8601 date or time",
+    );
+    await expect(call("search.query", { query: "a", occurred_since: time })).rejects.toMatchObject({
+      violations: [{ path: "/occurred_since" }],
+    });
+  },
+);
+
 test("nodes are made, linked, changed and deleted", async () => {
   const schemaJson = '{"required":["n"]}';
   const template = await broker

@@ -13,9 +13,13 @@ export function fields<const Properties extends object, const Required extends (
   return { type: "object", properties, required, additionalProperties: false } as const;
 }
 
-/** An output in which every key is present. */
-export function record<const Properties extends object>(properties: Properties) {
-  return { type: "object", properties, required: Object.keys(properties) as [] } as const;
+/** An output in which every key is present, but for those of `optional`. */
+export function record<const Properties extends object, const Optional extends object = object>(
+  properties: Properties,
+  optional?: Optional,
+) {
+  const all = { ...properties, ...optional } as Properties & Optional;
+  return { type: "object", properties: all, required: Object.keys(properties) as [] } as const;
 }
 
 export function listOf<const Items extends object>(items: Items) {

@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
 import { fields, listOf } from "../schemas.js";
-import { CORPORA, HITS, LIMIT, QUERY } from "../search/hits.js";
+import { CORPORA, describeHits, HITS, LIMIT, QUERY } from "../search/hits.js";
+import { OCCURRENCE, occurrenceOf } from "../search/occurrence.js";
 import { modelsOf } from "./models.js";
 
 export const vectorSearch = tool({
@@ -20,12 +21,14 @@ export const vectorSearch = tool({
       },
       corpora: CORPORA,
       limit: LIMIT,
+      ...OCCURRENCE,
     },
     ["query"],
   ),
   output: HITS,
-  async run({ query, ...options }, context) {
+  async run({ query, corpora, limit, ...occurrence }, context) {
     modelsOf(context, "embedding_model");
-    return { hits: await context.search.vector(query, options) };
+    const hits = await context.search.vector(query, { corpora, limit, ...occurrenceOf(occurrence) });
+    return { hits: await describeHits(hits, context) };
   },
 });

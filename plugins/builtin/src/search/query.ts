@@ -1,6 +1,7 @@
 import { tool } from "tenon-sdk";
 import { fields } from "../schemas.js";
-import { CORPORA, HITS, LIMIT, QUERY } from "./hits.js";
+import { CORPORA, describeHits, HITS, LIMIT, QUERY } from "./hits.js";
+import { OCCURRENCE, occurrenceOf } from "./occurrence.js";
 
 export const query = tool({
   title: "Search",
@@ -20,9 +21,13 @@ export const query = tool({
       },
       corpora: CORPORA,
       limit: LIMIT,
+      ...OCCURRENCE,
     },
     ["query"],
   ),
   output: HITS,
-  run: async ({ query, mode, ...options }, { search }) => ({ hits: await search[mode](query, options) }),
+  async run({ query, mode, corpora, limit, ...occurrence }, context) {
+    const hits = await context.search[mode](query, { corpora, limit, ...occurrenceOf(occurrence) });
+    return { hits: await describeHits(hits, context) };
+  },
 });
