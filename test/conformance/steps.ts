@@ -1,16 +1,21 @@
 import { writeFileSync } from "node:fs";
 import { expect, vi } from "vitest";
 import { AdminService } from "#gen/admin";
+import { MemoryService } from "#gen/memory";
 import { StackService } from "#gen/stacks";
 import { ToolService } from "#gen/tools";
+import { TrustService } from "#gen/trust";
 import { WorkflowService } from "#gen/workflows";
 import { TenonError } from "#sdk/errors";
+import { Channel } from "#sdk/wire/channel";
 import { fill, match } from "./patterns.js";
 
 const SERVICES = {
   admin: AdminService,
+  memory: MemoryService,
   stacks: StackService,
   tools: ToolService,
+  trust: TrustService,
   workflows: WorkflowService,
 };
 
@@ -33,10 +38,11 @@ const ACTIONS = {
     const answer = await ACTIONS.call({ call: "reference.invoke", input: { member, args } }, scene);
     return { ...answer, value: answer.value?.value };
   },
-  async rpc({ rpc, request = {} }, { broker }) {
+  async rpc({ rpc, request = {}, as }, { broker }) {
     const [service, method] = rpc.split(".");
+    const lowered = as && new Channel(broker.address, { as });
     try {
-      const response = await broker.stub(SERVICES[service])[method](request);
+      const response = await (lowered ?? broker).stub(SERVICES[service])[method](request);
       if (!response[Symbol.asyncIterator]) return { value: plain(response) };
       const value = [];
       for await (const message of response) value.push(plain(message));
@@ -44,6 +50,8 @@ const ACTIONS = {
     } catch (error) {
       if (!(error instanceof TenonError)) throw error;
       return { error: { ...error, message: error.message } };
+    } finally {
+      lowered?.close();
     }
   },
   async command({ command, args, directory }, { broker }) {
@@ -70,7 +78,7 @@ const ACTIONS = {
 
 const STEP_KEYS = [
   ...Object.keys(ACTIONS),
-  ...["input", "input_json", "options", "start", "args", "request", "directory"],
+  ...["input", "input_json", "options", "start", "args", "request", "as", "directory"],
   ...["gives", "fails", "progress", "save", "eventually", "times"],
 ];
 

@@ -11,13 +11,13 @@ afterAll(() => broker.close());
 const ACTIVE = { callId: "", stackId: undefined };
 
 /** A writer to the real daemon, and the number of records in each request that it sent. */
-function watchedWriter() {
+function watchedWriter(warn?) {
   const sizes = [];
   const writeMemories = (request, options) => {
     sizes.push(request.records.length);
     return broker.memory.writeMemories(request, options);
   };
-  return { sizes, writer: new MemoryWriter({ writeMemories }) };
+  return { sizes, writer: new MemoryWriter({ writeMemories }, warn) };
 }
 
 const find = async (query) => (await broker.memory.searchMemories({ query })).results.map((it) => it.memory);
@@ -62,6 +62,19 @@ test("writes for another call or stack go in another request", async () => {
   const outcomes = await Promise.allSettled(targets.map((target) => writer.write(note("vole"), target)));
   expect(sizes).toEqual([2, 1, 1, 1]);
   expect(outcomes.at(-1)).toMatchObject({ reason: { reason: "STACK_NOT_FOUND" } });
+});
+
+test("a write that listens for warnings goes alone, and hears only its own", async () => {
+  const [shared, own] = [[], []];
+  const { writer, sizes } = watchedWriter((warning) => shared.push(warning));
+  await Promise.all([
+    writer.write(note("stoat", { derivedFrom: ["lost-first"] }), ACTIVE),
+    writer.write(note("weasel"), ACTIVE),
+    writer.write(note("mink", { derivedFrom: ["lost-second"] }), ACTIVE, (warning) => own.push(warning)),
+  ]);
+  expect(sizes).toEqual([2, 1]);
+  expect(shared).toEqual([expect.stringContaining("lost-first")]);
+  expect(own).toEqual([expect.stringContaining("lost-second")]);
 });
 
 test("more writes than a request takes are split", async () => {
