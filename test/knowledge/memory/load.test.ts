@@ -1,11 +1,11 @@
 import { create } from "@bufbuild/protobuf";
 import fc from "fast-check";
+import { countTokens } from "gpt-tokenizer/encoding/cl100k_base";
 import { expect, test } from "vitest";
 import { LoadFormat, LoadMemoryRequestSchema, WriteMemoriesRequestSchema } from "#gen/memory";
 import { resolveLimits } from "../../../broker/base/config/limits.js";
 import { nextKeys } from "../../../broker/knowledge/memory/load/candidates.js";
 import { MEMORY_SECTIONS } from "../../../broker/knowledge/memory/load/sections.js";
-import { estimateTokens } from "../../../broker/knowledge/memory/load/tokens.js";
 import { loadWorkingMemory } from "../../../broker/knowledge/memory/load/working-memory.js";
 import { Memories } from "../../../broker/knowledge/memory/memories.js";
 import { newCaller } from "../../../broker/policy/access/caller.js";
@@ -166,7 +166,7 @@ test("the budget is never passed, and the text states its own size", async () =>
       await write(records);
       const answers = parts.map((part, n) => ({ ...part, plugin: `${"p-".repeat(n)}0` }));
       const { text, usedTokens, missingParts } = await load({ budget, format }, answers);
-      expect(estimateTokens(text)).toBe(usedTokens);
+      expect(countTokens(text) * 1.1).toBeLessThanOrEqual(usedTokens);
       expect(usedTokens).toBeLessThanOrEqual(budget);
       if (format === LoadFormat.MARKDOWN)
         return void expect(text).toContain(`Used ${usedTokens} of ${budget}`);
@@ -178,15 +178,18 @@ test("the budget is never passed, and the text states its own size", async () =>
   await fc.assert(property, { seed: 3, numRuns: 40 });
 });
 
-test.each([
-  ["The memory", 3],
-  ["记忆", 4],
-  ["память", 6],
-  ["😀", 3],
-  ["2026", 4],
-])("%s is %i tokens", (text, tokens) => {
-  expect(estimateTokens(text)).toBe(tokens);
-});
+test.each([LoadFormat.JSON, LoadFormat.MARKDOWN])(
+  "format %i fills the budget up to the margin",
+  async (format) => {
+    const { write, load } = await openLoad();
+    await write(
+      times(200, (n) => note(`The customer of order ${n} prefers deliveries before noon on working days.`)),
+    );
+    const share = countTokens((await load({ budget: 4000, format })).text) / 4000;
+    expect(share).toBeGreaterThan(0.8);
+    expect(share).toBeLessThan(1 / 1.1);
+  },
+);
 
 test.each([0, 199, 500_001])("a budget of %i is refused", async (budget) => {
   await expect((await openLoad()).load({ budget })).rejects.toThrow("/budget must be from 200 to 500000");

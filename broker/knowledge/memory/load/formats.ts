@@ -3,7 +3,7 @@ import { timestampDate } from "@bufbuild/protobuf/wkt";
 import { type Memory, MemoryRecordSchema } from "#gen/memory";
 import { unicodeEscape } from "../../../base/controls.js";
 import type { MissingPart, PluginPart } from "./sections.js";
-import { estimateTokens, MAX_TOKEN_LENGTH } from "./tokens.js";
+import { fitsTokens, MAX_TOKEN_LENGTH } from "./tokens.js";
 
 /** A memory as it is shown, which may be shortened. */
 interface Entry {
@@ -18,14 +18,18 @@ interface Entry {
 const MIN_TEXT_LENGTH = 16;
 
 /** Writes the memory, cutting its longest texts and lists until it takes at most `maxTokens`. */
-export function renderWithin(memory: Memory, maxTokens: number, write: (entry: Entry) => string): string {
+export async function renderWithin(
+  memory: Memory,
+  maxTokens: number,
+  write: (entry: Entry) => string,
+): Promise<string> {
   const time = memory.updatedAt ?? memory.createdAt;
   const date = time ? timestampDate(time).toISOString().replace(/T.*/, "") : "";
   const fields = fieldsOf(memory);
   const maxLength = maxTokens * MAX_TOKEN_LENGTH;
   let text = write({ memory, date, fields, shortened: false });
   for (let length = maxLength; length >= MIN_TEXT_LENGTH; length = Math.floor(length * 0.75)) {
-    if (text.length <= maxLength && estimateTokens(text) <= maxTokens) break;
+    if (await fitsTokens(text, maxTokens)) break;
     const kept = Object.entries(fields).map(([name, value]) => [name, cut(value, length)]);
     text = write({ memory, date, fields: Object.fromEntries(kept), shortened: true });
   }

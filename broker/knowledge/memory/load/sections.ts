@@ -1,4 +1,4 @@
-import { estimateTokens } from "./tokens.js";
+import { countTokens } from "./tokens.js";
 
 /**
  * These are in the order of the answer. A share is the percentage of the budget that a section gets when all
@@ -60,7 +60,7 @@ export class Section {
       this.complete = true;
       return false;
     }
-    const tokens = estimateTokens(this.items.length === 0 ? this.#heading + item : item) + 1;
+    const tokens = (await countTokens(this.items.length === 0 ? this.#heading + item : item, room)) + 1;
     if (tokens > room) return false;
     this.items.push(item);
     this.tokens += tokens;

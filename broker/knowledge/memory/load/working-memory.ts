@@ -21,7 +21,7 @@ import {
   type PluginAnswer,
   Section,
 } from "./sections.js";
-import { estimateTokens } from "./tokens.js";
+import { countTokens, estimateTokens } from "./tokens.js";
 
 const DEFAULT_BUDGET = 8000;
 
@@ -105,11 +105,11 @@ async function compose(input: ComposeInput): Promise<Composed> {
       }),
   );
   // The smallest go first, so that one large part does not push out the others.
-  const parts = answers
+  const counting = answers
     .filter((answer) => "json" in answer)
     .map((part) => ({ plugin: part.plugin, text: renderer.part(part) }))
-    .map((part) => ({ ...part, tokens: estimateTokens(part.text) }))
-    .sort((a, b) => a.tokens - b.tokens);
+    .map(async (part) => ({ ...part, tokens: await countTokens(part.text) }));
+  const parts = (await Promise.all(counting)).sort((a, b) => a.tokens - b.tokens);
   const plugins = new Section(
     { name: "plugins", share: PLUGINS_SHARE },
     renderer.heading("plugins"),
@@ -128,8 +128,8 @@ async function compose(input: ComposeInput): Promise<Composed> {
   const usage = { budget, more, missingCount: missingParts.length };
   const missing = [...missingParts];
   for (;;) {
-    const written = withOwnSize((usedTokens) =>
-      renderer.document(sections, { ...usage, missing, usedTokens }),
+    const written = withOwnSize(sections, (shown, usedTokens) =>
+      renderer.document(shown, { ...usage, missing, usedTokens }),
     );
     if (written.usedTokens <= budget || !missing.pop()) return { ...written, more, missingParts };
   }
@@ -147,12 +147,19 @@ function overheadTokens(
   return Math.min(estimateTokens(renderer.document(sections, usage)), unnamed + budget * REASONS_FRACTION);
 }
 
-/** The text states its own size, and those digits count too, so it is written again until the two agree. */
-function withOwnSize(write: (usedTokens: number) => string): { text: string; usedTokens: number } {
+/**
+ * The text states its own size, and those digits count too, so the size is raised until it covers them. The
+ * items were counted as they were taken, which leaves only the short text around them to count here.
+ */
+function withOwnSize(
+  sections: readonly Section[],
+  write: (sections: readonly Pick<Section, "name" | "items">[], usedTokens: number) => string,
+): { text: string; usedTokens: number } {
+  const itemTokens = sections.reduce((sum, { tokens }) => sum + tokens, 0);
+  const emptied = sections.map(({ name }) => ({ name, items: [] }));
   for (let usedTokens = 0; ; ) {
-    const text = write(usedTokens);
-    const measured = estimateTokens(text);
-    if (measured === usedTokens) return { text, usedTokens };
+    const measured = itemTokens + estimateTokens(write(emptied, usedTokens));
+    if (measured <= usedTokens) return { text: write(sections, usedTokens), usedTokens };
     usedTokens = measured;
   }
 }
