@@ -18,12 +18,24 @@ export type Format = keyof typeof EXTENSIONS;
 
 export const FORMATS = Object.keys(EXTENSIONS) as Format[];
 
+/** The format that a file's extension stands for, if any. */
+export function formatByExtension(name: string): Format | undefined {
+  const extension = extname(name).toLowerCase();
+  return FORMATS.find((format) => EXTENSIONS[format].includes(extension));
+}
+
+/** Which of the options for reading a file have an effect on this format. */
+export function optionsFor(format: Format): Record<"delimiter" | "headerRow" | "encoding", boolean> {
+  return {
+    delimiter: format === "csv",
+    headerRow: format === "csv" || format === "xlsx",
+    encoding: !["pdf", "docx", "xlsx"].includes(format),
+  };
+}
+
 /** Returns the format that was asked for, or else the one that the file's extension stands for. */
 export function formatOf(name: string, asked: string): Format {
-  const extension = extname(name).toLowerCase();
-  const found = FORMATS.find((format) =>
-    asked ? format === asked.toLowerCase() : EXTENSIONS[format].includes(extension),
-  );
+  const found = asked ? FORMATS.find((format) => format === asked.toLowerCase()) : formatByExtension(name);
   if (found) return found;
   const cause = asked ? `there is no format "${asked.slice(0, 64)}"` : "its extension names no known format";
   throw brokerError(

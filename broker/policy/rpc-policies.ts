@@ -118,6 +118,8 @@ const POLICIES = new Map([
     getDocument: { needs: "import" },
     listDocuments: { needs: "import" },
     deleteDocument: { needs: "import" },
+    listDocumentPaths: { needs: "import" },
+    deleteDocumentPath: { needs: "import" },
   }),
   ...policiesOf(LlmService, {
     chat: { needs: "llm" },

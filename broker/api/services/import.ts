@@ -12,5 +12,10 @@ export function importService(imports: Imports, documents: Documents): Implement
       await documents.delete(caller, request);
       return {};
     },
+    listDocumentPaths: (request, { caller }) => documents.listPaths(caller, request),
+    async deleteDocumentPath(request, { caller }) {
+      await documents.deletePath(caller, request);
+      return {};
+    },
   });
 }

@@ -40,15 +40,23 @@ export async function discard(
   states: readonly State[],
   why?: TenonError,
 ): Promise<void> {
-  const failure = why ? toJsonString(FailureSchema, toFailure(why)) : null;
-  await store.write((db) =>
-    documentRow(db, key).whereIn("state", states).update({ state: "deleting", digest: null, failure }),
-  );
+  await store.write((db) => markDeleting(db, key, states, why));
   await purge(store, key);
 }
 
+/** The first half of `discard`, for a transaction that does more. */
+export async function markDeleting(
+  db: Knex,
+  key: DocumentKey,
+  states: readonly State[],
+  why?: TenonError,
+): Promise<void> {
+  const failure = why ? toJsonString(FailureSchema, toFailure(why)) : null;
+  await documentRow(db, key).whereIn("state", states).update({ state: "deleting", digest: null, failure });
+}
+
 /** Empties a document that is "deleting", and does nothing to any other. */
-async function purge(store: Store, key: DocumentKey): Promise<void> {
+export async function purge(store: Store, key: DocumentKey): Promise<void> {
   const step = async (db: Knex): Promise<boolean> => {
     if (!(await updateWhile(db, key, "deleting"))) return false;
     if ((await deleteSomeChunks(db, store.textIndex, key)) || (await deleteSomeBlocks(db, key))) return true;

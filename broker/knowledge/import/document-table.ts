@@ -14,6 +14,8 @@ export type State = "uploading" | "importing" | "ready" | "deleting" | "failed";
 
 export const VISIBLE: readonly State[] = ["importing", "ready"];
 
+export const MAX_ROOT_BYTES = 4096;
+
 export interface DocumentKey {
   readonly stack: string;
   readonly id: string;
@@ -31,6 +33,8 @@ export interface DocumentRow extends DocumentKey {
   readonly failure: string | null;
   readonly options: string | null;
   readonly warnings: string | null;
+  /** SQLite gives 0 or 1. */
+  readonly held_by_paths: boolean | number;
   readonly created_at: number | string;
   readonly updated_at: number | string;
 }
@@ -59,10 +63,15 @@ export async function updateWhile(
   return changed > 0;
 }
 
-/** A document's rows in the table of file blocks or of chunks. */
+/** Brokers that share a database take turns here, before they look for a copy or change a path. */
+export async function lockDocuments(db: Knex, stack: string): Promise<void> {
+  await db("stacks").where({ id: stack }).forNoKeyUpdate().first("id");
+}
+
+/** A document's rows in the table of file blocks, of chunks or of paths. */
 export function rowsOf(
   db: Knex,
-  table: "document_parts" | "document_chunks",
+  table: "document_parts" | "document_chunks" | "document_paths",
   { stack, id }: DocumentKey,
 ): Knex.QueryBuilder {
   return db(table).where({ stack, document_id: id });

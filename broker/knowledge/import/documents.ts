@@ -1,16 +1,41 @@
 import { fromJsonString } from "@bufbuild/protobuf";
-import type { DeleteDocumentRequest, Document, GetDocumentRequest, ListDocumentsRequest } from "#gen/import";
+import type {
+  DeleteDocumentPathRequest,
+  DeleteDocumentRequest,
+  Document,
+  DocumentPath,
+  GetDocumentRequest,
+  ListDocumentPathsRequest,
+  ListDocumentsRequest,
+} from "#gen/import";
 import { FailureSchema } from "#gen/tools";
 import { fromFailure } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { sizeOfPage } from "../../base/paging.js";
-import { checkPage } from "../../base/schemas/fields.js";
+import { sizeOfPage, takePage } from "../../base/paging.js";
+import { checkPage, type FieldSchema, fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Caller } from "../../policy/access/caller.js";
-import { discard } from "./cleanup.js";
-import { type DocumentRow, readDocument, toDocument, VISIBLE } from "./document-table.js";
+import { fromColumn } from "../../store/rows.js";
+import { discard, purge } from "./cleanup.js";
+import {
+  type DocumentRow,
+  lockDocuments,
+  MAX_ROOT_BYTES,
+  readDocument,
+  toDocument,
+  VISIBLE,
+} from "./document-table.js";
 import { documentNotFound } from "./errors.js";
 import type { ImportDeps, Imports, WaitingCaller } from "./imports.js";
+import { PATH_PAGE_TOKEN, pageTokenAfter, readRoot, removePath } from "./paths.js";
+
+const ROOT: FieldSchema = { minLength: 1, maxBytes: MAX_ROOT_BYTES };
+const checkListPaths = fieldChecker<ListDocumentPathsRequest>({ root: ROOT, pageToken: PATH_PAGE_TOKEN });
+const checkDeletePath = fieldChecker<DeleteDocumentPathRequest>({
+  root: ROOT,
+  path: REQUIRED_LABEL,
+  documentId: { pattern: "^[0-9a-f-]{36}$", message: "must be a document's id" },
+});
 
 /** A wait also polls, because a broker that is killed as an import ends sends no notice. */
 const POLL_MS = 1000;
@@ -78,6 +103,48 @@ export class Documents {
     }
     if (row.state === "importing" && row.operation_id) await operations.cancel(caller, row.operation_id);
     await discard(store, row, VISIBLE);
+  }
+
+  async listPaths(
+    caller: Caller,
+    request: ListDocumentPathsRequest,
+  ): Promise<{ paths: Omit<DocumentPath, "$typeName">[]; nextPageToken: string }> {
+    const { store, stacks, trust } = this.#deps;
+    checkListPaths(request);
+    const stack = stacks.resolve(caller, request.stackId);
+    if (stack === undefined) return { paths: [], nextPageToken: "" };
+    const size = sizeOfPage(request.pageSize);
+    const root = { stack, source: caller.principal.id, root: request.root };
+    // A file whose document another source's distrust has hidden looks new, and so is imported again.
+    const range = { hiddenSources: trust.distrustedSources(), after: request.pageToken, limit: size + 1 };
+    const rows = await store.read((db) => readRoot(db, root, range), caller);
+    const { page, continueAfter } = takePage(rows, size, (row) => Buffer.byteLength(JSON.stringify(row)));
+    return {
+      paths: page.map((row) => ({
+        path: fromColumn(row.path),
+        sha256: row.digest ?? "",
+        document: toDocument(row),
+      })),
+      nextPageToken: continueAfter ? pageTokenAfter(continueAfter) : "",
+    };
+  }
+
+  async deletePath(caller: Caller, request: DeleteDocumentPathRequest): Promise<void> {
+    const { store, stacks, trust } = this.#deps;
+    trust.requireWriter(caller.principal);
+    checkDeletePath(request);
+    const stack = stacks.resolve(caller, request.stackId);
+    if (stack === undefined) return;
+    const { root, path, documentId } = request;
+    const source = caller.principal.id;
+    const deleted = await store.write(
+      async (db) => {
+        await lockDocuments(db, stack);
+        return removePath(db, { stack, source, root, path }, documentId);
+      },
+      { owner: source, bytes: 0 },
+    );
+    for (const key of deleted) await purge(store, key);
   }
 
   async #find(

@@ -14,10 +14,11 @@ import type { Trust } from "../../policy/trust/trust.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import { discard } from "./cleanup.js";
-import { type DocumentRow, toDocument, updateWhile } from "./document-table.js";
+import { discard, purge } from "./cleanup.js";
+import { type DocumentKey, type DocumentRow, toDocument, updateWhile } from "./document-table.js";
 import { discarded, unreadable } from "./errors.js";
 import { indexDocument } from "./indexing.js";
+import { findSameName, insertPath, keepWithoutPaths, replaceAt } from "./paths.js";
 import { contentOf, deduplicate, newDocument, storeFile } from "./upload.js";
 
 export interface ImportDeps {
@@ -37,6 +38,7 @@ interface Accepted {
   readonly document: Document;
   /** Undefined when the document is ready already. */
   readonly operationId: string | undefined;
+  readonly sameNameId: string | undefined;
 }
 
 const KIND = "import";
@@ -88,10 +90,13 @@ export class Imports {
         throw unreadable(first.name, `${file.size_bytes} bytes came, not the ${first.sizeBytes} announced`);
       }
       if (file.size_bytes === 0) throw unreadable(first.name, "it is empty");
-      return await stacks.explainLoss(
+      const { deleted, ...accepted } = await stacks.explainLoss(
         stack,
-        this.#withContentLock(file.digest, () => this.#accept(caller, { ...upload, ...file })),
+        this.#withContentLock(file.digest, () => this.#accept(caller, { ...upload, ...file }, first)),
       );
+      // This may take long, so it waits until other uploads can have the lock.
+      for (const key of deleted) await purge(store, key);
+      return accepted;
     } finally {
       await discard(store, upload, ["uploading"]);
     }
@@ -105,7 +110,7 @@ export class Imports {
   /**
    * Equal uploads take a lock in turn, across brokers, so that the second finds the first one's operation.
    */
-  #withContentLock(digest: string | null, accept: () => Promise<Accepted>): Promise<Accepted> {
+  #withContentLock<Result>(digest: string | null, accept: () => Promise<Result>): Promise<Result> {
     return this.#claims.run(async () => {
       for (;;) {
         const release = await this.#deps.store.notices.claim(`import ${digest}`);
@@ -115,14 +120,26 @@ export class Imports {
     });
   }
 
-  async #accept(caller: WaitingCaller, upload: DocumentRow): Promise<Accepted> {
+  async #accept(
+    caller: WaitingCaller,
+    upload: DocumentRow,
+    { name: path, root, replace }: ImportDocumentRequest,
+  ): Promise<Accepted & { deleted: DocumentKey[] }> {
     const { store, trust } = this.#deps;
     caller.signal.throwIfAborted();
     trust.requireWriter(caller.principal);
-    const row = await store.write((db) => deduplicate(db, upload, trust.distrustedSources()));
+    const location = { stack: upload.stack, source: upload.source, root, path };
+    const { row, deleted, sameNameId } = await store.write(async (db) => {
+      const hiddenSources = trust.distrustedSources();
+      const row = await deduplicate(db, upload, hiddenSources);
+      await (root ? insertPath(db, location, row.id) : keepWithoutPaths(db, row));
+      const replaced = replace ? location : undefined;
+      const sameNameId = await findSameName(db, { ...upload, id: row.id }, { hiddenSources, replaced });
+      return { row, sameNameId, deleted: replace ? await replaceAt(db, location, row) : [] };
+    });
     const operationId =
       row.state === "ready" ? undefined : (row.operation_id ?? (await this.#queue(caller, row)));
-    return { document: toDocument(row), operationId };
+    return { document: toDocument(row), operationId, sameNameId, deleted };
   }
 
   async #queue(caller: WaitingCaller, row: DocumentRow): Promise<string> {

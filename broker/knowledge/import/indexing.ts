@@ -13,8 +13,10 @@ import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import type { ChunkBatch, ChunkingJob, WorkerMessage } from "./chunking-worker.js";
 import { addChunks, deleteSomeChunks } from "./chunks.js";
+import { purge } from "./cleanup.js";
 import {
   type DocumentKey,
+  lockDocuments,
   optionsOf,
   readDocument,
   rowsOf,
@@ -22,6 +24,7 @@ import {
   updateWhile,
 } from "./document-table.js";
 import { discarded, documentTooLarge, unreadable } from "./errors.js";
+import { finishReplacing } from "./paths.js";
 import { readFile } from "./upload.js";
 
 const MAX_HEAP_MB = 1024;
@@ -50,22 +53,25 @@ export async function indexDocument(
       const hints = format === "pdf" ? ["A scan needs OCR first"] : warnings;
       throw unreadable(name, ["it has no text", ...hints].join(". "));
     }
-    await store.write(
+    const replaced = await store.write(
       async (db) => {
         operation.signal.throwIfAborted();
+        if (isLast) await lockDocuments(db, key.stack);
         await requireCurrent(db, operation);
         const state = isLast ? "ready" : "importing";
         const changes = { state, chunk_count: count, warnings: toJsonColumn(warnings) } as const;
         if (!(await updateWhile(db, key, "importing", changes))) throw discarded(name);
         await addChunks(db, store.textIndex, document, chunks);
-        if (!isLast) return;
+        if (!isLast) return [];
         const data = { id: key.id, name, format, size_bytes: sizeBytes, chunk_count: count };
         await recordEvents(db, [
           { type: "document.ready", origin: originOf(operation.caller), stack: key.stack, data },
         ]);
+        return finishReplacing(db, key);
       },
       { owner: document.source, bytes: chunks.reduce((sum, { text }) => sum + text.length, 0) },
     );
+    for (const old of replaced) await purge(store, old);
     operation.progress(bytesDone, sizeBytes, `bytes read, ${count} ${count === 1 ? "chunk" : "chunks"}`);
   }
   return count;

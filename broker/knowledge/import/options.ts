@@ -1,5 +1,5 @@
 import { encodingOf, isKnownEncoding } from "#decode";
-import type { Format } from "../../base/document-formats.js";
+import { type Format, optionsFor } from "../../base/document-formats.js";
 import { rejectFields } from "../../base/schemas/fields.js";
 import { unreadable } from "./errors.js";
 
@@ -10,8 +10,6 @@ export interface ReadOptions {
   readonly headerRow?: number | undefined;
   readonly encoding?: string | undefined;
 }
-
-const BINARY: readonly Format[] = ["pdf", "docx", "xlsx"];
 
 /** Refuses an option that is wrong, or that would have no effect on this format. */
 export function checkOptions(name: string, format: Format, options: ReadOptions): void {
@@ -26,11 +24,12 @@ export function checkOptions(name: string, format: Format, options: ReadOptions)
       !isKnownEncoding(encoding) &&
       "is not a known encoding, such as windows-1252, shift_jis or utf-16le",
   });
+  const applies = optionsFor(format);
   const misfit =
-    (delimiter !== undefined && format !== "csv" && "--delimiter") ||
-    (headerRow !== undefined && format !== "csv" && format !== "xlsx" && "--header-row") ||
+    (delimiter !== undefined && !applies.delimiter && "--delimiter") ||
+    (headerRow !== undefined && !applies.headerRow && "--header-row") ||
     // The SDKs send "utf-8" with every string, since they do not know its format.
-    (encoding !== undefined && encoding !== "utf-8" && BINARY.includes(format) && "--encoding");
+    (encoding !== undefined && encoding !== "utf-8" && !applies.encoding && "--encoding");
   if (misfit) throw unreadable(name, `${misfit} does not apply to the format ${format}`);
 }
 

@@ -9,6 +9,8 @@ import type { Store } from "../../store/store.js";
 import {
   type DocumentKey,
   type DocumentRow,
+  lockDocuments,
+  MAX_ROOT_BYTES,
   optionsOf,
   rowsOf,
   toJsonColumn,
@@ -18,7 +20,10 @@ import {
 import { discarded, documentTooLarge, unreadable } from "./errors.js";
 import { changedOption, checkOptions } from "./options.js";
 
-const checkUpload = fieldChecker<ImportDocumentRequest>({ name: REQUIRED_LABEL });
+const checkUpload = fieldChecker<ImportDocumentRequest>({
+  name: REQUIRED_LABEL,
+  root: { maxBytes: MAX_ROOT_BYTES },
+});
 
 /** A file is stored in blocks of one size however it was sent, so that equal files make equal chunks. */
 const BLOCK_BYTES = 64 * 1024;
@@ -30,10 +35,19 @@ type Fingerprint = Pick<DocumentRow, "digest" | "size_bytes">;
 
 /** Checks the first message of an upload, and makes the document's row from it. */
 export function newDocument(
-  { name, format: asked, sizeBytes = 0n, delimiter, headerRow, encoding }: ImportDocumentRequest,
+  {
+    name,
+    format: asked,
+    sizeBytes = 0n,
+    delimiter,
+    headerRow,
+    encoding,
+    root,
+    replace,
+  }: ImportDocumentRequest,
   { stack, source, maxBytes }: { stack: string; source: string; maxBytes: number },
 ): DocumentRow {
-  checkUpload({ name });
+  checkUpload({ name, root }, { replace: replace && !root && "needs a root" });
   if (sizeBytes > maxBytes) throw documentTooLarge(name, maxBytes);
   const format = formatOf(name, asked);
   const options = { delimiter: delimiter || undefined, headerRow, encoding: encoding || undefined };
@@ -43,6 +57,7 @@ export function newDocument(
     ...{ stack, source, id: timeOrderedId(), name: toColumn(name) as string, format },
     ...{ state: "uploading", size_bytes: 0, chunk_count: 0, digest: null, operation_id: null, failure: null },
     ...{ options: toJsonColumn(options), warnings: null, created_at: now, updated_at: now },
+    held_by_paths: root !== "",
   };
 }
 
@@ -68,8 +83,7 @@ export async function deduplicate(
   hiddenSources: readonly string[],
 ): Promise<DocumentRow> {
   const { stack, digest, size_bytes } = upload;
-  // Brokers that share a database take turns here.
-  await db("stacks").where({ id: stack }).forNoKeyUpdate().first("id");
+  await lockDocuments(db, stack);
   const earlier: DocumentRow | undefined = await db("documents")
     .where({ stack, digest })
     .whereIn("state", VISIBLE)

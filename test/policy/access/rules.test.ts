@@ -38,7 +38,10 @@ const RULES = {
     ...graphRules("graph.write", ["Create_", "Update_", "Delete_"]),
     ...all("graph.read", "GetNeighbours FindShortestPath"),
   },
-  ImportService: all("import", "ImportDocument GetDocument ListDocuments DeleteDocument"),
+  ImportService: all(
+    "import",
+    "ImportDocument GetDocument ListDocuments DeleteDocument ListDocumentPaths DeleteDocumentPath",
+  ),
   LlmService: all("llm", "Chat QueueChat WaitChat Embed"),
   MemoryService: {
     ...all("memory.read", "SearchMemories GetMemory ListMemories GetRelationships GetGoals LoadMemory"),

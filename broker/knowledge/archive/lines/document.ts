@@ -9,12 +9,14 @@ import { chunkTerms } from "../../import/chunk-terms.js";
 import { addChunks, type ChunkRow } from "../../import/chunks.js";
 import {
   type DocumentRow,
+  MAX_ROOT_BYTES,
   optionsOf,
   readDocument,
   rowsOf,
   toJsonColumn,
   warningsOf,
 } from "../../import/document-table.js";
+import { insertPath, keepWithoutPaths, type PathRow } from "../../import/paths.js";
 import { MAX_WARNING_LENGTH, MAX_WARNINGS } from "../../import/readers/reader.js";
 import {
   badLine,
@@ -47,15 +49,21 @@ const headSchema = z.strictObject({
     .partial()
     .optional(),
   warnings: z.array(unicodeText.max(MAX_WARNING_LENGTH)).max(MAX_WARNINGS).optional(),
+  heldByPaths: z.boolean().optional(),
+});
+const pathSchema = z.strictObject({
+  source: origin.source,
+  root: unicodeText.min(1).max(MAX_ROOT_BYTES),
+  path: headSchema.shape.name,
 });
 const bytesSchema = z.strictObject({ bytes: z.base64().transform((bytes) => Buffer.from(bytes, "base64")) });
 const chunkSchema = z.strictObject({ chunk: z.string(), page: ordinal.optional(), line: ordinal.optional() });
 
 type Head = z.infer<typeof headSchema>;
 type Chunk = z.infer<typeof chunkSchema>;
-type Item = Head | z.infer<typeof bytesSchema> | Chunk;
+type Item = Head | z.infer<typeof pathSchema> | z.infer<typeof bytesSchema> | Chunk;
 
-/** A ready document: a line that describes it, then lines with its file's bytes, then one for each chunk. */
+/** A ready document: a line that describes it, then lines for its paths, its file's bytes and its chunks. */
 export const documentLine: LineType<Item> = {
   name: "document",
 
@@ -66,7 +74,13 @@ export const documentLine: LineType<Item> = {
         const { name, format, digest: sha256, chunk_count: chunkCount } = row;
         const options = row.options === null ? undefined : optionsOf(row);
         const warnings = row.warnings === null ? undefined : warningsOf(row);
-        yield [{ ...originOf(row), name: fromColumn(name), format, sha256, chunkCount, options, warnings }];
+        const later = { options, warnings, heldByPaths: row.held_by_paths ? true : undefined };
+        yield [{ ...originOf(row), name: fromColumn(name), format, sha256, chunkCount, ...later }];
+        yield* pages<PathRow>(rowsOf(db, "document_paths", row), ["root_key", "path_key"], (it) => ({
+          source: it.source,
+          root: fromColumn(it.root),
+          path: fromColumn(it.path),
+        }));
         yield* pages<{ position: number; bytes: Buffer }>(
           rowsOf(db, "document_parts", row),
           ["position"],
@@ -83,6 +97,7 @@ export const documentLine: LineType<Item> = {
 
   parse(fields) {
     const has = (key: string): boolean => Object.hasOwn(fields as object, key);
+    if (has("path")) return pathSchema.parse(fields);
     return (has("bytes") ? bytesSchema : has("chunk") ? chunkSchema : headSchema).parse(fields);
   },
 
@@ -94,7 +109,12 @@ export async function hasNewerDocuments(db: Knex, stack: string): Promise<boolea
   const newer = await db("documents")
     .where({ stack, state: "ready" })
     .where((any) =>
-      any.whereNotNull("options").orWhereNotNull("warnings").orWhereNotIn("format", FIRST_FORMATS),
+      any
+        .whereNotNull("options")
+        .orWhereNotNull("warnings")
+        .orWhereNotIn("format", FIRST_FORMATS)
+        .orWhere({ held_by_paths: true })
+        .orWhereIn("id", db("document_paths").where({ stack }).select("document_id")),
     )
     .first("id");
   return newer !== undefined;
@@ -103,6 +123,8 @@ export async function hasNewerDocuments(db: Knex, stack: string): Promise<boolea
 /** The document whose lines are being imported. */
 interface OpenDocument extends Numbered<Head> {
   readonly isNew: boolean;
+  /** Differs from the line's id where the stack had the same bytes already. */
+  readonly storedId: string;
   readonly hash: Hash;
   sizeBytes: number;
   blocks: number;
@@ -124,6 +146,11 @@ class DocumentImporter implements Importer<Item> {
       if ("id" in item) await this.#begin({ lineNumber, item });
       const incoming = this.#incoming;
       if (!incoming) throw badLine(lineNumber, "it comes before the line that describes its document");
+      if ("path" in item) {
+        const { db, stack } = this.#target;
+        if (await insertPath(db, { stack, ...item }, incoming.storedId)) added += 1;
+        continue;
+      }
       if (!incoming.isNew) continue;
       if ("bytes" in item) await this.#storeBlock(incoming, item.bytes);
       if ("chunk" in item) this.#unstored.push(item);
@@ -153,18 +180,21 @@ class DocumentImporter implements Importer<Item> {
       throw badLine(lineNumber, `a different document already has the id ${id}`);
     }
     // Another source's copy does not count, since the trust in the two may differ.
-    const isNew = !sameId && !(await db("documents").where({ stack, digest, source }).first("id"));
+    const earlier: DocumentRow | undefined =
+      sameId ?? (await db("documents").where({ stack, digest, source }).first());
     this.#incoming = {
       lineNumber,
       item,
-      isNew,
+      isNew: !earlier,
+      storedId: earlier?.id ?? id,
       hash: createHash("sha256"),
       sizeBytes: 0,
       blocks: 0,
       chunks: 0,
     };
-    if (!isNew) return;
+    if (earlier) return item.heldByPaths ? undefined : keepWithoutPaths(db, earlier);
     await db("documents").insert({
+      held_by_paths: item.heldByPaths ?? false,
       ...{ stack, id, format, source, digest, name: toColumn(name), state: "ready" },
       ...{ options: toJsonColumn(item.options), warnings: toJsonColumn(item.warnings) },
       ...{ chunk_count: chunkCount, created_at: createdAt, updated_at: Date.now() },

@@ -157,7 +157,14 @@ type ImportDocumentRequest struct {
 	// A label of the WHATWG Encoding Standard, such as "windows-1252". A BOM overrides it. Empty means
 	// the charset that "html" declares, or else UTF-8. Send "utf-8" with text that you encoded yourself:
 	// every format takes that.
-	Encoding      string `protobuf:"bytes,9,opt,name=encoding,proto3" json:"encoding,omitempty"`
+	Encoding string `protobuf:"bytes,9,opt,name=encoding,proto3" json:"encoding,omitempty"`
+	// Where the file was found, such as a folder's absolute path: a label of at most 4,096 bytes, which only
+	// the same source can use again. `name` is then the file's path within it. Empty means that the document
+	// stays until DeleteDocument.
+	Root string `protobuf:"bytes,10,opt,name=root,proto3" json:"root,omitempty"`
+	// Takes this path from its other documents, as DeleteDocumentPath does, at the moment when this one is
+	// ready. If the import fails they stay. It needs a `root`.
+	Replace       bool `protobuf:"varint,11,opt,name=replace,proto3" json:"replace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -255,11 +262,27 @@ func (x *ImportDocumentRequest) GetEncoding() string {
 	return ""
 }
 
+func (x *ImportDocumentRequest) GetRoot() string {
+	if x != nil {
+		return x.Root
+	}
+	return ""
+}
+
+func (x *ImportDocumentRequest) GetReplace() bool {
+	if x != nil {
+		return x.Replace
+	}
+	return false
+}
+
 type ImportDocumentResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Document *Document              `protobuf:"bytes,1,opt,name=document,proto3" json:"document,omitempty"`
 	// Absent when the document is ready already.
-	OperationId   *string `protobuf:"bytes,2,opt,name=operation_id,json=operationId,proto3,oneof" json:"operation_id,omitempty"`
+	OperationId *string `protobuf:"bytes,2,opt,name=operation_id,json=operationId,proto3,oneof" json:"operation_id,omitempty"`
+	// A document with this name and other bytes, if there is one, apart from those that `replace` is for.
+	SameNameId    *string `protobuf:"bytes,3,opt,name=same_name_id,json=sameNameId,proto3,oneof" json:"same_name_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -304,6 +327,13 @@ func (x *ImportDocumentResponse) GetDocument() *Document {
 func (x *ImportDocumentResponse) GetOperationId() string {
 	if x != nil && x.OperationId != nil {
 		return *x.OperationId
+	}
+	return ""
+}
+
+func (x *ImportDocumentResponse) GetSameNameId() string {
+	if x != nil && x.SameNameId != nil {
+		return *x.SameNameId
 	}
 	return ""
 }
@@ -578,6 +608,293 @@ func (*DeleteDocumentResponse) Descriptor() ([]byte, []int) {
 	return file_tenon_v1_import_proto_rawDescGZIP(), []int{7}
 }
 
+// A file within a root, and its document. Imports without `replace` can leave a path with several.
+type DocumentPath struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Of the document's bytes, in lower-case hexadecimal.
+	Sha256        string    `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	Document      *Document `protobuf:"bytes,3,opt,name=document,proto3" json:"document,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DocumentPath) Reset() {
+	*x = DocumentPath{}
+	mi := &file_tenon_v1_import_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DocumentPath) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DocumentPath) ProtoMessage() {}
+
+func (x *DocumentPath) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_import_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DocumentPath.ProtoReflect.Descriptor instead.
+func (*DocumentPath) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_import_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *DocumentPath) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *DocumentPath) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *DocumentPath) GetDocument() *Document {
+	if x != nil {
+		return x.Document
+	}
+	return nil
+}
+
+type ListDocumentPathsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Root          string                 `protobuf:"bytes,1,opt,name=root,proto3" json:"root,omitempty"`
+	StackId       *string                `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	PageSize      uint32                 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDocumentPathsRequest) Reset() {
+	*x = ListDocumentPathsRequest{}
+	mi := &file_tenon_v1_import_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDocumentPathsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDocumentPathsRequest) ProtoMessage() {}
+
+func (x *ListDocumentPathsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_import_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDocumentPathsRequest.ProtoReflect.Descriptor instead.
+func (*ListDocumentPathsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_import_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ListDocumentPathsRequest) GetRoot() string {
+	if x != nil {
+		return x.Root
+	}
+	return ""
+}
+
+func (x *ListDocumentPathsRequest) GetStackId() string {
+	if x != nil && x.StackId != nil {
+		return *x.StackId
+	}
+	return ""
+}
+
+func (x *ListDocumentPathsRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListDocumentPathsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListDocumentPathsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Paths         []*DocumentPath        `protobuf:"bytes,1,rep,name=paths,proto3" json:"paths,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDocumentPathsResponse) Reset() {
+	*x = ListDocumentPathsResponse{}
+	mi := &file_tenon_v1_import_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDocumentPathsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDocumentPathsResponse) ProtoMessage() {}
+
+func (x *ListDocumentPathsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_import_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDocumentPathsResponse.ProtoReflect.Descriptor instead.
+func (*ListDocumentPathsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_import_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListDocumentPathsResponse) GetPaths() []*DocumentPath {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *ListDocumentPathsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type DeleteDocumentPathRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Root  string                 `protobuf:"bytes,1,opt,name=root,proto3" json:"root,omitempty"`
+	Path  string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// As it was listed, so that a version which was imported since then stays.
+	DocumentId    string  `protobuf:"bytes,3,opt,name=document_id,json=documentId,proto3" json:"document_id,omitempty"`
+	StackId       *string `protobuf:"bytes,4,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteDocumentPathRequest) Reset() {
+	*x = DeleteDocumentPathRequest{}
+	mi := &file_tenon_v1_import_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteDocumentPathRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteDocumentPathRequest) ProtoMessage() {}
+
+func (x *DeleteDocumentPathRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_import_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteDocumentPathRequest.ProtoReflect.Descriptor instead.
+func (*DeleteDocumentPathRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_import_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *DeleteDocumentPathRequest) GetRoot() string {
+	if x != nil {
+		return x.Root
+	}
+	return ""
+}
+
+func (x *DeleteDocumentPathRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *DeleteDocumentPathRequest) GetDocumentId() string {
+	if x != nil {
+		return x.DocumentId
+	}
+	return ""
+}
+
+func (x *DeleteDocumentPathRequest) GetStackId() string {
+	if x != nil && x.StackId != nil {
+		return *x.StackId
+	}
+	return ""
+}
+
+type DeleteDocumentPathResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteDocumentPathResponse) Reset() {
+	*x = DeleteDocumentPathResponse{}
+	mi := &file_tenon_v1_import_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteDocumentPathResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteDocumentPathResponse) ProtoMessage() {}
+
+func (x *DeleteDocumentPathResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_import_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteDocumentPathResponse.ProtoReflect.Descriptor instead.
+func (*DeleteDocumentPathResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_import_proto_rawDescGZIP(), []int{12}
+}
+
 var File_tenon_v1_import_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_import_proto_rawDesc = "" +
@@ -595,7 +912,7 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"\x06source\x18\a \x01(\tR\x06source\x129\n" +
 	"\n" +
 	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1a\n" +
-	"\bwarnings\x18\t \x03(\tR\bwarnings\"\xbe\x02\n" +
+	"\bwarnings\x18\t \x03(\tR\bwarnings\"\xec\x02\n" +
 	"\x15ImportDocumentRequest\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\fR\acontent\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -607,14 +924,20 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"\tdelimiter\x18\a \x01(\tR\tdelimiter\x12\"\n" +
 	"\n" +
 	"header_row\x18\b \x01(\rH\x02R\theaderRow\x88\x01\x01\x12\x1a\n" +
-	"\bencoding\x18\t \x01(\tR\bencodingB\v\n" +
+	"\bencoding\x18\t \x01(\tR\bencoding\x12\x12\n" +
+	"\x04root\x18\n" +
+	" \x01(\tR\x04root\x12\x18\n" +
+	"\areplace\x18\v \x01(\bR\areplaceB\v\n" +
 	"\t_stack_idB\r\n" +
 	"\v_size_bytesB\r\n" +
-	"\v_header_row\"\x81\x01\n" +
+	"\v_header_row\"\xb9\x01\n" +
 	"\x16ImportDocumentResponse\x12.\n" +
 	"\bdocument\x18\x01 \x01(\v2\x12.tenon.v1.DocumentR\bdocument\x12&\n" +
-	"\foperation_id\x18\x02 \x01(\tH\x00R\voperationId\x88\x01\x01B\x0f\n" +
-	"\r_operation_id\"e\n" +
+	"\foperation_id\x18\x02 \x01(\tH\x00R\voperationId\x88\x01\x01\x12%\n" +
+	"\fsame_name_id\x18\x03 \x01(\tH\x01R\n" +
+	"sameNameId\x88\x01\x01B\x0f\n" +
+	"\r_operation_idB\x0f\n" +
+	"\r_same_name_id\"e\n" +
 	"\x12GetDocumentRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01\x12\x12\n" +
@@ -634,12 +957,36 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
 	"\t_stack_id\"\x18\n" +
-	"\x16DeleteDocumentResponse2\xce\x02\n" +
+	"\x16DeleteDocumentResponse\"j\n" +
+	"\fDocumentPath\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12.\n" +
+	"\bdocument\x18\x03 \x01(\v2\x12.tenon.v1.DocumentR\bdocument\"\x97\x01\n" +
+	"\x18ListDocumentPathsRequest\x12\x12\n" +
+	"\x04root\x18\x01 \x01(\tR\x04root\x12\x1e\n" +
+	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageTokenB\v\n" +
+	"\t_stack_id\"q\n" +
+	"\x19ListDocumentPathsResponse\x12,\n" +
+	"\x05paths\x18\x01 \x03(\v2\x16.tenon.v1.DocumentPathR\x05paths\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x91\x01\n" +
+	"\x19DeleteDocumentPathRequest\x12\x12\n" +
+	"\x04root\x18\x01 \x01(\tR\x04root\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x1f\n" +
+	"\vdocument_id\x18\x03 \x01(\tR\n" +
+	"documentId\x12\x1e\n" +
+	"\bstack_id\x18\x04 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
+	"\t_stack_id\"\x1c\n" +
+	"\x1aDeleteDocumentPathResponse2\x8d\x04\n" +
 	"\rImportService\x12U\n" +
 	"\x0eImportDocument\x12\x1f.tenon.v1.ImportDocumentRequest\x1a .tenon.v1.ImportDocumentResponse(\x01\x12?\n" +
 	"\vGetDocument\x12\x1c.tenon.v1.GetDocumentRequest\x1a\x12.tenon.v1.Document\x12P\n" +
 	"\rListDocuments\x12\x1e.tenon.v1.ListDocumentsRequest\x1a\x1f.tenon.v1.ListDocumentsResponse\x12S\n" +
-	"\x0eDeleteDocument\x12\x1f.tenon.v1.DeleteDocumentRequest\x1a .tenon.v1.DeleteDocumentResponseB,\n" +
+	"\x0eDeleteDocument\x12\x1f.tenon.v1.DeleteDocumentRequest\x1a .tenon.v1.DeleteDocumentResponse\x12\\\n" +
+	"\x11ListDocumentPaths\x12\".tenon.v1.ListDocumentPathsRequest\x1a#.tenon.v1.ListDocumentPathsResponse\x12_\n" +
+	"\x12DeleteDocumentPath\x12#.tenon.v1.DeleteDocumentPathRequest\x1a$.tenon.v1.DeleteDocumentPathResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -654,35 +1001,46 @@ func file_tenon_v1_import_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_import_proto_rawDescData
 }
 
-var file_tenon_v1_import_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_tenon_v1_import_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_tenon_v1_import_proto_goTypes = []any{
-	(*Document)(nil),               // 0: tenon.v1.Document
-	(*ImportDocumentRequest)(nil),  // 1: tenon.v1.ImportDocumentRequest
-	(*ImportDocumentResponse)(nil), // 2: tenon.v1.ImportDocumentResponse
-	(*GetDocumentRequest)(nil),     // 3: tenon.v1.GetDocumentRequest
-	(*ListDocumentsRequest)(nil),   // 4: tenon.v1.ListDocumentsRequest
-	(*ListDocumentsResponse)(nil),  // 5: tenon.v1.ListDocumentsResponse
-	(*DeleteDocumentRequest)(nil),  // 6: tenon.v1.DeleteDocumentRequest
-	(*DeleteDocumentResponse)(nil), // 7: tenon.v1.DeleteDocumentResponse
-	(*timestamppb.Timestamp)(nil),  // 8: google.protobuf.Timestamp
+	(*Document)(nil),                   // 0: tenon.v1.Document
+	(*ImportDocumentRequest)(nil),      // 1: tenon.v1.ImportDocumentRequest
+	(*ImportDocumentResponse)(nil),     // 2: tenon.v1.ImportDocumentResponse
+	(*GetDocumentRequest)(nil),         // 3: tenon.v1.GetDocumentRequest
+	(*ListDocumentsRequest)(nil),       // 4: tenon.v1.ListDocumentsRequest
+	(*ListDocumentsResponse)(nil),      // 5: tenon.v1.ListDocumentsResponse
+	(*DeleteDocumentRequest)(nil),      // 6: tenon.v1.DeleteDocumentRequest
+	(*DeleteDocumentResponse)(nil),     // 7: tenon.v1.DeleteDocumentResponse
+	(*DocumentPath)(nil),               // 8: tenon.v1.DocumentPath
+	(*ListDocumentPathsRequest)(nil),   // 9: tenon.v1.ListDocumentPathsRequest
+	(*ListDocumentPathsResponse)(nil),  // 10: tenon.v1.ListDocumentPathsResponse
+	(*DeleteDocumentPathRequest)(nil),  // 11: tenon.v1.DeleteDocumentPathRequest
+	(*DeleteDocumentPathResponse)(nil), // 12: tenon.v1.DeleteDocumentPathResponse
+	(*timestamppb.Timestamp)(nil),      // 13: google.protobuf.Timestamp
 }
 var file_tenon_v1_import_proto_depIdxs = []int32{
-	8, // 0: tenon.v1.Document.created_at:type_name -> google.protobuf.Timestamp
-	0, // 1: tenon.v1.ImportDocumentResponse.document:type_name -> tenon.v1.Document
-	0, // 2: tenon.v1.ListDocumentsResponse.documents:type_name -> tenon.v1.Document
-	1, // 3: tenon.v1.ImportService.ImportDocument:input_type -> tenon.v1.ImportDocumentRequest
-	3, // 4: tenon.v1.ImportService.GetDocument:input_type -> tenon.v1.GetDocumentRequest
-	4, // 5: tenon.v1.ImportService.ListDocuments:input_type -> tenon.v1.ListDocumentsRequest
-	6, // 6: tenon.v1.ImportService.DeleteDocument:input_type -> tenon.v1.DeleteDocumentRequest
-	2, // 7: tenon.v1.ImportService.ImportDocument:output_type -> tenon.v1.ImportDocumentResponse
-	0, // 8: tenon.v1.ImportService.GetDocument:output_type -> tenon.v1.Document
-	5, // 9: tenon.v1.ImportService.ListDocuments:output_type -> tenon.v1.ListDocumentsResponse
-	7, // 10: tenon.v1.ImportService.DeleteDocument:output_type -> tenon.v1.DeleteDocumentResponse
-	7, // [7:11] is the sub-list for method output_type
-	3, // [3:7] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	13, // 0: tenon.v1.Document.created_at:type_name -> google.protobuf.Timestamp
+	0,  // 1: tenon.v1.ImportDocumentResponse.document:type_name -> tenon.v1.Document
+	0,  // 2: tenon.v1.ListDocumentsResponse.documents:type_name -> tenon.v1.Document
+	0,  // 3: tenon.v1.DocumentPath.document:type_name -> tenon.v1.Document
+	8,  // 4: tenon.v1.ListDocumentPathsResponse.paths:type_name -> tenon.v1.DocumentPath
+	1,  // 5: tenon.v1.ImportService.ImportDocument:input_type -> tenon.v1.ImportDocumentRequest
+	3,  // 6: tenon.v1.ImportService.GetDocument:input_type -> tenon.v1.GetDocumentRequest
+	4,  // 7: tenon.v1.ImportService.ListDocuments:input_type -> tenon.v1.ListDocumentsRequest
+	6,  // 8: tenon.v1.ImportService.DeleteDocument:input_type -> tenon.v1.DeleteDocumentRequest
+	9,  // 9: tenon.v1.ImportService.ListDocumentPaths:input_type -> tenon.v1.ListDocumentPathsRequest
+	11, // 10: tenon.v1.ImportService.DeleteDocumentPath:input_type -> tenon.v1.DeleteDocumentPathRequest
+	2,  // 11: tenon.v1.ImportService.ImportDocument:output_type -> tenon.v1.ImportDocumentResponse
+	0,  // 12: tenon.v1.ImportService.GetDocument:output_type -> tenon.v1.Document
+	5,  // 13: tenon.v1.ImportService.ListDocuments:output_type -> tenon.v1.ListDocumentsResponse
+	7,  // 14: tenon.v1.ImportService.DeleteDocument:output_type -> tenon.v1.DeleteDocumentResponse
+	10, // 15: tenon.v1.ImportService.ListDocumentPaths:output_type -> tenon.v1.ListDocumentPathsResponse
+	12, // 16: tenon.v1.ImportService.DeleteDocumentPath:output_type -> tenon.v1.DeleteDocumentPathResponse
+	11, // [11:17] is the sub-list for method output_type
+	5,  // [5:11] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_import_proto_init() }
@@ -695,13 +1053,15 @@ func file_tenon_v1_import_proto_init() {
 	file_tenon_v1_import_proto_msgTypes[3].OneofWrappers = []any{}
 	file_tenon_v1_import_proto_msgTypes[4].OneofWrappers = []any{}
 	file_tenon_v1_import_proto_msgTypes[6].OneofWrappers = []any{}
+	file_tenon_v1_import_proto_msgTypes[9].OneofWrappers = []any{}
+	file_tenon_v1_import_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_import_proto_rawDesc), len(file_tenon_v1_import_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,10 +19,12 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ImportService_ImportDocument_FullMethodName = "/tenon.v1.ImportService/ImportDocument"
-	ImportService_GetDocument_FullMethodName    = "/tenon.v1.ImportService/GetDocument"
-	ImportService_ListDocuments_FullMethodName  = "/tenon.v1.ImportService/ListDocuments"
-	ImportService_DeleteDocument_FullMethodName = "/tenon.v1.ImportService/DeleteDocument"
+	ImportService_ImportDocument_FullMethodName     = "/tenon.v1.ImportService/ImportDocument"
+	ImportService_GetDocument_FullMethodName        = "/tenon.v1.ImportService/GetDocument"
+	ImportService_ListDocuments_FullMethodName      = "/tenon.v1.ImportService/ListDocuments"
+	ImportService_DeleteDocument_FullMethodName     = "/tenon.v1.ImportService/DeleteDocument"
+	ImportService_ListDocumentPaths_FullMethodName  = "/tenon.v1.ImportService/ListDocumentPaths"
+	ImportService_DeleteDocumentPath_FullMethodName = "/tenon.v1.ImportService/DeleteDocumentPath"
 )
 
 // ImportServiceClient is the client API for ImportService service.
@@ -41,6 +43,11 @@ type ImportServiceClient interface {
 	ListDocuments(ctx context.Context, in *ListDocumentsRequest, opts ...grpc.CallOption) (*ListDocumentsResponse, error)
 	// With its chunks. Only its source and the operator may.
 	DeleteDocument(ctx context.Context, in *DeleteDocumentRequest, opts ...grpc.CallOption) (*DeleteDocumentResponse, error)
+	// What the caller imported from one root, in no useful order. A sync compares it with the files.
+	ListDocumentPaths(ctx context.Context, in *ListDocumentPathsRequest, opts ...grpc.CallOption) (*ListDocumentPathsResponse, error)
+	// Takes one of the caller's paths from a document. The document goes with its last path, unless it was
+	// also imported with no root. A path that is not there is no error.
+	DeleteDocumentPath(ctx context.Context, in *DeleteDocumentPathRequest, opts ...grpc.CallOption) (*DeleteDocumentPathResponse, error)
 }
 
 type importServiceClient struct {
@@ -94,6 +101,26 @@ func (c *importServiceClient) DeleteDocument(ctx context.Context, in *DeleteDocu
 	return out, nil
 }
 
+func (c *importServiceClient) ListDocumentPaths(ctx context.Context, in *ListDocumentPathsRequest, opts ...grpc.CallOption) (*ListDocumentPathsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDocumentPathsResponse)
+	err := c.cc.Invoke(ctx, ImportService_ListDocumentPaths_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *importServiceClient) DeleteDocumentPath(ctx context.Context, in *DeleteDocumentPathRequest, opts ...grpc.CallOption) (*DeleteDocumentPathResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteDocumentPathResponse)
+	err := c.cc.Invoke(ctx, ImportService_DeleteDocumentPath_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ImportServiceServer is the server API for ImportService service.
 // All implementations must embed UnimplementedImportServiceServer
 // for forward compatibility.
@@ -110,6 +137,11 @@ type ImportServiceServer interface {
 	ListDocuments(context.Context, *ListDocumentsRequest) (*ListDocumentsResponse, error)
 	// With its chunks. Only its source and the operator may.
 	DeleteDocument(context.Context, *DeleteDocumentRequest) (*DeleteDocumentResponse, error)
+	// What the caller imported from one root, in no useful order. A sync compares it with the files.
+	ListDocumentPaths(context.Context, *ListDocumentPathsRequest) (*ListDocumentPathsResponse, error)
+	// Takes one of the caller's paths from a document. The document goes with its last path, unless it was
+	// also imported with no root. A path that is not there is no error.
+	DeleteDocumentPath(context.Context, *DeleteDocumentPathRequest) (*DeleteDocumentPathResponse, error)
 	mustEmbedUnimplementedImportServiceServer()
 }
 
@@ -131,6 +163,12 @@ func (UnimplementedImportServiceServer) ListDocuments(context.Context, *ListDocu
 }
 func (UnimplementedImportServiceServer) DeleteDocument(context.Context, *DeleteDocumentRequest) (*DeleteDocumentResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteDocument not implemented")
+}
+func (UnimplementedImportServiceServer) ListDocumentPaths(context.Context, *ListDocumentPathsRequest) (*ListDocumentPathsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDocumentPaths not implemented")
+}
+func (UnimplementedImportServiceServer) DeleteDocumentPath(context.Context, *DeleteDocumentPathRequest) (*DeleteDocumentPathResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteDocumentPath not implemented")
 }
 func (UnimplementedImportServiceServer) mustEmbedUnimplementedImportServiceServer() {}
 func (UnimplementedImportServiceServer) testEmbeddedByValue()                       {}
@@ -214,6 +252,42 @@ func _ImportService_DeleteDocument_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ImportService_ListDocumentPaths_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDocumentPathsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ImportServiceServer).ListDocumentPaths(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ImportService_ListDocumentPaths_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ImportServiceServer).ListDocumentPaths(ctx, req.(*ListDocumentPathsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ImportService_DeleteDocumentPath_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteDocumentPathRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ImportServiceServer).DeleteDocumentPath(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ImportService_DeleteDocumentPath_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ImportServiceServer).DeleteDocumentPath(ctx, req.(*DeleteDocumentPathRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ImportService_ServiceDesc is the grpc.ServiceDesc for ImportService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -232,6 +306,14 @@ var ImportService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteDocument",
 			Handler:    _ImportService_DeleteDocument_Handler,
+		},
+		{
+			MethodName: "ListDocumentPaths",
+			Handler:    _ImportService_ListDocumentPaths_Handler,
+		},
+		{
+			MethodName: "DeleteDocumentPath",
+			Handler:    _ImportService_DeleteDocumentPath_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/import.proto.
  */
 export const file_tenon_v1_import: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9pbXBvcnQucHJvdG8SCHRlbm9uLnYxIr4BCghEb2N1bWVudBIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg4KBmZvcm1hdBgDIAEoCRISCgpzaXplX2J5dGVzGAQgASgNEg0KBXN0YXRlGAUgASgJEhMKC2NodW5rX2NvdW50GAYgASgNEg4KBnNvdXJjZRgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIQCgh3YXJuaW5ncxgJIAMoCSLtAQoVSW1wb3J0RG9jdW1lbnRSZXF1ZXN0Eg8KB2NvbnRlbnQYASABKAwSDAoEbmFtZRgCIAEoCRIOCgZmb3JtYXQYAyABKAkSFQoIc3RhY2tfaWQYBCABKAlIAIgBARIXCgpzaXplX2J5dGVzGAUgASgESAGIAQESDAoEbW9yZRgGIAEoCBIRCglkZWxpbWl0ZXIYByABKAkSFwoKaGVhZGVyX3JvdxgIIAEoDUgCiAEBEhAKCGVuY29kaW5nGAkgASgJQgsKCV9zdGFja19pZEINCgtfc2l6ZV9ieXRlc0INCgtfaGVhZGVyX3JvdyJqChZJbXBvcnREb2N1bWVudFJlc3BvbnNlEiQKCGRvY3VtZW50GAEgASgLMhIudGVub24udjEuRG9jdW1lbnQSGQoMb3BlcmF0aW9uX2lkGAIgASgJSACIAQFCDwoNX29wZXJhdGlvbl9pZCJSChJHZXREb2N1bWVudFJlcXVlc3QSCgoCaWQYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBARIMCgR3YWl0GAMgASgIQgsKCV9zdGFja19pZCJ9ChRMaXN0RG9jdW1lbnRzUmVxdWVzdBIVCghzdGFja19pZBgBIAEoCUgAiAEBEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJEhoKEmluY2x1ZGVfZGlzdHJ1c3RlZBgEIAEoCEILCglfc3RhY2tfaWQiVwoVTGlzdERvY3VtZW50c1Jlc3BvbnNlEiUKCWRvY3VtZW50cxgBIAMoCzISLnRlbm9uLnYxLkRvY3VtZW50EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJHChVEZWxldGVEb2N1bWVudFJlcXVlc3QSCgoCaWQYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBAUILCglfc3RhY2tfaWQiGAoWRGVsZXRlRG9jdW1lbnRSZXNwb25zZTLOAgoNSW1wb3J0U2VydmljZRJVCg5JbXBvcnREb2N1bWVudBIfLnRlbm9uLnYxLkltcG9ydERvY3VtZW50UmVxdWVzdBogLnRlbm9uLnYxLkltcG9ydERvY3VtZW50UmVzcG9uc2UoARI/CgtHZXREb2N1bWVudBIcLnRlbm9uLnYxLkdldERvY3VtZW50UmVxdWVzdBoSLnRlbm9uLnYxLkRvY3VtZW50ElAKDUxpc3REb2N1bWVudHMSHi50ZW5vbi52MS5MaXN0RG9jdW1lbnRzUmVxdWVzdBofLnRlbm9uLnYxLkxpc3REb2N1bWVudHNSZXNwb25zZRJTCg5EZWxldGVEb2N1bWVudBIfLnRlbm9uLnYxLkRlbGV0ZURvY3VtZW50UmVxdWVzdBogLnRlbm9uLnYxLkRlbGV0ZURvY3VtZW50UmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS9pbXBvcnQucHJvdG8SCHRlbm9uLnYxIr4BCghEb2N1bWVudBIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg4KBmZvcm1hdBgDIAEoCRISCgpzaXplX2J5dGVzGAQgASgNEg0KBXN0YXRlGAUgASgJEhMKC2NodW5rX2NvdW50GAYgASgNEg4KBnNvdXJjZRgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIQCgh3YXJuaW5ncxgJIAMoCSKMAgoVSW1wb3J0RG9jdW1lbnRSZXF1ZXN0Eg8KB2NvbnRlbnQYASABKAwSDAoEbmFtZRgCIAEoCRIOCgZmb3JtYXQYAyABKAkSFQoIc3RhY2tfaWQYBCABKAlIAIgBARIXCgpzaXplX2J5dGVzGAUgASgESAGIAQESDAoEbW9yZRgGIAEoCBIRCglkZWxpbWl0ZXIYByABKAkSFwoKaGVhZGVyX3JvdxgIIAEoDUgCiAEBEhAKCGVuY29kaW5nGAkgASgJEgwKBHJvb3QYCiABKAkSDwoHcmVwbGFjZRgLIAEoCEILCglfc3RhY2tfaWRCDQoLX3NpemVfYnl0ZXNCDQoLX2hlYWRlcl9yb3cilgEKFkltcG9ydERvY3VtZW50UmVzcG9uc2USJAoIZG9jdW1lbnQYASABKAsyEi50ZW5vbi52MS5Eb2N1bWVudBIZCgxvcGVyYXRpb25faWQYAiABKAlIAIgBARIZCgxzYW1lX25hbWVfaWQYAyABKAlIAYgBAUIPCg1fb3BlcmF0aW9uX2lkQg8KDV9zYW1lX25hbWVfaWQiUgoSR2V0RG9jdW1lbnRSZXF1ZXN0EgoKAmlkGAEgASgJEhUKCHN0YWNrX2lkGAIgASgJSACIAQESDAoEd2FpdBgDIAEoCEILCglfc3RhY2tfaWQifQoUTGlzdERvY3VtZW50c1JlcXVlc3QSFQoIc3RhY2tfaWQYASABKAlIAIgBARIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCRIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBCABKAhCCwoJX3N0YWNrX2lkIlcKFUxpc3REb2N1bWVudHNSZXNwb25zZRIlCglkb2N1bWVudHMYASADKAsyEi50ZW5vbi52MS5Eb2N1bWVudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiRwoVRGVsZXRlRG9jdW1lbnRSZXF1ZXN0EgoKAmlkGAEgASgJEhUKCHN0YWNrX2lkGAIgASgJSACIAQFCCwoJX3N0YWNrX2lkIhgKFkRlbGV0ZURvY3VtZW50UmVzcG9uc2UiUgoMRG9jdW1lbnRQYXRoEgwKBHBhdGgYASABKAkSDgoGc2hhMjU2GAIgASgJEiQKCGRvY3VtZW50GAMgASgLMhIudGVub24udjEuRG9jdW1lbnQicwoYTGlzdERvY3VtZW50UGF0aHNSZXF1ZXN0EgwKBHJvb3QYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBARIRCglwYWdlX3NpemUYAyABKA0SEgoKcGFnZV90b2tlbhgEIAEoCUILCglfc3RhY2tfaWQiWwoZTGlzdERvY3VtZW50UGF0aHNSZXNwb25zZRIlCgVwYXRocxgBIAMoCzIWLnRlbm9uLnYxLkRvY3VtZW50UGF0aBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkicAoZRGVsZXRlRG9jdW1lbnRQYXRoUmVxdWVzdBIMCgRyb290GAEgASgJEgwKBHBhdGgYAiABKAkSEwoLZG9jdW1lbnRfaWQYAyABKAkSFQoIc3RhY2tfaWQYBCABKAlIAIgBAUILCglfc3RhY2tfaWQiHAoaRGVsZXRlRG9jdW1lbnRQYXRoUmVzcG9uc2UyjQQKDUltcG9ydFNlcnZpY2USVQoOSW1wb3J0RG9jdW1lbnQSHy50ZW5vbi52MS5JbXBvcnREb2N1bWVudFJlcXVlc3QaIC50ZW5vbi52MS5JbXBvcnREb2N1bWVudFJlc3BvbnNlKAESPwoLR2V0RG9jdW1lbnQSHC50ZW5vbi52MS5HZXREb2N1bWVudFJlcXVlc3QaEi50ZW5vbi52MS5Eb2N1bWVudBJQCg1MaXN0RG9jdW1lbnRzEh4udGVub24udjEuTGlzdERvY3VtZW50c1JlcXVlc3QaHy50ZW5vbi52MS5MaXN0RG9jdW1lbnRzUmVzcG9uc2USUwoORGVsZXRlRG9jdW1lbnQSHy50ZW5vbi52MS5EZWxldGVEb2N1bWVudFJlcXVlc3QaIC50ZW5vbi52MS5EZWxldGVEb2N1bWVudFJlc3BvbnNlElwKEUxpc3REb2N1bWVudFBhdGhzEiIudGVub24udjEuTGlzdERvY3VtZW50UGF0aHNSZXF1ZXN0GiMudGVub24udjEuTGlzdERvY3VtZW50UGF0aHNSZXNwb25zZRJfChJEZWxldGVEb2N1bWVudFBhdGgSIy50ZW5vbi52MS5EZWxldGVEb2N1bWVudFBhdGhSZXF1ZXN0GiQudGVub24udjEuRGVsZXRlRG9jdW1lbnRQYXRoUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * An imported file.
@@ -151,6 +151,23 @@ export type ImportDocumentRequest = Message<"tenon.v1.ImportDocumentRequest"> & 
    * @generated from field: string encoding = 9;
    */
   encoding: string;
+
+  /**
+   * Where the file was found, such as a folder's absolute path: a label of at most 4,096 bytes, which only
+   * the same source can use again. `name` is then the file's path within it. Empty means that the document
+   * stays until DeleteDocument.
+   *
+   * @generated from field: string root = 10;
+   */
+  root: string;
+
+  /**
+   * Takes this path from its other documents, as DeleteDocumentPath does, at the moment when this one is
+   * ready. If the import fails they stay. It needs a `root`.
+   *
+   * @generated from field: bool replace = 11;
+   */
+  replace: boolean;
 };
 
 /**
@@ -175,6 +192,13 @@ export type ImportDocumentResponse = Message<"tenon.v1.ImportDocumentResponse"> 
    * @generated from field: optional string operation_id = 2;
    */
   operationId?: string | undefined;
+
+  /**
+   * A document with this name and other bytes, if there is one, apart from those that `replace` is for.
+   *
+   * @generated from field: optional string same_name_id = 3;
+   */
+  sameNameId?: string | undefined;
 };
 
 /**
@@ -305,6 +329,138 @@ export const DeleteDocumentResponseSchema: GenMessage<DeleteDocumentResponse> = 
   messageDesc(file_tenon_v1_import, 7);
 
 /**
+ * A file within a root, and its document. Imports without `replace` can leave a path with several.
+ *
+ * @generated from message tenon.v1.DocumentPath
+ */
+export type DocumentPath = Message<"tenon.v1.DocumentPath"> & {
+  /**
+   * @generated from field: string path = 1;
+   */
+  path: string;
+
+  /**
+   * Of the document's bytes, in lower-case hexadecimal.
+   *
+   * @generated from field: string sha256 = 2;
+   */
+  sha256: string;
+
+  /**
+   * @generated from field: tenon.v1.Document document = 3;
+   */
+  document?: Document | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.DocumentPath.
+ * Use `create(DocumentPathSchema)` to create a new message.
+ */
+export const DocumentPathSchema: GenMessage<DocumentPath> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_import, 8);
+
+/**
+ * @generated from message tenon.v1.ListDocumentPathsRequest
+ */
+export type ListDocumentPathsRequest = Message<"tenon.v1.ListDocumentPathsRequest"> & {
+  /**
+   * @generated from field: string root = 1;
+   */
+  root: string;
+
+  /**
+   * @generated from field: optional string stack_id = 2;
+   */
+  stackId?: string | undefined;
+
+  /**
+   * @generated from field: uint32 page_size = 3;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListDocumentPathsRequest.
+ * Use `create(ListDocumentPathsRequestSchema)` to create a new message.
+ */
+export const ListDocumentPathsRequestSchema: GenMessage<ListDocumentPathsRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_import, 9);
+
+/**
+ * @generated from message tenon.v1.ListDocumentPathsResponse
+ */
+export type ListDocumentPathsResponse = Message<"tenon.v1.ListDocumentPathsResponse"> & {
+  /**
+   * @generated from field: repeated tenon.v1.DocumentPath paths = 1;
+   */
+  paths: DocumentPath[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListDocumentPathsResponse.
+ * Use `create(ListDocumentPathsResponseSchema)` to create a new message.
+ */
+export const ListDocumentPathsResponseSchema: GenMessage<ListDocumentPathsResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_import, 10);
+
+/**
+ * @generated from message tenon.v1.DeleteDocumentPathRequest
+ */
+export type DeleteDocumentPathRequest = Message<"tenon.v1.DeleteDocumentPathRequest"> & {
+  /**
+   * @generated from field: string root = 1;
+   */
+  root: string;
+
+  /**
+   * @generated from field: string path = 2;
+   */
+  path: string;
+
+  /**
+   * As it was listed, so that a version which was imported since then stays.
+   *
+   * @generated from field: string document_id = 3;
+   */
+  documentId: string;
+
+  /**
+   * @generated from field: optional string stack_id = 4;
+   */
+  stackId?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.DeleteDocumentPathRequest.
+ * Use `create(DeleteDocumentPathRequestSchema)` to create a new message.
+ */
+export const DeleteDocumentPathRequestSchema: GenMessage<DeleteDocumentPathRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_import, 11);
+
+/**
+ * @generated from message tenon.v1.DeleteDocumentPathResponse
+ */
+export type DeleteDocumentPathResponse = Message<"tenon.v1.DeleteDocumentPathResponse"> & {
+};
+
+/**
+ * Describes the message tenon.v1.DeleteDocumentPathResponse.
+ * Use `create(DeleteDocumentPathResponseSchema)` to create a new message.
+ */
+export const DeleteDocumentPathResponseSchema: GenMessage<DeleteDocumentPathResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_import, 12);
+
+/**
  * Turns files into chunks that SearchService finds. The broker never opens a path that a caller
  * names. The stack is chosen, and trust applies, as in MemoryService, but a write with no stack
  * fails with FAILED_PRECONDITION. Every RPC needs the permission "import".
@@ -350,6 +506,27 @@ export const ImportService: GenService<{
     methodKind: "unary";
     input: typeof DeleteDocumentRequestSchema;
     output: typeof DeleteDocumentResponseSchema;
+  },
+  /**
+   * What the caller imported from one root, in no useful order. A sync compares it with the files.
+   *
+   * @generated from rpc tenon.v1.ImportService.ListDocumentPaths
+   */
+  listDocumentPaths: {
+    methodKind: "unary";
+    input: typeof ListDocumentPathsRequestSchema;
+    output: typeof ListDocumentPathsResponseSchema;
+  },
+  /**
+   * Takes one of the caller's paths from a document. The document goes with its last path, unless it was
+   * also imported with no root. A path that is not there is no error.
+   *
+   * @generated from rpc tenon.v1.ImportService.DeleteDocumentPath
+   */
+  deleteDocumentPath: {
+    methodKind: "unary";
+    input: typeof DeleteDocumentPathRequestSchema;
+    output: typeof DeleteDocumentPathResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_import, 0);

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/import.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x01\n\x08\x44ocument\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x12\n\nsize_bytes\x18\x04 \x01(\r\x12\r\n\x05state\x18\x05 \x01(\t\x12\x13\n\x0b\x63hunk_count\x18\x06 \x01(\r\x12\x0e\n\x06source\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\"\xed\x01\n\x15ImportDocumentRequest\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x17\n\nsize_bytes\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12\x0c\n\x04more\x18\x06 \x01(\x08\x12\x11\n\tdelimiter\x18\x07 \x01(\t\x12\x17\n\nheader_row\x18\x08 \x01(\rH\x02\x88\x01\x01\x12\x10\n\x08\x65ncoding\x18\t \x01(\tB\x0b\n\t_stack_idB\r\n\x0b_size_bytesB\r\n\x0b_header_row\"j\n\x16ImportDocumentResponse\x12$\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x12.tenon.v1.Document\x12\x19\n\x0coperation_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0f\n\r_operation_id\"R\n\x12GetDocumentRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04wait\x18\x03 \x01(\x08\x42\x0b\n\t_stack_id\"}\n\x14ListDocumentsRequest\x12\x15\n\x08stack_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x1a\n\x12include_distrusted\x18\x04 \x01(\x08\x42\x0b\n\t_stack_id\"W\n\x15ListDocumentsResponse\x12%\n\tdocuments\x18\x01 \x03(\x0b\x32\x12.tenon.v1.Document\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"G\n\x15\x44\x65leteDocumentRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"\x18\n\x16\x44\x65leteDocumentResponse2\xce\x02\n\rImportService\x12U\n\x0eImportDocument\x12\x1f.tenon.v1.ImportDocumentRequest\x1a .tenon.v1.ImportDocumentResponse(\x01\x12?\n\x0bGetDocument\x12\x1c.tenon.v1.GetDocumentRequest\x1a\x12.tenon.v1.Document\x12P\n\rListDocuments\x12\x1e.tenon.v1.ListDocumentsRequest\x1a\x1f.tenon.v1.ListDocumentsResponse\x12S\n\x0e\x44\x65leteDocument\x12\x1f.tenon.v1.DeleteDocumentRequest\x1a .tenon.v1.DeleteDocumentResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15tenon/v1/import.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x01\n\x08\x44ocument\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x12\n\nsize_bytes\x18\x04 \x01(\r\x12\r\n\x05state\x18\x05 \x01(\t\x12\x13\n\x0b\x63hunk_count\x18\x06 \x01(\r\x12\x0e\n\x06source\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08warnings\x18\t \x03(\t\"\x8c\x02\n\x15ImportDocumentRequest\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x17\n\nsize_bytes\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12\x0c\n\x04more\x18\x06 \x01(\x08\x12\x11\n\tdelimiter\x18\x07 \x01(\t\x12\x17\n\nheader_row\x18\x08 \x01(\rH\x02\x88\x01\x01\x12\x10\n\x08\x65ncoding\x18\t \x01(\t\x12\x0c\n\x04root\x18\n \x01(\t\x12\x0f\n\x07replace\x18\x0b \x01(\x08\x42\x0b\n\t_stack_idB\r\n\x0b_size_bytesB\r\n\x0b_header_row\"\x96\x01\n\x16ImportDocumentResponse\x12$\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x12.tenon.v1.Document\x12\x19\n\x0coperation_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0csame_name_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x0f\n\r_operation_idB\x0f\n\r_same_name_id\"R\n\x12GetDocumentRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04wait\x18\x03 \x01(\x08\x42\x0b\n\t_stack_id\"}\n\x14ListDocumentsRequest\x12\x15\n\x08stack_id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x1a\n\x12include_distrusted\x18\x04 \x01(\x08\x42\x0b\n\t_stack_id\"W\n\x15ListDocumentsResponse\x12%\n\tdocuments\x18\x01 \x03(\x0b\x32\x12.tenon.v1.Document\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"G\n\x15\x44\x65leteDocumentRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"\x18\n\x16\x44\x65leteDocumentResponse\"R\n\x0c\x44ocumentPath\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12$\n\x08\x64ocument\x18\x03 \x01(\x0b\x32\x12.tenon.v1.Document\"s\n\x18ListDocumentPathsRequest\x12\x0c\n\x04root\x18\x01 \x01(\t\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\tB\x0b\n\t_stack_id\"[\n\x19ListDocumentPathsResponse\x12%\n\x05paths\x18\x01 \x03(\x0b\x32\x16.tenon.v1.DocumentPath\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"p\n\x19\x44\x65leteDocumentPathRequest\x12\x0c\n\x04root\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x03 \x01(\t\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"\x1c\n\x1a\x44\x65leteDocumentPathResponse2\x8d\x04\n\rImportService\x12U\n\x0eImportDocument\x12\x1f.tenon.v1.ImportDocumentRequest\x1a .tenon.v1.ImportDocumentResponse(\x01\x12?\n\x0bGetDocument\x12\x1c.tenon.v1.GetDocumentRequest\x1a\x12.tenon.v1.Document\x12P\n\rListDocuments\x12\x1e.tenon.v1.ListDocumentsRequest\x1a\x1f.tenon.v1.ListDocumentsResponse\x12S\n\x0e\x44\x65leteDocument\x12\x1f.tenon.v1.DeleteDocumentRequest\x1a .tenon.v1.DeleteDocumentResponse\x12\\\n\x11ListDocumentPaths\x12\".tenon.v1.ListDocumentPathsRequest\x1a#.tenon.v1.ListDocumentPathsResponse\x12_\n\x12\x44\x65leteDocumentPath\x12#.tenon.v1.DeleteDocumentPathRequest\x1a$.tenon.v1.DeleteDocumentPathResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,19 +36,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DOCUMENT']._serialized_start=69
   _globals['_DOCUMENT']._serialized_end=259
   _globals['_IMPORTDOCUMENTREQUEST']._serialized_start=262
-  _globals['_IMPORTDOCUMENTREQUEST']._serialized_end=499
-  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_start=501
-  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_end=607
-  _globals['_GETDOCUMENTREQUEST']._serialized_start=609
-  _globals['_GETDOCUMENTREQUEST']._serialized_end=691
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=693
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=818
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=820
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=907
-  _globals['_DELETEDOCUMENTREQUEST']._serialized_start=909
-  _globals['_DELETEDOCUMENTREQUEST']._serialized_end=980
-  _globals['_DELETEDOCUMENTRESPONSE']._serialized_start=982
-  _globals['_DELETEDOCUMENTRESPONSE']._serialized_end=1006
-  _globals['_IMPORTSERVICE']._serialized_start=1009
-  _globals['_IMPORTSERVICE']._serialized_end=1343
+  _globals['_IMPORTDOCUMENTREQUEST']._serialized_end=530
+  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_start=533
+  _globals['_IMPORTDOCUMENTRESPONSE']._serialized_end=683
+  _globals['_GETDOCUMENTREQUEST']._serialized_start=685
+  _globals['_GETDOCUMENTREQUEST']._serialized_end=767
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=769
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=894
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=896
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=983
+  _globals['_DELETEDOCUMENTREQUEST']._serialized_start=985
+  _globals['_DELETEDOCUMENTREQUEST']._serialized_end=1056
+  _globals['_DELETEDOCUMENTRESPONSE']._serialized_start=1058
+  _globals['_DELETEDOCUMENTRESPONSE']._serialized_end=1082
+  _globals['_DOCUMENTPATH']._serialized_start=1084
+  _globals['_DOCUMENTPATH']._serialized_end=1166
+  _globals['_LISTDOCUMENTPATHSREQUEST']._serialized_start=1168
+  _globals['_LISTDOCUMENTPATHSREQUEST']._serialized_end=1283
+  _globals['_LISTDOCUMENTPATHSRESPONSE']._serialized_start=1285
+  _globals['_LISTDOCUMENTPATHSRESPONSE']._serialized_end=1376
+  _globals['_DELETEDOCUMENTPATHREQUEST']._serialized_start=1378
+  _globals['_DELETEDOCUMENTPATHREQUEST']._serialized_end=1490
+  _globals['_DELETEDOCUMENTPATHRESPONSE']._serialized_start=1492
+  _globals['_DELETEDOCUMENTPATHRESPONSE']._serialized_end=1520
+  _globals['_IMPORTSERVICE']._serialized_start=1523
+  _globals['_IMPORTSERVICE']._serialized_end=2048
 # @@protoc_insertion_point(module_scope)
