@@ -24,7 +24,7 @@ test("sound parts are shown, the others reported, and a distrusted plugin is not
       ...answering("late", "never"),
       ...answering("list", `"[1]"`),
       ...answering("huge", `JSON.stringify({ text: "x".repeat(70000) })`),
-      ...answering("wordy", `JSON.stringify({ text: "x".repeat(30000) })`),
+      ...answering("wordy", `JSON.stringify({ text: "x ".repeat(15000) })`),
       ...rawPlugin("hookless"),
     },
   });

@@ -89,7 +89,10 @@ export const memories = kind({
       one: await service.getMemory({ id: relationship }),
       relationships: some((await service.getRelationships({ entityType: "place" })).relationships),
       completed: some((await service.getGoals({ status: "completed" })).goals),
-      working: JSON.parse((await service.loadMemory({ format: LoadFormat.JSON })).text),
+      // The count of tokens is not stored, and each version has its own tokenizer.
+      working: JSON.parse((await service.loadMemory({ format: LoadFormat.JSON })).text, (key, value) =>
+        key === "used" ? typeof value : value,
+      ),
     };
   },
   tests: {
