@@ -150,9 +150,10 @@ export async function findSameName(
   { hiddenSources, replaced }: { hiddenSources: readonly string[]; replaced: Location | undefined },
 ): Promise<string | undefined> {
   const query = db("documents")
-    // The index holds only the start of a name.
+    // The index holds only the start of a name, and SQLite would not use it beside `name = ?`.
     .whereRaw("substr(name, 1, 200) = substr(?, 1, 200)", [name])
-    .where({ stack, name })
+    .whereRaw("substr(name, 201) = substr(?, 201)", [name])
+    .where({ stack })
     .whereNot({ id })
     .whereIn("state", VISIBLE)
     .whereNotIn("source", hiddenSources);

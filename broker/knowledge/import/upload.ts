@@ -84,12 +84,12 @@ export async function deduplicate(
 ): Promise<DocumentRow> {
   const { stack, digest, size_bytes } = upload;
   await lockDocuments(db, stack);
-  const earlier: DocumentRow | undefined = await db("documents")
+  const copies: DocumentRow[] = await db("documents")
     .where({ stack, digest })
     .whereIn("state", VISIBLE)
-    .whereNotIn("source", hiddenSources)
-    .orderBy("id")
-    .first();
+    .whereNotIn("source", hiddenSources);
+  // Asked for this order, SQLite would go through all of the stack's documents.
+  const [earlier] = copies.sort((a, b) => (a.id < b.id ? -1 : 1));
   if (earlier) {
     if (upload.options !== null) await requireSameReading(db, upload, earlier);
     return earlier;

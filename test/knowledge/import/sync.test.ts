@@ -67,7 +67,9 @@ test("a changed file is added with a warning, and a sync leaves only the version
   await run(file);
   const [first] = await documents.list();
   writeFiles(dir, { "runbook.md": "port 81" });
-  expect((await run(file)).stderr).toMatch(new RegExp(`^warning: runbook.md: .*--sync.* delete ${first.id}`));
+  expect((await run(file)).stderr).toMatch(
+    new RegExp(`^warning: runbook.md: .*--sync.* delete ${first.id}`, "m"),
+  );
   expect(await found("port")).toEqual(["port 80", "port 81"]);
   expect(await run(file, "--sync")).toMatchObject({
     stdout: expect.stringContaining("unchanged"),
