@@ -1,4 +1,5 @@
 import type { Knex } from "knex";
+import type { Collection, IndexedTerms } from "./text-index.js";
 
 interface Trigger {
   readonly name: string;
@@ -22,6 +23,12 @@ export interface Dialect {
   createTrigger(db: Knex, trigger: Trigger): Promise<void>;
   /** The tables of the database's own TextIndex. */
   createTextIndex(db: Knex): Promise<void>;
+  /** Replaces all the terms of a collection. */
+  refillTextIndex(
+    db: Knex,
+    collection: Collection,
+    batches: AsyncIterable<readonly IndexedTerms[]>,
+  ): Promise<void>;
   /** Makes the schema behave as the queries expect, whatever the database's defaults. */
   afterMigrations(db: Knex): Promise<void>;
 }

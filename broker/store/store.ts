@@ -11,6 +11,7 @@ import { Readers, type Requester } from "./readers.js";
 import { readSetting } from "./settings.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
+import { VectorSearch } from "./vector-search.js";
 import { type BatchWrite, type WriteCost, Writer } from "./writer.js";
 
 interface StoreOptions {
@@ -29,6 +30,7 @@ export interface Store {
   readonly name: string;
   readonly textIndex: TextIndex;
   readonly vectorIndex: VectorIndex;
+  readonly vectorSearch: VectorSearch;
   readonly notices: Notices;
   /** Absent where a broker has the database to itself. */
   readonly joinFleet: JoinFleet | undefined;
@@ -100,6 +102,7 @@ async function storeOn(engine: Engine, writer: Writer, options: StoreOptions): P
     joinFleet: engine.joinFleet,
     textIndex: engine.textIndex,
     vectorIndex: engine.vectorIndex,
+    vectorSearch: new VectorSearch(engine.vectorIndex, read),
     notices: engine.notices,
     read,
     measure: (signal) =>

@@ -14,7 +14,8 @@ export interface TextDocument {
   readonly source: string;
   readonly kind: string;
   readonly context: string | undefined;
-  readonly thread?: string | undefined;
+  /** A thread's documents are sorted by `order`, as text. */
+  readonly thread?: { readonly name: string; readonly order: string } | undefined;
   readonly occurredAtMs?: number | undefined;
   /** Other sources can change the item's context, so a filter by context lets this through. */
   readonly shared: boolean;
@@ -31,12 +32,31 @@ export interface TextQuery extends DocumentFilter {
 /** Past this many terms, both databases spend more on the query's length than on its matches. */
 export const MANY_TERMS = 100;
 
-export interface TextHit {
+/** A row of `search_documents` that has passed a filter. */
+export interface FoundDocument {
+  readonly documentId: number;
   readonly itemId: string;
   readonly kind: string;
-  /** Above 0, and not yet weighted. */
-  readonly relevance: number;
+  readonly source: string;
+  /** As its column holds it, and so only for comparing. */
+  readonly thread: string | null;
   readonly weight: number;
+}
+
+/** What a FoundDocument has beside the columns of `selectHits`. */
+export function hitColumns(table = "search_documents"): string[] {
+  return [`${table}.id as documentId`, `${table}.source`, `${table}.thread`];
+}
+
+export interface TextHit extends FoundDocument {
+  /** Not yet weighted. By words, it is above 0. */
+  readonly relevance: number;
+}
+
+/** The terms of a row of `search_documents`, separated by spaces. */
+export interface IndexedTerms {
+  readonly id: number;
+  readonly terms: string;
 }
 
 export interface TextIndex {

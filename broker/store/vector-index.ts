@@ -9,6 +9,11 @@ export interface DocumentVector {
   readonly vector: readonly number[] | undefined;
 }
 
+export interface StoredVector {
+  readonly documentId: number;
+  readonly values: Float32Array;
+}
+
 /** A vector with its embedding space. Only vectors of one space can be compared. */
 export interface PlacedVector {
   readonly space: number;
@@ -20,6 +25,8 @@ export interface PlacedVector {
 export interface VectorQuery extends DocumentFilter {
   readonly vector: PlacedVector;
   readonly limit: number;
+  /** The ids of some of the collection's documents. With these, no other is looked at. */
+  readonly among?: readonly number[] | undefined;
 }
 
 export interface VectorIndex {
@@ -27,9 +34,11 @@ export interface VectorIndex {
   check(db: Knex): Promise<void>;
   /** Replaces the documents' vectors. */
   put(db: Knex, vectors: readonly DocumentVector[]): Promise<void>;
+  /** Leaves out the documents that have no vector in this space. */
+  read(db: Knex, space: number, documentIds: readonly number[]): Promise<StoredVector[]>;
   /**
-   * Nearest first, whatever their weight, with the cosine similarity as relevance. Filters apply before
-   * the limit.
+   * Compares exactly. Nearest first, whatever their weight, with the cosine similarity as relevance. Filters
+   * apply before the limit.
    */
   nearest(db: Knex, collection: Collection, query: VectorQuery): Promise<TextHit[]>;
 }

@@ -1,6 +1,7 @@
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { type Command, Option } from "commander";
 import { type SearchHit, SearchHitSchema, SearchService } from "#gen/search";
-import { parseLimit, parseList, type StackOption, stackOption } from "../input/options.js";
+import { parseLimit, parseList, parseTime, type StackOption, stackOption } from "../input/options.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { note, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
@@ -8,6 +9,9 @@ import { clientCommand, withDaemon } from "./connection.js";
 interface SearchOptions extends JsonOption, StackOption {
   readonly mode?: string;
   readonly in?: string[];
+  readonly thread?: string;
+  readonly since?: Timestamp;
+  readonly before?: Timestamp;
   readonly limit?: number;
 }
 
@@ -17,12 +21,20 @@ export function addCommands(program: Command): void {
     .description("find memories, graph nodes and imported text, best first")
     .addOption(mode.choices(["keyword", "vector", "hybrid"]))
     .option("--in <corpora>", "only these of memories,nodes,chunks", parseList)
+    .option("--thread <name>", "only this thread's memories, or with a document's id, its text")
+    .option(
+      "--since <time>",
+      "only what occurred from this time on: 2h (ago), 2030-01-31 or 2030-01-31T12:00Z",
+      parseTime,
+    )
+    .option("--before <time>", "only what occurred before this time", parseTime)
     .option("--limit <count>", "the most results to print (default: 10)", parseLimit)
     .addOption(stackOption())
     .addOption(jsonOption())
     .action(async (words: string[], options: SearchOptions, command: Command) => {
-      const { mode, in: corpora, limit, stack, json } = options;
-      const request = { query: words.join(" "), mode, corpora, limit, stackId: stack };
+      const { mode, in: corpora, thread, since, before, limit, stack, json } = options;
+      const filters = { corpora, thread, occurredSince: since, occurredBefore: before };
+      const request = { query: words.join(" "), mode, ...filters, limit, stackId: stack };
       const answer = await withDaemon(command, (daemon) => daemon.stub(SearchService).search(request));
       if (mode === "hybrid" && answer.mode === "keyword") {
         note("warning: Searched by keyword only, since no embedding model answered.");

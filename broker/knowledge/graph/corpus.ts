@@ -1,8 +1,8 @@
 import type { Knex } from "knex";
 import { parseExact } from "../../base/json/exact.js";
-import { isObject } from "../../base/json/values.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
+import { nodeText } from "../../store/terms/items.js";
 import type { TextIndex } from "../../store/text-index.js";
 import type { Corpus } from "../search/corpus.js";
 import { documentTerms } from "../search/terms.js";
@@ -18,26 +18,16 @@ export async function indexNodes(
   rows: readonly ElementRow[],
 ): Promise<void> {
   const terms = await documentTerms(rows.map((row) => nodeText(fromColumn(row.label), row.properties)));
-  const documents = rows.map(({ id, source }, index) => ({
+  const documents = rows.map(({ id, source, created_at }, index) => ({
     itemId: id,
     source,
     kind: "node",
     context: undefined,
+    occurredAtMs: Number(created_at),
     shared: false,
     terms: terms[index] ?? "",
   }));
   await textIndex.put(db, { stack, corpus: NODE_CORPUS }, documents);
-}
-
-/** Returns a node's searchable text: its label, and the strings and numbers in its properties. */
-function nodeText(label: string, propertiesJson: string): string {
-  return [label, ...leaves(parseExact(propertiesJson))].join("\n");
-}
-
-function leaves(value: unknown): string[] {
-  if (Array.isArray(value)) return value.flatMap(leaves);
-  if (isObject(value)) return Object.values(value).flatMap(leaves);
-  return value === null || typeof value === "boolean" ? [] : [String(value)];
 }
 
 export function nodeCorpus(store: Store): Corpus {

@@ -3,7 +3,7 @@ import { fromColumn, groupBy, chunks as inGroups, insertRows, toColumn } from ".
 import type { Store } from "../../store/store.js";
 import type { TextIndex } from "../../store/text-index.js";
 import type { Corpus, CorpusItem } from "../search/corpus.js";
-import { type DocumentKey, rowsOf, type State, VISIBLE } from "./document-table.js";
+import { type DocumentKey, documentRow, rowsOf, type State, VISIBLE } from "./document-table.js";
 import type { Place } from "./readers/reader.js";
 
 export interface Chunk extends Place {
@@ -23,6 +23,7 @@ export interface ChunkRow {
 
 const CORPUS = "chunks";
 const CHUNKS_PER_DELETE = 200;
+const POSITION_DIGITS = 9;
 const CHUNK_ID = /^(.+):(\d{1,9})$/;
 
 function chunkId(documentId: string, position: number): string {
@@ -41,8 +42,20 @@ export async function addChunks(
     text: toColumn(text),
   }));
   await insertRows(db, "document_chunks", rows);
-  const facts = { source, kind: "chunk", context: undefined, shared: false };
-  const indexed = chunks.map(({ position, terms }) => ({ ...facts, itemId: chunkId(id, position), terms }));
+  const { created_at } = await documentRow(db, { stack, id }).first("created_at");
+  const facts = {
+    source,
+    kind: "chunk",
+    context: undefined,
+    shared: false,
+    occurredAtMs: Number(created_at),
+  };
+  const indexed = chunks.map(({ position, terms }) => ({
+    ...facts,
+    itemId: chunkId(id, position),
+    thread: { name: id, order: String(position).padStart(POSITION_DIGITS, "0") },
+    terms,
+  }));
   await textIndex.put(db, { stack, corpus: CORPUS }, indexed);
 }
 

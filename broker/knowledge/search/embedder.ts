@@ -143,6 +143,7 @@ export class Embedder {
       // The server may have changed its model between two requests of one batch.
       .filter(({ vector }) => !vector || vector.length === sample.length);
     await store.write((db) => saveVectors(db, store.vectorIndex, space, embedded));
+    for (const { stack, corpus } of embedded) store.vectorSearch.prepare({ stack, corpus }, space);
     return batch.length;
   }
 

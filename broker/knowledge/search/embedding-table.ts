@@ -66,7 +66,13 @@ export async function saveVectors(
     db,
     unchanged.map(({ id, vector }) => ({ documentId: id, vector })),
   );
-  await rowsOf(unchanged).update({ vector_space: space });
+  if (unchanged.length === 0) return;
+  const [{ last_order: last }] = await db("vector_spaces")
+    .where({ id: space })
+    .update({ last_order: db.raw("last_order + ?", [unchanged.length]) }, ["last_order"]);
+  const orders = unchanged.flatMap(({ id }, index) => [id, last - unchanged.length + 1 + index]);
+  const order = db.raw(`case id ${"when ? then cast(? as bigint) ".repeat(unchanged.length)} end`, orders);
+  await rowsOf(unchanged).update({ vector_space: space, vector_order: order });
 }
 
 export async function retrySkipped(db: Knex): Promise<void> {

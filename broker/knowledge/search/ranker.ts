@@ -1,12 +1,18 @@
 import { range } from "../../base/schemas/fields.js";
 import type { Trust } from "../../policy/trust/trust.js";
+import type { DocumentFilter } from "../../store/document-filter.js";
 import type { Requester } from "../../store/readers.js";
-import { chunks } from "../../store/rows.js";
+import { chunks, groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import type { Collection, TextHit, TextQuery } from "../../store/text-index.js";
+import { queryDateTerms } from "../../store/terms/dates.js";
+import type { Collection, TextQuery } from "../../store/text-index.js";
+import { hasThreads, neighboursOf } from "../../store/threads.js";
 import type { PlacedVector, VectorQuery } from "../../store/vector-index.js";
 import { documentFilter, type Scope } from "./filter.js";
+import { addScores, bestFirst, type Hit, STRETCH_DEPTH, withThreads } from "./scores.js";
 import { queryTerms } from "./terms.js";
+
+export type { Hit };
 
 export const DEFAULT_RESULTS = 10;
 export const QUERY_FIELDS = { query: { maxBytes: 8192 }, limit: range(0, 1000) };
@@ -22,22 +28,10 @@ export interface Query extends Scope {
 }
 
 const HITS_PER_GROUP = 50;
-/** An item that ranks fairly well in both lists can beat one that is first in one, so fusion reads deeper. */
-const MIN_FUSION_DEPTH = 100;
+/** Only this many of a collection's best hits lend to their neighbours. The rest have little to lend. */
+const MAX_LENDERS = 200;
 
-export interface Hit extends TextHit {
-  readonly corpus: string;
-  /** The cosine similarity to the query, where the item was found by its vector. */
-  readonly similarity?: number | undefined;
-}
-
-/**
- * With the customary 60, ranks differ so little that the weight of trust would lift the operator's
- * eighteenth match over a plugin's first. With 10 it moves a match by about three places.
- */
-const RANK_OFFSET = 10;
-
-/** Ranks any collections by their words, their vectors, and the trust in who wrote them. */
+/** Ranks any collections by their words, their vectors, their threads, and the trust in who wrote them. */
 export class Ranker {
   readonly #store: Store;
   readonly #trust: Trust;
@@ -50,12 +44,15 @@ export class Ranker {
   /** Yields each matching item once, best first, in small groups for as long as they are consumed. */
   async *ranked(collections: readonly Collection[], query: Query): AsyncGenerator<Hit[]> {
     const { vector, limit, requester } = query;
-    const terms = queryTerms(query.text);
-    const filter = documentFilter(this.#trust, query);
+    const terms = [...queryTerms(query.text), ...queryDateTerms(query.text)];
+    const filter = await documentFilter(this.#trust, query);
+    const floor = vector?.floor ?? 0;
     const seen = new Set<string>();
     const isNew = (hit: Hit): boolean => !seen.has(keyOf(hit)) && Boolean(seen.add(keyOf(hit)));
+    // Several fair scores can add up to more than one good one, so a ranking that adds any reads deeper.
+    const addsScores = vector !== undefined || (await this.#haveThreads(collections, requester));
     // Each query ranks every match, so the first fetches extra and the depth then grows quickly.
-    for (let depth = Math.max(limit * 2, vector ? MIN_FUSION_DEPTH : 0); ; depth *= 8) {
+    for (let depth = Math.max(limit * 2, addsScores ? STRETCH_DEPTH : 0); ; depth *= 8) {
       const [byWords, byVector] = await Promise.all([
         Promise.all(
           collections.map((it) => this.#byWords(it, { ...filter, terms, limit: depth }, requester)),
@@ -66,12 +63,20 @@ export class Ranker {
             )
           : [],
       ]);
-      const hits = vector
-        ? fuse([normalizeScores(byWords), byVector.flat()])
-        : bestFirst(normalizeScores(byWords));
-      yield* chunks(hits.filter(isNew), Math.min(depth / 2, HITS_PER_GROUP));
-      if ([...byWords, ...byVector].every((ranking) => ranking.length < depth)) return;
+      const matches = addScores(byWords, byVector.flat(), floor);
+      const hits = query.text === "" ? matches : await this.#withThreads(matches, filter, requester);
+      yield* chunks(bestFirst(hits).filter(isNew), Math.min(limit, HITS_PER_GROUP));
+      const hasMore = (ranking: Hit[], least: number): boolean =>
+        (ranking[depth - 1]?.relevance ?? -1) >= least;
+      if (!byWords.some((it) => hasMore(it, 0)) && !byVector.some((it) => hasMore(it, floor))) return;
     }
+  }
+
+  #haveThreads(collections: readonly Collection[], requester: Requester): Promise<boolean> {
+    return this.#store.read(async (db) => {
+      for (const collection of collections) if (await hasThreads(db, collection)) return true;
+      return false;
+    }, requester);
   }
 
   async #byWords(from: Collection, query: TextQuery, requester: Requester): Promise<Hit[]> {
@@ -80,47 +85,22 @@ export class Ranker {
   }
 
   async #byVector(from: Collection, query: VectorQuery, requester: Requester): Promise<Hit[]> {
-    const hits = await this.#store.read((db) => this.#store.vectorIndex.nearest(db, from, query), requester);
-    return hits
-      .filter(({ relevance }) => relevance >= (query.vector.floor ?? 0))
-      .map((hit) => ({ ...hit, corpus: from.corpus, similarity: hit.relevance }));
+    const hits = await this.#store.vectorSearch.nearest(from, query, requester);
+    return hits.map((hit) => ({ ...hit, corpus: from.corpus }));
+  }
+
+  /** A thread lies within one corpus, whatever its name. */
+  async #withThreads(matches: readonly Hit[], filter: DocumentFilter, requester: Requester): Promise<Hit[]> {
+    const rankings = [...groupBy(matches, ({ corpus }) => corpus).values()].map(async (hits) => {
+      const lenders = bestFirst(hits.filter(({ thread }) => thread !== null)).slice(0, MAX_LENDERS);
+      if (lenders.length === 0) return hits;
+      return withThreads(hits, await this.#store.read((db) => neighboursOf(db, lenders, filter), requester));
+    });
+    return (await Promise.all(rankings)).flat();
   }
 }
 
+/** An item has a document for each source that wrote in it, and ranks as the best of them. */
 function keyOf({ corpus, itemId }: Hit): string {
   return `${corpus}:${itemId}`;
-}
-
-/** The sort is stable, so hits with equal scores keep their order. */
-function bestFirst(hits: readonly Hit[]): Hit[] {
-  return hits.toSorted((a, b) => b.relevance * b.weight - a.relevance * a.weight);
-}
-
-/** BM25 does not compare between collections, so each is measured against its own best. */
-function normalizeScores(rankings: readonly Hit[][]): Hit[] {
-  return rankings.flatMap((hits) =>
-    hits.map((hit) => ({ ...hit, relevance: hit.relevance / (hits[0]?.relevance ?? 1) })),
-  );
-}
-
-/** Reciprocal rank fusion. Ranks go by relevance alone, so that trust is counted once, afterwards. */
-function fuse(rankings: readonly Hit[][]): Hit[] {
-  const fused = new Map<string, Hit>();
-  for (const ranking of rankings) {
-    const counted = new Set<string>();
-    let rank = 0;
-    let lastRelevance: number | undefined;
-    for (const hit of ranking.toSorted((a, b) => b.relevance - a.relevance)) {
-      const key = keyOf(hit);
-      // An item has a document for each source that wrote in it.
-      if (counted.has(key)) continue;
-      counted.add(key);
-      if (hit.relevance !== lastRelevance) rank = counted.size;
-      lastRelevance = hit.relevance;
-      const before = fused.get(key);
-      const relevance = (before?.relevance ?? 0) + 1 / (RANK_OFFSET + rank);
-      fused.set(key, { ...hit, ...before, relevance });
-    }
-  }
-  return bestFirst([...fused.values()]);
 }

@@ -92,7 +92,7 @@ export class ToolSearch {
     const documents = tools.map((tool) => this.#terms.get(tool) as Terms);
     const meanLength = documents.reduce((sum, { length }) => sum + length, 0) / documents.length;
     const scores = documents.map(() => 0);
-    for (const term of queryTerms(`${query} ${inWords(query)}`)) {
+    for (const term of queryTerms(query)) {
       const having = documents.filter(({ counts }) => counts.has(term)).length;
       const rarity = Math.log(1 + (documents.length - having + 0.5) / (having + 0.5));
       for (const [index, { counts, length }] of documents.entries()) {

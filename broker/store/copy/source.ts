@@ -4,12 +4,9 @@ import { MIGRATIONS_TABLE, pendingMigrations } from "../migrate.js";
 import { databaseError } from "../sqlite/errors.js";
 import { tableOf } from "../sqlite/fts5-index.js";
 import { connectReadOnly } from "../sqlite/inspect.js";
-import type { Collection } from "../text-index.js";
+import type { Collection, IndexedTerms } from "../text-index.js";
 
 export type Row = Record<string, unknown>;
-
-/** A document's terms, separated by spaces. */
-type DocumentTerms = { readonly id: number; readonly terms: string };
 
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 1024 * 1024;
@@ -91,7 +88,7 @@ export class SqliteSource {
   }
 
   /** FTS5 keeps no text, so its index is turned inside out, in temporary files that SQLite sorts. */
-  async *terms(collection: Collection): AsyncGenerator<DocumentTerms[]> {
+  async *terms(collection: Collection): AsyncGenerator<IndexedTerms[]> {
     const names = { ...collection, index: tableOf(collection) };
     for (const statement of [
       "create virtual table temp.instances using fts5vocab(main, :index:, instance)",
@@ -101,7 +98,7 @@ export class SqliteSource {
     ]) {
       await this.#query(statement, names);
     }
-    yield* this.rows<DocumentTerms>("document_terms");
+    yield* this.rows<IndexedTerms>("document_terms");
     for (const table of ["instances", "document_terms"]) await this.#query("drop table temp.??", [table]);
   }
 

@@ -1,6 +1,7 @@
 import type { Knex } from "knex";
 import type { Dialect } from "../dialect.js";
 import { groupBy } from "../rows.js";
+import { refillCollection } from "./tsvector-index.js";
 
 export const postgresDialect: Dialect = {
   // Not pgvector's own type, so that only a search by vector needs the extension.
@@ -15,6 +16,7 @@ export const postgresDialect: Dialect = {
     );
   },
   createTextIndex,
+  refillTextIndex: refillCollection,
   afterMigrations: orderTextByBytes,
 };
 

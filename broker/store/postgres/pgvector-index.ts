@@ -2,14 +2,14 @@ import type { Knex } from "knex";
 import { brokerError } from "../../base/errors.js";
 import { selectHits } from "../document-filter.js";
 import { chunks } from "../rows.js";
-import type { Collection, TextHit } from "../text-index.js";
-import type { DocumentVector, VectorIndex, VectorQuery } from "../vector-index.js";
+import { type Collection, hitColumns, type TextHit } from "../text-index.js";
+import type { DocumentVector, StoredVector, VectorIndex, VectorQuery } from "../vector-index.js";
 
 export const NO_PGVECTOR =
   'The database lacks pgvector, so only keyword search works. Install it, and run "create extension vector" there';
 
 /** Exact search with pgvector's distance, so that every filter applies before the limit. */
-export const pgvectorIndex: VectorIndex = { check, put, nearest };
+export const pgvectorIndex: VectorIndex = { check, put, read, nearest };
 
 async function check(db: Knex): Promise<void> {
   await schemaOfExtension(db);
@@ -42,20 +42,42 @@ async function put(db: Knex, vectors: readonly DocumentVector[]): Promise<void> 
   }
 }
 
+async function read(db: Knex, space: number, documentIds: readonly number[]): Promise<StoredVector[]> {
+  const schema = await schemaOfExtension(db);
+  // As text, the numbers would take many times as long to write and to parse.
+  const binary = db.raw(`${schema}.vector_send(embedding::${schema}.vector) as bytes`);
+  const rows: { id: number; bytes: Buffer }[] = await among(
+    embedded(db.select("id", binary), space),
+    documentIds,
+  );
+  return rows.map(({ id, bytes }) => ({
+    documentId: id,
+    // The numbers follow a header of four bytes, and are big-endian.
+    values: new Float32Array(new Uint8Array(bytes.subarray(4).swap32()).buffer),
+  }));
+}
+
 async function nearest(db: Knex, collection: Collection, query: VectorQuery): Promise<TextHit[]> {
   const schema = await schemaOfExtension(db);
   const distance = `embedding::${schema}.vector operator(${schema}.<=>) ?::real[]::${schema}.vector`;
   const { space, values } = query.vector;
-  const hits: TextHit[] = await selectHits(db, query)
-    .select(db.raw(`1 - (${distance}) as relevance`, [toArray(values)]))
-    .from("search_documents")
-    .join("search_vectors", "document_id", "id")
-    .where({ ...collection, vector_space: space })
-    .whereNotNull("embedding")
+  const hits = embedded(selectHits(db, query), space)
+    .select(...hitColumns(), db.raw(`1 - (${distance}) as relevance`, [toArray(values)]))
     .orderByRaw("relevance desc, item_id desc")
     .limit(query.limit);
-  // Filtering in SQL would compute each distance twice.
-  return hits.filter(({ relevance }) => relevance > 0);
+  return query.among ? among(hits, query.among) : hits.where({ ...collection });
+}
+
+function embedded(rows: Knex.QueryBuilder, space: number): Knex.QueryBuilder {
+  return rows
+    .from("search_documents")
+    .join("search_vectors", "document_id", "id")
+    .where({ vector_space: space })
+    .whereNotNull("embedding");
+}
+
+function among(rows: Knex.QueryBuilder, documentIds: readonly number[]): Knex.QueryBuilder {
+  return rows.whereRaw("id = any(?::bigint[])", [`{${documentIds.join()}}`]);
 }
 
 export function toArray(values: readonly number[]): string {

@@ -2,8 +2,8 @@ import { setImmediate } from "node:timers/promises";
 import type { Knex } from "knex";
 import { selectHits } from "../document-filter.js";
 import { chunks, insertRows, toColumn } from "../rows.js";
-import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
-import { MANY_TERMS } from "../text-index.js";
+import type { Collection, IndexedTerms, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
+import { hitColumns, MANY_TERMS } from "../text-index.js";
 
 /** A GIN index finds the matches, and BM25 ranks them as SQLite's FTS5 does. */
 export const tsvectorIndex: TextIndex = { put, remove, drop, search };
@@ -33,7 +33,11 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
     const facts = chunk.map(({ itemId, source, kind, context, shared, thread, occurredAtMs }) => ({
       ...{ ...collection, item_id: itemId },
       ...{ source, kind, context: toColumn(context), shared },
-      ...{ thread: toColumn(thread), occurred_at: occurredAtMs ?? null },
+      ...{
+        thread: toColumn(thread?.name),
+        thread_order: thread?.order ?? null,
+        occurred_at: occurredAtMs ?? null,
+      },
     }));
     const rows: { id: number; item_id: string; source: string; revision: number }[] = await db(
       "search_documents",
@@ -44,6 +48,7 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
         kind: db.ref("excluded.kind"),
         context: db.ref("excluded.context"),
         thread: db.ref("excluded.thread"),
+        thread_order: db.ref("excluded.thread_order"),
         occurred_at: db.ref("excluded.occurred_at"),
         revision: db.raw("search_documents.revision + 1"),
         vector_space: 0,
@@ -68,7 +73,7 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
 export async function fillCollection(
   db: Knex,
   collection: Collection,
-  batches: AsyncIterable<readonly { id: number; terms: string }[]>,
+  batches: AsyncIterable<readonly IndexedTerms[]>,
 ): Promise<void> {
   const collectionId = await addCollection(db, collection);
   for await (const batch of batches) {
@@ -76,6 +81,17 @@ export async function fillCollection(
     await insertRows(db, "search_terms", parts);
     await count(db, collection, parts, 1);
   }
+}
+
+export async function refillCollection(
+  db: Knex,
+  collection: Collection,
+  batches: AsyncIterable<readonly IndexedTerms[]>,
+): Promise<void> {
+  const rowsOf = (table: string): Knex.QueryBuilder => db(table).where({ ...collection });
+  await db("search_terms").whereIn("document_id", rowsOf("search_documents").select("id")).delete();
+  await rowsOf("search_collections").delete();
+  await fillCollection(db, collection, batches);
 }
 
 interface Part {
@@ -185,7 +201,7 @@ async function search(db: Knex, collection: Collection, query: TextQuery): Promi
     meanLength: totals.length / totals.documents,
   });
   const hits = selectHits(db, query)
-    .select("relevance")
+    .select(...hitColumns(), "relevance")
     .from(scores)
     .join("search_documents", "id", "document_id");
   return db.from(hits.as("hits")).orderByRaw('relevance * weight desc, "itemId" desc').limit(query.limit);

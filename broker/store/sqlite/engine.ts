@@ -6,7 +6,7 @@ import type { Connection, DatabaseSize, Engine, Work } from "../engine.js";
 import { migrate } from "../migrate.js";
 import { NO_NOTICES } from "../notices.js";
 import { databaseError } from "./errors.js";
-import { fts5Index } from "./fts5-index.js";
+import { fts5Index, refillCollection } from "./fts5-index.js";
 import { SqliteVecIndex } from "./vec-index.js";
 
 /** Two at most stay on long reads, which leaves two of libuv's four threads for all else. */
@@ -20,6 +20,7 @@ const sqliteDialect: Dialect = {
   },
   // Each collection's table is made by its first write.
   async createTextIndex() {},
+  refillTextIndex: refillCollection,
   async afterMigrations() {},
 };
 

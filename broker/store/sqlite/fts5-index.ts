@@ -2,8 +2,8 @@ import type { Knex } from "knex";
 import { messageOf } from "#sdk/errors";
 import { selectHits } from "../document-filter.js";
 import { chunks, toColumn } from "../rows.js";
-import type { Collection, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
-import { MANY_TERMS } from "../text-index.js";
+import type { Collection, IndexedTerms, TextDocument, TextHit, TextIndex, TextQuery } from "../text-index.js";
+import { hitColumns, MANY_TERMS } from "../text-index.js";
 import { type Ceiling, type Pruning, rankWithPruning } from "./max-score.js";
 
 /** Each collection has an FTS5 table of terms, whose rowids are those of `search_documents`. */
@@ -26,15 +26,17 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
     it.kind,
     toColumn(it.context),
     it.shared,
-    toColumn(it.thread),
+    toColumn(it.thread?.name),
     it.occurredAtMs,
+    it.thread?.order,
   ]);
   await db.raw(
-    `insert into search_documents (stack, corpus, item_id, source, kind, context, shared, thread, occurred_at)
-     select :stack, :corpus, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6
+    `insert into search_documents (stack, corpus, item_id, source, kind, context, shared, thread, occurred_at, thread_order)
+     select :stack, :corpus, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4,
+       value ->> 5, value ->> 6, value ->> 7
      from json_each(:rows) where true
      on conflict (stack, corpus, item_id, source) do update
-     set kind = excluded.kind, context = excluded.context, thread = excluded.thread,
+     set kind = excluded.kind, context = excluded.context, thread = excluded.thread, thread_order = excluded.thread_order,
        occurred_at = excluded.occurred_at, revision = revision + 1, vector_space = 0`,
     { ...names, rows: JSON.stringify(facts) },
   );
@@ -58,11 +60,20 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
 export async function putTerms(
   db: Knex,
   collection: Collection,
-  documents: readonly { id: number; terms: string }[],
+  documents: readonly IndexedTerms[],
 ): Promise<void> {
   const table = tableOf(collection);
   await db.raw(CREATE_TABLE, { table });
   await db(table).insert(documents.map(({ id, terms }) => ({ rowid: id, terms })));
+}
+
+export async function refillCollection(
+  db: Knex,
+  collection: Collection,
+  batches: AsyncIterable<readonly IndexedTerms[]>,
+): Promise<void> {
+  await db.schema.dropTableIfExists(tableOf(collection));
+  for await (const batch of batches) await putTerms(db, collection, batch);
 }
 
 async function remove(
@@ -113,7 +124,7 @@ function rankInGroups(db: Knex, table: string, query: TextQuery): Promise<TextHi
   const scores = "(select id, sum(part) as relevance from parts group by id) as scores";
   return selectHits(db, query)
     .withMaterialized("parts", parts)
-    .select("relevance")
+    .select(...hitColumns("document"), "relevance")
     .from(db.raw(`${scores} cross join search_documents as document on document.id = scores.id`))
     .orderByRaw("relevance * weight desc, item_id desc")
     .limit(query.limit);
@@ -141,7 +152,7 @@ function anyOf(terms: readonly string[]): string {
 
 async function rank(db: Knex, table: string, query: TextQuery, pruning?: Pruning): Promise<TextHit[]> {
   const hits = selectHits(db, query)
-    .select(db.raw("-bm25(??) as relevance", [table]))
+    .select(...hitColumns("document"), db.raw("-bm25(??) as relevance", [table]))
     // CROSS JOIN fixes the order: the terms lead, however selective a filter looks.
     .from(db.raw("?? cross join search_documents as document on document.id = ??.rowid", [table, table]))
     .whereRaw("?? match ?", [table, anyOf(query.terms)])

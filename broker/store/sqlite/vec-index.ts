@@ -5,8 +5,8 @@ import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import { selectHits } from "../document-filter.js";
 import { chunks } from "../rows.js";
-import type { Collection, TextHit } from "../text-index.js";
-import type { DocumentVector, VectorIndex, VectorQuery } from "../vector-index.js";
+import { type Collection, hitColumns, type TextHit } from "../text-index.js";
+import type { DocumentVector, StoredVector, VectorIndex, VectorQuery } from "../vector-index.js";
 
 /**
  * Exact search with sqlite-vec's distance function. Its virtual tables scan every vector too, and a
@@ -29,19 +29,23 @@ export class SqliteVecIndex implements VectorIndex {
     }
   }
 
+  async read(db: Knex, space: number, documentIds: readonly number[]): Promise<StoredVector[]> {
+    const rows: { id: number; embedding: Buffer }[] = await embedded(
+      db.select("id", "embedding"),
+      space,
+    ).from(chosen(db, documentIds));
+    return rows.map(({ id, embedding }) => ({ documentId: id, values: floatsOf(embedding) }));
+  }
+
   async nearest(db: Knex, collection: Collection, query: VectorQuery): Promise<TextHit[]> {
     const { space, values } = query.vector;
-    const nearest = selectHits(db, query)
-      .select(db.raw("1 - vec_distance_cosine(embedding, ?) as relevance", [toBlob(values)]))
-      .from(db.raw("search_documents cross join search_vectors on document_id = id"))
-      .where({ ...collection })
-      // The plus keeps the planner from the index of spaces, which would lead through every stack.
-      .whereRaw("+vector_space = ? and typeof(embedding) = 'blob'", [space])
+    const nearest = embedded(selectHits(db, query), space)
+      .select(...hitColumns(), db.raw("1 - vec_distance_cosine(embedding, ?) as relevance", [toBlob(values)]))
       .orderByRaw("relevance desc, item_id desc")
       .limit(query.limit);
-    const hits: TextHit[] = await this.#withExtension(db, (connection) => nearest.connection(connection));
-    // Filtering in SQL would compute each distance twice.
-    return hits.filter(({ relevance }) => relevance > 0);
+    if (query.among) nearest.from(chosen(db, query.among));
+    else nearest.from(db.raw(`search_documents ${WITH_VECTORS}`)).where({ ...collection });
+    return this.#withExtension(db, (connection) => nearest.connection(connection));
   }
 
   async #withExtension<Result>(
@@ -59,6 +63,21 @@ export class SqliteVecIndex implements VectorIndex {
   }
 }
 
+const WITH_VECTORS = "cross join search_vectors on document_id = id";
+
+/** CROSS JOIN fixes the order: the ids lead, and a vector is read only once its document has passed the filter. */
+function chosen(db: Knex, documentIds: readonly number[]): Knex.Raw {
+  return db.raw(
+    `(select value as chosen from json_each(?)) cross join search_documents on id = chosen ${WITH_VECTORS}`,
+    [JSON.stringify([...new Set(documentIds)].sort((a, b) => a - b))],
+  );
+}
+
+function embedded(rows: Knex.QueryBuilder, space: number): Knex.QueryBuilder {
+  // The plus keeps the planner from the index of spaces, which would lead through every stack.
+  return rows.whereRaw("+vector_space = ? and typeof(embedding) = 'blob'", [space]);
+}
+
 async function loadExtension(connection: Database): Promise<void> {
   try {
     const { getLoadablePath } = await import("sqlite-vec");
@@ -73,6 +92,10 @@ export function toBlob(values: readonly number[]): Buffer {
 }
 
 export function fromBlob(blob: Buffer): number[] {
+  return [...floatsOf(blob)];
+}
+
+function floatsOf(blob: Buffer): Float32Array {
   // Copied, since a Buffer need not begin at a multiple of four.
-  return [...new Float32Array(new Uint8Array(blob).buffer)];
+  return new Float32Array(new Uint8Array(blob).buffer);
 }
