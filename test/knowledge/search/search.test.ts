@@ -74,6 +74,16 @@ test("an imported document's chunks are found in both ways", async () => {
   expect(await tenon.search("kitten", VECTOR)).toMatchObject({ hits });
 });
 
+test("a document is a thread of its own, and every corpus is filtered by time", async () => {
+  await broker.cli(["import", join(broker.home.root, "pets.txt")]);
+  const thread = JSON.parse((await tenon.search("sleeps")).hits[0].metadataJson).document_id;
+  await tenon.writeAs("guest", note("a dog", { thread }), note("cat", { occurredAt: { seconds: 86_400n } }));
+  await tenon.node("cat");
+  const found = async (...args) =>
+    JSON.parse((await broker.cli(["search", "cat", "--mode", "keyword", "--json", ...args])).stdout).map(({ corpus }) => corpus);
+  expect(await Promise.all([found("--thread", thread), found("--since", "1h"), found("--before", "1970-01-03")])).toEqual([["chunks"], ["nodes", "chunks"], ["memories"]]);
+});
+
 test("hybrid puts first what both rankings have", async () => {
   await tenon.notes("cat", "kitten asleep", "ocean");
   await tenon.settled();
@@ -96,7 +106,7 @@ test("filters and distrust apply before the limit", async () => {
   expect(await tenon.find("kitten", { ...VECTOR, limit: 1 })).toEqual(["a cat naps"]);
 });
 
-test("trust weighs a fused score once", async () => {
+test("trust weighs an added score once", async () => {
   await tenon.notes("cat");
   await tenon.writeAs("guest", note("cat"));
   await tenon.settled();
@@ -125,6 +135,9 @@ test("bad requests name the field", async () => {
     [{ mode: "fuzzy" }, "/mode"],
     [{ corpora: ["edges"] }, "/corpora/0"],
     [{ limit: 1001 }, "/limit"],
+    [{ thread: "x".repeat(1025) }, "/thread"],
+    [{ occurredSince: { seconds: 2n ** 62n } }, "/occurred_since"],
+    [{ occurredBefore: { nanos: -1 } }, "/occurred_before"],
     [{ query: "x".repeat(8193) }, "/query"],
     [{ vector: [1, 2] }, "/vector"],
     [{ vector: new Array(64).fill(0) }, "/vector"],
