@@ -14,12 +14,26 @@ test("the migration gives stored items what a write gives them today, and keeps 
   const text = "loadInvoiceTotals\nin C++";
   await operator.write(note(text), ...Array.from({ length: 510 }, (_, n) => note(`n${n}`)));
   for (const name of ["a", "b"])
-    await plugin(name).write(record("relationship", { otherEntityId: "vet", notes: text }, { tags: ["tagged"] }));
+    await plugin(name).write(
+      record("relationship", { otherEntityId: "vet", notes: text }, { tags: ["tagged"] }),
+    );
   await operator.createNode({ label: text, propertiesJson: '{\n"by":"Schröder"}' });
   await store.write(async (db) => {
     const key = { stack: "default", id: "0190a000-0000-7000-8000-000000000000", source: "operator" };
-    await db("documents").insert({ ...key, name: '"a"', format: "text", state: "ready", created_at: 5, updated_at: 6 });
-    await addChunks(db, store.textIndex, key, [0, 12].map((position) => ({ position, text, terms: "" })));
+    await db("documents").insert({
+      ...key,
+      name: '"a"',
+      format: "text",
+      state: "ready",
+      created_at: 5,
+      updated_at: 6,
+    });
+    await addChunks(
+      db,
+      store.textIndex,
+      key,
+      [0, 12].map((position) => ({ position, text, terms: "" })),
+    );
     await db("search_documents").update({ vector_space: 1, vector_order: db.ref("id") });
   });
   const documents = () => store.read((db) => db("search_documents").orderBy("id"));
@@ -28,9 +42,12 @@ test("the migration gives stored items what a write gives them today, and keeps 
   await store.write(async (db) => {
     for (const corpus of CORPORA) {
       const ids = await db("search_documents").where({ corpus }).limit(5).pluck("id");
-      await dialect.refillTextIndex(db, { stack: "default", corpus }, [ids.map((id) => ({ id, terms: "old" }))]);
+      await dialect.refillTextIndex(db, { stack: "default", corpus }, [
+        ids.map((id) => ({ id, terms: "old" })),
+      ]);
     }
-    for (const index of ["thread", "thread_source", "vector"]) await db.raw(`drop index search_documents_by_${index}`);
+    for (const index of ["thread", "thread_source", "vector"])
+      await db.raw(`drop index search_documents_by_${index}`);
     for (const column of ["thread", "thread_order", "occurred_at", "vector_order"])
       await db.raw(`alter table search_documents drop column ${column}`);
     await db.raw("alter table vector_spaces drop column last_order");
@@ -42,7 +59,8 @@ test("the migration gives stored items what a write gives them today, and keeps 
     store.read(async (db) => {
       const query = { terms: [term], kinds: [], hiddenSources: [], sourceWeights: new Map(), limit: 10 };
       const found = [];
-      for (const corpus of CORPORA) found.push((await store.textIndex.search(db, { stack: "default", corpus }, query)).length);
+      for (const corpus of CORPORA)
+        found.push((await store.textIndex.search(db, { stack: "default", corpus }, query)).length);
       return found;
     });
   expect(await counts("total")).toEqual([3, 1, 2]);

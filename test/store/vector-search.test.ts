@@ -10,13 +10,26 @@ const vectorOf = (text) => embeddingOf(text, 64).map((value) => value + 0.2);
 
 test("bit vectors find what an exact search does, under filters and as documents change", async () => {
   const store = await openTestStore();
-  const [space] = await store.write((db) => db("vector_spaces").insert({ model: "m", dimensions: 64 }, ["*"]));
+  const [space] = await store.write((db) =>
+    db("vector_spaces").insert({ model: "m", dimensions: 64 }, ["*"]),
+  );
   const put = (items, textOf = (id) => id) =>
     store.write(async (db) => {
-      const documents = items.map(([itemId, source]) => ({ itemId, source, kind: "note", shared: false, terms: "" }));
+      const documents = items.map(([itemId, source]) => ({
+        itemId,
+        source,
+        kind: "note",
+        shared: false,
+        terms: "",
+      }));
       await store.textIndex.put(db, COLLECTION, documents);
       const pending = await nextPending(db, space, items.length);
-      await saveVectors(db, store.vectorIndex, space.id, pending.map((it) => ({ ...it, vector: vectorOf(textOf(it.itemId)) })));
+      await saveVectors(
+        db,
+        store.vectorIndex,
+        space.id,
+        pending.map((it) => ({ ...it, vector: vectorOf(textOf(it.itemId)) })),
+      );
     });
   const items = Array.from({ length: 2100 }, (_, n) => [`w${n}`, n % 300 === 0 ? "rare" : `s${n % 3}`]);
   for (let start = 0; start < items.length; start += 300) await put(items.slice(start, start + 300));

@@ -15,7 +15,12 @@ const THREAD_LENGTH = 20;
  * Stores memories with the vectors that the stand-in model would give them, far faster than a daemon that asks
  * it. Every other batch is in threads. Returns the vectors' space.
  */
-export async function bulkLoad(store: Store, count: number, model: string, dimensions: number): Promise<number> {
+export async function bulkLoad(
+  store: Store,
+  count: number,
+  model: string,
+  dimensions: number,
+): Promise<number> {
   const [space] = await store.write((db) => db("vector_spaces").insert({ model, dimensions }, ["*"]));
   const corpus = new Corpus(20_240_229);
   const words = new Map<string, Float32Array>();
@@ -40,7 +45,9 @@ export async function bulkLoad(store: Store, count: number, model: string, dimen
       await storeWrites(db, store.textIndex, [{ stack: "default", entries }]);
       const pending = await nextPending(db, space, BATCH);
       for (let start = 0; start < pending.length; start += 250) {
-        const some = pending.slice(start, start + 250).map((it) => ({ ...it, vector: vectors.get(it.itemId) }));
+        const some = pending
+          .slice(start, start + 250)
+          .map((it) => ({ ...it, vector: vectors.get(it.itemId) }));
         await saveVectors(db, store.vectorIndex, space.id, some);
       }
     });

@@ -27,9 +27,15 @@ export const CONVERSATIONS: Readonly<Record<string, readonly Item[]>> = {
   "2022-10-21": [
     ["Work has been rough. The release slipped again."],
     ["What went wrong this time?"],
-    ["A certificate expired on the build server and nobody had the password.", "Why did the release slip in October 2022?"],
+    [
+      "A certificate expired on the build server and nobody had the password.",
+      "Why did the release slip in October 2022?",
+    ],
     ["Are you still thinking of leaving?"],
-    ["I have an interview on Tuesday with a firm that makes tide gauges.", "Which company was the job interview with?"],
+    [
+      "I have an interview on Tuesday with a firm that makes tide gauges.",
+      "Which company was the job interview with?",
+    ],
     ["What would they pay?"],
     ["About a fifth more, and Fridays off.", "How much would the new job pay?"],
     ["Then wear the good shoes."],
@@ -61,7 +67,10 @@ export const CONVERSATIONS: Readonly<Record<string, readonly Item[]>> = {
     ["How bad is the roof?"],
     ["The builder says nine thousand, and the chimney on top of that.", "What will the roof repair cost?"],
     ["My mother turns seventy next month and I have no present."],
-    ["Give her a ride in a balloon, she has always talked about it.", "What present was suggested for the mother?"],
+    [
+      "Give her a ride in a balloon, she has always talked about it.",
+      "What present was suggested for the mother?",
+    ],
     ["That is better than another bowl."],
   ],
   "2023-11-30": [

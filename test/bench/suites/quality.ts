@@ -12,7 +12,10 @@ import { CONVERSATIONS, type Item, NOTES } from "../quality/data.js";
 const TOP = 5;
 const TURNS = Object.values(CONVERSATIONS).flat();
 
-const toRecord = ([content]: Item, common = {}) => ({ kind: { case: "note" as const, value: { content } }, ...common });
+const toRecord = ([content]: Item, common = {}) => ({
+  kind: { case: "note" as const, value: { content } },
+  ...common,
+});
 
 /** What each stack's turns say of the day of their conversation. Every stack also has the notes, which say nothing. */
 const STACKS: Record<string, (day: string) => object> = {
@@ -28,9 +31,13 @@ const hasModel = await tenon("model", "add").then(
 );
 const { channel, stop } = await startDaemon(tenon);
 for (const [stackId, commonOf] of Object.entries(STACKS)) {
-  const turns = Object.entries(CONVERSATIONS).flatMap(([day, items]) => items.map((it) => toRecord(it, commonOf(day))));
+  const turns = Object.entries(CONVERSATIONS).flatMap(([day, items]) =>
+    items.map((it) => toRecord(it, commonOf(day))),
+  );
   await channel.stub(StackService).createStack({ id: stackId });
-  await channel.stub(MemoryService).writeMemories({ stackId, records: [...turns, ...NOTES.map((it) => toRecord(it))] });
+  await channel
+    .stub(MemoryService)
+    .writeMemories({ stackId, records: [...turns, ...NOTES.map((it) => toRecord(it))] });
 }
 while ((await channel.stub(AdminService).getStatus({})).embedding?.waiting) await setTimeout(200);
 
@@ -58,5 +65,7 @@ for (const mode of hasModel ? ["keyword", "hybrid"] : ["keyword"]) {
   }
 }
 await stop();
-console.log(`\nAnswers found among ${TURNS.length} turns of conversation and ${NOTES.length} unrelated notes`);
+console.log(
+  `\nAnswers found among ${TURNS.length} turns of conversation and ${NOTES.length} unrelated notes`,
+);
 printTable(rows);

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { SearchService } from "#gen/search";
 import { openStore } from "../../../broker/store/store.js";
 import { BIN, scratchHome, type Tenon } from "../../../scripts/scratch-home.js";
@@ -20,7 +20,8 @@ const model = await startModelServer({ dimensions: DIMENSIONS });
 const postgres = process.env.BENCH_POSTGRES ? await new TestPostgres().start("fsync=off") : undefined;
 const url = postgres && createDatabase({ dir: postgres.dir, template: "template0" });
 const { home, options } = scratchHome({ llm: model.config, database: url });
-const tenon: Tenon = async (...args) => (await promisify(execFile)(process.execPath, [BIN, ...args], options)).stdout;
+const tenon: Tenon = async (...args) =>
+  (await promisify(execFile)(process.execPath, [BIN, ...args], options)).stdout;
 const store = await openStore(url ?? join(home, "tenon.db"));
 const space = await bulkLoad(store, SIZE, model.config.embedding_model, DIMENSIONS);
 const daemon = await startDaemon(tenon);
@@ -52,14 +53,18 @@ for (let round = 0; round < QUESTIONS; round++) {
   const filter = { kinds: [], context: undefined, hiddenSources: [], sourceWeights: new Map() };
   const exactly = { ...filter, vector: { space, values: embeddingOf(query, DIMENSIONS) }, limit: 10 };
   const asked = performance.now();
-  const exact = await store.read((db) => store.vectorIndex.nearest(db, { stack: "default", corpus: "memories" }, exactly));
+  const exact = await store.read((db) =>
+    store.vectorIndex.nearest(db, { stack: "default", corpus: "memories" }, exactly),
+  );
   times.exact.push(performance.now() - asked);
   recalled += exact.filter(({ itemId }) => found.vector.includes(itemId)).length;
 }
 await Promise.all([daemon.stop(), store.close(), model.close()]);
 await postgres?.close();
 
-console.log(`\nSearch of ${whole(SIZE)} memories on ${postgres ? "PostgreSQL" : "SQLite"}, in ${DIMENSIONS} dimensions`);
+console.log(
+  `\nSearch of ${whole(SIZE)} memories on ${postgres ? "PostgreSQL" : "SQLite"}, in ${DIMENSIONS} dimensions`,
+);
 printTable([
   ...MODES.map((mode) => [`By ${mode}, median ms`, median(times[mode]).toFixed(1)]),
   ["Comparing every vector, median ms", median(times.exact).toFixed(1)],

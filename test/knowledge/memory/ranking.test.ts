@@ -13,7 +13,13 @@ test("a match lends to the two on each side in its thread, and to nothing else",
   await operator.write(...turns("a", "b3", "b2", "b1", "heron"), note("loose"), ...turns("b", "elsewhere"));
   await operator.write(...turns("a", "a1", "a2", "a3"), note("egret"), note("beside"));
   const share = (ofNeighbour) => expect.closeTo((1.3 * (ofNeighbour + 0.5)) / 1.5);
-  expect(await scores(operator, "heron")).toEqual({ heron: expect.closeTo(1.3), a1: share(0.4), a2: share(0.2), b1: share(0.2), b2: share(0.1) });
+  expect(await scores(operator, "heron")).toEqual({
+    heron: expect.closeTo(1.3),
+    a1: share(0.4),
+    a2: share(0.2),
+    b1: share(0.2),
+    b2: share(0.1),
+  });
   expect(await operator.find("egret")).toEqual(["egret"]);
   expect(await operator.find("heron elsewhere", { thread: "b" })).toEqual(["elsewhere"]);
 });
@@ -44,15 +50,23 @@ test("a source can neither part another's turns nor use its trust", async () => 
   await plugin("noisy").write(...turns("t", "x1", "x2", "x3", "bait"));
   await operator.write(...turns("t", "answer"));
   expect((await scores(operator, "heron")).answer).toBeCloseTo(1.3 * 0.6);
-  expect(await scores(operator, "bait")).toMatchObject({ bait: expect.closeTo(1), answer: expect.closeTo(0.6) });
+  expect(await scores(operator, "bait")).toMatchObject({
+    bait: expect.closeTo(1),
+    answer: expect.closeTo(0.6),
+  });
 });
 
 test("a memory is found by its date, and not by a number or a verb that looks like part of one", async () => {
   const { operator } = await openMemory();
-  await operator.write(note("hike", on("2003-05-08")), note("swim", on("2003-05-20")), note("ski", on("2002-12-08")));
+  await operator.write(
+    note("hike", on("2003-05-08")),
+    note("swim", on("2003-05-20")),
+    note("ski", on("2002-12-08")),
+  );
   for (const query of ["8 May, 2003", "May 8th", "on 2003-05-08?", "the 8th of may"])
     expect((await operator.find(query))[0], query).toBe("hike");
-  for (const query of ["in May", "May 2003", "2003"]) expect(await operator.find(query), query).toEqual(["swim", "hike"]);
+  for (const query of ["in May", "May 2003", "2003"])
+    expect(await operator.find(query), query).toEqual(["swim", "hike"]);
   expect(await operator.find("December")).toEqual(["ski"]);
   for (const query of ["port 8", "may we go"]) expect(await operator.find(query), query).toEqual([]);
   expect(queryDateTerms("marching 20035 decks")).toEqual([]);

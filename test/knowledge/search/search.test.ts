@@ -80,8 +80,12 @@ test("a document is a thread of its own, and every corpus is filtered by time", 
   await tenon.writeAs("guest", note("a dog", { thread }), note("cat", { occurredAt: { seconds: 86_400n } }));
   await tenon.node("cat");
   const found = async (...args) =>
-    JSON.parse((await broker.cli(["search", "cat", "--mode", "keyword", "--json", ...args])).stdout).map(({ corpus }) => corpus);
-  expect(await Promise.all([found("--thread", thread), found("--since", "1h"), found("--before", "1970-01-03")])).toEqual([["chunks"], ["nodes", "chunks"], ["memories"]]);
+    JSON.parse((await broker.cli(["search", "cat", "--mode", "keyword", "--json", ...args])).stdout).map(
+      ({ corpus }) => corpus,
+    );
+  expect(
+    await Promise.all([found("--thread", thread), found("--since", "1h"), found("--before", "1970-01-03")]),
+  ).toEqual([["chunks"], ["nodes", "chunks"], ["memories"]]);
 });
 
 test("hybrid puts first what both rankings have", async () => {
@@ -176,7 +180,7 @@ test("tenon search and tenon status", async () => {
     broker.cli(["search", "cat", "--mode", "keyword", "--in", "memories", "--json"]),
     broker.cli(["status"]),
   ]);
-  expect(table.stdout).toMatch(/^SCORE.*\n1\.30 +memories .* my cat sleeps\n$/);
+  expect(table.stdout).toMatch(/^SCORE.*\n1\.30 +0\.40 +memories .* my cat sleeps\n$/);
   expect(JSON.parse(json.stdout)).toMatchObject([{ content: "my cat sleeps", metadata: { kind: "note" } }]);
   expect(status.stdout).toMatch(/Vectors +(\d+) of \1 items embedded with test-embedding\n/);
 });
