@@ -15,6 +15,7 @@ const OF_REQUEST: Fields = [
   ["name", "source.value.name"],
   ["name", "plugin"],
   ["id", "id"],
+  ["ids", "ids"],
   ["key", "key"],
   ["command", "command"],
   ["stack", "stackId"],

@@ -135,6 +135,9 @@ const POLICIES = new Map([
     loadMemory: { needs: "memory.read" },
     getRelationships: { needs: "memory.read" },
     getGoals: { needs: "memory.read" },
+    settleDispute: { needs: "memory.write" },
+    confirmMemories: ADMINISTERS,
+    getLineage: INSPECTS,
   }),
   ...policiesOf(MountService, {
     beginLogin: ADMINISTERS,
@@ -187,6 +190,8 @@ const POLICIES = new Map([
     setTrust: { needs: "trust.write" },
     getTrustHistory: { needs: "trust.read" },
     getTrust: { needs: "trust.read" },
+    getTrustImpact: INSPECTS,
+    listTrustSuggestions: INSPECTS,
   }),
   ...policiesOf(WorkflowService, {
     checkWorkflow: { needs: "tools.call" },

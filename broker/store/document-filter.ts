@@ -1,4 +1,5 @@
 import type { Knex } from "knex";
+import { bySource, dependsOn, isSuperseded, restsOn } from "./lineage/conditions.js";
 import { toColumn } from "./rows.js";
 
 /** In which thread and at what time an item has to have occurred. */
@@ -15,16 +16,27 @@ export interface DocumentFilter extends Occurrence {
   /** Empty means all. */
   readonly kinds: readonly string[];
   readonly context: string | undefined;
+  /** What they wrote and what rests on it is left out, and what is suspect for them counts for less. */
   readonly hiddenSources: readonly string[];
   /** What a source's relevance is multiplied by; 1 for any other source. */
   readonly sourceWeights: ReadonlyMap<string, number>;
+  /** The trust in each source that has been assessed. It decides which corrections take effect. */
+  readonly sourceScores?: ReadonlyMap<string, number>;
 }
+
+/** This is under the least weight that trust gives, divided by the greatest. */
+const SUSPECT_WEIGHT = 0.5;
 
 /** Narrows a query that joins `search_documents`, and selects what every hit has but its relevance. */
 export function selectHits(db: Knex, filter: DocumentFilter): Knex.QueryBuilder {
+  const trust = { distrusted: filter.hiddenSources, scores: filter.sourceScores ?? new Map() };
   const hits = db
     .select("item_id as itemId", "kind", weightColumn(db, filter))
-    .whereNotIn("source", filter.hiddenSources);
+    .whereNotIn("source", filter.hiddenSources)
+    .whereRaw("not ? and (corrected_in is null or not ?)", [
+      restsOn(db, "lineage", filter.hiddenSources),
+      isSuperseded(db, { stack: "corrected_in", id: "item_id" }, trust),
+    ]);
   if (filter.kinds.length > 0) hits.whereIn("kind", filter.kinds);
   if (filter.context !== undefined) hits.whereRaw("(context = ? or shared)", [toColumn(filter.context)]);
   if (filter.thread !== undefined) hits.where("thread", toColumn(filter.thread));
@@ -33,8 +45,11 @@ export function selectHits(db: Knex, filter: DocumentFilter): Knex.QueryBuilder 
   return hits;
 }
 
-function weightColumn(db: Knex, { sourceWeights }: DocumentFilter): Knex.Raw {
-  if (sourceWeights.size === 0) return db.raw("1 as weight");
-  const cases = "when ? then cast(? as double precision) ".repeat(sourceWeights.size);
-  return db.raw(`case source ${cases} else 1 end as weight`, [...sourceWeights].flat());
+function weightColumn(db: Knex, { sourceWeights, hiddenSources }: DocumentFilter): Knex.Raw {
+  const weight = bySource(db, "source", sourceWeights, 1);
+  if (hiddenSources.length === 0) return db.raw("? as weight", [weight]);
+  return db.raw(`? * case when ? then ${SUSPECT_WEIGHT} else 1 end as weight`, [
+    weight,
+    dependsOn(db, "lineage", hiddenSources),
+  ]);
 }

@@ -3,6 +3,7 @@ import type { Caller } from "../policy/access/caller.js";
 import type { Settled } from "../policy/approvals/approvals.js";
 import { CALL_TOOL, type Refusals } from "../policy/audit/refusals.js";
 import type { Verdict } from "../policy/rules/rules.js";
+import type { ReadTracker } from "../policy/trust/read-tracker.js";
 import type { OpenCall } from "./open-call.js";
 import type { Tool } from "./tool.js";
 
@@ -54,5 +55,13 @@ export function auditRefusals(refusals: Refusals): CallMonitor {
       if (error && !call.sent)
         refusals.notice(error, { caller: call.caller, action: CALL_TOOL, tool: tool.id });
     },
+  };
+}
+
+/** Counts a call as a read from the tool's plugin. It does so from the start, since progress and errors carry text too. */
+export function trackReads(reads: ReadTracker): CallMonitor {
+  return {
+    started: ({ call, tool }) => reads.noteCall(call.caller, tool.id, tool.provider.principalId),
+    refused() {},
   };
 }

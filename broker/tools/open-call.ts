@@ -6,6 +6,7 @@ import { amended, brokerError, callNotOpen, cancelled } from "../base/errors.js"
 import { whenAborted } from "../base/waiting.js";
 import type { Caller, Parent, ParentCall } from "../policy/access/caller.js";
 import { cutShortBy } from "../policy/access/credentials.js";
+import { ReadSet } from "../policy/access/read-set.js";
 import type { Elicit } from "./elicitation.js";
 
 export interface CallOrigin {
@@ -63,6 +64,7 @@ export class OpenCall extends Task implements ParentCall {
   readonly #origin: CallOrigin;
   #stopFollowingToken: (() => void) | undefined;
   #stopFollowingSuspension: (() => void) | undefined;
+  #reads: ReadSet | undefined;
   #timer: NodeJS.Timeout | undefined;
   /** Made on first use, since few calls need one and it is costly. */
   #abort: AbortController | undefined;
@@ -101,6 +103,12 @@ export class OpenCall extends Task implements ParentCall {
 
   get id(): string {
     return `${SERIES}-${this.number}`;
+  }
+
+  /** Nested calls share it, since inputs and outputs carry what one has read to the others. */
+  get reads(): ReadSet {
+    this.#reads ??= this.caller.reads ?? new ReadSet(this.caller.principal.id);
+    return this.#reads;
   }
 
   wrote(memoryIds: readonly string[]): void {

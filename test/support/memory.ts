@@ -10,6 +10,7 @@ import { resolveLimits } from "../../broker/base/config/limits.js";
 import { WorkerPool } from "../../broker/base/workers/pool.js";
 import { Graph } from "../../broker/knowledge/graph/graph.js";
 import { Memories } from "../../broker/knowledge/memory/memories.js";
+import { SourceReview } from "../../broker/knowledge/sources/review.js";
 import { newCaller } from "../../broker/policy/access/caller.js";
 import { clientPrincipal, OPERATOR, pluginPrincipal } from "../../broker/policy/access/principal.js";
 import { Stacks } from "../../broker/policy/stacks/stacks.js";
@@ -54,8 +55,8 @@ export async function openMemory(file = scratchDatabase(), limits = resolveLimit
   const trust = await Trust.open(store, stacks, limits);
   const services = [
     memoryService(new Memories(store, stacks, trust, limits)),
-    trustService(trust, async () => []),
-    graphService(new Graph({ workers: openWorkers(), store, stacks, trust, limits })),
+    trustService(trust, async () => [], new SourceReview(store, stacks, trust)),
+    graphService(new Graph({ workers: openWorkers(), store, stacks, trust, limits }), trust.reads),
   ];
   const session = (principal, call?) => {
     const rpcs = Object.fromEntries(

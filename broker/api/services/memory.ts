@@ -9,9 +9,9 @@ export type Load = (caller: Caller, request: LoadMemoryRequest) => Promise<Loade
 export function memoryService(memories: Memories, load: Load): Implementation {
   return implement(MemoryService, {
     async writeMemories(request, { caller }) {
-      const ids = await memories.write(caller, request);
-      caller.parent?.wrote?.(ids);
-      return { ids };
+      const written = await memories.write(caller, request);
+      caller.parent?.wrote?.(written.ids);
+      return written;
     },
     searchMemories: async (request, { caller, signal }) => ({
       results: await memories.search({ ...caller, signal }, request),
@@ -20,6 +20,9 @@ export function memoryService(memories: Memories, load: Load): Implementation {
     listMemories: (request, { caller, signal }) => memories.list({ ...caller, signal }, request),
     setGoalStatus: async (request, { caller }) => ({ goal: await memories.setGoalStatus(caller, request) }),
     forgetMemories: async (request, { caller }) => ({ count: await memories.forget(caller, request) }),
+    settleDispute: async (request, { caller }) => ({ memory: await memories.settle(caller, request) }),
+    confirmMemories: async (request, { caller }) => ({ count: await memories.confirm(caller, request) }),
+    getLineage: (request, { caller, signal }) => memories.lineage({ ...caller, signal }, request),
     loadMemory: (request, { caller }) => load(caller, request),
     async getRelationships(request, { caller }) {
       const page = await memories.relationships(caller, request);

@@ -1,4 +1,5 @@
 import { TrustService } from "#gen/trust";
+import type { SourceReview } from "../../knowledge/sources/review.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import { entityWarnings } from "../../policy/trust/warnings.js";
 import { type Implementation, implement } from "../service.js";
@@ -7,6 +8,7 @@ import { type Implementation, implement } from "../service.js";
 export function trustService(
   trust: Trust,
   knownPrincipals: (entity: string) => Promise<string[]>,
+  review: SourceReview,
 ): Implementation {
   return implement(TrustService, {
     setTrust: async (request, { caller }) => {
@@ -20,6 +22,10 @@ export function trustService(
       );
       return { id, warnings };
     },
+    getTrustImpact: (request, { caller, signal }) => review.impact({ ...caller, signal }, request),
+    listTrustSuggestions: async (request, { caller, signal }) => ({
+      suggestions: await review.suggestions({ ...caller, signal }, request),
+    }),
     getTrustHistory: (request, { caller }) => trust.history(caller, request),
     getTrust: async (request, { caller }) => ({ assessments: await trust.get(caller, request) }),
   });

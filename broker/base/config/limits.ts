@@ -45,6 +45,8 @@ const LIMITS = {
   /** This and the next are for what one source wrote about one relationship, or one entity in one domain. */
   maxRelationshipHistoryBytes: { default: MIB },
   maxTrustHistoryBytes: { default: MIB },
+  /** How long what a principal read outside any call counts towards the lineage of what it writes. */
+  lineageWindowMs: { default: "1h" },
   /** How long one read for a caller may hold a connection to the database. */
   readTimeoutMs: { default: "30s" },
   /** This is for each client over HTTP. */

@@ -1,12 +1,20 @@
 import { type DescField, fromJson, type JsonObject, ScalarType } from "@bufbuild/protobuf";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { type Command, Option } from "commander";
 import { type MemoryRecord, MemoryRecordSchema, MemoryService } from "#gen/memory";
 import { messageOf } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
-import { noStackError, parseList, repeated, type StackOption, stackOption } from "../input/options.js";
+import {
+  noStackError,
+  parseList,
+  parseTime,
+  repeated,
+  type StackOption,
+  stackOption,
+} from "../input/options.js";
 import { readText } from "../input/tool-input.js";
 import { usageError } from "../terminal/failure.js";
-import { print } from "../terminal/output.js";
+import { note, print } from "../terminal/output.js";
 import { confirm, type YesOption } from "../terminal/prompt.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { countOfMemories } from "./stack.js";
@@ -17,6 +25,9 @@ interface AddOptions extends StackOption {
   readonly tag?: string[];
   readonly context?: string;
   readonly derivedFrom?: string[];
+  readonly supersedes?: string[];
+  readonly thread?: string;
+  readonly occurredAt?: Timestamp;
 }
 
 interface ForgetOptions extends StackOption, YesOption {
@@ -32,6 +43,9 @@ export function addMemoryWriteCommands(memory: Command): void {
     .option("--tag <tag>", "a tag; repeatable", repeated)
     .option("--context <label>", "a label that reads can filter by")
     .option("--derived-from <ids>", "the memories that it rests on", parseList)
+    .option("--supersedes <ids>", "the memories that it corrects", parseList)
+    .option("--thread <label>", "the conversation or other series that it belongs to")
+    .option("--occurred-at <time>", "when it happened: 2h (ago), 2030-01-31 or 2030-01-31T12:00Z", parseTime)
     .addOption(stackOption())
     .action(add);
 
@@ -57,15 +71,36 @@ export function addMemoryWriteCommands(memory: Command): void {
 }
 
 async function add(words: string[], options: AddOptions, command: Command): Promise<void> {
-  const { kind, field = [], tag = [], context, derivedFrom = [], stack } = options;
+  const {
+    kind,
+    field = [],
+    tag = [],
+    context,
+    derivedFrom = [],
+    supersedes = [],
+    thread,
+    occurredAt,
+    stack,
+  } = options;
   const typed = words.join(" ");
   const text = typed === "-" ? (await readText("-")).replaceAll("\r\n", "\n").trimEnd() : typed;
-  const record = { ...recordOf(kind, text, field), tags: tag, context, derivedFrom };
-  const { ids } = await withDaemon(command, (daemon) =>
+  const record = {
+    ...recordOf(kind, text, field),
+    tags: tag,
+    context,
+    derivedFrom,
+    supersedes,
+    thread,
+    occurredAt,
+  };
+  const { ids, warnings } = await withDaemon(command, (daemon) =>
     daemon.stub(MemoryService).writeMemories({ records: [record], stackId: stack }),
   );
   if (ids[0] === undefined) throw noStackError();
   await print(ids[0]);
+  // A warning names a record by its place in the request, and here there is only one.
+  for (const warning of warnings)
+    note(`warning: ${warning.replace("/records/0/", "").replace("/records/0", "It")}`);
 }
 
 async function forget(ids: string[], options: ForgetOptions, command: Command): Promise<void> {

@@ -12,6 +12,7 @@ import {
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { formatTime, note, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
+import { addReviewCommands } from "./trust-review.js";
 
 interface SetOptions extends StackOption {
   readonly evidence?: string;
@@ -70,6 +71,8 @@ export function addCommands(program: Command): void {
       );
       await printAssessments(entity, assessments, options);
     });
+
+  addReviewCommands(trust);
 }
 
 function readCommand(trust: Command, name: string): Command {

@@ -17,7 +17,8 @@ const BLOCK_BYTES = 512;
 /** The kinds of things by the names of their tables. The first match counts. */
 const KINDS: Readonly<Record<string, RegExp>> = {
   relationship_history: /^memory_changes$/,
-  memories: /^(memories|memory_counts|relationship_parts)$/,
+  memories:
+    /^(memories|memory_counts|relationship_parts|corrections|lineage_sources|read_sets|recent_reads)$/,
   trust: /^assessments$/,
   graph: /^graph_/,
   documents: /^document/,

@@ -62,7 +62,7 @@ export async function openData({ home, config, limits, log, workers, defer }: Ba
   defer(() => models.close());
   const stacks = await Stacks.open(store);
   const trust = await Trust.open(store, stacks, limits, audit);
-  const corpora = [memoryCorpus(store), nodeCorpus(store), chunkCorpus(store)];
+  const corpora = [memoryCorpus(store, trust), nodeCorpus(store), chunkCorpus(store)];
   const vectors = new Vectors({ store, models, corpora, log });
   await vectors.followModel();
   defer(() => vectors.stop());

@@ -17,7 +17,7 @@ import { Admission } from "../../policy/admission.js";
 import { Approvals } from "../../policy/approvals/approvals.js";
 import { Refusals } from "../../policy/audit/refusals.js";
 import { compileRules, Rules } from "../../policy/rules/rules.js";
-import { auditRefusals } from "../../tools/call-monitor.js";
+import { auditRefusals, trackReads } from "../../tools/call-monitor.js";
 import { CallSpans } from "../../tools/call-spans.js";
 import { Dispatcher } from "../../tools/dispatcher.js";
 import { History } from "../../tools/history/history.js";
@@ -122,6 +122,7 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
   defer(() => refusals.flush());
   dispatcher.addMonitor(auditRefusals(refusals));
   dispatcher.addMonitor(history);
+  dispatcher.addMonitor(trackReads(trust.reads));
   if (base.tracing) dispatcher.addMonitor(new CallSpans(base.tracing));
   const loadHooks = new LoadHooks(catalog, trust, limits);
   return {

@@ -20,6 +20,7 @@ import { triggerService } from "../../api/services/triggers.js";
 import { trustService } from "../../api/services/trust.js";
 import { workflowService } from "../../api/services/workflows.js";
 import { loadWorkingMemory } from "../../knowledge/memory/load/working-memory.js";
+import { SourceReview } from "../../knowledge/sources/review.js";
 import type { Reloader } from "../reload.js";
 import type { Base } from "./base.js";
 import type { Data } from "./data.js";
@@ -35,12 +36,16 @@ export function clientServices(deps: Deps): Implementation[] {
   return [
     toolService(deps.dispatcher, deps.limits, deps.config.aliases, deps.toolSearch),
     memoryService(deps.memories, loader(deps)),
-    trustService(deps.trust, (entity) => knownPrincipals(deps, entity)),
+    trustService(
+      deps.trust,
+      (entity) => knownPrincipals(deps, entity),
+      new SourceReview(deps.store, deps.stacks, deps.trust),
+    ),
     llmService(deps.models, deps.chats),
     searchService(deps.search),
     operationService(deps.operations),
     workflowService(deps.workflows),
-    graphService(deps.graph),
+    graphService(deps.graph, deps.trust.reads),
     importService(deps.imports, deps.documents),
     eventService(deps.events),
     approvalService(deps.approvals),
@@ -68,6 +73,6 @@ export function loader({ store, stacks, trust, loadHooks }: Deps): Load {
       store,
       stacks,
       trust,
-      askPlugins: (stackId, ownJson) => loadHooks.ask(caller, stackId, ownJson),
+      askPlugins: (stackId, ownJson, loader) => loadHooks.ask(loader, stackId, ownJson),
     });
 }

@@ -7,6 +7,7 @@ import { clipped, type SpanStart } from "../../base/tracing.js";
 import { deferred } from "../../base/waiting.js";
 import { type Caller, newCaller, type Parent } from "../../policy/access/caller.js";
 import { lend, type Principal } from "../../policy/access/principal.js";
+import { ReadSet } from "../../policy/access/read-set.js";
 import type { Job } from "../../store/fleet.js";
 import { fromColumn } from "../../store/rows.js";
 import { takenOver } from "./errors.js";
@@ -18,6 +19,7 @@ export class Attempt extends Task implements Parent {
   readonly kind: string;
   readonly owner: string;
   readonly parent = undefined;
+  readonly reads = new ReadSet();
   /** For its input, and whatever else it keeps while it runs. */
   readonly memory: Lease;
   /** Unset until the table says that it runs. */
@@ -68,13 +70,14 @@ export class Attempt extends Task implements Parent {
 
 /** The Caller that queued the row, with `owner` as its principal is now. Its deadline ended with its request. */
 export function restoreCaller(row: Row, owner: Principal, attempt: Attempt): Caller {
-  const { lent = [], ...stored } = storedCallerOf(row);
+  const { lent = [], reads, ...stored } = storedCallerOf(row);
   const capped = owner.kind === "trigger" ? { ...owner, cappedBy: stored.firing?.sources } : owner;
   return {
     ...newCaller(lend(capped, lent), { traceparent: row.traceparent ?? "" }),
     ...stored,
     thinkingMode: row.thinking_mode === null ? undefined : fromColumn(row.thinking_mode),
     parent: attempt,
+    reads: attempt.reads.add(reads),
   };
 }
 

@@ -3,6 +3,7 @@ import { v7 as timeOrderedId } from "uuid";
 import { fieldChecker, LABEL, range } from "../../base/schemas/fields.js";
 import { validTraceparent } from "../../base/tracing.js";
 import type { Caller } from "../../policy/access/caller.js";
+import type { Reads } from "../../policy/access/read-set.js";
 import { toColumn } from "../../store/rows.js";
 import type { QueueRequest } from "./kind.js";
 import { MAX_TIMER_MS } from "./queue.js";
@@ -16,11 +17,18 @@ const checkRequest = fieldChecker<QueueRequest>({
   thinkingMode: { maxBytes: 64 },
 });
 
-/** The row of a new operation, if the request is valid. `parentQueuedAt` gives a child its parent's place in the queue. */
+interface Context {
+  readonly stackId: string | undefined;
+  /** It gives a child its parent's place in the queue. */
+  readonly parentQueuedAt: number | undefined;
+  readonly reads: Reads | undefined;
+}
+
+/** The row of a new operation, if the request is valid. */
 export function newRow(
   request: QueueRequest,
   caller: Caller,
-  { stackId, parentQueuedAt }: { stackId: string | undefined; parentQueuedAt: number | undefined },
+  { stackId, parentQueuedAt, reads }: Context,
 ): Row {
   const { principal: owner, senderId, onBehalfOf, stackIds, firing, callId } = caller;
   const { priority = 0, delayMs = 0, retries = 0, timeoutMs, workflowStateJson } = request;
@@ -44,6 +52,7 @@ export function newRow(
       firing,
       callId,
       lent: owner.loan?.lent,
+      reads,
     } satisfies StoredCaller),
     stack: stackId ?? null,
     parent_id: request.parentId ?? null,

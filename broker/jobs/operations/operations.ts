@@ -3,7 +3,9 @@ import { TenonError } from "#sdk/errors";
 import { Task, type Waitable } from "../../base/deadlock.js";
 import { cancelled } from "../../base/errors.js";
 import type { Caller } from "../../policy/access/caller.js";
+import { MAX_QUEUED_READ_ITEMS } from "../../policy/access/read-set.js";
 import type { AdmissionRequest } from "../../policy/admission.js";
+import type { Trust } from "../../policy/trust/trust.js";
 import { operationBehind } from "./attempt.js";
 import { Backlog } from "./backlog.js";
 import type { KnownTool } from "./fleet/brokers.js";
@@ -22,7 +24,7 @@ import {
   type OperationPage,
   readOperation,
 } from "./reads.js";
-import { hasEnded, payerOf, queuedAt, type Row, toOperation } from "./row.js";
+import { hasEnded, payerOf, queuedAt, type Row, storedCallerOf, toOperation } from "./row.js";
 import { Runner, type RunnerDeps } from "./runner.js";
 import { wake } from "./transitions.js";
 import { Watchers } from "./watchers.js";
@@ -31,7 +33,9 @@ import { insertOperations, insertWithin, readChildren, readQueuedWith, readUnfin
 export type { QueueRequest, RunningOperation } from "./kind.js";
 export { hasEnded, operationBehind };
 
-interface OperationsDeps extends Omit<RunnerDeps, "watchers">, MembershipDeps, ToolKindDeps {}
+interface OperationsDeps extends Omit<RunnerDeps, "watchers">, MembershipDeps, ToolKindDeps {
+  readonly trust: Trust;
+}
 
 /** The durable queue of background work. */
 export class Operations {
@@ -128,14 +132,20 @@ export class Operations {
 
   /** Resolves once the operation is on disk. */
   async queue(caller: Caller, request: QueueRequest): Promise<Operation> {
-    const { store, stacks } = this.#deps;
+    const { store, stacks, trust } = this.#deps;
     const kind = this.#runner.kind(request.kind);
     if (!kind) throw new Error(`No kind of operation is called "${request.kind}"`);
     const stackId = stacks.resolve(caller, request.stackId);
     const resumable = request.resumable || kind.resumable;
+    // A child is given only what its parent passes on, and not what its owner has read since.
+    const reads =
+      request.parentId === undefined
+        ? await trust.reads.givenTo(caller, MAX_QUEUED_READ_ITEMS)
+        : caller.reads?.snapshot(MAX_QUEUED_READ_ITEMS);
     const parentRow = this.#runner.attempts.get(request.parentId ?? "")?.row;
     const row = newRow({ ...request, resumable }, caller, {
       stackId,
+      reads,
       parentQueuedAt: parentRow && queuedAt(parentRow),
     });
     this.#backlog?.reserve(row);
@@ -187,7 +197,10 @@ export class Operations {
   }
 
   async get(caller: Caller, id: string): Promise<Operation> {
-    return this.#present(await this.#deps.store.read((db) => readOperation(db, caller, id), caller));
+    const { store, trust } = this.#deps;
+    const row = await store.read((db) => readOperation(db, caller, id), caller);
+    if (hasEnded(row)) await trust.reads.note(caller, storedCallerOf(row).reads);
+    return this.#present(row);
   }
 
   async list(caller: Caller, request: ListRequest): Promise<OperationPage> {

@@ -4,6 +4,7 @@ import { type Operation, OperationSchema } from "#gen/operations";
 import { FailureSchema, type Progress, ProgressSchema } from "#gen/tools";
 import { type TenonError, toFailure } from "#sdk/errors";
 import type { Caller } from "../../policy/access/caller.js";
+import type { Reads } from "../../policy/access/read-set.js";
 import { fromColumn } from "../../store/rows.js";
 
 export const UNFINISHED_STATES = ["queued", "running"] as const;
@@ -17,6 +18,8 @@ export interface StoredCaller
   extends Pick<Caller, "senderId" | "onBehalfOf" | "stackIds" | "depth" | "firing" | "callId"> {
   /** What a confined owner was lent for this work. */
   readonly lent: readonly string[] | undefined;
+  /** What went into its input and, once it has ended, into its output. */
+  readonly reads: Reads | undefined;
 }
 
 /** A row of the table "operations". */

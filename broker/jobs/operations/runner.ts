@@ -26,6 +26,7 @@ import {
   start,
   stillQueued,
   type Transition,
+  withReads,
 } from "./transitions.js";
 import type { Watchers } from "./watchers.js";
 import { cancelOperations, changeOperations } from "./writes.js";
@@ -224,7 +225,9 @@ export class Runner {
       const output = budget.lease(kind.sourceOf?.(fromColumn(row.name)) ?? row.owner, "results");
       output.resize(attempt.outputLength);
       const cost: WriteCost = { owner, lane: "frees a slot", bytes: attempt.outputLength };
-      await this.change(id, ofAttempt(row.attempts, outcome), cost).finally(() => output.release());
+      await this.change(id, ofAttempt(row.attempts, withReads(attempt.reads, outcome)), cost).finally(() =>
+        output.release(),
+      );
     } catch (thrown) {
       if (this.#stopping) throw thrown;
       // The database will never take that change, as with an output that it cannot hold, but may take this one.

@@ -1,8 +1,9 @@
 import { Code, type TenonError } from "#sdk/errors";
 import { brokerError, hasReason } from "../../base/errors.js";
 import type { Reason } from "../../base/reasons.js";
+import { MAX_QUEUED_READ_ITEMS, type ReadSet } from "../../policy/access/read-set.js";
 import { MAX_CRASHES } from "./quarantine.js";
-import { failureColumn, type Row } from "./row.js";
+import { failureColumn, hasEnded, type Row, storedCallerOf } from "./row.js";
 
 /** What changes in a row, or nothing if the row is not in a state that the step applies to. */
 export type Transition = (row: Row) => Partial<Row> | undefined;
@@ -39,6 +40,16 @@ export function start(broker: number | null, isIdempotent: (row: Row) => boolean
 /** Fences off an attempt that another has replaced. */
 export function ofAttempt(number: number, transition: Transition): Transition {
   return (row) => (row.attempts === number ? transition(row) : undefined);
+}
+
+/** Keeps with an operation that ends what its attempt had read, for whoever is given its result. */
+export function withReads(readSet: ReadSet, transition: Transition): Transition {
+  const reads = readSet.snapshot(MAX_QUEUED_READ_ITEMS);
+  return (row) => {
+    const patch = transition(row);
+    if (!patch || !reads || !hasEnded({ ...row, ...patch })) return patch;
+    return { ...patch, caller: JSON.stringify({ ...storedCallerOf(row), reads }) };
+  };
 }
 
 export function report(progress: string | null): Transition {

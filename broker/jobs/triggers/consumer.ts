@@ -1,11 +1,10 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { brokerError } from "../../base/errors.js";
 import { unlessAborted } from "../../base/waiting.js";
-import type { EventFeed } from "../../policy/events/feed.js";
-import { isHidden } from "../../policy/events/visibility.js";
+import type { EventFeed, HydratedEvent } from "../../policy/events/feed.js";
+import { isHidden, readsIn } from "../../policy/events/visibility.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
-import type { StoredEvent } from "../../store/events.js";
 import { readSetting, writeSetting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import type { Library } from "../workflows/library.js";
@@ -111,7 +110,11 @@ export class Consumer {
   }
 
   /** Gives whether any trigger matched. */
-  async #dispatch(events: readonly StoredEvent[], index: EventIndex, signal: AbortSignal): Promise<boolean> {
+  async #dispatch(
+    events: readonly HydratedEvent[],
+    index: EventIndex,
+    signal: AbortSignal,
+  ): Promise<boolean> {
     const { trust, stacks, firer } = this.#deps;
     const hiddenSources = trust.distrustedSources();
     const due: [Armed, Occasion][] = [];
@@ -140,6 +143,7 @@ export class Consumer {
         event: eventValue(envelope, dataJson),
         origin,
         sequence,
+        reads: readsIn(event),
         ...onStack,
       };
       for (const trigger of triggers) {

@@ -6,6 +6,7 @@ import { asBrokerError, brokerError, hasReason } from "../../base/errors.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import { type Caller, newCaller } from "../../policy/access/caller.js";
 import { triggerPrincipal } from "../../policy/access/principal.js";
+import { ReadSet, type Reads } from "../../policy/access/read-set.js";
 import type { Admission } from "../../policy/admission.js";
 import type { Firing, Origin } from "../../store/events.js";
 import { toColumn } from "../../store/rows.js";
@@ -36,6 +37,8 @@ export interface Occasion {
   readonly event: RunValue;
   /** Who made it happen, if a principal did. */
   readonly origin?: Origin | undefined;
+  /** What the run has read by being given it. */
+  readonly reads?: Reads;
   /** The only stacks that the run may use. */
   readonly stackIds?: readonly string[] | undefined;
   readonly stackId?: string | undefined;
@@ -201,5 +204,9 @@ function callerOf(trigger: Armed, occasion: Occasion): { caller: Caller; firing:
     sources: [...new Set([...(before?.sources ?? []), ...chain.toReversed()])],
   };
   const principal = { ...triggerPrincipal(trigger.row.workflow), cappedBy: firing.sources };
-  return { caller: { ...newCaller(principal), onBehalfOf: [...new Set(chain)], stackIds, firing }, firing };
+  const reads = new ReadSet().add(occasion.reads);
+  return {
+    caller: { ...newCaller(principal), onBehalfOf: [...new Set(chain)], stackIds, firing, reads },
+    firing,
+  };
 }

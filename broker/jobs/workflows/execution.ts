@@ -4,6 +4,7 @@ import type { Limits } from "../../base/config/limits.js";
 import { asBrokerError } from "../../base/errors.js";
 import type { Lease } from "../../base/memory-budget.js";
 import type { RunTask } from "../../base/workers/task.js";
+import { MAX_QUEUED_READ_ITEMS, type ReadSet } from "../../policy/access/read-set.js";
 import type { Definition, Step } from "./definition.js";
 import { ancestorsOf } from "./dependencies.js";
 import { inContext } from "./errors.js";
@@ -12,6 +13,7 @@ import type { Journal } from "./journal.js";
 import { RENDER_CONDITION, RENDER_INPUT, RENDER_ITEMS, RENDER_OUTPUT, type Rendering } from "./rendering.js";
 import { RunValues } from "./run-values.js";
 import type { StepCalls } from "./step-calls.js";
+import type { StepReads } from "./step-reads.js";
 import { hasEnded } from "./step-table.js";
 
 interface ExecutionDeps {
@@ -20,6 +22,7 @@ interface ExecutionDeps {
   readonly runTask: RunTask;
   readonly journal: Journal;
   readonly calls: StepCalls;
+  readonly reads: StepReads;
   readonly limits: Limits;
   /** The run's share of the memory budget. */
   readonly memory: Lease;
@@ -69,16 +72,18 @@ export class Execution {
   }
 
   async #complete(step: Step): Promise<void> {
-    const { journal } = this.#deps;
+    const { journal, reads } = this.#deps;
     await Promise.all([...step.needs].map((id) => this.#ending(id)));
     if (!hasEnded(journal.get(step).step)) {
-      const { state, outputJson, error } = await this.#attempt(step);
+      const gathered = reads.inputOf(step);
+      const { state, outputJson, error } = await this.#attempt(step, gathered);
       await journal.update(
         step,
         { state, failure: error && toFailure(error), endedAt: timestampNow() },
-        outputJson,
+        { outputJson, reads: gathered.snapshot(MAX_QUEUED_READ_ITEMS) },
       );
     }
+    reads.end(step, journal.get(step).reads);
     const {
       outputJson,
       step: { failure },
@@ -86,7 +91,7 @@ export class Execution {
     if (outputJson !== undefined) this.#values.add(step.id, outputJson, { isFailure: failure !== undefined });
   }
 
-  async #attempt(step: Step): Promise<Outcome> {
+  async #attempt(step: Step, gathered: ReadSet): Promise<Outcome> {
     if (![...step.needs].every((id) => this.#values.has(id))) return { state: "blocked" };
     const { memory } = this.#deps;
     let heldBytes = 0;
@@ -96,7 +101,7 @@ export class Execution {
     };
     try {
       const wanted = !step.condition || (await this.#values.render(RENDER_CONDITION, step.condition));
-      return wanted ? await this.#perform(step, hold) : { state: "skipped", outputJson: "null" };
+      return wanted ? await this.#perform(step, gathered, hold) : { state: "skipped", outputJson: "null" };
     } catch (thrown) {
       const error = asBrokerError(thrown);
       if (!step.entry.continue_on_error) return { state: "failed", error };
@@ -107,8 +112,9 @@ export class Execution {
   }
 
   /** `hold` counts what the step keeps while it runs, and throws if there is no room for that. */
-  async #perform(step: Step, hold: (bytes: number) => void): Promise<Outcome> {
-    const { definition, journal, calls, limits } = this.#deps;
+  async #perform(step: Step, gathered: ReadSet, hold: (bytes: number) => void): Promise<Outcome> {
+    const { definition, journal, calls, reads, limits } = this.#deps;
+    const given = reads.inputOf(step);
     const items = step.items && (await this.#values.render(RENDER_ITEMS, step.items));
     if (items) hold(bytesToLoop(step, items));
     const startedAt = journal.get(step).step.startedAt ?? timestampNow();
@@ -116,7 +122,9 @@ export class Execution {
     let stateJson: string | undefined;
     const state = (): string => {
       if (stateJson !== undefined) return stateJson;
-      const made = this.#values.stateJson(ancestorsOf(step, definition.steps));
+      const ancestors = [...ancestorsOf(step, definition.steps)];
+      const made = this.#values.stateJson(ancestors);
+      reads.feed(given, ancestors);
       hold(made.length);
       stateJson = made;
       return made;
@@ -126,6 +134,8 @@ export class Execution {
         key,
         render: (secretMark) => this.#values.render(RENDER_INPUT, step.input, { loop, secretMark }),
         state,
+        given,
+        gathered,
       });
     if (!items) return { state: "succeeded", outputJson: await call(step.id) };
     const { outputJson, error } = await forEach(step, items, {

@@ -45,13 +45,17 @@ export class Journal {
   }
 
   /** Stores the change, and then reports it as the run's progress. */
-  async update(step: Step, change: Partial<WorkflowStep>, outputJson?: string): Promise<void> {
+  async update(
+    step: Step,
+    change: Partial<WorkflowStep>,
+    { outputJson, reads }: Pick<StepRecord, "outputJson" | "reads"> = {},
+  ): Promise<void> {
     // What a shutdown does to a step is not its outcome.
     this.#run.signal.throwIfAborted();
     // A run keeps its steps' outputs until it ends, and cannot wait for room that only its end would free.
     if (outputJson) this.#run.memory.addOrRefuse(outputJson.length, { mayHaveRun: true });
     const before = this.get(step);
-    const record = { ...before, step: { ...before.step, ...change }, outputJson };
+    const record = { ...before, step: { ...before.step, ...change }, outputJson, reads };
     this.#records[step.position] = record;
     const cost = { owner: this.#run.caller.principal.id, bytes: outputJson?.length ?? 0 };
     // A write that is repeated takes the step as it is by then.

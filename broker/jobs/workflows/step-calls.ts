@@ -5,6 +5,7 @@ import { hasReason } from "../../base/errors.js";
 import type { FairShare } from "../../base/fair-share.js";
 import type { Lease, MemoryBudget } from "../../base/memory-budget.js";
 import { Sequence } from "../../base/waiting.js";
+import type { ReadSet } from "../../policy/access/read-set.js";
 import type { AdmissionRequest } from "../../policy/admission.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import type { Operations, QueueRequest, RunningOperation } from "../operations/operations.js";
@@ -20,6 +21,10 @@ interface StepCall {
   render(secretMark: string | undefined): Promise<string> | string;
   /** Gives the JSON of `workflow_state`, if the tool wants it. */
   state(): Promise<string> | string;
+  /** What goes into the call. */
+  readonly given: ReadSet;
+  /** Gathers what went into its result. */
+  readonly gathered: ReadSet;
 }
 
 interface StepCallsDeps {
@@ -68,7 +73,8 @@ export class StepCalls {
         attempt > 1 ? await retryDuringOutage(signal, () => operations.child(runId, call.key)) : undefined;
       if (earlier) await memory.reserve(earlier.input_bytes + CALL_OVERHEAD_BYTES, () => signal);
       const id = earlier?.id ?? (await this.#queue(step, call, await this.#render(call, memory)));
-      return outputOf(await retryDuringOutage(signal, () => operations.wait(caller, id, signal)));
+      const waiter = { ...caller, reads: call.gathered };
+      return outputOf(await retryDuringOutage(signal, () => operations.wait(waiter, id, signal)));
     } finally {
       memory.release();
     }
@@ -88,7 +94,11 @@ export class StepCalls {
     return this.#inputs.run(() => this.#deps.rendering.run(account, renderAndReserve, signal));
   }
 
-  async #queue({ entry, timeoutMs }: Step, { key, state }: StepCall, rendered: string): Promise<string> {
+  async #queue(
+    { entry, timeoutMs }: Step,
+    { key, state, given }: StepCall,
+    rendered: string,
+  ): Promise<string> {
     const { operations } = this.#deps;
     const { id: parentId, caller, signal, priority } = this.#run;
     const request = {
@@ -108,7 +118,8 @@ export class StepCalls {
       // The tool may be back in time for a retry.
       if (!entry.retries || !hasReason(error, "TOOL_NOT_FOUND", "PLUGIN_DOWN")) throw error;
     });
-    return (await retryDuringOutage(signal, () => operations.queueTool(caller, request))).id;
+    return (await retryDuringOutage(signal, () => operations.queueTool({ ...caller, reads: given }, request)))
+      .id;
   }
 
   #withSecrets(tool: string, rendered: string): Pick<QueueRequest, "inputJson" | "secrets"> {

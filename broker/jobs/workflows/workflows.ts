@@ -31,6 +31,7 @@ import { type Added, Library, parse, workflowNotFound } from "./library.js";
 import { readRunInput } from "./run-input.js";
 import { Runs } from "./runs.js";
 import { StepCalls } from "./step-calls.js";
+import { StepReads } from "./step-reads.js";
 import { readSteps } from "./step-table.js";
 import { leakingSteps, missingSecrets, problemsOf } from "./warnings.js";
 
@@ -202,6 +203,7 @@ export class Workflows {
       inputsJson,
       runTask,
       journal,
+      reads: new StepReads(run),
       calls: new StepCalls({ ...this.#deps, rendering: this.#rendering }, run, definition, input),
       limits,
     }).run();

@@ -99,7 +99,8 @@ export class Archive {
         // The stack may have been deleted while the file came in.
         this.#stack(job, stack);
         const batches = parseExport(createReadStream(file), run);
-        const counts = await storeAll(batches, { db, textIndex: store.textIndex, stack, run }, (done) => {
+        const target = { db, textIndex: store.textIndex, stack, run, distrusted: trust.distrustedSources() };
+        const counts = await storeAll(batches, target, (done) => {
           job.signal.throwIfAborted();
           options.onProgress({ done, total, message: "lines stored" });
         });

@@ -8,6 +8,7 @@ import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
 import { documentLine, hasNewerDocuments } from "./lines/document.js";
 import { edgeLine, nodeLine, templateLine } from "./lines/graph.js";
 import { badLine, type LineType, type Numbered } from "./lines/line-type.js";
+import { hasNewerMemories } from "./lines/lineage.js";
 import { memoryLine } from "./lines/memory.js";
 import { relationshipChangeLine } from "./lines/relationship-change.js";
 
@@ -47,10 +48,11 @@ const MAX_LINE_BYTES = 8 * 1024 * 1024;
 /** The lines of a stack's export, a few at a time. */
 export async function* exportLines(db: Knex, stack: string): AsyncGenerator<string[]> {
   // It states the lowest version that holds it, so that an older Tenon reads all that it can.
-  let lines = [headerOf((await hasNewerDocuments(db, stack)) ? VERSION : 1)];
+  const version = (await hasNewerDocuments(db, stack)) || (await hasNewerMemories(db, stack)) ? VERSION : 1;
+  let lines = [headerOf(version)];
   let characters = 0;
   for (const type of LINE_TYPES) {
-    for await (const page of type.read(db, stack)) {
+    for await (const page of type.read(db, stack, version)) {
       for (const fields of page) {
         const line = JSON.stringify({ type: type.name, ...fields });
         lines.push(line);

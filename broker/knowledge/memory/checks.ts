@@ -1,10 +1,12 @@
 import type {
+  ConfirmMemoriesRequest,
   ForgetMemoriesRequest,
   GetGoalsRequest,
   GetRelationshipsRequest,
   ListMemoriesRequest,
   MemoryRecord,
   SearchMemoriesRequest,
+  SettleDisputeRequest,
 } from "#gen/memory";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
@@ -17,6 +19,7 @@ import {
   REQUIRED_LABEL,
   range,
 } from "../../base/schemas/fields.js";
+import { TIMESTAMP, timestampField } from "../search/filter.js";
 import { QUERY_FIELDS } from "../search/ranker.js";
 import { GOAL_PRIORITIES, recordBytes } from "./records.js";
 
@@ -29,7 +32,7 @@ const LABELS = { maxItems: 1000, items: LABEL };
 const KIND = { enum: MEMORY_KINDS };
 const GOAL_STATUS = { enum: ["active", "paused", "completed"] };
 /** A bare name would match nothing, and look as if that plugin had written nothing. */
-const SOURCE = { pattern: SOURCE_PATTERN.source, message: `must be ${SOURCE_RULE}` };
+export const SOURCE = { pattern: SOURCE_PATTERN.source, message: `must be ${SOURCE_RULE}` };
 
 const RECORD = {
   kind: KIND,
@@ -52,6 +55,9 @@ const RECORD = {
   context: LABEL,
   tags: LABELS,
   derivedFrom: LABELS,
+  thread: REQUIRED_LABEL,
+  occurredAt: TIMESTAMP,
+  supersedes: { maxItems: 100, items: LABEL },
 };
 
 const checkWrite = fieldChecker<{ records: object[] }>({ records: { items: { properties: RECORD } } });
@@ -73,6 +79,9 @@ export const checkRelationships = fieldChecker<GetRelationshipsRequest>({
 });
 export const checkForget = fieldChecker<ForgetMemoriesRequest>({ ids: { maxItems: 1000 }, source: SOURCE });
 
+export const checkSettle = fieldChecker<SettleDisputeRequest>({ decision: { enum: ["accept", "reject"] } });
+export const checkConfirm = fieldChecker<ConfirmMemoriesRequest>({ ids: { minItems: 1, maxItems: 1000 } });
+
 /** Throws unless every record may be stored, and returns their size in bytes. */
 export function checkRecords(records: readonly MemoryRecord[]): number {
   if (records.length > MAX_RECORDS)
@@ -84,7 +93,11 @@ export function checkRecords(records: readonly MemoryRecord[]): number {
     total += bytes;
   }
   if (total > MAX_REQUEST_BYTES) throw memoryTooLarge("The request", total, MAX_REQUEST_BYTES);
-  checkWrite({ records: records.map(withKindAsField) });
+  const index = records.findIndex((it) => it.kind.case === "relationship" && it.supersedes.length > 0);
+  checkWrite(
+    { records: records.map(withKindAsField) },
+    index < 0 ? undefined : { [`records/${index}/supersedes`]: "must be empty for a relationship" },
+  );
   return total;
 }
 
@@ -93,6 +106,6 @@ export function memoryTooLarge(what: string, size: number, limit: number, unit =
 }
 
 /** Lays out the oneof as the proto does, so that a violation's path names the kind. */
-function withKindAsField({ kind: { case: kind, value }, context, tags, derivedFrom }: MemoryRecord): object {
-  return { kind: kind ?? "", context, tags, derivedFrom, [kind ?? ""]: value };
+function withKindAsField({ kind: { case: kind, value }, occurredAt, ...common }: MemoryRecord): object {
+  return { ...common, kind: kind ?? "", occurredAt: timestampField(occurredAt), [kind ?? ""]: value };
 }

@@ -4,10 +4,14 @@ import type { Knex } from "knex";
 import { type MemoryRecord, MemoryRecordSchema } from "#gen/memory";
 import type { JsonObject } from "../../base/json/values.js";
 import { mainText } from "../../base/memory-text.js";
+import type { HydratedEvent } from "../../policy/events/feed.js";
 import type { NewEvent, Origin, StoredEvent } from "../../store/events.js";
+import { UNASSESSED } from "../../store/lineage/conditions.js";
+import { dependencies, type Lineage, lineageColumn, parseLineage } from "../../store/lineage/lineage.js";
 import { firstThatFit, groupBy } from "../../store/rows.js";
+import { viewOf } from "./memory-table.js";
 import { encodeRecord } from "./records.js";
-import { relationshipsFromSources } from "./relationships.js";
+import { relationshipsById } from "./relationships.js";
 
 const WRITTEN = "memory.written";
 
@@ -25,30 +29,38 @@ interface Item {
   readonly id: string;
   readonly kind: string;
   bytes: number;
+  lineage?: Lineage;
   recordJson?: string | null | undefined;
 }
 
 /** Records up to this size are read with their sizes, which spares most pages a second query. */
 const SMALL_BYTES = 8192;
 
-/** Gives each `memory.written` the memory as it is now, or `forgotten: true`. */
-export async function withMemories(db: Knex, events: StoredEvent[]): Promise<StoredEvent[]> {
+/** Gives each `memory.written` the memory as it is now, or `forgotten: true`, and hides it with the memory. */
+export async function withMemories(db: Knex, events: StoredEvent[]): Promise<HydratedEvent[]> {
   const items = events.map((event): Item => {
     const { id = "", kind = "" } = event.type === WRITTEN ? JSON.parse(event.dataJson) : {};
     return { event, id, kind, bytes: 0 };
   });
-  for (const { stack, isRelationship, ids, group } of groupsOf(items)) {
+  for (const { stack, source, isRelationship, ids, group } of groupsOf(items)) {
     const columns = isRelationship
       ? "id, octet_length(fields) as bytes, null as record"
       : `id, octet_length(record) as bytes, case when octet_length(record) <= ${SMALL_BYTES} then record end as record`;
-    const table = db(isRelationship ? "relationship_parts" : "memories");
-    const rows: { id: string; bytes: number; record: string | null }[] = await table
-      .where({ stack })
-      .whereIn("id", ids)
-      .select(db.raw(columns));
+    const table = isRelationship ? "relationship_parts" : "memories";
+    const rows: { id: string; bytes: number; record: string | null; lineage_text: string | null }[] =
+      await db(table)
+        .where(isRelationship ? { stack, source } : { stack })
+        .whereIn("id", ids)
+        .select(db.raw(columns), lineageColumn(db, table));
     const byId = new Map(rows.map((row) => [row.id, row]));
-    for (const item of group)
-      [item.bytes, item.recordJson] = [byId.get(item.id)?.bytes ?? 0, byId.get(item.id)?.record];
+    for (const item of group) {
+      const row = byId.get(item.id);
+      [item.bytes, item.recordJson, item.lineage] = [
+        row?.bytes ?? 0,
+        row?.record,
+        parseLineage(row?.lineage_text),
+      ];
+    }
   }
   const fitting = firstThatFit(items);
   for (const { stack, source, isRelationship, ids, group } of groupsOf(
@@ -56,17 +68,24 @@ export async function withMemories(db: Knex, events: StoredEvent[]): Promise<Sto
   )) {
     // Of a relationship, only what this source wrote, since the reader may distrust the others.
     const rows: { id: string; record?: string | MemoryRecord | undefined }[] = isRelationship
-      ? await relationshipsFromSources(db, stack, ids, (writer) => writer === source)
+      ? (await relationshipsById(db, viewOf(stack, UNASSESSED), ids, (writer) => writer === source)).map(
+          ({ memory }) => memory,
+        )
       : await db("memories").where({ stack }).whereIn("id", ids).select("id", "record");
     const byId = new Map(
       rows.map(({ id, record }) => [id, typeof record === "object" ? encodeRecord(record) : record]),
     );
     for (const item of group) item.recordJson = byId.get(item.id);
   }
-  return fitting.map(({ event, id, kind, recordJson }) =>
-    id
+  return fitting.map(({ event, id, kind, recordJson, lineage }) =>
+    lineage
       ? {
           ...event,
+          hiddenWith: [...(event.hiddenWith ?? []), ...lineage.hides],
+          reads: {
+            sources: dependencies(lineage),
+            items: [{ kind: "memory", id, source: event.origin.source }],
+          },
           dataJson: JSON.stringify(recordJson ? dataOf(id, kind, recordJson) : { id, kind, forgotten: true }),
         }
       : event,
@@ -112,11 +131,21 @@ const KINDS = new Map(
 
 /** Straight from the stored JSON, since triggers read every write, and going through protobuf takes five times as long. */
 function dataOf(id: string, kind: string, recordJson: string): JsonObject {
-  const { tags = [], context = null, derivedFrom = [], [kind]: stored } = JSON.parse(recordJson);
+  const {
+    tags = [],
+    context = null,
+    derivedFrom = [],
+    thread,
+    occurredAt,
+    supersedes,
+    [kind]: stored,
+  } = JSON.parse(recordJson);
   const { fields = [], defaults } = KINDS.get(kind) ?? {};
   const value = { ...defaults, ...stored };
   const content = mainText({ kind: { case: kind, value } } as MemoryRecord);
   const data: JsonObject = { id, kind, content, context, tags, derived_from: derivedFrom };
+  // JSON leaves out those that the record does not have.
+  Object.assign(data, { thread, occurred_at: occurredAt, supersedes });
   for (const { name, jsonName } of fields) if (jsonName in value) data[name] = value[jsonName];
   return data;
 }

@@ -3,8 +3,18 @@ import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Memory, type MemoryRecord, MemoryRecordSchema, MemorySchema } from "#gen/memory";
 import { type HistoryTable, historyBytes, trimHistories } from "../../store/history.js";
+import { type AuthorshipRow, toAuthorship } from "../../store/lineage/inheritance.js";
+import { lineageColumn } from "../../store/lineage/lineage.js";
 import { chunks, groupBy, insertRows, type Sized, toColumn } from "../../store/rows.js";
-import { type NewMemory, type Slice, sliced, type View, visibleRows } from "./memory-table.js";
+import {
+  isSuspect,
+  type NewMemory,
+  type Slice,
+  type StoredMemory,
+  sliced,
+  type View,
+  visibleRows,
+} from "./memory-table.js";
 import { encodeRecord, fillDefaults } from "./records.js";
 
 /**
@@ -31,13 +41,10 @@ export const CHANGES: HistoryTable = {
   position: "revision",
 };
 
-interface Row {
-  id: string;
-  source: string;
+interface Row extends AuthorshipRow {
   entity: string;
   interactions: number;
   first_revision: number;
-  created_at: number | string;
   updated_at: number | string;
   fields: string;
 }
@@ -81,8 +88,22 @@ export function mergedRecord(contributions: readonly Contribution[]): MemoryReco
     .flatMap(({ fields }) => Object.entries(fields))
     .sort(([, [a]], [, [b]]) => a - b);
   const latest = Object.fromEntries(oldestFirst.map(([name, [, value]]) => [name, value]));
-  const { tags = null, context = null, derivedFrom = null, ...relationship } = latest;
-  const record = fromJson(MemoryRecordSchema, { relationship, tags, context, derivedFrom });
+  const {
+    tags = null,
+    context = null,
+    derivedFrom = null,
+    thread = null,
+    occurredAt = null,
+    ...relationship
+  } = latest;
+  const record = fromJson(MemoryRecordSchema, {
+    relationship,
+    tags,
+    context,
+    derivedFrom,
+    thread,
+    occurredAt,
+  });
   fillDefaults(record);
   return record;
 }
@@ -177,23 +198,28 @@ function trimChanges(
   });
 }
 
-/** Returns the newest first. */
-export async function relationshipsById(db: Knex, view: View, ids: readonly string[]): Promise<Memory[]> {
-  if (ids.length === 0) return [];
-  const rows: Row[] = await visibleRows(db, TABLE, view).whereIn("id", ids).orderBy("id", "desc");
-  return [...groupBy(rows.map(toContribution), (contribution) => contribution.id).values()].map(mergedMemory);
-}
-
-/** Merges only the contributions of the sources that `shows` accepts. */
-export async function relationshipsFromSources(
+/** Returns the newest first. It merges only the visible contributions of the sources that `shows` accepts. */
+export async function relationshipsById(
   db: Knex,
-  stack: string,
+  view: View,
   ids: readonly string[],
-  shows: (source: string) => boolean,
-): Promise<Memory[]> {
-  const rows: Row[] = await db(TABLE).where({ stack }).whereIn("id", ids);
-  const contributions = rows.filter(({ source }) => shows(source)).map(toContribution);
-  return [...groupBy(contributions, (contribution) => contribution.id).values()].map(mergedMemory);
+  shows: (source: string) => boolean = () => true,
+): Promise<StoredMemory[]> {
+  if (ids.length === 0) return [];
+  const rows: Row[] = await visibleRows(db, TABLE, view)
+    .whereIn("id", ids)
+    .select("*", lineageColumn(db, TABLE))
+    .orderBy("id", "desc");
+  const shown = rows.filter(({ source }) => shows(source));
+  return Array.from(
+    groupBy(shown, ({ id }) => id),
+    ([id, parts]) => {
+      const authors = parts.map((part) => toAuthorship(TABLE, part));
+      const memory = mergedMemory(parts.map(toContribution));
+      memory.suspect = isSuspect(authors, view.trust);
+      return { id, memory, authors };
+    },
+  );
 }
 
 export function listRelationships(

@@ -1,8 +1,19 @@
 import type { Knex } from "knex";
-import { groupBy } from "../../store/rows.js";
+import { readAuthorships } from "../../store/lineage/inheritance.js";
+import {
+  combine,
+  type LineageChange,
+  lineageId,
+  memoryDocuments,
+  saveLineages,
+  setLineages,
+} from "../../store/lineage/lineage.js";
+import { chunks, groupBy } from "../../store/rows.js";
 import type { Collection, TextDocument, TextIndex } from "../../store/text-index.js";
+import { insertCorrections } from "./corrections.js";
 import { toDocuments } from "./documents.js";
 import { insertMemories, type NewMemory } from "./memory-table.js";
+import { dropUnusedReadSets, saveReadSets } from "./read-sets.js";
 import { mergedRecord, mergeRelationships } from "./relationships.js";
 
 const PORTION_LENGTH = 1024 * 1024;
@@ -46,8 +57,71 @@ export async function storeWrites(
     for (const write of stackWrites) documents.push(write.documents ?? (await analyse(write.entries)));
     documents.push(await toDocuments(contributions));
     for (const some of inPortions(documents.flat())) await index.put(db, memoryCollection(stack), some);
+    await saveReadSets(
+      db,
+      stack,
+      entries.flatMap(({ reads }) => reads ?? []),
+    );
+    await insertCorrections(db, stack, memories);
+    await storeLineages(db, stack, memories);
+    const changes = entries.filter(isRelationship).map((it) => ({ ...it, id: ids.get(it.id) ?? it.id }));
+    await extendLineages(db, stack, changes);
   }
   return writes.map(({ entries }) => entries.map(({ id }) => relationshipIds.get(id) ?? id));
+}
+
+/** The memories' own rows have the ids of their lineages already. */
+async function storeLineages(db: Knex, stack: string, memories: readonly NewMemory[]): Promise<void> {
+  const dependent = memories.filter(({ lineage }) => lineageId(lineage) !== null);
+  await saveLineages(
+    db,
+    stack,
+    dependent.flatMap(({ lineage }) => lineage ?? []),
+  );
+  const lineage = db("memories")
+    .where({ stack, id: db.ref("item_id") })
+    .select("lineage");
+  for (const ids of chunks(dependent.map(({ id }) => id)))
+    await memoryDocuments(db, stack).whereIn("item_id", ids).update({ lineage });
+}
+
+/** A source's earlier changes to a relationship live on in its fields, so each change adds to their lineage. */
+async function extendLineages(db: Knex, stack: string, all: readonly NewMemory[]): Promise<void> {
+  const changes = all.filter(({ lineage, reads }) => reads || lineageId(lineage) !== null);
+  const stored = await readAuthorships(
+    db,
+    stack,
+    changes.map(({ id }) => id),
+  );
+  const byPart = groupBy(changes, ({ id, source }) => `${id} ${source}`);
+  const extended: LineageChange[] = [];
+  const replaced: { id: string; source: string; readSet: string }[] = [];
+  const unused = changes.flatMap(({ reads }) => reads?.id ?? []);
+  for (const part of [...stored.values()].flat()) {
+    const { id, source } = part;
+    let { lineage, readSet } = part;
+    for (const change of byPart.get(`${id} ${source}`) ?? []) {
+      // A confirmation does not cover what is read from the same source afterwards.
+      const { hides = [], marks = [] } = change.lineage ?? {};
+      const confirmed = lineage.confirmed.filter((it) => !marks.includes(it) && !hides.includes(it));
+      lineage = combine(source, [{ ...lineage, confirmed }, change.lineage ?? {}]);
+      readSet = change.reads?.id ?? readSet;
+    }
+    if (lineageId(lineage) !== lineageId(part.lineage)) extended.push({ id, source, lineage });
+    if (readSet === null || readSet === part.readSet) continue;
+    replaced.push({ id, source, readSet });
+    if (part.readSet !== null) unused.push(part.readSet);
+  }
+  await setLineages(db, stack, "relationship_parts", extended);
+  for (const group of groupBy(replaced, ({ source, readSet }) => `${source} ${readSet}`).values()) {
+    const { source, readSet } = group[0] as (typeof replaced)[number];
+    for (const ids of chunks(group.map(({ id }) => id)))
+      await db("relationship_parts")
+        .where({ stack, source })
+        .whereIn("id", ids)
+        .update({ read_set: readSet });
+  }
+  await dropUnusedReadSets(db, stack, unused);
 }
 
 /** Leaves out relationships, whose text is known only once they are merged. */

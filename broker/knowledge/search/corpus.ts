@@ -10,6 +10,10 @@ export interface CorpusItem {
   /** The principal that wrote it. */
   readonly source: string;
   readonly metadata: Readonly<Record<string, unknown>>;
+  /** The identical items that it stands for, which a search then passes over. */
+  readonly copies?: readonly { readonly id: string }[];
+  /** The sources besides its own that its reader comes to depend on. */
+  readonly dependencies?: readonly string[];
 }
 
 /**

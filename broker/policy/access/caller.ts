@@ -4,6 +4,7 @@ import { validTraceparent } from "../../base/tracing.js";
 import type { Firing, Origin } from "../../store/events.js";
 import { BUILTIN_PLUGIN, needsOfBuiltin } from "./builtin-needs.js";
 import { lend, type Principal } from "./principal.js";
+import type { ReadSet } from "./read-set.js";
 
 /**
  * Who asks, and within which limits. It is built once, where a request comes in. Work that is done for a
@@ -32,6 +33,8 @@ export interface Caller {
   readonly firing: Firing | undefined;
   /** The call that it is made for, or that queued the work that it is made for. */
   readonly callId: string | undefined;
+  /** What has been read for the outermost call or the operation. Outside any, there is none. */
+  readonly reads: ReadSet | undefined;
 }
 
 /** The open call or the running operation that a request is made for. */
@@ -52,6 +55,7 @@ export interface ParentCall extends Parent {
   /** For a tool call, the tool's id. */
   readonly label: string;
   readonly caller: Caller;
+  readonly reads: ReadSet;
   readonly deadline: number;
   readonly traceparent: string;
   readonly thinkingMode: string | undefined;
@@ -80,6 +84,7 @@ export function newCaller(
     parent: undefined,
     firing: undefined,
     callId: undefined,
+    reads: undefined,
   };
 }
 
@@ -94,6 +99,7 @@ export function callerWithin(call: ParentCall): Caller {
     depth: call.caller.depth + 1,
     parent: call,
     callId: call.id,
+    reads: call.reads,
   };
 }
 

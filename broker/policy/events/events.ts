@@ -17,11 +17,12 @@ import {
 import { readSetting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { type Caller, originOf } from "../access/caller.js";
+import { joinReads } from "../access/read-set.js";
 import type { Admission } from "../admission.js";
 import type { Stacks } from "../stacks/stacks.js";
 import type { Trust } from "../trust/trust.js";
 import type { EventFeed } from "./feed.js";
-import { isHidden, mayRead } from "./visibility.js";
+import { isHidden, mayRead, readsIn } from "./visibility.js";
 
 interface EventsDeps {
   readonly store: Store;
@@ -64,7 +65,7 @@ export class Events {
   }
 
   async *read(caller: Caller, request: ReadEventsRequest, signal: AbortSignal): AsyncGenerator<Batch> {
-    const { store, stacks, admission, feed } = this.#deps;
+    const { store, stacks, trust, admission, feed } = this.#deps;
     const { after, last, follow, stackId } = request;
     checkRead(request, { last: after !== undefined && last > 0 && "cannot be given with after" });
     if (stackId) stacks.resolve(caller, stackId);
@@ -79,6 +80,7 @@ export class Events {
       // A stream lasts, and the trust in its reader may have ended meanwhile.
       admission.admit({ caller, needs: "anyone", rate: "free" });
       const page = await feed.page(cursor, this.#filter(caller, request), caller);
+      await trust.reads.note(caller, joinReads(page.events.map(readsIn)));
       const isAtEnd = page.cursor === cursor || page.cursor >= end;
       // "0" asks for the oldest event that is kept.
       missed ||= page.missed && !(isFirst && cursor === 0);

@@ -4,9 +4,15 @@ import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import { droppedUntil, lastSequence, readEvents, type StoredEvent } from "../../store/events.js";
 import type { Requester } from "../../store/readers.js";
 import type { Store } from "../../store/store.js";
+import type { Reads } from "../access/read-set.js";
+
+export interface HydratedEvent extends StoredEvent {
+  /** What a reader gets with the data that was filled in. */
+  readonly reads?: Reads;
+}
 
 export interface EventPage {
-  readonly events: StoredEvent[];
+  readonly events: HydratedEvent[];
   /** The sequence to go on after. It stays as it was at the end of the log. */
   readonly cursor: number;
   /** Events left the log before they were read. */
@@ -14,7 +20,7 @@ export interface EventPage {
 }
 
 /** Fills in the data that the log leaves out. It gives only the first of the events if that is large. */
-export type Hydrate = (db: Knex, events: StoredEvent[]) => Promise<StoredEvent[]>;
+export type Hydrate = (db: Knex, events: StoredEvent[]) => Promise<HydratedEvent[]>;
 
 /** Waiting this long lets a burst of writes share one read. */
 const DEBOUNCE_MS = 25;
@@ -45,7 +51,9 @@ export class EventFeed {
       const chosen = next.filter(wanted);
       const events = await this.#hydrate(db, chosen);
       const last = (events.length < chosen.length ? events : next).at(-1);
-      return { events, cursor: Math.max(last?.sequence ?? dropped, after), missed: dropped > after };
+      const cursor = Math.max(last?.sequence ?? dropped, after);
+      // Only now is it known on which sources a memory rests.
+      return { events: events.filter(wanted), cursor, missed: dropped > after };
     }, requester);
   }
 

@@ -1,6 +1,8 @@
 import type { Permission } from "../../base/names.js";
 import type { StoredEvent } from "../../store/events.js";
 import { type Caller, isApprover } from "../access/caller.js";
+import type { Reads } from "../access/read-set.js";
+import type { HydratedEvent } from "./feed.js";
 
 /** The broker's own types, each with the permission that would let a caller read the same another way. */
 const NEEDS: Readonly<Record<string, Permission | "operator">> = {
@@ -31,6 +33,21 @@ export function isHidden(
 ): boolean {
   if (hiddenSources.length === 0 || NOT_WRITING.includes(type)) return false;
   return [origin.source, ...hiddenWith].some((source) => hiddenSources.includes(source));
+}
+
+/** What one who is given the event has read. */
+export function readsIn({
+  type,
+  origin: { source },
+  sequence,
+  hiddenWith = [],
+  reads,
+}: HydratedEvent): Reads {
+  if (NOT_WRITING.includes(type)) return { sources: [], items: [] };
+  return {
+    sources: [source, ...hiddenWith, ...(reads?.sources ?? [])],
+    items: reads?.items ?? [{ kind: "event", id: String(sequence), source }],
+  };
 }
 
 /** An event that a plugin or client emitted is read as a memory is. */

@@ -17,6 +17,8 @@ const LARGE_TABLES: Readonly<Record<string, readonly string[]>> = {
   memories: ["id"],
   memory_changes: ["memory_id", "revision"],
   relationship_parts: ["id", "source"],
+  corrections: ["old_id", "new_id"],
+  read_sets: ["id"],
   assessments: ["id"],
   operations: ["id"],
   graph_edges: ["id"],

@@ -8,6 +8,7 @@ import { Listeners } from "../../base/listeners.js";
 import { NAME_RULE, SOURCE_PATTERN } from "../../base/names.js";
 import { fieldChecker, REQUIRED_LABEL, range } from "../../base/schemas/fields.js";
 import { type NewEvent, type Origin, recordEvents } from "../../store/events.js";
+import { DEFAULT_SCORE, type SourceTrust } from "../../store/lineage/conditions.js";
 import { Mirror, storeLater } from "../../store/mirror.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
@@ -24,12 +25,13 @@ import {
   type NewAssessment,
 } from "./assessments.js";
 import { type HistoryPage, readHistory } from "./history.js";
+import { ReadTracker } from "./read-tracker.js";
 
 export const GENERAL = "general";
-const MEMORY = "memory";
-export const DEFAULT_SCORE = 0.5;
+export const MEMORY = "memory";
+export { DEFAULT_SCORE };
 /** Below this in the memory domain, a principal cannot write, and what it wrote is not read. */
-const MIN_SOURCE_SCORE = 0.3;
+export const MIN_SOURCE_SCORE = 0.3;
 
 const checkQuery = fieldChecker<GetTrustRequest>({ entity: { notBlank: true } });
 const checkAssessment = fieldChecker<SetTrustRequest>({
@@ -41,6 +43,8 @@ const checkAssessment = fieldChecker<SetTrustRequest>({
 
 /** Assessments of anything, and the trust in principals, which is cached because every call asks. */
 export class Trust {
+  /** From whom each caller has read, so that distrust can follow the data. */
+  readonly reads: ReadTracker;
   readonly #store: Store;
   readonly #stacks: Stacks;
   readonly #mirror: Mirror;
@@ -54,7 +58,14 @@ export class Trust {
   /** The scores are kept by principal, and then by domain. */
   #scores = new Map<string, Map<string, number>>();
 
-  private constructor(store: Store, stacks: Stacks, limits: Limits, audit: Audit | undefined) {
+  private constructor(
+    store: Store,
+    stacks: Stacks,
+    limits: Limits,
+    reads: ReadTracker,
+    audit: Audit | undefined,
+  ) {
+    this.reads = reads;
     this.#append = async (db, items) => {
       await recordEvents(
         db,
@@ -73,7 +84,7 @@ export class Trust {
   }
 
   static async open(store: Store, stacks: Stacks, limits: Limits, audit?: Audit): Promise<Trust> {
-    const trust = new Trust(store, stacks, limits, audit);
+    const trust = new Trust(store, stacks, limits, await ReadTracker.open(store, limits), audit);
     await trust.#mirror.reload();
     return trust;
   }
@@ -134,6 +145,10 @@ export class Trust {
   /** Gives the principals whose writing is left out of every read. */
   distrustedSources(): string[] {
     return [...this.#scores.keys()].filter((id) => this.scoreOf(id, MEMORY) < MIN_SOURCE_SCORE);
+  }
+
+  snapshot(): SourceTrust {
+    return { distrusted: this.distrustedSources(), scores: this.sourceScores() };
   }
 
   /** The sources that a read leaves out. Only the operator may ask for none. */

@@ -82,6 +82,9 @@ const WORDS = {
   corpora: ["memory", "documents", "graph"],
   format: ["", "text", "csv", "json"],
   role: ["user"],
+  decision: ["accept", "reject"],
+  source: ["plugin:target", "operator"],
+  sources: ["plugin:target"],
   parent_call_id: [""],
 };
 
@@ -103,7 +106,7 @@ function likely({ name, parent, scalar }) {
     return fc.dictionary(key, value, { maxKeys: 1 }).map((step) => workflow("other", step));
   }
   if (name.endsWith("_json")) return fc.constant("{}");
-  if (/(^|_)ids?$|derived_from/.test(name))
+  if (/(^|_)ids?$|derived_from|supersedes/.test(name))
     return fc.constantFrom(...(ids[parent.file.name.split("/").at(-1)] ?? allIds));
   return fc.constant("a");
 }

@@ -10,6 +10,7 @@ import { Operations } from "../../../broker/jobs/operations/operations.js";
 import { newCaller } from "../../../broker/policy/access/caller.js";
 import { OPERATOR } from "../../../broker/policy/access/principal.js";
 import { Stacks } from "../../../broker/policy/stacks/stacks.js";
+import { Trust } from "../../../broker/policy/trust/trust.js";
 import { openStore } from "../../../broker/store/store.js";
 import { ToolRegistry } from "../../../broker/tools/registry.js";
 import { createDatabase, ON_POSTGRES } from "../../support/postgres.js";
@@ -22,10 +23,12 @@ async function open(jobs, limits = {}) {
   const dir = mkdtempSync(join(tmpdir(), "tenon-test-"));
   const store = await openStore(ON_POSTGRES ? createDatabase() : join(dir, "tenon.db"));
   const log = pino({ enabled: false });
+  const stacks = await Stacks.open(store);
   const operations = await Operations.open({
     store,
     log,
-    stacks: await Stacks.open(store),
+    stacks,
+    trust: await Trust.open(store, stacks, resolveLimits()),
     registry: new ToolRegistry(log),
     limits: resolveLimits(limits),
     principalOf: () => OPERATOR,

@@ -8,6 +8,7 @@ import { MEMORY_SECTIONS } from "../../../broker/knowledge/memory/load/sections.
 import { estimateTokens } from "../../../broker/knowledge/memory/load/tokens.js";
 import { loadWorkingMemory } from "../../../broker/knowledge/memory/load/working-memory.js";
 import { Memories } from "../../../broker/knowledge/memory/memories.js";
+import { viewOf } from "../../../broker/knowledge/memory/memory-table.js";
 import { newCaller } from "../../../broker/policy/access/caller.js";
 import { clientPrincipal, OPERATOR } from "../../../broker/policy/access/principal.js";
 import { Stacks } from "../../../broker/policy/stacks/stacks.js";
@@ -47,7 +48,9 @@ test("each kind comes in its own order, across sources and pages", async () => {
   const { write, json } = await openLoad();
   for (const [offset, client] of ["a", "b", "c"].entries()) {
     await write(
-      times(40, (n) => record("belief", { statement: "b", confidence: ((n * 7 + offset) % 11) / 10 })),
+      times(40, (n) =>
+        record("belief", { statement: `${client}${n}`, confidence: ((n * 7 + offset) % 11) / 10 }),
+      ),
       client,
     );
     await write(
@@ -196,7 +199,7 @@ test.skipIf(ON_POSTGRES).each(MEMORY_SECTIONS)(
   "in SQLite, a page of $name is read by seeking each source in an index",
   async ({ kind }) => {
     const store = await openTestStore();
-    const view = { stack: "default", hiddenSources: ["client:bad"] };
+    const view = viewOf("default", { distrusted: ["client:bad"], scores: new Map() });
     const plan = await store.read((db) => {
       const { sql, bindings } = nextKeys(db, view, kind, { id: "x", importance: 1 }).toSQL();
       return db.raw(`explain query plan ${sql}`, bindings);

@@ -42,7 +42,8 @@ const RULES = {
   LlmService: all("llm", "Chat QueueChat WaitChat Embed"),
   MemoryService: {
     ...all("memory.read", "SearchMemories GetMemory ListMemories GetRelationships GetGoals LoadMemory"),
-    ...all("memory.write", "WriteMemories SetGoalStatus ForgetMemories"),
+    ...all("memory.write", "WriteMemories SetGoalStatus ForgetMemories SettleDispute"),
+    ...all("operator", "ConfirmMemories GetLineage"),
   },
   OperationService: all(
     "operations",
@@ -55,7 +56,11 @@ const RULES = {
   TokenService: all("operator", "CreateToken ListTokens RevokeTokens"),
   ToolService: all("tools.call", "ListTools SearchTools WatchTools CallTool StreamTool Pipeline"),
   TriggerService: all("operator", "ListTriggers PauseTriggers ResumeTriggers FireTrigger"),
-  TrustService: { SetTrust: "trust.write", ...all("trust.read", "GetTrust GetTrustHistory") },
+  TrustService: {
+    SetTrust: "trust.write",
+    ...all("trust.read", "GetTrust GetTrustHistory"),
+    ...all("operator", "GetTrustImpact ListTrustSuggestions"),
+  },
   WorkflowService: {
     ...all("operator", "AddWorkflow RemoveWorkflow"),
     ...all(

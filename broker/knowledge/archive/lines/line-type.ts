@@ -11,6 +11,8 @@ export interface ImportTarget {
   readonly textIndex: TextIndex;
   readonly stack: string;
   readonly run: RunTask;
+  /** As it was before the import. */
+  readonly distrusted: readonly string[];
 }
 
 export interface Numbered<Item> {
@@ -23,7 +25,7 @@ export interface LineType<Item = unknown> {
   /** The line's "type". */
   readonly name: string;
   /** The fields of all the stack's lines, a page at a time, in an order that an import keeps. */
-  read(db: Knex, stack: string): AsyncIterable<object[]>;
+  read(db: Knex, stack: string, version: number): AsyncIterable<object[]>;
   /** Throws what is wrong with a line's fields. */
   parse(fields: unknown, run: RunTask): Item | Promise<Item>;
   /** Makes the importer, which holds the state of one import. */

@@ -1,35 +1,50 @@
 import { fromJson, type JsonValue } from "@bufbuild/protobuf";
 import { z } from "zod";
 import { MemoryRecordSchema } from "#gen/memory";
+import { inheritAll } from "../../../store/lineage/inheritance.js";
 import { checkRecords } from "../../memory/checks.js";
+import { breakCircles, resolveCorrections } from "../../memory/corrections.js";
 import type { NewMemory } from "../../memory/memory-table.js";
 import { encodeRecord, fillDefaults } from "../../memory/records.js";
 import { isRelationship, storeWrites } from "../../memory/write.js";
 import { badLine, type LineType, type OriginRow, origin, originOf, pages } from "./line-type.js";
+import {
+  CORRECTIONS_COLUMN,
+  type LineageRow,
+  lineageColumns,
+  lineageFields,
+  lineageSchema,
+  parseLineageFields,
+} from "./lineage.js";
 
-export interface RecordRow extends OriginRow {
+export interface RecordRow extends OriginRow, LineageRow {
   record: string;
 }
 
-const schema = z.strictObject({ ...origin, record: z.looseObject({}) });
+const schema = z.strictObject({ ...origin, record: z.looseObject({}), ...lineageSchema.shape });
 
 /** Checks a record by the same rules as a write does. */
 export function parseEntry(fields: unknown): NewMemory {
-  const { id, source, createdAt, record: json } = schema.parse(fields);
+  const { id, source, createdAt, record: json, ...links } = schema.parse(fields);
   const record = fromJson(MemoryRecordSchema, json as JsonValue);
   checkRecords([record]);
-  return { id, source, createdAtMs: createdAt, record };
+  return { id, source, createdAtMs: createdAt, record, ...parseLineageFields(source, links) };
 }
 
 export function entryFields(row: RecordRow): object {
-  return { ...originOf(row), record: JSON.parse(row.record) };
+  return { ...originOf(row), record: JSON.parse(row.record), ...lineageFields(row) };
 }
 
 /** A memory of any kind but a relationship. */
 export const memoryLine: LineType<NewMemory> = {
   name: "memory",
 
-  read: (db, stack) => pages<RecordRow>(db("memories").where({ stack }), ["id"], entryFields),
+  read(db, stack, version) {
+    const rows = db("memories").where({ stack }).select("*");
+    if (version > 1)
+      rows.select(...Object.values(lineageColumns(db, "memories")), db.raw(CORRECTIONS_COLUMN));
+    return pages<RecordRow>(rows, ["id"], entryFields);
+  },
 
   parse(fields) {
     const entry = parseEntry(fields);
@@ -38,7 +53,7 @@ export const memoryLine: LineType<NewMemory> = {
     return entry;
   },
 
-  importer: ({ db, textIndex, stack }) => ({
+  importer: ({ db, textIndex, stack, distrusted }) => ({
     async store(lines) {
       const ids = lines.map(({ item }) => item.id);
       const rows: RecordRow[] = await db("memories").where({ stack }).whereIn("id", ids);
@@ -56,6 +71,13 @@ export const memoryLine: LineType<NewMemory> = {
       }
       await storeWrites(db, textIndex, [{ stack, entries }]);
       return entries.length;
+    },
+
+    // A memory may come before those that it names, even by a whole import.
+    async finish() {
+      await breakCircles(db, stack);
+      await resolveCorrections(db, stack);
+      await inheritAll(db, stack, distrusted);
     },
   }),
 };

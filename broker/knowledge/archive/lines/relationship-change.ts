@@ -2,12 +2,14 @@ import { createHash } from "node:crypto";
 import type { Knex } from "knex";
 import { z } from "zod";
 import { droppedTest, type HistoryKey } from "../../../store/history.js";
+import { inheritAll } from "../../../store/lineage/inheritance.js";
 import { groupBy } from "../../../store/rows.js";
 import type { NewMemory } from "../../memory/memory-table.js";
 import { encodeRecord } from "../../memory/records.js";
 import { CHANGES, entityColumn } from "../../memory/relationships.js";
 import { isRelationship, storeWrites } from "../../memory/write.js";
 import { badLine, type ImportTarget, type LineType, type Numbered, pages } from "./line-type.js";
+import { lineageColumns } from "./lineage.js";
 import { entryFields, parseEntry, type RecordRow } from "./memory.js";
 
 interface Row extends RecordRow {
@@ -36,12 +38,22 @@ const DROPPED = `(
 export const relationshipChangeLine: LineType<ChangeLine> = {
   name: "relationship_change",
 
-  read(db, stack) {
+  read(db, stack, version) {
     const contributions = db("relationship_parts").where({ stack, id: db.ref("memory_changes.memory_id") });
     const changes = db("memory_changes")
       .where({ stack })
       .whereExists(contributions)
       .select("*", db.raw(DROPPED));
+    // A source's latest change carries the lineage of all of its changes.
+    for (const [name, column] of version > 1
+      ? Object.entries(lineageColumns(db, "relationship_parts"))
+      : []) {
+      const latest = {
+        source: db.ref("memory_changes.source"),
+        updated_at: db.ref("memory_changes.created_at"),
+      };
+      changes.select(contributions.clone().where(latest).select(column).as(name));
+    }
     return pages<Row>(changes, ["memory_id", "revision"], (row) => ({
       ...entryFields({ ...row, id: row.memory_id }),
       droppedChanges: row.dropped || undefined,
@@ -56,7 +68,7 @@ export const relationshipChangeLine: LineType<ChangeLine> = {
   },
 
   importer(target) {
-    const { db, textIndex, stack } = target;
+    const { db, textIndex, stack, distrusted } = target;
     const deduplicator = new ChangeDeduplicator();
     return {
       async store(lines) {
@@ -82,6 +94,7 @@ export const relationshipChangeLine: LineType<ChangeLine> = {
         }
         return entries.length;
       },
+      finish: () => inheritAll(db, stack, distrusted),
     };
   },
 };

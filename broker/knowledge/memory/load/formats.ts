@@ -2,6 +2,8 @@ import { type JsonObject, type JsonValue, toJson } from "@bufbuild/protobuf";
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 import { type Memory, MemoryRecordSchema } from "#gen/memory";
 import { unicodeEscape } from "../../../base/controls.js";
+import { mainText } from "../../../base/memory-text.js";
+import type { Recalled } from "../recall.js";
 import type { MissingPart, PluginPart } from "./sections.js";
 import { estimateTokens, MAX_TOKEN_LENGTH } from "./tokens.js";
 
@@ -15,7 +17,24 @@ interface Entry {
   readonly shortened: boolean;
 }
 
+/** What is said beside a memory. */
+interface Remarks {
+  /** How many identical memories it stands for. */
+  readonly count: number;
+  readonly disputes: readonly { readonly id: string; readonly source: string; readonly content: string }[];
+}
+
 const MIN_TEXT_LENGTH = 16;
+const DISPUTE_LENGTH = 200;
+
+export function remarksOn({ copies, corrections }: Recalled): Remarks {
+  const disputes = corrections.map(({ memory: { id, source, record } }) => ({
+    id,
+    source,
+    content: String(cut(record ? mainText(record) : "", DISPUTE_LENGTH)),
+  }));
+  return { count: copies.length, disputes };
+}
 
 /** Writes the memory, cutting its longest texts and lists until it takes at most `maxTokens`. */
 export function renderWithin(memory: Memory, maxTokens: number, write: (entry: Entry) => string): string {
@@ -35,7 +54,7 @@ export function renderWithin(memory: Memory, maxTokens: number, write: (entry: E
 function fieldsOf({ record }: Memory): JsonObject {
   if (!record?.kind.case) return {};
   const json = toJson(MemoryRecordSchema, record, { useProtoFieldName: true }) as JsonObject;
-  const { [record.kind.case]: own, derived_from: _derivedFrom, ...common } = json;
+  const { [record.kind.case]: own, derived_from: _derivedFrom, supersedes: _supersedes, ...common } = json;
   return { ...(own as JsonObject), ...common };
 }
 
@@ -63,7 +82,7 @@ interface RenderedSection {
 
 /** An item adds its own tokens to the document, and one for what separates it from the next. */
 export interface Renderer {
-  entry(entry: Entry): string;
+  entry(entry: Entry, remarks: Remarks): string;
   part(part: PluginPart): string;
   /** The text that comes before a section's first item. */
   heading(name: string): string;
@@ -74,9 +93,13 @@ export interface Renderer {
 const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu;
 
 export const JSON_RENDERER: Renderer = {
-  entry({ memory: { id, source, contributors }, date, fields, shortened }) {
+  entry({ memory: { id, source, contributors }, date, fields, shortened }, { count, disputes }) {
     const shared = contributors.length > 1 ? { contributors } : {};
-    const entry = { id, source, ...shared, date, ...fields, shortened: shortened || undefined };
+    const remarks = {
+      count: count > 1 ? count : undefined,
+      disputed_by: disputes.length > 0 ? disputes : undefined,
+    };
+    const entry = { id, source, ...shared, date, ...fields, ...remarks, shortened: shortened || undefined };
     return JSON.stringify(entry).replace(CONTROLS, unicodeEscape);
   },
   part: ({ plugin, json }) => `"${plugin}":${json.replace(CONTROLS, unicodeEscape)}`,
@@ -93,12 +116,18 @@ export const JSON_RENDERER: Renderer = {
 
 /** Each item is one line that begins with its source, so that no text can pass for a heading or another item. */
 export const MARKDOWN_RENDERER: Renderer = {
-  entry({ memory: { source, contributors }, date, fields, shortened }) {
+  entry({ memory: { source, contributors }, date, fields, shortened }, { count, disputes }) {
     const sources = contributors.length > 0 ? contributors.join(", ") : source;
     const [main, ...rest] = Object.entries(fields).filter(([name, value]) => IMPLIED[name] !== value);
     const details = rest.map(([name, value]) => `${name.replaceAll("_", " ")}: ${inline(value)}`);
-    const text = [inline(main?.[1] ?? ""), ...details].join(" | ");
-    return `- [${sources}, ${date}${shortened ? ", shortened" : ""}] ${text}`;
+    const corrections = disputes.map((it) => `disputed by ${it.source}: ${inline(it.content)}`);
+    const text = [inline(main?.[1] ?? ""), ...details, ...corrections].join(" | ");
+    const marks = [
+      count > 1 && `${count} times`,
+      disputes.length > 0 && "disputed",
+      shortened && "shortened",
+    ];
+    return `- [${[sources, date, ...marks].filter(Boolean).join(", ")}] ${text}`;
   },
   part: ({ plugin, json }) =>
     `- [plugin:${plugin}] \`${json.replace(CONTROLS, unicodeEscape).replaceAll("`", unicodeEscape)}\``,

@@ -1,15 +1,19 @@
-import { LoadFormat, type LoadMemoryRequest, type Memory } from "#gen/memory";
+import { LoadFormat, type LoadMemoryRequest } from "#gen/memory";
 import { fieldChecker, range } from "../../../base/schemas/fields.js";
 import type { Caller } from "../../../policy/access/caller.js";
+import { joinReads, ReadSet, type Reads, readsOf } from "../../../policy/access/read-set.js";
 import type { Stacks } from "../../../policy/stacks/stacks.js";
 import type { Trust } from "../../../policy/trust/trust.js";
 import type { Store } from "../../../store/store.js";
+import { readsIn, type StoredMemory, viewOf } from "../memory-table.js";
+import type { Recalled } from "../recall.js";
 import { Candidates } from "./candidates.js";
 import {
   type BudgetUsage,
   JSON_RENDERER,
   MARKDOWN_RENDERER,
   type Renderer,
+  remarksOn,
   renderWithin,
 } from "./formats.js";
 import {
@@ -32,7 +36,11 @@ const checkLoad = fieldChecker<LoadMemoryRequest>({
 });
 
 /** `ownJson` returns the working memory as it is without the plugins. */
-type AskPlugins = (stackId: string | undefined, ownJson: () => Promise<string>) => Promise<PluginAnswer[]>;
+type AskPlugins = (
+  stackId: string | undefined,
+  ownJson: () => Promise<string>,
+  caller: Caller,
+) => Promise<PluginAnswer[]>;
 
 interface LoadDeps {
   readonly store: Store;
@@ -41,7 +49,7 @@ interface LoadDeps {
   readonly askPlugins: AskPlugins;
 }
 
-export interface Loaded extends Composed {
+export interface Loaded extends Omit<Composed, "reads"> {
   readonly budget: number;
   readonly stackId: string | undefined;
 }
@@ -57,7 +65,7 @@ interface ComposeInput {
   readonly budget: number;
   readonly renderer: Renderer;
   readonly answers: readonly PluginAnswer[];
-  memoryAt(kind: LoadedKind, index: number): Promise<Memory | undefined>;
+  memoryAt(kind: LoadedKind, index: number): Promise<Recalled | undefined>;
 }
 
 interface Composed {
@@ -65,6 +73,8 @@ interface Composed {
   readonly usedTokens: number;
   readonly more: string[];
   readonly missingParts: MissingPart[];
+  /** What the text holds. */
+  readonly reads: Reads;
 }
 
 /** Loads the most useful memories of a stack, and what the plugins add, within a budget of tokens. */
@@ -78,19 +88,25 @@ export async function loadWorkingMemory(
 
   const stackId = stacks.resolve(caller, request.stackId);
   const view =
-    stackId === undefined ? undefined : { stack: stackId, hiddenSources: trust.distrustedSources() };
+    stackId === undefined ? undefined : { ...viewOf(stackId, trust.snapshot()), withoutSuspect: true };
   const candidates: Partial<Record<LoadedKind, Candidates>> = {};
   const memoryAt: ComposeInput["memoryAt"] = (kind, index) => {
     candidates[kind] ??= new Candidates(store, view, kind, caller);
     return candidates[kind].at(index);
   };
 
-  const answers = await askPlugins(
-    stackId,
-    async () => (await compose({ budget, renderer: JSON_RENDERER, answers: [], memoryAt })).text,
-  );
+  // The plugins' hooks are shown the memories, so what they write has read them too.
+  const hookReads = caller.reads ?? new ReadSet(caller.principal.id);
+  const ownJson = async (): Promise<string> => {
+    const { text, reads } = await compose({ budget, renderer: JSON_RENDERER, answers: [], memoryAt });
+    hookReads.add(reads);
+    return text;
+  };
+  const answers = await askPlugins(stackId, ownJson, { ...caller, reads: hookReads });
   const renderer = request.format === LoadFormat.MARKDOWN ? MARKDOWN_RENDERER : JSON_RENDERER;
-  return { ...(await compose({ budget, renderer, answers, memoryAt })), budget, stackId };
+  const { reads, ...composed } = await compose({ budget, renderer, answers, memoryAt });
+  await trust.reads.note(caller, reads);
+  return { ...composed, budget, stackId };
 }
 
 /** Builds the document that holds as much of the input as fits the budget. */
@@ -100,8 +116,12 @@ async function compose(input: ComposeInput): Promise<Composed> {
   const memories = MEMORY_SECTIONS.map(
     (section) =>
       new Section(section, renderer.heading(section.name), async (index) => {
-        const memory = await memoryAt(section.kind, index);
-        return memory && renderWithin(memory, entryTokens, renderer.entry);
+        const recalled = await memoryAt(section.kind, index);
+        if (!recalled) return undefined;
+        const remarks = remarksOn(recalled);
+        // Disputes get room of their own, or a peer could have a memory shortened by disputing it.
+        const more = remarks.disputes.length > 0 ? estimateTokens(JSON.stringify(remarks)) : 0;
+        return renderWithin(recalled.memory, entryTokens + more, (entry) => renderer.entry(entry, remarks));
       }),
   );
   // The smallest go first, so that one large part does not push out the others.
@@ -127,12 +147,26 @@ async function compose(input: ComposeInput): Promise<Composed> {
   const more = memories.filter((section) => !section.complete).map((section) => section.name);
   const usage = { budget, more, missingCount: missingParts.length };
   const missing = [...missingParts];
+  const shownParts = parts
+    .slice(0, plugins.items.length)
+    .map(({ plugin }) => ({ id: plugin, source: `plugin:${plugin}` }));
+  const reads = joinReads([readsOf("part", shownParts), readsIn(await memoriesIn(memories, input))]);
   for (;;) {
     const written = withOwnSize((usedTokens) =>
       renderer.document(sections, { ...usage, missing, usedTokens }),
     );
-    if (written.usedTokens <= budget || !missing.pop()) return { ...written, more, missingParts };
+    if (written.usedTokens <= budget || !missing.pop()) return { ...written, more, missingParts, reads };
   }
+}
+
+/** The memories that the sections have taken, with the corrections beside them. */
+async function memoriesIn(sections: readonly Section[], { memoryAt }: ComposeInput): Promise<StoredMemory[]> {
+  const taken = MEMORY_SECTIONS.flatMap(
+    ({ kind }, place) => sections[place]?.items.map((_, index) => memoryAt(kind, index)) ?? [],
+  );
+  return (await Promise.all(taken)).flatMap((recalled) =>
+    recalled ? [recalled, ...recalled.corrections] : [],
+  );
 }
 
 /** Returns the size of the document when every section is empty and everything is reported as left out. */

@@ -88,7 +88,7 @@ type MemoryRecord struct {
 	Tags []string            `protobuf:"bytes,16,rep,name=tags,proto3" json:"tags,omitempty"`
 	// A free label, such as a project's name, that reads can filter by.
 	Context *string `protobuf:"bytes,17,opt,name=context,proto3,oneof" json:"context,omitempty"`
-	// The ids of the memories that this one rests on.
+	// The ids of the memories that this one rests on. While one of them is hidden, so is this one.
 	DerivedFrom []string `protobuf:"bytes,18,rep,name=derived_from,json=derivedFrom,proto3" json:"derived_from,omitempty"`
 	// A conversation or any other series, in the order of writing. In a search, a memory gains from
 	// the matches beside it in its thread.
@@ -97,6 +97,7 @@ type MemoryRecord struct {
 	OccurredAt *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=occurred_at,json=occurredAt,proto3" json:"occurred_at,omitempty"`
 	// The ids of the memories that this one corrects. A correction takes effect if its writer is the
 	// old memory's source, the operator, or strictly better trusted. Otherwise it is a dispute.
+	// At most 100. A relationship neither corrects nor is corrected, since it can be written again.
 	Supersedes    []string `protobuf:"bytes,21,rep,name=supersedes,proto3" json:"supersedes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -306,9 +307,9 @@ type Memory struct {
 	InteractionCount uint32 `protobuf:"varint,6,opt,name=interaction_count,json=interactionCount,proto3" json:"interaction_count,omitempty"`
 	// All who wrote a relationship, earliest first. `source` is the first of them.
 	Contributors []string `protobuf:"bytes,7,rep,name=contributors,proto3" json:"contributors,omitempty"`
-	// The corrections that took effect. With any, it is left out of search and working memory.
+	// The newest 100 corrections that took effect. With any, it is left out of search and working memory.
 	SupersededBy []string `protobuf:"bytes,8,rep,name=superseded_by,json=supersededBy,proto3" json:"superseded_by,omitempty"`
-	// The corrections that wait for its source or the operator to settle them.
+	// The newest 100 corrections that wait for its source or the operator to settle them.
 	DisputedBy []string `protobuf:"bytes,9,rep,name=disputed_by,json=disputedBy,proto3" json:"disputed_by,omitempty"`
 	// It rests on a source that is now distrusted, or was written after reading from one. It ranks
 	// lower and stays out of working memory, until the operator confirms it or the trust returns.
@@ -1138,7 +1139,7 @@ type MemoryMatch struct {
 	Similarity *float64 `protobuf:"fixed64,4,opt,name=similarity,proto3,oneof" json:"similarity,omitempty"`
 	// How many identical memories this one stands for, itself included.
 	Count uint32 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
-	// The memories that dispute it.
+	// The newest three memories that dispute it.
 	Corrections   []*Memory `protobuf:"bytes,6,rep,name=corrections,proto3" json:"corrections,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1343,8 +1344,12 @@ type ListMemoriesRequest struct {
 	OccurredSince *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=occurred_since,json=occurredSince,proto3" json:"occurred_since,omitempty"`
 	// Exclusive.
 	OccurredBefore *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=occurred_before,json=occurredBefore,proto3" json:"occurred_before,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Only memories that are suspect.
+	Suspect bool `protobuf:"varint,12,opt,name=suspect,proto3" json:"suspect,omitempty"`
+	// Only memories that are disputed.
+	Disputed      bool `protobuf:"varint,13,opt,name=disputed,proto3" json:"disputed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListMemoriesRequest) Reset() {
@@ -1452,6 +1457,20 @@ func (x *ListMemoriesRequest) GetOccurredBefore() *timestamppb.Timestamp {
 		return x.OccurredBefore
 	}
 	return nil
+}
+
+func (x *ListMemoriesRequest) GetSuspect() bool {
+	if x != nil {
+		return x.Suspect
+	}
+	return false
+}
+
+func (x *ListMemoriesRequest) GetDisputed() bool {
+	if x != nil {
+		return x.Disputed
+	}
+	return false
 }
 
 type ListMemoriesResponse struct {
@@ -2207,6 +2226,635 @@ func (x *GetGoalsResponse) GetNextPageToken() string {
 	return ""
 }
 
+type SettleDisputeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The memory that was corrected. Its identical copies are settled with it, as far as the caller may.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Absent means every correction that disputes it now.
+	CorrectionId *string `protobuf:"bytes,2,opt,name=correction_id,json=correctionId,proto3,oneof" json:"correction_id,omitempty"`
+	// "accept" or "reject". A rejected correction stays as a memory of its own. Only the operator's
+	// rejection holds against a better trusted source, and only the operator changes what it decided.
+	Decision      string  `protobuf:"bytes,3,opt,name=decision,proto3" json:"decision,omitempty"`
+	StackId       *string `protobuf:"bytes,4,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SettleDisputeRequest) Reset() {
+	*x = SettleDisputeRequest{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettleDisputeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettleDisputeRequest) ProtoMessage() {}
+
+func (x *SettleDisputeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettleDisputeRequest.ProtoReflect.Descriptor instead.
+func (*SettleDisputeRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *SettleDisputeRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SettleDisputeRequest) GetCorrectionId() string {
+	if x != nil && x.CorrectionId != nil {
+		return *x.CorrectionId
+	}
+	return ""
+}
+
+func (x *SettleDisputeRequest) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
+func (x *SettleDisputeRequest) GetStackId() string {
+	if x != nil && x.StackId != nil {
+		return *x.StackId
+	}
+	return ""
+}
+
+type SettleDisputeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it is now. Absent when there is no stack.
+	Memory        *Memory `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SettleDisputeResponse) Reset() {
+	*x = SettleDisputeResponse{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettleDisputeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettleDisputeResponse) ProtoMessage() {}
+
+func (x *SettleDisputeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettleDisputeResponse.ProtoReflect.Descriptor instead.
+func (*SettleDisputeResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *SettleDisputeResponse) GetMemory() *Memory {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+type ConfirmMemoriesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 1 to 1,000. One that does not exist, is hidden or is not suspect is passed over.
+	Ids           []string `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	StackId       *string  `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmMemoriesRequest) Reset() {
+	*x = ConfirmMemoriesRequest{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmMemoriesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmMemoriesRequest) ProtoMessage() {}
+
+func (x *ConfirmMemoriesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmMemoriesRequest.ProtoReflect.Descriptor instead.
+func (*ConfirmMemoriesRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ConfirmMemoriesRequest) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *ConfirmMemoriesRequest) GetStackId() string {
+	if x != nil && x.StackId != nil {
+		return *x.StackId
+	}
+	return ""
+}
+
+type ConfirmMemoriesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many memories were confirmed.
+	Count         uint32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmMemoriesResponse) Reset() {
+	*x = ConfirmMemoriesResponse{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmMemoriesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmMemoriesResponse) ProtoMessage() {}
+
+func (x *ConfirmMemoriesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmMemoriesResponse.ProtoReflect.Descriptor instead.
+func (*ConfirmMemoriesResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ConfirmMemoriesResponse) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+type GetLineageRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	StackId       *string                `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetLineageRequest) Reset() {
+	*x = GetLineageRequest{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLineageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLineageRequest) ProtoMessage() {}
+
+func (x *GetLineageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLineageRequest.ProtoReflect.Descriptor instead.
+func (*GetLineageRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *GetLineageRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *GetLineageRequest) GetStackId() string {
+	if x != nil && x.StackId != nil {
+		return *x.StackId
+	}
+	return ""
+}
+
+// A graph, which may have cycles. An input leads to the node with its id, if there is one.
+type GetLineageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The memory that was asked for, then those behind it, nearest first. Empty if there is none.
+	Nodes []*LineageNode `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// More memories lie behind these. Ask again from one of the last.
+	Truncated     bool `protobuf:"varint,2,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetLineageResponse) Reset() {
+	*x = GetLineageResponse{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLineageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLineageResponse) ProtoMessage() {}
+
+func (x *GetLineageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLineageResponse.ProtoReflect.Descriptor instead.
+func (*GetLineageResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *GetLineageResponse) GetNodes() []*LineageNode {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *GetLineageResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+type LineageNode struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Memory *MemorySummary         `protobuf:"bytes,1,opt,name=memory,proto3" json:"memory,omitempty"`
+	Inputs []*LineageInput        `protobuf:"bytes,2,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	// Its writer had read more than `inputs` names. `sources` is complete all the same.
+	Partial bool `protobuf:"varint,3,opt,name=partial,proto3" json:"partial,omitempty"`
+	// Every other source that it depends on, at any depth.
+	Sources       []*LineageSource `protobuf:"bytes,4,rep,name=sources,proto3" json:"sources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LineageNode) Reset() {
+	*x = LineageNode{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LineageNode) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LineageNode) ProtoMessage() {}
+
+func (x *LineageNode) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LineageNode.ProtoReflect.Descriptor instead.
+func (*LineageNode) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *LineageNode) GetMemory() *MemorySummary {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *LineageNode) GetInputs() []*LineageInput {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *LineageNode) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
+func (x *LineageNode) GetSources() []*LineageSource {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+// Enough of a memory to recognize it.
+type MemorySummary struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Source string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	// The name of one of MemoryRecord's kinds.
+	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The first 200 characters of its main text.
+	Content       string                 `protobuf:"bytes,4,opt,name=content,proto3" json:"content,omitempty"`
+	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	Hidden        bool                   `protobuf:"varint,6,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	Suspect       bool                   `protobuf:"varint,7,opt,name=suspect,proto3" json:"suspect,omitempty"`
+	Superseded    bool                   `protobuf:"varint,8,opt,name=superseded,proto3" json:"superseded,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemorySummary) Reset() {
+	*x = MemorySummary{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemorySummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemorySummary) ProtoMessage() {}
+
+func (x *MemorySummary) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemorySummary.ProtoReflect.Descriptor instead.
+func (*MemorySummary) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *MemorySummary) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *MemorySummary) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *MemorySummary) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *MemorySummary) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *MemorySummary) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+func (x *MemorySummary) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *MemorySummary) GetSuspect() bool {
+	if x != nil {
+		return x.Suspect
+	}
+	return false
+}
+
+func (x *MemorySummary) GetSuperseded() bool {
+	if x != nil {
+		return x.Superseded
+	}
+	return false
+}
+
+// One thing that went into a memory.
+type LineageInput struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "derived_from" or "supersedes", as its writer said, or "read", as the broker saw.
+	Relation string `protobuf:"bytes,1,opt,name=relation,proto3" json:"relation,omitempty"`
+	// "memory", "chunk", "node", "edge", "template", "event", "tool", "step", "caller" or "part".
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// For a step, the id of its run, a slash and its own id. For an event, its cursor.
+	Id string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	// Empty for a step, and for a memory that is not known.
+	Source        string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LineageInput) Reset() {
+	*x = LineageInput{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LineageInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LineageInput) ProtoMessage() {}
+
+func (x *LineageInput) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LineageInput.ProtoReflect.Descriptor instead.
+func (*LineageInput) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *LineageInput) GetRelation() string {
+	if x != nil {
+		return x.Relation
+	}
+	return ""
+}
+
+func (x *LineageInput) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *LineageInput) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *LineageInput) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+type LineageSource struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// What distrust of it does to the memory: "hides", "marks", or "confirmed" for nothing.
+	Effect        string `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"`
+	Distrusted    bool   `protobuf:"varint,3,opt,name=distrusted,proto3" json:"distrusted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LineageSource) Reset() {
+	*x = LineageSource{}
+	mi := &file_tenon_v1_memory_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LineageSource) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LineageSource) ProtoMessage() {}
+
+func (x *LineageSource) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_memory_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LineageSource.ProtoReflect.Descriptor instead.
+func (*LineageSource) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_memory_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *LineageSource) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *LineageSource) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *LineageSource) GetDistrusted() bool {
+	if x != nil {
+		return x.Distrusted
+	}
+	return false
+}
+
 var File_tenon_v1_memory_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_memory_proto_rawDesc = "" +
@@ -2337,7 +2985,7 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\x12include_distrusted\x18\x03 \x01(\bR\x11includeDistrustedB\v\n" +
 	"\t_stack_id\"=\n" +
 	"\x11GetMemoryResponse\x12(\n" +
-	"\x06memory\x18\x01 \x01(\v2\x10.tenon.v1.MemoryR\x06memory\"\xf2\x03\n" +
+	"\x06memory\x18\x01 \x01(\v2\x10.tenon.v1.MemoryR\x06memory\"\xa8\x04\n" +
 	"\x13ListMemoriesRequest\x12!\n" +
 	"\frecord_types\x18\x01 \x03(\tR\vrecordTypes\x12\x1b\n" +
 	"\x06source\x18\x02 \x01(\tH\x00R\x06source\x88\x01\x01\x12\x1d\n" +
@@ -2351,7 +2999,9 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\x06thread\x18\t \x01(\tH\x04R\x06thread\x88\x01\x01\x12A\n" +
 	"\x0eoccurred_since\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\roccurredSince\x12C\n" +
-	"\x0foccurred_before\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x0eoccurredBeforeB\t\n" +
+	"\x0foccurred_before\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x0eoccurredBefore\x12\x18\n" +
+	"\asuspect\x18\f \x01(\bR\asuspect\x12\x1a\n" +
+	"\bdisputed\x18\r \x01(\bR\bdisputedB\t\n" +
 	"\a_sourceB\n" +
 	"\n" +
 	"\b_contextB\x06\n" +
@@ -2426,12 +3076,62 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\t_stack_id\"b\n" +
 	"\x10GetGoalsResponse\x12&\n" +
 	"\x05goals\x18\x01 \x03(\v2\x10.tenon.v1.MemoryR\x05goals\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*Y\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xab\x01\n" +
+	"\x14SettleDisputeRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12(\n" +
+	"\rcorrection_id\x18\x02 \x01(\tH\x00R\fcorrectionId\x88\x01\x01\x12\x1a\n" +
+	"\bdecision\x18\x03 \x01(\tR\bdecision\x12\x1e\n" +
+	"\bstack_id\x18\x04 \x01(\tH\x01R\astackId\x88\x01\x01B\x10\n" +
+	"\x0e_correction_idB\v\n" +
+	"\t_stack_id\"A\n" +
+	"\x15SettleDisputeResponse\x12(\n" +
+	"\x06memory\x18\x01 \x01(\v2\x10.tenon.v1.MemoryR\x06memory\"W\n" +
+	"\x16ConfirmMemoriesRequest\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x1e\n" +
+	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
+	"\t_stack_id\"/\n" +
+	"\x17ConfirmMemoriesResponse\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\"P\n" +
+	"\x11GetLineageRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
+	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
+	"\t_stack_id\"_\n" +
+	"\x12GetLineageResponse\x12+\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x15.tenon.v1.LineageNodeR\x05nodes\x12\x1c\n" +
+	"\ttruncated\x18\x02 \x01(\bR\ttruncated\"\xbb\x01\n" +
+	"\vLineageNode\x12/\n" +
+	"\x06memory\x18\x01 \x01(\v2\x17.tenon.v1.MemorySummaryR\x06memory\x12.\n" +
+	"\x06inputs\x18\x02 \x03(\v2\x16.tenon.v1.LineageInputR\x06inputs\x12\x18\n" +
+	"\apartial\x18\x03 \x01(\bR\apartial\x121\n" +
+	"\asources\x18\x04 \x03(\v2\x17.tenon.v1.LineageSourceR\asources\"\xf2\x01\n" +
+	"\rMemorySummary\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
+	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x18\n" +
+	"\acontent\x18\x04 \x01(\tR\acontent\x129\n" +
+	"\n" +
+	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
+	"\x06hidden\x18\x06 \x01(\bR\x06hidden\x12\x18\n" +
+	"\asuspect\x18\a \x01(\bR\asuspect\x12\x1e\n" +
+	"\n" +
+	"superseded\x18\b \x01(\bR\n" +
+	"superseded\"f\n" +
+	"\fLineageInput\x12\x1a\n" +
+	"\brelation\x18\x01 \x01(\tR\brelation\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\"_\n" +
+	"\rLineageSource\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x1e\n" +
+	"\n" +
+	"distrusted\x18\x03 \x01(\bR\n" +
+	"distrusted*Y\n" +
 	"\n" +
 	"LoadFormat\x12\x1b\n" +
 	"\x17LOAD_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10LOAD_FORMAT_JSON\x10\x01\x12\x18\n" +
-	"\x14LOAD_FORMAT_MARKDOWN\x10\x022\xd9\x05\n" +
+	"\x14LOAD_FORMAT_MARKDOWN\x10\x022\xcc\a\n" +
 	"\rMemoryService\x12P\n" +
 	"\rWriteMemories\x12\x1e.tenon.v1.WriteMemoriesRequest\x1a\x1f.tenon.v1.WriteMemoriesResponse\x12S\n" +
 	"\x0eSearchMemories\x12\x1f.tenon.v1.SearchMemoriesRequest\x1a .tenon.v1.SearchMemoriesResponse\x12D\n" +
@@ -2442,7 +3142,11 @@ const file_tenon_v1_memory_proto_rawDesc = "" +
 	"\x10GetRelationships\x12!.tenon.v1.GetRelationshipsRequest\x1a\".tenon.v1.GetRelationshipsResponse\x12A\n" +
 	"\bGetGoals\x12\x19.tenon.v1.GetGoalsRequest\x1a\x1a.tenon.v1.GetGoalsResponse\x12G\n" +
 	"\n" +
-	"LoadMemory\x12\x1b.tenon.v1.LoadMemoryRequest\x1a\x1c.tenon.v1.LoadMemoryResponseB,\n" +
+	"LoadMemory\x12\x1b.tenon.v1.LoadMemoryRequest\x1a\x1c.tenon.v1.LoadMemoryResponse\x12P\n" +
+	"\rSettleDispute\x12\x1e.tenon.v1.SettleDisputeRequest\x1a\x1f.tenon.v1.SettleDisputeResponse\x12V\n" +
+	"\x0fConfirmMemories\x12 .tenon.v1.ConfirmMemoriesRequest\x1a!.tenon.v1.ConfirmMemoriesResponse\x12G\n" +
+	"\n" +
+	"GetLineage\x12\x1b.tenon.v1.GetLineageRequest\x1a\x1c.tenon.v1.GetLineageResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -2458,7 +3162,7 @@ func file_tenon_v1_memory_proto_rawDescGZIP() []byte {
 }
 
 var file_tenon_v1_memory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tenon_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_tenon_v1_memory_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_tenon_v1_memory_proto_goTypes = []any{
 	(LoadFormat)(0),                  // 0: tenon.v1.LoadFormat
 	(*MemoryRecord)(nil),             // 1: tenon.v1.MemoryRecord
@@ -2490,7 +3194,17 @@ var file_tenon_v1_memory_proto_goTypes = []any{
 	(*GetRelationshipsResponse)(nil), // 27: tenon.v1.GetRelationshipsResponse
 	(*GetGoalsRequest)(nil),          // 28: tenon.v1.GetGoalsRequest
 	(*GetGoalsResponse)(nil),         // 29: tenon.v1.GetGoalsResponse
-	(*timestamppb.Timestamp)(nil),    // 30: google.protobuf.Timestamp
+	(*SettleDisputeRequest)(nil),     // 30: tenon.v1.SettleDisputeRequest
+	(*SettleDisputeResponse)(nil),    // 31: tenon.v1.SettleDisputeResponse
+	(*ConfirmMemoriesRequest)(nil),   // 32: tenon.v1.ConfirmMemoriesRequest
+	(*ConfirmMemoriesResponse)(nil),  // 33: tenon.v1.ConfirmMemoriesResponse
+	(*GetLineageRequest)(nil),        // 34: tenon.v1.GetLineageRequest
+	(*GetLineageResponse)(nil),       // 35: tenon.v1.GetLineageResponse
+	(*LineageNode)(nil),              // 36: tenon.v1.LineageNode
+	(*MemorySummary)(nil),            // 37: tenon.v1.MemorySummary
+	(*LineageInput)(nil),             // 38: tenon.v1.LineageInput
+	(*LineageSource)(nil),            // 39: tenon.v1.LineageSource
+	(*timestamppb.Timestamp)(nil),    // 40: google.protobuf.Timestamp
 }
 var file_tenon_v1_memory_proto_depIdxs = []int32{
 	3,  // 0: tenon.v1.MemoryRecord.episode:type_name -> tenon.v1.Episode
@@ -2500,48 +3214,60 @@ var file_tenon_v1_memory_proto_depIdxs = []int32{
 	7,  // 4: tenon.v1.MemoryRecord.note:type_name -> tenon.v1.Note
 	8,  // 5: tenon.v1.MemoryRecord.relationship:type_name -> tenon.v1.Relationship
 	9,  // 6: tenon.v1.MemoryRecord.raw:type_name -> tenon.v1.Raw
-	30, // 7: tenon.v1.MemoryRecord.occurred_at:type_name -> google.protobuf.Timestamp
-	30, // 8: tenon.v1.Memory.created_at:type_name -> google.protobuf.Timestamp
+	40, // 7: tenon.v1.MemoryRecord.occurred_at:type_name -> google.protobuf.Timestamp
+	40, // 8: tenon.v1.Memory.created_at:type_name -> google.protobuf.Timestamp
 	1,  // 9: tenon.v1.Memory.record:type_name -> tenon.v1.MemoryRecord
-	30, // 10: tenon.v1.Memory.updated_at:type_name -> google.protobuf.Timestamp
+	40, // 10: tenon.v1.Memory.updated_at:type_name -> google.protobuf.Timestamp
 	1,  // 11: tenon.v1.WriteMemoriesRequest.records:type_name -> tenon.v1.MemoryRecord
-	30, // 12: tenon.v1.SearchMemoriesRequest.occurred_since:type_name -> google.protobuf.Timestamp
-	30, // 13: tenon.v1.SearchMemoriesRequest.occurred_before:type_name -> google.protobuf.Timestamp
+	40, // 12: tenon.v1.SearchMemoriesRequest.occurred_since:type_name -> google.protobuf.Timestamp
+	40, // 13: tenon.v1.SearchMemoriesRequest.occurred_before:type_name -> google.protobuf.Timestamp
 	14, // 14: tenon.v1.SearchMemoriesResponse.results:type_name -> tenon.v1.MemoryMatch
 	2,  // 15: tenon.v1.MemoryMatch.memory:type_name -> tenon.v1.Memory
 	2,  // 16: tenon.v1.MemoryMatch.corrections:type_name -> tenon.v1.Memory
 	2,  // 17: tenon.v1.GetMemoryResponse.memory:type_name -> tenon.v1.Memory
-	30, // 18: tenon.v1.ListMemoriesRequest.occurred_since:type_name -> google.protobuf.Timestamp
-	30, // 19: tenon.v1.ListMemoriesRequest.occurred_before:type_name -> google.protobuf.Timestamp
+	40, // 18: tenon.v1.ListMemoriesRequest.occurred_since:type_name -> google.protobuf.Timestamp
+	40, // 19: tenon.v1.ListMemoriesRequest.occurred_before:type_name -> google.protobuf.Timestamp
 	2,  // 20: tenon.v1.ListMemoriesResponse.memories:type_name -> tenon.v1.Memory
 	2,  // 21: tenon.v1.SetGoalStatusResponse.goal:type_name -> tenon.v1.Memory
 	0,  // 22: tenon.v1.LoadMemoryRequest.format:type_name -> tenon.v1.LoadFormat
 	25, // 23: tenon.v1.LoadMemoryResponse.missing_parts:type_name -> tenon.v1.MissingPart
 	2,  // 24: tenon.v1.GetRelationshipsResponse.relationships:type_name -> tenon.v1.Memory
 	2,  // 25: tenon.v1.GetGoalsResponse.goals:type_name -> tenon.v1.Memory
-	10, // 26: tenon.v1.MemoryService.WriteMemories:input_type -> tenon.v1.WriteMemoriesRequest
-	12, // 27: tenon.v1.MemoryService.SearchMemories:input_type -> tenon.v1.SearchMemoriesRequest
-	15, // 28: tenon.v1.MemoryService.GetMemory:input_type -> tenon.v1.GetMemoryRequest
-	17, // 29: tenon.v1.MemoryService.ListMemories:input_type -> tenon.v1.ListMemoriesRequest
-	19, // 30: tenon.v1.MemoryService.SetGoalStatus:input_type -> tenon.v1.SetGoalStatusRequest
-	21, // 31: tenon.v1.MemoryService.ForgetMemories:input_type -> tenon.v1.ForgetMemoriesRequest
-	26, // 32: tenon.v1.MemoryService.GetRelationships:input_type -> tenon.v1.GetRelationshipsRequest
-	28, // 33: tenon.v1.MemoryService.GetGoals:input_type -> tenon.v1.GetGoalsRequest
-	23, // 34: tenon.v1.MemoryService.LoadMemory:input_type -> tenon.v1.LoadMemoryRequest
-	11, // 35: tenon.v1.MemoryService.WriteMemories:output_type -> tenon.v1.WriteMemoriesResponse
-	13, // 36: tenon.v1.MemoryService.SearchMemories:output_type -> tenon.v1.SearchMemoriesResponse
-	16, // 37: tenon.v1.MemoryService.GetMemory:output_type -> tenon.v1.GetMemoryResponse
-	18, // 38: tenon.v1.MemoryService.ListMemories:output_type -> tenon.v1.ListMemoriesResponse
-	20, // 39: tenon.v1.MemoryService.SetGoalStatus:output_type -> tenon.v1.SetGoalStatusResponse
-	22, // 40: tenon.v1.MemoryService.ForgetMemories:output_type -> tenon.v1.ForgetMemoriesResponse
-	27, // 41: tenon.v1.MemoryService.GetRelationships:output_type -> tenon.v1.GetRelationshipsResponse
-	29, // 42: tenon.v1.MemoryService.GetGoals:output_type -> tenon.v1.GetGoalsResponse
-	24, // 43: tenon.v1.MemoryService.LoadMemory:output_type -> tenon.v1.LoadMemoryResponse
-	35, // [35:44] is the sub-list for method output_type
-	26, // [26:35] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	2,  // 26: tenon.v1.SettleDisputeResponse.memory:type_name -> tenon.v1.Memory
+	36, // 27: tenon.v1.GetLineageResponse.nodes:type_name -> tenon.v1.LineageNode
+	37, // 28: tenon.v1.LineageNode.memory:type_name -> tenon.v1.MemorySummary
+	38, // 29: tenon.v1.LineageNode.inputs:type_name -> tenon.v1.LineageInput
+	39, // 30: tenon.v1.LineageNode.sources:type_name -> tenon.v1.LineageSource
+	40, // 31: tenon.v1.MemorySummary.created_at:type_name -> google.protobuf.Timestamp
+	10, // 32: tenon.v1.MemoryService.WriteMemories:input_type -> tenon.v1.WriteMemoriesRequest
+	12, // 33: tenon.v1.MemoryService.SearchMemories:input_type -> tenon.v1.SearchMemoriesRequest
+	15, // 34: tenon.v1.MemoryService.GetMemory:input_type -> tenon.v1.GetMemoryRequest
+	17, // 35: tenon.v1.MemoryService.ListMemories:input_type -> tenon.v1.ListMemoriesRequest
+	19, // 36: tenon.v1.MemoryService.SetGoalStatus:input_type -> tenon.v1.SetGoalStatusRequest
+	21, // 37: tenon.v1.MemoryService.ForgetMemories:input_type -> tenon.v1.ForgetMemoriesRequest
+	26, // 38: tenon.v1.MemoryService.GetRelationships:input_type -> tenon.v1.GetRelationshipsRequest
+	28, // 39: tenon.v1.MemoryService.GetGoals:input_type -> tenon.v1.GetGoalsRequest
+	23, // 40: tenon.v1.MemoryService.LoadMemory:input_type -> tenon.v1.LoadMemoryRequest
+	30, // 41: tenon.v1.MemoryService.SettleDispute:input_type -> tenon.v1.SettleDisputeRequest
+	32, // 42: tenon.v1.MemoryService.ConfirmMemories:input_type -> tenon.v1.ConfirmMemoriesRequest
+	34, // 43: tenon.v1.MemoryService.GetLineage:input_type -> tenon.v1.GetLineageRequest
+	11, // 44: tenon.v1.MemoryService.WriteMemories:output_type -> tenon.v1.WriteMemoriesResponse
+	13, // 45: tenon.v1.MemoryService.SearchMemories:output_type -> tenon.v1.SearchMemoriesResponse
+	16, // 46: tenon.v1.MemoryService.GetMemory:output_type -> tenon.v1.GetMemoryResponse
+	18, // 47: tenon.v1.MemoryService.ListMemories:output_type -> tenon.v1.ListMemoriesResponse
+	20, // 48: tenon.v1.MemoryService.SetGoalStatus:output_type -> tenon.v1.SetGoalStatusResponse
+	22, // 49: tenon.v1.MemoryService.ForgetMemories:output_type -> tenon.v1.ForgetMemoriesResponse
+	27, // 50: tenon.v1.MemoryService.GetRelationships:output_type -> tenon.v1.GetRelationshipsResponse
+	29, // 51: tenon.v1.MemoryService.GetGoals:output_type -> tenon.v1.GetGoalsResponse
+	24, // 52: tenon.v1.MemoryService.LoadMemory:output_type -> tenon.v1.LoadMemoryResponse
+	31, // 53: tenon.v1.MemoryService.SettleDispute:output_type -> tenon.v1.SettleDisputeResponse
+	33, // 54: tenon.v1.MemoryService.ConfirmMemories:output_type -> tenon.v1.ConfirmMemoriesResponse
+	35, // 55: tenon.v1.MemoryService.GetLineage:output_type -> tenon.v1.GetLineageResponse
+	44, // [44:56] is the sub-list for method output_type
+	32, // [32:44] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_memory_proto_init() }
@@ -2574,13 +3300,16 @@ func file_tenon_v1_memory_proto_init() {
 	file_tenon_v1_memory_proto_msgTypes[23].OneofWrappers = []any{}
 	file_tenon_v1_memory_proto_msgTypes[25].OneofWrappers = []any{}
 	file_tenon_v1_memory_proto_msgTypes[27].OneofWrappers = []any{}
+	file_tenon_v1_memory_proto_msgTypes[29].OneofWrappers = []any{}
+	file_tenon_v1_memory_proto_msgTypes[31].OneofWrappers = []any{}
+	file_tenon_v1_memory_proto_msgTypes[33].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_memory_proto_rawDesc), len(file_tenon_v1_memory_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   29,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,9 @@ const (
 	MemoryService_GetRelationships_FullMethodName = "/tenon.v1.MemoryService/GetRelationships"
 	MemoryService_GetGoals_FullMethodName         = "/tenon.v1.MemoryService/GetGoals"
 	MemoryService_LoadMemory_FullMethodName       = "/tenon.v1.MemoryService/LoadMemory"
+	MemoryService_SettleDispute_FullMethodName    = "/tenon.v1.MemoryService/SettleDispute"
+	MemoryService_ConfirmMemories_FullMethodName  = "/tenon.v1.MemoryService/ConfirmMemories"
+	MemoryService_GetLineage_FullMethodName       = "/tenon.v1.MemoryService/GetLineage"
 )
 
 // MemoryServiceClient is the client API for MemoryService service.
@@ -40,8 +43,8 @@ const (
 // one. With none, a write returns no ids and a read returns nothing; neither is an error.
 //
 // A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-// it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-// need memory.read.
+// it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+// for each field at fault. Reads need memory.read.
 type MemoryServiceClient interface {
 	// Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
 	// records of 1 MiB each and 16 MiB in all. Needs memory.write, as every change does.
@@ -59,6 +62,12 @@ type MemoryServiceClient interface {
 	GetGoals(ctx context.Context, in *GetGoalsRequest, opts ...grpc.CallOption) (*GetGoalsResponse, error)
 	// Working memory: the most useful memories and each plugin's part, within a budget of tokens.
 	LoadMemory(ctx context.Context, in *LoadMemoryRequest, opts ...grpc.CallOption) (*LoadMemoryResponse, error)
+	// Accepts or rejects corrections of a memory. Only its own source and the operator may.
+	SettleDispute(ctx context.Context, in *SettleDisputeRequest, opts ...grpc.CallOption) (*SettleDisputeResponse, error)
+	// Clears suspect memories of the sources that are distrusted now. Only for the operator.
+	ConfirmMemories(ctx context.Context, in *ConfirmMemoriesRequest, opts ...grpc.CallOption) (*ConfirmMemoriesResponse, error)
+	// Where a memory came from, hidden memories included. Only for the operator.
+	GetLineage(ctx context.Context, in *GetLineageRequest, opts ...grpc.CallOption) (*GetLineageResponse, error)
 }
 
 type memoryServiceClient struct {
@@ -159,6 +168,36 @@ func (c *memoryServiceClient) LoadMemory(ctx context.Context, in *LoadMemoryRequ
 	return out, nil
 }
 
+func (c *memoryServiceClient) SettleDispute(ctx context.Context, in *SettleDisputeRequest, opts ...grpc.CallOption) (*SettleDisputeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SettleDisputeResponse)
+	err := c.cc.Invoke(ctx, MemoryService_SettleDispute_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *memoryServiceClient) ConfirmMemories(ctx context.Context, in *ConfirmMemoriesRequest, opts ...grpc.CallOption) (*ConfirmMemoriesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ConfirmMemoriesResponse)
+	err := c.cc.Invoke(ctx, MemoryService_ConfirmMemories_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *memoryServiceClient) GetLineage(ctx context.Context, in *GetLineageRequest, opts ...grpc.CallOption) (*GetLineageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetLineageResponse)
+	err := c.cc.Invoke(ctx, MemoryService_GetLineage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // MemoryServiceServer is the server API for MemoryService service.
 // All implementations must embed UnimplementedMemoryServiceServer
 // for forward compatibility.
@@ -169,8 +208,8 @@ func (c *memoryServiceClient) LoadMemory(ctx context.Context, in *LoadMemoryRequ
 // one. With none, a write returns no ids and a read returns nothing; neither is an error.
 //
 // A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-// it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-// need memory.read.
+// it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+// for each field at fault. Reads need memory.read.
 type MemoryServiceServer interface {
 	// Stores all of the records or none, and answers once they are on disk. Takes up to 1,000
 	// records of 1 MiB each and 16 MiB in all. Needs memory.write, as every change does.
@@ -188,6 +227,12 @@ type MemoryServiceServer interface {
 	GetGoals(context.Context, *GetGoalsRequest) (*GetGoalsResponse, error)
 	// Working memory: the most useful memories and each plugin's part, within a budget of tokens.
 	LoadMemory(context.Context, *LoadMemoryRequest) (*LoadMemoryResponse, error)
+	// Accepts or rejects corrections of a memory. Only its own source and the operator may.
+	SettleDispute(context.Context, *SettleDisputeRequest) (*SettleDisputeResponse, error)
+	// Clears suspect memories of the sources that are distrusted now. Only for the operator.
+	ConfirmMemories(context.Context, *ConfirmMemoriesRequest) (*ConfirmMemoriesResponse, error)
+	// Where a memory came from, hidden memories included. Only for the operator.
+	GetLineage(context.Context, *GetLineageRequest) (*GetLineageResponse, error)
 	mustEmbedUnimplementedMemoryServiceServer()
 }
 
@@ -224,6 +269,15 @@ func (UnimplementedMemoryServiceServer) GetGoals(context.Context, *GetGoalsReque
 }
 func (UnimplementedMemoryServiceServer) LoadMemory(context.Context, *LoadMemoryRequest) (*LoadMemoryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method LoadMemory not implemented")
+}
+func (UnimplementedMemoryServiceServer) SettleDispute(context.Context, *SettleDisputeRequest) (*SettleDisputeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SettleDispute not implemented")
+}
+func (UnimplementedMemoryServiceServer) ConfirmMemories(context.Context, *ConfirmMemoriesRequest) (*ConfirmMemoriesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ConfirmMemories not implemented")
+}
+func (UnimplementedMemoryServiceServer) GetLineage(context.Context, *GetLineageRequest) (*GetLineageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetLineage not implemented")
 }
 func (UnimplementedMemoryServiceServer) mustEmbedUnimplementedMemoryServiceServer() {}
 func (UnimplementedMemoryServiceServer) testEmbeddedByValue()                       {}
@@ -408,6 +462,60 @@ func _MemoryService_LoadMemory_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MemoryService_SettleDispute_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SettleDisputeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).SettleDispute(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_SettleDispute_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).SettleDispute(ctx, req.(*SettleDisputeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MemoryService_ConfirmMemories_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ConfirmMemoriesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).ConfirmMemories(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_ConfirmMemories_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).ConfirmMemories(ctx, req.(*ConfirmMemoriesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MemoryService_GetLineage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetLineageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MemoryServiceServer).GetLineage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MemoryService_GetLineage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MemoryServiceServer).GetLineage(ctx, req.(*GetLineageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // MemoryService_ServiceDesc is the grpc.ServiceDesc for MemoryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -450,6 +558,18 @@ var MemoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "LoadMemory",
 			Handler:    _MemoryService_LoadMemory_Handler,
+		},
+		{
+			MethodName: "SettleDispute",
+			Handler:    _MemoryService_SettleDispute_Handler,
+		},
+		{
+			MethodName: "ConfirmMemories",
+			Handler:    _MemoryService_ConfirmMemories_Handler,
+		},
+		{
+			MethodName: "GetLineage",
+			Handler:    _MemoryService_GetLineage_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

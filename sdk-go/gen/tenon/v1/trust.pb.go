@@ -495,11 +495,487 @@ func (x *GetTrustHistoryResponse) GetNextPageToken() string {
 	return ""
 }
 
+type GetTrustImpactRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "plugin:<name>", "client:<name>" or "trigger:<name>".
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// Absent means every stack, since the trust in a principal holds across them.
+	StackId *string `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
+	// How many examples of each sort to give, over all stacks. Default 10; at most 100.
+	Limit         *uint32 `protobuf:"varint,3,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetTrustImpactRequest) Reset() {
+	*x = GetTrustImpactRequest{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetTrustImpactRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetTrustImpactRequest) ProtoMessage() {}
+
+func (x *GetTrustImpactRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetTrustImpactRequest.ProtoReflect.Descriptor instead.
+func (*GetTrustImpactRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetTrustImpactRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *GetTrustImpactRequest) GetStackId() string {
+	if x != nil && x.StackId != nil {
+		return *x.StackId
+	}
+	return ""
+}
+
+func (x *GetTrustImpactRequest) GetLimit() uint32 {
+	if x != nil && x.Limit != nil {
+		return *x.Limit
+	}
+	return 0
+}
+
+type GetTrustImpactResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The stacks in which anything changes.
+	Stacks []*TrustImpact `protobuf:"bytes,1,rep,name=stacks,proto3" json:"stacks,omitempty"`
+	// It is distrusted already, and the answer says what that does.
+	Distrusted    bool `protobuf:"varint,2,opt,name=distrusted,proto3" json:"distrusted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetTrustImpactResponse) Reset() {
+	*x = GetTrustImpactResponse{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetTrustImpactResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetTrustImpactResponse) ProtoMessage() {}
+
+func (x *GetTrustImpactResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetTrustImpactResponse.ProtoReflect.Descriptor instead.
+func (*GetTrustImpactResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetTrustImpactResponse) GetStacks() []*TrustImpact {
+	if x != nil {
+		return x.Stacks
+	}
+	return nil
+}
+
+func (x *GetTrustImpactResponse) GetDistrusted() bool {
+	if x != nil {
+		return x.Distrusted
+	}
+	return false
+}
+
+// What the distrust of other sources does already is not counted.
+type TrustImpact struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	StackId string                 `protobuf:"bytes,1,opt,name=stack_id,json=stackId,proto3" json:"stack_id,omitempty"`
+	// Its own memories, which are hidden.
+	Written *AffectedMemories `protobuf:"bytes,2,opt,name=written,proto3" json:"written,omitempty"`
+	// Others' memories that rest on those, and are hidden with them.
+	Derived *AffectedMemories `protobuf:"bytes,3,opt,name=derived,proto3" json:"derived,omitempty"`
+	Suspect *AffectedMemories `protobuf:"bytes,4,opt,name=suspect,proto3" json:"suspect,omitempty"`
+	// Memories that return, because their correction is hidden or suspect, or is no longer better trusted.
+	Restored *AffectedMemories `protobuf:"bytes,5,opt,name=restored,proto3" json:"restored,omitempty"`
+	// Its other writing, which is hidden.
+	Documents     uint32 `protobuf:"varint,6,opt,name=documents,proto3" json:"documents,omitempty"`
+	Nodes         uint32 `protobuf:"varint,7,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	Edges         uint32 `protobuf:"varint,8,opt,name=edges,proto3" json:"edges,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustImpact) Reset() {
+	*x = TrustImpact{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustImpact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustImpact) ProtoMessage() {}
+
+func (x *TrustImpact) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustImpact.ProtoReflect.Descriptor instead.
+func (*TrustImpact) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *TrustImpact) GetStackId() string {
+	if x != nil {
+		return x.StackId
+	}
+	return ""
+}
+
+func (x *TrustImpact) GetWritten() *AffectedMemories {
+	if x != nil {
+		return x.Written
+	}
+	return nil
+}
+
+func (x *TrustImpact) GetDerived() *AffectedMemories {
+	if x != nil {
+		return x.Derived
+	}
+	return nil
+}
+
+func (x *TrustImpact) GetSuspect() *AffectedMemories {
+	if x != nil {
+		return x.Suspect
+	}
+	return nil
+}
+
+func (x *TrustImpact) GetRestored() *AffectedMemories {
+	if x != nil {
+		return x.Restored
+	}
+	return nil
+}
+
+func (x *TrustImpact) GetDocuments() uint32 {
+	if x != nil {
+		return x.Documents
+	}
+	return 0
+}
+
+func (x *TrustImpact) GetNodes() uint32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+func (x *TrustImpact) GetEdges() uint32 {
+	if x != nil {
+		return x.Edges
+	}
+	return 0
+}
+
+type AffectedMemories struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Count uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// Newest first, as they are now.
+	Examples      []*MemorySummary `protobuf:"bytes,2,rep,name=examples,proto3" json:"examples,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AffectedMemories) Reset() {
+	*x = AffectedMemories{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AffectedMemories) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AffectedMemories) ProtoMessage() {}
+
+func (x *AffectedMemories) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AffectedMemories.ProtoReflect.Descriptor instead.
+func (*AffectedMemories) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *AffectedMemories) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *AffectedMemories) GetExamples() []*MemorySummary {
+	if x != nil {
+		return x.Examples
+	}
+	return nil
+}
+
+type ListTrustSuggestionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means every source that has a record.
+	Sources       []string `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTrustSuggestionsRequest) Reset() {
+	*x = ListTrustSuggestionsRequest{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTrustSuggestionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTrustSuggestionsRequest) ProtoMessage() {}
+
+func (x *ListTrustSuggestionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTrustSuggestionsRequest.ProtoReflect.Descriptor instead.
+func (*ListTrustSuggestionsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListTrustSuggestionsRequest) GetSources() []string {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+type ListTrustSuggestionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By source, then by domain.
+	Suggestions   []*TrustSuggestion `protobuf:"bytes,1,rep,name=suggestions,proto3" json:"suggestions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTrustSuggestionsResponse) Reset() {
+	*x = ListTrustSuggestionsResponse{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTrustSuggestionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTrustSuggestionsResponse) ProtoMessage() {}
+
+func (x *ListTrustSuggestionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTrustSuggestionsResponse.ProtoReflect.Descriptor instead.
+func (*ListTrustSuggestionsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ListTrustSuggestionsResponse) GetSuggestions() []*TrustSuggestion {
+	if x != nil {
+		return x.Suggestions
+	}
+	return nil
+}
+
+type TrustSuggestion struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// "memory" for its writing, or the namespace of the tools that it asked approval for.
+	Domain    string  `protobuf:"bytes,2,opt,name=domain,proto3" json:"domain,omitempty"`
+	Current   float64 `protobuf:"fixed64,3,opt,name=current,proto3" json:"current,omitempty"`
+	Suggested float64 `protobuf:"fixed64,4,opt,name=suggested,proto3" json:"suggested,omitempty"`
+	// Counts over the last year, before they are weighted by age.
+	Written   uint32 `protobuf:"varint,5,opt,name=written,proto3" json:"written,omitempty"`
+	Corrected uint32 `protobuf:"varint,6,opt,name=corrected,proto3" json:"corrected,omitempty"`
+	Approved  uint32 `protobuf:"varint,7,opt,name=approved,proto3" json:"approved,omitempty"`
+	Denied    uint32 `protobuf:"varint,8,opt,name=denied,proto3" json:"denied,omitempty"`
+	// The same in words, as evidence for SetTrust.
+	Evidence      string `protobuf:"bytes,9,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustSuggestion) Reset() {
+	*x = TrustSuggestion{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustSuggestion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustSuggestion) ProtoMessage() {}
+
+func (x *TrustSuggestion) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustSuggestion.ProtoReflect.Descriptor instead.
+func (*TrustSuggestion) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *TrustSuggestion) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *TrustSuggestion) GetDomain() string {
+	if x != nil {
+		return x.Domain
+	}
+	return ""
+}
+
+func (x *TrustSuggestion) GetCurrent() float64 {
+	if x != nil {
+		return x.Current
+	}
+	return 0
+}
+
+func (x *TrustSuggestion) GetSuggested() float64 {
+	if x != nil {
+		return x.Suggested
+	}
+	return 0
+}
+
+func (x *TrustSuggestion) GetWritten() uint32 {
+	if x != nil {
+		return x.Written
+	}
+	return 0
+}
+
+func (x *TrustSuggestion) GetCorrected() uint32 {
+	if x != nil {
+		return x.Corrected
+	}
+	return 0
+}
+
+func (x *TrustSuggestion) GetApproved() uint32 {
+	if x != nil {
+		return x.Approved
+	}
+	return 0
+}
+
+func (x *TrustSuggestion) GetDenied() uint32 {
+	if x != nil {
+		return x.Denied
+	}
+	return 0
+}
+
+func (x *TrustSuggestion) GetEvidence() string {
+	if x != nil {
+		return x.Evidence
+	}
+	return ""
+}
+
 var File_tenon_v1_trust_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_trust_proto_rawDesc = "" +
 	"\n" +
-	"\x14tenon/v1/trust.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe8\x01\n" +
+	"\x14tenon/v1/trust.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/memory.proto\"\xe8\x01\n" +
 	"\x0fTrustAssessment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06entity\x18\x02 \x01(\tR\x06entity\x12\x16\n" +
@@ -543,11 +1019,50 @@ const file_tenon_v1_trust_proto_rawDesc = "" +
 	"\t_stack_id\"~\n" +
 	"\x17GetTrustHistoryResponse\x12;\n" +
 	"\vassessments\x18\x01 \x03(\v2\x19.tenon.v1.TrustAssessmentR\vassessments\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\xec\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\x01\n" +
+	"\x15GetTrustImpactRequest\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1e\n" +
+	"\bstack_id\x18\x02 \x01(\tH\x00R\astackId\x88\x01\x01\x12\x19\n" +
+	"\x05limit\x18\x03 \x01(\rH\x01R\x05limit\x88\x01\x01B\v\n" +
+	"\t_stack_idB\b\n" +
+	"\x06_limit\"g\n" +
+	"\x16GetTrustImpactResponse\x12-\n" +
+	"\x06stacks\x18\x01 \x03(\v2\x15.tenon.v1.TrustImpactR\x06stacks\x12\x1e\n" +
+	"\n" +
+	"distrusted\x18\x02 \x01(\bR\n" +
+	"distrusted\"\xcc\x02\n" +
+	"\vTrustImpact\x12\x19\n" +
+	"\bstack_id\x18\x01 \x01(\tR\astackId\x124\n" +
+	"\awritten\x18\x02 \x01(\v2\x1a.tenon.v1.AffectedMemoriesR\awritten\x124\n" +
+	"\aderived\x18\x03 \x01(\v2\x1a.tenon.v1.AffectedMemoriesR\aderived\x124\n" +
+	"\asuspect\x18\x04 \x01(\v2\x1a.tenon.v1.AffectedMemoriesR\asuspect\x126\n" +
+	"\brestored\x18\x05 \x01(\v2\x1a.tenon.v1.AffectedMemoriesR\brestored\x12\x1c\n" +
+	"\tdocuments\x18\x06 \x01(\rR\tdocuments\x12\x14\n" +
+	"\x05nodes\x18\a \x01(\rR\x05nodes\x12\x14\n" +
+	"\x05edges\x18\b \x01(\rR\x05edges\"]\n" +
+	"\x10AffectedMemories\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\x123\n" +
+	"\bexamples\x18\x02 \x03(\v2\x17.tenon.v1.MemorySummaryR\bexamples\"7\n" +
+	"\x1bListTrustSuggestionsRequest\x12\x18\n" +
+	"\asources\x18\x01 \x03(\tR\asources\"[\n" +
+	"\x1cListTrustSuggestionsResponse\x12;\n" +
+	"\vsuggestions\x18\x01 \x03(\v2\x19.tenon.v1.TrustSuggestionR\vsuggestions\"\x81\x02\n" +
+	"\x0fTrustSuggestion\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
+	"\x06domain\x18\x02 \x01(\tR\x06domain\x12\x18\n" +
+	"\acurrent\x18\x03 \x01(\x01R\acurrent\x12\x1c\n" +
+	"\tsuggested\x18\x04 \x01(\x01R\tsuggested\x12\x18\n" +
+	"\awritten\x18\x05 \x01(\rR\awritten\x12\x1c\n" +
+	"\tcorrected\x18\x06 \x01(\rR\tcorrected\x12\x1a\n" +
+	"\bapproved\x18\a \x01(\rR\bapproved\x12\x16\n" +
+	"\x06denied\x18\b \x01(\rR\x06denied\x12\x1a\n" +
+	"\bevidence\x18\t \x01(\tR\bevidence2\xa8\x03\n" +
 	"\fTrustService\x12A\n" +
 	"\bSetTrust\x12\x19.tenon.v1.SetTrustRequest\x1a\x1a.tenon.v1.SetTrustResponse\x12A\n" +
 	"\bGetTrust\x12\x19.tenon.v1.GetTrustRequest\x1a\x1a.tenon.v1.GetTrustResponse\x12V\n" +
-	"\x0fGetTrustHistory\x12 .tenon.v1.GetTrustHistoryRequest\x1a!.tenon.v1.GetTrustHistoryResponseB,\n" +
+	"\x0fGetTrustHistory\x12 .tenon.v1.GetTrustHistoryRequest\x1a!.tenon.v1.GetTrustHistoryResponse\x12S\n" +
+	"\x0eGetTrustImpact\x12\x1f.tenon.v1.GetTrustImpactRequest\x1a .tenon.v1.GetTrustImpactResponse\x12e\n" +
+	"\x14ListTrustSuggestions\x12%.tenon.v1.ListTrustSuggestionsRequest\x1a&.tenon.v1.ListTrustSuggestionsResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -562,32 +1077,51 @@ func file_tenon_v1_trust_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_trust_proto_rawDescData
 }
 
-var file_tenon_v1_trust_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_tenon_v1_trust_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_tenon_v1_trust_proto_goTypes = []any{
-	(*TrustAssessment)(nil),         // 0: tenon.v1.TrustAssessment
-	(*SetTrustRequest)(nil),         // 1: tenon.v1.SetTrustRequest
-	(*SetTrustResponse)(nil),        // 2: tenon.v1.SetTrustResponse
-	(*GetTrustRequest)(nil),         // 3: tenon.v1.GetTrustRequest
-	(*GetTrustResponse)(nil),        // 4: tenon.v1.GetTrustResponse
-	(*GetTrustHistoryRequest)(nil),  // 5: tenon.v1.GetTrustHistoryRequest
-	(*GetTrustHistoryResponse)(nil), // 6: tenon.v1.GetTrustHistoryResponse
-	(*timestamppb.Timestamp)(nil),   // 7: google.protobuf.Timestamp
+	(*TrustAssessment)(nil),              // 0: tenon.v1.TrustAssessment
+	(*SetTrustRequest)(nil),              // 1: tenon.v1.SetTrustRequest
+	(*SetTrustResponse)(nil),             // 2: tenon.v1.SetTrustResponse
+	(*GetTrustRequest)(nil),              // 3: tenon.v1.GetTrustRequest
+	(*GetTrustResponse)(nil),             // 4: tenon.v1.GetTrustResponse
+	(*GetTrustHistoryRequest)(nil),       // 5: tenon.v1.GetTrustHistoryRequest
+	(*GetTrustHistoryResponse)(nil),      // 6: tenon.v1.GetTrustHistoryResponse
+	(*GetTrustImpactRequest)(nil),        // 7: tenon.v1.GetTrustImpactRequest
+	(*GetTrustImpactResponse)(nil),       // 8: tenon.v1.GetTrustImpactResponse
+	(*TrustImpact)(nil),                  // 9: tenon.v1.TrustImpact
+	(*AffectedMemories)(nil),             // 10: tenon.v1.AffectedMemories
+	(*ListTrustSuggestionsRequest)(nil),  // 11: tenon.v1.ListTrustSuggestionsRequest
+	(*ListTrustSuggestionsResponse)(nil), // 12: tenon.v1.ListTrustSuggestionsResponse
+	(*TrustSuggestion)(nil),              // 13: tenon.v1.TrustSuggestion
+	(*timestamppb.Timestamp)(nil),        // 14: google.protobuf.Timestamp
+	(*MemorySummary)(nil),                // 15: tenon.v1.MemorySummary
 }
 var file_tenon_v1_trust_proto_depIdxs = []int32{
-	7, // 0: tenon.v1.TrustAssessment.updated_at:type_name -> google.protobuf.Timestamp
-	0, // 1: tenon.v1.GetTrustResponse.assessments:type_name -> tenon.v1.TrustAssessment
-	0, // 2: tenon.v1.GetTrustHistoryResponse.assessments:type_name -> tenon.v1.TrustAssessment
-	1, // 3: tenon.v1.TrustService.SetTrust:input_type -> tenon.v1.SetTrustRequest
-	3, // 4: tenon.v1.TrustService.GetTrust:input_type -> tenon.v1.GetTrustRequest
-	5, // 5: tenon.v1.TrustService.GetTrustHistory:input_type -> tenon.v1.GetTrustHistoryRequest
-	2, // 6: tenon.v1.TrustService.SetTrust:output_type -> tenon.v1.SetTrustResponse
-	4, // 7: tenon.v1.TrustService.GetTrust:output_type -> tenon.v1.GetTrustResponse
-	6, // 8: tenon.v1.TrustService.GetTrustHistory:output_type -> tenon.v1.GetTrustHistoryResponse
-	6, // [6:9] is the sub-list for method output_type
-	3, // [3:6] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	14, // 0: tenon.v1.TrustAssessment.updated_at:type_name -> google.protobuf.Timestamp
+	0,  // 1: tenon.v1.GetTrustResponse.assessments:type_name -> tenon.v1.TrustAssessment
+	0,  // 2: tenon.v1.GetTrustHistoryResponse.assessments:type_name -> tenon.v1.TrustAssessment
+	9,  // 3: tenon.v1.GetTrustImpactResponse.stacks:type_name -> tenon.v1.TrustImpact
+	10, // 4: tenon.v1.TrustImpact.written:type_name -> tenon.v1.AffectedMemories
+	10, // 5: tenon.v1.TrustImpact.derived:type_name -> tenon.v1.AffectedMemories
+	10, // 6: tenon.v1.TrustImpact.suspect:type_name -> tenon.v1.AffectedMemories
+	10, // 7: tenon.v1.TrustImpact.restored:type_name -> tenon.v1.AffectedMemories
+	15, // 8: tenon.v1.AffectedMemories.examples:type_name -> tenon.v1.MemorySummary
+	13, // 9: tenon.v1.ListTrustSuggestionsResponse.suggestions:type_name -> tenon.v1.TrustSuggestion
+	1,  // 10: tenon.v1.TrustService.SetTrust:input_type -> tenon.v1.SetTrustRequest
+	3,  // 11: tenon.v1.TrustService.GetTrust:input_type -> tenon.v1.GetTrustRequest
+	5,  // 12: tenon.v1.TrustService.GetTrustHistory:input_type -> tenon.v1.GetTrustHistoryRequest
+	7,  // 13: tenon.v1.TrustService.GetTrustImpact:input_type -> tenon.v1.GetTrustImpactRequest
+	11, // 14: tenon.v1.TrustService.ListTrustSuggestions:input_type -> tenon.v1.ListTrustSuggestionsRequest
+	2,  // 15: tenon.v1.TrustService.SetTrust:output_type -> tenon.v1.SetTrustResponse
+	4,  // 16: tenon.v1.TrustService.GetTrust:output_type -> tenon.v1.GetTrustResponse
+	6,  // 17: tenon.v1.TrustService.GetTrustHistory:output_type -> tenon.v1.GetTrustHistoryResponse
+	8,  // 18: tenon.v1.TrustService.GetTrustImpact:output_type -> tenon.v1.GetTrustImpactResponse
+	12, // 19: tenon.v1.TrustService.ListTrustSuggestions:output_type -> tenon.v1.ListTrustSuggestionsResponse
+	15, // [15:20] is the sub-list for method output_type
+	10, // [10:15] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_trust_proto_init() }
@@ -595,18 +1129,20 @@ func file_tenon_v1_trust_proto_init() {
 	if File_tenon_v1_trust_proto != nil {
 		return
 	}
+	file_tenon_v1_memory_proto_init()
 	file_tenon_v1_trust_proto_msgTypes[0].OneofWrappers = []any{}
 	file_tenon_v1_trust_proto_msgTypes[1].OneofWrappers = []any{}
 	file_tenon_v1_trust_proto_msgTypes[2].OneofWrappers = []any{}
 	file_tenon_v1_trust_proto_msgTypes[3].OneofWrappers = []any{}
 	file_tenon_v1_trust_proto_msgTypes[5].OneofWrappers = []any{}
+	file_tenon_v1_trust_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_trust_proto_rawDesc), len(file_tenon_v1_trust_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,9 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	TrustService_SetTrust_FullMethodName        = "/tenon.v1.TrustService/SetTrust"
-	TrustService_GetTrust_FullMethodName        = "/tenon.v1.TrustService/GetTrust"
-	TrustService_GetTrustHistory_FullMethodName = "/tenon.v1.TrustService/GetTrustHistory"
+	TrustService_SetTrust_FullMethodName             = "/tenon.v1.TrustService/SetTrust"
+	TrustService_GetTrust_FullMethodName             = "/tenon.v1.TrustService/GetTrust"
+	TrustService_GetTrustHistory_FullMethodName      = "/tenon.v1.TrustService/GetTrustHistory"
+	TrustService_GetTrustImpact_FullMethodName       = "/tenon.v1.TrustService/GetTrustImpact"
+	TrustService_ListTrustSuggestions_FullMethodName = "/tenon.v1.TrustService/ListTrustSuggestions"
 )
 
 // TrustServiceClient is the client API for TrustService service.
@@ -42,6 +44,10 @@ type TrustServiceClient interface {
 	GetTrust(ctx context.Context, in *GetTrustRequest, opts ...grpc.CallOption) (*GetTrustResponse, error)
 	// Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read.
 	GetTrustHistory(ctx context.Context, in *GetTrustHistoryRequest, opts ...grpc.CallOption) (*GetTrustHistoryResponse, error)
+	// What distrusting a source would hide and mark. It changes nothing. Only for the operator.
+	GetTrustImpact(ctx context.Context, in *GetTrustImpactRequest, opts ...grpc.CallOption) (*GetTrustImpactResponse, error)
+	// Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator.
+	ListTrustSuggestions(ctx context.Context, in *ListTrustSuggestionsRequest, opts ...grpc.CallOption) (*ListTrustSuggestionsResponse, error)
 }
 
 type trustServiceClient struct {
@@ -82,6 +88,26 @@ func (c *trustServiceClient) GetTrustHistory(ctx context.Context, in *GetTrustHi
 	return out, nil
 }
 
+func (c *trustServiceClient) GetTrustImpact(ctx context.Context, in *GetTrustImpactRequest, opts ...grpc.CallOption) (*GetTrustImpactResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetTrustImpactResponse)
+	err := c.cc.Invoke(ctx, TrustService_GetTrustImpact_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *trustServiceClient) ListTrustSuggestions(ctx context.Context, in *ListTrustSuggestionsRequest, opts ...grpc.CallOption) (*ListTrustSuggestionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListTrustSuggestionsResponse)
+	err := c.cc.Invoke(ctx, TrustService_ListTrustSuggestions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TrustServiceServer is the server API for TrustService service.
 // All implementations must embed UnimplementedTrustServiceServer
 // for forward compatibility.
@@ -100,6 +126,10 @@ type TrustServiceServer interface {
 	GetTrust(context.Context, *GetTrustRequest) (*GetTrustResponse, error)
 	// Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read.
 	GetTrustHistory(context.Context, *GetTrustHistoryRequest) (*GetTrustHistoryResponse, error)
+	// What distrusting a source would hide and mark. It changes nothing. Only for the operator.
+	GetTrustImpact(context.Context, *GetTrustImpactRequest) (*GetTrustImpactResponse, error)
+	// Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator.
+	ListTrustSuggestions(context.Context, *ListTrustSuggestionsRequest) (*ListTrustSuggestionsResponse, error)
 	mustEmbedUnimplementedTrustServiceServer()
 }
 
@@ -118,6 +148,12 @@ func (UnimplementedTrustServiceServer) GetTrust(context.Context, *GetTrustReques
 }
 func (UnimplementedTrustServiceServer) GetTrustHistory(context.Context, *GetTrustHistoryRequest) (*GetTrustHistoryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetTrustHistory not implemented")
+}
+func (UnimplementedTrustServiceServer) GetTrustImpact(context.Context, *GetTrustImpactRequest) (*GetTrustImpactResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetTrustImpact not implemented")
+}
+func (UnimplementedTrustServiceServer) ListTrustSuggestions(context.Context, *ListTrustSuggestionsRequest) (*ListTrustSuggestionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTrustSuggestions not implemented")
 }
 func (UnimplementedTrustServiceServer) mustEmbedUnimplementedTrustServiceServer() {}
 func (UnimplementedTrustServiceServer) testEmbeddedByValue()                      {}
@@ -194,6 +230,42 @@ func _TrustService_GetTrustHistory_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TrustService_GetTrustImpact_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetTrustImpactRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TrustServiceServer).GetTrustImpact(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TrustService_GetTrustImpact_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TrustServiceServer).GetTrustImpact(ctx, req.(*GetTrustImpactRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TrustService_ListTrustSuggestions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTrustSuggestionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TrustServiceServer).ListTrustSuggestions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TrustService_ListTrustSuggestions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TrustServiceServer).ListTrustSuggestions(ctx, req.(*ListTrustSuggestionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // TrustService_ServiceDesc is the grpc.ServiceDesc for TrustService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -212,6 +284,14 @@ var TrustService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetTrustHistory",
 			Handler:    _TrustService_GetTrustHistory_Handler,
+		},
+		{
+			MethodName: "GetTrustImpact",
+			Handler:    _TrustService_GetTrustImpact_Handler,
+		},
+		{
+			MethodName: "ListTrustSuggestions",
+			Handler:    _TrustService_ListTrustSuggestions_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/memory.proto.
  */
 export const file_tenon_v1_memory: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxIr8DCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAkSEwoGdGhyZWFkGBMgASgJSAKIAQESLwoLb2NjdXJyZWRfYXQYFCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhIKCnN1cGVyc2VkZXMYFSADKAlCBgoEa2luZEIKCghfY29udGV4dEIJCgdfdGhyZWFkIpoCCgZNZW1vcnkSCgoCaWQYASABKAkSDgoGc291cmNlGAIgASgJEi4KCmNyZWF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiYKBnJlY29yZBgEIAEoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIuCgp1cGRhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIZChFpbnRlcmFjdGlvbl9jb3VudBgGIAEoDRIUCgxjb250cmlidXRvcnMYByADKAkSFQoNc3VwZXJzZWRlZF9ieRgIIAMoCRITCgtkaXNwdXRlZF9ieRgJIAMoCRIPCgdzdXNwZWN0GAogASgIIl0KB0VwaXNvZGUSEQoJb2JqZWN0aXZlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDwoHbGVzc29ucxgDIAMoCRIOCgZyZXBlYXQYBCADKAkSDQoFYXZvaWQYBSADKAkibQoGQmVsaWVmEhEKCXN0YXRlbWVudBgBIAEoCRIYCgtiZWxpZWZfdHlwZRgCIAEoCUgAiAEBEhcKCmNvbmZpZGVuY2UYAyABKAFIAYgBAUIOCgxfYmVsaWVmX3R5cGVCDQoLX2NvbmZpZGVuY2UiUAoJQ29yZVZhbHVlEgwKBG5hbWUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEhUKCHByaW9yaXR5GAMgASgNSACIAQFCCwoJX3ByaW9yaXR5IqkBCgRHb2FsEg0KBXRpdGxlGAEgASgJEhgKC2Rlc2NyaXB0aW9uGAIgASgJSACIAQESFgoJZ29hbF90eXBlGAMgASgJSAGIAQESFQoIcHJpb3JpdHkYBCABKAlIAogBARITCgZzdGF0dXMYBSABKAlIA4gBAUIOCgxfZGVzY3JpcHRpb25CDAoKX2dvYWxfdHlwZUILCglfcHJpb3JpdHlCCQoHX3N0YXR1cyI9CgROb3RlEg8KB2NvbnRlbnQYASABKAkSFgoJbm90ZV90eXBlGAIgASgJSACIAQFCDAoKX25vdGVfdHlwZSLNAQoMUmVsYXRpb25zaGlwEhcKD290aGVyX2VudGl0eV9pZBgBIAEoCRIYCgt0cnVzdF9sZXZlbBgCIAEoAUgAiAEBEh0KEGludGVyYWN0aW9uX3R5cGUYAyABKAlIAYgBARISCgVub3RlcxgEIAEoCUgCiAEBEhgKC2VudGl0eV90eXBlGAUgASgJSAOIAQFCDgoMX3RydXN0X2xldmVsQhMKEV9pbnRlcmFjdGlvbl90eXBlQggKBl9ub3Rlc0IOCgxfZW50aXR5X3R5cGUiFgoDUmF3Eg8KB2NvbnRlbnQYASABKAkiYwoUV3JpdGVNZW1vcmllc1JlcXVlc3QSJwoHcmVjb3JkcxgBIAMoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIVCghzdGFja19pZBgCIAEoCUgAiAEBQgsKCV9zdGFja19pZCI2ChVXcml0ZU1lbW9yaWVzUmVzcG9uc2USCwoDaWRzGAEgAygJEhAKCHdhcm5pbmdzGAIgAygJIqkCChVTZWFyY2hNZW1vcmllc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIUCgxyZWNvcmRfdHlwZXMYAyADKAkSFAoHY29udGV4dBgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQESEwoGdGhyZWFkGAYgASgJSAOIAQESMgoOb2NjdXJyZWRfc2luY2UYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjMKD29jY3VycmVkX2JlZm9yZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCCAoGX2xpbWl0QgoKCF9jb250ZXh0QgsKCV9zdGFja19pZEIJCgdfdGhyZWFkIkAKFlNlYXJjaE1lbW9yaWVzUmVzcG9uc2USJgoHcmVzdWx0cxgBIAMoCzIVLnRlbm9uLnYxLk1lbW9yeU1hdGNoIq0BCgtNZW1vcnlNYXRjaBIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkSDwoHY29udGVudBgCIAEoCRINCgVzY29yZRgDIAEoARIXCgpzaW1pbGFyaXR5GAQgASgBSACIAQESDQoFY291bnQYBSABKA0SJQoLY29ycmVjdGlvbnMYBiADKAsyEC50ZW5vbi52MS5NZW1vcnlCDQoLX3NpbWlsYXJpdHkiXgoQR2V0TWVtb3J5UmVxdWVzdBIKCgJpZBgBIAEoCRIVCghzdGFja19pZBgCIAEoCUgAiAEBEhoKEmluY2x1ZGVfZGlzdHJ1c3RlZBgDIAEoCEILCglfc3RhY2tfaWQiNQoRR2V0TWVtb3J5UmVzcG9uc2USIAoGbWVtb3J5GAEgASgLMhAudGVub24udjEuTWVtb3J5IvcCChNMaXN0TWVtb3JpZXNSZXF1ZXN0EhQKDHJlY29yZF90eXBlcxgBIAMoCRITCgZzb3VyY2UYAiABKAlIAIgBARIUCgdjb250ZXh0GAMgASgJSAGIAQESEAoDdGFnGAQgASgJSAKIAQESGgoSaW5jbHVkZV9kaXN0cnVzdGVkGAUgASgIEhUKCHN0YWNrX2lkGAYgASgJSAOIAQESEQoJcGFnZV9zaXplGAcgASgNEhIKCnBhZ2VfdG9rZW4YCCABKAkSEwoGdGhyZWFkGAkgASgJSASIAQESMgoOb2NjdXJyZWRfc2luY2UYCiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjMKD29jY3VycmVkX2JlZm9yZRgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCCQoHX3NvdXJjZUIKCghfY29udGV4dEIGCgRfdGFnQgsKCV9zdGFja19pZEIJCgdfdGhyZWFkIlMKFExpc3RNZW1vcmllc1Jlc3BvbnNlEiIKCG1lbW9yaWVzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJWChRTZXRHb2FsU3RhdHVzUmVxdWVzdBIKCgJpZBgBIAEoCRIOCgZzdGF0dXMYAiABKAkSFQoIc3RhY2tfaWQYAyABKAlIAIgBAUILCglfc3RhY2tfaWQiNwoVU2V0R29hbFN0YXR1c1Jlc3BvbnNlEh4KBGdvYWwYASABKAsyEC50ZW5vbi52MS5NZW1vcnkiaAoVRm9yZ2V0TWVtb3JpZXNSZXF1ZXN0EgsKA2lkcxgBIAMoCRITCgZzb3VyY2UYAiABKAlIAIgBARIVCghzdGFja19pZBgDIAEoCUgBiAEBQgkKB19zb3VyY2VCCwoJX3N0YWNrX2lkIicKFkZvcmdldE1lbW9yaWVzUmVzcG9uc2USDQoFY291bnQYASABKA0ifQoRTG9hZE1lbW9yeVJlcXVlc3QSEwoGYnVkZ2V0GAEgASgNSACIAQESFQoIc3RhY2tfaWQYAiABKAlIAYgBARIkCgZmb3JtYXQYAyABKA4yFC50ZW5vbi52MS5Mb2FkRm9ybWF0QgkKB19idWRnZXRCCwoJX3N0YWNrX2lkIqcBChJMb2FkTWVtb3J5UmVzcG9uc2USDAoEdGV4dBgBIAEoCRIOCgZidWRnZXQYAiABKA0SEwoLdXNlZF90b2tlbnMYAyABKA0SDAoEbW9yZRgEIAMoCRIsCg1taXNzaW5nX3BhcnRzGAUgAygLMhUudGVub24udjEuTWlzc2luZ1BhcnQSFQoIc3RhY2tfaWQYBiABKAlIAIgBAUILCglfc3RhY2tfaWQiPgoLTWlzc2luZ1BhcnQSDgoGcGx1Z2luGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIPCgdtZXNzYWdlGAMgASgJItoBChdHZXRSZWxhdGlvbnNoaXBzUmVxdWVzdBIWCgllbnRpdHlfaWQYASABKAlIAIgBARIYCgtlbnRpdHlfdHlwZRgCIAEoCUgBiAEBEhYKCW1pbl90cnVzdBgDIAEoAUgCiAEBEhUKCHN0YWNrX2lkGAQgASgJSAOIAQESEQoJcGFnZV9zaXplGAUgASgNEhIKCnBhZ2VfdG9rZW4YBiABKAlCDAoKX2VudGl0eV9pZEIOCgxfZW50aXR5X3R5cGVCDAoKX21pbl90cnVzdEILCglfc3RhY2tfaWQiXAoYR2V0UmVsYXRpb25zaGlwc1Jlc3BvbnNlEicKDXJlbGF0aW9uc2hpcHMYASADKAsyEC50ZW5vbi52MS5NZW1vcnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIp4BCg9HZXRHb2Fsc1JlcXVlc3QSEwoGc3RhdHVzGAEgASgJSACIAQESFAoHY29udGV4dBgCIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAMgASgJSAKIAQESEQoJcGFnZV9zaXplGAQgASgNEhIKCnBhZ2VfdG9rZW4YBSABKAlCCQoHX3N0YXR1c0IKCghfY29udGV4dEILCglfc3RhY2tfaWQiTAoQR2V0R29hbHNSZXNwb25zZRIfCgVnb2FscxgBIAMoCzIQLnRlbm9uLnYxLk1lbW9yeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkqWQoKTG9hZEZvcm1hdBIbChdMT0FEX0ZPUk1BVF9VTlNQRUNJRklFRBAAEhQKEExPQURfRk9STUFUX0pTT04QARIYChRMT0FEX0ZPUk1BVF9NQVJLRE9XThACMtkFCg1NZW1vcnlTZXJ2aWNlElAKDVdyaXRlTWVtb3JpZXMSHi50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVxdWVzdBofLnRlbm9uLnYxLldyaXRlTWVtb3JpZXNSZXNwb25zZRJTCg5TZWFyY2hNZW1vcmllcxIfLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVxdWVzdBogLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVzcG9uc2USRAoJR2V0TWVtb3J5EhoudGVub24udjEuR2V0TWVtb3J5UmVxdWVzdBobLnRlbm9uLnYxLkdldE1lbW9yeVJlc3BvbnNlEk0KDExpc3RNZW1vcmllcxIdLnRlbm9uLnYxLkxpc3RNZW1vcmllc1JlcXVlc3QaHi50ZW5vbi52MS5MaXN0TWVtb3JpZXNSZXNwb25zZRJQCg1TZXRHb2FsU3RhdHVzEh4udGVub24udjEuU2V0R29hbFN0YXR1c1JlcXVlc3QaHy50ZW5vbi52MS5TZXRHb2FsU3RhdHVzUmVzcG9uc2USUwoORm9yZ2V0TWVtb3JpZXMSHy50ZW5vbi52MS5Gb3JnZXRNZW1vcmllc1JlcXVlc3QaIC50ZW5vbi52MS5Gb3JnZXRNZW1vcmllc1Jlc3BvbnNlElkKEEdldFJlbGF0aW9uc2hpcHMSIS50ZW5vbi52MS5HZXRSZWxhdGlvbnNoaXBzUmVxdWVzdBoiLnRlbm9uLnYxLkdldFJlbGF0aW9uc2hpcHNSZXNwb25zZRJBCghHZXRHb2FscxIZLnRlbm9uLnYxLkdldEdvYWxzUmVxdWVzdBoaLnRlbm9uLnYxLkdldEdvYWxzUmVzcG9uc2USRwoKTG9hZE1lbW9yeRIbLnRlbm9uLnYxLkxvYWRNZW1vcnlSZXF1ZXN0GhwudGVub24udjEuTG9hZE1lbW9yeVJlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS9tZW1vcnkucHJvdG8SCHRlbm9uLnYxIr8DCgxNZW1vcnlSZWNvcmQSJAoHZXBpc29kZRgBIAEoCzIRLnRlbm9uLnYxLkVwaXNvZGVIABIiCgZiZWxpZWYYAiABKAsyEC50ZW5vbi52MS5CZWxpZWZIABIkCgV2YWx1ZRgDIAEoCzITLnRlbm9uLnYxLkNvcmVWYWx1ZUgAEh4KBGdvYWwYBCABKAsyDi50ZW5vbi52MS5Hb2FsSAASHgoEbm90ZRgFIAEoCzIOLnRlbm9uLnYxLk5vdGVIABIuCgxyZWxhdGlvbnNoaXAYBiABKAsyFi50ZW5vbi52MS5SZWxhdGlvbnNoaXBIABIcCgNyYXcYByABKAsyDS50ZW5vbi52MS5SYXdIABIMCgR0YWdzGBAgAygJEhQKB2NvbnRleHQYESABKAlIAYgBARIUCgxkZXJpdmVkX2Zyb20YEiADKAkSEwoGdGhyZWFkGBMgASgJSAKIAQESLwoLb2NjdXJyZWRfYXQYFCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhIKCnN1cGVyc2VkZXMYFSADKAlCBgoEa2luZEIKCghfY29udGV4dEIJCgdfdGhyZWFkIpoCCgZNZW1vcnkSCgoCaWQYASABKAkSDgoGc291cmNlGAIgASgJEi4KCmNyZWF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiYKBnJlY29yZBgEIAEoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIuCgp1cGRhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIZChFpbnRlcmFjdGlvbl9jb3VudBgGIAEoDRIUCgxjb250cmlidXRvcnMYByADKAkSFQoNc3VwZXJzZWRlZF9ieRgIIAMoCRITCgtkaXNwdXRlZF9ieRgJIAMoCRIPCgdzdXNwZWN0GAogASgIIl0KB0VwaXNvZGUSEQoJb2JqZWN0aXZlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDwoHbGVzc29ucxgDIAMoCRIOCgZyZXBlYXQYBCADKAkSDQoFYXZvaWQYBSADKAkibQoGQmVsaWVmEhEKCXN0YXRlbWVudBgBIAEoCRIYCgtiZWxpZWZfdHlwZRgCIAEoCUgAiAEBEhcKCmNvbmZpZGVuY2UYAyABKAFIAYgBAUIOCgxfYmVsaWVmX3R5cGVCDQoLX2NvbmZpZGVuY2UiUAoJQ29yZVZhbHVlEgwKBG5hbWUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEhUKCHByaW9yaXR5GAMgASgNSACIAQFCCwoJX3ByaW9yaXR5IqkBCgRHb2FsEg0KBXRpdGxlGAEgASgJEhgKC2Rlc2NyaXB0aW9uGAIgASgJSACIAQESFgoJZ29hbF90eXBlGAMgASgJSAGIAQESFQoIcHJpb3JpdHkYBCABKAlIAogBARITCgZzdGF0dXMYBSABKAlIA4gBAUIOCgxfZGVzY3JpcHRpb25CDAoKX2dvYWxfdHlwZUILCglfcHJpb3JpdHlCCQoHX3N0YXR1cyI9CgROb3RlEg8KB2NvbnRlbnQYASABKAkSFgoJbm90ZV90eXBlGAIgASgJSACIAQFCDAoKX25vdGVfdHlwZSLNAQoMUmVsYXRpb25zaGlwEhcKD290aGVyX2VudGl0eV9pZBgBIAEoCRIYCgt0cnVzdF9sZXZlbBgCIAEoAUgAiAEBEh0KEGludGVyYWN0aW9uX3R5cGUYAyABKAlIAYgBARISCgVub3RlcxgEIAEoCUgCiAEBEhgKC2VudGl0eV90eXBlGAUgASgJSAOIAQFCDgoMX3RydXN0X2xldmVsQhMKEV9pbnRlcmFjdGlvbl90eXBlQggKBl9ub3Rlc0IOCgxfZW50aXR5X3R5cGUiFgoDUmF3Eg8KB2NvbnRlbnQYASABKAkiYwoUV3JpdGVNZW1vcmllc1JlcXVlc3QSJwoHcmVjb3JkcxgBIAMoCzIWLnRlbm9uLnYxLk1lbW9yeVJlY29yZBIVCghzdGFja19pZBgCIAEoCUgAiAEBQgsKCV9zdGFja19pZCI2ChVXcml0ZU1lbW9yaWVzUmVzcG9uc2USCwoDaWRzGAEgAygJEhAKCHdhcm5pbmdzGAIgAygJIqkCChVTZWFyY2hNZW1vcmllc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIUCgxyZWNvcmRfdHlwZXMYAyADKAkSFAoHY29udGV4dBgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQESEwoGdGhyZWFkGAYgASgJSAOIAQESMgoOb2NjdXJyZWRfc2luY2UYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjMKD29jY3VycmVkX2JlZm9yZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCCAoGX2xpbWl0QgoKCF9jb250ZXh0QgsKCV9zdGFja19pZEIJCgdfdGhyZWFkIkAKFlNlYXJjaE1lbW9yaWVzUmVzcG9uc2USJgoHcmVzdWx0cxgBIAMoCzIVLnRlbm9uLnYxLk1lbW9yeU1hdGNoIq0BCgtNZW1vcnlNYXRjaBIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkSDwoHY29udGVudBgCIAEoCRINCgVzY29yZRgDIAEoARIXCgpzaW1pbGFyaXR5GAQgASgBSACIAQESDQoFY291bnQYBSABKA0SJQoLY29ycmVjdGlvbnMYBiADKAsyEC50ZW5vbi52MS5NZW1vcnlCDQoLX3NpbWlsYXJpdHkiXgoQR2V0TWVtb3J5UmVxdWVzdBIKCgJpZBgBIAEoCRIVCghzdGFja19pZBgCIAEoCUgAiAEBEhoKEmluY2x1ZGVfZGlzdHJ1c3RlZBgDIAEoCEILCglfc3RhY2tfaWQiNQoRR2V0TWVtb3J5UmVzcG9uc2USIAoGbWVtb3J5GAEgASgLMhAudGVub24udjEuTWVtb3J5IpoDChNMaXN0TWVtb3JpZXNSZXF1ZXN0EhQKDHJlY29yZF90eXBlcxgBIAMoCRITCgZzb3VyY2UYAiABKAlIAIgBARIUCgdjb250ZXh0GAMgASgJSAGIAQESEAoDdGFnGAQgASgJSAKIAQESGgoSaW5jbHVkZV9kaXN0cnVzdGVkGAUgASgIEhUKCHN0YWNrX2lkGAYgASgJSAOIAQESEQoJcGFnZV9zaXplGAcgASgNEhIKCnBhZ2VfdG9rZW4YCCABKAkSEwoGdGhyZWFkGAkgASgJSASIAQESMgoOb2NjdXJyZWRfc2luY2UYCiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjMKD29jY3VycmVkX2JlZm9yZRgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHc3VzcGVjdBgMIAEoCBIQCghkaXNwdXRlZBgNIAEoCEIJCgdfc291cmNlQgoKCF9jb250ZXh0QgYKBF90YWdCCwoJX3N0YWNrX2lkQgkKB190aHJlYWQiUwoUTGlzdE1lbW9yaWVzUmVzcG9uc2USIgoIbWVtb3JpZXMYASADKAsyEC50ZW5vbi52MS5NZW1vcnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIlYKFFNldEdvYWxTdGF0dXNSZXF1ZXN0EgoKAmlkGAEgASgJEg4KBnN0YXR1cxgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBQgsKCV9zdGFja19pZCI3ChVTZXRHb2FsU3RhdHVzUmVzcG9uc2USHgoEZ29hbBgBIAEoCzIQLnRlbm9uLnYxLk1lbW9yeSJoChVGb3JnZXRNZW1vcmllc1JlcXVlc3QSCwoDaWRzGAEgAygJEhMKBnNvdXJjZRgCIAEoCUgAiAEBEhUKCHN0YWNrX2lkGAMgASgJSAGIAQFCCQoHX3NvdXJjZUILCglfc3RhY2tfaWQiJwoWRm9yZ2V0TWVtb3JpZXNSZXNwb25zZRINCgVjb3VudBgBIAEoDSJ9ChFMb2FkTWVtb3J5UmVxdWVzdBITCgZidWRnZXQYASABKA1IAIgBARIVCghzdGFja19pZBgCIAEoCUgBiAEBEiQKBmZvcm1hdBgDIAEoDjIULnRlbm9uLnYxLkxvYWRGb3JtYXRCCQoHX2J1ZGdldEILCglfc3RhY2tfaWQipwEKEkxvYWRNZW1vcnlSZXNwb25zZRIMCgR0ZXh0GAEgASgJEg4KBmJ1ZGdldBgCIAEoDRITCgt1c2VkX3Rva2VucxgDIAEoDRIMCgRtb3JlGAQgAygJEiwKDW1pc3NpbmdfcGFydHMYBSADKAsyFS50ZW5vbi52MS5NaXNzaW5nUGFydBIVCghzdGFja19pZBgGIAEoCUgAiAEBQgsKCV9zdGFja19pZCI+CgtNaXNzaW5nUGFydBIOCgZwbHVnaW4YASABKAkSDgoGcmVhc29uGAIgASgJEg8KB21lc3NhZ2UYAyABKAki2gEKF0dldFJlbGF0aW9uc2hpcHNSZXF1ZXN0EhYKCWVudGl0eV9pZBgBIAEoCUgAiAEBEhgKC2VudGl0eV90eXBlGAIgASgJSAGIAQESFgoJbWluX3RydXN0GAMgASgBSAKIAQESFQoIc3RhY2tfaWQYBCABKAlIA4gBARIRCglwYWdlX3NpemUYBSABKA0SEgoKcGFnZV90b2tlbhgGIAEoCUIMCgpfZW50aXR5X2lkQg4KDF9lbnRpdHlfdHlwZUIMCgpfbWluX3RydXN0QgsKCV9zdGFja19pZCJcChhHZXRSZWxhdGlvbnNoaXBzUmVzcG9uc2USJwoNcmVsYXRpb25zaGlwcxgBIAMoCzIQLnRlbm9uLnYxLk1lbW9yeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkingEKD0dldEdvYWxzUmVxdWVzdBITCgZzdGF0dXMYASABKAlIAIgBARIUCgdjb250ZXh0GAIgASgJSAGIAQESFQoIc3RhY2tfaWQYAyABKAlIAogBARIRCglwYWdlX3NpemUYBCABKA0SEgoKcGFnZV90b2tlbhgFIAEoCUIJCgdfc3RhdHVzQgoKCF9jb250ZXh0QgsKCV9zdGFja19pZCJMChBHZXRHb2Fsc1Jlc3BvbnNlEh8KBWdvYWxzGAEgAygLMhAudGVub24udjEuTWVtb3J5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKGAQoUU2V0dGxlRGlzcHV0ZVJlcXVlc3QSCgoCaWQYASABKAkSGgoNY29ycmVjdGlvbl9pZBgCIAEoCUgAiAEBEhAKCGRlY2lzaW9uGAMgASgJEhUKCHN0YWNrX2lkGAQgASgJSAGIAQFCEAoOX2NvcnJlY3Rpb25faWRCCwoJX3N0YWNrX2lkIjkKFVNldHRsZURpc3B1dGVSZXNwb25zZRIgCgZtZW1vcnkYASABKAsyEC50ZW5vbi52MS5NZW1vcnkiSQoWQ29uZmlybU1lbW9yaWVzUmVxdWVzdBILCgNpZHMYASADKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBAUILCglfc3RhY2tfaWQiKAoXQ29uZmlybU1lbW9yaWVzUmVzcG9uc2USDQoFY291bnQYASABKA0iQwoRR2V0TGluZWFnZVJlcXVlc3QSCgoCaWQYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBAUILCglfc3RhY2tfaWQiTQoSR2V0TGluZWFnZVJlc3BvbnNlEiQKBW5vZGVzGAEgAygLMhUudGVub24udjEuTGluZWFnZU5vZGUSEQoJdHJ1bmNhdGVkGAIgASgIIpkBCgtMaW5lYWdlTm9kZRInCgZtZW1vcnkYASABKAsyFy50ZW5vbi52MS5NZW1vcnlTdW1tYXJ5EiYKBmlucHV0cxgCIAMoCzIWLnRlbm9uLnYxLkxpbmVhZ2VJbnB1dBIPCgdwYXJ0aWFsGAMgASgIEigKB3NvdXJjZXMYBCADKAsyFy50ZW5vbi52MS5MaW5lYWdlU291cmNlIq8BCg1NZW1vcnlTdW1tYXJ5EgoKAmlkGAEgASgJEg4KBnNvdXJjZRgCIAEoCRIMCgRraW5kGAMgASgJEg8KB2NvbnRlbnQYBCABKAkSLgoKY3JlYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGaGlkZGVuGAYgASgIEg8KB3N1c3BlY3QYByABKAgSEgoKc3VwZXJzZWRlZBgIIAEoCCJKCgxMaW5lYWdlSW5wdXQSEAoIcmVsYXRpb24YASABKAkSDAoEa2luZBgCIAEoCRIKCgJpZBgDIAEoCRIOCgZzb3VyY2UYBCABKAkiQwoNTGluZWFnZVNvdXJjZRIOCgZzb3VyY2UYASABKAkSDgoGZWZmZWN0GAIgASgJEhIKCmRpc3RydXN0ZWQYAyABKAgqWQoKTG9hZEZvcm1hdBIbChdMT0FEX0ZPUk1BVF9VTlNQRUNJRklFRBAAEhQKEExPQURfRk9STUFUX0pTT04QARIYChRMT0FEX0ZPUk1BVF9NQVJLRE9XThACMswHCg1NZW1vcnlTZXJ2aWNlElAKDVdyaXRlTWVtb3JpZXMSHi50ZW5vbi52MS5Xcml0ZU1lbW9yaWVzUmVxdWVzdBofLnRlbm9uLnYxLldyaXRlTWVtb3JpZXNSZXNwb25zZRJTCg5TZWFyY2hNZW1vcmllcxIfLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVxdWVzdBogLnRlbm9uLnYxLlNlYXJjaE1lbW9yaWVzUmVzcG9uc2USRAoJR2V0TWVtb3J5EhoudGVub24udjEuR2V0TWVtb3J5UmVxdWVzdBobLnRlbm9uLnYxLkdldE1lbW9yeVJlc3BvbnNlEk0KDExpc3RNZW1vcmllcxIdLnRlbm9uLnYxLkxpc3RNZW1vcmllc1JlcXVlc3QaHi50ZW5vbi52MS5MaXN0TWVtb3JpZXNSZXNwb25zZRJQCg1TZXRHb2FsU3RhdHVzEh4udGVub24udjEuU2V0R29hbFN0YXR1c1JlcXVlc3QaHy50ZW5vbi52MS5TZXRHb2FsU3RhdHVzUmVzcG9uc2USUwoORm9yZ2V0TWVtb3JpZXMSHy50ZW5vbi52MS5Gb3JnZXRNZW1vcmllc1JlcXVlc3QaIC50ZW5vbi52MS5Gb3JnZXRNZW1vcmllc1Jlc3BvbnNlElkKEEdldFJlbGF0aW9uc2hpcHMSIS50ZW5vbi52MS5HZXRSZWxhdGlvbnNoaXBzUmVxdWVzdBoiLnRlbm9uLnYxLkdldFJlbGF0aW9uc2hpcHNSZXNwb25zZRJBCghHZXRHb2FscxIZLnRlbm9uLnYxLkdldEdvYWxzUmVxdWVzdBoaLnRlbm9uLnYxLkdldEdvYWxzUmVzcG9uc2USRwoKTG9hZE1lbW9yeRIbLnRlbm9uLnYxLkxvYWRNZW1vcnlSZXF1ZXN0GhwudGVub24udjEuTG9hZE1lbW9yeVJlc3BvbnNlElAKDVNldHRsZURpc3B1dGUSHi50ZW5vbi52MS5TZXR0bGVEaXNwdXRlUmVxdWVzdBofLnRlbm9uLnYxLlNldHRsZURpc3B1dGVSZXNwb25zZRJWCg9Db25maXJtTWVtb3JpZXMSIC50ZW5vbi52MS5Db25maXJtTWVtb3JpZXNSZXF1ZXN0GiEudGVub24udjEuQ29uZmlybU1lbW9yaWVzUmVzcG9uc2USRwoKR2V0TGluZWFnZRIbLnRlbm9uLnYxLkdldExpbmVhZ2VSZXF1ZXN0GhwudGVub24udjEuR2V0TGluZWFnZVJlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * What a writer says.
@@ -80,7 +80,7 @@ export type MemoryRecord = Message<"tenon.v1.MemoryRecord"> & {
   context?: string | undefined;
 
   /**
-   * The ids of the memories that this one rests on.
+   * The ids of the memories that this one rests on. While one of them is hidden, so is this one.
    *
    * @generated from field: repeated string derived_from = 18;
    */
@@ -104,6 +104,7 @@ export type MemoryRecord = Message<"tenon.v1.MemoryRecord"> & {
   /**
    * The ids of the memories that this one corrects. A correction takes effect if its writer is the
    * old memory's source, the operator, or strictly better trusted. Otherwise it is a dispute.
+   * At most 100. A relationship neither corrects nor is corrected, since it can be written again.
    *
    * @generated from field: repeated string supersedes = 21;
    */
@@ -171,14 +172,14 @@ export type Memory = Message<"tenon.v1.Memory"> & {
   contributors: string[];
 
   /**
-   * The corrections that took effect. With any, it is left out of search and working memory.
+   * The newest 100 corrections that took effect. With any, it is left out of search and working memory.
    *
    * @generated from field: repeated string superseded_by = 8;
    */
   supersededBy: string[];
 
   /**
-   * The corrections that wait for its source or the operator to settle them.
+   * The newest 100 corrections that wait for its source or the operator to settle them.
    *
    * @generated from field: repeated string disputed_by = 9;
    */
@@ -590,7 +591,7 @@ export type MemoryMatch = Message<"tenon.v1.MemoryMatch"> & {
   count: number;
 
   /**
-   * The memories that dispute it.
+   * The newest three memories that dispute it.
    *
    * @generated from field: repeated tenon.v1.Memory corrections = 6;
    */
@@ -726,6 +727,20 @@ export type ListMemoriesRequest = Message<"tenon.v1.ListMemoriesRequest"> & {
    * @generated from field: google.protobuf.Timestamp occurred_before = 11;
    */
   occurredBefore?: Timestamp | undefined;
+
+  /**
+   * Only memories that are suspect.
+   *
+   * @generated from field: bool suspect = 12;
+   */
+  suspect: boolean;
+
+  /**
+   * Only memories that are disputed.
+   *
+   * @generated from field: bool disputed = 13;
+   */
+  disputed: boolean;
 };
 
 /**
@@ -1114,6 +1129,322 @@ export const GetGoalsResponseSchema: GenMessage<GetGoalsResponse> = /*@__PURE__*
   messageDesc(file_tenon_v1_memory, 28);
 
 /**
+ * @generated from message tenon.v1.SettleDisputeRequest
+ */
+export type SettleDisputeRequest = Message<"tenon.v1.SettleDisputeRequest"> & {
+  /**
+   * The memory that was corrected. Its identical copies are settled with it, as far as the caller may.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * Absent means every correction that disputes it now.
+   *
+   * @generated from field: optional string correction_id = 2;
+   */
+  correctionId?: string | undefined;
+
+  /**
+   * "accept" or "reject". A rejected correction stays as a memory of its own. Only the operator's
+   * rejection holds against a better trusted source, and only the operator changes what it decided.
+   *
+   * @generated from field: string decision = 3;
+   */
+  decision: string;
+
+  /**
+   * @generated from field: optional string stack_id = 4;
+   */
+  stackId?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.SettleDisputeRequest.
+ * Use `create(SettleDisputeRequestSchema)` to create a new message.
+ */
+export const SettleDisputeRequestSchema: GenMessage<SettleDisputeRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 29);
+
+/**
+ * @generated from message tenon.v1.SettleDisputeResponse
+ */
+export type SettleDisputeResponse = Message<"tenon.v1.SettleDisputeResponse"> & {
+  /**
+   * As it is now. Absent when there is no stack.
+   *
+   * @generated from field: tenon.v1.Memory memory = 1;
+   */
+  memory?: Memory | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.SettleDisputeResponse.
+ * Use `create(SettleDisputeResponseSchema)` to create a new message.
+ */
+export const SettleDisputeResponseSchema: GenMessage<SettleDisputeResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 30);
+
+/**
+ * @generated from message tenon.v1.ConfirmMemoriesRequest
+ */
+export type ConfirmMemoriesRequest = Message<"tenon.v1.ConfirmMemoriesRequest"> & {
+  /**
+   * From 1 to 1,000. One that does not exist, is hidden or is not suspect is passed over.
+   *
+   * @generated from field: repeated string ids = 1;
+   */
+  ids: string[];
+
+  /**
+   * @generated from field: optional string stack_id = 2;
+   */
+  stackId?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.ConfirmMemoriesRequest.
+ * Use `create(ConfirmMemoriesRequestSchema)` to create a new message.
+ */
+export const ConfirmMemoriesRequestSchema: GenMessage<ConfirmMemoriesRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 31);
+
+/**
+ * @generated from message tenon.v1.ConfirmMemoriesResponse
+ */
+export type ConfirmMemoriesResponse = Message<"tenon.v1.ConfirmMemoriesResponse"> & {
+  /**
+   * How many memories were confirmed.
+   *
+   * @generated from field: uint32 count = 1;
+   */
+  count: number;
+};
+
+/**
+ * Describes the message tenon.v1.ConfirmMemoriesResponse.
+ * Use `create(ConfirmMemoriesResponseSchema)` to create a new message.
+ */
+export const ConfirmMemoriesResponseSchema: GenMessage<ConfirmMemoriesResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 32);
+
+/**
+ * @generated from message tenon.v1.GetLineageRequest
+ */
+export type GetLineageRequest = Message<"tenon.v1.GetLineageRequest"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: optional string stack_id = 2;
+   */
+  stackId?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.GetLineageRequest.
+ * Use `create(GetLineageRequestSchema)` to create a new message.
+ */
+export const GetLineageRequestSchema: GenMessage<GetLineageRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 33);
+
+/**
+ * A graph, which may have cycles. An input leads to the node with its id, if there is one.
+ *
+ * @generated from message tenon.v1.GetLineageResponse
+ */
+export type GetLineageResponse = Message<"tenon.v1.GetLineageResponse"> & {
+  /**
+   * The memory that was asked for, then those behind it, nearest first. Empty if there is none.
+   *
+   * @generated from field: repeated tenon.v1.LineageNode nodes = 1;
+   */
+  nodes: LineageNode[];
+
+  /**
+   * More memories lie behind these. Ask again from one of the last.
+   *
+   * @generated from field: bool truncated = 2;
+   */
+  truncated: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.GetLineageResponse.
+ * Use `create(GetLineageResponseSchema)` to create a new message.
+ */
+export const GetLineageResponseSchema: GenMessage<GetLineageResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 34);
+
+/**
+ * @generated from message tenon.v1.LineageNode
+ */
+export type LineageNode = Message<"tenon.v1.LineageNode"> & {
+  /**
+   * @generated from field: tenon.v1.MemorySummary memory = 1;
+   */
+  memory?: MemorySummary | undefined;
+
+  /**
+   * @generated from field: repeated tenon.v1.LineageInput inputs = 2;
+   */
+  inputs: LineageInput[];
+
+  /**
+   * Its writer had read more than `inputs` names. `sources` is complete all the same.
+   *
+   * @generated from field: bool partial = 3;
+   */
+  partial: boolean;
+
+  /**
+   * Every other source that it depends on, at any depth.
+   *
+   * @generated from field: repeated tenon.v1.LineageSource sources = 4;
+   */
+  sources: LineageSource[];
+};
+
+/**
+ * Describes the message tenon.v1.LineageNode.
+ * Use `create(LineageNodeSchema)` to create a new message.
+ */
+export const LineageNodeSchema: GenMessage<LineageNode> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 35);
+
+/**
+ * Enough of a memory to recognize it.
+ *
+ * @generated from message tenon.v1.MemorySummary
+ */
+export type MemorySummary = Message<"tenon.v1.MemorySummary"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: string source = 2;
+   */
+  source: string;
+
+  /**
+   * The name of one of MemoryRecord's kinds.
+   *
+   * @generated from field: string kind = 3;
+   */
+  kind: string;
+
+  /**
+   * The first 200 characters of its main text.
+   *
+   * @generated from field: string content = 4;
+   */
+  content: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp created_at = 5;
+   */
+  createdAt?: Timestamp | undefined;
+
+  /**
+   * @generated from field: bool hidden = 6;
+   */
+  hidden: boolean;
+
+  /**
+   * @generated from field: bool suspect = 7;
+   */
+  suspect: boolean;
+
+  /**
+   * @generated from field: bool superseded = 8;
+   */
+  superseded: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.MemorySummary.
+ * Use `create(MemorySummarySchema)` to create a new message.
+ */
+export const MemorySummarySchema: GenMessage<MemorySummary> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 36);
+
+/**
+ * One thing that went into a memory.
+ *
+ * @generated from message tenon.v1.LineageInput
+ */
+export type LineageInput = Message<"tenon.v1.LineageInput"> & {
+  /**
+   * "derived_from" or "supersedes", as its writer said, or "read", as the broker saw.
+   *
+   * @generated from field: string relation = 1;
+   */
+  relation: string;
+
+  /**
+   * "memory", "chunk", "node", "edge", "template", "event", "tool", "step", "caller" or "part".
+   *
+   * @generated from field: string kind = 2;
+   */
+  kind: string;
+
+  /**
+   * For a step, the id of its run, a slash and its own id. For an event, its cursor.
+   *
+   * @generated from field: string id = 3;
+   */
+  id: string;
+
+  /**
+   * Empty for a step, and for a memory that is not known.
+   *
+   * @generated from field: string source = 4;
+   */
+  source: string;
+};
+
+/**
+ * Describes the message tenon.v1.LineageInput.
+ * Use `create(LineageInputSchema)` to create a new message.
+ */
+export const LineageInputSchema: GenMessage<LineageInput> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 37);
+
+/**
+ * @generated from message tenon.v1.LineageSource
+ */
+export type LineageSource = Message<"tenon.v1.LineageSource"> & {
+  /**
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * What distrust of it does to the memory: "hides", "marks", or "confirmed" for nothing.
+   *
+   * @generated from field: string effect = 2;
+   */
+  effect: string;
+
+  /**
+   * @generated from field: bool distrusted = 3;
+   */
+  distrusted: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.LineageSource.
+ * Use `create(LineageSourceSchema)` to create a new message.
+ */
+export const LineageSourceSchema: GenMessage<LineageSource> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_memory, 38);
+
+/**
  * @generated from enum tenon.v1.LoadFormat
  */
 export enum LoadFormat {
@@ -1148,8 +1479,8 @@ export const LoadFormatSchema: GenEnum<LoadFormat> = /*@__PURE__*/
  * one. With none, a write returns no ids and a read returns nothing; neither is an error.
  *
  * A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
- * it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
- * need memory.read.
+ * it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+ * for each field at fault. Reads need memory.read.
  *
  * @generated from service tenon.v1.MemoryService
  */
@@ -1237,6 +1568,36 @@ export const MemoryService: GenService<{
     methodKind: "unary";
     input: typeof LoadMemoryRequestSchema;
     output: typeof LoadMemoryResponseSchema;
+  },
+  /**
+   * Accepts or rejects corrections of a memory. Only its own source and the operator may.
+   *
+   * @generated from rpc tenon.v1.MemoryService.SettleDispute
+   */
+  settleDispute: {
+    methodKind: "unary";
+    input: typeof SettleDisputeRequestSchema;
+    output: typeof SettleDisputeResponseSchema;
+  },
+  /**
+   * Clears suspect memories of the sources that are distrusted now. Only for the operator.
+   *
+   * @generated from rpc tenon.v1.MemoryService.ConfirmMemories
+   */
+  confirmMemories: {
+    methodKind: "unary";
+    input: typeof ConfirmMemoriesRequestSchema;
+    output: typeof ConfirmMemoriesResponseSchema;
+  },
+  /**
+   * Where a memory came from, hidden memories included. Only for the operator.
+   *
+   * @generated from rpc tenon.v1.MemoryService.GetLineage
+   */
+  getLineage: {
+    methodKind: "unary";
+    input: typeof GetLineageRequestSchema;
+    output: typeof GetLineageResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_memory, 0);

@@ -6,13 +6,15 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
+import type { MemorySummary } from "./memory_pb.js";
+import { file_tenon_v1_memory } from "./memory_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file tenon/v1/trust.proto.
  */
 export const file_tenon_v1_trust: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS90cnVzdC5wcm90bxIIdGVub24udjEisAEKD1RydXN0QXNzZXNzbWVudBIKCgJpZBgBIAEoCRIOCgZlbnRpdHkYAiABKAkSDgoGZG9tYWluGAMgASgJEg0KBXNjb3JlGAQgASgBEhUKCGV2aWRlbmNlGAUgASgJSACIAQESDgoGc291cmNlGAYgASgJEi4KCnVwZGF0ZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgsKCV9ldmlkZW5jZSKXAQoPU2V0VHJ1c3RSZXF1ZXN0Eg4KBmVudGl0eRgBIAEoCRIOCgZkb21haW4YAiABKAkSEgoFc2NvcmUYAyABKAFIAIgBARIVCghldmlkZW5jZRgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX3Njb3JlQgsKCV9ldmlkZW5jZUILCglfc3RhY2tfaWQiPAoQU2V0VHJ1c3RSZXNwb25zZRIPCgJpZBgBIAEoCUgAiAEBEhAKCHdhcm5pbmdzGAIgAygJQgUKA19pZCJlCg9HZXRUcnVzdFJlcXVlc3QSDgoGZW50aXR5GAEgASgJEhMKBmRvbWFpbhgCIAEoCUgAiAEBEhUKCHN0YWNrX2lkGAMgASgJSAGIAQFCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiQgoQR2V0VHJ1c3RSZXNwb25zZRIuCgthc3Nlc3NtZW50cxgBIAMoCzIZLnRlbm9uLnYxLlRydXN0QXNzZXNzbWVudCKvAQoWR2V0VHJ1c3RIaXN0b3J5UmVxdWVzdBIOCgZlbnRpdHkYASABKAkSEwoGZG9tYWluGAIgASgJSACIAQESFQoIc3RhY2tfaWQYAyABKAlIAYgBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBCABKAgSEQoJcGFnZV9zaXplGAUgASgNEhIKCnBhZ2VfdG9rZW4YBiABKAlCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiYgoXR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2USLgoLYXNzZXNzbWVudHMYASADKAsyGS50ZW5vbi52MS5UcnVzdEFzc2Vzc21lbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJMuwBCgxUcnVzdFNlcnZpY2USQQoIU2V0VHJ1c3QSGS50ZW5vbi52MS5TZXRUcnVzdFJlcXVlc3QaGi50ZW5vbi52MS5TZXRUcnVzdFJlc3BvbnNlEkEKCEdldFRydXN0EhkudGVub24udjEuR2V0VHJ1c3RSZXF1ZXN0GhoudGVub24udjEuR2V0VHJ1c3RSZXNwb25zZRJWCg9HZXRUcnVzdEhpc3RvcnkSIC50ZW5vbi52MS5HZXRUcnVzdEhpc3RvcnlSZXF1ZXN0GiEudGVub24udjEuR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChR0ZW5vbi92MS90cnVzdC5wcm90bxIIdGVub24udjEisAEKD1RydXN0QXNzZXNzbWVudBIKCgJpZBgBIAEoCRIOCgZlbnRpdHkYAiABKAkSDgoGZG9tYWluGAMgASgJEg0KBXNjb3JlGAQgASgBEhUKCGV2aWRlbmNlGAUgASgJSACIAQESDgoGc291cmNlGAYgASgJEi4KCnVwZGF0ZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgsKCV9ldmlkZW5jZSKXAQoPU2V0VHJ1c3RSZXF1ZXN0Eg4KBmVudGl0eRgBIAEoCRIOCgZkb21haW4YAiABKAkSEgoFc2NvcmUYAyABKAFIAIgBARIVCghldmlkZW5jZRgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX3Njb3JlQgsKCV9ldmlkZW5jZUILCglfc3RhY2tfaWQiPAoQU2V0VHJ1c3RSZXNwb25zZRIPCgJpZBgBIAEoCUgAiAEBEhAKCHdhcm5pbmdzGAIgAygJQgUKA19pZCJlCg9HZXRUcnVzdFJlcXVlc3QSDgoGZW50aXR5GAEgASgJEhMKBmRvbWFpbhgCIAEoCUgAiAEBEhUKCHN0YWNrX2lkGAMgASgJSAGIAQFCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiQgoQR2V0VHJ1c3RSZXNwb25zZRIuCgthc3Nlc3NtZW50cxgBIAMoCzIZLnRlbm9uLnYxLlRydXN0QXNzZXNzbWVudCKvAQoWR2V0VHJ1c3RIaXN0b3J5UmVxdWVzdBIOCgZlbnRpdHkYASABKAkSEwoGZG9tYWluGAIgASgJSACIAQESFQoIc3RhY2tfaWQYAyABKAlIAYgBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBCABKAgSEQoJcGFnZV9zaXplGAUgASgNEhIKCnBhZ2VfdG9rZW4YBiABKAlCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiYgoXR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2USLgoLYXNzZXNzbWVudHMYASADKAsyGS50ZW5vbi52MS5UcnVzdEFzc2Vzc21lbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImkKFUdldFRydXN0SW1wYWN0UmVxdWVzdBIOCgZzb3VyY2UYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBARISCgVsaW1pdBgDIAEoDUgBiAEBQgsKCV9zdGFja19pZEIICgZfbGltaXQiUwoWR2V0VHJ1c3RJbXBhY3RSZXNwb25zZRIlCgZzdGFja3MYASADKAsyFS50ZW5vbi52MS5UcnVzdEltcGFjdBISCgpkaXN0cnVzdGVkGAIgASgIIoUCCgtUcnVzdEltcGFjdBIQCghzdGFja19pZBgBIAEoCRIrCgd3cml0dGVuGAIgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIrCgdkZXJpdmVkGAMgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIrCgdzdXNwZWN0GAQgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIsCghyZXN0b3JlZBgFIAEoCzIaLnRlbm9uLnYxLkFmZmVjdGVkTWVtb3JpZXMSEQoJZG9jdW1lbnRzGAYgASgNEg0KBW5vZGVzGAcgASgNEg0KBWVkZ2VzGAggASgNIkwKEEFmZmVjdGVkTWVtb3JpZXMSDQoFY291bnQYASABKA0SKQoIZXhhbXBsZXMYAiADKAsyFy50ZW5vbi52MS5NZW1vcnlTdW1tYXJ5Ii4KG0xpc3RUcnVzdFN1Z2dlc3Rpb25zUmVxdWVzdBIPCgdzb3VyY2VzGAEgAygJIk4KHExpc3RUcnVzdFN1Z2dlc3Rpb25zUmVzcG9uc2USLgoLc3VnZ2VzdGlvbnMYASADKAsyGS50ZW5vbi52MS5UcnVzdFN1Z2dlc3Rpb24irQEKD1RydXN0U3VnZ2VzdGlvbhIOCgZzb3VyY2UYASABKAkSDgoGZG9tYWluGAIgASgJEg8KB2N1cnJlbnQYAyABKAESEQoJc3VnZ2VzdGVkGAQgASgBEg8KB3dyaXR0ZW4YBSABKA0SEQoJY29ycmVjdGVkGAYgASgNEhAKCGFwcHJvdmVkGAcgASgNEg4KBmRlbmllZBgIIAEoDRIQCghldmlkZW5jZRgJIAEoCTKoAwoMVHJ1c3RTZXJ2aWNlEkEKCFNldFRydXN0EhkudGVub24udjEuU2V0VHJ1c3RSZXF1ZXN0GhoudGVub24udjEuU2V0VHJ1c3RSZXNwb25zZRJBCghHZXRUcnVzdBIZLnRlbm9uLnYxLkdldFRydXN0UmVxdWVzdBoaLnRlbm9uLnYxLkdldFRydXN0UmVzcG9uc2USVgoPR2V0VHJ1c3RIaXN0b3J5EiAudGVub24udjEuR2V0VHJ1c3RIaXN0b3J5UmVxdWVzdBohLnRlbm9uLnYxLkdldFRydXN0SGlzdG9yeVJlc3BvbnNlElMKDkdldFRydXN0SW1wYWN0Eh8udGVub24udjEuR2V0VHJ1c3RJbXBhY3RSZXF1ZXN0GiAudGVub24udjEuR2V0VHJ1c3RJbXBhY3RSZXNwb25zZRJlChRMaXN0VHJ1c3RTdWdnZXN0aW9ucxIlLnRlbm9uLnYxLkxpc3RUcnVzdFN1Z2dlc3Rpb25zUmVxdWVzdBomLnRlbm9uLnYxLkxpc3RUcnVzdFN1Z2dlc3Rpb25zUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_memory]);
 
 /**
  * @generated from message tenon.v1.TrustAssessment
@@ -255,6 +257,252 @@ export const GetTrustHistoryResponseSchema: GenMessage<GetTrustHistoryResponse> 
   messageDesc(file_tenon_v1_trust, 6);
 
 /**
+ * @generated from message tenon.v1.GetTrustImpactRequest
+ */
+export type GetTrustImpactRequest = Message<"tenon.v1.GetTrustImpactRequest"> & {
+  /**
+   * "plugin:<name>", "client:<name>" or "trigger:<name>".
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * Absent means every stack, since the trust in a principal holds across them.
+   *
+   * @generated from field: optional string stack_id = 2;
+   */
+  stackId?: string | undefined;
+
+  /**
+   * How many examples of each sort to give, over all stacks. Default 10; at most 100.
+   *
+   * @generated from field: optional uint32 limit = 3;
+   */
+  limit?: number | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.GetTrustImpactRequest.
+ * Use `create(GetTrustImpactRequestSchema)` to create a new message.
+ */
+export const GetTrustImpactRequestSchema: GenMessage<GetTrustImpactRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 7);
+
+/**
+ * @generated from message tenon.v1.GetTrustImpactResponse
+ */
+export type GetTrustImpactResponse = Message<"tenon.v1.GetTrustImpactResponse"> & {
+  /**
+   * The stacks in which anything changes.
+   *
+   * @generated from field: repeated tenon.v1.TrustImpact stacks = 1;
+   */
+  stacks: TrustImpact[];
+
+  /**
+   * It is distrusted already, and the answer says what that does.
+   *
+   * @generated from field: bool distrusted = 2;
+   */
+  distrusted: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.GetTrustImpactResponse.
+ * Use `create(GetTrustImpactResponseSchema)` to create a new message.
+ */
+export const GetTrustImpactResponseSchema: GenMessage<GetTrustImpactResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 8);
+
+/**
+ * What the distrust of other sources does already is not counted.
+ *
+ * @generated from message tenon.v1.TrustImpact
+ */
+export type TrustImpact = Message<"tenon.v1.TrustImpact"> & {
+  /**
+   * @generated from field: string stack_id = 1;
+   */
+  stackId: string;
+
+  /**
+   * Its own memories, which are hidden.
+   *
+   * @generated from field: tenon.v1.AffectedMemories written = 2;
+   */
+  written?: AffectedMemories | undefined;
+
+  /**
+   * Others' memories that rest on those, and are hidden with them.
+   *
+   * @generated from field: tenon.v1.AffectedMemories derived = 3;
+   */
+  derived?: AffectedMemories | undefined;
+
+  /**
+   * @generated from field: tenon.v1.AffectedMemories suspect = 4;
+   */
+  suspect?: AffectedMemories | undefined;
+
+  /**
+   * Memories that return, because their correction is hidden or suspect, or is no longer better trusted.
+   *
+   * @generated from field: tenon.v1.AffectedMemories restored = 5;
+   */
+  restored?: AffectedMemories | undefined;
+
+  /**
+   * Its other writing, which is hidden.
+   *
+   * @generated from field: uint32 documents = 6;
+   */
+  documents: number;
+
+  /**
+   * @generated from field: uint32 nodes = 7;
+   */
+  nodes: number;
+
+  /**
+   * @generated from field: uint32 edges = 8;
+   */
+  edges: number;
+};
+
+/**
+ * Describes the message tenon.v1.TrustImpact.
+ * Use `create(TrustImpactSchema)` to create a new message.
+ */
+export const TrustImpactSchema: GenMessage<TrustImpact> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 9);
+
+/**
+ * @generated from message tenon.v1.AffectedMemories
+ */
+export type AffectedMemories = Message<"tenon.v1.AffectedMemories"> & {
+  /**
+   * @generated from field: uint32 count = 1;
+   */
+  count: number;
+
+  /**
+   * Newest first, as they are now.
+   *
+   * @generated from field: repeated tenon.v1.MemorySummary examples = 2;
+   */
+  examples: MemorySummary[];
+};
+
+/**
+ * Describes the message tenon.v1.AffectedMemories.
+ * Use `create(AffectedMemoriesSchema)` to create a new message.
+ */
+export const AffectedMemoriesSchema: GenMessage<AffectedMemories> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 10);
+
+/**
+ * @generated from message tenon.v1.ListTrustSuggestionsRequest
+ */
+export type ListTrustSuggestionsRequest = Message<"tenon.v1.ListTrustSuggestionsRequest"> & {
+  /**
+   * Empty means every source that has a record.
+   *
+   * @generated from field: repeated string sources = 1;
+   */
+  sources: string[];
+};
+
+/**
+ * Describes the message tenon.v1.ListTrustSuggestionsRequest.
+ * Use `create(ListTrustSuggestionsRequestSchema)` to create a new message.
+ */
+export const ListTrustSuggestionsRequestSchema: GenMessage<ListTrustSuggestionsRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 11);
+
+/**
+ * @generated from message tenon.v1.ListTrustSuggestionsResponse
+ */
+export type ListTrustSuggestionsResponse = Message<"tenon.v1.ListTrustSuggestionsResponse"> & {
+  /**
+   * By source, then by domain.
+   *
+   * @generated from field: repeated tenon.v1.TrustSuggestion suggestions = 1;
+   */
+  suggestions: TrustSuggestion[];
+};
+
+/**
+ * Describes the message tenon.v1.ListTrustSuggestionsResponse.
+ * Use `create(ListTrustSuggestionsResponseSchema)` to create a new message.
+ */
+export const ListTrustSuggestionsResponseSchema: GenMessage<ListTrustSuggestionsResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 12);
+
+/**
+ * @generated from message tenon.v1.TrustSuggestion
+ */
+export type TrustSuggestion = Message<"tenon.v1.TrustSuggestion"> & {
+  /**
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * "memory" for its writing, or the namespace of the tools that it asked approval for.
+   *
+   * @generated from field: string domain = 2;
+   */
+  domain: string;
+
+  /**
+   * @generated from field: double current = 3;
+   */
+  current: number;
+
+  /**
+   * @generated from field: double suggested = 4;
+   */
+  suggested: number;
+
+  /**
+   * Counts over the last year, before they are weighted by age.
+   *
+   * @generated from field: uint32 written = 5;
+   */
+  written: number;
+
+  /**
+   * @generated from field: uint32 corrected = 6;
+   */
+  corrected: number;
+
+  /**
+   * @generated from field: uint32 approved = 7;
+   */
+  approved: number;
+
+  /**
+   * @generated from field: uint32 denied = 8;
+   */
+  denied: number;
+
+  /**
+   * The same in words, as evidence for SetTrust.
+   *
+   * @generated from field: string evidence = 9;
+   */
+  evidence: string;
+};
+
+/**
+ * Describes the message tenon.v1.TrustSuggestion.
+ * Use `create(TrustSuggestionSchema)` to create a new message.
+ */
+export const TrustSuggestionSchema: GenMessage<TrustSuggestion> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 13);
+
+/**
  * Trust in an entity, by domain. The stack is chosen as in MemoryService.
  *
  * Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
@@ -295,6 +543,26 @@ export const TrustService: GenService<{
     methodKind: "unary";
     input: typeof GetTrustHistoryRequestSchema;
     output: typeof GetTrustHistoryResponseSchema;
+  },
+  /**
+   * What distrusting a source would hide and mark. It changes nothing. Only for the operator.
+   *
+   * @generated from rpc tenon.v1.TrustService.GetTrustImpact
+   */
+  getTrustImpact: {
+    methodKind: "unary";
+    input: typeof GetTrustImpactRequestSchema;
+    output: typeof GetTrustImpactResponseSchema;
+  },
+  /**
+   * Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator.
+   *
+   * @generated from rpc tenon.v1.TrustService.ListTrustSuggestions
+   */
+  listTrustSuggestions: {
+    methodKind: "unary";
+    input: typeof ListTrustSuggestionsRequestSchema;
+    output: typeof ListTrustSuggestionsResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_trust, 0);

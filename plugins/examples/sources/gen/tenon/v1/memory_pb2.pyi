@@ -224,7 +224,7 @@ class GetMemoryResponse(_message.Message):
     def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
 
 class ListMemoriesRequest(_message.Message):
-    __slots__ = ("record_types", "source", "context", "tag", "include_distrusted", "stack_id", "page_size", "page_token", "thread", "occurred_since", "occurred_before")
+    __slots__ = ("record_types", "source", "context", "tag", "include_distrusted", "stack_id", "page_size", "page_token", "thread", "occurred_since", "occurred_before", "suspect", "disputed")
     RECORD_TYPES_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
@@ -236,6 +236,8 @@ class ListMemoriesRequest(_message.Message):
     THREAD_FIELD_NUMBER: _ClassVar[int]
     OCCURRED_SINCE_FIELD_NUMBER: _ClassVar[int]
     OCCURRED_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    SUSPECT_FIELD_NUMBER: _ClassVar[int]
+    DISPUTED_FIELD_NUMBER: _ClassVar[int]
     record_types: _containers.RepeatedScalarFieldContainer[str]
     source: str
     context: str
@@ -247,7 +249,9 @@ class ListMemoriesRequest(_message.Message):
     thread: str
     occurred_since: _timestamp_pb2.Timestamp
     occurred_before: _timestamp_pb2.Timestamp
-    def __init__(self, record_types: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., context: _Optional[str] = ..., tag: _Optional[str] = ..., include_distrusted: _Optional[bool] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., thread: _Optional[str] = ..., occurred_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., occurred_before: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    suspect: bool
+    disputed: bool
+    def __init__(self, record_types: _Optional[_Iterable[str]] = ..., source: _Optional[str] = ..., context: _Optional[str] = ..., tag: _Optional[str] = ..., include_distrusted: _Optional[bool] = ..., stack_id: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., thread: _Optional[str] = ..., occurred_since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., occurred_before: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., suspect: _Optional[bool] = ..., disputed: _Optional[bool] = ...) -> None: ...
 
 class ListMemoriesResponse(_message.Message):
     __slots__ = ("memories", "next_page_token")
@@ -370,3 +374,105 @@ class GetGoalsResponse(_message.Message):
     goals: _containers.RepeatedCompositeFieldContainer[Memory]
     next_page_token: str
     def __init__(self, goals: _Optional[_Iterable[_Union[Memory, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class SettleDisputeRequest(_message.Message):
+    __slots__ = ("id", "correction_id", "decision", "stack_id")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CORRECTION_ID_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    correction_id: str
+    decision: str
+    stack_id: str
+    def __init__(self, id: _Optional[str] = ..., correction_id: _Optional[str] = ..., decision: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
+
+class SettleDisputeResponse(_message.Message):
+    __slots__ = ("memory",)
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    memory: Memory
+    def __init__(self, memory: _Optional[_Union[Memory, _Mapping]] = ...) -> None: ...
+
+class ConfirmMemoriesRequest(_message.Message):
+    __slots__ = ("ids", "stack_id")
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    stack_id: str
+    def __init__(self, ids: _Optional[_Iterable[str]] = ..., stack_id: _Optional[str] = ...) -> None: ...
+
+class ConfirmMemoriesResponse(_message.Message):
+    __slots__ = ("count",)
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    def __init__(self, count: _Optional[int] = ...) -> None: ...
+
+class GetLineageRequest(_message.Message):
+    __slots__ = ("id", "stack_id")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    stack_id: str
+    def __init__(self, id: _Optional[str] = ..., stack_id: _Optional[str] = ...) -> None: ...
+
+class GetLineageResponse(_message.Message):
+    __slots__ = ("nodes", "truncated")
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    nodes: _containers.RepeatedCompositeFieldContainer[LineageNode]
+    truncated: bool
+    def __init__(self, nodes: _Optional[_Iterable[_Union[LineageNode, _Mapping]]] = ..., truncated: _Optional[bool] = ...) -> None: ...
+
+class LineageNode(_message.Message):
+    __slots__ = ("memory", "inputs", "partial", "sources")
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    memory: MemorySummary
+    inputs: _containers.RepeatedCompositeFieldContainer[LineageInput]
+    partial: bool
+    sources: _containers.RepeatedCompositeFieldContainer[LineageSource]
+    def __init__(self, memory: _Optional[_Union[MemorySummary, _Mapping]] = ..., inputs: _Optional[_Iterable[_Union[LineageInput, _Mapping]]] = ..., partial: _Optional[bool] = ..., sources: _Optional[_Iterable[_Union[LineageSource, _Mapping]]] = ...) -> None: ...
+
+class MemorySummary(_message.Message):
+    __slots__ = ("id", "source", "kind", "content", "created_at", "hidden", "suspect", "superseded")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    SUSPECT_FIELD_NUMBER: _ClassVar[int]
+    SUPERSEDED_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    source: str
+    kind: str
+    content: str
+    created_at: _timestamp_pb2.Timestamp
+    hidden: bool
+    suspect: bool
+    superseded: bool
+    def __init__(self, id: _Optional[str] = ..., source: _Optional[str] = ..., kind: _Optional[str] = ..., content: _Optional[str] = ..., created_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., hidden: _Optional[bool] = ..., suspect: _Optional[bool] = ..., superseded: _Optional[bool] = ...) -> None: ...
+
+class LineageInput(_message.Message):
+    __slots__ = ("relation", "kind", "id", "source")
+    RELATION_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    relation: str
+    kind: str
+    id: str
+    source: str
+    def __init__(self, relation: _Optional[str] = ..., kind: _Optional[str] = ..., id: _Optional[str] = ..., source: _Optional[str] = ...) -> None: ...
+
+class LineageSource(_message.Message):
+    __slots__ = ("source", "effect", "distrusted")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    EFFECT_FIELD_NUMBER: _ClassVar[int]
+    DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    effect: str
+    distrusted: bool
+    def __init__(self, source: _Optional[str] = ..., effect: _Optional[str] = ..., distrusted: _Optional[bool] = ...) -> None: ...

@@ -32,8 +32,8 @@ class MemoryServiceStub:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-    need memory.read.
+    it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+    for each field at fault. Reads need memory.read.
     """
 
     def __init__(self, channel):
@@ -87,6 +87,21 @@ class MemoryServiceStub:
                 request_serializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryRequest.SerializeToString,
                 response_deserializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryResponse.FromString,
                 _registered_method=True)
+        self.SettleDispute = channel.unary_unary(
+                '/tenon.v1.MemoryService/SettleDispute',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.SettleDisputeRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.SettleDisputeResponse.FromString,
+                _registered_method=True)
+        self.ConfirmMemories = channel.unary_unary(
+                '/tenon.v1.MemoryService/ConfirmMemories',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.ConfirmMemoriesRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.ConfirmMemoriesResponse.FromString,
+                _registered_method=True)
+        self.GetLineage = channel.unary_unary(
+                '/tenon.v1.MemoryService/GetLineage',
+                request_serializer=tenon_dot_v1_dot_memory__pb2.GetLineageRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_memory__pb2.GetLineageResponse.FromString,
+                _registered_method=True)
 
 
 class MemoryServiceServicer:
@@ -96,8 +111,8 @@ class MemoryServiceServicer:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-    need memory.read.
+    it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+    for each field at fault. Reads need memory.read.
     """
 
     def WriteMemories(self, request, context):
@@ -161,6 +176,27 @@ class MemoryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SettleDispute(self, request, context):
+        """Accepts or rejects corrections of a memory. Only its own source and the operator may.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConfirmMemories(self, request, context):
+        """Clears suspect memories of the sources that are distrusted now. Only for the operator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLineage(self, request, context):
+        """Where a memory came from, hidden memories included. Only for the operator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MemoryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -209,6 +245,21 @@ def add_MemoryServiceServicer_to_server(servicer, server):
                     request_deserializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryRequest.FromString,
                     response_serializer=tenon_dot_v1_dot_memory__pb2.LoadMemoryResponse.SerializeToString,
             ),
+            'SettleDispute': grpc.unary_unary_rpc_method_handler(
+                    servicer.SettleDispute,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.SettleDisputeRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.SettleDisputeResponse.SerializeToString,
+            ),
+            'ConfirmMemories': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmMemories,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.ConfirmMemoriesRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.ConfirmMemoriesResponse.SerializeToString,
+            ),
+            'GetLineage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLineage,
+                    request_deserializer=tenon_dot_v1_dot_memory__pb2.GetLineageRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_memory__pb2.GetLineageResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'tenon.v1.MemoryService', rpc_method_handlers)
@@ -224,8 +275,8 @@ class MemoryService:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-    need memory.read.
+    it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+    for each field at fault. Reads need memory.read.
     """
 
     @staticmethod
@@ -461,6 +512,87 @@ class MemoryService:
             '/tenon.v1.MemoryService/LoadMemory',
             tenon_dot_v1_dot_memory__pb2.LoadMemoryRequest.SerializeToString,
             tenon_dot_v1_dot_memory__pb2.LoadMemoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SettleDispute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/SettleDispute',
+            tenon_dot_v1_dot_memory__pb2.SettleDisputeRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.SettleDisputeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConfirmMemories(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/ConfirmMemories',
+            tenon_dot_v1_dot_memory__pb2.ConfirmMemoriesRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.ConfirmMemoriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLineage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.MemoryService/GetLineage',
+            tenon_dot_v1_dot_memory__pb2.GetLineageRequest.SerializeToString,
+            tenon_dot_v1_dot_memory__pb2.GetLineageResponse.FromString,
             options,
             channel_credentials,
             insecure,

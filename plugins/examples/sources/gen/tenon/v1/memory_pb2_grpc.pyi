@@ -33,8 +33,8 @@ class MemoryServiceStub:
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-    need memory.read.
+    it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+    for each field at fault. Reads need memory.read.
     """
 
     @_typing.overload
@@ -59,6 +59,12 @@ class MemoryServiceStub:
     GetGoals: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]
     LoadMemory: _grpc.UnaryUnaryMultiCallable[_memory_pb2.LoadMemoryRequest, _memory_pb2.LoadMemoryResponse]
     """Working memory: the most useful memories and each plugin's part, within a budget of tokens."""
+    SettleDispute: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SettleDisputeRequest, _memory_pb2.SettleDisputeResponse]
+    """Accepts or rejects corrections of a memory. Only its own source and the operator may."""
+    ConfirmMemories: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ConfirmMemoriesRequest, _memory_pb2.ConfirmMemoriesResponse]
+    """Clears suspect memories of the sources that are distrusted now. Only for the operator."""
+    GetLineage: _grpc.UnaryUnaryMultiCallable[_memory_pb2.GetLineageRequest, _memory_pb2.GetLineageResponse]
+    """Where a memory came from, hidden memories included. Only for the operator."""
 
 @_typing.type_check_only
 class MemoryServiceAsyncStub(MemoryServiceStub):
@@ -68,8 +74,8 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-    need memory.read.
+    it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+    for each field at fault. Reads need memory.read.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -91,6 +97,12 @@ class MemoryServiceAsyncStub(MemoryServiceStub):
     GetGoals: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetGoalsRequest, _memory_pb2.GetGoalsResponse]  # type: ignore[assignment]
     LoadMemory: _aio.UnaryUnaryMultiCallable[_memory_pb2.LoadMemoryRequest, _memory_pb2.LoadMemoryResponse]  # type: ignore[assignment]
     """Working memory: the most useful memories and each plugin's part, within a budget of tokens."""
+    SettleDispute: _aio.UnaryUnaryMultiCallable[_memory_pb2.SettleDisputeRequest, _memory_pb2.SettleDisputeResponse]  # type: ignore[assignment]
+    """Accepts or rejects corrections of a memory. Only its own source and the operator may."""
+    ConfirmMemories: _aio.UnaryUnaryMultiCallable[_memory_pb2.ConfirmMemoriesRequest, _memory_pb2.ConfirmMemoriesResponse]  # type: ignore[assignment]
+    """Clears suspect memories of the sources that are distrusted now. Only for the operator."""
+    GetLineage: _aio.UnaryUnaryMultiCallable[_memory_pb2.GetLineageRequest, _memory_pb2.GetLineageResponse]  # type: ignore[assignment]
+    """Where a memory came from, hidden memories included. Only for the operator."""
 
 class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
     """One service for plugins and clients alike. The caller's token decides each memory's source.
@@ -99,8 +111,8 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
     one. With none, a write returns no ids and a read returns nothing; neither is an error.
 
     A principal trusted below 0.3 in the domain "memory" cannot write, and every read leaves out what
-    it wrote. A bad request is INVALID_ARGUMENT, with a violation for each field at fault. Reads
-    need memory.read.
+    it wrote and what others derived from that. A bad request is INVALID_ARGUMENT, with a violation
+    for each field at fault. Reads need memory.read.
     """
 
     @_abc_1.abstractmethod
@@ -174,5 +186,29 @@ class MemoryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_memory_pb2.LoadMemoryResponse, _abc.Awaitable[_memory_pb2.LoadMemoryResponse]]:
         """Working memory: the most useful memories and each plugin's part, within a budget of tokens."""
+
+    @_abc_1.abstractmethod
+    def SettleDispute(
+        self,
+        request: _memory_pb2.SettleDisputeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.SettleDisputeResponse, _abc.Awaitable[_memory_pb2.SettleDisputeResponse]]:
+        """Accepts or rejects corrections of a memory. Only its own source and the operator may."""
+
+    @_abc_1.abstractmethod
+    def ConfirmMemories(
+        self,
+        request: _memory_pb2.ConfirmMemoriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.ConfirmMemoriesResponse, _abc.Awaitable[_memory_pb2.ConfirmMemoriesResponse]]:
+        """Clears suspect memories of the sources that are distrusted now. Only for the operator."""
+
+    @_abc_1.abstractmethod
+    def GetLineage(
+        self,
+        request: _memory_pb2.GetLineageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_memory_pb2.GetLineageResponse, _abc.Awaitable[_memory_pb2.GetLineageResponse]]:
+        """Where a memory came from, hidden memories included. Only for the operator."""
 
 def add_MemoryServiceServicer_to_server(servicer: MemoryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

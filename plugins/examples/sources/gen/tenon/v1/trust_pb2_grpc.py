@@ -55,6 +55,16 @@ class TrustServiceStub:
                 request_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryRequest.SerializeToString,
                 response_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryResponse.FromString,
                 _registered_method=True)
+        self.GetTrustImpact = channel.unary_unary(
+                '/tenon.v1.TrustService/GetTrustImpact',
+                request_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustImpactRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustImpactResponse.FromString,
+                _registered_method=True)
+        self.ListTrustSuggestions = channel.unary_unary(
+                '/tenon.v1.TrustService/ListTrustSuggestions',
+                request_serializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsResponse.FromString,
+                _registered_method=True)
 
 
 class TrustServiceServicer:
@@ -88,6 +98,20 @@ class TrustServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetTrustImpact(self, request, context):
+        """What distrusting a source would hide and mark. It changes nothing. Only for the operator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTrustSuggestions(self, request, context):
+        """Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TrustServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -105,6 +129,16 @@ def add_TrustServiceServicer_to_server(servicer, server):
                     servicer.GetTrustHistory,
                     request_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryRequest.FromString,
                     response_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustHistoryResponse.SerializeToString,
+            ),
+            'GetTrustImpact': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTrustImpact,
+                    request_deserializer=tenon_dot_v1_dot_trust__pb2.GetTrustImpactRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_trust__pb2.GetTrustImpactResponse.SerializeToString,
+            ),
+            'ListTrustSuggestions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTrustSuggestions,
+                    request_deserializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -194,6 +228,60 @@ class TrustService:
             '/tenon.v1.TrustService/GetTrustHistory',
             tenon_dot_v1_dot_trust__pb2.GetTrustHistoryRequest.SerializeToString,
             tenon_dot_v1_dot_trust__pb2.GetTrustHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTrustImpact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.TrustService/GetTrustImpact',
+            tenon_dot_v1_dot_trust__pb2.GetTrustImpactRequest.SerializeToString,
+            tenon_dot_v1_dot_trust__pb2.GetTrustImpactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTrustSuggestions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.TrustService/ListTrustSuggestions',
+            tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsRequest.SerializeToString,
+            tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

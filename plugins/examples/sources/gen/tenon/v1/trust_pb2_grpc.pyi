@@ -47,6 +47,10 @@ class TrustServiceStub:
     """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
     GetTrustHistory: _grpc.UnaryUnaryMultiCallable[_trust_pb2.GetTrustHistoryRequest, _trust_pb2.GetTrustHistoryResponse]
     """Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read."""
+    GetTrustImpact: _grpc.UnaryUnaryMultiCallable[_trust_pb2.GetTrustImpactRequest, _trust_pb2.GetTrustImpactResponse]
+    """What distrusting a source would hide and mark. It changes nothing. Only for the operator."""
+    ListTrustSuggestions: _grpc.UnaryUnaryMultiCallable[_trust_pb2.ListTrustSuggestionsRequest, _trust_pb2.ListTrustSuggestionsResponse]
+    """Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator."""
 
 @_typing.type_check_only
 class TrustServiceAsyncStub(TrustServiceStub):
@@ -67,6 +71,10 @@ class TrustServiceAsyncStub(TrustServiceStub):
     """The latest assessment in each domain, leaving out those by distrusted sources. Needs trust.read."""
     GetTrustHistory: _aio.UnaryUnaryMultiCallable[_trust_pb2.GetTrustHistoryRequest, _trust_pb2.GetTrustHistoryResponse]  # type: ignore[assignment]
     """Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read."""
+    GetTrustImpact: _aio.UnaryUnaryMultiCallable[_trust_pb2.GetTrustImpactRequest, _trust_pb2.GetTrustImpactResponse]  # type: ignore[assignment]
+    """What distrusting a source would hide and mark. It changes nothing. Only for the operator."""
+    ListTrustSuggestions: _aio.UnaryUnaryMultiCallable[_trust_pb2.ListTrustSuggestionsRequest, _trust_pb2.ListTrustSuggestionsResponse]  # type: ignore[assignment]
+    """Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator."""
 
 class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
@@ -102,5 +110,21 @@ class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_trust_pb2.GetTrustHistoryResponse, _abc.Awaitable[_trust_pb2.GetTrustHistoryResponse]]:
         """Every assessment of an entity, leaving out those by distrusted sources. Needs trust.read."""
+
+    @_abc_1.abstractmethod
+    def GetTrustImpact(
+        self,
+        request: _trust_pb2.GetTrustImpactRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trust_pb2.GetTrustImpactResponse, _abc.Awaitable[_trust_pb2.GetTrustImpactResponse]]:
+        """What distrusting a source would hide and mark. It changes nothing. Only for the operator."""
+
+    @_abc_1.abstractmethod
+    def ListTrustSuggestions(
+        self,
+        request: _trust_pb2.ListTrustSuggestionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trust_pb2.ListTrustSuggestionsResponse, _abc.Awaitable[_trust_pb2.ListTrustSuggestionsResponse]]:
+        """Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator."""
 
 def add_TrustServiceServicer_to_server(servicer: TrustServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from tenon_sdk.gen.tenon.v1 import memory_pb2 as tenon_dot_v1_dot_memory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/trust.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x01\n\x0fTrustAssessment\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x15\n\x08\x65vidence\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x06 \x01(\t\x12.\n\nupdated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_evidence\"\x97\x01\n\x0fSetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0e\n\x06\x64omain\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x65vidence\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_scoreB\x0b\n\t_evidenceB\x0b\n\t_stack_id\"<\n\x10SetTrustResponse\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08warnings\x18\x02 \x03(\tB\x05\n\x03_id\"e\n\x0fGetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_domainB\x0b\n\t_stack_id\"B\n\x10GetTrustResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\"\xaf\x01\n\x16GetTrustHistoryRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\x12include_distrusted\x18\x04 \x01(\x08\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\tB\t\n\x07_domainB\x0b\n\t_stack_id\"b\n\x17GetTrustHistoryResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xec\x01\n\x0cTrustService\x12\x41\n\x08SetTrust\x12\x19.tenon.v1.SetTrustRequest\x1a\x1a.tenon.v1.SetTrustResponse\x12\x41\n\x08GetTrust\x12\x19.tenon.v1.GetTrustRequest\x1a\x1a.tenon.v1.GetTrustResponse\x12V\n\x0fGetTrustHistory\x12 .tenon.v1.GetTrustHistoryRequest\x1a!.tenon.v1.GetTrustHistoryResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/trust.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15tenon/v1/memory.proto\"\xb0\x01\n\x0fTrustAssessment\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x01\x12\x15\n\x08\x65vidence\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x06 \x01(\t\x12.\n\nupdated_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0b\n\t_evidence\"\x97\x01\n\x0fSetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0e\n\x06\x64omain\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x65vidence\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08stack_id\x18\x05 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_scoreB\x0b\n\t_evidenceB\x0b\n\t_stack_id\"<\n\x10SetTrustResponse\x12\x0f\n\x02id\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08warnings\x18\x02 \x03(\tB\x05\n\x03_id\"e\n\x0fGetTrustRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_domainB\x0b\n\t_stack_id\"B\n\x10GetTrustResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\"\xaf\x01\n\x16GetTrustHistoryRequest\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x13\n\x06\x64omain\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\x12include_distrusted\x18\x04 \x01(\x08\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\tB\t\n\x07_domainB\x0b\n\t_stack_id\"b\n\x17GetTrustHistoryResponse\x12.\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustAssessment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"i\n\x15GetTrustImpactRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x15\n\x08stack_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05limit\x18\x03 \x01(\rH\x01\x88\x01\x01\x42\x0b\n\t_stack_idB\x08\n\x06_limit\"S\n\x16GetTrustImpactResponse\x12%\n\x06stacks\x18\x01 \x03(\x0b\x32\x15.tenon.v1.TrustImpact\x12\x12\n\ndistrusted\x18\x02 \x01(\x08\"\x85\x02\n\x0bTrustImpact\x12\x10\n\x08stack_id\x18\x01 \x01(\t\x12+\n\x07written\x18\x02 \x01(\x0b\x32\x1a.tenon.v1.AffectedMemories\x12+\n\x07\x64\x65rived\x18\x03 \x01(\x0b\x32\x1a.tenon.v1.AffectedMemories\x12+\n\x07suspect\x18\x04 \x01(\x0b\x32\x1a.tenon.v1.AffectedMemories\x12,\n\x08restored\x18\x05 \x01(\x0b\x32\x1a.tenon.v1.AffectedMemories\x12\x11\n\tdocuments\x18\x06 \x01(\r\x12\r\n\x05nodes\x18\x07 \x01(\r\x12\r\n\x05\x65\x64ges\x18\x08 \x01(\r\"L\n\x10\x41\x66\x66\x65\x63tedMemories\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12)\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x17.tenon.v1.MemorySummary\".\n\x1bListTrustSuggestionsRequest\x12\x0f\n\x07sources\x18\x01 \x03(\t\"N\n\x1cListTrustSuggestionsResponse\x12.\n\x0bsuggestions\x18\x01 \x03(\x0b\x32\x19.tenon.v1.TrustSuggestion\"\xad\x01\n\x0fTrustSuggestion\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06\x64omain\x18\x02 \x01(\t\x12\x0f\n\x07\x63urrent\x18\x03 \x01(\x01\x12\x11\n\tsuggested\x18\x04 \x01(\x01\x12\x0f\n\x07written\x18\x05 \x01(\r\x12\x11\n\tcorrected\x18\x06 \x01(\r\x12\x10\n\x08\x61pproved\x18\x07 \x01(\r\x12\x0e\n\x06\x64\x65nied\x18\x08 \x01(\r\x12\x10\n\x08\x65vidence\x18\t \x01(\t2\xa8\x03\n\x0cTrustService\x12\x41\n\x08SetTrust\x12\x19.tenon.v1.SetTrustRequest\x1a\x1a.tenon.v1.SetTrustResponse\x12\x41\n\x08GetTrust\x12\x19.tenon.v1.GetTrustRequest\x1a\x1a.tenon.v1.GetTrustResponse\x12V\n\x0fGetTrustHistory\x12 .tenon.v1.GetTrustHistoryRequest\x1a!.tenon.v1.GetTrustHistoryResponse\x12S\n\x0eGetTrustImpact\x12\x1f.tenon.v1.GetTrustImpactRequest\x1a .tenon.v1.GetTrustImpactResponse\x12\x65\n\x14ListTrustSuggestions\x12%.tenon.v1.ListTrustSuggestionsRequest\x1a&.tenon.v1.ListTrustSuggestionsResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,20 +34,34 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tenon.v1.trust_pb2', _globa
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
-  _globals['_TRUSTASSESSMENT']._serialized_start=68
-  _globals['_TRUSTASSESSMENT']._serialized_end=244
-  _globals['_SETTRUSTREQUEST']._serialized_start=247
-  _globals['_SETTRUSTREQUEST']._serialized_end=398
-  _globals['_SETTRUSTRESPONSE']._serialized_start=400
-  _globals['_SETTRUSTRESPONSE']._serialized_end=460
-  _globals['_GETTRUSTREQUEST']._serialized_start=462
-  _globals['_GETTRUSTREQUEST']._serialized_end=563
-  _globals['_GETTRUSTRESPONSE']._serialized_start=565
-  _globals['_GETTRUSTRESPONSE']._serialized_end=631
-  _globals['_GETTRUSTHISTORYREQUEST']._serialized_start=634
-  _globals['_GETTRUSTHISTORYREQUEST']._serialized_end=809
-  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_start=811
-  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_end=909
-  _globals['_TRUSTSERVICE']._serialized_start=912
-  _globals['_TRUSTSERVICE']._serialized_end=1148
+  _globals['_TRUSTASSESSMENT']._serialized_start=91
+  _globals['_TRUSTASSESSMENT']._serialized_end=267
+  _globals['_SETTRUSTREQUEST']._serialized_start=270
+  _globals['_SETTRUSTREQUEST']._serialized_end=421
+  _globals['_SETTRUSTRESPONSE']._serialized_start=423
+  _globals['_SETTRUSTRESPONSE']._serialized_end=483
+  _globals['_GETTRUSTREQUEST']._serialized_start=485
+  _globals['_GETTRUSTREQUEST']._serialized_end=586
+  _globals['_GETTRUSTRESPONSE']._serialized_start=588
+  _globals['_GETTRUSTRESPONSE']._serialized_end=654
+  _globals['_GETTRUSTHISTORYREQUEST']._serialized_start=657
+  _globals['_GETTRUSTHISTORYREQUEST']._serialized_end=832
+  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_start=834
+  _globals['_GETTRUSTHISTORYRESPONSE']._serialized_end=932
+  _globals['_GETTRUSTIMPACTREQUEST']._serialized_start=934
+  _globals['_GETTRUSTIMPACTREQUEST']._serialized_end=1039
+  _globals['_GETTRUSTIMPACTRESPONSE']._serialized_start=1041
+  _globals['_GETTRUSTIMPACTRESPONSE']._serialized_end=1124
+  _globals['_TRUSTIMPACT']._serialized_start=1127
+  _globals['_TRUSTIMPACT']._serialized_end=1388
+  _globals['_AFFECTEDMEMORIES']._serialized_start=1390
+  _globals['_AFFECTEDMEMORIES']._serialized_end=1466
+  _globals['_LISTTRUSTSUGGESTIONSREQUEST']._serialized_start=1468
+  _globals['_LISTTRUSTSUGGESTIONSREQUEST']._serialized_end=1514
+  _globals['_LISTTRUSTSUGGESTIONSRESPONSE']._serialized_start=1516
+  _globals['_LISTTRUSTSUGGESTIONSRESPONSE']._serialized_end=1594
+  _globals['_TRUSTSUGGESTION']._serialized_start=1597
+  _globals['_TRUSTSUGGESTION']._serialized_end=1770
+  _globals['_TRUSTSERVICE']._serialized_start=1773
+  _globals['_TRUSTSERVICE']._serialized_end=2197
 # @@protoc_insertion_point(module_scope)

@@ -1,6 +1,7 @@
 import datetime
 
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from tenon_sdk.gen.tenon.v1 import memory_pb2 as _memory_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -88,3 +89,83 @@ class GetTrustHistoryResponse(_message.Message):
     assessments: _containers.RepeatedCompositeFieldContainer[TrustAssessment]
     next_page_token: str
     def __init__(self, assessments: _Optional[_Iterable[_Union[TrustAssessment, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class GetTrustImpactRequest(_message.Message):
+    __slots__ = ("source", "stack_id", "limit")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    stack_id: str
+    limit: int
+    def __init__(self, source: _Optional[str] = ..., stack_id: _Optional[str] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class GetTrustImpactResponse(_message.Message):
+    __slots__ = ("stacks", "distrusted")
+    STACKS_FIELD_NUMBER: _ClassVar[int]
+    DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    stacks: _containers.RepeatedCompositeFieldContainer[TrustImpact]
+    distrusted: bool
+    def __init__(self, stacks: _Optional[_Iterable[_Union[TrustImpact, _Mapping]]] = ..., distrusted: _Optional[bool] = ...) -> None: ...
+
+class TrustImpact(_message.Message):
+    __slots__ = ("stack_id", "written", "derived", "suspect", "restored", "documents", "nodes", "edges")
+    STACK_ID_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    DERIVED_FIELD_NUMBER: _ClassVar[int]
+    SUSPECT_FIELD_NUMBER: _ClassVar[int]
+    RESTORED_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    stack_id: str
+    written: AffectedMemories
+    derived: AffectedMemories
+    suspect: AffectedMemories
+    restored: AffectedMemories
+    documents: int
+    nodes: int
+    edges: int
+    def __init__(self, stack_id: _Optional[str] = ..., written: _Optional[_Union[AffectedMemories, _Mapping]] = ..., derived: _Optional[_Union[AffectedMemories, _Mapping]] = ..., suspect: _Optional[_Union[AffectedMemories, _Mapping]] = ..., restored: _Optional[_Union[AffectedMemories, _Mapping]] = ..., documents: _Optional[int] = ..., nodes: _Optional[int] = ..., edges: _Optional[int] = ...) -> None: ...
+
+class AffectedMemories(_message.Message):
+    __slots__ = ("count", "examples")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    EXAMPLES_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    examples: _containers.RepeatedCompositeFieldContainer[_memory_pb2.MemorySummary]
+    def __init__(self, count: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[_memory_pb2.MemorySummary, _Mapping]]] = ...) -> None: ...
+
+class ListTrustSuggestionsRequest(_message.Message):
+    __slots__ = ("sources",)
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, sources: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ListTrustSuggestionsResponse(_message.Message):
+    __slots__ = ("suggestions",)
+    SUGGESTIONS_FIELD_NUMBER: _ClassVar[int]
+    suggestions: _containers.RepeatedCompositeFieldContainer[TrustSuggestion]
+    def __init__(self, suggestions: _Optional[_Iterable[_Union[TrustSuggestion, _Mapping]]] = ...) -> None: ...
+
+class TrustSuggestion(_message.Message):
+    __slots__ = ("source", "domain", "current", "suggested", "written", "corrected", "approved", "denied", "evidence")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    DOMAIN_FIELD_NUMBER: _ClassVar[int]
+    CURRENT_FIELD_NUMBER: _ClassVar[int]
+    SUGGESTED_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    CORRECTED_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    DENIED_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    domain: str
+    current: float
+    suggested: float
+    written: int
+    corrected: int
+    approved: int
+    denied: int
+    evidence: str
+    def __init__(self, source: _Optional[str] = ..., domain: _Optional[str] = ..., current: _Optional[float] = ..., suggested: _Optional[float] = ..., written: _Optional[int] = ..., corrected: _Optional[int] = ..., approved: _Optional[int] = ..., denied: _Optional[int] = ..., evidence: _Optional[str] = ...) -> None: ...
