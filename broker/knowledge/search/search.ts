@@ -14,6 +14,7 @@ import type { Corpus, CorpusItem } from "./corpus.js";
 import { occurrenceOf } from "./filter.js";
 import type { QueryVectors, Searcher } from "./query-vectors.js";
 import { DEFAULT_RESULTS, type Hit, MAX_RESULT_BYTES, QUERY_FIELDS, type Query, Ranker } from "./ranker.js";
+import { Taken } from "./taken.js";
 
 interface SearchDeps {
   readonly store: Store;
@@ -49,11 +50,13 @@ export class Search {
     const vector = await this.#vectorFor(searcher, request);
     const byVectorAlone = request.mode === "vector";
     const query = { text: byVectorAlone ? "" : request.query, vector, kinds: [], context: undefined, limit };
-    const hits = await this.#collect(stack, corpora, {
+    const taken = new Taken();
+    const hits = await this.#collect(stack, corpora, taken, {
       ...query,
       ...occurrenceOf(request),
       requester: searcher,
     });
+    await this.#deps.trust.reads.note(searcher, taken);
     return { hits, mode: byVectorAlone ? "vector" : vector ? "hybrid" : "keyword" };
   }
 
@@ -75,16 +78,23 @@ export class Search {
     return mode === "vector" ? vectors.embed(searcher, query) : vectors.tryEmbed(searcher, query);
   }
 
-  async #collect(stack: string, corpora: readonly Corpus[], query: Query): Promise<SearchHit[]> {
+  async #collect(
+    stack: string,
+    corpora: readonly Corpus[],
+    taken: Taken,
+    query: Query,
+  ): Promise<SearchHit[]> {
     const collections = corpora.map(({ name }) => ({ stack, corpus: name }));
     const found: SearchHit[] = [];
     let bestRelevance: number | undefined;
     let bytes = 0;
-    for await (const hits of this.#ranker.ranked(collections, query)) {
+    for await (const group of this.#ranker.ranked(collections, query)) {
+      const hits = group.filter(({ itemId }) => !taken.covers(itemId));
       const items = await this.#read(stack, corpora, hits, query.requester);
       for (const { corpus, itemId: id, relevance, weight, similarity } of hits) {
         const item = items.get(corpus)?.get(id);
-        if (!item) continue;
+        if (!item || taken.covers(id)) continue;
+        taken.add(corpus, id, item);
         const { content, source } = item;
         const metadataJson = stringifyExact(item.metadata);
         bytes += Buffer.byteLength(content) + Buffer.byteLength(metadataJson);
