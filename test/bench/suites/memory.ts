@@ -1,6 +1,7 @@
 import { scratchTenon } from "../../../scripts/scratch-home.js";
 import { startDaemon } from "../daemon.js";
 import { fill } from "../memory/corpus.js";
+import { measureLineage } from "../memory/lineage.js";
 import { measureGrowth, measureInterference, type Stack } from "../memory/reads.js";
 import { measureWrites } from "../memory/writes.js";
 
@@ -15,6 +16,7 @@ async function filledStack(size: number): Promise<Stack> {
 }
 
 await measureWrites();
+await measureLineage();
 
 const small = await filledStack(100_000);
 const large = await filledStack(1_000_000);

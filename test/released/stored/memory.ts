@@ -104,6 +104,16 @@ export const memories = kind({
       await service.forgetMemories({ ids, source: "client:writer" });
       expect(await now()).toMatchObject({ interactionCount: 3, record: library({ trustLevel: 0.6 }) });
     },
+    async "what the release stored can be corrected, and identical memories are counted"({ home }) {
+      const service = home.stub(MemoryService);
+      const search = async () => (await service.searchMemories({ stackId: PRIVATE, query: "diary" })).results;
+      const [old] = await search();
+      await service.writeMemories({ stackId: PRIVATE, records: [note(`A diary in ${PRIVATE}`)] });
+      expect(await search()).toMatchObject([{ count: 2 }]);
+      const correction = { ...note("A newer diary"), supersedes: [old?.memory?.id ?? ""] };
+      await service.writeMemories({ stackId: PRIVATE, records: [correction] });
+      expect(await search()).toMatchObject([{ content: "A newer diary" }]);
+    },
     async "the counts follow what is written and forgotten"({ home }) {
       const service = home.stub(MemoryService);
       await service.forgetMemories({ stackId: "default", source: "operator" });
