@@ -44,7 +44,7 @@ test("filters and distrust apply before the limit", async () => {
   const { operator, plugin } = await openMemory();
   const wanted = "tea, in a long and rambling sentence";
   await plugin("good").write(record("belief", { statement: wanted }, { context: "home" }));
-  const noise = (_, n) => [note("tea"), record("relationship", { otherEntityId: `tea ${n}` })];
+  const noise = (_, n) => [note(`tea ${n}`), record("relationship", { otherEntityId: `tea ${n}` })];
   await plugin("noisy").write(...Array.from({ length: 100 }, noise).flat());
   expect(await operator.find("tea")).toHaveLength(10);
   expect(await operator.find("tea", { limit: 1000 })).toHaveLength(201);
@@ -57,7 +57,8 @@ test("filters and distrust apply before the limit", async () => {
 
 test("scores are weighted by the trust in the source", async () => {
   const { operator, plugin, client } = await openMemory();
-  for (const writer of [operator, client("unknown"), plugin("weak")]) await writer.write(note("tea"));
+  for (const [n, writer] of [operator, client("unknown"), plugin("weak")].entries())
+    await writer.write(note("tea", { context: `${n}` }));
   await operator.setTrust({ entity: "plugin:weak", domain: "memory", score: 0.3 });
   const { results } = await operator.searchMemories({ query: "tea" });
   expect(results.map(({ memory, score }) => [memory.source, score])).toEqual([
