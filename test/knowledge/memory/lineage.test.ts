@@ -54,13 +54,17 @@ test("two plugins build on a poisoned memory, and distrust of its source leaves 
 
   await trust("plugin:bad", 0.1);
   expect(await notes()).toEqual(["innocent"]);
-  const { hits } = await broker.stub(SearchService).search({ query: "poison derived deeper misled innocent" });
+  const { hits } = await broker
+    .stub(SearchService)
+    .search({ query: "poison derived deeper misled innocent" });
   expect(hits.map(({ content }) => content)).toEqual(["innocent", "misled"]);
   const events = [];
   for await (const batch of broker.stub(EventService).readEvents({ after: "0", types: ["memory.written"] }))
     events.push(...batch.events.map(({ dataJson }) => JSON.parse(dataJson).content));
   expect(events).toEqual(["misled", "innocent", "operator"]);
-  expect(await tenon(`memory why ${misled}`)).toMatch(/\[suspect\] misled\n {2}read .*derived\n {4}derived from .*poison/);
+  expect(await tenon(`memory why ${misled}`)).toMatch(
+    /\[suspect\] misled\n {2}read .*derived\n {4}derived from .*poison/,
+  );
 
   await broker.memory.forgetMemories({ ids: [poison, derived] });
   expect(await broker.memory.confirmMemories({ ids: [misled, deeper] })).toMatchObject({ count: 1 });
@@ -94,7 +98,10 @@ test("a step depends on the steps that feed it, and an agent on what it read out
 
 test("an import links memories that come in any order, or in a circle", async () => {
   const line = (serial, source, parent) => {
-    const record = { note: { content: `n${serial}`, noteType: "note" }, derivedFrom: [noteLine(parent, "").id] };
+    const record = {
+      note: { content: `n${serial}`, noteType: "note" },
+      derivedFrom: [noteLine(parent, "").id],
+    };
     return noteLine(serial, "", { source, record });
   };
   await imported(broker, fileOf([line(1, "plugin:one", 2), line(2, "plugin:two", 3)]));
@@ -107,8 +114,12 @@ test("an import links memories that come in any order, or in a circle", async ()
 
 test("working memory has identical memories once, and a dispute beside its memory", async () => {
   const id = await write("one", "port 80");
-  await connect(broker.address, { as: "echo" }).memory.writeMemories({ records: Array(99).fill(note("port 80")) });
-  await connect(broker.address, { as: "peer" }).memory.writeMemories({ records: [note("port 81", { supersedes: [id] })] });
+  await connect(broker.address, { as: "echo" }).memory.writeMemories({
+    records: Array(99).fill(note("port 80")),
+  });
+  await connect(broker.address, { as: "peer" }).memory.writeMemories({
+    records: [note("port 81", { supersedes: [id] })],
+  });
   expect(await loaded()).toMatchObject([
     { content: "port 81" },
     { id, count: 100, disputed_by: [{ source: "client:peer", content: "port 81" }] },
@@ -123,16 +134,24 @@ test("whether a correction takes effect follows the trust as it is now", async (
   const assess = (score) => operator.setTrust({ entity: "plugin:b", domain: "memory", score });
   const found = async () => (await operator.find("port")).sort();
   const [id] = await a.write(note("port 80"));
-  const { ids, warnings } = await b.writeMemories({ records: [note("port 81", { supersedes: [id], derivedFrom: ["no\0id"] })] });
+  const { ids, warnings } = await b.writeMemories({
+    records: [note("port 81", { supersedes: [id], derivedFrom: ["no\0id"] })],
+  });
   expect(warnings).toEqual([expect.stringContaining("names no memory"), expect.stringContaining("disputed")]);
   expect((await operator.listMemories({ disputed: true })).memories).toMatchObject([{ id, disputedBy: ids }]);
-  await expect(b.settleDispute({ id, decision: "accept" })).rejects.toMatchObject({ reason: "MEMORY_NOT_OWN" });
+  await expect(b.settleDispute({ id, decision: "accept" })).rejects.toMatchObject({
+    reason: "MEMORY_NOT_OWN",
+  });
   expect((await a.settleDispute({ id, decision: "reject" })).memory.disputedBy).toEqual([]);
   expect(await found()).toEqual(["port 80", "port 81"]);
   await assess(0.6);
   expect(await found()).toEqual(["port 81"]);
-  expect((await operator.listTrustSuggestions({ sources: ["plugin:a"] })).suggestions).toMatchObject([{ corrected: 1, suggested: 0.43 }]);
-  expect((await operator.getTrustImpact({ source: "plugin:b" })).stacks).toMatchObject([{ restored: { count: 1 } }]);
+  expect((await operator.listTrustSuggestions({ sources: ["plugin:a"] })).suggestions).toMatchObject([
+    { corrected: 1, suggested: 0.43 },
+  ]);
+  expect((await operator.getTrustImpact({ source: "plugin:b" })).stacks).toMatchObject([
+    { restored: { count: 1 } },
+  ]);
   await assess(0.1);
   expect(await found()).toEqual(["port 80"]);
   await assess(0.6);
@@ -153,13 +172,19 @@ test("every source that was read is kept past the bound, and across a restart", 
   const [id] = await client("agent").write(record("relationship", { otherEntityId: "ann" }));
   await operator.setTrust({ entity: "plugin:bad", score: 0.1 });
   expect((await operator.listMemories({ suspect: true })).memories).toHaveLength(2);
-  expect((await operator.getLineage({ id })).nodes).toMatchObject([{ partial: true, sources: [{ source: "plugin:bad", effect: "marks" }] }]);
+  expect((await operator.getLineage({ id })).nodes).toMatchObject([
+    { partial: true, sources: [{ source: "plugin:bad", effect: "marks" }] },
+  ]);
 });
 
 test("a thread and a time filter a listing, and are checked", async () => {
   const { operator } = await openMemory();
   const when = { thread: "chat", occurredAt: timestampFromMs(5000) };
-  const ids = await operator.write(note("a", when), record("relationship", { otherEntityId: "b" }, when), note("c"));
+  const ids = await operator.write(
+    note("a", when),
+    record("relationship", { otherEntityId: "b" }, when),
+    note("c"),
+  );
   for (const filter of [{ thread: "chat" }, { occurredBefore: timestampFromMs(5001) }])
     expect((await operator.listMemories(filter)).memories).toMatchObject([{ id: ids[1] }, { id: ids[0] }]);
   const bad = note("d", { thread: " ", occurredAt: { seconds: 2n ** 60n } });
