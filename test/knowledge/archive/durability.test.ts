@@ -10,10 +10,14 @@ import { prepareBroker, startBroker } from "../../support/broker.js";
 import { needs } from "../../support/toolchains.js";
 import { exported, fileOf, found, imported, note, noteLine } from "./support.js";
 
+let written = 0;
+/** A search shows identical memories once, so each gets a context of its own. */
+const distinct = (records) => records.map((record) => ({ ...record, context: `${written++}` }));
+
 /** Writes until a write fails, noting the ids that were acknowledged. Gives the failure. */
 async function writeUntilFailure(broker, records, ids) {
   try {
-    for (;;) ids.push(...(await broker.memory.writeMemories({ records })).ids);
+    for (;;) ids.push(...(await broker.memory.writeMemories({ records: distinct(records) })).ids);
   } catch (error) {
     return error;
   }

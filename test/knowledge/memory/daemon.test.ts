@@ -123,9 +123,10 @@ test("a plugin writes in its own name, cannot raise its trust, and is stopped by
 test("every acknowledged write outlives SIGKILL", async () => {
   const doomed = await startBroker({ ownProcess: true });
   const acknowledged = [];
+  let serial = 0;
   const writer = async () => {
     for (;;) {
-      const { ids } = await doomed.memory.writeMemories({ records: [note("durable")] });
+      const { ids } = await doomed.memory.writeMemories({ records: [note(`durable ${serial++}`)] });
       if (acknowledged.push(...ids) === 200) doomed.daemon.kill("SIGKILL");
     }
   };

@@ -98,7 +98,7 @@ test("filters and distrust apply before the limit", async () => {
 
 test("trust weighs a fused score once", async () => {
   await tenon.notes("cat");
-  await tenon.writeAs("guest", note("cat"));
+  await tenon.writeAs("guest", { ...note("cat"), context: "guest" });
   await tenon.settled();
   expect((await tenon.search("cat")).hits).toMatchObject([
     { source: "operator", score: 1.3 },
