@@ -24,8 +24,11 @@ export interface DocumentFilter extends Occurrence {
   readonly sourceScores?: ReadonlyMap<string, number>;
 }
 
-/** This is under the least weight that trust gives, divided by the greatest. */
-const SUSPECT_WEIGHT = 0.5;
+/**
+ * A suspect memory ranks under an equal match of any source, since this is less than the least weight that trust
+ * gives divided by the greatest. It is no lower, because a search prunes less when weights lie far apart.
+ */
+const SUSPECT_WEIGHT = 0.65;
 
 /** Narrows a query that joins `search_documents`, and selects what every hit has but its relevance. */
 export function selectHits(db: Knex, filter: DocumentFilter): Knex.QueryBuilder {
