@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { deferred } from "../../broker/base/waiting.js";
-import { queryTerms } from "../../broker/knowledge/search/terms.js";
+import { queryTerms } from "../../broker/store/terms/words.js";
 import { openMemory, openTestStore, scratchDatabase } from "../support/memory.js";
 
 const endless = (db) =>

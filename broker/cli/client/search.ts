@@ -11,7 +11,7 @@ interface SearchOptions extends JsonOption, StackOption {
   readonly in?: string[];
   readonly thread?: string;
   readonly since?: Timestamp;
-  readonly before?: Timestamp;
+  readonly until?: Timestamp;
   readonly limit?: number;
 }
 
@@ -27,13 +27,13 @@ export function addCommands(program: Command): void {
       "only what occurred from this time on: 2h (ago), 2030-01-31 or 2030-01-31T12:00Z",
       parseTime,
     )
-    .option("--before <time>", "only what occurred before this time", parseTime)
+    .option("--until <time>", "only what occurred before this time", parseTime)
     .option("--limit <count>", "the most results to print (default: 10)", parseLimit)
     .addOption(stackOption())
     .addOption(jsonOption())
     .action(async (words: string[], options: SearchOptions, command: Command) => {
-      const { mode, in: corpora, thread, since, before, limit, stack, json } = options;
-      const filters = { corpora, thread, occurredSince: since, occurredBefore: before };
+      const { mode, in: corpora, thread, since, until, limit, stack, json } = options;
+      const filters = { corpora, thread, occurredSince: since, occurredBefore: until };
       const request = { query: words.join(" "), mode, ...filters, limit, stackId: stack };
       const answer = await withDaemon(command, (daemon) => daemon.stub(SearchService).search(request));
       if (mode === "hybrid" && answer.mode === "keyword") {

@@ -3,9 +3,9 @@ import { parseExact } from "../../base/json/exact.js";
 import { fromColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { nodeText } from "../../store/terms/items.js";
+import { documentTerms } from "../../store/terms/words.js";
 import type { TextIndex } from "../../store/text-index.js";
 import type { Corpus } from "../search/corpus.js";
-import { documentTerms } from "../search/terms.js";
 import { itemsById } from "./reading.js";
 import { type ElementRow, NODES } from "./tables.js";
 

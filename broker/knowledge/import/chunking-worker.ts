@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "#sdk/errors";
 import type { Format } from "../../base/document-formats.js";
-import { chunkTerms } from "./chunk-terms.js";
+import { chunkTerms } from "../../store/terms/items.js";
 import type { Chunk } from "./chunks.js";
 import type { ReadOptions } from "./options.js";
 import { readChunks } from "./read.js";

@@ -24,11 +24,11 @@ import type { Trust } from "../../policy/trust/trust.js";
 import { type Origin, recordEvents } from "../../store/events.js";
 import { groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
+import { SLICE_LENGTH } from "../../store/terms/words.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { occurrenceOf } from "../search/filter.js";
 import { type QueryVectors, type Searcher, WITHOUT_MODEL } from "../search/query-vectors.js";
 import { DEFAULT_RESULTS, Ranker } from "../search/ranker.js";
-import { SLICE_LENGTH } from "../search/terms.js";
 import { changeGoalStatus, confirm, forgetIds, forgetSource, ownSource, settle } from "./changes.js";
 import {
   checkConfirm,

@@ -5,12 +5,12 @@ import type { Requester } from "../../store/readers.js";
 import { chunks, groupBy } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
 import { queryDateTerms } from "../../store/terms/dates.js";
+import { queryTerms } from "../../store/terms/words.js";
 import type { Collection, TextQuery } from "../../store/text-index.js";
 import { hasThreads, neighboursOf } from "../../store/threads.js";
 import type { PlacedVector, VectorQuery } from "../../store/vector-index.js";
 import { documentFilter, type Scope } from "./filter.js";
 import { addScores, bestFirst, type Hit, STRETCH_DEPTH, withThreads } from "./scores.js";
-import { queryTerms } from "./terms.js";
 
 export type { Hit };
 

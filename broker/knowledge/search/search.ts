@@ -1,10 +1,9 @@
 import { create } from "@bufbuild/protobuf";
-import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { type SearchHit, SearchHitSchema, type SearchRequest } from "#gen/search";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
 import { stringifyExact } from "../../base/json/exact.js";
-import { type FieldChecker, fieldChecker, LABEL } from "../../base/schemas/fields.js";
+import { type FieldChecker, fieldChecker } from "../../base/schemas/fields.js";
 import { missingPermission, type Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
@@ -36,7 +35,6 @@ export class Search {
     this.#ranker = new Ranker(deps.store, deps.trust);
     this.#check = fieldChecker<SearchRequest>({
       ...QUERY_FIELDS,
-      thread: LABEL,
       mode: { enum: ["", "keyword", "vector", "hybrid"] },
       corpora: { items: { enum: deps.corpora.map(({ name }) => name) } },
     });
@@ -44,11 +42,8 @@ export class Search {
 
   /** Returns the hits, best first, and the mode that found them. */
   async search(searcher: Searcher, request: SearchRequest): Promise<{ hits: SearchHit[]; mode: string }> {
-    this.#check(request, {
-      vector: vectorProblem(request),
-      occurred_since: timeProblem(request.occurredSince),
-      occurred_before: timeProblem(request.occurredBefore),
-    });
+    this.#check(request, { vector: vectorProblem(request) });
+    const occurrence = occurrenceOf(request);
     const { limit = DEFAULT_RESULTS } = request;
     const corpora = this.#readable(searcher.principal, request.corpora);
     const stack = this.#deps.stacks.resolve(searcher, request.stackId);
@@ -59,7 +54,7 @@ export class Search {
     const taken = new Taken();
     const hits = await this.#collect(stack, corpora, taken, {
       ...query,
-      ...occurrenceOf(request),
+      ...occurrence,
       requester: searcher,
     });
     await this.#deps.trust.reads.note(searcher, taken);
@@ -137,14 +132,6 @@ function vectorProblem({ vector, mode }: SearchRequest): string | undefined {
   if (mode === "keyword") return "has no use in a keyword search";
   if (!vector.every(Number.isFinite)) return "must hold finite numbers";
   return vector.every((value) => value === 0) ? "must not be all zeros" : undefined;
-}
-
-/** Protobuf defines this range for a Timestamp, but its binary form holds any number. */
-function timeProblem(time: Timestamp | undefined): string | undefined {
-  if (!time) return undefined;
-  const year = new Date(Number(time.seconds) * 1000).getUTCFullYear();
-  const isValid = year >= 1 && year <= 9999 && time.nanos >= 0 && time.nanos < 1e9;
-  return isValid ? undefined : "must be a time in the years 1 to 9999";
 }
 
 function answerTooLarge(count: number): TenonError {

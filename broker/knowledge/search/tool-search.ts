@@ -7,11 +7,11 @@ import { fieldChecker, range } from "../../base/schemas/fields.js";
 import { within } from "../../base/waiting.js";
 import type { Models } from "../../models/models.js";
 import { chunks } from "../../store/rows.js";
+import { documentTerms, queryTerms } from "../../store/terms/words.js";
 import type { Tool } from "../../tools/tool.js";
 import { truncate } from "./embedder.js";
 import type { QueryVectors, Searcher } from "./query-vectors.js";
 import { QUERY_FIELDS } from "./ranker.js";
-import { documentTerms, queryTerms } from "./terms.js";
 
 export type ToolQuery = Pick<SearchToolsRequest, "query" | "limit" | "patterns">;
 

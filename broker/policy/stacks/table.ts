@@ -24,6 +24,7 @@ const LARGE_TABLES: Readonly<Record<string, readonly string[]>> = {
   graph_edges: ["id"],
   graph_nodes: ["id"],
   graph_templates: ["id"],
+  document_paths: ["root_key", "path_key", "document_id"],
   document_chunks: ["document_id", "position"],
   document_parts: ["document_id", "position"],
   search_documents: ["corpus", "item_id", "source"],

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { queryTerms } from "../../../broker/knowledge/search/terms.js";
 import { rankWithPruning } from "../../../broker/store/sqlite/max-score.js";
+import { queryTerms } from "../../../broker/store/terms/words.js";
 import { Corpus } from "../../bench/memory/corpus.js";
 import { openMemory } from "../../support/memory.js";
 

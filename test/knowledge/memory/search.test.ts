@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { documentTerms } from "../../../broker/knowledge/search/terms.js";
+import { documentTerms } from "../../../broker/store/terms/words.js";
 import { note, openMemory, record, refusedPaths } from "../../support/memory.js";
 
 const QUERIES_BY_TEXT = {

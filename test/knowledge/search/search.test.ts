@@ -84,7 +84,7 @@ test("a document is a thread of its own, and every corpus is filtered by time", 
       ({ corpus }) => corpus,
     );
   expect(
-    await Promise.all([found("--thread", thread), found("--since", "1h"), found("--before", "1970-01-03")]),
+    await Promise.all([found("--thread", thread), found("--since", "1h"), found("--until", "1970-01-03")]),
   ).toEqual([["chunks"], ["nodes", "chunks"], ["memories"]]);
 });
 

@@ -5,7 +5,7 @@ import { isKnownEncoding } from "#decode";
 import { FORMATS } from "../../../base/document-formats.js";
 import { MAX_LABEL_BYTES } from "../../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../../store/rows.js";
-import { chunkTerms } from "../../import/chunk-terms.js";
+import { chunkTerms } from "../../../store/terms/items.js";
 import { addChunks, type ChunkRow } from "../../import/chunks.js";
 import {
   type DocumentRow,

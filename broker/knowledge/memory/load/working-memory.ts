@@ -120,7 +120,7 @@ async function compose(input: ComposeInput): Promise<Composed> {
         if (!recalled) return undefined;
         const remarks = remarksOn(recalled);
         // Disputes get room of their own, or a peer could have a memory shortened by disputing it.
-        const more = remarks.disputes.length > 0 ? estimateTokens(JSON.stringify(remarks)) : 0;
+        const more = remarks.disputes.length > 0 ? await countTokens(JSON.stringify(remarks)) : 0;
         return renderWithin(recalled.memory, entryTokens + more, (entry) => renderer.entry(entry, remarks));
       }),
   );

@@ -1744,7 +1744,8 @@ func (x *ForgetMemoriesResponse) GetCount() uint32 {
 
 type LoadMemoryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The most tokens that `text` may take, by an estimate that errs high. From 200 to 500,000; default 8,000.
+	// The most tokens that `text` may take: those of cl100k_base, plus a margin of 10%. From 200 to 500,000;
+	// default 8,000.
 	Budget        *uint32    `protobuf:"varint,1,opt,name=budget,proto3,oneof" json:"budget,omitempty"`
 	StackId       *string    `protobuf:"bytes,2,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
 	Format        LoadFormat `protobuf:"varint,3,opt,name=format,proto3,enum=tenon.v1.LoadFormat" json:"format,omitempty"`

@@ -205,7 +205,8 @@ type SearchHit struct {
 	Score float64 `protobuf:"fixed64,4,opt,name=score,proto3" json:"score,omitempty"`
 	// The principal that wrote it.
 	Source string `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
-	// An object. A memory has kind; a node template_id; a chunk document_id, document_name and position.
+	// An object. A memory has kind, and where they apply count, suspect and disputed_by. A node has
+	// template_id, and a chunk document_id, document_name and position.
 	MetadataJson string `protobuf:"bytes,6,opt,name=metadata_json,json=metadataJson,proto3" json:"metadata_json,omitempty"`
 	// The cosine similarity to the query, where the hit was found by its vector.
 	Similarity    *float64 `protobuf:"fixed64,7,opt,name=similarity,proto3,oneof" json:"similarity,omitempty"`

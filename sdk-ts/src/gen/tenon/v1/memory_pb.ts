@@ -882,7 +882,8 @@ export const ForgetMemoriesResponseSchema: GenMessage<ForgetMemoriesResponse> = 
  */
 export type LoadMemoryRequest = Message<"tenon.v1.LoadMemoryRequest"> & {
   /**
-   * The most tokens that `text` may take, by an estimate that errs high. From 200 to 500,000; default 8,000.
+   * The most tokens that `text` may take: those of cl100k_base, plus a margin of 10%. From 200 to 500,000;
+   * default 8,000.
    *
    * @generated from field: optional uint32 budget = 1;
    */

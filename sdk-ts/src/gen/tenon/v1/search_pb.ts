@@ -154,7 +154,8 @@ export type SearchHit = Message<"tenon.v1.SearchHit"> & {
   source: string;
 
   /**
-   * An object. A memory has kind; a node template_id; a chunk document_id, document_name and position.
+   * An object. A memory has kind, and where they apply count, suspect and disputed_by. A node has
+   * template_id, and a chunk document_id, document_name and position.
    *
    * @generated from field: string metadata_json = 6;
    */

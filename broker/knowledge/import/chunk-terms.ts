@@ -1,1 +1,0 @@
-export { chunkTerms } from "../../store/terms/items.js";
