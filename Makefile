@@ -48,7 +48,7 @@ MAKEFLAGS += --no-print-directory
 .PHONY: help build demo test bench soak fuzz check check-typescript check-protos check-generated check-python \
 	format format-python test-python generate generate-python
 .PHONY: check-go format-go generate-go check-java format-java
-.PHONY: check-rust format-rust test-model test-install test-node24 test-all test-endurance test-toolchains test-postgres
+.PHONY: check-rust format-rust test-model test-install test-node24 test-all test-endurance test-toolchains test-postgres test-console
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{ printf "%-16s %s\n", $$1, $$2 }'
@@ -63,11 +63,12 @@ test: build ## Run the quick tests that need only Node; FILES=... runs some
 	$(loopback-only) vitest run $(QUICK) $(call reporting-to,vitest) $(FILES)
 	@echo "make test-all also runs the tests that were skipped here."
 
-test-all: test test-endurance test-toolchains $(addprefix try-test-,python postgres node24 install released) ## Run every test
+test-all: test test-endurance test-toolchains $(addprefix try-test-,python postgres console node24 install released) ## Run every test
 
 # try-TARGET makes TARGET if the programs that it NEEDS are installed.
 try-test-python: NEEDS = python3
 try-test-postgres: NEEDS = postgres
+try-test-console: NEEDS = chromium
 try-test-node24: NEEDS = node24
 try-test-install try-test-released: NEEDS = npm git tar
 try-%: build
@@ -81,6 +82,9 @@ test-toolchains: build ## Run the tests that need other programs, such as Python
 
 test-postgres: build ## Run the tests of all that is stored on PostgreSQL, and those of several brokers
 	$(loopback-only) vitest run --project postgres $(call reporting-to,postgres) $(FILES)
+
+test-console: build ## Test the console in Chromium; SCREENSHOTS=folder keeps pictures of it
+	$(loopback-only) vitest run --project console $(call reporting-to,console) $(FILES)
 
 test-python: build $(PYTHON_TOOLS)
 	$(PYTHON_BIN)/pytest sdk-py --quiet --junit-xml=$(REPORTS)/pytest.xml
@@ -120,6 +124,7 @@ check-typescript: build
 	biome ci --error-on-warnings
 	tsx scripts/check-imports.ts
 	tsc --project scripts
+	tsc --project console
 	tsc --project test/sdk
 
 check-protos: $(NODE_LIBRARIES)

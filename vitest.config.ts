@@ -42,15 +42,18 @@ const postgres = project({
   name: "postgres",
   include: [
     "test/{store,jobs,policy/{trust,routes,events,secrets,approvals},knowledge/{memory,graph,search,import}}/**/*.test.ts",
-    "test/{knowledge/archive/archive,policy/{audit/audit,audit/bounds,access/tokens},api/faults/rpc-inputs}.test.ts",
+    "test/{knowledge/archive/archive,policy/{audit/audit,audit/bounds,access/tokens},api/faults/rpc-inputs,api/console/sessions}.test.ts",
   ],
   env: { TEST_POSTGRES_DIR: join(tmpdir(), `tenon-pg-${randomBytes(4).toString("hex")}`) },
   globalSetup: "test/support/postgres-setup.ts",
 });
 
+/** Their names keep them out of the other projects. */
+const browser = project({ name: "console", include: ["test/console/**/*.browser.ts"], testTimeout: 120_000 });
+
 export default defineConfig({
   test: {
-    projects: lacks("postgres") ? [sqlite] : [sqlite, postgres],
+    projects: lacks("postgres") ? [sqlite, browser] : [sqlite, postgres, browser],
     globalSetup: "test/support/scratch-setup.ts",
     maxWorkers: 3,
   },

@@ -300,6 +300,8 @@ const (
 	ReasonSecretUnavailable = "SECRET_UNAVAILABLE"
 	// A step's tool now comes from another plugin than when its workflow was added.
 	ReasonSecretWithheld = "SECRET_WITHHELD"
+	// There is no console session with that id.
+	ReasonSessionNotFound = "SESSION_NOT_FOUND"
 	// The broker is shutting down.
 	ReasonShuttingDown = "SHUTTING_DOWN"
 	// ssh-keygen is missing, or could not sign with the key.

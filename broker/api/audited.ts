@@ -18,6 +18,8 @@ const OF_REQUEST: Fields = [
   ["ids", "ids"],
   ["key", "key"],
   ["command", "command"],
+  ["tool", "tool"],
+  ["entity", "entity"],
   ["stack", "stackId"],
   ["stacks", "stackIds"],
   ["permissions", "permissions"],
@@ -31,7 +33,6 @@ const OF_REQUEST: Fields = [
   ["keep", "keep"],
 ];
 
-/** A revoked token's id comes from here, since a request may hold the token itself by mistake. */
 const OF_RESPONSE: Fields = [
   ["name", "name"],
   ["name", "body.value.name"],
@@ -40,7 +41,6 @@ const OF_RESPONSE: Fields = [
   ["signer", "body.value.installed.signer"],
   ["token", "token.id"],
   ["permissions", "token.permissions"],
-  ["tokens", "ids"],
   ["run", "runId"],
   ["tool", "tool"],
   ["caller", "caller"],
@@ -56,7 +56,11 @@ export function audited<Response>(
   run: (send: Send<DescMessage> | undefined) => Response | Promise<Response>,
 ): Promise<Response> {
   const hasRequest = method.methodKind === "unary" || method.methodKind === "server_streaming";
-  const details = hasRequest ? { ...pick(input, OF_REQUEST), source: sourceOf(input) } : {};
+  const { session } = caller.principal;
+  const details = {
+    ...(hasRequest && { ...pick(input, OF_REQUEST), source: sourceOf(input) }),
+    ...(session && viaConsole(session.id)),
+  };
   return audit.act({ principal: caller.senderId, action: method.name, details }, async (learn) => {
     const recordingSend =
       send &&
@@ -66,8 +70,14 @@ export function audited<Response>(
       }, send);
     const response = await run(recordingSend);
     learn(pick(response, OF_RESPONSE));
+    // A revoked token's id comes from here, since a request may hold the token itself by mistake.
+    learn(pick(response, [[method.name === "RevokeTokens" ? "tokens" : "ids", "ids"]]));
     return response;
   });
+}
+
+export function viaConsole(sessionId: string): Details {
+  return { via: "console", session: sessionId };
 }
 
 /** What a refused RPC asked for. It has no caller if its token is not good. */

@@ -5,9 +5,10 @@ import { validTraceparent } from "../base/tracing.js";
 import { unlessAborted } from "../base/waiting.js";
 import type { Caller } from "../policy/access/caller.js";
 import { cutShortBy } from "../policy/access/credentials.js";
+import { OPERATOR } from "../policy/access/principal.js";
 import type { Admission } from "../policy/admission.js";
 import type { Audit } from "../policy/audit/audit.js";
-import { policyOf } from "../policy/rpc-policies.js";
+import { onlyLooks, policyOf } from "../policy/rpc-policies.js";
 import { audited } from "./audited.js";
 import type { Send } from "./service.js";
 
@@ -44,20 +45,26 @@ export class Endpoint {
     });
   }
 
-  /** Handles a request that was admitted. It ends with the caller's token, whatever the handler waits for. */
+  /** Handles a request that was admitted. It ends with the caller's token or session, whatever the handler waits for. */
   run<Response>(
     caller: Caller,
     input: unknown,
     send: Sender,
     handle: Handle<Response>,
   ): Response | Promise<Response> {
-    const response = this.#policy.audited
+    const response = this.#isAudited(caller)
       ? audited(this.#deps.audit, { method: this.#method, input, caller }, send, (send) =>
           handle(caller, send),
         )
       : this.#traced(caller, send, handle);
-    const revoked = caller.principal.token?.revoked;
+    const revoked = caller.principal.session?.ended ?? caller.principal.token?.revoked;
     return revoked ? unlessAborted(revoked, Promise.resolve(response), cutShortBy) : response;
+  }
+
+  /** A browser is easier to misuse than the operator's socket, so there each of the operator's acts is recorded. */
+  #isAudited({ principal, senderId }: Caller): boolean {
+    if (this.#policy.audited) return true;
+    return principal.session !== undefined && senderId === OPERATOR.id && !onlyLooks(this.#method);
   }
 
   /** A request gets a span if it is part of a trace. */

@@ -199,6 +199,7 @@ export const REASONS = {
     "PermissionDenied",
     "A step's tool now comes from another plugin than when its workflow was added.",
   ],
+  SESSION_NOT_FOUND: ["NotFound", "There is no console session with that id."],
   SHUTTING_DOWN: ["Unavailable", "The broker is shutting down."],
   SIGNING_FAILED: ["FailedPrecondition", "ssh-keygen is missing, or could not sign with the key."],
   SOCKET_DIR_NOT_OWNED: ["PermissionDenied", "The folder for the sockets belongs to another user."],

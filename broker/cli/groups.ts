@@ -49,6 +49,7 @@ const LATER_GROUPS: Readonly<Record<string, Group>> = {
   restore: () => import("./local/restore.js"),
   model: () => import("./local/model/command.js"),
   protos: () => import("./local/protos.js"),
+  console: () => import("./client/console.js"),
 };
 
 const commandsOfPlugins: Group = async () => {

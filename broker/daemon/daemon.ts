@@ -1,6 +1,8 @@
 import type { DestinationStream } from "pino";
 import { asOperator, byAnyToken, byLaunchToken } from "../api/grpc/authentication.js";
 import { listen } from "../api/grpc/server.js";
+import type { Implementation } from "../api/service.js";
+import { consoleService } from "../api/services/console.js";
 import { Config } from "../base/config/config.js";
 import { type Home, operatorAddress } from "../base/home/home.js";
 import { clearStartFailure } from "../base/home/start-failure.js";
@@ -16,6 +18,7 @@ import { claimHome } from "../store/lock.js";
 import { withCleanups } from "./cleanups.js";
 
 import { Reloader } from "./reload.js";
+import { LoopbackConsole } from "./wiring/console.js";
 import { openData } from "./wiring/data.js";
 import { listenForHttp, listenForMcp } from "./wiring/http.js";
 import { shrinkWhenIdle } from "./wiring/idle-memory.js";
@@ -69,10 +72,14 @@ async function serve(deps: Deps, plans: Plans, { signal, onReady, ...flags }: Da
   const mcp = plans.mcp && (await listenForMcp(plans.mcp, deps));
   const remote = plans.remote && (await listenForClients(plans.remote, deps));
   const served = { listenAddress: remote?.address ?? "", mcpUrl: mcp?.url ?? "", httpUrl: http?.url ?? "" };
-  const local = {
-    ...deps,
-    services: [...clientServices(deps), ...localServices(deps, served, new Reloader(deps, flags))],
-  };
+  const loopbackConsole = new LoopbackConsole(deps, () => services);
+  defer(() => loopbackConsole.close());
+  const services: Implementation[] = [
+    ...clientServices(deps),
+    ...localServices(deps, served, new Reloader(deps, flags)),
+    consoleService(deps.consoleSessions, () => loopbackConsole.serve()),
+  ];
+  const local = { ...deps, services };
   const pluginSide = await listen({
     ...local,
     address: deps.address,
@@ -97,6 +104,7 @@ async function serve(deps: Deps, plans: Plans, { signal, onReady, ...flags }: Da
     approvals.start((id) => operations.wake(id));
     triggers.start();
     defer(() => triggers.stop());
+    await loopbackConsole.resume();
     operatorSide.setServing(true);
     remote?.setServing(true);
     mcp?.setServing();

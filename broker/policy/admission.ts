@@ -1,3 +1,4 @@
+import { TenonError } from "#sdk/errors";
 import { brokerError } from "../base/errors.js";
 import { CALL_PREFIX, type Permission } from "../base/names.js";
 import { andThen } from "../base/waiting.js";
@@ -130,7 +131,18 @@ function applyRules(rules: Rules, { caller, tool, call, ask }: AdmissionRequest)
   return judging ? judging.then(askIfNeeded) : askIfNeeded();
 }
 
-function checkPermission({ caller, needs }: AdmissionRequest): undefined {
+/** Whether the step of permission alone would let the caller through. */
+export function isPermitted(caller: Caller, needs: Need): boolean {
+  try {
+    checkPermission({ caller, needs });
+    return true;
+  } catch (error) {
+    if (error instanceof TenonError) return false;
+    throw error;
+  }
+}
+
+function checkPermission({ caller, needs }: Pick<AdmissionRequest, "caller" | "needs">): undefined {
   const { principal, senderId } = caller;
   const { permissions } = principal;
   if (needs === "anyone") return;

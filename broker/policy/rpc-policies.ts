@@ -4,8 +4,10 @@ import { ApprovalService } from "#gen/approvals";
 import { ArchiveService } from "#gen/archive";
 import { AuditService } from "#gen/audit";
 import { CallLogService } from "#gen/calls";
+import { ConsoleService } from "#gen/console";
 import { EventService } from "#gen/events";
 import { GraphService } from "#gen/graph";
+import { IdentityService } from "#gen/identity";
 import { ImportService } from "#gen/import";
 import { LlmService } from "#gen/llm";
 import { MemoryService } from "#gen/memory";
@@ -19,7 +21,8 @@ import { ToolService } from "#gen/tools";
 import { TriggerService } from "#gen/triggers";
 import { TrustService } from "#gen/trust";
 import { WorkflowService } from "#gen/workflows";
-import type { Need } from "./admission.js";
+import type { Caller } from "./access/caller.js";
+import { isPermitted, type Need } from "./admission.js";
 
 interface RpcPolicy {
   readonly needs: Need;
@@ -83,6 +86,11 @@ const POLICIES = new Map([
     readCallLog: INSPECTS,
     getCall: INSPECTS,
   }),
+  ...policiesOf(ConsoleService, {
+    createConsoleLink: ADMINISTERS,
+    listConsoleSessions: INSPECTS,
+    endConsoleSessions: ADMINISTERS,
+  }),
   ...policiesOf(EventService, {
     // Each type of event has a permission of its own, without which it is left out.
     readEvents: { needs: ["memory.read", "graph.read", "trust.read", "import", "operations", "approve"] },
@@ -112,6 +120,9 @@ const POLICIES = new Map([
     countTemplates: { needs: "graph.read" },
     getNeighbours: { needs: "graph.read" },
     findShortestPath: { needs: "graph.read" },
+  }),
+  ...policiesOf(IdentityService, {
+    getIdentity: { needs: "anyone" },
   }),
   ...policiesOf(ImportService, {
     importDocument: { needs: "import" },
@@ -207,6 +218,16 @@ const POLICIES = new Map([
     cancelWorkflowRun: { needs: "tools.call" },
   }),
 ]);
+
+/** The RPCs that the caller's permissions allow. */
+export function rpcsFor(caller: Caller): DescMethod[] {
+  return [...POLICIES].flatMap(([method, { needs }]) => (isPermitted(caller, needs) ? [method] : []));
+}
+
+/** It goes by the verb, so that an RPC with a new one counts as an act. */
+export function onlyLooks({ name }: DescMethod): boolean {
+  return /^(Get|List|Read|Check|Count|Find|Search|Wait|Watch|LoadMemory$)/.test(name);
+}
 
 export function policyOf(method: DescMethod): RpcPolicy {
   const policy = POLICIES.get(method);

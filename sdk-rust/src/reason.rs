@@ -298,6 +298,8 @@ pub const SECRET_NOT_FOUND: &str = "SECRET_NOT_FOUND";
 pub const SECRET_UNAVAILABLE: &str = "SECRET_UNAVAILABLE";
 /// A step's tool now comes from another plugin than when its workflow was added.
 pub const SECRET_WITHHELD: &str = "SECRET_WITHHELD";
+/// There is no console session with that id.
+pub const SESSION_NOT_FOUND: &str = "SESSION_NOT_FOUND";
 /// The broker is shutting down.
 pub const SHUTTING_DOWN: &str = "SHUTTING_DOWN";
 /// ssh-keygen is missing, or could not sign with the key.

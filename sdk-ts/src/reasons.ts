@@ -298,6 +298,8 @@ export const Reason = {
   SecretUnavailable: "SECRET_UNAVAILABLE",
   /** A step's tool now comes from another plugin than when its workflow was added. */
   SecretWithheld: "SECRET_WITHHELD",
+  /** There is no console session with that id. */
+  SessionNotFound: "SESSION_NOT_FOUND",
   /** The broker is shutting down. */
   ShuttingDown: "SHUTTING_DOWN",
   /** ssh-keygen is missing, or could not sign with the key. */

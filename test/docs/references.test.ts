@@ -35,7 +35,7 @@ describe("docs/reference/cli.md", async () => {
   addConnectionOptions(program);
   // A command with options of its own does something itself, even if it has commands below it.
   const isRun = ({ commands, options }) =>
-    commands.length === 0 || options.some(({ long }) => long === "--json");
+    commands.length === 0 || options.some(({ long }) => ["--json", "--no-open"].includes(long));
   const leavesOf = (command, path: string[]) => [
     ...(isRun(command) ? [[path.join(" "), command]] : []),
     ...command.commands.flatMap((child) => leavesOf(child, [...path, child.name()])),

@@ -58,6 +58,12 @@ function testTheCommand(user: User) {
     expect(await user.run("tenon doctor")).toMatch(/^ok/m);
   });
 
+  test("it serves the console", async () => {
+    const link = (await user.run("tenon console --no-open")).trim();
+    const script = /src="([^"]+\.js)"/.exec(await (await fetch(link)).text())[1];
+    expect(await (await fetch(new URL(script, link))).text()).toContain("The daemon is away");
+  });
+
   test("nothing comes along that only the build needs", async () => {
     const leftovers = "-name '*.tsbuildinfo' -o -name __pycache__ -o -name target -o -name testdata";
     expect(await user.run(`find . -name node_modules -prune -o \\( ${leftovers} \\) -print`, INSTALLED)).toBe(

@@ -85,7 +85,7 @@ export class HttpApi {
     const route = this.#connect.get(path);
     if (route) return route(request, response);
     const paths =
-      "POST /tools/ID, POST /hooks/NAME, GET /openapi.json, /mcp, and the client services such as /tenon.v1.ToolService/ListTools";
+      "POST /tools/ID, POST /hooks/NAME, GET /openapi.json, /mcp, /console/, and the client services such as /tenon.v1.ToolService/ListTools";
     throw brokerError("PATH_NOT_FOUND", `Nothing is served at this path. There are ${paths}`);
   }
 

@@ -15,22 +15,26 @@ export interface IntakeDeps extends RpcDeps {
   readonly turns: Turns;
 }
 
+type Identify = (request: IncomingMessage) => Promise<Identity>;
+
 /** Takes in each request. On its headers alone it learns who calls, and counts the request as theirs. */
 export class Intake {
   readonly #deps: IntakeDeps;
+  readonly #identify: Identify;
   readonly #openRequests: OpenRequests;
 
-  constructor(deps: IntakeDeps) {
+  constructor(deps: IntakeDeps, identify: Identify = ({ headers }) => authenticate(headers, deps.rules)) {
+    this.#identify = identify;
     this.#deps = deps;
     this.#openRequests = new OpenRequests(deps);
   }
 
   /** `rpc` is the name under which a refusal is audited. `as` is for a request that its body will vouch for. */
   async take(rpc: string, response: ServerResponse, as?: Identity): Promise<HttpExchange> {
-    const { rules, refusals } = this.#deps;
+    const { refusals } = this.#deps;
     const { headers } = response.req;
     try {
-      const identity = as ?? (await authenticate(headers, rules));
+      const identity = as ?? (await this.#identify(response.req));
       if ("tenon-as" in headers)
         throw brokerError("PERMISSION_MISSING", 'Only the operator may send "tenon-as"');
       const request = this.#openRequests.open(identity, false);

@@ -10,6 +10,7 @@ import { ToolSearch } from "../../knowledge/search/tool-search.js";
 import { Vectors } from "../../knowledge/search/vectors.js";
 import { Models } from "../../models/models.js";
 import { ClientTokens } from "../../policy/access/client-tokens.js";
+import { ConsoleSessions } from "../../policy/access/console-sessions.js";
 import { Audit } from "../../policy/audit/audit.js";
 import { EventFeed } from "../../policy/events/feed.js";
 import { Keys } from "../../policy/secrets/keys.js";
@@ -28,6 +29,7 @@ export interface Data {
   readonly store: Store;
   readonly audit: Audit;
   readonly clientTokens: ClientTokens;
+  readonly consoleSessions: ConsoleSessions;
   readonly models: Models;
   readonly stacks: Stacks;
   readonly trust: Trust;
@@ -50,6 +52,8 @@ export async function openData({ home, config, limits, log, workers, defer }: Ba
   defer(() => audit.close());
   const clientTokens = await ClientTokens.open(store, limits);
   defer(() => clientTokens.close());
+  const consoleSessions = await ConsoleSessions.open(store, clientTokens);
+  defer(() => consoleSessions.close());
   const models = new Models({
     get settings() {
       return config.llm;
@@ -84,6 +88,7 @@ export async function openData({ home, config, limits, log, workers, defer }: Ba
     store,
     audit,
     clientTokens,
+    consoleSessions,
     models,
     stacks,
     trust,

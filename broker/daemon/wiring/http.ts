@@ -1,8 +1,11 @@
+import { isForConsole } from "../../api/console/path.js";
 import type { GuardRules } from "../../api/http/guard.js";
 import type { HttpHandler, HttpListener } from "../../api/http/listener.js";
+import type { Implementation } from "../../api/service.js";
 import type { Load } from "../../api/services/memory.js";
 import { Turns } from "../../api/turns.js";
 import type { Config } from "../../base/config/config.js";
+import type { ListenerKey } from "../../policy/access/console-sessions.js";
 import { clientPrincipal } from "../../policy/access/principal.js";
 import type { Plan } from "./plans.js";
 import { clientServices, type Deps, loader } from "./services.js";
@@ -22,15 +25,31 @@ export async function listenForHttp(plan: Plan, deps: Deps): Promise<HttpListene
   const { HttpApi } = await import("../../api/http/api.js");
   const shared = handlerDeps(plan, deps);
   const mcp = new McpOverHttp(shared);
-  const api = new HttpApi({ ...shared, services: clientServices(deps) });
+  const services = clientServices(deps);
+  const api = new HttpApi({ ...shared, services });
+  const toConsole = await consoleHandler(plan, deps, services, undefined);
   const listener = await listen(
-    (request, ...rest) => (isForMcp(request) ? mcp : api).handle(request, ...rest),
+    (request, ...rest) =>
+      isForConsole(request)
+        ? toConsole(request, ...rest)
+        : (isForMcp(request) ? mcp : api).handle(request, ...rest),
     { ...plan, what: "HTTP" },
     deps,
   );
   deps.defer(() => mcp.close());
   deps.log.info({ url: listener.url }, "http_listening");
   return listener;
+}
+
+export async function consoleHandler(
+  plan: Plan,
+  deps: Deps,
+  services: readonly Implementation[],
+  listenerKey: ListenerKey,
+): Promise<HttpHandler> {
+  const { ConsoleServer } = await import("../../api/console/server.js");
+  const server = new ConsoleServer({ ...handlerDeps(plan, deps), services, listenerKey });
+  return (...request) => server.handle(...request);
 }
 
 async function listen(

@@ -6,6 +6,7 @@ import { auditService } from "../../api/services/audit.js";
 import { callLogService } from "../../api/services/calls.js";
 import { eventService } from "../../api/services/events.js";
 import { graphService } from "../../api/services/graph.js";
+import { identityService } from "../../api/services/identity.js";
 import { importService } from "../../api/services/import.js";
 import { llmService } from "../../api/services/llm.js";
 import { type Load, memoryService } from "../../api/services/memory.js";
@@ -49,6 +50,7 @@ export function clientServices(deps: Deps): Implementation[] {
     importService(deps.imports, deps.documents),
     eventService(deps.events),
     approvalService(deps.approvals),
+    identityService(),
   ];
 }
 

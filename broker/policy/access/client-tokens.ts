@@ -59,6 +59,13 @@ export class ClientTokens {
     );
   }
 
+  /** As `find`, for a holder who has shown the value earlier. */
+  async findById(id: string): Promise<Credential | undefined> {
+    if (!this.#byId.has(id)) await this.#mirror.catchUp();
+    const entry = this.#byId.get(id);
+    return entry && this.#cached(entry.stored.hash);
+  }
+
   /** Makes `principalOf` right for a token that another broker has seen, without waiting for a notice. */
   async catchUpOn(id: string): Promise<void> {
     if (!this.#byId.has(id) || this.#mirror.ageMs() >= this.#limits.tokenCacheTimeoutMs)

@@ -17,6 +17,8 @@ export interface Principal {
   readonly permissions: Permissions;
   /** The client token that these rights come from. What is done with them ends when it does. */
   readonly token?: { readonly id: string; readonly revoked: AbortSignal };
+  /** The console session that it acts in. Its open requests end when that does, but not what it queued. */
+  readonly session?: { readonly id: string; readonly ended: AbortSignal };
   /** The stacks that its token is limited to. A request's limit is that of its Caller. */
   readonly stackIds?: readonly string[] | undefined;
   /** It is trusted no more than any of these principals. */

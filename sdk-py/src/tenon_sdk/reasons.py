@@ -302,6 +302,8 @@ class Reason(str, Enum):
     """A secret that config.yaml refers to cannot be read."""
     SECRET_WITHHELD = "SECRET_WITHHELD"
     """A step's tool now comes from another plugin than when its workflow was added."""
+    SESSION_NOT_FOUND = "SESSION_NOT_FOUND"
+    """There is no console session with that id."""
     SHUTTING_DOWN = "SHUTTING_DOWN"
     """The broker is shutting down."""
     SIGNING_FAILED = "SIGNING_FAILED"

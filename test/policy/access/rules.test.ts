@@ -29,6 +29,7 @@ const RULES = {
   ArchiveService: all("operator", "ExportStack ImportStack BackUpDatabase BackUpHome"),
   AuditService: all("operator", "ListAuditRecords"),
   CallLogService: all("operator", "ReadCallLog GetCall"),
+  ConsoleService: all("operator", "CreateConsoleLink ListConsoleSessions EndConsoleSessions"),
   EventService: {
     ReadEvents: ["memory.read", "graph.read", "trust.read", "import", "operations", "approve"],
     EmitEvent: "memory.write",
@@ -38,6 +39,7 @@ const RULES = {
     ...graphRules("graph.write", ["Create_", "Update_", "Delete_"]),
     ...all("graph.read", "GetNeighbours FindShortestPath"),
   },
+  IdentityService: { GetIdentity: "anyone" },
   ImportService: all(
     "import",
     "ImportDocument GetDocument ListDocuments DeleteDocument ListDocumentPaths DeleteDocumentPath",
@@ -155,7 +157,7 @@ function expected(method, caller, listener) {
   // A Pipeline answers for each of its calls, and this one carries none.
   if (caller.stopped && need !== "plugin") return method.name === "Pipeline" ? "let in" : "distrusted";
   if (need === "operator" || need === "plugin") return caller.kind === need ? "let in" : "denied";
-  if (caller.kind === "operator") return "let in";
+  if (caller.kind === "operator" || need === "anyone") return "let in";
   const has = (permission) => permission === undefined || caller.has.includes(permission);
   return [need].flat().some(has) && has(ALSO_NEEDS[method.name]) ? "let in" : "denied";
 }

@@ -450,6 +450,9 @@ public final class Reason {
   /** A step's tool now comes from another plugin than when its workflow was added. */
   public static final String SECRET_WITHHELD = "SECRET_WITHHELD";
 
+  /** There is no console session with that id. */
+  public static final String SESSION_NOT_FOUND = "SESSION_NOT_FOUND";
+
   /** The broker is shutting down. */
   public static final String SHUTTING_DOWN = "SHUTTING_DOWN";
 
