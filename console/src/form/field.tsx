@@ -1,5 +1,5 @@
 import { Button, Group, Input, Text } from "@mantine/core";
-import { getDefaultRegistry } from "@rjsf/core";
+import getDefaultRegistry from "@rjsf/core/lib/getDefaultRegistry.js";
 import {
   type Field as FieldComponent,
   type FieldProps,
@@ -63,6 +63,10 @@ export function Field(props: FieldProps): ReactNode {
       setJson: (json) => set(json === undefined ? undefined : parseMarked(json)),
     });
 
+  // A constant that is filled in, such as the tag of a union's option, leaves nothing to choose.
+  if (required && !isItem && control === "choice" && value !== undefined && value === schema.const)
+    return null;
+
   if (isSingle(control)) {
     const SingleInput = INPUTS[control];
     const hasLabel = !isBare && !isItem;
@@ -77,7 +81,7 @@ export function Field(props: FieldProps): ReactNode {
         onInput={() => setTypingJson(control === "json")}
         onBlur={() => setTypingJson(false)}
       >
-        <Group gap={6} wrap="nowrap" align="flex-start" grow preventGrowOverflow={false}>
+        <Group gap={6} my={3} wrap="nowrap" align="flex-start" grow preventGrowOverflow={false}>
           <SingleInput
             schema={schema}
             value={value}

@@ -1,5 +1,6 @@
 import { Alert, Group, SegmentedControl, Stack, Text } from "@mantine/core";
-import Form, { type FormProps } from "@rjsf/core";
+// The package's index imports a validator on Ajv, which the page must not have.
+import Form, { type FormProps } from "@rjsf/core/lib/components/Form.js";
 import type { RJSFSchema } from "@rjsf/utils";
 import { Component, type ReactNode, useCallback, useMemo, useRef, useState } from "react";
 import type { Violation } from "#sdk/errors";
@@ -78,7 +79,13 @@ function FormOfOneSchema(props: SchemaFormProps): ReactNode {
     return () => setClaimed((all) => all.filter((_, index) => index !== all.indexOf(pointer)));
   }, []);
   const context = useMemo(() => ({ violations, claim, fieldAction }), [violations, claim, fieldAction]);
-  const unplaced = violations.filter(({ path }) => !claimed.includes(path));
+  // The daemon tells what each option of a union lacks, and only the chosen one has fields.
+  const unions = violations.filter(
+    ({ path, message }) => claimed.includes(path) && /\b(oneOf|anyOf)$/.test(message),
+  );
+  const unplaced = violations.filter(
+    ({ path }) => !claimed.includes(path) && !unions.some((union) => path.startsWith(`${union.path}/`)),
+  );
 
   const report = ({ formData = {} }: { formData?: unknown }): void => {
     reported.current = { json: stringifyJson(formData, 2), data: formData };
