@@ -53,7 +53,10 @@ test("a bad record fails only its own write, and the others are stored once", as
     { status: "fulfilled" },
     { reason: { code: Code.ResourceExhausted } },
   ]);
-  expect((await broker.memory.searchMemories({ query: "otter" })).results).toMatchObject([{ count: 2 }]);
+  expect((await broker.memory.searchMemories({ query: "otter" })).results).toMatchObject([
+    { count: 1 },
+    { count: 1 },
+  ]);
 });
 
 test("writes for another call or stack go in another request", async () => {

@@ -3,6 +3,7 @@ import { expect } from "vitest";
 import { LoadFormat, type MemoryRecordSchema, MemoryService } from "#gen/memory";
 import { StackService } from "#gen/stacks";
 import { TrustService } from "#gen/trust";
+import { TODAYS_COMMAND } from "../releases.js";
 import { AWKWARD, BUSY, kind, MAIN, PRIVATE, some } from "./kind.js";
 
 type Draft = MessageInitShape<typeof MemoryRecordSchema>;
@@ -108,13 +109,14 @@ export const memories = kind({
       expect(await now()).toMatchObject({ interactionCount: 3, record: library({ trustLevel: 0.6 }) });
     },
     async "what the release stored can be corrected, and identical memories are counted"({ home }) {
-      const service = home.stub(MemoryService);
-      const search = async () => (await service.searchMemories({ stackId: PRIVATE, query: "diary" })).results;
+      // The release's client knows neither counts nor corrections.
+      const memory = (...args: string[]) =>
+        home.run(TODAYS_COMMAND, ["memory", ...args, "--stack", "default"]);
+      const search = async () => JSON.parse(await memory("search", "diary", "--json"));
       const [old] = await search();
-      await service.writeMemories({ stackId: PRIVATE, records: [note(`A diary in ${PRIVATE}`)] });
+      await memory("add", "A diary in default");
       expect(await search()).toMatchObject([{ count: 2 }]);
-      const correction = { ...note("A newer diary"), supersedes: [old?.memory?.id ?? ""] };
-      await service.writeMemories({ stackId: PRIVATE, records: [correction] });
+      await memory("add", "A newer diary", "--supersedes", old.memory.id);
       expect(await search()).toMatchObject([{ content: "A newer diary" }]);
     },
     async "the counts follow what is written and forgotten"({ home }) {

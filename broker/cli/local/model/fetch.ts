@@ -1,10 +1,10 @@
 // Brings a model and its runtime into the cache. Each is there whole or not at all.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFile } from "node:child_process";
 import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { promisify } from "node:util";
 import { create } from "@bufbuild/protobuf";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
 import { ProgressSchema } from "#gen/tools";
@@ -68,12 +68,11 @@ export function installRuntime({ runtimeDir }: LocalModel): Promise<void> {
       "--prefix",
       draft,
     ];
-    const [code] = await once(
-      spawn("npm", args, { cwd: draft, stdio: ["ignore", "ignore", "inherit"] }),
-      "exit",
-    ).catch((error: unknown) => [messageOf(error)]);
-    if (code !== 0)
-      throw brokerError("LOCAL_MODEL_FAILED", `npm could not install the ONNX runtime (${code})`);
+    // The error's message ends with what npm printed.
+    await promisify(execFile)("npm", args, { cwd: draft }).catch((cause: unknown) => {
+      const message = `npm could not install the ONNX runtime. ${messageOf(cause)}`;
+      throw brokerError("LOCAL_MODEL_FAILED", message, { cause });
+    });
   });
 }
 
