@@ -1,5 +1,5 @@
 import type { Knex } from "knex";
-import { bySource, dependsOn, isSuperseded, restsOn } from "./lineage/conditions.js";
+import { bySource, dependsOn, isAmong, isSuperseded, restsOn } from "./lineage/conditions.js";
 import { toColumn } from "./rows.js";
 
 /** In which thread and at what time an item has to have occurred. */
@@ -35,7 +35,7 @@ export function selectHits(db: Knex, filter: DocumentFilter): Knex.QueryBuilder 
   const trust = { distrusted: filter.hiddenSources, scores: filter.sourceScores ?? new Map() };
   const hits = db
     .select("item_id as itemId", "kind", weightColumn(db, filter))
-    .whereNotIn("source", filter.hiddenSources)
+    .whereRaw(`not ${isAmong("source", filter.hiddenSources)}`)
     .whereRaw("not ? and (corrected_in is null or not ?)", [
       restsOn(db, "lineage", filter.hiddenSources),
       isSuperseded(db, { stack: "corrected_in", id: "item_id" }, trust),

@@ -1,6 +1,7 @@
 // The SQL by which a read judges lineage and corrections under the trust of that moment. Each condition looks
 // up only the row at hand, so its cost does not grow with what else is stored.
 import type { Knex } from "knex";
+import { groupBy } from "../rows.js";
 import { OPERATOR_SOURCE } from "./lineage.js";
 
 /** The trust in principals as sources of memories, at one moment. */
@@ -15,6 +16,17 @@ export const UNASSESSED: SourceTrust = { distrusted: [], scores: new Map() };
 
 /** Past this many, reading a lineage's few rows is quicker than seeking each distrusted source among them. */
 const MAX_SEEKS = 4;
+/** Needs no escaping in SQL. No source can have another name. */
+const PLAIN_NAME = /^[\w:-]+$/;
+
+/**
+ * The SQL that tests for one of the sources. A search repeats such a list dozens of times, and a few thousand
+ * sources would pass the databases' limits on parameters. So the names are inline.
+ */
+export function isAmong(column: string, sources: readonly string[]): string {
+  const names = sources.filter((source) => PLAIN_NAME.test(source));
+  return names.length === 0 ? "false" : `(${column} in ('${names.join("','")}'))`;
+}
 
 /** The lineage in this column is derived from one of the sources. */
 export function restsOn(db: Knex, column: string, sources: readonly string[]): Knex.Raw {
@@ -31,8 +43,7 @@ function hasSource(db: Knex, column: string, sources: readonly string[], effect:
   const member = sources.length > MAX_SEEKS ? "member || ''" : "member";
   return db.raw(
     `(${column} is not null and exists (select 1 from lineage_sources
-      where lineage_id = ${column} and ${member} in (${sources.map(() => "?")}) and ${effect}))`,
-    [...sources],
+      where lineage_id = ${column} and ${isAmong(member, sources)} and ${effect}))`,
   );
 }
 
@@ -51,7 +62,7 @@ export function visibleCorrections(db: Knex, alias: string, { distrusted }: Sour
   return db
     .from(db.raw(`corrections as ${alias} cross join memories as corrector`))
     .whereRaw(`corrector.stack = ${alias}.stack and corrector.id = ${alias}.new_id`)
-    .whereNotIn("corrector.source", distrusted)
+    .whereRaw(`not ${isAmong("corrector.source", distrusted)}`)
     .whereRaw("not ?", [restsOn(db, "corrector.lineage", distrusted)]);
 }
 
@@ -109,7 +120,11 @@ export function bySource(
   numbers: ReadonlyMap<string, number>,
   otherwise: number,
 ): Knex.Raw {
-  if (numbers.size === 0) return db.raw(`${otherwise}`);
-  const cases = "when ? then cast(? as double precision) ".repeat(numbers.size);
-  return db.raw(`case ${column} ${cases} else ${otherwise} end`, [...numbers].flat());
+  const others = [...numbers.keys()].filter((source) => numbers.get(source) !== otherwise);
+  if (others.length === 0) return db.raw(`${otherwise}`);
+  const cases = Array.from(
+    groupBy(others, (source) => `${numbers.get(source)}`),
+    ([number, sources]) => `when ${isAmong(column, sources)} then ${number}`,
+  );
+  return db.raw(`cast(case ${cases.join(" ")} else ${otherwise} end as double precision)`);
 }
