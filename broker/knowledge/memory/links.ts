@@ -1,10 +1,10 @@
 // Ties the memories of a request to what they are derived from, what they correct and what their writer had read.
+import { setImmediate } from "node:timers/promises";
 import type { Knex } from "knex";
 import type { Reads } from "../../policy/access/read-set.js";
 import type { Settlement } from "../../store/lineage/conditions.js";
 import {
   type Authorships,
-  inherited,
   isHiddenBy,
   isMemoryId,
   readAuthorships,
@@ -13,12 +13,15 @@ import { combine } from "../../store/lineage/lineage.js";
 import { chunks, groupBy } from "../../store/rows.js";
 import { openDisputes, resolveCorrections } from "./corrections.js";
 import type { NewMemory, View } from "./memory-table.js";
+import { Parents } from "./parents.js";
 import { type StoredReads, toStoredReads } from "./read-sets.js";
 
 /** One request's corrections reach so many identical copies of the memories that they name. */
 const MAX_COPIES = 10_000;
 const MAX_WARNINGS = 20;
 const MAX_QUOTED_LENGTH = 64;
+/** How long linking may hold the event loop before it gives way. */
+const TURN_MS = 10;
 
 export interface Request {
   readonly entries: readonly NewMemory[];
@@ -38,19 +41,25 @@ export async function link(db: Knex, view: View, requests: readonly Request[]): 
   );
   const known = await readAuthorships(db, view.stack, named);
   const linked: Linked[] = [];
+  let turnEndsAtMs = performance.now() + TURN_MS;
   for (const { entries, given } of requests) {
     const warnings = new Warnings();
     const reads = readsToStore(given, entries[0]?.source);
     const copies = await copiesToCorrect(db, view.stack, entries, warnings);
-    const withLinks = entries.map((entry, index) => {
-      const { source, createdAtMs, record } = entry;
-      const parents = inherited({ derivedFrom: record.derivedFrom, createdAtMs }, known, distrusted);
-      const lineage = combine(source, [...parents, { marks: given?.sources ?? [] }]);
+    const parents = new Parents(known, distrusted);
+    const withLinks: NewMemory[] = [];
+    for (const [index, entry] of entries.entries()) {
+      if (performance.now() > turnEndsAtMs) {
+        await setImmediate();
+        turnEndsAtMs = performance.now() + TURN_MS;
+      }
+      const { source } = entry;
+      const lineage = combine(source, [parents.inheritedBy(entry), { marks: given?.sources ?? [] }]);
       warnOfIds(entry, index, known, warnings);
       if (isHiddenBy(distrusted, { source, lineage }))
         warnings.add(`/records/${index} is hidden, because it is derived from a hidden memory`);
-      return { ...entry, lineage, reads, corrections: copies.get(entry.id) };
-    });
+      withLinks.push({ ...entry, lineage, reads, corrections: copies.get(entry.id) });
+    }
     linked.push({ entries: withLinks, warnings: warnings.list() });
   }
   return linked;
