@@ -53,7 +53,11 @@ async function add(given: string | undefined, options: AddOptions, command: Comm
   }
   const replacing = before && before !== model.model ? `, in place of ${before}` : "";
   await print(`${model.model} (${dimensions} dimensions) is the embedding model${replacing}`);
-  await print('What is stored gets embedded in the background, and "tenon status" shows how far that is');
+  await print(
+    runningDaemon(home)
+      ? 'What is stored gets embedded in the background, and "tenon status" shows how far that is'
+      : 'No daemon is running. "tenon start" starts one, which embeds what is stored',
+  );
 }
 
 /** A folder that exists comes before a name on Hugging Face. */
