@@ -1,6 +1,7 @@
 // The table "corrections": which memory says that it replaces which. Whether it does is decided at each read.
 import type { Knex } from "knex";
 import {
+  dependsOn,
   isOpenDispute,
   type Settlement,
   type SourceTrust,
@@ -25,6 +26,7 @@ export interface Correction {
 interface Scope {
   readonly stack: string;
   readonly trust: SourceTrust;
+  readonly withoutSuspect?: boolean;
 }
 
 interface Corrector {
@@ -81,7 +83,7 @@ export async function breakCircles(db: Knex, stack: string): Promise<void> {
 /** The corrections of these memories that take effect or dispute them, the newest first. */
 export async function correctionsOf(
   db: Knex,
-  { stack, trust }: Scope,
+  { stack, trust, withoutSuspect }: Scope,
   ids: readonly string[],
 ): Promise<Correction[]> {
   if (ids.length === 0) return [];
@@ -91,6 +93,8 @@ export async function correctionsOf(
     .whereIn("old_id", ids)
     .whereRaw("(? or ?)", [inEffect, isOpenDispute(db, trust)])
     .select("old_id", "new_id", db.raw("? as takes_effect", [inEffect]));
+  // Only the newest disputes are shown, and those that are left out must not take their places.
+  if (withoutSuspect) judged.whereRaw("not ?", [dependsOn(db, "corrector.lineage", trust.distrusted)]);
   const numbered = db
     .from(judged.as("judged"))
     .select(

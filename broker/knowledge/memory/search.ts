@@ -16,6 +16,9 @@ import { recordBytes } from "./records.js";
 import { relationshipsById } from "./relationships.js";
 import { memoryCollection } from "./write.js";
 
+/** Any source can attach a dispute to a memory, and must not make an answer too large for a client with it. */
+const MAX_DISPUTE_BYTES = 256 * 1024;
+
 export function memoryCorpus(store: Store, trust?: Trust): Corpus {
   const byId = async (
     db: Knex,
@@ -75,6 +78,12 @@ export async function findMemories(
   const taken = new Set<string>();
   let bestRelevance: number | undefined;
   let bytes = 0;
+  let disputeBytes = 0;
+  const takeIfRoom = ({ memory: { record } }: StoredMemory): boolean => {
+    const total = disputeBytes + (record ? recordBytes(record) : 0);
+    if (total <= MAX_DISPUTE_BYTES) disputeBytes = total;
+    return total <= MAX_DISPUTE_BYTES;
+  };
   for await (const group of ranker.ranked([memoryCollection(view.stack)], query)) {
     const hits = group.filter(({ itemId }) => !taken.has(itemId));
     if (hits.length === 0) continue;
@@ -85,8 +94,9 @@ export async function findMemories(
       if (!recalled?.memory.record || taken.has(itemId) || !passes(recalled.memory, query)) continue;
       for (const { id } of recalled.copies) taken.add(id);
       const { memory, copies } = recalled;
-      const corrections = recalled.corrections.map((it) => it.memory);
-      for (const { record } of [memory, ...corrections]) bytes += record ? recordBytes(record) : 0;
+      const disputes = recalled.corrections.filter(takeIfRoom);
+      const corrections = disputes.map((it) => it.memory);
+      bytes += recordBytes(recalled.memory.record);
       if (bytes > MAX_RESULT_BYTES) {
         throw memoryTooLarge(`An answer of ${matches.length + 1} results`, bytes, MAX_RESULT_BYTES);
       }
@@ -97,7 +107,7 @@ export async function findMemories(
       matches.push(
         create(MemoryMatchSchema, { memory, content, score, similarity, count: copies.length, corrections }),
       );
-      shown.push(recalled, ...recalled.corrections);
+      shown.push(recalled, ...disputes);
       if (matches.length === query.limit) return { matches, shown };
     }
   }

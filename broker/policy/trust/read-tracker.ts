@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import type { Limits } from "../../base/config/limits.js";
+import { SOURCE_PATTERN } from "../../base/names.js";
 import { within } from "../../base/waiting.js";
 import { Mirror } from "../../store/mirror.js";
 import { chunks } from "../../store/rows.js";
@@ -99,7 +100,9 @@ export class ReadTracker {
         callers.map((id) => ({ id, source: id })),
       ),
     );
-    return given.snapshot(maxItems);
+    const reads = given.snapshot(maxItems);
+    // The built-in templates come from "system", which cannot be distrusted, and which an import would refuse.
+    return reads && { ...reads, sources: reads.sources.filter((source) => SOURCE_PATTERN.test(source)) };
   }
 
   #windowOf(principal: string): Window {

@@ -15,6 +15,7 @@ import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { type Caller, originOf } from "../access/caller.js";
 import { OPERATOR, type Principal } from "../access/principal.js";
+import { readsOf } from "../access/read-set.js";
 import { type Audit, OK } from "../audit/audit.js";
 import type { Stacks } from "../stacks/stacks.js";
 import {
@@ -220,7 +221,9 @@ export class Trust {
   /** What holds now for an entity, in the order of the domains' names. */
   async get(caller: Caller, request: GetTrustRequest): Promise<TrustAssessment[]> {
     const filter = this.#filter(caller, request, this.distrustedSources());
-    return filter ? this.#store.read((db) => currentAssessments(db, filter), caller) : [];
+    const assessments = filter ? await this.#store.read((db) => currentAssessments(db, filter), caller) : [];
+    await this.reads.note(caller, readsOf("assessment", assessments));
+    return assessments;
   }
 
   async history(caller: Caller, request: GetTrustHistoryRequest): Promise<HistoryPage> {
@@ -232,9 +235,10 @@ export class Trust {
     const olderStack = namesTrigger(request.entity)
       ? this.#stacks.resolve(caller, request.stackId)
       : undefined;
-    return filter
-      ? readHistory(this.#store, { ...filter, olderStack }, request, caller)
-      : { assessments: [], nextPageToken: "" };
+    if (!filter) return { assessments: [], nextPageToken: "" };
+    const page = await readHistory(this.#store, { ...filter, olderStack }, request, caller);
+    await this.reads.note(caller, readsOf("assessment", page.assessments));
+    return page;
   }
 
   /** Undefined when there is no stack to read. */

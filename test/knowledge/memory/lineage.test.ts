@@ -1,12 +1,18 @@
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { v7 as timeOrderedId } from "uuid";
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { EventService } from "#gen/events";
+import { GraphService } from "#gen/graph";
 import { SearchService } from "#gen/search";
 import { StackService } from "#gen/stacks";
 import { WorkflowService } from "#gen/workflows";
+import { resolveLimits } from "../../../broker/base/config/limits.js";
+import { appendAssessments } from "../../../broker/policy/trust/assessments.js";
+import { add, endedRuns } from "../../jobs/triggers/support.js";
 import { connect } from "../../policy/access/support.js";
 import { TestBroker } from "../../support/broker.js";
 import { note, openMemory, record, refusedPaths, scratchDatabase } from "../../support/memory.js";
+import { ON_POSTGRES } from "../../support/postgres.js";
 import { exported, fileOf, imported, noteLine } from "../archive/support.js";
 
 const plugin = (name) => `
@@ -96,6 +102,50 @@ test("a step depends on the steps that feed it, and an agent on what it read out
   expect(await notes()).toEqual(["after", "before"]);
 });
 
+test("a trigger's run depends on all that its event's memory rests on", async () => {
+  const on = [
+    {
+      event: "memory.written",
+      if: "event.content.startsWith('spark')",
+      input: { text: "{{ event.content }}" },
+    },
+  ];
+  await add(broker, "echo", on, [
+    { id: "write", tool: "two.write", input: { text: "of {{ inputs.text }}" } },
+  ]);
+  onTestFinished(() => broker.stub(WorkflowService).removeWorkflow({ name: "echo" }));
+  await write("one", "spark 1", { derivedFrom: [await write("bad", "poison")] });
+  await write("one", "spark 2");
+  await endedRuns(broker, "echo", 2);
+  expect(await notes()).toContain("of spark 1");
+  await trust("plugin:bad", 0.1);
+  expect(await notes()).toEqual(["of spark 2", "spark 2"]);
+});
+
+test("what is written after reading a built-in template can be exported and imported", async () => {
+  const reader = connect(broker.address, { as: "modeller" });
+  const { templates } = await reader.stub(GraphService).listTemplates({});
+  expect(templates.map(({ source }) => source)).toContain("system");
+  await reader.memory.writeMemories({ records: [note("modelled")] });
+  const file = await exported(broker);
+  await useNewStack();
+  await imported(broker, file);
+  expect(await exported(broker)).toBe(file);
+});
+
+test("suspect disputes do not take the place of a sound one in working memory", async () => {
+  const supersedes = [await write("one", "port 80")];
+  const dispute = (as, ...records) => connect(broker.address, { as }).memory.writeMemories({ records });
+  await dispute("sound", note("port 81", { supersedes }));
+  await connect(broker.address, { as: "gullible" }).call("bad.read", { query: "nothing" });
+  await dispute("gullible", ...[1, 2, 3].map((n) => note(`port ${n}`, { supersedes })));
+  await trust("plugin:bad", 0.1);
+  expect((await loaded()).at(-1)).toMatchObject({
+    content: "port 80",
+    disputed_by: [{ content: "port 81" }],
+  });
+});
+
 test("an import links memories that come in any order, or in a circle", async () => {
   const line = (serial, source, parent) => {
     const record = {
@@ -175,6 +225,109 @@ test("every source that was read is kept past the bound, and across a restart", 
   expect((await operator.getLineage({ id })).nodes).toMatchObject([
     { partial: true, sources: [{ source: "plugin:bad", effect: "marks" }] },
   ]);
+});
+
+/** The texts of the memories that are suspect once plugin:bad is distrusted. */
+async function suspects(operator) {
+  await operator.setTrust({ entity: "plugin:bad", score: 0.1 });
+  const { memories } = await operator.listMemories({ suspect: true });
+  return memories.map(({ record }) => record.kind.value.content).sort();
+}
+
+test("a read counts for the length of the window, and the next read begins it anew", async () => {
+  const limits = resolveLimits();
+  const { operator, plugin, client } = await openMemory(scratchDatabase(), limits);
+  const agent = client("agent");
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const pass = (windows) => vi.setSystemTime(Date.now() + windows * limits.lineageWindowMs);
+  await plugin("bad").write(note("poison"));
+  await agent.find("poison");
+  pass(0.9);
+  await agent.write(note("within"));
+  pass(0.25);
+  await agent.write(note("after"));
+  await agent.find("poison");
+  await agent.write(note("anew"));
+  expect(await suspects(operator)).toEqual(["anew", "within"]);
+});
+
+test.runIf(ON_POSTGRES)("what an agent read at one broker counts when it writes at another", async () => {
+  const database = scratchDatabase();
+  const [here, there] = [await openMemory(database), await openMemory(database)];
+  await here.plugin("bad").write(note("poison"));
+  await there.client("agent").write(note("before"));
+  await here.client("agent").find("poison");
+  await there.client("agent").write(note("misled"));
+  await there.client("other").write(note("innocent"));
+  expect(await suspects(there.operator)).toEqual(["misled"]);
+});
+
+test("a node and an assessment count as read", async () => {
+  const { operator, plugin, client } = await openMemory();
+  const { id } = await plugin("bad").createNode({ label: "poison" });
+  const start = await operator.createNode({ label: "start" });
+  await operator.createEdge({ label: "to", sourceNodeId: start.id, targetNodeId: id });
+  await plugin("bad").setTrust({ entity: "example.com", score: 1 });
+  const reads = {
+    getNode: { id },
+    getNeighbours: { nodeId: start.id },
+    getTrust: { entity: "example.com" },
+    getTrustHistory: { entity: "example.com" },
+    listNodes: {},
+    countNodes: {},
+  };
+  for (const [rpc, request] of Object.entries(reads)) {
+    await client(rpc.toLowerCase())[rpc](request);
+    await client(rpc.toLowerCase()).write(note(rpc));
+  }
+  expect(await suspects(operator)).toEqual(Object.keys(reads).slice(0, -1).sort());
+});
+
+test("each record of a request inherits from its own parents, among many sources", async () => {
+  const { operator, client } = await openMemory();
+  const names = Array.from({ length: 70 }, (_, n) => `c${n + 10}`);
+  const roots = (await Promise.all(names.map((name) => client(name).write(note(name))))).flat();
+  const [low, high] = await client("hub").write(
+    note("low", { derivedFrom: roots.slice(0, 40) }),
+    note("high", { derivedFrom: roots.slice(30) }),
+  );
+  const ids = await client("leaf").write(
+    ...[[high], [low], [low, high], [roots[69]], []].map((derivedFrom) => note("leaf", { derivedFrom })),
+  );
+  const sourcesOf = async (id) =>
+    (await operator.getLineage({ id })).nodes[0].sources.map((it) => `${it.effect} ${it.source}`);
+  expect(await Promise.all(ids.map(sourcesOf))).toEqual(
+    [[...names.slice(30), "hub"], [...names.slice(0, 40), "hub"], [...names, "hub"], [names[69]], []].map(
+      (some) => some.map((name) => `hides client:${name}`),
+    ),
+  );
+});
+
+test("large disputes are named and not shown, so that a peer cannot make a search fail", async () => {
+  const { operator, plugin } = await openMemory();
+  const supersedes = await plugin("a").write(...Array.from({ length: 10 }, (_, n) => note(`port ${n}`)));
+  const large = note(".".repeat(1_000_000), { supersedes });
+  const ids = await plugin("b").write(large, large, note("wrong", { supersedes }));
+  const { results } = await operator.searchMemories({ query: "port" });
+  expect(results).toMatchObject(
+    Array(10).fill({ memory: { disputedBy: ids.toReversed() }, corrections: [{ id: ids[2] }] }),
+  );
+});
+
+test("threads and disputes are searched with thousands of sources assessed", async () => {
+  const { operator, plugin, trust } = await openMemory();
+  const [id] = await plugin("a").write(
+    note("which breed", { thread: "t" }),
+    note("a lurcher", { thread: "t" }),
+  );
+  await plugin("b").write(note("no dog", { supersedes: [id] }));
+  const assessments = Array.from({ length: 5000 }, (_, n) => ({
+    ...{ stack: null, id: timeOrderedId(), entity: `client:c${n}`, domain: "memory", score: (n % 10) / 10 },
+    ...{ evidence: undefined, source: "operator", createdAtMs: 0 },
+  }));
+  await trust.change("SetTrust", (db) => appendAssessments(db, assessments));
+  expect(await operator.find("breed")).toEqual(["which breed", "a lurcher"]);
 });
 
 test("a thread and a time filter a listing, and are checked", async () => {

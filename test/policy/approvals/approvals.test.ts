@@ -7,6 +7,7 @@ import { MemoryService } from "#gen/memory";
 import { OperationService } from "#gen/operations";
 import { TokenService } from "#gen/tokens";
 import { ToolService } from "#gen/tools";
+import { TrustService } from "#gen/trust";
 import { WorkflowService } from "#gen/workflows";
 import { add, endedRuns } from "../../jobs/triggers/support.js";
 import { run } from "../../jobs/workflows/support.js";
@@ -268,4 +269,23 @@ describe("a token with --only", () => {
       expect(await reasonOf(as("bad", asked))).toBe("INVALID_FIELD");
     },
   );
+});
+
+test("trust suggest counts how a source's approvals went, and sets a score only with --apply", async () => {
+  await useRules(ASK);
+  const asker = await as("judged");
+  for (const decide of ["approveCall", "denyCall", "denyCall", "denyCall"]) {
+    const calling = reasonOf(call(asker, TOOL, { who: "suggested" }));
+    const own = async () => (await waiting(broker)).filter(({ caller }) => caller === "client:judged");
+    await expect.poll(own).toHaveLength(1);
+    await desk()[decide]({ id: (await own())[0].id });
+    await calling;
+  }
+  const scores = async () =>
+    (await broker.stub(TrustService).getTrust({ entity: "client:judged" })).assessments;
+  const { stdout } = await broker.cli(["trust", "suggest", "client:judged"]);
+  expect(stdout).toMatch(/client:judged +crm +0\.5 +0\.4 +1 of 4 calls approved/);
+  expect(await scores()).toEqual([]);
+  await broker.cli(["trust", "suggest", "client:judged", "--apply"]);
+  expect(await scores()).toMatchObject([{ domain: "crm", score: 0.4 }]);
 });

@@ -1139,7 +1139,7 @@ type MemoryMatch struct {
 	Similarity *float64 `protobuf:"fixed64,4,opt,name=similarity,proto3,oneof" json:"similarity,omitempty"`
 	// How many identical memories this one stands for, itself included.
 	Count uint32 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
-	// The newest three memories that dispute it.
+	// The newest three memories that dispute it, except those too large for the answer.
 	Corrections   []*Memory `protobuf:"bytes,6,rep,name=corrections,proto3" json:"corrections,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2727,7 +2727,7 @@ type LineageInput struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "derived_from" or "supersedes", as its writer said, or "read", as the broker saw.
 	Relation string `protobuf:"bytes,1,opt,name=relation,proto3" json:"relation,omitempty"`
-	// "memory", "chunk", "node", "edge", "template", "event", "tool", "step", "caller" or "part".
+	// "memory", "chunk", "node", "edge", "template", "assessment", "event", "tool", "step", "caller" or "part".
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	// For a step, the id of its run, a slash and its own id. For an event, its cursor.
 	Id string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`

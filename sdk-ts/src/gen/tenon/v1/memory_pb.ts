@@ -591,7 +591,7 @@ export type MemoryMatch = Message<"tenon.v1.MemoryMatch"> & {
   count: number;
 
   /**
-   * The newest three memories that dispute it.
+   * The newest three memories that dispute it, except those too large for the answer.
    *
    * @generated from field: repeated tenon.v1.Memory corrections = 6;
    */
@@ -1388,7 +1388,7 @@ export type LineageInput = Message<"tenon.v1.LineageInput"> & {
   relation: string;
 
   /**
-   * "memory", "chunk", "node", "edge", "template", "event", "tool", "step", "caller" or "part".
+   * "memory", "chunk", "node", "edge", "template", "assessment", "event", "tool", "step", "caller" or "part".
    *
    * @generated from field: string kind = 2;
    */
