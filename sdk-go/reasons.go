@@ -358,6 +358,8 @@ const (
 	ReasonVectorsUnavailable = "VECTORS_UNAVAILABLE"
 	// The plugin failed checks of `tenon plugin verify`.
 	ReasonVerifyFailed = "VERIFY_FAILED"
+	// The stored workflow is not the revision that was to be replaced.
+	ReasonWorkflowChanged = "WORKFLOW_CHANGED"
 	// There is no workflow of that name.
 	ReasonWorkflowNotFound = "WORKFLOW_NOT_FOUND"
 	// The call would wait for work that is waiting for it.

@@ -1,5 +1,5 @@
 import type { DescMessage, DescMethod } from "@bufbuild/protobuf";
-import { valueAt } from "../base/json/values.js";
+import { listOf, valueAt } from "../base/json/values.js";
 import { describeOrigin, type Origin } from "../plugins/install/origin.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Audit } from "../policy/audit/audit.js";
@@ -56,7 +56,9 @@ export function audited<Response>(
   run: (send: Send<DescMessage> | undefined) => Response | Promise<Response>,
 ): Promise<Response> {
   const hasRequest = method.methodKind === "unary" || method.methodKind === "server_streaming";
-  const details = hasRequest ? { ...pick(input, OF_REQUEST), source: sourceOf(input) } : {};
+  const details = hasRequest
+    ? { ...pick(input, OF_REQUEST), source: sourceOf(input), keys: changedKeysOf(input) }
+    : {};
   return audit.act({ principal: caller.senderId, action: method.name, details }, async (learn) => {
     const recordingSend =
       send &&
@@ -94,4 +96,10 @@ function pick(message: unknown, fields: Fields): Details {
 function sourceOf(request: unknown): string | undefined {
   const source = valueAt(request, ["source"]);
   return typeof valueAt(source, ["value"]) === "string" ? describeOrigin(source as Origin) : undefined;
+}
+
+/** The keys of a plugin's config that are changed together. */
+function changedKeysOf(request: unknown): string | undefined {
+  const keys = listOf(valueAt(request, ["changes"])).map((change) => valueAt(change, ["key"]));
+  return String(keys) || undefined;
 }

@@ -237,6 +237,7 @@ export const REASONS = {
   ],
   VECTORS_UNAVAILABLE: ["FailedPrecondition", "The database's extension for vectors cannot be loaded."],
   VERIFY_FAILED: ["FailedPrecondition", "The plugin failed checks of `tenon plugin verify`."],
+  WORKFLOW_CHANGED: ["Aborted", "The stored workflow is not the revision that was to be replaced."],
   WORKFLOW_NOT_FOUND: ["NotFound", "There is no workflow of that name."],
   WOULD_DEADLOCK: ["ResourceExhausted", "The call would wait for work that is waiting for it."],
   WRONG_METHOD: ["InvalidArgument", "The HTTP path is served, but not for that method."],

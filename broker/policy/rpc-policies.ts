@@ -59,6 +59,7 @@ const POLICIES = new Map([
     deleteSecret: ADMINISTERS,
     rotateSecretKey: ADMINISTERS,
     reloadConfig: ADMINISTERS,
+    listRules: INSPECTS,
     checkRules: INSPECTS,
     listWithheldTools: INSPECTS,
     acceptTools: ADMINISTERS,
@@ -82,6 +83,7 @@ const POLICIES = new Map([
   ...policiesOf(CallLogService, {
     readCallLog: INSPECTS,
     getCall: INSPECTS,
+    getCallStats: INSPECTS,
   }),
   ...policiesOf(EventService, {
     // Each type of event has a permission of its own, without which it is left out.
@@ -115,6 +117,7 @@ const POLICIES = new Map([
   }),
   ...policiesOf(ImportService, {
     importDocument: { needs: "import" },
+    uploadDocument: { needs: "import" },
     getDocument: { needs: "import" },
     listDocuments: { needs: "import" },
     deleteDocument: { needs: "import" },
@@ -173,6 +176,7 @@ const POLICIES = new Map([
     createToken: ADMINISTERS,
     listTokens: INSPECTS,
     revokeTokens: ADMINISTERS,
+    listPermissions: INSPECTS,
   }),
   ...policiesOf(ToolService, {
     listTools: { needs: "tools.call" },
@@ -194,11 +198,14 @@ const POLICIES = new Map([
     getTrust: { needs: "trust.read" },
     getTrustImpact: INSPECTS,
     listTrustSuggestions: INSPECTS,
+    listSources: INSPECTS,
   }),
   ...policiesOf(WorkflowService, {
     checkWorkflow: { needs: "tools.call" },
     runWorkflow: { needs: "tools.call" },
     addWorkflow: ADMINISTERS,
+    getWorkflow: { needs: "tools.call" },
+    getWorkflowSchema: { needs: "tools.call" },
     removeWorkflow: ADMINISTERS,
     listWorkflows: { needs: "tools.call" },
     listWorkflowRuns: { needs: "tools.call" },

@@ -20,6 +20,7 @@ import { addDocumentReading } from "./migrations/016-document-reading.js";
 import { addRanking } from "./migrations/017-ranking.js";
 import { addLineage } from "./migrations/018-lineage.js";
 import { addDocumentPaths } from "./migrations/019-document-paths.js";
+import { addCallTotals } from "./migrations/021-call-totals.js";
 
 interface Migration {
   readonly name: string;
@@ -47,6 +48,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "017-ranking", up: addRanking },
   { name: "018-lineage", up: addLineage },
   { name: "019-document-paths", up: addDocumentPaths },
+  { name: "021-call-totals", up: addCallTotals },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";

@@ -356,6 +356,8 @@ pub const UPDATE_REFUSED: &str = "UPDATE_REFUSED";
 pub const VECTORS_UNAVAILABLE: &str = "VECTORS_UNAVAILABLE";
 /// The plugin failed checks of `tenon plugin verify`.
 pub const VERIFY_FAILED: &str = "VERIFY_FAILED";
+/// The stored workflow is not the revision that was to be replaced.
+pub const WORKFLOW_CHANGED: &str = "WORKFLOW_CHANGED";
 /// There is no workflow of that name.
 pub const WORKFLOW_NOT_FOUND: &str = "WORKFLOW_NOT_FOUND";
 /// The call would wait for work that is waiting for it.

@@ -111,6 +111,7 @@ impl TestBroker {
             name: self.plugin.clone(),
             key: key.into(),
             value_json: Some(value.to_string()),
+            ..Default::default()
         };
         let set = self.admin_service().set_plugin_config(request).await;
         must("set the config", set.map_err(Error::from));

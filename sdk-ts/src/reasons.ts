@@ -356,6 +356,8 @@ export const Reason = {
   VectorsUnavailable: "VECTORS_UNAVAILABLE",
   /** The plugin failed checks of `tenon plugin verify`. */
   VerifyFailed: "VERIFY_FAILED",
+  /** The stored workflow is not the revision that was to be replaced. */
+  WorkflowChanged: "WORKFLOW_CHANGED",
   /** There is no workflow of that name. */
   WorkflowNotFound: "WORKFLOW_NOT_FOUND",
   /** The call would wait for work that is waiting for it. */

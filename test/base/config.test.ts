@@ -170,7 +170,7 @@ describe("writing", () => {
     Config.load(home).removePlugin("constructor");
     expect(existsSync(home.configFile)).toBe(false);
     const text = "plugins:   {a: {config: {n: 1.0}}}";
-    load(text).setPluginConfig("a", "n", " 1.0");
+    load(text).changePluginConfig("a", [{ key: "n", valueJson: " 1.0" }]);
     expect(saved()).toBe(text);
   });
 
@@ -187,9 +187,9 @@ describe("writing", () => {
           awkward.map((word) => `"${word}"`),
         ),
         (key, json) => {
-          config.setPluginConfig("007", key, json);
+          config.changePluginConfig("007", [{ key, valueJson: json }]);
           expect(Config.load(home).plugin("007").configJson).toBe(`{${JSON.stringify(key)}:${json}}`);
-          config.setPluginConfig("007", key, undefined);
+          config.changePluginConfig("007", [{ key, valueJson: undefined }]);
           expect(saved()).toBe("");
         },
       ),
@@ -199,7 +199,7 @@ describe("writing", () => {
 
   it("changes only one of two plugins that share an anchor", () => {
     const config = load("plugins:\n  a: &both\n    config: {n: 1}\n  b: *both\n");
-    config.setPluginConfig("a", "n", "2");
+    config.changePluginConfig("a", [{ key: "n", valueJson: "2" }]);
     expect(["a", "b"].map((name) => config.plugin(name).configJson)).toEqual(['{"n":2}', '{"n":1}']);
   });
 
@@ -250,8 +250,8 @@ describe("merge keys", () => {
 
   it("lose nothing to an edit of a merged key", () => {
     const config = load("plugins:\n  a: &a {config: {x: 1, y: 2}}\n  b:\n    <<: *a\n");
-    config.setPluginConfig("b", "x", undefined);
-    config.setPluginConfig("b", "z", "3");
+    config.changePluginConfig("b", [{ key: "x", valueJson: undefined }]);
+    config.changePluginConfig("b", [{ key: "z", valueJson: "3" }]);
     const configs = ["a", "b"].map((name) => Config.load(home).plugin(name).configJson);
     expect(configs).toEqual(['{"x":1,"y":2}', '{"y":2,"z":3}']);
   });

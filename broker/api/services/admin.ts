@@ -5,9 +5,11 @@ import {
   type GetStatusResponse,
   type PluginEventSchema,
   type ReloadConfigResponseSchema,
+  type SetPluginConfigRequest,
 } from "#gen/admin";
-import type { Config } from "../../base/config/config.js";
+import type { Config, ConfigChange } from "../../base/config/config.js";
 import { invalidRequest } from "../../base/errors.js";
+import { fieldChecker } from "../../base/schemas/fields.js";
 import { aborted } from "../../base/waiting.js";
 import { runCommand } from "../../plugins/commands.js";
 import type { PluginHost } from "../../plugins/host.js";
@@ -31,6 +33,10 @@ interface AdminDeps extends GovernanceDeps {
 }
 
 const LINES_PER_MESSAGE = 50;
+
+const checkChanges = fieldChecker<SetPluginConfigRequest>({
+  changes: { maxItems: 100, items: { properties: { key: { minLength: 1 } } } },
+});
 
 export function adminService(deps: AdminDeps): Implementation {
   const { host, installer, config, stacks, secrets, status, reload } = deps;
@@ -90,14 +96,17 @@ export function adminService(deps: AdminDeps): Implementation {
       config.refreshPlugins();
       const plugin = await catalog.lookUp(name);
       const manifest = plugin.readManifest();
-      return { configJson: plugin.setup.configJson(manifest), schemaJson: manifest.configSchemaJson };
+      return {
+        configJson: plugin.setup.configJson(manifest),
+        schemaJson: manifest.configSchemaJson,
+        violations: plugin.setup.violations(manifest),
+        secrets: plugin.setup.secretOrigins(manifest),
+      };
     },
-    setPluginConfig: async ({ name, key, valueJson }) => {
+    setPluginConfig: async (request) => {
       config.refreshPlugins();
-      const plugin = await catalog.lookUp(name);
-      await plugin.applySettings(
-        plugin.setup.setConfig(plugin.readManifest(), required("key", key), valueJson),
-      );
+      const plugin = await catalog.lookUp(request.name);
+      await plugin.applySettings(plugin.setup.setConfig(plugin.readManifest(), changesOf(request)));
       return {};
     },
     ...secretRpcs(secrets, catalog),
@@ -126,6 +135,18 @@ export function adminService(deps: AdminDeps): Implementation {
 function sourceOf({ source }: AddPluginRequest): AddRequest["source"] {
   if (source.case && source.value) return source;
   throw invalidRequest("The request has no path or git_url, nor any other source");
+}
+
+function changesOf(request: SetPluginConfigRequest): ConfigChange[] {
+  const { key, valueJson, changes } = request;
+  if (changes.length === 0) return [{ key: required("key", key), valueJson }];
+  checkChanges(request, {
+    changes:
+      key !== "" || valueJson !== undefined
+        ? "cannot be given with key or value_json"
+        : new Set(changes.map((change) => change.key)).size < changes.length && "has a key twice",
+  });
+  return changes;
 }
 
 function required(field: string, value: string): string {

@@ -3,7 +3,8 @@ import { unlessAborted, within } from "../../base/waiting.js";
 import { chunks } from "../../store/rows.js";
 import type { Call } from "../../tools/history/blocks.js";
 import type { History } from "../../tools/history/history.js";
-import { callTree, checkFilter, lastBlockId, lastCalls, nextCalls } from "../../tools/history/queries.js";
+import { callTree, checkRead, lastBlockId, nextCalls, pageOfCalls } from "../../tools/history/queries.js";
+import { callStats } from "../../tools/history/stats.js";
 import { type Implementation, implement } from "../service.js";
 
 const DEFAULT_LAST = 50;
@@ -16,16 +17,23 @@ export function callLogService(history: History): Implementation {
   const { store } = history;
   return implement(CallLogService, {
     async readCallLog(request, { signal }, send) {
-      const sendAll = async (calls: readonly Call[]): Promise<void> => {
+      const sendAll = async (calls: readonly Call[], pageToken = ""): Promise<void> => {
+        let nextPageToken = pageToken;
         for (const some of chunks(calls, CALLS_PER_MESSAGE)) {
           signal.throwIfAborted();
-          await send({ calls: some.map((call) => ({ ...call.record(), input: "", output: "" })) });
+          await send({
+            calls: some.map((call) => ({ ...call.record(), input: "", output: "" })),
+            nextPageToken,
+          });
+          nextPageToken = "";
         }
       };
-      checkFilter(request);
+      checkRead(request, {
+        page_token: request.follow && request.pageToken !== "" && "cannot be given with follow",
+      });
       await history.flush();
       let afterId = await store.read(lastBlockId);
-      const last = await lastCalls(
+      const { calls: last, nextPageToken } = await pageOfCalls(
         store,
         request,
         Math.min(request.last ?? DEFAULT_LAST, MAX_LAST),
@@ -33,7 +41,7 @@ export function callLogService(history: History): Implementation {
         signal,
       );
       // The first message goes out even when empty: it tells a follower that it will hear of all later calls.
-      await (last.length > 0 ? sendAll(last.splice(0)) : send({}));
+      await (last.length > 0 ? sendAll(last.splice(0), nextPageToken) : send({}));
       while (request.follow) {
         const written = history.writes.next();
         try {
@@ -48,5 +56,9 @@ export function callLogService(history: History): Implementation {
       }
     },
     getCall: ({ id }) => history.flush().then(() => callTree(store, id)),
+    async getCallStats(request, { signal }) {
+      await history.flush();
+      return { ...(await callStats(store, request, signal)), historyDisabled: !history.isEnabled };
+    },
   });
 }

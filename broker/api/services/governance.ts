@@ -1,7 +1,9 @@
-import type { AdminService } from "#gen/admin";
+import type { AdminService, ListRulesRequest } from "#gen/admin";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError, invalidRequest } from "../../base/errors.js";
 import { SOURCE_PATTERN, SOURCE_RULE } from "../../base/names.js";
+import { sizeOfPage, takePage } from "../../base/paging.js";
+import { fieldChecker } from "../../base/schemas/fields.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Catalog } from "../../plugins/catalog.js";
 import { newCaller } from "../../policy/access/caller.js";
@@ -20,12 +22,32 @@ export interface GovernanceDeps {
   readonly workers: WorkerPool;
 }
 
-type GovernanceRpcs = Pick<Rpcs<typeof AdminService>, "checkRules" | "listWithheldTools" | "acceptTools">;
+type GovernanceRpcs = Pick<
+  Rpcs<typeof AdminService>,
+  "listRules" | "checkRules" | "listWithheldTools" | "acceptTools"
+>;
+
+const checkRulesPage = fieldChecker<ListRulesRequest>({
+  pageToken: { pattern: "^\\d{0,5}$", message: "is not one that a listing gave" },
+});
 
 /** The part of AdminService that is about rules and pinned tools. */
 export function governanceRpcs(deps: GovernanceDeps, catalog: Catalog): GovernanceRpcs {
   const { registry, rules, pins } = deps;
   return {
+    listRules(request) {
+      checkRulesPage(request);
+      const numbered = rules.inForce.map(({ tools, callers, condition = "", decision, reason }, index) => ({
+        ...{ number: index + 1, tools: [...tools], callers: [...callers] },
+        ...{ condition, decision, reason },
+      }));
+      const { page, continueAfter } = takePage(
+        numbered.slice(Number(request.pageToken)),
+        sizeOfPage(request.pageSize),
+        (rule) => Buffer.byteLength(JSON.stringify(rule)),
+      );
+      return { rules: page, nextPageToken: continueAfter?.number.toString() ?? "" };
+    },
     async checkRules({ tool: toolId, inputJson, caller }) {
       const id = caller || OPERATOR.id;
       if (!SOURCE_PATTERN.test(id)) throw invalidRequest(`The caller has to be ${SOURCE_RULE}`);

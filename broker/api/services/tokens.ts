@@ -2,6 +2,7 @@ import { toBinary } from "@bufbuild/protobuf";
 import { type ListTokensRequest, type Token, TokenSchema, TokenService } from "#gen/tokens";
 import { sizeOfPage, takePage } from "../../base/paging.js";
 import type { ClientTokens } from "../../policy/access/client-tokens.js";
+import { TOKEN_PERMISSIONS } from "../../policy/access/new-token.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import { type Implementation, implement } from "../service.js";
 
@@ -10,6 +11,7 @@ export function tokenService(tokens: ClientTokens, stacks: Stacks): Implementati
     createToken: (request) => stacks.catchUp().then(() => tokens.create(request, stacks.ids)),
     listTokens: (request) => pageOfTokens(tokens.list(), request),
     revokeTokens: async ({ idOrName }) => ({ ids: await tokens.revoke(idOrName) }),
+    listPermissions: () => ({ permissions: TOKEN_PERMISSIONS }),
   });
 }
 

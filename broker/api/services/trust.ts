@@ -26,6 +26,8 @@ export function trustService(
     listTrustSuggestions: async (request, { caller, signal }) => ({
       suggestions: await review.suggestions({ ...caller, signal }, request),
     }),
+    listSources: async (request, { caller, signal }) =>
+      review.sources({ ...caller, signal }, await knownPrincipals(""), request),
     getTrustHistory: (request, { caller }) => trust.history(caller, request),
     getTrust: async (request, { caller }) => ({ assessments: await trust.get(caller, request) }),
   });

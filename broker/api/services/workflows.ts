@@ -1,20 +1,36 @@
 import { create } from "@bufbuild/protobuf";
-import { type Workflow, WorkflowSchema, WorkflowService } from "#gen/workflows";
-import type { Definition } from "../../jobs/workflows/definition.js";
+import {
+  type StepOutline,
+  StepOutlineSchema,
+  type Workflow,
+  WorkflowProblemSchema,
+  WorkflowSchema,
+  WorkflowService,
+} from "#gen/workflows";
+import type { Definition, Step } from "../../jobs/workflows/definition.js";
+import { portableSchemaJson } from "../../jobs/workflows/format.js";
+import { revisionOf } from "../../jobs/workflows/library.js";
 import type { Workflows } from "../../jobs/workflows/workflows.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { missingPermission } from "../../policy/access/principal.js";
+import { EVENT_TYPES } from "../../policy/events/visibility.js";
 import { type Implementation, implement } from "../service.js";
 
 export function workflowService(workflows: Workflows): Implementation {
   const { runs } = workflows;
-  const withWarnings = (caller: Caller, definition: Definition): Workflow => ({
+  const inFull = (caller: Caller, definition: Definition): Workflow => ({
     ...describe(definition),
     warnings: workflows.warningsOf(caller, definition),
+    revision: revisionOf(definition.yaml),
+    steps: Array.from(definition.steps.values(), outline),
   });
   return implement(WorkflowService, {
-    checkWorkflow: async ({ source }, { caller }) =>
-      withWarnings(caller, await workflows.check(caller, source)),
+    async checkWorkflow({ source, listProblems }, { caller }) {
+      if (!listProblems) return inFull(caller, await workflows.check(caller, source));
+      const { definition, problems } = await workflows.inspect(caller, source);
+      const read = definition ? inFull(caller, definition) : create(WorkflowSchema);
+      return { ...read, problems: problems.map((problem) => create(WorkflowProblemSchema, problem)) };
+    },
     async runWorkflow(request, { caller, signal }, send) {
       const started = await workflows.start(caller, request);
       await send({ event: { case: "started", value: { ...started, inputJson: "" } } });
@@ -23,7 +39,13 @@ export function workflowService(workflows: Workflows): Implementation {
       );
       await send({ event: { case: "ended", value: { ...ended, inputJson: "" } } });
     },
-    addWorkflow: async ({ source }, { caller }) => withWarnings(caller, await workflows.add(caller, source)),
+    addWorkflow: async ({ source, ifRevision }, { caller }) =>
+      inFull(caller, await workflows.add(caller, source, ifRevision)),
+    async getWorkflow({ name }, { caller }) {
+      const definition = await workflows.get(caller, name);
+      return { workflow: inFull(caller, definition), yaml: definition.yaml };
+    },
+    getWorkflowSchema: () => ({ schemaJson: portableSchemaJson(EVENT_TYPES) }),
     removeWorkflow: ({ name }) => workflows.remove(name).then(() => ({})),
     listWorkflows(request, { caller }) {
       const { definitions, nextPageToken } = workflows.list(caller, request);
@@ -51,4 +73,9 @@ function describe({ name, description, inputSchema, steps }: Definition): Workfl
     inputSchemaJson: inputSchema.json,
     stepIds: [...steps.keys()],
   });
+}
+
+function outline({ id, entry, needs, line, input, condition, items }: Step): StepOutline {
+  const reads = new Set([input, condition, items].flatMap((template) => template?.steps ?? []));
+  return create(StepOutlineSchema, { id, tool: entry.tool, needs: [...needs], reads: [...reads], line });
 }

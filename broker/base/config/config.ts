@@ -52,6 +52,12 @@ export interface PluginSettings {
   readonly sandboxPaths: SandboxPaths;
 }
 
+export interface ConfigChange {
+  readonly key: string;
+  /** Absent deletes the key. */
+  readonly valueJson?: string | undefined;
+}
+
 /** config.yaml. Read a value where it is used, since a reload may change all but those of RESTART_KEYS. */
 export class Config {
   /** A PostgreSQL URL, or the SQLite file. */
@@ -185,11 +191,13 @@ export class Config {
     this.#write(["plugins", name, "enabled"], enabled);
   }
 
-  /** Sets one top-level key of a plugin's config, or deletes it. */
-  setPluginConfig(name: string, key: string, valueJson: string | undefined): void {
-    this.#write(
-      ["plugins", name, "config", key],
-      valueJson === undefined ? undefined : parseValue(valueJson),
+  /** Sets or deletes top-level keys of a plugin's config, in one write of the file. */
+  changePluginConfig(name: string, changes: readonly ConfigChange[]): void {
+    this.#writeAll(
+      changes.map(({ key, valueJson }) => [
+        ["plugins", name, "config", key],
+        valueJson === undefined ? undefined : parseValue(valueJson),
+      ]),
     );
   }
 
@@ -224,15 +232,26 @@ export class Config {
   }
 
   #write(path: string[], value: unknown): void {
+    this.#writeAll([[path, value]]);
+  }
+
+  /** No path may lie within another. */
+  #writeAll(edits: readonly [path: string[], value: unknown][]): void {
     const file = open(this.#home);
     let values = file.values<ConfigFile>(CONFIG_SCHEMA);
-    if (!isDeepStrictEqual(valueAt(values, path), value)) {
-      const edited = withValue(file, path, value === undefined ? undefined : stringifyExact(value));
+    const edited = edits
+      .filter(([path, value]) => !isDeepStrictEqual(valueAt(values, path), value))
+      .reduce(
+        (draft, [path, value]) =>
+          withValue(draft, path, value === undefined ? undefined : stringifyExact(value)),
+        file,
+      );
+    if (edited !== file) {
       values = edited.values(CONFIG_SCHEMA);
       save(edited);
     }
     this.#setPlugins(values);
-    this.#applied = withKeyOf(values, path.slice(0, 3), this.#applied);
+    for (const [path] of edits) this.#applied = withKeyOf(values, path.slice(0, 3), this.#applied);
   }
 
   #setPlugins(values: ConfigFile): void {

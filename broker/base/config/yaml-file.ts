@@ -15,7 +15,7 @@ import {
   type YAMLError,
   type YAMLMap,
 } from "yaml";
-import { messageOf, type TenonError } from "#sdk/errors";
+import { Code, messageOf, TenonError } from "#sdk/errors";
 import { spend } from "../step-budget.js";
 import { invalidFile, readTextFile } from "./text-file.js";
 import { findProblems, type YamlPath } from "./yaml-problems.js";
@@ -27,6 +27,31 @@ const STEPS_PER_CHARACTER = 30;
 const MERGE_TAGS = new Schema({ schema: "core", merge: true }).tags
   .filter(({ tag }) => tag.endsWith(":merge"))
   .map((tag) => ({ ...tag, identify: (value: unknown) => typeof value === "symbol" }));
+
+export interface FileProblem {
+  readonly path: YamlPath;
+  readonly line: number;
+  readonly message: string;
+}
+
+/** Its message has the first few problems, a line each. An editor wants them all, as data. */
+export class InvalidYaml extends TenonError {
+  readonly problems: readonly FileProblem[];
+
+  constructor(fileName: string, problems: readonly FileProblem[]) {
+    const lines = tidied(problems).map(({ line, message }) => `${fileName}:${line}: ${message}`);
+    super(Code.InvalidArgument, [...new Set(lines)].slice(0, MAX_PROBLEMS).join("\n"), {
+      reason: "INVALID_FILE",
+    });
+    this.problems = problems;
+  }
+}
+
+/** By line, and each once. */
+export function tidied(problems: readonly FileProblem[]): FileProblem[] {
+  const unique = new Map(problems.map((it) => [`${it.line} ${it.path} ${it.message}`, it]));
+  return [...unique.values()].sort((a, b) => a.line - b.line);
+}
 
 /** A well-formed YAML file that knows the line of everything in it. */
 export class YamlFile {
@@ -66,11 +91,8 @@ export class YamlFile {
     } catch (error) {
       throw invalidFile(`${this.path}: ${messageOf(error)}`);
     }
-    const problems = findProblems(value, schema)
-      .map(({ path, message }) => ({ line: this.lineOf(path), message }))
-      .sort((a, b) => a.line - b.line)
-      .map(({ line, message }) => `${this.path}:${line}: ${message}`);
-    if (problems.length > 0) throw invalidFile([...new Set(problems)].slice(0, MAX_PROBLEMS).join("\n"));
+    const problems = findProblems(value, schema).map((it) => ({ ...it, line: this.lineOf(it.path) }));
+    if (problems.length > 0) throw new InvalidYaml(this.path, problems);
     return value as T;
   }
 
@@ -136,7 +158,7 @@ export class YamlFile {
   }
 
   #errorAtOffset(offset: number, message: string): TenonError {
-    return invalidFile(`${this.path}:${this.#lineAt(offset)}: ${message}`);
+    return new InvalidYaml(this.path, [{ path: [], line: this.#lineAt(offset), message }]);
   }
 
   #lineAt(offset: number): number {

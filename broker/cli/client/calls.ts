@@ -1,10 +1,18 @@
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Command } from "commander";
-import { CallLogService, type CallRecord, CallRecordSchema, type CallRecords } from "#gen/calls";
-import { parseCount, parsePrincipal, parseTime } from "../input/options.js";
-import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
+import {
+  CallLogService,
+  type CallRecord,
+  CallRecordSchema,
+  type CallRecords,
+  type CallStats,
+  GetCallStatsResponseSchema,
+} from "#gen/calls";
+import { parseCount, parseDurationMs, parsePrincipal, parseTime } from "../input/options.js";
+import { usageError } from "../terminal/failure.js";
+import { type JsonOption, jsonOption, printMessage, printMessages } from "../terminal/json.js";
 import { type LogView, printLog } from "../terminal/log.js";
-import { formatTime, note, oneLine, print } from "../terminal/output.js";
+import { formatTime, note, oneLine, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 
 interface CallsOptions extends JsonOption {
@@ -16,6 +24,13 @@ interface CallsOptions extends JsonOption {
   readonly caller?: string;
   readonly outcome?: string;
 }
+
+interface StatsOptions extends CallsOptions {
+  readonly bucket?: number;
+}
+
+const MINUTE_MS = 60_000;
+const FAILURES = ["failed", "timeout", "cancelled", "refused"];
 
 const VIEW: LogView<typeof CallRecordSchema> = {
   schema: CallRecordSchema,
@@ -70,6 +85,38 @@ export function addCommands(program: Command): void {
       else await print(tree.calls.slice(0, 1).flatMap(linesOf).join("\n"));
       if (tree.cutShort) note("It led to more calls than are shown.");
     });
+
+  clientCommand(calls, "stats")
+    .description("count the calls and their failures over time, with percentiles of the time taken")
+    .option("--since <time>", "from this time on, in place of an hour before --until", parseTime)
+    .option("--until <time>", "before this time, in place of now", parseTime)
+    .option("--bucket <time>", "the length of each row, such as 5m or 1d", parseDurationMs)
+    .addOption(jsonOption())
+    .action((_, command: Command) => printStats(command, command.optsWithGlobals()));
+}
+
+async function printStats(command: Command, options: StatsOptions): Promise<void> {
+  const { since, until, bucket = 0, json, last, follow, tool, caller, outcome } = options;
+  if ([last, follow, tool, caller, outcome].some((given) => given !== undefined))
+    throw usageError("`calls stats` counts every call, and takes only --since, --until, --bucket and --json");
+  if (bucket % MINUTE_MS !== 0) throw usageError("Give --bucket in whole minutes, such as 5m or 1d");
+  const stats = await withDaemon(command, (daemon) =>
+    daemon.stub(CallLogService).getCallStats({ since, until, bucketMinutes: bucket / MINUTE_MS }),
+  );
+  if (stats.historyDisabled) note("Calls are not being counted, since history.enabled is false.");
+  if (json) return printMessage(GetCallStatsResponseSchema, stats);
+  const rowOf = (label: string, { calls, outcomes, p50Ms, p95Ms, p99Ms }: CallStats): string[] => [
+    label,
+    `${calls}`,
+    ...FAILURES.map((failure) => `${outcomes[failure] ?? 0}`),
+    ...[p50Ms, p95Ms, p99Ms].map((ms) => (ms === undefined ? "" : formatMs(ms))),
+  ];
+  const rows = stats.buckets.filter(({ calls }) => calls > 0).map((it) => rowOf(formatTime(it.since), it));
+  await printTable({
+    headings: ["FROM", "CALLS", ...FAILURES.map((failure) => failure.toUpperCase()), "P50", "P95", "P99"],
+    rows: stats.total && rows.length > 1 ? [...rows, rowOf("total", stats.total)] : rows,
+    whenEmpty: "No call ended in that time.",
+  });
 }
 
 async function* callsIn(batches: AsyncIterable<CallRecords>): AsyncIterable<CallRecord[]> {
@@ -77,7 +124,10 @@ async function* callsIn(batches: AsyncIterable<CallRecords>): AsyncIterable<Call
 }
 
 function timeOf({ outcome, durationMs }: CallRecord): string {
-  if (outcome === "refused" || outcome === "unfinished") return "";
+  return outcome === "refused" || outcome === "unfinished" ? "" : formatMs(durationMs);
+}
+
+function formatMs(durationMs: number): string {
   return durationMs < 1000 ? `${durationMs.toFixed(1)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
 }
 
@@ -93,6 +143,7 @@ function detailsOf(call: CallRecord): string[] {
     approval: call.approvalId && `${call.approvalId}, decided by ${call.decidedBy || "nobody"}`,
     operation: call.operationId,
     trace: call.traceId,
+    stack: call.stackId,
     error: call.error,
     input: call.input,
     output: call.output,

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { AdminService, SecretNameSchema } from "#gen/admin";
+import type { Channel } from "#sdk/wire/channel";
 import { readText } from "../input/tool-input.js";
 import { usageError } from "../terminal/failure.js";
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
-import { print, printTable } from "../terminal/output.js";
+import { note, print, printTable } from "../terminal/output.js";
 import { ask } from "../terminal/prompt.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { findPlugin } from "./lookup.js";
@@ -37,9 +38,11 @@ export function addCommands(program: Command): void {
     .argument("[plugin]", "only this plugin's, or those of workflow.NAME")
     .addOption(jsonOption())
     .action(async (name: string | undefined, { json }: JsonOption, command: Command) => {
-      const { secrets } = await withDaemon(command, (daemon) =>
-        daemon.stub(AdminService).listSecrets({ name }),
+      const [{ secrets }, missing] = await withDaemon(command, (daemon) =>
+        Promise.all([daemon.stub(AdminService).listSecrets({ name }), name ? missingKeys(daemon, name) : []]),
       );
+      if (missing.length > 0)
+        note(`warning: the manifest of ${name} names secrets that are not set: ${missing.join(", ")}`);
       if (json) return printMessages(SecretNameSchema, secrets);
       await printTable({
         headings: ["FOR", "KEY", "LASTS", "PROBLEM"],
@@ -70,6 +73,17 @@ export function addCommands(program: Command): void {
         `Encrypted ${secrets} ${secrets === 1 ? "secret" : "secrets"} with the new key in ${place}. Earlier backups need the old key`,
       );
     });
+}
+
+/** A workflow has no manifest, and a plugin's may be broken or gone, none of which should hide the secrets that are set. */
+function missingKeys(daemon: Channel, name: string): Promise<string[]> {
+  return daemon
+    .stub(AdminService)
+    .getPluginConfig({ name })
+    .then(
+      ({ secrets }) => secrets.flatMap(({ key, origin }) => (origin === "missing" ? [key] : [])),
+      () => [],
+    );
 }
 
 export async function readSecret(key: string): Promise<string> {

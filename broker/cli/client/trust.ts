@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type TrustAssessment, TrustAssessmentSchema, TrustService } from "#gen/trust";
+import { SourceScoresSchema, type TrustAssessment, TrustAssessmentSchema, TrustService } from "#gen/trust";
 import { allPages } from "#sdk/services/pages";
 import {
   type DistrustedOption,
@@ -12,6 +12,7 @@ import {
 import { type JsonOption, jsonOption, printMessages } from "../terminal/json.js";
 import { formatTime, note, print, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
+import { readPages } from "./lookup.js";
 import { addReviewCommands } from "./trust-review.js";
 
 interface SetOptions extends StackOption {
@@ -42,6 +43,28 @@ export function addCommands(program: Command): void {
       if (id === undefined) throw noStackError();
       await print(`Set the trust in ${entity} to ${score} for ${domain || "general"}`);
       for (const warning of warnings) note(`warning: ${warning}`);
+    });
+
+  clientCommand(trust, "list")
+    .description("list every plugin, client and trigger with its scores")
+    .addOption(jsonOption())
+    .action(async ({ json }: JsonOption, command: Command) => {
+      const { items } = await withDaemon(command, (daemon) =>
+        readPages(daemon.stub(TrustService).listSources, (page) => page.sources),
+      );
+      if (json) return printMessages(SourceScoresSchema, items);
+      await printTable({
+        headings: ["SOURCE", "GENERAL", "MEMORY", "OTHER DOMAINS"],
+        rows: items.map(({ source, distrusted, scores: { general, memory, ...others } }) => [
+          source,
+          `${general}`,
+          distrusted ? `${memory} (distrusted)` : `${memory}`,
+          Object.entries(others)
+            .map((entry) => entry.join(" "))
+            .join(", "),
+        ]),
+        whenEmpty: "There is no source but the operator.",
+      });
     });
 
   readCommand(trust, "get")

@@ -1,11 +1,18 @@
 import { create } from "@bufbuild/protobuf";
 import type { Command } from "commander";
 import { type Operation, OperationSchema } from "#gen/operations";
-import { type Workflow, WorkflowRunSchema, WorkflowSchema, WorkflowService } from "#gen/workflows";
+import {
+  GetWorkflowResponseSchema,
+  type Workflow,
+  WorkflowRunSchema,
+  WorkflowSchema,
+  WorkflowService,
+} from "#gen/workflows";
 import type { Channel } from "#sdk/wire/channel";
+import { brokerError } from "../../base/errors.js";
 import { parseLimit } from "../input/options.js";
-import { type JsonOption, jsonOption, printMessage, printMessages } from "../terminal/json.js";
-import { formatTime, print, printFields, printTable } from "../terminal/output.js";
+import { type JsonOption, jsonOption, printJsonText, printMessage, printMessages } from "../terminal/json.js";
+import { formatTime, note, print, printFields, printTable } from "../terminal/output.js";
 import { clientCommand, withDaemon } from "./connection.js";
 import { addRunCommand, itemCount, readSource, timeTaken } from "./workflow-run.js";
 
@@ -31,12 +38,29 @@ export function addCommands(program: Command): void {
   clientCommand(workflow, "check")
     .description("find a workflow's faults without running it")
     .argument("<file>", FILE)
-    .action(action(check));
+    .addOption(jsonOption())
+    .action(action<JsonOption>((daemon, file, { json }) => (json ? listProblems : check)(daemon, file)));
   addRunCommand(workflow);
   clientCommand(workflow, "add")
     .description("keep a workflow as the tool workflow.<name>, in place of any of that name")
     .argument("<file>", FILE)
+    .option(
+      "--if-revision <revision>",
+      "only in place of this revision, as `workflow get` gave it; '' for none",
+    )
     .action(action(add));
+  clientCommand(workflow, "get")
+    .description("print an added workflow's YAML, and on stderr its revision")
+    .argument("<name>")
+    .addOption(jsonOption())
+    .action(action(get));
+  clientCommand(workflow, "schema")
+    .description("print the JSON Schema of a workflow's file, for an editor")
+    .action((_, command: Command) =>
+      withDaemon(command, async (daemon) =>
+        printJsonText((await daemon.stub(WorkflowService).getWorkflowSchema({})).schemaJson),
+      ),
+    );
   clientCommand(workflow, "remove")
     .description("remove an added workflow; its runs stay")
     .argument("<name>")
@@ -73,10 +97,24 @@ async function check(daemon: Channel, file: string): Promise<void> {
   await printWarnings(warnings);
 }
 
-async function add(daemon: Channel, file: string): Promise<void> {
+async function listProblems(daemon: Channel, file: string): Promise<void> {
+  const source = await readSource(file);
+  const workflow = await daemon.stub(WorkflowService).checkWorkflow({ source, listProblems: true });
+  await printMessage(WorkflowSchema, workflow);
+  if (workflow.problems.length > 0) throw brokerError("INVALID_FILE", `${source.fileName} has faults`);
+}
+
+async function get(daemon: Channel, name: string, { json }: JsonOption): Promise<void> {
+  const found = await daemon.stub(WorkflowService).getWorkflow({ name });
+  if (json) return printMessage(GetWorkflowResponseSchema, found);
+  await print(found.yaml.replace(/\r?\n$/, ""));
+  note(`Revision ${found.workflow?.revision}`);
+}
+
+async function add(daemon: Channel, file: string, { ifRevision }: { ifRevision?: string }): Promise<void> {
   const { name, warnings } = await daemon
     .stub(WorkflowService)
-    .addWorkflow({ source: await readSource(file) });
+    .addWorkflow({ source: await readSource(file), ifRevision });
   await print(`Added the tool workflow.${name}`);
   await printWarnings(warnings);
 }

@@ -9,18 +9,20 @@ import {
   type Schema,
 } from "../../base/schemas/schema.js";
 import type { RunTask, Task } from "../../base/workers/task.js";
-import { type Definition, type Fault, REPORT_FAULTS } from "./definition.js";
-import { MAX_PROBLEMS } from "./errors.js";
+import type { Definition, Fault } from "./definition.js";
 import { TOOL_PREFIX } from "./format.js";
 import { compiledTemplate } from "./rendering.js";
 
+/** As many as an error's message shows. */
+const MAX_PROBLEMS = 10;
+
 /** Finds the tools that are not among `schemas`, and the literal inputs that break theirs or the workflow's own. */
-export async function checkTools(
-  { fileName, yaml, name, steps, triggers, inputSchema }: Definition,
+export async function faultsOfTools(
+  { name, steps, triggers, inputSchema }: Definition,
   schemas: ReadonlyMap<string, Schema>,
   maxDepth: number,
   run: RunTask,
-): Promise<void> {
+): Promise<Fault[]> {
   const faults: Fault[] = [];
   const checkInput = async (at: Fault["path"], tool: string, schema: Schema, json: string): Promise<void> => {
     if (!json.startsWith("{")) return;
@@ -50,18 +52,17 @@ export async function checkTools(
     if (faults.length < MAX_PROBLEMS)
       await checkInput(["on", number - 1], TOOL_PREFIX + name, inputSchema, input.json);
   }
-  if (faults.length > 0) await run(REPORT_FAULTS, { fileName, yaml, faults });
+  return faults;
 }
 
 /** A run's input is stored, so a secret cannot be handed to another workflow. */
-export async function checkSecrets({ fileName, yaml, steps }: Definition, run: RunTask): Promise<void> {
-  const faults = [...steps.values()]
+export function faultsOfSecrets({ steps }: Definition): Fault[] {
+  return [...steps.values()]
     .filter(({ entry, secretKeys }) => secretKeys.length > 0 && entry.tool.startsWith(TOOL_PREFIX))
     .map(({ entry, position }) => ({
       path: ["steps", position, "input"],
       message: `a secret cannot be passed to a workflow; give ${entry.tool} a secret of its own`,
     }));
-  if (faults.length > 0) await run(REPORT_FAULTS, { fileName, yaml, faults });
 }
 
 export const SUGGEST_TOOL: Task<{ tool: string; known: readonly string[] }, string> = {

@@ -1,16 +1,16 @@
 import { messageOf } from "#sdk/errors";
 import { durationMs } from "../../base/config/formats.js";
-import { YamlFile } from "../../base/config/yaml-file.js";
+import { type FileProblem, InvalidYaml, tidied, YamlFile } from "../../base/config/yaml-file.js";
 import type { YamlPath } from "../../base/config/yaml-problems.js";
-import { brokerError, tooLarge } from "../../base/errors.js";
+import { brokerError, hasReason, tooLarge } from "../../base/errors.js";
 import type { Place } from "../../base/expressions/expression.js";
 import { stringifyWithin } from "../../base/json/bounded.js";
+import { toPointer } from "../../base/json/values.js";
 import { didYouMean } from "../../base/nearest.js";
 import { type Schema, VALIDATE_SCHEMA } from "../../base/schemas/schema.js";
 import type { Task } from "../../base/workers/task.js";
 import { isLongerThan } from "../../tools/payload.js";
 import { findCycle } from "./dependencies.js";
-import { Problems } from "./errors.js";
 import { FILE_SCHEMA, MAX_SOURCE_BYTES, type StepEntry, type WorkflowFile } from "./format.js";
 import { hasOpenHost } from "./secret-marks.js";
 import { asCondition, compileTemplate, type Template, type TemplateText } from "./template.js";
@@ -22,7 +22,7 @@ export interface Source {
   readonly yaml: string;
 }
 
-/** A workflow that is sound in itself, as plain data. Whether its tools exist is for `checkTools` to say. */
+/** A workflow that is sound in itself, as plain data. Whether its tools exist is for `faultsOfTools` to say. */
 export interface Definition extends Source {
   readonly name: string;
   readonly description: string;
@@ -38,6 +38,7 @@ export interface Definition extends Source {
 export interface Step {
   readonly id: string;
   readonly position: number;
+  readonly line: number;
   readonly entry: Omit<StepEntry, "input" | "if" | "for_each" | "depends_on">;
   /** The steps that it refers to or names in `depends_on`. */
   readonly needs: ReadonlySet<string>;
@@ -55,17 +56,34 @@ export interface Fault {
   readonly message: string;
 }
 
+export interface Problem {
+  readonly message: string;
+  /** A JSON Pointer. */
+  readonly path: string;
+  readonly line: number;
+  readonly stepId: string;
+}
+
+/** What an editor is told of a file. The definition is absent if its keys are wrong, and cannot be run if it has problems. */
+export interface Inspection {
+  readonly definition: Definition | undefined;
+  readonly problems: Problem[];
+}
+
+const MAX_LISTED_PROBLEMS = 100;
+/** A message may quote any amount of the file. */
+const MAX_MESSAGE_LENGTH = 2000;
 /** Aliases can make the values of a file far longer than the file. */
 const MAX_EXPANDED_LENGTH = 16 * MAX_SOURCE_BYTES;
 const YAML_LENGTH_PER_ALLOWANCE = 16 * 1024;
 
 export const READ_WORKFLOW: Task<Source, Definition> = {
   at: ["jobs/workflows/definition", "READ_WORKFLOW"],
-  run({ fileName, yaml }) {
-    if (isLongerThan(MAX_SOURCE_BYTES, yaml)) {
-      throw tooLarge(`${fileName} is longer than the ${MAX_SOURCE_BYTES} bytes that a workflow may have`);
-    }
-    return new Reader(new YamlFile(fileName, yaml)).read();
+  run(source) {
+    const reader = new Reader(open(source));
+    const definition = reader.read();
+    if (reader.problems.length > 0) throw new InvalidYaml(source.fileName, reader.problems);
+    return definition;
   },
   allowance: ({ yaml }) => 4 + yaml.length / YAML_LENGTH_PER_ALLOWANCE,
   overLimit: notRead,
@@ -76,13 +94,70 @@ export const REPORT_FAULTS: Task<Source & { readonly faults: readonly Fault[] },
   at: ["jobs/workflows/definition", "REPORT_FAULTS"],
   run({ fileName, yaml, faults }) {
     const file = new YamlFile(fileName, yaml);
-    const problems = new Problems(fileName);
-    for (const { path, message } of faults) problems.add(file.lineOf(path), message);
-    problems.throwIfAny();
+    throw new InvalidYaml(fileName, withLines(file, faults));
   },
   allowance: READ_WORKFLOW.allowance,
   overLimit: notRead,
 };
+
+/** As READ_WORKFLOW, but what is wrong with the file is part of the result. */
+export const INSPECT_WORKFLOW: Task<Source, Inspection> = {
+  at: ["jobs/workflows/definition", "INSPECT_WORKFLOW"],
+  run(source) {
+    let file: YamlFile | undefined;
+    try {
+      file = open(source);
+      const reader = new Reader(file);
+      const definition = reader.read();
+      return { definition, problems: listed(file, reader.problems) };
+    } catch (error) {
+      if (!hasReason(error, "INVALID_FILE")) throw error;
+      const found =
+        error instanceof InvalidYaml ? error.problems : [{ path: [], line: 1, message: messageOf(error) }];
+      return { definition: undefined, problems: listed(file, found) };
+    }
+  },
+  allowance: READ_WORKFLOW.allowance,
+  overLimit: notRead,
+};
+
+/** As REPORT_FAULTS, but it gives them. */
+export const LOCATE_FAULTS: Task<Source & { readonly faults: readonly Fault[] }, Problem[]> = {
+  at: ["jobs/workflows/definition", "LOCATE_FAULTS"],
+  run({ fileName, yaml, faults }) {
+    const file = new YamlFile(fileName, yaml);
+    return listed(file, withLines(file, faults));
+  },
+  allowance: READ_WORKFLOW.allowance,
+  overLimit: notRead,
+};
+
+function open({ fileName, yaml }: Source): YamlFile {
+  if (isLongerThan(MAX_SOURCE_BYTES, yaml)) {
+    throw tooLarge(`${fileName} is longer than the ${MAX_SOURCE_BYTES} bytes that a workflow may have`);
+  }
+  return new YamlFile(fileName, yaml);
+}
+
+function withLines(file: YamlFile, faults: readonly Fault[]): FileProblem[] {
+  return faults.map((fault) => ({ ...fault, line: file.lineOf(fault.path) }));
+}
+
+function listed(file: YamlFile | undefined, problems: readonly FileProblem[]): Problem[] {
+  return tidied(problems)
+    .slice(0, MAX_LISTED_PROBLEMS)
+    .map(({ path, line, message }) => {
+      const [section, position] = path;
+      const id =
+        section === "steps" && position !== undefined && file?.document.getIn(["steps", position, "id"]);
+      return {
+        message: message.slice(0, MAX_MESSAGE_LENGTH),
+        path: toPointer(path),
+        line,
+        stepId: typeof id === "string" ? id.slice(0, MAX_MESSAGE_LENGTH) : "",
+      };
+    });
+}
 
 function notRead(limit: string, { fileName }: Source): never {
   throw brokerError("INVALID_FILE", `${fileName} could not be read within ${limit}`);
@@ -92,14 +167,13 @@ class Reader {
   readonly #file: YamlFile;
   readonly #values: WorkflowFile;
   readonly #ids: ReadonlySet<string>;
-  readonly #problems: Problems;
+  readonly problems: FileProblem[] = [];
   #expandedLength = 0;
 
   constructor(file: YamlFile) {
     this.#file = file;
     this.#values = file.values<WorkflowFile>(FILE_SCHEMA);
     this.#ids = new Set(this.#values.steps.map(({ id }) => id));
-    this.#problems = new Problems(file.path);
   }
 
   read(): Definition {
@@ -115,7 +189,7 @@ class Reader {
       this.#fault(["steps", cycle[0].position], `these steps wait for each other: ${ids}`);
     }
     const last = `{{ steps["${this.#values.steps.at(-1)?.id}"] }}`;
-    const definition = {
+    return {
       fileName: this.#file.path,
       yaml: this.#file.text,
       name,
@@ -129,8 +203,6 @@ class Reader {
       }),
       secretKeys: [...new Set([...steps.values()].flatMap((step) => step.secretKeys))],
     };
-    this.#problems.throwIfAny();
-    return definition;
   }
 
   #step(given: StepEntry, position: number): Step {
@@ -150,6 +222,7 @@ class Reader {
     return {
       id: entry.id,
       position,
+      line: this.#file.lineOf(at()),
       entry,
       needs,
       condition:
@@ -214,6 +287,6 @@ class Reader {
   }
 
   #fault(path: YamlPath, message: string): void {
-    this.#problems.add(this.#file.lineOf(path), message);
+    this.problems.push({ path, line: this.#file.lineOf(path), message });
   }
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../base/json/values.js";
+import { NAME_PATTERN } from "../../base/names.js";
 
 export const NAMESPACE = "workflow";
 export const TOOL_PREFIX = `${NAMESPACE}.`;
@@ -116,3 +117,14 @@ export const FILE_SCHEMA = {
     output: OBJECT_TEMPLATE,
   },
 };
+
+/** FILE_SCHEMA as any validator reads it. Others do not know our formats, or take "duration" for ISO 8601's. */
+export function portableSchemaJson(eventTypes: readonly string[]): string {
+  const schema = { $schema: "http://json-schema.org/draft-07/schema#", ...FILE_SCHEMA };
+  return JSON.stringify(schema, (_key, value) => {
+    if (value === ONE_PLACEHOLDER) return ONE_PLACEHOLDER.replace("[^]", String.raw`[\s\S]`);
+    if (value === TRIGGER_SCHEMA.properties.event) return { ...value, examples: eventTypes };
+    if (value.format === "name") return { type: "string", pattern: NAME_PATTERN.source };
+    return value.format === "duration" ? { type: "string", examples: ["30s", "5m"] } : value;
+  });
+}

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { create } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
@@ -49,6 +49,10 @@ export async function parse(fileName: string, yaml: string, run: RunTask): Promi
   return run(READ_WORKFLOW, { fileName, yaml });
 }
 
+export function revisionOf(yaml: string): string {
+  return hash("sha256", yaml).slice(0, 16);
+}
+
 export interface Added {
   readonly definition: Definition;
   readonly tool: Tool;
@@ -96,10 +100,11 @@ export class Library implements ToolProvider {
     throw workflowNotFound(name, this.#added.keys());
   }
 
-  async add(definition: Definition, providers: Bindings["providers"]): Promise<void> {
+  async add(definition: Definition, providers: Bindings["providers"], ifRevision?: string): Promise<void> {
     const { name, yaml, triggers } = definition;
     const keys = triggers.map(({ key }) => key);
     await this.#write(async (db) => {
+      if (ifRevision !== undefined) await requireRevision(db, definition, ifRevision);
       const bindings = JSON.stringify(await bind(db, keys, providers, await storedBindings(db, name)));
       await db(TABLE)
         .insert({ name, yaml: toColumn(yaml), bindings, added_at: Date.now() })
@@ -205,6 +210,16 @@ export class Library implements ToolProvider {
     );
     this.changes.emit();
   }
+}
+
+/** The same text is no conflict, so a request whose answer was lost can be sent again. */
+async function requireRevision(db: Knex, { name, yaml }: Definition, expected: string): Promise<void> {
+  const row: Pick<Row, "yaml"> | undefined = await db(TABLE).where({ name }).first("yaml");
+  const stored = row && fromColumn(row.yaml);
+  if (stored === yaml || (stored === undefined ? "" : revisionOf(stored)) === expected) return;
+  const change = stored === undefined ? "was removed" : "has changed";
+  const fact = expected === "" ? "exists already" : `${change} since that revision`;
+  throw brokerError("WORKFLOW_CHANGED", `The workflow ${name} ${fact}, so nothing was stored`);
 }
 
 async function storedBindings(db: Knex, name: string): Promise<Bindings | undefined> {

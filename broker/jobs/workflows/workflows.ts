@@ -23,7 +23,7 @@ import { checkInput } from "../../tools/payload.js";
 import type { ToolRegistry } from "../../tools/registry.js";
 import type { Tool } from "../../tools/tool.js";
 import type { Operations, RunningOperation } from "../operations/operations.js";
-import type { Definition } from "./definition.js";
+import type { Definition, Fault, Inspection, Source } from "./definition.js";
 import { NAMESPACE, TOOL_PREFIX } from "./format.js";
 import { Journal } from "./journal.js";
 import { Launcher, type Runnable } from "./launcher.js";
@@ -82,9 +82,25 @@ export class Workflows {
   /** Judges it as it would be once added, so it may call itself. */
   async check(caller: Caller, source: WorkflowSource | undefined): Promise<Definition> {
     const definition = await this.#parse(caller, source);
-    await this.#checkTools(definition, caller, this.library.toolOf(definition));
-    await (await import("./check.js")).checkSecrets(definition, this.#deps.workers.for(caller.principal.id));
+    await this.#refuse(caller, definition, await this.#faultsOnceAdded(caller, definition));
     return definition;
+  }
+
+  /** As `check`, but it gives the problems, and what could be read in spite of them. */
+  async inspect(caller: Caller, source: WorkflowSource | undefined): Promise<Inspection> {
+    const { INSPECT_WORKFLOW, LOCATE_FAULTS } = await import("./definition.js");
+    const run = this.#deps.workers.for(caller.principal.id);
+    const file = fileOf(source);
+    const { definition, problems } = await run(INSPECT_WORKFLOW, file);
+    if (!definition || problems.length > 0) return { definition, problems };
+    const faults = await this.#faultsOnceAdded(caller, definition);
+    return { definition, problems: faults.length > 0 ? await run(LOCATE_FAULTS, { ...file, faults }) : [] };
+  }
+
+  /** As it is stored now, even if another broker has only just changed it. */
+  async get(caller: Caller, name: string): Promise<Definition> {
+    await this.library.catchUp();
+    return this.#added(caller, name).definition;
   }
 
   /** What is no fault, and yet may keep it from working or make it unsafe. Only the operator hears of secrets. */
@@ -100,7 +116,7 @@ export class Workflows {
       .flatMap((added) => problemsOf(added, this.#deps.secrets, (id) => this.#providerOf(id)));
   }
 
-  async add(caller: Caller, source: WorkflowSource | undefined): Promise<Definition> {
+  async add(caller: Caller, source: WorkflowSource | undefined, ifRevision?: string): Promise<Definition> {
     const definition = await this.check(caller, source);
     const tools = [...definition.steps.values()]
       .filter(({ secretKeys }) => secretKeys.length > 0)
@@ -108,6 +124,7 @@ export class Workflows {
     await this.library.add(
       definition,
       Object.fromEntries(tools.map((id) => [id, this.#providerOf(id) ?? ""])),
+      ifRevision,
     );
     return definition;
   }
@@ -132,7 +149,8 @@ export class Workflows {
         ? this.#added(caller, workflow.value)
         : { definition: await this.#parse(caller, workflow.value), inline: true };
     const { definition } = runnable;
-    if (runnable.inline) await this.#checkTools(definition, caller);
+    if (runnable.inline)
+      await this.#refuse(caller, definition, await this.#faultsOfTools(definition, caller));
     const checked = await checkInput(
       this.library.toolOf(definition),
       inputJson,
@@ -210,24 +228,33 @@ export class Workflows {
   }
 
   #parse({ principal }: Caller, source: WorkflowSource | undefined): Promise<Definition> {
-    if (!source) throw invalidRequest("The request holds no workflow");
-    return parse(
-      source.fileName.slice(-200) || "workflow",
-      source.yaml,
-      this.#deps.workers.for(principal.id),
-    );
+    const { fileName, yaml } = fileOf(source);
+    return parse(fileName, yaml, this.#deps.workers.for(principal.id));
   }
 
-  async #checkTools(definition: Definition, caller: Caller, ...more: Tool[]): Promise<void> {
+  /** Throws the faults with their lines, if there are any. */
+  async #refuse({ principal }: Caller, { fileName, yaml }: Source, faults: readonly Fault[]): Promise<void> {
+    if (faults.length === 0) return;
+    const { REPORT_FAULTS } = await import("./definition.js");
+    await this.#deps.workers.for(principal.id)(REPORT_FAULTS, { fileName, yaml, faults });
+  }
+
+  async #faultsOnceAdded(caller: Caller, definition: Definition): Promise<Fault[]> {
+    const { faultsOfSecrets } = await import("./check.js");
+    const faults = await this.#faultsOfTools(definition, caller, this.library.toolOf(definition));
+    return faults.length > 0 ? faults : faultsOfSecrets(definition);
+  }
+
+  async #faultsOfTools(definition: Definition, caller: Caller, ...more: Tool[]): Promise<Fault[]> {
     const { dispatcher, operations, limits, workers } = this.#deps;
-    const { checkTools } = await import("./check.js");
+    const { faultsOfTools } = await import("./check.js");
     const tools = [
       ...operations.toolsElsewhere(caller),
       ...dispatcher.toolsFor(caller, { includeMcpMethods: true }),
       ...more,
     ];
     const schemas = new Map(tools.map(({ id, input }) => [id, input]));
-    await checkTools(definition, schemas, limits.maxJsonDepth, workers.for(caller.principal.id));
+    return faultsOfTools(definition, schemas, limits.maxJsonDepth, workers.for(caller.principal.id));
   }
 
   #providerOf(toolId: string): string | undefined {
@@ -249,4 +276,9 @@ export class Workflows {
       this.#addedFor(caller).map((tool) => tool.definition.name),
     );
   }
+}
+
+function fileOf(source: WorkflowSource | undefined): Source {
+  if (!source) throw invalidRequest("The request holds no workflow");
+  return { fileName: source.fileName.slice(-200) || "workflow", yaml: source.yaml };
 }

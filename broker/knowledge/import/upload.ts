@@ -61,6 +61,13 @@ export function newDocument(
   };
 }
 
+/** A whole file as a stream would bring it, so that other callers have their turn while it is hashed and stored. */
+export async function* asStream(request: ImportDocumentRequest): AsyncGenerator<ImportDocumentRequest> {
+  const { content } = request;
+  for (let start = 0; start === 0 || start < content.length; start += STEP_BYTES)
+    yield { ...request, content: content.subarray(start, start + STEP_BYTES) };
+}
+
 export async function* contentOf(
   first: ImportDocumentRequest,
   next: () => Promise<ImportDocumentRequest | undefined>,

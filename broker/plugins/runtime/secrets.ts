@@ -4,6 +4,8 @@ import { readSecret } from "../../base/config/secrets.js";
 import { brokerError } from "../../base/errors.js";
 import { encodingsOf, maskSecrets, redactJson } from "../../base/json/masking.js";
 import { secretsIn } from "../../base/mounts/client-entry.js";
+import { mountIn } from "../../base/mounts/mcp-section.js";
+import type { Manifest } from "../manifest/manifest.js";
 
 const MAX_MASKED_TOKENS = 4;
 
@@ -66,6 +68,28 @@ export class PluginSecrets {
   #add(...values: string[]): void {
     const encodings = values.flatMap((value) => encodingsOf(value));
     this.#masked = [...new Set([...this.#masked, ...encodings])].sort((a, b) => b.length - a.length);
+  }
+}
+
+/** The keys of each `${secret:KEY}` that the MCP adapter or the runner of programs would fill in. */
+export function keysNamedIn({ env, tools = {} }: Manifest): string[] {
+  const { command = [], url = "", env: serverEnv, headers } = mountIn(env) ?? {};
+  const texts = [
+    ...[url, ...command.slice(1), ...Object.values({ ...serverEnv, ...headers })],
+    ...Object.values(tools).flatMap((tool) => [
+      ...tool.run.slice(1),
+      ...Object.values({ ...env, ...tool.env }),
+    ]),
+  ];
+  return texts.flatMap((text) => Array.from(text.matchAll(/\$\{secret:([^}]+)\}/g), ([, key = ""]) => key));
+}
+
+/** A `secrets_from` that cannot be read gives none. Loading the plugin is what reports that. */
+export function keysConfiguredIn(settings: PluginSettings): string[] {
+  try {
+    return readersOf(settings).map(([key]) => key);
+  } catch {
+    return Object.keys(settings.secrets);
   }
 }
 

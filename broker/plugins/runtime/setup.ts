@@ -5,7 +5,7 @@ import { create } from "@bufbuild/protobuf";
 import { type PluginContext, PluginContextSchema } from "#gen/plugin";
 import type { ServiceKind } from "#gen/tools";
 import { TenonError, type Violation } from "#sdk/errors";
-import type { Config } from "../../base/config/config.js";
+import type { Config, ConfigChange } from "../../base/config/config.js";
 import { brokerError } from "../../base/errors.js";
 import type { Home } from "../../base/home/home.js";
 import { parseExact, stringifyExact } from "../../base/json/exact.js";
@@ -16,7 +16,7 @@ import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Manifest } from "../manifest/manifest.js";
 import { runnerSettingsJson } from "../manifest/programs.js";
 import type { Settings } from "./launch.js";
-import { PluginSecrets } from "./secrets.js";
+import { keysConfiguredIn, keysNamedIn, PluginSecrets } from "./secrets.js";
 
 export interface SetupDeps {
   readonly home: Home;
@@ -92,29 +92,54 @@ export class PluginSetup {
     return typeof checked === "string" ? checked : configJson;
   }
 
+  /** What the manifest's schema finds wrong with a config. */
+  violations(manifest: Manifest, configJson = this.#deps.config.plugin(this.#name).configJson): Violation[] {
+    const checked = this.#check(manifest, configJson);
+    return typeof checked === "string" ? [] : checked;
+  }
+
+  /** The secrets that it is given or that its manifest names, by key. */
+  secretOrigins(manifest: Manifest): { key: string; origin: string }[] {
+    const set = this.#deps.secrets.list().filter(({ owner }) => owner === this.#name);
+    const from = (origin: string, keys: readonly string[]): [string, string][] =>
+      keys.map((key) => [key, origin]);
+    const keysSet = (isKept: boolean): string[] =>
+      set.flatMap(({ key, kept }) => (kept === isKept ? [key] : []));
+    // Each origin overrides those before it, as its value does.
+    const origins = new Map([
+      ...from("missing", keysNamedIn(manifest)),
+      ...from("config", keysConfiguredIn(this.#deps.config.plugin(this.#name))),
+      ...from("kept", keysSet(true)),
+      ...from("memory", keysSet(false)),
+    ]);
+    if (mountIn(manifest.env)) origins.delete(LOGIN_SECRET);
+    return Array.from(origins, ([key, origin]) => ({ key, origin })).sort((a, b) => (a.key < b.key ? -1 : 1));
+  }
+
   /**
-   * Refuses only a change that adds a violation, so that a config with several can be fixed one key at a time.
+   * Refuses only changes that add a violation, so that a config with several can be fixed one key at a time.
    * Returns the undo.
    */
-  setConfig(manifest: Manifest, key: string, valueJson: string | undefined): () => void {
+  setConfig(manifest: Manifest, changes: readonly ConfigChange[]): () => void {
     const { config } = this.#deps;
     const before = config.plugin(this.#name).configJson || "{}";
     const values = new Map(Object.entries(parseExact(before) as object));
-    const oldJson = values.has(key) ? stringifyExact(values.get(key)) : undefined;
-    const entries = [...values].filter(([name]) => name !== key);
-    if (valueJson !== undefined) entries.push([key, parseValue(valueJson)]);
-    const violationsOf = (json: string): Violation[] => {
-      const checked = this.#check(manifest, json);
-      return typeof checked === "string" ? [] : checked;
-    };
-    const old = violationsOf(before);
-    const added = violationsOf(stringifyExact(Object.fromEntries(entries))).filter(
+    const undoing = changes.map(({ key }) => ({
+      key,
+      valueJson: values.has(key) ? stringifyExact(values.get(key)) : undefined,
+    }));
+    for (const { key, valueJson } of changes) {
+      if (valueJson === undefined) values.delete(key);
+      else values.set(key, parseValue(valueJson));
+    }
+    const old = this.violations(manifest, before);
+    const added = this.violations(manifest, stringifyExact(Object.fromEntries(values))).filter(
       (violation) =>
         !old.some(({ path, message }) => path === violation.path && message === violation.message),
     );
     if (added.length > 0) throw this.#invalid(added);
-    config.setPluginConfig(this.#name, key, valueJson);
-    return () => config.setPluginConfig(this.#name, key, oldJson);
+    config.changePluginConfig(this.#name, changes);
+    return () => config.changePluginConfig(this.#name, undoing);
   }
 
   #check(manifest: Manifest, configJson: string): string | Violation[] {

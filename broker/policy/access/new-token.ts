@@ -16,6 +16,27 @@ const MAX_LIFETIME_MS = 100 * 365.25 * 24 * 60 * 60 * 1000;
 const MAX_LIST_LENGTH = 256;
 const MAX_ITEM_LENGTH = 256;
 
+const DESCRIPTIONS: Record<(typeof DEFAULT_CLIENT_PERMISSIONS)[number] | typeof APPROVE, string> = {
+  "memory.read": "Read and search memories and documents, and load working memory",
+  "memory.write": "Write, correct and forget memories, and emit events",
+  "trust.read": "Read scores of trust, and their history",
+  "trust.write": "Assess anything but plugins, clients and triggers",
+  "graph.read": "Read and search the graph",
+  "graph.write": "Add to the graph, and change or delete what it added",
+  llm: "Use the chat and embedding models",
+  import: "Import and list documents, and delete its own",
+  operations: "Queue calls in the background, and follow them",
+  "tools.call": "Call tools and run workflows",
+  approve: "Read, approve and deny the calls that wait for approval",
+};
+
+/** What a token can be given. */
+export const TOKEN_PERMISSIONS = Object.entries(DESCRIPTIONS).map(([name, description]) => ({
+  name,
+  description,
+  isDefault: name !== APPROVE,
+}));
+
 const LIST = { maxItems: MAX_LIST_LENGTH, message: `may have at most ${MAX_LIST_LENGTH} items` };
 const checkFields = fieldChecker<CreateTokenRequest>({
   name: NAME,

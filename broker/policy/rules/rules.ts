@@ -84,6 +84,10 @@ export class Rules {
     this.#plans = new WeakMap();
   }
 
+  get inForce(): readonly Rule[] {
+    return this.#set.rules;
+  }
+
   get isEmpty(): boolean {
     return this.#set.rules.length === 0;
   }

@@ -132,6 +132,12 @@ export class Trust {
     return general === 0 ? 0 : (scores?.get(domain) ?? general);
   }
 
+  /** In general, in memory, and in each other domain that it was assessed in. */
+  scoresOf(principalId: string): Record<string, number> {
+    const domains = [GENERAL, MEMORY, ...(this.#scores.get(principalId)?.keys() ?? [])];
+    return Object.fromEntries(domains.map((domain) => [domain, this.scoreOf(principalId, domain)]));
+  }
+
   /** Calls the listener when the trust in a principal changes. Gives a function that stops it. */
   onChange(listener: () => void): () => void {
     return this.#listeners.add(listener);

@@ -36,6 +36,7 @@ export interface Details {
   memoryIds?: string[] | undefined;
   input?: string | undefined;
   output?: string | undefined;
+  stackId?: string | undefined;
 }
 
 export interface Row {
@@ -53,8 +54,14 @@ export interface Row {
   readonly calls: string;
 }
 
-export interface Call {
+/** These three put all calls in one order. */
+export interface Position {
   readonly endedAtUs: number;
+  readonly blockId: number;
+  readonly index: number;
+}
+
+export interface Call extends Position {
   record(): MessageInitShape<typeof CallRecordSchema> & { readonly id: string };
 }
 
@@ -110,7 +117,7 @@ export class Block {
 }
 
 /** In the order in which they ended. A query decodes many more than it gives, so each record is made on demand. */
-export function callsOf({ caller, tool, outcome, parent, series, calls }: Row): Call[] {
+export function callsOf({ id: blockId = 0, caller, tool, outcome, parent, series, calls }: Row): Call[] {
   const { first, numbers, details, ...shared } = JSON.parse(calls);
   let { number: lastNumber, atUs } = first;
   return Array.from({ length: numbers.length / 3 }, (_, index) => {
@@ -127,9 +134,14 @@ export function callsOf({ caller, tool, outcome, parent, series, calls }: Row): 
         outcome,
         parentId: parent ?? "",
       },
+      startedAt: timestampFromUs(endedAtUs - numbers[3 * index + 2]),
       endedAt: timestampFromMs(Math.floor(endedAtUs / 1000)),
       durationMs: numbers[3 * index + 2] / 1000,
     });
-    return { endedAtUs, record };
+    return { endedAtUs, blockId, index, record };
   });
+}
+
+function timestampFromUs(us: number): { seconds: bigint; nanos: number } {
+  return { seconds: BigInt(Math.floor(us / 1e6)), nanos: (us % 1e6) * 1000 };
 }

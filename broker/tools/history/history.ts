@@ -15,6 +15,7 @@ import type { Tool, ToolProvider } from "../tool.js";
 import { Batch, OTHER_TOOLS } from "./batch.js";
 import { Block, type Details, type Likeness, type Row, TABLE } from "./blocks.js";
 import { trimHistory } from "./retention.js";
+import { RunningTotals } from "./stats.js";
 
 interface HistoryDeps {
   readonly store: Store;
@@ -43,6 +44,7 @@ export class History implements CallMonitor {
   readonly #flushes = new Sequence();
   readonly #trims = new Sequence();
   readonly #begun = new Set<OpenCall>();
+  readonly #totals = new RunningTotals();
   readonly #trimTimer = setInterval(() => this.#trim(), TRIM_INTERVAL_MS).unref();
   #batch = new Batch();
   #unwritten: Row[] = [];
@@ -56,6 +58,10 @@ export class History implements CallMonitor {
     this.#deps = deps;
     this.store = deps.store;
     this.#trim();
+  }
+
+  get isEnabled(): boolean {
+    return this.#deps.config.history.isEnabled;
   }
 
   /** Resolves once it is on disk that the call begins. That row gives way to the call's own when it ends. */
@@ -83,6 +89,7 @@ export class History implements CallMonitor {
       details,
     );
     await this.store.writeBatched(save, row);
+    this.#writeSoon();
   }
 
   ended(monitored: MonitoredCall, error: TenonError | undefined, outputJson?: string): void {
@@ -115,6 +122,7 @@ export class History implements CallMonitor {
         await this.#write();
         if (this.#batch.bytes > 0) this.#unwritten.push(...this.#takeBatch());
         await this.#write();
+        await this.#totals.save(this.store);
       } catch (err) {
         this.#deps.log.debug({ err }, "history_not_written");
         this.#writeSoon();
@@ -135,17 +143,14 @@ export class History implements CallMonitor {
     startedAt: number | undefined,
     details: Details | undefined,
   ): void {
-    if (!this.#deps.config.history.isEnabled) return;
-    if (this.#batch.bytes > MAX_UNWRITTEN_BYTES) return void this.#dropped++;
+    if (!this.isEnabled) return;
     this.#writeSoon();
     const now = performance.now();
-    this.#batch.add(
-      likeness,
-      number,
-      this.#inUs(now),
-      Math.round((now - (startedAt ?? now)) * 1000),
-      details,
-    );
+    const atUs = this.#inUs(now);
+    const durationUs = Math.round((now - (startedAt ?? now)) * 1000);
+    this.#totals.add(atUs, likeness.outcome, durationUs);
+    if (this.#batch.bytes > MAX_UNWRITTEN_BYTES) this.#dropped++;
+    else this.#batch.add(likeness, number, atUs, durationUs, details);
   }
 
   #keptRow(
@@ -156,7 +161,10 @@ export class History implements CallMonitor {
     this.#followClock();
     const now = performance.now();
     const block = new Block(likeness, call.number, this.#inUs(now));
-    block.add(call.number, this.#inUs(now), Math.round((now - startedAt) * 1000), details);
+    const durationUs = Math.round((now - startedAt) * 1000);
+    block.add(call.number, this.#inUs(now), durationUs, details);
+    if (this.isEnabled && likeness.outcome !== "unfinished")
+      this.#totals.add(this.#inUs(now), likeness.outcome, durationUs);
     return block.toRow(true);
   }
 
@@ -209,7 +217,8 @@ export class History implements CallMonitor {
       operationId,
       traceparent,
       memoryIds,
-    }: Pick<OpenCall, "caller" | "operationId" | "traceparent"> & { memoryIds?: string[] | undefined },
+      stackId,
+    }: Pick<OpenCall, "caller" | "operationId" | "traceparent"> & Pick<Details, "memoryIds" | "stackId">,
     tool: Tool | undefined,
     entry: Entrance | undefined,
     error?: TenonError,
@@ -234,6 +243,7 @@ export class History implements CallMonitor {
       traceId: parseTraceparent(traceparent)?.traceId,
       error: mayQuoteSecret ? undefined : shown(error?.message, MAX_ERROR_LENGTH),
       ...(keepsPayloads && {
+        stackId,
         input: shown(entry?.shownInput, MAX_PAYLOAD_LENGTH),
         output: shown(outputJson, MAX_PAYLOAD_LENGTH),
       }),

@@ -7,7 +7,7 @@ import { MAX_PAGE_BYTES } from "../../base/paging.js";
 import { fieldChecker } from "../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
 import type { Store } from "../../store/store.js";
-import { type Call, callsOf, MAX_SPAN_US, type Row, TABLE } from "./blocks.js";
+import { type Call, callsOf, MAX_SPAN_US, type Position, type Row, TABLE } from "./blocks.js";
 
 type Filter = Pick<ReadCallLogRequest, "since" | "until" | "tool" | "caller" | "outcome">;
 type CallRecord = ReturnType<Call["record"]>;
@@ -18,7 +18,11 @@ const MAX_TREE_CALLS = 1000;
 /** Past any time that a call can end at, and within what a double holds exactly. */
 const NEVER_US = 2 ** 52;
 
-export const checkFilter = fieldChecker<Filter>({
+export const checkRead = fieldChecker<ReadCallLogRequest>({
+  pageToken: {
+    pattern: "^(\\d{1,15}-\\d{1,16}-\\d{1,15}-\\d{1,4})?$",
+    message: "is not one that a listing gave",
+  },
   tool: { pattern: "^[\\w.*-]{0,200}$", message: "is not a pattern of tool ids, such as crm.*" },
   caller: { pattern: "^[\\w:-]{0,80}$", message: "is not a principal's id" },
   outcome: { enum: ["", "ok", "failed", "timeout", "cancelled", "refused", "unfinished"] },
@@ -28,22 +32,47 @@ export async function lastBlockId(db: Knex): Promise<number> {
   return Number((await db(TABLE).max({ id: "id" }).first())?.id);
 }
 
-/** The last calls in the blocks up to that id, the oldest first. */
-export async function lastCalls(
+/**
+ * The last calls in the blocks up to that id, the oldest first. A page token holds that id and the position of its
+ * page's oldest call, so later pages are of the same blocks and never meet what a follower gets.
+ */
+export async function pageOfCalls(
+  store: Store,
+  request: Filter & { readonly pageToken: string },
+  count: number,
+  lastId: number,
+  signal: AbortSignal,
+): Promise<{ calls: Call[]; nextPageToken: string }> {
+  if (count === 0) return { calls: [], nextPageToken: "" };
+  const token = request.pageToken ? request.pageToken.split("-").map(Number) : [];
+  const [maxId = lastId, endedAtUs = NEVER_US, blockId = 0, index = 0] = token;
+  const calls = await lastCalls(store, request, count + 1, { maxId, endedAtUs, blockId, index }, signal);
+  const oldest = calls.length > count ? calls[1] : undefined;
+  return {
+    calls: calls.slice(-count),
+    nextPageToken: oldest ? [maxId, oldest.endedAtUs, oldest.blockId, oldest.index].join("-") : "",
+  };
+}
+
+function inOrder(a: Position, b: Position): number {
+  return a.endedAtUs - b.endedAtUs || a.blockId - b.blockId || a.index - b.index;
+}
+
+async function lastCalls(
   store: Store,
   filter: Filter,
   count: number,
-  maxId: number,
+  { maxId, ...before }: Position & { readonly maxId: number },
   signal: AbortSignal,
 ): Promise<Call[]> {
   const [sinceUs, untilUs] = rangeOf(filter);
   let calls: Call[] = [];
   let sortedAt = 0;
   const keepLatest = (): void => {
-    calls = calls.sort((a, b) => b.endedAtUs - a.endedAtUs).slice(0, count);
+    calls = calls.sort((a, b) => inOrder(b, a)).slice(0, count);
     sortedAt = calls.length;
   };
-  for (let after = { last_at: untilUs + MAX_SPAN_US, id: 0 }; count > 0; ) {
+  for (let after = { last_at: Math.min(untilUs, before.endedAtUs) + MAX_SPAN_US, id: 0 }; ; ) {
     signal.throwIfAborted();
     const { last_at, id } = after;
     const rows: Row[] = await store.read((db) =>
@@ -54,14 +83,14 @@ export async function lastCalls(
         .orderByRaw("last_at desc, id desc")
         .limit(BLOCKS_PER_READ),
     );
-    for (const row of rows) calls.push(...callsIn(row, filter));
+    for (const row of rows) calls.push(...callsIn(row, filter).filter((call) => inOrder(call, before) < 0));
     const last = rows.at(-1);
     if (!last || rows.length < BLOCKS_PER_READ) break;
     after = { last_at: last.last_at, id: last.id ?? 0 };
     if (calls.length < count || calls.length < sortedAt * 1.1) continue;
     keepLatest();
     // Blocks overlap in time, but no later one has a call that ended after this one's last.
-    if ((calls.at(-1)?.endedAtUs ?? 0) >= last.last_at) break;
+    if ((calls.at(-1)?.endedAtUs ?? 0) > last.last_at) break;
   }
   keepLatest();
   return calls.reverse();
@@ -80,7 +109,7 @@ export async function nextCalls(
     .limit(BLOCKS_PER_READ);
   const calls = rows.flatMap((row) => (row.outcome === "unfinished" ? [] : callsIn(row, filter)));
   const reached = rows.length === BLOCKS_PER_READ ? rows.at(-1)?.id : lastId;
-  return { calls: calls.sort((a, b) => a.endedAtUs - b.endedAtUs), afterId: Math.max(afterId, reached ?? 0) };
+  return { calls: calls.sort(inOrder), afterId: Math.max(afterId, reached ?? 0) };
 }
 
 /** The call, and then those below it, level by level. */

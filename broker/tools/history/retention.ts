@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import type { HistorySettings } from "../../base/config/governance.js";
+import { MINUTE_US, TOTALS_TABLE } from "../../store/call-totals.js";
 import type { Store } from "../../store/store.js";
 import { TABLE } from "./blocks.js";
 
@@ -14,8 +15,16 @@ export async function trimHistory(store: Store, { maxAgeMs, maxBytes }: HistoryS
       .select("id");
   while ((await store.read((db) => tooOld(db))).length > 0)
     await store.write((db) => db(TABLE).whereIn("id", tooOld(db)).delete());
+  await trimTotals(store, Math.floor(((Date.now() - maxAgeMs) * 1000) / MINUTE_US));
   const keptBytes = await trimTo(store, 1, maxBytes / 2);
   await trimTo(store, 0, maxBytes - keptBytes);
+}
+
+async function trimTotals(store: Store, firstMinute: number): Promise<void> {
+  const tooOld = (db: Knex): Knex.QueryBuilder =>
+    db(TOTALS_TABLE).where("minute", "<", Math.max(0, firstMinute)).limit(ROWS_PER_WRITE).select("minute");
+  while ((await store.read((db) => tooOld(db))).length > 0)
+    await store.write((db) => db(TOTALS_TABLE).whereIn("minute", tooOld(db)).delete());
 }
 
 /** Gives the bytes that are left. */

@@ -360,6 +360,8 @@ class Reason(str, Enum):
     """The database's extension for vectors cannot be loaded."""
     VERIFY_FAILED = "VERIFY_FAILED"
     """The plugin failed checks of `tenon plugin verify`."""
+    WORKFLOW_CHANGED = "WORKFLOW_CHANGED"
+    """The stored workflow is not the revision that was to be replaced."""
     WORKFLOW_NOT_FOUND = "WORKFLOW_NOT_FOUND"
     """There is no workflow of that name."""
     WOULD_DEADLOCK = "WOULD_DEADLOCK"

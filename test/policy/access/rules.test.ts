@@ -23,12 +23,12 @@ const RULES = {
     "operator",
     `GetStatus ListPlugins AddPlugin LoadPlugin ReloadPlugin UnloadPlugin RemovePlugin ReadPluginLog
      GetPluginConfig SetPluginConfig SetPluginSecret RunPluginCommand UpdatePlugin RollBackPlugin DebugPlugin
-     ListSecrets DeleteSecret RotateSecretKey ReloadConfig CheckRules ListWithheldTools AcceptTools`,
+     ListSecrets DeleteSecret RotateSecretKey ReloadConfig ListRules CheckRules ListWithheldTools AcceptTools`,
   ),
   ApprovalService: all("approve", "ListApprovals GetApproval ApproveCall DenyCall"),
   ArchiveService: all("operator", "ExportStack ImportStack BackUpDatabase BackUpHome"),
   AuditService: all("operator", "ListAuditRecords"),
-  CallLogService: all("operator", "ReadCallLog GetCall"),
+  CallLogService: all("operator", "ReadCallLog GetCall GetCallStats"),
   EventService: {
     ReadEvents: ["memory.read", "graph.read", "trust.read", "import", "operations", "approve"],
     EmitEvent: "memory.write",
@@ -40,7 +40,7 @@ const RULES = {
   },
   ImportService: all(
     "import",
-    "ImportDocument GetDocument ListDocuments DeleteDocument ListDocumentPaths DeleteDocumentPath",
+    "ImportDocument UploadDocument GetDocument ListDocuments DeleteDocument ListDocumentPaths DeleteDocumentPath",
   ),
   LlmService: all("llm", "Chat QueueChat WaitChat Embed"),
   MemoryService: {
@@ -56,16 +56,17 @@ const RULES = {
   PluginProtocol: { Attach: "plugin" },
   SearchService: { Search: ["memory.read", "graph.read"] },
   StackService: all("operator", "ListStacks CreateStack UseStack DetachStack DeleteStack"),
-  TokenService: all("operator", "CreateToken ListTokens RevokeTokens"),
+  TokenService: all("operator", "CreateToken ListTokens RevokeTokens ListPermissions"),
   ToolService: all("tools.call", "ListTools SearchTools WatchTools CallTool StreamTool Pipeline"),
   TriggerService: all("operator", "ListTriggers PauseTriggers ResumeTriggers FireTrigger"),
   TrustService: {
     SetTrust: "trust.write",
     ...all("trust.read", "GetTrust GetTrustHistory"),
-    ...all("operator", "GetTrustImpact ListTrustSuggestions"),
+    ...all("operator", "GetTrustImpact ListTrustSuggestions ListSources"),
   },
   WorkflowService: {
     ...all("operator", "AddWorkflow RemoveWorkflow"),
+    ...all("tools.call", "GetWorkflow GetWorkflowSchema"),
     ...all(
       "tools.call",
       "CheckWorkflow RunWorkflow ListWorkflows ListWorkflowRuns GetWorkflowRun ListWorkflowCalls CancelWorkflowRun",

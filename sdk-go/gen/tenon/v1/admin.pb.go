@@ -2071,7 +2071,11 @@ type GetPluginConfigResponse struct {
 	// An object, with the schema's defaults filled in if it is valid.
 	ConfigJson string `protobuf:"bytes,1,opt,name=config_json,json=configJson,proto3" json:"config_json,omitempty"`
 	// The manifest's config_schema; empty without one.
-	SchemaJson    string `protobuf:"bytes,2,opt,name=schema_json,json=schemaJson,proto3" json:"schema_json,omitempty"`
+	SchemaJson string `protobuf:"bytes,2,opt,name=schema_json,json=schemaJson,proto3" json:"schema_json,omitempty"`
+	// What the schema finds wrong with the config as it is.
+	Violations []*Violation `protobuf:"bytes,3,rep,name=violations,proto3" json:"violations,omitempty"`
+	// By key: those that it is given, and those that its manifest names as ${secret:KEY}. Code may ask for others.
+	Secrets       []*PluginSecret `protobuf:"bytes,4,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2120,19 +2124,89 @@ func (x *GetPluginConfigResponse) GetSchemaJson() string {
 	return ""
 }
 
+func (x *GetPluginConfigResponse) GetViolations() []*Violation {
+	if x != nil {
+		return x.Violations
+	}
+	return nil
+}
+
+func (x *GetPluginConfigResponse) GetSecrets() []*PluginSecret {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+type PluginSecret struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Where its value comes from: "memory" or "kept" after SetPluginSecret, "config" if config.yaml names its source,
+	// or "missing".
+	Origin        string `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PluginSecret) Reset() {
+	*x = PluginSecret{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PluginSecret) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PluginSecret) ProtoMessage() {}
+
+func (x *PluginSecret) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PluginSecret.ProtoReflect.Descriptor instead.
+func (*PluginSecret) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *PluginSecret) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *PluginSecret) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 type SetPluginConfigRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Key   string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// Absent deletes the key.
-	ValueJson     *string `protobuf:"bytes,3,opt,name=value_json,json=valueJson,proto3,oneof" json:"value_json,omitempty"`
+	ValueJson *string `protobuf:"bytes,3,opt,name=value_json,json=valueJson,proto3,oneof" json:"value_json,omitempty"`
+	// In place of `key`: up to 100 changes, which are checked and saved together.
+	Changes       []*ConfigChange `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetPluginConfigRequest) Reset() {
 	*x = SetPluginConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[29]
+	mi := &file_tenon_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2144,7 +2218,7 @@ func (x *SetPluginConfigRequest) String() string {
 func (*SetPluginConfigRequest) ProtoMessage() {}
 
 func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[29]
+	mi := &file_tenon_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2157,7 +2231,7 @@ func (x *SetPluginConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SetPluginConfigRequest) GetName() string {
@@ -2181,6 +2255,67 @@ func (x *SetPluginConfigRequest) GetValueJson() string {
 	return ""
 }
 
+func (x *SetPluginConfigRequest) GetChanges() []*ConfigChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+type ConfigChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A key at the top of the plugin's config.
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Absent deletes the key.
+	ValueJson     *string `protobuf:"bytes,2,opt,name=value_json,json=valueJson,proto3,oneof" json:"value_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigChange) Reset() {
+	*x = ConfigChange{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigChange) ProtoMessage() {}
+
+func (x *ConfigChange) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigChange.ProtoReflect.Descriptor instead.
+func (*ConfigChange) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ConfigChange) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *ConfigChange) GetValueJson() string {
+	if x != nil && x.ValueJson != nil {
+		return *x.ValueJson
+	}
+	return ""
+}
+
 type SetPluginConfigResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2189,7 +2324,7 @@ type SetPluginConfigResponse struct {
 
 func (x *SetPluginConfigResponse) Reset() {
 	*x = SetPluginConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[30]
+	mi := &file_tenon_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2201,7 +2336,7 @@ func (x *SetPluginConfigResponse) String() string {
 func (*SetPluginConfigResponse) ProtoMessage() {}
 
 func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[30]
+	mi := &file_tenon_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2214,7 +2349,7 @@ func (x *SetPluginConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginConfigResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 type SetPluginSecretRequest struct {
@@ -2230,7 +2365,7 @@ type SetPluginSecretRequest struct {
 
 func (x *SetPluginSecretRequest) Reset() {
 	*x = SetPluginSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[31]
+	mi := &file_tenon_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +2377,7 @@ func (x *SetPluginSecretRequest) String() string {
 func (*SetPluginSecretRequest) ProtoMessage() {}
 
 func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[31]
+	mi := &file_tenon_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +2390,7 @@ func (x *SetPluginSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretRequest.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetPluginSecretRequest) GetName() string {
@@ -2294,7 +2429,7 @@ type SetPluginSecretResponse struct {
 
 func (x *SetPluginSecretResponse) Reset() {
 	*x = SetPluginSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[32]
+	mi := &file_tenon_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2306,7 +2441,7 @@ func (x *SetPluginSecretResponse) String() string {
 func (*SetPluginSecretResponse) ProtoMessage() {}
 
 func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[32]
+	mi := &file_tenon_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2319,7 +2454,7 @@ func (x *SetPluginSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPluginSecretResponse.ProtoReflect.Descriptor instead.
 func (*SetPluginSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 type ListSecretsRequest struct {
@@ -2332,7 +2467,7 @@ type ListSecretsRequest struct {
 
 func (x *ListSecretsRequest) Reset() {
 	*x = ListSecretsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[33]
+	mi := &file_tenon_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2344,7 +2479,7 @@ func (x *ListSecretsRequest) String() string {
 func (*ListSecretsRequest) ProtoMessage() {}
 
 func (x *ListSecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[33]
+	mi := &file_tenon_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2357,7 +2492,7 @@ func (x *ListSecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSecretsRequest.ProtoReflect.Descriptor instead.
 func (*ListSecretsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListSecretsRequest) GetName() string {
@@ -2376,7 +2511,7 @@ type ListSecretsResponse struct {
 
 func (x *ListSecretsResponse) Reset() {
 	*x = ListSecretsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[34]
+	mi := &file_tenon_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2388,7 +2523,7 @@ func (x *ListSecretsResponse) String() string {
 func (*ListSecretsResponse) ProtoMessage() {}
 
 func (x *ListSecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[34]
+	mi := &file_tenon_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2401,7 +2536,7 @@ func (x *ListSecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSecretsResponse.ProtoReflect.Descriptor instead.
 func (*ListSecretsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListSecretsResponse) GetSecrets() []*SecretName {
@@ -2425,7 +2560,7 @@ type SecretName struct {
 
 func (x *SecretName) Reset() {
 	*x = SecretName{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[35]
+	mi := &file_tenon_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2437,7 +2572,7 @@ func (x *SecretName) String() string {
 func (*SecretName) ProtoMessage() {}
 
 func (x *SecretName) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[35]
+	mi := &file_tenon_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2450,7 +2585,7 @@ func (x *SecretName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretName.ProtoReflect.Descriptor instead.
 func (*SecretName) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{35}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SecretName) GetName() string {
@@ -2491,7 +2626,7 @@ type DeleteSecretRequest struct {
 
 func (x *DeleteSecretRequest) Reset() {
 	*x = DeleteSecretRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[36]
+	mi := &file_tenon_v1_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2503,7 +2638,7 @@ func (x *DeleteSecretRequest) String() string {
 func (*DeleteSecretRequest) ProtoMessage() {}
 
 func (x *DeleteSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[36]
+	mi := &file_tenon_v1_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2516,7 +2651,7 @@ func (x *DeleteSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSecretRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSecretRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{36}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DeleteSecretRequest) GetName() string {
@@ -2541,7 +2676,7 @@ type DeleteSecretResponse struct {
 
 func (x *DeleteSecretResponse) Reset() {
 	*x = DeleteSecretResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[37]
+	mi := &file_tenon_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2553,7 +2688,7 @@ func (x *DeleteSecretResponse) String() string {
 func (*DeleteSecretResponse) ProtoMessage() {}
 
 func (x *DeleteSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[37]
+	mi := &file_tenon_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2566,7 +2701,7 @@ func (x *DeleteSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSecretResponse.ProtoReflect.Descriptor instead.
 func (*DeleteSecretResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{37}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 type RotateSecretKeyRequest struct {
@@ -2577,7 +2712,7 @@ type RotateSecretKeyRequest struct {
 
 func (x *RotateSecretKeyRequest) Reset() {
 	*x = RotateSecretKeyRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[38]
+	mi := &file_tenon_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2589,7 +2724,7 @@ func (x *RotateSecretKeyRequest) String() string {
 func (*RotateSecretKeyRequest) ProtoMessage() {}
 
 func (x *RotateSecretKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[38]
+	mi := &file_tenon_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2602,7 +2737,7 @@ func (x *RotateSecretKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateSecretKeyRequest.ProtoReflect.Descriptor instead.
 func (*RotateSecretKeyRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{38}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 type RotateSecretKeyResponse struct {
@@ -2616,7 +2751,7 @@ type RotateSecretKeyResponse struct {
 
 func (x *RotateSecretKeyResponse) Reset() {
 	*x = RotateSecretKeyResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[39]
+	mi := &file_tenon_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2628,7 +2763,7 @@ func (x *RotateSecretKeyResponse) String() string {
 func (*RotateSecretKeyResponse) ProtoMessage() {}
 
 func (x *RotateSecretKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[39]
+	mi := &file_tenon_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2641,7 +2776,7 @@ func (x *RotateSecretKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateSecretKeyResponse.ProtoReflect.Descriptor instead.
 func (*RotateSecretKeyResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{39}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RotateSecretKeyResponse) GetSecrets() uint32 {
@@ -2658,6 +2793,201 @@ func (x *RotateSecretKeyResponse) GetPlace() string {
 	return ""
 }
 
+type ListRulesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 means 100, and the most is 1000.
+	PageSize      uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRulesRequest) Reset() {
+	*x = ListRulesRequest{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRulesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRulesRequest) ProtoMessage() {}
+
+func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRulesRequest.ProtoReflect.Descriptor instead.
+func (*ListRulesRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *ListRulesRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListRulesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListRulesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order in which they are tried.
+	Rules []*Rule `protobuf:"bytes,1,rep,name=rules,proto3" json:"rules,omitempty"`
+	// Empty after the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRulesResponse) Reset() {
+	*x = ListRulesResponse{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRulesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRulesResponse) ProtoMessage() {}
+
+func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRulesResponse.ProtoReflect.Descriptor instead.
+func (*ListRulesResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *ListRulesResponse) GetRules() []*Rule {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *ListRulesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type Rule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its place in config.yaml, from 1.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// Patterns, in which * stands for any text and a leading ! excludes.
+	Tools   []string `protobuf:"bytes,2,rep,name=tools,proto3" json:"tools,omitempty"`
+	Callers []string `protobuf:"bytes,3,rep,name=callers,proto3" json:"callers,omitempty"`
+	// Its `if`, or empty.
+	Condition string `protobuf:"bytes,4,opt,name=condition,proto3" json:"condition,omitempty"`
+	// "allow", "deny" or "ask".
+	Decision      string `protobuf:"bytes,5,opt,name=decision,proto3" json:"decision,omitempty"`
+	Reason        string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rule) Reset() {
+	*x = Rule{}
+	mi := &file_tenon_v1_admin_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rule) ProtoMessage() {}
+
+func (x *Rule) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_admin_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rule.ProtoReflect.Descriptor instead.
+func (*Rule) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *Rule) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Rule) GetTools() []string {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+func (x *Rule) GetCallers() []string {
+	if x != nil {
+		return x.Callers
+	}
+	return nil
+}
+
+func (x *Rule) GetCondition() string {
+	if x != nil {
+		return x.Condition
+	}
+	return ""
+}
+
+func (x *Rule) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
+func (x *Rule) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type CheckRulesRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Tool      string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
@@ -2670,7 +3000,7 @@ type CheckRulesRequest struct {
 
 func (x *CheckRulesRequest) Reset() {
 	*x = CheckRulesRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	mi := &file_tenon_v1_admin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +3012,7 @@ func (x *CheckRulesRequest) String() string {
 func (*CheckRulesRequest) ProtoMessage() {}
 
 func (x *CheckRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[40]
+	mi := &file_tenon_v1_admin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2695,7 +3025,7 @@ func (x *CheckRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRulesRequest.ProtoReflect.Descriptor instead.
 func (*CheckRulesRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{40}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *CheckRulesRequest) GetTool() string {
@@ -2733,7 +3063,7 @@ type CheckRulesResponse struct {
 
 func (x *CheckRulesResponse) Reset() {
 	*x = CheckRulesResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	mi := &file_tenon_v1_admin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2745,7 +3075,7 @@ func (x *CheckRulesResponse) String() string {
 func (*CheckRulesResponse) ProtoMessage() {}
 
 func (x *CheckRulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[41]
+	mi := &file_tenon_v1_admin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2758,7 +3088,7 @@ func (x *CheckRulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRulesResponse.ProtoReflect.Descriptor instead.
 func (*CheckRulesResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{41}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *CheckRulesResponse) GetRule() uint32 {
@@ -2791,7 +3121,7 @@ type ListWithheldToolsRequest struct {
 
 func (x *ListWithheldToolsRequest) Reset() {
 	*x = ListWithheldToolsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	mi := &file_tenon_v1_admin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2803,7 +3133,7 @@ func (x *ListWithheldToolsRequest) String() string {
 func (*ListWithheldToolsRequest) ProtoMessage() {}
 
 func (x *ListWithheldToolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[42]
+	mi := &file_tenon_v1_admin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2816,7 +3146,7 @@ func (x *ListWithheldToolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWithheldToolsRequest.ProtoReflect.Descriptor instead.
 func (*ListWithheldToolsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{42}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListWithheldToolsRequest) GetName() string {
@@ -2835,7 +3165,7 @@ type ListWithheldToolsResponse struct {
 
 func (x *ListWithheldToolsResponse) Reset() {
 	*x = ListWithheldToolsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	mi := &file_tenon_v1_admin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2847,7 +3177,7 @@ func (x *ListWithheldToolsResponse) String() string {
 func (*ListWithheldToolsResponse) ProtoMessage() {}
 
 func (x *ListWithheldToolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[43]
+	mi := &file_tenon_v1_admin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2860,7 +3190,7 @@ func (x *ListWithheldToolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWithheldToolsResponse.ProtoReflect.Descriptor instead.
 func (*ListWithheldToolsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{43}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListWithheldToolsResponse) GetTools() []*WithheldTool {
@@ -2885,7 +3215,7 @@ type WithheldTool struct {
 
 func (x *WithheldTool) Reset() {
 	*x = WithheldTool{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[44]
+	mi := &file_tenon_v1_admin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2897,7 +3227,7 @@ func (x *WithheldTool) String() string {
 func (*WithheldTool) ProtoMessage() {}
 
 func (x *WithheldTool) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[44]
+	mi := &file_tenon_v1_admin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2910,7 +3240,7 @@ func (x *WithheldTool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithheldTool.ProtoReflect.Descriptor instead.
 func (*WithheldTool) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{44}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *WithheldTool) GetId() string {
@@ -2951,7 +3281,7 @@ type AcceptToolsRequest struct {
 
 func (x *AcceptToolsRequest) Reset() {
 	*x = AcceptToolsRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[45]
+	mi := &file_tenon_v1_admin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2963,7 +3293,7 @@ func (x *AcceptToolsRequest) String() string {
 func (*AcceptToolsRequest) ProtoMessage() {}
 
 func (x *AcceptToolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[45]
+	mi := &file_tenon_v1_admin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2976,7 +3306,7 @@ func (x *AcceptToolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptToolsRequest.ProtoReflect.Descriptor instead.
 func (*AcceptToolsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{45}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *AcceptToolsRequest) GetName() string {
@@ -3001,7 +3331,7 @@ type AcceptToolsResponse struct {
 
 func (x *AcceptToolsResponse) Reset() {
 	*x = AcceptToolsResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[46]
+	mi := &file_tenon_v1_admin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3013,7 +3343,7 @@ func (x *AcceptToolsResponse) String() string {
 func (*AcceptToolsResponse) ProtoMessage() {}
 
 func (x *AcceptToolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[46]
+	mi := &file_tenon_v1_admin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3026,7 +3356,7 @@ func (x *AcceptToolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptToolsResponse.ProtoReflect.Descriptor instead.
 func (*AcceptToolsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{46}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{51}
 }
 
 type ReloadConfigRequest struct {
@@ -3037,7 +3367,7 @@ type ReloadConfigRequest struct {
 
 func (x *ReloadConfigRequest) Reset() {
 	*x = ReloadConfigRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[47]
+	mi := &file_tenon_v1_admin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3049,7 +3379,7 @@ func (x *ReloadConfigRequest) String() string {
 func (*ReloadConfigRequest) ProtoMessage() {}
 
 func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[47]
+	mi := &file_tenon_v1_admin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3062,7 +3392,7 @@ func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigRequest.ProtoReflect.Descriptor instead.
 func (*ReloadConfigRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{47}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{52}
 }
 
 // Each key is a path in config.yaml, such as "limits.call_timeout".
@@ -3078,7 +3408,7 @@ type ReloadConfigResponse struct {
 
 func (x *ReloadConfigResponse) Reset() {
 	*x = ReloadConfigResponse{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[48]
+	mi := &file_tenon_v1_admin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3090,7 +3420,7 @@ func (x *ReloadConfigResponse) String() string {
 func (*ReloadConfigResponse) ProtoMessage() {}
 
 func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[48]
+	mi := &file_tenon_v1_admin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3103,7 +3433,7 @@ func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigResponse.ProtoReflect.Descriptor instead.
 func (*ReloadConfigResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{48}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ReloadConfigResponse) GetApplied() []string {
@@ -3139,7 +3469,7 @@ type RunPluginCommandRequest struct {
 
 func (x *RunPluginCommandRequest) Reset() {
 	*x = RunPluginCommandRequest{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[49]
+	mi := &file_tenon_v1_admin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3151,7 +3481,7 @@ func (x *RunPluginCommandRequest) String() string {
 func (*RunPluginCommandRequest) ProtoMessage() {}
 
 func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[49]
+	mi := &file_tenon_v1_admin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3164,7 +3494,7 @@ func (x *RunPluginCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunPluginCommandRequest.ProtoReflect.Descriptor instead.
 func (*RunPluginCommandRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{49}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *RunPluginCommandRequest) GetPlugin() string {
@@ -3209,7 +3539,7 @@ type CommandEvent struct {
 
 func (x *CommandEvent) Reset() {
 	*x = CommandEvent{}
-	mi := &file_tenon_v1_admin_proto_msgTypes[50]
+	mi := &file_tenon_v1_admin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3221,7 +3551,7 @@ func (x *CommandEvent) String() string {
 func (*CommandEvent) ProtoMessage() {}
 
 func (x *CommandEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_admin_proto_msgTypes[50]
+	mi := &file_tenon_v1_admin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3234,7 +3564,7 @@ func (x *CommandEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandEvent.ProtoReflect.Descriptor instead.
 func (*CommandEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{50}
+	return file_tenon_v1_admin_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *CommandEvent) GetBody() isCommandEvent_Body {
@@ -3468,17 +3798,30 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x0ePluginLogLines\x12\x14\n" +
 	"\x05lines\x18\x01 \x03(\tR\x05lines\",\n" +
 	"\x16GetPluginConfigRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"[\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\xc2\x01\n" +
 	"\x17GetPluginConfigResponse\x12\x1f\n" +
 	"\vconfig_json\x18\x01 \x01(\tR\n" +
 	"configJson\x12\x1f\n" +
 	"\vschema_json\x18\x02 \x01(\tR\n" +
-	"schemaJson\"q\n" +
+	"schemaJson\x123\n" +
+	"\n" +
+	"violations\x18\x03 \x03(\v2\x13.tenon.v1.ViolationR\n" +
+	"violations\x120\n" +
+	"\asecrets\x18\x04 \x03(\v2\x16.tenon.v1.PluginSecretR\asecrets\"8\n" +
+	"\fPluginSecret\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
+	"\x06origin\x18\x02 \x01(\tR\x06origin\"\xa3\x01\n" +
 	"\x16SetPluginConfigRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\"\n" +
 	"\n" +
-	"value_json\x18\x03 \x01(\tH\x00R\tvalueJson\x88\x01\x01B\r\n" +
+	"value_json\x18\x03 \x01(\tH\x00R\tvalueJson\x88\x01\x01\x120\n" +
+	"\achanges\x18\x04 \x03(\v2\x16.tenon.v1.ConfigChangeR\achangesB\r\n" +
+	"\v_value_json\"S\n" +
+	"\fConfigChange\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\"\n" +
+	"\n" +
+	"value_json\x18\x02 \x01(\tH\x00R\tvalueJson\x88\x01\x01B\r\n" +
 	"\v_value_json\"\x19\n" +
 	"\x17SetPluginConfigResponse\"h\n" +
 	"\x16SetPluginSecretRequest\x12\x12\n" +
@@ -3504,7 +3847,21 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x16RotateSecretKeyRequest\"I\n" +
 	"\x17RotateSecretKeyResponse\x12\x18\n" +
 	"\asecrets\x18\x01 \x01(\rR\asecrets\x12\x14\n" +
-	"\x05place\x18\x02 \x01(\tR\x05place\"^\n" +
+	"\x05place\x18\x02 \x01(\tR\x05place\"N\n" +
+	"\x10ListRulesRequest\x12\x1b\n" +
+	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"a\n" +
+	"\x11ListRulesResponse\x12$\n" +
+	"\x05rules\x18\x01 \x03(\v2\x0e.tenon.v1.RuleR\x05rules\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa0\x01\n" +
+	"\x04Rule\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
+	"\x05tools\x18\x02 \x03(\tR\x05tools\x12\x18\n" +
+	"\acallers\x18\x03 \x03(\tR\acallers\x12\x1c\n" +
+	"\tcondition\x18\x04 \x01(\tR\tcondition\x12\x1a\n" +
+	"\bdecision\x18\x05 \x01(\tR\bdecision\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\"^\n" +
 	"\x11CheckRulesRequest\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1d\n" +
 	"\n" +
@@ -3542,7 +3899,7 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x06output\x18\x01 \x01(\v2\x17.tenon.v1.CommandOutputH\x00R\x06output\x12\x1d\n" +
 	"\texit_code\x18\x02 \x01(\x05H\x00R\bexitCode\x120\n" +
 	"\bprogress\x18\x03 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogressB\x06\n" +
-	"\x04body2\xc9\r\n" +
+	"\x04body2\x8f\x0e\n" +
 	"\fAdminService\x12D\n" +
 	"\tGetStatus\x12\x1a.tenon.v1.GetStatusRequest\x1a\x1b.tenon.v1.GetStatusResponse\x12J\n" +
 	"\vListPlugins\x12\x1c.tenon.v1.ListPluginsRequest\x1a\x1d.tenon.v1.ListPluginsResponse\x12@\n" +
@@ -3561,7 +3918,8 @@ const file_tenon_v1_admin_proto_rawDesc = "" +
 	"\x0fSetPluginSecret\x12 .tenon.v1.SetPluginSecretRequest\x1a!.tenon.v1.SetPluginSecretResponse\x12J\n" +
 	"\vListSecrets\x12\x1c.tenon.v1.ListSecretsRequest\x1a\x1d.tenon.v1.ListSecretsResponse\x12M\n" +
 	"\fDeleteSecret\x12\x1d.tenon.v1.DeleteSecretRequest\x1a\x1e.tenon.v1.DeleteSecretResponse\x12V\n" +
-	"\x0fRotateSecretKey\x12 .tenon.v1.RotateSecretKeyRequest\x1a!.tenon.v1.RotateSecretKeyResponse\x12G\n" +
+	"\x0fRotateSecretKey\x12 .tenon.v1.RotateSecretKeyRequest\x1a!.tenon.v1.RotateSecretKeyResponse\x12D\n" +
+	"\tListRules\x12\x1a.tenon.v1.ListRulesRequest\x1a\x1b.tenon.v1.ListRulesResponse\x12G\n" +
 	"\n" +
 	"CheckRules\x12\x1b.tenon.v1.CheckRulesRequest\x1a\x1c.tenon.v1.CheckRulesResponse\x12\\\n" +
 	"\x11ListWithheldTools\x12\".tenon.v1.ListWithheldToolsRequest\x1a#.tenon.v1.ListWithheldToolsResponse\x12J\n" +
@@ -3582,7 +3940,7 @@ func file_tenon_v1_admin_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_admin_proto_rawDescData
 }
 
-var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_tenon_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
 var file_tenon_v1_admin_proto_goTypes = []any{
 	(*GetStatusRequest)(nil),          // 0: tenon.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),         // 1: tenon.v1.GetStatusResponse
@@ -3613,115 +3971,127 @@ var file_tenon_v1_admin_proto_goTypes = []any{
 	(*PluginLogLines)(nil),            // 26: tenon.v1.PluginLogLines
 	(*GetPluginConfigRequest)(nil),    // 27: tenon.v1.GetPluginConfigRequest
 	(*GetPluginConfigResponse)(nil),   // 28: tenon.v1.GetPluginConfigResponse
-	(*SetPluginConfigRequest)(nil),    // 29: tenon.v1.SetPluginConfigRequest
-	(*SetPluginConfigResponse)(nil),   // 30: tenon.v1.SetPluginConfigResponse
-	(*SetPluginSecretRequest)(nil),    // 31: tenon.v1.SetPluginSecretRequest
-	(*SetPluginSecretResponse)(nil),   // 32: tenon.v1.SetPluginSecretResponse
-	(*ListSecretsRequest)(nil),        // 33: tenon.v1.ListSecretsRequest
-	(*ListSecretsResponse)(nil),       // 34: tenon.v1.ListSecretsResponse
-	(*SecretName)(nil),                // 35: tenon.v1.SecretName
-	(*DeleteSecretRequest)(nil),       // 36: tenon.v1.DeleteSecretRequest
-	(*DeleteSecretResponse)(nil),      // 37: tenon.v1.DeleteSecretResponse
-	(*RotateSecretKeyRequest)(nil),    // 38: tenon.v1.RotateSecretKeyRequest
-	(*RotateSecretKeyResponse)(nil),   // 39: tenon.v1.RotateSecretKeyResponse
-	(*CheckRulesRequest)(nil),         // 40: tenon.v1.CheckRulesRequest
-	(*CheckRulesResponse)(nil),        // 41: tenon.v1.CheckRulesResponse
-	(*ListWithheldToolsRequest)(nil),  // 42: tenon.v1.ListWithheldToolsRequest
-	(*ListWithheldToolsResponse)(nil), // 43: tenon.v1.ListWithheldToolsResponse
-	(*WithheldTool)(nil),              // 44: tenon.v1.WithheldTool
-	(*AcceptToolsRequest)(nil),        // 45: tenon.v1.AcceptToolsRequest
-	(*AcceptToolsResponse)(nil),       // 46: tenon.v1.AcceptToolsResponse
-	(*ReloadConfigRequest)(nil),       // 47: tenon.v1.ReloadConfigRequest
-	(*ReloadConfigResponse)(nil),      // 48: tenon.v1.ReloadConfigResponse
-	(*RunPluginCommandRequest)(nil),   // 49: tenon.v1.RunPluginCommandRequest
-	(*CommandEvent)(nil),              // 50: tenon.v1.CommandEvent
-	nil,                               // 51: tenon.v1.DiskUsage.DatabaseEntry
-	nil,                               // 52: tenon.v1.DiskUsage.HomeEntry
-	nil,                               // 53: tenon.v1.McpServer.EnvEntry
-	nil,                               // 54: tenon.v1.McpServer.HeadersEntry
-	(*timestamppb.Timestamp)(nil),     // 55: google.protobuf.Timestamp
-	(*Stack)(nil),                     // 56: tenon.v1.Stack
-	(*PluginHealth)(nil),              // 57: tenon.v1.PluginHealth
-	(*Command)(nil),                   // 58: tenon.v1.Command
-	(*CommandOutput)(nil),             // 59: tenon.v1.CommandOutput
-	(*Progress)(nil),                  // 60: tenon.v1.Progress
+	(*PluginSecret)(nil),              // 29: tenon.v1.PluginSecret
+	(*SetPluginConfigRequest)(nil),    // 30: tenon.v1.SetPluginConfigRequest
+	(*ConfigChange)(nil),              // 31: tenon.v1.ConfigChange
+	(*SetPluginConfigResponse)(nil),   // 32: tenon.v1.SetPluginConfigResponse
+	(*SetPluginSecretRequest)(nil),    // 33: tenon.v1.SetPluginSecretRequest
+	(*SetPluginSecretResponse)(nil),   // 34: tenon.v1.SetPluginSecretResponse
+	(*ListSecretsRequest)(nil),        // 35: tenon.v1.ListSecretsRequest
+	(*ListSecretsResponse)(nil),       // 36: tenon.v1.ListSecretsResponse
+	(*SecretName)(nil),                // 37: tenon.v1.SecretName
+	(*DeleteSecretRequest)(nil),       // 38: tenon.v1.DeleteSecretRequest
+	(*DeleteSecretResponse)(nil),      // 39: tenon.v1.DeleteSecretResponse
+	(*RotateSecretKeyRequest)(nil),    // 40: tenon.v1.RotateSecretKeyRequest
+	(*RotateSecretKeyResponse)(nil),   // 41: tenon.v1.RotateSecretKeyResponse
+	(*ListRulesRequest)(nil),          // 42: tenon.v1.ListRulesRequest
+	(*ListRulesResponse)(nil),         // 43: tenon.v1.ListRulesResponse
+	(*Rule)(nil),                      // 44: tenon.v1.Rule
+	(*CheckRulesRequest)(nil),         // 45: tenon.v1.CheckRulesRequest
+	(*CheckRulesResponse)(nil),        // 46: tenon.v1.CheckRulesResponse
+	(*ListWithheldToolsRequest)(nil),  // 47: tenon.v1.ListWithheldToolsRequest
+	(*ListWithheldToolsResponse)(nil), // 48: tenon.v1.ListWithheldToolsResponse
+	(*WithheldTool)(nil),              // 49: tenon.v1.WithheldTool
+	(*AcceptToolsRequest)(nil),        // 50: tenon.v1.AcceptToolsRequest
+	(*AcceptToolsResponse)(nil),       // 51: tenon.v1.AcceptToolsResponse
+	(*ReloadConfigRequest)(nil),       // 52: tenon.v1.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),      // 53: tenon.v1.ReloadConfigResponse
+	(*RunPluginCommandRequest)(nil),   // 54: tenon.v1.RunPluginCommandRequest
+	(*CommandEvent)(nil),              // 55: tenon.v1.CommandEvent
+	nil,                               // 56: tenon.v1.DiskUsage.DatabaseEntry
+	nil,                               // 57: tenon.v1.DiskUsage.HomeEntry
+	nil,                               // 58: tenon.v1.McpServer.EnvEntry
+	nil,                               // 59: tenon.v1.McpServer.HeadersEntry
+	(*timestamppb.Timestamp)(nil),     // 60: google.protobuf.Timestamp
+	(*Stack)(nil),                     // 61: tenon.v1.Stack
+	(*PluginHealth)(nil),              // 62: tenon.v1.PluginHealth
+	(*Command)(nil),                   // 63: tenon.v1.Command
+	(*Violation)(nil),                 // 64: tenon.v1.Violation
+	(*CommandOutput)(nil),             // 65: tenon.v1.CommandOutput
+	(*Progress)(nil),                  // 66: tenon.v1.Progress
 }
 var file_tenon_v1_admin_proto_depIdxs = []int32{
-	55, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
+	60, // 0: tenon.v1.GetStatusResponse.started_at:type_name -> google.protobuf.Timestamp
 	6,  // 1: tenon.v1.GetStatusResponse.plugins:type_name -> tenon.v1.PluginStatus
-	56, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
+	61, // 2: tenon.v1.GetStatusResponse.stacks:type_name -> tenon.v1.Stack
 	3,  // 3: tenon.v1.GetStatusResponse.embedding:type_name -> tenon.v1.EmbeddingStatus
 	4,  // 4: tenon.v1.GetStatusResponse.models:type_name -> tenon.v1.ModelStatus
 	2,  // 5: tenon.v1.GetStatusResponse.disk:type_name -> tenon.v1.DiskUsage
-	55, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
-	51, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
-	52, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
+	60, // 6: tenon.v1.DiskUsage.measured_at:type_name -> google.protobuf.Timestamp
+	56, // 7: tenon.v1.DiskUsage.database:type_name -> tenon.v1.DiskUsage.DatabaseEntry
+	57, // 8: tenon.v1.DiskUsage.home:type_name -> tenon.v1.DiskUsage.HomeEntry
 	5,  // 9: tenon.v1.ModelStatus.usage:type_name -> tenon.v1.ModelUsage
-	57, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
-	58, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
+	62, // 10: tenon.v1.PluginStatus.health:type_name -> tenon.v1.PluginHealth
+	63, // 11: tenon.v1.PluginStatus.commands:type_name -> tenon.v1.Command
 	8,  // 12: tenon.v1.PluginStatus.replicas:type_name -> tenon.v1.ReplicaStatus
 	7,  // 13: tenon.v1.PluginStatus.installed:type_name -> tenon.v1.InstalledPackage
-	57, // 14: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
+	62, // 14: tenon.v1.ReplicaStatus.health:type_name -> tenon.v1.PluginHealth
 	6,  // 15: tenon.v1.ListPluginsResponse.plugins:type_name -> tenon.v1.PluginStatus
 	6,  // 16: tenon.v1.PluginEvent.plugin:type_name -> tenon.v1.PluginStatus
 	13, // 17: tenon.v1.AddPluginRequest.mcp:type_name -> tenon.v1.McpServer
-	53, // 18: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
-	54, // 19: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
+	58, // 18: tenon.v1.McpServer.env:type_name -> tenon.v1.McpServer.EnvEntry
+	59, // 19: tenon.v1.McpServer.headers:type_name -> tenon.v1.McpServer.HeadersEntry
 	14, // 20: tenon.v1.McpServer.secrets_from:type_name -> tenon.v1.McpSecretSource
 	6,  // 21: tenon.v1.UnloadPluginResponse.plugin:type_name -> tenon.v1.PluginStatus
-	35, // 22: tenon.v1.ListSecretsResponse.secrets:type_name -> tenon.v1.SecretName
-	44, // 23: tenon.v1.ListWithheldToolsResponse.tools:type_name -> tenon.v1.WithheldTool
-	59, // 24: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
-	60, // 25: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
-	0,  // 26: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
-	9,  // 27: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
-	12, // 28: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
-	15, // 29: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
-	16, // 30: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
-	17, // 31: tenon.v1.AdminService.UpdatePlugin:input_type -> tenon.v1.UpdatePluginRequest
-	18, // 32: tenon.v1.AdminService.RollBackPlugin:input_type -> tenon.v1.RollBackPluginRequest
-	19, // 33: tenon.v1.AdminService.DebugPlugin:input_type -> tenon.v1.DebugPluginRequest
-	21, // 34: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
-	23, // 35: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
-	25, // 36: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
-	27, // 37: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
-	29, // 38: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
-	31, // 39: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
-	33, // 40: tenon.v1.AdminService.ListSecrets:input_type -> tenon.v1.ListSecretsRequest
-	36, // 41: tenon.v1.AdminService.DeleteSecret:input_type -> tenon.v1.DeleteSecretRequest
-	38, // 42: tenon.v1.AdminService.RotateSecretKey:input_type -> tenon.v1.RotateSecretKeyRequest
-	40, // 43: tenon.v1.AdminService.CheckRules:input_type -> tenon.v1.CheckRulesRequest
-	42, // 44: tenon.v1.AdminService.ListWithheldTools:input_type -> tenon.v1.ListWithheldToolsRequest
-	45, // 45: tenon.v1.AdminService.AcceptTools:input_type -> tenon.v1.AcceptToolsRequest
-	47, // 46: tenon.v1.AdminService.ReloadConfig:input_type -> tenon.v1.ReloadConfigRequest
-	49, // 47: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
-	1,  // 48: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
-	10, // 49: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
-	11, // 50: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 51: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 52: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
-	11, // 53: tenon.v1.AdminService.UpdatePlugin:output_type -> tenon.v1.PluginEvent
-	11, // 54: tenon.v1.AdminService.RollBackPlugin:output_type -> tenon.v1.PluginEvent
-	20, // 55: tenon.v1.AdminService.DebugPlugin:output_type -> tenon.v1.DebugPluginResponse
-	22, // 56: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
-	24, // 57: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
-	26, // 58: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
-	28, // 59: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
-	30, // 60: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
-	32, // 61: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
-	34, // 62: tenon.v1.AdminService.ListSecrets:output_type -> tenon.v1.ListSecretsResponse
-	37, // 63: tenon.v1.AdminService.DeleteSecret:output_type -> tenon.v1.DeleteSecretResponse
-	39, // 64: tenon.v1.AdminService.RotateSecretKey:output_type -> tenon.v1.RotateSecretKeyResponse
-	41, // 65: tenon.v1.AdminService.CheckRules:output_type -> tenon.v1.CheckRulesResponse
-	43, // 66: tenon.v1.AdminService.ListWithheldTools:output_type -> tenon.v1.ListWithheldToolsResponse
-	46, // 67: tenon.v1.AdminService.AcceptTools:output_type -> tenon.v1.AcceptToolsResponse
-	48, // 68: tenon.v1.AdminService.ReloadConfig:output_type -> tenon.v1.ReloadConfigResponse
-	50, // 69: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
-	48, // [48:70] is the sub-list for method output_type
-	26, // [26:48] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	64, // 22: tenon.v1.GetPluginConfigResponse.violations:type_name -> tenon.v1.Violation
+	29, // 23: tenon.v1.GetPluginConfigResponse.secrets:type_name -> tenon.v1.PluginSecret
+	31, // 24: tenon.v1.SetPluginConfigRequest.changes:type_name -> tenon.v1.ConfigChange
+	37, // 25: tenon.v1.ListSecretsResponse.secrets:type_name -> tenon.v1.SecretName
+	44, // 26: tenon.v1.ListRulesResponse.rules:type_name -> tenon.v1.Rule
+	49, // 27: tenon.v1.ListWithheldToolsResponse.tools:type_name -> tenon.v1.WithheldTool
+	65, // 28: tenon.v1.CommandEvent.output:type_name -> tenon.v1.CommandOutput
+	66, // 29: tenon.v1.CommandEvent.progress:type_name -> tenon.v1.Progress
+	0,  // 30: tenon.v1.AdminService.GetStatus:input_type -> tenon.v1.GetStatusRequest
+	9,  // 31: tenon.v1.AdminService.ListPlugins:input_type -> tenon.v1.ListPluginsRequest
+	12, // 32: tenon.v1.AdminService.AddPlugin:input_type -> tenon.v1.AddPluginRequest
+	15, // 33: tenon.v1.AdminService.LoadPlugin:input_type -> tenon.v1.LoadPluginRequest
+	16, // 34: tenon.v1.AdminService.ReloadPlugin:input_type -> tenon.v1.ReloadPluginRequest
+	17, // 35: tenon.v1.AdminService.UpdatePlugin:input_type -> tenon.v1.UpdatePluginRequest
+	18, // 36: tenon.v1.AdminService.RollBackPlugin:input_type -> tenon.v1.RollBackPluginRequest
+	19, // 37: tenon.v1.AdminService.DebugPlugin:input_type -> tenon.v1.DebugPluginRequest
+	21, // 38: tenon.v1.AdminService.UnloadPlugin:input_type -> tenon.v1.UnloadPluginRequest
+	23, // 39: tenon.v1.AdminService.RemovePlugin:input_type -> tenon.v1.RemovePluginRequest
+	25, // 40: tenon.v1.AdminService.ReadPluginLog:input_type -> tenon.v1.ReadPluginLogRequest
+	27, // 41: tenon.v1.AdminService.GetPluginConfig:input_type -> tenon.v1.GetPluginConfigRequest
+	30, // 42: tenon.v1.AdminService.SetPluginConfig:input_type -> tenon.v1.SetPluginConfigRequest
+	33, // 43: tenon.v1.AdminService.SetPluginSecret:input_type -> tenon.v1.SetPluginSecretRequest
+	35, // 44: tenon.v1.AdminService.ListSecrets:input_type -> tenon.v1.ListSecretsRequest
+	38, // 45: tenon.v1.AdminService.DeleteSecret:input_type -> tenon.v1.DeleteSecretRequest
+	40, // 46: tenon.v1.AdminService.RotateSecretKey:input_type -> tenon.v1.RotateSecretKeyRequest
+	42, // 47: tenon.v1.AdminService.ListRules:input_type -> tenon.v1.ListRulesRequest
+	45, // 48: tenon.v1.AdminService.CheckRules:input_type -> tenon.v1.CheckRulesRequest
+	47, // 49: tenon.v1.AdminService.ListWithheldTools:input_type -> tenon.v1.ListWithheldToolsRequest
+	50, // 50: tenon.v1.AdminService.AcceptTools:input_type -> tenon.v1.AcceptToolsRequest
+	52, // 51: tenon.v1.AdminService.ReloadConfig:input_type -> tenon.v1.ReloadConfigRequest
+	54, // 52: tenon.v1.AdminService.RunPluginCommand:input_type -> tenon.v1.RunPluginCommandRequest
+	1,  // 53: tenon.v1.AdminService.GetStatus:output_type -> tenon.v1.GetStatusResponse
+	10, // 54: tenon.v1.AdminService.ListPlugins:output_type -> tenon.v1.ListPluginsResponse
+	11, // 55: tenon.v1.AdminService.AddPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 56: tenon.v1.AdminService.LoadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 57: tenon.v1.AdminService.ReloadPlugin:output_type -> tenon.v1.PluginEvent
+	11, // 58: tenon.v1.AdminService.UpdatePlugin:output_type -> tenon.v1.PluginEvent
+	11, // 59: tenon.v1.AdminService.RollBackPlugin:output_type -> tenon.v1.PluginEvent
+	20, // 60: tenon.v1.AdminService.DebugPlugin:output_type -> tenon.v1.DebugPluginResponse
+	22, // 61: tenon.v1.AdminService.UnloadPlugin:output_type -> tenon.v1.UnloadPluginResponse
+	24, // 62: tenon.v1.AdminService.RemovePlugin:output_type -> tenon.v1.RemovePluginResponse
+	26, // 63: tenon.v1.AdminService.ReadPluginLog:output_type -> tenon.v1.PluginLogLines
+	28, // 64: tenon.v1.AdminService.GetPluginConfig:output_type -> tenon.v1.GetPluginConfigResponse
+	32, // 65: tenon.v1.AdminService.SetPluginConfig:output_type -> tenon.v1.SetPluginConfigResponse
+	34, // 66: tenon.v1.AdminService.SetPluginSecret:output_type -> tenon.v1.SetPluginSecretResponse
+	36, // 67: tenon.v1.AdminService.ListSecrets:output_type -> tenon.v1.ListSecretsResponse
+	39, // 68: tenon.v1.AdminService.DeleteSecret:output_type -> tenon.v1.DeleteSecretResponse
+	41, // 69: tenon.v1.AdminService.RotateSecretKey:output_type -> tenon.v1.RotateSecretKeyResponse
+	43, // 70: tenon.v1.AdminService.ListRules:output_type -> tenon.v1.ListRulesResponse
+	46, // 71: tenon.v1.AdminService.CheckRules:output_type -> tenon.v1.CheckRulesResponse
+	48, // 72: tenon.v1.AdminService.ListWithheldTools:output_type -> tenon.v1.ListWithheldToolsResponse
+	51, // 73: tenon.v1.AdminService.AcceptTools:output_type -> tenon.v1.AcceptToolsResponse
+	53, // 74: tenon.v1.AdminService.ReloadConfig:output_type -> tenon.v1.ReloadConfigResponse
+	55, // 75: tenon.v1.AdminService.RunPluginCommand:output_type -> tenon.v1.CommandEvent
+	53, // [53:76] is the sub-list for method output_type
+	30, // [30:53] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_admin_proto_init() }
@@ -3752,8 +4122,9 @@ func file_tenon_v1_admin_proto_init() {
 	}
 	file_tenon_v1_admin_proto_msgTypes[24].OneofWrappers = []any{}
 	file_tenon_v1_admin_proto_msgTypes[25].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[29].OneofWrappers = []any{}
-	file_tenon_v1_admin_proto_msgTypes[50].OneofWrappers = []any{
+	file_tenon_v1_admin_proto_msgTypes[30].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[31].OneofWrappers = []any{}
+	file_tenon_v1_admin_proto_msgTypes[55].OneofWrappers = []any{
 		(*CommandEvent_Output)(nil),
 		(*CommandEvent_ExitCode)(nil),
 		(*CommandEvent_Progress)(nil),
@@ -3764,7 +4135,7 @@ func file_tenon_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_admin_proto_rawDesc), len(file_tenon_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   55,
+			NumMessages:   60,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,7 @@ const (
 	AdminService_ListSecrets_FullMethodName       = "/tenon.v1.AdminService/ListSecrets"
 	AdminService_DeleteSecret_FullMethodName      = "/tenon.v1.AdminService/DeleteSecret"
 	AdminService_RotateSecretKey_FullMethodName   = "/tenon.v1.AdminService/RotateSecretKey"
+	AdminService_ListRules_FullMethodName         = "/tenon.v1.AdminService/ListRules"
 	AdminService_CheckRules_FullMethodName        = "/tenon.v1.AdminService/CheckRules"
 	AdminService_ListWithheldTools_FullMethodName = "/tenon.v1.AdminService/ListWithheldTools"
 	AdminService_AcceptTools_FullMethodName       = "/tenon.v1.AdminService/AcceptTools"
@@ -74,7 +75,8 @@ type AdminServiceClient interface {
 	RemovePlugin(ctx context.Context, in *RemovePluginRequest, opts ...grpc.CallOption) (*RemovePluginResponse, error)
 	ReadPluginLog(ctx context.Context, in *ReadPluginLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PluginLogLines], error)
 	GetPluginConfig(ctx context.Context, in *GetPluginConfigRequest, opts ...grpc.CallOption) (*GetPluginConfigResponse, error)
-	// Checks the value, saves it in config.yaml and tells the plugin.
+	// Checks the values, saves them in config.yaml and tells the plugin. A change that adds a violation fails with
+	// INVALID_CONFIG, whose violations point into the config, and saves nothing.
 	SetPluginConfig(ctx context.Context, in *SetPluginConfigRequest, opts ...grpc.CallOption) (*SetPluginConfigResponse, error)
 	// Holds the secret in the daemon's memory, or with `keep` stores it encrypted, and tells the plugin.
 	SetPluginSecret(ctx context.Context, in *SetPluginSecretRequest, opts ...grpc.CallOption) (*SetPluginSecretResponse, error)
@@ -84,6 +86,8 @@ type AdminServiceClient interface {
 	DeleteSecret(ctx context.Context, in *DeleteSecretRequest, opts ...grpc.CallOption) (*DeleteSecretResponse, error)
 	// Encrypts every kept secret with a new key, all of them or none.
 	RotateSecretKey(ctx context.Context, in *RotateSecretKeyRequest, opts ...grpc.CallOption) (*RotateSecretKeyResponse, error)
+	// The rules that are in force on this daemon, which config.yaml may be ahead of.
+	ListRules(ctx context.Context, in *ListRulesRequest, opts ...grpc.CallOption) (*ListRulesResponse, error)
 	// Says which rule would decide a call. It calls nothing.
 	CheckRules(ctx context.Context, in *CheckRulesRequest, opts ...grpc.CallOption) (*CheckRulesResponse, error)
 	// The new and changed tools of a plugin with `pin_tools`.
@@ -337,6 +341,16 @@ func (c *adminServiceClient) RotateSecretKey(ctx context.Context, in *RotateSecr
 	return out, nil
 }
 
+func (c *adminServiceClient) ListRules(ctx context.Context, in *ListRulesRequest, opts ...grpc.CallOption) (*ListRulesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRulesResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListRules_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminServiceClient) CheckRules(ctx context.Context, in *CheckRulesRequest, opts ...grpc.CallOption) (*CheckRulesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CheckRulesResponse)
@@ -427,7 +441,8 @@ type AdminServiceServer interface {
 	RemovePlugin(context.Context, *RemovePluginRequest) (*RemovePluginResponse, error)
 	ReadPluginLog(*ReadPluginLogRequest, grpc.ServerStreamingServer[PluginLogLines]) error
 	GetPluginConfig(context.Context, *GetPluginConfigRequest) (*GetPluginConfigResponse, error)
-	// Checks the value, saves it in config.yaml and tells the plugin.
+	// Checks the values, saves them in config.yaml and tells the plugin. A change that adds a violation fails with
+	// INVALID_CONFIG, whose violations point into the config, and saves nothing.
 	SetPluginConfig(context.Context, *SetPluginConfigRequest) (*SetPluginConfigResponse, error)
 	// Holds the secret in the daemon's memory, or with `keep` stores it encrypted, and tells the plugin.
 	SetPluginSecret(context.Context, *SetPluginSecretRequest) (*SetPluginSecretResponse, error)
@@ -437,6 +452,8 @@ type AdminServiceServer interface {
 	DeleteSecret(context.Context, *DeleteSecretRequest) (*DeleteSecretResponse, error)
 	// Encrypts every kept secret with a new key, all of them or none.
 	RotateSecretKey(context.Context, *RotateSecretKeyRequest) (*RotateSecretKeyResponse, error)
+	// The rules that are in force on this daemon, which config.yaml may be ahead of.
+	ListRules(context.Context, *ListRulesRequest) (*ListRulesResponse, error)
 	// Says which rule would decide a call. It calls nothing.
 	CheckRules(context.Context, *CheckRulesRequest) (*CheckRulesResponse, error)
 	// The new and changed tools of a plugin with `pin_tools`.
@@ -507,6 +524,9 @@ func (UnimplementedAdminServiceServer) DeleteSecret(context.Context, *DeleteSecr
 }
 func (UnimplementedAdminServiceServer) RotateSecretKey(context.Context, *RotateSecretKeyRequest) (*RotateSecretKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RotateSecretKey not implemented")
+}
+func (UnimplementedAdminServiceServer) ListRules(context.Context, *ListRulesRequest) (*ListRulesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRules not implemented")
 }
 func (UnimplementedAdminServiceServer) CheckRules(context.Context, *CheckRulesRequest) (*CheckRulesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CheckRules not implemented")
@@ -801,6 +821,24 @@ func _AdminService_RotateSecretKey_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_ListRules_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRulesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListRules(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListRules_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListRules(ctx, req.(*ListRulesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AdminService_CheckRules_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CheckRulesRequest)
 	if err := dec(in); err != nil {
@@ -930,6 +968,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RotateSecretKey",
 			Handler:    _AdminService_RotateSecretKey_Handler,
+		},
+		{
+			MethodName: "ListRules",
+			Handler:    _AdminService_ListRules_Handler,
 		},
 		{
 			MethodName: "CheckRules",

@@ -32,9 +32,13 @@ type ReadCallLogRequest struct {
 	Since *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
 	Until *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=until,proto3" json:"until,omitempty"`
 	// A tool's id, in which * stands for any text.
-	Tool          string `protobuf:"bytes,5,opt,name=tool,proto3" json:"tool,omitempty"`
-	Caller        string `protobuf:"bytes,6,opt,name=caller,proto3" json:"caller,omitempty"`
-	Outcome       string `protobuf:"bytes,7,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Tool    string `protobuf:"bytes,5,opt,name=tool,proto3" json:"tool,omitempty"`
+	Caller  string `protobuf:"bytes,6,opt,name=caller,proto3" json:"caller,omitempty"`
+	Outcome string `protobuf:"bytes,7,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// A next_page_token, to get the `last` calls before those that came with it. Give the same filters, and no `follow`.
+	// The pages and the first request's followed calls leave out no call and repeat none, except that a call which was
+	// "unfinished" is followed with the same id when it ends.
+	PageToken     string `protobuf:"bytes,8,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -114,6 +118,13 @@ func (x *ReadCallLogRequest) GetCaller() string {
 func (x *ReadCallLogRequest) GetOutcome() string {
 	if x != nil {
 		return x.Outcome
+	}
+	return ""
+}
+
+func (x *ReadCallLogRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
 	}
 	return ""
 }
@@ -219,7 +230,9 @@ type CallRecords struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Calls []*CallRecord          `protobuf:"bytes,1,rep,name=calls,proto3" json:"calls,omitempty"`
 	// It is 0, since a follower reads the history at its own pace.
-	Missed        uint32 `protobuf:"varint,2,opt,name=missed,proto3" json:"missed,omitempty"`
+	Missed uint32 `protobuf:"varint,2,opt,name=missed,proto3" json:"missed,omitempty"`
+	// In the first message, if it has calls and there are earlier ones.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +281,13 @@ func (x *CallRecords) GetMissed() uint32 {
 	return 0
 }
 
+func (x *CallRecords) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type CallRecord struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	EndedAt *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
@@ -303,8 +323,12 @@ type CallRecord struct {
 	// The first 100 memories that it wrote.
 	MemoryIds []string `protobuf:"bytes,17,rep,name=memory_ids,json=memoryIds,proto3" json:"memory_ids,omitempty"`
 	// Only from GetCall, for the tools of `history.payloads`. Each is JSON, cut at 16,384 characters.
-	Input         string `protobuf:"bytes,18,opt,name=input,proto3" json:"input,omitempty"`
-	Output        string `protobuf:"bytes,19,opt,name=output,proto3" json:"output,omitempty"`
+	Input  string `protobuf:"bytes,18,opt,name=input,proto3" json:"input,omitempty"`
+	Output string `protobuf:"bytes,19,opt,name=output,proto3" json:"output,omitempty"`
+	// To the microsecond, where `ended_at` has milliseconds.
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	// The stack that it worked on. It is kept with the input, for a call that began.
+	StackId       *string `protobuf:"bytes,21,opt,name=stack_id,json=stackId,proto3,oneof" json:"stack_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -472,11 +496,246 @@ func (x *CallRecord) GetOutput() string {
 	return ""
 }
 
+func (x *CallRecord) GetStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedAt
+	}
+	return nil
+}
+
+func (x *CallRecord) GetStackId() string {
+	if x != nil && x.StackId != nil {
+		return *x.StackId
+	}
+	return ""
+}
+
+type GetCallStatsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Rounded down to a minute. Absent means an hour before `until`.
+	Since *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	// Rounded up to a minute. Absent means now.
+	Until *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`
+	// The length of a bucket. The span may hold 1,500 of them. 0 means the least that makes at most 60.
+	BucketMinutes uint32 `protobuf:"varint,3,opt,name=bucket_minutes,json=bucketMinutes,proto3" json:"bucket_minutes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCallStatsRequest) Reset() {
+	*x = GetCallStatsRequest{}
+	mi := &file_tenon_v1_calls_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallStatsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallStatsRequest) ProtoMessage() {}
+
+func (x *GetCallStatsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_calls_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallStatsRequest.ProtoReflect.Descriptor instead.
+func (*GetCallStatsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GetCallStatsRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *GetCallStatsRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *GetCallStatsRequest) GetBucketMinutes() uint32 {
+	if x != nil {
+		return x.BucketMinutes
+	}
+	return 0
+}
+
+type GetCallStatsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The oldest first, the empty ones too. The first begins at `since`, and the last may be cut short by `until`.
+	Buckets []*CallStats `protobuf:"bytes,1,rep,name=buckets,proto3" json:"buckets,omitempty"`
+	// Of the whole span.
+	Total *CallStats `protobuf:"bytes,2,opt,name=total,proto3" json:"total,omitempty"`
+	// `history.enabled` is false on this broker, so it counts no calls now.
+	HistoryDisabled bool `protobuf:"varint,3,opt,name=history_disabled,json=historyDisabled,proto3" json:"history_disabled,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *GetCallStatsResponse) Reset() {
+	*x = GetCallStatsResponse{}
+	mi := &file_tenon_v1_calls_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallStatsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallStatsResponse) ProtoMessage() {}
+
+func (x *GetCallStatsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_calls_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallStatsResponse.ProtoReflect.Descriptor instead.
+func (*GetCallStatsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GetCallStatsResponse) GetBuckets() []*CallStats {
+	if x != nil {
+		return x.Buckets
+	}
+	return nil
+}
+
+func (x *GetCallStatsResponse) GetTotal() *CallStats {
+	if x != nil {
+		return x.Total
+	}
+	return nil
+}
+
+func (x *GetCallStatsResponse) GetHistoryDisabled() bool {
+	if x != nil {
+		return x.HistoryDisabled
+	}
+	return false
+}
+
+// Of the calls that ended at or after `since`, and before `until`.
+type CallStats struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Since *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`
+	Calls uint64                 `protobuf:"varint,3,opt,name=calls,proto3" json:"calls,omitempty"`
+	// By a CallRecord's outcome. One that no call had is left out.
+	Outcomes map[string]uint64 `protobuf:"bytes,4,rep,name=outcomes,proto3" json:"outcomes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Percentiles of duration_ms, to within 5%, without refusals. Absent if no call began.
+	P50Ms         *float64 `protobuf:"fixed64,5,opt,name=p50_ms,json=p50Ms,proto3,oneof" json:"p50_ms,omitempty"`
+	P95Ms         *float64 `protobuf:"fixed64,6,opt,name=p95_ms,json=p95Ms,proto3,oneof" json:"p95_ms,omitempty"`
+	P99Ms         *float64 `protobuf:"fixed64,7,opt,name=p99_ms,json=p99Ms,proto3,oneof" json:"p99_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallStats) Reset() {
+	*x = CallStats{}
+	mi := &file_tenon_v1_calls_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallStats) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallStats) ProtoMessage() {}
+
+func (x *CallStats) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_calls_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallStats.ProtoReflect.Descriptor instead.
+func (*CallStats) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_calls_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CallStats) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *CallStats) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *CallStats) GetCalls() uint64 {
+	if x != nil {
+		return x.Calls
+	}
+	return 0
+}
+
+func (x *CallStats) GetOutcomes() map[string]uint64 {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
+func (x *CallStats) GetP50Ms() float64 {
+	if x != nil && x.P50Ms != nil {
+		return *x.P50Ms
+	}
+	return 0
+}
+
+func (x *CallStats) GetP95Ms() float64 {
+	if x != nil && x.P95Ms != nil {
+		return *x.P95Ms
+	}
+	return 0
+}
+
+func (x *CallStats) GetP99Ms() float64 {
+	if x != nil && x.P99Ms != nil {
+		return *x.P99Ms
+	}
+	return 0
+}
+
 var File_tenon_v1_calls_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x14tenon/v1/calls.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x01\n" +
+	"\x14tenon/v1/calls.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x02\n" +
 	"\x12ReadCallLogRequest\x12\x17\n" +
 	"\x04last\x18\x01 \x01(\rH\x00R\x04last\x88\x01\x01\x12\x16\n" +
 	"\x06follow\x18\x02 \x01(\bR\x06follow\x120\n" +
@@ -484,16 +743,19 @@ const file_tenon_v1_calls_proto_rawDesc = "" +
 	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x12\n" +
 	"\x04tool\x18\x05 \x01(\tR\x04tool\x12\x16\n" +
 	"\x06caller\x18\x06 \x01(\tR\x06caller\x12\x18\n" +
-	"\aoutcome\x18\a \x01(\tR\aoutcomeB\a\n" +
+	"\aoutcome\x18\a \x01(\tR\aoutcome\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\b \x01(\tR\tpageTokenB\a\n" +
 	"\x05_last\" \n" +
 	"\x0eGetCallRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"Z\n" +
 	"\x0fGetCallResponse\x12*\n" +
 	"\x05calls\x18\x01 \x03(\v2\x14.tenon.v1.CallRecordR\x05calls\x12\x1b\n" +
-	"\tcut_short\x18\x02 \x01(\bR\bcutShort\"Q\n" +
+	"\tcut_short\x18\x02 \x01(\bR\bcutShort\"y\n" +
 	"\vCallRecords\x12*\n" +
 	"\x05calls\x18\x01 \x03(\v2\x14.tenon.v1.CallRecordR\x05calls\x12\x16\n" +
-	"\x06missed\x18\x02 \x01(\rR\x06missed\"\x95\x04\n" +
+	"\x06missed\x18\x02 \x01(\rR\x06missed\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xfd\x04\n" +
 	"\n" +
 	"CallRecord\x125\n" +
 	"\bended_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x16\n" +
@@ -519,10 +781,37 @@ const file_tenon_v1_calls_proto_rawDesc = "" +
 	"\n" +
 	"memory_ids\x18\x11 \x03(\tR\tmemoryIds\x12\x14\n" +
 	"\x05input\x18\x12 \x01(\tR\x05input\x12\x16\n" +
-	"\x06output\x18\x13 \x01(\tR\x06output2\x96\x01\n" +
+	"\x06output\x18\x13 \x01(\tR\x06output\x129\n" +
+	"\n" +
+	"started_at\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x1e\n" +
+	"\bstack_id\x18\x15 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
+	"\t_stack_id\"\xa0\x01\n" +
+	"\x13GetCallStatsRequest\x120\n" +
+	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12%\n" +
+	"\x0ebucket_minutes\x18\x03 \x01(\rR\rbucketMinutes\"\x9b\x01\n" +
+	"\x14GetCallStatsResponse\x12-\n" +
+	"\abuckets\x18\x01 \x03(\v2\x13.tenon.v1.CallStatsR\abuckets\x12)\n" +
+	"\x05total\x18\x02 \x01(\v2\x13.tenon.v1.CallStatsR\x05total\x12)\n" +
+	"\x10history_disabled\x18\x03 \x01(\bR\x0fhistoryDisabled\"\xf6\x02\n" +
+	"\tCallStats\x120\n" +
+	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x14\n" +
+	"\x05calls\x18\x03 \x01(\x04R\x05calls\x12=\n" +
+	"\boutcomes\x18\x04 \x03(\v2!.tenon.v1.CallStats.OutcomesEntryR\boutcomes\x12\x1a\n" +
+	"\x06p50_ms\x18\x05 \x01(\x01H\x00R\x05p50Ms\x88\x01\x01\x12\x1a\n" +
+	"\x06p95_ms\x18\x06 \x01(\x01H\x01R\x05p95Ms\x88\x01\x01\x12\x1a\n" +
+	"\x06p99_ms\x18\a \x01(\x01H\x02R\x05p99Ms\x88\x01\x01\x1a;\n" +
+	"\rOutcomesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\t\n" +
+	"\a_p50_msB\t\n" +
+	"\a_p95_msB\t\n" +
+	"\a_p99_ms2\xe5\x01\n" +
 	"\x0eCallLogService\x12D\n" +
 	"\vReadCallLog\x12\x1c.tenon.v1.ReadCallLogRequest\x1a\x15.tenon.v1.CallRecords0\x01\x12>\n" +
-	"\aGetCall\x12\x18.tenon.v1.GetCallRequest\x1a\x19.tenon.v1.GetCallResponseB,\n" +
+	"\aGetCall\x12\x18.tenon.v1.GetCallRequest\x1a\x19.tenon.v1.GetCallResponse\x12M\n" +
+	"\fGetCallStats\x12\x1d.tenon.v1.GetCallStatsRequest\x1a\x1e.tenon.v1.GetCallStatsResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -537,30 +826,44 @@ func file_tenon_v1_calls_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_calls_proto_rawDescData
 }
 
-var file_tenon_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_tenon_v1_calls_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_tenon_v1_calls_proto_goTypes = []any{
 	(*ReadCallLogRequest)(nil),    // 0: tenon.v1.ReadCallLogRequest
 	(*GetCallRequest)(nil),        // 1: tenon.v1.GetCallRequest
 	(*GetCallResponse)(nil),       // 2: tenon.v1.GetCallResponse
 	(*CallRecords)(nil),           // 3: tenon.v1.CallRecords
 	(*CallRecord)(nil),            // 4: tenon.v1.CallRecord
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*GetCallStatsRequest)(nil),   // 5: tenon.v1.GetCallStatsRequest
+	(*GetCallStatsResponse)(nil),  // 6: tenon.v1.GetCallStatsResponse
+	(*CallStats)(nil),             // 7: tenon.v1.CallStats
+	nil,                           // 8: tenon.v1.CallStats.OutcomesEntry
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_tenon_v1_calls_proto_depIdxs = []int32{
-	5, // 0: tenon.v1.ReadCallLogRequest.since:type_name -> google.protobuf.Timestamp
-	5, // 1: tenon.v1.ReadCallLogRequest.until:type_name -> google.protobuf.Timestamp
-	4, // 2: tenon.v1.GetCallResponse.calls:type_name -> tenon.v1.CallRecord
-	4, // 3: tenon.v1.CallRecords.calls:type_name -> tenon.v1.CallRecord
-	5, // 4: tenon.v1.CallRecord.ended_at:type_name -> google.protobuf.Timestamp
-	0, // 5: tenon.v1.CallLogService.ReadCallLog:input_type -> tenon.v1.ReadCallLogRequest
-	1, // 6: tenon.v1.CallLogService.GetCall:input_type -> tenon.v1.GetCallRequest
-	3, // 7: tenon.v1.CallLogService.ReadCallLog:output_type -> tenon.v1.CallRecords
-	2, // 8: tenon.v1.CallLogService.GetCall:output_type -> tenon.v1.GetCallResponse
-	7, // [7:9] is the sub-list for method output_type
-	5, // [5:7] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	9,  // 0: tenon.v1.ReadCallLogRequest.since:type_name -> google.protobuf.Timestamp
+	9,  // 1: tenon.v1.ReadCallLogRequest.until:type_name -> google.protobuf.Timestamp
+	4,  // 2: tenon.v1.GetCallResponse.calls:type_name -> tenon.v1.CallRecord
+	4,  // 3: tenon.v1.CallRecords.calls:type_name -> tenon.v1.CallRecord
+	9,  // 4: tenon.v1.CallRecord.ended_at:type_name -> google.protobuf.Timestamp
+	9,  // 5: tenon.v1.CallRecord.started_at:type_name -> google.protobuf.Timestamp
+	9,  // 6: tenon.v1.GetCallStatsRequest.since:type_name -> google.protobuf.Timestamp
+	9,  // 7: tenon.v1.GetCallStatsRequest.until:type_name -> google.protobuf.Timestamp
+	7,  // 8: tenon.v1.GetCallStatsResponse.buckets:type_name -> tenon.v1.CallStats
+	7,  // 9: tenon.v1.GetCallStatsResponse.total:type_name -> tenon.v1.CallStats
+	9,  // 10: tenon.v1.CallStats.since:type_name -> google.protobuf.Timestamp
+	9,  // 11: tenon.v1.CallStats.until:type_name -> google.protobuf.Timestamp
+	8,  // 12: tenon.v1.CallStats.outcomes:type_name -> tenon.v1.CallStats.OutcomesEntry
+	0,  // 13: tenon.v1.CallLogService.ReadCallLog:input_type -> tenon.v1.ReadCallLogRequest
+	1,  // 14: tenon.v1.CallLogService.GetCall:input_type -> tenon.v1.GetCallRequest
+	5,  // 15: tenon.v1.CallLogService.GetCallStats:input_type -> tenon.v1.GetCallStatsRequest
+	3,  // 16: tenon.v1.CallLogService.ReadCallLog:output_type -> tenon.v1.CallRecords
+	2,  // 17: tenon.v1.CallLogService.GetCall:output_type -> tenon.v1.GetCallResponse
+	6,  // 18: tenon.v1.CallLogService.GetCallStats:output_type -> tenon.v1.GetCallStatsResponse
+	16, // [16:19] is the sub-list for method output_type
+	13, // [13:16] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_calls_proto_init() }
@@ -569,13 +872,15 @@ func file_tenon_v1_calls_proto_init() {
 		return
 	}
 	file_tenon_v1_calls_proto_msgTypes[0].OneofWrappers = []any{}
+	file_tenon_v1_calls_proto_msgTypes[4].OneofWrappers = []any{}
+	file_tenon_v1_calls_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_calls_proto_rawDesc), len(file_tenon_v1_calls_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,8 +19,9 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	CallLogService_ReadCallLog_FullMethodName = "/tenon.v1.CallLogService/ReadCallLog"
-	CallLogService_GetCall_FullMethodName     = "/tenon.v1.CallLogService/GetCall"
+	CallLogService_ReadCallLog_FullMethodName  = "/tenon.v1.CallLogService/ReadCallLog"
+	CallLogService_GetCall_FullMethodName      = "/tenon.v1.CallLogService/GetCall"
+	CallLogService_GetCallStats_FullMethodName = "/tenon.v1.CallLogService/GetCallStats"
 )
 
 // CallLogServiceClient is the client API for CallLogService service.
@@ -33,6 +34,9 @@ type CallLogServiceClient interface {
 	ReadCallLog(ctx context.Context, in *ReadCallLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CallRecords], error)
 	// A call with the calls that it led to, each after its parent, and with any input and output that were kept.
 	GetCall(ctx context.Context, in *GetCallRequest, opts ...grpc.CallOption) (*GetCallResponse, error)
+	// How many calls ended, how, and how long they took, over a span of whole minutes. It also counts the calls that
+	// `history.max_bytes` has pushed out of the history.
+	GetCallStats(ctx context.Context, in *GetCallStatsRequest, opts ...grpc.CallOption) (*GetCallStatsResponse, error)
 }
 
 type callLogServiceClient struct {
@@ -72,6 +76,16 @@ func (c *callLogServiceClient) GetCall(ctx context.Context, in *GetCallRequest, 
 	return out, nil
 }
 
+func (c *callLogServiceClient) GetCallStats(ctx context.Context, in *GetCallStatsRequest, opts ...grpc.CallOption) (*GetCallStatsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetCallStatsResponse)
+	err := c.cc.Invoke(ctx, CallLogService_GetCallStats_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // CallLogServiceServer is the server API for CallLogService service.
 // All implementations must embed UnimplementedCallLogServiceServer
 // for forward compatibility.
@@ -82,6 +96,9 @@ type CallLogServiceServer interface {
 	ReadCallLog(*ReadCallLogRequest, grpc.ServerStreamingServer[CallRecords]) error
 	// A call with the calls that it led to, each after its parent, and with any input and output that were kept.
 	GetCall(context.Context, *GetCallRequest) (*GetCallResponse, error)
+	// How many calls ended, how, and how long they took, over a span of whole minutes. It also counts the calls that
+	// `history.max_bytes` has pushed out of the history.
+	GetCallStats(context.Context, *GetCallStatsRequest) (*GetCallStatsResponse, error)
 	mustEmbedUnimplementedCallLogServiceServer()
 }
 
@@ -97,6 +114,9 @@ func (UnimplementedCallLogServiceServer) ReadCallLog(*ReadCallLogRequest, grpc.S
 }
 func (UnimplementedCallLogServiceServer) GetCall(context.Context, *GetCallRequest) (*GetCallResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCall not implemented")
+}
+func (UnimplementedCallLogServiceServer) GetCallStats(context.Context, *GetCallStatsRequest) (*GetCallStatsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetCallStats not implemented")
 }
 func (UnimplementedCallLogServiceServer) mustEmbedUnimplementedCallLogServiceServer() {}
 func (UnimplementedCallLogServiceServer) testEmbeddedByValue()                        {}
@@ -148,6 +168,24 @@ func _CallLogService_GetCall_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CallLogService_GetCallStats_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetCallStatsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CallLogServiceServer).GetCallStats(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CallLogService_GetCallStats_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CallLogServiceServer).GetCallStats(ctx, req.(*GetCallStatsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // CallLogService_ServiceDesc is the grpc.ServiceDesc for CallLogService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -158,6 +196,10 @@ var CallLogService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetCall",
 			Handler:    _CallLogService_GetCall_Handler,
+		},
+		{
+			MethodName: "GetCallStats",
+			Handler:    _CallLogService_GetCallStats_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -136,7 +136,7 @@ func (x *Document) GetWarnings() []string {
 	return nil
 }
 
-// The file's bytes in order, at most 1 MiB a message. The other fields are read from the first.
+// The file's bytes in order, in a stream at most 1 MiB a message. The other fields are read from the first.
 type ImportDocumentRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Content []byte                 `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
@@ -979,9 +979,10 @@ const file_tenon_v1_import_proto_rawDesc = "" +
 	"documentId\x12\x1e\n" +
 	"\bstack_id\x18\x04 \x01(\tH\x00R\astackId\x88\x01\x01B\v\n" +
 	"\t_stack_id\"\x1c\n" +
-	"\x1aDeleteDocumentPathResponse2\x8d\x04\n" +
+	"\x1aDeleteDocumentPathResponse2\xe2\x04\n" +
 	"\rImportService\x12U\n" +
-	"\x0eImportDocument\x12\x1f.tenon.v1.ImportDocumentRequest\x1a .tenon.v1.ImportDocumentResponse(\x01\x12?\n" +
+	"\x0eImportDocument\x12\x1f.tenon.v1.ImportDocumentRequest\x1a .tenon.v1.ImportDocumentResponse(\x01\x12S\n" +
+	"\x0eUploadDocument\x12\x1f.tenon.v1.ImportDocumentRequest\x1a .tenon.v1.ImportDocumentResponse\x12?\n" +
 	"\vGetDocument\x12\x1c.tenon.v1.GetDocumentRequest\x1a\x12.tenon.v1.Document\x12P\n" +
 	"\rListDocuments\x12\x1e.tenon.v1.ListDocumentsRequest\x1a\x1f.tenon.v1.ListDocumentsResponse\x12S\n" +
 	"\x0eDeleteDocument\x12\x1f.tenon.v1.DeleteDocumentRequest\x1a .tenon.v1.DeleteDocumentResponse\x12\\\n" +
@@ -1025,19 +1026,21 @@ var file_tenon_v1_import_proto_depIdxs = []int32{
 	0,  // 3: tenon.v1.DocumentPath.document:type_name -> tenon.v1.Document
 	8,  // 4: tenon.v1.ListDocumentPathsResponse.paths:type_name -> tenon.v1.DocumentPath
 	1,  // 5: tenon.v1.ImportService.ImportDocument:input_type -> tenon.v1.ImportDocumentRequest
-	3,  // 6: tenon.v1.ImportService.GetDocument:input_type -> tenon.v1.GetDocumentRequest
-	4,  // 7: tenon.v1.ImportService.ListDocuments:input_type -> tenon.v1.ListDocumentsRequest
-	6,  // 8: tenon.v1.ImportService.DeleteDocument:input_type -> tenon.v1.DeleteDocumentRequest
-	9,  // 9: tenon.v1.ImportService.ListDocumentPaths:input_type -> tenon.v1.ListDocumentPathsRequest
-	11, // 10: tenon.v1.ImportService.DeleteDocumentPath:input_type -> tenon.v1.DeleteDocumentPathRequest
-	2,  // 11: tenon.v1.ImportService.ImportDocument:output_type -> tenon.v1.ImportDocumentResponse
-	0,  // 12: tenon.v1.ImportService.GetDocument:output_type -> tenon.v1.Document
-	5,  // 13: tenon.v1.ImportService.ListDocuments:output_type -> tenon.v1.ListDocumentsResponse
-	7,  // 14: tenon.v1.ImportService.DeleteDocument:output_type -> tenon.v1.DeleteDocumentResponse
-	10, // 15: tenon.v1.ImportService.ListDocumentPaths:output_type -> tenon.v1.ListDocumentPathsResponse
-	12, // 16: tenon.v1.ImportService.DeleteDocumentPath:output_type -> tenon.v1.DeleteDocumentPathResponse
-	11, // [11:17] is the sub-list for method output_type
-	5,  // [5:11] is the sub-list for method input_type
+	1,  // 6: tenon.v1.ImportService.UploadDocument:input_type -> tenon.v1.ImportDocumentRequest
+	3,  // 7: tenon.v1.ImportService.GetDocument:input_type -> tenon.v1.GetDocumentRequest
+	4,  // 8: tenon.v1.ImportService.ListDocuments:input_type -> tenon.v1.ListDocumentsRequest
+	6,  // 9: tenon.v1.ImportService.DeleteDocument:input_type -> tenon.v1.DeleteDocumentRequest
+	9,  // 10: tenon.v1.ImportService.ListDocumentPaths:input_type -> tenon.v1.ListDocumentPathsRequest
+	11, // 11: tenon.v1.ImportService.DeleteDocumentPath:input_type -> tenon.v1.DeleteDocumentPathRequest
+	2,  // 12: tenon.v1.ImportService.ImportDocument:output_type -> tenon.v1.ImportDocumentResponse
+	2,  // 13: tenon.v1.ImportService.UploadDocument:output_type -> tenon.v1.ImportDocumentResponse
+	0,  // 14: tenon.v1.ImportService.GetDocument:output_type -> tenon.v1.Document
+	5,  // 15: tenon.v1.ImportService.ListDocuments:output_type -> tenon.v1.ListDocumentsResponse
+	7,  // 16: tenon.v1.ImportService.DeleteDocument:output_type -> tenon.v1.DeleteDocumentResponse
+	10, // 17: tenon.v1.ImportService.ListDocumentPaths:output_type -> tenon.v1.ListDocumentPathsResponse
+	12, // 18: tenon.v1.ImportService.DeleteDocumentPath:output_type -> tenon.v1.DeleteDocumentPathResponse
+	12, // [12:19] is the sub-list for method output_type
+	5,  // [5:12] is the sub-list for method input_type
 	5,  // [5:5] is the sub-list for extension type_name
 	5,  // [5:5] is the sub-list for extension extendee
 	0,  // [0:5] is the sub-list for field type_name

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	ImportService_ImportDocument_FullMethodName     = "/tenon.v1.ImportService/ImportDocument"
+	ImportService_UploadDocument_FullMethodName     = "/tenon.v1.ImportService/UploadDocument"
 	ImportService_GetDocument_FullMethodName        = "/tenon.v1.ImportService/GetDocument"
 	ImportService_ListDocuments_FullMethodName      = "/tenon.v1.ImportService/ListDocuments"
 	ImportService_DeleteDocument_FullMethodName     = "/tenon.v1.ImportService/DeleteDocument"
@@ -38,6 +39,9 @@ type ImportServiceClient interface {
 	// Stores the file, and queues the operation that splits and indexes it. An unreadable file
 	// fails, here or in that operation, and nothing of it stays. The same content twice is one document.
 	ImportDocument(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportDocumentRequest, ImportDocumentResponse], error)
+	// ImportDocument with the whole file in one message, for a client that cannot stream requests, such as a web page.
+	// A message may have twice `limits.max_payload_bytes`, plus 4 MiB.
+	UploadDocument(ctx context.Context, in *ImportDocumentRequest, opts ...grpc.CallOption) (*ImportDocumentResponse, error)
 	GetDocument(ctx context.Context, in *GetDocumentRequest, opts ...grpc.CallOption) (*Document, error)
 	// Newest first.
 	ListDocuments(ctx context.Context, in *ListDocumentsRequest, opts ...grpc.CallOption) (*ListDocumentsResponse, error)
@@ -70,6 +74,16 @@ func (c *importServiceClient) ImportDocument(ctx context.Context, opts ...grpc.C
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ImportService_ImportDocumentClient = grpc.ClientStreamingClient[ImportDocumentRequest, ImportDocumentResponse]
+
+func (c *importServiceClient) UploadDocument(ctx context.Context, in *ImportDocumentRequest, opts ...grpc.CallOption) (*ImportDocumentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ImportDocumentResponse)
+	err := c.cc.Invoke(ctx, ImportService_UploadDocument_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *importServiceClient) GetDocument(ctx context.Context, in *GetDocumentRequest, opts ...grpc.CallOption) (*Document, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -132,6 +146,9 @@ type ImportServiceServer interface {
 	// Stores the file, and queues the operation that splits and indexes it. An unreadable file
 	// fails, here or in that operation, and nothing of it stays. The same content twice is one document.
 	ImportDocument(grpc.ClientStreamingServer[ImportDocumentRequest, ImportDocumentResponse]) error
+	// ImportDocument with the whole file in one message, for a client that cannot stream requests, such as a web page.
+	// A message may have twice `limits.max_payload_bytes`, plus 4 MiB.
+	UploadDocument(context.Context, *ImportDocumentRequest) (*ImportDocumentResponse, error)
 	GetDocument(context.Context, *GetDocumentRequest) (*Document, error)
 	// Newest first.
 	ListDocuments(context.Context, *ListDocumentsRequest) (*ListDocumentsResponse, error)
@@ -154,6 +171,9 @@ type UnimplementedImportServiceServer struct{}
 
 func (UnimplementedImportServiceServer) ImportDocument(grpc.ClientStreamingServer[ImportDocumentRequest, ImportDocumentResponse]) error {
 	return status.Error(codes.Unimplemented, "method ImportDocument not implemented")
+}
+func (UnimplementedImportServiceServer) UploadDocument(context.Context, *ImportDocumentRequest) (*ImportDocumentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UploadDocument not implemented")
 }
 func (UnimplementedImportServiceServer) GetDocument(context.Context, *GetDocumentRequest) (*Document, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetDocument not implemented")
@@ -197,6 +217,24 @@ func _ImportService_ImportDocument_Handler(srv interface{}, stream grpc.ServerSt
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ImportService_ImportDocumentServer = grpc.ClientStreamingServer[ImportDocumentRequest, ImportDocumentResponse]
+
+func _ImportService_UploadDocument_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ImportDocumentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ImportServiceServer).UploadDocument(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ImportService_UploadDocument_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ImportServiceServer).UploadDocument(ctx, req.(*ImportDocumentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _ImportService_GetDocument_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetDocumentRequest)
@@ -295,6 +333,10 @@ var ImportService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "tenon.v1.ImportService",
 	HandlerType: (*ImportServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "UploadDocument",
+			Handler:    _ImportService_UploadDocument_Handler,
+		},
 		{
 			MethodName: "GetDocument",
 			Handler:    _ImportService_GetDocument_Handler,

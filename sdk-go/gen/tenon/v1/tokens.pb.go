@@ -462,6 +462,148 @@ func (x *RevokeTokensResponse) GetIds() []string {
 	return nil
 }
 
+type ListPermissionsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPermissionsRequest) Reset() {
+	*x = ListPermissionsRequest{}
+	mi := &file_tenon_v1_tokens_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPermissionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPermissionsRequest) ProtoMessage() {}
+
+func (x *ListPermissionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tokens_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPermissionsRequest.ProtoReflect.Descriptor instead.
+func (*ListPermissionsRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tokens_proto_rawDescGZIP(), []int{7}
+}
+
+type ListPermissionsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Permissions   []*TokenPermission     `protobuf:"bytes,1,rep,name=permissions,proto3" json:"permissions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPermissionsResponse) Reset() {
+	*x = ListPermissionsResponse{}
+	mi := &file_tenon_v1_tokens_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPermissionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPermissionsResponse) ProtoMessage() {}
+
+func (x *ListPermissionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tokens_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPermissionsResponse.ProtoReflect.Descriptor instead.
+func (*ListPermissionsResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tokens_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListPermissionsResponse) GetPermissions() []*TokenPermission {
+	if x != nil {
+		return x.Permissions
+	}
+	return nil
+}
+
+type TokenPermission struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What it allows, for people to read.
+	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// A token that is made with no `permissions` has it.
+	IsDefault     bool `protobuf:"varint,3,opt,name=is_default,json=isDefault,proto3" json:"is_default,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TokenPermission) Reset() {
+	*x = TokenPermission{}
+	mi := &file_tenon_v1_tokens_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TokenPermission) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TokenPermission) ProtoMessage() {}
+
+func (x *TokenPermission) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tokens_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TokenPermission.ProtoReflect.Descriptor instead.
+func (*TokenPermission) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tokens_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *TokenPermission) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TokenPermission) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *TokenPermission) GetIsDefault() bool {
+	if x != nil {
+		return x.IsDefault
+	}
+	return false
+}
+
 var File_tenon_v1_tokens_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_tokens_proto_rawDesc = "" +
@@ -498,12 +640,21 @@ const file_tenon_v1_tokens_proto_rawDesc = "" +
 	"\n" +
 	"id_or_name\x18\x01 \x01(\tR\bidOrName\"(\n" +
 	"\x14RevokeTokensResponse\x12\x10\n" +
-	"\x03ids\x18\x01 \x03(\tR\x03ids2\xf2\x01\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"\x18\n" +
+	"\x16ListPermissionsRequest\"V\n" +
+	"\x17ListPermissionsResponse\x12;\n" +
+	"\vpermissions\x18\x01 \x03(\v2\x19.tenon.v1.TokenPermissionR\vpermissions\"f\n" +
+	"\x0fTokenPermission\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1d\n" +
+	"\n" +
+	"is_default\x18\x03 \x01(\bR\tisDefault2\xca\x02\n" +
 	"\fTokenService\x12J\n" +
 	"\vCreateToken\x12\x1c.tenon.v1.CreateTokenRequest\x1a\x1d.tenon.v1.CreateTokenResponse\x12G\n" +
 	"\n" +
 	"ListTokens\x12\x1b.tenon.v1.ListTokensRequest\x1a\x1c.tenon.v1.ListTokensResponse\x12M\n" +
-	"\fRevokeTokens\x12\x1d.tenon.v1.RevokeTokensRequest\x1a\x1e.tenon.v1.RevokeTokensResponseB,\n" +
+	"\fRevokeTokens\x12\x1d.tenon.v1.RevokeTokensRequest\x1a\x1e.tenon.v1.RevokeTokensResponse\x12V\n" +
+	"\x0fListPermissions\x12 .tenon.v1.ListPermissionsRequest\x1a!.tenon.v1.ListPermissionsResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -518,35 +669,41 @@ func file_tenon_v1_tokens_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_tokens_proto_rawDescData
 }
 
-var file_tenon_v1_tokens_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_tenon_v1_tokens_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_tenon_v1_tokens_proto_goTypes = []any{
-	(*Token)(nil),                 // 0: tenon.v1.Token
-	(*CreateTokenRequest)(nil),    // 1: tenon.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 2: tenon.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 3: tenon.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 4: tenon.v1.ListTokensResponse
-	(*RevokeTokensRequest)(nil),   // 5: tenon.v1.RevokeTokensRequest
-	(*RevokeTokensResponse)(nil),  // 6: tenon.v1.RevokeTokensResponse
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 8: google.protobuf.Duration
+	(*Token)(nil),                   // 0: tenon.v1.Token
+	(*CreateTokenRequest)(nil),      // 1: tenon.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),     // 2: tenon.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),       // 3: tenon.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),      // 4: tenon.v1.ListTokensResponse
+	(*RevokeTokensRequest)(nil),     // 5: tenon.v1.RevokeTokensRequest
+	(*RevokeTokensResponse)(nil),    // 6: tenon.v1.RevokeTokensResponse
+	(*ListPermissionsRequest)(nil),  // 7: tenon.v1.ListPermissionsRequest
+	(*ListPermissionsResponse)(nil), // 8: tenon.v1.ListPermissionsResponse
+	(*TokenPermission)(nil),         // 9: tenon.v1.TokenPermission
+	(*timestamppb.Timestamp)(nil),   // 10: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 11: google.protobuf.Duration
 }
 var file_tenon_v1_tokens_proto_depIdxs = []int32{
-	7, // 0: tenon.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	7, // 1: tenon.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	8, // 2: tenon.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
-	0, // 3: tenon.v1.CreateTokenResponse.token:type_name -> tenon.v1.Token
-	0, // 4: tenon.v1.ListTokensResponse.tokens:type_name -> tenon.v1.Token
-	1, // 5: tenon.v1.TokenService.CreateToken:input_type -> tenon.v1.CreateTokenRequest
-	3, // 6: tenon.v1.TokenService.ListTokens:input_type -> tenon.v1.ListTokensRequest
-	5, // 7: tenon.v1.TokenService.RevokeTokens:input_type -> tenon.v1.RevokeTokensRequest
-	2, // 8: tenon.v1.TokenService.CreateToken:output_type -> tenon.v1.CreateTokenResponse
-	4, // 9: tenon.v1.TokenService.ListTokens:output_type -> tenon.v1.ListTokensResponse
-	6, // 10: tenon.v1.TokenService.RevokeTokens:output_type -> tenon.v1.RevokeTokensResponse
-	8, // [8:11] is the sub-list for method output_type
-	5, // [5:8] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	10, // 0: tenon.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	10, // 1: tenon.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	11, // 2: tenon.v1.CreateTokenRequest.lifetime:type_name -> google.protobuf.Duration
+	0,  // 3: tenon.v1.CreateTokenResponse.token:type_name -> tenon.v1.Token
+	0,  // 4: tenon.v1.ListTokensResponse.tokens:type_name -> tenon.v1.Token
+	9,  // 5: tenon.v1.ListPermissionsResponse.permissions:type_name -> tenon.v1.TokenPermission
+	1,  // 6: tenon.v1.TokenService.CreateToken:input_type -> tenon.v1.CreateTokenRequest
+	3,  // 7: tenon.v1.TokenService.ListTokens:input_type -> tenon.v1.ListTokensRequest
+	5,  // 8: tenon.v1.TokenService.RevokeTokens:input_type -> tenon.v1.RevokeTokensRequest
+	7,  // 9: tenon.v1.TokenService.ListPermissions:input_type -> tenon.v1.ListPermissionsRequest
+	2,  // 10: tenon.v1.TokenService.CreateToken:output_type -> tenon.v1.CreateTokenResponse
+	4,  // 11: tenon.v1.TokenService.ListTokens:output_type -> tenon.v1.ListTokensResponse
+	6,  // 12: tenon.v1.TokenService.RevokeTokens:output_type -> tenon.v1.RevokeTokensResponse
+	8,  // 13: tenon.v1.TokenService.ListPermissions:output_type -> tenon.v1.ListPermissionsResponse
+	10, // [10:14] is the sub-list for method output_type
+	6,  // [6:10] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_tokens_proto_init() }
@@ -560,7 +717,7 @@ func file_tenon_v1_tokens_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_tokens_proto_rawDesc), len(file_tenon_v1_tokens_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,9 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	TokenService_CreateToken_FullMethodName  = "/tenon.v1.TokenService/CreateToken"
-	TokenService_ListTokens_FullMethodName   = "/tenon.v1.TokenService/ListTokens"
-	TokenService_RevokeTokens_FullMethodName = "/tenon.v1.TokenService/RevokeTokens"
+	TokenService_CreateToken_FullMethodName     = "/tenon.v1.TokenService/CreateToken"
+	TokenService_ListTokens_FullMethodName      = "/tenon.v1.TokenService/ListTokens"
+	TokenService_RevokeTokens_FullMethodName    = "/tenon.v1.TokenService/RevokeTokens"
+	TokenService_ListPermissions_FullMethodName = "/tenon.v1.TokenService/ListPermissions"
 )
 
 // TokenServiceClient is the client API for TokenService service.
@@ -37,6 +38,8 @@ type TokenServiceClient interface {
 	// Deletes tokens. Their open calls and streams end with UNAUTHENTICATED, and their unfinished operations fail.
 	// If the database cannot be written, they end on this broker all the same, and the error is NOT_YET_STORED.
 	RevokeTokens(ctx context.Context, in *RevokeTokensRequest, opts ...grpc.CallOption) (*RevokeTokensResponse, error)
+	// The permissions that a token can be given.
+	ListPermissions(ctx context.Context, in *ListPermissionsRequest, opts ...grpc.CallOption) (*ListPermissionsResponse, error)
 }
 
 type tokenServiceClient struct {
@@ -77,6 +80,16 @@ func (c *tokenServiceClient) RevokeTokens(ctx context.Context, in *RevokeTokensR
 	return out, nil
 }
 
+func (c *tokenServiceClient) ListPermissions(ctx context.Context, in *ListPermissionsRequest, opts ...grpc.CallOption) (*ListPermissionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListPermissionsResponse)
+	err := c.cc.Invoke(ctx, TokenService_ListPermissions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TokenServiceServer is the server API for TokenService service.
 // All implementations must embed UnimplementedTokenServiceServer
 // for forward compatibility.
@@ -90,6 +103,8 @@ type TokenServiceServer interface {
 	// Deletes tokens. Their open calls and streams end with UNAUTHENTICATED, and their unfinished operations fail.
 	// If the database cannot be written, they end on this broker all the same, and the error is NOT_YET_STORED.
 	RevokeTokens(context.Context, *RevokeTokensRequest) (*RevokeTokensResponse, error)
+	// The permissions that a token can be given.
+	ListPermissions(context.Context, *ListPermissionsRequest) (*ListPermissionsResponse, error)
 	mustEmbedUnimplementedTokenServiceServer()
 }
 
@@ -108,6 +123,9 @@ func (UnimplementedTokenServiceServer) ListTokens(context.Context, *ListTokensRe
 }
 func (UnimplementedTokenServiceServer) RevokeTokens(context.Context, *RevokeTokensRequest) (*RevokeTokensResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeTokens not implemented")
+}
+func (UnimplementedTokenServiceServer) ListPermissions(context.Context, *ListPermissionsRequest) (*ListPermissionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListPermissions not implemented")
 }
 func (UnimplementedTokenServiceServer) mustEmbedUnimplementedTokenServiceServer() {}
 func (UnimplementedTokenServiceServer) testEmbeddedByValue()                      {}
@@ -184,6 +202,24 @@ func _TokenService_RevokeTokens_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TokenService_ListPermissions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListPermissionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TokenServiceServer).ListPermissions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TokenService_ListPermissions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TokenServiceServer).ListPermissions(ctx, req.(*ListPermissionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // TokenService_ServiceDesc is the grpc.ServiceDesc for TokenService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -202,6 +238,10 @@ var TokenService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeTokens",
 			Handler:    _TokenService_RevokeTokens_Handler,
+		},
+		{
+			MethodName: "ListPermissions",
+			Handler:    _TokenService_ListPermissions_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -720,8 +720,10 @@ type ListToolsRequest struct {
 	Id string `protobuf:"bytes,4,opt,name=id,proto3" json:"id,omitempty"`
 	// Also lists the tools that serve MCP's methods, such as "<namespace>.resources/read".
 	IncludeMcpMethods bool `protobuf:"varint,5,opt,name=include_mcp_methods,json=includeMcpMethods,proto3" json:"include_mcp_methods,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// For an index of many tools: leaves out schemas, examples and mcp_json, and cuts descriptions at 200 characters.
+	Brief         bool `protobuf:"varint,6,opt,name=brief,proto3" json:"brief,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListToolsRequest) Reset() {
@@ -785,6 +787,13 @@ func (x *ListToolsRequest) GetId() string {
 func (x *ListToolsRequest) GetIncludeMcpMethods() bool {
 	if x != nil {
 		return x.IncludeMcpMethods
+	}
+	return false
+}
+
+func (x *ListToolsRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
 	}
 	return false
 }
@@ -1657,14 +1666,15 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\n" +
 	"definition\x18\x03 \x01(\v2\x18.tenon.v1.ToolDefinitionR\n" +
 	"definition\x12\x14\n" +
-	"\x05alias\x18\x04 \x01(\tR\x05alias\"\xaa\x01\n" +
+	"\x05alias\x18\x04 \x01(\tR\x05alias\"\xc0\x01\n" +
 	"\x10ListToolsRequest\x12\x1a\n" +
 	"\bcategory\x18\x01 \x01(\tR\bcategory\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x0e\n" +
 	"\x02id\x18\x04 \x01(\tR\x02id\x12.\n" +
-	"\x13include_mcp_methods\x18\x05 \x01(\bR\x11includeMcpMethods\"a\n" +
+	"\x13include_mcp_methods\x18\x05 \x01(\bR\x11includeMcpMethods\x12\x14\n" +
+	"\x05brief\x18\x06 \x01(\bR\x05brief\"a\n" +
 	"\x11ListToolsResponse\x12$\n" +
 	"\x05tools\x18\x01 \x03(\v2\x0e.tenon.v1.ToolR\x05tools\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +

@@ -971,6 +971,176 @@ func (x *TrustSuggestion) GetEvidence() string {
 	return ""
 }
 
+type ListSourcesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 means 100, and the most is 1000.
+	PageSize      uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSourcesRequest) Reset() {
+	*x = ListSourcesRequest{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSourcesRequest) ProtoMessage() {}
+
+func (x *ListSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSourcesRequest.ProtoReflect.Descriptor instead.
+func (*ListSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ListSourcesRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListSourcesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListSourcesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By id.
+	Sources []*SourceScores `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	// Empty after the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSourcesResponse) Reset() {
+	*x = ListSourcesResponse{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSourcesResponse) ProtoMessage() {}
+
+func (x *ListSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSourcesResponse.ProtoReflect.Descriptor instead.
+func (*ListSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListSourcesResponse) GetSources() []*SourceScores {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *ListSourcesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type SourceScores struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "plugin:<name>", "client:<name>" or "trigger:<name>".
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// As they are enforced, by domain: "general", "memory", and any other that it was assessed in.
+	Scores map[string]float64 `protobuf:"bytes,2,rep,name=scores,proto3" json:"scores,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// It cannot write, and what it wrote is hidden.
+	Distrusted    bool `protobuf:"varint,3,opt,name=distrusted,proto3" json:"distrusted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SourceScores) Reset() {
+	*x = SourceScores{}
+	mi := &file_tenon_v1_trust_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SourceScores) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SourceScores) ProtoMessage() {}
+
+func (x *SourceScores) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_trust_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SourceScores.ProtoReflect.Descriptor instead.
+func (*SourceScores) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_trust_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SourceScores) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *SourceScores) GetScores() map[string]float64 {
+	if x != nil {
+		return x.Scores
+	}
+	return nil
+}
+
+func (x *SourceScores) GetDistrusted() bool {
+	if x != nil {
+		return x.Distrusted
+	}
+	return false
+}
+
 var File_tenon_v1_trust_proto protoreflect.FileDescriptor
 
 const file_tenon_v1_trust_proto_rawDesc = "" +
@@ -1056,13 +1226,30 @@ const file_tenon_v1_trust_proto_rawDesc = "" +
 	"\tcorrected\x18\x06 \x01(\rR\tcorrected\x12\x1a\n" +
 	"\bapproved\x18\a \x01(\rR\bapproved\x12\x16\n" +
 	"\x06denied\x18\b \x01(\rR\x06denied\x12\x1a\n" +
-	"\bevidence\x18\t \x01(\tR\bevidence2\xa8\x03\n" +
+	"\bevidence\x18\t \x01(\tR\bevidence\"P\n" +
+	"\x12ListSourcesRequest\x12\x1b\n" +
+	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"o\n" +
+	"\x13ListSourcesResponse\x120\n" +
+	"\asources\x18\x01 \x03(\v2\x16.tenon.v1.SourceScoresR\asources\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbd\x01\n" +
+	"\fSourceScores\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12:\n" +
+	"\x06scores\x18\x02 \x03(\v2\".tenon.v1.SourceScores.ScoresEntryR\x06scores\x12\x1e\n" +
+	"\n" +
+	"distrusted\x18\x03 \x01(\bR\n" +
+	"distrusted\x1a9\n" +
+	"\vScoresEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x012\xf4\x03\n" +
 	"\fTrustService\x12A\n" +
 	"\bSetTrust\x12\x19.tenon.v1.SetTrustRequest\x1a\x1a.tenon.v1.SetTrustResponse\x12A\n" +
 	"\bGetTrust\x12\x19.tenon.v1.GetTrustRequest\x1a\x1a.tenon.v1.GetTrustResponse\x12V\n" +
 	"\x0fGetTrustHistory\x12 .tenon.v1.GetTrustHistoryRequest\x1a!.tenon.v1.GetTrustHistoryResponse\x12S\n" +
 	"\x0eGetTrustImpact\x12\x1f.tenon.v1.GetTrustImpactRequest\x1a .tenon.v1.GetTrustImpactResponse\x12e\n" +
-	"\x14ListTrustSuggestions\x12%.tenon.v1.ListTrustSuggestionsRequest\x1a&.tenon.v1.ListTrustSuggestionsResponseB,\n" +
+	"\x14ListTrustSuggestions\x12%.tenon.v1.ListTrustSuggestionsRequest\x1a&.tenon.v1.ListTrustSuggestionsResponse\x12J\n" +
+	"\vListSources\x12\x1c.tenon.v1.ListSourcesRequest\x1a\x1d.tenon.v1.ListSourcesResponseB,\n" +
 	"\btenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3"
 
 var (
@@ -1077,7 +1264,7 @@ func file_tenon_v1_trust_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_trust_proto_rawDescData
 }
 
-var file_tenon_v1_trust_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_tenon_v1_trust_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_tenon_v1_trust_proto_goTypes = []any{
 	(*TrustAssessment)(nil),              // 0: tenon.v1.TrustAssessment
 	(*SetTrustRequest)(nil),              // 1: tenon.v1.SetTrustRequest
@@ -1093,11 +1280,15 @@ var file_tenon_v1_trust_proto_goTypes = []any{
 	(*ListTrustSuggestionsRequest)(nil),  // 11: tenon.v1.ListTrustSuggestionsRequest
 	(*ListTrustSuggestionsResponse)(nil), // 12: tenon.v1.ListTrustSuggestionsResponse
 	(*TrustSuggestion)(nil),              // 13: tenon.v1.TrustSuggestion
-	(*timestamppb.Timestamp)(nil),        // 14: google.protobuf.Timestamp
-	(*MemorySummary)(nil),                // 15: tenon.v1.MemorySummary
+	(*ListSourcesRequest)(nil),           // 14: tenon.v1.ListSourcesRequest
+	(*ListSourcesResponse)(nil),          // 15: tenon.v1.ListSourcesResponse
+	(*SourceScores)(nil),                 // 16: tenon.v1.SourceScores
+	nil,                                  // 17: tenon.v1.SourceScores.ScoresEntry
+	(*timestamppb.Timestamp)(nil),        // 18: google.protobuf.Timestamp
+	(*MemorySummary)(nil),                // 19: tenon.v1.MemorySummary
 }
 var file_tenon_v1_trust_proto_depIdxs = []int32{
-	14, // 0: tenon.v1.TrustAssessment.updated_at:type_name -> google.protobuf.Timestamp
+	18, // 0: tenon.v1.TrustAssessment.updated_at:type_name -> google.protobuf.Timestamp
 	0,  // 1: tenon.v1.GetTrustResponse.assessments:type_name -> tenon.v1.TrustAssessment
 	0,  // 2: tenon.v1.GetTrustHistoryResponse.assessments:type_name -> tenon.v1.TrustAssessment
 	9,  // 3: tenon.v1.GetTrustImpactResponse.stacks:type_name -> tenon.v1.TrustImpact
@@ -1105,23 +1296,27 @@ var file_tenon_v1_trust_proto_depIdxs = []int32{
 	10, // 5: tenon.v1.TrustImpact.derived:type_name -> tenon.v1.AffectedMemories
 	10, // 6: tenon.v1.TrustImpact.suspect:type_name -> tenon.v1.AffectedMemories
 	10, // 7: tenon.v1.TrustImpact.restored:type_name -> tenon.v1.AffectedMemories
-	15, // 8: tenon.v1.AffectedMemories.examples:type_name -> tenon.v1.MemorySummary
+	19, // 8: tenon.v1.AffectedMemories.examples:type_name -> tenon.v1.MemorySummary
 	13, // 9: tenon.v1.ListTrustSuggestionsResponse.suggestions:type_name -> tenon.v1.TrustSuggestion
-	1,  // 10: tenon.v1.TrustService.SetTrust:input_type -> tenon.v1.SetTrustRequest
-	3,  // 11: tenon.v1.TrustService.GetTrust:input_type -> tenon.v1.GetTrustRequest
-	5,  // 12: tenon.v1.TrustService.GetTrustHistory:input_type -> tenon.v1.GetTrustHistoryRequest
-	7,  // 13: tenon.v1.TrustService.GetTrustImpact:input_type -> tenon.v1.GetTrustImpactRequest
-	11, // 14: tenon.v1.TrustService.ListTrustSuggestions:input_type -> tenon.v1.ListTrustSuggestionsRequest
-	2,  // 15: tenon.v1.TrustService.SetTrust:output_type -> tenon.v1.SetTrustResponse
-	4,  // 16: tenon.v1.TrustService.GetTrust:output_type -> tenon.v1.GetTrustResponse
-	6,  // 17: tenon.v1.TrustService.GetTrustHistory:output_type -> tenon.v1.GetTrustHistoryResponse
-	8,  // 18: tenon.v1.TrustService.GetTrustImpact:output_type -> tenon.v1.GetTrustImpactResponse
-	12, // 19: tenon.v1.TrustService.ListTrustSuggestions:output_type -> tenon.v1.ListTrustSuggestionsResponse
-	15, // [15:20] is the sub-list for method output_type
-	10, // [10:15] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	16, // 10: tenon.v1.ListSourcesResponse.sources:type_name -> tenon.v1.SourceScores
+	17, // 11: tenon.v1.SourceScores.scores:type_name -> tenon.v1.SourceScores.ScoresEntry
+	1,  // 12: tenon.v1.TrustService.SetTrust:input_type -> tenon.v1.SetTrustRequest
+	3,  // 13: tenon.v1.TrustService.GetTrust:input_type -> tenon.v1.GetTrustRequest
+	5,  // 14: tenon.v1.TrustService.GetTrustHistory:input_type -> tenon.v1.GetTrustHistoryRequest
+	7,  // 15: tenon.v1.TrustService.GetTrustImpact:input_type -> tenon.v1.GetTrustImpactRequest
+	11, // 16: tenon.v1.TrustService.ListTrustSuggestions:input_type -> tenon.v1.ListTrustSuggestionsRequest
+	14, // 17: tenon.v1.TrustService.ListSources:input_type -> tenon.v1.ListSourcesRequest
+	2,  // 18: tenon.v1.TrustService.SetTrust:output_type -> tenon.v1.SetTrustResponse
+	4,  // 19: tenon.v1.TrustService.GetTrust:output_type -> tenon.v1.GetTrustResponse
+	6,  // 20: tenon.v1.TrustService.GetTrustHistory:output_type -> tenon.v1.GetTrustHistoryResponse
+	8,  // 21: tenon.v1.TrustService.GetTrustImpact:output_type -> tenon.v1.GetTrustImpactResponse
+	12, // 22: tenon.v1.TrustService.ListTrustSuggestions:output_type -> tenon.v1.ListTrustSuggestionsResponse
+	15, // 23: tenon.v1.TrustService.ListSources:output_type -> tenon.v1.ListSourcesResponse
+	18, // [18:24] is the sub-list for method output_type
+	12, // [12:18] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_trust_proto_init() }
@@ -1142,7 +1337,7 @@ func file_tenon_v1_trust_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_trust_proto_rawDesc), len(file_tenon_v1_trust_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

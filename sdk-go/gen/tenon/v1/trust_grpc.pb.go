@@ -24,6 +24,7 @@ const (
 	TrustService_GetTrustHistory_FullMethodName      = "/tenon.v1.TrustService/GetTrustHistory"
 	TrustService_GetTrustImpact_FullMethodName       = "/tenon.v1.TrustService/GetTrustImpact"
 	TrustService_ListTrustSuggestions_FullMethodName = "/tenon.v1.TrustService/ListTrustSuggestions"
+	TrustService_ListSources_FullMethodName          = "/tenon.v1.TrustService/ListSources"
 )
 
 // TrustServiceClient is the client API for TrustService service.
@@ -48,6 +49,9 @@ type TrustServiceClient interface {
 	GetTrustImpact(ctx context.Context, in *GetTrustImpactRequest, opts ...grpc.CallOption) (*GetTrustImpactResponse, error)
 	// Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator.
 	ListTrustSuggestions(ctx context.Context, in *ListTrustSuggestionsRequest, opts ...grpc.CallOption) (*ListTrustSuggestionsResponse, error)
+	// Every principal but the operator that is installed, has a token or a trigger, was assessed, or has written
+	// to a stack. Only for the operator.
+	ListSources(ctx context.Context, in *ListSourcesRequest, opts ...grpc.CallOption) (*ListSourcesResponse, error)
 }
 
 type trustServiceClient struct {
@@ -108,6 +112,16 @@ func (c *trustServiceClient) ListTrustSuggestions(ctx context.Context, in *ListT
 	return out, nil
 }
 
+func (c *trustServiceClient) ListSources(ctx context.Context, in *ListSourcesRequest, opts ...grpc.CallOption) (*ListSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSourcesResponse)
+	err := c.cc.Invoke(ctx, TrustService_ListSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TrustServiceServer is the server API for TrustService service.
 // All implementations must embed UnimplementedTrustServiceServer
 // for forward compatibility.
@@ -130,6 +144,9 @@ type TrustServiceServer interface {
 	GetTrustImpact(context.Context, *GetTrustImpactRequest) (*GetTrustImpactResponse, error)
 	// Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator.
 	ListTrustSuggestions(context.Context, *ListTrustSuggestionsRequest) (*ListTrustSuggestionsResponse, error)
+	// Every principal but the operator that is installed, has a token or a trigger, was assessed, or has written
+	// to a stack. Only for the operator.
+	ListSources(context.Context, *ListSourcesRequest) (*ListSourcesResponse, error)
 	mustEmbedUnimplementedTrustServiceServer()
 }
 
@@ -154,6 +171,9 @@ func (UnimplementedTrustServiceServer) GetTrustImpact(context.Context, *GetTrust
 }
 func (UnimplementedTrustServiceServer) ListTrustSuggestions(context.Context, *ListTrustSuggestionsRequest) (*ListTrustSuggestionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTrustSuggestions not implemented")
+}
+func (UnimplementedTrustServiceServer) ListSources(context.Context, *ListSourcesRequest) (*ListSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSources not implemented")
 }
 func (UnimplementedTrustServiceServer) mustEmbedUnimplementedTrustServiceServer() {}
 func (UnimplementedTrustServiceServer) testEmbeddedByValue()                      {}
@@ -266,6 +286,24 @@ func _TrustService_ListTrustSuggestions_Handler(srv interface{}, ctx context.Con
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TrustService_ListSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TrustServiceServer).ListSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TrustService_ListSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TrustServiceServer).ListSources(ctx, req.(*ListSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // TrustService_ServiceDesc is the grpc.ServiceDesc for TrustService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -292,6 +330,10 @@ var TrustService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListTrustSuggestions",
 			Handler:    _TrustService_ListTrustSuggestions_Handler,
+		},
+		{
+			MethodName: "ListSources",
+			Handler:    _TrustService_ListSources_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

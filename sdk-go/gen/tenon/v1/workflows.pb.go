@@ -83,8 +83,15 @@ type Workflow struct {
 	// Empty when any object will do.
 	InputSchemaJson string   `protobuf:"bytes,3,opt,name=input_schema_json,json=inputSchemaJson,proto3" json:"input_schema_json,omitempty"`
 	StepIds         []string `protobuf:"bytes,4,rep,name=step_ids,json=stepIds,proto3" json:"step_ids,omitempty"`
-	// From CheckWorkflow and AddWorkflow: what may go wrong although the file is sound, such as a missing secret.
-	Warnings      []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// What may go wrong although the file is sound, such as a missing secret. Not from ListWorkflows.
+	Warnings []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Changes with any change to the file's text. Not from ListWorkflows.
+	Revision string `protobuf:"bytes,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	// In the file's order. Not from ListWorkflows.
+	Steps []*StepOutline `protobuf:"bytes,7,rep,name=steps,proto3" json:"steps,omitempty"`
+	// Only with `list_problems`: the first 100, by line. Those of the YAML and its keys come alone, and the other
+	// fields are then empty. Tools and inputs are checked once there are no others, up to the tenth faulty step.
+	Problems      []*WorkflowProblem `protobuf:"bytes,8,rep,name=problems,proto3" json:"problems,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,6 +161,179 @@ func (x *Workflow) GetWarnings() []string {
 	return nil
 }
 
+func (x *Workflow) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *Workflow) GetSteps() []*StepOutline {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Workflow) GetProblems() []*WorkflowProblem {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+// A step's place among the others.
+type StepOutline struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Tool  string                 `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"`
+	// The steps that it waits for: those in `reads`, and those of its `depends_on`.
+	Needs []string `protobuf:"bytes,3,rep,name=needs,proto3" json:"needs,omitempty"`
+	// The steps whose outputs its `input`, `if` or `for_each` refers to.
+	Reads []string `protobuf:"bytes,4,rep,name=reads,proto3" json:"reads,omitempty"`
+	// Where it begins in the file, from 1.
+	Line          uint32 `protobuf:"varint,5,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StepOutline) Reset() {
+	*x = StepOutline{}
+	mi := &file_tenon_v1_workflows_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StepOutline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StepOutline) ProtoMessage() {}
+
+func (x *StepOutline) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_workflows_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StepOutline.ProtoReflect.Descriptor instead.
+func (*StepOutline) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *StepOutline) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *StepOutline) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *StepOutline) GetNeeds() []string {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+func (x *StepOutline) GetReads() []string {
+	if x != nil {
+		return x.Reads
+	}
+	return nil
+}
+
+func (x *StepOutline) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+type WorkflowProblem struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	// A JSON Pointer into the file, such as "/steps/2/input/url". It may lead to a key that is missing.
+	// Empty for the file as a whole, and for YAML that cannot be parsed.
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// From 1.
+	Line uint32 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
+	// Empty outside a step, and for a step with no id.
+	StepId        string `protobuf:"bytes,4,opt,name=step_id,json=stepId,proto3" json:"step_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkflowProblem) Reset() {
+	*x = WorkflowProblem{}
+	mi := &file_tenon_v1_workflows_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkflowProblem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkflowProblem) ProtoMessage() {}
+
+func (x *WorkflowProblem) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_workflows_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkflowProblem.ProtoReflect.Descriptor instead.
+func (*WorkflowProblem) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *WorkflowProblem) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *WorkflowProblem) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *WorkflowProblem) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *WorkflowProblem) GetStepId() string {
+	if x != nil {
+		return x.StepId
+	}
+	return ""
+}
+
 type WorkflowRun struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name, input and output are the workflow's.
@@ -168,7 +348,7 @@ type WorkflowRun struct {
 
 func (x *WorkflowRun) Reset() {
 	*x = WorkflowRun{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[2]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -180,7 +360,7 @@ func (x *WorkflowRun) String() string {
 func (*WorkflowRun) ProtoMessage() {}
 
 func (x *WorkflowRun) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[2]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -193,7 +373,7 @@ func (x *WorkflowRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkflowRun.ProtoReflect.Descriptor instead.
 func (*WorkflowRun) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{2}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *WorkflowRun) GetOperation() *Operation {
@@ -237,7 +417,7 @@ type WorkflowStep struct {
 
 func (x *WorkflowStep) Reset() {
 	*x = WorkflowStep{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[3]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +429,7 @@ func (x *WorkflowStep) String() string {
 func (*WorkflowStep) ProtoMessage() {}
 
 func (x *WorkflowStep) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[3]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -262,7 +442,7 @@ func (x *WorkflowStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkflowStep.ProtoReflect.Descriptor instead.
 func (*WorkflowStep) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{3}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WorkflowStep) GetId() string {
@@ -322,15 +502,17 @@ func (x *WorkflowStep) GetEndedAt() *timestamppb.Timestamp {
 }
 
 type CheckWorkflowRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Source        *WorkflowSource        `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source *WorkflowSource        `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// For an editor: a faulty file gets an answer, with its `problems` and as much else as could be read.
+	ListProblems  bool `protobuf:"varint,2,opt,name=list_problems,json=listProblems,proto3" json:"list_problems,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CheckWorkflowRequest) Reset() {
 	*x = CheckWorkflowRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[4]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +524,7 @@ func (x *CheckWorkflowRequest) String() string {
 func (*CheckWorkflowRequest) ProtoMessage() {}
 
 func (x *CheckWorkflowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[4]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +537,7 @@ func (x *CheckWorkflowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckWorkflowRequest.ProtoReflect.Descriptor instead.
 func (*CheckWorkflowRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{4}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CheckWorkflowRequest) GetSource() *WorkflowSource {
@@ -363,6 +545,13 @@ func (x *CheckWorkflowRequest) GetSource() *WorkflowSource {
 		return x.Source
 	}
 	return nil
+}
+
+func (x *CheckWorkflowRequest) GetListProblems() bool {
+	if x != nil {
+		return x.ListProblems
+	}
+	return false
 }
 
 type RunWorkflowRequest struct {
@@ -381,7 +570,7 @@ type RunWorkflowRequest struct {
 
 func (x *RunWorkflowRequest) Reset() {
 	*x = RunWorkflowRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[5]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -393,7 +582,7 @@ func (x *RunWorkflowRequest) String() string {
 func (*RunWorkflowRequest) ProtoMessage() {}
 
 func (x *RunWorkflowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[5]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -406,7 +595,7 @@ func (x *RunWorkflowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunWorkflowRequest.ProtoReflect.Descriptor instead.
 func (*RunWorkflowRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{5}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunWorkflowRequest) GetWorkflow() isRunWorkflowRequest_Workflow {
@@ -480,7 +669,7 @@ type RunWorkflowResponse struct {
 
 func (x *RunWorkflowResponse) Reset() {
 	*x = RunWorkflowResponse{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[6]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -492,7 +681,7 @@ func (x *RunWorkflowResponse) String() string {
 func (*RunWorkflowResponse) ProtoMessage() {}
 
 func (x *RunWorkflowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[6]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -505,7 +694,7 @@ func (x *RunWorkflowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunWorkflowResponse.ProtoReflect.Descriptor instead.
 func (*RunWorkflowResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{6}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunWorkflowResponse) GetEvent() isRunWorkflowResponse_Event {
@@ -568,15 +757,18 @@ func (*RunWorkflowResponse_Step) isRunWorkflowResponse_Event() {}
 func (*RunWorkflowResponse_Ended) isRunWorkflowResponse_Event() {}
 
 type AddWorkflowRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Source        *WorkflowSource        `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source *WorkflowSource        `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The revision that this replaces, or empty if no workflow should have its name. If another text is stored, it
+	// fails with WORKFLOW_CHANGED and stores nothing. Absent replaces whatever is there.
+	IfRevision    *string `protobuf:"bytes,2,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AddWorkflowRequest) Reset() {
 	*x = AddWorkflowRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[7]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +780,7 @@ func (x *AddWorkflowRequest) String() string {
 func (*AddWorkflowRequest) ProtoMessage() {}
 
 func (x *AddWorkflowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[7]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +793,7 @@ func (x *AddWorkflowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddWorkflowRequest.ProtoReflect.Descriptor instead.
 func (*AddWorkflowRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{7}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AddWorkflowRequest) GetSource() *WorkflowSource {
@@ -609,6 +801,191 @@ func (x *AddWorkflowRequest) GetSource() *WorkflowSource {
 		return x.Source
 	}
 	return nil
+}
+
+func (x *AddWorkflowRequest) GetIfRevision() string {
+	if x != nil && x.IfRevision != nil {
+		return *x.IfRevision
+	}
+	return ""
+}
+
+type GetWorkflowRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowRequest) Reset() {
+	*x = GetWorkflowRequest{}
+	mi := &file_tenon_v1_workflows_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowRequest) ProtoMessage() {}
+
+func (x *GetWorkflowRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_workflows_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowRequest.ProtoReflect.Descriptor instead.
+func (*GetWorkflowRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetWorkflowRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GetWorkflowResponse struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Workflow *Workflow              `protobuf:"bytes,1,opt,name=workflow,proto3" json:"workflow,omitempty"`
+	// As it was added, comments included.
+	Yaml          string `protobuf:"bytes,2,opt,name=yaml,proto3" json:"yaml,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowResponse) Reset() {
+	*x = GetWorkflowResponse{}
+	mi := &file_tenon_v1_workflows_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowResponse) ProtoMessage() {}
+
+func (x *GetWorkflowResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_workflows_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowResponse.ProtoReflect.Descriptor instead.
+func (*GetWorkflowResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GetWorkflowResponse) GetWorkflow() *Workflow {
+	if x != nil {
+		return x.Workflow
+	}
+	return nil
+}
+
+func (x *GetWorkflowResponse) GetYaml() string {
+	if x != nil {
+		return x.Yaml
+	}
+	return ""
+}
+
+type GetWorkflowSchemaRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowSchemaRequest) Reset() {
+	*x = GetWorkflowSchemaRequest{}
+	mi := &file_tenon_v1_workflows_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowSchemaRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowSchemaRequest) ProtoMessage() {}
+
+func (x *GetWorkflowSchemaRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_workflows_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowSchemaRequest.ProtoReflect.Descriptor instead.
+func (*GetWorkflowSchemaRequest) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{12}
+}
+
+type GetWorkflowSchemaResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Draft 7. The broker's own types of event are the `examples` of a trigger's `event`.
+	SchemaJson    string `protobuf:"bytes,1,opt,name=schema_json,json=schemaJson,proto3" json:"schema_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowSchemaResponse) Reset() {
+	*x = GetWorkflowSchemaResponse{}
+	mi := &file_tenon_v1_workflows_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowSchemaResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowSchemaResponse) ProtoMessage() {}
+
+func (x *GetWorkflowSchemaResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_workflows_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowSchemaResponse.ProtoReflect.Descriptor instead.
+func (*GetWorkflowSchemaResponse) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *GetWorkflowSchemaResponse) GetSchemaJson() string {
+	if x != nil {
+		return x.SchemaJson
+	}
+	return ""
 }
 
 type RemoveWorkflowRequest struct {
@@ -620,7 +997,7 @@ type RemoveWorkflowRequest struct {
 
 func (x *RemoveWorkflowRequest) Reset() {
 	*x = RemoveWorkflowRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[8]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -632,7 +1009,7 @@ func (x *RemoveWorkflowRequest) String() string {
 func (*RemoveWorkflowRequest) ProtoMessage() {}
 
 func (x *RemoveWorkflowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[8]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -645,7 +1022,7 @@ func (x *RemoveWorkflowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveWorkflowRequest.ProtoReflect.Descriptor instead.
 func (*RemoveWorkflowRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{8}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RemoveWorkflowRequest) GetName() string {
@@ -663,7 +1040,7 @@ type RemoveWorkflowResponse struct {
 
 func (x *RemoveWorkflowResponse) Reset() {
 	*x = RemoveWorkflowResponse{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[9]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +1052,7 @@ func (x *RemoveWorkflowResponse) String() string {
 func (*RemoveWorkflowResponse) ProtoMessage() {}
 
 func (x *RemoveWorkflowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[9]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +1065,7 @@ func (x *RemoveWorkflowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveWorkflowResponse.ProtoReflect.Descriptor instead.
 func (*RemoveWorkflowResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{9}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{15}
 }
 
 type ListWorkflowsRequest struct {
@@ -701,7 +1078,7 @@ type ListWorkflowsRequest struct {
 
 func (x *ListWorkflowsRequest) Reset() {
 	*x = ListWorkflowsRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[10]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +1090,7 @@ func (x *ListWorkflowsRequest) String() string {
 func (*ListWorkflowsRequest) ProtoMessage() {}
 
 func (x *ListWorkflowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[10]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +1103,7 @@ func (x *ListWorkflowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkflowsRequest.ProtoReflect.Descriptor instead.
 func (*ListWorkflowsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{10}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListWorkflowsRequest) GetPageSize() uint32 {
@@ -753,7 +1130,7 @@ type ListWorkflowsResponse struct {
 
 func (x *ListWorkflowsResponse) Reset() {
 	*x = ListWorkflowsResponse{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[11]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +1142,7 @@ func (x *ListWorkflowsResponse) String() string {
 func (*ListWorkflowsResponse) ProtoMessage() {}
 
 func (x *ListWorkflowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[11]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +1155,7 @@ func (x *ListWorkflowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkflowsResponse.ProtoReflect.Descriptor instead.
 func (*ListWorkflowsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{11}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListWorkflowsResponse) GetWorkflows() []*Workflow {
@@ -807,7 +1184,7 @@ type ListWorkflowRunsRequest struct {
 
 func (x *ListWorkflowRunsRequest) Reset() {
 	*x = ListWorkflowRunsRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[12]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +1196,7 @@ func (x *ListWorkflowRunsRequest) String() string {
 func (*ListWorkflowRunsRequest) ProtoMessage() {}
 
 func (x *ListWorkflowRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[12]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +1209,7 @@ func (x *ListWorkflowRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkflowRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListWorkflowRunsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{12}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListWorkflowRunsRequest) GetName() string {
@@ -873,7 +1250,7 @@ type ListWorkflowRunsResponse struct {
 
 func (x *ListWorkflowRunsResponse) Reset() {
 	*x = ListWorkflowRunsResponse{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[13]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +1262,7 @@ func (x *ListWorkflowRunsResponse) String() string {
 func (*ListWorkflowRunsResponse) ProtoMessage() {}
 
 func (x *ListWorkflowRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[13]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +1275,7 @@ func (x *ListWorkflowRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkflowRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListWorkflowRunsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListWorkflowRunsResponse) GetRuns() []*Operation {
@@ -924,7 +1301,7 @@ type GetWorkflowRunRequest struct {
 
 func (x *GetWorkflowRunRequest) Reset() {
 	*x = GetWorkflowRunRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[14]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1313,7 @@ func (x *GetWorkflowRunRequest) String() string {
 func (*GetWorkflowRunRequest) ProtoMessage() {}
 
 func (x *GetWorkflowRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[14]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1326,7 @@ func (x *GetWorkflowRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkflowRunRequest.ProtoReflect.Descriptor instead.
 func (*GetWorkflowRunRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetWorkflowRunRequest) GetId() string {
@@ -970,7 +1347,7 @@ type ListWorkflowCallsRequest struct {
 
 func (x *ListWorkflowCallsRequest) Reset() {
 	*x = ListWorkflowCallsRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[15]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1359,7 @@ func (x *ListWorkflowCallsRequest) String() string {
 func (*ListWorkflowCallsRequest) ProtoMessage() {}
 
 func (x *ListWorkflowCallsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[15]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1372,7 @@ func (x *ListWorkflowCallsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkflowCallsRequest.ProtoReflect.Descriptor instead.
 func (*ListWorkflowCallsRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListWorkflowCallsRequest) GetRunId() string {
@@ -1030,7 +1407,7 @@ type ListWorkflowCallsResponse struct {
 
 func (x *ListWorkflowCallsResponse) Reset() {
 	*x = ListWorkflowCallsResponse{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[16]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1419,7 @@ func (x *ListWorkflowCallsResponse) String() string {
 func (*ListWorkflowCallsResponse) ProtoMessage() {}
 
 func (x *ListWorkflowCallsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[16]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1432,7 @@ func (x *ListWorkflowCallsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkflowCallsResponse.ProtoReflect.Descriptor instead.
 func (*ListWorkflowCallsResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListWorkflowCallsResponse) GetCalls() []*Operation {
@@ -1081,7 +1458,7 @@ type CancelWorkflowRunRequest struct {
 
 func (x *CancelWorkflowRunRequest) Reset() {
 	*x = CancelWorkflowRunRequest{}
-	mi := &file_tenon_v1_workflows_proto_msgTypes[17]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1470,7 @@ func (x *CancelWorkflowRunRequest) String() string {
 func (*CancelWorkflowRunRequest) ProtoMessage() {}
 
 func (x *CancelWorkflowRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_workflows_proto_msgTypes[17]
+	mi := &file_tenon_v1_workflows_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1483,7 @@ func (x *CancelWorkflowRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWorkflowRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelWorkflowRunRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_workflows_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CancelWorkflowRunRequest) GetId() string {
@@ -1123,13 +1500,27 @@ const file_tenon_v1_workflows_proto_rawDesc = "" +
 	"\x18tenon/v1/workflows.proto\x12\btenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19tenon/v1/operations.proto\x1a\x14tenon/v1/tools.proto\"A\n" +
 	"\x0eWorkflowSource\x12\x12\n" +
 	"\x04yaml\x18\x01 \x01(\tR\x04yaml\x12\x1b\n" +
-	"\tfile_name\x18\x02 \x01(\tR\bfileName\"\xa3\x01\n" +
+	"\tfile_name\x18\x02 \x01(\tR\bfileName\"\xa3\x02\n" +
 	"\bWorkflow\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
 	"\x11input_schema_json\x18\x03 \x01(\tR\x0finputSchemaJson\x12\x19\n" +
 	"\bstep_ids\x18\x04 \x03(\tR\astepIds\x12\x1a\n" +
-	"\bwarnings\x18\x05 \x03(\tR\bwarnings\"\x82\x01\n" +
+	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\tR\brevision\x12+\n" +
+	"\x05steps\x18\a \x03(\v2\x15.tenon.v1.StepOutlineR\x05steps\x125\n" +
+	"\bproblems\x18\b \x03(\v2\x19.tenon.v1.WorkflowProblemR\bproblems\"q\n" +
+	"\vStepOutline\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x14\n" +
+	"\x05needs\x18\x03 \x03(\tR\x05needs\x12\x14\n" +
+	"\x05reads\x18\x04 \x03(\tR\x05reads\x12\x12\n" +
+	"\x04line\x18\x05 \x01(\rR\x04line\"l\n" +
+	"\x0fWorkflowProblem\x12\x18\n" +
+	"\amessage\x18\x01 \x01(\tR\amessage\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
+	"\x04line\x18\x03 \x01(\rR\x04line\x12\x17\n" +
+	"\astep_id\x18\x04 \x01(\tR\x06stepId\"\x82\x01\n" +
 	"\vWorkflowRun\x121\n" +
 	"\toperation\x18\x01 \x01(\v2\x13.tenon.v1.OperationR\toperation\x12\x12\n" +
 	"\x04yaml\x18\x02 \x01(\tR\x04yaml\x12,\n" +
@@ -1145,9 +1536,10 @@ const file_tenon_v1_workflows_proto_rawDesc = "" +
 	"\n" +
 	"started_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aendedAtB\b\n" +
-	"\x06_items\"H\n" +
+	"\x06_items\"m\n" +
 	"\x14CheckWorkflowRequest\x120\n" +
-	"\x06source\x18\x01 \x01(\v2\x18.tenon.v1.WorkflowSourceR\x06source\"\xb6\x01\n" +
+	"\x06source\x18\x01 \x01(\v2\x18.tenon.v1.WorkflowSourceR\x06source\x12#\n" +
+	"\rlist_problems\x18\x02 \x01(\bR\flistProblems\"\xb6\x01\n" +
 	"\x12RunWorkflowRequest\x12\x14\n" +
 	"\x04name\x18\x01 \x01(\tH\x00R\x04name\x122\n" +
 	"\x06source\x18\x02 \x01(\v2\x18.tenon.v1.WorkflowSourceH\x00R\x06source\x12\x1d\n" +
@@ -1161,9 +1553,21 @@ const file_tenon_v1_workflows_proto_rawDesc = "" +
 	"\astarted\x18\x01 \x01(\v2\x13.tenon.v1.OperationH\x00R\astarted\x12,\n" +
 	"\x04step\x18\x02 \x01(\v2\x16.tenon.v1.WorkflowStepH\x00R\x04step\x12+\n" +
 	"\x05ended\x18\x03 \x01(\v2\x13.tenon.v1.OperationH\x00R\x05endedB\a\n" +
-	"\x05event\"F\n" +
+	"\x05event\"|\n" +
 	"\x12AddWorkflowRequest\x120\n" +
-	"\x06source\x18\x01 \x01(\v2\x18.tenon.v1.WorkflowSourceR\x06source\"+\n" +
+	"\x06source\x18\x01 \x01(\v2\x18.tenon.v1.WorkflowSourceR\x06source\x12$\n" +
+	"\vif_revision\x18\x02 \x01(\tH\x00R\n" +
+	"ifRevision\x88\x01\x01B\x0e\n" +
+	"\f_if_revision\"(\n" +
+	"\x12GetWorkflowRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"Y\n" +
+	"\x13GetWorkflowResponse\x12.\n" +
+	"\bworkflow\x18\x01 \x01(\v2\x12.tenon.v1.WorkflowR\bworkflow\x12\x12\n" +
+	"\x04yaml\x18\x02 \x01(\tR\x04yaml\"\x1a\n" +
+	"\x18GetWorkflowSchemaRequest\"<\n" +
+	"\x19GetWorkflowSchemaResponse\x12\x1f\n" +
+	"\vschema_json\x18\x01 \x01(\tR\n" +
+	"schemaJson\"+\n" +
 	"\x15RemoveWorkflowRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x18\n" +
 	"\x16RemoveWorkflowResponse\"R\n" +
@@ -1196,11 +1600,13 @@ const file_tenon_v1_workflows_proto_rawDesc = "" +
 	"\x05calls\x18\x01 \x03(\v2\x13.tenon.v1.OperationR\x05calls\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"*\n" +
 	"\x18CancelWorkflowRunRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xdf\x05\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\x89\a\n" +
 	"\x0fWorkflowService\x12C\n" +
 	"\rCheckWorkflow\x12\x1e.tenon.v1.CheckWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12L\n" +
 	"\vRunWorkflow\x12\x1c.tenon.v1.RunWorkflowRequest\x1a\x1d.tenon.v1.RunWorkflowResponse0\x01\x12?\n" +
-	"\vAddWorkflow\x12\x1c.tenon.v1.AddWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12S\n" +
+	"\vAddWorkflow\x12\x1c.tenon.v1.AddWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12J\n" +
+	"\vGetWorkflow\x12\x1c.tenon.v1.GetWorkflowRequest\x1a\x1d.tenon.v1.GetWorkflowResponse\x12\\\n" +
+	"\x11GetWorkflowSchema\x12\".tenon.v1.GetWorkflowSchemaRequest\x1a#.tenon.v1.GetWorkflowSchemaResponse\x12S\n" +
 	"\x0eRemoveWorkflow\x12\x1f.tenon.v1.RemoveWorkflowRequest\x1a .tenon.v1.RemoveWorkflowResponse\x12P\n" +
 	"\rListWorkflows\x12\x1e.tenon.v1.ListWorkflowsRequest\x1a\x1f.tenon.v1.ListWorkflowsResponse\x12Y\n" +
 	"\x10ListWorkflowRuns\x12!.tenon.v1.ListWorkflowRunsRequest\x1a\".tenon.v1.ListWorkflowRunsResponse\x12H\n" +
@@ -1221,68 +1627,81 @@ func file_tenon_v1_workflows_proto_rawDescGZIP() []byte {
 	return file_tenon_v1_workflows_proto_rawDescData
 }
 
-var file_tenon_v1_workflows_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_tenon_v1_workflows_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_tenon_v1_workflows_proto_goTypes = []any{
 	(*WorkflowSource)(nil),            // 0: tenon.v1.WorkflowSource
 	(*Workflow)(nil),                  // 1: tenon.v1.Workflow
-	(*WorkflowRun)(nil),               // 2: tenon.v1.WorkflowRun
-	(*WorkflowStep)(nil),              // 3: tenon.v1.WorkflowStep
-	(*CheckWorkflowRequest)(nil),      // 4: tenon.v1.CheckWorkflowRequest
-	(*RunWorkflowRequest)(nil),        // 5: tenon.v1.RunWorkflowRequest
-	(*RunWorkflowResponse)(nil),       // 6: tenon.v1.RunWorkflowResponse
-	(*AddWorkflowRequest)(nil),        // 7: tenon.v1.AddWorkflowRequest
-	(*RemoveWorkflowRequest)(nil),     // 8: tenon.v1.RemoveWorkflowRequest
-	(*RemoveWorkflowResponse)(nil),    // 9: tenon.v1.RemoveWorkflowResponse
-	(*ListWorkflowsRequest)(nil),      // 10: tenon.v1.ListWorkflowsRequest
-	(*ListWorkflowsResponse)(nil),     // 11: tenon.v1.ListWorkflowsResponse
-	(*ListWorkflowRunsRequest)(nil),   // 12: tenon.v1.ListWorkflowRunsRequest
-	(*ListWorkflowRunsResponse)(nil),  // 13: tenon.v1.ListWorkflowRunsResponse
-	(*GetWorkflowRunRequest)(nil),     // 14: tenon.v1.GetWorkflowRunRequest
-	(*ListWorkflowCallsRequest)(nil),  // 15: tenon.v1.ListWorkflowCallsRequest
-	(*ListWorkflowCallsResponse)(nil), // 16: tenon.v1.ListWorkflowCallsResponse
-	(*CancelWorkflowRunRequest)(nil),  // 17: tenon.v1.CancelWorkflowRunRequest
-	(*Operation)(nil),                 // 18: tenon.v1.Operation
-	(*Failure)(nil),                   // 19: tenon.v1.Failure
-	(*timestamppb.Timestamp)(nil),     // 20: google.protobuf.Timestamp
+	(*StepOutline)(nil),               // 2: tenon.v1.StepOutline
+	(*WorkflowProblem)(nil),           // 3: tenon.v1.WorkflowProblem
+	(*WorkflowRun)(nil),               // 4: tenon.v1.WorkflowRun
+	(*WorkflowStep)(nil),              // 5: tenon.v1.WorkflowStep
+	(*CheckWorkflowRequest)(nil),      // 6: tenon.v1.CheckWorkflowRequest
+	(*RunWorkflowRequest)(nil),        // 7: tenon.v1.RunWorkflowRequest
+	(*RunWorkflowResponse)(nil),       // 8: tenon.v1.RunWorkflowResponse
+	(*AddWorkflowRequest)(nil),        // 9: tenon.v1.AddWorkflowRequest
+	(*GetWorkflowRequest)(nil),        // 10: tenon.v1.GetWorkflowRequest
+	(*GetWorkflowResponse)(nil),       // 11: tenon.v1.GetWorkflowResponse
+	(*GetWorkflowSchemaRequest)(nil),  // 12: tenon.v1.GetWorkflowSchemaRequest
+	(*GetWorkflowSchemaResponse)(nil), // 13: tenon.v1.GetWorkflowSchemaResponse
+	(*RemoveWorkflowRequest)(nil),     // 14: tenon.v1.RemoveWorkflowRequest
+	(*RemoveWorkflowResponse)(nil),    // 15: tenon.v1.RemoveWorkflowResponse
+	(*ListWorkflowsRequest)(nil),      // 16: tenon.v1.ListWorkflowsRequest
+	(*ListWorkflowsResponse)(nil),     // 17: tenon.v1.ListWorkflowsResponse
+	(*ListWorkflowRunsRequest)(nil),   // 18: tenon.v1.ListWorkflowRunsRequest
+	(*ListWorkflowRunsResponse)(nil),  // 19: tenon.v1.ListWorkflowRunsResponse
+	(*GetWorkflowRunRequest)(nil),     // 20: tenon.v1.GetWorkflowRunRequest
+	(*ListWorkflowCallsRequest)(nil),  // 21: tenon.v1.ListWorkflowCallsRequest
+	(*ListWorkflowCallsResponse)(nil), // 22: tenon.v1.ListWorkflowCallsResponse
+	(*CancelWorkflowRunRequest)(nil),  // 23: tenon.v1.CancelWorkflowRunRequest
+	(*Operation)(nil),                 // 24: tenon.v1.Operation
+	(*Failure)(nil),                   // 25: tenon.v1.Failure
+	(*timestamppb.Timestamp)(nil),     // 26: google.protobuf.Timestamp
 }
 var file_tenon_v1_workflows_proto_depIdxs = []int32{
-	18, // 0: tenon.v1.WorkflowRun.operation:type_name -> tenon.v1.Operation
-	3,  // 1: tenon.v1.WorkflowRun.steps:type_name -> tenon.v1.WorkflowStep
-	19, // 2: tenon.v1.WorkflowStep.failure:type_name -> tenon.v1.Failure
-	20, // 3: tenon.v1.WorkflowStep.started_at:type_name -> google.protobuf.Timestamp
-	20, // 4: tenon.v1.WorkflowStep.ended_at:type_name -> google.protobuf.Timestamp
-	0,  // 5: tenon.v1.CheckWorkflowRequest.source:type_name -> tenon.v1.WorkflowSource
-	0,  // 6: tenon.v1.RunWorkflowRequest.source:type_name -> tenon.v1.WorkflowSource
-	18, // 7: tenon.v1.RunWorkflowResponse.started:type_name -> tenon.v1.Operation
-	3,  // 8: tenon.v1.RunWorkflowResponse.step:type_name -> tenon.v1.WorkflowStep
-	18, // 9: tenon.v1.RunWorkflowResponse.ended:type_name -> tenon.v1.Operation
-	0,  // 10: tenon.v1.AddWorkflowRequest.source:type_name -> tenon.v1.WorkflowSource
-	1,  // 11: tenon.v1.ListWorkflowsResponse.workflows:type_name -> tenon.v1.Workflow
-	18, // 12: tenon.v1.ListWorkflowRunsResponse.runs:type_name -> tenon.v1.Operation
-	18, // 13: tenon.v1.ListWorkflowCallsResponse.calls:type_name -> tenon.v1.Operation
-	4,  // 14: tenon.v1.WorkflowService.CheckWorkflow:input_type -> tenon.v1.CheckWorkflowRequest
-	5,  // 15: tenon.v1.WorkflowService.RunWorkflow:input_type -> tenon.v1.RunWorkflowRequest
-	7,  // 16: tenon.v1.WorkflowService.AddWorkflow:input_type -> tenon.v1.AddWorkflowRequest
-	8,  // 17: tenon.v1.WorkflowService.RemoveWorkflow:input_type -> tenon.v1.RemoveWorkflowRequest
-	10, // 18: tenon.v1.WorkflowService.ListWorkflows:input_type -> tenon.v1.ListWorkflowsRequest
-	12, // 19: tenon.v1.WorkflowService.ListWorkflowRuns:input_type -> tenon.v1.ListWorkflowRunsRequest
-	14, // 20: tenon.v1.WorkflowService.GetWorkflowRun:input_type -> tenon.v1.GetWorkflowRunRequest
-	15, // 21: tenon.v1.WorkflowService.ListWorkflowCalls:input_type -> tenon.v1.ListWorkflowCallsRequest
-	17, // 22: tenon.v1.WorkflowService.CancelWorkflowRun:input_type -> tenon.v1.CancelWorkflowRunRequest
-	1,  // 23: tenon.v1.WorkflowService.CheckWorkflow:output_type -> tenon.v1.Workflow
-	6,  // 24: tenon.v1.WorkflowService.RunWorkflow:output_type -> tenon.v1.RunWorkflowResponse
-	1,  // 25: tenon.v1.WorkflowService.AddWorkflow:output_type -> tenon.v1.Workflow
-	9,  // 26: tenon.v1.WorkflowService.RemoveWorkflow:output_type -> tenon.v1.RemoveWorkflowResponse
-	11, // 27: tenon.v1.WorkflowService.ListWorkflows:output_type -> tenon.v1.ListWorkflowsResponse
-	13, // 28: tenon.v1.WorkflowService.ListWorkflowRuns:output_type -> tenon.v1.ListWorkflowRunsResponse
-	2,  // 29: tenon.v1.WorkflowService.GetWorkflowRun:output_type -> tenon.v1.WorkflowRun
-	16, // 30: tenon.v1.WorkflowService.ListWorkflowCalls:output_type -> tenon.v1.ListWorkflowCallsResponse
-	2,  // 31: tenon.v1.WorkflowService.CancelWorkflowRun:output_type -> tenon.v1.WorkflowRun
-	23, // [23:32] is the sub-list for method output_type
-	14, // [14:23] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	2,  // 0: tenon.v1.Workflow.steps:type_name -> tenon.v1.StepOutline
+	3,  // 1: tenon.v1.Workflow.problems:type_name -> tenon.v1.WorkflowProblem
+	24, // 2: tenon.v1.WorkflowRun.operation:type_name -> tenon.v1.Operation
+	5,  // 3: tenon.v1.WorkflowRun.steps:type_name -> tenon.v1.WorkflowStep
+	25, // 4: tenon.v1.WorkflowStep.failure:type_name -> tenon.v1.Failure
+	26, // 5: tenon.v1.WorkflowStep.started_at:type_name -> google.protobuf.Timestamp
+	26, // 6: tenon.v1.WorkflowStep.ended_at:type_name -> google.protobuf.Timestamp
+	0,  // 7: tenon.v1.CheckWorkflowRequest.source:type_name -> tenon.v1.WorkflowSource
+	0,  // 8: tenon.v1.RunWorkflowRequest.source:type_name -> tenon.v1.WorkflowSource
+	24, // 9: tenon.v1.RunWorkflowResponse.started:type_name -> tenon.v1.Operation
+	5,  // 10: tenon.v1.RunWorkflowResponse.step:type_name -> tenon.v1.WorkflowStep
+	24, // 11: tenon.v1.RunWorkflowResponse.ended:type_name -> tenon.v1.Operation
+	0,  // 12: tenon.v1.AddWorkflowRequest.source:type_name -> tenon.v1.WorkflowSource
+	1,  // 13: tenon.v1.GetWorkflowResponse.workflow:type_name -> tenon.v1.Workflow
+	1,  // 14: tenon.v1.ListWorkflowsResponse.workflows:type_name -> tenon.v1.Workflow
+	24, // 15: tenon.v1.ListWorkflowRunsResponse.runs:type_name -> tenon.v1.Operation
+	24, // 16: tenon.v1.ListWorkflowCallsResponse.calls:type_name -> tenon.v1.Operation
+	6,  // 17: tenon.v1.WorkflowService.CheckWorkflow:input_type -> tenon.v1.CheckWorkflowRequest
+	7,  // 18: tenon.v1.WorkflowService.RunWorkflow:input_type -> tenon.v1.RunWorkflowRequest
+	9,  // 19: tenon.v1.WorkflowService.AddWorkflow:input_type -> tenon.v1.AddWorkflowRequest
+	10, // 20: tenon.v1.WorkflowService.GetWorkflow:input_type -> tenon.v1.GetWorkflowRequest
+	12, // 21: tenon.v1.WorkflowService.GetWorkflowSchema:input_type -> tenon.v1.GetWorkflowSchemaRequest
+	14, // 22: tenon.v1.WorkflowService.RemoveWorkflow:input_type -> tenon.v1.RemoveWorkflowRequest
+	16, // 23: tenon.v1.WorkflowService.ListWorkflows:input_type -> tenon.v1.ListWorkflowsRequest
+	18, // 24: tenon.v1.WorkflowService.ListWorkflowRuns:input_type -> tenon.v1.ListWorkflowRunsRequest
+	20, // 25: tenon.v1.WorkflowService.GetWorkflowRun:input_type -> tenon.v1.GetWorkflowRunRequest
+	21, // 26: tenon.v1.WorkflowService.ListWorkflowCalls:input_type -> tenon.v1.ListWorkflowCallsRequest
+	23, // 27: tenon.v1.WorkflowService.CancelWorkflowRun:input_type -> tenon.v1.CancelWorkflowRunRequest
+	1,  // 28: tenon.v1.WorkflowService.CheckWorkflow:output_type -> tenon.v1.Workflow
+	8,  // 29: tenon.v1.WorkflowService.RunWorkflow:output_type -> tenon.v1.RunWorkflowResponse
+	1,  // 30: tenon.v1.WorkflowService.AddWorkflow:output_type -> tenon.v1.Workflow
+	11, // 31: tenon.v1.WorkflowService.GetWorkflow:output_type -> tenon.v1.GetWorkflowResponse
+	13, // 32: tenon.v1.WorkflowService.GetWorkflowSchema:output_type -> tenon.v1.GetWorkflowSchemaResponse
+	15, // 33: tenon.v1.WorkflowService.RemoveWorkflow:output_type -> tenon.v1.RemoveWorkflowResponse
+	17, // 34: tenon.v1.WorkflowService.ListWorkflows:output_type -> tenon.v1.ListWorkflowsResponse
+	19, // 35: tenon.v1.WorkflowService.ListWorkflowRuns:output_type -> tenon.v1.ListWorkflowRunsResponse
+	4,  // 36: tenon.v1.WorkflowService.GetWorkflowRun:output_type -> tenon.v1.WorkflowRun
+	22, // 37: tenon.v1.WorkflowService.ListWorkflowCalls:output_type -> tenon.v1.ListWorkflowCallsResponse
+	4,  // 38: tenon.v1.WorkflowService.CancelWorkflowRun:output_type -> tenon.v1.WorkflowRun
+	28, // [28:39] is the sub-list for method output_type
+	17, // [17:28] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_workflows_proto_init() }
@@ -1292,24 +1711,25 @@ func file_tenon_v1_workflows_proto_init() {
 	}
 	file_tenon_v1_operations_proto_init()
 	file_tenon_v1_tools_proto_init()
-	file_tenon_v1_workflows_proto_msgTypes[3].OneofWrappers = []any{}
-	file_tenon_v1_workflows_proto_msgTypes[5].OneofWrappers = []any{
+	file_tenon_v1_workflows_proto_msgTypes[5].OneofWrappers = []any{}
+	file_tenon_v1_workflows_proto_msgTypes[7].OneofWrappers = []any{
 		(*RunWorkflowRequest_Name)(nil),
 		(*RunWorkflowRequest_Source)(nil),
 	}
-	file_tenon_v1_workflows_proto_msgTypes[6].OneofWrappers = []any{
+	file_tenon_v1_workflows_proto_msgTypes[8].OneofWrappers = []any{
 		(*RunWorkflowResponse_Started)(nil),
 		(*RunWorkflowResponse_Step)(nil),
 		(*RunWorkflowResponse_Ended)(nil),
 	}
-	file_tenon_v1_workflows_proto_msgTypes[12].OneofWrappers = []any{}
+	file_tenon_v1_workflows_proto_msgTypes[9].OneofWrappers = []any{}
+	file_tenon_v1_workflows_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_workflows_proto_rawDesc), len(file_tenon_v1_workflows_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

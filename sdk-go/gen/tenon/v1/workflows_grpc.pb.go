@@ -22,6 +22,8 @@ const (
 	WorkflowService_CheckWorkflow_FullMethodName     = "/tenon.v1.WorkflowService/CheckWorkflow"
 	WorkflowService_RunWorkflow_FullMethodName       = "/tenon.v1.WorkflowService/RunWorkflow"
 	WorkflowService_AddWorkflow_FullMethodName       = "/tenon.v1.WorkflowService/AddWorkflow"
+	WorkflowService_GetWorkflow_FullMethodName       = "/tenon.v1.WorkflowService/GetWorkflow"
+	WorkflowService_GetWorkflowSchema_FullMethodName = "/tenon.v1.WorkflowService/GetWorkflowSchema"
 	WorkflowService_RemoveWorkflow_FullMethodName    = "/tenon.v1.WorkflowService/RemoveWorkflow"
 	WorkflowService_ListWorkflows_FullMethodName     = "/tenon.v1.WorkflowService/ListWorkflows"
 	WorkflowService_ListWorkflowRuns_FullMethodName  = "/tenon.v1.WorkflowService/ListWorkflowRuns"
@@ -40,13 +42,17 @@ const (
 // operation. Steps have the rights of whoever started the run, and only they and the operator see it.
 // Adding and removing are the operator's. The other RPCs need the permission "tools.call".
 type WorkflowServiceClient interface {
-	// Fails with INVALID_FILE, and a line for each fault, unless the caller could run it.
+	// Fails with INVALID_FILE, and a line for each fault, unless the caller could run it or sets `list_problems`.
 	CheckWorkflow(ctx context.Context, in *CheckWorkflowRequest, opts ...grpc.CallOption) (*Workflow, error)
 	// Sends the run once it is on disk, then its steps as they change, and last the run as it ended,
 	// however it did. Leaving the stream does not cancel the run.
 	RunWorkflow(ctx context.Context, in *RunWorkflowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RunWorkflowResponse], error)
 	// Checks and stores it as the tool "workflow.<name>", in place of any of that name.
 	AddWorkflow(ctx context.Context, in *AddWorkflowRequest, opts ...grpc.CallOption) (*Workflow, error)
+	// An added workflow that the caller may call, with its file.
+	GetWorkflow(ctx context.Context, in *GetWorkflowRequest, opts ...grpc.CallOption) (*GetWorkflowResponse, error)
+	// The JSON Schema of a workflow's file, for forms and editors. CheckWorkflow finds more than it does.
+	GetWorkflowSchema(ctx context.Context, in *GetWorkflowSchemaRequest, opts ...grpc.CallOption) (*GetWorkflowSchemaResponse, error)
 	// Its runs stay, and those under way go on.
 	RemoveWorkflow(ctx context.Context, in *RemoveWorkflowRequest, opts ...grpc.CallOption) (*RemoveWorkflowResponse, error)
 	// The added workflows that the caller may call, by name.
@@ -101,6 +107,26 @@ func (c *workflowServiceClient) AddWorkflow(ctx context.Context, in *AddWorkflow
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Workflow)
 	err := c.cc.Invoke(ctx, WorkflowService_AddWorkflow_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *workflowServiceClient) GetWorkflow(ctx context.Context, in *GetWorkflowRequest, opts ...grpc.CallOption) (*GetWorkflowResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetWorkflowResponse)
+	err := c.cc.Invoke(ctx, WorkflowService_GetWorkflow_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *workflowServiceClient) GetWorkflowSchema(ctx context.Context, in *GetWorkflowSchemaRequest, opts ...grpc.CallOption) (*GetWorkflowSchemaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetWorkflowSchemaResponse)
+	err := c.cc.Invoke(ctx, WorkflowService_GetWorkflowSchema_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -177,13 +203,17 @@ func (c *workflowServiceClient) CancelWorkflowRun(ctx context.Context, in *Cance
 // operation. Steps have the rights of whoever started the run, and only they and the operator see it.
 // Adding and removing are the operator's. The other RPCs need the permission "tools.call".
 type WorkflowServiceServer interface {
-	// Fails with INVALID_FILE, and a line for each fault, unless the caller could run it.
+	// Fails with INVALID_FILE, and a line for each fault, unless the caller could run it or sets `list_problems`.
 	CheckWorkflow(context.Context, *CheckWorkflowRequest) (*Workflow, error)
 	// Sends the run once it is on disk, then its steps as they change, and last the run as it ended,
 	// however it did. Leaving the stream does not cancel the run.
 	RunWorkflow(*RunWorkflowRequest, grpc.ServerStreamingServer[RunWorkflowResponse]) error
 	// Checks and stores it as the tool "workflow.<name>", in place of any of that name.
 	AddWorkflow(context.Context, *AddWorkflowRequest) (*Workflow, error)
+	// An added workflow that the caller may call, with its file.
+	GetWorkflow(context.Context, *GetWorkflowRequest) (*GetWorkflowResponse, error)
+	// The JSON Schema of a workflow's file, for forms and editors. CheckWorkflow finds more than it does.
+	GetWorkflowSchema(context.Context, *GetWorkflowSchemaRequest) (*GetWorkflowSchemaResponse, error)
 	// Its runs stay, and those under way go on.
 	RemoveWorkflow(context.Context, *RemoveWorkflowRequest) (*RemoveWorkflowResponse, error)
 	// The added workflows that the caller may call, by name.
@@ -213,6 +243,12 @@ func (UnimplementedWorkflowServiceServer) RunWorkflow(*RunWorkflowRequest, grpc.
 }
 func (UnimplementedWorkflowServiceServer) AddWorkflow(context.Context, *AddWorkflowRequest) (*Workflow, error) {
 	return nil, status.Error(codes.Unimplemented, "method AddWorkflow not implemented")
+}
+func (UnimplementedWorkflowServiceServer) GetWorkflow(context.Context, *GetWorkflowRequest) (*GetWorkflowResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetWorkflow not implemented")
+}
+func (UnimplementedWorkflowServiceServer) GetWorkflowSchema(context.Context, *GetWorkflowSchemaRequest) (*GetWorkflowSchemaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetWorkflowSchema not implemented")
 }
 func (UnimplementedWorkflowServiceServer) RemoveWorkflow(context.Context, *RemoveWorkflowRequest) (*RemoveWorkflowResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveWorkflow not implemented")
@@ -296,6 +332,42 @@ func _WorkflowService_AddWorkflow_Handler(srv interface{}, ctx context.Context, 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(WorkflowServiceServer).AddWorkflow(ctx, req.(*AddWorkflowRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _WorkflowService_GetWorkflow_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetWorkflowRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(WorkflowServiceServer).GetWorkflow(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: WorkflowService_GetWorkflow_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(WorkflowServiceServer).GetWorkflow(ctx, req.(*GetWorkflowRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _WorkflowService_GetWorkflowSchema_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetWorkflowSchemaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(WorkflowServiceServer).GetWorkflowSchema(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: WorkflowService_GetWorkflowSchema_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(WorkflowServiceServer).GetWorkflowSchema(ctx, req.(*GetWorkflowSchemaRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -422,6 +494,14 @@ var WorkflowService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AddWorkflow",
 			Handler:    _WorkflowService_AddWorkflow_Handler,
+		},
+		{
+			MethodName: "GetWorkflow",
+			Handler:    _WorkflowService_GetWorkflow_Handler,
+		},
+		{
+			MethodName: "GetWorkflowSchema",
+			Handler:    _WorkflowService_GetWorkflowSchema_Handler,
 		},
 		{
 			MethodName: "RemoveWorkflow",

@@ -10,7 +10,7 @@ import type { Command, CommandOutput, PluginHealth } from "./plugin_pb.js";
 import { file_tenon_v1_plugin } from "./plugin_pb.js";
 import type { Stack } from "./stacks_pb.js";
 import { file_tenon_v1_stacks } from "./stacks_pb.js";
-import type { Progress } from "./tools_pb.js";
+import type { Progress, Violation } from "./tools_pb.js";
 import { file_tenon_v1_tools } from "./tools_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/admin.proto.
  */
 export const file_tenon_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKFBAoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCRIhCgRkaXNrGBAgASgLMhMudGVub24udjEuRGlza1VzYWdlEhAKCGh0dHBfdXJsGBEgASgJEhYKDnBlbmRpbmdfY29uZmlnGBIgAygJQhIKEF9hY3RpdmVfc3RhY2tfaWQizgIKCURpc2tVc2FnZRIvCgttZWFzdXJlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOZGF0YWJhc2VfYnl0ZXMYAiABKAQSIAoTZGF0YWJhc2VfZnJlZV9ieXRlcxgDIAEoBEgAiAEBEjMKCGRhdGFiYXNlGAQgAygLMiEudGVub24udjEuRGlza1VzYWdlLkRhdGFiYXNlRW50cnkSKwoEaG9tZRgFIAMoCzIdLnRlbm9uLnYxLkRpc2tVc2FnZS5Ib21lRW50cnkaLwoNRGF0YWJhc2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBGisKCUhvbWVFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQhYKFF9kYXRhYmFzZV9mcmVlX2J5dGVzIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLXAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXMSLQoJaW5zdGFsbGVkGBMgASgLMhoudGVub24udjEuSW5zdGFsbGVkUGFja2FnZRIRCglkZWJ1Z2dpbmcYFCABKAhCBgoEX3BpZCKIAQoQSW5zdGFsbGVkUGFja2FnZRIOCgZvcmlnaW4YASABKAkSDgoGZGlnZXN0GAIgASgJEhAKCHJlc29sdmVkGAMgASgJEg4KBnNpZ25lchgEIAEoCRIdChBwcmV2aW91c192ZXJzaW9uGAUgASgJSACIAQFCEwoRX3ByZXZpb3VzX3ZlcnNpb24iqQEKDVJlcGxpY2FTdGF0dXMSDgoGbnVtYmVyGAEgASgNEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIQCgNwaWQYBCABKA1IAIgBARIQCghyZXN0YXJ0cxgFIAEoDRImCgZoZWFsdGgYBiABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSFQoNcnVubmluZ19jYWxscxgHIAEoDUIGCgRfcGlkIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCI+ChNMaXN0UGx1Z2luc1Jlc3BvbnNlEicKB3BsdWdpbnMYASADKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiUwoLUGx1Z2luRXZlbnQSEgoIcHJvZ3Jlc3MYASABKAlIABIoCgZwbHVnaW4YAiABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXNIAEIGCgRib2R5ItQBChBBZGRQbHVnaW5SZXF1ZXN0Eg4KBHBhdGgYASABKAlIABIRCgdnaXRfdXJsGAIgASgJSAASFQoLYXJjaGl2ZV91cmwYByABKAlIABINCgNucG0YCCABKAlIABIOCgRweXBpGAkgASgJSAASIgoDbWNwGAYgASgLMhMudGVub24udjEuTWNwU2VydmVySAASDAoEbGluaxgDIAEoCBIPCgdyZXBsYWNlGAQgASgIEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgFIAMoCUIICgZzb3VyY2UirwIKCU1jcFNlcnZlchIMCgRuYW1lGAEgASgJEg8KB2NvbW1hbmQYAiADKAkSCwoDY3dkGAMgASgJEikKA2VudhgEIAMoCzIcLnRlbm9uLnYxLk1jcFNlcnZlci5FbnZFbnRyeRILCgN1cmwYBSABKAkSMQoHaGVhZGVycxgGIAMoCzIgLnRlbm9uLnYxLk1jcFNlcnZlci5IZWFkZXJzRW50cnkSLwoMc2VjcmV0c19mcm9tGAcgASgLMhkudGVub24udjEuTWNwU2VjcmV0U291cmNlGioKCEVudkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiLwoPTWNwU2VjcmV0U291cmNlEgwKBGZpbGUYASABKAkSDgoGc2VydmVyGAIgASgJIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSI/ChNVcGRhdGVQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIkEKFVJvbGxCYWNrUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIiChJEZWJ1Z1BsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWJ1Z1BsdWdpblJlc3BvbnNlIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJDChdHZXRQbHVnaW5Db25maWdSZXNwb25zZRITCgtjb25maWdfanNvbhgBIAEoCRITCgtzY2hlbWFfanNvbhgCIAEoCSJbChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBAUINCgtfdmFsdWVfanNvbiIZChdTZXRQbHVnaW5Db25maWdSZXNwb25zZSJQChZTZXRQbHVnaW5TZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEg0KBXZhbHVlGAMgASgJEgwKBGtlZXAYBCABKAgiGQoXU2V0UGx1Z2luU2VjcmV0UmVzcG9uc2UiIgoSTGlzdFNlY3JldHNSZXF1ZXN0EgwKBG5hbWUYASABKAkiPAoTTGlzdFNlY3JldHNSZXNwb25zZRIlCgdzZWNyZXRzGAEgAygLMhQudGVub24udjEuU2VjcmV0TmFtZSJGCgpTZWNyZXROYW1lEgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEgwKBGtlcHQYAyABKAgSDwoHcHJvYmxlbRgEIAEoCSIwChNEZWxldGVTZWNyZXRSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJIhYKFERlbGV0ZVNlY3JldFJlc3BvbnNlIhgKFlJvdGF0ZVNlY3JldEtleVJlcXVlc3QiOQoXUm90YXRlU2VjcmV0S2V5UmVzcG9uc2USDwoHc2VjcmV0cxgBIAEoDRINCgVwbGFjZRgCIAEoCSJFChFDaGVja1J1bGVzUmVxdWVzdBIMCgR0b29sGAEgASgJEhIKCmlucHV0X2pzb24YAiABKAkSDgoGY2FsbGVyGAMgASgJIkQKEkNoZWNrUnVsZXNSZXNwb25zZRIMCgRydWxlGAEgASgNEhAKCGRlY2lzaW9uGAIgASgJEg4KBnJlYXNvbhgDIAEoCSIoChhMaXN0V2l0aGhlbGRUb29sc1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJCChlMaXN0V2l0aGhlbGRUb29sc1Jlc3BvbnNlEiUKBXRvb2xzGAEgAygLMhYudGVub24udjEuV2l0aGhlbGRUb29sIlUKDFdpdGhoZWxkVG9vbBIKCgJpZBgBIAEoCRITCgtwaW5uZWRfanNvbhgCIAEoCRIUCgxwcmVzZW50X2pzb24YAyABKAkSDgoGZGlnZXN0GAQgASgJIjMKEkFjY2VwdFRvb2xzUmVxdWVzdBIMCgRuYW1lGAEgASgJEg8KB2RpZ2VzdHMYAiADKAkiFQoTQWNjZXB0VG9vbHNSZXNwb25zZSIVChNSZWxvYWRDb25maWdSZXF1ZXN0Ik8KFFJlbG9hZENvbmZpZ1Jlc3BvbnNlEg8KB2FwcGxpZWQYASADKAkSFAoMbmVlZF9yZXN0YXJ0GAIgAygJEhAKCGZhaWx1cmVzGAMgAygJImMKF1J1blBsdWdpbkNvbW1hbmRSZXF1ZXN0Eg4KBnBsdWdpbhgBIAEoCRIPCgdjb21tYW5kGAIgASgJEgwKBGFyZ3MYAyADKAkSGQoRd29ya2luZ19kaXJlY3RvcnkYBCABKAkifgoMQ29tbWFuZEV2ZW50EikKBm91dHB1dBgBIAEoCzIXLnRlbm9uLnYxLkNvbW1hbmRPdXRwdXRIABITCglleGl0X2NvZGUYAiABKAVIABImCghwcm9ncmVzcxgDIAEoCzISLnRlbm9uLnYxLlByb2dyZXNzSABCBgoEYm9keTLJDQoMQWRtaW5TZXJ2aWNlEkQKCUdldFN0YXR1cxIaLnRlbm9uLnYxLkdldFN0YXR1c1JlcXVlc3QaGy50ZW5vbi52MS5HZXRTdGF0dXNSZXNwb25zZRJKCgtMaXN0UGx1Z2lucxIcLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RQbHVnaW5zUmVzcG9uc2USQAoJQWRkUGx1Z2luEhoudGVub24udjEuQWRkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESQgoKTG9hZFBsdWdpbhIbLnRlbm9uLnYxLkxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxSZWxvYWRQbHVnaW4SHS50ZW5vbi52MS5SZWxvYWRQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJGCgxVcGRhdGVQbHVnaW4SHS50ZW5vbi52MS5VcGRhdGVQbHVnaW5SZXF1ZXN0GhUudGVub24udjEuUGx1Z2luRXZlbnQwARJKCg5Sb2xsQmFja1BsdWdpbhIfLnRlbm9uLnYxLlJvbGxCYWNrUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESTAoLRGVidWdQbHVnaW4SHC50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlcXVlc3QaHS50ZW5vbi52MS5EZWJ1Z1BsdWdpblJlc3BvbnNlMAESTQoMVW5sb2FkUGx1Z2luEh0udGVub24udjEuVW5sb2FkUGx1Z2luUmVxdWVzdBoeLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlc3BvbnNlEk0KDFJlbW92ZVBsdWdpbhIdLnRlbm9uLnYxLlJlbW92ZVBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXNwb25zZRJLCg1SZWFkUGx1Z2luTG9nEh4udGVub24udjEuUmVhZFBsdWdpbkxvZ1JlcXVlc3QaGC50ZW5vbi52MS5QbHVnaW5Mb2dMaW5lczABElYKD0dldFBsdWdpbkNvbmZpZxIgLnRlbm9uLnYxLkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QaIS50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXNwb25zZRJWCg9TZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5TZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luU2VjcmV0EiAudGVub24udjEuU2V0UGx1Z2luU2VjcmV0UmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlc3BvbnNlEkoKC0xpc3RTZWNyZXRzEhwudGVub24udjEuTGlzdFNlY3JldHNSZXF1ZXN0Gh0udGVub24udjEuTGlzdFNlY3JldHNSZXNwb25zZRJNCgxEZWxldGVTZWNyZXQSHS50ZW5vbi52MS5EZWxldGVTZWNyZXRSZXF1ZXN0Gh4udGVub24udjEuRGVsZXRlU2VjcmV0UmVzcG9uc2USVgoPUm90YXRlU2VjcmV0S2V5EiAudGVub24udjEuUm90YXRlU2VjcmV0S2V5UmVxdWVzdBohLnRlbm9uLnYxLlJvdGF0ZVNlY3JldEtleVJlc3BvbnNlEkcKCkNoZWNrUnVsZXMSGy50ZW5vbi52MS5DaGVja1J1bGVzUmVxdWVzdBocLnRlbm9uLnYxLkNoZWNrUnVsZXNSZXNwb25zZRJcChFMaXN0V2l0aGhlbGRUb29scxIiLnRlbm9uLnYxLkxpc3RXaXRoaGVsZFRvb2xzUmVxdWVzdBojLnRlbm9uLnYxLkxpc3RXaXRoaGVsZFRvb2xzUmVzcG9uc2USSgoLQWNjZXB0VG9vbHMSHC50ZW5vbi52MS5BY2NlcHRUb29sc1JlcXVlc3QaHS50ZW5vbi52MS5BY2NlcHRUb29sc1Jlc3BvbnNlEk0KDFJlbG9hZENvbmZpZxIdLnRlbm9uLnYxLlJlbG9hZENvbmZpZ1JlcXVlc3QaHi50ZW5vbi52MS5SZWxvYWRDb25maWdSZXNwb25zZRJPChBSdW5QbHVnaW5Db21tYW5kEiEudGVub24udjEuUnVuUGx1Z2luQ29tbWFuZFJlcXVlc3QaFi50ZW5vbi52MS5Db21tYW5kRXZlbnQwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
+  fileDesc("ChR0ZW5vbi92MS9hZG1pbi5wcm90bxIIdGVub24udjEiEgoQR2V0U3RhdHVzUmVxdWVzdCKFBAoRR2V0U3RhdHVzUmVzcG9uc2USDwoHY29yZV9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEhgKEHByb3RvY29sX3ZlcnNpb24YAyABKA0SCwoDcGlkGAQgASgNEgwKBGhvbWUYBSABKAkSLgoKc3RhcnRlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHAoPYWN0aXZlX3N0YWNrX2lkGAcgASgJSACIAQESJwoHcGx1Z2lucxgIIAMoCzIWLnRlbm9uLnYxLlBsdWdpblN0YXR1cxIQCgh3YXJuaW5ncxgJIAMoCRIfCgZzdGFja3MYCiADKAsyDy50ZW5vbi52MS5TdGFjaxIsCgllbWJlZGRpbmcYCyABKAsyGS50ZW5vbi52MS5FbWJlZGRpbmdTdGF0dXMSJQoGbW9kZWxzGAwgASgLMhUudGVub24udjEuTW9kZWxTdGF0dXMSDwoHbWNwX3VybBgNIAEoCRIWCg5saXN0ZW5fYWRkcmVzcxgOIAEoCRIQCghkYXRhYmFzZRgPIAEoCRIhCgRkaXNrGBAgASgLMhMudGVub24udjEuRGlza1VzYWdlEhAKCGh0dHBfdXJsGBEgASgJEhYKDnBlbmRpbmdfY29uZmlnGBIgAygJQhIKEF9hY3RpdmVfc3RhY2tfaWQizgIKCURpc2tVc2FnZRIvCgttZWFzdXJlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOZGF0YWJhc2VfYnl0ZXMYAiABKAQSIAoTZGF0YWJhc2VfZnJlZV9ieXRlcxgDIAEoBEgAiAEBEjMKCGRhdGFiYXNlGAQgAygLMiEudGVub24udjEuRGlza1VzYWdlLkRhdGFiYXNlRW50cnkSKwoEaG9tZRgFIAMoCzIdLnRlbm9uLnYxLkRpc2tVc2FnZS5Ib21lRW50cnkaLwoNRGF0YWJhc2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBGisKCUhvbWVFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQhYKFF9kYXRhYmFzZV9mcmVlX2J5dGVzIncKD0VtYmVkZGluZ1N0YXR1cxINCgVtb2RlbBgBIAEoCRISCgpkaW1lbnNpb25zGAIgASgNEhAKCGVtYmVkZGVkGAMgASgNEg8KB3dhaXRpbmcYBCABKA0SDwoHc2tpcHBlZBgFIAEoDRINCgVlcnJvchgGIAEoCSKMAQoLTW9kZWxTdGF0dXMSFwoKY2hhdF9tb2RlbBgBIAEoCUgAiAEBEhwKD2VtYmVkZGluZ19tb2RlbBgCIAEoCUgBiAEBEiMKBXVzYWdlGAMgAygLMhQudGVub24udjEuTW9kZWxVc2FnZUINCgtfY2hhdF9tb2RlbEISChBfZW1iZWRkaW5nX21vZGVsIogBCgpNb2RlbFVzYWdlEhEKCXByaW5jaXBhbBgBIAEoCRINCgVtb2RlbBgCIAEoCRIQCghyZXF1ZXN0cxgDIAEoBBIVCg1wcm9tcHRfdG9rZW5zGAQgASgEEhkKEWNvbXBsZXRpb25fdG9rZW5zGAUgASgEEhQKDHRvdGFsX3Rva2VucxgGIAEoBCLXAwoMUGx1Z2luU3RhdHVzEgwKBG5hbWUYASABKAkSDQoFc3RhdGUYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBm9yaWdpbhgEIAEoCRIMCgRwYXRoGAUgASgJEg8KB3ZlcnNpb24YBiABKAkSEwoLZGVzY3JpcHRpb24YByABKAkSFAoMY2FwYWJpbGl0aWVzGAggAygJEhMKC3Blcm1pc3Npb25zGAkgAygJEhAKA3BpZBgKIAEoDUgAiAEBEhAKCHJlc3RhcnRzGAsgASgNEiYKBmhlYWx0aBgMIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aBINCgV0b29scxgNIAMoCRIjCghjb21tYW5kcxgOIAMoCzIRLnRlbm9uLnYxLkNvbW1hbmQSEAoId2FybmluZ3MYDyADKAkSEwoLc3RhdHVzX2pzb24YECABKAkSDwoHc2FuZGJveBgRIAEoCRIpCghyZXBsaWNhcxgSIAMoCzIXLnRlbm9uLnYxLlJlcGxpY2FTdGF0dXMSLQoJaW5zdGFsbGVkGBMgASgLMhoudGVub24udjEuSW5zdGFsbGVkUGFja2FnZRIRCglkZWJ1Z2dpbmcYFCABKAhCBgoEX3BpZCKIAQoQSW5zdGFsbGVkUGFja2FnZRIOCgZvcmlnaW4YASABKAkSDgoGZGlnZXN0GAIgASgJEhAKCHJlc29sdmVkGAMgASgJEg4KBnNpZ25lchgEIAEoCRIdChBwcmV2aW91c192ZXJzaW9uGAUgASgJSACIAQFCEwoRX3ByZXZpb3VzX3ZlcnNpb24iqQEKDVJlcGxpY2FTdGF0dXMSDgoGbnVtYmVyGAEgASgNEg0KBXN0YXRlGAIgASgJEg4KBnJlYXNvbhgDIAEoCRIQCgNwaWQYBCABKA1IAIgBARIQCghyZXN0YXJ0cxgFIAEoDRImCgZoZWFsdGgYBiABKAsyFi50ZW5vbi52MS5QbHVnaW5IZWFsdGgSFQoNcnVubmluZ19jYWxscxgHIAEoDUIGCgRfcGlkIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCI+ChNMaXN0UGx1Z2luc1Jlc3BvbnNlEicKB3BsdWdpbnMYASADKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiUwoLUGx1Z2luRXZlbnQSEgoIcHJvZ3Jlc3MYASABKAlIABIoCgZwbHVnaW4YAiABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXNIAEIGCgRib2R5ItQBChBBZGRQbHVnaW5SZXF1ZXN0Eg4KBHBhdGgYASABKAlIABIRCgdnaXRfdXJsGAIgASgJSAASFQoLYXJjaGl2ZV91cmwYByABKAlIABINCgNucG0YCCABKAlIABIOCgRweXBpGAkgASgJSAASIgoDbWNwGAYgASgLMhMudGVub24udjEuTWNwU2VydmVySAASDAoEbGluaxgDIAEoCBIPCgdyZXBsYWNlGAQgASgIEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgFIAMoCUIICgZzb3VyY2UirwIKCU1jcFNlcnZlchIMCgRuYW1lGAEgASgJEg8KB2NvbW1hbmQYAiADKAkSCwoDY3dkGAMgASgJEikKA2VudhgEIAMoCzIcLnRlbm9uLnYxLk1jcFNlcnZlci5FbnZFbnRyeRILCgN1cmwYBSABKAkSMQoHaGVhZGVycxgGIAMoCzIgLnRlbm9uLnYxLk1jcFNlcnZlci5IZWFkZXJzRW50cnkSLwoMc2VjcmV0c19mcm9tGAcgASgLMhkudGVub24udjEuTWNwU2VjcmV0U291cmNlGioKCEVudkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiLwoPTWNwU2VjcmV0U291cmNlEgwKBGZpbGUYASABKAkSDgoGc2VydmVyGAIgASgJIiEKEUxvYWRQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkiPwoTUmVsb2FkUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSI/ChNVcGRhdGVQbHVnaW5SZXF1ZXN0EgwKBG5hbWUYASABKAkSGgoSYWNjZXB0X3Blcm1pc3Npb25zGAIgAygJIkEKFVJvbGxCYWNrUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhoKEmFjY2VwdF9wZXJtaXNzaW9ucxgCIAMoCSIiChJEZWJ1Z1BsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSIVChNEZWJ1Z1BsdWdpblJlc3BvbnNlIiMKE1VubG9hZFBsdWdpblJlcXVlc3QSDAoEbmFtZRgBIAEoCSI+ChRVbmxvYWRQbHVnaW5SZXNwb25zZRImCgZwbHVnaW4YASABKAsyFi50ZW5vbi52MS5QbHVnaW5TdGF0dXMiNgoTUmVtb3ZlUGx1Z2luUmVxdWVzdBIMCgRuYW1lGAEgASgJEhEKCWtlZXBfZGF0YRgCIAEoCCI8ChRSZW1vdmVQbHVnaW5SZXNwb25zZRIWCglrZXB0X3BhdGgYASABKAlIAIgBAUIMCgpfa2VwdF9wYXRoIlIKFFJlYWRQbHVnaW5Mb2dSZXF1ZXN0EgwKBG5hbWUYASABKAkSEgoFbGluZXMYAiABKA1IAIgBARIOCgZmb2xsb3cYAyABKAhCCAoGX2xpbmVzIh8KDlBsdWdpbkxvZ0xpbmVzEg0KBWxpbmVzGAEgAygJIiYKFkdldFBsdWdpbkNvbmZpZ1JlcXVlc3QSDAoEbmFtZRgBIAEoCSKVAQoXR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USEwoLY29uZmlnX2pzb24YASABKAkSEwoLc2NoZW1hX2pzb24YAiABKAkSJwoKdmlvbGF0aW9ucxgDIAMoCzITLnRlbm9uLnYxLlZpb2xhdGlvbhInCgdzZWNyZXRzGAQgAygLMhYudGVub24udjEuUGx1Z2luU2VjcmV0IisKDFBsdWdpblNlY3JldBILCgNrZXkYASABKAkSDgoGb3JpZ2luGAIgASgJIoQBChZTZXRQbHVnaW5Db25maWdSZXF1ZXN0EgwKBG5hbWUYASABKAkSCwoDa2V5GAIgASgJEhcKCnZhbHVlX2pzb24YAyABKAlIAIgBARInCgdjaGFuZ2VzGAQgAygLMhYudGVub24udjEuQ29uZmlnQ2hhbmdlQg0KC192YWx1ZV9qc29uIkMKDENvbmZpZ0NoYW5nZRILCgNrZXkYASABKAkSFwoKdmFsdWVfanNvbhgCIAEoCUgAiAEBQg0KC192YWx1ZV9qc29uIhkKF1NldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlIlAKFlNldFBsdWdpblNlY3JldFJlcXVlc3QSDAoEbmFtZRgBIAEoCRILCgNrZXkYAiABKAkSDQoFdmFsdWUYAyABKAkSDAoEa2VlcBgEIAEoCCIZChdTZXRQbHVnaW5TZWNyZXRSZXNwb25zZSIiChJMaXN0U2VjcmV0c1JlcXVlc3QSDAoEbmFtZRgBIAEoCSI8ChNMaXN0U2VjcmV0c1Jlc3BvbnNlEiUKB3NlY3JldHMYASADKAsyFC50ZW5vbi52MS5TZWNyZXROYW1lIkYKClNlY3JldE5hbWUSDAoEbmFtZRgBIAEoCRILCgNrZXkYAiABKAkSDAoEa2VwdBgDIAEoCBIPCgdwcm9ibGVtGAQgASgJIjAKE0RlbGV0ZVNlY3JldFJlcXVlc3QSDAoEbmFtZRgBIAEoCRILCgNrZXkYAiABKAkiFgoURGVsZXRlU2VjcmV0UmVzcG9uc2UiGAoWUm90YXRlU2VjcmV0S2V5UmVxdWVzdCI5ChdSb3RhdGVTZWNyZXRLZXlSZXNwb25zZRIPCgdzZWNyZXRzGAEgASgNEg0KBXBsYWNlGAIgASgJIjkKEExpc3RSdWxlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiSwoRTGlzdFJ1bGVzUmVzcG9uc2USHQoFcnVsZXMYASADKAsyDi50ZW5vbi52MS5SdWxlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJrCgRSdWxlEg4KBm51bWJlchgBIAEoDRINCgV0b29scxgCIAMoCRIPCgdjYWxsZXJzGAMgAygJEhEKCWNvbmRpdGlvbhgEIAEoCRIQCghkZWNpc2lvbhgFIAEoCRIOCgZyZWFzb24YBiABKAkiRQoRQ2hlY2tSdWxlc1JlcXVlc3QSDAoEdG9vbBgBIAEoCRISCgppbnB1dF9qc29uGAIgASgJEg4KBmNhbGxlchgDIAEoCSJEChJDaGVja1J1bGVzUmVzcG9uc2USDAoEcnVsZRgBIAEoDRIQCghkZWNpc2lvbhgCIAEoCRIOCgZyZWFzb24YAyABKAkiKAoYTGlzdFdpdGhoZWxkVG9vbHNSZXF1ZXN0EgwKBG5hbWUYASABKAkiQgoZTGlzdFdpdGhoZWxkVG9vbHNSZXNwb25zZRIlCgV0b29scxgBIAMoCzIWLnRlbm9uLnYxLldpdGhoZWxkVG9vbCJVCgxXaXRoaGVsZFRvb2wSCgoCaWQYASABKAkSEwoLcGlubmVkX2pzb24YAiABKAkSFAoMcHJlc2VudF9qc29uGAMgASgJEg4KBmRpZ2VzdBgEIAEoCSIzChJBY2NlcHRUb29sc1JlcXVlc3QSDAoEbmFtZRgBIAEoCRIPCgdkaWdlc3RzGAIgAygJIhUKE0FjY2VwdFRvb2xzUmVzcG9uc2UiFQoTUmVsb2FkQ29uZmlnUmVxdWVzdCJPChRSZWxvYWRDb25maWdSZXNwb25zZRIPCgdhcHBsaWVkGAEgAygJEhQKDG5lZWRfcmVzdGFydBgCIAMoCRIQCghmYWlsdXJlcxgDIAMoCSJjChdSdW5QbHVnaW5Db21tYW5kUmVxdWVzdBIOCgZwbHVnaW4YASABKAkSDwoHY29tbWFuZBgCIAEoCRIMCgRhcmdzGAMgAygJEhkKEXdvcmtpbmdfZGlyZWN0b3J5GAQgASgJIn4KDENvbW1hbmRFdmVudBIpCgZvdXRwdXQYASABKAsyFy50ZW5vbi52MS5Db21tYW5kT3V0cHV0SAASEwoJZXhpdF9jb2RlGAIgASgFSAASJgoIcHJvZ3Jlc3MYAyABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAQgYKBGJvZHkyjw4KDEFkbWluU2VydmljZRJECglHZXRTdGF0dXMSGi50ZW5vbi52MS5HZXRTdGF0dXNSZXF1ZXN0GhsudGVub24udjEuR2V0U3RhdHVzUmVzcG9uc2USSgoLTGlzdFBsdWdpbnMSHC50ZW5vbi52MS5MaXN0UGx1Z2luc1JlcXVlc3QaHS50ZW5vbi52MS5MaXN0UGx1Z2luc1Jlc3BvbnNlEkAKCUFkZFBsdWdpbhIaLnRlbm9uLnYxLkFkZFBsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkIKCkxvYWRQbHVnaW4SGy50ZW5vbi52MS5Mb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESRgoMUmVsb2FkUGx1Z2luEh0udGVub24udjEuUmVsb2FkUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESRgoMVXBkYXRlUGx1Z2luEh0udGVub24udjEuVXBkYXRlUGx1Z2luUmVxdWVzdBoVLnRlbm9uLnYxLlBsdWdpbkV2ZW50MAESSgoOUm9sbEJhY2tQbHVnaW4SHy50ZW5vbi52MS5Sb2xsQmFja1BsdWdpblJlcXVlc3QaFS50ZW5vbi52MS5QbHVnaW5FdmVudDABEkwKC0RlYnVnUGx1Z2luEhwudGVub24udjEuRGVidWdQbHVnaW5SZXF1ZXN0Gh0udGVub24udjEuRGVidWdQbHVnaW5SZXNwb25zZTABEk0KDFVubG9hZFBsdWdpbhIdLnRlbm9uLnYxLlVubG9hZFBsdWdpblJlcXVlc3QaHi50ZW5vbi52MS5VbmxvYWRQbHVnaW5SZXNwb25zZRJNCgxSZW1vdmVQbHVnaW4SHS50ZW5vbi52MS5SZW1vdmVQbHVnaW5SZXF1ZXN0Gh4udGVub24udjEuUmVtb3ZlUGx1Z2luUmVzcG9uc2USSwoNUmVhZFBsdWdpbkxvZxIeLnRlbm9uLnYxLlJlYWRQbHVnaW5Mb2dSZXF1ZXN0GhgudGVub24udjEuUGx1Z2luTG9nTGluZXMwARJWCg9HZXRQbHVnaW5Db25maWcSIC50ZW5vbi52MS5HZXRQbHVnaW5Db25maWdSZXF1ZXN0GiEudGVub24udjEuR2V0UGx1Z2luQ29uZmlnUmVzcG9uc2USVgoPU2V0UGx1Z2luQ29uZmlnEiAudGVub24udjEuU2V0UGx1Z2luQ29uZmlnUmVxdWVzdBohLnRlbm9uLnYxLlNldFBsdWdpbkNvbmZpZ1Jlc3BvbnNlElYKD1NldFBsdWdpblNlY3JldBIgLnRlbm9uLnYxLlNldFBsdWdpblNlY3JldFJlcXVlc3QaIS50ZW5vbi52MS5TZXRQbHVnaW5TZWNyZXRSZXNwb25zZRJKCgtMaXN0U2VjcmV0cxIcLnRlbm9uLnYxLkxpc3RTZWNyZXRzUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RTZWNyZXRzUmVzcG9uc2USTQoMRGVsZXRlU2VjcmV0Eh0udGVub24udjEuRGVsZXRlU2VjcmV0UmVxdWVzdBoeLnRlbm9uLnYxLkRlbGV0ZVNlY3JldFJlc3BvbnNlElYKD1JvdGF0ZVNlY3JldEtleRIgLnRlbm9uLnYxLlJvdGF0ZVNlY3JldEtleVJlcXVlc3QaIS50ZW5vbi52MS5Sb3RhdGVTZWNyZXRLZXlSZXNwb25zZRJECglMaXN0UnVsZXMSGi50ZW5vbi52MS5MaXN0UnVsZXNSZXF1ZXN0GhsudGVub24udjEuTGlzdFJ1bGVzUmVzcG9uc2USRwoKQ2hlY2tSdWxlcxIbLnRlbm9uLnYxLkNoZWNrUnVsZXNSZXF1ZXN0GhwudGVub24udjEuQ2hlY2tSdWxlc1Jlc3BvbnNlElwKEUxpc3RXaXRoaGVsZFRvb2xzEiIudGVub24udjEuTGlzdFdpdGhoZWxkVG9vbHNSZXF1ZXN0GiMudGVub24udjEuTGlzdFdpdGhoZWxkVG9vbHNSZXNwb25zZRJKCgtBY2NlcHRUb29scxIcLnRlbm9uLnYxLkFjY2VwdFRvb2xzUmVxdWVzdBodLnRlbm9uLnYxLkFjY2VwdFRvb2xzUmVzcG9uc2USTQoMUmVsb2FkQ29uZmlnEh0udGVub24udjEuUmVsb2FkQ29uZmlnUmVxdWVzdBoeLnRlbm9uLnYxLlJlbG9hZENvbmZpZ1Jlc3BvbnNlEk8KEFJ1blBsdWdpbkNvbW1hbmQSIS50ZW5vbi52MS5SdW5QbHVnaW5Db21tYW5kUmVxdWVzdBoWLnRlbm9uLnYxLkNvbW1hbmRFdmVudDABQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_tenon_v1_plugin, file_tenon_v1_stacks, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.GetStatusRequest
@@ -1078,6 +1078,20 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
    * @generated from field: string schema_json = 2;
    */
   schemaJson: string;
+
+  /**
+   * What the schema finds wrong with the config as it is.
+   *
+   * @generated from field: repeated tenon.v1.Violation violations = 3;
+   */
+  violations: Violation[];
+
+  /**
+   * By key: those that it is given, and those that its manifest names as ${secret:KEY}. Code may ask for others.
+   *
+   * @generated from field: repeated tenon.v1.PluginSecret secrets = 4;
+   */
+  secrets: PluginSecret[];
 };
 
 /**
@@ -1086,6 +1100,31 @@ export type GetPluginConfigResponse = Message<"tenon.v1.GetPluginConfigResponse"
  */
 export const GetPluginConfigResponseSchema: GenMessage<GetPluginConfigResponse> = /*@__PURE__*/
   messageDesc(file_tenon_v1_admin, 28);
+
+/**
+ * @generated from message tenon.v1.PluginSecret
+ */
+export type PluginSecret = Message<"tenon.v1.PluginSecret"> & {
+  /**
+   * @generated from field: string key = 1;
+   */
+  key: string;
+
+  /**
+   * Where its value comes from: "memory" or "kept" after SetPluginSecret, "config" if config.yaml names its source,
+   * or "missing".
+   *
+   * @generated from field: string origin = 2;
+   */
+  origin: string;
+};
+
+/**
+ * Describes the message tenon.v1.PluginSecret.
+ * Use `create(PluginSecretSchema)` to create a new message.
+ */
+export const PluginSecretSchema: GenMessage<PluginSecret> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 29);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigRequest
@@ -1107,6 +1146,13 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
    * @generated from field: optional string value_json = 3;
    */
   valueJson?: string | undefined;
+
+  /**
+   * In place of `key`: up to 100 changes, which are checked and saved together.
+   *
+   * @generated from field: repeated tenon.v1.ConfigChange changes = 4;
+   */
+  changes: ConfigChange[];
 };
 
 /**
@@ -1114,7 +1160,33 @@ export type SetPluginConfigRequest = Message<"tenon.v1.SetPluginConfigRequest"> 
  * Use `create(SetPluginConfigRequestSchema)` to create a new message.
  */
 export const SetPluginConfigRequestSchema: GenMessage<SetPluginConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 29);
+  messageDesc(file_tenon_v1_admin, 30);
+
+/**
+ * @generated from message tenon.v1.ConfigChange
+ */
+export type ConfigChange = Message<"tenon.v1.ConfigChange"> & {
+  /**
+   * A key at the top of the plugin's config.
+   *
+   * @generated from field: string key = 1;
+   */
+  key: string;
+
+  /**
+   * Absent deletes the key.
+   *
+   * @generated from field: optional string value_json = 2;
+   */
+  valueJson?: string | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.ConfigChange.
+ * Use `create(ConfigChangeSchema)` to create a new message.
+ */
+export const ConfigChangeSchema: GenMessage<ConfigChange> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 31);
 
 /**
  * @generated from message tenon.v1.SetPluginConfigResponse
@@ -1127,7 +1199,7 @@ export type SetPluginConfigResponse = Message<"tenon.v1.SetPluginConfigResponse"
  * Use `create(SetPluginConfigResponseSchema)` to create a new message.
  */
 export const SetPluginConfigResponseSchema: GenMessage<SetPluginConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 30);
+  messageDesc(file_tenon_v1_admin, 32);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretRequest
@@ -1161,7 +1233,7 @@ export type SetPluginSecretRequest = Message<"tenon.v1.SetPluginSecretRequest"> 
  * Use `create(SetPluginSecretRequestSchema)` to create a new message.
  */
 export const SetPluginSecretRequestSchema: GenMessage<SetPluginSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 31);
+  messageDesc(file_tenon_v1_admin, 33);
 
 /**
  * @generated from message tenon.v1.SetPluginSecretResponse
@@ -1174,7 +1246,7 @@ export type SetPluginSecretResponse = Message<"tenon.v1.SetPluginSecretResponse"
  * Use `create(SetPluginSecretResponseSchema)` to create a new message.
  */
 export const SetPluginSecretResponseSchema: GenMessage<SetPluginSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 32);
+  messageDesc(file_tenon_v1_admin, 34);
 
 /**
  * @generated from message tenon.v1.ListSecretsRequest
@@ -1193,7 +1265,7 @@ export type ListSecretsRequest = Message<"tenon.v1.ListSecretsRequest"> & {
  * Use `create(ListSecretsRequestSchema)` to create a new message.
  */
 export const ListSecretsRequestSchema: GenMessage<ListSecretsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 33);
+  messageDesc(file_tenon_v1_admin, 35);
 
 /**
  * @generated from message tenon.v1.ListSecretsResponse
@@ -1210,7 +1282,7 @@ export type ListSecretsResponse = Message<"tenon.v1.ListSecretsResponse"> & {
  * Use `create(ListSecretsResponseSchema)` to create a new message.
  */
 export const ListSecretsResponseSchema: GenMessage<ListSecretsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 34);
+  messageDesc(file_tenon_v1_admin, 36);
 
 /**
  * @generated from message tenon.v1.SecretName
@@ -1246,7 +1318,7 @@ export type SecretName = Message<"tenon.v1.SecretName"> & {
  * Use `create(SecretNameSchema)` to create a new message.
  */
 export const SecretNameSchema: GenMessage<SecretName> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 35);
+  messageDesc(file_tenon_v1_admin, 37);
 
 /**
  * @generated from message tenon.v1.DeleteSecretRequest
@@ -1268,7 +1340,7 @@ export type DeleteSecretRequest = Message<"tenon.v1.DeleteSecretRequest"> & {
  * Use `create(DeleteSecretRequestSchema)` to create a new message.
  */
 export const DeleteSecretRequestSchema: GenMessage<DeleteSecretRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 36);
+  messageDesc(file_tenon_v1_admin, 38);
 
 /**
  * @generated from message tenon.v1.DeleteSecretResponse
@@ -1281,7 +1353,7 @@ export type DeleteSecretResponse = Message<"tenon.v1.DeleteSecretResponse"> & {
  * Use `create(DeleteSecretResponseSchema)` to create a new message.
  */
 export const DeleteSecretResponseSchema: GenMessage<DeleteSecretResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 37);
+  messageDesc(file_tenon_v1_admin, 39);
 
 /**
  * @generated from message tenon.v1.RotateSecretKeyRequest
@@ -1294,7 +1366,7 @@ export type RotateSecretKeyRequest = Message<"tenon.v1.RotateSecretKeyRequest"> 
  * Use `create(RotateSecretKeyRequestSchema)` to create a new message.
  */
 export const RotateSecretKeyRequestSchema: GenMessage<RotateSecretKeyRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 38);
+  messageDesc(file_tenon_v1_admin, 40);
 
 /**
  * @generated from message tenon.v1.RotateSecretKeyResponse
@@ -1318,7 +1390,107 @@ export type RotateSecretKeyResponse = Message<"tenon.v1.RotateSecretKeyResponse"
  * Use `create(RotateSecretKeyResponseSchema)` to create a new message.
  */
 export const RotateSecretKeyResponseSchema: GenMessage<RotateSecretKeyResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 39);
+  messageDesc(file_tenon_v1_admin, 41);
+
+/**
+ * @generated from message tenon.v1.ListRulesRequest
+ */
+export type ListRulesRequest = Message<"tenon.v1.ListRulesRequest"> & {
+  /**
+   * 0 means 100, and the most is 1000.
+   *
+   * @generated from field: uint32 page_size = 1;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListRulesRequest.
+ * Use `create(ListRulesRequestSchema)` to create a new message.
+ */
+export const ListRulesRequestSchema: GenMessage<ListRulesRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 42);
+
+/**
+ * @generated from message tenon.v1.ListRulesResponse
+ */
+export type ListRulesResponse = Message<"tenon.v1.ListRulesResponse"> & {
+  /**
+   * In the order in which they are tried.
+   *
+   * @generated from field: repeated tenon.v1.Rule rules = 1;
+   */
+  rules: Rule[];
+
+  /**
+   * Empty after the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListRulesResponse.
+ * Use `create(ListRulesResponseSchema)` to create a new message.
+ */
+export const ListRulesResponseSchema: GenMessage<ListRulesResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 43);
+
+/**
+ * @generated from message tenon.v1.Rule
+ */
+export type Rule = Message<"tenon.v1.Rule"> & {
+  /**
+   * Its place in config.yaml, from 1.
+   *
+   * @generated from field: uint32 number = 1;
+   */
+  number: number;
+
+  /**
+   * Patterns, in which * stands for any text and a leading ! excludes.
+   *
+   * @generated from field: repeated string tools = 2;
+   */
+  tools: string[];
+
+  /**
+   * @generated from field: repeated string callers = 3;
+   */
+  callers: string[];
+
+  /**
+   * Its `if`, or empty.
+   *
+   * @generated from field: string condition = 4;
+   */
+  condition: string;
+
+  /**
+   * "allow", "deny" or "ask".
+   *
+   * @generated from field: string decision = 5;
+   */
+  decision: string;
+
+  /**
+   * @generated from field: string reason = 6;
+   */
+  reason: string;
+};
+
+/**
+ * Describes the message tenon.v1.Rule.
+ * Use `create(RuleSchema)` to create a new message.
+ */
+export const RuleSchema: GenMessage<Rule> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_admin, 44);
 
 /**
  * @generated from message tenon.v1.CheckRulesRequest
@@ -1347,7 +1519,7 @@ export type CheckRulesRequest = Message<"tenon.v1.CheckRulesRequest"> & {
  * Use `create(CheckRulesRequestSchema)` to create a new message.
  */
 export const CheckRulesRequestSchema: GenMessage<CheckRulesRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 40);
+  messageDesc(file_tenon_v1_admin, 45);
 
 /**
  * @generated from message tenon.v1.CheckRulesResponse
@@ -1380,7 +1552,7 @@ export type CheckRulesResponse = Message<"tenon.v1.CheckRulesResponse"> & {
  * Use `create(CheckRulesResponseSchema)` to create a new message.
  */
 export const CheckRulesResponseSchema: GenMessage<CheckRulesResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 41);
+  messageDesc(file_tenon_v1_admin, 46);
 
 /**
  * @generated from message tenon.v1.ListWithheldToolsRequest
@@ -1397,7 +1569,7 @@ export type ListWithheldToolsRequest = Message<"tenon.v1.ListWithheldToolsReques
  * Use `create(ListWithheldToolsRequestSchema)` to create a new message.
  */
 export const ListWithheldToolsRequestSchema: GenMessage<ListWithheldToolsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 42);
+  messageDesc(file_tenon_v1_admin, 47);
 
 /**
  * @generated from message tenon.v1.ListWithheldToolsResponse
@@ -1414,7 +1586,7 @@ export type ListWithheldToolsResponse = Message<"tenon.v1.ListWithheldToolsRespo
  * Use `create(ListWithheldToolsResponseSchema)` to create a new message.
  */
 export const ListWithheldToolsResponseSchema: GenMessage<ListWithheldToolsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 43);
+  messageDesc(file_tenon_v1_admin, 48);
 
 /**
  * Each definition is a ToolDefinition as JSON.
@@ -1452,7 +1624,7 @@ export type WithheldTool = Message<"tenon.v1.WithheldTool"> & {
  * Use `create(WithheldToolSchema)` to create a new message.
  */
 export const WithheldToolSchema: GenMessage<WithheldTool> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 44);
+  messageDesc(file_tenon_v1_admin, 49);
 
 /**
  * @generated from message tenon.v1.AcceptToolsRequest
@@ -1474,7 +1646,7 @@ export type AcceptToolsRequest = Message<"tenon.v1.AcceptToolsRequest"> & {
  * Use `create(AcceptToolsRequestSchema)` to create a new message.
  */
 export const AcceptToolsRequestSchema: GenMessage<AcceptToolsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 45);
+  messageDesc(file_tenon_v1_admin, 50);
 
 /**
  * @generated from message tenon.v1.AcceptToolsResponse
@@ -1487,7 +1659,7 @@ export type AcceptToolsResponse = Message<"tenon.v1.AcceptToolsResponse"> & {
  * Use `create(AcceptToolsResponseSchema)` to create a new message.
  */
 export const AcceptToolsResponseSchema: GenMessage<AcceptToolsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 46);
+  messageDesc(file_tenon_v1_admin, 51);
 
 /**
  * @generated from message tenon.v1.ReloadConfigRequest
@@ -1500,7 +1672,7 @@ export type ReloadConfigRequest = Message<"tenon.v1.ReloadConfigRequest"> & {
  * Use `create(ReloadConfigRequestSchema)` to create a new message.
  */
 export const ReloadConfigRequestSchema: GenMessage<ReloadConfigRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 47);
+  messageDesc(file_tenon_v1_admin, 52);
 
 /**
  * Each key is a path in config.yaml, such as "limits.call_timeout".
@@ -1531,7 +1703,7 @@ export type ReloadConfigResponse = Message<"tenon.v1.ReloadConfigResponse"> & {
  * Use `create(ReloadConfigResponseSchema)` to create a new message.
  */
 export const ReloadConfigResponseSchema: GenMessage<ReloadConfigResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 48);
+  messageDesc(file_tenon_v1_admin, 53);
 
 /**
  * @generated from message tenon.v1.RunPluginCommandRequest
@@ -1563,7 +1735,7 @@ export type RunPluginCommandRequest = Message<"tenon.v1.RunPluginCommandRequest"
  * Use `create(RunPluginCommandRequestSchema)` to create a new message.
  */
 export const RunPluginCommandRequestSchema: GenMessage<RunPluginCommandRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 49);
+  messageDesc(file_tenon_v1_admin, 54);
 
 /**
  * @generated from message tenon.v1.CommandEvent
@@ -1598,7 +1770,7 @@ export type CommandEvent = Message<"tenon.v1.CommandEvent"> & {
  * Use `create(CommandEventSchema)` to create a new message.
  */
 export const CommandEventSchema: GenMessage<CommandEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_admin, 50);
+  messageDesc(file_tenon_v1_admin, 55);
 
 /**
  * What the tenon command calls. Only the operator may use it.
@@ -1725,7 +1897,8 @@ export const AdminService: GenService<{
     output: typeof GetPluginConfigResponseSchema;
   },
   /**
-   * Checks the value, saves it in config.yaml and tells the plugin.
+   * Checks the values, saves them in config.yaml and tells the plugin. A change that adds a violation fails with
+   * INVALID_CONFIG, whose violations point into the config, and saves nothing.
    *
    * @generated from rpc tenon.v1.AdminService.SetPluginConfig
    */
@@ -1773,6 +1946,16 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof RotateSecretKeyRequestSchema;
     output: typeof RotateSecretKeyResponseSchema;
+  },
+  /**
+   * The rules that are in force on this daemon, which config.yaml may be ahead of.
+   *
+   * @generated from rpc tenon.v1.AdminService.ListRules
+   */
+  listRules: {
+    methodKind: "unary";
+    input: typeof ListRulesRequestSchema;
+    output: typeof ListRulesResponseSchema;
   },
   /**
    * Says which rule would decide a call. It calls nothing.

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/calls.proto.
  */
 export const file_tenon_v1_calls: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS9jYWxscy5wcm90bxIIdGVub24udjEixQEKElJlYWRDYWxsTG9nUmVxdWVzdBIRCgRsYXN0GAEgASgNSACIAQESDgoGZm9sbG93GAIgASgIEikKBXNpbmNlGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEdG9vbBgFIAEoCRIOCgZjYWxsZXIYBiABKAkSDwoHb3V0Y29tZRgHIAEoCUIHCgVfbGFzdCIcCg5HZXRDYWxsUmVxdWVzdBIKCgJpZBgBIAEoCSJJCg9HZXRDYWxsUmVzcG9uc2USIwoFY2FsbHMYASADKAsyFC50ZW5vbi52MS5DYWxsUmVjb3JkEhEKCWN1dF9zaG9ydBgCIAEoCCJCCgtDYWxsUmVjb3JkcxIjCgVjYWxscxgBIAMoCzIULnRlbm9uLnYxLkNhbGxSZWNvcmQSDgoGbWlzc2VkGAIgASgNIu8CCgpDYWxsUmVjb3JkEiwKCGVuZGVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZjYWxsZXIYAiABKAkSDAoEdG9vbBgDIAEoCRITCgtkdXJhdGlvbl9tcxgEIAEoARIPCgdvdXRjb21lGAUgASgJEg4KBnJlYXNvbhgGIAEoCRIUCgxvcGVyYXRpb25faWQYByABKAkSEAoIdHJhY2VfaWQYCCABKAkSCgoCaWQYCSABKAkSEQoJcGFyZW50X2lkGAogASgJEhAKCHRva2VuX2lkGAsgASgJEg0KBWNoYWluGAwgAygJEg0KBWVycm9yGA0gASgJEgwKBHJ1bGUYDiABKA0SEwoLYXBwcm92YWxfaWQYDyABKAkSEgoKZGVjaWRlZF9ieRgQIAEoCRISCgptZW1vcnlfaWRzGBEgAygJEg0KBWlucHV0GBIgASgJEg4KBm91dHB1dBgTIAEoCTKWAQoOQ2FsbExvZ1NlcnZpY2USRAoLUmVhZENhbGxMb2cSHC50ZW5vbi52MS5SZWFkQ2FsbExvZ1JlcXVlc3QaFS50ZW5vbi52MS5DYWxsUmVjb3JkczABEj4KB0dldENhbGwSGC50ZW5vbi52MS5HZXRDYWxsUmVxdWVzdBoZLnRlbm9uLnYxLkdldENhbGxSZXNwb25zZUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
+  fileDesc("ChR0ZW5vbi92MS9jYWxscy5wcm90bxIIdGVub24udjEi2QEKElJlYWRDYWxsTG9nUmVxdWVzdBIRCgRsYXN0GAEgASgNSACIAQESDgoGZm9sbG93GAIgASgIEikKBXNpbmNlGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEdG9vbBgFIAEoCRIOCgZjYWxsZXIYBiABKAkSDwoHb3V0Y29tZRgHIAEoCRISCgpwYWdlX3Rva2VuGAggASgJQgcKBV9sYXN0IhwKDkdldENhbGxSZXF1ZXN0EgoKAmlkGAEgASgJIkkKD0dldENhbGxSZXNwb25zZRIjCgVjYWxscxgBIAMoCzIULnRlbm9uLnYxLkNhbGxSZWNvcmQSEQoJY3V0X3Nob3J0GAIgASgIIlsKC0NhbGxSZWNvcmRzEiMKBWNhbGxzGAEgAygLMhQudGVub24udjEuQ2FsbFJlY29yZBIOCgZtaXNzZWQYAiABKA0SFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJIsMDCgpDYWxsUmVjb3JkEiwKCGVuZGVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZjYWxsZXIYAiABKAkSDAoEdG9vbBgDIAEoCRITCgtkdXJhdGlvbl9tcxgEIAEoARIPCgdvdXRjb21lGAUgASgJEg4KBnJlYXNvbhgGIAEoCRIUCgxvcGVyYXRpb25faWQYByABKAkSEAoIdHJhY2VfaWQYCCABKAkSCgoCaWQYCSABKAkSEQoJcGFyZW50X2lkGAogASgJEhAKCHRva2VuX2lkGAsgASgJEg0KBWNoYWluGAwgAygJEg0KBWVycm9yGA0gASgJEgwKBHJ1bGUYDiABKA0SEwoLYXBwcm92YWxfaWQYDyABKAkSEgoKZGVjaWRlZF9ieRgQIAEoCRISCgptZW1vcnlfaWRzGBEgAygJEg0KBWlucHV0GBIgASgJEg4KBm91dHB1dBgTIAEoCRIuCgpzdGFydGVkX2F0GBQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIVCghzdGFja19pZBgVIAEoCUgAiAEBQgsKCV9zdGFja19pZCKDAQoTR2V0Q2FsbFN0YXRzUmVxdWVzdBIpCgVzaW5jZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhYKDmJ1Y2tldF9taW51dGVzGAMgASgNInoKFEdldENhbGxTdGF0c1Jlc3BvbnNlEiQKB2J1Y2tldHMYASADKAsyEy50ZW5vbi52MS5DYWxsU3RhdHMSIgoFdG90YWwYAiABKAsyEy50ZW5vbi52MS5DYWxsU3RhdHMSGAoQaGlzdG9yeV9kaXNhYmxlZBgDIAEoCCK2AgoJQ2FsbFN0YXRzEikKBXNpbmNlGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFY2FsbHMYAyABKAQSMwoIb3V0Y29tZXMYBCADKAsyIS50ZW5vbi52MS5DYWxsU3RhdHMuT3V0Y29tZXNFbnRyeRITCgZwNTBfbXMYBSABKAFIAIgBARITCgZwOTVfbXMYBiABKAFIAYgBARITCgZwOTlfbXMYByABKAFIAogBARovCg1PdXRjb21lc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoBDoCOAFCCQoHX3A1MF9tc0IJCgdfcDk1X21zQgkKB19wOTlfbXMy5QEKDkNhbGxMb2dTZXJ2aWNlEkQKC1JlYWRDYWxsTG9nEhwudGVub24udjEuUmVhZENhbGxMb2dSZXF1ZXN0GhUudGVub24udjEuQ2FsbFJlY29yZHMwARI+CgdHZXRDYWxsEhgudGVub24udjEuR2V0Q2FsbFJlcXVlc3QaGS50ZW5vbi52MS5HZXRDYWxsUmVzcG9uc2USTQoMR2V0Q2FsbFN0YXRzEh0udGVub24udjEuR2V0Q2FsbFN0YXRzUmVxdWVzdBoeLnRlbm9uLnYxLkdldENhbGxTdGF0c1Jlc3BvbnNlQiwKCHRlbm9uLnYxUAFaHnRlbm9uL3Nkay9nZW4vdGVub24vdjE7dGVub252MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * @generated from message tenon.v1.ReadCallLogRequest
@@ -60,6 +60,15 @@ export type ReadCallLogRequest = Message<"tenon.v1.ReadCallLogRequest"> & {
    * @generated from field: string outcome = 7;
    */
   outcome: string;
+
+  /**
+   * A next_page_token, to get the `last` calls before those that came with it. Give the same filters, and no `follow`.
+   * The pages and the first request's followed calls leave out no call and repeat none, except that a call which was
+   * "unfinished" is followed with the same id when it ends.
+   *
+   * @generated from field: string page_token = 8;
+   */
+  pageToken: string;
 };
 
 /**
@@ -125,6 +134,13 @@ export type CallRecords = Message<"tenon.v1.CallRecords"> & {
    * @generated from field: uint32 missed = 2;
    */
   missed: number;
+
+  /**
+   * In the first message, if it has calls and there are earlier ones.
+   *
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken: string;
 };
 
 /**
@@ -263,6 +279,20 @@ export type CallRecord = Message<"tenon.v1.CallRecord"> & {
    * @generated from field: string output = 19;
    */
   output: string;
+
+  /**
+   * To the microsecond, where `ended_at` has milliseconds.
+   *
+   * @generated from field: google.protobuf.Timestamp started_at = 20;
+   */
+  startedAt?: Timestamp | undefined;
+
+  /**
+   * The stack that it worked on. It is kept with the input, for a call that began.
+   *
+   * @generated from field: optional string stack_id = 21;
+   */
+  stackId?: string | undefined;
 };
 
 /**
@@ -271,6 +301,125 @@ export type CallRecord = Message<"tenon.v1.CallRecord"> & {
  */
 export const CallRecordSchema: GenMessage<CallRecord> = /*@__PURE__*/
   messageDesc(file_tenon_v1_calls, 4);
+
+/**
+ * @generated from message tenon.v1.GetCallStatsRequest
+ */
+export type GetCallStatsRequest = Message<"tenon.v1.GetCallStatsRequest"> & {
+  /**
+   * Rounded down to a minute. Absent means an hour before `until`.
+   *
+   * @generated from field: google.protobuf.Timestamp since = 1;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * Rounded up to a minute. Absent means now.
+   *
+   * @generated from field: google.protobuf.Timestamp until = 2;
+   */
+  until?: Timestamp | undefined;
+
+  /**
+   * The length of a bucket. The span may hold 1,500 of them. 0 means the least that makes at most 60.
+   *
+   * @generated from field: uint32 bucket_minutes = 3;
+   */
+  bucketMinutes: number;
+};
+
+/**
+ * Describes the message tenon.v1.GetCallStatsRequest.
+ * Use `create(GetCallStatsRequestSchema)` to create a new message.
+ */
+export const GetCallStatsRequestSchema: GenMessage<GetCallStatsRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_calls, 5);
+
+/**
+ * @generated from message tenon.v1.GetCallStatsResponse
+ */
+export type GetCallStatsResponse = Message<"tenon.v1.GetCallStatsResponse"> & {
+  /**
+   * The oldest first, the empty ones too. The first begins at `since`, and the last may be cut short by `until`.
+   *
+   * @generated from field: repeated tenon.v1.CallStats buckets = 1;
+   */
+  buckets: CallStats[];
+
+  /**
+   * Of the whole span.
+   *
+   * @generated from field: tenon.v1.CallStats total = 2;
+   */
+  total?: CallStats | undefined;
+
+  /**
+   * `history.enabled` is false on this broker, so it counts no calls now.
+   *
+   * @generated from field: bool history_disabled = 3;
+   */
+  historyDisabled: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.GetCallStatsResponse.
+ * Use `create(GetCallStatsResponseSchema)` to create a new message.
+ */
+export const GetCallStatsResponseSchema: GenMessage<GetCallStatsResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_calls, 6);
+
+/**
+ * Of the calls that ended at or after `since`, and before `until`.
+ *
+ * @generated from message tenon.v1.CallStats
+ */
+export type CallStats = Message<"tenon.v1.CallStats"> & {
+  /**
+   * @generated from field: google.protobuf.Timestamp since = 1;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp until = 2;
+   */
+  until?: Timestamp | undefined;
+
+  /**
+   * @generated from field: uint64 calls = 3;
+   */
+  calls: bigint;
+
+  /**
+   * By a CallRecord's outcome. One that no call had is left out.
+   *
+   * @generated from field: map<string, uint64> outcomes = 4;
+   */
+  outcomes: { [key: string]: bigint };
+
+  /**
+   * Percentiles of duration_ms, to within 5%, without refusals. Absent if no call began.
+   *
+   * @generated from field: optional double p50_ms = 5;
+   */
+  p50Ms?: number | undefined;
+
+  /**
+   * @generated from field: optional double p95_ms = 6;
+   */
+  p95Ms?: number | undefined;
+
+  /**
+   * @generated from field: optional double p99_ms = 7;
+   */
+  p99Ms?: number | undefined;
+};
+
+/**
+ * Describes the message tenon.v1.CallStats.
+ * Use `create(CallStatsSchema)` to create a new message.
+ */
+export const CallStatsSchema: GenMessage<CallStats> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_calls, 7);
 
 /**
  * The history of tool calls, from all brokers of a database. Only the operator may use it.
@@ -297,6 +446,17 @@ export const CallLogService: GenService<{
     methodKind: "unary";
     input: typeof GetCallRequestSchema;
     output: typeof GetCallResponseSchema;
+  },
+  /**
+   * How many calls ended, how, and how long they took, over a span of whole minutes. It also counts the calls that
+   * `history.max_bytes` has pushed out of the history.
+   *
+   * @generated from rpc tenon.v1.CallLogService.GetCallStats
+   */
+  getCallStats: {
+    methodKind: "unary";
+    input: typeof GetCallStatsRequestSchema;
+    output: typeof GetCallStatsResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_calls, 0);

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/tokens.proto.
  */
 export const file_tenon_v1_tokens: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS90b2tlbnMucHJvdG8SCHRlbm9uLnYxIroBCgVUb2tlbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEhMKC3Blcm1pc3Npb25zGAMgAygJEhEKCXN0YWNrX2lkcxgEIAMoCRIuCgpjcmVhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpleHBpcmVzX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdleHBpcmVkGAcgASgIIpQBChJDcmVhdGVUb2tlblJlcXVlc3QSDAoEbmFtZRgBIAEoCRITCgtwZXJtaXNzaW9ucxgCIAMoCRINCgV0b29scxgDIAMoCRIRCglzdGFja19pZHMYBCADKAkSKwoIbGlmZXRpbWUYBSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDAoEb25seRgGIAMoCSJEChNDcmVhdGVUb2tlblJlc3BvbnNlEh4KBXRva2VuGAEgASgLMg8udGVub24udjEuVG9rZW4SDQoFdmFsdWUYAiABKAkiOgoRTGlzdFRva2Vuc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiTgoSTGlzdFRva2Vuc1Jlc3BvbnNlEh8KBnRva2VucxgBIAMoCzIPLnRlbm9uLnYxLlRva2VuEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIpChNSZXZva2VUb2tlbnNSZXF1ZXN0EhIKCmlkX29yX25hbWUYASABKAkiIwoUUmV2b2tlVG9rZW5zUmVzcG9uc2USCwoDaWRzGAEgAygJMvIBCgxUb2tlblNlcnZpY2USSgoLQ3JlYXRlVG9rZW4SHC50ZW5vbi52MS5DcmVhdGVUb2tlblJlcXVlc3QaHS50ZW5vbi52MS5DcmVhdGVUb2tlblJlc3BvbnNlEkcKCkxpc3RUb2tlbnMSGy50ZW5vbi52MS5MaXN0VG9rZW5zUmVxdWVzdBocLnRlbm9uLnYxLkxpc3RUb2tlbnNSZXNwb25zZRJNCgxSZXZva2VUb2tlbnMSHS50ZW5vbi52MS5SZXZva2VUb2tlbnNSZXF1ZXN0Gh4udGVub24udjEuUmV2b2tlVG9rZW5zUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChV0ZW5vbi92MS90b2tlbnMucHJvdG8SCHRlbm9uLnYxIroBCgVUb2tlbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEhMKC3Blcm1pc3Npb25zGAMgAygJEhEKCXN0YWNrX2lkcxgEIAMoCRIuCgpjcmVhdGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpleHBpcmVzX2F0GAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdleHBpcmVkGAcgASgIIpQBChJDcmVhdGVUb2tlblJlcXVlc3QSDAoEbmFtZRgBIAEoCRITCgtwZXJtaXNzaW9ucxgCIAMoCRINCgV0b29scxgDIAMoCRIRCglzdGFja19pZHMYBCADKAkSKwoIbGlmZXRpbWUYBSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDAoEb25seRgGIAMoCSJEChNDcmVhdGVUb2tlblJlc3BvbnNlEh4KBXRva2VuGAEgASgLMg8udGVub24udjEuVG9rZW4SDQoFdmFsdWUYAiABKAkiOgoRTGlzdFRva2Vuc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiTgoSTGlzdFRva2Vuc1Jlc3BvbnNlEh8KBnRva2VucxgBIAMoCzIPLnRlbm9uLnYxLlRva2VuEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIpChNSZXZva2VUb2tlbnNSZXF1ZXN0EhIKCmlkX29yX25hbWUYASABKAkiIwoUUmV2b2tlVG9rZW5zUmVzcG9uc2USCwoDaWRzGAEgAygJIhgKFkxpc3RQZXJtaXNzaW9uc1JlcXVlc3QiSQoXTGlzdFBlcm1pc3Npb25zUmVzcG9uc2USLgoLcGVybWlzc2lvbnMYASADKAsyGS50ZW5vbi52MS5Ub2tlblBlcm1pc3Npb24iSAoPVG9rZW5QZXJtaXNzaW9uEgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSEgoKaXNfZGVmYXVsdBgDIAEoCDLKAgoMVG9rZW5TZXJ2aWNlEkoKC0NyZWF0ZVRva2VuEhwudGVub24udjEuQ3JlYXRlVG9rZW5SZXF1ZXN0Gh0udGVub24udjEuQ3JlYXRlVG9rZW5SZXNwb25zZRJHCgpMaXN0VG9rZW5zEhsudGVub24udjEuTGlzdFRva2Vuc1JlcXVlc3QaHC50ZW5vbi52MS5MaXN0VG9rZW5zUmVzcG9uc2USTQoMUmV2b2tlVG9rZW5zEh0udGVub24udjEuUmV2b2tlVG9rZW5zUmVxdWVzdBoeLnRlbm9uLnYxLlJldm9rZVRva2Vuc1Jlc3BvbnNlElYKD0xpc3RQZXJtaXNzaW9ucxIgLnRlbm9uLnYxLkxpc3RQZXJtaXNzaW9uc1JlcXVlc3QaIS50ZW5vbi52MS5MaXN0UGVybWlzc2lvbnNSZXNwb25zZUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * All that is known of a token. Its value is not.
@@ -239,6 +239,67 @@ export const RevokeTokensResponseSchema: GenMessage<RevokeTokensResponse> = /*@_
   messageDesc(file_tenon_v1_tokens, 6);
 
 /**
+ * @generated from message tenon.v1.ListPermissionsRequest
+ */
+export type ListPermissionsRequest = Message<"tenon.v1.ListPermissionsRequest"> & {
+};
+
+/**
+ * Describes the message tenon.v1.ListPermissionsRequest.
+ * Use `create(ListPermissionsRequestSchema)` to create a new message.
+ */
+export const ListPermissionsRequestSchema: GenMessage<ListPermissionsRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tokens, 7);
+
+/**
+ * @generated from message tenon.v1.ListPermissionsResponse
+ */
+export type ListPermissionsResponse = Message<"tenon.v1.ListPermissionsResponse"> & {
+  /**
+   * @generated from field: repeated tenon.v1.TokenPermission permissions = 1;
+   */
+  permissions: TokenPermission[];
+};
+
+/**
+ * Describes the message tenon.v1.ListPermissionsResponse.
+ * Use `create(ListPermissionsResponseSchema)` to create a new message.
+ */
+export const ListPermissionsResponseSchema: GenMessage<ListPermissionsResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tokens, 8);
+
+/**
+ * @generated from message tenon.v1.TokenPermission
+ */
+export type TokenPermission = Message<"tenon.v1.TokenPermission"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * What it allows, for people to read.
+   *
+   * @generated from field: string description = 2;
+   */
+  description: string;
+
+  /**
+   * A token that is made with no `permissions` has it.
+   *
+   * @generated from field: bool is_default = 3;
+   */
+  isDefault: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.TokenPermission.
+ * Use `create(TokenPermissionSchema)` to create a new message.
+ */
+export const TokenPermissionSchema: GenMessage<TokenPermission> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tokens, 9);
+
+/**
  * A token lets its holder act as "client:<name>", within limits. Only the operator may use this service.
  * A client presents it as the metadata "authorization: Bearer <value>".
  *
@@ -273,6 +334,16 @@ export const TokenService: GenService<{
     methodKind: "unary";
     input: typeof RevokeTokensRequestSchema;
     output: typeof RevokeTokensResponseSchema;
+  },
+  /**
+   * The permissions that a token can be given.
+   *
+   * @generated from rpc tenon.v1.TokenService.ListPermissions
+   */
+  listPermissions: {
+    methodKind: "unary";
+    input: typeof ListPermissionsRequestSchema;
+    output: typeof ListPermissionsResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_tokens, 0);

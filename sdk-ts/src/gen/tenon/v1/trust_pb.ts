@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/trust.proto.
  */
 export const file_tenon_v1_trust: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS90cnVzdC5wcm90bxIIdGVub24udjEisAEKD1RydXN0QXNzZXNzbWVudBIKCgJpZBgBIAEoCRIOCgZlbnRpdHkYAiABKAkSDgoGZG9tYWluGAMgASgJEg0KBXNjb3JlGAQgASgBEhUKCGV2aWRlbmNlGAUgASgJSACIAQESDgoGc291cmNlGAYgASgJEi4KCnVwZGF0ZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgsKCV9ldmlkZW5jZSKXAQoPU2V0VHJ1c3RSZXF1ZXN0Eg4KBmVudGl0eRgBIAEoCRIOCgZkb21haW4YAiABKAkSEgoFc2NvcmUYAyABKAFIAIgBARIVCghldmlkZW5jZRgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX3Njb3JlQgsKCV9ldmlkZW5jZUILCglfc3RhY2tfaWQiPAoQU2V0VHJ1c3RSZXNwb25zZRIPCgJpZBgBIAEoCUgAiAEBEhAKCHdhcm5pbmdzGAIgAygJQgUKA19pZCJlCg9HZXRUcnVzdFJlcXVlc3QSDgoGZW50aXR5GAEgASgJEhMKBmRvbWFpbhgCIAEoCUgAiAEBEhUKCHN0YWNrX2lkGAMgASgJSAGIAQFCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiQgoQR2V0VHJ1c3RSZXNwb25zZRIuCgthc3Nlc3NtZW50cxgBIAMoCzIZLnRlbm9uLnYxLlRydXN0QXNzZXNzbWVudCKvAQoWR2V0VHJ1c3RIaXN0b3J5UmVxdWVzdBIOCgZlbnRpdHkYASABKAkSEwoGZG9tYWluGAIgASgJSACIAQESFQoIc3RhY2tfaWQYAyABKAlIAYgBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBCABKAgSEQoJcGFnZV9zaXplGAUgASgNEhIKCnBhZ2VfdG9rZW4YBiABKAlCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiYgoXR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2USLgoLYXNzZXNzbWVudHMYASADKAsyGS50ZW5vbi52MS5UcnVzdEFzc2Vzc21lbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImkKFUdldFRydXN0SW1wYWN0UmVxdWVzdBIOCgZzb3VyY2UYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBARISCgVsaW1pdBgDIAEoDUgBiAEBQgsKCV9zdGFja19pZEIICgZfbGltaXQiUwoWR2V0VHJ1c3RJbXBhY3RSZXNwb25zZRIlCgZzdGFja3MYASADKAsyFS50ZW5vbi52MS5UcnVzdEltcGFjdBISCgpkaXN0cnVzdGVkGAIgASgIIoUCCgtUcnVzdEltcGFjdBIQCghzdGFja19pZBgBIAEoCRIrCgd3cml0dGVuGAIgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIrCgdkZXJpdmVkGAMgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIrCgdzdXNwZWN0GAQgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIsCghyZXN0b3JlZBgFIAEoCzIaLnRlbm9uLnYxLkFmZmVjdGVkTWVtb3JpZXMSEQoJZG9jdW1lbnRzGAYgASgNEg0KBW5vZGVzGAcgASgNEg0KBWVkZ2VzGAggASgNIkwKEEFmZmVjdGVkTWVtb3JpZXMSDQoFY291bnQYASABKA0SKQoIZXhhbXBsZXMYAiADKAsyFy50ZW5vbi52MS5NZW1vcnlTdW1tYXJ5Ii4KG0xpc3RUcnVzdFN1Z2dlc3Rpb25zUmVxdWVzdBIPCgdzb3VyY2VzGAEgAygJIk4KHExpc3RUcnVzdFN1Z2dlc3Rpb25zUmVzcG9uc2USLgoLc3VnZ2VzdGlvbnMYASADKAsyGS50ZW5vbi52MS5UcnVzdFN1Z2dlc3Rpb24irQEKD1RydXN0U3VnZ2VzdGlvbhIOCgZzb3VyY2UYASABKAkSDgoGZG9tYWluGAIgASgJEg8KB2N1cnJlbnQYAyABKAESEQoJc3VnZ2VzdGVkGAQgASgBEg8KB3dyaXR0ZW4YBSABKA0SEQoJY29ycmVjdGVkGAYgASgNEhAKCGFwcHJvdmVkGAcgASgNEg4KBmRlbmllZBgIIAEoDRIQCghldmlkZW5jZRgJIAEoCTKoAwoMVHJ1c3RTZXJ2aWNlEkEKCFNldFRydXN0EhkudGVub24udjEuU2V0VHJ1c3RSZXF1ZXN0GhoudGVub24udjEuU2V0VHJ1c3RSZXNwb25zZRJBCghHZXRUcnVzdBIZLnRlbm9uLnYxLkdldFRydXN0UmVxdWVzdBoaLnRlbm9uLnYxLkdldFRydXN0UmVzcG9uc2USVgoPR2V0VHJ1c3RIaXN0b3J5EiAudGVub24udjEuR2V0VHJ1c3RIaXN0b3J5UmVxdWVzdBohLnRlbm9uLnYxLkdldFRydXN0SGlzdG9yeVJlc3BvbnNlElMKDkdldFRydXN0SW1wYWN0Eh8udGVub24udjEuR2V0VHJ1c3RJbXBhY3RSZXF1ZXN0GiAudGVub24udjEuR2V0VHJ1c3RJbXBhY3RSZXNwb25zZRJlChRMaXN0VHJ1c3RTdWdnZXN0aW9ucxIlLnRlbm9uLnYxLkxpc3RUcnVzdFN1Z2dlc3Rpb25zUmVxdWVzdBomLnRlbm9uLnYxLkxpc3RUcnVzdFN1Z2dlc3Rpb25zUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_memory]);
+  fileDesc("ChR0ZW5vbi92MS90cnVzdC5wcm90bxIIdGVub24udjEisAEKD1RydXN0QXNzZXNzbWVudBIKCgJpZBgBIAEoCRIOCgZlbnRpdHkYAiABKAkSDgoGZG9tYWluGAMgASgJEg0KBXNjb3JlGAQgASgBEhUKCGV2aWRlbmNlGAUgASgJSACIAQESDgoGc291cmNlGAYgASgJEi4KCnVwZGF0ZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQgsKCV9ldmlkZW5jZSKXAQoPU2V0VHJ1c3RSZXF1ZXN0Eg4KBmVudGl0eRgBIAEoCRIOCgZkb21haW4YAiABKAkSEgoFc2NvcmUYAyABKAFIAIgBARIVCghldmlkZW5jZRgEIAEoCUgBiAEBEhUKCHN0YWNrX2lkGAUgASgJSAKIAQFCCAoGX3Njb3JlQgsKCV9ldmlkZW5jZUILCglfc3RhY2tfaWQiPAoQU2V0VHJ1c3RSZXNwb25zZRIPCgJpZBgBIAEoCUgAiAEBEhAKCHdhcm5pbmdzGAIgAygJQgUKA19pZCJlCg9HZXRUcnVzdFJlcXVlc3QSDgoGZW50aXR5GAEgASgJEhMKBmRvbWFpbhgCIAEoCUgAiAEBEhUKCHN0YWNrX2lkGAMgASgJSAGIAQFCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiQgoQR2V0VHJ1c3RSZXNwb25zZRIuCgthc3Nlc3NtZW50cxgBIAMoCzIZLnRlbm9uLnYxLlRydXN0QXNzZXNzbWVudCKvAQoWR2V0VHJ1c3RIaXN0b3J5UmVxdWVzdBIOCgZlbnRpdHkYASABKAkSEwoGZG9tYWluGAIgASgJSACIAQESFQoIc3RhY2tfaWQYAyABKAlIAYgBARIaChJpbmNsdWRlX2Rpc3RydXN0ZWQYBCABKAgSEQoJcGFnZV9zaXplGAUgASgNEhIKCnBhZ2VfdG9rZW4YBiABKAlCCQoHX2RvbWFpbkILCglfc3RhY2tfaWQiYgoXR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2USLgoLYXNzZXNzbWVudHMYASADKAsyGS50ZW5vbi52MS5UcnVzdEFzc2Vzc21lbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImkKFUdldFRydXN0SW1wYWN0UmVxdWVzdBIOCgZzb3VyY2UYASABKAkSFQoIc3RhY2tfaWQYAiABKAlIAIgBARISCgVsaW1pdBgDIAEoDUgBiAEBQgsKCV9zdGFja19pZEIICgZfbGltaXQiUwoWR2V0VHJ1c3RJbXBhY3RSZXNwb25zZRIlCgZzdGFja3MYASADKAsyFS50ZW5vbi52MS5UcnVzdEltcGFjdBISCgpkaXN0cnVzdGVkGAIgASgIIoUCCgtUcnVzdEltcGFjdBIQCghzdGFja19pZBgBIAEoCRIrCgd3cml0dGVuGAIgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIrCgdkZXJpdmVkGAMgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIrCgdzdXNwZWN0GAQgASgLMhoudGVub24udjEuQWZmZWN0ZWRNZW1vcmllcxIsCghyZXN0b3JlZBgFIAEoCzIaLnRlbm9uLnYxLkFmZmVjdGVkTWVtb3JpZXMSEQoJZG9jdW1lbnRzGAYgASgNEg0KBW5vZGVzGAcgASgNEg0KBWVkZ2VzGAggASgNIkwKEEFmZmVjdGVkTWVtb3JpZXMSDQoFY291bnQYASABKA0SKQoIZXhhbXBsZXMYAiADKAsyFy50ZW5vbi52MS5NZW1vcnlTdW1tYXJ5Ii4KG0xpc3RUcnVzdFN1Z2dlc3Rpb25zUmVxdWVzdBIPCgdzb3VyY2VzGAEgAygJIk4KHExpc3RUcnVzdFN1Z2dlc3Rpb25zUmVzcG9uc2USLgoLc3VnZ2VzdGlvbnMYASADKAsyGS50ZW5vbi52MS5UcnVzdFN1Z2dlc3Rpb24irQEKD1RydXN0U3VnZ2VzdGlvbhIOCgZzb3VyY2UYASABKAkSDgoGZG9tYWluGAIgASgJEg8KB2N1cnJlbnQYAyABKAESEQoJc3VnZ2VzdGVkGAQgASgBEg8KB3dyaXR0ZW4YBSABKA0SEQoJY29ycmVjdGVkGAYgASgNEhAKCGFwcHJvdmVkGAcgASgNEg4KBmRlbmllZBgIIAEoDRIQCghldmlkZW5jZRgJIAEoCSI7ChJMaXN0U291cmNlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiVwoTTGlzdFNvdXJjZXNSZXNwb25zZRInCgdzb3VyY2VzGAEgAygLMhYudGVub24udjEuU291cmNlU2NvcmVzEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKVAQoMU291cmNlU2NvcmVzEg4KBnNvdXJjZRgBIAEoCRIyCgZzY29yZXMYAiADKAsyIi50ZW5vbi52MS5Tb3VyY2VTY29yZXMuU2NvcmVzRW50cnkSEgoKZGlzdHJ1c3RlZBgDIAEoCBotCgtTY29yZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAE6AjgBMvQDCgxUcnVzdFNlcnZpY2USQQoIU2V0VHJ1c3QSGS50ZW5vbi52MS5TZXRUcnVzdFJlcXVlc3QaGi50ZW5vbi52MS5TZXRUcnVzdFJlc3BvbnNlEkEKCEdldFRydXN0EhkudGVub24udjEuR2V0VHJ1c3RSZXF1ZXN0GhoudGVub24udjEuR2V0VHJ1c3RSZXNwb25zZRJWCg9HZXRUcnVzdEhpc3RvcnkSIC50ZW5vbi52MS5HZXRUcnVzdEhpc3RvcnlSZXF1ZXN0GiEudGVub24udjEuR2V0VHJ1c3RIaXN0b3J5UmVzcG9uc2USUwoOR2V0VHJ1c3RJbXBhY3QSHy50ZW5vbi52MS5HZXRUcnVzdEltcGFjdFJlcXVlc3QaIC50ZW5vbi52MS5HZXRUcnVzdEltcGFjdFJlc3BvbnNlEmUKFExpc3RUcnVzdFN1Z2dlc3Rpb25zEiUudGVub24udjEuTGlzdFRydXN0U3VnZ2VzdGlvbnNSZXF1ZXN0GiYudGVub24udjEuTGlzdFRydXN0U3VnZ2VzdGlvbnNSZXNwb25zZRJKCgtMaXN0U291cmNlcxIcLnRlbm9uLnYxLkxpc3RTb3VyY2VzUmVxdWVzdBodLnRlbm9uLnYxLkxpc3RTb3VyY2VzUmVzcG9uc2VCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_memory]);
 
 /**
  * @generated from message tenon.v1.TrustAssessment
@@ -503,6 +503,89 @@ export const TrustSuggestionSchema: GenMessage<TrustSuggestion> = /*@__PURE__*/
   messageDesc(file_tenon_v1_trust, 13);
 
 /**
+ * @generated from message tenon.v1.ListSourcesRequest
+ */
+export type ListSourcesRequest = Message<"tenon.v1.ListSourcesRequest"> & {
+  /**
+   * 0 means 100, and the most is 1000.
+   *
+   * @generated from field: uint32 page_size = 1;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListSourcesRequest.
+ * Use `create(ListSourcesRequestSchema)` to create a new message.
+ */
+export const ListSourcesRequestSchema: GenMessage<ListSourcesRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 14);
+
+/**
+ * @generated from message tenon.v1.ListSourcesResponse
+ */
+export type ListSourcesResponse = Message<"tenon.v1.ListSourcesResponse"> & {
+  /**
+   * By id.
+   *
+   * @generated from field: repeated tenon.v1.SourceScores sources = 1;
+   */
+  sources: SourceScores[];
+
+  /**
+   * Empty after the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message tenon.v1.ListSourcesResponse.
+ * Use `create(ListSourcesResponseSchema)` to create a new message.
+ */
+export const ListSourcesResponseSchema: GenMessage<ListSourcesResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 15);
+
+/**
+ * @generated from message tenon.v1.SourceScores
+ */
+export type SourceScores = Message<"tenon.v1.SourceScores"> & {
+  /**
+   * "plugin:<name>", "client:<name>" or "trigger:<name>".
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * As they are enforced, by domain: "general", "memory", and any other that it was assessed in.
+   *
+   * @generated from field: map<string, double> scores = 2;
+   */
+  scores: { [key: string]: number };
+
+  /**
+   * It cannot write, and what it wrote is hidden.
+   *
+   * @generated from field: bool distrusted = 3;
+   */
+  distrusted: boolean;
+};
+
+/**
+ * Describes the message tenon.v1.SourceScores.
+ * Use `create(SourceScoresSchema)` to create a new message.
+ */
+export const SourceScoresSchema: GenMessage<SourceScores> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_trust, 16);
+
+/**
  * Trust in an entity, by domain. The stack is chosen as in MemoryService.
  *
  * Trust in a principal ("plugin:<name>", "client:<name>") holds across all stacks, is enforced
@@ -563,6 +646,17 @@ export const TrustService: GenService<{
     methodKind: "unary";
     input: typeof ListTrustSuggestionsRequestSchema;
     output: typeof ListTrustSuggestionsResponseSchema;
+  },
+  /**
+   * Every principal but the operator that is installed, has a token or a trigger, was assessed, or has written
+   * to a stack. Only for the operator.
+   *
+   * @generated from rpc tenon.v1.TrustService.ListSources
+   */
+  listSources: {
+    methodKind: "unary";
+    input: typeof ListSourcesRequestSchema;
+    output: typeof ListSourcesResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_tenon_v1_trust, 0);

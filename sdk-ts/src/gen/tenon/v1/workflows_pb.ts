@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/workflows.proto.
  */
 export const file_tenon_v1_workflows: GenFile = /*@__PURE__*/
-  fileDesc("Chh0ZW5vbi92MS93b3JrZmxvd3MucHJvdG8SCHRlbm9uLnYxIjEKDldvcmtmbG93U291cmNlEgwKBHlhbWwYASABKAkSEQoJZmlsZV9uYW1lGAIgASgJImwKCFdvcmtmbG93EgwKBG5hbWUYASABKAkSEwoLZGVzY3JpcHRpb24YAiABKAkSGQoRaW5wdXRfc2NoZW1hX2pzb24YAyABKAkSEAoIc3RlcF9pZHMYBCADKAkSEAoId2FybmluZ3MYBSADKAkiagoLV29ya2Zsb3dSdW4SJgoJb3BlcmF0aW9uGAEgASgLMhMudGVub24udjEuT3BlcmF0aW9uEgwKBHlhbWwYAiABKAkSJQoFc3RlcHMYAyADKAsyFi50ZW5vbi52MS5Xb3JrZmxvd1N0ZXAi7AEKDFdvcmtmbG93U3RlcBIKCgJpZBgBIAEoCRIMCgR0b29sGAIgASgJEg0KBXN0YXRlGAMgASgJEhIKBWl0ZW1zGAQgASgNSACIAQESEwoLaXRlbXNfZW5kZWQYBSABKA0SIgoHZmFpbHVyZRgGIAEoCzIRLnRlbm9uLnYxLkZhaWx1cmUSLgoKc3RhcnRlZF9hdBgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kZWRfYXQYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQggKBl9pdGVtcyJAChRDaGVja1dvcmtmbG93UmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC50ZW5vbi52MS5Xb3JrZmxvd1NvdXJjZSKUAQoSUnVuV29ya2Zsb3dSZXF1ZXN0Eg4KBG5hbWUYASABKAlIABIqCgZzb3VyY2UYAiABKAsyGC50ZW5vbi52MS5Xb3JrZmxvd1NvdXJjZUgAEhIKCmlucHV0X2pzb24YAyABKAkSFQoIc3RhY2tfaWQYBCABKAlIAYgBAUIKCgh3b3JrZmxvd0ILCglfc3RhY2tfaWQilAEKE1J1bldvcmtmbG93UmVzcG9uc2USJgoHc3RhcnRlZBgBIAEoCzITLnRlbm9uLnYxLk9wZXJhdGlvbkgAEiYKBHN0ZXAYAiABKAsyFi50ZW5vbi52MS5Xb3JrZmxvd1N0ZXBIABIkCgVlbmRlZBgDIAEoCzITLnRlbm9uLnYxLk9wZXJhdGlvbkgAQgcKBWV2ZW50Ij4KEkFkZFdvcmtmbG93UmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC50ZW5vbi52MS5Xb3JrZmxvd1NvdXJjZSIlChVSZW1vdmVXb3JrZmxvd1JlcXVlc3QSDAoEbmFtZRgBIAEoCSIYChZSZW1vdmVXb3JrZmxvd1Jlc3BvbnNlIj0KFExpc3RXb3JrZmxvd3NSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoDRISCgpwYWdlX3Rva2VuGAIgASgJIlcKFUxpc3RXb3JrZmxvd3NSZXNwb25zZRIlCgl3b3JrZmxvd3MYASADKAsyEi50ZW5vbi52MS5Xb3JrZmxvdxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiegoXTGlzdFdvcmtmbG93UnVuc1JlcXVlc3QSEQoEbmFtZRgBIAEoCUgAiAEBEhIKBXN0YXRlGAIgASgJSAGIAQESEQoJcGFnZV9zaXplGAMgASgNEhIKCnBhZ2VfdG9rZW4YBCABKAlCBwoFX25hbWVCCAoGX3N0YXRlIlYKGExpc3RXb3JrZmxvd1J1bnNSZXNwb25zZRIhCgRydW5zGAEgAygLMhMudGVub24udjEuT3BlcmF0aW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIjChVHZXRXb3JrZmxvd1J1blJlcXVlc3QSCgoCaWQYASABKAkiUQoYTGlzdFdvcmtmbG93Q2FsbHNSZXF1ZXN0Eg4KBnJ1bl9pZBgBIAEoCRIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCSJYChlMaXN0V29ya2Zsb3dDYWxsc1Jlc3BvbnNlEiIKBWNhbGxzGAEgAygLMhMudGVub24udjEuT3BlcmF0aW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSImChhDYW5jZWxXb3JrZmxvd1J1blJlcXVlc3QSCgoCaWQYASABKAky3wUKD1dvcmtmbG93U2VydmljZRJDCg1DaGVja1dvcmtmbG93Eh4udGVub24udjEuQ2hlY2tXb3JrZmxvd1JlcXVlc3QaEi50ZW5vbi52MS5Xb3JrZmxvdxJMCgtSdW5Xb3JrZmxvdxIcLnRlbm9uLnYxLlJ1bldvcmtmbG93UmVxdWVzdBodLnRlbm9uLnYxLlJ1bldvcmtmbG93UmVzcG9uc2UwARI/CgtBZGRXb3JrZmxvdxIcLnRlbm9uLnYxLkFkZFdvcmtmbG93UmVxdWVzdBoSLnRlbm9uLnYxLldvcmtmbG93ElMKDlJlbW92ZVdvcmtmbG93Eh8udGVub24udjEuUmVtb3ZlV29ya2Zsb3dSZXF1ZXN0GiAudGVub24udjEuUmVtb3ZlV29ya2Zsb3dSZXNwb25zZRJQCg1MaXN0V29ya2Zsb3dzEh4udGVub24udjEuTGlzdFdvcmtmbG93c1JlcXVlc3QaHy50ZW5vbi52MS5MaXN0V29ya2Zsb3dzUmVzcG9uc2USWQoQTGlzdFdvcmtmbG93UnVucxIhLnRlbm9uLnYxLkxpc3RXb3JrZmxvd1J1bnNSZXF1ZXN0GiIudGVub24udjEuTGlzdFdvcmtmbG93UnVuc1Jlc3BvbnNlEkgKDkdldFdvcmtmbG93UnVuEh8udGVub24udjEuR2V0V29ya2Zsb3dSdW5SZXF1ZXN0GhUudGVub24udjEuV29ya2Zsb3dSdW4SXAoRTGlzdFdvcmtmbG93Q2FsbHMSIi50ZW5vbi52MS5MaXN0V29ya2Zsb3dDYWxsc1JlcXVlc3QaIy50ZW5vbi52MS5MaXN0V29ya2Zsb3dDYWxsc1Jlc3BvbnNlEk4KEUNhbmNlbFdvcmtmbG93UnVuEiIudGVub24udjEuQ2FuY2VsV29ya2Zsb3dSdW5SZXF1ZXN0GhUudGVub24udjEuV29ya2Zsb3dSdW5CLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_tenon_v1_operations, file_tenon_v1_tools]);
+  fileDesc("Chh0ZW5vbi92MS93b3JrZmxvd3MucHJvdG8SCHRlbm9uLnYxIjEKDldvcmtmbG93U291cmNlEgwKBHlhbWwYASABKAkSEQoJZmlsZV9uYW1lGAIgASgJItEBCghXb3JrZmxvdxIMCgRuYW1lGAEgASgJEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAMgASgJEhAKCHN0ZXBfaWRzGAQgAygJEhAKCHdhcm5pbmdzGAUgAygJEhAKCHJldmlzaW9uGAYgASgJEiQKBXN0ZXBzGAcgAygLMhUudGVub24udjEuU3RlcE91dGxpbmUSKwoIcHJvYmxlbXMYCCADKAsyGS50ZW5vbi52MS5Xb3JrZmxvd1Byb2JsZW0iUwoLU3RlcE91dGxpbmUSCgoCaWQYASABKAkSDAoEdG9vbBgCIAEoCRINCgVuZWVkcxgDIAMoCRINCgVyZWFkcxgEIAMoCRIMCgRsaW5lGAUgASgNIk8KD1dvcmtmbG93UHJvYmxlbRIPCgdtZXNzYWdlGAEgASgJEgwKBHBhdGgYAiABKAkSDAoEbGluZRgDIAEoDRIPCgdzdGVwX2lkGAQgASgJImoKC1dvcmtmbG93UnVuEiYKCW9wZXJhdGlvbhgBIAEoCzITLnRlbm9uLnYxLk9wZXJhdGlvbhIMCgR5YW1sGAIgASgJEiUKBXN0ZXBzGAMgAygLMhYudGVub24udjEuV29ya2Zsb3dTdGVwIuwBCgxXb3JrZmxvd1N0ZXASCgoCaWQYASABKAkSDAoEdG9vbBgCIAEoCRINCgVzdGF0ZRgDIAEoCRISCgVpdGVtcxgEIAEoDUgAiAEBEhMKC2l0ZW1zX2VuZGVkGAUgASgNEiIKB2ZhaWx1cmUYBiABKAsyES50ZW5vbi52MS5GYWlsdXJlEi4KCnN0YXJ0ZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiwKCGVuZGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcEIICgZfaXRlbXMiVwoUQ2hlY2tXb3JrZmxvd1JlcXVlc3QSKAoGc291cmNlGAEgASgLMhgudGVub24udjEuV29ya2Zsb3dTb3VyY2USFQoNbGlzdF9wcm9ibGVtcxgCIAEoCCKUAQoSUnVuV29ya2Zsb3dSZXF1ZXN0Eg4KBG5hbWUYASABKAlIABIqCgZzb3VyY2UYAiABKAsyGC50ZW5vbi52MS5Xb3JrZmxvd1NvdXJjZUgAEhIKCmlucHV0X2pzb24YAyABKAkSFQoIc3RhY2tfaWQYBCABKAlIAYgBAUIKCgh3b3JrZmxvd0ILCglfc3RhY2tfaWQilAEKE1J1bldvcmtmbG93UmVzcG9uc2USJgoHc3RhcnRlZBgBIAEoCzITLnRlbm9uLnYxLk9wZXJhdGlvbkgAEiYKBHN0ZXAYAiABKAsyFi50ZW5vbi52MS5Xb3JrZmxvd1N0ZXBIABIkCgVlbmRlZBgDIAEoCzITLnRlbm9uLnYxLk9wZXJhdGlvbkgAQgcKBWV2ZW50ImgKEkFkZFdvcmtmbG93UmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC50ZW5vbi52MS5Xb3JrZmxvd1NvdXJjZRIYCgtpZl9yZXZpc2lvbhgCIAEoCUgAiAEBQg4KDF9pZl9yZXZpc2lvbiIiChJHZXRXb3JrZmxvd1JlcXVlc3QSDAoEbmFtZRgBIAEoCSJJChNHZXRXb3JrZmxvd1Jlc3BvbnNlEiQKCHdvcmtmbG93GAEgASgLMhIudGVub24udjEuV29ya2Zsb3cSDAoEeWFtbBgCIAEoCSIaChhHZXRXb3JrZmxvd1NjaGVtYVJlcXVlc3QiMAoZR2V0V29ya2Zsb3dTY2hlbWFSZXNwb25zZRITCgtzY2hlbWFfanNvbhgBIAEoCSIlChVSZW1vdmVXb3JrZmxvd1JlcXVlc3QSDAoEbmFtZRgBIAEoCSIYChZSZW1vdmVXb3JrZmxvd1Jlc3BvbnNlIj0KFExpc3RXb3JrZmxvd3NSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoDRISCgpwYWdlX3Rva2VuGAIgASgJIlcKFUxpc3RXb3JrZmxvd3NSZXNwb25zZRIlCgl3b3JrZmxvd3MYASADKAsyEi50ZW5vbi52MS5Xb3JrZmxvdxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiegoXTGlzdFdvcmtmbG93UnVuc1JlcXVlc3QSEQoEbmFtZRgBIAEoCUgAiAEBEhIKBXN0YXRlGAIgASgJSAGIAQESEQoJcGFnZV9zaXplGAMgASgNEhIKCnBhZ2VfdG9rZW4YBCABKAlCBwoFX25hbWVCCAoGX3N0YXRlIlYKGExpc3RXb3JrZmxvd1J1bnNSZXNwb25zZRIhCgRydW5zGAEgAygLMhMudGVub24udjEuT3BlcmF0aW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIjChVHZXRXb3JrZmxvd1J1blJlcXVlc3QSCgoCaWQYASABKAkiUQoYTGlzdFdvcmtmbG93Q2FsbHNSZXF1ZXN0Eg4KBnJ1bl9pZBgBIAEoCRIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCSJYChlMaXN0V29ya2Zsb3dDYWxsc1Jlc3BvbnNlEiIKBWNhbGxzGAEgAygLMhMudGVub24udjEuT3BlcmF0aW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSImChhDYW5jZWxXb3JrZmxvd1J1blJlcXVlc3QSCgoCaWQYASABKAkyiQcKD1dvcmtmbG93U2VydmljZRJDCg1DaGVja1dvcmtmbG93Eh4udGVub24udjEuQ2hlY2tXb3JrZmxvd1JlcXVlc3QaEi50ZW5vbi52MS5Xb3JrZmxvdxJMCgtSdW5Xb3JrZmxvdxIcLnRlbm9uLnYxLlJ1bldvcmtmbG93UmVxdWVzdBodLnRlbm9uLnYxLlJ1bldvcmtmbG93UmVzcG9uc2UwARI/CgtBZGRXb3JrZmxvdxIcLnRlbm9uLnYxLkFkZFdvcmtmbG93UmVxdWVzdBoSLnRlbm9uLnYxLldvcmtmbG93EkoKC0dldFdvcmtmbG93EhwudGVub24udjEuR2V0V29ya2Zsb3dSZXF1ZXN0Gh0udGVub24udjEuR2V0V29ya2Zsb3dSZXNwb25zZRJcChFHZXRXb3JrZmxvd1NjaGVtYRIiLnRlbm9uLnYxLkdldFdvcmtmbG93U2NoZW1hUmVxdWVzdBojLnRlbm9uLnYxLkdldFdvcmtmbG93U2NoZW1hUmVzcG9uc2USUwoOUmVtb3ZlV29ya2Zsb3cSHy50ZW5vbi52MS5SZW1vdmVXb3JrZmxvd1JlcXVlc3QaIC50ZW5vbi52MS5SZW1vdmVXb3JrZmxvd1Jlc3BvbnNlElAKDUxpc3RXb3JrZmxvd3MSHi50ZW5vbi52MS5MaXN0V29ya2Zsb3dzUmVxdWVzdBofLnRlbm9uLnYxLkxpc3RXb3JrZmxvd3NSZXNwb25zZRJZChBMaXN0V29ya2Zsb3dSdW5zEiEudGVub24udjEuTGlzdFdvcmtmbG93UnVuc1JlcXVlc3QaIi50ZW5vbi52MS5MaXN0V29ya2Zsb3dSdW5zUmVzcG9uc2USSAoOR2V0V29ya2Zsb3dSdW4SHy50ZW5vbi52MS5HZXRXb3JrZmxvd1J1blJlcXVlc3QaFS50ZW5vbi52MS5Xb3JrZmxvd1J1bhJcChFMaXN0V29ya2Zsb3dDYWxscxIiLnRlbm9uLnYxLkxpc3RXb3JrZmxvd0NhbGxzUmVxdWVzdBojLnRlbm9uLnYxLkxpc3RXb3JrZmxvd0NhbGxzUmVzcG9uc2USTgoRQ2FuY2VsV29ya2Zsb3dSdW4SIi50ZW5vbi52MS5DYW5jZWxXb3JrZmxvd1J1blJlcXVlc3QaFS50ZW5vbi52MS5Xb3JrZmxvd1J1bkIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_timestamp, file_tenon_v1_operations, file_tenon_v1_tools]);
 
 /**
  * @generated from message tenon.v1.WorkflowSource
@@ -71,11 +71,33 @@ export type Workflow = Message<"tenon.v1.Workflow"> & {
   stepIds: string[];
 
   /**
-   * From CheckWorkflow and AddWorkflow: what may go wrong although the file is sound, such as a missing secret.
+   * What may go wrong although the file is sound, such as a missing secret. Not from ListWorkflows.
    *
    * @generated from field: repeated string warnings = 5;
    */
   warnings: string[];
+
+  /**
+   * Changes with any change to the file's text. Not from ListWorkflows.
+   *
+   * @generated from field: string revision = 6;
+   */
+  revision: string;
+
+  /**
+   * In the file's order. Not from ListWorkflows.
+   *
+   * @generated from field: repeated tenon.v1.StepOutline steps = 7;
+   */
+  steps: StepOutline[];
+
+  /**
+   * Only with `list_problems`: the first 100, by line. Those of the YAML and its keys come alone, and the other
+   * fields are then empty. Tools and inputs are checked once there are no others, up to the tenth faulty step.
+   *
+   * @generated from field: repeated tenon.v1.WorkflowProblem problems = 8;
+   */
+  problems: WorkflowProblem[];
 };
 
 /**
@@ -84,6 +106,90 @@ export type Workflow = Message<"tenon.v1.Workflow"> & {
  */
 export const WorkflowSchema: GenMessage<Workflow> = /*@__PURE__*/
   messageDesc(file_tenon_v1_workflows, 1);
+
+/**
+ * A step's place among the others.
+ *
+ * @generated from message tenon.v1.StepOutline
+ */
+export type StepOutline = Message<"tenon.v1.StepOutline"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: string tool = 2;
+   */
+  tool: string;
+
+  /**
+   * The steps that it waits for: those in `reads`, and those of its `depends_on`.
+   *
+   * @generated from field: repeated string needs = 3;
+   */
+  needs: string[];
+
+  /**
+   * The steps whose outputs its `input`, `if` or `for_each` refers to.
+   *
+   * @generated from field: repeated string reads = 4;
+   */
+  reads: string[];
+
+  /**
+   * Where it begins in the file, from 1.
+   *
+   * @generated from field: uint32 line = 5;
+   */
+  line: number;
+};
+
+/**
+ * Describes the message tenon.v1.StepOutline.
+ * Use `create(StepOutlineSchema)` to create a new message.
+ */
+export const StepOutlineSchema: GenMessage<StepOutline> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_workflows, 2);
+
+/**
+ * @generated from message tenon.v1.WorkflowProblem
+ */
+export type WorkflowProblem = Message<"tenon.v1.WorkflowProblem"> & {
+  /**
+   * @generated from field: string message = 1;
+   */
+  message: string;
+
+  /**
+   * A JSON Pointer into the file, such as "/steps/2/input/url". It may lead to a key that is missing.
+   * Empty for the file as a whole, and for YAML that cannot be parsed.
+   *
+   * @generated from field: string path = 2;
+   */
+  path: string;
+
+  /**
+   * From 1.
+   *
+   * @generated from field: uint32 line = 3;
+   */
+  line: number;
+
+  /**
+   * Empty outside a step, and for a step with no id.
+   *
+   * @generated from field: string step_id = 4;
+   */
+  stepId: string;
+};
+
+/**
+ * Describes the message tenon.v1.WorkflowProblem.
+ * Use `create(WorkflowProblemSchema)` to create a new message.
+ */
+export const WorkflowProblemSchema: GenMessage<WorkflowProblem> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_workflows, 3);
 
 /**
  * @generated from message tenon.v1.WorkflowRun
@@ -116,7 +222,7 @@ export type WorkflowRun = Message<"tenon.v1.WorkflowRun"> & {
  * Use `create(WorkflowRunSchema)` to create a new message.
  */
 export const WorkflowRunSchema: GenMessage<WorkflowRun> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 2);
+  messageDesc(file_tenon_v1_workflows, 4);
 
 /**
  * @generated from message tenon.v1.WorkflowStep
@@ -175,7 +281,7 @@ export type WorkflowStep = Message<"tenon.v1.WorkflowStep"> & {
  * Use `create(WorkflowStepSchema)` to create a new message.
  */
 export const WorkflowStepSchema: GenMessage<WorkflowStep> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 3);
+  messageDesc(file_tenon_v1_workflows, 5);
 
 /**
  * @generated from message tenon.v1.CheckWorkflowRequest
@@ -185,6 +291,13 @@ export type CheckWorkflowRequest = Message<"tenon.v1.CheckWorkflowRequest"> & {
    * @generated from field: tenon.v1.WorkflowSource source = 1;
    */
   source?: WorkflowSource | undefined;
+
+  /**
+   * For an editor: a faulty file gets an answer, with its `problems` and as much else as could be read.
+   *
+   * @generated from field: bool list_problems = 2;
+   */
+  listProblems: boolean;
 };
 
 /**
@@ -192,7 +305,7 @@ export type CheckWorkflowRequest = Message<"tenon.v1.CheckWorkflowRequest"> & {
  * Use `create(CheckWorkflowRequestSchema)` to create a new message.
  */
 export const CheckWorkflowRequestSchema: GenMessage<CheckWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 4);
+  messageDesc(file_tenon_v1_workflows, 6);
 
 /**
  * @generated from message tenon.v1.RunWorkflowRequest
@@ -237,7 +350,7 @@ export type RunWorkflowRequest = Message<"tenon.v1.RunWorkflowRequest"> & {
  * Use `create(RunWorkflowRequestSchema)` to create a new message.
  */
 export const RunWorkflowRequestSchema: GenMessage<RunWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 5);
+  messageDesc(file_tenon_v1_workflows, 7);
 
 /**
  * @generated from message tenon.v1.RunWorkflowResponse
@@ -278,7 +391,7 @@ export type RunWorkflowResponse = Message<"tenon.v1.RunWorkflowResponse"> & {
  * Use `create(RunWorkflowResponseSchema)` to create a new message.
  */
 export const RunWorkflowResponseSchema: GenMessage<RunWorkflowResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 6);
+  messageDesc(file_tenon_v1_workflows, 8);
 
 /**
  * @generated from message tenon.v1.AddWorkflowRequest
@@ -288,6 +401,14 @@ export type AddWorkflowRequest = Message<"tenon.v1.AddWorkflowRequest"> & {
    * @generated from field: tenon.v1.WorkflowSource source = 1;
    */
   source?: WorkflowSource | undefined;
+
+  /**
+   * The revision that this replaces, or empty if no workflow should have its name. If another text is stored, it
+   * fails with WORKFLOW_CHANGED and stores nothing. Absent replaces whatever is there.
+   *
+   * @generated from field: optional string if_revision = 2;
+   */
+  ifRevision?: string | undefined;
 };
 
 /**
@@ -295,7 +416,80 @@ export type AddWorkflowRequest = Message<"tenon.v1.AddWorkflowRequest"> & {
  * Use `create(AddWorkflowRequestSchema)` to create a new message.
  */
 export const AddWorkflowRequestSchema: GenMessage<AddWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 7);
+  messageDesc(file_tenon_v1_workflows, 9);
+
+/**
+ * @generated from message tenon.v1.GetWorkflowRequest
+ */
+export type GetWorkflowRequest = Message<"tenon.v1.GetWorkflowRequest"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message tenon.v1.GetWorkflowRequest.
+ * Use `create(GetWorkflowRequestSchema)` to create a new message.
+ */
+export const GetWorkflowRequestSchema: GenMessage<GetWorkflowRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_workflows, 10);
+
+/**
+ * @generated from message tenon.v1.GetWorkflowResponse
+ */
+export type GetWorkflowResponse = Message<"tenon.v1.GetWorkflowResponse"> & {
+  /**
+   * @generated from field: tenon.v1.Workflow workflow = 1;
+   */
+  workflow?: Workflow | undefined;
+
+  /**
+   * As it was added, comments included.
+   *
+   * @generated from field: string yaml = 2;
+   */
+  yaml: string;
+};
+
+/**
+ * Describes the message tenon.v1.GetWorkflowResponse.
+ * Use `create(GetWorkflowResponseSchema)` to create a new message.
+ */
+export const GetWorkflowResponseSchema: GenMessage<GetWorkflowResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_workflows, 11);
+
+/**
+ * @generated from message tenon.v1.GetWorkflowSchemaRequest
+ */
+export type GetWorkflowSchemaRequest = Message<"tenon.v1.GetWorkflowSchemaRequest"> & {
+};
+
+/**
+ * Describes the message tenon.v1.GetWorkflowSchemaRequest.
+ * Use `create(GetWorkflowSchemaRequestSchema)` to create a new message.
+ */
+export const GetWorkflowSchemaRequestSchema: GenMessage<GetWorkflowSchemaRequest> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_workflows, 12);
+
+/**
+ * @generated from message tenon.v1.GetWorkflowSchemaResponse
+ */
+export type GetWorkflowSchemaResponse = Message<"tenon.v1.GetWorkflowSchemaResponse"> & {
+  /**
+   * Draft 7. The broker's own types of event are the `examples` of a trigger's `event`.
+   *
+   * @generated from field: string schema_json = 1;
+   */
+  schemaJson: string;
+};
+
+/**
+ * Describes the message tenon.v1.GetWorkflowSchemaResponse.
+ * Use `create(GetWorkflowSchemaResponseSchema)` to create a new message.
+ */
+export const GetWorkflowSchemaResponseSchema: GenMessage<GetWorkflowSchemaResponse> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_workflows, 13);
 
 /**
  * @generated from message tenon.v1.RemoveWorkflowRequest
@@ -312,7 +506,7 @@ export type RemoveWorkflowRequest = Message<"tenon.v1.RemoveWorkflowRequest"> & 
  * Use `create(RemoveWorkflowRequestSchema)` to create a new message.
  */
 export const RemoveWorkflowRequestSchema: GenMessage<RemoveWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 8);
+  messageDesc(file_tenon_v1_workflows, 14);
 
 /**
  * @generated from message tenon.v1.RemoveWorkflowResponse
@@ -325,7 +519,7 @@ export type RemoveWorkflowResponse = Message<"tenon.v1.RemoveWorkflowResponse"> 
  * Use `create(RemoveWorkflowResponseSchema)` to create a new message.
  */
 export const RemoveWorkflowResponseSchema: GenMessage<RemoveWorkflowResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 9);
+  messageDesc(file_tenon_v1_workflows, 15);
 
 /**
  * @generated from message tenon.v1.ListWorkflowsRequest
@@ -347,7 +541,7 @@ export type ListWorkflowsRequest = Message<"tenon.v1.ListWorkflowsRequest"> & {
  * Use `create(ListWorkflowsRequestSchema)` to create a new message.
  */
 export const ListWorkflowsRequestSchema: GenMessage<ListWorkflowsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 10);
+  messageDesc(file_tenon_v1_workflows, 16);
 
 /**
  * @generated from message tenon.v1.ListWorkflowsResponse
@@ -369,7 +563,7 @@ export type ListWorkflowsResponse = Message<"tenon.v1.ListWorkflowsResponse"> & 
  * Use `create(ListWorkflowsResponseSchema)` to create a new message.
  */
 export const ListWorkflowsResponseSchema: GenMessage<ListWorkflowsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 11);
+  messageDesc(file_tenon_v1_workflows, 17);
 
 /**
  * @generated from message tenon.v1.ListWorkflowRunsRequest
@@ -401,7 +595,7 @@ export type ListWorkflowRunsRequest = Message<"tenon.v1.ListWorkflowRunsRequest"
  * Use `create(ListWorkflowRunsRequestSchema)` to create a new message.
  */
 export const ListWorkflowRunsRequestSchema: GenMessage<ListWorkflowRunsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 12);
+  messageDesc(file_tenon_v1_workflows, 18);
 
 /**
  * @generated from message tenon.v1.ListWorkflowRunsResponse
@@ -423,7 +617,7 @@ export type ListWorkflowRunsResponse = Message<"tenon.v1.ListWorkflowRunsRespons
  * Use `create(ListWorkflowRunsResponseSchema)` to create a new message.
  */
 export const ListWorkflowRunsResponseSchema: GenMessage<ListWorkflowRunsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 13);
+  messageDesc(file_tenon_v1_workflows, 19);
 
 /**
  * @generated from message tenon.v1.GetWorkflowRunRequest
@@ -440,7 +634,7 @@ export type GetWorkflowRunRequest = Message<"tenon.v1.GetWorkflowRunRequest"> & 
  * Use `create(GetWorkflowRunRequestSchema)` to create a new message.
  */
 export const GetWorkflowRunRequestSchema: GenMessage<GetWorkflowRunRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 14);
+  messageDesc(file_tenon_v1_workflows, 20);
 
 /**
  * @generated from message tenon.v1.ListWorkflowCallsRequest
@@ -467,7 +661,7 @@ export type ListWorkflowCallsRequest = Message<"tenon.v1.ListWorkflowCallsReques
  * Use `create(ListWorkflowCallsRequestSchema)` to create a new message.
  */
 export const ListWorkflowCallsRequestSchema: GenMessage<ListWorkflowCallsRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 15);
+  messageDesc(file_tenon_v1_workflows, 21);
 
 /**
  * @generated from message tenon.v1.ListWorkflowCallsResponse
@@ -491,7 +685,7 @@ export type ListWorkflowCallsResponse = Message<"tenon.v1.ListWorkflowCallsRespo
  * Use `create(ListWorkflowCallsResponseSchema)` to create a new message.
  */
 export const ListWorkflowCallsResponseSchema: GenMessage<ListWorkflowCallsResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 16);
+  messageDesc(file_tenon_v1_workflows, 22);
 
 /**
  * @generated from message tenon.v1.CancelWorkflowRunRequest
@@ -508,7 +702,7 @@ export type CancelWorkflowRunRequest = Message<"tenon.v1.CancelWorkflowRunReques
  * Use `create(CancelWorkflowRunRequestSchema)` to create a new message.
  */
 export const CancelWorkflowRunRequestSchema: GenMessage<CancelWorkflowRunRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_workflows, 17);
+  messageDesc(file_tenon_v1_workflows, 23);
 
 /**
  * Workflows: tool calls that feed each other, written in YAML.
@@ -521,7 +715,7 @@ export const CancelWorkflowRunRequestSchema: GenMessage<CancelWorkflowRunRequest
  */
 export const WorkflowService: GenService<{
   /**
-   * Fails with INVALID_FILE, and a line for each fault, unless the caller could run it.
+   * Fails with INVALID_FILE, and a line for each fault, unless the caller could run it or sets `list_problems`.
    *
    * @generated from rpc tenon.v1.WorkflowService.CheckWorkflow
    */
@@ -550,6 +744,26 @@ export const WorkflowService: GenService<{
     methodKind: "unary";
     input: typeof AddWorkflowRequestSchema;
     output: typeof WorkflowSchema;
+  },
+  /**
+   * An added workflow that the caller may call, with its file.
+   *
+   * @generated from rpc tenon.v1.WorkflowService.GetWorkflow
+   */
+  getWorkflow: {
+    methodKind: "unary";
+    input: typeof GetWorkflowRequestSchema;
+    output: typeof GetWorkflowResponseSchema;
+  },
+  /**
+   * The JSON Schema of a workflow's file, for forms and editors. CheckWorkflow finds more than it does.
+   *
+   * @generated from rpc tenon.v1.WorkflowService.GetWorkflowSchema
+   */
+  getWorkflowSchema: {
+    methodKind: "unary";
+    input: typeof GetWorkflowSchemaRequestSchema;
+    output: typeof GetWorkflowSchemaResponseSchema;
   },
   /**
    * Its runs stay, and those under way go on.

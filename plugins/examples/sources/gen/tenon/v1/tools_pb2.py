@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/tools.proto\x12\x08tenon.v1\x1a\x19google/protobuf/any.proto\"\xef\x02\n\x0eToolDefinition\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x05 \x01(\t\x12\x19\n\x11input_schema_json\x18\x06 \x01(\t\x12\x1a\n\x12output_schema_json\x18\x07 \x01(\t\x12\x11\n\tread_only\x18\x08 \x01(\x08\x12\x12\n\nidempotent\x18\t \x01(\x08\x12\x17\n\ntimeout_ms\x18\n \x01(\rH\x00\x88\x01\x01\x12\x16\n\tmin_trust\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x14reads_workflow_state\x18\x0c \x01(\x08\x12\x15\n\rexamples_json\x18\r \x03(\t\x12\x13\n\x0b\x64\x65structive\x18\x0e \x01(\x08\x12\x10\n\x08mcp_json\x18\x0f \x01(\tB\r\n\x0b_timeout_msB\x0c\n\n_min_trust\"\xf8\x01\n\x14ToolExecutionContext\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12\x1a\n\rthinking_mode\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1b\n\x13workflow_state_json\x18\x06 \x01(\t\x12\'\n\x08services\x18\x07 \x03(\x0e\x32\x15.tenon.v1.ServiceKind\x12\x13\n\x0btraceparent\x18\x08 \x01(\tB\x0b\n\t_stack_idB\x10\n\x0e_thinking_mode\"\x8d\x01\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\'\n\nviolations\x18\x03 \x03(\x0b\x32\x13.tenon.v1.Violation\x12\x14\n\x0c\x64\x65tails_json\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x14\n\x0cmay_have_run\x18\x06 \x01(\x08\"U\n\rStatusDetails\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12%\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32\x14.google.protobuf.Any\"*\n\tViolation\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"G\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x01\x12\x12\n\x05total\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07message\x18\x03 \x01(\tB\x08\n\x06_total\"_\n\x04Tool\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06plugin\x18\x02 \x01(\t\x12,\n\ndefinition\x18\x03 \x01(\x0b\x32\x18.tenon.v1.ToolDefinition\x12\r\n\x05\x61lias\x18\x04 \x01(\t\"t\n\x10ListToolsRequest\x12\x10\n\x08\x63\x61tegory\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\n\n\x02id\x18\x04 \x01(\t\x12\x1b\n\x13include_mcp_methods\x18\x05 \x01(\x08\"K\n\x11ListToolsResponse\x12\x1d\n\x05tools\x18\x01 \x03(\x0b\x32\x0e.tenon.v1.Tool\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"S\n\x12SearchToolsRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x12\n\x05limit\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08patterns\x18\x03 \x03(\tB\x08\n\x06_limit\"4\n\x13SearchToolsResponse\x12\x1d\n\x05tools\x18\x01 \x03(\x0b\x32\x0e.tenon.v1.Tool\"0\n\x11WatchToolsRequest\x12\x1b\n\x13include_mcp_methods\x18\x01 \x01(\x08\"\x0e\n\x0cToolsChanged\"\xda\x01\n\x0f\x43\x61llToolRequest\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x12\n\ninput_json\x18\x02 \x01(\t\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ntimeout_ms\x18\x04 \x01(\rH\x01\x88\x01\x01\x12\x1a\n\rthinking_mode\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x16\n\x0eparent_call_id\x18\x06 \x01(\t\x12\x13\n\x0btraceparent\x18\x07 \x01(\tB\x0b\n\t_stack_idB\r\n\x0b_timeout_msB\x10\n\x0e_thinking_mode\"\'\n\x10\x43\x61llToolResponse\x12\x13\n\x0boutput_json\x18\x01 \x01(\t\"\xb2\x01\n\tCallEvent\x12\n\n\x02id\x18\x01 \x01(\r\x12\x15\n\x0boutput_json\x18\x02 \x01(\tH\x00\x12$\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x11.tenon.v1.FailureH\x00\x12&\n\x08progress\x18\x04 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x12,\n\x0b\x65licitation\x18\x05 \x01(\x0b\x32\x15.tenon.v1.ElicitationH\x00\x42\x06\n\x04\x62ody\"=\n\x0b\x45licitation\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0crequest_json\x18\x03 \x01(\t\"@\n\x11\x45licitationAnswer\x12\x16\n\x0e\x65licitation_id\x18\x01 \x01(\r\x12\x13\n\x0bresult_json\x18\x02 \x01(\t\"\xca\x01\n\x0fPipelineRequest\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.tenon.v1.PipelineCall\x12\x0e\n\x06\x63\x61ncel\x18\x02 \x03(\r\x12\x1e\n\x11max_receive_bytes\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x1c\n\x14\x61nswers_elicitations\x18\x04 \x01(\x08\x12,\n\x07\x61nswers\x18\x05 \x03(\x0b\x32\x1b.tenon.v1.ElicitationAnswerB\x14\n\x12_max_receive_bytes\"F\n\x0cPipelineCall\x12\n\n\x02id\x18\x01 \x01(\r\x12*\n\x07request\x18\x02 \x01(\x0b\x32\x19.tenon.v1.CallToolRequest\"7\n\x10PipelineResponse\x12#\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x13.tenon.v1.CallEvent*\xf1\x01\n\x0bServiceKind\x12\x1c\n\x18SERVICE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13SERVICE_KIND_MEMORY\x10\x01\x12\x16\n\x12SERVICE_KIND_TRUST\x10\x02\x12\x16\n\x12SERVICE_KIND_GRAPH\x10\x03\x12\x17\n\x13SERVICE_KIND_SEARCH\x10\x04\x12\x14\n\x10SERVICE_KIND_LLM\x10\x05\x12\x17\n\x13SERVICE_KIND_IMPORT\x10\x06\x12\x1b\n\x17SERVICE_KIND_OPERATIONS\x10\x07\x12\x16\n\x12SERVICE_KIND_TOOLS\x10\x08\x32\xae\x03\n\x0bToolService\x12\x44\n\tListTools\x12\x1a.tenon.v1.ListToolsRequest\x1a\x1b.tenon.v1.ListToolsResponse\x12J\n\x0bSearchTools\x12\x1c.tenon.v1.SearchToolsRequest\x1a\x1d.tenon.v1.SearchToolsResponse\x12\x43\n\nWatchTools\x12\x1b.tenon.v1.WatchToolsRequest\x1a\x16.tenon.v1.ToolsChanged0\x01\x12\x41\n\x08\x43\x61llTool\x12\x19.tenon.v1.CallToolRequest\x1a\x1a.tenon.v1.CallToolResponse\x12>\n\nStreamTool\x12\x19.tenon.v1.CallToolRequest\x1a\x13.tenon.v1.CallEvent0\x01\x12\x45\n\x08Pipeline\x12\x19.tenon.v1.PipelineRequest\x1a\x1a.tenon.v1.PipelineResponse(\x01\x30\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/tools.proto\x12\x08tenon.v1\x1a\x19google/protobuf/any.proto\"\xef\x02\n\x0eToolDefinition\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x05 \x01(\t\x12\x19\n\x11input_schema_json\x18\x06 \x01(\t\x12\x1a\n\x12output_schema_json\x18\x07 \x01(\t\x12\x11\n\tread_only\x18\x08 \x01(\x08\x12\x12\n\nidempotent\x18\t \x01(\x08\x12\x17\n\ntimeout_ms\x18\n \x01(\rH\x00\x88\x01\x01\x12\x16\n\tmin_trust\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x14reads_workflow_state\x18\x0c \x01(\x08\x12\x15\n\rexamples_json\x18\r \x03(\t\x12\x13\n\x0b\x64\x65structive\x18\x0e \x01(\x08\x12\x10\n\x08mcp_json\x18\x0f \x01(\tB\r\n\x0b_timeout_msB\x0c\n\n_min_trust\"\xf8\x01\n\x14ToolExecutionContext\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12\x1a\n\rthinking_mode\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1b\n\x13workflow_state_json\x18\x06 \x01(\t\x12\'\n\x08services\x18\x07 \x03(\x0e\x32\x15.tenon.v1.ServiceKind\x12\x13\n\x0btraceparent\x18\x08 \x01(\tB\x0b\n\t_stack_idB\x10\n\x0e_thinking_mode\"\x8d\x01\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\'\n\nviolations\x18\x03 \x03(\x0b\x32\x13.tenon.v1.Violation\x12\x14\n\x0c\x64\x65tails_json\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x14\n\x0cmay_have_run\x18\x06 \x01(\x08\"U\n\rStatusDetails\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\x12%\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32\x14.google.protobuf.Any\"*\n\tViolation\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"G\n\x08Progress\x12\x0c\n\x04\x64one\x18\x01 \x01(\x01\x12\x12\n\x05total\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07message\x18\x03 \x01(\tB\x08\n\x06_total\"_\n\x04Tool\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06plugin\x18\x02 \x01(\t\x12,\n\ndefinition\x18\x03 \x01(\x0b\x32\x18.tenon.v1.ToolDefinition\x12\r\n\x05\x61lias\x18\x04 \x01(\t\"\x83\x01\n\x10ListToolsRequest\x12\x10\n\x08\x63\x61tegory\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\n\n\x02id\x18\x04 \x01(\t\x12\x1b\n\x13include_mcp_methods\x18\x05 \x01(\x08\x12\r\n\x05\x62rief\x18\x06 \x01(\x08\"K\n\x11ListToolsResponse\x12\x1d\n\x05tools\x18\x01 \x03(\x0b\x32\x0e.tenon.v1.Tool\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"S\n\x12SearchToolsRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x12\n\x05limit\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08patterns\x18\x03 \x03(\tB\x08\n\x06_limit\"4\n\x13SearchToolsResponse\x12\x1d\n\x05tools\x18\x01 \x03(\x0b\x32\x0e.tenon.v1.Tool\"0\n\x11WatchToolsRequest\x12\x1b\n\x13include_mcp_methods\x18\x01 \x01(\x08\"\x0e\n\x0cToolsChanged\"\xda\x01\n\x0f\x43\x61llToolRequest\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x12\n\ninput_json\x18\x02 \x01(\t\x12\x15\n\x08stack_id\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ntimeout_ms\x18\x04 \x01(\rH\x01\x88\x01\x01\x12\x1a\n\rthinking_mode\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x16\n\x0eparent_call_id\x18\x06 \x01(\t\x12\x13\n\x0btraceparent\x18\x07 \x01(\tB\x0b\n\t_stack_idB\r\n\x0b_timeout_msB\x10\n\x0e_thinking_mode\"\'\n\x10\x43\x61llToolResponse\x12\x13\n\x0boutput_json\x18\x01 \x01(\t\"\xb2\x01\n\tCallEvent\x12\n\n\x02id\x18\x01 \x01(\r\x12\x15\n\x0boutput_json\x18\x02 \x01(\tH\x00\x12$\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x11.tenon.v1.FailureH\x00\x12&\n\x08progress\x18\x04 \x01(\x0b\x32\x12.tenon.v1.ProgressH\x00\x12,\n\x0b\x65licitation\x18\x05 \x01(\x0b\x32\x15.tenon.v1.ElicitationH\x00\x42\x06\n\x04\x62ody\"=\n\x0b\x45licitation\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0crequest_json\x18\x03 \x01(\t\"@\n\x11\x45licitationAnswer\x12\x16\n\x0e\x65licitation_id\x18\x01 \x01(\r\x12\x13\n\x0bresult_json\x18\x02 \x01(\t\"\xca\x01\n\x0fPipelineRequest\x12%\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x16.tenon.v1.PipelineCall\x12\x0e\n\x06\x63\x61ncel\x18\x02 \x03(\r\x12\x1e\n\x11max_receive_bytes\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x1c\n\x14\x61nswers_elicitations\x18\x04 \x01(\x08\x12,\n\x07\x61nswers\x18\x05 \x03(\x0b\x32\x1b.tenon.v1.ElicitationAnswerB\x14\n\x12_max_receive_bytes\"F\n\x0cPipelineCall\x12\n\n\x02id\x18\x01 \x01(\r\x12*\n\x07request\x18\x02 \x01(\x0b\x32\x19.tenon.v1.CallToolRequest\"7\n\x10PipelineResponse\x12#\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x13.tenon.v1.CallEvent*\xf1\x01\n\x0bServiceKind\x12\x1c\n\x18SERVICE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13SERVICE_KIND_MEMORY\x10\x01\x12\x16\n\x12SERVICE_KIND_TRUST\x10\x02\x12\x16\n\x12SERVICE_KIND_GRAPH\x10\x03\x12\x17\n\x13SERVICE_KIND_SEARCH\x10\x04\x12\x14\n\x10SERVICE_KIND_LLM\x10\x05\x12\x17\n\x13SERVICE_KIND_IMPORT\x10\x06\x12\x1b\n\x17SERVICE_KIND_OPERATIONS\x10\x07\x12\x16\n\x12SERVICE_KIND_TOOLS\x10\x08\x32\xae\x03\n\x0bToolService\x12\x44\n\tListTools\x12\x1a.tenon.v1.ListToolsRequest\x1a\x1b.tenon.v1.ListToolsResponse\x12J\n\x0bSearchTools\x12\x1c.tenon.v1.SearchToolsRequest\x1a\x1d.tenon.v1.SearchToolsResponse\x12\x43\n\nWatchTools\x12\x1b.tenon.v1.WatchToolsRequest\x1a\x16.tenon.v1.ToolsChanged0\x01\x12\x41\n\x08\x43\x61llTool\x12\x19.tenon.v1.CallToolRequest\x1a\x1a.tenon.v1.CallToolResponse\x12>\n\nStreamTool\x12\x19.tenon.v1.CallToolRequest\x1a\x13.tenon.v1.CallEvent0\x01\x12\x45\n\x08Pipeline\x12\x19.tenon.v1.PipelineRequest\x1a\x1a.tenon.v1.PipelineResponse(\x01\x30\x01\x42,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,8 +33,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tenon.v1.tools_pb2', _globa
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
-  _globals['_SERVICEKIND']._serialized_start=2434
-  _globals['_SERVICEKIND']._serialized_end=2675
+  _globals['_SERVICEKIND']._serialized_start=2450
+  _globals['_SERVICEKIND']._serialized_end=2691
   _globals['_TOOLDEFINITION']._serialized_start=62
   _globals['_TOOLDEFINITION']._serialized_end=429
   _globals['_TOOLEXECUTIONCONTEXT']._serialized_start=432
@@ -49,34 +49,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROGRESS']._serialized_end=1028
   _globals['_TOOL']._serialized_start=1030
   _globals['_TOOL']._serialized_end=1125
-  _globals['_LISTTOOLSREQUEST']._serialized_start=1127
-  _globals['_LISTTOOLSREQUEST']._serialized_end=1243
-  _globals['_LISTTOOLSRESPONSE']._serialized_start=1245
-  _globals['_LISTTOOLSRESPONSE']._serialized_end=1320
-  _globals['_SEARCHTOOLSREQUEST']._serialized_start=1322
-  _globals['_SEARCHTOOLSREQUEST']._serialized_end=1405
-  _globals['_SEARCHTOOLSRESPONSE']._serialized_start=1407
-  _globals['_SEARCHTOOLSRESPONSE']._serialized_end=1459
-  _globals['_WATCHTOOLSREQUEST']._serialized_start=1461
-  _globals['_WATCHTOOLSREQUEST']._serialized_end=1509
-  _globals['_TOOLSCHANGED']._serialized_start=1511
-  _globals['_TOOLSCHANGED']._serialized_end=1525
-  _globals['_CALLTOOLREQUEST']._serialized_start=1528
-  _globals['_CALLTOOLREQUEST']._serialized_end=1746
-  _globals['_CALLTOOLRESPONSE']._serialized_start=1748
-  _globals['_CALLTOOLRESPONSE']._serialized_end=1787
-  _globals['_CALLEVENT']._serialized_start=1790
-  _globals['_CALLEVENT']._serialized_end=1968
-  _globals['_ELICITATION']._serialized_start=1970
-  _globals['_ELICITATION']._serialized_end=2031
-  _globals['_ELICITATIONANSWER']._serialized_start=2033
-  _globals['_ELICITATIONANSWER']._serialized_end=2097
-  _globals['_PIPELINEREQUEST']._serialized_start=2100
-  _globals['_PIPELINEREQUEST']._serialized_end=2302
-  _globals['_PIPELINECALL']._serialized_start=2304
-  _globals['_PIPELINECALL']._serialized_end=2374
-  _globals['_PIPELINERESPONSE']._serialized_start=2376
-  _globals['_PIPELINERESPONSE']._serialized_end=2431
-  _globals['_TOOLSERVICE']._serialized_start=2678
-  _globals['_TOOLSERVICE']._serialized_end=3108
+  _globals['_LISTTOOLSREQUEST']._serialized_start=1128
+  _globals['_LISTTOOLSREQUEST']._serialized_end=1259
+  _globals['_LISTTOOLSRESPONSE']._serialized_start=1261
+  _globals['_LISTTOOLSRESPONSE']._serialized_end=1336
+  _globals['_SEARCHTOOLSREQUEST']._serialized_start=1338
+  _globals['_SEARCHTOOLSREQUEST']._serialized_end=1421
+  _globals['_SEARCHTOOLSRESPONSE']._serialized_start=1423
+  _globals['_SEARCHTOOLSRESPONSE']._serialized_end=1475
+  _globals['_WATCHTOOLSREQUEST']._serialized_start=1477
+  _globals['_WATCHTOOLSREQUEST']._serialized_end=1525
+  _globals['_TOOLSCHANGED']._serialized_start=1527
+  _globals['_TOOLSCHANGED']._serialized_end=1541
+  _globals['_CALLTOOLREQUEST']._serialized_start=1544
+  _globals['_CALLTOOLREQUEST']._serialized_end=1762
+  _globals['_CALLTOOLRESPONSE']._serialized_start=1764
+  _globals['_CALLTOOLRESPONSE']._serialized_end=1803
+  _globals['_CALLEVENT']._serialized_start=1806
+  _globals['_CALLEVENT']._serialized_end=1984
+  _globals['_ELICITATION']._serialized_start=1986
+  _globals['_ELICITATION']._serialized_end=2047
+  _globals['_ELICITATIONANSWER']._serialized_start=2049
+  _globals['_ELICITATIONANSWER']._serialized_end=2113
+  _globals['_PIPELINEREQUEST']._serialized_start=2116
+  _globals['_PIPELINEREQUEST']._serialized_end=2318
+  _globals['_PIPELINECALL']._serialized_start=2320
+  _globals['_PIPELINECALL']._serialized_end=2390
+  _globals['_PIPELINERESPONSE']._serialized_start=2392
+  _globals['_PIPELINERESPONSE']._serialized_end=2447
+  _globals['_TOOLSERVICE']._serialized_start=2694
+  _globals['_TOOLSERVICE']._serialized_end=3124
 # @@protoc_insertion_point(module_scope)

@@ -140,18 +140,20 @@ class Tool(_message.Message):
     def __init__(self, id: _Optional[str] = ..., plugin: _Optional[str] = ..., definition: _Optional[_Union[ToolDefinition, _Mapping]] = ..., alias: _Optional[str] = ...) -> None: ...
 
 class ListToolsRequest(_message.Message):
-    __slots__ = ("category", "page_size", "page_token", "id", "include_mcp_methods")
+    __slots__ = ("category", "page_size", "page_token", "id", "include_mcp_methods", "brief")
     CATEGORY_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_MCP_METHODS_FIELD_NUMBER: _ClassVar[int]
+    BRIEF_FIELD_NUMBER: _ClassVar[int]
     category: str
     page_size: int
     page_token: str
     id: str
     include_mcp_methods: bool
-    def __init__(self, category: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., id: _Optional[str] = ..., include_mcp_methods: _Optional[bool] = ...) -> None: ...
+    brief: bool
+    def __init__(self, category: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., id: _Optional[str] = ..., include_mcp_methods: _Optional[bool] = ..., brief: _Optional[bool] = ...) -> None: ...
 
 class ListToolsResponse(_message.Message):
     __slots__ = ("tools", "next_page_token")

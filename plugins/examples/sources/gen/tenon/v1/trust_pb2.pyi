@@ -169,3 +169,36 @@ class TrustSuggestion(_message.Message):
     denied: int
     evidence: str
     def __init__(self, source: _Optional[str] = ..., domain: _Optional[str] = ..., current: _Optional[float] = ..., suggested: _Optional[float] = ..., written: _Optional[int] = ..., corrected: _Optional[int] = ..., approved: _Optional[int] = ..., denied: _Optional[int] = ..., evidence: _Optional[str] = ...) -> None: ...
+
+class ListSourcesRequest(_message.Message):
+    __slots__ = ("page_size", "page_token")
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListSourcesResponse(_message.Message):
+    __slots__ = ("sources", "next_page_token")
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    sources: _containers.RepeatedCompositeFieldContainer[SourceScores]
+    next_page_token: str
+    def __init__(self, sources: _Optional[_Iterable[_Union[SourceScores, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class SourceScores(_message.Message):
+    __slots__ = ("source", "scores", "distrusted")
+    class ScoresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    DISTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    scores: _containers.ScalarMap[str, float]
+    distrusted: bool
+    def __init__(self, source: _Optional[str] = ..., scores: _Optional[_Mapping[str, float]] = ..., distrusted: _Optional[bool] = ...) -> None: ...

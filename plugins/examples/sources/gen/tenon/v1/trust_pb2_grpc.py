@@ -65,6 +65,11 @@ class TrustServiceStub:
                 request_serializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsRequest.SerializeToString,
                 response_deserializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsResponse.FromString,
                 _registered_method=True)
+        self.ListSources = channel.unary_unary(
+                '/tenon.v1.TrustService/ListSources',
+                request_serializer=tenon_dot_v1_dot_trust__pb2.ListSourcesRequest.SerializeToString,
+                response_deserializer=tenon_dot_v1_dot_trust__pb2.ListSourcesResponse.FromString,
+                _registered_method=True)
 
 
 class TrustServiceServicer:
@@ -112,6 +117,14 @@ class TrustServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListSources(self, request, context):
+        """Every principal but the operator that is installed, has a token or a trigger, was assessed, or has written
+        to a stack. Only for the operator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TrustServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -139,6 +152,11 @@ def add_TrustServiceServicer_to_server(servicer, server):
                     servicer.ListTrustSuggestions,
                     request_deserializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsRequest.FromString,
                     response_serializer=tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsResponse.SerializeToString,
+            ),
+            'ListSources': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSources,
+                    request_deserializer=tenon_dot_v1_dot_trust__pb2.ListSourcesRequest.FromString,
+                    response_serializer=tenon_dot_v1_dot_trust__pb2.ListSourcesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -282,6 +300,33 @@ class TrustService:
             '/tenon.v1.TrustService/ListTrustSuggestions',
             tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsRequest.SerializeToString,
             tenon_dot_v1_dot_trust__pb2.ListTrustSuggestionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSources(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tenon.v1.TrustService/ListSources',
+            tenon_dot_v1_dot_trust__pb2.ListSourcesRequest.SerializeToString,
+            tenon_dot_v1_dot_trust__pb2.ListSourcesResponse.FromString,
             options,
             channel_credentials,
             insecure,

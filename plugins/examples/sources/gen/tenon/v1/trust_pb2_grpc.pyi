@@ -51,6 +51,10 @@ class TrustServiceStub:
     """What distrusting a source would hide and mark. It changes nothing. Only for the operator."""
     ListTrustSuggestions: _grpc.UnaryUnaryMultiCallable[_trust_pb2.ListTrustSuggestionsRequest, _trust_pb2.ListTrustSuggestionsResponse]
     """Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator."""
+    ListSources: _grpc.UnaryUnaryMultiCallable[_trust_pb2.ListSourcesRequest, _trust_pb2.ListSourcesResponse]
+    """Every principal but the operator that is installed, has a token or a trigger, was assessed, or has written
+    to a stack. Only for the operator.
+    """
 
 @_typing.type_check_only
 class TrustServiceAsyncStub(TrustServiceStub):
@@ -75,6 +79,10 @@ class TrustServiceAsyncStub(TrustServiceStub):
     """What distrusting a source would hide and mark. It changes nothing. Only for the operator."""
     ListTrustSuggestions: _aio.UnaryUnaryMultiCallable[_trust_pb2.ListTrustSuggestionsRequest, _trust_pb2.ListTrustSuggestionsResponse]  # type: ignore[assignment]
     """Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator."""
+    ListSources: _aio.UnaryUnaryMultiCallable[_trust_pb2.ListSourcesRequest, _trust_pb2.ListSourcesResponse]  # type: ignore[assignment]
+    """Every principal but the operator that is installed, has a token or a trigger, was assessed, or has written
+    to a stack. Only for the operator.
+    """
 
 class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
     """Trust in an entity, by domain. The stack is chosen as in MemoryService.
@@ -126,5 +134,15 @@ class TrustServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_trust_pb2.ListTrustSuggestionsResponse, _abc.Awaitable[_trust_pb2.ListTrustSuggestionsResponse]]:
         """Scores proposed from corrections and approvals. SetTrust applies one. Only for the operator."""
+
+    @_abc_1.abstractmethod
+    def ListSources(
+        self,
+        request: _trust_pb2.ListSourcesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trust_pb2.ListSourcesResponse, _abc.Awaitable[_trust_pb2.ListSourcesResponse]]:
+        """Every principal but the operator that is installed, has a token or a trigger, was assessed, or has written
+        to a stack. Only for the operator.
+        """
 
 def add_TrustServiceServicer_to_server(servicer: TrustServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -537,6 +537,9 @@ public final class Reason {
   /** The plugin failed checks of `tenon plugin verify`. */
   public static final String VERIFY_FAILED = "VERIFY_FAILED";
 
+  /** The stored workflow is not the revision that was to be replaced. */
+  public static final String WORKFLOW_CHANGED = "WORKFLOW_CHANGED";
+
   /** There is no workflow of that name. */
   public static final String WORKFLOW_NOT_FOUND = "WORKFLOW_NOT_FOUND";
 

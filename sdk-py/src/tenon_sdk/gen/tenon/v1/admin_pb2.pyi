@@ -371,22 +371,44 @@ class GetPluginConfigRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ...) -> None: ...
 
 class GetPluginConfigResponse(_message.Message):
-    __slots__ = ("config_json", "schema_json")
+    __slots__ = ("config_json", "schema_json", "violations", "secrets")
     CONFIG_JSON_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_JSON_FIELD_NUMBER: _ClassVar[int]
+    VIOLATIONS_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
     config_json: str
     schema_json: str
-    def __init__(self, config_json: _Optional[str] = ..., schema_json: _Optional[str] = ...) -> None: ...
+    violations: _containers.RepeatedCompositeFieldContainer[_tools_pb2.Violation]
+    secrets: _containers.RepeatedCompositeFieldContainer[PluginSecret]
+    def __init__(self, config_json: _Optional[str] = ..., schema_json: _Optional[str] = ..., violations: _Optional[_Iterable[_Union[_tools_pb2.Violation, _Mapping]]] = ..., secrets: _Optional[_Iterable[_Union[PluginSecret, _Mapping]]] = ...) -> None: ...
+
+class PluginSecret(_message.Message):
+    __slots__ = ("key", "origin")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    origin: str
+    def __init__(self, key: _Optional[str] = ..., origin: _Optional[str] = ...) -> None: ...
 
 class SetPluginConfigRequest(_message.Message):
-    __slots__ = ("name", "key", "value_json")
+    __slots__ = ("name", "key", "value_json", "changes")
     NAME_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     VALUE_JSON_FIELD_NUMBER: _ClassVar[int]
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
     name: str
     key: str
     value_json: str
-    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ..., value_json: _Optional[str] = ...) -> None: ...
+    changes: _containers.RepeatedCompositeFieldContainer[ConfigChange]
+    def __init__(self, name: _Optional[str] = ..., key: _Optional[str] = ..., value_json: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[ConfigChange, _Mapping]]] = ...) -> None: ...
+
+class ConfigChange(_message.Message):
+    __slots__ = ("key", "value_json")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VALUE_JSON_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    value_json: str
+    def __init__(self, key: _Optional[str] = ..., value_json: _Optional[str] = ...) -> None: ...
 
 class SetPluginConfigResponse(_message.Message):
     __slots__ = ()
@@ -455,6 +477,38 @@ class RotateSecretKeyResponse(_message.Message):
     secrets: int
     place: str
     def __init__(self, secrets: _Optional[int] = ..., place: _Optional[str] = ...) -> None: ...
+
+class ListRulesRequest(_message.Message):
+    __slots__ = ("page_size", "page_token")
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListRulesResponse(_message.Message):
+    __slots__ = ("rules", "next_page_token")
+    RULES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    rules: _containers.RepeatedCompositeFieldContainer[Rule]
+    next_page_token: str
+    def __init__(self, rules: _Optional[_Iterable[_Union[Rule, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Rule(_message.Message):
+    __slots__ = ("number", "tools", "callers", "condition", "decision", "reason")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    CALLERS_FIELD_NUMBER: _ClassVar[int]
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    tools: _containers.RepeatedScalarFieldContainer[str]
+    callers: _containers.RepeatedScalarFieldContainer[str]
+    condition: str
+    decision: str
+    reason: str
+    def __init__(self, number: _Optional[int] = ..., tools: _Optional[_Iterable[str]] = ..., callers: _Optional[_Iterable[str]] = ..., condition: _Optional[str] = ..., decision: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class CheckRulesRequest(_message.Message):
     __slots__ = ("tool", "input_json", "caller")

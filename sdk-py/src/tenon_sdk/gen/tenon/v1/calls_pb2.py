@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/calls.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc5\x01\n\x12ReadCallLogRequest\x12\x11\n\x04last\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04tool\x18\x05 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x06 \x01(\t\x12\x0f\n\x07outcome\x18\x07 \x01(\tB\x07\n\x05_last\"\x1c\n\x0eGetCallRequest\x12\n\n\x02id\x18\x01 \x01(\t\"I\n\x0fGetCallResponse\x12#\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x14.tenon.v1.CallRecord\x12\x11\n\tcut_short\x18\x02 \x01(\x08\"B\n\x0b\x43\x61llRecords\x12#\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x14.tenon.v1.CallRecord\x12\x0e\n\x06missed\x18\x02 \x01(\r\"\xef\x02\n\nCallRecord\x12,\n\x08\x65nded_at\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\x13\n\x0b\x64uration_ms\x18\x04 \x01(\x01\x12\x0f\n\x07outcome\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\x14\n\x0coperation_id\x18\x07 \x01(\t\x12\x10\n\x08trace_id\x18\x08 \x01(\t\x12\n\n\x02id\x18\t \x01(\t\x12\x11\n\tparent_id\x18\n \x01(\t\x12\x10\n\x08token_id\x18\x0b \x01(\t\x12\r\n\x05\x63hain\x18\x0c \x03(\t\x12\r\n\x05\x65rror\x18\r \x01(\t\x12\x0c\n\x04rule\x18\x0e \x01(\r\x12\x13\n\x0b\x61pproval_id\x18\x0f \x01(\t\x12\x12\n\ndecided_by\x18\x10 \x01(\t\x12\x12\n\nmemory_ids\x18\x11 \x03(\t\x12\r\n\x05input\x18\x12 \x01(\t\x12\x0e\n\x06output\x18\x13 \x01(\t2\x96\x01\n\x0e\x43\x61llLogService\x12\x44\n\x0bReadCallLog\x12\x1c.tenon.v1.ReadCallLogRequest\x1a\x15.tenon.v1.CallRecords0\x01\x12>\n\x07GetCall\x12\x18.tenon.v1.GetCallRequest\x1a\x19.tenon.v1.GetCallResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14tenon/v1/calls.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x12ReadCallLogRequest\x12\x11\n\x04last\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04tool\x18\x05 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x06 \x01(\t\x12\x0f\n\x07outcome\x18\x07 \x01(\t\x12\x12\n\npage_token\x18\x08 \x01(\tB\x07\n\x05_last\"\x1c\n\x0eGetCallRequest\x12\n\n\x02id\x18\x01 \x01(\t\"I\n\x0fGetCallResponse\x12#\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x14.tenon.v1.CallRecord\x12\x11\n\tcut_short\x18\x02 \x01(\x08\"[\n\x0b\x43\x61llRecords\x12#\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x14.tenon.v1.CallRecord\x12\x0e\n\x06missed\x18\x02 \x01(\r\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"\xc3\x03\n\nCallRecord\x12,\n\x08\x65nded_at\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\x13\n\x0b\x64uration_ms\x18\x04 \x01(\x01\x12\x0f\n\x07outcome\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12\x14\n\x0coperation_id\x18\x07 \x01(\t\x12\x10\n\x08trace_id\x18\x08 \x01(\t\x12\n\n\x02id\x18\t \x01(\t\x12\x11\n\tparent_id\x18\n \x01(\t\x12\x10\n\x08token_id\x18\x0b \x01(\t\x12\r\n\x05\x63hain\x18\x0c \x03(\t\x12\r\n\x05\x65rror\x18\r \x01(\t\x12\x0c\n\x04rule\x18\x0e \x01(\r\x12\x13\n\x0b\x61pproval_id\x18\x0f \x01(\t\x12\x12\n\ndecided_by\x18\x10 \x01(\t\x12\x12\n\nmemory_ids\x18\x11 \x03(\t\x12\r\n\x05input\x18\x12 \x01(\t\x12\x0e\n\x06output\x18\x13 \x01(\t\x12.\n\nstarted_at\x18\x14 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\x08stack_id\x18\x15 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_stack_id\"\x83\x01\n\x13GetCallStatsRequest\x12)\n\x05since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0e\x62ucket_minutes\x18\x03 \x01(\r\"z\n\x14GetCallStatsResponse\x12$\n\x07\x62uckets\x18\x01 \x03(\x0b\x32\x13.tenon.v1.CallStats\x12\"\n\x05total\x18\x02 \x01(\x0b\x32\x13.tenon.v1.CallStats\x12\x18\n\x10history_disabled\x18\x03 \x01(\x08\"\xb6\x02\n\tCallStats\x12)\n\x05since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x63\x61lls\x18\x03 \x01(\x04\x12\x33\n\x08outcomes\x18\x04 \x03(\x0b\x32!.tenon.v1.CallStats.OutcomesEntry\x12\x13\n\x06p50_ms\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06p95_ms\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06p99_ms\x18\x07 \x01(\x01H\x02\x88\x01\x01\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x42\t\n\x07_p50_msB\t\n\x07_p95_msB\t\n\x07_p99_ms2\xe5\x01\n\x0e\x43\x61llLogService\x12\x44\n\x0bReadCallLog\x12\x1c.tenon.v1.ReadCallLogRequest\x1a\x15.tenon.v1.CallRecords0\x01\x12>\n\x07GetCall\x12\x18.tenon.v1.GetCallRequest\x1a\x19.tenon.v1.GetCallResponse\x12M\n\x0cGetCallStats\x12\x1d.tenon.v1.GetCallStatsRequest\x1a\x1e.tenon.v1.GetCallStatsResponseB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +33,26 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tenon.v1.calls_pb2', _globa
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
+  _globals['_CALLSTATS_OUTCOMESENTRY']._loaded_options = None
+  _globals['_CALLSTATS_OUTCOMESENTRY']._serialized_options = b'8\001'
   _globals['_READCALLLOGREQUEST']._serialized_start=68
-  _globals['_READCALLLOGREQUEST']._serialized_end=265
-  _globals['_GETCALLREQUEST']._serialized_start=267
-  _globals['_GETCALLREQUEST']._serialized_end=295
-  _globals['_GETCALLRESPONSE']._serialized_start=297
-  _globals['_GETCALLRESPONSE']._serialized_end=370
-  _globals['_CALLRECORDS']._serialized_start=372
-  _globals['_CALLRECORDS']._serialized_end=438
-  _globals['_CALLRECORD']._serialized_start=441
-  _globals['_CALLRECORD']._serialized_end=808
-  _globals['_CALLLOGSERVICE']._serialized_start=811
-  _globals['_CALLLOGSERVICE']._serialized_end=961
+  _globals['_READCALLLOGREQUEST']._serialized_end=285
+  _globals['_GETCALLREQUEST']._serialized_start=287
+  _globals['_GETCALLREQUEST']._serialized_end=315
+  _globals['_GETCALLRESPONSE']._serialized_start=317
+  _globals['_GETCALLRESPONSE']._serialized_end=390
+  _globals['_CALLRECORDS']._serialized_start=392
+  _globals['_CALLRECORDS']._serialized_end=483
+  _globals['_CALLRECORD']._serialized_start=486
+  _globals['_CALLRECORD']._serialized_end=937
+  _globals['_GETCALLSTATSREQUEST']._serialized_start=940
+  _globals['_GETCALLSTATSREQUEST']._serialized_end=1071
+  _globals['_GETCALLSTATSRESPONSE']._serialized_start=1073
+  _globals['_GETCALLSTATSRESPONSE']._serialized_end=1195
+  _globals['_CALLSTATS']._serialized_start=1198
+  _globals['_CALLSTATS']._serialized_end=1508
+  _globals['_CALLSTATS_OUTCOMESENTRY']._serialized_start=1428
+  _globals['_CALLSTATS_OUTCOMESENTRY']._serialized_end=1475
+  _globals['_CALLLOGSERVICE']._serialized_start=1511
+  _globals['_CALLLOGSERVICE']._serialized_end=1740
 # @@protoc_insertion_point(module_scope)

@@ -27,7 +27,7 @@ from tenon_sdk.gen.tenon.v1 import operations_pb2 as tenon_dot_v1_dot_operations
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as tenon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tenon/v1/workflows.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19tenon/v1/operations.proto\x1a\x14tenon/v1/tools.proto\"1\n\x0eWorkflowSource\x12\x0c\n\x04yaml\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\"l\n\x08Workflow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x19\n\x11input_schema_json\x18\x03 \x01(\t\x12\x10\n\x08step_ids\x18\x04 \x03(\t\x12\x10\n\x08warnings\x18\x05 \x03(\t\"j\n\x0bWorkflowRun\x12&\n\toperation\x18\x01 \x01(\x0b\x32\x13.tenon.v1.Operation\x12\x0c\n\x04yaml\x18\x02 \x01(\t\x12%\n\x05steps\x18\x03 \x03(\x0b\x32\x16.tenon.v1.WorkflowStep\"\xec\x01\n\x0cWorkflowStep\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\x05items\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x13\n\x0bitems_ended\x18\x05 \x01(\r\x12\"\n\x07\x66\x61ilure\x18\x06 \x01(\x0b\x32\x11.tenon.v1.Failure\x12.\n\nstarted_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nded_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06_items\"@\n\x14\x43heckWorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\"\x94\x01\n\x12RunWorkflowRequest\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12*\n\x06source\x18\x02 \x01(\x0b\x32\x18.tenon.v1.WorkflowSourceH\x00\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08workflowB\x0b\n\t_stack_id\"\x94\x01\n\x13RunWorkflowResponse\x12&\n\x07started\x18\x01 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x12&\n\x04step\x18\x02 \x01(\x0b\x32\x16.tenon.v1.WorkflowStepH\x00\x12$\n\x05\x65nded\x18\x03 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x42\x07\n\x05\x65vent\">\n\x12\x41\x64\x64WorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\"%\n\x15RemoveWorkflowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x18\n\x16RemoveWorkflowResponse\"=\n\x14ListWorkflowsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListWorkflowsResponse\x12%\n\tworkflows\x18\x01 \x03(\x0b\x32\x12.tenon.v1.Workflow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x17ListWorkflowRunsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\tB\x07\n\x05_nameB\x08\n\x06_state\"V\n\x18ListWorkflowRunsResponse\x12!\n\x04runs\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x15GetWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"Q\n\x18ListWorkflowCallsRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"X\n\x19ListWorkflowCallsResponse\x12\"\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x18\x43\x61ncelWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t2\xdf\x05\n\x0fWorkflowService\x12\x43\n\rCheckWorkflow\x12\x1e.tenon.v1.CheckWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12L\n\x0bRunWorkflow\x12\x1c.tenon.v1.RunWorkflowRequest\x1a\x1d.tenon.v1.RunWorkflowResponse0\x01\x12?\n\x0b\x41\x64\x64Workflow\x12\x1c.tenon.v1.AddWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12S\n\x0eRemoveWorkflow\x12\x1f.tenon.v1.RemoveWorkflowRequest\x1a .tenon.v1.RemoveWorkflowResponse\x12P\n\rListWorkflows\x12\x1e.tenon.v1.ListWorkflowsRequest\x1a\x1f.tenon.v1.ListWorkflowsResponse\x12Y\n\x10ListWorkflowRuns\x12!.tenon.v1.ListWorkflowRunsRequest\x1a\".tenon.v1.ListWorkflowRunsResponse\x12H\n\x0eGetWorkflowRun\x12\x1f.tenon.v1.GetWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRun\x12\\\n\x11ListWorkflowCalls\x12\".tenon.v1.ListWorkflowCallsRequest\x1a#.tenon.v1.ListWorkflowCallsResponse\x12N\n\x11\x43\x61ncelWorkflowRun\x12\".tenon.v1.CancelWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRunB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tenon/v1/workflows.proto\x12\x08tenon.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19tenon/v1/operations.proto\x1a\x14tenon/v1/tools.proto\"1\n\x0eWorkflowSource\x12\x0c\n\x04yaml\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\"\xd1\x01\n\x08Workflow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x19\n\x11input_schema_json\x18\x03 \x01(\t\x12\x10\n\x08step_ids\x18\x04 \x03(\t\x12\x10\n\x08warnings\x18\x05 \x03(\t\x12\x10\n\x08revision\x18\x06 \x01(\t\x12$\n\x05steps\x18\x07 \x03(\x0b\x32\x15.tenon.v1.StepOutline\x12+\n\x08problems\x18\x08 \x03(\x0b\x32\x19.tenon.v1.WorkflowProblem\"S\n\x0bStepOutline\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t\x12\r\n\x05needs\x18\x03 \x03(\t\x12\r\n\x05reads\x18\x04 \x03(\t\x12\x0c\n\x04line\x18\x05 \x01(\r\"O\n\x0fWorkflowProblem\x12\x0f\n\x07message\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0c\n\x04line\x18\x03 \x01(\r\x12\x0f\n\x07step_id\x18\x04 \x01(\t\"j\n\x0bWorkflowRun\x12&\n\toperation\x18\x01 \x01(\x0b\x32\x13.tenon.v1.Operation\x12\x0c\n\x04yaml\x18\x02 \x01(\t\x12%\n\x05steps\x18\x03 \x03(\x0b\x32\x16.tenon.v1.WorkflowStep\"\xec\x01\n\x0cWorkflowStep\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04tool\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\x05items\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x13\n\x0bitems_ended\x18\x05 \x01(\r\x12\"\n\x07\x66\x61ilure\x18\x06 \x01(\x0b\x32\x11.tenon.v1.Failure\x12.\n\nstarted_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nded_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x08\n\x06_items\"W\n\x14\x43heckWorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\x12\x15\n\rlist_problems\x18\x02 \x01(\x08\"\x94\x01\n\x12RunWorkflowRequest\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12*\n\x06source\x18\x02 \x01(\x0b\x32\x18.tenon.v1.WorkflowSourceH\x00\x12\x12\n\ninput_json\x18\x03 \x01(\t\x12\x15\n\x08stack_id\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\n\n\x08workflowB\x0b\n\t_stack_id\"\x94\x01\n\x13RunWorkflowResponse\x12&\n\x07started\x18\x01 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x12&\n\x04step\x18\x02 \x01(\x0b\x32\x16.tenon.v1.WorkflowStepH\x00\x12$\n\x05\x65nded\x18\x03 \x01(\x0b\x32\x13.tenon.v1.OperationH\x00\x42\x07\n\x05\x65vent\"h\n\x12\x41\x64\x64WorkflowRequest\x12(\n\x06source\x18\x01 \x01(\x0b\x32\x18.tenon.v1.WorkflowSource\x12\x18\n\x0bif_revision\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_if_revision\"\"\n\x12GetWorkflowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"I\n\x13GetWorkflowResponse\x12$\n\x08workflow\x18\x01 \x01(\x0b\x32\x12.tenon.v1.Workflow\x12\x0c\n\x04yaml\x18\x02 \x01(\t\"\x1a\n\x18GetWorkflowSchemaRequest\"0\n\x19GetWorkflowSchemaResponse\x12\x13\n\x0bschema_json\x18\x01 \x01(\t\"%\n\x15RemoveWorkflowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x18\n\x16RemoveWorkflowResponse\"=\n\x14ListWorkflowsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListWorkflowsResponse\x12%\n\tworkflows\x18\x01 \x03(\x0b\x32\x12.tenon.v1.Workflow\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x17ListWorkflowRunsRequest\x12\x11\n\x04name\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\tB\x07\n\x05_nameB\x08\n\x06_state\"V\n\x18ListWorkflowRunsResponse\x12!\n\x04runs\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x15GetWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"Q\n\x18ListWorkflowCallsRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"X\n\x19ListWorkflowCallsResponse\x12\"\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x13.tenon.v1.Operation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x18\x43\x61ncelWorkflowRunRequest\x12\n\n\x02id\x18\x01 \x01(\t2\x89\x07\n\x0fWorkflowService\x12\x43\n\rCheckWorkflow\x12\x1e.tenon.v1.CheckWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12L\n\x0bRunWorkflow\x12\x1c.tenon.v1.RunWorkflowRequest\x1a\x1d.tenon.v1.RunWorkflowResponse0\x01\x12?\n\x0b\x41\x64\x64Workflow\x12\x1c.tenon.v1.AddWorkflowRequest\x1a\x12.tenon.v1.Workflow\x12J\n\x0bGetWorkflow\x12\x1c.tenon.v1.GetWorkflowRequest\x1a\x1d.tenon.v1.GetWorkflowResponse\x12\\\n\x11GetWorkflowSchema\x12\".tenon.v1.GetWorkflowSchemaRequest\x1a#.tenon.v1.GetWorkflowSchemaResponse\x12S\n\x0eRemoveWorkflow\x12\x1f.tenon.v1.RemoveWorkflowRequest\x1a .tenon.v1.RemoveWorkflowResponse\x12P\n\rListWorkflows\x12\x1e.tenon.v1.ListWorkflowsRequest\x1a\x1f.tenon.v1.ListWorkflowsResponse\x12Y\n\x10ListWorkflowRuns\x12!.tenon.v1.ListWorkflowRunsRequest\x1a\".tenon.v1.ListWorkflowRunsResponse\x12H\n\x0eGetWorkflowRun\x12\x1f.tenon.v1.GetWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRun\x12\\\n\x11ListWorkflowCalls\x12\".tenon.v1.ListWorkflowCallsRequest\x1a#.tenon.v1.ListWorkflowCallsResponse\x12N\n\x11\x43\x61ncelWorkflowRun\x12\".tenon.v1.CancelWorkflowRunRequest\x1a\x15.tenon.v1.WorkflowRunB,\n\x08tenon.v1P\x01Z\x1etenon/sdk/gen/tenon/v1;tenonv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,40 +37,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\010tenon.v1P\001Z\036tenon/sdk/gen/tenon/v1;tenonv1'
   _globals['_WORKFLOWSOURCE']._serialized_start=120
   _globals['_WORKFLOWSOURCE']._serialized_end=169
-  _globals['_WORKFLOW']._serialized_start=171
-  _globals['_WORKFLOW']._serialized_end=279
-  _globals['_WORKFLOWRUN']._serialized_start=281
-  _globals['_WORKFLOWRUN']._serialized_end=387
-  _globals['_WORKFLOWSTEP']._serialized_start=390
-  _globals['_WORKFLOWSTEP']._serialized_end=626
-  _globals['_CHECKWORKFLOWREQUEST']._serialized_start=628
-  _globals['_CHECKWORKFLOWREQUEST']._serialized_end=692
-  _globals['_RUNWORKFLOWREQUEST']._serialized_start=695
-  _globals['_RUNWORKFLOWREQUEST']._serialized_end=843
-  _globals['_RUNWORKFLOWRESPONSE']._serialized_start=846
-  _globals['_RUNWORKFLOWRESPONSE']._serialized_end=994
-  _globals['_ADDWORKFLOWREQUEST']._serialized_start=996
-  _globals['_ADDWORKFLOWREQUEST']._serialized_end=1058
-  _globals['_REMOVEWORKFLOWREQUEST']._serialized_start=1060
-  _globals['_REMOVEWORKFLOWREQUEST']._serialized_end=1097
-  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_start=1099
-  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_end=1123
-  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=1125
-  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=1186
-  _globals['_LISTWORKFLOWSRESPONSE']._serialized_start=1188
-  _globals['_LISTWORKFLOWSRESPONSE']._serialized_end=1275
-  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_start=1277
-  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_end=1399
-  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_start=1401
-  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_end=1487
-  _globals['_GETWORKFLOWRUNREQUEST']._serialized_start=1489
-  _globals['_GETWORKFLOWRUNREQUEST']._serialized_end=1524
-  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_start=1526
-  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_end=1607
-  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_start=1609
-  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_end=1697
-  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_start=1699
-  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_end=1737
-  _globals['_WORKFLOWSERVICE']._serialized_start=1740
-  _globals['_WORKFLOWSERVICE']._serialized_end=2475
+  _globals['_WORKFLOW']._serialized_start=172
+  _globals['_WORKFLOW']._serialized_end=381
+  _globals['_STEPOUTLINE']._serialized_start=383
+  _globals['_STEPOUTLINE']._serialized_end=466
+  _globals['_WORKFLOWPROBLEM']._serialized_start=468
+  _globals['_WORKFLOWPROBLEM']._serialized_end=547
+  _globals['_WORKFLOWRUN']._serialized_start=549
+  _globals['_WORKFLOWRUN']._serialized_end=655
+  _globals['_WORKFLOWSTEP']._serialized_start=658
+  _globals['_WORKFLOWSTEP']._serialized_end=894
+  _globals['_CHECKWORKFLOWREQUEST']._serialized_start=896
+  _globals['_CHECKWORKFLOWREQUEST']._serialized_end=983
+  _globals['_RUNWORKFLOWREQUEST']._serialized_start=986
+  _globals['_RUNWORKFLOWREQUEST']._serialized_end=1134
+  _globals['_RUNWORKFLOWRESPONSE']._serialized_start=1137
+  _globals['_RUNWORKFLOWRESPONSE']._serialized_end=1285
+  _globals['_ADDWORKFLOWREQUEST']._serialized_start=1287
+  _globals['_ADDWORKFLOWREQUEST']._serialized_end=1391
+  _globals['_GETWORKFLOWREQUEST']._serialized_start=1393
+  _globals['_GETWORKFLOWREQUEST']._serialized_end=1427
+  _globals['_GETWORKFLOWRESPONSE']._serialized_start=1429
+  _globals['_GETWORKFLOWRESPONSE']._serialized_end=1502
+  _globals['_GETWORKFLOWSCHEMAREQUEST']._serialized_start=1504
+  _globals['_GETWORKFLOWSCHEMAREQUEST']._serialized_end=1530
+  _globals['_GETWORKFLOWSCHEMARESPONSE']._serialized_start=1532
+  _globals['_GETWORKFLOWSCHEMARESPONSE']._serialized_end=1580
+  _globals['_REMOVEWORKFLOWREQUEST']._serialized_start=1582
+  _globals['_REMOVEWORKFLOWREQUEST']._serialized_end=1619
+  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_start=1621
+  _globals['_REMOVEWORKFLOWRESPONSE']._serialized_end=1645
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_start=1647
+  _globals['_LISTWORKFLOWSREQUEST']._serialized_end=1708
+  _globals['_LISTWORKFLOWSRESPONSE']._serialized_start=1710
+  _globals['_LISTWORKFLOWSRESPONSE']._serialized_end=1797
+  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_start=1799
+  _globals['_LISTWORKFLOWRUNSREQUEST']._serialized_end=1921
+  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_start=1923
+  _globals['_LISTWORKFLOWRUNSRESPONSE']._serialized_end=2009
+  _globals['_GETWORKFLOWRUNREQUEST']._serialized_start=2011
+  _globals['_GETWORKFLOWRUNREQUEST']._serialized_end=2046
+  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_start=2048
+  _globals['_LISTWORKFLOWCALLSREQUEST']._serialized_end=2129
+  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_start=2131
+  _globals['_LISTWORKFLOWCALLSRESPONSE']._serialized_end=2219
+  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_start=2221
+  _globals['_CANCELWORKFLOWRUNREQUEST']._serialized_end=2259
+  _globals['_WORKFLOWSERVICE']._serialized_start=2262
+  _globals['_WORKFLOWSERVICE']._serialized_end=3167
 # @@protoc_insertion_point(module_scope)

@@ -20,18 +20,50 @@ class WorkflowSource(_message.Message):
     def __init__(self, yaml: _Optional[str] = ..., file_name: _Optional[str] = ...) -> None: ...
 
 class Workflow(_message.Message):
-    __slots__ = ("name", "description", "input_schema_json", "step_ids", "warnings")
+    __slots__ = ("name", "description", "input_schema_json", "step_ids", "warnings", "revision", "steps", "problems")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     INPUT_SCHEMA_JSON_FIELD_NUMBER: _ClassVar[int]
     STEP_IDS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     name: str
     description: str
     input_schema_json: str
     step_ids: _containers.RepeatedScalarFieldContainer[str]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., input_schema_json: _Optional[str] = ..., step_ids: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    revision: str
+    steps: _containers.RepeatedCompositeFieldContainer[StepOutline]
+    problems: _containers.RepeatedCompositeFieldContainer[WorkflowProblem]
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., input_schema_json: _Optional[str] = ..., step_ids: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ..., revision: _Optional[str] = ..., steps: _Optional[_Iterable[_Union[StepOutline, _Mapping]]] = ..., problems: _Optional[_Iterable[_Union[WorkflowProblem, _Mapping]]] = ...) -> None: ...
+
+class StepOutline(_message.Message):
+    __slots__ = ("id", "tool", "needs", "reads", "line")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FIELD_NUMBER: _ClassVar[int]
+    READS_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    tool: str
+    needs: _containers.RepeatedScalarFieldContainer[str]
+    reads: _containers.RepeatedScalarFieldContainer[str]
+    line: int
+    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., reads: _Optional[_Iterable[str]] = ..., line: _Optional[int] = ...) -> None: ...
+
+class WorkflowProblem(_message.Message):
+    __slots__ = ("message", "path", "line", "step_id")
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    STEP_ID_FIELD_NUMBER: _ClassVar[int]
+    message: str
+    path: str
+    line: int
+    step_id: str
+    def __init__(self, message: _Optional[str] = ..., path: _Optional[str] = ..., line: _Optional[int] = ..., step_id: _Optional[str] = ...) -> None: ...
 
 class WorkflowRun(_message.Message):
     __slots__ = ("operation", "yaml", "steps")
@@ -64,10 +96,12 @@ class WorkflowStep(_message.Message):
     def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., state: _Optional[str] = ..., items: _Optional[int] = ..., items_ended: _Optional[int] = ..., failure: _Optional[_Union[_tools_pb2.Failure, _Mapping]] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ended_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class CheckWorkflowRequest(_message.Message):
-    __slots__ = ("source",)
+    __slots__ = ("source", "list_problems")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    LIST_PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     source: WorkflowSource
-    def __init__(self, source: _Optional[_Union[WorkflowSource, _Mapping]] = ...) -> None: ...
+    list_problems: bool
+    def __init__(self, source: _Optional[_Union[WorkflowSource, _Mapping]] = ..., list_problems: _Optional[bool] = ...) -> None: ...
 
 class RunWorkflowRequest(_message.Message):
     __slots__ = ("name", "source", "input_json", "stack_id")
@@ -92,10 +126,36 @@ class RunWorkflowResponse(_message.Message):
     def __init__(self, started: _Optional[_Union[_operations_pb2.Operation, _Mapping]] = ..., step: _Optional[_Union[WorkflowStep, _Mapping]] = ..., ended: _Optional[_Union[_operations_pb2.Operation, _Mapping]] = ...) -> None: ...
 
 class AddWorkflowRequest(_message.Message):
-    __slots__ = ("source",)
+    __slots__ = ("source", "if_revision")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    IF_REVISION_FIELD_NUMBER: _ClassVar[int]
     source: WorkflowSource
-    def __init__(self, source: _Optional[_Union[WorkflowSource, _Mapping]] = ...) -> None: ...
+    if_revision: str
+    def __init__(self, source: _Optional[_Union[WorkflowSource, _Mapping]] = ..., if_revision: _Optional[str] = ...) -> None: ...
+
+class GetWorkflowRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class GetWorkflowResponse(_message.Message):
+    __slots__ = ("workflow", "yaml")
+    WORKFLOW_FIELD_NUMBER: _ClassVar[int]
+    YAML_FIELD_NUMBER: _ClassVar[int]
+    workflow: Workflow
+    yaml: str
+    def __init__(self, workflow: _Optional[_Union[Workflow, _Mapping]] = ..., yaml: _Optional[str] = ...) -> None: ...
+
+class GetWorkflowSchemaRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetWorkflowSchemaResponse(_message.Message):
+    __slots__ = ("schema_json",)
+    SCHEMA_JSON_FIELD_NUMBER: _ClassVar[int]
+    schema_json: str
+    def __init__(self, schema_json: _Optional[str] = ...) -> None: ...
 
 class RemoveWorkflowRequest(_message.Message):
     __slots__ = ("name",)
