@@ -43,6 +43,7 @@ const postgres = project({
   include: [
     "test/{store,jobs,policy/{trust,routes,events,secrets,approvals},knowledge/{memory,graph,search,import}}/**/*.test.ts",
     "test/{knowledge/archive/archive,policy/{audit/audit,audit/bounds,access/tokens},api/faults/rpc-inputs}.test.ts",
+    "test/{tools/call-stats,api/browsing}.test.ts",
   ],
   env: { TEST_POSTGRES_DIR: join(tmpdir(), `tenon-pg-${randomBytes(4).toString("hex")}`) },
   globalSetup: "test/support/postgres-setup.ts",
