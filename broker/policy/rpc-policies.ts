@@ -62,6 +62,7 @@ const POLICIES = new Map([
     deleteSecret: ADMINISTERS,
     rotateSecretKey: ADMINISTERS,
     reloadConfig: ADMINISTERS,
+    listRules: INSPECTS,
     checkRules: INSPECTS,
     listWithheldTools: INSPECTS,
     acceptTools: ADMINISTERS,
@@ -85,6 +86,7 @@ const POLICIES = new Map([
   ...policiesOf(CallLogService, {
     readCallLog: INSPECTS,
     getCall: INSPECTS,
+    getCallStats: INSPECTS,
   }),
   ...policiesOf(ConsoleService, {
     createConsoleLink: ADMINISTERS,
@@ -126,6 +128,7 @@ const POLICIES = new Map([
   }),
   ...policiesOf(ImportService, {
     importDocument: { needs: "import" },
+    uploadDocument: { needs: "import" },
     getDocument: { needs: "import" },
     listDocuments: { needs: "import" },
     deleteDocument: { needs: "import" },
@@ -184,6 +187,7 @@ const POLICIES = new Map([
     createToken: ADMINISTERS,
     listTokens: INSPECTS,
     revokeTokens: ADMINISTERS,
+    listPermissions: INSPECTS,
   }),
   ...policiesOf(ToolService, {
     listTools: { needs: "tools.call" },
@@ -205,11 +209,14 @@ const POLICIES = new Map([
     getTrust: { needs: "trust.read" },
     getTrustImpact: INSPECTS,
     listTrustSuggestions: INSPECTS,
+    listSources: INSPECTS,
   }),
   ...policiesOf(WorkflowService, {
     checkWorkflow: { needs: "tools.call" },
     runWorkflow: { needs: "tools.call" },
     addWorkflow: ADMINISTERS,
+    getWorkflow: { needs: "tools.call" },
+    getWorkflowSchema: { needs: "tools.call" },
     removeWorkflow: ADMINISTERS,
     listWorkflows: { needs: "tools.call" },
     listWorkflowRuns: { needs: "tools.call" },

@@ -21,6 +21,7 @@ import { addRanking } from "./migrations/017-ranking.js";
 import { addLineage } from "./migrations/018-lineage.js";
 import { addDocumentPaths } from "./migrations/019-document-paths.js";
 import { addConsoleSessions } from "./migrations/020-console-sessions.js";
+import { addCallTotals } from "./migrations/021-call-totals.js";
 
 interface Migration {
   readonly name: string;
@@ -49,6 +50,7 @@ const MIGRATIONS: readonly Migration[] = [
   { name: "018-lineage", up: addLineage },
   { name: "019-document-paths", up: addDocumentPaths },
   { name: "020-console-sessions", up: addConsoleSessions },
+  { name: "021-call-totals", up: addCallTotals },
 ];
 
 export const MIGRATIONS_TABLE = "migrations";
