@@ -28,6 +28,7 @@ describe.each(RELEASES)("the examples of $version", (release) => {
 
   beforeAll(async () => {
     home = await Home.of(release);
+    home.write("home/config.yaml", "limits:\n  hook_timeout: 1m\n");
     await home.start("today's");
     await home.tenon("plugin", "add", join(examples, "shelf"));
   });

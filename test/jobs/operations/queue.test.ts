@@ -5,7 +5,7 @@ import { StackService } from "#gen/stacks";
 import { Code } from "#sdk/errors";
 import { Channel } from "#sdk/wire/channel";
 import { TestBroker } from "../../support/broker.js";
-import { JOBS, operationsOf, withJobs } from "./support.js";
+import { JOBS, operationsOf, untilAllHavePlaces, withJobs } from "./support.js";
 
 const broker = new TestBroker(
   withJobs(
@@ -55,6 +55,7 @@ test("higher priority runs first, and equal priority in the order queued", async
   await begin("jobs.hold", { label: "first" });
   const ids = [];
   for (const priority of [0, -5, 7, 0]) ids.push(await queue("jobs.note", { label: "turn" }, { priority }));
+  await untilAllHavePlaces(broker);
   await broker.call("jobs.release", { label: "first" });
   const ended = await Promise.all(ids.map(wait));
   expect(ended.map(({ outputJson }) => JSON.parse(outputJson).runs)).toEqual([2, 4, 1, 3]);

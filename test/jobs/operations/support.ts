@@ -1,6 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import pg from "pg";
+import { expect } from "vitest";
 import { OperationService } from "#gen/operations";
+import { ON_POSTGRES } from "../../support/postgres.js";
 
 export const JOBS = readFileSync(join(import.meta.dirname, "jobs_plugin.js"), "utf8");
 
@@ -34,4 +37,18 @@ export function operationsOf(broker) {
       throw new Error(`${tool} ended with no progress`);
     },
   };
+}
+
+/** On PostgreSQL an operation gets its place in the shared queue a moment after its row. This waits for that. */
+export async function untilAllHavePlaces(broker) {
+  if (!ON_POSTGRES) return;
+  const client = new pg.Client(broker.database);
+  await client.connect();
+  const sql = `select id from operations where state = 'queued'
+    and not exists (select from graphile_worker.jobs where key = operations.id)`;
+  try {
+    await expect.poll(async () => (await client.query(sql)).rows).toEqual([]);
+  } finally {
+    await client.end();
+  }
 }

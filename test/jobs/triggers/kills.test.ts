@@ -54,9 +54,13 @@ test("each firing has exactly one run through kills, and a kept secret is nowher
 
   const deliver = (n: number) =>
     broker.send("/hooks/all", `{"n":${n}}`, { headers: signedByGitHub(SECRET, `{"n":${n}}`) });
+  const unfinishedRetries = async () =>
+    (await runsOf(broker, "all")).filter(({ attempts, endedAt }) => attempts > 1 && !endedAt);
   const answered = new Map();
   let sent = 0;
   for (let kill = 0; kill < KILLS; kill++) {
+    // A run that is under way at three crashes in a row is given up, as crashes.test.ts shows.
+    if (kill === KILLS - 1) await expect.poll(unfinishedRetries).toEqual([]);
     const goal = answered.size + 8;
     const untilItFails = async (act) => {
       for (;;) await act();
@@ -92,7 +96,8 @@ test("each firing has exactly one run through kills, and a kept secret is nowher
     .poll(async () => (await firings()).filter((firing) => firing.startsWith("time")).length)
     .toBeGreaterThan(1);
   await broker.stub(TriggerService).pauseTriggers({ name: "all" });
-  expect(await firings()).toEqual([...new Set(await firings())]);
+  const fired = await firings();
+  expect(fired).toEqual([...new Set(fired)]);
   const outcomes = async () =>
     new Set((await runsOf(broker, "all")).map(({ outputJson, failure }) => outputJson || failure?.message));
   await expect.poll(outcomes).toEqual(new Set([`{"key":"[secret]","length":${SECRET.length}}`]));

@@ -88,13 +88,13 @@ describe("each key", () => {
   });
 
   test("for_each gives a list in order, and concurrency bounds it", async () => {
-    const crowd = async (keys) =>
+    const crowd = async (keys, input = {}) =>
       (
         await run(broker, [
-          step("a", "crowd", { ms: "{{ item + index }}" }, { for_each: [200, 0, 0], ...keys }),
+          step("a", "crowd", { ms: "{{ item + index }}", ...input }, { for_each: [200, 0, 0], ...keys }),
         ])
       ).output.result;
-    const together = await crowd({});
+    const together = await crowd({}, { meetAt: "crowd" });
     expect(together.map(({ ms }) => ms)).toEqual([200, 1, 2]);
     expect(together.some(({ others }) => others > 0)).toBe(true);
     expect((await crowd({ concurrency: 1 })).map(({ others }) => others)).toEqual([0, 0, 0]);

@@ -56,8 +56,11 @@ export default definePlugin({
     pass: tool({ run: ({ name }) => opened(name).then(() => ({})) }),
     hang: tool({ run: hang }),
     crowd: tool({
-      async run({ ms }) {
+      // With `meetAt`, the first call waits at that gate until a second one has begun.
+      async run({ ms, meetAt }) {
         const others = busy++;
+        if (meetAt && others > 0) gate(meetAt).abort();
+        if (meetAt) await opened(meetAt);
         await sleep(ms);
         busy--;
         return { ms, others };

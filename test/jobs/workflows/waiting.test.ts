@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { OperationService } from "#gen/operations";
 import { WorkflowService } from "#gen/workflows";
 import { TestBroker } from "../../support/broker.js";
+import { untilAllHavePlaces } from "../operations/support.js";
 import { begin, LAB, run, source } from "./support.js";
 
 const other = LAB["plugins/lab_plugin.js"].replace('name: "lab"', 'name: "other"');
@@ -47,6 +48,7 @@ test("a run's steps keep its place in the queue, ahead of what was queued after 
   const later = await queue("lab.mark", mark("turn"));
   await broker.call("lab.open", { name: "go" });
   await expect.poll(() => childrenOf(id)).toHaveLength(2);
+  await untilAllHavePlaces(broker);
   await broker.call("lab.open", { name: "one" });
   expect((await operations().waitOperation({ id })).outputJson).toBe('{"times":1}');
   expect((await operations().waitOperation({ id: later })).outputJson).toBe('{"times":2}');

@@ -238,7 +238,8 @@ test("a read counts for the length of the window, and the next read begins it an
   const limits = resolveLimits();
   const { operator, plugin, client } = await openMemory(scratchDatabase(), limits);
   const agent = client("agent");
-  vi.useFakeTimers({ toFake: ["Date"] });
+  // The clock stays in the past. An id made in the future would date every later id of this process.
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - 2 * limits.lineageWindowMs });
   onTestFinished(() => void vi.useRealTimers());
   const pass = (windows) => vi.setSystemTime(Date.now() + windows * limits.lineageWindowMs);
   await plugin("bad").write(note("poison"));

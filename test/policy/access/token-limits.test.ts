@@ -8,6 +8,7 @@ import { TrustService } from "#gen/trust";
 import { WorkflowService } from "#gen/workflows";
 import { Code } from "#sdk/errors";
 import { responses } from "#sdk/wire/channel";
+import { openStore } from "../../../broker/store/store.js";
 import { failureOf } from "../../support/failure.js";
 import { BAD_TOKEN, BrokerWithStacks, connect, holder, STACK_FORBIDDEN } from "./support.js";
 
@@ -141,12 +142,23 @@ describe("revoking", () => {
 
 test("tokens outlast a crash, and each operation keeps the rights of its own", async () => {
   const narrow = await holder(broker, "lasting", { tools: ["deputy.*"] });
-  const brief = await holder(broker, "lasting", { lifetimeMs: 1500 });
+  const brief = await holder(broker, "lasting", { lifetimeMs: HOUR_MS });
   const doomed = await brief.operations.queueOperation({ tool: "own.who", delayMs: HOUR_MS });
   await holder(broker, "lasting");
   const inputJson = JSON.stringify({ tool: "own.who" });
-  const { id } = await narrow.operations.queueOperation({ tool: "deputy.relay", inputJson, delayMs: 1000 });
+  const { id } = await narrow.operations.queueOperation({
+    tool: "deputy.relay",
+    inputJson,
+    delayMs: HOUR_MS,
+  });
   await broker.stop("SIGKILL");
+  // While the daemon is down, the brief token expires and the other's operation becomes due.
+  const store = await openStore(broker.database);
+  await store.write(async (db) => {
+    await db("tokens").where({ id: brief.id }).update({ expires_at: Date.now() });
+    await db("operations").where({ id }).update({ due_at: 0 });
+  });
+  await store.close();
   await broker.start();
   expect((await ended(id)).failure.message).toContain(
     "client:lasting lacks the permission tools.call:own.who",

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { AdminService } from "#gen/admin";
 import { TokenService } from "#gen/tokens";
 import { Code } from "#sdk/errors";
@@ -92,9 +92,13 @@ describe("a token", () => {
   });
 
   test("expires, which ends its streams, and stays listed", async () => {
-    const client = await holder(broker, "brief", { lifetimeMs: 1500 });
+    // The daemon shares this clock, which stands still until the stream is open.
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const client = await holder(broker, "brief", { lifetimeMs: 200 });
     const watch = client.tools.watchTools({});
     await watch.next();
+    vi.useRealTimers();
     expect(await failureOf(watch)).toMatchObject({
       ...BAD_TOKEN,
       message: expect.stringMatching(/expired at/),

@@ -18,6 +18,7 @@ const script = `
 const broker = new TestBroker({
   ownProcess: true,
   files: rawPlugin("raw", script),
+  config: { limits: { max_running_operations: 1 } },
   args: ["--mcp-listen", "127.0.0.1:0", "--listen", "127.0.0.1:0"],
 });
 beforeAll(() => broker.start());
@@ -105,8 +106,12 @@ test("each refusal counts once, by whichever way it came", async () => {
 test("an operation that is refused when its turn comes is recorded", async () => {
   const { channel, id: token } = await client("queuer");
   const operations = channel.stub(OperationService);
-  const { id } = await operations.queueOperation({ tool: "raw.echo", delayMs: 1500 });
+  // This holds the only slot until the trust is gone.
+  await broker.stub(OperationService).queueOperation({ tool: "raw.wait" });
+  await expect.poll(() => journal(broker, "raw")).toContain("wait");
+  const { id } = await operations.queueOperation({ tool: "raw.echo" });
   await broker.trust.setTrust({ entity: "plugin:raw", score: 0 });
+  broker.write({ gate: "" });
   await failure(operations.waitOperation({ id }));
   await broker.trust.setTrust({ entity: "plugin:raw", score: 1 });
   expect(await records({ principal: "client:queuer" })).toEqual([

@@ -81,7 +81,11 @@ beforeAll(async () => {
   const file = join(broker.dir, "secret");
   writeFileSync(file, `${SECRETS.FILE}\n`);
   const plugins = { loose: { secrets: { ENV: { env: "PLANTED" }, FILE: { file } } } };
-  const config = { log_level: "debug", limits: { max_log_line_bytes: LINE_BYTES }, plugins };
+  const config = {
+    log_level: "debug",
+    limits: { max_log_line_bytes: LINE_BYTES, hook_timeout: "1m" },
+    plugins,
+  };
   broker.write({ "config.yaml": stringify(config) });
   await broker.start();
   const { admin, tools } = broker;

@@ -47,7 +47,9 @@ test("each change is recorded once, in order, and one that fails is not", async 
   await graph.deleteNode({ id: node.id });
   await failureOf(graph.createEdge({ label: "none", sourceNodeId: node.id, targetNodeId: node.id }));
   await broker.trust.setTrust({ entity: "example.org", domain: "news", score: 0.2 });
-  await importer(broker).add("a.txt", "Some text");
+  // A document is ready before its operation ends.
+  const { operationId } = await importer(broker).send("a.txt", "Some text");
+  await broker.stub(OperationService).waitOperation({ id: operationId });
   expect((await typesAfter(after)).filter((type) => type !== "plugin.state")).toEqual([
     ...["memory.written", "memory.forgotten", "node.created", "node.updated", "edge.created", "edge.updated"],
     ...["edge.deleted", "node.deleted", "trust.changed", "document.ready", "operation.ended"],

@@ -15,7 +15,7 @@ const superuserUrl = createDatabase({ template: "template0", name: "plain" });
 const url = superuserUrl.replace("tenon@", "plain:sesame@");
 const model = await startModelServer();
 const broker = new TestBroker({
-  config: { llm: model.config, log_level: "trace" },
+  config: { llm: model.config, log_level: "trace", limits: { hook_timeout: "1m" } },
   files: { "plugins/spy_plugin.js": SPY },
   env: { TENON_DATABASE: url },
 });
