@@ -115,13 +115,18 @@ export class Watchdog {
     }
   }
 
+  get #isBusy(): boolean {
+    return this.#blockingWork.some((work) => work.isOpen);
+  }
+
   async #checkOnSchedule(): Promise<void> {
     const open = this.#link.openCalls();
+    // A plugin answers its checks only after the work that blocked it, so it gets one whole check more.
+    const wasBusy = this.#isBusy;
     if (await this.check(this.#limits.healthIntervalMs)) return;
     if (this.#missedChecks === 0) this.#blockingWork = [...open, ...this.#lateHooks];
     this.#missedChecks += 1;
-    const busy = this.#blockingWork.some((call) => call.isOpen);
-    if (this.#missedChecks >= MAX_MISSED_CHECKS && !busy) {
+    if (this.#missedChecks >= MAX_MISSED_CHECKS && !wasBusy && !this.#isBusy) {
       this.#onDead(`left ${MAX_MISSED_CHECKS} health checks unanswered`);
     }
   }
