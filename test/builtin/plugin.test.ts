@@ -195,7 +195,8 @@ describe("data and logic", () => {
 
 test("large data and a costly template are worked on in threads, and a small call passes them", async () => {
   const source = manyKeys(2000);
-  const template = "{% for n in (1..200000) %}{% endfor %}done";
+  // Twice what the main thread takes on, and far within the two seconds that a thread may render for.
+  const template = "{% for n in (1..20000) %}{% endfor %}done";
   const slow = broker.call("template.render", { template });
   const quick = broker.call("logic.conditional", { condition: true, if_true: 1 });
   expect(await Promise.race([slow, quick])).toEqual({ result: 1, branch_taken: "true" });

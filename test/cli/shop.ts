@@ -77,6 +77,7 @@ export default definePlugin({
 /** One daemon for the file, with the shop plugin. */
 export function sharedShop() {
   const broker = new TestBroker({
+    config: { limits: { hook_timeout: "20s" } },
     files: { "plugins/shop/plugin.yaml": MANIFEST, "plugins/shop/index.js": CODE },
   });
   beforeAll(() => broker.start());

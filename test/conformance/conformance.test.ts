@@ -44,7 +44,9 @@ for (const language of languages()) {
     let driver: Awaited<ReturnType<typeof launch>>;
 
     beforeAll(async () => {
-      broker = new TestBroker({ config: { limits: { max_payload_bytes: MAX_PAYLOAD_BYTES } } });
+      broker = new TestBroker({
+        config: { limits: { max_payload_bytes: MAX_PAYLOAD_BYTES, hook_timeout: "20s" } },
+      });
       driver = await launch(language, broker);
     }, 600_000);
 

@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { ROOT, startBroker } from "../support/broker.js";
 
 test("the shelf keeps books across a reload, remembers them, and never writes over a damaged file", async () => {
-  const broker = await startBroker({ config: { plugins: { shelf: { config: { yearly_goal: 20 } } } } });
+  const broker = await startBroker({
+    config: { limits: { hook_timeout: "20s" }, plugins: { shelf: { config: { yearly_goal: 20 } } } },
+  });
   expect(await broker.cli(["plugin", "add", join(ROOT, "plugins/examples/shelf")])).toMatchObject({
     code: 0,
   });

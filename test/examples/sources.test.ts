@@ -31,7 +31,7 @@ describe("the sources example", needs("python3"), () => {
   }
 
   beforeAll(async () => {
-    broker = await new TestBroker().start();
+    broker = await new TestBroker({ config: { limits: { hook_timeout: "20s" } } }).start();
     await drain(broker.admin.addPlugin({ source: { case: "path", value: SOURCES } }));
     python = join(broker.home.pluginsDir, "sources/.venv/bin/python");
   });

@@ -23,12 +23,6 @@ afterAll(() => broker.close());
 
 const idOf = async (session) => (await session.rpc()).json().consoleSessionId;
 
-function skipAhead(ms: number) {
-  const now = Date.now;
-  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + ms);
-  onTestFinished(() => clock.mockRestore());
-}
-
 describe("a link", () => {
   test("signs in once, as the operator, with a cookie that no script or other site gets", async () => {
     const { origin, link } = await newLink(broker);
@@ -41,13 +35,17 @@ describe("a link", () => {
   });
 
   test("expires, and later so does its session", async () => {
+    // It begins in the past. After a clock that ran ahead, this worker's time-ordered ids would stay ahead too.
+    let behindMs = 12 * 3_600_000;
+    const now = Date.now;
+    const clock = vi.spyOn(Date, "now").mockImplementation(() => now() - behindMs);
+    onTestFinished(() => clock.mockRestore());
     const session = await Session.ofOperator(broker);
     const { origin, link } = await newLink(broker);
-    skipAhead(5 * 60_000);
+    behindMs -= 5 * 60_000;
     expect((await signIn(origin, { link })).status).toBe(401);
     expect(await session.status()).toBe(200);
-    vi.mocked(Date.now).mockRestore();
-    skipAhead(12 * 3_600_000);
+    behindMs = 0;
     expect(await session.status()).toBe(401);
   });
 

@@ -3,6 +3,7 @@ import * as http2 from "node:http2";
 import { connect as dial } from "node:net";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { stringify } from "yaml";
 import { Code } from "#sdk/errors";
 import { planListeners } from "../../../broker/daemon/wiring/plans.js";
 import { BAD_TOKEN, connect, holder, NOT_PERMITTED } from "../../policy/access/support.js";
@@ -11,10 +12,13 @@ import { failureOf } from "../../support/failure.js";
 import { rawPlugin } from "../../support/raw-plugins.js";
 
 const MAX_CONNECTIONS = 4;
+const configWith = (authentication_timeout = "5m") => ({
+  limits: { max_connections: MAX_CONNECTIONS, authentication_timeout },
+});
 const broker = new TestBroker({
   args: ["--listen", "127.0.0.1:0"],
   files: rawPlugin("raw"),
-  config: { limits: { max_connections: MAX_CONNECTIONS, authentication_timeout: "2s" } },
+  config: configWith(),
 });
 let address: string;
 beforeAll(async () => {
@@ -22,6 +26,11 @@ beforeAll(async () => {
   address = (await broker.admin.getStatus({})).listenAddress;
 });
 afterAll(() => broker.close());
+
+function reconfigure(config: object) {
+  broker.write({ "config.yaml": stringify(config) });
+  return broker.admin.reloadConfig({});
+}
 
 async function remote(name) {
   const { value, revoke } = await holder(broker, name);
@@ -104,10 +113,12 @@ test("health needs no token, and takes only few and small requests", async () =>
   const statuses = await Promise.all(watches.map(statusOf));
   expect(statuses.filter((status) => status === 0)).toHaveLength(256);
   other.destroy();
-  await expect.poll(() => statusOf(begin(session(), CHECK).end()), { timeout: 5000 }).toBe(0);
+  await expect.poll(() => statusOf(begin(session(), CHECK).end())).toBe(0);
 });
 
 test("connections without a token give way and run out of time, and a client's does neither", async () => {
+  await reconfigure(configWith("2s"));
+  onTestFinished(() => reconfigure(configWith()));
   const early = await remote("early");
   const watch = early.tools.watchTools({});
   await watch.next();

@@ -55,7 +55,8 @@ const SCRIPT = `
     plugin.send(id, { case: "progress", value: { done: 1, total: 2, message: "Half way" } });
     return never;
   };
-  plugin.on.cancel = (_, id) => plugin.send(id, { case: "failure", value: { code: 1, message: "Cancelled" } });
+  plugin.on.cancel = ({ requestId }) =>
+  void plugin.send(requestId, { case: "failure", value: { code: 1, message: "Cancelled" } });
 `;
 
 export const SHOP = {

@@ -214,8 +214,11 @@ describe("a plugin whose tools declare examples", () => {
       declare("refuse", () => { throw { code: 1, message: "not today" } });
       declare("count", (_input, { id }) => {
         for (const done of [3, 1, NaN]) report(id, done, 2);
-        plugin.send(id, { case: "resultJson", value: "{}" });
-        report(id, 2, 2);
+        // One batch, since verify waits only a moment for what follows an answer.
+        const result = { id, body: { case: "resultJson", value: "{}" } };
+        const progress = { id, body: { case: "progress", value: { done: 2, total: 2 } } };
+        plugin.stream.write({ messages: [result, progress, result] });
+        return never;
       });`;
     const { code, having, problems } = await verify(withTools(script));
     expect([code, having("failed")]).toEqual([1, ["schemas", "calls", "progress", "cancellation"]]);

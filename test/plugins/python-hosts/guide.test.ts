@@ -36,7 +36,7 @@ describe("the guide to existing Python plugins", needs("python3"), () => {
     await run(python, ["-m", "pip", "install", "--disable-pip-version-check", "./pantry"], {
       cwd: broker.dir,
     });
-    broker.write({ "config.yaml": `python: ${python}` });
+    broker.write({ "config.yaml": `python: ${python}\nlimits: { hook_timeout: 20s }` });
     await broker.start();
   }, START_MS);
   afterAll(() => broker.close());

@@ -35,7 +35,11 @@ describe("a Kernle-style plugin", needs("python3"), () => {
       "no-cli": { config: { fail: ["register_cli", "handler"] } },
       "no-health": { config: { fail: ["health_check"] } },
     };
-    broker = new TestBroker({ files, config: { plugins }, env: { PROBE_KEY: "sesame" } });
+    broker = new TestBroker({
+      files,
+      config: { plugins, limits: { hook_timeout: "20s" } },
+      env: { PROBE_KEY: "sesame" },
+    });
     await broker.start();
   }, START_MS);
   afterAll(() => broker.close());

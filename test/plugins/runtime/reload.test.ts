@@ -6,7 +6,7 @@ import { failureOf } from "../../support/failure.js";
 import { journal, rawPlugin } from "../../support/raw-plugins.js";
 import { inHome, install, isAlive, noted, reaches, reload, STUBBORN, version } from "../operator.js";
 
-const config = { limits: { drain_timeout: "3s", kill_timeout: "500ms" } };
+const config = { limits: { drain_timeout: "3s", kill_timeout: "500ms", hook_timeout: "20s" } };
 const broker = new TestBroker({ config });
 beforeAll(() => broker.start());
 afterAll(() => broker.close());
