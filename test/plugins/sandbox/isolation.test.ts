@@ -165,18 +165,21 @@ describe("the sandbox", { ...needs("bwrap"), timeout: 60_000 }, () => {
   });
 
   test("even a process that ignores its stream and SIGTERM ends with the daemon", async () => {
-    const script = `trap "" TERM; touch ~/started; exec sleep 600`;
+    const script = `trap "" TERM; exec sleep 600`;
     broker.write({ "plugins/deaf/plugin.yaml": stringify({ ...STRICT, command: ["sh", "-c", script] }) });
     const loading = failureOf(load(broker, "deaf"));
-    await expect.poll(() => inHome(broker, "data/deaf/started")).toBe(true);
     const below = (pid) =>
       (readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? []).flatMap((child) => [
         Number(child),
         ...below(child),
       ]);
-    const sleeper = below(broker.daemon.pid).find((pid) =>
-      readFileSync(`/proc/${pid}/cmdline`, "utf8").startsWith("sleep"),
-    );
+    const findSleeper = () =>
+      below(broker.daemon.pid).find((pid) =>
+        readFileSync(`/proc/${pid}/cmdline`, "utf8").startsWith("sleep"),
+      );
+    // Nothing that the shell does can announce its own exec.
+    let sleeper: number | undefined;
+    await expect.poll(() => (sleeper = findSleeper())).toBeDefined();
     expect(isAlive(sleeper)).toBe(true);
     await broker.stop("SIGKILL");
     await loading;
