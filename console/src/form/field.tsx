@@ -45,7 +45,11 @@ export function Field(props: FieldProps): ReactNode {
       : String(schema.title ?? key ?? "");
   const self = useMemo(() => ({ pointer, label }), [pointer, label]);
   const isBare = isOption || !parent;
-  useLayoutEffect(() => (isBare ? undefined : claim(pointer)), [isBare, claim, pointer]);
+  // A constant that is filled in, such as the tag of a union's option, leaves nothing to choose.
+  const isFixed =
+    required && !isItem && control === "choice" && value !== undefined && value === schema.const;
+  const showsErrors = !isBare && !isFixed;
+  useLayoutEffect(() => (showsErrors ? claim(pointer) : undefined), [showsErrors, claim, pointer]);
 
   const set = (next: unknown): void => props.onChange(next, fieldPathId.path, undefined, fieldPathId.$id);
   const error = isBare
@@ -63,9 +67,7 @@ export function Field(props: FieldProps): ReactNode {
       setJson: (json) => set(json === undefined ? undefined : parseMarked(json)),
     });
 
-  // A constant that is filled in, such as the tag of a union's option, leaves nothing to choose.
-  if (required && !isItem && control === "choice" && value !== undefined && value === schema.const)
-    return null;
+  if (isFixed) return null;
 
   if (isSingle(control)) {
     const SingleInput = INPUTS[control];

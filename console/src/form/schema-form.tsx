@@ -12,6 +12,7 @@ import { Field } from "./field.js";
 import { matcherFor } from "./matcher.js";
 import { formSchemaOf } from "./schema.js";
 import { LAYOUT } from "./templates.js";
+import { placeViolations } from "./violations.js";
 
 export interface SchemaFormProps {
   /** What the value is, such as "Input". */
@@ -78,14 +79,8 @@ function FormOfOneSchema(props: SchemaFormProps): ReactNode {
     setClaimed((all) => [...all, pointer]);
     return () => setClaimed((all) => all.filter((_, index) => index !== all.indexOf(pointer)));
   }, []);
-  const context = useMemo(() => ({ violations, claim, fieldAction }), [violations, claim, fieldAction]);
-  // The daemon tells what each option of a union lacks, and only the chosen one has fields.
-  const unions = violations.filter(
-    ({ path, message }) => claimed.includes(path) && /\b(oneOf|anyOf)$/.test(message),
-  );
-  const unplaced = violations.filter(
-    ({ path }) => !claimed.includes(path) && !unions.some((union) => path.startsWith(`${union.path}/`)),
-  );
+  const { placed, unplaced } = useMemo(() => placeViolations(violations, claimed), [violations, claimed]);
+  const context = useMemo(() => ({ violations: placed, claim, fieldAction }), [placed, claim, fieldAction]);
 
   const report = ({ formData = {} }: { formData?: unknown }): void => {
     reported.current = { json: stringifyJson(formData, 2), data: formData };

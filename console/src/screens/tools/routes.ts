@@ -2,6 +2,7 @@ import { createRoute } from "@tanstack/react-router";
 import { Wrench } from "lucide-react";
 import { ToolService } from "#gen/tools";
 import { lazyPage, rootRoute, type Screen } from "../../routing/screen.js";
+import { oneOf, searchParams, text } from "../../routing/search.js";
 
 export const screen: Screen = {
   title: "Tools",
@@ -12,10 +13,24 @@ export const screen: Screen = {
 
 const parent = createRoute({ getParentRoute: () => rootRoute, path: "/tools" });
 
-export const route = parent.addChildren([
-  createRoute({
-    getParentRoute: () => parent,
-    path: "/",
-    component: lazyPage(() => import("./page.js"), "ToolsPage"),
+// Written inside `addChildren`, a route would have its params inferred as `any`.
+const list = createRoute({
+  getParentRoute: () => parent,
+  path: "/",
+  validateSearch: searchParams({ q: text, category: text }),
+  component: lazyPage(() => import("./list-page.js"), "ToolsPage"),
+});
+
+const one = createRoute({
+  getParentRoute: () => parent,
+  path: "$id",
+  validateSearch: searchParams({
+    call: text,
+    stack: text,
+    tab: oneOf("copy", "schema"),
+    as: oneOf("command", "curl", "grpcurl", "typescript", "python"),
   }),
-]);
+  component: lazyPage(() => import("./tool-page.js"), "ToolPage"),
+});
+
+export const route = parent.addChildren([list, one]);
