@@ -55,6 +55,13 @@ const DEFINITIONS = {
     description: "Gives money back.",
     inputSchemaJson: schema({}),
   },
+  measure: {
+    inputSchemaJson: schema({
+      depth: { anyOf: [{ type: "string" }, { type: "number" }] },
+      at: { type: "array", items: [{ type: "string" }, { type: "number" }] },
+    }),
+  },
+  build: { inputSchemaJson: schema({ constructor: { type: "string" } }) },
   wipe: { title: "Clear a shelf", category: "Stock", description: "Forgets its items.", destructive: true },
 };
 const SHOP = `
@@ -70,6 +77,8 @@ const SHOP = `
       plugin.send(id, { case: "progress", value: { done: 3, total: 4, message: "Counting the teas" } });
       return never;
     },
+    measure: plugin.tools.echo,
+    build: plugin.tools.echo,
     refund: () => ({ refunded: true }),
     wipe: () => plugin.note("wipe"),
   });
@@ -184,6 +193,26 @@ test("a call's errors are at their fields, it runs in the chosen stack, and its 
   await expect.poll(() => box(page, "count").inputValue()).toBe("0");
 });
 
+test("a number is typed into a union, a tuple is filled in, and a schema with no form gets the JSON", async () => {
+  const page = await broker.open("/tools/shop.measure");
+  await button(page, "Set depth").click();
+  await page.getByLabel("Kind of depth").selectOption({ label: "number" });
+  await box(page, "depth").pressSequentially("7");
+  await page.keyboard.press("Backspace");
+  await page.keyboard.type("-1.50");
+  await button(page, "Set at").click();
+  await box(page, "at 1").fill("north");
+  await box(page, "at 2").fill("4");
+  await button(page, "Run").click();
+  expect(await output(page)).toEqual({ depth: -1.5, at: ["north", 4] });
+
+  await page.goto(new URL("shop.build", page.url()).href);
+  await shown(page.getByText("No form can be made"));
+  await box(page, "Input as JSON").fill('{"constructor": "Garth"}');
+  await button(page, "Run").click();
+  await shown(figure(page, "Output").getByText("Garth"));
+});
+
 test("images are images, files can be saved, and text stays text", async () => {
   const page = await broker.open("/tools/shop.chart", { colorScheme: "dark" });
   await button(page, "Run").click();
@@ -292,7 +321,7 @@ test("10,000 tools appear unprompted, and only those in view are in the page", a
     "--yes",
   ]);
   expect(code, stderr).toBe(0);
-  await shown(page.getByRole("link", { name: "All tools 10,009" }));
+  await shown(page.getByRole("link", { name: "All tools 10,011" }));
   expect(await rows(page).count()).toBeLessThan(50);
   await screenshot(page, "tools-many");
   await page.getByLabel("Search tools").fill("bin 9999");

@@ -106,10 +106,12 @@ export function Field(props: FieldProps): ReactNode {
   // An optional object is left out until it is asked for, which also ends a schema that refers to itself.
   const isAbsent = value === undefined || value === null;
   const isOptional = !isItem && (!required || RJSF_REF_CYCLE_KEY in props.schema);
-  const isFolded = isOptional && isAbsent && !wasAdded && control !== "list";
+  const tuple = Array.isArray(schema.items) ? schema.items : undefined;
+  const isFolded = isAbsent && (tuple !== undefined || (isOptional && !wasAdded && control !== "list"));
   const add = (): void => {
     setAdded(true);
-    set(registry.schemaUtils.getDefaultFormState(schema) ?? (control === "object" ? {} : undefined));
+    if (tuple) set(schema.default ?? tuple.map(() => undefined));
+    else set(registry.schemaUtils.getDefaultFormState(schema) ?? (control === "object" ? {} : undefined));
   };
   const clear = (): void => {
     setAdded(false);

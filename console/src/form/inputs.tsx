@@ -26,6 +26,7 @@ function placeholderOf({ default: preset, examples, format, type }: RJSFSchema):
   if (preset !== undefined && preset !== "") return `Default: ${textOf(preset)}`;
   const [example] = listOf(examples);
   if (example !== undefined) return `Such as ${textOf(example)}`;
+  if (type === "object") return '{"name": "value"}';
   return format ?? (type === "string" ? undefined : type === "integer" || type === "number" ? type : "JSON");
 }
 
@@ -50,15 +51,28 @@ export function TextField({ schema, value, onChange, control }: InputProps): Rea
 
 /** It holds text, and so every digit. What is no number is sent as a string, for the daemon to refuse. */
 export function NumberField({ schema, value, onChange, control }: InputProps): ReactNode {
+  const [typed, setTyped] = useState<string>();
+  const isStillTyped = typed !== undefined && numberFrom(typed) === (value ?? undefined);
   return (
     <TextInput
       {...control}
       autoComplete="off"
-      value={isEmpty(value) ? "" : textOf(value)}
+      value={isStillTyped ? typed : isEmpty(value) ? "" : textOf(value)}
       placeholder={placeholderOf(schema)}
-      onChange={({ target }) => onChange(markedNumber(target.value.trim()) ?? (target.value || undefined))}
+      onChange={({ target }) => {
+        setTyped(target.value);
+        onChange(numberFrom(target.value));
+      }}
+      onBlur={() => setTyped(undefined)}
     />
   );
+}
+
+/** One that is half typed, such as "1.", counts as far as it goes. As a string it would switch a union's option. */
+function numberFrom(text: string): unknown {
+  const trimmed = text.trim();
+  if (trimmed === "" || trimmed === "-") return undefined;
+  return markedNumber(trimmed.replace(/(\.|[eE][+-]?)$/, "")) ?? text;
 }
 
 export function ChoiceField({ schema, value, onChange, control }: InputProps): ReactNode {

@@ -10,7 +10,7 @@ import { JsonEditor } from "../ui/json-editor.js";
 import { FormContext, type FormField } from "./context.js";
 import { Field } from "./field.js";
 import { matcherFor } from "./matcher.js";
-import { formSchemaOf } from "./schema.js";
+import { formSchemaOf, hasInheritedName } from "./schema.js";
 import { LAYOUT } from "./templates.js";
 import { placeViolations } from "./violations.js";
 
@@ -61,7 +61,7 @@ function FormOfOneSchema(props: SchemaFormProps): ReactNode {
   const validator = useMemo(() => matcherFor(schema), [schema]);
   const hasFields = hasAnyField(schema);
   const [prefersJson, setPrefersJson] = useState(!hasFields && !takesNothing(schema));
-  const [isBroken, setBroken] = useState(false);
+  const [isBroken, setBroken] = useState(() => hasInheritedName(schema));
   // What a person typed is shown as they typed it, and any other JSON is indented.
   const [typed, setTyped] = useState<string>();
   const [claimed, setClaimed] = useState<readonly string[]>([]);

@@ -17,6 +17,14 @@ export function formSchemaOf(schemaJson: string): RJSFSchema {
   return jsonProblem(schemaJson) ? {} : (simplify(parseMarked(schemaJson)) as RJSFSchema);
 }
 
+/** The form library takes a property such as `constructor` for the one that every object inherits. */
+export function hasInheritedName(schema: unknown): boolean {
+  if (typeof schema !== "object" || schema === null) return false;
+  const { properties } = schema as JsonObject;
+  if (isObject(properties) && Object.keys(properties).some((name) => name in Object.prototype)) return true;
+  return Object.values(schema).some(hasInheritedName);
+}
+
 /** An input to begin with: the defaults of the schema's own properties. */
 export function defaultsOf(schemaJson: string): string {
   const root = formSchemaOf(schemaJson) as JsonObject;

@@ -35,7 +35,13 @@ function Review({ id }: { readonly id: string }): ReactNode {
   const query = useRpc(ApprovalService.method.getApproval, { id }, { enabled: !isSettled });
   if (!isSettled && hasReason(query.error, Reason.ApprovalNotFound)) setSettled(true);
   const showAscii = (isOn: boolean): void =>
-    void navigate({ search: { view: isOn ? "ascii" : undefined }, replace: true, resetScroll: false });
+    void navigate({
+      to: "/approvals/$id",
+      params: { id },
+      search: { view: isOn ? "ascii" : undefined },
+      replace: true,
+      resetScroll: false,
+    });
   const request = (approval: Approval): ReactNode => (
     <>
       <Request approval={approval} isSettled={isSettled} />

@@ -28,7 +28,9 @@ export function Categories({ categories, chosen }: CategoriesProps): ReactNode {
           value: name,
           label: `${name || ALL} (${formatCount(count)})`,
         }))}
-        onChange={({ target }) => navigate({ search: { q, category: target.value || undefined } })}
+        onChange={({ target }) =>
+          navigate({ to: "/tools", search: { q, category: target.value || undefined } })
+        }
       />
     );
   return (

@@ -77,7 +77,10 @@ function Browser({ tools }: { readonly tools: readonly Tool[] }): ReactNode {
       title="No tool matches"
       icon={SearchX}
       action={
-        <Button variant="default" onClick={() => navigate({ search: found.length > 0 ? { q: query } : {} })}>
+        <Button
+          variant="default"
+          onClick={() => navigate({ to: "/tools", search: found.length > 0 ? { q: query } : {} })}
+        >
           {found.length > 0 ? "Look in all categories" : "Show all tools"}
         </Button>
       }
@@ -123,7 +126,7 @@ function Browser({ tools }: { readonly tools: readonly Tool[] }): ReactNode {
 
 /** The URL follows the text a moment later, so the text is state of its own, or typing would lose letters. */
 function useQueryText(): [string, (text: string) => void] {
-  const { q = "" } = route.useSearch();
+  const { q = "", category } = route.useSearch();
   const navigate = route.useNavigate();
   const [text, setText] = useState(q);
   const onItsWay = useRef<string>(undefined);
@@ -134,7 +137,7 @@ function useQueryText(): [string, (text: string) => void] {
   const type = (typed: string): void => {
     onItsWay.current = typed;
     setText(typed);
-    void navigate({ search: (old) => ({ ...old, q: typed || undefined }), replace: true });
+    void navigate({ to: "/tools", search: { q: typed || undefined, category }, replace: true });
   };
   return [text, type];
 }

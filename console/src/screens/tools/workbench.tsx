@@ -32,7 +32,13 @@ export function Workbench({ tool, past }: WorkbenchProps): ReactNode {
   const search = route.useSearch();
   const navigate = route.useNavigate();
   const setSearch = (change: typeof search): void =>
-    void navigate({ search: (old) => ({ ...old, ...change }), replace: true, resetScroll: false });
+    void navigate({
+      to: "/tools/$id",
+      params: { id: tool.id },
+      search: (old: typeof search) => ({ ...old, ...change }),
+      replace: true,
+      resetScroll: false,
+    });
 
   const allRuns = useRuns();
   const runs = allRuns.filter((run) => run.tool === tool.id);
