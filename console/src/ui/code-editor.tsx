@@ -48,6 +48,15 @@ const THEME = EditorView.theme({
     color: "var(--mantine-color-dimmed)",
     borderColor: "var(--line)",
   },
+  // Chromium carries a background over to what is typed in its place, as an inline style that the policy refuses.
+  "&.cm-focused .cm-matchingBracket": {
+    background: "none",
+    outline: "1px solid var(--mantine-color-dimmed)",
+  },
+  "&.cm-focused .cm-nonmatchingBracket": {
+    background: "none",
+    outline: "1px solid var(--mantine-color-error)",
+  },
   ".cm-tooltip": { background: "var(--mantine-color-body)", borderColor: "var(--line)" },
 });
 
