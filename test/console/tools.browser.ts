@@ -230,12 +230,23 @@ test("images are images, files can be saved, and text stays text", async () => {
   ]);
 });
 
-test("a call shows its progress and can be cancelled, and a destructive one asks first", async () => {
+test("calls show their progress, run two at a time and can be cancelled, and a destructive one asks first", async () => {
   const page = await broker.open("/tools/shop.restock");
   await button(page, "Run").click();
   await shown(page.getByText("Counting the teas"));
   expect(await page.getByRole("progressbar", { name: "Progress" }).getAttribute("aria-valuenow")).toBe("75");
   await screenshot(page, "tools-progress");
+
+  const openTool = async (id) => {
+    await page.getByRole("link", { name: "← Tools" }).click();
+    await page.getByLabel("Search tools").fill(id);
+    await rows(page).getByText(id).click();
+  };
+  await openTool("shop.wait");
+  await button(page, "Run").click();
+  await openTool("shop.echo");
+  await shown(page.getByText("A tab runs 2 calls at a time"));
+  await page.getByRole("link", { name: "shop.restock" }).click();
   await button(page, "Cancel").click();
   await shown(page.getByText("Cancelled", { exact: true }));
   await expect.poll(() => journal(broker, "shop")).toContain("cancel");

@@ -44,8 +44,10 @@ export interface Outcome {
 
 /** How an approval that is gone was settled. It is null if the latest events do not say. */
 export function useOutcome(id: string): Outcome | null | undefined {
-  const { data, isError } = useQuery({
-    queryKey: [...keyOf(readEvents), "outcome", id],
+  const { data, isError } = useQuery<Outcome | null>({
+    // With this key it is looked for again at each event, until it is found.
+    queryKey: [...keyOf(ApprovalService), "outcome", id],
+    enabled: ({ state }) => !state.data,
     queryFn: async ({ signal }) => {
       const request = { types: ["approval.decided"], last: DECISIONS_SEARCHED };
       for await (const { events } of stream(readEvents, request, { signal })) {

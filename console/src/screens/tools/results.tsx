@@ -1,7 +1,7 @@
 import { Button, Group, NativeSelect, Stack, Text } from "@mantine/core";
 import { Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { TenonError } from "#sdk/errors";
+import { Code, type TenonError } from "#sdk/errors";
 import { Reason } from "#sdk/reasons";
 import { hasReason } from "../../api/errors.js";
 import { formatDuration } from "../../text/format.js";
@@ -94,11 +94,13 @@ function Failure({ error }: { readonly error: TenonError }): ReactNode {
         </details>
       </>
     );
+  // A session that ends takes its open calls with it, and its error says nothing of them.
+  const mayHaveRun = error.mayHaveRun || !error.reason || error.code === Code.Unauthenticated;
   return (
     <>
       <Failed error={error} />
       <Text c="dimmed">
-        {error.mayHaveRun ? "The tool may have done some or all of its work." : "The tool did not run."}
+        {mayHaveRun ? "The tool may have done some or all of its work." : "The tool did not run."}
       </Text>
       {error.detailsJson && <Output label="Details" json={error.detailsJson} />}
     </>
