@@ -10,8 +10,9 @@ import { JsonEditor } from "../ui/json-editor.js";
 import { FormContext, type FormField } from "./context.js";
 import { Field } from "./field.js";
 import { matcherFor } from "./matcher.js";
-import { formSchemaOf } from "./schema.js";
+import { formSchemaOf, hasInheritedName } from "./schema.js";
 import { LAYOUT } from "./templates.js";
+import { placeViolations } from "./violations.js";
 
 export interface SchemaFormProps {
   /** What the value is, such as "Input". */
@@ -60,7 +61,7 @@ function FormOfOneSchema(props: SchemaFormProps): ReactNode {
   const validator = useMemo(() => matcherFor(schema), [schema]);
   const hasFields = hasAnyField(schema);
   const [prefersJson, setPrefersJson] = useState(!hasFields && !takesNothing(schema));
-  const [isBroken, setBroken] = useState(false);
+  const [isBroken, setBroken] = useState(() => hasInheritedName(schema));
   // What a person typed is shown as they typed it, and any other JSON is indented.
   const [typed, setTyped] = useState<string>();
   const [claimed, setClaimed] = useState<readonly string[]>([]);
@@ -78,14 +79,8 @@ function FormOfOneSchema(props: SchemaFormProps): ReactNode {
     setClaimed((all) => [...all, pointer]);
     return () => setClaimed((all) => all.filter((_, index) => index !== all.indexOf(pointer)));
   }, []);
-  const context = useMemo(() => ({ violations, claim, fieldAction }), [violations, claim, fieldAction]);
-  // The daemon tells what each option of a union lacks, and only the chosen one has fields.
-  const unions = violations.filter(
-    ({ path, message }) => claimed.includes(path) && /\b(oneOf|anyOf)$/.test(message),
-  );
-  const unplaced = violations.filter(
-    ({ path }) => !claimed.includes(path) && !unions.some((union) => path.startsWith(`${union.path}/`)),
-  );
+  const { placed, unplaced } = useMemo(() => placeViolations(violations, claimed), [violations, claimed]);
+  const context = useMemo(() => ({ violations: placed, claim, fieldAction }), [placed, claim, fieldAction]);
 
   const report = ({ formData = {} }: { formData?: unknown }): void => {
     reported.current = { json: stringifyJson(formData, 2), data: formData };
