@@ -16,6 +16,8 @@ test("a link signs in once, leaves the address, and loads under 300 KB of script
   await page.goto(link);
   await shown(heading(page, "Overview"));
   expect(page.url()).toMatch(/\/console\/overview$/);
+  // The heading may come before the rest, and all that the screen loads has to be counted.
+  for (const name of ["First steps", "Latency", "Plugins"]) await shown(page.getByRole("region", { name }));
   const bytes = await page.evaluate(() =>
     performance
       .getEntriesByType("resource")
