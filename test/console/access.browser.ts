@@ -23,6 +23,7 @@ test("distrust is previewed, set, kept in the history and audited", async () => 
   expect(await visible()).toBe(2);
   await button(page, "Distrust").click();
   await shown(page.getByRole("table", { name: "History" }).getByText("Made things up"));
+  await shown(page.getByRole("table", { name: "Scores" }).getByRole("cell", { name: "0", exact: true }));
   expect(await visible()).toBe(0);
   await page.reload();
   await shown(link(page, "Trust again…"));
@@ -34,17 +35,25 @@ test("distrust is previewed, set, kept in the history and audited", async () => 
 
   await link(page, "Trust and access").last().click();
   await link(page, "Suggestions").click();
-  await page.getByRole("row", { name: "client:planner" }).getByRole("link", { name: "Review" }).click();
+  await page
+    .getByRole("table", { name: "Suggestions" })
+    .getByRole("row", { name: "client:planner" })
+    .getByRole("link", { name: "Review" })
+    .click();
   await button(page, "Set the score").click();
   await shown(page.getByRole("table", { name: "History" }).getByText(/^Suggested: /));
 
   await link(page, "Trust and access").last().click();
   await link(page, "Audit log").click();
-  await shown(page.getByText("CreateStack"));
+  await shown(page.getByText("SignIn"));
   await screenshot(page, "access-audit");
   await page.getByLabel("Kind").selectOption("trust");
-  await gone(page.getByText("CreateStack"));
-  await page.getByRole("button", { name: /client:scraper/ }).first().click();
+  await page.waitForURL(/kind=trust/);
+  await gone(page.getByText("SignIn"));
+  await page
+    .getByRole("button", { name: /client:scraper/ })
+    .first()
+    .click();
   await shown(page.getByRole("dialog").getByText("client:scraper"));
 });
 
@@ -58,6 +67,7 @@ test("a token is shown once, signs in with its own rights, loses its session and
   await screenshot(page, "access-token-form");
   await button(page, "Make the token").click();
   const token = await page.getByRole("figure", { name: "Token" }).locator("pre").textContent();
+  await screenshot(page, "access-token-made");
   await link(page, "I have copied it").click();
   await shown(page.getByRole("row", { name: /desk.*trust\.read/ }));
   expect(await page.content()).not.toContain(token);
@@ -67,7 +77,9 @@ test("a token is shown once, signs in with its own rights, loses its session and
   await shown(desk.getByText("Look up a source by its name"));
   expect(await desk.locator("main nav a").allTextContents()).toEqual(["Sources"]);
   await link(page, "Sessions").click();
-  const session = page.getByRole("row", { name: "client:desk" });
+  const session = page.getByRole("table", { name: "Sessions" }).getByRole("row", { name: "client:desk" });
+  await shown(session);
+  await screenshot(page, "access-sessions");
   await session.getByRole("button", { name: "End" }).click();
   await answer(page, "End");
   await gone(session);

@@ -7,13 +7,18 @@ const broker = consoleBroker();
 
 test("a memory is added, corrected, found, loaded and forgotten", async () => {
   const write = await newStack(broker, "work");
-  await write("scout", belief("Friday deploys fail more often", { tags: ["ops"] }), note("<img src=x> is text"));
+  await write(
+    "scout",
+    belief("Friday deploys fail more often", { tags: ["ops"] }),
+    note("<img src=x> is text"),
+  );
   const page = await broker.open("/memory");
   await shown(page.getByText("No memories yet"));
   await page.getByLabel("Stack", { exact: true }).selectOption("work");
   await shown(page.getByText("<img src=x> is text"));
   await screenshot(page, "memory-list");
   await link(page, "Add a memory").click();
+  await shown(page.getByRole("heading", { name: "Add a memory" }));
   await page.getByLabel("Content").fill("The service listens on 8080");
   await page.getByLabel("Kind").selectOption("belief");
   await page.getByLabel("Confidence").fill("7");
@@ -51,7 +56,10 @@ test("a dispute is settled, a suspect memory confirmed, and its lineage followed
   const [plan] = await write("operator", belief("Book the movers for May", { derivedFrom: [rumour] }));
   await write("planner", belief("Book the movers for June", { supersedes: [plan] }));
   await broker.trust.setTrust({ entity: "client:scraper", domain: "memory", score: 0.1 });
-  const page = await broker.open("/memory?stack=review&show=suspect", { colorScheme: "dark", viewport: { width: 1280, height: 1000 } });
+  const page = await broker.open("/memory?stack=review&show=suspect", {
+    colorScheme: "dark",
+    viewport: { width: 1280, height: 1000 },
+  });
   await page.getByText("Book the movers for May").click();
   const input = page.getByRole("figure", { name: "Lineage" }).getByRole("button", { name: /office moves/ });
   await shown(input);
@@ -77,7 +85,11 @@ test("documents are dropped or chosen, read in another way, searched and deleted
   });
   await zone.dispatchEvent("drop", { dataTransfer });
   const [chooser] = await Promise.all([page.waitForEvent("filechooser"), zone.click()]);
-  await chooser.setFiles({ name: "menu.txt", mimeType: "text/plain", buffer: Buffer.from("Café crème", "latin1") });
+  await chooser.setFiles({
+    name: "menu.txt",
+    mimeType: "text/plain",
+    buffer: Buffer.from("Café crème", "latin1"),
+  });
   await shown(button(page, "Try again…"));
   await screenshot(page, "memory-documents");
   await button(page, "Try again…").click();
@@ -94,8 +106,13 @@ test("documents are dropped or chosen, read in another way, searched and deleted
 test("the graph is explored by neighbours and by a path", async () => {
   await newStack(broker, "people");
   const [graph, stackId] = [broker.stub(GraphService), "people"];
-  const node = async (label, templateId) => (await graph.createNode({ label, templateId, stackId, propertiesJson: '{"n":9007199254740993}' })).id;
-  const [ada, notes, charles] = [await node("Ada", "person"), await node("Notes", "document"), await node("Charles", "person")];
+  const node = async (label, templateId) =>
+    (await graph.createNode({ label, templateId, stackId, propertiesJson: '{"n":9007199254740993}' })).id;
+  const [ada, notes, charles] = [
+    await node("Ada", "person"),
+    await node("Notes", "document"),
+    await node("Charles", "person"),
+  ];
   await graph.createEdge({ label: "wrote", sourceNodeId: ada, targetNodeId: notes, stackId });
   await graph.createEdge({ label: "read", sourceNodeId: charles, targetNodeId: notes, stackId });
   const page = await broker.open("/memory/graph?stack=people");
@@ -140,5 +157,10 @@ test("a token that reads pages through its stack, and is offered no act", async 
   });
   await page.getByText("Entry 0").click();
   await shown(page.getByRole("heading", { name: "Note" }));
-  expect(await page.locator("main").getByText(/^(Correct|Forget|Lineage)$/).count()).toBe(0);
+  expect(
+    await page
+      .locator("main")
+      .getByText(/^(Correct|Forget|Lineage)$/)
+      .count(),
+  ).toBe(0);
 });

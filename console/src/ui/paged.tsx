@@ -8,7 +8,7 @@ import { VirtualList } from "./virtual-list.js";
 
 type Pages<Item> = UseInfiniteQueryResult<Item[]>;
 
-export const REFRESH_MS = 5000;
+const REFRESH_MS = 5000;
 /** A refresh asks for every page again, so it stops once someone has scrolled this far. */
 const MAX_REFRESHED_ITEMS = 300;
 

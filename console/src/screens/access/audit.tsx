@@ -1,5 +1,5 @@
 import { Group, Modal, NativeSelect, Text } from "@mantine/core";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, useNavigate } from "@tanstack/react-router";
 import { ScrollText } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { AuditKind, type AuditRecord, AuditService } from "#gen/audit";
@@ -26,9 +26,9 @@ const KIND_OPTIONS = [
 const NOBODY = "No valid token";
 
 export function AuditPage(): ReactNode {
-  const [search, navigate] = [route.useSearch(), route.useNavigate()];
+  const [search, navigate] = [route.useSearch(), useNavigate()];
   const set = (name: keyof typeof search, value: string | undefined): unknown =>
-    navigate({ search: (old) => ({ ...old, [name]: value || undefined }) });
+    navigate({ to: ".", search: (old: object) => ({ ...old, [name]: value || undefined }) });
   return (
     <AccessFrame
       section="Audit log"
@@ -69,7 +69,12 @@ export function AuditPage(): ReactNode {
 
 function Records(): ReactNode {
   const { kind, principal, from, to } = route.useSearch();
-  const request = { principal, kinds: kind && [KINDS[kind]], since: startOfDay(from), until: endOfDay(to) };
+  const request = {
+    principal,
+    kinds: kind && [KINDS[kind as keyof typeof KINDS]],
+    since: startOfDay(from),
+    until: endOfDay(to),
+  };
   const query = usePagedRpc(AuditService.method.listAuditRecords, request, "records");
   const keys = useMemo(() => keysOf(query.data ?? []), [query.data]);
   // The record stays while its dialog fades.

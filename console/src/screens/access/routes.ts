@@ -12,67 +12,76 @@ export const screen: Screen = {
 };
 
 const parent = createRoute({ getParentRoute: () => rootRoute, path: "/access" });
-const getParentRoute = (): typeof parent => parent;
 
 const sources = createRoute({
-    getParentRoute,
-    path: "/",
-    component: lazyPage(() => import("./trust/sources.js"), "SourcesPage"),
-  });
+  getParentRoute: () => parent,
+  path: "/",
+  component: lazyPage(() => import("./trust/sources.js"), "SourcesPage"),
+});
 
 const source = createRoute({
-    getParentRoute,
-    path: "sources/$source",
-    component: lazyPage(() => import("./trust/source.js"), "SourcePage"),
-  });
+  getParentRoute: () => parent,
+  path: "sources/$source",
+  component: lazyPage(() => import("./trust/source.js"), "SourcePage"),
+});
 
 const change = createRoute({
-    getParentRoute,
-    path: "sources/$source/change",
-    validateSearch: searchParams({ domain: text, score: text, evidence: text }),
-    component: lazyPage(() => import("./trust/change.js"), "ChangeTrustPage"),
-  });
+  getParentRoute: () => parent,
+  path: "sources/$source/change",
+  validateSearch: searchParams({ domain: text, score: text, evidence: text }),
+  component: lazyPage(() => import("./trust/change.js"), "ChangeTrustPage"),
+});
 
 const suggestions = createRoute({
-    getParentRoute,
-    path: "suggestions",
-    component: lazyPage(() => import("./trust/suggestions.js"), "SuggestionsPage"),
-  });
+  getParentRoute: () => parent,
+  path: "suggestions",
+  component: lazyPage(() => import("./trust/suggestions.js"), "SuggestionsPage"),
+});
 
 const tokens = createRoute({
-    getParentRoute,
-    path: "tokens",
-    component: lazyPage(() => import("./tokens/list.js"), "TokensPage"),
-  });
+  getParentRoute: () => parent,
+  path: "tokens",
+  component: lazyPage(() => import("./tokens/list.js"), "TokensPage"),
+});
 
 const newToken = createRoute({
-    getParentRoute,
-    path: "tokens/new",
-    component: lazyPage(() => import("./tokens/new.js"), "NewTokenPage"),
-  });
+  getParentRoute: () => parent,
+  path: "tokens/new",
+  component: lazyPage(() => import("./tokens/new.js"), "NewTokenPage"),
+});
 
 const sessions = createRoute({
-    getParentRoute,
-    path: "sessions",
-    component: lazyPage(() => import("./sessions.js"), "SessionsPage"),
-  });
+  getParentRoute: () => parent,
+  path: "sessions",
+  component: lazyPage(() => import("./sessions.js"), "SessionsPage"),
+});
 
 const rules = createRoute({
-    getParentRoute,
-    path: "rules",
-    component: lazyPage(() => import("./rules.js"), "RulesPage"),
-  });
+  getParentRoute: () => parent,
+  path: "rules",
+  component: lazyPage(() => import("./rules.js"), "RulesPage"),
+});
 
 const audit = createRoute({
-    getParentRoute,
-    path: "audit",
-    validateSearch: searchParams({
-      kind: oneOf("admin", "trust", "refusal"),
-      principal: text,
-      from: text,
-      to: text,
-    }),
-    component: lazyPage(() => import("./audit.js"), "AuditPage"),
-  });
+  getParentRoute: () => parent,
+  path: "audit",
+  validateSearch: searchParams({
+    kind: oneOf("admin", "trust", "refusal"),
+    principal: text,
+    from: text,
+    to: text,
+  }),
+  component: lazyPage(() => import("./audit.js"), "AuditPage"),
+});
 
-export const route = parent.addChildren([sources, source, change, suggestions, tokens, newToken, sessions, rules, audit]);
+export const route = parent.addChildren([
+  sources,
+  source,
+  change,
+  suggestions,
+  tokens,
+  newToken,
+  sessions,
+  rules,
+  audit,
+]);

@@ -1,6 +1,6 @@
 import { Navigate } from "@tanstack/react-router";
 import { Layers, Plus } from "lucide-react";
-import { Fragment, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { GraphService } from "#gen/graph";
 import { ImportService } from "#gen/import";
 import { MemoryService } from "#gen/memory";
@@ -10,6 +10,7 @@ import { ButtonLink } from "../../ui/links.js";
 import { Page } from "../../ui/page.js";
 import { SectionTabs } from "../../ui/section-tabs.js";
 import { Empty } from "../../ui/states.js";
+import classes from "./frame.module.css";
 import { StackSwitcher, useStack } from "./stack.js";
 
 const SECTIONS = [
@@ -34,7 +35,11 @@ export function MemoryFrame({ section, children }: FrameProps): ReactNode {
     if (!sections.some(({ title }) => title === section))
       return <Navigate to={sections[0].path} search={{ stack }} replace />;
     if (stack || section === "Stacks" || !can(StackService.method.listStacks))
-      return <Fragment key={stack}>{children}</Fragment>;
+      return (
+        <div key={stack} className={classes.section}>
+          {children}
+        </div>
+      );
     return (
       <Empty
         icon={Layers}

@@ -25,74 +25,73 @@ const parent = createRoute({
   validateSearch: searchParams({ stack: text }),
   component: lazyPage(() => import("./stack.js"), "StackScope"),
 });
-const getParentRoute = (): typeof parent => parent;
 
 const list = createRoute({
-    getParentRoute,
-    path: "/",
-    validateSearch: searchParams({
-      q: text,
-      kind: oneOf(...MEMORY_KINDS),
-      show: oneOf("disputed", "suspect", "hidden"),
-      source: text,
-      tag: text,
-      context: text,
-      thread: text,
-      from: text,
-      to: text,
-    }),
-    component: lazyPage(() => import("./list/page.js"), "MemoriesPage"),
-  });
+  getParentRoute: () => parent,
+  path: "/",
+  validateSearch: searchParams({
+    q: text,
+    kind: oneOf(...MEMORY_KINDS),
+    show: oneOf("disputed", "suspect", "hidden"),
+    source: text,
+    tag: text,
+    context: text,
+    thread: text,
+    from: text,
+    to: text,
+  }),
+  component: lazyPage(() => import("./list/page.js"), "MemoriesPage"),
+});
 
 const add = createRoute({
-    getParentRoute,
-    path: "new",
-    component: lazyPage(() => import("./edit/page.js"), "AddPage"),
-  });
+  getParentRoute: () => parent,
+  path: "new",
+  component: lazyPage(() => import("./edit/page.js"), "AddPage"),
+});
 
 const working = createRoute({
-    getParentRoute,
-    path: "working",
-    validateSearch: searchParams({ budget: integer, format: oneOf("json") }),
-    component: lazyPage(() => import("./working.js"), "WorkingMemoryPage"),
-  });
+  getParentRoute: () => parent,
+  path: "working",
+  validateSearch: searchParams({ budget: integer, format: oneOf("json") }),
+  component: lazyPage(() => import("./working.js"), "WorkingMemoryPage"),
+});
 
 const documents = createRoute({
-    getParentRoute,
-    path: "documents",
-    validateSearch: searchParams({ q: text, hidden: flag }),
-    component: lazyPage(() => import("./documents/page.js"), "DocumentsPage"),
-  });
+  getParentRoute: () => parent,
+  path: "documents",
+  validateSearch: searchParams({ q: text, hidden: flag }),
+  component: lazyPage(() => import("./documents/page.js"), "DocumentsPage"),
+});
 
 const graph = createRoute({
-    getParentRoute,
-    path: "graph",
-    validateSearch: searchParams({
-      q: text,
-      node: text,
-      to: text,
-      depth: oneOf("2", "3"),
-      direction: oneOf("out", "in"),
-    }),
-    component: lazyPage(() => import("./graph/page.js"), "GraphPage"),
-  });
+  getParentRoute: () => parent,
+  path: "graph",
+  validateSearch: searchParams({
+    q: text,
+    node: text,
+    to: text,
+    depth: oneOf("2", "3"),
+    direction: oneOf("out", "in"),
+  }),
+  component: lazyPage(() => import("./graph/page.js"), "GraphPage"),
+});
 
 const stacks = createRoute({
-    getParentRoute,
-    path: "stacks",
-    component: lazyPage(() => import("./stacks.js"), "StacksPage"),
-  });
+  getParentRoute: () => parent,
+  path: "stacks",
+  component: lazyPage(() => import("./stacks.js"), "StacksPage"),
+});
 
 const detail = createRoute({
-    getParentRoute,
-    path: "$id",
-    component: lazyPage(() => import("./detail/page.js"), "MemoryPage"),
-  });
+  getParentRoute: () => parent,
+  path: "$id",
+  component: lazyPage(() => import("./detail/page.js"), "MemoryPage"),
+});
 
 const correct = createRoute({
-    getParentRoute,
-    path: "$id/correct",
-    component: lazyPage(() => import("./edit/page.js"), "CorrectPage"),
-  });
+  getParentRoute: () => parent,
+  path: "$id/correct",
+  component: lazyPage(() => import("./edit/page.js"), "CorrectPage"),
+});
 
 export const route = parent.addChildren([list, add, working, documents, graph, stacks, detail, correct]);

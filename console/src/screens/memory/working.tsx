@@ -1,5 +1,5 @@
 import { Alert, Button, Group, Progress, SegmentedControl, Text } from "@mantine/core";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, useNavigate } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { LoadFormat, MemoryService } from "#gen/memory";
 import { useRpc } from "../../api/queries.js";
@@ -23,7 +23,7 @@ export function WorkingMemoryPage(): ReactNode {
 }
 
 function WorkingMemory(): ReactNode {
-  const [{ budget, format }, navigate] = [route.useSearch(), route.useNavigate()];
+  const [{ budget, format }, navigate] = [route.useSearch(), useNavigate()];
   const query = useRpc(MemoryService.method.loadMemory, {
     stackId: useStack(),
     // The daemon says what is wrong with any number that the request can hold.
@@ -47,7 +47,10 @@ function WorkingMemory(): ReactNode {
           placeholder={query.data && String(query.data.budget)}
           value={budget?.toString()}
           onChange={(text) =>
-            navigate({ search: (old) => ({ ...old, budget: text ? Math.round(Number(text)) : undefined }) })
+            navigate({
+              to: ".",
+              search: (old: object) => ({ ...old, budget: text ? Math.round(Number(text)) : undefined }),
+            })
           }
         />
         <SegmentedControl
@@ -55,7 +58,10 @@ function WorkingMemory(): ReactNode {
           data={["Markdown", "JSON"]}
           value={format ? "JSON" : "Markdown"}
           onChange={(name) =>
-            navigate({ search: (old) => ({ ...old, format: name === "JSON" ? "json" : undefined }) })
+            navigate({
+              to: ".",
+              search: (old: object) => ({ ...old, format: name === "JSON" ? "json" : undefined }),
+            })
           }
         />
         <Button variant="default" loading={query.isRefetching} onClick={() => query.refetch()}>

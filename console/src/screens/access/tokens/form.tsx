@@ -108,19 +108,19 @@ export function TokenForm({ offered, onMade }: TokenFormProps): ReactNode {
                 onChange={(permissions) => set({ permissions })}
                 error={lacksRights && "Choose at least one"}
               >
+                <SimpleGrid cols={{ base: 1, sm: 2, md: 3 }} verticalSpacing="xs" my="xs">
+                  {offered.map(({ name, description }) => (
+                    <Checkbox radius="sm" key={name} value={name} label={name} description={description} />
+                  ))}
+                </SimpleGrid>
                 <Button
                   size="compact-xs"
-                  variant="subtle"
-                  ml="xs"
+                  variant="default"
+                  mb={4}
                   onClick={() => set({ permissions: draft.permissions.length > 0 ? [] : first.permissions })}
                 >
                   {draft.permissions.length > 0 ? "Clear all" : "Choose the defaults"}
                 </Button>
-                <SimpleGrid cols={{ base: 1, sm: 2, md: 3 }} verticalSpacing="xs" my="xs">
-                  {offered.map(({ name, description }) => (
-                    <Checkbox key={name} value={name} label={name} description={description} />
-                  ))}
-                </SimpleGrid>
               </Checkbox.Group>
             )}
             {callsTools(draft) && (

@@ -23,7 +23,7 @@ export function ChangeTrustPage(): ReactNode {
   return (
     <Page
       title={`Change the trust in ${excerpt(source)}`}
-      description="It applies at once. Nothing is deleted, so setting the score back undoes it."
+      description="It applies at once. Nothing is deleted, and what it hides returns with the trust."
       back={
         <BackLink to="/access/sources/$source" params={{ source }}>
           {excerpt(source)}

@@ -15,7 +15,7 @@ export function Score({ value }: { readonly value: number | undefined }): ReactN
         color={value < DISTRUSTED_BELOW ? "red" : undefined}
         visibleFrom="sm"
       />
-      {value}
+      <span>{value}</span>
     </Group>
   );
 }

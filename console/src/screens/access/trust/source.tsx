@@ -113,6 +113,6 @@ export function SourcePage(): ReactNode {
 function describe(entity: string): string {
   if (entity === "operator") return "The operator is always fully trusted.";
   return isSource(entity)
-    ? "Its scores hold in every stack. A domain without one goes by the general score, which is 0.5 until it is set."
-    : "This is no plugin, client or trigger, so its scores are only a record in the active stack, and nothing enforces them.";
+    ? "A domain without a score goes by the general one, which is 0.5 until it is set."
+    : "Not a plugin, client or trigger: its scores are only a record in the active stack.";
 }

@@ -1,5 +1,5 @@
 import { ActionIcon, Badge, Checkbox, Group, Popover, Text } from "@mantine/core";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, useNavigate } from "@tanstack/react-router";
 import { FileText, Search, Trash2, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { type Document, ImportService } from "#gen/import";
@@ -34,7 +34,7 @@ export function DocumentsPage(): ReactNode {
 }
 
 function Documents(): ReactNode {
-  const [{ q, hidden = false }, navigate] = [route.useSearch(), route.useNavigate()];
+  const [{ q, hidden = false }, navigate] = [route.useSearch(), useNavigate()];
   const isOperator = useIdentity().principal === "operator";
   // Passages are searched with the permission to read memories.
   const maySearch = useCan()(MemoryService.method.searchMemories);
@@ -56,35 +56,31 @@ function Documents(): ReactNode {
             flex="1 1 240px"
             asYouType
             value={q}
-            onChange={(next) => navigate({ search: (old) => ({ ...old, q: next }), replace: !!q && !!next })}
+            onChange={(next) =>
+              navigate({ to: ".", search: (old: object) => ({ ...old, q: next }), replace: !!q && !!next })
+            }
           />
           {isOperator && (
             <Checkbox
+              radius="sm"
               label="List those of distrusted sources too"
               disabled={!!q}
               checked={hidden}
-              onChange={() => navigate({ search: (old) => ({ ...old, hidden: !hidden }) })}
+              onChange={() => navigate({ to: ".", search: (old: object) => ({ ...old, hidden: !hidden }) })}
             />
           )}
         </Group>
       )}
-      <div style={{ display: "flex", flex: 1, minHeight: 180 }}>
-        <Panel flush fill>
-          {q && maySearch ? (
-            <Passages words={q} />
-          ) : (
-            <PagedList
-              label="Documents"
-              query={query}
-              itemKey={({ id }) => id}
-              rowHeightPx={61}
-              empty={empty}
-            >
-              {(document) => <Row document={document} />}
-            </PagedList>
-          )}
-        </Panel>
-      </div>
+
+      <Panel flush fill>
+        {q && maySearch ? (
+          <Passages words={q} />
+        ) : (
+          <PagedList label="Documents" query={query} itemKey={({ id }) => id} rowHeightPx={61} empty={empty}>
+            {(document) => <Row document={document} />}
+          </PagedList>
+        )}
+      </Panel>
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { Button, NativeSelect, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, useNavigate } from "@tanstack/react-router";
 import { Waypoints } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { GraphService } from "#gen/graph";
@@ -26,14 +26,14 @@ const DIRECTIONS = [
 ];
 
 export function Explorer(): ReactNode {
-  const [{ node, to, depth, direction }, navigate] = [route.useSearch(), route.useNavigate()];
+  const [{ node, to, depth, direction }, navigate] = [route.useSearch(), useNavigate()];
   const view = { stackId: useStack(), node, to, depth, direction };
   const query = useQuery({
     queryKey: [...keyOf(GraphService), "part", view],
     queryFn: ({ signal }) => readPart(view, signal),
   });
   const set = (change: Record<string, string | undefined>): unknown =>
-    navigate({ search: (old) => ({ ...old, ...change }) });
+    navigate({ to: ".", search: (old: object) => ({ ...old, ...change }) });
   const name = excerpt(query.data?.nodes[0]?.label ?? "…", 40);
   const actions = node && (
     <>

@@ -1,5 +1,5 @@
 import { Text } from "@mantine/core";
-import { getRouteApi, Link } from "@tanstack/react-router";
+import { getRouteApi, Link, useNavigate } from "@tanstack/react-router";
 import { Route, Search } from "lucide-react";
 import type { ReactNode } from "react";
 import { GraphService } from "#gen/graph";
@@ -19,7 +19,7 @@ const ROW_HEIGHT_PX = 40;
 const MAX_MATCHES = 100;
 
 export function NodeList(): ReactNode {
-  const [{ q }, navigate, stackId] = [route.useSearch(), route.useNavigate(), useStack()];
+  const [{ q }, navigate, stackId] = [route.useSearch(), useNavigate(), useStack()];
   const listed = usePagedRpc(GraphService.method.listNodes, { stackId }, "nodes", { enabled: !q });
   const request = { query: q, corpora: ["nodes"], limit: MAX_MATCHES, stackId };
   const found = useRpc(SearchService.method.search, request, { enabled: !!q, keepPrevious: true });
@@ -37,7 +37,9 @@ export function NodeList(): ReactNode {
         leftSection={<Search size={16} aria-hidden />}
         asYouType
         value={q}
-        onChange={(next) => navigate({ search: (old) => ({ ...old, q: next }), replace: !!q && !!next })}
+        onChange={(next) =>
+          navigate({ to: ".", search: (old: object) => ({ ...old, q: next }), replace: !!q && !!next })
+        }
       />
       <Panel flush fill>
         {q ? (
@@ -46,14 +48,25 @@ export function NodeList(): ReactNode {
               hits.length === 0 ? (
                 empty
               ) : (
-                <VirtualList label="Matching nodes" items={hits} itemKey={({ id }) => id} rowHeightPx={ROW_HEIGHT_PX}>
+                <VirtualList
+                  label="Matching nodes"
+                  items={hits}
+                  itemKey={({ id }) => id}
+                  rowHeightPx={ROW_HEIGHT_PX}
+                >
                   {({ id, content }) => <Row id={id} label={excerpt(content)} />}
                 </VirtualList>
               )
             }
           </Loaded>
         ) : (
-          <PagedList label="Nodes" query={listed} empty={empty} itemKey={({ id }) => id} rowHeightPx={ROW_HEIGHT_PX}>
+          <PagedList
+            label="Nodes"
+            query={listed}
+            empty={empty}
+            itemKey={({ id }) => id}
+            rowHeightPx={ROW_HEIGHT_PX}
+          >
             {({ id, label }) => <Row id={id} label={excerpt(label)} />}
           </PagedList>
         )}

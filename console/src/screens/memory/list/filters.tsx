@@ -1,5 +1,5 @@
 import { Button, Group, NativeSelect, SimpleGrid, Text } from "@mantine/core";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, useNavigate } from "@tanstack/react-router";
 import { ListFilter, Search } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useIdentity } from "../../../api/session.js";
@@ -24,12 +24,12 @@ const SHOW = [
 ];
 
 export function Filters(): ReactNode {
-  const [search, navigate, { principal }] = [route.useSearch(), route.useNavigate(), useIdentity()];
+  const [search, navigate, { principal }] = [route.useSearch(), useNavigate(), useIdentity()];
   const { stack, ...filters } = search;
-  const [isOpened, setOpened] = useState(false);
-  const hasMore = MORE.some(({ name }) => search[name]);
+  const moreCount = MORE.filter(({ name }) => search[name]).length;
+  const [isOpen, setOpen] = useState(moreCount > 0);
   const set = (name: keyof typeof filters, value: string | undefined, replace = false): unknown =>
-    navigate({ search: (old) => ({ ...old, [name]: value || undefined }), replace });
+    navigate({ to: ".", search: (old: object) => ({ ...old, [name]: value || undefined }), replace });
   const isSearch = search.q !== undefined;
   return (
     <>
@@ -60,25 +60,19 @@ export function Filters(): ReactNode {
         <Button
           variant="default"
           leftSection={<ListFilter size={16} aria-hidden />}
-          aria-expanded={isOpened || hasMore}
-          disabled={hasMore}
-          onClick={() => setOpened(!isOpened)}
+          aria-expanded={isOpen}
+          onClick={() => setOpen(!isOpen)}
         >
-          More filters
+          More filters{moreCount > 0 && ` (${moreCount})`}
         </Button>
         {Object.values(filters).some(Boolean) && (
-          <Button variant="subtle" onClick={() => navigate({ search: { stack } })}>
+          <Button variant="subtle" onClick={() => navigate({ to: ".", search: { stack } })}>
             Clear
           </Button>
         )}
       </Group>
-      {(isOpened || hasMore) && (
-        <SimpleGrid
-          cols={{ base: 2, sm: 3, lg: 6 }}
-          spacing="xs"
-          verticalSpacing="xs"
-          onFocus={() => setOpened(true)}
-        >
+      {isOpen && (
+        <SimpleGrid cols={{ base: 2, sm: 3, lg: 6 }} spacing="xs" verticalSpacing="xs">
           {MORE.map(({ name, ...props }) => (
             <FilterInput
               key={name}

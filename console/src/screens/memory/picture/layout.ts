@@ -54,7 +54,8 @@ export function place({ boxes, arrows }: Diagram): Layout {
   for (const { from, to, label } of drawn)
     if (from !== to)
       graph.setEdge(keyOf(from), keyOf(to), {
-        width: label.length * CHARACTER_WIDTH,
+        // A label without a width would be given no place.
+        width: (label.length + 1) * CHARACTER_WIDTH,
         height: 18,
         labelpos: "c",
       });

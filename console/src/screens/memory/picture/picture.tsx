@@ -71,31 +71,33 @@ export function Picture({ label, diagram, maxHeightPx, onOpen }: PictureProps): 
         maxHeightPx ? { height: Math.min(height + MARGIN_PX, maxHeightPx) } : { flex: 1, minHeight: 240 }
       }
     >
-      <div className={classes.canvas}><OpenContext value={onOpen}>
-        <ReactFlow
-          // Other boxes need the view to be fitted again.
-          key={nodes.map(({ id }) => id).join()}
-          nodes={nodes}
-          edges={edges}
-          nodeTypes={NODE_TYPES}
-          edgeTypes={EDGE_TYPES}
-          forceColorMode={useComputedColorScheme()}
-          fitView
-          fitViewOptions={FIT}
-          minZoom={0.1}
-          nodesDraggable={false}
-          nodesConnectable={false}
-          nodesFocusable={false}
-          edgesFocusable={false}
-          elementsSelectable={false}
-          // In a page that scrolls, the wheel goes on scrolling it.
-          zoomOnScroll={!maxHeightPx}
-          preventScrolling={!maxHeightPx}
-        >
-          <Background />
-          <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
-        </ReactFlow>
-      </OpenContext></div>
+      <div className={classes.canvas}>
+        <OpenContext value={onOpen}>
+          <ReactFlow
+            // Other boxes need the view to be fitted again.
+            key={nodes.map(({ id }) => id).join()}
+            nodes={nodes}
+            edges={edges}
+            nodeTypes={NODE_TYPES}
+            edgeTypes={EDGE_TYPES}
+            forceColorMode={useComputedColorScheme()}
+            fitView
+            fitViewOptions={FIT}
+            minZoom={0.1}
+            nodesDraggable={false}
+            nodesConnectable={false}
+            nodesFocusable={false}
+            edgesFocusable={false}
+            elementsSelectable={false}
+            // In a page that scrolls, the wheel goes on scrolling it.
+            zoomOnScroll={!maxHeightPx}
+            preventScrolling={!maxHeightPx}
+          >
+            <Background />
+            <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
+          </ReactFlow>
+        </OpenContext>
+      </div>
     </figure>
   );
 }
