@@ -2,6 +2,7 @@ import { createRoute } from "@tanstack/react-router";
 import { Workflow } from "lucide-react";
 import { WorkflowService } from "#gen/workflows";
 import { lazyPage, rootRoute, type Screen } from "../../routing/screen.js";
+import { listSearch, runSearch, workflowSearch } from "./places.js";
 
 export const screen: Screen = {
   title: "Workflows",
@@ -16,6 +17,19 @@ export const route = parent.addChildren([
   createRoute({
     getParentRoute: () => parent,
     path: "/",
-    component: lazyPage(() => import("./page.js"), "WorkflowsPage"),
+    validateSearch: listSearch,
+    component: lazyPage(() => import("./list-page.js"), "WorkflowsPage"),
+  }),
+  createRoute({
+    getParentRoute: () => parent,
+    path: "$name",
+    validateSearch: workflowSearch,
+    component: lazyPage(() => import("./workflow-page.js"), "WorkflowPage"),
+  }),
+  createRoute({
+    getParentRoute: () => parent,
+    path: "runs/$id",
+    validateSearch: runSearch,
+    component: lazyPage(() => import("./runs/run-page.js"), "RunPage"),
   }),
 ]);

@@ -1,0 +1,116 @@
+import { Badge, Group, Modal, NativeSelect, Text, TextInput } from "@mantine/core";
+import { Search } from "lucide-react";
+import { type KeyboardEvent, type ReactNode, useMemo, useRef, useState } from "react";
+import type { Tool } from "#gen/tools";
+import { Empty, Loaded } from "../../../ui/states.js";
+import { VirtualList } from "../../../ui/virtual-list.js";
+import { categoryOf, useToolIndex } from "../tools.js";
+
+interface ToolPickerProps {
+  readonly title: string;
+  onPick(toolId: string): void;
+  onClose(): void;
+}
+
+const HEIGHT = "min(440px, 55vh)";
+
+export function ToolPicker({ title, onPick, onClose }: ToolPickerProps): ReactNode {
+  const index = useToolIndex();
+  const [words, setWords] = useState("");
+  const [category, setCategory] = useState("");
+  const list = useRef<HTMLDivElement>(null);
+  // The dialog gives the focus back only if it is closed, and this one is simply taken away.
+  const [opener] = useState(document.activeElement as HTMLElement | null);
+  const cancel = (): void => {
+    onClose();
+    opener?.focus();
+  };
+  const categories = useMemo(() => [...new Set(index.data?.map(categoryOf))].sort(), [index.data]);
+  const found = useMemo(() => matching(index.data ?? [], words, category), [index.data, words, category]);
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key === "Enter" && found[0]) onPick(found[0].id);
+    else if (event.key === "ArrowDown") list.current?.querySelector("button")?.focus();
+    else return;
+    event.preventDefault();
+  };
+
+  return (
+    <Modal opened onClose={cancel} title={title} size="lg">
+      <Group gap="xs" mb="sm" wrap="nowrap">
+        <TextInput
+          flex={1}
+          data-autofocus
+          aria-label="Search tools"
+          placeholder="Search tools"
+          leftSection={<Search size={15} aria-hidden />}
+          value={words}
+          onChange={({ target }) => setWords(target.value)}
+          onKeyDown={onKeyDown}
+        />
+        <NativeSelect
+          aria-label="Category"
+          maw="40%"
+          data={[{ value: "", label: "All categories" }, ...categories]}
+          value={category}
+          onChange={({ target }) => setCategory(target.value)}
+        />
+      </Group>
+      <div ref={list} className="panel" style={{ height: HEIGHT }}>
+        <Loaded query={index}>
+          {() =>
+            found.length === 0 ? (
+              <Empty title="No tool matches">
+                Try other words or another category. Plugins bring more tools.
+              </Empty>
+            ) : (
+              <VirtualList
+                key={`${category} ${words}`}
+                label="Tools"
+                items={found}
+                itemKey={({ id }) => id}
+                rowHeightPx={58}
+              >
+                {(tool) => <ToolRow tool={tool} onPick={onPick} />}
+              </VirtualList>
+            )
+          }
+        </Loaded>
+      </div>
+    </Modal>
+  );
+}
+
+function ToolRow({ tool, onPick }: { readonly tool: Tool } & Pick<ToolPickerProps, "onPick">): ReactNode {
+  const { id, definition } = tool;
+  return (
+    <button type="button" className="list-row" onClick={() => onPick(id)}>
+      <div style={{ flex: 1, minWidth: 0 }}>
+        <Text truncate>
+          <b>{definition?.title || id}</b>{" "}
+          <Text span c="dimmed" size="xs" ff="monospace">
+            {definition?.title && id}
+          </Text>
+        </Text>
+        <Text size="xs" c="dimmed" truncate>
+          {definition?.description}
+        </Text>
+      </div>
+      <Badge maw="30%">{categoryOf(tool)}</Badge>
+    </button>
+  );
+}
+
+/** Those with every word in their title or id come before those that need their description for it. */
+function matching(tools: readonly Tool[], words: string, category: string): Tool[] {
+  const wanted = words.toLowerCase().split(/\s+/);
+  const hasAll = (text: string): boolean => wanted.every((word) => text.toLowerCase().includes(word));
+  const [named, described]: [Tool[], Tool[]] = [[], []];
+  for (const tool of tools) {
+    if (category && categoryOf(tool) !== category) continue;
+    const name = `${tool.definition?.title} ${tool.id}`;
+    if (hasAll(name)) named.push(tool);
+    else if (hasAll(`${name} ${categoryOf(tool)} ${tool.definition?.description}`)) described.push(tool);
+  }
+  return [...named, ...described];
+}
