@@ -39,6 +39,9 @@ test("a memory is added, corrected, found, loaded and forgotten", async () => {
   const text = await page.getByRole("figure", { name: "Working memory" }).textContent();
   expect([text.includes("on 8443"), text.includes("on 8080")]).toEqual([true, false]);
   await screenshot(page, "memory-working");
+  await page.getByLabel("Budget in tokens").fill("5");
+  await page.keyboard.press("Enter");
+  await shown(page.getByText("Must be from 200 to"));
   await link(page, "Memories").click();
   await page.getByLabel("Search memories").fill("which service");
   await page.waitForURL(/q=which/);
@@ -72,6 +75,11 @@ test("a dispute is settled, a suspect memory confirmed, and its lineage followed
   expect([memory.suspect, memory.supersededBy.length]).toEqual([false, 1]);
   await input.press("Enter");
   await shown(page.getByText("No agent can read this"));
+
+  await link(page, "Memory").last().click();
+  await page.getByLabel("State").selectOption("hidden");
+  const hidden = page.getByRole("listitem").filter({ has: page.getByText("Hidden", { exact: true }) });
+  await expect.poll(() => hidden.allTextContents()).toEqual([expect.stringContaining("The office moves")]);
 });
 
 test("documents are dropped or chosen, read in another way, searched and deleted", async () => {
@@ -119,12 +127,29 @@ test("the graph is explored by neighbours and by a path", async () => {
   const box = (name) => page.getByRole("figure", { name: "Graph" }).getByRole("button", { name });
   await box(/^Ada/).click();
   await shown(page.getByText("9007199254740993"));
-  expect(await box(/^Charles/).count()).toBe(0);
+  await shown(box(/^Notes/));
+  await gone(box(/^Charles/));
   await link(page, "Find a path to Charles").click();
   await shown(box(/^Charles/));
   await screenshot(page, "memory-graph");
   await page.goBack();
   await shown(page.getByRole("heading", { name: "Around Ada" }));
+});
+
+test("a memory that cannot be saved while the daemon is away stays in its form", async () => {
+  await newStack(broker, "outage");
+  const page = await broker.open("/memory/new?stack=outage");
+  await page.getByLabel("Content").fill("Written during a restart");
+  const away = page.getByText("The daemon is away");
+  await broker.whileAway(async () => {
+    await button(page, "Save").click();
+    await shown(page.getByText("NO_DAEMON"));
+    await shown(away);
+  });
+  await gone(away);
+  await button(page, "Save").click();
+  await shown(page.getByText("The memory is saved"));
+  expect((await broker.memory.listMemories({ stackId: "outage" })).memories).toHaveLength(1);
 });
 
 test("a stack is made, made active and deleted", async () => {

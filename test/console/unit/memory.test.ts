@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { GetLineageResponseSchema, MemoryRecordSchema } from "#gen/memory";
 import { mainText as daemonsMainText } from "../../../broker/base/memory-text.js";
 import { lineageDiagram } from "../../../console/src/screens/memory/detail/lineage-diagram.js";
-import { BOX, MAX_BOXES, place } from "../../../console/src/screens/memory/picture/layout.js";
+import { BOX, firstView, MAX_BOXES, place } from "../../../console/src/screens/memory/picture/layout.js";
 import { draftOf, KINDS, mainText, recordOf, withKind } from "../../../console/src/screens/memory/record.js";
 import { endOfDay, startOfDay } from "../../../console/src/text/days.js";
 import { excerpt } from "../../../console/src/text/excerpt.js";
@@ -77,6 +77,38 @@ test("any graph is laid out with no box on another, cycles and loops included", 
     seed: 20,
     numRuns: 40,
   });
+});
+
+test("a picture opens large enough to read, with its current box in view, or else its busiest", () => {
+  const sizes = fc.tuple(fc.integer({ min: 300, max: 1600 }), fc.integer({ min: 170, max: 900 }));
+  fc.assert(
+    fc.property(
+      fc.integer({ min: 3, max: MAX_BOXES }),
+      fc.option(fc.nat()),
+      sizes,
+      (count, chosen, [width, height]) => {
+        const current = chosen === null ? undefined : chosen % count;
+        const boxes = Array.from({ length: count }, (_, index) => ({
+          id: String(index),
+          title: "",
+          caption: "",
+          isCurrent: index === current,
+        }));
+        const arrows = boxes
+          .slice(0, -1)
+          .map(({ id }) => ({ from: id, to: String(count - 1), label: "knows" }));
+        const layout = place({ boxes, arrows });
+        const { x, y, zoom } = firstView(layout, width, height);
+        const box = layout.boxes[current ?? count - 1];
+        const [left, top] = [x + box.x * zoom, y + box.y * zoom];
+        expect(zoom).toBeGreaterThanOrEqual(0.7);
+        expect(
+          Math.min(left, top, width - left - BOX.width * zoom, height - top - BOX.height * zoom),
+        ).toBeGreaterThan(-1);
+      },
+    ),
+    { numRuns: 30 },
+  );
 });
 
 test("a large lineage is cut to its nearest inputs, and says so", () => {

@@ -6,6 +6,7 @@ import { useRpc } from "../../api/queries.js";
 import { excerpt } from "../../text/excerpt.js";
 import { formatCount } from "../../text/format.js";
 import { CodeView } from "../../ui/code-view.js";
+import { errorAt } from "../../ui/field-errors.js";
 import { FilterInput } from "../../ui/filter-input.js";
 import { Loaded } from "../../ui/states.js";
 import { MemoryFrame } from "./frame.js";
@@ -30,9 +31,10 @@ function WorkingMemory(): ReactNode {
     budget: budget && Math.min(Math.max(budget, 0), MAX_UINT32),
     format: format ? LoadFormat.JSON : LoadFormat.MARKDOWN,
   });
+  const budgetError = errorAt(query.error, "/budget");
   return (
     <>
-      <Group gap="xs" align="flex-end">
+      <Group gap="xs" align="flex-start">
         <Text c="dimmed" flex="1 1 280px">
           The most useful memories that fit the budget, exactly as a model is given them. Superseded, suspect
           and hidden ones are left out.
@@ -46,6 +48,7 @@ function WorkingMemory(): ReactNode {
           leftSectionPointerEvents="none"
           placeholder={query.data && String(query.data.budget)}
           value={budget?.toString()}
+          error={budgetError}
           onChange={(text) =>
             navigate({
               to: ".",
@@ -68,30 +71,32 @@ function WorkingMemory(): ReactNode {
           Load again
         </Button>
       </Group>
-      <Loaded query={query}>
-        {({ text, usedTokens, budget, more, missingParts }) => (
-          <>
-            <div>
-              <Progress aria-label="Budget used" value={(100 * usedTokens) / budget} size="sm" />
-              <Text size="xs" c="dimmed" mt={6}>
-                {formatCount(usedTokens)} of {formatCount(budget)} tokens.
-                {more.length > 0 && ` More did not fit: ${more.join(", ")}.`}
-              </Text>
-            </div>
-            {missingParts.map(({ plugin, reason, message }) => (
-              <Alert
-                key={plugin}
-                color="yellow"
-                flex="none"
-                title={`The part of ${plugin} is missing (${reason})`}
-              >
-                <span className="prose">{excerpt(message, 1000)}</span>
-              </Alert>
-            ))}
-            <CodeView label="Working memory" text={text} maxHeight="max(240px, 100dvh - 300px)" />
-          </>
-        )}
-      </Loaded>
+      {!budgetError && (
+        <Loaded query={query}>
+          {({ text, usedTokens, budget, more, missingParts }) => (
+            <>
+              <div>
+                <Progress aria-label="Budget used" value={(100 * usedTokens) / budget} size="sm" />
+                <Text size="xs" c="dimmed" mt={6}>
+                  {formatCount(usedTokens)} of {formatCount(budget)} tokens.
+                  {more.length > 0 && ` More did not fit: ${more.join(", ")}.`}
+                </Text>
+              </div>
+              {missingParts.map(({ plugin, reason, message }) => (
+                <Alert
+                  key={plugin}
+                  color="yellow"
+                  flex="none"
+                  title={`The part of ${plugin} is missing (${reason})`}
+                >
+                  <span className="prose">{excerpt(message, 1000)}</span>
+                </Alert>
+              ))}
+              <CodeView label="Working memory" text={text} maxHeight="max(240px, 100dvh - 300px)" />
+            </>
+          )}
+        </Loaded>
+      )}
     </>
   );
 }

@@ -121,7 +121,7 @@ function Drawing({ part, onOpen }: { readonly part: Part; onOpen(id: string): un
   return (
     <>
       {note && (
-        <Text size="xs" c="dimmed" px="md" pt="xs" bg="var(--subtle)">
+        <Text size="xs" c="dimmed" px="md" py="xs" bg="var(--subtle)">
           {note}
         </Text>
       )}

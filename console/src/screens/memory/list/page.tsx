@@ -21,7 +21,7 @@ import { kindOf, mainText } from "../record.js";
 import { useStack } from "../stack.js";
 import { Filters } from "./filters.js";
 
-const { listMemories, searchMemories, forgetMemories } = MemoryService.method;
+const { getMemory, listMemories, searchMemories, forgetMemories } = MemoryService.method;
 const route = getRouteApi("/memory/");
 const ROW_HEIGHT_PX = 61;
 const MAX_MATCHES = 100;
@@ -88,6 +88,7 @@ function Memories(): ReactNode {
         </Loaded>
       </Panel>
     );
+  const mayBeHidden = principal === "operator" && (show === "hidden" || !!source);
   const mayForget =
     source && can(forgetMemories) && [source, "operator"].includes(principal) && !!listed.data?.length;
   return (
@@ -104,18 +105,27 @@ function Memories(): ReactNode {
         rowHeightPx={ROW_HEIGHT_PX}
         empty={empty}
       >
-        {(memory) => <Row memory={memory} />}
+        {(memory) => <Row memory={memory} mayBeHidden={mayBeHidden} />}
       </PagedList>
     </Panel>
   );
 }
 
-function Row({ memory, copies = 1 }: { readonly memory: Memory; readonly copies?: number }): ReactNode {
+interface RowProps {
+  readonly memory: Memory;
+  readonly copies?: number;
+  readonly mayBeHidden?: boolean;
+}
+
+function Row({ memory, copies = 1, mayBeHidden = false }: RowProps): ReactNode {
   const { id, record, source, createdAt } = memory;
+  const stack = useStack();
+  // A list does not say which of its memories are hidden, so each row in view asks for its own as an agent would.
+  const seen = useRpc(getMemory, { id, stackId: stack }, { enabled: mayBeHidden }).data;
   const tags = record?.tags.slice(0, 5).map((tag) => `#${tag}`) ?? [];
   const labels = [source, record?.context, tags.join(" "), copies > 1 && `${formatCount(copies)} identical`];
   return (
-    <Link to="/memory/$id" params={{ id }} search={{ stack: useStack() }} className="list-row">
+    <Link to="/memory/$id" params={{ id }} search={{ stack }} className="list-row">
       <Badge w={92} flex="none" visibleFrom="sm">
         {kindOf(record)}
       </Badge>
@@ -126,7 +136,7 @@ function Row({ memory, copies = 1 }: { readonly memory: Memory; readonly copies?
         </Text>
       </div>
       <Group gap={6} wrap="nowrap">
-        <Marks memory={memory} />
+        <Marks memory={memory} isHidden={mayBeHidden && seen && !seen.memory} />
       </Group>
     </Link>
   );

@@ -33,6 +33,7 @@ export interface Layout {
   /** Each with its top left corner. */
   readonly boxes: (Box & Point)[];
   readonly arrows: PlacedArrow[];
+  readonly width: number;
   readonly height: number;
 }
 
@@ -42,6 +43,8 @@ export const MAX_ARROWS = 120;
 export const BOX = { width: 200, height: 66 };
 const MAX_LABEL_LENGTH = 28;
 const CHARACTER_WIDTH = 6.5;
+const READABLE_ZOOM = 0.7;
+const PADDING_PX = 24;
 
 export function place({ boxes, arrows }: Diagram): Layout {
   const graph = new Graph();
@@ -71,7 +74,33 @@ export function place({ boxes, arrows }: Diagram): Layout {
       const { points, x, y } = graph.edge(keyOf(arrow.from), keyOf(arrow.to));
       return { ...arrow, path: curveAlong(points), labelAt: { x, y } };
     }),
+    width: graph.graph().width ?? 0,
     height: graph.graph().height ?? 0,
+  };
+}
+
+/** Shows all of a layout if it can then be read, and otherwise what lies around its current box, or its busiest. */
+export function firstView(placed: Layout, width: number, height: number): Point & { zoom: number } {
+  const fitting = Math.min(
+    (width - 2 * PADDING_PX) / placed.width,
+    (height - 2 * PADDING_PX) / placed.height,
+  );
+  const zoom = Math.min(Math.max(fitting, READABLE_ZOOM), 1);
+  const arrowCount = ({ id }: Box): number =>
+    placed.arrows.filter(({ from, to }) => from === id || to === id).length;
+  const { x = 0, y = 0 } =
+    placed.boxes.find(({ isCurrent }) => isCurrent) ??
+    placed.boxes.toSorted((a, b) => arrowCount(b) - arrowCount(a))[0] ??
+    {};
+  const offset = (room: number, extent: number, focus: number): number => {
+    const spare = room - extent * zoom;
+    if (spare >= 0) return spare / 2;
+    return Math.min(Math.max(room / 2 - focus * zoom, spare - PADDING_PX), PADDING_PX);
+  };
+  return {
+    x: offset(width, placed.width, x + BOX.width / 2),
+    y: offset(height, placed.height, y + BOX.height / 2),
+    zoom,
   };
 }
 

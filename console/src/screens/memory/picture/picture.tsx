@@ -1,5 +1,6 @@
 import "@xyflow/react/dist/style.css";
 import { useComputedColorScheme } from "@mantine/core";
+import { useElementSize } from "@mantine/hooks";
 import {
   Background,
   BaseEdge,
@@ -15,7 +16,7 @@ import {
   useReactFlow,
 } from "@xyflow/react";
 import { createContext, type ReactNode, use, useMemo } from "react";
-import { BOX, type Box, type Diagram, type PlacedArrow, place } from "./layout.js";
+import { BOX, type Box, type Diagram, firstView, type Layout, type PlacedArrow, place } from "./layout.js";
 import classes from "./picture.module.css";
 
 type BoxNode = Node<{ box: Box }>;
@@ -38,11 +39,39 @@ const MARGIN_PX = 110;
 
 /** A diagram that can be panned and zoomed, but not edited. */
 export function Picture({ label, diagram, maxHeightPx, onOpen }: PictureProps): ReactNode {
-  const { nodes, edges, height } = useMemo(() => {
-    const { boxes, arrows, height } = place(diagram);
-    return {
-      height,
-      nodes: boxes.map(
+  const layout = useMemo(() => place(diagram), [diagram]);
+  return (
+    <figure
+      aria-label={label}
+      className={classes.picture}
+      style={
+        maxHeightPx
+          ? { height: Math.min(layout.height + MARGIN_PX, maxHeightPx) }
+          : { flex: 1, minHeight: 240 }
+      }
+    >
+      <OpenContext value={onOpen}>
+        {/* Other boxes need another first view. */}
+        <Canvas
+          key={layout.boxes.map(({ id }) => id).join()}
+          layout={layout}
+          isInScrollingPage={!!maxHeightPx}
+        />
+      </OpenContext>
+    </figure>
+  );
+}
+
+interface CanvasProps {
+  readonly layout: Layout;
+  readonly isInScrollingPage: boolean;
+}
+
+function Canvas({ layout, isInScrollingPage }: CanvasProps): ReactNode {
+  const [{ ref, width, height }, colorScheme] = [useElementSize(), useComputedColorScheme()];
+  const { nodes, edges } = useMemo(
+    () => ({
+      nodes: layout.boxes.map(
         (box): BoxNode => ({
           id: box.id,
           type: "box",
@@ -51,7 +80,7 @@ export function Picture({ label, diagram, maxHeightPx, onOpen }: PictureProps): 
           ...BOX,
         }),
       ),
-      edges: arrows.map(
+      edges: layout.arrows.map(
         (arrow, index): ArrowEdge => ({
           id: String(index),
           type: "arrow",
@@ -61,44 +90,34 @@ export function Picture({ label, diagram, maxHeightPx, onOpen }: PictureProps): 
           data: { arrow },
         }),
       ),
-    };
-  }, [diagram]);
+    }),
+    [layout],
+  );
   return (
-    <figure
-      aria-label={label}
-      className={classes.picture}
-      style={
-        maxHeightPx ? { height: Math.min(height + MARGIN_PX, maxHeightPx) } : { flex: 1, minHeight: 240 }
-      }
-    >
-      <div className={classes.canvas}>
-        <OpenContext value={onOpen}>
-          <ReactFlow
-            // Other boxes need the view to be fitted again.
-            key={nodes.map(({ id }) => id).join()}
-            nodes={nodes}
-            edges={edges}
-            nodeTypes={NODE_TYPES}
-            edgeTypes={EDGE_TYPES}
-            forceColorMode={useComputedColorScheme()}
-            fitView
-            fitViewOptions={FIT}
-            minZoom={0.1}
-            nodesDraggable={false}
-            nodesConnectable={false}
-            nodesFocusable={false}
-            edgesFocusable={false}
-            elementsSelectable={false}
-            // In a page that scrolls, the wheel goes on scrolling it.
-            zoomOnScroll={!maxHeightPx}
-            preventScrolling={!maxHeightPx}
-          >
-            <Background />
-            <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
-          </ReactFlow>
-        </OpenContext>
-      </div>
-    </figure>
+    <div ref={ref} className={classes.canvas}>
+      {width > 0 && (
+        <ReactFlow
+          nodes={nodes}
+          edges={edges}
+          nodeTypes={NODE_TYPES}
+          edgeTypes={EDGE_TYPES}
+          forceColorMode={colorScheme}
+          defaultViewport={firstView(layout, width, height)}
+          minZoom={0.05}
+          nodesDraggable={false}
+          nodesConnectable={false}
+          nodesFocusable={false}
+          edgesFocusable={false}
+          elementsSelectable={false}
+          // In a page that scrolls, the wheel goes on scrolling it.
+          zoomOnScroll={!isInScrollingPage}
+          preventScrolling={!isInScrollingPage}
+        >
+          <Background />
+          <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
+        </ReactFlow>
+      )}
+    </div>
   );
 }
 
