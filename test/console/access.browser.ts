@@ -15,7 +15,9 @@ test("distrust is previewed, set, kept in the history and audited", async () => 
   const page = await broker.open("/access");
   await shown(link(page, "client:scraper"));
   await screenshot(page, "access-sources");
-  await link(page, "client:scraper").click();
+  await page.getByLabel("Source or other entity").fill("Scraper");
+  await page.keyboard.press("Enter");
+  await page.getByRole("alert").getByRole("link", { name: "client:scraper" }).click();
   await link(page, "Distrust…").click();
   await page.getByLabel("Evidence").fill("Made things up");
   await shown(page.getByText("1 memory that others derived from its writing"));

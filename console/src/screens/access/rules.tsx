@@ -16,7 +16,7 @@ const DECISIONS: Readonly<Record<string, [Tone, string]>> = {
   deny: ["bad", "Deny"],
   ask: ["warning", "Ask a person"],
 };
-const code = (text: string): ReactNode => <span className="mono prose">{text}</span>;
+const code = (text: string): ReactNode => <span className="mono">{text}</span>;
 const patterns = (list: string[], all: string): ReactNode =>
   ["", "*"].includes(list.join()) ? all : code(list.join(", "));
 

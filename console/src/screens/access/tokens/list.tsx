@@ -20,7 +20,7 @@ const { listTokens, revokeTokens } = TokenService.method;
 const COLUMNS: Column<Token>[] = [
   {
     title: "Token",
-    cell: ({ id, name }) => (
+    cell: ({ id, name, expired }) => (
       <>
         <TextLink to="/access/sources/$source" params={{ source: `client:${name}` }}>
           {name}
@@ -28,6 +28,7 @@ const COLUMNS: Column<Token>[] = [
         <Text size="xs" c="dimmed" ff="monospace">
           {id}
         </Text>
+        {expired && <StateBadge tone="bad">Expired</StateBadge>}
       </>
     ),
   },
@@ -36,14 +37,8 @@ const COLUMNS: Column<Token>[] = [
   { title: "Made", wideOnly: true, cell: ({ createdAt }) => <Time value={createdAt} /> },
   {
     title: "Expires",
-    cell: ({ expired, expiresAt }) =>
-      expired ? (
-        <StateBadge tone="bad">Expired</StateBadge>
-      ) : expiresAt ? (
-        <Time value={expiresAt} />
-      ) : (
-        "Never"
-      ),
+    wideOnly: true,
+    cell: ({ expiresAt }) => (expiresAt ? <Time value={expiresAt} /> : "Never"),
   },
   { title: "Actions", align: "right", cell: ({ id }) => <Revoke id={id} /> },
 ];

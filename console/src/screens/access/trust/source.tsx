@@ -1,4 +1,4 @@
-import { Text } from "@mantine/core";
+import { Alert, Group, Text } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { type TrustAssessment, TrustService } from "#gen/trust";
@@ -12,11 +12,12 @@ import { Page, Panel } from "../../../ui/page.js";
 import { PagedTable } from "../../../ui/paged.js";
 import { Loaded } from "../../../ui/states.js";
 import { Time } from "../../../ui/time.js";
+import { SourceLink } from "../source-link.js";
 import { Impact } from "./impact.js";
 import { Score, Standing } from "./score.js";
 import { isSource } from "./scores.js";
 
-const { getTrust, getTrustHistory, getTrustImpact, setTrust } = TrustService.method;
+const { getTrust, getTrustHistory, getTrustImpact, listSources, setTrust } = TrustService.method;
 const route = getRouteApi("/access/sources/$source");
 
 const SCORE: Column<TrustAssessment>[] = [
@@ -83,6 +84,7 @@ export function SourcePage(): ReactNode {
       description={describe(source)}
       actions={actions}
     >
+      {can(listSources) && !isSource(source) && <Namesakes name={source} />}
       <Panel title="Scores" flush>
         <Loaded query={current}>
           {({ assessments }) => (
@@ -107,6 +109,23 @@ export function SourcePage(): ReactNode {
         />
       </Panel>
     </Page>
+  );
+}
+
+/** Someone who looks up "crm" most likely means plugin:crm, on which a score for "crm" has no effect. */
+function Namesakes({ name }: { readonly name: string }): ReactNode {
+  const sources = useRpc(listSources, { pageSize: 1000 }).data?.sources ?? [];
+  const namesakes = sources.filter(({ source }) => source.endsWith(`:${name.toLowerCase()}`));
+  if (namesakes.length === 0) return null;
+  return (
+    <Alert color="yellow">
+      <Group gap="xs">
+        A score set here has no effect on a source of the same name. You may be looking for:
+        {namesakes.map(({ source }) => (
+          <SourceLink key={source} source={source} />
+        ))}
+      </Group>
+    </Alert>
   );
 }
 

@@ -23,7 +23,7 @@ const COLUMNS: Column<SourceScores>[] = [
     title: "Standing",
     cell: ({ distrusted, scores }) => <Standing distrusted={distrusted} general={scores.general} />,
   },
-  { title: "General", cell: ({ scores }) => <Score value={scores.general} /> },
+  { title: "General", wideOnly: true, cell: ({ scores }) => <Score value={scores.general} /> },
   { title: "Memory", cell: ({ scores }) => <Score value={scores.memory} /> },
   {
     title: "Other domains",
