@@ -98,6 +98,7 @@ const broker = consoleBroker({
 
 const box = (page, name) => page.getByRole("textbox", { name, exact: true });
 const button = (page, name) => page.getByRole("button", { name, exact: true });
+const back = (page) => page.locator("#main").getByRole("link", { name: "Tools", exact: true });
 const rows = (page) => page.getByRole("list", { name: "Tools" }).getByRole("link");
 const figure = (page, name) => page.getByRole("figure", { name, exact: true }).locator("pre");
 const output = async (page) =>
@@ -150,7 +151,7 @@ test("a call's errors are at their fields, it runs in the chosen stack, and its 
   await gone(page.locator('[data-field="/item"]').getByText("is missing"));
   await shown(page.locator('[data-field="/count"] [aria-invalid=true]'));
 
-  await page.getByRole("link", { name: "← Tools" }).click();
+  await back(page).click();
   await page.getByRole("dialog").getByRole("button", { name: "Cancel" }).click();
   await gone(page.getByRole("dialog"));
   await box(page, "count").fill("3");
@@ -238,7 +239,7 @@ test("calls show their progress, run two at a time and can be cancelled, and a d
   await screenshot(page, "tools-progress");
 
   const openTool = async (id) => {
-    await page.getByRole("link", { name: "← Tools" }).click();
+    await back(page).click();
     await page.getByLabel("Search tools").fill(id);
     await rows(page).getByText(id).click();
   };

@@ -7,6 +7,7 @@ import { hasReason } from "../../api/errors.js";
 import { useRpc } from "../../api/queries.js";
 import { useCan } from "../../api/session.js";
 import { spellOutHidden } from "../../text/hidden.js";
+import { BackLink } from "../../ui/back-link.js";
 import { TextLink } from "../../ui/links.js";
 import { Facts, Page, Panel } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
@@ -51,11 +52,7 @@ function Review({ id }: { readonly id: string }): ReactNode {
   return (
     <Page
       title="Review a call"
-      back={
-        <TextLink to="/approvals" activeOptions={{ exact: true }}>
-          ← Approvals
-        </TextLink>
-      }
+      back={<BackLink to="/approvals">Approvals</BackLink>}
       badge={query.data && !isSettled && <StateBadge tone="warning">Waiting</StateBadge>}
     >
       <div className={styles.review}>

@@ -4,6 +4,7 @@ import { SearchX } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { type Tool, ToolService } from "#gen/tools";
 import { useRpc } from "../../api/queries.js";
+import { BackLink } from "../../ui/back-link.js";
 import { CopyButton } from "../../ui/copy-button.js";
 import { ButtonLink, TextLink } from "../../ui/links.js";
 import { Page } from "../../ui/page.js";
@@ -38,11 +39,7 @@ function OneTool({ id }: { readonly id: string }): ReactNode {
   return (
     <Page
       title={tool?.definition?.title || id}
-      back={
-        <TextLink to="/tools" activeOptions={{ exact: true }}>
-          ← Tools
-        </TextLink>
-      }
+      back={<BackLink to="/tools">Tools</BackLink>}
       badge={<Traits definition={tool?.definition} />}
       description={tool && <About tool={tool} />}
     >
