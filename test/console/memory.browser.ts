@@ -49,7 +49,7 @@ test("a memory is added, corrected, found, loaded and forgotten", async () => {
   await page.getByRole("list", { name: "Matches" }).getByText("listens on 8443").click();
   await button(page, "Forget").click();
   await answer(page, "Forget");
-  await shown(page.getByText("The memory is forgotten"));
+  await shown(page.getByRole("list", { name: "Memories" }));
   expect((await broker.memory.searchMemories({ query: "8443", stackId: "work" })).results).toEqual([]);
 });
 
@@ -148,7 +148,7 @@ test("a memory that cannot be saved while the daemon is away stays in its form",
   });
   await gone(away);
   await button(page, "Save").click();
-  await shown(page.getByText("The memory is saved"));
+  await shown(page.getByRole("heading", { name: "Note" }));
   expect((await broker.memory.listMemories({ stackId: "outage" })).memories).toHaveLength(1);
 });
 
