@@ -1,4 +1,4 @@
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { WorkflowService } from "#gen/workflows";
 import { rawPlugin } from "../support/raw-plugins.js";
@@ -27,13 +27,10 @@ const SHOP = `
 `;
 
 const broker = consoleBroker({ files: rawPlugin("shop", SHOP) });
-let workflows;
-beforeAll(() => {
-  workflows = broker.stub(WorkflowService);
-});
+const workflows = () => broker.stub(WorkflowService);
 
-const add = (yaml) => workflows.addWorkflow({ source: { yaml } });
-const stored = async (name) => (await workflows.getWorkflow({ name })).yaml;
+const add = (yaml) => workflows().addWorkflow({ source: { yaml } });
+const stored = async (name) => (await workflows().getWorkflow({ name })).yaml;
 const twoSteps = (name) => `# Keep this note.
 name: ${name}
 steps:
@@ -235,7 +232,7 @@ test("saving loses nobody's edit, and a workflow is renamed and removed", async 
   await button(page, "Remove the workflow").click();
   await button(page.getByRole("dialog", { name: "Remove moved?" }), "Remove").click();
   await shown(page.getByRole("link", { name: /^taken/ }));
-  const { workflows: left } = await workflows.listWorkflows({});
+  const { workflows: left } = await workflows().listWorkflows({});
   expect(left.filter(({ name }) => ["shared", "moved"].includes(name))).toEqual([]);
   expect(await stored("taken")).toBe(twoSteps("taken"));
 });

@@ -1,11 +1,12 @@
-import { SegmentedControl, Text, TextInput } from "@mantine/core";
+import { SegmentedControl, Text } from "@mantine/core";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Plus, Search, Workflow as WorkflowIcon } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { type ReactNode, useEffect, useMemo } from "react";
 import { TriggerService } from "#gen/triggers";
 import { type Workflow, WorkflowService } from "#gen/workflows";
 import { usePagedRpc, useRpc } from "../../api/queries.js";
 import { useCan } from "../../api/session.js";
+import { FilterInput } from "../../ui/filter-input.js";
 import { ButtonLink } from "../../ui/links.js";
 import { Page, Panel } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
@@ -61,8 +62,6 @@ export function WorkflowsPage(): ReactNode {
 function SavedWorkflows(): ReactNode {
   const { q = "" } = route.useSearch();
   const navigate = route.useNavigate();
-  // The URL changes a moment after each key, which is too late for a text field.
-  const [typed, setTyped] = useState<string>();
   const query = usePagedRpc(WorkflowService.method.listWorkflows, {}, "workflows");
   const { data, error, hasNextPage, isFetching, fetchNextPage } = query;
   const count = data?.length;
@@ -82,18 +81,15 @@ function SavedWorkflows(): ReactNode {
   );
 
   const filter = (
-    <TextInput
+    <FilterInput
+      asYouType
       size="xs"
       w={240}
       aria-label="Filter workflows"
       placeholder="Filter"
       leftSection={<Search size={14} aria-hidden />}
-      value={typed ?? q}
-      onBlur={() => setTyped(undefined)}
-      onChange={({ target: { value } }) => {
-        setTyped(value);
-        void navigate({ search: { q: value || undefined }, replace: true });
-      }}
+      value={q}
+      onChange={(value) => navigate({ search: { q: value }, replace: true })}
     />
   );
   return (

@@ -13,23 +13,25 @@ export const screen: Screen = {
 
 const parent = createRoute({ getParentRoute: () => rootRoute, path: "/workflows" });
 
-export const route = parent.addChildren([
-  createRoute({
-    getParentRoute: () => parent,
-    path: "/",
-    validateSearch: listSearch,
-    component: lazyPage(() => import("./list-page.js"), "WorkflowsPage"),
-  }),
-  createRoute({
-    getParentRoute: () => parent,
-    path: "$name",
-    validateSearch: workflowSearch,
-    component: lazyPage(() => import("./workflow-page.js"), "WorkflowPage"),
-  }),
-  createRoute({
-    getParentRoute: () => parent,
-    path: "runs/$id",
-    validateSearch: runSearch,
-    component: lazyPage(() => import("./runs/run-page.js"), "RunPage"),
-  }),
-]);
+const list = createRoute({
+  getParentRoute: () => parent,
+  path: "/",
+  validateSearch: listSearch,
+  component: lazyPage(() => import("./list-page.js"), "WorkflowsPage"),
+});
+
+const one = createRoute({
+  getParentRoute: () => parent,
+  path: "$name",
+  validateSearch: workflowSearch,
+  component: lazyPage(() => import("./workflow-page.js"), "WorkflowPage"),
+});
+
+const run = createRoute({
+  getParentRoute: () => parent,
+  path: "runs/$id",
+  validateSearch: runSearch,
+  component: lazyPage(() => import("./runs/run-page.js"), "RunPage"),
+});
+
+export const route = parent.addChildren([list, one, run]);

@@ -8,7 +8,7 @@ import { WorkflowService } from "#gen/workflows";
 import { Code } from "#sdk/errors";
 import { useRpc } from "../../api/queries.js";
 import { useCan } from "../../api/session.js";
-import { TextLink } from "../../ui/links.js";
+import { BackLink } from "../../ui/back-link.js";
 import { Page } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
 import { Empty, Loaded } from "../../ui/states.js";
@@ -27,7 +27,7 @@ import { TriggerList } from "./trigger-list.js";
 const route = getRouteApi("/workflows/$name");
 const { getWorkflow, addWorkflow, removeWorkflow } = WorkflowService.method;
 const BLANK: Stored = { text: "name: untitled\nsteps: []\n", revision: "" };
-const BACK = <TextLink to="/workflows">Workflows</TextLink>;
+const BACK = <BackLink to="/workflows">Workflows</BackLink>;
 
 export function WorkflowPage(): ReactNode {
   const { name } = route.useParams();

@@ -2,6 +2,7 @@ import { Alert, Button } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
 import { FileCode, Plus, Redo2, Settings2, Undo2 } from "lucide-react";
 import { type Dispatch, type ReactNode, useMemo, useState } from "react";
+import { useLiveTools } from "../../tools/queries.js";
 import { Canvas } from "../canvas/canvas.js";
 import type { Status } from "../canvas/elements.js";
 import type { Draft, DraftAction } from "../model/draft.js";
@@ -45,6 +46,7 @@ export function Builder({ draft, dispatch, savedName }: BuilderProps): ReactNode
   const showYaml = (isShown: boolean): Promise<void> =>
     navigate({ search: (old) => ({ ...old, hideYaml: !isShown || undefined }), replace: true });
 
+  useLiveTools();
   const ids = stepIdsOf(file);
   const hasSteps = ids.length > 0;
   const check = useCheck(text);

@@ -27,7 +27,6 @@ export function OutputPanel({ onClose }: { onClose(): void }): ReactNode {
         />
       )}
       {names.map((name, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: The row must keep the focus when it is renamed.
         <Paper key={index} withBorder p="xs" role="group" aria-label={`Field ${name}`}>
           <Stack gap="xs">
             <Group gap={6} wrap="nowrap" align="flex-end">

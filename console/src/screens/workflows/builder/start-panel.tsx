@@ -45,7 +45,6 @@ export function StartPanel({ onClose }: { onClose(): void }): ReactNode {
       )}
       {schemaError && <Input.Error>{schemaError}</Input.Error>}
       {names.map((name, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: The row must keep the focus when it is renamed.
         <InputRow key={index} name={name} />
       ))}
       <Group>
@@ -64,7 +63,6 @@ export function StartPanel({ onClose }: { onClose(): void }): ReactNode {
         <Text c="dimmed">A trigger runs the workflow by itself, once it is saved.</Text>
       )}
       {triggers.map((_, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: A trigger is known only by its place.
         <TriggerForm key={index} index={index} />
       ))}
       <Group gap={6}>

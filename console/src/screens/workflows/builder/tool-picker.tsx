@@ -4,7 +4,8 @@ import { type KeyboardEvent, type ReactNode, useMemo, useRef, useState } from "r
 import type { Tool } from "#gen/tools";
 import { Empty, Loaded } from "../../../ui/states.js";
 import { VirtualList } from "../../../ui/virtual-list.js";
-import { categoryOf, useToolIndex } from "../tools.js";
+import { categoriesOf, entriesOf, toolsMatching } from "../../tools/filter.js";
+import { useAllTools } from "../../tools/queries.js";
 
 interface ToolPickerProps {
   readonly title: string;
@@ -15,7 +16,7 @@ interface ToolPickerProps {
 const HEIGHT = "min(440px, 55vh)";
 
 export function ToolPicker({ title, onPick, onClose }: ToolPickerProps): ReactNode {
-  const index = useToolIndex();
+  const index = useAllTools();
   const [words, setWords] = useState("");
   const [category, setCategory] = useState("");
   const list = useRef<HTMLDivElement>(null);
@@ -25,8 +26,22 @@ export function ToolPicker({ title, onPick, onClose }: ToolPickerProps): ReactNo
     onClose();
     opener?.focus();
   };
-  const categories = useMemo(() => [...new Set(index.data?.map(categoryOf))].sort(), [index.data]);
-  const found = useMemo(() => matching(index.data ?? [], words, category), [index.data, words, category]);
+  const entries = useMemo(() => entriesOf(index.data ?? []), [index.data]);
+  const categories = useMemo(
+    () =>
+      categoriesOf(index.data ?? [], category).map(({ name }) => ({
+        value: name,
+        label: name || "All categories",
+      })),
+    [index.data, category],
+  );
+  const found = useMemo(
+    () =>
+      toolsMatching(entries, words).filter(
+        ({ definition }) => !category || definition?.category === category,
+      ),
+    [entries, words, category],
+  );
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Enter" && found[0]) onPick(found[0].id);
@@ -51,7 +66,7 @@ export function ToolPicker({ title, onPick, onClose }: ToolPickerProps): ReactNo
         <NativeSelect
           aria-label="Category"
           maw="40%"
-          data={[{ value: "", label: "All categories" }, ...categories]}
+          data={categories}
           value={category}
           onChange={({ target }) => setCategory(target.value)}
         />
@@ -96,21 +111,7 @@ function ToolRow({ tool, onPick }: { readonly tool: Tool } & Pick<ToolPickerProp
           {definition?.description}
         </Text>
       </div>
-      <Badge maw="30%">{categoryOf(tool)}</Badge>
+      <Badge maw="30%">{definition?.category}</Badge>
     </button>
   );
-}
-
-/** Those with every word in their title or id come before those that need their description for it. */
-function matching(tools: readonly Tool[], words: string, category: string): Tool[] {
-  const wanted = words.toLowerCase().split(/\s+/);
-  const hasAll = (text: string): boolean => wanted.every((word) => text.toLowerCase().includes(word));
-  const [named, described]: [Tool[], Tool[]] = [[], []];
-  for (const tool of tools) {
-    if (category && categoryOf(tool) !== category) continue;
-    const name = `${tool.definition?.title} ${tool.id}`;
-    if (hasAll(name)) named.push(tool);
-    else if (hasAll(`${name} ${categoryOf(tool)} ${tool.definition?.description}`)) described.push(tool);
-  }
-  return [...named, ...described];
 }

@@ -92,7 +92,7 @@ function Flow({ file, links, current, statusOf, onChoose, editing }: CanvasProps
   const { ref, width, height } = useElementSize<HTMLDivElement>();
   const { fitView } = useReactFlow();
   const fit = useEffectEvent(() => void fitView(FIT));
-  // biome-ignore lint/correctness/useExhaustiveDependencies: It is fitted again when its shape or its room changes.
+  // It is fitted again when its shape or its room changes.
   useEffect(() => fit(), [shape, width, height]);
 
   const onKeyDown = (event: KeyboardEvent): void => {

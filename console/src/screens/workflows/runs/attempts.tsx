@@ -45,7 +45,7 @@ export function Attempts({ operation }: { readonly operation: Operation }): Reac
           <Text flex={1} className="prose">
             {record.error}
           </Text>
-          <TextLink to={`/calls/${encodeURIComponent(record.id)}` as string} title="Open the call">
+          <TextLink to="/calls/$id" params={{ id: record.id }}>
             {formatDuration(record.durationMs)}
           </TextLink>
         </Group>

@@ -2,7 +2,8 @@ import { getRouteApi } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { WorkflowService } from "#gen/workflows";
 import { useRpc } from "../../../api/queries.js";
-import { ButtonLink, TextLink } from "../../../ui/links.js";
+import { BackLink } from "../../../ui/back-link.js";
+import { ButtonLink } from "../../../ui/links.js";
 import { Page } from "../../../ui/page.js";
 import { partIn, searchFor } from "../places.js";
 import { RunView } from "./run-view.js";
@@ -22,9 +23,9 @@ export function RunPage(): ReactNode {
       fill
       title={name ? `Run of ${name}` : "Run"}
       back={
-        <TextLink to="/workflows" search={{ view: "runs" }}>
+        <BackLink to="/workflows" search={{ view: "runs" }}>
           Runs
-        </TextLink>
+        </BackLink>
       }
       actions={
         saved.isSuccess && (
