@@ -3,8 +3,15 @@ import { json } from "@codemirror/lang-json";
 import { yaml } from "@codemirror/lang-yaml";
 import { bracketMatching, HighlightStyle, indentOnInput, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
-import { Annotation, EditorState } from "@codemirror/state";
-import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import { Annotation, EditorState, StateEffect, StateField } from "@codemirror/state";
+import {
+  Decoration,
+  type DecorationSet,
+  EditorView,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+} from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { type ReactNode, type Ref, useEffect, useEffectEvent, useImperativeHandle, useRef } from "react";
 import { styleNonce } from "./nonce.js";
@@ -22,6 +29,8 @@ export interface CodeEditorProps {
   onChange?(value: string): void;
   /** Underlined in the text. `from` and `to` are offsets into `value`. */
   readonly problems?: readonly Diagnostic[];
+  /** The lines between these offsets are tinted, and scrolled to unless someone is typing in the editor. */
+  readonly highlight?: { readonly from: number; readonly to: number } | undefined;
   /** Without it the editor grows with its text, up to a limit. */
   readonly height?: number | string;
   readonly ref?: Ref<CodeEditorHandle>;
@@ -30,6 +39,28 @@ export interface CodeEditorProps {
 const FROM_OUTSIDE = Annotation.define<true>();
 /** Ctrl-Enter is left to the form around the editor. Tab is not bound, so that it leaves the editor. */
 const KEYS = [...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), ...historyKeymap];
+
+const SET_HIGHLIGHT = StateEffect.define<DecorationSet>();
+const HIGHLIGHT = StateField.define<DecorationSet>({
+  create: () => Decoration.none,
+  update: (lines, { effects, changes }) =>
+    effects.find((each) => each.is(SET_HIGHLIGHT))?.value ?? lines.map(changes),
+  provide: (field) => EditorView.decorations.from(field),
+});
+const HIGHLIGHTED_LINE = Decoration.line({ class: "cm-highlightedLine" });
+
+/**
+ * Chromium gives what is typed over a selection the look of the old text, as an inline style that the policy
+ * refuses. So the editor makes that change itself.
+ */
+const TYPE_OVER_SELECTION = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, editor) {
+    const { state } = editor;
+    if (inputType !== "insertText" || !data || state.readOnly || state.selection.main.empty) return false;
+    editor.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
 
 const COLOURS = HighlightStyle.define([
   { tag: tags.propertyName, class: "code-key" },
@@ -47,6 +78,11 @@ const THEME = EditorView.theme({
     background: "var(--subtle)",
     color: "var(--mantine-color-dimmed)",
     borderColor: "var(--line)",
+  },
+  // A wrapped line goes on further in than the next one begins, so that the indentation can still be read.
+  '.cm-content[data-language="yaml"] .cm-line': { paddingLeft: "calc(6px + 8ch)", textIndent: "-8ch" },
+  ".cm-highlightedLine": {
+    boxShadow: "inset 0 0 0 100vmax color-mix(in srgb, var(--mantine-primary-color-filled) 9%, transparent)",
   },
   // Chromium carries a background over to what is typed in its place, as an inline style that the policy refuses.
   "&.cm-focused .cm-matchingBracket": {
@@ -66,6 +102,7 @@ export function CodeEditor({
   value,
   onChange,
   problems,
+  highlight,
   height,
   ref,
 }: CodeEditorProps): ReactNode {
@@ -91,6 +128,8 @@ export function CodeEditor({
           bracketMatching(),
           highlightSpecialChars(),
           keymap.of(KEYS),
+          TYPE_OVER_SELECTION,
+          HIGHLIGHT,
         ],
         [language === "json" ? json() : yaml(), syntaxHighlighting(COLOURS), THEME],
         EditorView.updateListener.of(({ docChanged, transactions, state }) => {
@@ -119,6 +158,10 @@ export function CodeEditor({
     editor.dispatch(setDiagnostics(editor.state, within));
   }, [problems]);
 
+  useEffect(() => {
+    if (view.current) setHighlight(view.current, highlight);
+  }, [highlight]);
+
   useImperativeHandle(ref, () => ({
     reveal(from, to = from) {
       const editor = view.current;
@@ -137,6 +180,28 @@ export function CodeEditor({
       style={height === undefined ? { maxHeight: 480 } : { height }}
     />
   );
+}
+
+function setHighlight(editor: EditorView, range: CodeEditorProps["highlight"]): void {
+  const { doc } = editor.state;
+  const lines = [];
+  for (let at = range?.from ?? Infinity; at < clamp(editor, range?.to ?? 0); at = doc.lineAt(at).to + 1)
+    lines.push(HIGHLIGHTED_LINE.range(doc.lineAt(at).from));
+  editor.dispatch({ effects: SET_HIGHLIGHT.of(Decoration.set(lines)) });
+  const [first, last] = [lines[0], lines.at(-1)];
+  if (!first || !last || editor.hasFocus) return;
+  // Only the editor scrolls. Its own way of doing so would move the page around it too.
+  editor.requestMeasure({
+    read: () => ({
+      top: editor.lineBlockAt(clamp(editor, first.from)).top,
+      bottom: editor.lineBlockAt(clamp(editor, last.from)).bottom,
+    }),
+    write({ top, bottom }, { scrollDOM }) {
+      const { scrollTop, clientHeight } = scrollDOM;
+      if (top < scrollTop || bottom > scrollTop + clientHeight)
+        scrollDOM.scrollTop = top - Math.max(0, (clientHeight - (bottom - top)) / 2);
+    },
+  });
 }
 
 function clamp({ state }: EditorView, offset: number): number {
