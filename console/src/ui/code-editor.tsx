@@ -74,6 +74,7 @@ const THEME = EditorView.theme({
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { fontFamily: "var(--mantine-font-family-monospace)", lineHeight: "1.6" },
   ".cm-content": { caretColor: "var(--mantine-color-text)", minHeight: "120px", padding: "8px 0" },
+  ".cm-gutter": { minHeight: "120px" },
   ".cm-gutters": {
     background: "var(--subtle)",
     color: "var(--mantine-color-dimmed)",
