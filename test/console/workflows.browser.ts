@@ -26,7 +26,9 @@ const SHOP = `
   };
 `;
 
-const broker = consoleBroker({ files: rawPlugin("shop", SHOP) });
+const broker = consoleBroker({
+  files: { ...rawPlugin("shop", SHOP), "config.yaml": "rules: [{ tools: shop.info, then: ask }]" },
+});
 const workflows = () => broker.stub(WorkflowService);
 
 const add = (yaml) => workflows().addWorkflow({ source: { yaml } });
@@ -173,7 +175,8 @@ test("steps are connected, renamed and removed by mouse and by keyboard, and the
   await box(page, "look").press("Delete");
   await button(page.getByRole("dialog"), "Remove").click();
   await gone(box(page, "look"));
-  await button(page, "Undo").click();
+  await gone(page.getByRole("dialog"));
+  await box(page, "order").press("ControlOrMeta+z");
   await drawn(page, "order waits for look");
   await inYaml(page, "# and this one");
 
@@ -204,6 +207,56 @@ test("the canvas follows the YAML, and a problem is shown at its step, field and
   await shown(box(page, "seek"));
   await button(page, "Undo").click();
   await shown(page.getByText("No problems"));
+
+  await replaceYaml(page, "name: typing\nsteps: [{ id: inner, tool: workflow.later }]\n");
+  await shown(panel(page, "Problems").getByText("workflow.later"));
+  await add(twoSteps("later"));
+  await shown(page.getByText("No problems"));
+});
+
+test("a step that is chosen is found in a long text, and the canvas keeps the zoom that it was given", async () => {
+  const steps = Array.from(
+    { length: 4 },
+    (_, index) => `${"  # A note.\n".repeat(40)}  - { id: s${index}, tool: shop.echo }\n`,
+  );
+  await add(`\uFEFFname: long\nsteps:\n${steps.join("")}`.replaceAll("\n", "\r\n"));
+  const page = await broker.open("/workflows/long?step=1");
+  const highlighted = page.locator(".cm-highlightedLine");
+  await shown(highlighted.filter({ hasText: "id: s0" }));
+  const zoom = () =>
+    page.locator(".react-flow__viewport").evaluate((each) => new DOMMatrix(each.style.transform).a);
+  // Four boxes side by side do not fit at their full size.
+  await expect.poll(zoom, { timeout: 30_000 }).toBeLessThan(1);
+  const zoomIn = page.getByRole("button", { name: "Zoom in" });
+  // Each press zooms by a fifth, up to a limit.
+  for (let presses = 0; presses < 10; presses++) await zoomIn.dispatchEvent("click");
+  await box(page, "s3").press("Enter");
+  await shown(highlighted.filter({ hasText: "id: s3" }));
+  await button(page, "Hide the YAML").click();
+  await field(panel(page, "Step s3"), "Retries").fill("1");
+  await save(page);
+  expect(await stored("long")).toBe(
+    `name: long\nsteps:\n${steps.join("").replace("s3, tool: shop.echo", "$&, retries: 1")}`,
+  );
+  expect(await zoom()).toBe(1.5);
+});
+
+test("a draft outlasts the daemon, and a workflow that was removed meanwhile is saved again", async () => {
+  await add(twoSteps("away"));
+  const page = await broker.open("/workflows/away?step=2");
+  await field(page, "item").fill("mat");
+  await shown(page.getByText("No problems"));
+  await workflows().removeWorkflow({ name: "away" });
+  await broker.whileAway(async () => {
+    await shown(page.getByText("The daemon is away"));
+    await field(page, "item").fill("mate");
+  });
+  await shown(page.getByText("Removed", { exact: true }));
+  await shown(page.getByText("No problems"));
+  await button(page, "Save").click();
+  await button(page, "Save it again").click();
+  await gone(page.getByText("Removed", { exact: true }));
+  expect(await stored("away")).toBe(twoSteps("away").replace("cup", "mate"));
 });
 
 test("saving loses nobody's edit, and a workflow is renamed and removed", async () => {
@@ -275,10 +328,21 @@ steps:
   await shown(page.getByRole("link", { name: /succeeded checkout/ }));
   await screenshot(page, "workflows-runs");
   await page.getByLabel("State").selectOption("cancelled");
-  await gone(page.getByRole("link", { name: /succeeded/ }));
+  await gone(page.getByRole("link", { name: /succeeded/ }).first());
   await page.getByRole("link", { name: /cancelled checkout/ }).click();
   await shown(page.getByRole("heading", { name: "Run of checkout" }));
   await shown(button(page, "Step pay, succeeded"));
+});
+
+test("a step that waits for approval says so, and leads to the request", async () => {
+  await add("name: asking\nsteps: [{ id: peek, tool: shop.info }]\n");
+  const page = await broker.open("/workflows/asking");
+  await button(page, "Run").click();
+  await button(page, "Start the run").click();
+  await button(page, "Step peek, running").click();
+  await page.getByRole("link", { name: "Open the request" }).click();
+  await page.waitForURL(/approvals\/./);
+  await shown(page.getByText("shop.info").first());
 });
 
 test("inputs, the output, a trigger and its secret are set, and the trigger is paused and fired", async () => {
@@ -325,6 +389,7 @@ test("a client cannot save, but runs its own draft and keeps it meanwhile", asyn
   const page = await broker.open("/workflows/lent?step=1", { token: await broker.token("agent") });
   await field(page, "query").fill("coffee");
   await inYaml(page, "coffee");
+  await shown(page.getByText("Only the operator can save changes"));
   for (const name of ["Save", "Remove the workflow"]) expect(await button(page, name).count()).toBe(0);
   await button(page, "Run").click();
   await button(page, "Start the run").click();

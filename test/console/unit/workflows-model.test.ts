@@ -14,7 +14,12 @@ import {
 import { setIn, stepIdsOf } from "../../../console/src/screens/workflows/model/file.js";
 import { downstreamOf, linksOf } from "../../../console/src/screens/workflows/model/links.js";
 import { outputChoices } from "../../../console/src/screens/workflows/model/outputs.js";
-import { partOf, rangeOfLine, violationsAt } from "../../../console/src/screens/workflows/model/problems.js";
+import {
+  partOf,
+  rangeOfLine,
+  rangeOfStep,
+  violationsAt,
+} from "../../../console/src/screens/workflows/model/problems.js";
 
 const SEEDED = { seed: 20, numRuns: 60 };
 const withSteps = (...steps) => ({ name: "sample", steps: steps.map((step) => ({ tool: "x.y", ...step })) });
@@ -179,4 +184,22 @@ test("a draft undoes typing in one field as a whole, and gives way to another's 
   const broken = reduceDraft(typed, { type: "typed", text: "name: [" });
   expect(broken).toMatchObject({ isReadable: false, file: { name: "abc" } });
   expect(reduceDraft(broken, naming("x"))).toBe(broken);
+});
+
+test("steps that run side by side are laid out in the order of the file", () => {
+  const steps = ["a", "b", "c"];
+  const arrows = steps.flatMap((id) => [["start", id] as const, [id, "end"] as const]);
+  const [a, b, c] = layOut({ boxes: ["start", ...steps, "end"], arrows }).corners.slice(1);
+  expect([a.x < b.x, b.x < c.x]).toEqual([true, true]);
+});
+
+test("a step's range holds its own lines and no others", () => {
+  const text = "steps:\n  - id: a\n    tool: x.y\n\n  # Next.\n  - { id: b }\noutput: 1\n";
+  const textOf = (range) => range && text.slice(range.from, range.to);
+  expect([0, 1, 2].map((index) => textOf(rangeOfStep(text, index)))).toEqual([
+    "id: a\n    tool: x.y",
+    "{ id: b }",
+    undefined,
+  ]);
+  expect(rangeOfStep("steps: 3", 0)).toBeUndefined();
 });

@@ -1,5 +1,5 @@
 // The tools that a step can call.
-import { useMemo } from "react";
+import { useMemo, useState } from "react";
 import { type Tool, ToolService } from "#gen/tools";
 import { useRpc } from "../../api/queries.js";
 import { useAllTools } from "../tools/queries.js";
@@ -16,6 +16,10 @@ export function useToolTitles(): (id: string) => string {
 
 /** One tool with its schemas. It is undefined while it loads, and if there is none. */
 export function useTool(id: string): { tool: Tool | undefined; isLoading: boolean } {
-  const { data, isLoading } = useRpc(listTools, { id }, { enabled: id !== "" });
-  return { tool: data?.tools[0], isLoading };
+  const { data, isPending } = useRpc(listTools, { id }, { enabled: id !== "" });
+  // A tool is gone while its plugin or the daemon restarts, and the form that someone is filling in must stay.
+  const [last, setLast] = useState<{ id: string; tool: Tool }>();
+  const found = data?.tools[0];
+  if (found && (found !== last?.tool || id !== last.id)) setLast({ id, tool: found });
+  return { tool: found ?? (last?.id === id ? last.tool : undefined), isLoading: isPending && id !== "" };
 }

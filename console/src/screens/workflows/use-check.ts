@@ -5,6 +5,7 @@ import { type StepOutline, type WorkflowProblem, WorkflowService } from "#gen/wo
 import type { TenonError } from "#sdk/errors";
 import { call } from "../../api/client.js";
 import { keyOf } from "../../api/queries.js";
+import { useAllTools } from "../tools/queries.js";
 
 export interface Check {
   readonly problems: readonly WorkflowProblem[];
@@ -20,11 +21,12 @@ const { checkWorkflow } = WorkflowService.method;
 const PAUSE_MS = 200;
 const NONE: readonly never[] = [];
 
-/** What the daemon makes of a workflow's text, asked whenever the typing pauses. */
+/** What the daemon makes of a workflow's text, asked whenever the typing pauses or the tools change. */
 export function useCheck(text: string): Check {
   const [yaml] = useDebouncedValue(text, PAUSE_MS);
+  const toolsReadAt = useAllTools().dataUpdatedAt;
   const { data, error, isPlaceholderData } = useQuery({
-    queryKey: [...keyOf(checkWorkflow), yaml],
+    queryKey: [...keyOf(checkWorkflow), yaml, toolsReadAt],
     queryFn: ({ signal }) => call(checkWorkflow, { source: { yaml }, listProblems: true }, { signal }),
     placeholderData: keepPreviousData,
     // Each pause makes another text, and none is worth keeping.

@@ -35,12 +35,13 @@ export function WorkflowPage(): ReactNode {
   const query = useRpc(getWorkflow, { name }, { enabled: !isNew });
   const { data } = query;
   const stored = useMemo(() => data && { text: data.yaml, revision: data.workflow?.revision ?? "" }, [data]);
-  if (isNew) return <OpenWorkflow key={name} savedName={undefined} stored={BLANK} />;
-  if (stored) return <OpenWorkflow key={name} savedName={name} stored={stored} />;
+  const isGone = query.error?.code === Code.NotFound;
+  if (isNew) return <OpenWorkflow key={name} savedName={undefined} stored={BLANK} isGone={false} />;
+  if (stored) return <OpenWorkflow key={name} savedName={name} stored={stored} isGone={isGone} />;
   return (
     <Page title={name} back={BACK}>
-      {query.error?.code === Code.NotFound ? (
-        <Empty title="There is no such workflow">{query.error.message}</Empty>
+      {isGone ? (
+        <Empty title="There is no such workflow">{query.error?.message}</Empty>
       ) : (
         <Loaded query={query}>{() => null}</Loaded>
       )}
@@ -48,8 +49,15 @@ export function WorkflowPage(): ReactNode {
   );
 }
 
+interface OpenWorkflowProps {
+  readonly savedName: string | undefined;
+  readonly stored: Stored;
+  /** It was removed after the page had read it. */
+  readonly isGone: boolean;
+}
+
 /** It holds the draft, which so outlasts a look at a run. */
-function OpenWorkflow({ savedName, stored }: { savedName: string | undefined; stored: Stored }): ReactNode {
+function OpenWorkflow({ savedName, stored, isGone }: OpenWorkflowProps): ReactNode {
   const can = useCan();
   const search = route.useSearch();
   const navigate = route.useNavigate();
@@ -58,7 +66,7 @@ function OpenWorkflow({ savedName, stored }: { savedName: string | undefined; st
   const hasChanges = isUnsaved(draft);
   useUnsavedGuard(hasChanges);
   const { save, isSaving, dialog } = useSaving(draft, dispatch, savedName);
-  const canSave = can(addWorkflow) && hasChanges;
+  const canSave = can(addWorkflow) && (hasChanges || isGone);
   useHotkeys([["mod+S", () => canSave && void save()]], [], true);
   const [isAskingInput, setAskingInput] = useState(false);
   const [inputJson, setInputJson] = useState<string>();
@@ -83,7 +91,16 @@ function OpenWorkflow({ savedName, stored }: { savedName: string | undefined; st
       fill
       title={name || "New workflow"}
       back={BACK}
-      badge={hasChanges && <StateBadge tone="warning">Unsaved changes</StateBadge>}
+      badge={
+        <>
+          {isGone && <StateBadge tone="bad">Removed</StateBadge>}
+          {hasChanges && (
+            <StateBadge tone="warning">
+              {can(addWorkflow) ? "Unsaved changes" : "Only the operator can save changes"}
+            </StateBadge>
+          )}
+        </>
+      }
       actions={
         <>
           <SegmentedControl
@@ -106,7 +123,7 @@ function OpenWorkflow({ savedName, stored }: { savedName: string | undefined; st
               Save
             </Button>
           )}
-          {savedName && can(removeWorkflow) && (
+          {savedName && !isGone && can(removeWorkflow) && (
             <IconButton icon={Trash2} label="Remove the workflow" onClick={remove} />
           )}
         </>
@@ -134,7 +151,7 @@ function OpenWorkflow({ savedName, stored }: { savedName: string | undefined; st
       <RunDialog
         isOpen={isAskingInput}
         name={name}
-        draftYaml={hasChanges || !savedName ? draft.text : undefined}
+        draftYaml={hasChanges || isGone || !savedName ? draft.text : undefined}
         schemaJson={inputSchemaJsonOf(draft.file)}
         json={inputJson}
         onChange={setInputJson}

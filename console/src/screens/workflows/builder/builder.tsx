@@ -1,4 +1,5 @@
 import { Alert, Button } from "@mantine/core";
+import { useHotkeys } from "@mantine/hooks";
 import { getRouteApi } from "@tanstack/react-router";
 import { FileCode, Plus, Redo2, Settings2, Undo2 } from "lucide-react";
 import { type Dispatch, type ReactNode, useMemo, useState } from "react";
@@ -65,14 +66,23 @@ export function Builder({ draft, dispatch, savedName }: BuilderProps): ReactNode
   const actions = stepActions(editor, panel.close);
   const current = partIn(search);
 
+  // In a field these keys are the field's own, and an open dialog asks about the text as it is.
+  const travel = (type: "undone" | "redone") => (): void => {
+    if (!document.querySelector("[role=dialog]")) dispatch({ type });
+  };
+  useHotkeys([
+    ["mod+Z", travel("undone")],
+    ["mod+shift+Z", travel("redone")],
+  ]);
+
   const statusOf = (part: Part): Status | undefined => {
     const count = problems.filter((problem) => partOf(problem) === part).length;
     return count > 0 ? { tone: "bad", text: count === 1 ? "1 problem" : `${count} problems` } : undefined;
   };
   const openProblem = async (problem: Problem): Promise<void> => {
     const part = partOf(problem);
-    if (part === undefined) await showYaml(true);
-    else await panel.open(part);
+    if (part !== undefined && isReadable) return panel.open(part);
+    await showYaml(true);
     setRevealed({ line: problem.line });
   };
   const pick = (tool: string): void => {
@@ -161,6 +171,7 @@ export function Builder({ draft, dispatch, savedName }: BuilderProps): ReactNode
           <YamlColumn
             text={text}
             problems={problems}
+            step={typeof current === "number" && isReadable ? current : undefined}
             revealed={revealed}
             onChange={(typed) => dispatch({ type: "typed", text: typed })}
             onHide={() => {

@@ -43,7 +43,9 @@ export function TriggerForm({ index }: { readonly index: number }): ReactNode {
             <TextField
               path={at("schedule")}
               label="Cron pattern"
-              description="Minute, hour, day, month and weekday: 0 9 * * 1 is Mondays at 9:00. Or @hourly, @daily."
+              description={
+                "Minute, hour, day, month and weekday: 0\u00a09\u00a0*\u00a0*\u00a01 is Mondays at 9:00. Or @hourly, @daily."
+              }
               write={(each, value) => setIn(each, at("schedule"), value ?? "")}
             />
             <TextField path={at("timezone")} label="Time zone" placeholder="UTC" suggestions={TIME_ZONES} />

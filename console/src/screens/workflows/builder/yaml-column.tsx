@@ -2,20 +2,22 @@ import { PanelRightClose } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useMemo, useRef } from "react";
 import { CodeEditor, type CodeEditorHandle } from "../../../ui/code-editor.js";
 import { CopyButton } from "../../../ui/copy-button.js";
-import { type Problem, rangeOfLine } from "../model/problems.js";
+import { type Problem, rangeOfLine, rangeOfStep } from "../model/problems.js";
 import { IconButton } from "../side-panel.js";
 import styles from "../workspace.module.css";
 
 interface YamlColumnProps {
   readonly text: string;
   readonly problems: readonly Problem[];
+  /** The index of the step whose lines are highlighted. */
+  readonly step: number | undefined;
   /** Each new object selects its line. */
   readonly revealed: { readonly line: number } | undefined;
   onChange(text: string): void;
   onHide(): void;
 }
 
-export function YamlColumn({ text, problems, revealed, onChange, onHide }: YamlColumnProps): ReactNode {
+export function YamlColumn({ text, problems, step, revealed, onChange, onHide }: YamlColumnProps): ReactNode {
   const editor = useRef<CodeEditorHandle>(null);
   const diagnostics = useMemo(
     () =>
@@ -26,6 +28,7 @@ export function YamlColumn({ text, problems, revealed, onChange, onHide }: YamlC
       })),
     [problems, text],
   );
+  const highlight = useMemo(() => (step === undefined ? undefined : rangeOfStep(text, step)), [text, step]);
   const reveal = useEffectEvent((line: number) => {
     const { from, to } = rangeOfLine(text, line);
     editor.current?.reveal(from, to);
@@ -46,6 +49,7 @@ export function YamlColumn({ text, problems, revealed, onChange, onHide }: YamlC
           height="100%"
           value={text}
           problems={diagnostics}
+          highlight={highlight}
           onChange={onChange}
         />
       </div>

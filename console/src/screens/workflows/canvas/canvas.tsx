@@ -1,8 +1,16 @@
 import "@xyflow/react/dist/style.css";
 import { useComputedColorScheme } from "@mantine/core";
 import { useElementSize } from "@mantine/hooks";
-import { Background, Controls, MarkerType, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
-import { type KeyboardEvent, type ReactNode, useEffect, useEffectEvent, useMemo } from "react";
+import {
+  Background,
+  Controls,
+  getViewportForBounds,
+  MarkerType,
+  ReactFlow,
+  ReactFlowProvider,
+  useReactFlow,
+} from "@xyflow/react";
+import { type KeyboardEvent, type ReactNode, useEffectEvent, useLayoutEffect, useMemo, useRef } from "react";
 import type { JsonObject } from "../../../../../broker/base/json/values.js";
 import { stepIdsOf } from "../model/file.js";
 import { downstreamOf, type Link } from "../model/links.js";
@@ -11,7 +19,7 @@ import { useToolTitles } from "../tools.js";
 import styles from "./canvas.module.css";
 import { arrowsOf, boxesOf } from "./diagram.js";
 import { type ArrowEdge, ArrowView, type BoxNode, BoxView, type Status } from "./elements.js";
-import { BOX, layOut, type Shape } from "./layout.js";
+import { BOX, boundsOf, layOut, type Point, type Shape } from "./layout.js";
 
 interface CanvasProps {
   readonly file: JsonObject;
@@ -31,7 +39,12 @@ interface CanvasProps {
 
 const NODE_TYPES = { box: BoxView };
 const EDGE_TYPES = { arrow: ArrowView };
-const FIT = { padding: 0.08, maxZoom: 1 };
+const FIT = { padding: { x: "16px", top: "16px", bottom: "44px" }, maxZoom: 1 } as const;
+const MIN_ZOOM = 0.15;
+const SMALLEST_READABLE_ZOOM = 0.35;
+const CLOSE_ZOOM = 0.7;
+/** Until its room is known, the picture cannot be put in its place. */
+const UNMEASURED = { opacity: 0 };
 const HINT = "Press Enter to open it.";
 const ARROWHEAD = { type: MarkerType.ArrowClosed, width: 14, height: 14, color: "#8b92a0" };
 /** With more boxes than this, only those in view are rendered. */
@@ -90,10 +103,36 @@ function Flow({ file, links, current, statusOf, onChoose, editing }: CanvasProps
   );
 
   const { ref, width, height } = useElementSize<HTMLDivElement>();
-  const { fitView } = useReactFlow();
-  const fit = useEffectEvent(() => void fitView(FIT));
-  // It is fitted again when its shape or its room changes.
-  useEffect(() => fit(), [shape, width, height]);
+  const { getViewport, setViewport, viewportInitialized } = useReactFlow();
+  const isMovedByHand = useRef(false);
+  const noteMove = (): void => {
+    isMovedByHand.current = true;
+  };
+  // The picture fills its room until someone pans or zooms. From then on it moves only to show the chosen box,
+  // as it does if the whole would be too small to read.
+  const adjust = useEffectEvent(() => {
+    if (width === 0 || !viewportInitialized) return;
+    const corner = nodes.find(({ data }) => data.isCurrent)?.position;
+    const { x, y, zoom } = getViewport();
+    const centerOn = (point: Point, scale: number): void =>
+      void setViewport({
+        x: width / 2 - (point.x + BOX.width / 2) * scale,
+        y: height / 2 - (point.y + BOX.height / 2) * scale,
+        zoom: scale,
+      });
+    if (!isMovedByHand.current) {
+      const whole = boundsOf(layout);
+      const isTooSmall = Math.min(width / whole.width, height / whole.height) < SMALLEST_READABLE_ZOOM;
+      if (corner && isTooSmall) centerOn(corner, CLOSE_ZOOM);
+      else void setViewport(getViewportForBounds(whole, width, height, MIN_ZOOM, FIT.maxZoom, FIT.padding));
+      return;
+    }
+    if (!corner) return;
+    const [left, top] = [x + corner.x * zoom, y + corner.y * zoom];
+    if (left < 0 || top < 0 || left + BOX.width * zoom > width || top + BOX.height * zoom > height)
+      centerOn(corner, zoom);
+  });
+  useLayoutEffect(() => adjust(), [shape, width, height, current, viewportInitialized]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const { id } = (event.target as HTMLElement).dataset;
@@ -107,7 +146,7 @@ function Flow({ file, links, current, statusOf, onChoose, editing }: CanvasProps
   };
 
   return (
-    <div ref={ref} className={styles.canvas}>
+    <div ref={ref} className={styles.canvas} style={width === 0 ? UNMEASURED : undefined}>
       <ReactFlow
         aria-label="Canvas"
         nodes={nodes}
@@ -115,9 +154,7 @@ function Flow({ file, links, current, statusOf, onChoose, editing }: CanvasProps
         nodeTypes={NODE_TYPES}
         edgeTypes={EDGE_TYPES}
         forceColorMode={useComputedColorScheme()}
-        fitView
-        fitViewOptions={FIT}
-        minZoom={0.15}
+        minZoom={MIN_ZOOM}
         maxZoom={1.5}
         nodesDraggable={false}
         elementsSelectable={false}
@@ -136,9 +173,19 @@ function Flow({ file, links, current, statusOf, onChoose, editing }: CanvasProps
         onConnect={({ source, target }) => editing?.connect(Number(source), Number(target))}
         onNodeClick={(_, { data }) => onChoose(data.box.part)}
         onKeyDown={onKeyDown}
+        onMove={(event) => event && noteMove()}
       >
         <Background gap={18} />
-        <Controls showInteractive={false} fitViewOptions={FIT} />
+        <Controls
+          orientation="horizontal"
+          showInteractive={false}
+          fitViewOptions={FIT}
+          onZoomIn={noteMove}
+          onZoomOut={noteMove}
+          onFitView={() => {
+            isMovedByHand.current = false;
+          }}
+        />
       </ReactFlow>
     </div>
   );

@@ -39,19 +39,20 @@ export function BoxView({ data: { box, status, isCurrent }, isConnectable }: Nod
       <div className={styles.row}>
         {Icon && <Icon size={13} aria-hidden />}
         <b title={title}>{title}</b>
-        {status ? (
-          <StateBadge tone={status.tone}>{status.text}</StateBadge>
-        ) : (
-          marks.map((mark) => (
-            <span key={mark} className={styles.mark}>
-              {mark}
-            </span>
-          ))
-        )}
+        {marks.map((mark) => (
+          <span key={mark} className={styles.mark}>
+            {mark}
+          </span>
+        ))}
       </div>
       <div className={styles.detail} title={detail}>
         {detail}
       </div>
+      {status && (
+        <div className={styles.status}>
+          <StateBadge tone={status.tone}>{status.text}</StateBadge>
+        </div>
+      )}
       {part !== "output" && <Handle type="source" position={Position.Bottom} {...handle} />}
     </div>
   );

@@ -38,16 +38,28 @@ export function layOut({ boxes, arrows }: Shape): Layout {
   for (const id of boxes) graph.setNode(id, { ...BOX });
   for (const [from, to] of arrows) graph.setEdge(from, to, {});
   layout(graph);
+  // The library puts the later of two boxes on the left, so its picture is mirrored to read like the file.
+  const mirrored = ({ x, y }: Point): Point => ({ x: -x, y });
   return {
     corners: boxes.map((id) => {
-      const { x, y } = graph.node(id) as Point;
+      const { x, y } = mirrored(graph.node(id) as Point);
       return { x: x - BOX.width / 2, y: y - BOX.height / 2 };
     }),
     // The points lie by turns in a row and between two rows.
     detours: arrows.map(([from, to]) =>
-      (graph.edge(from, to).points as Point[]).slice(1, -1).filter((_, index) => index % 2 === 1),
+      (graph.edge(from, to).points as Point[])
+        .slice(1, -1)
+        .filter((_, index) => index % 2 === 1)
+        .map(mirrored),
     ),
   };
+}
+
+/** The rectangle around all the boxes. */
+export function boundsOf({ corners }: Layout): Point & typeof BOX {
+  const [xs, ys] = [corners.map(({ x }) => x), corners.map(({ y }) => y)];
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) - x + BOX.width, height: Math.max(...ys) - y + BOX.height };
 }
 
 /** An arrow's SVG path, and a point on it for a button. */

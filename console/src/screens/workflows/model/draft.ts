@@ -32,8 +32,8 @@ export type DraftAction =
 const MAX_UNDO = 100;
 
 export function draftOf({ text: given, revision }: Stored): Draft {
-  // The editor knows only one kind of line break.
-  const text = given.replace(/\r\n?/g, "\n");
+  // The editor knows only one kind of line break, and would show a byte order mark as a character.
+  const text = given.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   return { ...read(text, {}), base: { text, revision }, past: [], future: [] };
 }
 

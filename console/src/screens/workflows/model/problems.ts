@@ -1,7 +1,9 @@
 // Finds the place on the page for each problem that the daemon reports.
+import { isNode } from "yaml";
 import type { Violation } from "#sdk/errors";
 import { fromPointer, toPointer } from "../../../../../broker/base/json/values.js";
 import type { Path } from "./file.js";
+import { parseYaml } from "./yaml-reader.js";
 
 export interface Problem {
   readonly message: string;
@@ -47,4 +49,12 @@ export function rangeOfLine(text: string, line: number): { from: number; to: num
   const lines = text.split("\n", Math.max(line, 1));
   const to = lines.join("\n").length;
   return { from: to - (lines.at(-1) ?? "").trimStart().length, to };
+}
+
+/** The offsets of a step in the text. */
+export function rangeOfStep(text: string, index: number): { from: number; to: number } | undefined {
+  const node = parseYaml(text).getIn(["steps", index], true);
+  if (!isNode(node) || !node.range) return undefined;
+  const [from, end] = node.range;
+  return { from, to: text.slice(0, end).trimEnd().length };
 }

@@ -69,7 +69,7 @@ function Run(props: RunViewProps & { readonly run: WorkflowRun; readonly operati
             <State state={operation.state} />
           </span>
           <Text c="dimmed" flex={1} ml={4} truncate>
-            Choose a step to see its input and output.
+            {!step && "Choose a step to see its input and output."}
           </Text>
           {isLive && (
             <Button variant="default" size="xs" loading={cancelling.isPending} onClick={cancel}>

@@ -1,14 +1,16 @@
-import { Button, NativeSelect, Progress, Text } from "@mantine/core";
+import { Alert, Button, NativeSelect, Progress, Text } from "@mantine/core";
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useState } from "react";
+import { ApprovalService } from "#gen/approvals";
 import { CallLogService } from "#gen/calls";
 import type { Operation } from "#gen/operations";
 import { type ListWorkflowCallsResponse, WorkflowService, type WorkflowStep } from "#gen/workflows";
 import { call } from "../../../api/client.js";
-import { keyOf } from "../../../api/queries.js";
+import { keyOf, useRpc } from "../../../api/queries.js";
 import { useCan } from "../../../api/session.js";
 import { formatCount } from "../../../text/format.js";
 import { JsonView } from "../../../ui/code-view.js";
+import { TextLink } from "../../../ui/links.js";
 import { Facts } from "../../../ui/page.js";
 import { Loaded } from "../../../ui/states.js";
 import { Attempts } from "./attempts.js";
@@ -21,6 +23,7 @@ interface StepDetailsProps {
 }
 
 const { listWorkflowCalls } = WorkflowService.method;
+const { listApprovals } = ApprovalService.method;
 const POLL_MS = 1000;
 /** The daemon lists the calls of all steps together. So many pages are searched for a step's without being asked. */
 const MAX_PAGES_UNASKED = 5;
@@ -122,6 +125,7 @@ function Call({
   const isRetried = attempts > 1 || (failure !== undefined && isUnderWay(state));
   return (
     <>
+      {state === "queued" && <WhyQueued operation={operation} />}
       {state === "running" && progress && (
         <div>
           <Text c="dimmed" className="prose">
@@ -147,6 +151,22 @@ function Call({
       <Payload label="Input" json={operation.inputJson} />
       <Payload label="Output" json={operation.outputJson} />
     </>
+  );
+}
+
+/** A call that waits for approval is queued like any other. Only the approvals tell them apart. */
+function WhyQueued({ operation }: { readonly operation: Operation }): ReactNode {
+  const { data } = useRpc(listApprovals, {}, { enabled: useCan()(listApprovals), pollMs: POLL_MS });
+  const approval = data?.approvals.find(({ operationId }) => operationId === operation.id);
+  if (!approval)
+    return !operation.failure && <Text c="dimmed">Its call waits for its turn, or for approval.</Text>;
+  return (
+    <Alert color="yellow" p="xs" flex="none">
+      Its call waits for approval.{" "}
+      <TextLink to="/approvals/$id" params={{ id: approval.id }}>
+        Open the request
+      </TextLink>
+    </Alert>
   );
 }
 
