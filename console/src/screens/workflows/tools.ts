@@ -1,26 +1,13 @@
 // The tools that a step can call.
-import { useEffect, useMemo } from "react";
+import { useMemo, useState } from "react";
 import { type Tool, ToolService } from "#gen/tools";
-import { usePagedRpc, useRpc } from "../../api/queries.js";
+import { useRpc } from "../../api/queries.js";
+import { useAllTools } from "../tools/queries.js";
 
 const { listTools } = ToolService.method;
 
-/** Every tool, without its schemas. The pages come one after another. */
-export function useToolIndex(): { data: Tool[] | undefined; error: unknown; refetch(): unknown } {
-  const { data, error, refetch, hasNextPage, isFetching, fetchNextPage } = usePagedRpc(
-    listTools,
-    { brief: true },
-    "tools",
-  );
-  const count = data?.length;
-  useEffect(() => {
-    if (count && hasNextPage && !isFetching && !error) void fetchNextPage({ cancelRefetch: false });
-  }, [count, hasNextPage, isFetching, error, fetchNextPage]);
-  return { data, error, refetch };
-}
-
 export function useToolTitles(): (id: string) => string {
-  const { data } = useToolIndex();
+  const { data } = useAllTools();
   return useMemo(() => {
     const titles = new Map(data?.map(({ id, definition }) => [id, definition?.title]));
     return (id) => titles.get(id) || id;
@@ -29,10 +16,10 @@ export function useToolTitles(): (id: string) => string {
 
 /** One tool with its schemas. It is undefined while it loads, and if there is none. */
 export function useTool(id: string): { tool: Tool | undefined; isLoading: boolean } {
-  const { data, isLoading } = useRpc(listTools, { id }, { enabled: id !== "" });
-  return { tool: data?.tools[0], isLoading };
-}
-
-export function categoryOf({ id, definition }: Tool): string {
-  return definition?.category || (id.split(".")[0] ?? "");
+  const { data, isPending } = useRpc(listTools, { id }, { enabled: id !== "" });
+  // A tool is gone while its plugin or the daemon restarts, and the form that someone is filling in must stay.
+  const [last, setLast] = useState<{ id: string; tool: Tool }>();
+  const found = data?.tools[0];
+  if (found && (found !== last?.tool || id !== last.id)) setLast({ id, tool: found });
+  return { tool: found ?? (last?.id === id ? last.tool : undefined), isLoading: isPending && id !== "" };
 }
