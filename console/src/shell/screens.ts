@@ -21,9 +21,11 @@ export const SCREENS: readonly Screen[] = [
   access.screen,
 ];
 
+// The layout sends it on to the first screen that the session may see.
+const home = createRoute({ getParentRoute: () => rootRoute, path: "/" });
+
 export const routeTree = rootRoute.addChildren([
-  // The layout sends it on to the first screen that the session may see.
-  createRoute({ getParentRoute: () => rootRoute, path: "/" }),
+  home,
   overview.route,
   tools.route,
   calls.route,
