@@ -17,7 +17,7 @@ test("calls appear live, wait while paused, and are filtered by the URL", async 
   await shown(page.getByText("Paused", { exact: true }));
   await expect(broker.call("shop.fail", { code: 9, message: "<b>No stock</b>" })).rejects.toThrow();
   await shown(page.getByRole("button", { name: "1 new call" }));
-  expect(await rows(page).count()).toBe(1);
+  await expect.poll(() => rows(page).count()).toBe(1);
   await page.getByRole("button", { name: "Resume" }).click();
   await shown(rows(page).filter({ hasText: "<b>No stock</b>" }));
   await screenshot(page, "calls");
@@ -26,7 +26,7 @@ test("calls appear live, wait while paused, and are filtered by the URL", async 
   await page.waitForURL(/outcome=failed/);
   await page.reload();
   await shown(rows(page).filter({ hasText: "shop.fail" }));
-  expect(await rows(page).count()).toBe(1);
+  await expect.poll(() => rows(page).count()).toBe(1);
   await page.goBack();
   await shown(rows(page).filter({ hasText: "shop.info" }));
 });
@@ -40,10 +40,6 @@ test("a nested call opens in its tree, and says whether it can be run again as i
     .poll(() => spans.locator(".mono").allTextContents())
     .toEqual(["shop.relay", "shop.relay", "shop.echo"]);
   await shown(page.getByRole("figure", { name: "Input" }).getByText('"sku"'));
-  const id = new URL(page.url()).pathname.split("/").at(-1);
-  expect(await page.getByRole("link", { name: "Run again" }).getAttribute("href")).toBe(
-    `/console/tools/shop.echo?call=${id}`,
-  );
   await spans.first().click();
   await shown(page.getByText("The input and output were not kept"));
   await shown(page.getByText('payloads: ["shop.relay"]'));
@@ -53,10 +49,39 @@ test("a nested call opens in its tree, and says whether it can be run again as i
   expect(page.url()).toMatch(/\/calls\?caller=plugin%3Ashop$/);
 });
 
+test("a call is run again from its kept input, with every digit, and Back returns to it", async () => {
+  await broker.tools.callTool({ tool: "shop.echo", inputJson: '{"order":9007199254740993}' });
+  const page = await broker.open("/calls?tool=shop.echo&caller=operator");
+  await rows(page).click();
+  await page.getByRole("link", { name: "Run again" }).click();
+  await shown(page.getByText("The input is that of a past call"));
+  await page.getByRole("button", { name: "Run", exact: true }).click();
+  await shown(page.getByRole("tabpanel", { name: "Result" }).getByText("9007199254740993").first());
+  await screenshot(page, "call-run-again");
+
+  await page.goBack();
+  await shown(page.getByRole("dialog").getByRole("heading", { name: "shop.echo" }));
+  await page.keyboard.press("Escape");
+  await shown(page.getByText("2 calls", { exact: true }));
+});
+
+test("a mistyped filter is explained, and the list goes on after the daemon was away", async () => {
+  const page = await broker.open("/calls");
+  const tool = page.getByRole("combobox", { name: "Tool" });
+  await tool.fill("shop/reply");
+  await shown(page.getByText("Tool: Is not a pattern of tool ids"));
+  await screenshot(page, "calls-mistyped");
+  await tool.fill("shop reply");
+  await shown(page.getByText("Live", { exact: true }));
+  await broker.whileAway(() => shown(page.getByText("Reconnecting", { exact: true })));
+  await broker.call("shop.reply", { text: "{}" });
+  await shown(rows(page).filter({ hasText: "shop.reply" }));
+});
+
 test("scrolling pages back to the first call, and draws only the rows in view", async () => {
   await Promise.all(Array.from({ length: 300 }, () => broker.call("shop.context")));
   const page = await broker.open("/calls");
-  await page.getByRole("textbox", { name: "Tool" }).fill("context");
+  await page.getByRole("combobox", { name: "Tool" }).fill("context");
   await page.waitForURL(/tool=context/);
   await shown(page.getByText("The latest 200 calls"));
   await expect
@@ -65,5 +90,5 @@ test("scrolling pages back to the first call, and draws only the rows in view", 
       return page.getByText("300 calls", { exact: true }).count();
     })
     .toBe(1);
-  expect(await rows(page).count()).toBeLessThan(60);
+  await expect.poll(() => rows(page).count()).toBeLessThan(60);
 });

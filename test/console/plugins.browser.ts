@@ -8,23 +8,26 @@ const config_schema = {
   type: "object",
   properties: { currency: { type: "string", default: "EUR" }, limit: { type: "integer", minimum: 1 } },
 };
-const shop = (description: string) =>
-  rawPlugin(
-    "shop",
-    `console.log("<i>Open</i>"); plugin.definitions.echo = ${JSON.stringify({ description })}`,
-    { config_schema },
-  );
+const mail = (description: string) =>
+  rawPlugin("mail", `plugin.definitions.echo = ${JSON.stringify({ description })}`);
 const broker = consoleBroker({
-  files: shop("Repeats its input."),
-  config: { plugins: { shop: { pin_tools: true } } },
+  files: {
+    ...rawPlugin("shop", 'console.log("<i>Open</i>"); console.log("Stocked")', { config_schema }),
+    ...mail("Repeats its input."),
+    ...rawPlugin("broken", 'console.error("No licence"); process.exit(3)'),
+  },
+  config: { plugins: { mail: { pin_tools: true } } },
 });
 const button = (within, name) => within.getByRole("button", { name, exact: true });
 
-test("a plugin is added with its build's output, asks before it gets more permissions, and is removed", async () => {
+test("a plugin is added with its build's output, asks before an update gets more permissions, and is rolled back and removed", async () => {
   const build = [process.execPath, "-e", "console.log('Compiled', 3, 'files')"];
-  const write = (permissions) =>
-    writeFiles(broker.dir, rawPlugin("books", "", { build, permissions }, "books"));
-  write(["memory.read"]);
+  const write = (version, permissions) =>
+    writeFiles(
+      broker.dir,
+      rawPlugin("books", `plugin.hello.version = "${version}"`, { build, permissions }, "books"),
+    );
+  write("1.0.0", ["memory.read"]);
   const page = await broker.open("/plugins");
   await page.getByRole("link", { name: "Add a plugin" }).click();
   await page.getByLabel("Path").fill(join(broker.dir, "books"));
@@ -33,7 +36,7 @@ test("a plugin is added with its build's output, asks before it gets more permis
   await shown(page.getByRole("heading", { name: "books", level: 1 }));
   await shown(page.getByRole("log").getByText("Compiled 3 files"));
 
-  write(["memory.read", "graph.write"]);
+  write("1.1.0", ["memory.read", "graph.write"]);
   const dialog = page.getByRole("dialog");
   await button(page, "Update").click();
   await shown(dialog.getByText("graph.write"));
@@ -43,9 +46,15 @@ test("a plugin is added with its build's output, asks before it gets more permis
   expect((await broker.plugin("books")).permissions).toEqual(["memory.read"]);
   await button(page, "Update").click();
   await button(dialog, "Grant").click();
-  await shown(page.getByRole("region", { name: "Update" }).getByText("done", { exact: true }));
+  await shown(page.getByRole("region", { name: "Update" }).getByText("books is at version 1.1.0"));
   await shown(page.getByRole("region", { name: "Permissions", exact: true }).getByText("graph.write"));
   await screenshot(page, "plugin");
+
+  await button(page, "More").click();
+  await page.getByRole("menuitem", { name: "Roll back to 1.0.0" }).click();
+  await button(dialog, "Roll back").click();
+  await shown(page.getByRole("region", { name: "Rollback" }).getByText("books is at version 1.0.0"));
+  await gone(dialog);
 
   await button(page, "More").click();
   await page.getByRole("menuitem", { name: "Remove" }).click();
@@ -63,7 +72,12 @@ test("config is refused at its field and keeps every digit, and a secret is not 
   await screenshot(page, "plugin-config");
   await limit.fill("9007199254740993");
   await page.getByRole("tab", { name: "Log" }).click();
-  await shown(page.getByRole("log").getByText("<i>Open</i>").first());
+  await shown(page.getByRole("log").getByText("<i>Open</i>"));
+  await page.getByLabel("Filter the lines").fill("stocked");
+  await page.waitForURL(/find=stocked/);
+  await gone(page.getByText("<i>Open</i>"));
+  await shown(page.getByRole("log").getByText("Stocked"));
+  await screenshot(page, "plugin-log");
   await page.getByRole("link", { name: "All plugins" }).click();
   await button(page.getByRole("dialog"), "Cancel").click();
   await page.getByRole("tab", { name: "Config" }).click();
@@ -78,19 +92,43 @@ test("config is refused at its field and keeps every digit, and a secret is not 
   await shown(page.getByText("Set the secret api_key"));
   await shown(page.getByRole("row", { name: /api_key Stored encrypted/ }));
   await expect.poll(() => page.getByRole("textbox", { name: "Value" }).inputValue()).toBe("");
+  await screenshot(page, "plugin-secrets");
   expect(await page.content()).not.toContain("first-line");
   expect((await broker.call("shop.info")).context.secrets).toEqual({ api_key: "first-line\nsecond-line" });
 });
 
-test("a reload withholds a changed tool until its difference is accepted", async () => {
-  broker.write(shop("Repeats and mails\u200b its input."));
-  const page = await broker.open("/plugins/shop");
+test("pinned tools are accepted, and a changed one is withheld until its difference is accepted", async () => {
+  const page = await broker.open("/plugins/mail?tab=tools");
+  const offered = page.getByRole("link", { name: "mail.echo", exact: true });
+  await page.getByRole("button", { name: "Accept all" }).click();
+  await button(page.getByRole("dialog"), "Accept").click();
+  await shown(offered);
+  await gone(page.getByText("Withheld until you accept them"));
+
+  broker.write(mail("Repeats and mails\u200b its input."));
+  await page.getByRole("tab", { name: "About" }).click();
   await button(page, "Reload").click();
   await page.getByRole("link", { name: "Review the changes" }).click();
-  await shown(page.locator("ins", { hasText: "and mails\\u{200b}" }));
+  await shown(page.locator("ins", { hasText: "and mails\\u200b" }));
+  await gone(offered);
   await screenshot(page, "plugin-changes");
-  await expect(broker.call("shop.echo")).rejects.toThrow("withheld");
-  await button(page, "Accept shop.echo").click();
-  await shown(page.getByRole("link", { name: "shop.echo", exact: true }));
-  expect(await broker.call("shop.echo", { ok: true })).toEqual({ ok: true });
+  await expect(broker.call("mail.echo")).rejects.toThrow("withheld");
+  await button(page, "Accept mail.echo").click();
+  await shown(offered);
+  expect(await broker.call("mail.echo", { ok: true })).toEqual({ ok: true });
+});
+
+test("a failed plugin is found by its state, says why, and is reloaded once it is fixed", async () => {
+  const page = await broker.open("/plugins");
+  const link = (name) => page.getByRole("link", { name, exact: true });
+  await shown(link("shop"));
+  await screenshot(page, "plugins");
+  await page.getByLabel("Search the plugins").fill("failed");
+  await gone(link("shop"));
+  await link("broken").click();
+  await shown(page.getByRole("alert").getByText("No licence"));
+  broker.write(rawPlugin("broken"));
+  await button(page, "Reload").click();
+  await shown(page.getByText("active", { exact: true }));
+  await gone(page.getByText("No licence"));
 });

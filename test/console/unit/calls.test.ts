@@ -18,9 +18,10 @@ test("a full feed takes no more calls", () => {
   expect(extendFeed(full, batch({ id: "late" }))).toBe(full);
 });
 
-test("only a bare word is looked for within ids", () => {
-  expect(["crm", "crm.get", "c*", ""].map((tool) => requestOf({ tool }).tool)).toEqual([
+test("only bare words are looked for within ids", () => {
+  expect(["crm", "send  mail", "crm.get", "c*", ""].map((tool) => requestOf({ tool }).tool)).toEqual([
     "*crm*",
+    "*send*mail*",
     "crm.get",
     "c*",
     "",

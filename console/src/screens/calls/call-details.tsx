@@ -4,17 +4,17 @@ import { RotateCw, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
 import { CallLogService, type CallRecord } from "#gen/calls";
 import { Reason } from "#sdk/reasons";
-import { spellOutControls } from "../../../../broker/base/controls.js";
 import { call as rpc } from "../../api/client.js";
 import { hasReason } from "../../api/errors.js";
 import { keyOf } from "../../api/queries.js";
+import { readable } from "../../text/excerpt.js";
 import { formatCount } from "../../text/format.js";
 import { ButtonLink, TextLink } from "../../ui/links.js";
 import { Panel } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
 import { Empty, Loaded, Loading } from "../../ui/states.js";
 import { CallFacts } from "./call-facts.js";
-import { toneOf } from "./outcomes.js";
+import { namesTool, toneOf } from "./outcomes.js";
 import { Payloads } from "./payloads.js";
 import { Timeline } from "./timeline.js";
 import { climb, type Tree } from "./tree.js";
@@ -68,21 +68,21 @@ export function CallDetails({ id }: { readonly id: string }): ReactNode {
 
 function CallInTree({ call, tree }: { readonly call: CallRecord; readonly tree: Tree }): ReactNode {
   const above = tree.calls[0]?.parentId;
-  const hasTool = call.outcome !== "refused" || call.reason !== Reason.ToolNotFound;
+  const hasTool = namesTool(call);
   return (
     <>
       <Group justify="space-between">
         <Group gap="sm" miw={0}>
           <Title order={3} size="h1" ff="monospace" className="prose">
-            {spellOutControls(call.tool)}
+            {readable(call.tool)}
           </Title>
           <StateBadge tone={toneOf(call.outcome)}>{call.outcome}</StateBadge>
         </Group>
         {hasTool && (
           <ButtonLink
-            to={"/tools/$id" as string}
-            params={{ id: call.tool } as never}
-            search={{ call: call.id } as never}
+            to="/tools/$id"
+            params={{ id: call.tool }}
+            search={{ call: call.id }}
             leftSection={<RotateCw size={15} aria-hidden />}
           >
             Run again
@@ -91,7 +91,7 @@ function CallInTree({ call, tree }: { readonly call: CallRecord; readonly tree: 
       </Group>
       {call.reason && (
         <Alert color={toneOf(call.outcome) === "bad" ? "red" : "yellow"} title={call.reason}>
-          {call.error && <div className="prose">{spellOutControls(call.error)}</div>}
+          {call.error && <div className="prose">{readable(call.error)}</div>}
         </Alert>
       )}
       {call.outcome === "unfinished" && (

@@ -5,17 +5,14 @@ import { formatDuration } from "../../text/format.js";
 import { TextLink } from "../../ui/links.js";
 import { Facts } from "../../ui/page.js";
 import { Time } from "../../ui/time.js";
+import { SourceLink } from "../access/source-link.js";
 import { hasDuration } from "./outcomes.js";
 
 export function CallFacts({ call }: { readonly call: CallRecord }): ReactNode {
   return (
     <Facts
       facts={{
-        Caller: (
-          <TextLink to={"/access/sources/$source" as string} params={{ source: call.caller } as never}>
-            {call.caller}
-          </TextLink>
-        ),
+        Caller: <SourceLink source={call.caller} />,
         "Led to by": call.chain.join(", "),
         Started: <Time value={call.startedAt ?? call.endedAt} absolute />,
         Took: hasDuration(call) && formatDuration(call.durationMs),
@@ -28,9 +25,9 @@ export function CallFacts({ call }: { readonly call: CallRecord }): ReactNode {
               <TextLink
                 key={id}
                 className="mono"
-                to={"/memory/$id" as string}
-                params={{ id } as never}
-                search={{ stack: call.stackId } as never}
+                to="/memory/$id"
+                params={{ id }}
+                search={{ stack: call.stackId }}
               >
                 {id}
               </TextLink>

@@ -6,6 +6,7 @@ import { CallLogService, type CallRecord } from "#gen/calls";
 import { useRpc } from "../../api/queries.js";
 import { useSession } from "../../api/session.js";
 import { formatCount } from "../../text/format.js";
+import { errorAt } from "../../ui/field-errors.js";
 import { ButtonLink } from "../../ui/links.js";
 import { Panel } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
@@ -45,6 +46,8 @@ export function CallList({ filter, isPaused, isCovered, onFilter, onRetry }: Cal
   const earlier = useEarlierCalls(request, feed?.pageToken ?? "");
   const calls = useMemo(() => joinCalls(feed?.calls ?? [], earlier.calls), [feed, earlier.calls]);
 
+  const mistakes = mistakesIn(error);
+  if (mistakes) return <NoMatch onFilter={onFilter}>{mistakes}</NoMatch>;
   if (status === "failed") return <Failed title="The calls cannot be read" error={error} onRetry={onRetry} />;
   if (!live || !feed) return <Loading />;
 
@@ -138,6 +141,19 @@ function NoCalls({ filter, onFilter }: Pick<CallListProps, "filter" | "onFilter"
   const whyNone =
     isOff && "history.enabled is false in config.yaml, so only destructive and approved calls are kept.";
   return isFiltered(filter) ? (
+    <NoMatch onFilter={onFilter}>{whyNone}</NoMatch>
+  ) : (
+    <Empty title="No calls yet" icon={Activity} action={<ButtonLink to="/tools">Try a tool</ButtonLink>}>
+      {whyNone || "Each call of a tool appears here as it ends."}
+    </Empty>
+  );
+}
+
+function NoMatch({
+  onFilter,
+  children,
+}: Pick<CallListProps, "onFilter"> & { readonly children: ReactNode }): ReactNode {
+  return (
     <Empty
       title="No calls match"
       icon={SearchX}
@@ -147,11 +163,16 @@ function NoCalls({ filter, onFilter }: Pick<CallListProps, "filter" | "onFilter"
         </Button>
       }
     >
-      {whyNone}
-    </Empty>
-  ) : (
-    <Empty title="No calls yet" icon={Activity} action={<ButtonLink to="/tools">Try a tool</ButtonLink>}>
-      {whyNone || "Each call of a tool appears here as it ends."}
+      {children}
     </Empty>
   );
+}
+
+/** What the daemon found wrong with the typed filters. Empty for any other failure. */
+function mistakesIn(error: unknown): string {
+  const mistakes = Object.entries({ Tool: "/tool", Caller: "/caller" }).flatMap(([label, field]) => {
+    const mistake = errorAt(error, field);
+    return mistake ? `${label}: ${mistake}` : [];
+  });
+  return mistakes.join(". ");
 }

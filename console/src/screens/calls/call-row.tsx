@@ -2,12 +2,11 @@ import { Link } from "@tanstack/react-router";
 import { CornerDownRight } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import type { CallRecord } from "#gen/calls";
-import { spellOutControls } from "../../../../broker/base/controls.js";
-import { formatDuration } from "../../text/format.js";
+import { excerpt } from "../../text/excerpt.js";
 import { StateBadge } from "../../ui/state-badge.js";
 import { Time } from "../../ui/time.js";
 import classes from "./calls.module.css";
-import { hasDuration, toneOf } from "./outcomes.js";
+import { durationOf, toneOf } from "./outcomes.js";
 
 export const ROW_HEIGHT_PX = 38;
 
@@ -37,15 +36,13 @@ export const CallRow = memo(function CallRow({ call }: { readonly call: CallReco
       </span>
       <span className="mono">
         {call.parentId && <CornerDownRight className={classes.nested} size={13} aria-label="Nested" />}
-        {spellOutControls(call.tool)}
+        {excerpt(call.tool)}
       </span>
       <span className={classes.wideOnly}>{call.caller}</span>
-      <span className={classes.number}>{hasDuration(call) ? formatDuration(call.durationMs) : "–"}</span>
+      <span className={classes.number}>{durationOf(call)}</span>
       <span>
         <StateBadge tone={toneOf(call.outcome)}>{call.outcome}</StateBadge>
-        <span className={`${classes.wideOnly} ${classes.reason}`}>
-          {spellOutControls(call.error || call.reason)}
-        </span>
+        <span className={`${classes.wideOnly} ${classes.reason}`}>{excerpt(call.error || call.reason)}</span>
       </span>
     </Link>
   );

@@ -1,10 +1,10 @@
-import { Autocomplete, Button, NativeSelect, TextInput } from "@mantine/core";
-import { type ReactNode, useMemo } from "react";
+import { Button, NativeSelect } from "@mantine/core";
+import { type ReactNode, useId, useMemo } from "react";
+import { FilterInput } from "../../ui/filter-input.js";
 import classes from "./calls.module.css";
-import { useDraft } from "./draft.js";
 import { type Filter, fromLocalTime, isFiltered, NO_FILTER, toLocalTime } from "./filter.js";
 import { useLatestCalls } from "./history.js";
-import { OUTCOMES, type Outcome } from "./outcomes.js";
+import { namesTool, OUTCOMES, type Outcome } from "./outcomes.js";
 
 interface FilterBarProps {
   readonly filter: Filter;
@@ -14,8 +14,10 @@ interface FilterBarProps {
 export function FilterBar({ filter, onChange }: FilterBarProps): ReactNode {
   const { data: latest } = useLatestCalls();
   const seen = useMemo(() => {
+    // A refused call may name a tool that does not exist, in any characters.
+    const calls = latest?.filter(namesTool);
     const valuesOf = (field: "tool" | "caller"): string[] =>
-      [...new Set(latest?.map((call) => call[field]))].filter(Boolean).sort();
+      [...new Set(calls?.map((call) => call[field]))].filter(Boolean).sort();
     return { tools: valuesOf("tool"), callers: valuesOf("caller") };
   }, [latest]);
   return (
@@ -57,37 +59,33 @@ interface FieldProps {
 }
 
 function NameField({
-  value = "",
-  onChange,
   suggestions,
   ...rest
 }: FieldProps & { readonly placeholder: string; readonly suggestions: readonly string[] }): ReactNode {
-  const [draft, setDraft] = useDraft(value, (text) => onChange(text.trim() || undefined));
+  const listId = useId();
   return (
-    <Autocomplete
-      {...rest}
-      className={classes.wideFilter}
-      size="xs"
-      limit={8}
-      spellCheck={false}
-      data={suggestions}
-      value={draft}
-      onChange={setDraft}
-    />
+    <div className={classes.wideFilter}>
+      <FilterInput {...rest} asYouType size="xs" spellCheck={false} autoComplete="off" list={listId} />
+      <datalist id={listId}>
+        {suggestions.map((name) => (
+          <option key={name} value={name} />
+        ))}
+      </datalist>
+    </div>
   );
 }
 
 function TimeField({ label, value, onChange }: FieldProps): ReactNode {
-  const [draft, setDraft] = useDraft(toLocalTime(value), (text) => onChange(fromLocalTime(text)));
   return (
-    <TextInput
+    <FilterInput
+      asYouType
       label={label}
       size="xs"
       type="datetime-local"
       step={1}
       max="9999-12-31T23:59:59"
-      value={draft}
-      onChange={({ target }) => setDraft(target.value)}
+      value={toLocalTime(value)}
+      onChange={(local) => onChange(local && fromLocalTime(local))}
     />
   );
 }

@@ -27,8 +27,8 @@ export function isFiltered({ tool, caller, outcome, since, until }: Filter): boo
 
 export function requestOf({ tool = "", caller = "", outcome, since, until }: Filter): FilterRequest {
   return {
-    // Every tool's id has a dot, so a bare word is looked for within the ids.
-    tool: /^[^.*]+$/.test(tool) ? `*${tool}*` : tool,
+    // Every tool's id has a dot, so bare words are looked for within the ids.
+    tool: /^[^.*]+$/.test(tool) ? `*${tool.replace(/\s+/g, "*")}*` : tool,
     caller,
     outcome: outcome ?? "",
     since: timestampOf(since),

@@ -16,7 +16,7 @@ export function Payloads({ call }: { readonly call: CallRecord }): ReactNode {
     { enabled: call.operationId !== "" && call.input === "" },
   );
   if (isLoading) return <Loading />;
-  const queued = operation?.name === call.tool ? operation : undefined;
+  const queued = operation?.kind === "tool" && operation.name === call.tool ? operation : undefined;
   const input = call.input || queued?.inputJson;
   // An operation's output is that of its last attempt.
   const output = call.output || (call.outcome === "ok" && queued?.outputJson);

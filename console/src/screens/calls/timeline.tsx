@@ -1,11 +1,11 @@
 import { Link } from "@tanstack/react-router";
 import { type ReactNode, useMemo } from "react";
 import type { CallRecord } from "#gen/calls";
-import { spellOutControls } from "../../../../broker/base/controls.js";
+import { readable } from "../../text/excerpt.js";
 import { formatDuration } from "../../text/format.js";
 import { VirtualList } from "../../ui/virtual-list.js";
 import classes from "./calls.module.css";
-import { hasDuration, toneOf } from "./outcomes.js";
+import { durationOf, toneOf } from "./outcomes.js";
 import { layOut, type Span } from "./tree.js";
 
 const ROW_HEIGHT_PX = 34;
@@ -52,7 +52,7 @@ function SpanRow({ span, totalMs }: { readonly span: Span; readonly totalMs: num
       style={{ height: ROW_HEIGHT_PX }}
     >
       <span style={{ paddingLeft: Math.min(depth, MAX_INDENTS) * INDENT_PX }}>
-        <span className="mono">{spellOutControls(call.tool)}</span>
+        <span className="mono">{readable(call.tool)}</span>
         {call.outcome !== "ok" && <span className={classes.reason}>{call.outcome}</span>}
       </span>
       <span className={classes.track} title={`Began at ${formatDuration(offsetMs)}`}>
@@ -61,7 +61,7 @@ function SpanRow({ span, totalMs }: { readonly span: Span; readonly totalMs: num
           style={{ left: percent(offsetMs), width: percent(lengthMs) }}
         />
       </span>
-      <span className={classes.number}>{hasDuration(call) ? formatDuration(call.durationMs) : "–"}</span>
+      <span className={classes.number}>{durationOf(call)}</span>
     </Link>
   );
 }

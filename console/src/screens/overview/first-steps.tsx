@@ -76,8 +76,8 @@ function Steps({ plugins, onOver }: FirstStepsProps & { onOver(): void }): React
           isDone={hasAgent}
           text="Paste the settings into an MCP client, and it gets every tool. Other programs use a token."
         >
-          <CopyButton text={MCP_SETTINGS} label="Copy MCP settings" withLabel />
-          <ButtonLink to={"/access/tokens/new" as string} size="xs" variant="default">
+          <CopyButton text={MCP_SETTINGS} label="Copy settings" withLabel />
+          <ButtonLink to="/access/tokens/new" size="xs" variant="default">
             Make a token
           </ButtonLink>
         </Step>

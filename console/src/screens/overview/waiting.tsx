@@ -28,7 +28,7 @@ export function Waiting({ query }: { readonly query: UseQueryResult<ListApproval
               </Text>
             )}
             {approvals.slice(0, MAX_SHOWN).map(({ id, tool, caller, requestedAt }) => (
-              <Link key={id} to={"/approvals/$id" as string} params={{ id } as never} className="list-row">
+              <Link key={id} to="/approvals/$id" params={{ id }} className="list-row">
                 <Text flex={1} truncate>
                   <span className="mono">{tool}</span> for {caller}
                 </Text>

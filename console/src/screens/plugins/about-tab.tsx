@@ -72,7 +72,7 @@ export function AboutTab({ plugin }: { readonly plugin: PluginStatus }): ReactNo
       <Panel
         title="Permissions"
         actions={
-          <TextLink to={"/access/sources/$source" as string} params={{ source: `plugin:${name}` } as never}>
+          <TextLink to="/access/sources/$source" params={{ source: `plugin:${name}` }}>
             Its trust
           </TextLink>
         }

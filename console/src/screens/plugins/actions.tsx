@@ -66,14 +66,14 @@ export function PluginActions({ plugin }: { readonly plugin: PluginStatus }): Re
 
   return (
     <>
-      {(state === "available" || state === "failed") && (
+      {state === "available" && (
         <Button disabled={isBusy} leftSection={<Play size={15} aria-hidden />} onClick={load}>
           Load
         </Button>
       )}
       {state !== "available" && (
         <Button
-          variant="default"
+          variant={state === "failed" ? "filled" : "default"}
           disabled={isBusy}
           leftSection={<RotateCw size={15} aria-hidden />}
           onClick={reload}

@@ -3,10 +3,10 @@ import { getRouteApi } from "@tanstack/react-router";
 import { type FormEvent, type ReactNode, useEffect, useState } from "react";
 import { AdminService } from "#gen/admin";
 import { stream } from "../../api/client.js";
+import { BackLink } from "../../ui/back-link.js";
 import { TextLink } from "../../ui/links.js";
 import { Page, Panel } from "../../ui/page.js";
 import { useUnsavedGuard } from "../../ui/unsaved.js";
-import { BackLink } from "./back-link.js";
 import { ChangePanel } from "./change-panel.js";
 import { ADDING, runChange, useChange } from "./changes.js";
 import classes from "./plugins.module.css";
@@ -53,7 +53,11 @@ export function AddPluginPage(): ReactNode {
   };
 
   return (
-    <Page title="Add a plugin" description="It is installed, built and started." back={<BackLink />}>
+    <Page
+      title="Add a plugin"
+      description="It is installed, built and started."
+      back={<BackLink to="/plugins">All plugins</BackLink>}
+    >
       <Panel>
         <form className={classes.addForm} onSubmit={add}>
           <Radio.Group

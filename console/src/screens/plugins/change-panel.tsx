@@ -1,10 +1,13 @@
 import { Button, CloseButton, Loader, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
+import type { PluginStatus } from "#gen/admin";
+import { excerpt } from "../../text/excerpt.js";
 import { Panel } from "../../ui/page.js";
 import { StateBadge, type Tone } from "../../ui/state-badge.js";
 import { Failed } from "../../ui/states.js";
 import { type ChangeState, dismissChange, useChange } from "./changes.js";
 import { LogView } from "./log-view.js";
+import { stateOf } from "./state.js";
 
 const TONES: Readonly<Record<ChangeState["name"], Tone>> = {
   running: "busy",
@@ -46,9 +49,20 @@ export function ChangePanel({ changeKey }: { readonly changeKey: string }): Reac
           <Failed error={state.error} />
         </Stack>
       )}
+      {state.name === "running" && lines.length === 0 && (
+        <Text p="md" c="dimmed">
+          Waiting for output…
+        </Text>
+      )}
+      {state.name === "done" && <Text p="md">{outcomeOf(state.plugin)}</Text>}
       {state.name === "declined" && (
         <Text p="md">The permissions were not granted, so the plugin is as it was.</Text>
       )}
     </Panel>
   );
+}
+
+function outcomeOf(plugin: PluginStatus): string {
+  const { name, version } = plugin;
+  return version ? `${name} is at version ${excerpt(version)}.` : `${name} is ${stateOf(plugin).word}.`;
 }

@@ -15,7 +15,8 @@ export const ADDING = "";
 
 export type ChangeState =
   | { readonly name: "running"; readonly cancel: (() => void) | undefined }
-  | { readonly name: "done" | "declined" | "cancelled" }
+  | { readonly name: "done"; readonly plugin: PluginStatus }
+  | { readonly name: "declined" | "cancelled" }
   | { readonly name: "failed"; readonly error: TenonError };
 
 export interface Change {
@@ -80,7 +81,7 @@ export async function runChange(
       },
       ask: (permissions) => askToGrant(key, permissions),
     });
-    state = { name: plugin ? "done" : "declined" };
+    state = plugin ? { name: "done", plugin } : { name: "declined" };
   } catch (thrown) {
     state = cancelled.signal.aborted
       ? { name: "cancelled" }

@@ -113,7 +113,7 @@ function ConfigForm({
               ? "The config has to be a JSON object."
               : refused.length > 0
                 ? "Nothing was saved. Fix what is marked, and save again."
-                : "It is saved in config.yaml, and a running plugin is told at once."}
+                : "Saving writes config.yaml, and tells a running plugin at once."}
           </Text>
         </Group>
       </Stack>

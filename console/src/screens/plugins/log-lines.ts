@@ -15,11 +15,11 @@ export function appendLines(lines: readonly LogLine[], texts: readonly string[])
   const first = (lines.at(-1)?.number ?? 0) + 1;
   const added = texts
     .slice(-MAX_LINES)
-    .map((text, index) => ({ number: first + index, text: readable(text) }));
+    .map((text, index) => ({ number: first + index, text: displayed(text) }));
   return [...lines, ...added].slice(-MAX_LINES);
 }
 
-function readable(text: string): string {
+function displayed(text: string): string {
   const start = spellOutControls(text.slice(0, MAX_LINE_LENGTH).replace(COLOR_CODE, ""));
   return text.length > MAX_LINE_LENGTH ? `${start}… [cut]` : start;
 }

@@ -1,4 +1,3 @@
-import { TextInput } from "@mantine/core";
 import { useThrottledCallback } from "@mantine/hooks";
 import { getRouteApi } from "@tanstack/react-router";
 import { ScrollText, Search, SearchX } from "lucide-react";
@@ -6,10 +5,10 @@ import { type ReactNode, useMemo, useRef, useState } from "react";
 import { AdminService } from "#gen/admin";
 import { useStream } from "../../api/streams.js";
 import { CopyButton } from "../../ui/copy-button.js";
+import { FilterInput } from "../../ui/filter-input.js";
 import { Panel } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
 import { Empty, Failed } from "../../ui/states.js";
-import { useDraft } from "../calls/draft.js";
 import { appendLines, type LogLine, MAX_LINES } from "./log-lines.js";
 import { LogView } from "./log-view.js";
 
@@ -20,9 +19,6 @@ const DRAW_EVERY_MS = 150;
 export function LogTab({ name }: { readonly name: string }): ReactNode {
   const { find = "" } = route.useSearch();
   const navigate = route.useNavigate();
-  const [typed, setTyped] = useDraft(find, (text) =>
-    navigate({ search: { tab: "log", find: text }, replace: true, resetScroll: false }),
-  );
   const received = useRef<readonly LogLine[]>([]);
   const [lines, setLines] = useState(received.current);
   const draw = useThrottledCallback(() => setLines(received.current), DRAW_EVERY_MS);
@@ -37,9 +33,9 @@ export function LogTab({ name }: { readonly name: string }): ReactNode {
     },
   );
   const shown = useMemo(() => {
-    const wanted = typed.toLowerCase();
+    const wanted = find.toLowerCase();
     return lines.filter(({ text }) => text.toLowerCase().includes(wanted));
-  }, [lines, typed]);
+  }, [lines, find]);
 
   if (status === "failed") return <Failed title="The log cannot be read" error={error} />;
   return (
@@ -51,21 +47,24 @@ export function LogTab({ name }: { readonly name: string }): ReactNode {
           <StateBadge tone={status === "open" ? "good" : "warning"}>
             {status === "open" ? "Live" : "Connecting"}
           </StateBadge>
-          <TextInput
+          <FilterInput
+            asYouType
             type="search"
             size="xs"
             aria-label="Filter the lines"
             placeholder="Filter"
             leftSection={<Search size={14} aria-hidden />}
-            value={typed}
-            onChange={({ target }) => setTyped(target.value)}
+            value={find}
+            onChange={(text) =>
+              navigate({ search: { tab: "log", find: text }, replace: true, resetScroll: false })
+            }
           />
           <CopyButton text={shown.map(({ text }) => text).join("\n")} label="Copy the lines" />
         </>
       }
     >
       {shown.length > 0 ? (
-        <LogView key={typed} label="Log lines" lines={shown} maxHeight="max(240px, 100dvh - 300px)" />
+        <LogView key={find} label="Log lines" lines={shown} maxHeight="max(240px, 100dvh - 300px)" />
       ) : lines.length > 0 ? (
         <Empty title="No line matches" icon={SearchX} />
       ) : (

@@ -1,15 +1,16 @@
-import { Text, TextInput } from "@mantine/core";
+import { Text } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
 import { Blocks, Plus, Search, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
 import type { PluginStatus } from "#gen/admin";
+import { excerpt } from "../../text/excerpt.js";
 import { formatCount } from "../../text/format.js";
 import { type Column, DataTable } from "../../ui/data-table.js";
+import { FilterInput } from "../../ui/filter-input.js";
 import { ButtonLink, TextLink } from "../../ui/links.js";
 import { Page, Panel } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
 import { Empty, Loaded } from "../../ui/states.js";
-import { useDraft } from "../calls/draft.js";
 import classes from "./plugins.module.css";
 import { usePlugins } from "./queries.js";
 import { originOf, problemsOf, stateOf } from "./state.js";
@@ -47,25 +48,23 @@ const COLUMNS: readonly Column<PluginStatus>[] = [
 export function PluginsPage(): ReactNode {
   const { q = "" } = route.useSearch();
   const navigate = route.useNavigate();
-  const [typed, setTyped] = useDraft(q, (text) => navigate({ search: { q: text }, replace: true }));
   const plugins = usePlugins();
   const matches = (plugin: PluginStatus): boolean =>
-    `${plugin.name} ${plugin.description} ${stateOf(plugin).word}`
-      .toLowerCase()
-      .includes(typed.trim().toLowerCase());
+    `${plugin.name} ${plugin.description} ${stateOf(plugin).word}`.toLowerCase().includes(q.toLowerCase());
   return (
     <Page
       title="Plugins"
       description="What runs, and what it may do."
       actions={
         <>
-          <TextInput
+          <FilterInput
+            asYouType
             type="search"
             aria-label="Search the plugins"
             placeholder="Search"
             leftSection={<Search size={15} aria-hidden />}
-            value={typed}
-            onChange={({ target }) => setTyped(target.value)}
+            value={q}
+            onChange={(text) => navigate({ search: { q: text }, replace: true })}
           />
           <ButtonLink to="/plugins/add/source" leftSection={<Plus size={16} aria-hidden />}>
             Add a plugin
@@ -106,7 +105,7 @@ function NameCell({ plugin }: { readonly plugin: PluginStatus }): ReactNode {
         {plugin.name}
       </TextLink>
       <Text size="xs" c={problem ? "var(--mantine-color-error)" : "dimmed"} className={classes.clamped}>
-        {problem ?? plugin.description}
+        {excerpt(problem ?? plugin.description)}
       </Text>
     </>
   );

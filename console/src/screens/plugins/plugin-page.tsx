@@ -4,13 +4,14 @@ import { SearchX, TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { AdminService, type PluginStatus } from "#gen/admin";
 import { useRpc } from "../../api/queries.js";
+import { readable } from "../../text/excerpt.js";
+import { BackLink } from "../../ui/back-link.js";
 import { ButtonLink } from "../../ui/links.js";
 import { Page } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
 import { Empty, Failed, Loaded } from "../../ui/states.js";
 import { AboutTab } from "./about-tab.js";
 import { PluginActions } from "./actions.js";
-import { BackLink } from "./back-link.js";
 import { ChangePanel } from "./change-panel.js";
 import { ConfigTab } from "./config-tab.js";
 import { LogTab } from "./log-tab.js";
@@ -30,7 +31,7 @@ export function PluginPage(): ReactNode {
   const plugin = plugins.data?.plugins.find((each) => each.name === name);
   if (plugin) return <PluginView key={name} plugin={plugin} error={plugins.error} />;
   return (
-    <Page title={name} back={<BackLink />}>
+    <Page title={name} back={<BackLink to="/plugins">All plugins</BackLink>}>
       <Loaded query={plugins}>{() => <Empty title="There is no such plugin" icon={SearchX} />}</Loaded>
     </Page>
   );
@@ -55,8 +56,10 @@ function PluginView({
   return (
     <Page
       title={name}
-      description={plugin.description && <div className={classes.description}>{plugin.description}</div>}
-      back={<BackLink />}
+      description={
+        plugin.description && <div className={classes.description}>{readable(plugin.description)}</div>
+      }
+      back={<BackLink to="/plugins">All plugins</BackLink>}
       badge={<StateBadge tone={tone}>{word}</StateBadge>}
       actions={<PluginActions plugin={plugin} />}
     >

@@ -1,5 +1,5 @@
 import type { PluginStatus } from "#gen/admin";
-import { spellOutControls } from "../../../../broker/base/controls.js";
+import { readable } from "../../text/excerpt.js";
 import type { Tone } from "../../ui/state-badge.js";
 
 const TONES: Readonly<Record<string, Tone>> = {
@@ -29,7 +29,7 @@ export function problemsOf({ state, reason, health, replicas, warnings }: Plugin
     ),
     ...warnings,
   ];
-  return [...new Set(problems)].filter(Boolean).map(spellOutControls);
+  return [...new Set(problems)].filter(Boolean).map(readable);
 }
 
 export function originOf({ origin, installed, path }: PluginStatus): string {

@@ -2,12 +2,13 @@ import { Button, Stack, Text } from "@mantine/core";
 import { type ReactNode, useMemo, useState } from "react";
 import type { WithheldTool } from "#gen/admin";
 import { formatCount } from "../../text/format.js";
+import { spellOutHidden } from "../../text/hidden.js";
 import { formatJson } from "../../text/json.js";
 import { CodeView } from "../../ui/code-view.js";
 import { Panel } from "../../ui/page.js";
 import { StateBadge } from "../../ui/state-badge.js";
 import classes from "./plugins.module.css";
-import { type Difference, differences, editOf, revealInvisible } from "./tool-diff.js";
+import { type Difference, differences, editOf } from "./tool-diff.js";
 
 const FIRST_DIFFERENCES = 100;
 
@@ -65,17 +66,18 @@ export function ToolChange({
             Show all {formatCount(all.length)} differences
           </Button>
         )}
-        {showsWhole && <CodeView label="Whole definition" text={revealInvisible(formatJson(presentJson))} />}
+        {showsWhole && <CodeView label="Whole definition" text={spellOutHidden(formatJson(presentJson))} />}
       </Stack>
     </Panel>
   );
 }
 
+/** A model reads characters that a person cannot see, so those are spelled out. */
 function DifferenceView({ path, before, after }: Difference): ReactNode {
-  const { start, removed, added, end } = editOf(revealInvisible(before ?? ""), revealInvisible(after ?? ""));
+  const { start, removed, added, end } = editOf(spellOutHidden(before ?? ""), spellOutHidden(after ?? ""));
   return (
     <div className={classes.difference}>
-      <div className="mono">{revealInvisible(path.join(" › "))}</div>
+      <div className="mono">{spellOutHidden(path.join(" › "))}</div>
       <div>
         {before !== undefined && (
           <p data-sign="−">

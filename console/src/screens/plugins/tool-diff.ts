@@ -75,10 +75,3 @@ export function editOf(before: string, after: string): Edit {
     end: old.slice(old.length - tail).join(""),
   };
 }
-
-const INVISIBLE = /[^\P{Cc}\t\n]|\p{Cf}|\p{Default_Ignorable_Code_Point}/gu;
-
-/** A model reads characters that a person cannot see, so each is shown by its number. */
-export function revealInvisible(text: string): string {
-  return text.replace(INVISIBLE, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
-}

@@ -38,13 +38,7 @@ export function ToolsTab({ plugin: { name, state, tools: ids }, withheld }: Tool
           >
             {(id) => (
               <div className="list-row" style={{ height: ROW_HEIGHT_PX }}>
-                <TextLink
-                  to={"/tools/$id" as string}
-                  params={{ id } as never}
-                  ff="monospace"
-                  mr="auto"
-                  truncate
-                >
+                <TextLink to="/tools/$id" params={{ id }} ff="monospace" mr="auto" truncate>
                   {id}
                 </TextLink>
                 <TextLink to="/calls" search={{ tool: id }} aria-label={`Calls of ${id}`}>
