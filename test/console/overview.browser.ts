@@ -3,7 +3,7 @@ import { ApprovalService } from "#gen/approvals";
 import { lab } from "../support/lab.js";
 import { consoleBroker, gone, screenshot, shown } from "./support.js";
 
-const broker = consoleBroker({ config: { rules: [{ tools: "shop.info", then: "ask" }] } });
+const broker = consoleBroker({ files: { "config.yaml": "rules: [{ tools: shop.info, then: ask }]" } });
 
 test("a new home shows three steps, and a busy one what needs attention", async () => {
   const page = await broker.open("/overview");

@@ -72,11 +72,11 @@ test("config is refused at its field and keeps every digit, and a secret is not 
   await screenshot(page, "plugin-config");
   await limit.fill("9007199254740993");
   await page.getByRole("tab", { name: "Log" }).click();
-  await shown(page.getByRole("log").getByText("<i>Open</i>"));
+  await shown(page.getByRole("log").getByText("<i>Open</i>").first());
   await page.getByLabel("Filter the lines").fill("stocked");
   await page.waitForURL(/find=stocked/);
-  await gone(page.getByText("<i>Open</i>"));
-  await shown(page.getByRole("log").getByText("Stocked"));
+  await gone(page.getByText("<i>Open</i>").first());
+  await shown(page.getByRole("log").getByText("Stocked").first());
   await screenshot(page, "plugin-log");
   await page.getByRole("link", { name: "All plugins" }).click();
   await button(page.getByRole("dialog"), "Cancel").click();
@@ -131,4 +131,24 @@ test("a failed plugin is found by its state, says why, and is reloaded once it i
   await button(page, "Reload").click();
   await shown(page.getByText("active", { exact: true }));
   await gone(page.getByText("No licence"));
+});
+
+test("a mounted server that lacks its secret stays installed, and the page leads to the secret", async () => {
+  const page = await broker.open("/plugins/add/source?kind=mcpCommand");
+  await page.getByRole("textbox", { name: "Name" }).fill("notes");
+  await page.getByRole("textbox", { name: "Command" }).fill(`"${process.execPath}" -e 0`);
+  await page.getByLabel("Environment").fill(`TOKEN=\${secret:token}`);
+  await button(page, "Add").click();
+  const installation = page.getByRole("region", { name: "Installation" });
+  const failure = installation.getByRole("alert");
+  await shown(failure.getByText("The secret token is not set"));
+  await expect.poll(async () => (await failure.boundingBox()).y).toBeLessThan(page.viewportSize().height);
+  await screenshot(page, "plugin-add-failed");
+  await page.getByRole("link", { name: "a secret" }).click();
+  await shown(page.getByRole("row", { name: /token Missing/ }));
+  await shown(page.getByText("Once the cause is fixed, reload it"));
+
+  await page.goBack();
+  await shown(page.getByRole("heading", { name: "Add a plugin" }));
+  await gone(installation);
 });

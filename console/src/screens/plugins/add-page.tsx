@@ -1,6 +1,6 @@
 import { Alert, Button, Checkbox, Group, Radio, Stack, Text } from "@mantine/core";
 import { getRouteApi } from "@tanstack/react-router";
-import { type FormEvent, type ReactNode, useEffect, useState } from "react";
+import { type FormEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { AdminService } from "#gen/admin";
 import { stream } from "../../api/client.js";
 import { BackLink } from "../../ui/back-link.js";
@@ -8,7 +8,7 @@ import { TextLink } from "../../ui/links.js";
 import { Page, Panel } from "../../ui/page.js";
 import { useUnsavedGuard } from "../../ui/unsaved.js";
 import { ChangePanel } from "./change-panel.js";
-import { ADDING, runChange, useChange } from "./changes.js";
+import { ADDING, dismissIfEnded, runChange, useChange } from "./changes.js";
 import classes from "./plugins.module.css";
 import { usePlugins } from "./queries.js";
 import { type SourceFields, type SourceKind, sourceOf } from "./source.js";
@@ -26,7 +26,8 @@ export function AddPluginPage(): ReactNode {
   const [namesBefore, setNamesBefore] = useState<readonly string[]>();
   const [added, setAdded] = useState<string>();
   const state = useChange(ADDING)?.state.name;
-  const names = usePlugins().data?.plugins.map(({ name }) => name);
+  const plugins = usePlugins();
+  const names = plugins.data?.plugins.map(({ name }) => name);
   // A plugin that only fails to activate stays installed, so that it can be configured.
   const leftInstalled =
     (state === "failed" && namesBefore && names?.filter((name) => !namesBefore.includes(name))) || [];
@@ -35,6 +36,13 @@ export function AddPluginPage(): ReactNode {
   useEffect(() => {
     if (added) void navigate({ to: "/plugins/$name", params: { name: added }, ignoreBlocker: true });
   }, [added, navigate]);
+  // A failure that has been seen does not greet the next plugin's form.
+  useEffect(() => () => dismissIfEnded(ADDING), []);
+  // The longer forms reach the bottom of the window, and would hide what follows them.
+  const outcome = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (state) outcome.current?.scrollIntoView({ block: "nearest" });
+  }, [state]);
 
   const add = async (event: FormEvent): Promise<void> => {
     event.preventDefault();
@@ -88,7 +96,7 @@ export function AddPluginPage(): ReactNode {
               onChange={({ target }) => setReplace(target.checked)}
             />
             <Group wrap="nowrap">
-              <Button type="submit" flex="none" loading={state === "running"}>
+              <Button type="submit" flex="none" loading={state === "running" || plugins.isLoading}>
                 Add
               </Button>
               <Text size="xs" c="dimmed">
@@ -98,20 +106,22 @@ export function AddPluginPage(): ReactNode {
           </Stack>
         </form>
       </Panel>
-      {leftInstalled.map((name) => (
-        <Alert key={name} title={`${name} is installed, but did not start`}>
-          It may need{" "}
-          <TextLink to="/plugins/$name" params={{ name }} search={{ tab: "config" }}>
-            its config
-          </TextLink>{" "}
-          or{" "}
-          <TextLink to="/plugins/$name" params={{ name }} search={{ tab: "secrets" }}>
-            a secret
-          </TextLink>
-          .
-        </Alert>
-      ))}
-      <ChangePanel changeKey={ADDING} />
+      <Stack ref={outcome}>
+        {leftInstalled.map((name) => (
+          <Alert key={name} title={`${name} is installed, but did not start`}>
+            It may need{" "}
+            <TextLink to="/plugins/$name" params={{ name }} search={{ tab: "config" }}>
+              its config
+            </TextLink>{" "}
+            or{" "}
+            <TextLink to="/plugins/$name" params={{ name }} search={{ tab: "secrets" }}>
+              a secret
+            </TextLink>
+            .
+          </Alert>
+        ))}
+        <ChangePanel changeKey={ADDING} />
+      </Stack>
     </Page>
   );
 }

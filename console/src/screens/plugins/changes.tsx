@@ -58,6 +58,10 @@ export function dismissChange(key: string): void {
   publish(key, undefined);
 }
 
+export function dismissIfEnded(key: string): void {
+  if (changes.get(key)?.state.name !== "running") dismissChange(key);
+}
+
 /** `key` is the plugin's name, or ADDING. Gives the plugin if the change was made. */
 export async function runChange(
   key: string,

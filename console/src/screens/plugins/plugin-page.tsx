@@ -72,6 +72,7 @@ function PluginView({
                 {problem}
               </div>
             ))}
+            {plugin.state === "failed" && <strong>Once the cause is fixed, reload it.</strong>}
             {Boolean(withheld.data?.tools.length) && tab !== "tools" && (
               <ButtonLink
                 to="/plugins/$name"
@@ -94,7 +95,7 @@ function PluginView({
       >
         <Tabs.List>
           {Object.entries(TABS).map(([value, title]) => (
-            <Tabs.Tab key={value} value={value}>
+            <Tabs.Tab key={value} value={value} px={{ base: 10, xs: "md" }}>
               {title}
             </Tabs.Tab>
           ))}

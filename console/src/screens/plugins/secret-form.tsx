@@ -71,7 +71,9 @@ export function SecretForm({
             spellCheck={false}
             value={value}
             onChange={({ target }) => setValue(target.value)}
-            onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && save(event)}
+            onKeyDown={(event) =>
+              event.key === "Enter" && !event.shiftKey && !event.nativeEvent.isComposing && save(event)
+            }
           />
           <Checkbox
             label="Keep it over restarts"
