@@ -15,7 +15,8 @@ export const ADDING = "";
 
 export type ChangeState =
   | { readonly name: "running"; readonly cancel: (() => void) | undefined }
-  | { readonly name: "done" | "declined" | "cancelled" }
+  | { readonly name: "done"; readonly plugin: PluginStatus }
+  | { readonly name: "declined" | "cancelled" }
   | { readonly name: "failed"; readonly error: TenonError };
 
 export interface Change {
@@ -57,6 +58,10 @@ export function dismissChange(key: string): void {
   publish(key, undefined);
 }
 
+export function dismissIfEnded(key: string): void {
+  if (changes.get(key)?.state.name !== "running") dismissChange(key);
+}
+
 /** `key` is the plugin's name, or ADDING. Gives the plugin if the change was made. */
 export async function runChange(
   key: string,
@@ -80,7 +85,7 @@ export async function runChange(
       },
       ask: (permissions) => askToGrant(key, permissions),
     });
-    state = { name: plugin ? "done" : "declined" };
+    state = plugin ? { name: "done", plugin } : { name: "declined" };
   } catch (thrown) {
     state = cancelled.signal.aborted
       ? { name: "cancelled" }
