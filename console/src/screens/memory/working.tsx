@@ -63,7 +63,7 @@ function WorkingMemory(): ReactNode {
           onChange={(name) =>
             navigate({
               to: ".",
-              search: (old: object) => ({ ...old, format: name === "JSON" ? "json" : undefined }),
+              search: (old: object) => ({ ...old, format: name === "JSON" ? ("json" as const) : undefined }),
             })
           }
         />
