@@ -17,7 +17,7 @@ test("calls appear live, wait while paused, and are filtered by the URL", async 
   await shown(page.getByText("Paused", { exact: true }));
   await expect(broker.call("shop.fail", { code: 9, message: "<b>No stock</b>" })).rejects.toThrow();
   await shown(page.getByRole("button", { name: "1 new call" }));
-  await expect.poll(() => rows(page).count()).toBe(1);
+  expect(await rows(page).count()).toBe(1);
   await page.getByRole("button", { name: "Resume" }).click();
   await shown(rows(page).filter({ hasText: "<b>No stock</b>" }));
   await screenshot(page, "calls");
@@ -26,7 +26,7 @@ test("calls appear live, wait while paused, and are filtered by the URL", async 
   await page.waitForURL(/outcome=failed/);
   await page.reload();
   await shown(rows(page).filter({ hasText: "shop.fail" }));
-  await expect.poll(() => rows(page).count()).toBe(1);
+  expect(await rows(page).count()).toBe(1);
   await page.goBack();
   await shown(rows(page).filter({ hasText: "shop.info" }));
 });
@@ -90,5 +90,5 @@ test("scrolling pages back to the first call, and draws only the rows in view", 
       return page.getByText("300 calls", { exact: true }).count();
     })
     .toBe(1);
-  await expect.poll(() => rows(page).count()).toBeLessThan(60);
+  expect(await rows(page).count()).toBeLessThan(60);
 });
