@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { TokenService } from "#gen/tokens";
 import { rawPlugin } from "../support/raw-plugins.js";
-import { answer, belief, button, link, newStack, note } from "./knowledge.js";
-import { consoleBroker, gone, screenshot, shown } from "./support.js";
+import { answer, belief, newStack, note } from "./knowledge.js";
+import { button, consoleBroker, gone, link, screenshot, shown } from "./support.js";
 
 const RULES = 'rules: [{ tools: "crm.*", callers: "client:*", then: ask, reason: Cannot be undone }]';
 const broker = consoleBroker({ files: { "config.yaml": RULES, ...rawPlugin("crm") } });

@@ -4,7 +4,7 @@ import { ToolService } from "#gen/tools";
 import { Channel } from "#sdk/wire/channel";
 import { rule } from "../policy/approvals/support.js";
 import { rawPlugin } from "../support/raw-plugins.js";
-import { consoleBroker, gone, PHONE, screenshot, shown } from "./support.js";
+import { button, consoleBroker, gone, PHONE, screenshot, shown } from "./support.js";
 
 const BANK = `
   plugin.tools.transfer = plugin.tools.echo;
@@ -15,7 +15,6 @@ const broker = consoleBroker({
   config: { rules: [rule("ask", { tools: "bank.transfer", reason: "Money leaves the account" })] },
 });
 
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 const rows = (page) => page.getByRole("list", { name: "Waiting calls" }).getByRole("link");
 const input = (page) => page.getByRole("figure", { name: "The whole input" });
 

@@ -3,7 +3,7 @@ import type { Page } from "playwright-core";
 import { MemoryService } from "#gen/memory";
 import { StackService } from "#gen/stacks";
 import { Channel } from "#sdk/wire/channel";
-import type { ConsoleBroker } from "./support.js";
+import { button, type ConsoleBroker } from "./support.js";
 
 export const note = (content: string, rest = {}) => ({ kind: { case: "note", value: { content } }, ...rest });
 export const belief = (statement: string, rest = {}) => ({
@@ -25,11 +25,8 @@ export async function newStack(broker: ConsoleBroker, stackId: string) {
   };
 }
 
-export const button = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true });
-export const link = (page: Page, name: string | RegExp) => page.getByRole("link", { name, exact: true });
-
 /** Answers the question that an act asks first, and waits until it is out of the way. */
 export async function answer(page: Page, name: string) {
-  await page.getByRole("dialog").getByRole("button", { name, exact: true }).click();
+  await button(page.getByRole("dialog"), name).click();
   await page.getByRole("dialog").waitFor({ state: "hidden" });
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { GraphService } from "#gen/graph";
-import { answer, belief, button, link, newStack, note } from "./knowledge.js";
-import { consoleBroker, gone, screenshot, shown } from "./support.js";
+import { answer, belief, newStack, note } from "./knowledge.js";
+import { button, consoleBroker, gone, link, screenshot, shown } from "./support.js";
 
 const broker = consoleBroker();
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeFiles } from "../support/broker.js";
 import { rawPlugin } from "../support/raw-plugins.js";
-import { consoleBroker, gone, screenshot, shown } from "./support.js";
+import { button, consoleBroker, gone, link, screenshot, shown } from "./support.js";
 
 const config_schema = {
   type: "object",
@@ -18,7 +18,6 @@ const broker = consoleBroker({
   },
   config: { plugins: { mail: { pin_tools: true } } },
 });
-const button = (within, name) => within.getByRole("button", { name, exact: true });
 
 test("a plugin is added with its build's output, asks before an update gets more permissions, and is rolled back and removed", async () => {
   const build = [process.execPath, "-e", "console.log('Compiled', 3, 'files')"];
@@ -120,12 +119,11 @@ test("pinned tools are accepted, and a changed one is withheld until its differe
 
 test("a failed plugin is found by its state, says why, and is reloaded once it is fixed", async () => {
   const page = await broker.open("/plugins");
-  const link = (name) => page.getByRole("link", { name, exact: true });
-  await shown(link("shop"));
+  await shown(link(page, "shop"));
   await screenshot(page, "plugins");
   await page.getByLabel("Search the plugins").fill("failed");
-  await gone(link("shop"));
-  await link("broken").click();
+  await gone(link(page, "shop"));
+  await link(page, "broken").click();
   await shown(page.getByRole("alert").getByText("No licence"));
   broker.write(rawPlugin("broken"));
   await button(page, "Reload").click();

@@ -104,6 +104,10 @@ export function consoleBroker(options?: BrokerOptions) {
   return broker;
 }
 
+export const button = (within: Page | Locator, name: string | RegExp) =>
+  within.getByRole("button", { name, exact: true });
+export const link = (within: Page | Locator, name: string | RegExp) =>
+  within.getByRole("link", { name, exact: true });
 export const shown = (locator: Locator) => locator.waitFor();
 export const gone = (locator: Locator) => locator.waitFor({ state: "hidden" });
 

@@ -11,7 +11,7 @@ import { StackService } from "#gen/stacks";
 import { rule } from "../policy/approvals/support.js";
 import { TENON, writeFiles } from "../support/broker.js";
 import { journal, rawPlugin } from "../support/raw-plugins.js";
-import { consoleBroker, gone, PHONE, screenshot, shown } from "./support.js";
+import { button, consoleBroker, gone, PHONE, screenshot, shown } from "./support.js";
 
 const BIG = "9007199254740993";
 const CHART = `<svg xmlns="http://www.w3.org/2000/svg" width="360" height="160"><script>alert(1)</script>
@@ -97,7 +97,6 @@ const broker = consoleBroker({
 });
 
 const box = (page, name) => page.getByRole("textbox", { name, exact: true });
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 const back = (page) => page.locator("#main").getByRole("link", { name: "Tools", exact: true });
 const rows = (page) => page.getByRole("list", { name: "Tools" }).getByRole("link");
 const figure = (page, name) => page.getByRole("figure", { name, exact: true }).locator("pre");

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { WorkflowService } from "#gen/workflows";
 import { rawPlugin } from "../support/raw-plugins.js";
-import { consoleBroker, gone, screenshot, shown } from "./support.js";
+import { button, consoleBroker, gone, screenshot, shown } from "./support.js";
 
 const SHOP = `
   const object = (properties, required = []) => JSON.stringify({ type: "object", properties, required });
@@ -44,7 +44,6 @@ steps:
     input: { item: cup, count: 9007199254740993 }
 `;
 
-const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 const field = (scope, name) => scope.getByRole("textbox", { name, exact: true });
 const panel = (page, name) => page.getByRole("region", { name, exact: true });
 const box = (page, id) => page.getByRole("button", { name: new RegExp(`^Step ${id}(,|$)`) });
