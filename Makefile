@@ -192,6 +192,7 @@ format-rust:
 generate: $(NODE_LIBRARIES) ## Generate code from proto/ and from the list of error reasons
 	tsx scripts/generate-reasons.ts "$(OUT)"
 	buf generate --output "$(OUT)"
+	tsx scripts/generate-codec.ts "$(OUT)"
 	@mkdir -p "$(OUT)/$(CHECKSUM)/gen/tenon/v1" && cp proto/tenon/v1/{plugin,tools}.proto "$(OUT)/$(CHECKSUM)/gen/tenon/v1"
 	@for gen in "$(OUT)"/sdk-{java,rust}/gen; do \
 		rm -rf "$$gen" && mkdir -p "$$gen/tenon/v1" && cp proto/tenon/v1/*.proto "$$gen/tenon/v1" || exit 1; \

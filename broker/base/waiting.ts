@@ -94,7 +94,7 @@ export function deferred<Value>(): { promise: Promise<Value>; resolve: (value: V
 /** `then` for a value that is seldom a promise, and that must cost none when it is not. */
 export function andThen<Value, Result>(
   value: Value | Promise<Value>,
-  next: (value: Value) => Result,
+  next: (value: Value) => Result | Promise<Result>,
 ): Result | Promise<Result> {
   return value instanceof Promise ? value.then(next) : next(value);
 }

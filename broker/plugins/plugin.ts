@@ -68,7 +68,7 @@ export class Plugin implements ToolProvider {
     this.gate.enter({
       call: execution.call,
       tool: execution.tool,
-      bytes: execution.inputJson.length,
+      bytes: execution.input.length,
       isFlowControlled: execution.isFlowControlled,
       run: (session, release, waited) => {
         if (waited && execution.rerouted()) release();

@@ -1,4 +1,5 @@
 import type { TenonError } from "#sdk/errors";
+import type { Json } from "../base/json/binary.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Settled } from "../policy/approvals/approvals.js";
 import { CALL_TOOL, type Refusals } from "../policy/audit/refusals.js";
@@ -41,7 +42,7 @@ export interface RefusedCall {
  */
 export interface CallMonitor {
   started?(call: MonitoredCall): void;
-  ended?(call: MonitoredCall, error: TenonError | undefined, outputJson?: string): void;
+  ended?(call: MonitoredCall, error: TenonError | undefined, output?: Json): void;
   refused(call: RefusedCall, error: TenonError): void;
 }
 

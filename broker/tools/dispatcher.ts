@@ -1,9 +1,10 @@
-import { create } from "@bufbuild/protobuf";
 import type { Logger } from "pino";
-import { type Progress, ProgressSchema } from "#gen/tools";
+import type { Payload, Progress } from "#gen/tools";
 import type { TenonError } from "#sdk/errors";
+import { lengthOfPayload } from "#sdk/payload";
 import type { Limits } from "../base/config/limits.js";
 import { asBrokerError, brokerError, hasReason } from "../base/errors.js";
+import type { Json } from "../base/json/binary.js";
 import type { MemoryBudget } from "../base/memory-budget.js";
 import { INSTRUCTIONS, isMcpMethod } from "../base/mounts/methods.js";
 import { nearest } from "../base/nearest.js";
@@ -14,13 +15,15 @@ import type { Caller } from "../policy/access/caller.js";
 import type { Admission, AdmissionRequest } from "../policy/admission.js";
 import type { Approvals } from "../policy/approvals/approvals.js";
 import type { Stacks } from "../policy/stacks/stacks.js";
+import { awaitApproval } from "./approval.js";
+import { checkPayload } from "./binary-payload.js";
 import type { CallMonitor, MonitoredCall } from "./call-monitor.js";
 import type { Elicit } from "./elicitation.js";
 import { type CallRequest, checkEnvelope, Entry, type Hold } from "./entry.js";
 import { attemptedOperation, type CallOrigin, OpenCall } from "./open-call.js";
 import { checkInput, checkOutput } from "./payload.js";
 import type { ToolRegistry } from "./registry.js";
-import type { Tool, ToolProvider } from "./tool.js";
+import type { Secrets, Tool, ToolProvider } from "./tool.js";
 
 /** Hears any number of `progress`, then one of `succeed` and `fail`. */
 interface CallObserver {
@@ -28,7 +31,8 @@ interface CallObserver {
   readonly isFlowControlled?: boolean;
   readonly elicit?: Elicit | undefined;
   progress(progress: Progress): void;
-  succeed(outputJson: string): void;
+  /** The output is text unless the request accepts binary values. */
+  succeed(output: Json): void;
   fail(error: TenonError): void;
 }
 
@@ -150,8 +154,9 @@ export class Dispatcher {
   call(request: CallRequest, caller: Caller, options: CallOptions): Promise<string> {
     const { signal, onProgress: progress = () => {}, isFlowControlled = false, elicit } = options;
     let release = (): void => {};
-    return new Promise<string>((succeed, fail) => {
+    return new Promise<string>((resolve, fail) => {
       signal.throwIfAborted();
+      const succeed = (output: Json): void => resolve(String(output));
       const call = this.start(request, caller, { isFlowControlled, elicit, progress, succeed, fail });
       release = whenAborted(signal, () => call.cancel());
     }).finally(() => release());
@@ -219,10 +224,11 @@ export class Dispatcher {
       tool,
       rate,
       call: entry,
-      ask: () => this.#ask(entry, tool as Tool, observer),
+      ask: () => awaitApproval(entry, tool as Tool, (progress) => observer.progress(progress), this.#deps),
       checkInput: () => {
         const found = tool ?? this.#find(request.tool, caller);
         checkEnvelope(request, caller, limits);
+        if (request.input) return this.#checkPayload(found, request.input, entry);
         if (!request.decodeInput) return this.#checkInput(found, request.inputJson, entry);
         return andThen(request.decodeInput(found, entry), (json) =>
           this.#checkInput(found, json, entry),
@@ -233,32 +239,25 @@ export class Dispatcher {
   }
 
   #checkInput(tool: Pick<Tool, "id" | "input">, inputJson: string, entry: Entry): Hold {
-    return andThen(checkInput(tool, inputJson, entry, this.#deps), (checked): undefined => {
-      entry.inputJson = checked;
-    });
+    return entry.accept(checkInput(tool, inputJson, entry, this.#deps));
   }
 
-  /** The tool's own timeout is for its work, and so begins after the wait. */
-  async #ask(entry: Entry, tool: Tool, observer: CallObserver): Promise<void> {
-    const { approvals, limits } = this.#deps;
-    const { signal, request } = entry;
-    // Admission comes before the call is opened, which is done once this has yielded.
-    await undefined;
-    signal.throwIfAborted();
-    const call = entry.call as OpenCall;
-    const { caller, stackId, operationId } = call;
-    const { timeoutMs } = tool.definition;
-    if (timeoutMs) call.retime(Math.min(limits.callTimeoutMs, request.timeoutMs ?? Infinity), undefined);
-    // A plugin may send its own secret to a tool, and an approver has no business with it.
-    const inputJson =
-      this.#deps.pluginOf(caller.senderId)?.redact?.(entry.shownInput, false) ?? entry.shownInput;
-    const question = { caller, tool, stackId, inputJson, verdict: entry.verdict };
-    const tell = (message: string): void => observer.progress(create(ProgressSchema, { message }));
-    entry.approval = await (operationId === undefined
-      ? approvals.wait(question, { signal, deadline: call.deadline, tell })
-      : approvals.take(question, operationId));
-    if (entry.approval?.denial) throw entry.approval.denial;
-    if (timeoutMs) call.retime(Math.min(timeoutMs, call.deadline - Date.now()), undefined);
+  #checkPayload(tool: Tool, input: Payload, entry: Entry): Hold {
+    const checkText = (json: string): string | Promise<string> => checkInput(tool, json, entry, this.#deps);
+    return entry.accept(checkPayload(input, { tool, side: "input", checkText }, entry, this.#deps));
+  }
+
+  #checkOutput(
+    tool: Tool,
+    output: string | Payload,
+    secrets: Secrets | undefined,
+    entry: Entry,
+  ): Json | Promise<Json> {
+    if (typeof output === "string")
+      return checkOutput(tool, { outputJson: output, secrets }, entry, this.#deps);
+    const checkText = (outputJson: string): string | Promise<string> =>
+      checkOutput(tool, { outputJson, secrets }, entry, this.#deps);
+    return checkPayload(output, { tool, side: "output", checkText }, entry, this.#deps);
   }
 
   /** A call that is destructive or was approved is on disk before it starts. */
@@ -285,22 +284,23 @@ export class Dispatcher {
     tool.provider.execute({
       call,
       tool,
-      inputJson: entry.inputJson,
+      input: entry.input,
+      acceptsBinary: entry.request.acceptsBinary ?? false,
       isFlowControlled: observer.isFlowControlled ?? false,
       rerouted,
       progress: (progress) => {
         if (call.isOpen) observer.progress(progress);
       },
-      succeed: (outputJson, secrets) => {
+      succeed: (output, secrets) => {
         if (!call.isOpen) return;
         const fail = (error: unknown): void => call.fail(asBrokerError(error));
         try {
-          const checked = checkOutput(tool, { outputJson, secrets }, entry, this.#deps);
+          const checked = this.#checkOutput(tool, output, secrets, entry);
           const later = andThen(checked, (json) => this.#succeed(admitted, json));
           if (!later) return;
           // This slows the plugin's stream while too many of its outputs wait for a thread.
           const waiting = this.#deps.budget.lease(tool.provider.principalId, "results");
-          waiting.add(outputJson.length);
+          waiting.add(typeof output === "string" ? output.length : lengthOfPayload(output));
           later.catch(fail).finally(() => waiting.release());
         } catch (error) {
           fail(error);
@@ -309,10 +309,10 @@ export class Dispatcher {
     });
   }
 
-  #succeed(admitted: AdmittedCall, outputJson: string): undefined {
+  #succeed(admitted: AdmittedCall, output: Json): undefined {
     if (!admitted.call.finish()) return;
-    this.#tellMonitors((monitor) => monitor.ended?.(admitted, undefined, outputJson));
-    admitted.observer.succeed(outputJson);
+    this.#tellMonitors((monitor) => monitor.ended?.(admitted, undefined, output));
+    admitted.observer.succeed(admitted.entry.request.acceptsBinary ? output : String(output));
   }
 
   /** What the call was checked against has changed while it waited, so it is admitted again. */

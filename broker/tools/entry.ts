@@ -1,6 +1,8 @@
 // A call on its way through admission.
+import type { Payload } from "#gen/tools";
 import type { Limits } from "../base/config/limits.js";
 import { brokerError, invalidRequest } from "../base/errors.js";
+import type { Json } from "../base/json/binary.js";
 import type { TaskOwner } from "../base/workers/pool.js";
 import type { Caller } from "../policy/access/caller.js";
 import type { Settled } from "../policy/approvals/approvals.js";
@@ -12,6 +14,10 @@ import type { Tool } from "./tool.js";
 export interface CallRequest {
   readonly tool: string;
   readonly inputJson: string;
+  /** Stands in for `inputJson`. */
+  readonly input?: Payload | undefined;
+  /** The caller has a use for binary values, so the plugin is asked for them. */
+  readonly acceptsBinary?: boolean;
   readonly stackId?: string | undefined;
   readonly timeoutMs?: number | undefined;
   readonly thinkingMode?: string | undefined;
@@ -28,7 +34,7 @@ export type Hold = Promise<void> | undefined;
 
 export class Entry implements RuledCall, Entrance {
   /** As the plugin gets it, once it has been checked. */
-  inputJson = "";
+  input: Json = "";
   /** Settles when admission lets go of the call, if it holds it. */
   hold: Hold;
   verdict: Verdict | undefined;
@@ -42,6 +48,10 @@ export class Entry implements RuledCall, Entrance {
     readonly owner: string,
     readonly request: CallRequest,
   ) {}
+
+  get inputJson(): string {
+    return String(this.input);
+  }
 
   get wasHeld(): boolean | undefined {
     return this.request.wasHeld;
@@ -59,6 +69,13 @@ export class Entry implements RuledCall, Entrance {
     this.#abort ??= new AbortController();
     if (this.#isAbandoned) this.#abort.abort();
     return this.#abort.signal;
+  }
+
+  /** Takes the checked input, and holds the call if that is yet to come. */
+  accept(checked: Json | Promise<Json>): Hold {
+    if (checked instanceof Promise) return checked.then((input) => this.accept(input));
+    this.input = checked;
+    return undefined;
   }
 
   /** Stops the wait for a thread or a person. Whoever calls this has told the caller why. */

@@ -1,4 +1,5 @@
-import type { Violation } from "#sdk/errors";
+import type { TenonError, Violation } from "#sdk/errors";
+import type { Side } from "#sdk/json-form";
 import type { Limits } from "../base/config/limits.js";
 import { brokerError, tooLarge } from "../base/errors.js";
 import { parseExact, stringifyExact } from "../base/json/exact.js";
@@ -10,7 +11,7 @@ import type { TaskOwner, WorkerPool } from "../base/workers/pool.js";
 import type { Task } from "../base/workers/task.js";
 import type { Secrets, Tool } from "./tool.js";
 
-interface PayloadDeps {
+export interface PayloadDeps {
   readonly limits: Limits;
   readonly workers: WorkerPool;
 }
@@ -31,9 +32,7 @@ export function checkInput(
   const check = { schema: tool.input, json, maxDepth: limits.maxJsonDepth, fillDefaults: true };
   return andThen(workers.run(CHECK_JSON, check, taskOwner), (checked) => {
     if (!Array.isArray(checked)) return checked ?? json;
-    throw brokerError("INVALID_INPUT", `Bad input for ${tool.id}: ${describeViolations(checked)}`, {
-      violations: checked,
-    });
+    throw violated(tool, "input", checked);
   });
 }
 
@@ -50,9 +49,7 @@ export function checkOutput(
   const check = { schema: tool.output, json, maxDepth, fillDefaults: false, secrets: secrets?.masked ?? [] };
   return andThen(workers.run(CHECK_OUTPUT, check, taskOwner), (violations) => {
     if (!violations) return json;
-    throw brokerError("INVALID_OUTPUT", `${tool.id} gave a bad output: ${describeViolations(violations)}`, {
-      violations,
-    });
+    throw violated(tool, "output", violations);
   });
 }
 
@@ -101,10 +98,20 @@ export function isLongerThan(maxBytes: number, text: string): boolean {
   return text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes;
 }
 
-function checkSize(tool: Pick<Tool, "id">, side: string, json: string, { maxPayloadBytes }: Limits): void {
-  if (!isLongerThan(maxPayloadBytes, json)) return;
-  throw tooLarge(
-    `The ${side} of ${tool.id} has ${Buffer.byteLength(json)} bytes, ` +
-      `and the limit is ${maxPayloadBytes} (limits.max_payload_bytes)`,
+function checkSize(tool: Pick<Tool, "id">, side: Side, json: string, limits: Limits): void {
+  if (isLongerThan(limits.maxPayloadBytes, json))
+    throw pastLimit(tool, side, `${Buffer.byteLength(json)} bytes`, limits);
+}
+
+export function pastLimit({ id }: Pick<Tool, "id">, side: Side, size: string, limits: Limits): TenonError {
+  return tooLarge(
+    `The ${side} of ${id} has ${size}, and the limit is ${limits.maxPayloadBytes} (limits.max_payload_bytes)`,
   );
+}
+
+export function violated({ id }: Pick<Tool, "id">, side: Side, violations: Violation[]): TenonError {
+  const faults = describeViolations(violations);
+  return side === "input"
+    ? brokerError("INVALID_INPUT", `Bad input for ${id}: ${faults}`, { violations })
+    : brokerError("INVALID_OUTPUT", `${id} gave a bad output: ${faults}`, { violations });
 }

@@ -2,6 +2,7 @@ import type { TenonError } from "#sdk/errors";
 import { ITEM_OVERHEAD_BYTES } from "#sdk/wire/batcher";
 import type { Limits } from "../base/config/limits.js";
 import { brokerError } from "../base/errors.js";
+import type { Json } from "../base/json/binary.js";
 import { isLongerThan } from "./payload.js";
 
 const MIB = 1024 * 1024;
@@ -14,10 +15,11 @@ export class ReceiveLimit {
     this.bytes = bytes;
   }
 
-  /** Whether an item fits whose only large part is this text, or this many bytes. */
-  fits(part: string | number): boolean {
+  /** Whether an item fits whose only large part is this, or this many bytes. */
+  fits(part: Json | number): boolean {
     const room = this.bytes - ITEM_OVERHEAD_BYTES;
-    return typeof part === "number" ? part <= room : !isLongerThan(room, part);
+    if (typeof part === "string") return !isLongerThan(room, part);
+    return (typeof part === "number" ? part : part.wireBytes) <= room;
   }
 
   /** The length to tell a Batcher. For a peer that cannot take a full batch, each item travels alone. */

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { equals } from "@bufbuild/protobuf";
-import { type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/tools";
+import { type Payload, type Progress, type ToolDefinition, ToolDefinitionSchema } from "#gen/tools";
 import { messageOf } from "#sdk/errors";
 import type { SlotPool } from "../base/deadlock.js";
+import type { Json } from "../base/json/binary.js";
 import { scanJson } from "../base/json/scan.js";
 import { isObject } from "../base/json/values.js";
 import { MCP_METHODS } from "../base/mounts/methods.js";
@@ -44,13 +45,15 @@ export interface Tool {
 export interface Execution {
   readonly call: OpenCall;
   readonly tool: Tool;
-  readonly inputJson: string;
+  readonly input: Json;
+  /** Its caller has a use for binary values. */
+  readonly acceptsBinary: boolean;
   /** Backpressure slows its sender, so it may wait however long the queue is. */
   readonly isFlowControlled: boolean;
   /** Ask after any wait. True means that the tool changed meanwhile, and the call was dispatched afresh. */
   rerouted(): boolean;
   progress(progress: Progress): void;
-  succeed(outputJson: string, secrets?: Secrets): void;
+  succeed(output: string | Payload, secrets?: Secrets): void;
 }
 
 /** What to leave out of an error that quotes an output. */

@@ -56,6 +56,11 @@ export class Client extends Services {
     return this.tools.call(tool, input, options);
   }
 
+  /** As `call`, except that what the tool gives as bytes is a Uint8Array in the output, and not base64. */
+  callBinary<Output = JsonObject>(tool: string, input?: object, options?: CallOptions): Promise<Output> {
+    return this.tools.callBinary(tool, input, options);
+  }
+
   /** JSON text in and out, both unchanged. */
   callJson(tool: string, inputJson: string, options?: CallOptions): Promise<string> {
     return this.tools.callJson(tool, inputJson, options);

@@ -1,7 +1,13 @@
 import { types } from "node:util";
 import { Code, TenonError, type Violation } from "./errors.js";
+import type { BinaryValue } from "./gen/tenon/v1/tools_pb.js";
 
 export type Side = "input" | "output";
+
+/** The protocol's limit for one Payload. */
+export const MAX_BINARY_VALUES = 10_000;
+/** A value that is deeper may be circular. */
+const MAX_PLAIN_DEPTH = 64;
 
 /** An input or output that is at fault. Only the first is the caller's doing. */
 export function invalid(side: Side, violations: readonly Violation[]): TenonError {
@@ -18,11 +24,25 @@ export function toBase64(bytes: Uint8Array): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString("base64");
 }
 
+/** Whether JSON.stringify is sure to write all of it as it is. This takes far less time than `toJsonForm`. */
+export function isPlain(value: unknown, depth = 0): boolean {
+  if (typeof value === "number") return Number.isFinite(value);
+  if (typeof value !== "object") return typeof value !== "function" && typeof value !== "symbol";
+  if (value === null) return true;
+  if (depth === MAX_PLAIN_DEPTH) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype === Array.prototype) return (value as unknown[]).every((item) => isPlain(item, depth + 1));
+  if (prototype === Date.prototype) return Number.isFinite(Number(value));
+  if (prototype !== Object.prototype) return false;
+  for (const key in value) if (!isPlain((value as Record<string, unknown>)[key], depth + 1)) return false;
+  return true;
+}
+
 /**
- * Gives the value with each Uint8Array as base64, or the value itself if it has none.
- * Throws at the first part that JSON.stringify would lose or refuse.
+ * Gives the value with a string for each Uint8Array, which is empty if the bytes went to `binaryValues`, and
+ * otherwise their base64. Throws at the first part that JSON.stringify would lose or refuse.
  */
-export function toJsonForm(root: unknown, side: Side): unknown {
+export function toJsonForm(root: unknown, side: Side, binaryValues?: BinaryValue[]): unknown {
   const path: (string | number)[] = [];
   const ancestors = new Set<object>();
 
@@ -30,8 +50,15 @@ export function toJsonForm(root: unknown, side: Side): unknown {
     throw invalid(side, [{ path: toPointer(path), message: `JSON cannot hold ${what}` }]);
   }
 
+  function textFor(bytes: Uint8Array): string {
+    if (!binaryValues || binaryValues.length === MAX_BINARY_VALUES) return toBase64(bytes);
+    // A copy, since its owner may change it before it is sent.
+    binaryValues.push({ $typeName: "tenon.v1.BinaryValue", path: toPointer(path), data: Buffer.from(bytes) });
+    return "";
+  }
+
   function visit(given: unknown): unknown {
-    if (types.isUint8Array(given)) return toBase64(given);
+    if (types.isUint8Array(given)) return textFor(given);
     if (given instanceof Date && Number.isNaN(given.getTime())) refuse("an invalid Date");
     const value = hasToJson(given) ? given.toJSON(String(path.at(-1) ?? "")) : given;
     if (typeof value === "number" && !Number.isFinite(value)) refuse(String(value));
@@ -40,7 +67,7 @@ export function toJsonForm(root: unknown, side: Side): unknown {
       refuse(`a ${typeof value}`);
     }
     if (typeof value !== "object" || value === null) return given;
-    const converted = types.isUint8Array(value) ? toBase64(value) : visitParts(value);
+    const converted = types.isUint8Array(value) ? textFor(value) : visitParts(value);
     return converted === value ? given : converted;
   }
 

@@ -1,6 +1,7 @@
 import { stringify as stringifyExactly } from "lossless-json";
 import { messageOf } from "./errors.js";
-import { type Side, toJsonForm } from "./json-form.js";
+import type { BinaryValue } from "./gen/tenon/v1/tools_pb.js";
+import { isPlain, type Side, toJsonForm } from "./json-form.js";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -27,32 +28,12 @@ export function rawJson(text: string): RawJson {
 }
 
 /**
- * What JSON.stringify leaves of a value that it cannot hold: null for NaN or a function, {} for a Map or a
- * Promise, and an object of numbers for bytes. Text without these needs no second look.
+ * Writes a bigint exactly, and a Uint8Array as base64 unless there is a list for `binaryValues`.
+ * What JSON cannot hold throws, with its path.
  */
-const MAY_HAVE_LOST = /null|\{(?:\}|"0":|"type":"Buffer")/;
-
-/** Writes a Uint8Array as base64 and a bigint exactly. What JSON cannot hold throws, with its path. */
-export function stringify(value: unknown, side: Side = "output"): string {
+export function stringify(value: unknown, side: Side = "output", binaryValues?: BinaryValue[]): string {
   if (value instanceof RawJson) return value.toString();
-  if (hasBytesOnTop(value)) return write(toJsonForm(value, side));
-  let text: string;
-  try {
-    text = JSON.stringify(value) ?? "null";
-  } catch {
-    return write(toJsonForm(value, side));
-  }
-  if (!MAY_HAVE_LOST.test(text)) return text;
-  const form = toJsonForm(value, side);
-  return form === value ? text : write(form);
-}
-
-/** The engine takes seconds to spell out megabytes, so it is spared them in their usual place. */
-function hasBytesOnTop(value: unknown): boolean {
-  if (value instanceof Uint8Array) return true;
-  if (typeof value !== "object" || Array.isArray(value)) return false;
-  for (const key in value) if ((value as JsonObject)[key] instanceof Uint8Array) return true;
-  return false;
+  return write(isPlain(value) ? value : toJsonForm(value, side, binaryValues));
 }
 
 function write(value: unknown): string {
@@ -65,14 +46,13 @@ function write(value: unknown): string {
   }
 }
 
-export function wrapResult(json: string): string {
-  return `{"result":${json}}`;
+/** Every result is an object on the wire. */
+export function toObjectJson(json: string, isWrapped = false): string {
+  return json.startsWith("{") && !isWrapped ? json : `{"result":${json}}`;
 }
 
-/** Every result is an object on the wire. */
 export function stringifyResult(value: unknown): string {
-  const json = stringify(value);
-  return json.startsWith("{") ? json : wrapResult(json);
+  return toObjectJson(stringify(value));
 }
 
 /** The protocol writes an empty object as no text at all. */

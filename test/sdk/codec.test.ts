@@ -1,38 +1,30 @@
-import { create, fromBinary, ScalarType, toBinary } from "@bufbuild/protobuf";
-import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
+import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { file_tenon_v1_plugin } from "#gen/plugin";
 import { file_tenon_v1_tools } from "#gen/tools";
+import { CALL_PATH } from "#sdk/gen/call-path";
 import { codecFor } from "#sdk/wire/codec";
-import { isOnCallPath, specialise } from "#sdk/wire/specialise";
+import { Reader } from "#sdk/wire/reader";
+import { Writer } from "#sdk/wire/writer";
 import { messageOf, runs } from "../api/faults/arbitraries.js";
 import { outcomeOf } from "../fuzz/mutations.js";
 
-const schemas = [...file_tenon_v1_tools.messages, ...file_tenon_v1_plugin.messages].filter(isOnCallPath);
+const schemas = [...file_tenon_v1_tools.messages, ...file_tenon_v1_plugin.messages].filter(({ typeName }) =>
+  CALL_PATH.has(typeName),
+);
 
 describe.each(schemas.map((schema) => [schema.name, schema]))("%s", (_, schema) => {
   const messages = messageOf(schema, { likely: () => undefined });
-  const encoded = (message) => toBinary(schema, create(schema, message));
-
-  test("has only fields that can be specialised", () => {
-    for (const { fieldKind, scalar } of schema.fields) {
-      expect(fieldKind).not.toBe("map");
-      expect([undefined, ScalarType.STRING, ScalarType.BOOL, ScalarType.UINT32, ScalarType.INT32]).toContain(
-        scalar,
-      );
-    }
-  });
+  const encoded = (message) => Buffer.from(toBinary(schema, create(schema, message)));
 
   test("is written and read as the library does, with no need to fall back", () => {
-    const { read, write } = specialise(schema, codecFor);
+    const { read, write } = CALL_PATH.get(schema.typeName);
     const agrees = (message) => {
-      const [writer, bytes] = [new BinaryWriter(), encoded(message)];
+      const [writer, bytes] = [new Writer(), encoded(message)];
       write(writer, message);
-      expect(Buffer.compare(writer.finish(), bytes)).toBe(0);
-      expect(read(new BinaryReader(bytes), bytes.length, Buffer.from(bytes))).toEqual(
-        fromBinary(schema, bytes),
-      );
+      expect(Buffer.compare(writer.take(), bytes)).toBe(0);
+      expect(read(new Reader(bytes), bytes.length)).toEqual(fromBinary(schema, bytes));
     };
     fc.assert(fc.property(messages, agrees), runs(40));
   });
@@ -56,4 +48,16 @@ test("a value that its field cannot hold is refused, and the next message is who
   const { encode, decode } = codecFor(schema);
   expect(() => encode({ calls: [{ id: -1 }] })).toThrow("tenon.v1.PipelineCall.id");
   expect(decode(encode({ cancel: [7] }))).toMatchObject({ calls: [], cancel: [7] });
+});
+
+test.each(["a", "é", "猫", "🙂", "\uFFFD", "\uD800"])("texts of %j are whole at every size", (character) => {
+  const schema = schemas.find(({ name }) => name === "PipelineRequest");
+  const { encode, decode } = codecFor(schema);
+  const calls = [1, 32, 33, 127, 128, 1023, 1024, 16_384, 70_000, 5, 300_000].map((length, id) => ({
+    id,
+    request: { inputJson: character.padStart(length, "x") },
+  }));
+  const bytes = toBinary(schema, create(schema, { calls }));
+  expect(Buffer.compare(encode({ calls }), bytes)).toBe(0);
+  expect(decode(bytes)).toEqual(fromBinary(schema, bytes));
 });

@@ -7,6 +7,7 @@ import type { RpcDeps } from "../rpc.js";
 import { header } from "./authentication.js";
 import type { Connections } from "./connections.js";
 import type { IntakeDeps } from "./intake.js";
+import { limitRequests } from "./raw-call.js";
 
 const HEALTH_PREFIX = "/grpc.health.v1.Health/";
 const REFLECTION_PREFIX = "/grpc.reflection.";
@@ -33,7 +34,7 @@ export function gatekeeper(
       }
       openChecks++;
       isOpenCheck = true;
-      limitRequest(call, MAX_HEALTH_REQUEST_BYTES);
+      limitRequests(call, MAX_HEALTH_REQUEST_BYTES);
     };
     return new ServerInterceptingCall(call, {
       start: (next) =>
@@ -70,10 +71,4 @@ export function gatekeeper(
         }),
     });
   };
-}
-
-/** grpc-js has one limit for a whole server, so this sets its private fields. A test holds it to them. */
-function limitRequest(call: object, bytes: number): void {
-  Object.assign(call, { maxReceiveMessageSize: bytes });
-  Object.assign(Reflect.get(call, "decoder"), { maxReadMessageLength: bytes });
 }

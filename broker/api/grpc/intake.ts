@@ -17,6 +17,7 @@ import type { Received } from "../rpc.js";
 import type { Turns } from "../turns.js";
 import type { Authenticate } from "./authentication.js";
 import { meterMessages } from "./metering.js";
+import type { ReceiveWindows } from "./receive-windows.js";
 
 export interface IntakeDeps {
   readonly authenticate: Authenticate;
@@ -37,9 +38,13 @@ export function openRequestOf(metadata: Metadata): OpenRequest {
  * Takes in each of Tenon's own RPCs. On its headers alone it learns who calls, and counts the RPC as theirs.
  * Each message then waits for room in memory before it is read.
  */
-export function intake(deps: IntakeDeps, turns: Turns): ServerInterceptor {
+export function intake(
+  deps: IntakeDeps,
+  turns: Turns,
+  windows: ReceiveWindows | undefined,
+): ServerInterceptor {
   const openRequests = new OpenRequests(deps);
-  const shared = { ...deps, turns, openRequests, maxBytes: maxMessageBytes(deps.limits) };
+  const shared = { ...deps, turns, windows, openRequests, maxBytes: maxMessageBytes(deps.limits) };
   return (method, call) =>
     method.path.startsWith("/tenon.")
       ? new TakenCall(method, call, shared)
@@ -48,6 +53,7 @@ export function intake(deps: IntakeDeps, turns: Turns): ServerInterceptor {
 
 interface Shared extends IntakeDeps {
   readonly turns: Turns;
+  readonly windows: ReceiveWindows | undefined;
   readonly openRequests: OpenRequests;
   readonly maxBytes: number;
 }
@@ -92,7 +98,7 @@ class TakenCall extends ServerInterceptingCall implements Listener {
   }
 
   async onReceiveMetadata(metadata: Metadata): Promise<void> {
-    const { authenticate, openRequests, turns, refusals, maxBytes } = this.#shared;
+    const { authenticate, openRequests, turns, windows, refusals, maxBytes } = this.#shared;
     const { path } = this.#method;
     try {
       const found = authenticate(metadata);
@@ -101,7 +107,10 @@ class TakenCall extends ServerInterceptingCall implements Listener {
       const request = openRequests.open(identity, path.startsWith(ATTACH_PREFIX));
       this.#request = request;
       Reflect.set(metadata, OPEN_REQUEST, request);
-      meterMessages(this.#call, maxBytes, (bytes) => request.reserve(bytes));
+      meterMessages(this.#call, maxBytes, (bytes) => {
+        windows?.expect(this.#call, bytes);
+        return request.reserve(bytes);
+      });
       const turn = turns.wait(identity.principal.id);
       if (turn) await turn;
     } catch (error) {

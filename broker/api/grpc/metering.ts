@@ -1,23 +1,9 @@
-import type { ServerHttp2Stream } from "node:http2";
-import { ServerInterceptingCall } from "@grpc/grpc-js";
+import { rawCallOf } from "./raw-call.js";
 
 /** A gRPC message begins with a flag that says whether it is compressed, and its length. */
 const PREFIX_BYTES = 5;
 /** Deflate cannot do better than this. */
 const MAX_COMPRESSION = 1032;
-
-/** The private members of a grpc-js call that Tenon uses. A test holds the library to them. */
-interface RawCall {
-  readonly stream: ServerHttp2Stream;
-  handleDataFrame(frame: Buffer): void;
-}
-
-/** An earlier interceptor may have wrapped the call. */
-export function rawCallOf(call: object): RawCall {
-  return call instanceof ServerInterceptingCall
-    ? rawCallOf(Reflect.get(call, "nextCall"))
-    : (call as RawCall);
-}
 
 /**
  * Tells `reserve` how large each message of a call will be, as soon as its first bytes come. The rest is left

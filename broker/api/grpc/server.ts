@@ -10,6 +10,7 @@ import type { TypedDeps } from "../typed/call.js";
 import { grpcHandler } from "./handler.js";
 import { type IntakeDeps, intake } from "./intake.js";
 import { servedDefinition } from "./messages.js";
+import type { ReceiveWindows } from "./receive-windows.js";
 import { addStandardServices } from "./standard-services.js";
 import { raiseStreamLimits, STREAMS_PER_STEP } from "./stream-allowance.js";
 import { addTypedMethods } from "./typed-methods.js";
@@ -23,6 +24,12 @@ export interface Listener {
   /** What gRPC health checks are told. */
   setServing(serving: boolean): void;
   close(): Promise<void>;
+}
+
+interface TcpGuards {
+  readonly maxStreams: number;
+  readonly gatekeeper: ServerInterceptor;
+  readonly windows: ReceiveWindows;
 }
 
 /** Time for the last answers to leave. Streams that only watch would keep it open for ever. */
@@ -47,7 +54,7 @@ export async function listen(options: ListenerOptions): Promise<Listener> {
 /** A server with its handlers, and no address yet. */
 export function buildServer(
   options: Omit<ListenerOptions, "address">,
-  { maxStreams = Infinity, gatekeeper }: { maxStreams?: number; gatekeeper?: ServerInterceptor } = {},
+  tcp?: TcpGuards,
 ): Pick<Listener, "setServing"> & { server: Server } {
   const { services, limits } = options;
   const turns = new Turns();
@@ -55,9 +62,9 @@ export function buildServer(
   const server = new Server({
     ...CHANNEL_OPTIONS,
     interceptors: [
-      raiseStreamLimits(maxStreams),
-      ...(gatekeeper ? [gatekeeper] : []),
-      intake(options, turns),
+      raiseStreamLimits(tcp?.maxStreams ?? Infinity),
+      ...(tcp ? [tcp.windows.interceptor, tcp.gatekeeper] : []),
+      intake(options, turns, tcp?.windows),
     ],
     "grpc.max_concurrent_streams": STREAMS_PER_STEP,
     "grpc.max_receive_message_length": maxMessageBytes(limits),

@@ -1,6 +1,6 @@
 import type { Http2Session } from "node:http2";
 import type { ServerInterceptingCall, ServerInterceptor } from "@grpc/grpc-js";
-import { rawCallOf } from "./metering.js";
+import { rawCallOf } from "./raw-call.js";
 
 /** How many streams a new connection may open, and how many more each raise allows. */
 export const STREAMS_PER_STEP = 256;

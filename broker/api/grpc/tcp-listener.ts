@@ -5,6 +5,7 @@ import { type Endpoint, listenOn, type TlsIdentity } from "../../base/network/en
 import { within } from "../../base/waiting.js";
 import { Connections } from "./connections.js";
 import { gatekeeper } from "./gatekeeper.js";
+import { ReceiveWindows } from "./receive-windows.js";
 import { buildServer, CLOSE_GRACE_MS, type Listener, type ListenerOptions } from "./server.js";
 
 interface TcpOptions extends Omit<ListenerOptions, "address"> {
@@ -25,6 +26,7 @@ export async function listenOnTcp(options: TcpOptions): Promise<Listener & { rea
   const { server, setServing } = buildServer(options, {
     maxStreams: MAX_STREAMS_PER_CONNECTION,
     gatekeeper: gatekeeper(options, connections),
+    windows: new ReceiveWindows(),
   });
   let injector = server.createConnectionInjector(credentialsOf(tls));
   // The earlier ones go on serving the connections that they have.

@@ -1,6 +1,6 @@
 import type { Server } from "@grpc/grpc-js";
 import { ToolService } from "#gen/tools";
-import { asBuffer } from "#sdk/wire/method";
+import { asBuffer } from "#sdk/wire/codec";
 import { toolIdAt } from "../../base/typed/names.js";
 import type { Received, RpcDeps } from "../rpc.js";
 import type { RpcContext } from "../service.js";

@@ -42,7 +42,7 @@ export class HttpApi {
     this.#intake = new Intake(deps);
     this.#connect = connectRoutes(deps.services, this.#intake, deps);
     const call = (request: { tool: string; inputJson: string }, context: RpcContext): Promise<string> =>
-      callOnce(dispatcher, { ...request, ...callOptionsIn(context) }, context);
+      callOnce(dispatcher, { ...request, ...callOptionsIn(context) }, context).then(String);
     const describe = (_: unknown, { caller, signal }: RpcContext): string | Promise<string> =>
       workers.run(DESCRIBE_API, dispatcher.toolsFor(caller).map(schemasOf), {
         owner: caller.principal.id,

@@ -30,7 +30,7 @@ export class RemoteBackend implements Backend {
   /** `ensureDaemon` runs before a request when the daemon has not been seen since it was last lost. */
   constructor(daemon: Channel, ensureDaemon: () => Promise<void>) {
     this.#daemon = daemon;
-    this.#pipeline = new Pipeline(daemon.stub(ToolService));
+    this.#pipeline = new Pipeline(daemon);
     this.#ensureDaemon = ensureDaemon;
   }
 
@@ -85,7 +85,7 @@ export class RemoteBackend implements Backend {
         onProgress: onProgress && ((progress) => onProgress(create(ProgressSchema, progress))),
         onElicitation: ended && ((question) => elicit(question, ended.signal)),
       })
-      .finally(() => ended?.abort());
+      .finally(() => ended?.abort()) as Promise<string>;
   }
 
   async loadMemory(signal: AbortSignal): Promise<string> {

@@ -2,17 +2,20 @@ import type { Readable } from "node:stream";
 import { toBinary } from "@bufbuild/protobuf";
 import {
   type CallEvent,
+  type CallToolRequest,
   FailureSchema,
   type PipelineCall,
   type PipelineRequest,
   type PipelineResponseSchema,
 } from "#gen/tools";
 import { type TenonError, toFailure } from "#sdk/errors";
+import { lengthOfPayload } from "#sdk/payload";
 import { Batcher } from "#sdk/wire/batcher";
 import { OpenTable } from "#sdk/wire/open-table";
 import { fromStatus, toStatus } from "#sdk/wire/status";
 import type { Limits } from "../../base/config/limits.js";
 import { amended, asBrokerError, cancelled, invalidRequest, tooLarge } from "../../base/errors.js";
+import type { Json } from "../../base/json/binary.js";
 import { whenAborted } from "../../base/waiting.js";
 import type { Dispatcher } from "../../tools/dispatcher.js";
 import { DECLINED, type Question } from "../../tools/elicitation.js";
@@ -101,8 +104,7 @@ class Pipeline {
     }
     // The stream is paused for as long as there is a backlog, so this replaces an empty one.
     this.#backlog = calls.reverse();
-    for (const { request } of calls)
-      this.#heldBytes += (request?.inputJson.length ?? 0) + CALL_OVERHEAD_BYTES;
+    for (const { request } of calls) this.#heldBytes += inputLength(request) + CALL_OVERHEAD_BYTES;
     this.#context.memory.resize(this.#heldBytes);
     for (const id of cancel) {
       const open = this.#open.get(id);
@@ -155,7 +157,7 @@ class Pipeline {
       this.#end(invalidRequest(`The id ${id} belongs to a call that is still open`));
       return;
     }
-    const open: { call?: OpenCall; length: number } = { length: request?.inputJson.length ?? 0 };
+    const open: { call?: OpenCall; length: number } = { length: inputLength(request) };
     this.#open.set(id, open);
     this.#openLength += open.length;
     const fail = (error: TenonError): void => this.#fail(id, error);
@@ -171,7 +173,7 @@ class Pipeline {
           this.#send(id, { case: "progress", value }, value.message.length);
         },
         elicit: this.#questions && ((question, signal) => this.#elicit(id, question, signal)),
-        succeed: (value) => this.#succeed(id, value),
+        succeed: (output) => this.#succeed(id, output),
         fail,
       });
     } catch (error) {
@@ -191,7 +193,7 @@ class Pipeline {
     });
   }
 
-  #succeed(id: number, value: string): void {
+  #succeed(id: number, value: Json): void {
     const refusal = this.#receiveLimit.fits(value)
       ? this.#deps.send.refusal(value.length)
       : this.#outputTooLarge();
@@ -199,7 +201,7 @@ class Pipeline {
       this.#fail(id, refusal);
       return;
     }
-    this.#answer(id, { case: "outputJson", value }, value.length);
+    this.#answer(id, outputEvent(value), value.length);
   }
 
   /** A failure that is too large keeps its code and reason, and is shortened as a unary call's is. */
@@ -238,4 +240,14 @@ class Pipeline {
     const limit = `${this.#receiveLimit.bytes} bytes in a message (max_receive_bytes)`;
     return tooLarge(`The output is too large for this client, which takes ${limit}`, { mayHaveRun: true });
   }
+}
+
+export function outputEvent(output: Json): CallEvent["body"] {
+  return typeof output === "string"
+    ? { case: "outputJson", value: output }
+    : { case: "output", value: output.payload };
+}
+
+function inputLength(request: CallToolRequest | undefined): number {
+  return (request?.inputJson.length ?? 0) + (request?.input ? lengthOfPayload(request.input) : 0);
 }

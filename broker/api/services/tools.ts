@@ -1,14 +1,15 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { type ToolSchema, ToolService } from "#gen/tools";
+import { type Progress, type ToolSchema, ToolService } from "#gen/tools";
 import type { Limits } from "../../base/config/limits.js";
 import { invalidRequest } from "../../base/errors.js";
+import type { Json } from "../../base/json/binary.js";
 import { aborted } from "../../base/waiting.js";
 import type { ToolSearch } from "../../knowledge/search/tool-search.js";
 import type { CallRequest, Dispatcher } from "../../tools/dispatcher.js";
 import { pageOfTools } from "../../tools/listing.js";
 import type { Tool } from "../../tools/tool.js";
 import { type Implementation, implement, type RpcContext } from "../service.js";
-import { servePipeline } from "./pipeline.js";
+import { outputEvent, servePipeline } from "./pipeline.js";
 
 export function toolService(
   dispatcher: Dispatcher,
@@ -39,28 +40,31 @@ export function toolService(
       stop();
       throw signal.reason;
     },
-    callTool: async (request, context) => ({ outputJson: await callOnce(dispatcher, request, context) }),
+    callTool: async (request, context) => {
+      const output = await callOnce(dispatcher, request, context);
+      return typeof output === "string" ? { outputJson: output } : { output: output.payload };
+    },
     streamTool: async (request, context, send) => {
-      const value = await dispatcher.call(request, context.callerOf(request), {
-        signal: context.signal,
-        onProgress: (value) => send.ifKeepingUp({ body: { case: "progress", value } }),
-      });
-      const refusal = send.refusal(value.length);
+      const output = await callOnce(dispatcher, request, context, (value) =>
+        send.ifKeepingUp({ body: { case: "progress", value } }),
+      );
+      const refusal = send.refusal(output.length);
       if (refusal) throw refusal;
-      await send({ body: { case: "outputJson", value } });
+      await send({ body: outputEvent(output) });
     },
     pipeline: (stream, context, send) => servePipeline(stream, context, { dispatcher, limits, send }),
   });
 }
 
-/** Gives the output's JSON. */
+/** Gives the output, which is text unless the request accepts binary values. */
 export function callOnce(
   dispatcher: Dispatcher,
   request: CallRequest & Parameters<RpcContext["callerOf"]>[0],
   context: RpcContext,
-): Promise<string> {
+  progress: (progress: Progress) => void = () => {},
+): Promise<Json> {
   return new Promise((succeed, fail) => {
-    const call = dispatcher.start(request, context.callerOf(request), { progress: () => {}, succeed, fail });
+    const call = dispatcher.start(request, context.callerOf(request), { progress, succeed, fail });
     context.onAbort(() => call.cancel());
   });
 }

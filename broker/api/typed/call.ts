@@ -39,7 +39,7 @@ export async function callTyped(
     return andThen(workers.run(DECODE_INPUT, input, owner), counted);
   };
   const request = { tool: toolId, inputJson: "", decodeInput, ...callOptionsIn(context) };
-  const json = await callOnce(dispatcher, request, context);
+  const json = String(await callOnce(dispatcher, request, context));
   // A call that succeeded had its input decoded, and last of all for the version of the tool that ran.
   const { tool, owner } = called as NonNullable<typeof called>;
   const encoded = workers.run(ENCODE_OUTPUT, { toolId, schema: tool.output, json }, owner);

@@ -135,7 +135,8 @@ export class Library implements ToolProvider {
     }
   }
 
-  execute({ call, tool, inputJson, progress, succeed }: Execution): void {
+  execute({ call, tool, input, progress, succeed }: Execution): void {
+    const inputJson = String(input);
     const added = this.find(tool.definition.name);
     if (!added) throw workflowNotFound(tool.definition.name, []);
     // A run that changes state, as at its end, still has the progress that it had.

@@ -178,7 +178,7 @@ export class Workflows {
     const { store, rules, admission, approvals, history } = this.#deps;
     if ((rules.isEmpty && !wasHeld) || (await store.read((db) => readSteps(db, id))).length > 0) return;
     const call = new Entry(caller.principal.id, { tool: tool.id, inputJson, wasHeld });
-    call.inputJson = inputJson;
+    call.input = inputJson;
     const ask = async (): Promise<void> => {
       call.approval = await approvals.take({ caller, tool, stackId, inputJson, verdict: call.verdict }, id);
       if (call.approval?.denial) throw call.approval.denial;

@@ -11,6 +11,7 @@ export function redactMessage(answer: PluginMessage["body"], redact: Redact): vo
   switch (answer.case) {
     // Results reach the caller unchanged. The results of hooks are masked where they are used.
     case "resultJson":
+    case "result":
     case "commandOutput":
     case "exitCode":
     case undefined:

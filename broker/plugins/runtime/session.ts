@@ -3,6 +3,7 @@ import type { Progress, ServiceKind, ToolExecutionContext } from "#gen/tools";
 import { Code, TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { brokerError, hasReason, tooLarge } from "../../base/errors.js";
+import type { Json } from "../../base/json/binary.js";
 import type { OpenCall } from "../../tools/open-call.js";
 import type { Execution } from "../../tools/tool.js";
 import type { Launch, Settings } from "./launch.js";
@@ -35,9 +36,10 @@ export interface SessionDeps {
 /** One request made for an open call. */
 interface Exchange<Case extends Answer["case"]> {
   readonly call: OpenCall;
-  /** The text that decides the request's size. */
-  readonly payload: string;
+  /** What decides the request's size. */
+  readonly payload: Json;
   readonly expects: Case;
+  readonly orExpects?: Case;
   /** A hook has a short deadline, and missing it does not mean that the plugin is broken. */
   readonly isHook?: boolean;
   request(context: ToolExecutionContext): Request;
@@ -61,27 +63,33 @@ export class Session {
   }
 
   execute(execution: Execution, release: () => void): void {
-    const { call, tool, inputJson } = execution;
+    const { call, tool, acceptsBinary } = execution;
     const { name, readsWorkflowState } = tool.definition;
     const workflowStateJson = readsWorkflowState ? call.workflowStateJson : "";
+    const input =
+      this.launch.hello?.acceptsBinary && !workflowStateJson ? execution.input : String(execution.input);
+    const isText = typeof input === "string";
     this.#exchange(release, {
       call,
-      payload: inputJson + workflowStateJson,
+      payload: isText ? input + workflowStateJson : input,
       expects: "resultJson",
+      orExpects: "result",
       request: (context) => ({
         case: "execute",
         value: {
           $typeName: "tenon.v1.Execute",
           name,
           namespace: tool.registeredNamespace,
-          inputJson,
+          inputJson: isText ? input : "",
+          input: isText ? undefined : input.payload,
+          acceptsBinary,
           context: workflowStateJson ? { ...context, workflowStateJson } : context,
         },
       }),
       update: (answer) => {
         if (answer.case === "progress") execution.progress(answer.value);
       },
-      answered: (outputJson) => execution.succeed(outputJson, this.#secrets),
+      answered: (output) => execution.succeed(output, this.#secrets),
     });
   }
 
@@ -160,7 +168,8 @@ export class Session {
       cancelAnswered?.();
       if (outcome instanceof TenonError)
         call.fail(link.closedWith(outcome) ? outcome : this.#toolFailure(outcome));
-      else if (outcome.case === exchange.expects) exchange.answered(outcome.value as AnswerOf<Case>);
+      else if (outcome.case === exchange.expects || (outcome.case && outcome.case === exchange.orExpects))
+        exchange.answered(outcome.value as AnswerOf<Case>);
       else call.fail(wrongAnswer(outcome, exchange.expects));
       this.watchdog.callEnded();
       release();

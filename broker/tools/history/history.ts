@@ -2,6 +2,7 @@ import type { Knex } from "knex";
 import type { Logger } from "pino";
 import type { TenonError } from "#sdk/errors";
 import type { Config } from "../../base/config/config.js";
+import type { Json } from "../../base/json/binary.js";
 import { Listeners } from "../../base/listeners.js";
 import { matchesPatterns } from "../../base/names.js";
 import { clipped, outcomeOf, parseTraceparent, reasonOf } from "../../base/tracing.js";
@@ -92,10 +93,10 @@ export class History implements CallMonitor {
     this.#writeSoon();
   }
 
-  ended(monitored: MonitoredCall, error: TenonError | undefined, outputJson?: string): void {
+  ended(monitored: MonitoredCall, error: TenonError | undefined, output?: Json): void {
     const { call, tool, entry, startedAt } = monitored;
     const likeness = likenessOf(call.caller, tool.id, outcomeOf(error), error, entry);
-    const details = this.#detailsOf(call, tool, entry, error, outputJson);
+    const details = this.#detailsOf(call, tool, entry, error, output);
     if (this.#begun.size > 0 && this.#begun.delete(call)) {
       this.#unwritten.push(this.#keptRow(likeness, monitored, details));
       this.#writeSoon();
@@ -222,7 +223,7 @@ export class History implements CallMonitor {
     tool: Tool | undefined,
     entry: Entrance | undefined,
     error?: TenonError,
-    outputJson?: string,
+    output?: Json,
   ): Details | undefined {
     const { payloads } = this.#deps.config.history;
     const keepsPayloads = payloads.length > 0 && tool && matchesPatterns(payloads, tool.id);
@@ -245,7 +246,7 @@ export class History implements CallMonitor {
       ...(keepsPayloads && {
         stackId,
         input: shown(entry?.shownInput, MAX_PAYLOAD_LENGTH),
-        output: shown(outputJson, MAX_PAYLOAD_LENGTH),
+        output: shown(output?.toString(), MAX_PAYLOAD_LENGTH),
       }),
     };
   }

@@ -7,6 +7,7 @@ import type {
   RunCommand,
 } from "../gen/tenon/v1/plugin_pb.js";
 import { parseObject, stringify, stringifyResult } from "../json.js";
+import { lengthOfPayload } from "../payload.js";
 import type { Connection } from "../services/connection.js";
 import {
   CallContext,
@@ -74,7 +75,10 @@ export class ActivePlugin implements Runtime {
     const tool = this.#tools.get(id);
     if (!tool) throw new TenonError(Code.NotFound, `The plugin no longer has the tool ${id}`);
     const context = new ToolContext(this, request, execute, tool.definition.readsWorkflowState);
-    return this.#result(await tool.run(context));
+    const output = await tool.run(execute, context);
+    if (typeof output === "string") return this.#result(output);
+    this.#checkSize(output.json, lengthOfPayload(output) - output.json.length);
+    return { case: "result", value: output };
   }
 
   async runCommand(run: RunCommand, request: OpenRequest): Promise<Body> {
@@ -139,10 +143,10 @@ export class ActivePlugin implements Runtime {
   }
 
   /** The broker enforces its limit, but a message of over twice that could end the stream instead. */
-  #checkSize(text: string): string {
+  #checkSize(text: string, otherBytes = 0): string {
     const limit = this.environment.message.maxPayloadBytes;
-    if (text.length * 3 <= limit * 2) return text;
-    const bytes = Buffer.byteLength(text);
+    if (text.length * 3 + otherBytes <= limit * 2) return text;
+    const bytes = Buffer.byteLength(text) + otherBytes;
     if (bytes <= limit * 2) return text;
     const message = `The output has ${bytes} bytes; limits.max_payload_bytes allows ${limit}`;
     throw new TenonError(Code.ResourceExhausted, message);

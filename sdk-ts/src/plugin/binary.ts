@@ -1,8 +1,10 @@
-import type { JsonObject } from "../json.js";
-import { invalid, toPointer } from "../json-form.js";
+import type { BinaryValue } from "../gen/tenon/v1/tools_pb.js";
+import { type JsonObject, parseObject } from "../json.js";
+import { invalid, toBase64, toPointer } from "../json-form.js";
+import { setAt } from "../payload.js";
 
 /**
- * In a plain JSON Schema, bytes that travel as base64 and that the handler sees as a Uint8Array.
+ * In a plain JSON Schema, a base64 string that the handler sees as a Uint8Array.
  * In zod, write `z.instanceof(Uint8Array)`.
  */
 // The comment tells it from a schema that only names the encoding, whose handler expects the text.
@@ -52,12 +54,36 @@ interface Shape {
   oneOf?: Shape[];
 }
 
-/** Decodes, in place, each string of an input that its schema declares as binary. The broker has checked the rest. */
-export function decodeBinary(root: Shape, input: JsonObject): void {
+/**
+ * An input as its handler gets it. However a binary value has travelled, it is a Uint8Array where `schema` declares
+ * one, and base64 elsewhere. There is no schema for a tool that declares none.
+ */
+export function decodeInput(
+  schema: Shape | undefined,
+  json: string,
+  binaryValues: readonly BinaryValue[] | undefined,
+): JsonObject {
+  const input = parseObject(json);
+  if (!schema && !binaryValues) return input;
+  const unplaced = new Map(binaryValues?.map(({ path, data }) => [path, data]));
+  if (schema) decodeDeclared(schema, input, unplaced);
+  for (const [path, data] of unplaced) setAt(input, path, toBase64(data));
+  return input;
+}
+
+/** Works in place, and takes what it uses out of `unplaced`. The broker has checked the input. */
+function decodeDeclared(root: Shape, input: JsonObject, unplaced: Map<string, Uint8Array>): void {
+  function bytesAt(path: string, text: string): Uint8Array {
+    const bytes = unplaced.get(path) ?? fromBase64(text, path);
+    unplaced.delete(path);
+    // A copy, since these share their memory with others.
+    return new Uint8Array(bytes);
+  }
+
   function decode(shape: Shape | undefined, given: unknown, path: string[]): unknown {
     if (!shape) return given;
     if (shape.$comment === binary.$comment && shape.contentEncoding === binary.contentEncoding) {
-      return typeof given === "string" ? fromBase64(given, path) : given;
+      return typeof given === "string" ? bytesAt(toPointer(path), given) : given;
     }
     const branch = (shape.anyOf ?? shape.oneOf)?.find((each) => fits(each, given));
     const others = [target(shape), branch, ...(shape.allOf ?? [])];
@@ -112,11 +138,8 @@ function hasType(value: unknown, type: string): boolean {
 }
 
 /** Node's decoder skips what it cannot read, so the text is checked against what it gave. */
-function fromBase64(text: string, path: string[]): Uint8Array {
+function fromBase64(text: string, path: string): Uint8Array {
   const bytes = Buffer.from(text, "base64");
-  if (bytes.toString("base64") !== text) {
-    throw invalid("input", [{ path: toPointer(path), message: "must be base64, with padding" }]);
-  }
-  // A copy, since a small Buffer shares its memory with others.
-  return new Uint8Array(bytes);
+  if (bytes.toString("base64") === text) return bytes;
+  throw invalid("input", [{ path, message: "must be base64, with padding" }]);
 }

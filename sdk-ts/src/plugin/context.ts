@@ -7,6 +7,7 @@ import {
   ToolExecutionContextSchema,
 } from "../gen/tenon/v1/tools_pb.js";
 import { type JsonObject, parseObject } from "../json.js";
+import { inlinePayload } from "../payload.js";
 import type { Connection } from "../services/connection.js";
 import type { Llm } from "../services/llm.js";
 import { Services } from "../services/services.js";
@@ -164,19 +165,24 @@ export class CallContext extends PluginContext {
 }
 
 export class ToolContext extends CallContext {
-  /** The input as the broker sent it, with every number exact. */
-  readonly inputJson: string;
   /** Tells the caller how far the call has come. It is cheap enough to call in any loop. */
   readonly progress: (done: number, total?: number, message?: string) => void;
+  readonly #execute: Execute;
   readonly #workflowStateJson: string | undefined;
   #workflowState: JsonObject | undefined;
 
   /** @internal */
   constructor(runtime: Runtime, request: OpenRequest, execute: Execute, readsWorkflowState: boolean) {
     super(runtime, request, execute.name, execute.context);
-    this.inputJson = execute.inputJson;
+    this.#execute = execute;
     this.progress = (done, total, message) => request.progress(done, total, message);
     this.#workflowStateJson = readsWorkflowState ? (execute.context?.workflowStateJson ?? "") : undefined;
+  }
+
+  /** The input as JSON text, with every number exact, and binary values as base64. */
+  get inputJson(): string {
+    const { input, inputJson } = this.#execute;
+    return input ? inlinePayload(input) : inputJson;
   }
 
   /** The outputs of earlier workflow steps, by step id. Empty outside a workflow. */

@@ -1,5 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { BrokerBatchSchema, PluginBatchSchema, PluginMessageSchema } from "../gen/tenon/v1/plugin_pb.js";
+import type { Payload } from "../gen/tenon/v1/tools_pb.js";
+import { lengthOfPayload } from "../payload.js";
 import { Batcher } from "../wire/batcher.js";
 import type { ClientStream } from "../wire/channel.js";
 
@@ -27,7 +29,7 @@ export class Sender {
     this.#batcher.push(
       { id, body },
       lengthOf(body),
-      body.case === "resultJson" && this.#openRequests() === 1,
+      (body.case === "resultJson" || body.case === "result") && this.#openRequests() === 1,
     );
   }
 
@@ -50,6 +52,8 @@ function lengthOf(body: Body): number {
   switch (body.case) {
     case "resultJson":
       return body.value.length;
+    case "result":
+      return lengthOfPayload(body.value as Payload);
     case "commandOutput":
       return (body.value.stdout?.length ?? 0) + (body.value.stderr?.length ?? 0);
     default:

@@ -43,8 +43,12 @@ export class Session {
     });
     const { name, version, description, capabilities = [] } = plugin;
     const identity = { name, version, description, capabilities: [...capabilities] };
-    const value = { ...identity, protocolVersion: PROTOCOL_VERSION, maxReceiveBytes: MAX_RECEIVE_BYTES };
-    this.#sender.send(0, { case: "hello", value });
+    const wire = {
+      protocolVersion: PROTOCOL_VERSION,
+      maxReceiveBytes: MAX_RECEIVE_BYTES,
+      acceptsBinary: true,
+    };
+    this.#sender.send(0, { case: "hello", value: { ...identity, ...wire } });
   }
 
   /** Cancels what is open, then deactivates the plugin unless the broker already has. */

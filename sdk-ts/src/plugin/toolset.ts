@@ -1,9 +1,10 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { messageOf } from "../errors.js";
-import { type ToolDefinition, ToolDefinitionSchema } from "../gen/tenon/v1/tools_pb.js";
-import { parseObject, RawJson, stringify, stringifyResult, wrapResult } from "../json.js";
-import { toJsonForm } from "../json-form.js";
-import { decodeBinary, mentionsBinary } from "./binary.js";
+import type { Execute } from "../gen/tenon/v1/plugin_pb.js";
+import { type Payload, type ToolDefinition, ToolDefinitionSchema } from "../gen/tenon/v1/tools_pb.js";
+import { RawJson, stringify } from "../json.js";
+import { encodeOutput } from "../payload.js";
+import { decodeInput, mentionsBinary } from "./binary.js";
 import type { Tool, ToolContext, Tools } from "./context.js";
 import { createLogger } from "./log.js";
 import {
@@ -17,8 +18,8 @@ import {
 
 export interface PreparedTool {
   readonly definition: ToolDefinition;
-  /** Gives the output as JSON text. */
-  run(context: ToolContext): Promise<string>;
+  /** Gives the output, as JSON text unless it has binary values that the caller accepts. */
+  run(execute: Execute, context: ToolContext): Promise<string | Payload>;
 }
 
 /** The tools by id. One that cannot be described to the broker is logged and left out. */
@@ -60,19 +61,14 @@ function prepare(key: string, tool: Tool): PreparedTool {
 
   const parseInput = parserOf(input, "input");
   const parseOutput = keepingContent(parserOf(output, "output"), outputSchema);
-  const takesBytes = mentionsBinary(inputSchema);
-  const givesBytes = mentionsBinary(outputSchema);
+  const withBytes = mentionsBinary(inputSchema) ? inputSchema : undefined;
   return {
     definition,
-    async run(context) {
-      const given = parseObject(context.inputJson);
-      if (takesBytes) decodeBinary(inputSchema, given);
+    async run({ inputJson, input, acceptsBinary }, context) {
+      const given = decodeInput(withBytes, input?.json ?? inputJson, input?.binaryValues);
       let result = await tool.run(parseInput ? await parseInput(given) : given, context);
-      if (!(result instanceof RawJson)) {
-        if (parseOutput) result = await parseOutput(result);
-        if (givesBytes) result = toJsonForm(result, "output");
-      }
-      return wraps ? wrapResult(stringify(result)) : stringifyResult(result);
+      if (parseOutput && !(result instanceof RawJson)) result = await parseOutput(result);
+      return encodeOutput(result, wraps, acceptsBinary);
     },
   };
 }

@@ -21,7 +21,7 @@ export class Connection {
     this.memory = this.stub(MemoryService);
     this.trust = this.stub(TrustService);
     this.tools = this.stub(ToolService);
-    this.pipeline = new Pipeline(this.tools);
+    this.pipeline = new Pipeline(this.channel);
     this.memoryWriter = new MemoryWriter(this.memory, warn);
   }
 

@@ -4,13 +4,15 @@ import type {
   CallEvent,
   CallToolRequest,
   Elicitation,
+  Payload,
   PipelineCall,
   PipelineResponse,
-  ToolService,
 } from "../gen/tenon/v1/tools_pb.js";
+import { ToolService } from "../gen/tenon/v1/tools_pb.js";
+import { lengthOfPayload } from "../payload.js";
 import { Reason } from "../reasons.js";
 import { Batcher } from "../wire/batcher.js";
-import type { Stub } from "../wire/channel.js";
+import type { Channel, Stub } from "../wire/channel.js";
 import { MAX_RECEIVE_BYTES, MAX_UINT32 } from "../wire/method.js";
 import { OpenTable } from "../wire/open-table.js";
 import { fromStatus, neverConnected } from "../wire/status.js";
@@ -35,7 +37,7 @@ interface AnsweringObserver extends CallObserver {
 interface OpenCall extends Pick<AnsweringObserver, "onElicitation"> {
   /** Whether it has left this process's batch. */
   sent: boolean;
-  readonly resolve: (outputJson: string) => void;
+  readonly resolve: (output: string | Payload) => void;
   readonly reject: (error: TenonError) => void;
   readonly onProgress?: (progress: Progress) => void;
   release?: () => void;
@@ -51,17 +53,22 @@ const MAX_SHARED_LENGTH = 1024 * 1024;
 
 /** Tool calls over one stream, which is opened when a call needs it. Nothing is ever replayed. */
 export class Pipeline {
+  readonly #channel: Channel;
   readonly #tools: Stub<typeof ToolService>;
   #shared: PipelineStream | undefined;
 
-  constructor(tools: Stub<typeof ToolService>) {
-    this.#tools = tools;
+  constructor(channel: Channel) {
+    this.#channel = channel;
+    this.#tools = channel.stub(ToolService);
   }
 
-  call(request: CallToolRequest, observer: AnsweringObserver): Promise<string> {
+  call(request: CallToolRequest, observer: AnsweringObserver): Promise<string | Payload> {
     if (observer.signal?.aborted) throw abortError(observer.signal, false);
     // A message past the transport's limit ends its stream, so a large one gets a stream to itself.
-    if (lengthOf(request) > MAX_SHARED_LENGTH) return new PipelineStream(this.#tools).call(request, observer);
+    if (lengthOf(request) > MAX_SHARED_LENGTH)
+      return this.#channel.withWideWindow((channel) =>
+        new PipelineStream(channel.stub(ToolService)).call(request, observer),
+      );
     if (!this.#shared?.takesCalls) this.#shared = new PipelineStream(this.#tools);
     return this.#shared.call(request, observer);
   }
@@ -96,7 +103,10 @@ class PipelineStream {
     return !this.#ended && this.#lastId < MAX_UINT32;
   }
 
-  call(request: CallToolRequest, { signal, onProgress, onElicitation }: AnsweringObserver): Promise<string> {
+  call(
+    request: CallToolRequest,
+    { signal, onProgress, onElicitation }: AnsweringObserver,
+  ): Promise<string | Payload> {
     return new Promise((resolve, reject) => {
       const id = ++this.#lastId;
       const call: OpenCall = { sent: false, resolve, reject, onProgress, onElicitation, release: undefined };
@@ -142,7 +152,7 @@ class PipelineStream {
   }
 
   #receive({ id, body }: CallEvent): void {
-    if (body.case === "outputJson") this.#take(id)?.resolve(body.value);
+    if (body.case === "outputJson" || body.case === "output") this.#take(id)?.resolve(body.value);
     else if (body.case === "failure") this.#take(id)?.reject(fromFailure(body.value));
     else if (body.case === "progress") {
       const { done, total, message } = body.value;
@@ -213,9 +223,11 @@ function abortError({ reason: cause }: AbortSignal, mayHaveRun: boolean): TenonE
 function lengthOf({
   tool,
   inputJson,
+  input,
   stackId = "",
   thinkingMode = "",
   traceparent,
 }: CallToolRequest): number {
-  return tool.length + inputJson.length + stackId.length + thinkingMode.length + traceparent.length;
+  const inputLength = input ? lengthOfPayload(input) : inputJson.length;
+  return tool.length + inputLength + stackId.length + thinkingMode.length + traceparent.length;
 }

@@ -1,5 +1,6 @@
 import type { DescService } from "@bufbuild/protobuf";
 import { Code, TenonError } from "../errors.js";
+import type { BinaryValue } from "../gen/tenon/v1/tools_pb.js";
 import { stringify } from "../json.js";
 import type { RpcOptions, Stub } from "../wire/channel.js";
 import type { Connection } from "./connection.js";
@@ -39,11 +40,11 @@ export class Scope {
 }
 
 /** An argument as JSON text, for a field that may be left out. */
-export function jsonOf(value: object): string;
+export function jsonOf(value: object, binaryValues?: BinaryValue[]): string;
 export function jsonOf(value: object | undefined): string | undefined;
-export function jsonOf(value: object | undefined): string | undefined {
+export function jsonOf(value: object | undefined, binaryValues?: BinaryValue[]): string | undefined {
   try {
-    return value === undefined ? undefined : stringify(value, "input");
+    return value === undefined ? undefined : stringify(value, "input", binaryValues);
   } catch (error) {
     throw TenonError.from(error, Code.InvalidArgument);
   }

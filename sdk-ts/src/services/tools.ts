@@ -1,6 +1,7 @@
 import { Code, TenonError } from "../errors.js";
-import type { CallToolRequest, Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
+import type { BinaryValue, CallToolRequest, Payload, Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
 import type { JsonObject } from "../json.js";
+import { decodePayload, toPayload } from "../payload.js";
 import { MAX_UINT32 } from "../wire/method.js";
 import type { Connection } from "./connection.js";
 import { allPages } from "./pages.js";
@@ -41,6 +42,9 @@ export type Untyped<Id extends string> = [keyof ToolTypes] extends [never]
     ? never
     : Id;
 
+/** It is no JSON, so a broker that knows no Payload refuses the call, and quotes this. */
+const NEEDS_NEWER_BROKER = "Upgrade the broker";
+
 /** Finds and calls tools. */
 export class ToolCaller {
   readonly #connection: Connection;
@@ -60,12 +64,22 @@ export class ToolCaller {
     options?: CallOptions,
   ): Promise<Output>;
   async call(tool: string, input: object = {}, options: CallOptions = {}): Promise<unknown> {
-    return JSON.parse(await this.#send(tool, jsonOf(input), options));
+    return JSON.parse((await this.#send(tool, encodeInput(input), options)) as string);
+  }
+
+  /** As `call`, except that what the tool gives as bytes is a Uint8Array in the output, and not base64. */
+  async callBinary<Output = JsonObject>(
+    tool: string,
+    input: object = {},
+    options: CallOptions = {},
+  ): Promise<Output> {
+    const output = await this.#send(tool, encodeInput(input), options, true);
+    return typeof output === "string" ? JSON.parse(output) : (decodePayload(output) as Output);
   }
 
   /** JSON text in and out, both unchanged. */
   async callJson(tool: string, inputJson: string, options: CallOptions = {}): Promise<string> {
-    return this.#send(tool, inputJson, options);
+    return this.#send(tool, checkText("inputJson", inputJson), options) as Promise<string>;
   }
 
   /** The tools that this caller may use, ordered by id. */
@@ -89,13 +103,23 @@ export class ToolCaller {
     }
   }
 
-  /** Checks each value here, since one that cannot be encoded would end the stream that all calls share. */
-  #send(tool: string, inputJson: string, options: CallOptions): Promise<string> {
+  /**
+   * Checks each value here, since one that cannot be encoded would end the stream that all calls share.
+   * Only a call that `acceptsBinary` can give a Payload.
+   */
+  #send(
+    tool: string,
+    input: string | Payload,
+    options: CallOptions,
+    acceptsBinary = false,
+  ): Promise<string | Payload> {
     const { stackId, thinkingMode, timeoutMs, traceparent } = options;
     const request: CallToolRequest = {
       $typeName: "tenon.v1.CallToolRequest",
       tool: checkText("tool", tool),
-      inputJson: checkText("inputJson", inputJson),
+      inputJson: typeof input === "string" ? input : NEEDS_NEWER_BROKER,
+      input: typeof input === "string" ? undefined : input,
+      acceptsBinary,
       parentCallId: this.#callId,
       traceparent: "",
     };
@@ -105,6 +129,12 @@ export class ToolCaller {
     if (timeoutMs !== undefined) request.timeoutMs = checkTimeout(timeoutMs);
     return this.#connection.pipeline.call(request, options);
   }
+}
+
+function encodeInput(input: object): string | Payload {
+  const binaryValues: BinaryValue[] = [];
+  const json = jsonOf(input, binaryValues);
+  return binaryValues.length > 0 ? toPayload(json, binaryValues) : json;
 }
 
 function checkText(name: string, value: string): string {

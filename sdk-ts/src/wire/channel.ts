@@ -14,10 +14,10 @@ import {
   type ServiceError,
 } from "@grpc/grpc-js";
 import { Code, TenonError } from "../errors.js";
-import { CHANNEL_OPTIONS, methodDefinition } from "./method.js";
+import { CHANNEL_OPTIONS, methodDefinition, WIDE_WINDOW_BYTES } from "./method.js";
 import { OpenTable } from "./open-table.js";
 import { fromStatus } from "./status.js";
-import { type TlsFiles, targetOf } from "./target.js";
+import { type Target, type TlsFiles, targetOf } from "./target.js";
 
 export interface ChannelOptions {
   token?: string;
@@ -62,11 +62,22 @@ export class Channel {
   readonly #dial: () => Client;
   readonly #metadata = new Metadata();
   readonly #open = new OpenTable<Call, true>();
+  readonly #dialWide: (() => Channel) | undefined;
   #client: Client;
+  #wide: Channel | undefined;
+  #isWideTaken = false;
   #closed = false;
 
-  constructor(address: string, options: ChannelOptions = {}) {
-    const dialing = targetOf(address, options.tls);
+  constructor(
+    address: string,
+    options: ChannelOptions = {},
+    dialing: Target = targetOf(address, options.tls),
+  ) {
+    const wide = {
+      ...dialing,
+      options: { ...dialing.options, "grpc-node.flow_control_window": WIDE_WINDOW_BYTES },
+    };
+    this.#dialWide = address.startsWith("unix:") ? undefined : () => new Channel(address, options, wide);
     this.#dial = () =>
       new Client(dialing.target, dialing.credentials, {
         ...CHANNEL_OPTIONS,
@@ -90,9 +101,30 @@ export class Channel {
     return Object.fromEntries(rpcs) as Stub<Service>;
   }
 
+  /**
+   * Lends a second connection, whose wide window speeds a large answer from afar, or this one while that is taken.
+   * It is for one request and its answer at a time, so its ends never write at once and cannot block each other.
+   */
+  async withWideWindow<Result>(exchange: (channel: Channel) => Promise<Result>): Promise<Result> {
+    if (!this.#dialWide || this.#isWideTaken || this.#closed) return exchange(this);
+    this.#wide ??= this.#dialWide();
+    this.#isWideTaken = true;
+    try {
+      return await exchange(this.#wide);
+    } catch (error) {
+      // The rest of an answer may still be on its way.
+      this.#wide.close();
+      this.#wide = undefined;
+      throw error;
+    } finally {
+      this.#isWideTaken = false;
+    }
+  }
+
   /** Cancels the RPCs that are still open. */
   close(): void {
     this.#closed = true;
+    this.#wide?.close();
     for (const call of this.#open.keys()) call.cancel();
     this.#client.close();
   }

@@ -1,41 +1,38 @@
 import { create, type DescMessage, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
-import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
-import { isOnCallPath, type Specialised, specialise } from "./specialise.js";
+import { CALL_PATH } from "../gen/call-path.js";
+import { Reader } from "./reader.js";
+import { Writer } from "./writer.js";
 
 export interface Codec {
   /** Takes what `create` takes. */
-  encode(message: unknown): Uint8Array;
+  encode(message: unknown): Buffer;
   decode(bytes: Uint8Array): unknown;
 }
 
-/** A writer that has held more than this is let go. */
-const MAX_KEPT_BYTES = 256 * 1024;
+const writer = new Writer();
 
 /** The library's codec, or for the messages that every call passes through, a faster one that agrees with it. */
 export function codecFor(schema: DescMessage): Codec {
-  const general = generalCodec(schema);
-  if (!isOnCallPath(schema)) return general;
-  let special: Specialised | undefined;
-  let writer = new BinaryWriter();
-  // The special code throws at whatever is unusual, and the library then gives the answer or the error.
+  const general: Codec = {
+    encode: (message) => asBuffer(toBinary(schema, create(schema, message as MessageInitShape<DescMessage>))),
+    decode: (bytes) => fromBinary(schema, bytes),
+  };
+  const generated = CALL_PATH.get(schema.typeName);
+  if (!generated) return general;
+  // The generated code throws at whatever is unusual, and the library then gives the answer or the error.
   return {
     encode(message) {
-      special ??= specialise(schema, generalCodec);
       try {
-        special.write(writer, message);
-        const bytes = writer.finish();
-        if (bytes.length > MAX_KEPT_BYTES) writer = new BinaryWriter();
-        return bytes;
+        generated.write(writer, message);
+        return writer.take();
       } catch {
-        writer = new BinaryWriter();
+        writer.take();
         return general.encode(message);
       }
     },
     decode(bytes) {
-      special ??= specialise(schema, generalCodec);
       try {
-        const buffer = Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes);
-        return special.read(new BinaryReader(buffer), buffer.length, buffer);
+        return generated.read(new Reader(asBuffer(bytes)), bytes.length);
       } catch {
         return general.decode(bytes);
       }
@@ -43,9 +40,6 @@ export function codecFor(schema: DescMessage): Codec {
   };
 }
 
-function generalCodec(schema: DescMessage): Codec {
-  return {
-    encode: (message) => toBinary(schema, create(schema, message as MessageInitShape<DescMessage>)),
-    decode: (bytes) => fromBinary(schema, bytes),
-  };
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

@@ -5,13 +5,16 @@ import { codecFor } from "./codec.js";
 /**
  * For both ends of a channel. Sizes are limited by Tenon, so that a refusal costs one call only.
  * The flow-control window stays at its 64 KiB: Node stops reading while a write is blocked, so two
- * Node processes can block each other for good once either may write more than the socket holds.
+ * Node processes block each other for good once both have written more than their socket holds.
  */
 export const CHANNEL_OPTIONS = {
   "grpc.enable_channelz": 0,
   "grpc.enable_retries": 0,
   "grpc.max_send_message_length": -1,
 } as const;
+
+/** For large messages over TCP, where the usual window carries only 64 KiB in each round trip. */
+export const WIDE_WINDOW_BYTES = 1024 * 1024;
 
 export const MAX_UINT32 = 2 ** 32 - 1;
 /** What the SDK tells the broker that it takes: the largest protobuf message. */
@@ -24,13 +27,9 @@ export function methodDefinition(method: DescMethod): MethodDefinition<unknown, 
     path: `/${method.parent.typeName}/${method.name}`,
     requestStream: method.methodKind === "client_streaming" || method.methodKind === "bidi_streaming",
     responseStream: method.methodKind === "server_streaming" || method.methodKind === "bidi_streaming",
-    requestSerialize: (message) => asBuffer(input.encode(message)),
+    requestSerialize: input.encode,
     requestDeserialize: input.decode,
-    responseSerialize: (message) => asBuffer(output.encode(message)),
+    responseSerialize: output.encode,
     responseDeserialize: output.decode,
   };
-}
-
-export function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }

@@ -17,7 +17,7 @@ export interface TlsFiles {
 }
 
 /** What grpc-js needs to dial an address. */
-interface Target {
+export interface Target {
   readonly target: string;
   readonly credentials: ChannelCredentials;
   readonly options: ChannelOptions;

@@ -3,8 +3,10 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { Tenon } from "../../../scripts/scratch-home.js";
+import { scratchTenon, type Tenon } from "../../../scripts/scratch-home.js";
 import { missingTools } from "../../../scripts/toolchains.js";
+import buildReleases from "../../released/build.js";
+import { RELEASES } from "../../released/releases.js";
 
 const PROXY = "mcp-proxy@6.7.19";
 const ROOT = resolve(import.meta.dirname, "../../..");
@@ -14,8 +16,12 @@ const PLUGINS = join(TOOLS, "plugins");
 export const NAMES = {
   typescript: "Tenon, TypeScript plugin",
   go: "Tenon, Go plugin",
+  rust: "Tenon, Rust plugin",
+  java: "Tenon, Java plugin",
   python: "Tenon, Python plugin",
   unary: "Tenon, unary CallTool",
+  release: "The first release, TypeScript plugin",
+  relay: "Bare relay",
   bare: "Bare grpc-js unary echo",
   goPlugin: "hashicorp/go-plugin",
   mcp1: "MCP TypeScript SDK 1, stdio",
@@ -30,15 +36,36 @@ export const NAMES = {
   proxySdk: "mcp-proxy, MCP SDK 2 client",
 } as const;
 
-export type Contender = keyof typeof NAMES;
+/** Those that echo bytes. */
+export const BINARY_NAMES = {
+  binary: "Tenon, TypeScript plugin",
+  binaryGo: "Tenon, Go plugin",
+  base64: "Tenon, TypeScript plugin, as base64",
+  binaryRelay: "Bare relay",
+  binaryGoPlugin: "hashicorp/go-plugin",
+} as const;
+
+export type Contender = keyof typeof NAMES | keyof typeof BINARY_NAMES;
 type Commands = Partial<Record<Contender, string[]>>;
+
+/** BENCH_PEERS=typescript,relay measures only those. */
+export function isChosen(...contenders: Contender[]): boolean {
+  const chosen = process.env.BENCH_PEERS?.split(",");
+  return !chosen || contenders.some((contender) => chosen.includes(contender));
+}
 
 export async function prepare(tenon: Tenon): Promise<{ commands: Commands; env: NodeJS.ProcessEnv }> {
   rmSync(PLUGINS, { recursive: true, force: true });
   mkdirSync(PLUGINS, { recursive: true });
-  run("npm", "install", "--silent", "--ignore-scripts", "--prefix", TOOLS, PROXY);
-  const others = { ...ifInstalled("go", buildGo), ...ifInstalled("python3", installPython) };
-  const folders = ["--plugins", "test/bench/plugins", "--plugins", PLUGINS];
+  if (isChosen("proxy", "proxySdk"))
+    run("npm", "install", "--silent", "--ignore-scripts", "--prefix", TOOLS, PROXY);
+  const others = {
+    ...(isChosen("go", "goPlugin", "binaryGo", "binaryGoPlugin") && ifInstalled("go", buildGo)),
+    ...(isChosen("python", "pythonPlain", "pythonAsync", "mcpPlain", "mcpAsync") &&
+      ifInstalled("python3", installPython)),
+    ...(isChosen("release") && (await startRelease())),
+  };
+  const folders = ["test/bench/plugins", here("plugins"), PLUGINS].flatMap((folder) => ["--plugins", folder]);
   const started = await tenon("start", ...folders, "--mcp-listen", "127.0.0.1:0");
   const proxy = join(TOOLS, "node_modules/.bin/mcp-proxy");
   const mcpUrl = /http:\S+/.exec(started)?.[0] ?? "";
@@ -47,6 +74,10 @@ export async function prepare(tenon: Tenon): Promise<{ commands: Commands; env: 
       typescript: node("sdk", "echo.echo"),
       unary: node("unary", "echo.echo"),
       bare: node("bare"),
+      relay: node("relay"),
+      binary: node("binary", "binary.echo"),
+      base64: node("sdk", "binary.echo"),
+      binaryRelay: node("relay", "binary"),
       mcp1: node("mcp1"),
       mcp2: node("mcp2"),
       session: node("session", mcpUrl),
@@ -62,10 +93,25 @@ export async function prepare(tenon: Tenon): Promise<{ commands: Commands; env: 
   };
 }
 
+/** Its own client, daemon and plugin SDK. */
+async function startRelease(): Promise<Commands> {
+  buildReleases();
+  const tenon = scratchTenon(undefined, RELEASES[0]?.command);
+  await tenon("start", "--plugins", "test/bench/plugins");
+  const [address, token] = [await tenon("address"), await tenon("token", "create", "bench")];
+  return { release: node("released", JSON.stringify({ address: address.trim(), token: token.trim() })) };
+}
+
 function buildGo(): Commands {
   run("go", "-C", here("go"), "build", "-buildvcs=false", "-o", `${TOOLS}/`, "./go-plugin", "./tenon-plugin");
   addPlugin("go", [join(TOOLS, "tenon-plugin")]);
-  return { go: node("sdk", "go.echo"), goPlugin: [join(TOOLS, "go-plugin")] };
+  const goPlugin = [join(TOOLS, "go-plugin")];
+  return {
+    go: node("sdk", "go.echo"),
+    binaryGo: node("binary", "go.binary"),
+    goPlugin,
+    binaryGoPlugin: goPlugin,
+  };
 }
 
 function installPython(): Commands {

@@ -17,7 +17,12 @@ interface Run {
   readonly seconds: number;
 }
 
-export type Echo = (input: object) => Promise<unknown>;
+export interface Echo {
+  (input: object): Promise<unknown>;
+  /** These two turn a job's input into what is sent, and an answer back into JSON. Neither is timed. */
+  prepare?(input: object): object;
+  report?(answer: unknown): unknown;
+}
 
 export interface Driver {
   run(job: Job): Promise<Run>;
@@ -49,8 +54,10 @@ export async function drive(echo: Echo): Promise<void> {
   }
 }
 
-async function run(echo: Echo, { input, inFlight, seconds }: Job): Promise<Run> {
-  const answer = await echo(input);
+async function run(echo: Echo, { input: given, inFlight, seconds }: Job): Promise<Run> {
+  const input = echo.prepare?.(given) ?? given;
+  const first = await echo(input);
+  const answer = echo.report?.(first) ?? first;
   const latenciesUs: number[] = [];
   const start = performance.now();
   const caller = async (): Promise<void> => {

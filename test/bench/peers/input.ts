@@ -4,3 +4,8 @@ export function inputOf(bytes: number): object {
   const frame = { id: 42, tags, text: "" };
   return { ...frame, text: "".padEnd(bytes - JSON.stringify(frame).length, "Call me Ishmael. ") };
 }
+
+/** A driver sends `data` as its language's bytes. */
+export function binaryInputOf(bytes: number): { data: string } {
+  return { data: Buffer.from(Uint8Array.from({ length: bytes }, (_, n) => n % 251)).toString("base64") };
+}

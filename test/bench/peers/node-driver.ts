@@ -24,6 +24,25 @@ const CLIENTS: Record<string, (target: string) => Promise<Echo>> = {
     const client = (await import("#sdk")).connect();
     return (input) => client.call(tool, input);
   },
+  async binary(tool) {
+    const client = (await import("#sdk")).connect();
+    return Object.assign((input) => client.callBinary(tool, input), {
+      prepare: ({ data }) => ({ data: Buffer.from(data, "base64") }),
+      report: ({ data }) => ({ data: Buffer.from(data.buffer).toString("base64") }),
+    });
+  },
+  async released(connection) {
+    const { RELEASES, importFrom } = await import("../../released/releases.js");
+    const client = (await importFrom(RELEASES[0], "sdk-ts/dist/index.js")).connect(JSON.parse(connection));
+    return (input) => client.call("echo.echo", input);
+  },
+  async relay(kind) {
+    const isBinary = kind === "binary";
+    return Object.assign(await (await import("./relay.js")).startRelay(), {
+      prepare: (input) => (isBinary ? Buffer.from(input.data, "base64") : Buffer.from(JSON.stringify(input))),
+      report: (bytes) => (isBinary ? { data: bytes.toString("base64") } : JSON.parse(bytes)),
+    });
+  },
   async unary(tool) {
     const { Channel } = await import("#sdk/wire/channel");
     const tools = new Channel(address, { token }).stub((await import("#gen/tools")).ToolService);

@@ -2,17 +2,39 @@
 import { deepStrictEqual } from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { scratchTenon } from "../../../scripts/scratch-home.js";
-import { inRounds, median, percentile, printTable, printTargets, whole, withRange } from "../harness.js";
+import {
+  inRounds,
+  median,
+  percentile,
+  printTable,
+  printTargets,
+  type Target,
+  whole,
+  withRange,
+} from "../harness.js";
 import { barChart } from "../peers/chart.js";
-import { type Contender, NAMES, prepare } from "../peers/contenders.js";
+import { BINARY_NAMES, type Contender, isChosen, NAMES, prepare } from "../peers/contenders.js";
 import { type Driver, startDriver } from "../peers/driver.js";
-import { inputOf } from "../peers/input.js";
+import { binaryInputOf, inputOf } from "../peers/input.js";
 
-const SIZES = [
-  // The targets go by this one, and many short rounds spread a machine's slow moments most evenly.
-  { size: "100 bytes", bytes: 100, rounds: 15, seconds: 0.4 },
-  { size: "16 kB", bytes: 16_000, rounds: 5, seconds: 0.5 },
-  { size: "1 MB", bytes: 1_000_000, rounds: 5, seconds: 0.5 },
+const ALL_NAMES = { ...NAMES, ...BINARY_NAMES };
+/** BENCH_SIZES="100 bytes,1 MB" measures only those. */
+const GROUPS = [
+  {
+    names: NAMES,
+    warmUp: inputOf(100),
+    sizes: [
+      // Most targets go by this one, and many short rounds spread a machine's slow moments most evenly.
+      { size: "100 bytes", input: inputOf(100), rounds: 15, seconds: 0.25 },
+      { size: "16 kB", input: inputOf(16_000), rounds: 5, seconds: 0.3 },
+      { size: "1 MB", input: inputOf(1_000_000), rounds: 3, seconds: 0.4 },
+    ],
+  },
+  {
+    names: BINARY_NAMES,
+    warmUp: binaryInputOf(100),
+    sizes: [{ size: "1 MB of bytes", input: binaryInputOf(1_000_000), rounds: 7, seconds: 0.4 }],
+  },
 ];
 const IN_FLIGHT = 64;
 const WARM_UP_SECONDS = 3;
@@ -48,7 +70,7 @@ function print(size: string, rounds: number, results: Results): void {
   printTable([
     ["", "median µs, one at a time", "99th µs", `calls/s, ${IN_FLIGHT} in flight`, "99th µs"],
     ...[...results.keys()].map((contender) => [
-      NAMES[contender],
+      ALL_NAMES[contender],
       withRange(valuesOf(results, contender, "medianUs")),
       whole(median(valuesOf(results, contender, "tailUs"))),
       withRange(valuesOf(results, contender, "callsPerSecond")),
@@ -57,45 +79,60 @@ function print(size: string, rounds: number, results: Results): void {
   ]);
 }
 
-function judge(results: Results): void {
+function targetsAt(size: string, results: Results): Target[] {
   const against = (measure: keyof Sample, label: string) => (ours: Contender, theirs: Contender) => ({
-    name: `${label}: ${NAMES[ours]} / ${NAMES[theirs]}`,
+    name: `${size}, ${label}: ${ALL_NAMES[ours]} / ${ALL_NAMES[theirs]}`,
     ratio: median(valuesOf(results, ours, measure)) / median(valuesOf(results, theirs, measure)),
   });
-  const [speed, latency] = [against("callsPerSecond", "Calls/s"), against("medianUs", "Latency")];
-  const targets = [
-    { ...speed("typescript", "goPlugin"), atLeast: 1.25 },
-    { ...speed("typescript", "mcp1"), atLeast: 1.5 },
-    { ...speed("typescript", "mcp2"), atLeast: 1.5 },
-    { ...speed("pythonPlain", "mcpPlain"), atLeast: 3 },
-    { ...speed("pythonAsync", "mcpAsync"), atLeast: 3 },
-    { ...latency("typescript", "bare"), atMost: 1 },
-    { ...latency("typescript", "proxy"), atMost: 0.125 },
-    { ...latency("typescript", "proxySdk"), atMost: 0.125 },
-    { ...latency("unary", "bare"), atMost: 2 },
-    { ...speed("session", "proxy"), atLeast: 1.5 },
-    { ...speed("stateless", "proxy"), atLeast: 1.5 },
-  ];
-  printTargets(targets.filter(({ ratio }) => !Number.isNaN(ratio)));
+  const [speed, latency] = [against("callsPerSecond", "calls/s"), against("medianUs", "latency")];
+  const targets: Record<string, Target[]> = {
+    "100 bytes": [
+      { ...speed("typescript", "goPlugin"), atLeast: 2 },
+      { ...latency("typescript", "relay"), atMost: 1.3 },
+      { ...speed("go", "typescript"), atLeast: 1 },
+      { ...speed("rust", "typescript"), atLeast: 1 },
+      { ...speed("java", "typescript"), atLeast: 1 },
+      { ...speed("typescript", "release"), atLeast: 0.95 },
+      { ...speed("typescript", "mcp1"), atLeast: 1.5 },
+      { ...speed("typescript", "mcp2"), atLeast: 1.5 },
+      { ...speed("pythonPlain", "mcpPlain"), atLeast: 3 },
+      { ...speed("pythonAsync", "mcpAsync"), atLeast: 3 },
+      { ...latency("typescript", "bare"), atMost: 1 },
+      { ...latency("typescript", "proxy"), atMost: 0.125 },
+      { ...latency("typescript", "proxySdk"), atMost: 0.125 },
+      { ...latency("unary", "bare"), atMost: 2 },
+      { ...speed("session", "proxy"), atLeast: 1.5 },
+      { ...speed("stateless", "proxy"), atLeast: 1.5 },
+    ],
+    "1 MB": [{ ...speed("typescript", "release"), atLeast: 1.7 }],
+    "1 MB of bytes": [{ ...latency("binary", "binaryRelay"), atMost: 1.5 }],
+  };
+  return targets[size]?.filter(({ ratio }) => !Number.isNaN(ratio)) ?? [];
 }
 
 const { commands, env } = await prepare(scratchTenon());
-const contenders = (Object.keys(NAMES) as Contender[]).filter((contender) => commands[contender]);
-const drivers = contenders.map((contender) => startDriver(commands[contender] ?? [], env));
-for (const driver of drivers)
-  await driver.run({ input: inputOf(100), inFlight: IN_FLIGHT, seconds: WARM_UP_SECONDS });
-const panels = [];
-for (const { size, bytes, rounds, seconds } of SIZES) {
-  const input = inputOf(bytes);
-  const samples = await inRounds(drivers, (driver) => sample(driver, input, seconds), rounds);
-  const results: Results = new Map(contenders.map((contender, index) => [contender, samples[index] ?? []]));
-  print(size, rounds, results);
-  if (panels.length === 0) judge(results);
-  const values = contenders.map((contender) => median(valuesOf(results, contender, "callsPerSecond")));
-  panels.push({ title: size, values });
+const [targets, panels] = [[], []];
+const chosenOf = (names: object): Contender[] =>
+  (Object.keys(names) as Contender[]).filter((contender) => commands[contender] && isChosen(contender));
+for (const { names, warmUp, sizes } of GROUPS) {
+  const contenders = chosenOf(names);
+  if (contenders.length === 0) continue;
+  const drivers = contenders.map((contender) => startDriver(commands[contender] ?? [], env));
+  for (const driver of drivers)
+    await driver.run({ input: warmUp, inFlight: IN_FLIGHT, seconds: WARM_UP_SECONDS });
+  for (const { size, input, rounds, seconds } of sizes) {
+    if (process.env.BENCH_SIZES?.split(",").includes(size) === false) continue;
+    const samples = await inRounds(drivers, (driver) => sample(driver, input, seconds), rounds);
+    const results: Results = new Map(contenders.map((contender, index) => [contender, samples[index] ?? []]));
+    print(size, rounds, results);
+    targets.push(...targetsAt(size, results));
+    const values = contenders.map((contender) => median(valuesOf(results, contender, "callsPerSecond")));
+    if (names === NAMES) panels.push({ title: size, values });
+  }
+  await Promise.all(drivers.map((driver) => driver.stop()));
 }
-await Promise.all(drivers.map((driver) => driver.stop()));
+printTargets(targets);
 
-const names = contenders.map((contender) => NAMES[contender]);
+const names = chosenOf(NAMES).map((contender) => ALL_NAMES[contender]);
 writeFileSync(CHART, barChart(`Calls a second, with ${IN_FLIGHT} in flight`, names, panels));
 console.log(`\nThe chart is in ${CHART}.`);

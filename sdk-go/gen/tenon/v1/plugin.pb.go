@@ -266,7 +266,7 @@ type BrokerMessage_Activate struct {
 }
 
 type BrokerMessage_Execute struct {
-	// Answer: any number of progress, then result_json.
+	// Answer: any number of progress, then result_json or result.
 	Execute *Execute `protobuf:"bytes,3,opt,name=execute,proto3,oneof"`
 }
 
@@ -337,6 +337,7 @@ type PluginMessage struct {
 	//	*PluginMessage_Health
 	//	*PluginMessage_CommandOutput
 	//	*PluginMessage_ExitCode
+	//	*PluginMessage_Result
 	Body          isPluginMessage_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -458,6 +459,15 @@ func (x *PluginMessage) GetExitCode() int32 {
 	return 0
 }
 
+func (x *PluginMessage) GetResult() *Payload {
+	if x != nil {
+		if x, ok := x.Body.(*PluginMessage_Result); ok {
+			return x.Result
+		}
+	}
+	return nil
+}
+
 type isPluginMessage_Body interface {
 	isPluginMessage_Body()
 }
@@ -496,6 +506,11 @@ type PluginMessage_ExitCode struct {
 	ExitCode int32 `protobuf:"varint,9,opt,name=exit_code,json=exitCode,proto3,oneof"`
 }
 
+type PluginMessage_Result struct {
+	// In place of result_json, for an Execute that accepts_binary.
+	Result *Payload `protobuf:"bytes,10,opt,name=result,proto3,oneof"`
+}
+
 func (*PluginMessage_Hello) isPluginMessage_Body() {}
 
 func (*PluginMessage_Registration) isPluginMessage_Body() {}
@@ -512,6 +527,8 @@ func (*PluginMessage_CommandOutput) isPluginMessage_Body() {}
 
 func (*PluginMessage_ExitCode) isPluginMessage_Body() {}
 
+func (*PluginMessage_Result) isPluginMessage_Body() {}
+
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name that the broker launched the plugin under wins; a different one here is a warning.
@@ -527,8 +544,10 @@ type Hello struct {
 	// The largest gRPC message that the plugin takes. Absent means 4 MiB, most libraries' default.
 	// A larger input fails that call alone.
 	MaxReceiveBytes *uint32 `protobuf:"varint,6,opt,name=max_receive_bytes,json=maxReceiveBytes,proto3,oneof" json:"max_receive_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// An input with binary values may come as a Payload.
+	AcceptsBinary bool `protobuf:"varint,7,opt,name=accepts_binary,json=acceptsBinary,proto3" json:"accepts_binary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Hello) Reset() {
@@ -601,6 +620,13 @@ func (x *Hello) GetMaxReceiveBytes() uint32 {
 		return *x.MaxReceiveBytes
 	}
 	return 0
+}
+
+func (x *Hello) GetAcceptsBinary() bool {
+	if x != nil {
+		return x.AcceptsBinary
+	}
+	return false
 }
 
 type Activate struct {
@@ -881,8 +907,12 @@ type Execute struct {
 	Name      string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// Already validated, with the schema's defaults filled in.
-	InputJson     string                `protobuf:"bytes,3,opt,name=input_json,json=inputJson,proto3" json:"input_json,omitempty"`
-	Context       *ToolExecutionContext `protobuf:"bytes,4,opt,name=context,proto3" json:"context,omitempty"`
+	InputJson string                `protobuf:"bytes,3,opt,name=input_json,json=inputJson,proto3" json:"input_json,omitempty"`
+	Context   *ToolExecutionContext `protobuf:"bytes,4,opt,name=context,proto3" json:"context,omitempty"`
+	// In place of input_json, only if the plugin's Hello accepts_binary.
+	Input *Payload `protobuf:"bytes,5,opt,name=input,proto3" json:"input,omitempty"`
+	// The caller takes binary values, so a result that has any is best sent as a Payload.
+	AcceptsBinary bool `protobuf:"varint,6,opt,name=accepts_binary,json=acceptsBinary,proto3" json:"accepts_binary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -943,6 +973,20 @@ func (x *Execute) GetContext() *ToolExecutionContext {
 		return x.Context
 	}
 	return nil
+}
+
+func (x *Execute) GetInput() *Payload {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *Execute) GetAcceptsBinary() bool {
+	if x != nil {
+		return x.AcceptsBinary
+	}
+	return false
 }
 
 type Cancel struct {
@@ -1364,7 +1408,7 @@ const file_tenon_v1_plugin_proto_rawDesc = "" +
 	"deactivate\x12B\n" +
 	"\x0fcontext_changed\x18\n" +
 	" \x01(\v2\x17.tenon.v1.PluginContextH\x00R\x0econtextChangedB\x06\n" +
-	"\x04body\"\xa5\x03\n" +
+	"\x04body\"\xd2\x03\n" +
 	"\rPluginMessage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12'\n" +
 	"\x05hello\x18\x02 \x01(\v2\x0f.tenon.v1.HelloH\x00R\x05hello\x12<\n" +
@@ -1375,15 +1419,18 @@ const file_tenon_v1_plugin_proto_rawDesc = "" +
 	"\bprogress\x18\x06 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogress\x120\n" +
 	"\x06health\x18\a \x01(\v2\x16.tenon.v1.PluginHealthH\x00R\x06health\x12@\n" +
 	"\x0ecommand_output\x18\b \x01(\v2\x17.tenon.v1.CommandOutputH\x00R\rcommandOutput\x12\x1d\n" +
-	"\texit_code\x18\t \x01(\x05H\x00R\bexitCodeB\x06\n" +
-	"\x04body\"\xed\x01\n" +
+	"\texit_code\x18\t \x01(\x05H\x00R\bexitCode\x12+\n" +
+	"\x06result\x18\n" +
+	" \x01(\v2\x11.tenon.v1.PayloadH\x00R\x06resultB\x06\n" +
+	"\x04body\"\x94\x02\n" +
 	"\x05Hello\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12)\n" +
 	"\x10protocol_version\x18\x03 \x01(\rR\x0fprotocolVersion\x12 \n" +
 	"\vdescription\x18\x04 \x01(\tR\vdescription\x12\"\n" +
 	"\fcapabilities\x18\x05 \x03(\tR\fcapabilities\x12/\n" +
-	"\x11max_receive_bytes\x18\x06 \x01(\rH\x00R\x0fmaxReceiveBytes\x88\x01\x01B\x14\n" +
+	"\x11max_receive_bytes\x18\x06 \x01(\rH\x00R\x0fmaxReceiveBytes\x88\x01\x01\x12%\n" +
+	"\x0eaccepts_binary\x18\a \x01(\bR\racceptsBinaryB\x14\n" +
 	"\x12_max_receive_bytes\"=\n" +
 	"\bActivate\x121\n" +
 	"\acontext\x18\x01 \x01(\v2\x17.tenon.v1.PluginContextR\acontext\"\xc6\x03\n" +
@@ -1410,13 +1457,15 @@ const file_tenon_v1_plugin_proto_rawDesc = "" +
 	"\x10_max_concurrency\"7\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\"\x94\x01\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\"\xe4\x01\n" +
 	"\aExecute\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1d\n" +
 	"\n" +
 	"input_json\x18\x03 \x01(\tR\tinputJson\x128\n" +
-	"\acontext\x18\x04 \x01(\v2\x1e.tenon.v1.ToolExecutionContextR\acontext\"'\n" +
+	"\acontext\x18\x04 \x01(\v2\x1e.tenon.v1.ToolExecutionContextR\acontext\x12'\n" +
+	"\x05input\x18\x05 \x01(\v2\x11.tenon.v1.PayloadR\x05input\x12%\n" +
+	"\x0eaccepts_binary\x18\x06 \x01(\bR\racceptsBinary\"'\n" +
 	"\x06Cancel\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\rR\trequestId\"\r\n" +
@@ -1481,9 +1530,10 @@ var file_tenon_v1_plugin_proto_goTypes = []any{
 	nil,                          // 18: tenon.v1.PluginContext.SecretsEntry
 	(*Failure)(nil),              // 19: tenon.v1.Failure
 	(*Progress)(nil),             // 20: tenon.v1.Progress
-	(ServiceKind)(0),             // 21: tenon.v1.ServiceKind
-	(*ToolDefinition)(nil),       // 22: tenon.v1.ToolDefinition
-	(*ToolExecutionContext)(nil), // 23: tenon.v1.ToolExecutionContext
+	(*Payload)(nil),              // 21: tenon.v1.Payload
+	(ServiceKind)(0),             // 22: tenon.v1.ServiceKind
+	(*ToolDefinition)(nil),       // 23: tenon.v1.ToolDefinition
+	(*ToolExecutionContext)(nil), // 24: tenon.v1.ToolExecutionContext
 }
 var file_tenon_v1_plugin_proto_depIdxs = []int32{
 	2,  // 0: tenon.v1.BrokerBatch.messages:type_name -> tenon.v1.BrokerMessage
@@ -1503,21 +1553,23 @@ var file_tenon_v1_plugin_proto_depIdxs = []int32{
 	20, // 14: tenon.v1.PluginMessage.progress:type_name -> tenon.v1.Progress
 	12, // 15: tenon.v1.PluginMessage.health:type_name -> tenon.v1.PluginHealth
 	16, // 16: tenon.v1.PluginMessage.command_output:type_name -> tenon.v1.CommandOutput
-	6,  // 17: tenon.v1.Activate.context:type_name -> tenon.v1.PluginContext
-	18, // 18: tenon.v1.PluginContext.secrets:type_name -> tenon.v1.PluginContext.SecretsEntry
-	21, // 19: tenon.v1.PluginContext.services:type_name -> tenon.v1.ServiceKind
-	22, // 20: tenon.v1.Registration.tools:type_name -> tenon.v1.ToolDefinition
-	8,  // 21: tenon.v1.Registration.commands:type_name -> tenon.v1.Command
-	23, // 22: tenon.v1.Execute.context:type_name -> tenon.v1.ToolExecutionContext
-	23, // 23: tenon.v1.OnLoad.context:type_name -> tenon.v1.ToolExecutionContext
-	23, // 24: tenon.v1.RunCommand.context:type_name -> tenon.v1.ToolExecutionContext
-	1,  // 25: tenon.v1.PluginProtocol.Attach:input_type -> tenon.v1.PluginBatch
-	0,  // 26: tenon.v1.PluginProtocol.Attach:output_type -> tenon.v1.BrokerBatch
-	26, // [26:27] is the sub-list for method output_type
-	25, // [25:26] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	21, // 17: tenon.v1.PluginMessage.result:type_name -> tenon.v1.Payload
+	6,  // 18: tenon.v1.Activate.context:type_name -> tenon.v1.PluginContext
+	18, // 19: tenon.v1.PluginContext.secrets:type_name -> tenon.v1.PluginContext.SecretsEntry
+	22, // 20: tenon.v1.PluginContext.services:type_name -> tenon.v1.ServiceKind
+	23, // 21: tenon.v1.Registration.tools:type_name -> tenon.v1.ToolDefinition
+	8,  // 22: tenon.v1.Registration.commands:type_name -> tenon.v1.Command
+	24, // 23: tenon.v1.Execute.context:type_name -> tenon.v1.ToolExecutionContext
+	21, // 24: tenon.v1.Execute.input:type_name -> tenon.v1.Payload
+	24, // 25: tenon.v1.OnLoad.context:type_name -> tenon.v1.ToolExecutionContext
+	24, // 26: tenon.v1.RunCommand.context:type_name -> tenon.v1.ToolExecutionContext
+	1,  // 27: tenon.v1.PluginProtocol.Attach:input_type -> tenon.v1.PluginBatch
+	0,  // 28: tenon.v1.PluginProtocol.Attach:output_type -> tenon.v1.BrokerBatch
+	28, // [28:29] is the sub-list for method output_type
+	27, // [27:28] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_plugin_proto_init() }
@@ -1546,6 +1598,7 @@ func file_tenon_v1_plugin_proto_init() {
 		(*PluginMessage_Health)(nil),
 		(*PluginMessage_CommandOutput)(nil),
 		(*PluginMessage_ExitCode)(nil),
+		(*PluginMessage_Result)(nil),
 	}
 	file_tenon_v1_plugin_proto_msgTypes[4].OneofWrappers = []any{}
 	file_tenon_v1_plugin_proto_msgTypes[6].OneofWrappers = []any{}

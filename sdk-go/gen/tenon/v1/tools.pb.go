@@ -1040,6 +1040,116 @@ func (*ToolsChanged) Descriptor() ([]byte, []int) {
 	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{12}
 }
 
+// A JSON object whose binary values travel beside its text. It means the same as that text
+// with each value's base64 in its place, and that is what limits count, and what schemas,
+// rules, approvals and all who do not accept binary values get.
+type Payload struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It has "" in the place of each binary value.
+	Json string `protobuf:"bytes,1,opt,name=json,proto3" json:"json,omitempty"`
+	// At most 10,000, each with a path of its own. Write any more as base64.
+	BinaryValues  []*BinaryValue `protobuf:"bytes,2,rep,name=binary_values,json=binaryValues,proto3" json:"binary_values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Payload) Reset() {
+	*x = Payload{}
+	mi := &file_tenon_v1_tools_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Payload) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Payload) ProtoMessage() {}
+
+func (x *Payload) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tools_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Payload.ProtoReflect.Descriptor instead.
+func (*Payload) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Payload) GetJson() string {
+	if x != nil {
+		return x.Json
+	}
+	return ""
+}
+
+func (x *Payload) GetBinaryValues() []*BinaryValue {
+	if x != nil {
+		return x.BinaryValues
+	}
+	return nil
+}
+
+type BinaryValue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A JSON Pointer to its place, such as "/pages/0/image".
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BinaryValue) Reset() {
+	*x = BinaryValue{}
+	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BinaryValue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BinaryValue) ProtoMessage() {}
+
+func (x *BinaryValue) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BinaryValue.ProtoReflect.Descriptor instead.
+func (*BinaryValue) Descriptor() ([]byte, []int) {
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *BinaryValue) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *BinaryValue) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type CallToolRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Tool  string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
@@ -1051,15 +1161,20 @@ type CallToolRequest struct {
 	TimeoutMs    *uint32 `protobuf:"varint,4,opt,name=timeout_ms,json=timeoutMs,proto3,oneof" json:"timeout_ms,omitempty"`
 	ThinkingMode *string `protobuf:"bytes,5,opt,name=thinking_mode,json=thinkingMode,proto3,oneof" json:"thinking_mode,omitempty"`
 	// The "tenon-call" and "traceparent" metadata, for a Pipeline, whose calls share one set.
-	ParentCallId  string `protobuf:"bytes,6,opt,name=parent_call_id,json=parentCallId,proto3" json:"parent_call_id,omitempty"`
-	Traceparent   string `protobuf:"bytes,7,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	ParentCallId string `protobuf:"bytes,6,opt,name=parent_call_id,json=parentCallId,proto3" json:"parent_call_id,omitempty"`
+	Traceparent  string `protobuf:"bytes,7,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// For an input with binary values. input_json is then not read: put a text there that is
+	// not JSON, so that a broker from before this field refuses the call.
+	Input *Payload `protobuf:"bytes,8,opt,name=input,proto3" json:"input,omitempty"`
+	// An output with binary values may come as a Payload.
+	AcceptsBinary bool `protobuf:"varint,9,opt,name=accepts_binary,json=acceptsBinary,proto3" json:"accepts_binary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CallToolRequest) Reset() {
 	*x = CallToolRequest{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[13]
+	mi := &file_tenon_v1_tools_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1186,7 @@ func (x *CallToolRequest) String() string {
 func (*CallToolRequest) ProtoMessage() {}
 
 func (x *CallToolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[13]
+	mi := &file_tenon_v1_tools_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1199,7 @@ func (x *CallToolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallToolRequest.ProtoReflect.Descriptor instead.
 func (*CallToolRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{13}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CallToolRequest) GetTool() string {
@@ -1136,17 +1251,33 @@ func (x *CallToolRequest) GetTraceparent() string {
 	return ""
 }
 
+func (x *CallToolRequest) GetInput() *Payload {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *CallToolRequest) GetAcceptsBinary() bool {
+	if x != nil {
+		return x.AcceptsBinary
+	}
+	return false
+}
+
 type CallToolResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A JSON object.
-	OutputJson    string `protobuf:"bytes,1,opt,name=output_json,json=outputJson,proto3" json:"output_json,omitempty"`
+	OutputJson string `protobuf:"bytes,1,opt,name=output_json,json=outputJson,proto3" json:"output_json,omitempty"`
+	// In place of output_json, only if the request accepts_binary.
+	Output        *Payload `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CallToolResponse) Reset() {
 	*x = CallToolResponse{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	mi := &file_tenon_v1_tools_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1289,7 @@ func (x *CallToolResponse) String() string {
 func (*CallToolResponse) ProtoMessage() {}
 
 func (x *CallToolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[14]
+	mi := &file_tenon_v1_tools_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1302,7 @@ func (x *CallToolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallToolResponse.ProtoReflect.Descriptor instead.
 func (*CallToolResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{14}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CallToolResponse) GetOutputJson() string {
@@ -1179,6 +1310,13 @@ func (x *CallToolResponse) GetOutputJson() string {
 		return x.OutputJson
 	}
 	return ""
+}
+
+func (x *CallToolResponse) GetOutput() *Payload {
+	if x != nil {
+		return x.Output
+	}
+	return nil
 }
 
 type CallEvent struct {
@@ -1191,6 +1329,7 @@ type CallEvent struct {
 	//	*CallEvent_Failure
 	//	*CallEvent_Progress
 	//	*CallEvent_Elicitation
+	//	*CallEvent_Output
 	Body          isCallEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1198,7 +1337,7 @@ type CallEvent struct {
 
 func (x *CallEvent) Reset() {
 	*x = CallEvent{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	mi := &file_tenon_v1_tools_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1349,7 @@ func (x *CallEvent) String() string {
 func (*CallEvent) ProtoMessage() {}
 
 func (x *CallEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[15]
+	mi := &file_tenon_v1_tools_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1362,7 @@ func (x *CallEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallEvent.ProtoReflect.Descriptor instead.
 func (*CallEvent) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{15}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CallEvent) GetId() uint32 {
@@ -1276,6 +1415,15 @@ func (x *CallEvent) GetElicitation() *Elicitation {
 	return nil
 }
 
+func (x *CallEvent) GetOutput() *Payload {
+	if x != nil {
+		if x, ok := x.Body.(*CallEvent_Output); ok {
+			return x.Output
+		}
+	}
+	return nil
+}
+
 type isCallEvent_Body interface {
 	isCallEvent_Body()
 }
@@ -1297,6 +1445,11 @@ type CallEvent_Elicitation struct {
 	Elicitation *Elicitation `protobuf:"bytes,5,opt,name=elicitation,proto3,oneof"`
 }
 
+type CallEvent_Output struct {
+	// In place of output_json, only if the request accepts_binary.
+	Output *Payload `protobuf:"bytes,6,opt,name=output,proto3,oneof"`
+}
+
 func (*CallEvent_OutputJson) isCallEvent_Body() {}
 
 func (*CallEvent_Failure) isCallEvent_Body() {}
@@ -1304,6 +1457,8 @@ func (*CallEvent_Failure) isCallEvent_Body() {}
 func (*CallEvent_Progress) isCallEvent_Body() {}
 
 func (*CallEvent_Elicitation) isCallEvent_Body() {}
+
+func (*CallEvent_Output) isCallEvent_Body() {}
 
 // A question that a tool has for its caller. The call goes on once it is answered.
 type Elicitation struct {
@@ -1319,7 +1474,7 @@ type Elicitation struct {
 
 func (x *Elicitation) Reset() {
 	*x = Elicitation{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[16]
+	mi := &file_tenon_v1_tools_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1486,7 @@ func (x *Elicitation) String() string {
 func (*Elicitation) ProtoMessage() {}
 
 func (x *Elicitation) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[16]
+	mi := &file_tenon_v1_tools_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1499,7 @@ func (x *Elicitation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Elicitation.ProtoReflect.Descriptor instead.
 func (*Elicitation) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{16}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Elicitation) GetId() uint32 {
@@ -1379,7 +1534,7 @@ type ElicitationAnswer struct {
 
 func (x *ElicitationAnswer) Reset() {
 	*x = ElicitationAnswer{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[17]
+	mi := &file_tenon_v1_tools_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1546,7 @@ func (x *ElicitationAnswer) String() string {
 func (*ElicitationAnswer) ProtoMessage() {}
 
 func (x *ElicitationAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[17]
+	mi := &file_tenon_v1_tools_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1559,7 @@ func (x *ElicitationAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElicitationAnswer.ProtoReflect.Descriptor instead.
 func (*ElicitationAnswer) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{17}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ElicitationAnswer) GetElicitationId() uint32 {
@@ -1438,7 +1593,7 @@ type PipelineRequest struct {
 
 func (x *PipelineRequest) Reset() {
 	*x = PipelineRequest{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[18]
+	mi := &file_tenon_v1_tools_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1605,7 @@ func (x *PipelineRequest) String() string {
 func (*PipelineRequest) ProtoMessage() {}
 
 func (x *PipelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[18]
+	mi := &file_tenon_v1_tools_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1618,7 @@ func (x *PipelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineRequest.ProtoReflect.Descriptor instead.
 func (*PipelineRequest) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{18}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PipelineRequest) GetCalls() []*PipelineCall {
@@ -1512,7 +1667,7 @@ type PipelineCall struct {
 
 func (x *PipelineCall) Reset() {
 	*x = PipelineCall{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[19]
+	mi := &file_tenon_v1_tools_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1524,7 +1679,7 @@ func (x *PipelineCall) String() string {
 func (*PipelineCall) ProtoMessage() {}
 
 func (x *PipelineCall) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[19]
+	mi := &file_tenon_v1_tools_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1537,7 +1692,7 @@ func (x *PipelineCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineCall.ProtoReflect.Descriptor instead.
 func (*PipelineCall) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{19}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PipelineCall) GetId() uint32 {
@@ -1563,7 +1718,7 @@ type PipelineResponse struct {
 
 func (x *PipelineResponse) Reset() {
 	*x = PipelineResponse{}
-	mi := &file_tenon_v1_tools_proto_msgTypes[20]
+	mi := &file_tenon_v1_tools_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1730,7 @@ func (x *PipelineResponse) String() string {
 func (*PipelineResponse) ProtoMessage() {}
 
 func (x *PipelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_v1_tools_proto_msgTypes[20]
+	mi := &file_tenon_v1_tools_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1743,7 @@ func (x *PipelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineResponse.ProtoReflect.Descriptor instead.
 func (*PipelineResponse) Descriptor() ([]byte, []int) {
-	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{20}
+	return file_tenon_v1_tools_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PipelineResponse) GetEvents() []*CallEvent {
@@ -1687,7 +1842,13 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"\x05tools\x18\x01 \x03(\v2\x0e.tenon.v1.ToolR\x05tools\"C\n" +
 	"\x11WatchToolsRequest\x12.\n" +
 	"\x13include_mcp_methods\x18\x01 \x01(\bR\x11includeMcpMethods\"\x0e\n" +
-	"\fToolsChanged\"\xa8\x02\n" +
+	"\fToolsChanged\"Y\n" +
+	"\aPayload\x12\x12\n" +
+	"\x04json\x18\x01 \x01(\tR\x04json\x12:\n" +
+	"\rbinary_values\x18\x02 \x03(\v2\x15.tenon.v1.BinaryValueR\fbinaryValues\"5\n" +
+	"\vBinaryValue\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xf8\x02\n" +
 	"\x0fCallToolRequest\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1d\n" +
 	"\n" +
@@ -1697,20 +1858,24 @@ const file_tenon_v1_tools_proto_rawDesc = "" +
 	"timeout_ms\x18\x04 \x01(\rH\x01R\ttimeoutMs\x88\x01\x01\x12(\n" +
 	"\rthinking_mode\x18\x05 \x01(\tH\x02R\fthinkingMode\x88\x01\x01\x12$\n" +
 	"\x0eparent_call_id\x18\x06 \x01(\tR\fparentCallId\x12 \n" +
-	"\vtraceparent\x18\a \x01(\tR\vtraceparentB\v\n" +
+	"\vtraceparent\x18\a \x01(\tR\vtraceparent\x12'\n" +
+	"\x05input\x18\b \x01(\v2\x11.tenon.v1.PayloadR\x05input\x12%\n" +
+	"\x0eaccepts_binary\x18\t \x01(\bR\racceptsBinaryB\v\n" +
 	"\t_stack_idB\r\n" +
 	"\v_timeout_msB\x10\n" +
-	"\x0e_thinking_mode\"3\n" +
+	"\x0e_thinking_mode\"^\n" +
 	"\x10CallToolResponse\x12\x1f\n" +
 	"\voutput_json\x18\x01 \x01(\tR\n" +
-	"outputJson\"\xe2\x01\n" +
+	"outputJson\x12)\n" +
+	"\x06output\x18\x02 \x01(\v2\x11.tenon.v1.PayloadR\x06output\"\x8f\x02\n" +
 	"\tCallEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12!\n" +
 	"\voutput_json\x18\x02 \x01(\tH\x00R\n" +
 	"outputJson\x12-\n" +
 	"\afailure\x18\x03 \x01(\v2\x11.tenon.v1.FailureH\x00R\afailure\x120\n" +
 	"\bprogress\x18\x04 \x01(\v2\x12.tenon.v1.ProgressH\x00R\bprogress\x129\n" +
-	"\velicitation\x18\x05 \x01(\v2\x15.tenon.v1.ElicitationH\x00R\velicitationB\x06\n" +
+	"\velicitation\x18\x05 \x01(\v2\x15.tenon.v1.ElicitationH\x00R\velicitation\x12+\n" +
+	"\x06output\x18\x06 \x01(\v2\x11.tenon.v1.PayloadH\x00R\x06outputB\x06\n" +
 	"\x04body\"T\n" +
 	"\vElicitation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
@@ -1766,7 +1931,7 @@ func file_tenon_v1_tools_proto_rawDescGZIP() []byte {
 }
 
 var file_tenon_v1_tools_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tenon_v1_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_tenon_v1_tools_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_tenon_v1_tools_proto_goTypes = []any{
 	(ServiceKind)(0),             // 0: tenon.v1.ServiceKind
 	(*ToolDefinition)(nil),       // 1: tenon.v1.ToolDefinition
@@ -1782,47 +1947,53 @@ var file_tenon_v1_tools_proto_goTypes = []any{
 	(*SearchToolsResponse)(nil),  // 11: tenon.v1.SearchToolsResponse
 	(*WatchToolsRequest)(nil),    // 12: tenon.v1.WatchToolsRequest
 	(*ToolsChanged)(nil),         // 13: tenon.v1.ToolsChanged
-	(*CallToolRequest)(nil),      // 14: tenon.v1.CallToolRequest
-	(*CallToolResponse)(nil),     // 15: tenon.v1.CallToolResponse
-	(*CallEvent)(nil),            // 16: tenon.v1.CallEvent
-	(*Elicitation)(nil),          // 17: tenon.v1.Elicitation
-	(*ElicitationAnswer)(nil),    // 18: tenon.v1.ElicitationAnswer
-	(*PipelineRequest)(nil),      // 19: tenon.v1.PipelineRequest
-	(*PipelineCall)(nil),         // 20: tenon.v1.PipelineCall
-	(*PipelineResponse)(nil),     // 21: tenon.v1.PipelineResponse
-	(*anypb.Any)(nil),            // 22: google.protobuf.Any
+	(*Payload)(nil),              // 14: tenon.v1.Payload
+	(*BinaryValue)(nil),          // 15: tenon.v1.BinaryValue
+	(*CallToolRequest)(nil),      // 16: tenon.v1.CallToolRequest
+	(*CallToolResponse)(nil),     // 17: tenon.v1.CallToolResponse
+	(*CallEvent)(nil),            // 18: tenon.v1.CallEvent
+	(*Elicitation)(nil),          // 19: tenon.v1.Elicitation
+	(*ElicitationAnswer)(nil),    // 20: tenon.v1.ElicitationAnswer
+	(*PipelineRequest)(nil),      // 21: tenon.v1.PipelineRequest
+	(*PipelineCall)(nil),         // 22: tenon.v1.PipelineCall
+	(*PipelineResponse)(nil),     // 23: tenon.v1.PipelineResponse
+	(*anypb.Any)(nil),            // 24: google.protobuf.Any
 }
 var file_tenon_v1_tools_proto_depIdxs = []int32{
 	0,  // 0: tenon.v1.ToolExecutionContext.services:type_name -> tenon.v1.ServiceKind
 	5,  // 1: tenon.v1.Failure.violations:type_name -> tenon.v1.Violation
-	22, // 2: tenon.v1.StatusDetails.details:type_name -> google.protobuf.Any
+	24, // 2: tenon.v1.StatusDetails.details:type_name -> google.protobuf.Any
 	1,  // 3: tenon.v1.Tool.definition:type_name -> tenon.v1.ToolDefinition
 	7,  // 4: tenon.v1.ListToolsResponse.tools:type_name -> tenon.v1.Tool
 	7,  // 5: tenon.v1.SearchToolsResponse.tools:type_name -> tenon.v1.Tool
-	3,  // 6: tenon.v1.CallEvent.failure:type_name -> tenon.v1.Failure
-	6,  // 7: tenon.v1.CallEvent.progress:type_name -> tenon.v1.Progress
-	17, // 8: tenon.v1.CallEvent.elicitation:type_name -> tenon.v1.Elicitation
-	20, // 9: tenon.v1.PipelineRequest.calls:type_name -> tenon.v1.PipelineCall
-	18, // 10: tenon.v1.PipelineRequest.answers:type_name -> tenon.v1.ElicitationAnswer
-	14, // 11: tenon.v1.PipelineCall.request:type_name -> tenon.v1.CallToolRequest
-	16, // 12: tenon.v1.PipelineResponse.events:type_name -> tenon.v1.CallEvent
-	8,  // 13: tenon.v1.ToolService.ListTools:input_type -> tenon.v1.ListToolsRequest
-	10, // 14: tenon.v1.ToolService.SearchTools:input_type -> tenon.v1.SearchToolsRequest
-	12, // 15: tenon.v1.ToolService.WatchTools:input_type -> tenon.v1.WatchToolsRequest
-	14, // 16: tenon.v1.ToolService.CallTool:input_type -> tenon.v1.CallToolRequest
-	14, // 17: tenon.v1.ToolService.StreamTool:input_type -> tenon.v1.CallToolRequest
-	19, // 18: tenon.v1.ToolService.Pipeline:input_type -> tenon.v1.PipelineRequest
-	9,  // 19: tenon.v1.ToolService.ListTools:output_type -> tenon.v1.ListToolsResponse
-	11, // 20: tenon.v1.ToolService.SearchTools:output_type -> tenon.v1.SearchToolsResponse
-	13, // 21: tenon.v1.ToolService.WatchTools:output_type -> tenon.v1.ToolsChanged
-	15, // 22: tenon.v1.ToolService.CallTool:output_type -> tenon.v1.CallToolResponse
-	16, // 23: tenon.v1.ToolService.StreamTool:output_type -> tenon.v1.CallEvent
-	21, // 24: tenon.v1.ToolService.Pipeline:output_type -> tenon.v1.PipelineResponse
-	19, // [19:25] is the sub-list for method output_type
-	13, // [13:19] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	15, // 6: tenon.v1.Payload.binary_values:type_name -> tenon.v1.BinaryValue
+	14, // 7: tenon.v1.CallToolRequest.input:type_name -> tenon.v1.Payload
+	14, // 8: tenon.v1.CallToolResponse.output:type_name -> tenon.v1.Payload
+	3,  // 9: tenon.v1.CallEvent.failure:type_name -> tenon.v1.Failure
+	6,  // 10: tenon.v1.CallEvent.progress:type_name -> tenon.v1.Progress
+	19, // 11: tenon.v1.CallEvent.elicitation:type_name -> tenon.v1.Elicitation
+	14, // 12: tenon.v1.CallEvent.output:type_name -> tenon.v1.Payload
+	22, // 13: tenon.v1.PipelineRequest.calls:type_name -> tenon.v1.PipelineCall
+	20, // 14: tenon.v1.PipelineRequest.answers:type_name -> tenon.v1.ElicitationAnswer
+	16, // 15: tenon.v1.PipelineCall.request:type_name -> tenon.v1.CallToolRequest
+	18, // 16: tenon.v1.PipelineResponse.events:type_name -> tenon.v1.CallEvent
+	8,  // 17: tenon.v1.ToolService.ListTools:input_type -> tenon.v1.ListToolsRequest
+	10, // 18: tenon.v1.ToolService.SearchTools:input_type -> tenon.v1.SearchToolsRequest
+	12, // 19: tenon.v1.ToolService.WatchTools:input_type -> tenon.v1.WatchToolsRequest
+	16, // 20: tenon.v1.ToolService.CallTool:input_type -> tenon.v1.CallToolRequest
+	16, // 21: tenon.v1.ToolService.StreamTool:input_type -> tenon.v1.CallToolRequest
+	21, // 22: tenon.v1.ToolService.Pipeline:input_type -> tenon.v1.PipelineRequest
+	9,  // 23: tenon.v1.ToolService.ListTools:output_type -> tenon.v1.ListToolsResponse
+	11, // 24: tenon.v1.ToolService.SearchTools:output_type -> tenon.v1.SearchToolsResponse
+	13, // 25: tenon.v1.ToolService.WatchTools:output_type -> tenon.v1.ToolsChanged
+	17, // 26: tenon.v1.ToolService.CallTool:output_type -> tenon.v1.CallToolResponse
+	18, // 27: tenon.v1.ToolService.StreamTool:output_type -> tenon.v1.CallEvent
+	23, // 28: tenon.v1.ToolService.Pipeline:output_type -> tenon.v1.PipelineResponse
+	23, // [23:29] is the sub-list for method output_type
+	17, // [17:23] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_tenon_v1_tools_proto_init() }
@@ -1834,21 +2005,22 @@ func file_tenon_v1_tools_proto_init() {
 	file_tenon_v1_tools_proto_msgTypes[1].OneofWrappers = []any{}
 	file_tenon_v1_tools_proto_msgTypes[5].OneofWrappers = []any{}
 	file_tenon_v1_tools_proto_msgTypes[9].OneofWrappers = []any{}
-	file_tenon_v1_tools_proto_msgTypes[13].OneofWrappers = []any{}
-	file_tenon_v1_tools_proto_msgTypes[15].OneofWrappers = []any{
+	file_tenon_v1_tools_proto_msgTypes[15].OneofWrappers = []any{}
+	file_tenon_v1_tools_proto_msgTypes[17].OneofWrappers = []any{
 		(*CallEvent_OutputJson)(nil),
 		(*CallEvent_Failure)(nil),
 		(*CallEvent_Progress)(nil),
 		(*CallEvent_Elicitation)(nil),
+		(*CallEvent_Output)(nil),
 	}
-	file_tenon_v1_tools_proto_msgTypes[18].OneofWrappers = []any{}
+	file_tenon_v1_tools_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_v1_tools_proto_rawDesc), len(file_tenon_v1_tools_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

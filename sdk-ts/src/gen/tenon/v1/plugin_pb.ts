@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Failure, Progress, ServiceKind, ToolDefinition, ToolExecutionContext } from "./tools_pb.js";
+import type { Failure, Payload, Progress, ServiceKind, ToolDefinition, ToolExecutionContext } from "./tools_pb.js";
 import { file_tenon_v1_tools } from "./tools_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/plugin.proto.
  */
 export const file_tenon_v1_plugin: GenFile = /*@__PURE__*/
-  fileDesc("ChV0ZW5vbi92MS9wbHVnaW4ucHJvdG8SCHRlbm9uLnYxIjgKC0Jyb2tlckJhdGNoEikKCG1lc3NhZ2VzGAEgAygLMhcudGVub24udjEuQnJva2VyTWVzc2FnZSI4CgtQbHVnaW5CYXRjaBIpCghtZXNzYWdlcxgBIAMoCzIXLnRlbm9uLnYxLlBsdWdpbk1lc3NhZ2UinwMKDUJyb2tlck1lc3NhZ2USCgoCaWQYASABKA0SJgoIYWN0aXZhdGUYAiABKAsyEi50ZW5vbi52MS5BY3RpdmF0ZUgAEiQKB2V4ZWN1dGUYAyABKAsyES50ZW5vbi52MS5FeGVjdXRlSAASIgoGY2FuY2VsGAQgASgLMhAudGVub24udjEuQ2FuY2VsSAASLQoMaGVhbHRoX2NoZWNrGAUgASgLMhUudGVub24udjEuSGVhbHRoQ2hlY2tIABIjCgdvbl9sb2FkGAYgASgLMhAudGVub24udjEuT25Mb2FkSAASJwoJb25fc3RhdHVzGAcgASgLMhIudGVub24udjEuT25TdGF0dXNIABIrCgtydW5fY29tbWFuZBgIIAEoCzIULnRlbm9uLnYxLlJ1bkNvbW1hbmRIABIqCgpkZWFjdGl2YXRlGAkgASgLMhQudGVub24udjEuRGVhY3RpdmF0ZUgAEjIKD2NvbnRleHRfY2hhbmdlZBgKIAEoCzIXLnRlbm9uLnYxLlBsdWdpbkNvbnRleHRIAEIGCgRib2R5IswCCg1QbHVnaW5NZXNzYWdlEgoKAmlkGAEgASgNEiAKBWhlbGxvGAIgASgLMg8udGVub24udjEuSGVsbG9IABIuCgxyZWdpc3RyYXRpb24YAyABKAsyFi50ZW5vbi52MS5SZWdpc3RyYXRpb25IABIVCgtyZXN1bHRfanNvbhgEIAEoCUgAEiQKB2ZhaWx1cmUYBSABKAsyES50ZW5vbi52MS5GYWlsdXJlSAASJgoIcHJvZ3Jlc3MYBiABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAEigKBmhlYWx0aBgHIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aEgAEjEKDmNvbW1hbmRfb3V0cHV0GAggASgLMhcudGVub24udjEuQ29tbWFuZE91dHB1dEgAEhMKCWV4aXRfY29kZRgJIAEoBUgAQgYKBGJvZHkioQEKBUhlbGxvEgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIYChBwcm90b2NvbF92ZXJzaW9uGAMgASgNEhMKC2Rlc2NyaXB0aW9uGAQgASgJEhQKDGNhcGFiaWxpdGllcxgFIAMoCRIeChFtYXhfcmVjZWl2ZV9ieXRlcxgGIAEoDUgAiAEBQhQKEl9tYXhfcmVjZWl2ZV9ieXRlcyI0CghBY3RpdmF0ZRIoCgdjb250ZXh0GAEgASgLMhcudGVub24udjEuUGx1Z2luQ29udGV4dCLQAgoNUGx1Z2luQ29udGV4dBIPCgdjb3JlX2lkGAEgASgJEhMKC3BsdWdpbl9uYW1lGAIgASgJEhwKD2FjdGl2ZV9zdGFja19pZBgDIAEoCUgAiAEBEhAKCGRhdGFfZGlyGAQgASgJEhMKC2NvbmZpZ19qc29uGAUgASgJEjUKB3NlY3JldHMYBiADKAsyJC50ZW5vbi52MS5QbHVnaW5Db250ZXh0LlNlY3JldHNFbnRyeRIVCg1zZXR0aW5nc19qc29uGAcgASgJEhkKEW1heF9wYXlsb2FkX2J5dGVzGAggASgNEicKCHNlcnZpY2VzGAkgAygOMhUudGVub24udjEuU2VydmljZUtpbmQaLgoMU2VjcmV0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCEgoQX2FjdGl2ZV9zdGFja19pZCKOAQoMUmVnaXN0cmF0aW9uEicKBXRvb2xzGAEgAygLMhgudGVub24udjEuVG9vbERlZmluaXRpb24SIwoIY29tbWFuZHMYAiADKAsyES50ZW5vbi52MS5Db21tYW5kEhwKD21heF9jb25jdXJyZW5jeRgDIAEoDUgAiAEBQhIKEF9tYXhfY29uY3VycmVuY3kiKAoHQ29tbWFuZBIMCgRuYW1lGAEgASgJEg8KB3N1bW1hcnkYAiABKAkibwoHRXhlY3V0ZRIMCgRuYW1lGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRISCgppbnB1dF9qc29uGAMgASgJEi8KB2NvbnRleHQYBCABKAsyHi50ZW5vbi52MS5Ub29sRXhlY3V0aW9uQ29udGV4dCIcCgZDYW5jZWwSEgoKcmVxdWVzdF9pZBgBIAEoDSINCgtIZWFsdGhDaGVjayJGCgxQbHVnaW5IZWFsdGgSDwoHaGVhbHRoeRgBIAEoCBIPCgdtZXNzYWdlGAIgASgJEhQKDGRldGFpbHNfanNvbhgDIAEoCSJMCgZPbkxvYWQSEQoJbG9hZF9qc29uGAEgASgJEi8KB2NvbnRleHQYAiABKAsyHi50ZW5vbi52MS5Ub29sRXhlY3V0aW9uQ29udGV4dCIfCghPblN0YXR1cxITCgtzdGF0dXNfanNvbhgBIAEoCSJ0CgpSdW5Db21tYW5kEgwKBG5hbWUYASABKAkSDAoEYXJncxgCIAMoCRIZChF3b3JraW5nX2RpcmVjdG9yeRgDIAEoCRIvCgdjb250ZXh0GAQgASgLMh4udGVub24udjEuVG9vbEV4ZWN1dGlvbkNvbnRleHQiLwoNQ29tbWFuZE91dHB1dBIOCgZzdGRvdXQYASABKAwSDgoGc3RkZXJyGAIgASgMIgwKCkRlYWN0aXZhdGUyTAoOUGx1Z2luUHJvdG9jb2wSOgoGQXR0YWNoEhUudGVub24udjEuUGx1Z2luQmF0Y2gaFS50ZW5vbi52MS5Ccm9rZXJCYXRjaCgBMAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_tenon_v1_tools]);
+  fileDesc("ChV0ZW5vbi92MS9wbHVnaW4ucHJvdG8SCHRlbm9uLnYxIjgKC0Jyb2tlckJhdGNoEikKCG1lc3NhZ2VzGAEgAygLMhcudGVub24udjEuQnJva2VyTWVzc2FnZSI4CgtQbHVnaW5CYXRjaBIpCghtZXNzYWdlcxgBIAMoCzIXLnRlbm9uLnYxLlBsdWdpbk1lc3NhZ2UinwMKDUJyb2tlck1lc3NhZ2USCgoCaWQYASABKA0SJgoIYWN0aXZhdGUYAiABKAsyEi50ZW5vbi52MS5BY3RpdmF0ZUgAEiQKB2V4ZWN1dGUYAyABKAsyES50ZW5vbi52MS5FeGVjdXRlSAASIgoGY2FuY2VsGAQgASgLMhAudGVub24udjEuQ2FuY2VsSAASLQoMaGVhbHRoX2NoZWNrGAUgASgLMhUudGVub24udjEuSGVhbHRoQ2hlY2tIABIjCgdvbl9sb2FkGAYgASgLMhAudGVub24udjEuT25Mb2FkSAASJwoJb25fc3RhdHVzGAcgASgLMhIudGVub24udjEuT25TdGF0dXNIABIrCgtydW5fY29tbWFuZBgIIAEoCzIULnRlbm9uLnYxLlJ1bkNvbW1hbmRIABIqCgpkZWFjdGl2YXRlGAkgASgLMhQudGVub24udjEuRGVhY3RpdmF0ZUgAEjIKD2NvbnRleHRfY2hhbmdlZBgKIAEoCzIXLnRlbm9uLnYxLlBsdWdpbkNvbnRleHRIAEIGCgRib2R5IvECCg1QbHVnaW5NZXNzYWdlEgoKAmlkGAEgASgNEiAKBWhlbGxvGAIgASgLMg8udGVub24udjEuSGVsbG9IABIuCgxyZWdpc3RyYXRpb24YAyABKAsyFi50ZW5vbi52MS5SZWdpc3RyYXRpb25IABIVCgtyZXN1bHRfanNvbhgEIAEoCUgAEiQKB2ZhaWx1cmUYBSABKAsyES50ZW5vbi52MS5GYWlsdXJlSAASJgoIcHJvZ3Jlc3MYBiABKAsyEi50ZW5vbi52MS5Qcm9ncmVzc0gAEigKBmhlYWx0aBgHIAEoCzIWLnRlbm9uLnYxLlBsdWdpbkhlYWx0aEgAEjEKDmNvbW1hbmRfb3V0cHV0GAggASgLMhcudGVub24udjEuQ29tbWFuZE91dHB1dEgAEhMKCWV4aXRfY29kZRgJIAEoBUgAEiMKBnJlc3VsdBgKIAEoCzIRLnRlbm9uLnYxLlBheWxvYWRIAEIGCgRib2R5IrkBCgVIZWxsbxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSGAoQcHJvdG9jb2xfdmVyc2lvbhgDIAEoDRITCgtkZXNjcmlwdGlvbhgEIAEoCRIUCgxjYXBhYmlsaXRpZXMYBSADKAkSHgoRbWF4X3JlY2VpdmVfYnl0ZXMYBiABKA1IAIgBARIWCg5hY2NlcHRzX2JpbmFyeRgHIAEoCEIUChJfbWF4X3JlY2VpdmVfYnl0ZXMiNAoIQWN0aXZhdGUSKAoHY29udGV4dBgBIAEoCzIXLnRlbm9uLnYxLlBsdWdpbkNvbnRleHQi0AIKDVBsdWdpbkNvbnRleHQSDwoHY29yZV9pZBgBIAEoCRITCgtwbHVnaW5fbmFtZRgCIAEoCRIcCg9hY3RpdmVfc3RhY2tfaWQYAyABKAlIAIgBARIQCghkYXRhX2RpchgEIAEoCRITCgtjb25maWdfanNvbhgFIAEoCRI1CgdzZWNyZXRzGAYgAygLMiQudGVub24udjEuUGx1Z2luQ29udGV4dC5TZWNyZXRzRW50cnkSFQoNc2V0dGluZ3NfanNvbhgHIAEoCRIZChFtYXhfcGF5bG9hZF9ieXRlcxgIIAEoDRInCghzZXJ2aWNlcxgJIAMoDjIVLnRlbm9uLnYxLlNlcnZpY2VLaW5kGi4KDFNlY3JldHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQhIKEF9hY3RpdmVfc3RhY2tfaWQijgEKDFJlZ2lzdHJhdGlvbhInCgV0b29scxgBIAMoCzIYLnRlbm9uLnYxLlRvb2xEZWZpbml0aW9uEiMKCGNvbW1hbmRzGAIgAygLMhEudGVub24udjEuQ29tbWFuZBIcCg9tYXhfY29uY3VycmVuY3kYAyABKA1IAIgBAUISChBfbWF4X2NvbmN1cnJlbmN5IigKB0NvbW1hbmQSDAoEbmFtZRgBIAEoCRIPCgdzdW1tYXJ5GAIgASgJIqkBCgdFeGVjdXRlEgwKBG5hbWUYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEhIKCmlucHV0X2pzb24YAyABKAkSLwoHY29udGV4dBgEIAEoCzIeLnRlbm9uLnYxLlRvb2xFeGVjdXRpb25Db250ZXh0EiAKBWlucHV0GAUgASgLMhEudGVub24udjEuUGF5bG9hZBIWCg5hY2NlcHRzX2JpbmFyeRgGIAEoCCIcCgZDYW5jZWwSEgoKcmVxdWVzdF9pZBgBIAEoDSINCgtIZWFsdGhDaGVjayJGCgxQbHVnaW5IZWFsdGgSDwoHaGVhbHRoeRgBIAEoCBIPCgdtZXNzYWdlGAIgASgJEhQKDGRldGFpbHNfanNvbhgDIAEoCSJMCgZPbkxvYWQSEQoJbG9hZF9qc29uGAEgASgJEi8KB2NvbnRleHQYAiABKAsyHi50ZW5vbi52MS5Ub29sRXhlY3V0aW9uQ29udGV4dCIfCghPblN0YXR1cxITCgtzdGF0dXNfanNvbhgBIAEoCSJ0CgpSdW5Db21tYW5kEgwKBG5hbWUYASABKAkSDAoEYXJncxgCIAMoCRIZChF3b3JraW5nX2RpcmVjdG9yeRgDIAEoCRIvCgdjb250ZXh0GAQgASgLMh4udGVub24udjEuVG9vbEV4ZWN1dGlvbkNvbnRleHQiLwoNQ29tbWFuZE91dHB1dBIOCgZzdGRvdXQYASABKAwSDgoGc3RkZXJyGAIgASgMIgwKCkRlYWN0aXZhdGUyTAoOUGx1Z2luUHJvdG9jb2wSOgoGQXR0YWNoEhUudGVub24udjEuUGx1Z2luQmF0Y2gaFS50ZW5vbi52MS5Ccm9rZXJCYXRjaCgBMAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_tenon_v1_tools]);
 
 /**
  * Messages that are ready together travel together. A batch of one is always correct.
@@ -75,7 +75,7 @@ export type BrokerMessage = Message<"tenon.v1.BrokerMessage"> & {
     case: "activate";
   } | {
     /**
-     * Answer: any number of progress, then result_json.
+     * Answer: any number of progress, then result_json or result.
      *
      * @generated from field: tenon.v1.Execute execute = 3;
      */
@@ -213,6 +213,14 @@ export type PluginMessage = Message<"tenon.v1.PluginMessage"> & {
      */
     value: number;
     case: "exitCode";
+  } | {
+    /**
+     * In place of result_json, for an Execute that accepts_binary.
+     *
+     * @generated from field: tenon.v1.Payload result = 10;
+     */
+    value: Payload;
+    case: "result";
   } | { case: undefined; value?: undefined };
 };
 
@@ -267,6 +275,13 @@ export type Hello = Message<"tenon.v1.Hello"> & {
    * @generated from field: optional uint32 max_receive_bytes = 6;
    */
   maxReceiveBytes?: number | undefined;
+
+  /**
+   * An input with binary values may come as a Payload.
+   *
+   * @generated from field: bool accepts_binary = 7;
+   */
+  acceptsBinary: boolean;
 };
 
 /**
@@ -442,6 +457,20 @@ export type Execute = Message<"tenon.v1.Execute"> & {
    * @generated from field: tenon.v1.ToolExecutionContext context = 4;
    */
   context?: ToolExecutionContext | undefined;
+
+  /**
+   * In place of input_json, only if the plugin's Hello accepts_binary.
+   *
+   * @generated from field: tenon.v1.Payload input = 5;
+   */
+  input?: Payload | undefined;
+
+  /**
+   * The caller takes binary values, so a result that has any is best sent as a Payload.
+   *
+   * @generated from field: bool accepts_binary = 6;
+   */
+  acceptsBinary: boolean;
 };
 
 /**

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tenon/v1/tools.proto.
  */
 export const file_tenon_v1_tools: GenFile = /*@__PURE__*/
-  fileDesc("ChR0ZW5vbi92MS90b29scy5wcm90bxIIdGVub24udjEi7wIKDlRvb2xEZWZpbml0aW9uEgwKBG5hbWUYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEg0KBXRpdGxlGAMgASgJEhMKC2Rlc2NyaXB0aW9uGAQgASgJEhAKCGNhdGVnb3J5GAUgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAYgASgJEhoKEm91dHB1dF9zY2hlbWFfanNvbhgHIAEoCRIRCglyZWFkX29ubHkYCCABKAgSEgoKaWRlbXBvdGVudBgJIAEoCBIXCgp0aW1lb3V0X21zGAogASgNSACIAQESFgoJbWluX3RydXN0GAsgASgBSAGIAQESHAoUcmVhZHNfd29ya2Zsb3dfc3RhdGUYDCABKAgSFQoNZXhhbXBsZXNfanNvbhgNIAMoCRITCgtkZXN0cnVjdGl2ZRgOIAEoCBIQCghtY3BfanNvbhgPIAEoCUINCgtfdGltZW91dF9tc0IMCgpfbWluX3RydXN0IvgBChRUb29sRXhlY3V0aW9uQ29udGV4dBIPCgdjYWxsX2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBEhIKCnRpbWVvdXRfbXMYBCABKA0SGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgBiAEBEhsKE3dvcmtmbG93X3N0YXRlX2pzb24YBiABKAkSJwoIc2VydmljZXMYByADKA4yFS50ZW5vbi52MS5TZXJ2aWNlS2luZBITCgt0cmFjZXBhcmVudBgIIAEoCUILCglfc3RhY2tfaWRCEAoOX3RoaW5raW5nX21vZGUijQEKB0ZhaWx1cmUSDAoEY29kZRgBIAEoDRIPCgdtZXNzYWdlGAIgASgJEicKCnZpb2xhdGlvbnMYAyADKAsyEy50ZW5vbi52MS5WaW9sYXRpb24SFAoMZGV0YWlsc19qc29uGAQgASgJEg4KBnJlYXNvbhgFIAEoCRIUCgxtYXlfaGF2ZV9ydW4YBiABKAgiVQoNU3RhdHVzRGV0YWlscxIMCgRjb2RlGAEgASgFEg8KB21lc3NhZ2UYAiABKAkSJQoHZGV0YWlscxgDIAMoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiKgoJVmlvbGF0aW9uEgwKBHBhdGgYASABKAkSDwoHbWVzc2FnZRgCIAEoCSJHCghQcm9ncmVzcxIMCgRkb25lGAEgASgBEhIKBXRvdGFsGAIgASgBSACIAQESDwoHbWVzc2FnZRgDIAEoCUIICgZfdG90YWwiXwoEVG9vbBIKCgJpZBgBIAEoCRIOCgZwbHVnaW4YAiABKAkSLAoKZGVmaW5pdGlvbhgDIAEoCzIYLnRlbm9uLnYxLlRvb2xEZWZpbml0aW9uEg0KBWFsaWFzGAQgASgJIoMBChBMaXN0VG9vbHNSZXF1ZXN0EhAKCGNhdGVnb3J5GAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJEgoKAmlkGAQgASgJEhsKE2luY2x1ZGVfbWNwX21ldGhvZHMYBSABKAgSDQoFYnJpZWYYBiABKAgiSwoRTGlzdFRvb2xzUmVzcG9uc2USHQoFdG9vbHMYASADKAsyDi50ZW5vbi52MS5Ub29sEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJTChJTZWFyY2hUb29sc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIQCghwYXR0ZXJucxgDIAMoCUIICgZfbGltaXQiNAoTU2VhcmNoVG9vbHNSZXNwb25zZRIdCgV0b29scxgBIAMoCzIOLnRlbm9uLnYxLlRvb2wiMAoRV2F0Y2hUb29sc1JlcXVlc3QSGwoTaW5jbHVkZV9tY3BfbWV0aG9kcxgBIAEoCCIOCgxUb29sc0NoYW5nZWQi2gEKD0NhbGxUb29sUmVxdWVzdBIMCgR0b29sGAEgASgJEhIKCmlucHV0X2pzb24YAiABKAkSFQoIc3RhY2tfaWQYAyABKAlIAIgBARIXCgp0aW1lb3V0X21zGAQgASgNSAGIAQESGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgCiAEBEhYKDnBhcmVudF9jYWxsX2lkGAYgASgJEhMKC3RyYWNlcGFyZW50GAcgASgJQgsKCV9zdGFja19pZEINCgtfdGltZW91dF9tc0IQCg5fdGhpbmtpbmdfbW9kZSInChBDYWxsVG9vbFJlc3BvbnNlEhMKC291dHB1dF9qc29uGAEgASgJIrIBCglDYWxsRXZlbnQSCgoCaWQYASABKA0SFQoLb3V0cHV0X2pzb24YAiABKAlIABIkCgdmYWlsdXJlGAMgASgLMhEudGVub24udjEuRmFpbHVyZUgAEiYKCHByb2dyZXNzGAQgASgLMhIudGVub24udjEuUHJvZ3Jlc3NIABIsCgtlbGljaXRhdGlvbhgFIAEoCzIVLnRlbm9uLnYxLkVsaWNpdGF0aW9uSABCBgoEYm9keSI9CgtFbGljaXRhdGlvbhIKCgJpZBgBIAEoDRIMCgRuYW1lGAIgASgJEhQKDHJlcXVlc3RfanNvbhgDIAEoCSJAChFFbGljaXRhdGlvbkFuc3dlchIWCg5lbGljaXRhdGlvbl9pZBgBIAEoDRITCgtyZXN1bHRfanNvbhgCIAEoCSLKAQoPUGlwZWxpbmVSZXF1ZXN0EiUKBWNhbGxzGAEgAygLMhYudGVub24udjEuUGlwZWxpbmVDYWxsEg4KBmNhbmNlbBgCIAMoDRIeChFtYXhfcmVjZWl2ZV9ieXRlcxgDIAEoDUgAiAEBEhwKFGFuc3dlcnNfZWxpY2l0YXRpb25zGAQgASgIEiwKB2Fuc3dlcnMYBSADKAsyGy50ZW5vbi52MS5FbGljaXRhdGlvbkFuc3dlckIUChJfbWF4X3JlY2VpdmVfYnl0ZXMiRgoMUGlwZWxpbmVDYWxsEgoKAmlkGAEgASgNEioKB3JlcXVlc3QYAiABKAsyGS50ZW5vbi52MS5DYWxsVG9vbFJlcXVlc3QiNwoQUGlwZWxpbmVSZXNwb25zZRIjCgZldmVudHMYASADKAsyEy50ZW5vbi52MS5DYWxsRXZlbnQq8QEKC1NlcnZpY2VLaW5kEhwKGFNFUlZJQ0VfS0lORF9VTlNQRUNJRklFRBAAEhcKE1NFUlZJQ0VfS0lORF9NRU1PUlkQARIWChJTRVJWSUNFX0tJTkRfVFJVU1QQAhIWChJTRVJWSUNFX0tJTkRfR1JBUEgQAxIXChNTRVJWSUNFX0tJTkRfU0VBUkNIEAQSFAoQU0VSVklDRV9LSU5EX0xMTRAFEhcKE1NFUlZJQ0VfS0lORF9JTVBPUlQQBhIbChdTRVJWSUNFX0tJTkRfT1BFUkFUSU9OUxAHEhYKElNFUlZJQ0VfS0lORF9UT09MUxAIMq4DCgtUb29sU2VydmljZRJECglMaXN0VG9vbHMSGi50ZW5vbi52MS5MaXN0VG9vbHNSZXF1ZXN0GhsudGVub24udjEuTGlzdFRvb2xzUmVzcG9uc2USSgoLU2VhcmNoVG9vbHMSHC50ZW5vbi52MS5TZWFyY2hUb29sc1JlcXVlc3QaHS50ZW5vbi52MS5TZWFyY2hUb29sc1Jlc3BvbnNlEkMKCldhdGNoVG9vbHMSGy50ZW5vbi52MS5XYXRjaFRvb2xzUmVxdWVzdBoWLnRlbm9uLnYxLlRvb2xzQ2hhbmdlZDABEkEKCENhbGxUb29sEhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0GhoudGVub24udjEuQ2FsbFRvb2xSZXNwb25zZRI+CgpTdHJlYW1Ub29sEhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0GhMudGVub24udjEuQ2FsbEV2ZW50MAESRQoIUGlwZWxpbmUSGS50ZW5vbi52MS5QaXBlbGluZVJlcXVlc3QaGi50ZW5vbi52MS5QaXBlbGluZVJlc3BvbnNlKAEwAUIsCgh0ZW5vbi52MVABWh50ZW5vbi9zZGsvZ2VuL3Rlbm9uL3YxO3Rlbm9udjFiBnByb3RvMw", [file_google_protobuf_any]);
+  fileDesc("ChR0ZW5vbi92MS90b29scy5wcm90bxIIdGVub24udjEi7wIKDlRvb2xEZWZpbml0aW9uEgwKBG5hbWUYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEg0KBXRpdGxlGAMgASgJEhMKC2Rlc2NyaXB0aW9uGAQgASgJEhAKCGNhdGVnb3J5GAUgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAYgASgJEhoKEm91dHB1dF9zY2hlbWFfanNvbhgHIAEoCRIRCglyZWFkX29ubHkYCCABKAgSEgoKaWRlbXBvdGVudBgJIAEoCBIXCgp0aW1lb3V0X21zGAogASgNSACIAQESFgoJbWluX3RydXN0GAsgASgBSAGIAQESHAoUcmVhZHNfd29ya2Zsb3dfc3RhdGUYDCABKAgSFQoNZXhhbXBsZXNfanNvbhgNIAMoCRITCgtkZXN0cnVjdGl2ZRgOIAEoCBIQCghtY3BfanNvbhgPIAEoCUINCgtfdGltZW91dF9tc0IMCgpfbWluX3RydXN0IvgBChRUb29sRXhlY3V0aW9uQ29udGV4dBIPCgdjYWxsX2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIVCghzdGFja19pZBgDIAEoCUgAiAEBEhIKCnRpbWVvdXRfbXMYBCABKA0SGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgBiAEBEhsKE3dvcmtmbG93X3N0YXRlX2pzb24YBiABKAkSJwoIc2VydmljZXMYByADKA4yFS50ZW5vbi52MS5TZXJ2aWNlS2luZBITCgt0cmFjZXBhcmVudBgIIAEoCUILCglfc3RhY2tfaWRCEAoOX3RoaW5raW5nX21vZGUijQEKB0ZhaWx1cmUSDAoEY29kZRgBIAEoDRIPCgdtZXNzYWdlGAIgASgJEicKCnZpb2xhdGlvbnMYAyADKAsyEy50ZW5vbi52MS5WaW9sYXRpb24SFAoMZGV0YWlsc19qc29uGAQgASgJEg4KBnJlYXNvbhgFIAEoCRIUCgxtYXlfaGF2ZV9ydW4YBiABKAgiVQoNU3RhdHVzRGV0YWlscxIMCgRjb2RlGAEgASgFEg8KB21lc3NhZ2UYAiABKAkSJQoHZGV0YWlscxgDIAMoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiKgoJVmlvbGF0aW9uEgwKBHBhdGgYASABKAkSDwoHbWVzc2FnZRgCIAEoCSJHCghQcm9ncmVzcxIMCgRkb25lGAEgASgBEhIKBXRvdGFsGAIgASgBSACIAQESDwoHbWVzc2FnZRgDIAEoCUIICgZfdG90YWwiXwoEVG9vbBIKCgJpZBgBIAEoCRIOCgZwbHVnaW4YAiABKAkSLAoKZGVmaW5pdGlvbhgDIAEoCzIYLnRlbm9uLnYxLlRvb2xEZWZpbml0aW9uEg0KBWFsaWFzGAQgASgJIoMBChBMaXN0VG9vbHNSZXF1ZXN0EhAKCGNhdGVnb3J5GAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJEgoKAmlkGAQgASgJEhsKE2luY2x1ZGVfbWNwX21ldGhvZHMYBSABKAgSDQoFYnJpZWYYBiABKAgiSwoRTGlzdFRvb2xzUmVzcG9uc2USHQoFdG9vbHMYASADKAsyDi50ZW5vbi52MS5Ub29sEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJTChJTZWFyY2hUb29sc1JlcXVlc3QSDQoFcXVlcnkYASABKAkSEgoFbGltaXQYAiABKA1IAIgBARIQCghwYXR0ZXJucxgDIAMoCUIICgZfbGltaXQiNAoTU2VhcmNoVG9vbHNSZXNwb25zZRIdCgV0b29scxgBIAMoCzIOLnRlbm9uLnYxLlRvb2wiMAoRV2F0Y2hUb29sc1JlcXVlc3QSGwoTaW5jbHVkZV9tY3BfbWV0aG9kcxgBIAEoCCIOCgxUb29sc0NoYW5nZWQiRQoHUGF5bG9hZBIMCgRqc29uGAEgASgJEiwKDWJpbmFyeV92YWx1ZXMYAiADKAsyFS50ZW5vbi52MS5CaW5hcnlWYWx1ZSIpCgtCaW5hcnlWYWx1ZRIMCgRwYXRoGAEgASgJEgwKBGRhdGEYAiABKAwilAIKD0NhbGxUb29sUmVxdWVzdBIMCgR0b29sGAEgASgJEhIKCmlucHV0X2pzb24YAiABKAkSFQoIc3RhY2tfaWQYAyABKAlIAIgBARIXCgp0aW1lb3V0X21zGAQgASgNSAGIAQESGgoNdGhpbmtpbmdfbW9kZRgFIAEoCUgCiAEBEhYKDnBhcmVudF9jYWxsX2lkGAYgASgJEhMKC3RyYWNlcGFyZW50GAcgASgJEiAKBWlucHV0GAggASgLMhEudGVub24udjEuUGF5bG9hZBIWCg5hY2NlcHRzX2JpbmFyeRgJIAEoCEILCglfc3RhY2tfaWRCDQoLX3RpbWVvdXRfbXNCEAoOX3RoaW5raW5nX21vZGUiSgoQQ2FsbFRvb2xSZXNwb25zZRITCgtvdXRwdXRfanNvbhgBIAEoCRIhCgZvdXRwdXQYAiABKAsyES50ZW5vbi52MS5QYXlsb2FkItcBCglDYWxsRXZlbnQSCgoCaWQYASABKA0SFQoLb3V0cHV0X2pzb24YAiABKAlIABIkCgdmYWlsdXJlGAMgASgLMhEudGVub24udjEuRmFpbHVyZUgAEiYKCHByb2dyZXNzGAQgASgLMhIudGVub24udjEuUHJvZ3Jlc3NIABIsCgtlbGljaXRhdGlvbhgFIAEoCzIVLnRlbm9uLnYxLkVsaWNpdGF0aW9uSAASIwoGb3V0cHV0GAYgASgLMhEudGVub24udjEuUGF5bG9hZEgAQgYKBGJvZHkiPQoLRWxpY2l0YXRpb24SCgoCaWQYASABKA0SDAoEbmFtZRgCIAEoCRIUCgxyZXF1ZXN0X2pzb24YAyABKAkiQAoRRWxpY2l0YXRpb25BbnN3ZXISFgoOZWxpY2l0YXRpb25faWQYASABKA0SEwoLcmVzdWx0X2pzb24YAiABKAkiygEKD1BpcGVsaW5lUmVxdWVzdBIlCgVjYWxscxgBIAMoCzIWLnRlbm9uLnYxLlBpcGVsaW5lQ2FsbBIOCgZjYW5jZWwYAiADKA0SHgoRbWF4X3JlY2VpdmVfYnl0ZXMYAyABKA1IAIgBARIcChRhbnN3ZXJzX2VsaWNpdGF0aW9ucxgEIAEoCBIsCgdhbnN3ZXJzGAUgAygLMhsudGVub24udjEuRWxpY2l0YXRpb25BbnN3ZXJCFAoSX21heF9yZWNlaXZlX2J5dGVzIkYKDFBpcGVsaW5lQ2FsbBIKCgJpZBgBIAEoDRIqCgdyZXF1ZXN0GAIgASgLMhkudGVub24udjEuQ2FsbFRvb2xSZXF1ZXN0IjcKEFBpcGVsaW5lUmVzcG9uc2USIwoGZXZlbnRzGAEgAygLMhMudGVub24udjEuQ2FsbEV2ZW50KvEBCgtTZXJ2aWNlS2luZBIcChhTRVJWSUNFX0tJTkRfVU5TUEVDSUZJRUQQABIXChNTRVJWSUNFX0tJTkRfTUVNT1JZEAESFgoSU0VSVklDRV9LSU5EX1RSVVNUEAISFgoSU0VSVklDRV9LSU5EX0dSQVBIEAMSFwoTU0VSVklDRV9LSU5EX1NFQVJDSBAEEhQKEFNFUlZJQ0VfS0lORF9MTE0QBRIXChNTRVJWSUNFX0tJTkRfSU1QT1JUEAYSGwoXU0VSVklDRV9LSU5EX09QRVJBVElPTlMQBxIWChJTRVJWSUNFX0tJTkRfVE9PTFMQCDKuAwoLVG9vbFNlcnZpY2USRAoJTGlzdFRvb2xzEhoudGVub24udjEuTGlzdFRvb2xzUmVxdWVzdBobLnRlbm9uLnYxLkxpc3RUb29sc1Jlc3BvbnNlEkoKC1NlYXJjaFRvb2xzEhwudGVub24udjEuU2VhcmNoVG9vbHNSZXF1ZXN0Gh0udGVub24udjEuU2VhcmNoVG9vbHNSZXNwb25zZRJDCgpXYXRjaFRvb2xzEhsudGVub24udjEuV2F0Y2hUb29sc1JlcXVlc3QaFi50ZW5vbi52MS5Ub29sc0NoYW5nZWQwARJBCghDYWxsVG9vbBIZLnRlbm9uLnYxLkNhbGxUb29sUmVxdWVzdBoaLnRlbm9uLnYxLkNhbGxUb29sUmVzcG9uc2USPgoKU3RyZWFtVG9vbBIZLnRlbm9uLnYxLkNhbGxUb29sUmVxdWVzdBoTLnRlbm9uLnYxLkNhbGxFdmVudDABEkUKCFBpcGVsaW5lEhkudGVub24udjEuUGlwZWxpbmVSZXF1ZXN0GhoudGVub24udjEuUGlwZWxpbmVSZXNwb25zZSgBMAFCLAoIdGVub24udjFQAVoedGVub24vc2RrL2dlbi90ZW5vbi92MTt0ZW5vbnYxYgZwcm90bzM", [file_google_protobuf_any]);
 
 /**
  * @generated from message tenon.v1.ToolDefinition
@@ -530,6 +530,60 @@ export const ToolsChangedSchema: GenMessage<ToolsChanged> = /*@__PURE__*/
   messageDesc(file_tenon_v1_tools, 12);
 
 /**
+ * A JSON object whose binary values travel beside its text. It means the same as that text
+ * with each value's base64 in its place, and that is what limits count, and what schemas,
+ * rules, approvals and all who do not accept binary values get.
+ *
+ * @generated from message tenon.v1.Payload
+ */
+export type Payload = Message<"tenon.v1.Payload"> & {
+  /**
+   * It has "" in the place of each binary value.
+   *
+   * @generated from field: string json = 1;
+   */
+  json: string;
+
+  /**
+   * At most 10,000, each with a path of its own. Write any more as base64.
+   *
+   * @generated from field: repeated tenon.v1.BinaryValue binary_values = 2;
+   */
+  binaryValues: BinaryValue[];
+};
+
+/**
+ * Describes the message tenon.v1.Payload.
+ * Use `create(PayloadSchema)` to create a new message.
+ */
+export const PayloadSchema: GenMessage<Payload> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tools, 13);
+
+/**
+ * @generated from message tenon.v1.BinaryValue
+ */
+export type BinaryValue = Message<"tenon.v1.BinaryValue"> & {
+  /**
+   * A JSON Pointer to its place, such as "/pages/0/image".
+   *
+   * @generated from field: string path = 1;
+   */
+  path: string;
+
+  /**
+   * @generated from field: bytes data = 2;
+   */
+  data: Uint8Array;
+};
+
+/**
+ * Describes the message tenon.v1.BinaryValue.
+ * Use `create(BinaryValueSchema)` to create a new message.
+ */
+export const BinaryValueSchema: GenMessage<BinaryValue> = /*@__PURE__*/
+  messageDesc(file_tenon_v1_tools, 14);
+
+/**
  * @generated from message tenon.v1.CallToolRequest
  */
 export type CallToolRequest = Message<"tenon.v1.CallToolRequest"> & {
@@ -575,6 +629,21 @@ export type CallToolRequest = Message<"tenon.v1.CallToolRequest"> & {
    * @generated from field: string traceparent = 7;
    */
   traceparent: string;
+
+  /**
+   * For an input with binary values. input_json is then not read: put a text there that is
+   * not JSON, so that a broker from before this field refuses the call.
+   *
+   * @generated from field: tenon.v1.Payload input = 8;
+   */
+  input?: Payload | undefined;
+
+  /**
+   * An output with binary values may come as a Payload.
+   *
+   * @generated from field: bool accepts_binary = 9;
+   */
+  acceptsBinary: boolean;
 };
 
 /**
@@ -582,7 +651,7 @@ export type CallToolRequest = Message<"tenon.v1.CallToolRequest"> & {
  * Use `create(CallToolRequestSchema)` to create a new message.
  */
 export const CallToolRequestSchema: GenMessage<CallToolRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 13);
+  messageDesc(file_tenon_v1_tools, 15);
 
 /**
  * @generated from message tenon.v1.CallToolResponse
@@ -594,6 +663,13 @@ export type CallToolResponse = Message<"tenon.v1.CallToolResponse"> & {
    * @generated from field: string output_json = 1;
    */
   outputJson: string;
+
+  /**
+   * In place of output_json, only if the request accepts_binary.
+   *
+   * @generated from field: tenon.v1.Payload output = 2;
+   */
+  output?: Payload | undefined;
 };
 
 /**
@@ -601,7 +677,7 @@ export type CallToolResponse = Message<"tenon.v1.CallToolResponse"> & {
  * Use `create(CallToolResponseSchema)` to create a new message.
  */
 export const CallToolResponseSchema: GenMessage<CallToolResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 14);
+  messageDesc(file_tenon_v1_tools, 16);
 
 /**
  * @generated from message tenon.v1.CallEvent
@@ -643,6 +719,14 @@ export type CallEvent = Message<"tenon.v1.CallEvent"> & {
      */
     value: Elicitation;
     case: "elicitation";
+  } | {
+    /**
+     * In place of output_json, only if the request accepts_binary.
+     *
+     * @generated from field: tenon.v1.Payload output = 6;
+     */
+    value: Payload;
+    case: "output";
   } | { case: undefined; value?: undefined };
 };
 
@@ -651,7 +735,7 @@ export type CallEvent = Message<"tenon.v1.CallEvent"> & {
  * Use `create(CallEventSchema)` to create a new message.
  */
 export const CallEventSchema: GenMessage<CallEvent> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 15);
+  messageDesc(file_tenon_v1_tools, 17);
 
 /**
  * A question that a tool has for its caller. The call goes on once it is answered.
@@ -684,7 +768,7 @@ export type Elicitation = Message<"tenon.v1.Elicitation"> & {
  * Use `create(ElicitationSchema)` to create a new message.
  */
 export const ElicitationSchema: GenMessage<Elicitation> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 16);
+  messageDesc(file_tenon_v1_tools, 18);
 
 /**
  * @generated from message tenon.v1.ElicitationAnswer
@@ -708,7 +792,7 @@ export type ElicitationAnswer = Message<"tenon.v1.ElicitationAnswer"> & {
  * Use `create(ElicitationAnswerSchema)` to create a new message.
  */
 export const ElicitationAnswerSchema: GenMessage<ElicitationAnswer> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 17);
+  messageDesc(file_tenon_v1_tools, 19);
 
 /**
  * @generated from message tenon.v1.PipelineRequest
@@ -752,7 +836,7 @@ export type PipelineRequest = Message<"tenon.v1.PipelineRequest"> & {
  * Use `create(PipelineRequestSchema)` to create a new message.
  */
 export const PipelineRequestSchema: GenMessage<PipelineRequest> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 18);
+  messageDesc(file_tenon_v1_tools, 20);
 
 /**
  * @generated from message tenon.v1.PipelineCall
@@ -776,7 +860,7 @@ export type PipelineCall = Message<"tenon.v1.PipelineCall"> & {
  * Use `create(PipelineCallSchema)` to create a new message.
  */
 export const PipelineCallSchema: GenMessage<PipelineCall> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 19);
+  messageDesc(file_tenon_v1_tools, 21);
 
 /**
  * @generated from message tenon.v1.PipelineResponse
@@ -793,7 +877,7 @@ export type PipelineResponse = Message<"tenon.v1.PipelineResponse"> & {
  * Use `create(PipelineResponseSchema)` to create a new message.
  */
 export const PipelineResponseSchema: GenMessage<PipelineResponse> = /*@__PURE__*/
-  messageDesc(file_tenon_v1_tools, 20);
+  messageDesc(file_tenon_v1_tools, 22);
 
 /**
  * @generated from enum tenon.v1.ServiceKind

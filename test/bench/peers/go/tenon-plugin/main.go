@@ -13,7 +13,11 @@ type item struct {
 	Text string   `json:"text"`
 }
 
-func echo(_ context.Context, _ *tenon.Call, input item) (item, error) {
+type binary struct {
+	Data []byte `json:"data"`
+}
+
+func echo[Value any](_ context.Context, _ *tenon.Call, input Value) (Value, error) {
 	return input, nil
 }
 
@@ -21,6 +25,9 @@ func main() {
 	tenon.Serve(tenon.Plugin{
 		Name:    "go",
 		Version: "1.0.0",
-		Tools:   []tenon.Tool{{Name: "echo", Description: "Give back the input", Run: tenon.Func(echo)}},
+		Tools: []tenon.Tool{
+			{Name: "echo", Description: "Give back the input", Run: tenon.Func(echo[item])},
+			{Name: "binary", Description: "Give back the bytes", Run: tenon.Func(echo[binary])},
+		},
 	})
 }

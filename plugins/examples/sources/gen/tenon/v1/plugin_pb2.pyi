@@ -44,7 +44,7 @@ class BrokerMessage(_message.Message):
     def __init__(self, id: _Optional[int] = ..., activate: _Optional[_Union[Activate, _Mapping]] = ..., execute: _Optional[_Union[Execute, _Mapping]] = ..., cancel: _Optional[_Union[Cancel, _Mapping]] = ..., health_check: _Optional[_Union[HealthCheck, _Mapping]] = ..., on_load: _Optional[_Union[OnLoad, _Mapping]] = ..., on_status: _Optional[_Union[OnStatus, _Mapping]] = ..., run_command: _Optional[_Union[RunCommand, _Mapping]] = ..., deactivate: _Optional[_Union[Deactivate, _Mapping]] = ..., context_changed: _Optional[_Union[PluginContext, _Mapping]] = ...) -> None: ...
 
 class PluginMessage(_message.Message):
-    __slots__ = ("id", "hello", "registration", "result_json", "failure", "progress", "health", "command_output", "exit_code")
+    __slots__ = ("id", "hello", "registration", "result_json", "failure", "progress", "health", "command_output", "exit_code", "result")
     ID_FIELD_NUMBER: _ClassVar[int]
     HELLO_FIELD_NUMBER: _ClassVar[int]
     REGISTRATION_FIELD_NUMBER: _ClassVar[int]
@@ -54,6 +54,7 @@ class PluginMessage(_message.Message):
     HEALTH_FIELD_NUMBER: _ClassVar[int]
     COMMAND_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     EXIT_CODE_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
     id: int
     hello: Hello
     registration: Registration
@@ -63,23 +64,26 @@ class PluginMessage(_message.Message):
     health: PluginHealth
     command_output: CommandOutput
     exit_code: int
-    def __init__(self, id: _Optional[int] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., registration: _Optional[_Union[Registration, _Mapping]] = ..., result_json: _Optional[str] = ..., failure: _Optional[_Union[_tools_pb2.Failure, _Mapping]] = ..., progress: _Optional[_Union[_tools_pb2.Progress, _Mapping]] = ..., health: _Optional[_Union[PluginHealth, _Mapping]] = ..., command_output: _Optional[_Union[CommandOutput, _Mapping]] = ..., exit_code: _Optional[int] = ...) -> None: ...
+    result: _tools_pb2.Payload
+    def __init__(self, id: _Optional[int] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., registration: _Optional[_Union[Registration, _Mapping]] = ..., result_json: _Optional[str] = ..., failure: _Optional[_Union[_tools_pb2.Failure, _Mapping]] = ..., progress: _Optional[_Union[_tools_pb2.Progress, _Mapping]] = ..., health: _Optional[_Union[PluginHealth, _Mapping]] = ..., command_output: _Optional[_Union[CommandOutput, _Mapping]] = ..., exit_code: _Optional[int] = ..., result: _Optional[_Union[_tools_pb2.Payload, _Mapping]] = ...) -> None: ...
 
 class Hello(_message.Message):
-    __slots__ = ("name", "version", "protocol_version", "description", "capabilities", "max_receive_bytes")
+    __slots__ = ("name", "version", "protocol_version", "description", "capabilities", "max_receive_bytes", "accepts_binary")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
     MAX_RECEIVE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_BINARY_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: str
     protocol_version: int
     description: str
     capabilities: _containers.RepeatedScalarFieldContainer[str]
     max_receive_bytes: int
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., max_receive_bytes: _Optional[int] = ...) -> None: ...
+    accepts_binary: bool
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., protocol_version: _Optional[int] = ..., description: _Optional[str] = ..., capabilities: _Optional[_Iterable[str]] = ..., max_receive_bytes: _Optional[int] = ..., accepts_binary: _Optional[bool] = ...) -> None: ...
 
 class Activate(_message.Message):
     __slots__ = ("context",)
@@ -135,16 +139,20 @@ class Command(_message.Message):
     def __init__(self, name: _Optional[str] = ..., summary: _Optional[str] = ...) -> None: ...
 
 class Execute(_message.Message):
-    __slots__ = ("name", "namespace", "input_json", "context")
+    __slots__ = ("name", "namespace", "input_json", "context", "input", "accepts_binary")
     NAME_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     INPUT_JSON_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_BINARY_FIELD_NUMBER: _ClassVar[int]
     name: str
     namespace: str
     input_json: str
     context: _tools_pb2.ToolExecutionContext
-    def __init__(self, name: _Optional[str] = ..., namespace: _Optional[str] = ..., input_json: _Optional[str] = ..., context: _Optional[_Union[_tools_pb2.ToolExecutionContext, _Mapping]] = ...) -> None: ...
+    input: _tools_pb2.Payload
+    accepts_binary: bool
+    def __init__(self, name: _Optional[str] = ..., namespace: _Optional[str] = ..., input_json: _Optional[str] = ..., context: _Optional[_Union[_tools_pb2.ToolExecutionContext, _Mapping]] = ..., input: _Optional[_Union[_tools_pb2.Payload, _Mapping]] = ..., accepts_binary: _Optional[bool] = ...) -> None: ...
 
 class Cancel(_message.Message):
     __slots__ = ("request_id",)

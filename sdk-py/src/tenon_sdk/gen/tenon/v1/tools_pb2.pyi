@@ -189,8 +189,24 @@ class ToolsChanged(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class Payload(_message.Message):
+    __slots__ = ("json", "binary_values")
+    JSON_FIELD_NUMBER: _ClassVar[int]
+    BINARY_VALUES_FIELD_NUMBER: _ClassVar[int]
+    json: str
+    binary_values: _containers.RepeatedCompositeFieldContainer[BinaryValue]
+    def __init__(self, json: _Optional[str] = ..., binary_values: _Optional[_Iterable[_Union[BinaryValue, _Mapping]]] = ...) -> None: ...
+
+class BinaryValue(_message.Message):
+    __slots__ = ("path", "data")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    data: bytes
+    def __init__(self, path: _Optional[str] = ..., data: _Optional[bytes] = ...) -> None: ...
+
 class CallToolRequest(_message.Message):
-    __slots__ = ("tool", "input_json", "stack_id", "timeout_ms", "thinking_mode", "parent_call_id", "traceparent")
+    __slots__ = ("tool", "input_json", "stack_id", "timeout_ms", "thinking_mode", "parent_call_id", "traceparent", "input", "accepts_binary")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     INPUT_JSON_FIELD_NUMBER: _ClassVar[int]
     STACK_ID_FIELD_NUMBER: _ClassVar[int]
@@ -198,6 +214,8 @@ class CallToolRequest(_message.Message):
     THINKING_MODE_FIELD_NUMBER: _ClassVar[int]
     PARENT_CALL_ID_FIELD_NUMBER: _ClassVar[int]
     TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTS_BINARY_FIELD_NUMBER: _ClassVar[int]
     tool: str
     input_json: str
     stack_id: str
@@ -205,27 +223,33 @@ class CallToolRequest(_message.Message):
     thinking_mode: str
     parent_call_id: str
     traceparent: str
-    def __init__(self, tool: _Optional[str] = ..., input_json: _Optional[str] = ..., stack_id: _Optional[str] = ..., timeout_ms: _Optional[int] = ..., thinking_mode: _Optional[str] = ..., parent_call_id: _Optional[str] = ..., traceparent: _Optional[str] = ...) -> None: ...
+    input: Payload
+    accepts_binary: bool
+    def __init__(self, tool: _Optional[str] = ..., input_json: _Optional[str] = ..., stack_id: _Optional[str] = ..., timeout_ms: _Optional[int] = ..., thinking_mode: _Optional[str] = ..., parent_call_id: _Optional[str] = ..., traceparent: _Optional[str] = ..., input: _Optional[_Union[Payload, _Mapping]] = ..., accepts_binary: _Optional[bool] = ...) -> None: ...
 
 class CallToolResponse(_message.Message):
-    __slots__ = ("output_json",)
+    __slots__ = ("output_json", "output")
     OUTPUT_JSON_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
     output_json: str
-    def __init__(self, output_json: _Optional[str] = ...) -> None: ...
+    output: Payload
+    def __init__(self, output_json: _Optional[str] = ..., output: _Optional[_Union[Payload, _Mapping]] = ...) -> None: ...
 
 class CallEvent(_message.Message):
-    __slots__ = ("id", "output_json", "failure", "progress", "elicitation")
+    __slots__ = ("id", "output_json", "failure", "progress", "elicitation", "output")
     ID_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_JSON_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     ELICITATION_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
     id: int
     output_json: str
     failure: Failure
     progress: Progress
     elicitation: Elicitation
-    def __init__(self, id: _Optional[int] = ..., output_json: _Optional[str] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ...) -> None: ...
+    output: Payload
+    def __init__(self, id: _Optional[int] = ..., output_json: _Optional[str] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., elicitation: _Optional[_Union[Elicitation, _Mapping]] = ..., output: _Optional[_Union[Payload, _Mapping]] = ...) -> None: ...
 
 class Elicitation(_message.Message):
     __slots__ = ("id", "name", "request_json")
