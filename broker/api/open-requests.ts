@@ -48,6 +48,8 @@ export class OpenRequests {
   }
 }
 
+const NO_ACTS: readonly (() => void)[] = [];
+
 /** The memory that one RPC holds: the messages that are coming in, its request, and its unread answers. */
 export class OpenRequest {
   readonly identity: Identity;
@@ -65,6 +67,7 @@ export class OpenRequest {
   #requestBytes = 0;
   #isHandled = false;
   #closing: AbortController | undefined;
+  #onLeft = NO_ACTS;
 
   constructor(identity: Identity, account: Account, isAttach: boolean, { limits, budget }: OpenRequestsDeps) {
     const { id } = identity.principal;
@@ -122,8 +125,15 @@ export class OpenRequest {
     if (refusal) throw refusal;
   }
 
+  /** Acts if the RPC ends before its handler does, or at once if it has. */
+  whenLeft(act: () => void): void {
+    if (this.isClosed) act();
+    else this.#onLeft = [...this.#onLeft, act];
+  }
+
   handled(): void {
     this.#isHandled = false;
+    this.#onLeft = NO_ACTS;
     if (this.isClosed) this.#release();
   }
 
@@ -159,6 +169,7 @@ export class OpenRequest {
     this.#incoming.release();
     this.#account.requests--;
     if (!this.#isHandled) this.#release();
+    for (const act of this.#onLeft) act();
   }
 
   #release(): void {

@@ -34,14 +34,11 @@ export interface Exchange {
   readonly received: Received;
   /** Only for a stream of responses. */
   readonly send: Send<DescMessage> | undefined;
-  readonly isCancelled: boolean;
   /** In epoch milliseconds, or Infinity. */
   readonly deadline: number;
   /** HOST:PORT, over TCP. */
   readonly peer: string;
   header(name: string): string | undefined;
-  /** Gives the function that stops listening. */
-  onCancel(act: () => void): () => void;
 }
 
 type Handler = (input: unknown, context: RpcContext, send?: Send<DescMessage>) => unknown;
@@ -84,7 +81,7 @@ export function rpcServer<Answer>(
     } catch (thrown) {
       watcher?.failed(method.name, thrown);
       refusals.notice(thrown, refusedRpc(method.name, message, context?.caller, exchange.peer));
-      if (!(thrown instanceof TenonError) && !exchange.isCancelled)
+      if (!(thrown instanceof TenonError) && !request.isClosed)
         log.error({ err: thrown, rpc: method.name }, "rpc_failed");
       throw asBrokerError(thrown);
     } finally {
@@ -148,12 +145,11 @@ class Context implements RpcContext {
   }
 
   onAbort(act: (reason: unknown) => void): void {
-    const cancel = (): void => act(cancelled("The caller left"));
-    if (this.#exchange.isCancelled) cancel();
-    else this.#releases.push(this.#exchange.onCancel(cancel));
+    const { request } = this.#exchange;
+    request.whenLeft(() => act(cancelled("The caller left")));
     // A plugin that acts as its caller depends on both their tokens.
     const borrowed = this.#call && this.caller.principal.token?.revoked;
-    for (const source of [this.#exchange.request.identity.revoked, borrowed, this.#call?.signal]) {
+    for (const source of [request.identity.revoked, borrowed, this.#call?.signal]) {
       if (source) this.#releases.push(whenAborted(source, () => act(source.reason)));
     }
   }

@@ -33,31 +33,54 @@ export function unlessAborted<Value>(
   });
 }
 
-/** Each signal gets one listener, since adding one takes as long as the signal has listeners. */
-const actsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
+/** One of a ring of acts. A token's signal gains and loses two with each request, which in a Set costs far more. */
+class Act {
+  previous: Act = this;
+  next: Act = this;
 
-/**
- * Calls `act` when the signal is aborted, or at once if it already is. Returns the function that stops
- * listening.
- */
-export function whenAborted(signal: AbortSignal, act: () => void): () => void {
-  if (signal.aborted) {
-    act();
-    return () => {};
+  constructor(readonly run: () => void) {}
+
+  addBefore(other: Act): void {
+    this.previous = other.previous;
+    this.next = other;
+    other.previous.next = this;
+    other.previous = this;
   }
-  const acts = actsBySignal.get(signal) ?? listenTo(signal);
-  acts.add(act);
-  return () => void acts.delete(act);
+
+  remove(): void {
+    this.previous.next = this.next;
+    this.next.previous = this.previous;
+    this.previous = this.next = this;
+  }
 }
 
-function listenTo(signal: AbortSignal): Set<() => void> {
-  const acts = new Set<() => void>();
-  actsBySignal.set(signal, acts);
+/** Each signal gets one listener, since adding one takes as long as the signal has listeners. */
+const ringsBySignal = new WeakMap<AbortSignal, Act>();
+
+/**
+ * Calls `run` when the signal is aborted, or at once if it already is. Returns the function that stops
+ * listening.
+ */
+export function whenAborted(signal: AbortSignal, run: () => void): () => void {
+  if (signal.aborted) {
+    run();
+    return () => {};
+  }
+  const act = new Act(run);
+  act.addBefore(ringsBySignal.get(signal) ?? listenTo(signal));
+  return () => act.remove();
+}
+
+function listenTo(signal: AbortSignal): Act {
+  const ring = new Act(() => {});
+  ringsBySignal.set(signal, ring);
   signal.addEventListener("abort", () => {
-    for (const act of acts) act();
-    acts.clear();
+    for (let act = ring.next; act !== ring; act = ring.next) {
+      act.remove();
+      act.run();
+    }
   });
-  return acts;
+  return ring;
 }
 
 export function aborted(signal: AbortSignal): Promise<void> {

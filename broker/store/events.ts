@@ -1,6 +1,6 @@
 // The table of events. Writes take turns, so the order of sequences is that of commits, and a cursor skips none.
 import type { Knex } from "knex";
-import { chunks, firstThatFit, type Sized } from "./rows.js";
+import { firstThatFit, insertQuickly, type Sized } from "./rows.js";
 import { readSetting, writeSetting } from "./settings.js";
 
 /** The triggered runs that led to a request or an event. */
@@ -51,31 +51,18 @@ const ROW_BYTES = 96;
 const ROWS_PER_READ = 500;
 const SMALL_BYTES = 8192;
 const NO_CONTEXT = {};
-const COLUMNS = "(type, source, stack, created_at, bytes, context, data)";
 
 /** Call it within the write that makes the change. */
 export async function recordEvents(db: Knex, events: readonly NewEvent[]): Promise<void> {
   const now = Date.now();
-  // Plain SQL, since the query builder would take longer than the insert.
-  for (const some of chunks(events)) {
-    const values = some.flatMap(
-      ({ type, origin: { source, onBehalfOf, firing }, stack, data, hiddenWith }) => {
-        const text = typeof data === "string" ? data : JSON.stringify(data);
-        const hasContext = firing || onBehalfOf?.length || hiddenWith?.length;
-        const context = hasContext ? JSON.stringify({ onBehalfOf, firing, hiddenWith }) : null;
-        return [
-          type,
-          source,
-          stack,
-          now,
-          ROW_BYTES + Buffer.byteLength(text) + (context?.length ?? 0),
-          context,
-          text,
-        ];
-      },
-    );
-    await db.raw(`insert into events ${COLUMNS} values ${some.map(() => "(?, ?, ?, ?, ?, ?, ?)")}`, values);
-  }
+  const rows = events.map(({ type, origin: { source, onBehalfOf, firing }, stack, data, hiddenWith }) => {
+    const text = typeof data === "string" ? data : JSON.stringify(data);
+    const hasContext = firing || onBehalfOf?.length || hiddenWith?.length;
+    const context = hasContext ? JSON.stringify({ onBehalfOf, firing, hiddenWith }) : null;
+    const bytes = ROW_BYTES + Buffer.byteLength(text) + (context?.length ?? 0);
+    return { type, source, stack, created_at: now, bytes, context, data: text };
+  });
+  await insertQuickly(db, "events", rows);
 }
 
 /** That of the newest event, or 0. */

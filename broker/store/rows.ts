@@ -22,6 +22,31 @@ export async function insertRows(db: Knex, table: string, rows: readonly object[
   for (const chunk of chunks(rows)) await db(table).insert(chunk);
 }
 
+/**
+ * For the rows of every write, where the query builder would take longer than the insert. Each has the
+ * same columns as the first. `ending` is SQL, such as an ON CONFLICT clause.
+ */
+export async function insertQuickly(
+  db: Knex,
+  table: string,
+  rows: readonly object[],
+  ending = "",
+): Promise<void> {
+  const columns = Object.keys(rows[0] ?? {});
+  for (const some of chunks(rows)) {
+    const values = some.map(Object.values);
+    // SQLite's driver takes longer to bind each value than SQLite does to read them all from JSON.
+    const [source, bindings] =
+      db.client.dialect === "sqlite3"
+        ? [
+            `select ${columns.map((_, at) => `value ->> ${at}`)} from jsonb_each(?) where true`,
+            [JSON.stringify(values)],
+          ]
+        : [`values ${some.map(() => `(${columns.map(() => "?")})`)}`, values.flat()];
+    await db.raw(`insert into ${table} (${columns}) ${source} ${ending}`, bindings);
+  }
+}
+
 /** A column holds users' text as a JSON string, because SQL text cannot be relied on to hold NUL. */
 export function toColumn(text: string): string;
 export function toColumn(text: string | undefined): string | null;

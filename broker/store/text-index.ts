@@ -17,6 +17,8 @@ export interface TextDocument {
   /** A thread's documents are sorted by `order`, as text. */
   readonly thread?: { readonly name: string; readonly order: string } | undefined;
   readonly occurredAtMs?: number | undefined;
+  /** The id of its lineage. A document that replaces another keeps that one's. */
+  lineage?: number | null;
   /** Other sources can change the item's context, so a filter by context lets this through. */
   readonly shared: boolean;
   /** Analysed already, and separated by spaces, so that every database finds the same. */

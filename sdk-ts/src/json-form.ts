@@ -1,6 +1,7 @@
 import { types } from "node:util";
 import { Code, TenonError, type Violation } from "./errors.js";
 import type { BinaryValue } from "./gen/tenon/v1/tools_pb.js";
+import { SENT_AT_ONCE_LENGTH } from "./wire/batcher.js";
 
 export type Side = "input" | "output";
 
@@ -52,8 +53,9 @@ export function toJsonForm(root: unknown, side: Side, binaryValues?: BinaryValue
 
   function textFor(bytes: Uint8Array): string {
     if (!binaryValues || binaryValues.length === MAX_BINARY_VALUES) return toBase64(bytes);
-    // A copy, since its owner may change it before it is sent.
-    binaryValues.push({ $typeName: "tenon.v1.BinaryValue", path: toPointer(path), data: Buffer.from(bytes) });
+    // Its owner may change it while it waits for the rest of its batch.
+    const data = bytes.length < SENT_AT_ONCE_LENGTH ? Buffer.from(bytes) : bytes;
+    binaryValues.push({ $typeName: "tenon.v1.BinaryValue", path: toPointer(path), data });
     return "";
   }
 

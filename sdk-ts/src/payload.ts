@@ -3,6 +3,7 @@ import { parse as parseExactly, stringify as stringifyExactly } from "lossless-j
 import type { BinaryValue, Payload } from "./gen/tenon/v1/tools_pb.js";
 import { type JsonObject, stringify, toObjectJson } from "./json.js";
 import { toBase64 } from "./json-form.js";
+import { SENT_AT_ONCE_LENGTH } from "./wire/batcher.js";
 
 /** What the tags and lengths of one binary value take at most. */
 const VALUE_OVERHEAD_BYTES = 16;
@@ -24,11 +25,17 @@ function inResult(value: BinaryValue): BinaryValue {
   return { ...value, path: `/result${value.path}` };
 }
 
-/** Gives the object with each binary value in its place, in memory of its own. */
+/** Gives the object with each binary value in its place. */
 export function decodePayload({ json, binaryValues }: Payload): JsonObject {
   const value = JSON.parse(json);
-  for (const { path, data } of binaryValues) setAt(value, path, new Uint8Array(data));
+  for (const { path, data } of binaryValues) setAt(value, path, toUint8Array(data));
   return value;
+}
+
+/** Never a Buffer, however the bytes came. A large one is a view of its message, which saves a copy. */
+export function toUint8Array(bytes: Uint8Array): Uint8Array {
+  if (bytes.length < SENT_AT_ONCE_LENGTH) return new Uint8Array(bytes);
+  return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 /** Gives the text with base64 in the place of each binary value. */

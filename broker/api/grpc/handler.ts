@@ -56,10 +56,6 @@ class GrpcExchange implements Exchange {
     else this.received = { message: request.consuming(rpc.iterator({ destroyOnReturn: false })), bytes: 0 };
   }
 
-  get isCancelled(): boolean {
-    return this.#rpc.cancelled;
-  }
-
   get deadline(): number {
     return Number(this.#rpc.getDeadline());
   }
@@ -70,10 +66,5 @@ class GrpcExchange implements Exchange {
 
   header(name: string): string | undefined {
     return header(this.#rpc.metadata, name);
-  }
-
-  onCancel(act: () => void): () => void {
-    this.#rpc.on("cancelled", act);
-    return () => this.#rpc.off("cancelled", act);
   }
 }

@@ -130,7 +130,7 @@ function implementation(method: DescMethod, handler: unknown, deps: IntakeDeps):
     } else exchange.received = { ...exchange.received, message: input };
     if (responses) {
       exchange.send = sender(responses, sized, request);
-      exchange.onCancel(() => responses.emit("cancelled"));
+      request.whenLeft(() => responses.emit("cancelled"));
     }
     try {
       // The library only signals a deadline, and leaves the ending of the RPC to this.

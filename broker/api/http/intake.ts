@@ -61,21 +61,12 @@ export class HttpExchange implements Exchange {
     this.#response = response;
   }
 
-  get isCancelled(): boolean {
-    return this.request.isClosed;
-  }
-
   get peer(): string {
     return peerOf(this.#response.req);
   }
 
   header(name: string): string | undefined {
     return this.#response.req.headers[name]?.toString();
-  }
-
-  onCancel(act: () => void): () => void {
-    this.#response.once("close", act);
-    return () => this.#response.off("close", act);
   }
 }
 

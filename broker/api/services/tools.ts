@@ -1,5 +1,5 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { type Progress, type ToolSchema, ToolService } from "#gen/tools";
+import { type CallToolResponseSchema, type Progress, type ToolSchema, ToolService } from "#gen/tools";
 import type { Limits } from "../../base/config/limits.js";
 import { invalidRequest } from "../../base/errors.js";
 import type { Json } from "../../base/json/binary.js";
@@ -40,10 +40,7 @@ export function toolService(
       stop();
       throw signal.reason;
     },
-    callTool: async (request, context) => {
-      const output = await callOnce(dispatcher, request, context);
-      return typeof output === "string" ? { outputJson: output } : { output: output.payload };
-    },
+    callTool: (request, context) => callOnce(dispatcher, request, context).then(responseOf),
     streamTool: async (request, context, send) => {
       const output = await callOnce(dispatcher, request, context, (value) =>
         send.ifKeepingUp({ body: { case: "progress", value } }),
@@ -54,6 +51,10 @@ export function toolService(
     },
     pipeline: (stream, context, send) => servePipeline(stream, context, { dispatcher, limits, send }),
   });
+}
+
+function responseOf(output: Json): MessageInitShape<typeof CallToolResponseSchema> {
+  return typeof output === "string" ? { outputJson: output } : { output: output.payload };
 }
 
 /** Gives the output, which is text unless the request accepts binary values. */

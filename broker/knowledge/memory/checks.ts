@@ -106,6 +106,9 @@ export function memoryTooLarge(what: string, size: number, limit: number, unit =
 }
 
 /** Lays out the oneof as the proto does, so that a violation's path names the kind. */
-function withKindAsField({ kind: { case: kind, value }, occurredAt, ...common }: MemoryRecord): object {
-  return { ...common, kind: kind ?? "", occurredAt: timestampField(occurredAt), [kind ?? ""]: value };
+function withKindAsField(record: MemoryRecord): object {
+  const { case: kind = "", value } = record.kind;
+  const { context, tags, derivedFrom, thread, supersedes } = record;
+  const occurredAt = timestampField(record.occurredAt);
+  return { context, tags, derivedFrom, thread, supersedes, occurredAt, kind, [kind]: value };
 }

@@ -24,6 +24,7 @@ const MAX_QUOTED_LENGTH = 64;
 const TURN_MS = 10;
 
 export interface Request {
+  /** They have one source. */
   readonly entries: readonly NewMemory[];
   readonly given: Reads | undefined;
 }
@@ -47,18 +48,21 @@ export async function link(db: Knex, view: View, requests: readonly Request[]): 
     const reads = readsToStore(given, entries[0]?.source);
     const copies = await copiesToCorrect(db, view.stack, entries, warnings);
     const parents = new Parents(known, distrusted);
+    const read = { marks: given?.sources ?? [] };
+    const underived = combine(entries[0]?.source ?? "", [read]);
     const withLinks: NewMemory[] = [];
     for (const [index, entry] of entries.entries()) {
       if (performance.now() > turnEndsAtMs) {
         await setImmediate();
         turnEndsAtMs = performance.now() + TURN_MS;
       }
-      const { source } = entry;
-      const lineage = combine(source, [parents.inheritedBy(entry), { marks: given?.sources ?? [] }]);
+      const { id, source, createdAtMs, record } = entry;
+      const lineage =
+        record.derivedFrom.length > 0 ? combine(source, [parents.inheritedBy(entry), read]) : underived;
       warnOfIds(entry, index, known, warnings);
       if (isHiddenBy(distrusted, { source, lineage }))
         warnings.add(`/records/${index} is hidden, because it is derived from a hidden memory`);
-      withLinks.push({ ...entry, lineage, reads, corrections: copies.get(entry.id) });
+      withLinks.push({ id, source, createdAtMs, record, lineage, reads, corrections: copies.get(id) });
     }
     linked.push({ entries: withLinks, warnings: warnings.list() });
   }

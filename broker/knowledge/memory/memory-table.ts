@@ -21,7 +21,7 @@ import {
   lineageId,
   type MemoryTable,
 } from "../../store/lineage/lineage.js";
-import { groupBy, insertRows, type Sized, toColumn } from "../../store/rows.js";
+import { groupBy, insertQuickly, type Sized, toColumn } from "../../store/rows.js";
 import { type Correction, correctionsOf } from "./corrections.js";
 import type { StoredReads } from "./read-sets.js";
 import { decodeRecord, encodeRecord, importanceOf } from "./records.js";
@@ -125,7 +125,7 @@ export async function insertMemories(db: Knex, stack: string, entries: readonly 
     read_set: reads?.id ?? null,
     ...recordColumns(record),
   }));
-  await insertRows(db, "memories", rows);
+  await insertQuickly(db, "memories", rows);
 }
 
 export function recordColumns(record: MemoryRecord): { record: string; digest: string } {

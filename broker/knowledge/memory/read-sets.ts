@@ -3,7 +3,7 @@ import type { Knex } from "knex";
 import type { ReadItem } from "../../policy/access/read-set.js";
 import { shortHash } from "../../store/lineage/digest.js";
 import { MEMORY_TABLES } from "../../store/lineage/lineage.js";
-import { chunks } from "../../store/rows.js";
+import { chunks, insertQuickly } from "../../store/rows.js";
 
 const TABLE = "read_sets";
 
@@ -29,7 +29,7 @@ export function toStoredReads({ items, partial }: ReadItems): StoredReads {
 
 export async function saveReadSets(db: Knex, stack: string, all: readonly StoredReads[]): Promise<void> {
   const rows = new Map(all.map(({ id, json }) => [id, { stack, id, reads: json }]));
-  for (const chunk of chunks([...rows.values()])) await db(TABLE).insert(chunk).onConflict().ignore();
+  await insertQuickly(db, TABLE, [...rows.values()], "on conflict do nothing");
 }
 
 export async function readSetsById(db: Knex, stack: string, ids: string[]): Promise<Map<string, ReadItems>> {

@@ -4,7 +4,6 @@ import {
   combine,
   type LineageChange,
   lineageId,
-  memoryDocuments,
   saveLineages,
   setLineages,
 } from "../../store/lineage/lineage.js";
@@ -54,7 +53,9 @@ export async function storeWrites(
       record: mergedRecord([contribution]),
     }));
     const documents: (readonly TextDocument[])[] = [];
+    const lineages = new Map(memories.map(({ id, lineage }) => [id, lineageId(lineage)]));
     for (const write of stackWrites) documents.push(write.documents ?? (await analyse(write.entries)));
+    for (const document of documents.flat()) document.lineage = lineages.get(document.itemId) ?? null;
     documents.push(await toDocuments(contributions));
     for (const some of inPortions(documents.flat())) await index.put(db, memoryCollection(stack), some);
     await saveReadSets(
@@ -63,26 +64,11 @@ export async function storeWrites(
       entries.flatMap(({ reads }) => reads ?? []),
     );
     await insertCorrections(db, stack, memories);
-    await storeLineages(db, stack, memories);
+    await saveLineages(db, stack, [...new Set(memories.flatMap(({ lineage }) => lineage ?? []))]);
     const changes = entries.filter(isRelationship).map((it) => ({ ...it, id: ids.get(it.id) ?? it.id }));
     await extendLineages(db, stack, changes);
   }
   return writes.map(({ entries }) => entries.map(({ id }) => relationshipIds.get(id) ?? id));
-}
-
-/** The memories' own rows have the ids of their lineages already. */
-async function storeLineages(db: Knex, stack: string, memories: readonly NewMemory[]): Promise<void> {
-  const dependent = memories.filter(({ lineage }) => lineageId(lineage) !== null);
-  await saveLineages(
-    db,
-    stack,
-    dependent.flatMap(({ lineage }) => lineage ?? []),
-  );
-  const lineage = db("memories")
-    .where({ stack, id: db.ref("item_id") })
-    .select("lineage");
-  for (const ids of chunks(dependent.map(({ id }) => id)))
-    await memoryDocuments(db, stack).whereIn("item_id", ids).update({ lineage });
 }
 
 /** A source's earlier changes to a relationship live on in its fields, so each change adds to their lineage. */

@@ -137,7 +137,7 @@ export class Link {
 
   /** Sends a request and returns its id. `build` gets the call id by which the plugin refers to `pending.call`. */
   request(pending: Pending, textLength: number, build: (callId: string) => Request): number {
-    do this.#lastId = (this.#lastId % MAX_ID) + 1;
+    do this.#lastId = this.#lastId === MAX_ID ? 1 : this.#lastId + 1;
     while (this.#pending.has(this.#lastId));
     const id = this.#lastId;
     const closed = this.#closed;
@@ -210,6 +210,7 @@ export class Link {
 
   #forget(id: number): void {
     this.#pending.delete(id);
+    if (this.#unsent.size === 0) return;
     this.#unsent.delete(id);
     this.#unsent.delete(cancelKey(id));
   }

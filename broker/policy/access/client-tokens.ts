@@ -31,6 +31,8 @@ export class ClientTokens {
   readonly #limits: Limits;
   #byId = new Map<string, Entry>();
   #byHash = new Map<string, Entry>();
+  /** By the values of tokens that were shown and found, so that each is hashed once. */
+  readonly #goodHashes = new Map<string, string>();
   #timer: NodeJS.Timeout | undefined;
 
   private constructor(store: Store, limits: Limits) {
@@ -47,7 +49,9 @@ export class ClientTokens {
 
   /** Nothing for a value that is unknown, revoked or expired. Only one that is not cached has to wait. */
   find(value: string): Credential | undefined | Promise<Credential | undefined> {
-    const hash = hashOfToken(value);
+    const known = this.#goodHashes.get(value);
+    const hash = known ?? hashOfToken(value);
+    if (!known && this.#byHash.has(hash)) this.#goodHashes.set(value, hash);
     if (this.#byHash.has(hash) || !this.#store.notices.isShared) return this.#cached(hash);
     // Another broker may have made it a moment ago. The database's own error is not shown to an unknown caller.
     return this.#mirror.catchUp().then(
@@ -145,6 +149,7 @@ export class ClientTokens {
   }
 
   #keep(entries: readonly Entry[]): void {
+    this.#goodHashes.clear();
     this.#byId = new Map(entries.map((entry) => [entry.stored.id, entry]));
     this.#byHash = new Map(entries.map((entry) => [entry.stored.hash, entry]));
   }

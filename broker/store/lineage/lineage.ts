@@ -2,7 +2,7 @@
 // change of trust rewrites no row: each read compares the two.
 import { hash } from "node:crypto";
 import type { Knex } from "knex";
-import { chunks, groupBy } from "../rows.js";
+import { chunks, groupBy, insertQuickly } from "../rows.js";
 
 export const OPERATOR_SOURCE = "operator";
 
@@ -45,18 +45,26 @@ export function dependencies({ hides, marks }: Lineage): string[] {
   return [...hides, ...marks];
 }
 
+/** The memories of a request mostly have one lineage, and each asks for its id several times. */
+const knownIds = new WeakMap<Lineage, number>();
+
 /** Equal lineages share their rows, under 52 bits of their hash. An empty one has none. */
 export function lineageId(lineage: Lineage | undefined): number | null {
   if (!lineage || EFFECTS.every((effect) => lineage[effect].length === 0)) return null;
-  const text = EFFECTS.map((effect) => lineage[effect].join(" ")).join("|");
-  return Number.parseInt(hash("sha256", text).slice(0, 13), 16);
+  let id = knownIds.get(lineage);
+  if (id === undefined) {
+    const text = EFFECTS.map((effect) => lineage[effect].join(" ")).join("|");
+    id = Number.parseInt(hash("sha256", text).slice(0, 13), 16);
+    knownIds.set(lineage, id);
+  }
+  return id;
 }
 
 export async function saveLineages(db: Knex, stack: string, lineages: readonly Lineage[]): Promise<void> {
   const rows = [...new Map(lineages.map((it) => [lineageId(it), it]))].flatMap(([id, lineage]) =>
     EFFECTS.flatMap((effect) => lineage[effect].map((member) => ({ lineage_id: id, member, effect, stack }))),
   );
-  for (const chunk of chunks(rows)) await db("lineage_sources").insert(chunk).onConflict().ignore();
+  await insertQuickly(db, "lineage_sources", rows, "on conflict do nothing");
 }
 
 /** Selects a row's lineage as `lineage_text`, for `parseLineage`. */

@@ -30,15 +30,17 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
   const keyOf = (itemId: string, source: string): string => `${source} ${itemId}`;
   const latest = new Map(documents.map((document) => [keyOf(document.itemId, document.source), document]));
   for (const chunk of chunks([...latest.values()])) {
-    const facts = chunk.map(({ itemId, source, kind, context, shared, thread, occurredAtMs }) => ({
-      ...{ ...collection, item_id: itemId },
-      ...{ source, kind, context: toColumn(context), shared },
-      ...{
-        thread: toColumn(thread?.name),
-        thread_order: thread?.order ?? null,
-        occurred_at: occurredAtMs ?? null,
-      },
-    }));
+    const facts = chunk.map(
+      ({ itemId, source, kind, context, shared, thread, occurredAtMs, lineage = null }) => ({
+        ...{ ...collection, item_id: itemId },
+        ...{ source, kind, context: toColumn(context), shared, lineage },
+        ...{
+          thread: toColumn(thread?.name),
+          thread_order: thread?.order ?? null,
+          occurred_at: occurredAtMs ?? null,
+        },
+      }),
+    );
     const rows: { id: number; item_id: string; source: string; revision: number }[] = await db(
       "search_documents",
     )

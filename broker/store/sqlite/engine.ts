@@ -7,10 +7,15 @@ import { migrate } from "../migrate.js";
 import { NO_NOTICES } from "../notices.js";
 import { databaseError } from "./errors.js";
 import { fts5Index, refillCollection } from "./fts5-index.js";
+import { keepStatements } from "./statements.js";
 import { SqliteVecIndex } from "./vec-index.js";
 
 /** Two at most stay on long reads, which leaves two of libuv's four threads for all else. */
 const READERS = 3;
+
+/** Each memory touches a page of the index of digests at random, so a longer log and a larger cache save most writes of those. */
+const WRITER_PRAGMAS =
+  "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000";
 
 const sqliteDialect: Dialect = {
   vectorType: "blob",
@@ -26,11 +31,15 @@ const sqliteDialect: Dialect = {
 
 export async function openSqlite(file: string, lockWaitMs: number): Promise<Engine> {
   // Its pool keeps one connection for good, so BEGIN and COMMIT reach the same one.
-  const writer = connect(file, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+  let finalizeStatements: (() => Promise<void>) | undefined;
+  const writer = connect(file, WRITER_PRAGMAS, (connection) => {
+    finalizeStatements = keepStatements(connection);
+  });
   const readers = Array.from({ length: READERS }, () => openReader(file));
   const close = async (): Promise<void> => {
     // The last connection to close folds the log into the file, which only the writer may do.
     await Promise.all(readers.map(({ db }) => db.destroy()));
+    await finalizeStatements?.();
     await writer.destroy();
   };
   const mapErrors = <Result>(result: Promise<Result>): Promise<Result> =>

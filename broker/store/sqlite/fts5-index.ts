@@ -29,12 +29,13 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
     toColumn(it.thread?.name),
     it.occurredAtMs,
     it.thread?.order,
+    it.lineage,
   ]);
   await db.raw(
-    `insert into search_documents (stack, corpus, item_id, source, kind, context, shared, thread, occurred_at, thread_order)
+    `insert into search_documents (stack, corpus, item_id, source, kind, context, shared, thread, occurred_at, thread_order, lineage)
      select :stack, :corpus, value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4,
-       value ->> 5, value ->> 6, value ->> 7
-     from json_each(:rows) where true
+       value ->> 5, value ->> 6, value ->> 7, value ->> 8
+     from jsonb_each(:rows) where true
      on conflict (stack, corpus, item_id, source) do update
      set kind = excluded.kind, context = excluded.context, thread = excluded.thread, thread_order = excluded.thread_order,
        occurred_at = excluded.occurred_at, revision = revision + 1, vector_space = 0`,
@@ -44,7 +45,7 @@ async function put(db: Knex, collection: Collection, documents: readonly TextDoc
     db.raw(
       `insert or replace into :table: (rowid, terms)
      select document.id, value ->> 2
-     from json_each(:rows) cross join search_documents as document
+     from jsonb_each(:rows) cross join search_documents as document
      where stack = :stack and corpus = :corpus and item_id = value ->> 0 and source = value ->> 1`,
       { ...names, rows: JSON.stringify(documents.map((it) => [it.itemId, it.source, it.terms])) },
     );

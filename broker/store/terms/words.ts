@@ -19,6 +19,9 @@ const TOKEN = new RegExp(
   `(?<run>[[${UNSPACED}ー]&&[\\p{L}\\p{M}\\p{N}]]+)|[a-z]#(?![a-z])|[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}]]+(?:\\+\\+(?![a-z]))?|\\p{Extended_Pictographic}`,
   "gv",
 );
+/** In a text with none of these, the tokens are the runs of letters and digits, which are quicker to find. */
+const NOT_PLAIN = /[^\0-\x7f]|[#+]/;
+const PLAIN_WORD = /[a-z0-9]+/g;
 /** The signs of C++ and C#, in their wide forms, since SQLite's tokenizer would drop the plain ones. */
 const SIGNS = [
   ["++", "＋＋"],
@@ -50,6 +53,12 @@ const PLAIN_LETTERS: Readonly<Record<string, string>> = {
 const SPECIAL_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
 const MAX_WORD_LENGTH = 128;
 
+/** Most words of a text have been met before. */
+const stems = new Map<string, string>();
+const MAX_REMEMBERED_STEMS = 20_000;
+/** V8 keeps a longer word as a slice of its text, and so all of that text. */
+const MAX_REMEMBERED_LENGTH = 12;
+
 /** How much text is analysed before other work gets a turn. */
 export const SLICE_LENGTH = 8192;
 /** Ends between words wherever it can. */
@@ -74,6 +83,8 @@ export async function documentTerms(texts: readonly string[]): Promise<string[]>
 /** Text without spaces is indexed by each character and each pair of characters. */
 function termsOf(text: string): string[] {
   const terms: string[] = [];
+  if (!NOT_PLAIN.test(text) && !MAY_VARY.test(text))
+    return text.toLowerCase().match(PLAIN_WORD)?.map(stem) ?? [];
   for (const { 0: token, groups } of tokensOf(text)) {
     if (groups?.run) for (const term of [...token, ...pairs(token)]) terms.push(term);
     else terms.push(...wordTerms(token));
@@ -135,7 +146,15 @@ function fold(text: string): string {
 }
 
 function stem(word: string): string {
-  return word.length > MAX_WORD_LENGTH ? [...word].slice(0, MAX_WORD_LENGTH).join("") : stemmer(word);
+  if (word.length > MAX_WORD_LENGTH) return [...word].slice(0, MAX_WORD_LENGTH).join("");
+  if (word.length > MAX_REMEMBERED_LENGTH) return stemmer(word);
+  let found = stems.get(word);
+  if (found === undefined) {
+    if (stems.size === MAX_REMEMBERED_STEMS) stems.clear();
+    found = stemmer(word);
+    stems.set(word, found);
+  }
+  return found;
 }
 
 function pairs(run: string): string[] {

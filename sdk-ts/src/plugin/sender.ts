@@ -1,12 +1,19 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { BrokerBatchSchema, PluginBatchSchema, PluginMessageSchema } from "../gen/tenon/v1/plugin_pb.js";
+import {
+  type BrokerBatchSchema,
+  PluginBatchSchema,
+  type PluginMessageSchema,
+} from "../gen/tenon/v1/plugin_pb.js";
 import type { Payload } from "../gen/tenon/v1/tools_pb.js";
 import { lengthOfPayload } from "../payload.js";
 import { Batcher } from "../wire/batcher.js";
 import type { ClientStream } from "../wire/channel.js";
+import { codecFor } from "../wire/codec.js";
 
 type AttachStream = ClientStream<typeof PluginBatchSchema, typeof BrokerBatchSchema>;
 export type Body = NonNullable<MessageInitShape<typeof PluginMessageSchema>["body"]>;
+
+const batches = codecFor(PluginBatchSchema);
 
 /** The plugin's half of the Attach stream. */
 export class Sender {
@@ -19,7 +26,11 @@ export class Sender {
   constructor(stream: AttachStream, openRequests: () => number) {
     this.#openRequests = openRequests;
     this.#stream = stream;
-    this.#batcher = new Batcher((messages) => this.#ended || stream.write({ messages }));
+    this.#batcher = new Batcher((messages) => {
+      // A busy stream would encode a result after its handler may have changed its bytes.
+      if (!this.#ended)
+        stream.write(messages[0]?.body.case === "result" ? batches.encode({ messages }) : { messages });
+    });
     stream.once("status", () => {
       this.#ended = true;
     });

@@ -1,9 +1,17 @@
-import { create, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
+import type { MessageInitShape } from "@bufbuild/protobuf";
 import { Code, TenonError } from "../errors.js";
-import { MemoryRecordSchema, type MemoryService } from "../gen/tenon/v1/memory_pb.js";
+import {
+  type MemoryRecordSchema,
+  type MemoryService,
+  WriteMemoriesRequestSchema,
+} from "../gen/tenon/v1/memory_pb.js";
 import type { Stub } from "../wire/channel.js";
+import { codecFor } from "../wire/codec.js";
 
 type RecordInit = MessageInitShape<typeof MemoryRecordSchema>;
+type RequestInit = MessageInitShape<typeof WriteMemoriesRequestSchema>;
+
+const requests = codecFor(WriteMemoriesRequestSchema);
 
 /** Writes share a request only if both of these fields are equal. */
 interface Target {
@@ -14,7 +22,8 @@ interface Target {
 export type WarningListener = (warning: string) => void;
 
 interface Write {
-  readonly record: RecordInit;
+  /** A request with only this record, or the record itself if that cannot be encoded. */
+  readonly request: Uint8Array | RecordInit;
   resolve(id: string | undefined): void;
   reject(error: unknown): void;
 }
@@ -45,17 +54,17 @@ export class MemoryWriter {
   /** Gives the record's id, or undefined when there is no stack. */
   write(record: RecordInit, target: Target, onWarning?: WarningListener): Promise<string | undefined> {
     return new Promise((resolve, reject) => {
+      // Encoded at once, because the caller may change its lists before the batch leaves.
+      const encoded = tryEncode(record);
+      const write = { request: encoded ?? record, resolve, reject };
       if (onWarning) {
         // Warnings belong to a whole request, so a write that listens for its own goes alone.
         this.#flush();
-        return void this.#send([{ record, resolve, reject }], target, onWarning);
+        return void this.#send([write], target, onWarning);
       }
-      const encoded = tryEncode(record);
-      if (!encoded) return void this.#send([{ record, resolve, reject }], target);
-      // A copy, because the caller may change its lists before the batch leaves.
-      const copy = fromBinary(MemoryRecordSchema, encoded);
+      if (!encoded) return void this.#send([write], target);
       const batch = this.#batchFor(target, encoded.length);
-      batch.writes.push({ record: copy, resolve, reject });
+      batch.writes.push(write);
       batch.bytes += encoded.length;
     });
   }
@@ -82,8 +91,7 @@ export class MemoryWriter {
 
   async #send(writes: readonly Write[], { callId, stackId }: Target, warn = this.#warn): Promise<void> {
     try {
-      const records = writes.map(({ record }) => record);
-      const { ids, warnings } = await this.#memory.writeMemories({ records, stackId }, { callId });
+      const { ids, warnings } = await this.#memory.writeMemories(joined(writes, stackId), { callId });
       for (const warning of warnings) warn(warning);
       for (const [index, write] of writes.entries()) write.resolve(ids[index]);
     } catch (error) {
@@ -100,10 +108,17 @@ function emitWarning(warning: string): void {
   process.emitWarning(warning, "TenonWarning");
 }
 
+/** Protobuf reads messages that follow each other as one, with their lists joined. */
+function joined(writes: readonly Write[], stackId: string | undefined): Buffer | RequestInit {
+  const parts = writes.map(({ request }) => request);
+  if (!parts.every((part) => part instanceof Uint8Array)) return { records: parts as RecordInit[], stackId };
+  return Buffer.concat([...parts, requests.encode({ stackId })]);
+}
+
 /** A record that cannot be encoded goes alone, and fails as any such request does. */
 function tryEncode(record: RecordInit): Uint8Array | undefined {
   try {
-    return toBinary(MemoryRecordSchema, create(MemoryRecordSchema, record));
+    return requests.encode({ records: [record] });
   } catch {
     return undefined;
   }

@@ -8,11 +8,12 @@ import type {
   PipelineCall,
   PipelineResponse,
 } from "../gen/tenon/v1/tools_pb.js";
-import { ToolService } from "../gen/tenon/v1/tools_pb.js";
+import { PipelineRequestSchema, ToolService } from "../gen/tenon/v1/tools_pb.js";
 import { lengthOfPayload } from "../payload.js";
 import { Reason } from "../reasons.js";
 import { Batcher } from "../wire/batcher.js";
 import type { Channel, Stub } from "../wire/channel.js";
+import { codecFor } from "../wire/codec.js";
 import { MAX_RECEIVE_BYTES, MAX_UINT32 } from "../wire/method.js";
 import { OpenTable } from "../wire/open-table.js";
 import { fromStatus, neverConnected } from "../wire/status.js";
@@ -50,6 +51,9 @@ const DEADLINE_GRACE_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Up to here, a request fits the 4 MiB that every broker's transport takes. */
 const MAX_SHARED_LENGTH = 1024 * 1024;
+
+/** Calls are encoded here, since a busy stream would do that after their callers may have changed their bytes. */
+const requests = codecFor(PipelineRequestSchema);
 
 /** Tool calls over one stream, which is opened when a call needs it. Nothing is ever replayed. */
 export class Pipeline {
@@ -148,7 +152,7 @@ class PipelineStream {
       calls.push(message);
     }
     if (calls.length > 0)
-      this.#stream.write({ calls, maxReceiveBytes: MAX_RECEIVE_BYTES, answersElicitations });
+      this.#stream.write(requests.encode({ calls, maxReceiveBytes: MAX_RECEIVE_BYTES, answersElicitations }));
   }
 
   #receive({ id, body }: CallEvent): void {

@@ -1,7 +1,10 @@
-const MAX_BATCH_ITEMS = 32;
+/** Larger batches cost less for each call, but leave the next process idle while they fill. */
+const MAX_BATCH_ITEMS = 16;
 const MAX_BATCH_BYTES = 1024 * 1024;
 /** Covers the tags, lengths and small fields around an item's text. */
 export const ITEM_OVERHEAD_BYTES = 1024;
+/** An item this long fills a batch, and so is sent before `push` returns. */
+export const SENT_AT_ONCE_LENGTH: number = Math.ceil(MAX_BATCH_BYTES / 3);
 
 /**
  * Gathers what is ready in one turn of the event loop into one gRPC message, since grpc-js costs by
@@ -27,7 +30,7 @@ export class Batcher<Item> {
     if (this.#bytes + bytes > MAX_BATCH_BYTES) this.flush();
     this.#items.push(item);
     this.#bytes += bytes;
-    if (this.#items.length === MAX_BATCH_ITEMS) this.flush();
+    if (this.#items.length === MAX_BATCH_ITEMS || textLength >= SENT_AT_ONCE_LENGTH) this.flush();
     else if (isAlone) process.nextTick(this.#flushSoon);
     else if (!this.#scheduled) {
       this.#scheduled = true;

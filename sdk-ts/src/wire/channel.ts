@@ -34,7 +34,7 @@ export interface RpcOptions {
 }
 
 export interface ClientStream<Input extends DescMessage, Output extends DescMessage>
-  extends ClientDuplexStream<MessageInitShape<Input>, MessageShape<Output>> {}
+  extends ClientDuplexStream<MessageInitShape<Input> | Buffer, MessageShape<Output>> {}
 
 type Requests<Request> = Iterable<Request> | AsyncIterable<Request>;
 
@@ -44,7 +44,7 @@ type Rpc<Method> = Method extends {
   output: infer Output extends DescMessage;
 }
   ? Kind extends "unary"
-    ? (request: MessageInitShape<Input>, options?: RpcOptions) => Promise<MessageShape<Output>>
+    ? (request: MessageInitShape<Input> | Buffer, options?: RpcOptions) => Promise<MessageShape<Output>>
     : Kind extends "server_streaming"
       ? (request: MessageInitShape<Input>, options?: RpcOptions) => AsyncGenerator<MessageShape<Output>>
       : Kind extends "client_streaming"
