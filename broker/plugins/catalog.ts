@@ -3,20 +3,19 @@ import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
 import { discover, type PluginDir } from "./manifest/discovery.js";
 import type { Manifest } from "./manifest/manifest.js";
-import { Plugin } from "./plugin.js";
+import { Plugin, type PluginDeps } from "./plugin.js";
 import { InstalledPlugins } from "./python/installed.js";
-import type { SupervisorDeps } from "./runtime/replica.js";
 import { pluginDown } from "./runtime/replica.js";
 
 /** The installed plugins by name, and which of them depend on which. */
 export class Catalog {
   readonly #dirs: readonly PluginDir[];
-  readonly #deps: SupervisorDeps;
+  readonly #deps: PluginDeps;
   readonly #plugins = new Map<string, Plugin>();
   readonly #installed: InstalledPlugins;
   #warnings: string[] = [];
 
-  constructor(dirs: readonly PluginDir[], deps: SupervisorDeps) {
+  constructor(dirs: readonly PluginDir[], deps: PluginDeps) {
     this.#dirs = dirs;
     this.#deps = deps;
     this.#installed = new InstalledPlugins(deps.config.python, deps);
@@ -104,11 +103,11 @@ export class Catalog {
     });
   }
 
-  /** The running plugins that depend on this one, and with `starting` also those that are still starting. */
+  /** The running or idle plugins that depend on this one, and with `starting` also those that are still starting. */
   dependentsOf({ name }: Plugin, { starting = false } = {}): Plugin[] {
     return this.all().filter((other) => {
-      const { state, runningManifest } = other.supervisor;
-      const manifest = starting && state.name === "starting" ? other.tryReadManifest() : runningManifest;
+      const { state, loadedManifest } = other.supervisor;
+      const manifest = starting && state.name === "starting" ? other.tryReadManifest() : loadedManifest;
       return Object.hasOwn(manifest?.depends ?? {}, name);
     });
   }

@@ -29,7 +29,7 @@ interface StartOptions {
   readonly signal?: AbortSignal;
   /** Runs the manifest's `build` first. */
   readonly build?: boolean;
-  /** The additional permissions that the operator agrees to. Only a reload checks them. */
+  /** The additional permissions that the operator agrees to. A load does not check them. */
   readonly acceptPermissions?: readonly string[];
   /** The upgrade that a reload is for, which it commits or undoes. */
   readonly upgrade?: Swap | undefined;
@@ -62,11 +62,38 @@ export class PluginHost {
     this.#deps = deps;
   }
 
-  /** Settles once each enabled plugin is active or has failed. */
+  /** Settles once each enabled plugin is active, is idle or has failed. */
   async startAll(): Promise<void> {
     await this.catalog.scanFor(this.#deps.config.pluginNames());
     const enabled = this.catalog.all().filter((plugin) => this.isEnabled(plugin));
-    await Promise.allSettled(enabled.map((plugin) => this.#load(plugin, {})));
+    await Promise.allSettled(
+      enabled.map(async (plugin) => (await this.#restore(plugin)) || this.#load(plugin, {})),
+    );
+  }
+
+  /** A plugin that could not start as it is set up now is not restored, so that loading it tells why. */
+  async #restore(plugin: Plugin): Promise<boolean> {
+    if (this.#deps.config.idleTimeoutMs(plugin.name) === undefined) return false;
+    try {
+      const manifest = plugin.readManifest();
+      plugin.setup.settings(manifest);
+      this.#checkActAsCaller(plugin);
+      const canStart = this.catalog.dependenciesOf(manifest).every((other) => this.isEnabled(other));
+      return canStart && (await plugin.onDemand.restore(manifest, this.permissionsOf(manifest)));
+    } catch {
+      return false;
+    }
+  }
+
+  /** Nobody is there to agree to more permissions, so new code that asks for them waits for a reload. */
+  wake(plugin: Plugin, progress: Task["progress"] = () => {}): Promise<void> {
+    return this.#load(plugin, { progress, acceptPermissions: [] });
+  }
+
+  /** Whether a plugin that depends on this one has a process. */
+  isNeeded(plugin: Plugin): boolean {
+    const dependents = this.catalog.dependentsOf(plugin, { starting: true });
+    return dependents.some(({ supervisor }) => supervisor.state.name !== "idle");
   }
 
   /** Each plugin stops after those that depend on it. */
@@ -89,9 +116,9 @@ export class PluginHost {
   async load(name: string, options: StartOptions = {}): Promise<Plugin> {
     const plugin = await this.#enable(name);
     announceWait(plugin, options.progress);
-    const { isStopped } = plugin.supervisor;
+    const { isStopped, idle } = plugin.supervisor;
     await this.#load(plugin, options);
-    if (isStopped) this.#deps.config.markApplied(name);
+    if (isStopped || idle) this.#deps.config.markApplied(name);
     return plugin;
   }
 
@@ -102,6 +129,7 @@ export class PluginHost {
     announceWait(plugin, options.progress);
     await supervisor.reload(this.#startup(plugin, { acceptPermissions: [], build: true, ...options }));
     options.upgrade?.commit();
+    plugin.onDemand.follow();
     this.#deps.config.markApplied(name);
     if (supervisor.runningManifest) await this.sandboxes.remember(supervisor.runningManifest);
     return plugin;
@@ -223,6 +251,7 @@ export class PluginHost {
           manifest,
           command,
           permissions,
+          fingerprint: await plugin.onDemand.fingerprint(manifest),
           snapshot: await this.#snapshot(plugin, manifest),
           confinement: sandbox?.forRunning(runtime),
           minTrust: this.#deps.config.plugin(plugin.name).minTrust,
@@ -232,8 +261,8 @@ export class PluginHost {
       checkHello: ({ version }) => {
         options.checkVersion?.(version);
         for (const { supervisor } of this.catalog.dependentsOf(plugin)) {
-          if (supervisor.runningManifest)
-            checkDependencyVersion(supervisor.runningManifest, plugin.name, version);
+          if (supervisor.loadedManifest)
+            checkDependencyVersion(supervisor.loadedManifest, plugin.name, version);
         }
       },
     };
@@ -245,10 +274,11 @@ export class PluginHost {
       brokerError("DEPENDENCY", `${manifest.name} depends on ${name}, ${why}`);
     if (!this.isEnabled(dependency)) throw unmet("which is unloaded");
     if (supervisor.isChanging) progress(`Waiting for ${name}, which ${manifest.name} depends on`);
-    await this.#load(dependency, { progress }).catch((error: unknown) => {
+    const loading = supervisor.idle ? this.wake(dependency, progress) : this.#load(dependency, { progress });
+    await loading.catch((error: unknown) => {
       throw unmet(`which failed: ${messageOf(error)}`);
     });
-    checkDependencyVersion(manifest, name, supervisor.latest?.hello?.version ?? "");
+    checkDependencyVersion(manifest, name, supervisor.hello?.version ?? "");
   }
 
   async #program(
@@ -298,8 +328,7 @@ export class PluginHost {
     { manifest, oldManifest }: { manifest: Manifest; oldManifest: Manifest | undefined },
     accepted: readonly string[],
   ): void {
-    const held =
-      plugin.supervisor.latest?.plan.permissions ?? (oldManifest && this.permissionsOf(oldManifest));
+    const held = plugin.supervisor.permissions ?? (oldManifest && this.permissionsOf(oldManifest));
     if (!held || this.#deps.config.plugin(plugin.name).permissions) return;
     const asked = this.permissionsOf(manifest).filter((name) => name !== ACT_AS_CALLER);
     const permissions = new Permissions([...held, ...accepted]).lacking(asked);

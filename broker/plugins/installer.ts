@@ -257,7 +257,7 @@ export class Installer {
     checkVersion();
     const change = { name, folder, staged, target, existing, acceptPermissions, secretsFrom, checkVersion };
     const plugin = await this.#swapIn({ ...change, history: { current, previous } }, task);
-    const downgrade = downgradeTo(plugin.supervisor.latest?.hello?.version);
+    const downgrade = downgradeTo(plugin.supervisor.hello?.version);
     if (downgrade) task.progress(downgrade);
     return plugin;
   }
@@ -294,7 +294,7 @@ export class Installer {
     return {
       entry: relative(home.pluginsDir, plugin.path),
       statedVersion: recorded?.receipt ? recorded.statedVersion : versionAt(plugin.path),
-      helloVersion: plugin.supervisor.latest?.hello?.version ?? recorded?.helloVersion,
+      helloVersion: plugin.supervisor.hello?.version ?? recorded?.helloVersion,
       receipt: recorded?.receipt,
       secretsFrom: config.plugin(plugin.name).secretsFrom,
     };
@@ -316,7 +316,7 @@ export class Installer {
     const hadData = existsSync(join(this.#deps.home.dataDir, name));
     // It is built where it will run, since builds write their own path into what they make.
     const swap = this.#staging.swap(folder, { name, staged, target, replaced: existing?.path }, () => {
-      const helloVersion = catalog.find(name)?.supervisor.latest?.hello?.version;
+      const helloVersion = catalog.find(name)?.supervisor.hello?.version;
       return { ...history, current: { ...history.current, helloVersion } };
     });
     const upgrade: Swap | undefined = existing && {
@@ -399,6 +399,7 @@ export class Installer {
     await this.#host.environments.remove(plugin.name);
     await this.#host.sandboxes.remove(plugin.name);
     await this.#host.snapshots.remove(plugin.name);
+    plugin.onDemand.lastRegistration.remove();
     this.#host.catalog.forget(plugin);
     this.#host.catalog.scan();
   }

@@ -34,9 +34,10 @@ export class LoadHooks {
     const active = this.#catalog.all().filter(({ supervisor }) => supervisor.session);
     const loadJson = active.some((plugin) => !this.#refusal(plugin, caller)) ? await ownJson() : "";
     const answers = await Promise.all(
-      active.map(
-        (plugin) => this.#refusal(plugin, caller) ?? this.#askOne(plugin, caller, stackId, loadJson),
-      ),
+      // One may have fallen idle meanwhile, and a hook starts no plugin.
+      active
+        .filter(({ supervisor }) => !supervisor.idle)
+        .map((plugin) => this.#refusal(plugin, caller) ?? this.#askOne(plugin, caller, stackId, loadJson)),
     );
     return answers.filter((answer) => answer !== undefined);
   }

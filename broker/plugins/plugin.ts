@@ -6,6 +6,7 @@ import { didYouMean } from "../base/nearest.js";
 import type { Execution, ToolProvider } from "../tools/tool.js";
 import type { DiscoveredPlugin } from "./manifest/discovery.js";
 import { defaultManifest, type Manifest, readManifest } from "./manifest/manifest.js";
+import { OnDemand, type OnDemandDeps } from "./on-demand/on-demand.js";
 import { Gate } from "./runtime/gate.js";
 import { PluginLog } from "./runtime/plugin-log.js";
 import { Registrations } from "./runtime/registrations.js";
@@ -13,6 +14,8 @@ import type { SupervisorDeps } from "./runtime/replica.js";
 import type { CommandRun, Session } from "./runtime/session.js";
 import { PluginSetup } from "./runtime/setup.js";
 import { Supervisor } from "./runtime/supervisor.js";
+
+export type PluginDeps = SupervisorDeps & OnDemandDeps;
 
 /** An installed plugin, and all that belongs to it whether or not it runs. */
 export class Plugin implements ToolProvider {
@@ -27,8 +30,9 @@ export class Plugin implements ToolProvider {
   readonly registrations: Registrations;
   readonly gate: Gate<Session>;
   readonly supervisor: Supervisor;
+  readonly onDemand: OnDemand;
 
-  constructor({ name, origin, path, entryPoint }: DiscoveredPlugin, deps: SupervisorDeps) {
+  constructor({ name, origin, path, entryPoint }: DiscoveredPlugin, deps: PluginDeps) {
     const { home, limits } = deps;
     this.name = name;
     this.origin = origin;
@@ -39,7 +43,14 @@ export class Plugin implements ToolProvider {
     this.log = new PluginLog(join(home.logsDir, "plugins", name), limits.maxLogFileBytes, this.setup.secrets);
     this.registrations = new Registrations(this, deps);
     this.gate = new Gate(name, limits);
-    this.supervisor = new Supervisor(this, deps);
+    this.onDemand = new OnDemand(this, deps);
+    this.supervisor = new Supervisor(this, {
+      ...deps,
+      onPluginState: (_, state) => {
+        deps.onPluginState(name, state);
+        this.onDemand.follow();
+      },
+    });
   }
 
   /** Reads the manifest from disk, which may have changed since the plugin was started. */
@@ -65,9 +76,13 @@ export class Plugin implements ToolProvider {
   }
 
   execute(execution: Execution): void {
+    const { call, tool } = execution;
+    const starting = this.onDemand.use();
+    // The tool's own timeout is for its work, and so begins after the start.
+    if (starting && call.timeoutMs === tool.definition.timeoutMs) call.suspendTimeout(starting);
     this.gate.enter({
-      call: execution.call,
-      tool: execution.tool,
+      call,
+      tool,
       bytes: execution.input.length,
       isFlowControlled: execution.isFlowControlled,
       run: (session, release, waited) => {
@@ -91,6 +106,7 @@ export class Plugin implements ToolProvider {
 
   /** A command takes a slot like a call, so that a reload waits for it too. */
   runCommand(run: CommandRun): void {
+    this.onDemand.use();
     this.gate.enter({
       call: run.call,
       bytes: 0,
@@ -106,7 +122,8 @@ export class Plugin implements ToolProvider {
 
   /** Sends a change of config or secrets to the running replicas, and undoes it if that ends one of them. */
   async applySettings(undo: () => void): Promise<void> {
-    const { sessions } = this.supervisor;
+    const { sessions, idle } = this.supervisor;
+    if (idle) this.onDemand.follow();
     const kept = new Map(sessions.map(({ launch }) => [launch, launch.keptSettings]));
     for (const launch of kept.keys()) launch.keptSettings = undefined;
     this.sendContext();

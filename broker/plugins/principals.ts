@@ -41,7 +41,7 @@ export function pluginPermissions(catalog: Catalog, config: Config): Record<stri
 function permissionsOf(plugin: Plugin, config: Config): readonly string[] | undefined {
   return (
     config.plugin(plugin.name).permissions ??
-    plugin.supervisor.latest?.plan.permissions ??
+    plugin.supervisor.permissions ??
     plugin.tryReadManifest()?.permissions
   );
 }

@@ -5,7 +5,7 @@ import type { PluginHost } from "./host.js";
 import type { Plugin } from "./plugin.js";
 
 /** A running process is told of these keys of its section. Any other takes a new process. */
-const TOLD_KEYS = ["config", "secrets", "secrets_from", "enabled", "pin_tools"];
+const TOLD_KEYS = ["config", "secrets", "secrets_from", "enabled", "pin_tools", "start", "idle_timeout"];
 /** Keys outside `plugins` that every process is started with. */
 export const LAUNCH_KEYS = [
   "sandbox",
@@ -20,7 +20,7 @@ const CONTEXT_KEYS = /^(settings|llm\.(chat|embedding)_model|limits\.kill_timeou
 export function checkPlugins({ catalog }: PluginHost, next: Config, changed: readonly string[]): void {
   for (const plugin of catalog.all()) {
     const settings = next.plugin(plugin.name);
-    const manifest = plugin.supervisor.runningManifest ?? plugin.tryReadManifest();
+    const manifest = plugin.supervisor.loadedManifest ?? plugin.tryReadManifest();
     if (
       manifest &&
       settings.enabled !== false &&
@@ -81,7 +81,7 @@ async function applyTo(
     if (own.length > 0) await host.load(name);
   } else if (
     own.some((key) => !TOLD_KEYS.includes(key)) ||
-    changed.some((key) => LAUNCH_KEYS.includes(key))
+    (!supervisor.idle && changed.some((key) => LAUNCH_KEYS.includes(key)))
   ) {
     await host.reload(name, { build: false });
   } else if (isOutdated || changed.some((key) => CONTEXT_KEYS.test(key))) {
@@ -90,6 +90,7 @@ async function applyTo(
       config.revert(name);
     });
   }
+  plugin.onDemand.follow();
   config.markApplied(name);
 }
 

@@ -28,12 +28,12 @@ const MAX_WARNINGS = 50;
 
 /** What the broker knows of a plugin without asking it. */
 export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
-  const { state, latest, session, sessions, processes, restarts } = plugin.supervisor;
+  const { state, hello, idle, session, sessions, processes, restarts } = plugin.supervisor;
   const { toolIds, warnings } = plugin.registrations.report();
   const redact = (text: string): string => plugin.setup.secrets.redact(text).slice(0, MAX_PART_LENGTH);
   const healths = sessions.flatMap(({ watchdog }) => watchdog.health ?? []);
   const launchWarnings = new Set(sessions.flatMap(({ launch }) => launch.warnings));
-  const manifest = session ? undefined : plugin.tryReadManifest();
+  const manifest = session ? undefined : (idle?.manifest ?? plugin.tryReadManifest());
   const runningIsolation = session?.launch.plan.confinement ? "strict" : "none";
   return create(PluginStatusSchema, {
     name: plugin.name,
@@ -41,9 +41,9 @@ export function describePlugin(plugin: Plugin, host: PluginHost): PluginStatus {
     reason: "reason" in state ? redact(state.reason) : "",
     origin: plugin.origin,
     path: plugin.path,
-    version: latest?.hello?.version,
-    description: latest?.hello?.description,
-    capabilities: latest?.hello?.capabilities,
+    version: hello?.version,
+    description: hello?.description,
+    capabilities: hello?.capabilities,
     permissions: [...(manifest ? host.permissionsOf(manifest) : (session?.launch.plan.permissions ?? []))],
     sandbox: session ? runningIsolation : host.sandboxes.isolationOf(plugin.name, manifest),
     pid: session?.launch.pid,

@@ -36,7 +36,9 @@ export interface Engine {
   measure(db: Knex): Promise<DatabaseSize>;
   snapshot<Result>(work: Work<Result>): Promise<Result>;
   copyTo(file: string): Promise<void>;
-  /** Commits durably, or rolls back. Called for one transaction at a time. */
-  transact<Result>(work: Work<Result>): Promise<Result>;
+  /** Whether transactions with no scope in common may run at once. Otherwise there is one at a time. */
+  readonly locksByScope: boolean;
+  /** Commits durably, or rolls back. */
+  transact<Result>(work: Work<Result>, scopes?: readonly string[]): Promise<Result>;
   close(): Promise<void>;
 }

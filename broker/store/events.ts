@@ -1,6 +1,8 @@
-// The table of events. Writes take turns, so the order of sequences is that of commits, and a cursor skips none.
+// The table of events. On PostgreSQL, writes of different scopes may commit out of the order of their sequences.
+// So no read goes past `lastSequence`, which waits for those that are under way, and a cursor skips none.
 import type { Knex } from "knex";
-import { firstThatFit, insertQuickly, type Sized } from "./rows.js";
+import { AWAIT_EVENTS, announceEvents } from "./postgres/locks.js";
+import { firstThatFit, insertQuickly, isSqlite, type Sized } from "./rows.js";
 import { readSetting, writeSetting } from "./settings.js";
 
 /** The triggered runs that led to a request or an event. */
@@ -52,7 +54,7 @@ const ROWS_PER_READ = 500;
 const SMALL_BYTES = 8192;
 const NO_CONTEXT = {};
 
-/** Call it within the write that makes the change. */
+/** Call it within the write that makes the change, and late in it, since readers wait from then on. */
 export async function recordEvents(db: Knex, events: readonly NewEvent[]): Promise<void> {
   const now = Date.now();
   const rows = events.map(({ type, origin: { source, onBehalfOf, firing }, stack, data, hiddenWith }) => {
@@ -62,12 +64,15 @@ export async function recordEvents(db: Knex, events: readonly NewEvent[]): Promi
     const bytes = ROW_BYTES + Buffer.byteLength(text) + (context?.length ?? 0);
     return { type, source, stack, created_at: now, bytes, context, data: text };
   });
+  if (rows.length > 0 && !isSqlite(db)) await announceEvents(db);
   await insertQuickly(db, "events", rows);
 }
 
-/** That of the newest event, or 0. */
+/** That of the newest event, or 0. No event will come before it. */
 export async function lastSequence(db: Knex): Promise<number> {
-  const { last } = await db("events").max({ last: "sequence" }).first<{ last: number | null }>();
+  const newest = db("events").max({ last: "sequence" });
+  if (!isSqlite(db)) newest.select(db.raw(AWAIT_EVENTS));
+  const { last } = await newest.first<{ last: number | null }>();
   return last === null ? droppedUntil(db) : Number(last);
 }
 
@@ -84,6 +89,7 @@ export async function readEvents(db: Knex, side: ">" | "<", sequence: number): P
   const next = db("events")
     .where("sequence", side, sequence)
     .orderBy("sequence", side === ">" ? "asc" : "desc");
+  if (side === ">" && !isSqlite(db)) next.where("sequence", "<=", await lastSequence(db));
   // Most events are small, and come with the query that learns their sizes.
   const small = db.raw(`case when bytes <= ${SMALL_BYTES} then data end as data`);
   const first = firstThatFit<Row>(

@@ -3,6 +3,7 @@ import { brokerError, hasReason } from "../base/errors.js";
 import { Sequence } from "../base/waiting.js";
 import type { Work } from "./engine.js";
 import type { Store } from "./store.js";
+import type { WriteCost } from "./writer.js";
 
 const RETRY_MS = 250;
 const WRITE_AGAIN_MS = 1000;
@@ -49,12 +50,12 @@ export class Mirror {
   }
 
   /** The other brokers are told with the commit, and this one's cache has the change once it resolves. */
-  async write<Result>(work: Work<Result>): Promise<Result> {
+  async write<Result>(work: Work<Result>, cost?: WriteCost): Promise<Result> {
     const result = await this.#store
       .write(async (db) => {
         await this.#store.notices.sendWith(db, this.#topic);
         return work(db);
-      })
+      }, cost)
       .catch((error: unknown) => {
         // It may have been stored all the same.
         if (hasReason(error, "DATABASE_AWAY")) this.#follow().catch(() => {});

@@ -3,6 +3,10 @@ import type { Knex } from "knex";
 /** SQLite takes at most 500 rows in one of knex's inserts. */
 const ROWS_PER_STATEMENT = 500;
 
+export function isSqlite(db: Knex): boolean {
+  return db.client.dialect === "sqlite3";
+}
+
 export function* chunks<Item>(items: readonly Item[], size: number = ROWS_PER_STATEMENT): Generator<Item[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
@@ -36,13 +40,12 @@ export async function insertQuickly(
   for (const some of chunks(rows)) {
     const values = some.map(Object.values);
     // SQLite's driver takes longer to bind each value than SQLite does to read them all from JSON.
-    const [source, bindings] =
-      db.client.dialect === "sqlite3"
-        ? [
-            `select ${columns.map((_, at) => `value ->> ${at}`)} from jsonb_each(?) where true`,
-            [JSON.stringify(values)],
-          ]
-        : [`values ${some.map(() => `(${columns.map(() => "?")})`)}`, values.flat()];
+    const [source, bindings] = isSqlite(db)
+      ? [
+          `select ${columns.map((_, at) => `value ->> ${at}`)} from jsonb_each(?) where true`,
+          [JSON.stringify(values)],
+        ]
+      : [`values ${some.map(() => `(${columns.map(() => "?")})`)}`, values.flat()];
     await db.raw(`insert into ${table} (${columns}) ${source} ${ending}`, bindings);
   }
 }

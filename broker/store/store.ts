@@ -12,7 +12,8 @@ import { readSetting } from "./settings.js";
 import type { TextIndex } from "./text-index.js";
 import type { VectorIndex } from "./vector-index.js";
 import { VectorSearch } from "./vector-search.js";
-import { type BatchWrite, type WriteCost, Writer } from "./writer.js";
+import type { BatchWrite, WriteCost } from "./writer.js";
+import { Writers } from "./writers.js";
 
 interface StoreOptions {
   /** How long a write waits for another process's lock. */
@@ -64,7 +65,7 @@ export async function openStore(location: string, options: StoreOptions = {}): P
     ? await (await import("./postgres/engine.js")).openPostgres(location, onOutage)
     : await (await import("./sqlite/engine.js")).openSqlite(location, lockWaitMs);
   try {
-    return await storeOn(engine, new Writer(engine, lockWaitMs), options);
+    return await storeOn(engine, new Writers(engine, lockWaitMs), options);
   } catch (error) {
     await engine.close();
     throw error;
@@ -78,13 +79,13 @@ export async function inspectDatabase(location: string): Promise<Finding[]> {
     : [await (await import("./sqlite/inspect.js")).inspectSqlite(location)];
 }
 
-async function storeOn(engine: Engine, writer: Writer, options: StoreOptions): Promise<Store> {
+async function storeOn(engine: Engine, writers: Writers, options: StoreOptions): Promise<Store> {
   const readers = new Readers(engine.readers);
   let closed: Promise<void> | undefined;
   const whileOpen = <Result>(run: () => Promise<Result>): Promise<Result> =>
     closed ? Promise.reject(brokerError("DATABASE_CLOSED", "The database is closed")) : run();
   const writeBatched: Store["writeBatched"] = (batchWrite, item, cost) =>
-    whileOpen(() => writer.submit(batchWrite, item, cost));
+    whileOpen(() => writers.submit(batchWrite, item, cost));
   const write: Store["write"] = (work, cost) => writeBatched(async (db) => [await work(db)], undefined, cost);
   // A read that waited for its turn may find the database closed.
   const guarded =
@@ -111,8 +112,8 @@ async function storeOn(engine: Engine, writer: Writer, options: StoreOptions): P
     copyTo: (file) => whileOpen(() => engine.copyTo(file)),
     write,
     writeBatched,
-    onCommit: (listener) => writer.commits.add(listener),
-    close: () => (closed ??= writer.finish().then(() => engine.close())),
+    onCommit: (listener) => writers.commits.add(listener),
+    close: () => (closed ??= writers.finish().then(() => engine.close())),
   };
 }
 

@@ -1,8 +1,8 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Knex } from "knex";
 import { brokerError, hasReason } from "../base/errors.js";
-import { Listeners } from "../base/listeners.js";
-import type { Engine } from "./engine.js";
+import type { Listeners } from "../base/listeners.js";
+import type { Work } from "./engine.js";
 import { BROKER } from "./readers.js";
 import { groupBy } from "./rows.js";
 
@@ -14,11 +14,14 @@ export type BatchWrite<Item, Result> = (db: Knex, items: Item[]) => Promise<Resu
 
 /** Owners take turns at the writer, and each one's writes keep their order within a lane. */
 export interface WriteCost {
-  readonly owner: string;
+  /** By default, the broker. */
+  readonly owner?: string;
+  /** See scopes.ts. */
+  readonly scopes?: readonly string[];
   /** A write that a slot is held for has a lane, or everyone would wait for that slot behind its owner's backlog. */
   readonly lane?: "begins work" | "frees a slot";
   /** About how much it writes. */
-  readonly bytes: number;
+  readonly bytes?: number;
 }
 
 interface PendingWrite {
@@ -39,14 +42,15 @@ const MIN_JOBS_PER_COMMIT = 4;
 const SHARED_FOR_MS = 2000;
 /** A larger write has a commit to itself, so that no small one waits for more than one such. */
 const MAX_BYTES_PER_COMMIT = 128 * 1024;
-const OWN_WRITE: WriteCost = { owner: BROKER, bytes: 0 };
 const LOCK_POLL_MS = 20;
 const LOCK_WAIT_WHEN_CLOSING_MS = 2000;
 
-/** The one writer. What waits while a commit is on its way to the disk shares the next commit. */
+type Transact = <Result>(work: Work<Result>) => Promise<Result>;
+
+/** Commits one transaction at a time. What waits while a commit is on its way to the disk shares the next commit. */
 export class Writer {
-  readonly commits = new Listeners();
-  readonly #engine: Engine;
+  readonly #transact: Transact;
+  readonly #commits: Listeners;
   #lockWaitMs: number;
   /** By queue, with the one whose turn is next first. */
   #waiting = new Map<string, PendingWrite[]>();
@@ -55,19 +59,21 @@ export class Writer {
   #lastOwner: string | undefined;
   #sharedUntilMs = 0;
 
-  constructor(engine: Engine, lockWaitMs: number) {
-    this.#engine = engine;
+  constructor(transact: Transact, commits: Listeners, lockWaitMs: number) {
+    this.#transact = transact;
+    this.#commits = commits;
     this.#lockWaitMs = lockWaitMs;
   }
 
-  submit<Item, Result>(
-    write: BatchWrite<Item, Result>,
-    item: Item,
-    cost: WriteCost = OWN_WRITE,
-  ): Promise<Result> {
+  /** Whether a new writer would do just as this one. */
+  get isIdle(): boolean {
+    return !this.#draining && performance.now() > this.#sharedUntilMs;
+  }
+
+  submit<Item, Result>(write: BatchWrite<Item, Result>, item: Item, cost: WriteCost): Promise<Result> {
     return new Promise((resolve, reject) => {
       const queuedAtMs = performance.now();
-      const { owner, lane = "", bytes } = cost;
+      const { owner = BROKER, lane = "", bytes = 0 } = cost;
       if (owner !== BROKER && owner !== this.#lastOwner) {
         if (this.#lastOwner !== undefined) this.#sharedUntilMs = queuedAtMs + SHARED_FOR_MS;
         this.#lastOwner = owner;
@@ -130,9 +136,9 @@ export class Writer {
   /** Settles each job, but for those that another process's lock kept out, which it returns. */
   async #commit(jobs: PendingWrite[]): Promise<PendingWrite[]> {
     try {
-      const results = await this.#engine.transact((db) => applyAll(db, jobs));
+      const results = await this.#transact((db) => applyAll(db, jobs));
       for (const job of jobs) job.resolve(results.get(job));
-      this.commits.emit();
+      this.#commits.emit();
       return [];
     } catch (error) {
       if (hasReason(error, "DATABASE_BUSY")) return jobs;

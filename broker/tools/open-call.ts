@@ -116,6 +116,11 @@ export class OpenCall extends Task implements ParentCall {
     this.memoryIds.push(...memoryIds.slice(0, MAX_MEMORY_IDS - this.memoryIds.length));
   }
 
+  /** The time that it was given, apart from its caller's deadline. */
+  get timeoutMs(): number {
+    return this.#origin.timeoutMs;
+  }
+
   get isOpen(): boolean {
     return this.#timer !== undefined;
   }

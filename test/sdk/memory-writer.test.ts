@@ -1,4 +1,6 @@
+import { fromBinary } from "@bufbuild/protobuf";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { WriteMemoriesRequestSchema } from "#gen/memory";
 import { Code } from "#sdk/errors";
 import { MemoryWriter } from "#sdk/services/memory-writer";
 import { TestBroker } from "../support/broker.js";
@@ -14,7 +16,9 @@ const ACTIVE = { callId: "", stackId: undefined };
 function watchedWriter(warn?) {
   const sizes = [];
   const writeMemories = (request, options) => {
-    sizes.push(request.records.length);
+    sizes.push(
+      (Buffer.isBuffer(request) ? fromBinary(WriteMemoriesRequestSchema, request) : request).records.length,
+    );
     return broker.memory.writeMemories(request, options);
   };
   return { sizes, writer: new MemoryWriter({ writeMemories }, warn) };

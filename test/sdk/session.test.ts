@@ -61,7 +61,7 @@ test("answers travel in batches, and an unknown request is refused without harm"
   const before = plugin.batches.length;
   await plugin.send(...Array.from({ length: 64 }, (_, index) => execute(10 + index, "echo")));
   await plugin.answer(73);
-  expect(plugin.batches.slice(before).map((batch) => batch.length)).toEqual([32, 32]);
+  expect(plugin.batches.slice(before).map((batch) => batch.length)).toEqual([16, 16, 16, 16]);
 });
 
 test("a cancelled request is answered only when its handler ends, and a late signal is aborted", async () => {

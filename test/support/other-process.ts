@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
-import { WRITE_LOCK } from "../../broker/store/postgres/engine.js";
+import { WRITE_LOCK } from "../../broker/store/postgres/locks.js";
 import { isPostgresUrl } from "../../broker/store/postgres/url.js";
 import { ROOT } from "./broker.js";
 

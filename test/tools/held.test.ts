@@ -26,9 +26,9 @@ async function echoing(input: object, output = {}) {
   const provider = {
     name: "p",
     principalId: "plugin:p",
-    execute({ inputJson, succeed }) {
+    execute({ input, succeed }) {
       heard.push("sent");
-      succeed(inputJson, { masked: ["hunter2"] });
+      succeed(input, { masked: ["hunter2"] });
     },
   };
   const register = async (schema) => {

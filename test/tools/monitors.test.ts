@@ -21,8 +21,7 @@ test("a monitor that throws costs no caller its answer, and no other monitor its
   const provider = {
     name: "p",
     principalId: "plugin:p",
-    execute: ({ call, inputJson, succeed }) =>
-      inputJson === "{}" ? succeed("{}") : call.fail(cancelled("no")),
+    execute: ({ call, input, succeed }) => (input === "{}" ? succeed("{}") : call.fail(cancelled("no"))),
   };
   const { tools } = await compileTools(provider, [create(ToolDefinitionSchema, { name: "t" })], {
     previous: [],

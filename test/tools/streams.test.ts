@@ -137,7 +137,7 @@ test("both streams carry batches, which pass 1 MiB only with a single item", asy
   const refusals = pipeline(broker.tools);
   await run(refusals, Array(64).fill(request("no.such")));
   for (const batches of [(await broker.call("lab.batches")).batches, [...sizes(line), ...sizes(refusals)]]) {
-    expect(Math.max(...batches.map(([items]) => items))).toBe(32);
+    expect(Math.max(...batches.map(([items]) => items))).toBe(16);
     expect(batches.filter(([, bytes]) => bytes > MIB).map(([items]) => items)).toEqual([1]);
   }
 });

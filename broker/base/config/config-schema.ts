@@ -174,8 +174,15 @@ const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "silent"] as cons
 
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
+const STARTS = ["always", "on_demand"] as const;
+const START_SCHEMA = { type: "string", enum: STARTS };
+
+export type Start = (typeof STARTS)[number];
+
 export interface PluginSection {
   enabled?: boolean;
+  start?: Start;
+  idle_timeout?: string;
   config?: JsonObject;
   secrets?: Record<string, SecretReference>;
   secrets_from?: SecretSource;
@@ -194,6 +201,8 @@ const PLUGIN_SCHEMA = {
   additionalProperties: false,
   properties: {
     enabled: { type: "boolean" },
+    start: START_SCHEMA,
+    idle_timeout: { type: "string", format: "duration" },
     config: { type: "object" },
     secrets: { type: "object", additionalProperties: SECRET_SCHEMA },
     secrets_from: SECRET_SOURCE_SCHEMA,
@@ -215,6 +224,7 @@ export interface ConfigFile {
   secret_key?: SecretReference;
   plugin_dirs?: string[];
   plugin_memory_limit?: string;
+  plugin_start?: Start;
   python?: string;
   allowed_signers?: string;
   sandbox?: Isolation;
@@ -243,6 +253,7 @@ export const CONFIG_SCHEMA = {
     secret_key: SECRET_SCHEMA,
     plugin_dirs: PATHS,
     plugin_memory_limit: { type: "string", format: "memory-limit" },
+    plugin_start: START_SCHEMA,
     python: { type: "string", minLength: 1 },
     allowed_signers: PATH,
     sandbox: ISOLATION_SCHEMA,

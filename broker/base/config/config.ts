@@ -23,10 +23,11 @@ import {
   resolveRateLimits,
   resolveTls,
   type SandboxPaths,
+  type Start,
   TRACING_DEFAULTS,
   type TracingSection,
 } from "./config-schema.js";
-import { databaseUrlFault, memoryLimitBytes } from "./formats.js";
+import { databaseUrlFault, durationMs, memoryLimitBytes } from "./formats.js";
 import { type HistorySettings, type Rule, resolveHistory, resolveRules } from "./governance.js";
 import { type Limits, resolveLimits } from "./limits.js";
 import { type LlmSettings, resolveLlm } from "./llm.js";
@@ -37,6 +38,8 @@ import { YamlFile } from "./yaml-file.js";
 /** What config.yaml says about one plugin. Undefined means that the key is not set. */
 export interface PluginSettings {
   readonly enabled: boolean | undefined;
+  readonly start: Start | undefined;
+  readonly idleTimeout: string | undefined;
   readonly configJson: string;
   /** The paths of files are absolute. */
   readonly secrets: Record<string, SecretReference>;
@@ -86,6 +89,7 @@ export class Config {
   logLevel: LogLevel;
   readonly #home: Home;
   #pluginMemoryLimit: string;
+  #pluginStart: Start;
   #plugins = new Map<string, PluginSettings>();
   #allowedSigners: string | undefined;
   /** The file as it was last read, and as it is in force. */
@@ -101,6 +105,7 @@ export class Config {
     this.#read = values;
     this.#applied = values;
     this.#pluginMemoryLimit = values.plugin_memory_limit ?? "none";
+    this.#pluginStart = values.plugin_start ?? "always";
     this.database = checkedDatabaseUrl(databaseUrl) ?? values.database ?? home.databaseFile;
     this.listen = { grpc: values.listen, http: values.http?.listen, mcp: values.mcp?.listen };
     this.secretKey = values.secret_key && withAbsoluteFile(values.secret_key, home);
@@ -150,6 +155,7 @@ export class Config {
     refill(this.aliases, next.aliases);
     refill(this.rateLimits, next.rateLimits);
     this.#pluginMemoryLimit = next.#pluginMemoryLimit;
+    this.#pluginStart = next.#pluginStart;
     this.#applied = withKeyOf(this.#applied, ["plugins"], values);
     this.#setPlugins(values);
   }
@@ -176,6 +182,13 @@ export class Config {
   /** Infinity for a plugin with no limit. */
   memoryLimitBytes(name: string): number {
     return memoryLimitBytes(this.plugin(name).memoryLimit ?? this.#pluginMemoryLimit);
+  }
+
+  /** Undefined for a plugin that does not start on demand. */
+  idleTimeoutMs(name: string): number | undefined {
+    const { start = this.#pluginStart, idleTimeout } = this.plugin(name);
+    if (start === "always") return undefined;
+    return idleTimeout === undefined ? this.limits.idleTimeoutMs : durationMs(idleTimeout);
   }
 
   pluginNames(): string[] {
@@ -284,6 +297,8 @@ function open({ configFile }: Home): YamlFile {
 function settingsOf(section: PluginSection, home: Home): PluginSettings {
   return {
     enabled: section.enabled,
+    start: section.start,
+    idleTimeout: section.idle_timeout,
     configJson: stringifyExact(section.config ?? {}),
     secrets: withAbsoluteFiles(section.secrets, home),
     secretsFrom: section.secrets_from && {

@@ -61,6 +61,8 @@ const LIMITS = {
   buildTimeoutMs: { default: "15m" },
   /** For a plugin's archive, as it is downloaded and as it is unpacked. */
   maxPackageBytes: { default: 256 * MIB },
+  /** For a plugin that starts on demand, and has no timeout of its own. */
+  idleTimeoutMs: { default: "5m" },
   drainTimeoutMs: { default: "10s" },
   deactivateTimeoutMs: { default: "10s" },
   /** From SIGTERM to SIGKILL. */

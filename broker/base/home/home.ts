@@ -13,6 +13,8 @@ export interface Home extends Sockets {
   readonly dataDir: string;
   /** Each plugin's own environments, by its name. */
   readonly envsDir: string;
+  /** What each plugin that starts on demand last registered. */
+  readonly registrationsDir: string;
   /** It holds only what can be rebuilt, and several homes may share it. */
   readonly cacheDir: string;
   /** For the keys to kept secrets. It lies outside the home, so that no copy of that holds them. */
@@ -38,6 +40,7 @@ export function homeAt(path: string): Home {
     pluginsDir: join(root, "plugins"),
     dataDir: join(root, "data"),
     envsDir: join(root, "envs"),
+    registrationsDir: join(root, "registrations"),
     cacheDir: resolve(process.env.TENON_CACHE || join(root, "cache")),
     keysDir: resolve(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "tenon", "keys"),
     scratchDir: join(root, "archive-scratch"),

@@ -24,7 +24,7 @@ interface ScrapedMetric<Label extends string> {
   read(): Sample<Label>[] | Promise<Sample<Label>[]>;
 }
 
-const PLUGIN_STATES = ["available", "starting", "active", "restarting", "stopping", "failed"];
+const PLUGIN_STATES = ["available", "idle", "starting", "active", "restarting", "stopping", "failed"];
 
 /** Registers every metric, and starts counting. */
 export function collectMetrics({ dispatcher, catalog, operations, models }: MetricsDeps): Registry {

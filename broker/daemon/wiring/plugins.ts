@@ -79,9 +79,14 @@ export async function openPlugins(base: Base, data: Data, moreDirs: readonly str
     secrets,
     services: () => (models.isConfigured ? [...ALWAYS_OFFERED, ServiceKind.LLM] : ALWAYS_OFFERED),
     onPluginState: (name: string, state: State) => recordState(name, state, { store, log }),
+    wake: (name: string): Promise<void> => host.wake(catalog.get(name)),
+    isNeeded: (name: string): boolean => host.isNeeded(catalog.get(name)),
   };
-  const catalog = new Catalog(pluginDirs([home.pluginsDir, ...config.pluginDirs, ...moreDirs]), deps);
-  const host = new PluginHost(catalog, deps);
+  const catalog: Catalog = new Catalog(
+    pluginDirs([home.pluginsDir, ...config.pluginDirs, ...moreDirs]),
+    deps,
+  );
+  const host: PluginHost = new PluginHost(catalog, deps);
   const installer = new Installer(host, deps);
   defer(() => installer.idle());
   stacks.onChange(() => {

@@ -48,9 +48,12 @@ export function readRunning(db: Knex): Promise<RunningRow[]> {
   return db("operations").where({ state: "running" }).select("id", "attempts", "broker", "crashes");
 }
 
-/** For a write that must not follow a takeover of which this broker has not heard yet. */
+/** For a write that must not follow a takeover of which this broker has not heard yet. A later takeover waits for the write. */
 export async function requireCurrent(db: Knex, { id, attempt }: RunningOperation): Promise<void> {
-  const row = await db("operations").where({ id, state: "running", attempts: attempt }).first("id");
+  const row = await db("operations")
+    .where({ id, state: "running", attempts: attempt })
+    .forShare()
+    .first("id");
   if (!row) throw takenOver();
 }
 

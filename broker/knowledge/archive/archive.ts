@@ -8,6 +8,7 @@ import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Caller } from "../../policy/access/caller.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
+import { stackScope } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import type { LineBatch } from "./format.js";
 import type { Importer, ImportTarget, LineType } from "./lines/line-type.js";
@@ -95,18 +96,28 @@ export class Archive {
         total += lines.length;
         options.onProgress({ done: total, message: "lines checked" });
       }
-      const result = await trust.change("ImportStack", async (db, before) => {
-        // The stack may have been deleted while the file came in.
-        this.#stack(job, stack);
-        const batches = parseExport(createReadStream(file), run);
-        const target = { db, textIndex: store.textIndex, stack, run, distrusted: trust.distrustedSources() };
-        const counts = await storeAll(batches, target, (done) => {
-          job.signal.throwIfAborted();
-          options.onProgress({ done, total, message: "lines stored" });
-        });
-        const trustChanges = await resolveTrustRaises(db, before, options.trustRaises);
-        return { ...counts, trustChanges };
-      });
+      const result = await trust.change(
+        "ImportStack",
+        async (db, before) => {
+          // The stack may have been deleted while the file came in.
+          this.#stack(job, stack);
+          const batches = parseExport(createReadStream(file), run);
+          const target = {
+            db,
+            textIndex: store.textIndex,
+            stack,
+            run,
+            distrusted: trust.distrustedSources(),
+          };
+          const counts = await storeAll(batches, target, (done) => {
+            job.signal.throwIfAborted();
+            options.onProgress({ done, total, message: "lines stored" });
+          });
+          const trustChanges = await resolveTrustRaises(db, before, options.trustRaises);
+          return { ...counts, trustChanges };
+        },
+        [stackScope(stack)],
+      );
       return { ...result, stackId: stack };
     });
   }

@@ -12,6 +12,7 @@ import type { Principal } from "../../policy/access/principal.js";
 import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import type { Origin } from "../../store/events.js";
+import { inStack } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import { type FindViolations, propertiesCheck, violationsFinder, violationsIn } from "./checks.js";
 import { AnswerSize, requireRow } from "./reading.js";
@@ -68,6 +69,7 @@ export class GraphAccess {
     return stacks.explainLoss(
       view.stack,
       store.write((db) => work({ db, view, principal, origin: originOf(caller) }), {
+        ...inStack(view.stack),
         owner: principal.id,
         bytes: scope.propertiesJson?.length ?? 0,
       }),

@@ -6,6 +6,7 @@ import { Code, fromFailure, TenonError, toFailure } from "#sdk/errors";
 import { hasEnded, type Operations } from "../../jobs/operations/operations.js";
 import { newCaller } from "../../policy/access/caller.js";
 import { OPERATOR } from "../../policy/access/principal.js";
+import { inStack } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import { deleteSomeChunks } from "./chunks.js";
 import {
@@ -40,7 +41,7 @@ export async function discard(
   states: readonly State[],
   why?: TenonError,
 ): Promise<void> {
-  await store.write((db) => markDeleting(db, key, states, why));
+  await store.write((db) => markDeleting(db, key, states, why), inStack(key.stack));
   await purge(store, key);
 }
 
@@ -64,7 +65,7 @@ export async function purge(store: Store, key: DocumentKey): Promise<void> {
     await updateWhile(db, key, "deleting", { state: "failed", chunk_count: 0, size_bytes: 0 });
     return false;
   };
-  while (await store.write(step));
+  while (await store.write(step, inStack(key.stack)));
 }
 
 async function deleteSomeBlocks(db: Knex, key: DocumentKey): Promise<boolean> {
@@ -92,7 +93,8 @@ async function sweep({ store, operations }: SweepDeps): Promise<void> {
     const idleMs = now - Number(row.updated_at);
     if (state === "deleting") await purge(store, row);
     else if (state === "failed") {
-      if (idleMs > FAILURE_KEPT_MS) await store.write((db) => db("documents").where({ stack, id }).delete());
+      if (idleMs > FAILURE_KEPT_MS)
+        await store.write((db) => db("documents").where({ stack, id }).delete(), inStack(stack));
     } else if (row.operation_id === null) {
       if (idleMs > STALLED_MS) await discard(store, row, [state]);
     } else {

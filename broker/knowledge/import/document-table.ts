@@ -63,11 +63,6 @@ export async function updateWhile(
   return changed > 0;
 }
 
-/** Brokers that share a database take turns here, before they look for a copy or change a path. */
-export async function lockDocuments(db: Knex, stack: string): Promise<void> {
-  await db("stacks").where({ id: stack }).forNoKeyUpdate().first("id");
-}
-
 /** A document's rows in the table of file blocks, of chunks or of paths. */
 export function rowsOf(
   db: Knex,

@@ -16,15 +16,9 @@ import { checkPage, type FieldSchema, fieldChecker, REQUIRED_LABEL } from "../..
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Caller } from "../../policy/access/caller.js";
 import { fromColumn } from "../../store/rows.js";
+import { inStack } from "../../store/scopes.js";
 import { discard, purge } from "./cleanup.js";
-import {
-  type DocumentRow,
-  lockDocuments,
-  MAX_ROOT_BYTES,
-  readDocument,
-  toDocument,
-  VISIBLE,
-} from "./document-table.js";
+import { type DocumentRow, MAX_ROOT_BYTES, readDocument, toDocument, VISIBLE } from "./document-table.js";
 import { documentNotFound } from "./errors.js";
 import type { ImportDeps, Imports, WaitingCaller } from "./imports.js";
 import { PATH_PAGE_TOKEN, pageTokenAfter, readRoot, removePath } from "./paths.js";
@@ -139,10 +133,9 @@ export class Documents {
     const source = caller.principal.id;
     const deleted = await store.write(
       async (db) => {
-        await lockDocuments(db, stack);
         return removePath(db, { stack, source, root, path }, documentId);
       },
-      { owner: source, bytes: 0 },
+      { ...inStack(stack), owner: source, bytes: 0 },
     );
     for (const key of deleted) await purge(store, key);
   }

@@ -13,6 +13,7 @@ import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import { retryDuringOutage } from "../../store/outage.js";
 import { fromColumn } from "../../store/rows.js";
+import { inStack } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import { discard, purge } from "./cleanup.js";
 import { type DocumentKey, type DocumentRow, toDocument, updateWhile } from "./document-table.js";
@@ -82,7 +83,7 @@ export class Imports {
     const upload = newDocument(first, { stack, source: caller.principal.id, maxBytes });
     await stacks.explainLoss(
       stack,
-      store.write((db) => db("documents").insert(upload)),
+      store.write((db) => db("documents").insert(upload), inStack(stack)),
     );
     try {
       const file = await storeFile(store, upload, contentOf(first, next), maxBytes);
@@ -136,7 +137,7 @@ export class Imports {
       const replaced = replace ? location : undefined;
       const sameNameId = await findSameName(db, { ...upload, id: row.id }, { hiddenSources, replaced });
       return { row, sameNameId, deleted: replace ? await replaceAt(db, location, row) : [] };
-    });
+    }, inStack(upload.stack));
     const operationId =
       row.state === "ready" ? undefined : (row.operation_id ?? (await this.#queue(caller, row)));
     return { document: toDocument(row), operationId, sameNameId, deleted };
@@ -148,7 +149,7 @@ export class Imports {
     try {
       const name = fromColumn(row.name);
       const { id } = await operations.queue(caller, { kind: KIND, name, inputJson, stackId: row.stack });
-      await store.write((db) => updateWhile(db, row, "importing", { operation_id: id }));
+      await store.write((db) => updateWhile(db, row, "importing", { operation_id: id }), inStack(row.stack));
       // A Node client that cancels ends its stream first, so what looked whole may have been cut short.
       if (caller.signal.aborted) await operations.cancel(caller, id);
       caller.signal.throwIfAborted();
@@ -164,7 +165,10 @@ export class Imports {
     if (operation.stackId === undefined) throw discarded(operation.name);
     const key = { stack: operation.stackId, id: document_id };
     // The operation can start, and fail, before #queue has stored its id.
-    await this.#deps.store.write((db) => updateWhile(db, key, "importing", { operation_id: operation.id }));
+    await this.#deps.store.write(
+      (db) => updateWhile(db, key, "importing", { operation_id: operation.id }),
+      inStack(key.stack),
+    );
     return JSON.stringify({ document_id, chunk_count: await indexDocument(key, operation, this.#deps) });
   }
 

@@ -10,13 +10,13 @@ import { originOf } from "../../policy/access/caller.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import { recordEvents } from "../../store/events.js";
 import { fromColumn } from "../../store/rows.js";
+import { inStack } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import type { ChunkBatch, ChunkingJob, WorkerMessage } from "./chunking-worker.js";
 import { addChunks, deleteSomeChunks } from "./chunks.js";
 import { purge } from "./cleanup.js";
 import {
   type DocumentKey,
-  lockDocuments,
   optionsOf,
   readDocument,
   rowsOf,
@@ -56,7 +56,6 @@ export async function indexDocument(
     const replaced = await store.write(
       async (db) => {
         operation.signal.throwIfAborted();
-        if (isLast) await lockDocuments(db, key.stack);
         await requireCurrent(db, operation);
         const state = isLast ? "ready" : "importing";
         const changes = { state, chunk_count: count, warnings: toJsonColumn(warnings) } as const;
@@ -69,7 +68,11 @@ export async function indexDocument(
         ]);
         return finishReplacing(db, key);
       },
-      { owner: document.source, bytes: chunks.reduce((sum, { text }) => sum + text.length, 0) },
+      {
+        ...inStack(key.stack),
+        owner: document.source,
+        bytes: chunks.reduce((sum, { text }) => sum + text.length, 0),
+      },
     );
     for (const old of replaced) await purge(store, old);
     operation.progress(bytesDone, sizeBytes, `bytes read, ${count} ${count === 1 ? "chunk" : "chunks"}`);
@@ -83,7 +86,7 @@ async function deleteStaleChunks(store: Store, key: DocumentKey, operation: Runn
     await store.write(async (db) => {
       await requireCurrent(db, operation);
       await deleteSomeChunks(db, store.textIndex, key);
-    });
+    }, inStack(key.stack));
   }
 }
 

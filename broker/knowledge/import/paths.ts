@@ -13,8 +13,8 @@ import {
 } from "./document-table.js";
 import { discarded } from "./errors.js";
 
-// A path refers to a document as a hard link does to a file. Whatever changes paths holds `lockDocuments`,
-// and returns the documents that it left "deleting", which its caller purges after the commit.
+// A path refers to a document as a hard link does to a file. Whatever changes paths
+// returns the documents that it left "deleting", which its caller purges after the commit.
 
 /** Where a source found a file. */
 export interface Location {

@@ -5,11 +5,11 @@ import type { ImportDocumentRequest } from "#gen/import";
 import { formatOf } from "../../base/document-formats.js";
 import { fieldChecker, REQUIRED_LABEL } from "../../base/schemas/fields.js";
 import { fromColumn, toColumn } from "../../store/rows.js";
+import { inStack } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import {
   type DocumentKey,
   type DocumentRow,
-  lockDocuments,
   MAX_ROOT_BYTES,
   optionsOf,
   rowsOf,
@@ -90,7 +90,6 @@ export async function deduplicate(
   hiddenSources: readonly string[],
 ): Promise<DocumentRow> {
   const { stack, digest, size_bytes } = upload;
-  await lockDocuments(db, stack);
   const copies: DocumentRow[] = await db("documents")
     .where({ stack, digest })
     .whereIn("state", VISIBLE)
@@ -143,7 +142,7 @@ export async function storeFile(
         if (!(await updateWhile(db, document, "uploading"))) throw discarded(name);
         await db("document_parts").insert(rows);
       },
-      { owner: document.source, bytes: heldBytes },
+      { ...inStack(document.stack), owner: document.source, bytes: heldBytes },
     );
     heldBytes = 0;
   }

@@ -7,6 +7,7 @@ import type { Principal } from "../../policy/access/principal.js";
 import { recordEvents } from "../../store/events.js";
 import { isHiddenBy, isMemoryId, readAuthorships } from "../../store/lineage/inheritance.js";
 import { combine, MEMORY_TABLES, setLineages } from "../../store/lineage/lineage.js";
+import { inStack } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import type { TextIndex } from "../../store/text-index.js";
 import { openDisputes } from "./corrections.js";
@@ -38,7 +39,7 @@ export function forgetIds(store: Store, caller: Caller, selection: Selection): P
     if (foreign && principal.kind !== "operator") throw notOwn(principal, foreign.id);
     await erase(db, store.textIndex, caller, { ...selection, ids: [...found] });
     return found.size;
-  });
+  }, inStack(stack));
 }
 
 /** This goes from the newest memory to the oldest, so it ends even if the source keeps writing. */
@@ -57,7 +58,7 @@ export async function forgetSource(
         const next: string[] = await sliced(db(table).where({ stack, source }), slice).pluck("id");
         await erase(db, store.textIndex, caller, { stack, ids: next, source });
         return next;
-      });
+      }, inStack(stack));
       count += ids.length;
     } while (ids.length === IDS_PER_STEP);
   }
@@ -113,7 +114,7 @@ export function changeGoalStatus(
       .update({ status, ...recordColumns(goal.record) });
     await recordEvents(db, [{ ...written(originOf(caller), stack, id, "goal"), hiddenWith: [goal.source] }]);
     return stored;
-  });
+  }, inStack(stack));
 }
 
 /** A source settles the corrections of its own memories, and cannot change what the operator decided. */
@@ -151,7 +152,7 @@ export function settle(
       throw brokerError("MEMORY_NOT_FOUND", `${id} has no ${what} for ${principal.id} to settle`);
     }
     return (await memoriesById(db, { ...view, hiddenSources: [] }, [id]))[0];
-  });
+  }, inStack(stack));
 }
 
 /** Clears the memories of the sources that are distrusted now, and returns how many were suspect. */
@@ -174,7 +175,7 @@ export function confirm(
         changes.filter((change) => change.table === table),
       );
     return new Set(changes.map(({ id }) => id)).size;
-  });
+  }, inStack(stack));
 }
 
 /**

@@ -23,6 +23,7 @@ import type { Stacks } from "../../policy/stacks/stacks.js";
 import type { Trust } from "../../policy/trust/trust.js";
 import { type Origin, recordEvents } from "../../store/events.js";
 import { groupBy } from "../../store/rows.js";
+import { inStack } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import { SLICE_LENGTH } from "../../store/terms/words.js";
 import type { BatchWrite } from "../../store/writer.js";
@@ -128,7 +129,7 @@ export class Memories {
     const write = this.#store.writeBatched(
       this.#storeWrites,
       { stack, entries, documents, given, origin: originOf(caller) },
-      { owner: source, bytes },
+      { ...inStack(stack), owner: source, bytes },
     );
     return this.#stacks.explainLoss(stack, write);
   }

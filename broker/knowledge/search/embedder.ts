@@ -8,6 +8,7 @@ import { hasReason } from "../../base/errors.js";
 import { deferred, unlessAborted, within } from "../../base/waiting.js";
 import type { Models } from "../../models/models.js";
 import { groupBy } from "../../store/rows.js";
+import { VECTORS } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import type { Corpus } from "./corpus.js";
 import {
@@ -85,7 +86,9 @@ export class Embedder {
   async #run(): Promise<void> {
     const { store, log } = this.#deps;
     const { signal } = this.#stopping;
-    void store.write(retrySkipped).catch((err) => log.warn({ err }, "embedding_retry_failed"));
+    void store
+      .write(retrySkipped, { scopes: [VECTORS] })
+      .catch((err) => log.warn({ err }, "embedding_retry_failed"));
     let backoffMs = FIRST_BACKOFF_MS;
     let batchSize = MAX_BATCH_SIZE;
     while (!signal.aborted) {
@@ -142,7 +145,7 @@ export class Embedder {
       .map((document) => ({ ...document, vector: vectors.get(document) }))
       // The server may have changed its model between two requests of one batch.
       .filter(({ vector }) => !vector || vector.length === sample.length);
-    await store.write((db) => saveVectors(db, store.vectorIndex, space, embedded));
+    await store.write((db) => saveVectors(db, store.vectorIndex, space, embedded), { scopes: [VECTORS] });
     for (const { stack, corpus } of embedded) store.vectorSearch.prepare({ stack, corpus }, space);
     return batch.length;
   }

@@ -59,7 +59,10 @@ export async function saveVectors(
       "id",
       some.map(({ id }) => id),
     );
-  const rows: Pick<PendingDocument, "id" | "revision">[] = await rowsOf(documents).select("id", "revision");
+  // Their stacks' writes go on meanwhile, and must not change these until the vectors are stored.
+  const rows: Pick<PendingDocument, "id" | "revision">[] = await rowsOf(documents)
+    .select("id", "revision")
+    .forNoKeyUpdate();
   const revisions = new Map(rows.map(({ id, revision }) => [id, revision]));
   const unchanged = documents.filter(({ id, revision }) => revisions.get(id) === revision);
   await index.put(

@@ -1,5 +1,6 @@
 import type { Knex } from "knex";
 import { brokerError } from "../../base/errors.js";
+import { VECTORS } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import { lastSpace, type Space } from "./embedding-table.js";
 
@@ -50,7 +51,7 @@ export class Spaces {
     };
     const begin = async (db: Knex): Promise<number> =>
       (await find(db)) ?? (await db("vector_spaces").insert({ model, dimensions }, ["id"]))[0].id;
-    const id = (await this.#store.read(find)) ?? (await this.#store.write(begin));
+    const id = (await this.#store.read(find)) ?? (await this.#store.write(begin, { scopes: [VECTORS] }));
     this.#replaceableId = Math.max(this.#replaceableId, id);
     return id;
   }

@@ -6,11 +6,11 @@ import { isWithin } from "../../base/paths.js";
 import type { CodeSnapshot, LaunchPlan } from "../runtime/launch.js";
 import { TENON_DIR } from "./sdk-copy.js";
 
-const MAX_ENTRIES = 2000;
+export const MAX_ENTRIES = 2000;
 const MAX_BYTES = 64 * 2 ** 20;
-const LEFT_OUT = new Set([".git", "__pycache__"]);
+export const LEFT_OUT = new Set([".git", "__pycache__"]);
 /** These are large, so a snapshot links to them. */
-const SHARED = new Set(["node_modules", ".venv", "venv", "target", TENON_DIR]);
+export const SHARED = new Set(["node_modules", ".venv", "venv", "target", TENON_DIR]);
 
 class Snapshot implements CodeSnapshot {
   readonly dir: string;

@@ -32,6 +32,8 @@ export interface LaunchPlan {
   readonly snapshot?: CodeSnapshot | undefined;
   /** Whether the command runs the snapshot, in place of the plugin's own files. */
   readonly runsSnapshot?: boolean;
+  /** Of the code before it started, for a plugin that starts on demand. */
+  readonly fingerprint?: string | undefined;
 }
 
 /** A copy of a plugin's code as it was started, from which that version can run after its files were edited. */

@@ -1,4 +1,4 @@
-import type { Command } from "#gen/plugin";
+import type { Command, Registration } from "#gen/plugin";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import type { Pins } from "../../tools/pins.js";
 import type { ToolRegistry } from "../../tools/registry.js";
@@ -48,16 +48,9 @@ export class Registrations {
     let published: Launch["registration"];
     const publish = async (): Promise<void> => {
       published = launch.registration;
-      const { tools = [], commands = [] } = published ?? {};
-      const options = {
-        previous: this.#compiled.tools,
-        minTrust: launch.plan.minTrust,
-        workers: this.#workers,
-      };
-      const compiled = await compileTools(this.#provider, tools.slice(0, MAX_TOOLS), options);
+      const compiled = await this.#compile(published?.tools ?? [], launch.plan.minTrust);
       if (!this.#followed.has(launch)) return;
-      const excess = tools.length > MAX_TOOLS ? [`Only its first ${MAX_TOOLS} tools are used`] : [];
-      this.#publish({ ...compiled, warnings: [...excess, ...compiled.warnings] }, commands);
+      this.#publish(compiled, published?.commands ?? []);
       onPublished();
     };
     // Of the registrations that arrive while one is published, or during the rest after it, only the last counts.
@@ -76,6 +69,11 @@ export class Registrations {
     // One more is awaited, since a plugin may register again as it activates. A flood must not hold up the start.
     if (published !== launch.registration) await publish();
     void catchUp();
+  }
+
+  /** Publishes what a process of an earlier daemon registered. */
+  async restore({ tools, commands }: Registration, minTrust: number | undefined): Promise<void> {
+    this.#publish(await this.#compile(tools, minTrust), commands);
   }
 
   /** Ignores the launch's later registrations. What it has registered stays published. */
@@ -123,6 +121,13 @@ export class Registrations {
           ]
         : [];
     return { toolIds: ids, warnings: [...withheld, ...this.#warnings, ...warnings] };
+  }
+
+  async #compile(tools: Registration["tools"], minTrust: number | undefined): Promise<CompiledTools> {
+    const options = { previous: this.#compiled.tools, minTrust, workers: this.#workers };
+    const compiled = await compileTools(this.#provider, tools.slice(0, MAX_TOOLS), options);
+    const excess = tools.length > MAX_TOOLS ? [`Only its first ${MAX_TOOLS} tools are used`] : [];
+    return { ...compiled, warnings: [...excess, ...compiled.warnings] };
   }
 
   #publish(compiled: CompiledTools, given: readonly Command[]): void {

@@ -28,11 +28,13 @@ import type { PluginSetup, SetupDeps } from "./setup.js";
  *   restarting → failed       after MAX_FAILURES failures, or if neither version activates in a reload
  *   active     → stopping     on `stop`, while its calls drain and it is deactivated
  *   any state  → available    at the end of `stop`
+ *
+ * Only a whole plugin is ever idle, and then it has no replica. Its reason is why its last start failed, or empty.
  */
 export type State =
   | { readonly name: "available" | "starting" | "stopping" }
   | { readonly name: "active"; readonly session: Session }
-  | { readonly name: "restarting" | "failed"; readonly reason: string };
+  | { readonly name: "restarting" | "failed" | "idle"; readonly reason: string };
 
 export interface SupervisorDeps extends LaunchDeps, SessionDeps, SetupDeps {
   readonly registry: ToolRegistry;

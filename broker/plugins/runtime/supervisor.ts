@@ -1,3 +1,4 @@
+import type { Hello, Registration } from "#gen/plugin";
 import { Code, messageOf, TenonError } from "#sdk/errors";
 import { amended, brokerError, hasReason } from "../../base/errors.js";
 import { Sequence, unlessAborted, within } from "../../base/waiting.js";
@@ -14,6 +15,15 @@ import {
 } from "./replica.js";
 import type { Session } from "./session.js";
 
+/** What is known of a plugin that is loaded, but has no process until it is called. */
+export interface Idle {
+  readonly manifest: Manifest;
+  readonly permissions: readonly string[];
+  readonly hello: Hello | undefined;
+  /** Why its last start failed. */
+  readonly reason?: string;
+}
+
 const BEST_FIRST: readonly State["name"][] = ["active", "starting", "restarting", "stopping", "failed"];
 
 /**
@@ -24,6 +34,8 @@ export class Supervisor {
   /** Ordered by number. */
   replicas: Replica[] = [];
   restarts = 0;
+  /** Set from when it begins to stop for lack of calls until a new process is active. */
+  idle: Idle | undefined;
   readonly #plugin: SupervisedPlugin;
   readonly #deps: SupervisorDeps;
   readonly #changes = new Sequence();
@@ -44,6 +56,8 @@ export class Supervisor {
   /** A plugin's state is the best of its replicas' states. */
   get state(): State {
     const [best] = BEST_FIRST.flatMap((name) => this.replicas.filter(({ state }) => state.name === name));
+    if (this.idle && (!best || best.state.name === "failed"))
+      return { name: "idle", reason: this.idle.reason ?? "" };
     return best?.state ?? { name: "available" };
   }
 
@@ -82,7 +96,49 @@ export class Supervisor {
 
   /** The manifest that the plugin was started from, while it is active, restarting or stopping. */
   get runningManifest(): Manifest | undefined {
-    return this.isStopped || this.state.name === "starting" ? undefined : this.latest?.plan.manifest;
+    return ["active", "restarting", "stopping"].includes(this.state.name)
+      ? this.latest?.plan.manifest
+      : undefined;
+  }
+
+  /** The same, or that of an idle plugin. */
+  get loadedManifest(): Manifest | undefined {
+    return this.runningManifest ?? this.idle?.manifest;
+  }
+
+  get hello(): Hello | undefined {
+    return this.latest?.hello ?? this.idle?.hello;
+  }
+
+  /** What it was last granted. */
+  get permissions(): readonly string[] | undefined {
+    return this.latest?.plan.permissions ?? this.idle?.permissions;
+  }
+
+  /** Publishes tools that it registered earlier, and starts nothing. A plugin that runs already is left as it is. */
+  loadIdle(idle: Idle, registration: Registration): Promise<void> {
+    const { name, gate, registrations } = this.#plugin;
+    return this.#change(async (session, signal) => {
+      if (session) return;
+      this.idle = idle;
+      gate.accept();
+      await registrations.restore(registration, this.#deps.config.plugin(name).minTrust);
+      signal.throwIfAborted();
+      this.#tellState();
+    });
+  }
+
+  /** Stops its processes if it is still quiet by then. Its tools stay, and new calls wait for the next process. */
+  async stopForIdleness(isQuiet: () => boolean): Promise<void> {
+    await this.#change(async (session, signal) => {
+      if (!session || !isQuiet()) return;
+      const { plan, hello } = session.launch;
+      this.idle = { manifest: plan.manifest, permissions: plan.permissions, hello };
+      await Promise.all(this.processes.map((replica) => replica.stop(signal)));
+      this.#setReplicas([]);
+    }).catch(() => {
+      // An unload has taken over.
+    });
   }
 
   /** If the plugin is active already, this starts only the replicas that have failed. */
@@ -117,6 +173,7 @@ export class Supervisor {
     const interrupt = this.#interrupt;
     this.#interrupt = new AbortController();
     interrupt.abort(stopping);
+    this.idle = undefined;
     for (const replica of this.processes) replica.interrupt();
     return this.#changes.run(async () => {
       gate.refuse(stopping);
@@ -125,6 +182,7 @@ export class Supervisor {
       this.#setReplicas([]);
       registrations.withdraw();
       gate.refuse(pluginDown(name, "not loaded"));
+      this.#tellState();
     });
   }
 
@@ -134,12 +192,12 @@ export class Supervisor {
     return this.#deps.debugging.isOn(name) ? 1 : this.#deps.config.plugin(name).replicas;
   }
 
-  /** Runs the task once the plugin is either active, which gives it a session, or stopped. */
+  /** Runs the task once the plugin is either active, which gives it a session, or has no process. */
   #change(task: (session: Session | undefined, signal: AbortSignal) => Promise<void>): Promise<void> {
     const { signal } = this.#interrupt;
     return this.#changes.run(async () => {
       signal.throwIfAborted();
-      while (!this.session && !this.isStopped) {
+      while (!this.session && !this.isStopped && this.state.name !== "idle") {
         await Promise.all(this.replicas.map((replica) => replica.settled()));
         signal.throwIfAborted();
       }
@@ -155,17 +213,34 @@ export class Supervisor {
     this.#setReplicas(Array.from({ length: count }, (_, index) => this.#newReplica(index, count)));
     const outcomes = await Promise.allSettled(this.replicas.map((replica) => replica.start(shared)));
     const failures = outcomes.filter((outcome) => outcome.status === "rejected");
-    if (failures.length === count) throw failures[0]?.reason;
+    if (failures.length < count) return;
+    const error = failures[0]?.reason;
+    if (this.idle) this.#stayIdle({ ...this.idle, reason: messageOf(error) });
+    throw error;
+  }
+
+  /** The calls that waited fail, and the next one has the plugin tried again. */
+  #stayIdle(idle: Required<Idle>): void {
+    const { name, gate } = this.#plugin;
+    this.idle = idle;
+    this.#setReplicas([]);
+    gate.refuse(pluginDown(name, "failed", idle.reason));
+    gate.accept();
+    this.#tellState();
   }
 
   /** A failed upgrade leaves no trace, so the permissions that were accepted for it do not pass to the old version. */
   async #replaceStopped(startup: Startup, signal: AbortSignal): Promise<void> {
-    const { replicas, latest } = this;
+    const { replicas, latest, idle } = this;
     try {
       await this.#startAll(startup, signal);
     } catch (error) {
       if (!startup.undo) throw error;
       startup.undo();
+      if (idle && this.idle) {
+        [this.idle, this.#previous] = [idle, latest];
+        throw error;
+      }
       await Promise.all(this.replicas.map((replica) => replica.stop(signal)));
       this.replicas = replicas;
       this.#previous = latest;
@@ -255,9 +330,11 @@ export class Supervisor {
     const replica = new Replica(this.#plugin, this.#deps, {
       number: count > 1 ? index + 1 : undefined,
       onState: ({ name }) => {
+        if (name === "active") this.idle = undefined;
         if (name === "starting" || name === "active") this.#plugin.gate.accept();
         else if (name === "failed") this.#refuseIfFailed();
-        this.#tellState();
+        // A start that fails for an idle plugin is told with its cause, once all its replicas have failed.
+        if (name !== "failed" || !this.idle) this.#tellState();
       },
       onRestart: () => this.restarts++,
     });

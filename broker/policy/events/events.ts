@@ -14,6 +14,7 @@ import {
   recordEvents,
   type StoredEvent,
 } from "../../store/events.js";
+import { inStack } from "../../store/scopes.js";
 import { readSetting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 import { type Caller, originOf } from "../access/caller.js";
@@ -108,9 +109,11 @@ export class Events {
     const sequence = await store.write(
       async (db) => {
         await recordEvents(db, [event]);
-        return lastSequence(db);
+        // Other scopes may be adding events too.
+        const own = db("events").where({ type: event.type, stack }).orderBy("sequence", "desc");
+        return (await own.first("sequence")).sequence;
       },
-      { owner: id, bytes: data.length },
+      { ...(stack === null ? undefined : inStack(stack)), owner: id, bytes: data.length },
     );
     return { type: event.type, cursor: String(sequence) };
   }

@@ -5,6 +5,7 @@ import { type Stack, StackSchema } from "#gen/stacks";
 import { MEMORY_KINDS } from "../../base/names.js";
 import { droppedUntil, EVENTS_REACHED, lastSequence } from "../../store/events.js";
 import { groupBy } from "../../store/rows.js";
+import { COMMON, stackScope } from "../../store/scopes.js";
 import { readSetting, writeSetting } from "../../store/settings.js";
 import type { Store } from "../../store/store.js";
 
@@ -65,7 +66,9 @@ export function deletingStacks(db: Knex): Promise<string[]> {
 export async function purgeStack(store: Store, stack: string): Promise<void> {
   // Of two deletions at once, the slower must not touch a new stack of the same name.
   const step = (work: (db: Knex) => Promise<number>): Promise<number> =>
-    store.write(async (db) => ((await deletingStacks(db)).includes(stack) ? work(db) : 0));
+    store.write(async (db) => ((await deletingStacks(db)).includes(stack) ? work(db) : 0), {
+      scopes: [stackScope(stack), COMMON],
+    });
   for (const [table, key] of Object.entries(LARGE_TABLES)) {
     const columns = ["stack", ...key];
     const deleteSome = (db: Knex): Promise<number> =>

@@ -11,6 +11,7 @@ import { type NewEvent, type Origin, recordEvents } from "../../store/events.js"
 import { DEFAULT_SCORE, type SourceTrust } from "../../store/lineage/conditions.js";
 import { Mirror, storeLater } from "../../store/mirror.js";
 import { groupBy } from "../../store/rows.js";
+import { inStack, PRINCIPALS } from "../../store/scopes.js";
 import type { Store } from "../../store/store.js";
 import type { BatchWrite } from "../../store/writer.js";
 import { type Caller, originOf } from "../access/caller.js";
@@ -94,20 +95,24 @@ export class Trust {
   async change<Result>(
     action: string,
     work: (db: Knex, before: readonly TrustAssessment[]) => Promise<Result>,
+    otherScopes: readonly string[] = [],
   ): Promise<Result> {
-    const { result, changes } = await this.#mirror.write(async (db) => {
-      const before = await ofPrincipals(db);
-      const result = await work(db, before);
-      const earlier = scoresIn(before);
-      const changes = (await ofPrincipals(db))
-        .map((after) => ({ ...after, was: earlier.get(after.entity)?.get(after.domain) }))
-        .filter(({ was, score }) => was !== score);
-      await recordEvents(
-        db,
-        changes.map((change) => changed({ source: OPERATOR.id }, null, change)),
-      );
-      return { result, changes };
-    });
+    const { result, changes } = await this.#mirror.write(
+      async (db) => {
+        const before = await ofPrincipals(db);
+        const result = await work(db, before);
+        const earlier = scoresIn(before);
+        const changes = (await ofPrincipals(db))
+          .map((after) => ({ ...after, was: earlier.get(after.entity)?.get(after.domain) }))
+          .filter(({ was, score }) => was !== score);
+        await recordEvents(
+          db,
+          changes.map((change) => changed({ source: OPERATOR.id }, null, change)),
+        );
+        return { result, changes };
+      },
+      { scopes: [PRINCIPALS, ...otherScopes] },
+    );
     await Promise.all(
       changes.map(({ entity, domain, score, was }) => {
         const details = { entity, domain, before: was?.toString(), after: String(score) };
@@ -195,7 +200,7 @@ export class Trust {
       createdAtMs: Date.now(),
     };
     if (stack !== null) {
-      const cost = { owner: principal.id, bytes: evidence?.length ?? 0 };
+      const cost = { ...inStack(stack), owner: principal.id, bytes: evidence?.length ?? 0 };
       return this.#stacks.explainLoss(
         stack,
         this.#store.writeBatched(this.#append, { assessment, origin: originOf(caller) }, cost),

@@ -18,9 +18,19 @@ const SQLITE_LOG = /-(wal|shm|journal)$/;
 /** All but the database, what the daemon makes again, its logs, and the keys. */
 export async function contentsOf(home: Home, keyFiles: readonly string[]): Promise<Contents> {
   const root = realpathSync(home.root);
-  const { runDir, logsDir, cacheDir, envsDir, scratchDir, keysDir, databaseFile } = home;
+  const { runDir, logsDir, cacheDir, envsDir, registrationsDir, scratchDir, keysDir, databaseFile } = home;
   const leftOut = new Set(
-    [runDir, logsDir, cacheDir, envsDir, scratchDir, keysDir, databaseFile, ...keyFiles].flatMap((path) => [
+    [
+      runDir,
+      logsDir,
+      cacheDir,
+      envsDir,
+      registrationsDir,
+      scratchDir,
+      keysDir,
+      databaseFile,
+      ...keyFiles,
+    ].flatMap((path) => [
       relative(home.root, path),
       ...(existsSync(path) ? [relative(root, realpathSync(path))] : []),
     ]),

@@ -3,7 +3,7 @@ import { brokerError } from "../../base/errors.js";
 import { EVENTS_DROPPED } from "../events.js";
 import { migrate } from "../migrate.js";
 import { postgresDialect } from "../postgres/dialect.js";
-import { WRITE_LOCK } from "../postgres/engine.js";
+import { LOCK_ALL } from "../postgres/locks.js";
 
 /** Tables that a start alone writes to, and the copy replaces. Each picks the rows that are a user's. */
 const FIRST_ROWS: Readonly<Record<string, (rows: Knex.QueryBuilder) => void>> = {
@@ -21,7 +21,7 @@ export async function prepareTarget(db: Knex, name: string, tables: readonly str
     set local statement_timeout = 0;
     set local idle_in_transaction_session_timeout = 0;
     set local enable_seqscan = off;
-    select pg_advisory_xact_lock(${WRITE_LOCK})`);
+    ${LOCK_ALL}`);
   await migrate(db, postgresDialect, name);
   for (const table of tables) {
     if (!(await db.schema.hasTable(table))) {

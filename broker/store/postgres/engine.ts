@@ -1,22 +1,24 @@
 import type { Knex } from "knex";
 import type { TenonError } from "#sdk/errors";
 import { brokerError } from "../../base/errors.js";
+import { FairShare } from "../../base/fair-share.js";
 import type { Connection, DatabaseSize, Engine, Work } from "../engine.js";
 import { migrate, pendingMigrations } from "../migrate.js";
+import { COMMON } from "../scopes.js";
 import { Availability } from "./availability.js";
 import { connect } from "./connect.js";
 import { postgresDialect } from "./dialect.js";
 import { databaseError } from "./errors.js";
+import { LOCK_ALL, lockScopes, ScopeTurns } from "./locks.js";
 import { PostgresNotices } from "./notices.js";
 import { pgvectorIndex } from "./pgvector-index.js";
 import { negotiateTls } from "./tls.js";
 import { tsvectorIndex } from "./tsvector-index.js";
 import { nameOf } from "./url.js";
 
+const WRITERS = 4;
 const READERS = 5;
 const SNAPSHOTS = 4;
-/** "tenon" in ASCII. Advisory locks belong to one database. */
-export const WRITE_LOCK = 0x74_65_6e_6f_6e;
 
 export async function openPostgres(
   givenUrl: string,
@@ -27,7 +29,10 @@ export async function openPostgres(
   const availability = new Availability();
   availability.changes.add(onOutage);
   const notices = new PostgresNotices(url, availability);
-  const writer = connect(url, 1, availability.newSocket);
+  const writer = connect(url, WRITERS, availability.newSocket);
+  const turns = new ScopeTurns();
+  // The pool would give up on a write that waits long for a connection.
+  const connections = new FairShare({ capacity: WRITERS });
   // For short statements that must not wait for a reader, such as the one that interrupts a reader.
   const control = connect(url, 1, availability.newSocket);
   const readers = Array.from({ length: READERS }, () => openReader(url, availability, control));
@@ -66,7 +71,14 @@ export async function openPostgres(
         snapshots.transaction(async (db) => work(db), { isolationLevel: "repeatable read", readOnly: true }),
       ),
     copyTo: () => Promise.reject(noBackup(name)),
-    transact: (work) => mapErrors(() => transact(writer, work, "1s")),
+    locksByScope: true,
+    transact(work, scopes = [COMMON]) {
+      // In one order, so that no two wait for each other. The common scope is last, since most would wait for it.
+      const sorted = scopes.toSorted().reverse();
+      return turns.run(sorted, () =>
+        connections.run("", () => mapErrors(() => transact(writer, work, lockScopes(sorted), "1s"))),
+      );
+    },
     close,
   };
 }
@@ -96,24 +108,29 @@ async function measure(db: Knex): Promise<DatabaseSize> {
 /** Brokers that start together take turns, and all but the first find nothing to migrate. */
 async function prepare(writer: Knex, name: string): Promise<void> {
   if ((await pendingMigrations(writer, name)).length > 0)
-    await transact(writer, (db) => migrate(db, postgresDialect, name), "0");
+    await transact(writer, (db) => migrate(db, postgresDialect, name), LOCK_ALL, "0");
   // It may not be installed, or not be ours to create. A search by vector then says so.
   await writer.raw("create extension if not exists vector").catch(() => {});
 }
 
 /**
- * Writes take turns across all brokers, as they do in SQLite, so the same queries are right on both.
- * The server disconnects a broker that hangs while it has the lock. A commit waits for the disk whatever
+ * Writes of one scope take turns across all brokers, as all do in SQLite, so the same queries are right on both.
+ * The server disconnects a broker that hangs while it has the locks. A commit waits for the disk whatever
  * the server's default.
  */
-function transact<Result>(writer: Knex, work: Work<Result>, lockTimeout: "0" | "1s"): Promise<Result> {
+function transact<Result>(
+  writer: Knex,
+  work: Work<Result>,
+  locks: string,
+  lockTimeout: "0" | "1s",
+): Promise<Result> {
   return writer.transaction(
     async (db) => {
       await db.raw(`
       set local lock_timeout = '${lockTimeout}';
       set local idle_in_transaction_session_timeout = '20s';
       select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
-      select pg_advisory_xact_lock(${WRITE_LOCK})`);
+      ${locks}`);
       return work(db);
     },
     { isolationLevel: "read committed" },

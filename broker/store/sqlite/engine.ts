@@ -60,6 +60,7 @@ export async function openSqlite(file: string, lockWaitMs: number): Promise<Engi
     measure: (db) => measure(db, file),
     snapshot: (work) => mapErrors(onOwnConnection(file, "PRAGMA query_only = ON; BEGIN", work)),
     copyTo: (copy) => mapErrors(onOwnConnection(file, "", (db) => db.raw("VACUUM INTO ?", [copy]))),
+    locksByScope: false,
     transact: (work) => mapErrors(transact(writer, work)),
     close,
   };

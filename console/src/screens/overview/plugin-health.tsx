@@ -16,6 +16,7 @@ export function PluginHealth({ plugins }: { readonly plugins: readonly PluginSta
     problemsOf(plugin).length > 0 ? 0 : plugin.state === "available" ? 2 : 1;
   const shown = plugins.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_SHOWN);
   const active = plugins.filter(({ state }) => state === "active").length;
+  const idle = plugins.filter(({ state }) => state === "idle").length;
   return (
     <Panel
       title="Plugins"
@@ -24,6 +25,7 @@ export function PluginHealth({ plugins }: { readonly plugins: readonly PluginSta
         plugins.length > 0 && (
           <TextLink to="/plugins">
             {formatCount(active)} of {formatCount(plugins.length)} active
+            {idle > 0 && `, ${formatCount(idle)} idle`}
           </TextLink>
         )
       }

@@ -26,7 +26,7 @@ export function ToolsTab({ plugin: { name, state, tools: ids }, withheld }: Tool
       <Panel title="Tools on offer" flush>
         {ids.length === 0 ? (
           <Empty title="It offers no tools" icon={Wrench}>
-            {state !== "active" && "A plugin tells of its tools once it is active."}
+            {state !== "active" && state !== "idle" && "A plugin tells of its tools once it is active."}
           </Empty>
         ) : (
           <VirtualList

@@ -342,14 +342,15 @@ export type PluginStatus = Message<"tenon.v1.PluginStatus"> & {
   name: string;
 
   /**
-   * "available", "starting", "active", "restarting", "stopping" or "failed".
+   * "available", "idle", "starting", "active", "restarting", "stopping" or "failed". Only a plugin
+   * that starts on demand is ever idle: it has its tools, and no process.
    *
    * @generated from field: string state = 2;
    */
   state: string;
 
   /**
-   * Why it is restarting or has failed.
+   * Why it is restarting or has failed, or why the last start of an idle one failed.
    *
    * @generated from field: string reason = 3;
    */
