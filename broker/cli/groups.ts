@@ -1,7 +1,7 @@
 import type { Group } from "./program.js";
 
 /**
- * The first release's commands, in the order of the help. Those in client/ talk to a daemon, and those in local/ work without
+ * The first release's commands. Those in client/ talk to a daemon, and those in local/ work without
  * one. Each group adds the command of its name, except that `daemon` adds DAEMON_COMMANDS.
  */
 const GROUPS: Readonly<Record<string, Group>> = {
@@ -35,7 +35,7 @@ const GROUPS: Readonly<Record<string, Group>> = {
 const DAEMON_COMMANDS = ["serve", "start", "stop", "address"];
 
 /**
- * Every new command goes here. Some plugin may already have a command of its name, and that one keeps `tenon NAME`.
+ * Every new command goes here, and in a section of help.ts. Some plugin may already have a command of its name, and that one keeps `tenon NAME`.
  * The built-in one is then `tenon --builtin NAME`.
  */
 const LATER_GROUPS: Readonly<Record<string, Group>> = {

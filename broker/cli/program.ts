@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { VERSION } from "../base/version.js";
 import { addConnectionOptions } from "./client/connection.js";
+import { HELP } from "./help.js";
 import { reportFailure } from "./terminal/failure.js";
 import { endQuietlyOnClosedPipe, note } from "./terminal/output.js";
 
@@ -12,9 +13,7 @@ export async function runProgram(groups: readonly Group[]): Promise<void> {
   const program = new Command("tenon")
     .description("Run plugins written in any language, and call their tools")
     .version(VERSION)
-    .configureHelp({
-      subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[options\] ?/, "")}`,
-    })
+    .configureHelp(HELP)
     .configureOutput({ outputError: (text) => note(text.trimEnd()) })
     .enablePositionalOptions()
     .exitOverride();

@@ -33,7 +33,7 @@ async function registerTypeScript(entry: string): Promise<void> {
   if (!existsSync(join(dirname(entry), "package.json"))) register("./typescript-modules.js", import.meta.url);
 }
 
-/** Module hooks do not reach require() on Node 20. */
+/** Module hooks do not reach require() on Node 20, hence its private resolver. test/sdk/host.test.ts holds Node to that. */
 function lendToRequire(): void {
   const loader = Module as unknown as { _resolveFilename(specifier: string, ...rest: unknown[]): string };
   const resolveFilename = loader._resolveFilename;

@@ -26,6 +26,14 @@ test.each([
   expect((await plugin.answer(2)).value).toBe('{"result":"gone"}');
 });
 
+test("a plugin runs where code cannot be made from strings", async () => {
+  const env = { NODE_OPTIONS: "--disallow-code-generation-from-strings" };
+  const plugin = await launch({ "p.js": `${IMPORTS} export default ${PLUGIN}` }, { env });
+  await plugin.activate();
+  await plugin.send(execute(2, "token"));
+  expect((await plugin.answer(2)).value).toBe('{"result":"gone"}');
+});
+
 test("servePlugin serves a plugin with no host", async () => {
   const source = `import { definePlugin, servePlugin, tool } from "${SDK}";
     await servePlugin(${PLUGIN.replace("z.object({})", "{}")});`;

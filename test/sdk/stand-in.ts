@@ -24,7 +24,7 @@ export function pluginSource(keys: string) {
  * Launches the first of `files` under the real host, against a stand-in for the broker that lets a test
  * send what it likes, when it likes.
  */
-export async function launch(files: Record<string, string>, { hosted = true } = {}) {
+export async function launch(files: Record<string, string>, { hosted = true, env = {} } = {}) {
   const dir = mkdtempSync(join(tmpdir(), "tenon-sdk-"));
   writeFiles(dir, files);
   const address = `unix://${dir}/broker.sock`;
@@ -40,7 +40,7 @@ export async function launch(files: Record<string, string>, { hosted = true } = 
   const entry = join(dir, Object.keys(files)[0]);
   const child = spawn(process.execPath, hosted ? [join(ROOT, "dist/hosts/node/main.js"), entry] : [entry], {
     cwd: dir,
-    env: { ...process.env, TENON_ADDRESS: address, TENON_TOKEN: "token" },
+    env: { ...process.env, ...env, TENON_ADDRESS: address, TENON_TOKEN: "token" },
   });
   let log = "";
   child.stderr.on("data", (data) => {

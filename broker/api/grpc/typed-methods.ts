@@ -13,7 +13,8 @@ const CALL_TOOL_PATH = `/${ToolService.typeName}/${ToolService.method.callTool.n
 /**
  * Serves every method of the package tenon.tools as a CallTool with another encoding. A path tells its tool's
  * id, so nothing is kept for each tool. grpc-js has no handler for unknown paths, so this stands in for the
- * lookup in its private map. A test holds the library to that.
+ * lookup in its private map. Registering each tool would be public, but would tell a caller with no token which
+ * tools there are. test/api/grpc/internals.test.ts holds the library to this.
  */
 export function addTypedMethods(server: Server, deps: RpcDeps & TypedDeps & { readonly turns: Turns }): void {
   const func = grpcHandler(

@@ -108,7 +108,8 @@ export class WorkerPool {
 
 async function startThreads({ maxWorkers, maxWorkerHeapBytes, maxPayloadBytes }: Limits): Promise<Piscina> {
   const { Piscina } = await import("piscina");
-  // Both flags affect only what starts from now on. A cap on the daemon's heap would replace that of its threads.
+  // Both flags affect only what starts from now on, and neither is for speed. A cap on the daemon's heap would replace
+  // that of its threads, and a thread has no other way to tell garbage from use. test/base/engine.test.ts holds V8 to them.
   setFlagsFromString("--max-old-space-size=0");
   setFlagsFromString("--expose-gc");
   // The threads keep to the limit themselves. V8's leaves room for what they allocate between two checks.

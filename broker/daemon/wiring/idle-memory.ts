@@ -29,7 +29,7 @@ function heapBytes(): number {
 }
 
 /** The only collection that a program can ask for which also shrinks the heap. It opens no port. */
-async function collectGarbage(): Promise<void> {
+export async function collectGarbage(): Promise<void> {
   const session = new Session();
   session.connect();
   await session.post("HeapProfiler.collectGarbage");

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { TenonError } from "#sdk/errors";
 import type { Limits } from "../../base/config/limits.js";
 import { asBrokerError, brokerError, hasReason } from "../../base/errors.js";
+import { DAY_MS } from "../../base/time.js";
 import type { WorkerPool } from "../../base/workers/pool.js";
 import { type Caller, newCaller } from "../../policy/access/caller.js";
 import { triggerPrincipal } from "../../policy/access/principal.js";
@@ -50,7 +51,6 @@ export interface Occasion {
   claim?(db: Knex, runId: string): Promise<TenonError | undefined>;
 }
 
-const DAY_MS = 86_400_000;
 const MAX_PROBLEM_LENGTH = 1000;
 const NO_STEPS = { inputs: undefined, steps: new Map(), fallible: new Set<string>() };
 

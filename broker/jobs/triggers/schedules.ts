@@ -25,7 +25,7 @@ export function nextTimeMs({ entry, since }: Armed, row: TriggerRow | undefined)
   return cron.nextRun(new Date(Math.max(since.atMs, row?.scheduled_until ?? 0)))?.getTime() ?? Infinity;
 }
 
-export function timeOccasion({ row, entry }: Armed, timeMs: number): Occasion {
+function timeOccasion({ row, entry }: Armed, timeMs: number): Occasion {
   const envelope = {
     type: "schedule",
     source: `trigger:${row.workflow}`,

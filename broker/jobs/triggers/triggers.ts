@@ -1,9 +1,8 @@
+import { DAY_MS } from "../../base/time.js";
 import { fromColumn } from "../../store/rows.js";
 import { armedOf } from "./armed.js";
 import type { Engine, EngineDeps } from "./engine.js";
 import { readTriggers } from "./table.js";
-
-const DAY_MS = 86_400_000;
 
 /** Loads the engine, and with it CEL and the cron library, once there is a use for it. */
 export class Triggers {

@@ -1,13 +1,14 @@
 // Proposes trust from what others did: their corrections of a source's memories, and their decisions on its calls.
+
 import { create } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
 import { type TrustSuggestion, TrustSuggestionSchema } from "#gen/trust";
+import { DAY_MS } from "../../base/time.js";
 import { OPERATOR } from "../../policy/access/principal.js";
 import { OK } from "../../policy/audit/audit.js";
 import { MEMORY, MIN_SOURCE_SCORE, type Trust } from "../../policy/trust/trust.js";
 import { hasAuthority, visibleCorrections } from "../../store/lineage/conditions.js";
 
-const DAY_MS = 86_400_000;
 const HALF_LIFE_DAYS = 30;
 const MAX_AGE_DAYS = 365;
 /** Every source starts with so much evidence for it and as much against, which keeps little evidence near 0.5. */

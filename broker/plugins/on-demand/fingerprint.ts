@@ -14,7 +14,9 @@ export async function fingerprintOf(
 ): Promise<string> {
   // What it runs may lie outside its folder, or among what a build has made.
   const named =
-    entry.kind === "command" ? entry.command : [entry.kind === "node" ? entry.module : (entry.target ?? code)];
+    entry.kind === "command"
+      ? entry.command
+      : [entry.kind === "node" ? entry.module : (entry.target ?? code)];
   const stamps: string[] = [];
   const stamp = async (path: string): Promise<boolean> => {
     const stats = await stat(path).catch(() => undefined);

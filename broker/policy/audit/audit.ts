@@ -4,6 +4,7 @@ import type { Limits } from "../../base/config/limits.js";
 import { asBrokerError } from "../../base/errors.js";
 import { sizeOfPage, takePage } from "../../base/paging.js";
 import { fieldChecker, PAGE_TOKEN } from "../../base/schemas/fields.js";
+import { DAY_MS } from "../../base/time.js";
 import { within } from "../../base/waiting.js";
 import type { Store } from "../../store/store.js";
 import {
@@ -26,7 +27,6 @@ const UNFINISHED = "UNFINISHED";
 /** A database that is busy must not keep the operator from stopping a plugin. The record follows. */
 const MAX_WAIT_MS = 1000;
 const TRIM_INTERVAL_MS = 3_600_000;
-const DAY_MS = 86_400_000;
 /** Trimming waits until this share of the limit has been written. */
 const TRIM_SLACK = 0.01;
 

@@ -3,7 +3,7 @@ import pg from "pg";
 
 const CONNECT_TIMEOUT_MS = 3000;
 /** The queries are short and written for their indexes. By default, a search for one rare word scans all documents. */
-const PLANNER_SETTINGS = "set jit = off; set random_page_cost = 1.1";
+const PLANNER_SETTINGS = "set_config('jit', 'off', false), set_config('random_page_cost', '1.1', false)";
 
 /** For every connection that Tenon makes. */
 export function connectionConfig(url: string): pg.ClientConfig {
@@ -24,7 +24,7 @@ export function connect(
   url: string,
   connections: number,
   stream?: pg.ClientConfig["stream"],
-  onOpen?: (client: pg.Client) => void,
+  onOpen?: (processId: number) => void,
 ): Knex {
   return knex({
     client: "pg",
@@ -37,8 +37,10 @@ export function connect(
       min: 0,
       max: connections,
       afterCreate(client: pg.Client, done: (error?: Error) => void) {
-        onOpen?.(client);
-        client.query(PLANNER_SETTINGS, done);
+        client.query(`select pg_backend_pid() as id, ${PLANNER_SETTINGS}`).then(({ rows }) => {
+          onOpen?.(rows[0].id);
+          done();
+        }, done);
       },
     },
   });

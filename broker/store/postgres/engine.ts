@@ -85,8 +85,8 @@ export async function openPostgres(
 
 function openReader(url: string, availability: Availability, control: Knex): Connection {
   let processId = 0;
-  const db = connect(url, 1, availability.newSocket, (client) => {
-    processId = Reflect.get(client, "processID");
+  const db = connect(url, 1, availability.newSocket, (id) => {
+    processId = id;
   });
   return {
     db,

@@ -2,7 +2,7 @@
 import { strictEqual } from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -86,29 +86,41 @@ async function commandLine(): Promise<Target> {
   return { name: "Time of tenon call / of Node with grpc-js", ratio, atMost: 2 };
 }
 
-async function timeToReady(): Promise<void> {
-  const counts = [1, 10, 50];
-  const homes = counts.map((count) => {
-    const folder = join(scratch, `${count}`);
-    mkdirSync(folder);
-    for (let n = 0; n < count; n++) {
-      writeFileSync(join(folder, `echo${n}_plugin.js`), ECHO.replace('name: "echo"', `name: "echo${n}"`));
-    }
-    return { count, tenon: scratchTenon({ plugin_dirs: [folder] }) };
-  });
-  const samples = await inRounds(homes, async ({ count, tenon }) => {
-    const took = await milliseconds(() => tenon("start"));
-    strictEqual((await tenon("tools")).match(/^echo\d+\.echo /gm)?.length, count);
-    await tenon("stop");
-    return took;
-  });
-  report(
-    "ms to ready",
-    counts.map((count) => `${count} plugins and the built-in one`),
-    samples,
-  );
+/** Each plugin has a schema of its own. The built-in one always runs, and the warm-up is when the others first register. */
+function homeWith(count: number, start: string) {
+  const folder = mkdtempSync(join(scratch, "plugins-"));
+  for (let n = 0; n < count; n++) {
+    const source = ECHO.replace('name: "echo"', `name: "echo${n}"`).replace("minimum: 0", `minimum: ${n}`);
+    writeFileSync(join(folder, `echo${n}_plugin.js`), source);
+  }
+  const config = { plugin_dirs: [folder], plugin_start: start, plugins: { builtin: { start: "always" } } };
+  return { count, tenon: scratchTenon(config) };
 }
 
-const targets = [await manyTools(), await idleMemory(), await commandLine()];
-await timeToReady();
-printTargets(targets);
+async function timeToReady(): Promise<Target[]> {
+  const homes = {
+    "No plugin but the built-in one": homeWith(0, "always"),
+    "50 more, always running": homeWith(50, "always"),
+    "50 more, on demand": homeWith(50, "on_demand"),
+  };
+  const samples = await inRounds(Object.values(homes), async ({ count, tenon }) => {
+    const ms = await milliseconds(() => tenon("start"));
+    const { pid, plugins } = JSON.parse(await tenon("status", "--json"));
+    const pids = [pid, ...plugins.flatMap((plugin) => plugin.pid ?? [])];
+    const mib = pids.reduce((sum, each) => sum + residentMiB(each), 0);
+    strictEqual((await tenon("tools")).match(/^echo\d+\.echo /gm)?.length ?? 0, count);
+    await tenon("stop");
+    return { ms, mib };
+  });
+  return Object.entries({ ms: "ms to ready", mib: "resident MiB of all processes" }).map(([key, unit]) => ({
+    name: `50 plugins on demand / none, ${unit}`,
+    ratio: report(
+      unit,
+      Object.keys(homes),
+      samples.map((each) => each.map((sample) => sample[key])),
+    ),
+    atMost: 1.5,
+  }));
+}
+
+printTargets([await manyTools(), await idleMemory(), await commandLine(), ...(await timeToReady())]);

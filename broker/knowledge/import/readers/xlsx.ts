@@ -1,5 +1,6 @@
 import { Parser } from "htmlparser2";
 import readWorkbook from "read-excel-file/universal";
+import { DAY_MS } from "../../../base/time.js";
 import { damaged, localName, type OfficeFile, openOffice, textOfParts } from "./office.js";
 import { type Passage, packRecords, type Reading } from "./reader.js";
 import { tableRecords } from "./table.js";
@@ -7,7 +8,6 @@ import { tableRecords } from "./table.js";
 const NOTES_AND_SHAPES = /^xl\/((comments\/)?comments?\d*|drawings\/drawing\d*|charts\/chart\d*)\.xml$/;
 /** A script that writes a formula leaves its result for a spreadsheet program to work out. */
 const FORMULA_WITHOUT_RESULT = /<\/f>(?:<v ?\/>|<v><\/v>)?<\/c>/;
-const DAY_MS = 24 * 60 * 60 * 1000;
 /** A time without a date is stored as a time on the day that the spreadsheet counts from. */
 const FIRST_DATE_MS = Date.UTC(1900, 0, 1);
 

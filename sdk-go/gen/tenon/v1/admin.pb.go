@@ -571,9 +571,10 @@ func (x *ModelUsage) GetTotalTokens() uint64 {
 type PluginStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// "available", "starting", "active", "restarting", "stopping" or "failed".
+	// "available", "idle", "starting", "active", "restarting", "stopping" or "failed". Only a plugin
+	// that starts on demand is ever idle: it has its tools, and no process.
 	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
-	// Why it is restarting or has failed.
+	// Why it is restarting or has failed, or why the last start of an idle one failed.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// "builtin" or "user".
 	Origin string `protobuf:"bytes,4,opt,name=origin,proto3" json:"origin,omitempty"`
