@@ -1,5 +1,6 @@
 import type { Writable } from "node:stream";
 import type { DescMessage } from "@bufbuild/protobuf";
+import { writeEncoded } from "#sdk/wire/codec";
 import type { OpenRequest } from "./open-requests.js";
 import type { Send } from "./service.js";
 
@@ -27,10 +28,12 @@ export function sender(
     if (request.isClosed || !stream.writable) return Promise.resolve();
     const bytes = encode(response);
     request.addUnread(bytes.length);
-    stream.write(bytes, () => {
+    const onWritten = (): void => {
       request.addUnread(-bytes.length);
       wakeIfCaughtUp();
-    });
+    };
+    if (bytes instanceof Uint8Array) writeEncoded(stream, bytes, onWritten);
+    else stream.write(bytes, onWritten);
     if (!isBehind()) return Promise.resolve();
     caughtUp ??= new Promise((resolve) => {
       wake = resolve;

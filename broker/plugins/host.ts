@@ -67,7 +67,9 @@ export class PluginHost {
     await this.catalog.scanFor(this.#deps.config.pluginNames());
     const enabled = this.catalog.all().filter((plugin) => this.isEnabled(plugin));
     await Promise.allSettled(
-      enabled.map(async (plugin) => (await this.#restore(plugin)) || this.#load(plugin, {})),
+      enabled.map(
+        async (plugin) => (await this.#restore(plugin)) || !this.isEnabled(plugin) || this.#load(plugin, {}),
+      ),
     );
   }
 
@@ -117,7 +119,7 @@ export class PluginHost {
     const plugin = await this.#enable(name);
     announceWait(plugin, options.progress);
     const { isStopped, idle } = plugin.supervisor;
-    await this.#load(plugin, options);
+    await (idle ? this.wake(plugin, options.progress) : this.#load(plugin, options));
     if (isStopped || idle) this.#deps.config.markApplied(name);
     return plugin;
   }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { Code, messageOf } from "#sdk/errors";
+import type { Limits } from "../base/config/limits.js";
 import type { SlotPool } from "../base/deadlock.js";
 import { brokerError } from "../base/errors.js";
 import { didYouMean } from "../base/nearest.js";
@@ -31,9 +32,11 @@ export class Plugin implements ToolProvider {
   readonly gate: Gate<Session>;
   readonly supervisor: Supervisor;
   readonly onDemand: OnDemand;
+  readonly #limits: Limits;
 
   constructor({ name, origin, path, entryPoint }: DiscoveredPlugin, deps: PluginDeps) {
     const { home, limits } = deps;
+    this.#limits = limits;
     this.name = name;
     this.origin = origin;
     this.principalId = `plugin:${name}`;
@@ -77,15 +80,16 @@ export class Plugin implements ToolProvider {
 
   execute(execution: Execution): void {
     const { call, tool } = execution;
-    const starting = this.onDemand.use();
-    // The tool's own timeout is for its work, and so begins after the start.
-    if (starting && call.timeoutMs === tool.definition.timeoutMs) call.suspendTimeout(starting);
+    // The tool's own timeout is for its work, and so begins after a start.
+    const isTimedLater = this.onDemand.use() && call.timeoutMs === tool.definition.timeoutMs;
+    if (isTimedLater) call.retime(this.#limits.callTimeoutMs, "limits.call_timeout");
     this.gate.enter({
       call,
       tool,
       bytes: execution.input.length,
       isFlowControlled: execution.isFlowControlled,
       run: (session, release, waited) => {
+        if (isTimedLater && !session.launch.suspension) call.retime(call.timeoutMs, undefined);
         if (waited && execution.rerouted()) release();
         else session.execute(execution, release);
       },

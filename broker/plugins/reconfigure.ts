@@ -81,7 +81,7 @@ async function applyTo(
     if (own.length > 0) await host.load(name);
   } else if (
     own.some((key) => !TOLD_KEYS.includes(key)) ||
-    (!supervisor.idle && changed.some((key) => LAUNCH_KEYS.includes(key)))
+    (supervisor.state.name !== "idle" && changed.some((key) => LAUNCH_KEYS.includes(key)))
   ) {
     await host.reload(name, { build: false });
   } else if (isOutdated || changed.some((key) => CONTEXT_KEYS.test(key))) {

@@ -4,7 +4,7 @@ import { chunks } from "./rows.js";
 import { type Collection, type FoundDocument, hitColumns } from "./text-index.js";
 
 /** Where a neighbour lies in its thread: -1 is the document before, and 1 the one after. */
-export const OFFSETS = [-2, -1, 1, 2] as const;
+const OFFSETS = [-2, -1, 1, 2] as const;
 export type Offset = (typeof OFFSETS)[number];
 
 export interface Link {

@@ -1,9 +1,8 @@
 // JSON whose binary values travel beside its text, as the protocol's Payload has them.
-import { parse as parseExactly, stringify as stringifyExactly } from "lossless-json";
 import type { BinaryValue, Payload } from "./gen/tenon/v1/tools_pb.js";
 import { type JsonObject, stringify, toObjectJson } from "./json.js";
 import { toBase64 } from "./json-form.js";
-import { SENT_AT_ONCE_LENGTH } from "./wire/batcher.js";
+import { findEmptyStrings, fromPointer } from "./json-places.js";
 
 /** What the tags and lengths of one binary value take at most. */
 const VALUE_OVERHEAD_BYTES = 16;
@@ -25,30 +24,38 @@ function inResult(value: BinaryValue): BinaryValue {
   return { ...value, path: `/result${value.path}` };
 }
 
-/** Gives the object with each binary value in its place. */
+/** Gives the object with each binary value in its place, in memory of its own. */
 export function decodePayload({ json, binaryValues }: Payload): JsonObject {
   const value = JSON.parse(json);
-  for (const { path, data } of binaryValues) setAt(value, path, toUint8Array(data));
+  for (const { path, data } of binaryValues) setAt(value, path, new Uint8Array(data));
   return value;
 }
 
-/** Never a Buffer, however the bytes came. A large one is a view of its message, which saves a copy. */
-export function toUint8Array(bytes: Uint8Array): Uint8Array {
-  if (bytes.length < SENT_AT_ONCE_LENGTH) return new Uint8Array(bytes);
-  return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
-/** Gives the text with base64 in the place of each binary value. */
-export function inlinePayload({ json, binaryValues }: Payload): string {
-  const value = parseExactly(json) as JsonObject;
-  for (const { path, data } of binaryValues) setAt(value, path, toBase64(data));
-  return stringifyExactly(value) as string;
+/** Gives the text with base64 in the place of each binary value. `places` are theirs, where those are known. */
+export function inlinePayload(
+  { json, binaryValues }: Payload,
+  places?: readonly (number | undefined)[],
+): string {
+  const found =
+    places ??
+    findEmptyStrings(
+      json,
+      binaryValues.map(({ path }) => fromPointer(path)),
+    );
+  const inOrder = binaryValues
+    .map(({ data }, index) => ({ data, place: found[index] as number }))
+    .sort((a, b) => a.place - b.place);
+  const pieces = inOrder.flatMap(({ data, place }, index) => [
+    json.slice(inOrder[index - 1]?.place, place),
+    toBase64(data),
+  ]);
+  return [...pieces, json.slice(inOrder.at(-1)?.place)].join("");
 }
 
 /** The broker has checked that the path leads to a string. */
 export function setAt(root: JsonObject, path: string, value: unknown): void {
-  const keys = path.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
-  const parent = keys.slice(1, -1).reduce((outer, key) => outer[key] as JsonObject, root);
+  const keys = fromPointer(path);
+  const parent = keys.slice(0, -1).reduce((outer, key) => outer[key] as JsonObject, root);
   parent[keys.at(-1) as string] = value;
 }
 

@@ -42,7 +42,7 @@ function childrenOf({ op, args }: ASTNode): ASTNode[] {
   return [args as unknown].flat(3).filter((arg): arg is ASTNode => typeof arg === "object");
 }
 
-export function nodesOf(node: ASTNode): ASTNode[] {
+function nodesOf(node: ASTNode): ASTNode[] {
   return [node, ...childrenOf(node).flatMap(nodesOf)];
 }
 

@@ -1,6 +1,5 @@
 import type { BinaryValue, Payload } from "#gen/tools";
-import { toBase64 } from "#sdk/json-form";
-import { lengthOfPayload, toPayload } from "#sdk/payload";
+import { inlinePayload, lengthOfPayload, toPayload } from "#sdk/payload";
 
 /** An input or an output. `String` gives the JSON text of either kind, and `length` about what it takes to keep. */
 export type Json = string | BinaryJson;
@@ -26,15 +25,7 @@ export class BinaryJson {
   }
 
   toString(): string {
-    const { json, binaryValues } = this.payload;
-    const inOrder = binaryValues
-      .map(({ data }, index) => ({ data, place: this.#places[index] as number }))
-      .sort((a, b) => a.place - b.place);
-    const pieces = inOrder.flatMap(({ data, place }, index) => [
-      json.slice(inOrder[index - 1]?.place, place),
-      toBase64(data),
-    ]);
-    return [...pieces, json.slice(inOrder.at(-1)?.place)].join("");
+    return inlinePayload(this.payload, this.#places);
   }
 }
 

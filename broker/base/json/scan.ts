@@ -1,3 +1,4 @@
+import { closingQuote } from "#sdk/json-places";
 import { spend, stepsForText } from "../step-budget.js";
 
 /** What JSON.parse does not tell about a text. Each pass here is linear, and ends on any text. */
@@ -10,7 +11,6 @@ const DOT = 0x2e;
 const COLON = 0x3a;
 const UPPER_E = 0x45;
 const OPEN_BRACKET = 0x5b;
-const BACKSLASH = 0x5c;
 const CLOSE_BRACKET = 0x5d;
 const LOWER_E = 0x65;
 const OPEN_BRACE = 0x7b;
@@ -124,56 +124,6 @@ export function findRepeatedKey(text: string): (string | number)[] | undefined {
     }
   }
   return undefined;
-}
-
-/** The paths that lead through one value of a text. */
-interface Branch {
-  readonly parts: Map<string, Branch>;
-  /** Just after the opening quote, if the value is an empty string. */
-  place?: number;
-}
-
-/** For each path, the place between the quotes of the empty string that this valid JSON text has there. */
-export function findEmptyStrings(
-  text: string,
-  paths: readonly (readonly string[])[],
-): (number | undefined)[] {
-  const root: Branch = { parts: new Map() };
-  const ends = paths.map((path) =>
-    path.reduce(({ parts }, key) => {
-      if (!parts.has(key)) parts.set(key, { parts: new Map() });
-      return parts.get(key) as Branch;
-    }, root),
-  );
-  const open: { branch: Branch | undefined; index: number | undefined }[] = [];
-  /** Of the value that comes next. There is none before a key, or off the paths. */
-  let next: Branch | undefined = root;
-  let stringStart = 0;
-  for (let at = 0; at < text.length; at++) {
-    const char = text.charCodeAt(at);
-    const inner = open.at(-1);
-    if (char === QUOTE) {
-      stringStart = at;
-      at = closingQuote(text, at);
-      if (next && at === stringStart + 1) next.place = at;
-    } else if (char === OPEN_BRACE || char === OPEN_BRACKET) {
-      open.push({ branch: next, index: char === OPEN_BRACKET ? 0 : undefined });
-      next = char === OPEN_BRACKET ? next?.parts.get("0") : undefined;
-    } else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) open.pop();
-    else if (char === COLON) next = inner?.branch?.parts.get(JSON.parse(text.slice(stringStart, at)));
-    else if (char === COMMA)
-      next = inner?.index === undefined ? undefined : inner.branch?.parts.get(String(++inner.index));
-  }
-  return ends.map(({ place }) => place);
-}
-
-function closingQuote(text: string, opening: number): number {
-  for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return at;
-  }
-  return text.length;
 }
 
 function isDigit(char: number): boolean {

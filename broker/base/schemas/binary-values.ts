@@ -1,6 +1,6 @@
 // To a schema, a binary value is a base64 string. Most schemas ask only that it be a string, and then
 // the empty one that holds its place gets the same verdict.
-import { findEmptyStrings } from "../json/scan.js";
+import { findEmptyStrings } from "#sdk/json-places";
 import { fromPointer, isObject, type JsonObject, listOf, toPointer, valueAt } from "../json/values.js";
 import { lazily, spend } from "../step-budget.js";
 import type { Task } from "../workers/task.js";

@@ -25,7 +25,7 @@ export const MANIFEST_FILE = "plugin.yaml";
 export const SINGLE_FILE = /^(.+)_plugin\.(?:js|mjs|cjs|ts|py)$/;
 
 /** The SDKs that a plugin's build needs on disk. Python's is in the plugin's environment instead. */
-export const SDKS = ["ts", "go", "java", "rust"] as const;
+const SDKS = ["ts", "go", "java", "rust"] as const;
 export type Sdk = (typeof SDKS)[number];
 
 export type Command = readonly [program: string, ...args: string[]];

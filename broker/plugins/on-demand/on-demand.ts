@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "#sdk/errors";
 import type { Config } from "../../base/config/config.js";
@@ -44,7 +43,7 @@ export class OnDemand {
   /** That of the code which was last started, or tried. */
   #fingerprint: string | undefined;
   #startsForChanges = 0;
-  #waking: AbortSignal | undefined;
+  #isWaking = false;
   #retryAtMs = 0;
 
   constructor(plugin: DemandedPlugin, deps: OnDemandDeps) {
@@ -67,17 +66,20 @@ export class OnDemand {
   async restore(manifest: Manifest, permissions: readonly string[]): Promise<boolean> {
     const fingerprint = await this.fingerprint(manifest);
     const last = fingerprint && this.lastRegistration.read(fingerprint);
-    if (!last) return false;
+    // It may have been unloaded meanwhile.
+    if (!last || this.#deps.config.plugin(manifest.name).enabled === false) return false;
     this.#fingerprint = fingerprint;
     await this.#plugin.supervisor.loadIdle({ manifest, permissions, hello: last.hello }, last.registration);
     return true;
   }
 
-  /** Tells of a call or a command. If the plugin has to start for it, the signal is aborted once that has ended. */
-  use(): AbortSignal | undefined {
+  /** Tells of a call or a command. Gives whether that has to wait for the plugin to start. */
+  use(): boolean {
     this.#wasUsed = true;
     this.#startsForChanges = 0;
-    return this.#plugin.supervisor.idle && this.#wake();
+    if (!this.#plugin.supervisor.idle) return false;
+    void this.#wake();
+    return true;
   }
 
   /** Call it after a change of the plugin's state, process or config. */
@@ -94,22 +96,20 @@ export class OnDemand {
     else if (state.name === "idle") void this.#watchCode();
   }
 
-  #wake(): AbortSignal {
-    if (this.#waking) return this.#waking;
+  async #wake(): Promise<void> {
+    if (this.#isWaking) return;
     const { name, supervisor, gate } = this.#plugin;
-    const ended = new AbortController();
-    setMaxListeners(0, ended.signal);
-    this.#waking = ended.signal;
-    void (async () => {
+    this.#isWaking = true;
+    do {
       await sleep(Math.max(0, this.#retryAtMs - performance.now()));
-      // The plugin's state has the cause of a failure, and the calls that waited have failed with it.
-      if (supervisor.idle)
-        await this.#deps.wake(name).catch(() => (this.#retryAtMs = performance.now() + RETRY_MS));
-      this.#waking = undefined;
-      ended.abort();
-      if (supervisor.idle && gate.waitingCalls > 0) this.#wake();
-    })();
-    return ended.signal;
+      try {
+        if (supervisor.idle) await this.#deps.wake(name);
+      } catch {
+        // The plugin's state has the cause, and the calls that waited have failed with it.
+        this.#retryAtMs = performance.now() + RETRY_MS;
+      }
+    } while (supervisor.idle && gate.waitingCalls > 0);
+    this.#isWaking = false;
   }
 
   #watchUse(): void {
@@ -131,7 +131,10 @@ export class OnDemand {
     const isBusy = supervisor.processes.some(({ lane }) => lane.running.size > 0) || gate.waitingCalls > 0;
     // After a reload that failed, the files may no longer hold the version that works.
     const mustStay = supervisor.sessions.some(({ launch }) => launch.suspension || launch.mayBeOutdated);
-    return !this.#wasUsed && !isBusy && !mustStay && !this.#deps.isNeeded(name);
+    const isSettled = supervisor.processes.every(
+      ({ state }) => state.name === "active" || state.name === "failed",
+    );
+    return !this.#wasUsed && !isBusy && isSettled && !mustStay && !this.#deps.isNeeded(name);
   }
 
   async #watchCode(): Promise<void> {
@@ -143,7 +146,7 @@ export class OnDemand {
     const hasChanged = !fingerprint || fingerprint !== this.#fingerprint;
     this.#fingerprint = fingerprint;
     if (!hasChanged) this.#startsForChanges = 0;
-    if (hasChanged && this.#startsForChanges++ < MAX_STARTS_FOR_CHANGES) this.#wake();
+    if (hasChanged && this.#startsForChanges++ < MAX_STARTS_FOR_CHANGES) void this.#wake();
     const restMs = Math.max(
       this.#deps.config.limits.healthIntervalMs,
       (performance.now() - startedAt) / MAX_LOOKING_SHARE,

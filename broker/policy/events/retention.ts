@@ -1,7 +1,7 @@
 import type { Knex } from "knex";
 import type { Logger } from "pino";
 import type { Limits } from "../../base/config/limits.js";
-import { dropEventsUntil } from "../../store/events.js";
+import { dropEventsUntil, lastSequence } from "../../store/events.js";
 import type { Store } from "../../store/store.js";
 
 interface RetentionDeps {
@@ -72,6 +72,7 @@ export function keepTrimmingEvents({ store, limits, log, neededAfter }: Retentio
 async function sizeAfter(db: Knex, sequence: number): Promise<{ bytes: number; until: number }> {
   const { bytes, until } = await db("events")
     .where("sequence", ">", sequence)
+    .where("sequence", "<=", await lastSequence(db))
     .sum({ bytes: "bytes" })
     .max({ until: "sequence" })
     .first<{ bytes: number | null; until: number | null }>();

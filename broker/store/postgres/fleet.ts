@@ -1,5 +1,5 @@
 import { runMigrations, Logger as WorkerLogger } from "graphile-worker";
-import pg from "pg";
+import type pg from "pg";
 import type { Logger } from "pino";
 import { within } from "../../base/waiting.js";
 import type { Fleet } from "../fleet.js";
@@ -8,6 +8,7 @@ import { connectionConfig } from "./connect.js";
 import { databaseError } from "./errors.js";
 import { JobWorker, TASK } from "./job-worker.js";
 import { Liveness } from "./liveness.js";
+import { QueuePool } from "./queue-pool.js";
 import { nameOf } from "./url.js";
 
 /** One listens, one takes jobs, and one adds them. */
@@ -41,7 +42,7 @@ const UNLISTED = `
 
 /** graphile-worker keeps only the order of the queue. What runs, and where, is in the table "operations". */
 export async function joinFleet(url: string, availability: Availability, log: Logger): Promise<Fleet> {
-  const pool = new pg.Pool({
+  const pool = new QueuePool({
     ...connectionConfig(url),
     stream: availability.trackedSocket,
     max: CONNECTIONS,

@@ -6,7 +6,7 @@ import { FairShare } from "../../base/fair-share.js";
 /** "tenon" in ASCII. Every write shares it, except that migrations, copies and the first release's writes have it alone. */
 export const WRITE_LOCK = 0x74_65_6e_6f_6e;
 /** The first halves of the other locks' keys. */
-export const SCOPE_LOCKS = 0x74_65_6e_73;
+const SCOPE_LOCKS = 0x74_65_6e_73;
 const EVENT_LOCKS = 0x74_65_6e_65;
 
 export const LOCK_ALL = `select pg_advisory_xact_lock(${WRITE_LOCK})`;

@@ -1,7 +1,7 @@
 import type { BinaryValue } from "../gen/tenon/v1/tools_pb.js";
 import { type JsonObject, parseObject } from "../json.js";
 import { invalid, toBase64, toPointer } from "../json-form.js";
-import { setAt, toUint8Array } from "../payload.js";
+import { setAt } from "../payload.js";
 
 /**
  * In a plain JSON Schema, a base64 string that the handler sees as a Uint8Array.
@@ -76,7 +76,8 @@ function decodeDeclared(root: Shape, input: JsonObject, unplaced: Map<string, Ui
   function bytesAt(path: string, text: string): Uint8Array {
     const bytes = unplaced.get(path) ?? fromBase64(text, path);
     unplaced.delete(path);
-    return toUint8Array(bytes);
+    // A copy, since these share their memory with others.
+    return new Uint8Array(bytes);
   }
 
   function decode(shape: Shape | undefined, given: unknown, path: string[]): unknown {

@@ -169,6 +169,7 @@ export class ToolContext extends CallContext {
   readonly progress: (done: number, total?: number, message?: string) => void;
   readonly #execute: Execute;
   readonly #workflowStateJson: string | undefined;
+  #inputJson: string | undefined;
   #workflowState: JsonObject | undefined;
 
   /** @internal */
@@ -182,7 +183,8 @@ export class ToolContext extends CallContext {
   /** The input as JSON text, with every number exact, and binary values as base64. */
   get inputJson(): string {
     const { input, inputJson } = this.#execute;
-    return input ? inlinePayload(input) : inputJson;
+    this.#inputJson ??= input ? inlinePayload(input) : inputJson;
+    return this.#inputJson;
   }
 
   /** The outputs of earlier workflow steps, by step id. Empty outside a workflow. */

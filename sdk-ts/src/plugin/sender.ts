@@ -8,7 +8,7 @@ import type { Payload } from "../gen/tenon/v1/tools_pb.js";
 import { lengthOfPayload } from "../payload.js";
 import { Batcher } from "../wire/batcher.js";
 import type { ClientStream } from "../wire/channel.js";
-import { codecFor } from "../wire/codec.js";
+import { codecFor, writeEncoded } from "../wire/codec.js";
 
 type AttachStream = ClientStream<typeof PluginBatchSchema, typeof BrokerBatchSchema>;
 export type Body = NonNullable<MessageInitShape<typeof PluginMessageSchema>["body"]>;
@@ -27,9 +27,10 @@ export class Sender {
     this.#openRequests = openRequests;
     this.#stream = stream;
     this.#batcher = new Batcher((messages) => {
+      if (this.#ended) return;
       // A busy stream would encode a result after its handler may have changed its bytes.
-      if (!this.#ended)
-        stream.write(messages[0]?.body.case === "result" ? batches.encode({ messages }) : { messages });
+      if (messages[0]?.body.case === "result") writeEncoded(stream, batches.encode({ messages }));
+      else stream.write({ messages });
     });
     stream.once("status", () => {
       this.#ended = true;

@@ -13,7 +13,7 @@ import { lengthOfPayload } from "../payload.js";
 import { Reason } from "../reasons.js";
 import { Batcher } from "../wire/batcher.js";
 import type { Channel, Stub } from "../wire/channel.js";
-import { codecFor } from "../wire/codec.js";
+import { codecFor, writeEncoded } from "../wire/codec.js";
 import { MAX_RECEIVE_BYTES, MAX_UINT32 } from "../wire/method.js";
 import { OpenTable } from "../wire/open-table.js";
 import { fromStatus, neverConnected } from "../wire/status.js";
@@ -152,7 +152,10 @@ class PipelineStream {
       calls.push(message);
     }
     if (calls.length > 0)
-      this.#stream.write(requests.encode({ calls, maxReceiveBytes: MAX_RECEIVE_BYTES, answersElicitations }));
+      writeEncoded(
+        this.#stream,
+        requests.encode({ calls, maxReceiveBytes: MAX_RECEIVE_BYTES, answersElicitations }),
+      );
   }
 
   #receive({ id, body }: CallEvent): void {

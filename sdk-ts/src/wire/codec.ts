@@ -1,3 +1,4 @@
+import type { Writable } from "node:stream";
 import { create, type DescMessage, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { CALL_PATH } from "../gen/call-path.js";
 import { Reader } from "./reader.js";
@@ -38,6 +39,14 @@ export function codecFor(schema: DescMessage): Codec {
       }
     },
   };
+}
+
+/** Writes an encoded message to a gRPC stream, which copies it, and then has its memory used for a later one. */
+export function writeEncoded(stream: Writable, bytes: Uint8Array, onWritten?: () => void): void {
+  stream.write(bytes, (error) => {
+    if (!error) writer.recycle(bytes);
+    onWritten?.();
+  });
 }
 
 export function asBuffer(bytes: Uint8Array): Buffer {

@@ -9,8 +9,10 @@ const SHORT_TEXT = 32;
 /** Writes the values of the generated codecs. It goes backwards, so a length is known by the time that it is due. */
 export class Writer {
   readonly #scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
-  #buffer = this.#scratch;
+  #buffer: Buffer = this.#scratch;
   #at = SCRATCH_BYTES;
+  readonly #grown = new WeakSet<ArrayBufferLike>();
+  #spare: WeakRef<ArrayBufferLike> | undefined;
 
   get length(): number {
     return this.#buffer.length - this.#at;
@@ -23,6 +25,11 @@ export class Writer {
     this.#buffer = this.#scratch;
     this.#at = SCRATCH_BYTES;
     return bytes;
+  }
+
+  /** Takes back what `take` gave. V8 collects its whole heap after every few large allocations, so each one saved counts. */
+  recycle({ buffer, length }: Uint8Array): void {
+    if (length > SCRATCH_BYTES && this.#grown.has(buffer)) this.#spare = new WeakRef(buffer);
   }
 
   uint32(value: number): void {
@@ -81,12 +88,22 @@ export class Writer {
     return true;
   }
 
+  #allocate(bytes: number): Buffer {
+    const spare = this.#spare?.deref();
+    this.#spare = undefined;
+    // One that is far larger would stay in memory, uncounted, for as long as its message is unread.
+    if (spare && spare.byteLength >= bytes && spare.byteLength < 2 * bytes) return Buffer.from(spare);
+    const buffer = Buffer.allocUnsafeSlow(bytes);
+    this.#grown.add(buffer.buffer);
+    return buffer;
+  }
+
   /** Gives the place of so many bytes before those that are there. */
   #prepend(bytes: number): number {
     if (bytes > this.#at) {
       const { length } = this;
       // A large value is mostly the last of its size, and then only tags and names need room after it.
-      const larger = Buffer.allocUnsafeSlow(2 * length + bytes + LONG_TEXT);
+      const larger = this.#allocate(2 * length + bytes + LONG_TEXT);
       this.#buffer.copy(larger, larger.length - length, this.#at);
       this.#buffer = larger;
       this.#at = larger.length - length;

@@ -60,6 +60,7 @@ test("the next daemon lists its tools and commands and checks their input, witho
 
 test("many calls share one start, which does not count against the tool's own timeout", async () => {
   const script = `${echoing({ brisk: { timeoutMs: 500 } })}
+    plugin.definitions.context = { timeoutMs: 20_000 };
     plugin.on.activate = async () => {
       if (fs.existsSync(plugin.inHome("slow"))) await sleep(700);
       return plugin.registered();
@@ -67,7 +68,9 @@ test("many calls share one start, which does not count against the tool's own ti
   const broker = await idleBroker(lab("lab", script), LASTING);
   broker.write({ slow: "" });
   const inputs = Array.from({ length: 50 }, (_, n) => ({ n }));
+  const context = broker.call("lab.context");
   expect(await Promise.all(inputs.map((input) => broker.call("lab.brisk", input)))).toEqual(inputs);
+  expect((await context).timeoutMs).toBeLessThanOrEqual(20_000);
   expect(starts(broker)).toBe(2);
 });
 
@@ -161,6 +164,9 @@ test("new code does not get more permissions by being called", async () => {
   expect((await failureOf(broker.call("lab.echo"))).message).toContain(
     "asks for more permissions: memory.write",
   );
+  expect((await failureOf(broker.admin.loadPlugin({ name: "lab" }).next())).reason).toBe(
+    "PERMISSIONS_WIDENED",
+  );
   expect((await broker.plugin("lab")).permissions).toEqual([]);
 
   for await (const _ of broker.admin.reloadPlugin({ name: "lab", acceptPermissions: ["memory.write"] }));
@@ -177,6 +183,27 @@ test("a reload of the config changes how it starts", async () => {
   await reaches(broker, "lab", "idle");
   await reloadWith({});
   await reaches(broker, "lab", "active");
+});
+
+test("a setting that needs a new process reaches one that is starting", async () => {
+  const script = `plugin.on.activate = async () => {
+    while (released("slow") && !released("go")) await sleep(5);
+    return plugin.registered();
+  };`;
+  const broker = await idleBroker(lab("lab", script), LASTING);
+  broker.write({
+    slow: "",
+    "config.yaml": stringify({ plugins: { lab: LASTING }, plugin_memory_limit: "4GiB" }),
+  });
+  const call = broker.call("lab.echo");
+  await expect.poll(() => starts(broker)).toBe(2);
+  const reloading = broker.admin.reloadConfig({});
+  await expect
+    .poll(async () => (await broker.admin.getStatus({})).pendingConfig)
+    .not.toContain("plugin_memory_limit");
+  broker.write({ go: "" });
+  await Promise.all([call, reloading]);
+  expect(starts(broker)).toBe(3);
 });
 
 test("an unload takes its tools away, and a removal its last registration", async () => {

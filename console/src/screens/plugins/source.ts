@@ -45,7 +45,7 @@ const QUOTED = /"([^"]*)"|'([^']*)'/g;
 const WORD = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
 
 /** Splits at white space outside quotes, and expands nothing. Undefined if a quote is not closed. */
-export function splitCommand(text: string): string[] | undefined {
+function splitCommand(text: string): string[] | undefined {
   if (text.replace(WORD, "").trim() !== "") return undefined;
   return (text.match(WORD) ?? []).map((word) => word.replace(QUOTED, "$1$2"));
 }
