@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 
-/** Replaces each `$name` or `$name.field` with its value, and each `{$repeat: [text, times]}` with that text. */
+/** Replaces each `$name` or `$name.field` with its value, each `{$repeat: [text, times]}` with that text, and each `{$bytes: text}` with its UTF-8. */
 export function fill(template, variables: object) {
   if (typeof template === "string" && /^\$[\w.]+$/.test(template)) {
     const path = template.slice(1).split(".");
@@ -10,6 +10,7 @@ export function fill(template, variables: object) {
   if (Array.isArray(template)) return template.map((item) => fill(item, variables));
   if (template?.constructor !== Object) return template;
   if (template.$repeat) return template.$repeat[0].repeat(template.$repeat[1]);
+  if ("$bytes" in template) return Buffer.from(fill(template.$bytes, variables));
   return Object.fromEntries(Object.entries(template).map(([key, value]) => [key, fill(value, variables)]));
 }
 

@@ -110,9 +110,11 @@ function plain(value) {
   if (value?.constructor !== Object) return value;
   if (value.case) return { [value.case]: plain(value.value) };
   return Object.fromEntries(
-    Object.entries(value).map(([key, field]) =>
-      key.endsWith("Json") ? [key.slice(0, -4), parseJson(field)] : [key, plain(field)],
-    ),
+    Object.entries(value)
+      .filter(([, field]) => field !== undefined)
+      .map(([key, field]) =>
+        key.endsWith("Json") ? [key.slice(0, -4), parseJson(field)] : [key, plain(field)],
+      ),
   );
 }
 

@@ -78,6 +78,7 @@ const VIEWS = {
 };
 
 export async function invoke(services: Client | PluginContext, member: string, args: object = {}) {
+  if (member === "tools.call_binary") return callBinary(services, args);
   const positional = MEMBERS[member];
   const options = Object.entries(args)
     .filter(([name]) => !positional.includes(name))
@@ -88,6 +89,13 @@ export async function invoke(services: Client | PluginContext, member: string, a
   const result = await owner[method](...positional.map((name) => args[name]), Object.fromEntries(options));
   const value = result?.[Symbol.asyncIterator] ? await collect(result) : result;
   return (VIEWS[member] ?? snakeCased)(value) ?? null;
+}
+
+async function callBinary({ tools }: Client | PluginContext, { tool, texts }) {
+  const { parts } = await tools.callBinary(tool, {
+    parts: texts.map((text) => ({ data: Buffer.from(text) })),
+  });
+  return parts.map(({ data }) => new TextDecoder().decode(data));
 }
 
 async function collect(items) {

@@ -44,6 +44,13 @@ const tools = {
     output: z.object({ data: z.instanceof(Uint8Array) }),
     run: ({ data }) => ({ data: data.reverse() }),
   }),
+  bundle: tool({
+    input: z.object({
+      parts: z.array(z.object({ name: z.string(), data: z.instanceof(Uint8Array) })),
+      extras: z.record(z.string(), z.instanceof(Uint8Array)),
+    }),
+    run: (input) => input,
+  }),
   picture: tool({ run: () => imageResult(Uint8Array.of(1, 2, 3), "image/png") }),
   attachment: tool({ run: () => fileResult(Uint8Array.of(1, 2, 3), "my data.bin") }),
   fail: tool({
