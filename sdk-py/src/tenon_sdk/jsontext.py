@@ -11,6 +11,7 @@ from tenon_sdk.errors import Code, TenonError, Violation
 from tenon_sdk.json_faults import find_lost_number, find_unwritable
 
 JsonObject = dict[str, Any]
+Writer = Callable[[object], bytes]
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,11 @@ class RawJson:
     text: str
 
 
-def _write_any(value: object) -> bytes:
+def write_any(value: object) -> bytes:
     return to_json(value, by_alias=True, inf_nan_mode="null")
 
 
-def stringify(value: object, write: Callable[[object], bytes] = _write_any) -> str:
+def stringify(value: object, write: Writer = write_any) -> str:
     """What JSON cannot hold raises, with its path."""
     if isinstance(value, RawJson):
         return value.text.strip()
@@ -39,10 +40,10 @@ def stringify(value: object, write: Callable[[object], bytes] = _write_any) -> s
     return text
 
 
-def stringify_argument(name: str, value: object) -> str | None:
+def stringify_argument(name: str, value: object, write: Writer = write_any) -> str | None:
     """None stays None, to leave a field out, and a bad value is refused by name."""
     try:
-        return None if value is None else stringify(value)
+        return None if value is None else stringify(value, write)
     except TenonError as error:
         raise _no_json_form(name, Code.INVALID_ARGUMENT, error.violations[0]) from None
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from tenon_sdk import AsyncClient, AsyncContext
+from tenon_sdk import AsyncClient, AsyncContext, Binary
 
 TIMES = {"occurred_at", "occurred_since", "occurred_before"}
 
@@ -14,6 +14,10 @@ async def invoke_member(services: AsyncClient | AsyncContext, member: str, args:
     match member:
         case "tools.call":
             return await services.call(**args)
+        case "tools.call_binary":
+            parts = [{"data": Binary(text.encode())} for text in args["texts"]]
+            output = await services.call_binary(args["tool"], {"parts": parts})
+            return [part["data"].decode() for part in output["parts"]]
         case "tools.list":
             return [tool.id for tool in await services.list_tools(**args)]
     # Before Python 3.11, fromisoformat takes no Z.

@@ -50,6 +50,18 @@ class Data:
     data: Binary
 
 
+@dataclass
+class Part:
+    name: str
+    data: Binary
+
+
+@dataclass
+class Bundle:
+    parts: list[Part]
+    extras: dict[str, Binary]
+
+
 current = State()
 
 
@@ -87,6 +99,11 @@ def repeat(text: str, times: int) -> Text:
 @plugin.tool
 def reverse(data: Binary) -> Data:
     return Data(Binary(data[::-1]))
+
+
+@plugin.tool
+def bundle(parts: list[Part], extras: dict[str, Binary]) -> Bundle:
+    return Bundle(parts, extras)
 
 
 @plugin.tool

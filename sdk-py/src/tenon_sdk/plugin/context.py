@@ -171,8 +171,8 @@ class BaseContext(Services[Mode]):
 
     @property
     def input_json(self) -> str:
-        """A tool's input as the broker sent it, with every number exact."""
-        return self._only_in("execute", "input_json").message.execute.input_json
+        """A tool's input as JSON text, with every number exact and base64 for each binary value."""
+        return self._only_in("execute", "input_json").input_json
 
     @property
     def workflow_state(self) -> JsonObject:

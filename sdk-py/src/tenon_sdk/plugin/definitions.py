@@ -1,20 +1,21 @@
 """What a plugin offers: tools, commands and a report of its health."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from typing_extensions import Unpack
 
-from tenon_sdk.gen.tenon.v1.tools_pb2 import ToolDefinition
+from tenon_sdk.gen.tenon.v1.tools_pb2 import Payload, ToolDefinition
 from tenon_sdk.jsontext import (
-    RawJson,
+    Writer,
     parse_object,
     stringify,
     stringify_argument,
-    stringify_result,
     wrap_result,
+    write_any,
 )
+from tenon_sdk.payload import PayloadWriter
 from tenon_sdk.plugin.context import AsyncContext, Context
 from tenon_sdk.plugin.handler import Function, Handler
 from tenon_sdk.plugin.schema import allows_non_objects, derive_input, derive_output, wrap_schema
@@ -82,7 +83,7 @@ class PreparedTool:
         input_schema, output_schema = traits.pop("input_schema", None), traits.pop("output_schema", None)
         examples = traits.pop("examples", ())
         self._parse = None
-        self._write: Callable[[object], str] = stringify
+        self._write: Writer = write_any
         if input_schema is None:
             input_schema, self._parse = derive_input(self.handler)
             if output_schema is None and (derived := derive_output(tool.function)):
@@ -99,14 +100,23 @@ class PreparedTool:
             **traits,
         )
 
-    def call(self, context: Context | AsyncContext) -> Any:
+    def call(self, context: Context | AsyncContext, given: str | Payload) -> Any:
         if self._parse is None:
             return self.handler.call(context, parse_object(context.input_json))
-        arguments = self._parse(context.input_json)
+        arguments = self._parse(given)
         if self.handler.context_parameter:
             arguments[self.handler.context_parameter.name] = context
         return self.handler.function(**arguments)
 
     def output_json(self, result: object) -> str:
-        written = result if isinstance(result, RawJson) else RawJson(self._write(result))
-        return wrap_result(written.text) if self._wraps else stringify_result(written)
+        text = stringify(result, self._write)
+        return wrap_result(text) if self._is_wrapped(text) else text
+
+    def output_with_binary(self, result: object) -> str | Payload:
+        """For a caller that accepts binary values. It is text if the result has none."""
+        writer = PayloadWriter(self._write)
+        text = stringify(result, writer)
+        return writer.finish(wrap_result(text), "/result") if self._is_wrapped(text) else writer.finish(text)
+
+    def _is_wrapped(self, text: str) -> bool:
+        return self._wraps or not text.startswith("{")

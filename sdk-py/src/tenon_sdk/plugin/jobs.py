@@ -4,7 +4,9 @@ from typing import Any
 
 from tenon_sdk.errors import Code, TenonError, to_error
 from tenon_sdk.gen.tenon.v1 import plugin_pb2 as pb
+from tenon_sdk.gen.tenon.v1.tools_pb2 import Payload
 from tenon_sdk.jsontext import parse_object, stringify, stringify_result
+from tenon_sdk.payload import inline_payload
 from tenon_sdk.plugin.context import AsyncContext, Context, Runtime
 from tenon_sdk.plugin.definitions import Health
 from tenon_sdk.plugin.handler import Handler
@@ -61,8 +63,11 @@ class Jobs:
     def _execute(self, request: OpenRequest) -> Job:
         tool = self._registry.tool(request.message.execute)
         request.reads_workflow_state = tool.definition.reads_workflow_state
+        write = tool.output_with_binary if request.message.execute.accepts_binary else tool.output_json
         return Job(
-            tool.handler.is_async, tool.call, lambda result: self._result(request, tool.output_json(result))
+            tool.handler.is_async,
+            lambda context: tool.call(context, request.input),
+            lambda result: self._result(request, write(result)),
         )
 
     def _run_command(self, request: OpenRequest) -> Job:
@@ -98,8 +103,14 @@ class Jobs:
             healthy=bool(health.healthy), message=sendable(health.message), details_json=details
         )
 
-    def _result(self, request: OpenRequest, text: str) -> None:
-        request.answer(result_json=self._check_size(text))
+    def _result(self, request: OpenRequest, output: str | Payload) -> None:
+        if isinstance(output, str):
+            request.answer(result_json=self._check_size(output))
+        elif output.ByteSize() <= self._runtime.message.max_payload_bytes:
+            request.answer(result=output)
+        else:
+            # The limit counts the text with base64, which may still fit if long paths made the Payload large.
+            self._result(request, inline_payload(output))
 
     def _check_size(self, text: str) -> str:
         """The broker enforces its limit, but a message of over twice that could end the stream instead."""

@@ -46,6 +46,7 @@ class Plugin:
             capabilities=capabilities,
             protocol_version=protocol_version,
             max_receive_bytes=MAX_RECEIVE_BYTES,
+            accepts_binary=True,
         )
         self._executor = executor
         self._registry = Registry(max_concurrency)

@@ -2,7 +2,8 @@ from typing import Any
 
 from tenon_sdk.cancellation import Cancellation
 from tenon_sdk.gen.tenon.v1 import plugin_pb2 as pb
-from tenon_sdk.gen.tenon.v1.tools_pb2 import Progress, ToolExecutionContext
+from tenon_sdk.gen.tenon.v1.tools_pb2 import Payload, Progress, ToolExecutionContext
+from tenon_sdk.payload import inline_payload
 from tenon_sdk.wire.batcher import Batcher
 from tenon_sdk.wire.status import sendable
 
@@ -34,6 +35,18 @@ class OpenRequest:
             call: ToolExecutionContext = getattr(self.message, self.kind).context
             return call
         return ToolExecutionContext()
+
+    @property
+    def input(self) -> str | Payload:
+        """A tool's input as it has travelled."""
+        execute = self.message.execute
+        return execute.input if execute.HasField("input") else execute.input_json
+
+    @property
+    def input_json(self) -> str:
+        """A tool's input with base64 for each binary value."""
+        given = self.input
+        return given if isinstance(given, str) else inline_payload(given)
 
     @property
     def subject(self) -> str:

@@ -10,7 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from tenon_sdk.errors import Code, TenonError, Violation
-from tenon_sdk.jsontext import JsonObject, RawJson, stringify
+from tenon_sdk.gen.tenon.v1.tools_pb2 import Payload
+from tenon_sdk.jsontext import JsonObject, RawJson, Writer
+from tenon_sdk.plugin.binary_input import BinaryInput
 from tenon_sdk.plugin.handler import Function, Handler
 
 
@@ -27,7 +29,7 @@ class _Generator(GenerateJsonSchema):
         return generated
 
 
-def derive_input(handler: Handler) -> tuple[JsonObject, Callable[[str], JsonObject]]:
+def derive_input(handler: Handler) -> tuple[JsonObject, Callable[[str | Payload], JsonObject]]:
     """The schema of a function's parameters, and what turns an input into its keyword arguments."""
     parameters = []
     for each in handler.parameters:
@@ -44,16 +46,20 @@ def derive_input(handler: Handler) -> tuple[JsonObject, Callable[[str], JsonObje
     collect.__annotations__ = {each.name: each.annotation for each in parameters}
     adapter: TypeAdapter[JsonObject] = TypeAdapter(collect)  # type: ignore[arg-type]
 
-    def parse(text: str) -> JsonObject:
+    binary_input = BinaryInput(adapter.core_schema, adapter.validate_json)
+
+    def parse(given: str | Payload) -> JsonObject:
         try:
-            return adapter.validate_json(text or "{}")
+            if isinstance(given, str):
+                return adapter.validate_json(given or "{}")
+            return binary_input.parse(given)
         except ValidationError as error:
             raise _invalid_input(error) from None
 
     return name_dialect(adapter.json_schema(schema_generator=_Generator)), parse
 
 
-def derive_output(function: Function) -> tuple[JsonObject, Callable[[object], str]] | None:
+def derive_output(function: Function) -> tuple[JsonObject, Writer] | None:
     """The schema of a function's result and what writes one, unless it may be anything."""
     hint = _resolve(inspect.signature(function).return_annotation, function)
     if hint in (Any, object, RawJson):
@@ -61,8 +67,7 @@ def derive_output(function: Function) -> tuple[JsonObject, Callable[[object], st
     adapter: TypeAdapter[object] = TypeAdapter(hint)
     schema = adapter.json_schema(mode="serialization", schema_generator=_Generator)
     # The broker checks the result against the schema, and says where it differs.
-    write = partial(adapter.dump_json, by_alias=True, warnings=False)
-    return name_dialect(schema), lambda value: stringify(value, write)
+    return name_dialect(schema), partial(adapter.dump_json, by_alias=True, warnings=False)
 
 
 def name_dialect(schema: JsonObject) -> JsonObject:

@@ -3,14 +3,15 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, nullcontext
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from typing_extensions import Unpack
 
 from tenon_sdk.cancellation import Cancellation
 from tenon_sdk.errors import Code, TenonError
 from tenon_sdk.gen.tenon.v1 import tools_pb2 as pb
-from tenon_sdk.jsontext import JsonObject, parse_object, stringify_argument
+from tenon_sdk.jsontext import JsonObject, parse_object, stringify_argument, write_any
+from tenon_sdk.payload import PayloadWriter, decode_payload
 from tenon_sdk.services.link import Inbox
 from tenon_sdk.services.members import Mode, Service, member, stream_member
 from tenon_sdk.services.records import to_record
@@ -21,6 +22,8 @@ LIST = Rpc("ToolService/ListTools", pb.ListToolsResponse)
 WATCH = Rpc("ToolService/WatchTools", pb.ToolsChanged)
 # The broker words a missed deadline best. This end steps in only when the broker is silent.
 DEADLINE_GRACE_MS = 1000
+# It is not JSON, so a broker that knows no Payload refuses the call, and quotes this.
+NEEDS_NEWER_BROKER = "Upgrade the broker"
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,20 @@ class ToolCalls(Service[Mode]):
     @member
     async def call(self, tool: str, input: object = None, **options: Unpack[CallOptions]) -> JsonObject:
         """`input` is a dict, a dataclass or a pydantic model. Integers of any size stay exact."""
-        input_json = stringify_argument("input", input) or "{}"
-        return parse_object(await self._call(tool, input_json, **options))
+        return parse_object(cast(str, await self._call(tool, _encode_input(input), False, **options)))
+
+    @member
+    async def call_binary(
+        self, tool: str, input: object = None, **options: Unpack[CallOptions]
+    ) -> JsonObject:
+        """As `call`, except that what the tool gives as bytes is a `Binary` in the output, and not base64."""
+        output = await self._call(tool, _encode_input(input), True, **options)
+        return parse_object(output) if isinstance(output, str) else decode_payload(output)
 
     @member
     async def call_json(self, tool: str, input_json: str, **options: Unpack[CallOptions]) -> str:
         """JSON text in and out, both unchanged."""
-        return await self._call(tool, input_json, **options)
+        return cast(str, await self._call(tool, input_json, False, **options))
 
     @member
     async def list_tools(self, *, category: str | None = None) -> list[ToolInfo]:
@@ -96,7 +106,9 @@ class ToolCalls(Service[Mode]):
     async def _call(
         self,
         tool: str,
-        input_json: str,
+        input: str | pb.Payload,
+        accepts_binary: bool,
+        /,
         *,
         timeout_ms: float | None = None,
         on_progress: Callable[[Progress], object] | None = None,
@@ -104,17 +116,22 @@ class ToolCalls(Service[Mode]):
         stack_id: str | None = None,
         thinking_mode: str | None = None,
         traceparent: str | None = None,
-    ) -> str:
+    ) -> str | pb.Payload:
+        """Only a call that accepts binary values can give a Payload."""
         request = build(
             pb.CallToolRequest,
             tool=tool,
-            input_json=input_json,
+            input_json=NEEDS_NEWER_BROKER if isinstance(input, pb.Payload) else input,
             timeout_ms=None if timeout_ms is None else check_timeout(timeout_ms),
             stack_id=stack_id,
             thinking_mode=thinking_mode,
             traceparent=traceparent,
             parent_call_id=self._link.call_id or None,
         )
+        if accepts_binary:
+            request.accepts_binary = True
+        if isinstance(input, pb.Payload):
+            request.input.CopyFrom(input)
         if cancellation and cancellation.reason:
             raise TenonError(cancellation.reason.code, cancellation.reason.message)
         deadline = time.monotonic() + (request.timeout_ms + DEADLINE_GRACE_MS) / 1000
@@ -124,7 +141,7 @@ class ToolCalls(Service[Mode]):
             with cancellation.listening(inbox.put) if cancellation else nullcontext():
                 while True:
                     event = await inbox.get(deadline - time.monotonic() if timeout_ms else None)
-                    if isinstance(event, str):
+                    if isinstance(event, (str, pb.Payload)):
                         return event
                     if not isinstance(event, pb.Progress):
                         raise event or _unanswered(request)
@@ -134,6 +151,11 @@ class ToolCalls(Service[Mode]):
                         on_progress(to_record(Progress, event))
         finally:
             cancel()
+
+
+def _encode_input(input: object) -> str | pb.Payload:
+    writer = PayloadWriter(write_any)
+    return writer.finish(stringify_argument("input", input, writer) or "{}")
 
 
 def check_timeout(timeout_ms: float) -> int:

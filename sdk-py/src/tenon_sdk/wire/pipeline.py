@@ -10,7 +10,7 @@ from tenon_sdk.wire.status import from_failure
 
 PIPELINE = Rpc("ToolService/Pipeline", pb.PipelineResponse)
 
-Event = str | pb.Progress | TenonError
+Event = str | pb.Payload | pb.Progress | TenonError
 """Any number of progress, then the output or an error."""
 Listener = Callable[[Event], object]
 
@@ -88,7 +88,9 @@ class _PipelineStream:
             if listener := self._listeners.get(event.id):
                 listener(event.progress)
         elif body and (listener := self._listeners.pop(event.id, None)):
-            listener(event.output_json if body == "output_json" else from_failure(event.failure))
+            listener(
+                getattr(event, body) if body in ("output_json", "output") else from_failure(event.failure)
+            )
 
     def _fail_open_calls(self, loss: TenonError, answered: bool) -> None:
         with self._lock:
