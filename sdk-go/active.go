@@ -7,10 +7,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "tenon/sdk/gen/tenon/v1"
+	"tenon/sdk/internal/payload"
 )
 
 // An activePlugin is a plugin from Activate on. It runs the author's code for each request.
@@ -156,22 +158,36 @@ func (p *activePlugin) registrationMessage() *pb.PluginMessage {
 }
 
 func (p *activePlugin) execute(request *request, execute *pb.Execute) (*pb.PluginMessage, error) {
-	id := toolID(execute.Namespace, execute.Name, p.host.PluginName())
 	p.mu.RLock()
-	tool := p.tools[id]
+	tool := p.tools[toolID(execute.Namespace, execute.Name, p.host.PluginName())]
 	p.mu.RUnlock()
 	if tool == nil {
+		id := toolID(execute.Namespace, execute.Name, p.host.PluginName())
 		return nil, Errorf(NotFound, "The plugin no longer has the tool %s", id)
 	}
 	ctx, release := withCallDeadline(request.ctx, execute.Context)
 	defer release()
 	call := newCall(p, request, execute.Context)
-	call.inputJSON, call.readsWorkflowState = execute.InputJson, tool.definition.ReadsWorkflowState
-	output, err := tool.handler.run(ctx, call, execute.InputJson)
+	call.input, call.readsWorkflowState = document{execute.InputJson, execute.Input}, tool.definition.ReadsWorkflowState
+	output, err := tool.handler.run(ctx, call)
 	if err != nil {
 		return nil, err
 	}
+	if execute.AcceptsBinary {
+		if result := p.binaryResult(output, tool.wrapsResult); result != nil {
+			return &pb.PluginMessage{Body: &pb.PluginMessage_Result{Result: result}}, nil
+		}
+	}
 	return p.resultMessage(encodeResult(output, tool.wrapsResult))
+}
+
+// binaryResult gives nil for an output with no bytes. One that may not be sendable is left to be judged as text.
+func (p *activePlugin) binaryResult(output any, wrapsResult bool) *pb.Payload {
+	result := payload.Encode(output, func(value any) (string, error) { return encodeResult(value, wrapsResult) })
+	if result == nil || int64(proto.Size(result)) > int64(p.context.Load().MaxPayloadBytes) || !utf8.ValidString(result.Json) {
+		return nil
+	}
+	return result
 }
 
 func (p *activePlugin) runCommand(request *request, run *pb.RunCommand) (*pb.PluginMessage, error) {
@@ -237,11 +253,4 @@ func (p *activePlugin) checkSendable(text string) error {
 		return Errorf(Internal, "The output is not UTF-8")
 	}
 	return nil
-}
-
-func withCallDeadline(ctx context.Context, call *pb.ToolExecutionContext) (context.Context, context.CancelFunc) {
-	if call.GetTimeoutMs() == 0 {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, time.Duration(call.TimeoutMs)*time.Millisecond+deadlineSlack)
 }

@@ -5,14 +5,19 @@ import (
 	"encoding/json"
 	"io"
 	"iter"
+	"reflect"
 	"time"
 	"unicode/utf8"
 
 	pb "tenon/sdk/gen/tenon/v1"
+	"tenon/sdk/internal/payload"
 )
 
 // The broker words a missed timeout best. This end steps in only when the broker is silent.
 const timeoutGrace = time.Second
+
+// It is no JSON, so a broker that knows no Payload refuses the call, and quotes this.
+const needsNewerBroker = "Upgrade the broker"
 
 // Progress is how far a call has come.
 type Progress struct {
@@ -59,6 +64,7 @@ func Traceparent(traceparent string) CallOption {
 
 // CallTool sends input as JSON and decodes the result into output. Either may be nil, and a
 // [json.RawMessage] passes unchanged. A number decoded into an interface is a [json.Number].
+// A []byte in either travels as bytes, and reads as base64 in a string or an interface.
 //
 // Ending ctx cancels the tool's handler. Calls from all goroutines share one batched stream.
 // A plugin needs the tools.call permission.
@@ -74,6 +80,7 @@ func (s Services) CallTool(ctx context.Context, tool string, input, output any, 
 	if err != nil {
 		return err
 	}
+	request.AcceptsBinary = payload.HasBytes(reflect.TypeOf(output))
 	if deadline, ok := ctx.Deadline(); ok {
 		request.TimeoutMs = new(milliseconds(time.Until(deadline)))
 	}
@@ -98,11 +105,11 @@ func (s Services) CallTool(ctx context.Context, tool string, input, output any, 
 }
 
 // decodeOutput reads the result of the named tool or workflow into output, unless that is nil.
-func decodeOutput(name, result string, output any) error {
+func decodeOutput(name string, result document, output any) error {
 	if output == nil {
 		return nil
 	}
-	if err := decode(result, output); err != nil {
+	if err := result.decode(output, decode); err != nil {
 		mismatch := Errorf(Internal, "The output of %s does not fit %T: %w", name, output, err)
 		mismatch.MayHaveRun = true
 		return mismatch
@@ -111,28 +118,40 @@ func decodeOutput(name, result string, output any) error {
 }
 
 func (s Services) callRequest(tool string, input any, chosen callOptions) (*pb.CallToolRequest, error) {
-	text, err := encode(input)
+	encoded, err := encodeInput(input)
 	if err != nil {
-		return nil, notJSON(InvalidArgument, "The input is not JSON", input, err)
-	}
-	if raw, _ := input.(json.RawMessage); text == "null" && raw == nil {
-		text = "{}"
+		return nil, err
 	}
 	request := &pb.CallToolRequest{
 		Tool:         tool,
-		InputJson:    text,
+		InputJson:    encoded.text,
+		Input:        encoded.payload,
 		StackId:      s.stackID,
 		ThinkingMode: optional(chosen.thinkingMode),
 		Traceparent:  chosen.traceparent,
 		ParentCallId: s.channel.callID,
 	}
 	// A request that cannot be encoded would end the stream that all calls share.
-	for _, each := range []string{tool, text, chosen.thinkingMode, chosen.traceparent, request.GetStackId()} {
+	for _, each := range []string{tool, encoded.text, encoded.payload.GetJson(), chosen.thinkingMode, chosen.traceparent, request.GetStackId()} {
 		if !utf8.ValidString(each) {
 			return nil, Errorf(InvalidArgument, "The call of %q has text that is not UTF-8", tool)
 		}
 	}
 	return request, nil
+}
+
+func encodeInput(input any) (document, error) {
+	if binary := payload.Encode(input, encode); binary != nil {
+		return document{needsNewerBroker, binary}, nil
+	}
+	text, err := encode(input)
+	if err != nil {
+		return document{}, notJSON(InvalidArgument, "The input is not JSON", input, err)
+	}
+	if raw, _ := input.(json.RawMessage); text == "null" && raw == nil {
+		text = "{}"
+	}
+	return document{text: text}, nil
 }
 
 // ListTools gives the tools that this caller may use, ordered by id. An empty category means all.

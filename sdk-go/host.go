@@ -74,7 +74,7 @@ type Call struct {
 	Traceparent string
 
 	request            *request
-	inputJSON          string
+	input              document
 	workflowStateJSON  string
 	readsWorkflowState bool
 }
@@ -100,8 +100,8 @@ func (c *Call) Progress(done, total float64, message string) {
 	c.request.progress(&pb.Progress{Done: done, Total: optional(total), Message: sendable(message)})
 }
 
-// InputJSON is a tool's input as the broker sent it.
-func (c *Call) InputJSON() json.RawMessage { return rawObject(c.inputJSON) }
+// InputJSON is a tool's input as the broker sent it, with base64 for any bytes.
+func (c *Call) InputJSON() json.RawMessage { return rawObject(c.input.json()) }
 
 // WorkflowState decodes the outputs of earlier workflow steps, an object by step id, into target.
 func (c *Call) WorkflowState(target any) error {

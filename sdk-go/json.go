@@ -8,6 +8,9 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+
+	pb "tenon/sdk/gen/tenon/v1"
+	"tenon/sdk/internal/payload"
 )
 
 // A JSON string, to be passed over, or a number.
@@ -16,17 +19,44 @@ var stringOrNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
 // A number short enough to be worked out exactly in no time.
 var modestNumber = regexp.MustCompile(`^-?[\d.]{1,64}(?:[eE][+-]?\d{1,2})?$`)
 
+// A document is a tool's input or output as it travelled: as text, or else as a payload.
+type document struct {
+	text    string
+	payload *pb.Payload
+}
+
+func (d document) json() string {
+	if d.payload == nil {
+		return d.text
+	}
+	return payload.Inline(d.payload)
+}
+
+func (d document) decode(target any, read func(text string, target any) error) error {
+	if d.payload == nil {
+		return read(d.text, target)
+	}
+	return payload.Decode(d.payload, target, read)
+}
+
 // decode reads an object, of which the protocol writes an empty one as no text at all.
 // A number that lands in an interface is a [json.Number], and so stays exact.
-func decode(text string, target any) error {
+func decode(text string, target any) error { return decodeWith(decodeExactly, text, target) }
+
+// decodeTyped is a quicker decode, for a target that has no interface for a number to land in.
+func decodeTyped(text string, target any) error {
+	return decodeWith(func(text string, target any) error { return json.Unmarshal([]byte(text), target) }, text, target)
+}
+
+func decodeWith(read func(text string, target any) error, text string, target any) error {
 	if raw, ok := target.(*json.RawMessage); ok {
 		*raw = rawObject(text)
 		return nil
 	}
-	err := decodeExactly(cmp.Or(text, "{}"), target)
+	err := read(cmp.Or(text, "{}"), target)
 	// JSON Schema counts 2.0 and 1e3 as integers, and encoding/json does not.
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && strings.HasPrefix(mismatch.Value, "number") {
-		return decodeExactly(stringOrNumber.ReplaceAllStringFunc(text, plainInteger), target)
+		return read(stringOrNumber.ReplaceAllStringFunc(text, plainInteger), target)
 	}
 	return err
 }

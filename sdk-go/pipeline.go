@@ -37,12 +37,12 @@ type openCall struct {
 
 	// Closed once the two fields below are set.
 	done   chan struct{}
-	output string
+	output document
 	err    error
 }
 
 // call waits for the answer, and runs onProgress in the caller's goroutine, where it holds up no other call.
-func (c *connection) call(ctx context.Context, request *pb.CallToolRequest, onProgress func(*pb.Progress)) (string, error) {
+func (c *connection) call(ctx context.Context, request *pb.CallToolRequest, onProgress func(*pb.Progress)) (document, error) {
 	call := &openCall{done: make(chan struct{})}
 	if onProgress != nil {
 		call.progress = make(chan *pb.Progress, progressBacklog)
@@ -69,7 +69,7 @@ func (c *connection) call(ctx context.Context, request *pb.CallToolRequest, onPr
 			}
 			return call.output, call.err
 		case <-ctx.Done():
-			return "", contextError(ctx, call.abandon())
+			return document{}, contextError(ctx, call.abandon())
 		}
 	}
 }
@@ -159,9 +159,11 @@ func (p *pipeline) deliver(events []*pb.CallEvent) {
 		}
 		switch body := event.Body.(type) {
 		case *pb.CallEvent_OutputJson:
-			p.finish(call, body.OutputJson, nil)
+			p.finish(call, document{text: body.OutputJson}, nil)
+		case *pb.CallEvent_Output:
+			p.finish(call, document{payload: body.Output}, nil)
 		case *pb.CallEvent_Failure:
-			p.finish(call, "", fromFailure(body.Failure))
+			p.finish(call, document{}, fromFailure(body.Failure))
 		case *pb.CallEvent_Progress:
 			call.report(body.Progress)
 		}
@@ -185,7 +187,7 @@ func (call *openCall) report(progress *pb.Progress) {
 }
 
 // finish needs the lock.
-func (p *pipeline) finish(call *openCall, output string, err error) {
+func (p *pipeline) finish(call *openCall, output document, err error) {
 	delete(p.open, call.id)
 	call.output, call.err = output, err
 	close(call.done)
@@ -208,6 +210,6 @@ func (p *pipeline) fail(answered bool, cause error) {
 	for _, call := range p.open {
 		err := *loss
 		err.MayHaveRun = call.sent && !turnedAway
-		p.finish(call, "", &err)
+		p.finish(call, document{}, &err)
 	}
 }

@@ -27,6 +27,11 @@ type request struct {
 	sendQueue *sendQueue
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
+	message   *pb.BrokerMessage
+	launch    *launch
+	plugin    *activePlugin
+	// Whether the session's handlers count this one.
+	isAwaited bool
 
 	mu       sync.Mutex
 	answered bool
@@ -39,8 +44,15 @@ func (r *request) answer(message *pb.PluginMessage) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.sendHeld()
-	r.send(message)
-	r.answered = true
+	if r.answered {
+		return
+	}
+	r.answered, message.Id = true, r.id
+	r.sendQueue.Add(message)
+	// Asked after the answer is in the queue, so that the launch's flush cannot miss it.
+	if !r.launch.isGathering.Load() {
+		r.sendQueue.Flush()
+	}
 }
 
 func (r *request) progress(report *pb.Progress) {

@@ -19,6 +19,11 @@ import (
 // The broker has its own limit on payloads, so this end needs none.
 const maxReceiveBytes = math.MaxInt32
 
+const (
+	localStreamWindowBytes = 4 << 20
+	localConnWindowBytes   = 16 << 20
+)
+
 // Services is what clients and plugins both ask of the broker. [Client], [Host] and [Call] all embed it.
 //
 // It works on the stack of the call being handled, else the active one. With neither, a write gives
@@ -62,7 +67,11 @@ func dial(options ConnectOptions) (*connection, error) {
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReceiveBytes)),
 		grpc.WithDisableRetry(),
 	}
-	if !strings.HasPrefix(target, "unix:") {
+	if strings.HasPrefix(target, "unix:") {
+		// Fixed windows spare both ends the pings with which gRPC measures a link, one for nearly every message.
+		dialOptions = append(dialOptions,
+			grpc.WithStaticStreamWindowSize(localStreamWindowBytes), grpc.WithStaticConnWindowSize(localConnWindowBytes))
+	} else {
 		// A broker whose machine is gone closes no connection, so only an unanswered ping ends a wait for it.
 		pings := keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 20 * time.Second}
 		dialOptions = append(dialOptions, grpc.WithKeepaliveParams(pings))

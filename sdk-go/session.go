@@ -21,8 +21,11 @@ const (
 	stopTimeout = 5 * time.Second
 	// How long cancelled handlers get to end before the plugin is deactivated under them.
 	unwindTimeout = time.Second
-	// The broker words a missed deadline best, so a handler's own deadline comes just after.
-	deadlineSlack = 50 * time.Millisecond
+)
+
+var (
+	errCallEnded = Errorf(FailedPrecondition, "The call has ended")
+	errNoReturn  = errors.New("the handler ended without returning")
 )
 
 // A session is one Attach stream. It says Hello, then answers every request exactly once.
@@ -57,6 +60,7 @@ func (s *session) attach() error {
 		Capabilities:    s.plugin.Capabilities,
 		ProtocolVersion: protocolVersion,
 		MaxReceiveBytes: new(uint32(maxReceiveBytes)),
+		AcceptsBinary:   true,
 	}}})
 	go s.sendQueue.Run(stream.Context(), func(messages []*pb.PluginMessage) error {
 		return stream.Send(&pb.PluginBatch{Messages: messages})
@@ -68,9 +72,11 @@ func (s *session) attach() error {
 		} else if err != nil {
 			return fmt.Errorf("the stream to the broker ended: %w", err)
 		}
+		launch := &launch{session: s, requests: make([]*request, 0, len(received.Messages))}
 		for _, message := range received.Messages {
-			s.receive(message)
+			s.receive(message, launch)
 		}
+		launch.start()
 	}
 }
 
@@ -104,7 +110,7 @@ func (s *session) stop() error {
 	}
 }
 
-func (s *session) receive(message *pb.BrokerMessage) {
+func (s *session) receive(message *pb.BrokerMessage, launch *launch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -115,13 +121,13 @@ func (s *session) receive(message *pb.BrokerMessage) {
 	case message.GetContextChanged() != nil && s.active != nil:
 		s.active.changeContext(message.GetContextChanged())
 	case message.Id != 0:
-		s.begin(message)
+		s.begin(message, launch)
 	}
 }
 
 // begin needs the lock.
-func (s *session) begin(message *pb.BrokerMessage) {
-	request := &request{id: message.Id, subject: subjectOf(message), sendQueue: s.sendQueue}
+func (s *session) begin(message *pb.BrokerMessage, launch *launch) {
+	request := &request{id: message.Id, subject: subjectOf(message), sendQueue: s.sendQueue, message: message, launch: launch}
 	if first := message.GetActivate().GetContext(); first != nil && s.active == nil && !s.stopping {
 		s.active = newActivePlugin(s, first)
 	} else if s.stopping && message.GetDeactivate() == nil {
@@ -133,19 +139,21 @@ func (s *session) begin(message *pb.BrokerMessage) {
 	}
 	request.ctx, request.cancel = context.WithCancelCause(context.Background())
 	s.open[request.id] = request
-	if s.stopping {
-		// stop is waiting for the handlers already, and for this deactivation too.
-		go s.handle(s.active, request, message)
-	} else {
-		active := s.active
-		s.handlers.Go(func() { s.handle(active, request, message) })
+	// Once stopping, stop is waiting for the handlers already, and for this deactivation too.
+	request.plugin, request.isAwaited = s.active, !s.stopping
+	if request.isAwaited {
+		s.handlers.Add(1)
 	}
+	launch.requests = append(launch.requests, request)
 }
 
-func (s *session) handle(plugin *activePlugin, request *request, message *pb.BrokerMessage) {
+func (s *session) handle(request *request) {
+	if request.isAwaited {
+		defer s.handlers.Done()
+	}
 	var answer *pb.PluginMessage
 	// This stands if the handler ends its goroutine by runtime.Goexit.
-	err := errors.New("the handler ended without returning")
+	err := errNoReturn
 	defer func() {
 		s.mu.Lock()
 		delete(s.open, request.id)
@@ -157,10 +165,10 @@ func (s *session) handle(plugin *activePlugin, request *request, message *pb.Bro
 			answer = failureMessage(err)
 		}
 		request.answer(answer)
-		request.cancel(Errorf(FailedPrecondition, "The call has ended"))
+		request.cancel(errCallEnded)
 	}()
 	err = guard(func() (err error) {
-		answer, err = plugin.handle(request, message)
+		answer, err = request.plugin.handle(request, request.message)
 		return err
 	})
 }

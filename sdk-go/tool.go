@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "tenon/sdk/gen/tenon/v1"
+	"tenon/sdk/internal/payload"
 )
 
 // A Tool is something that a plugin can be asked to do. Its id is "<namespace>.<name>".
@@ -49,7 +50,7 @@ type Tool struct {
 // A Handler is a tool's function, with the types that it takes and gives.
 type Handler struct {
 	input, output reflect.Type
-	run           func(ctx context.Context, call *Call, inputJSON string) (any, error)
+	run           func(ctx context.Context, call *Call) (any, error)
 }
 
 // Func makes a [Handler], whose schemas follow from In and Out as encoding/json reads and writes them.
@@ -57,12 +58,16 @@ type Handler struct {
 // [json.RawMessage] and any have no schema. A result that is not an object becomes {"result": …}.
 func Func[In, Out any](run func(context.Context, *Call, In) (Out, error)) Handler {
 	outputIsMap := reflect.TypeFor[Out]().Kind() == reflect.Map
+	read := decode
+	if !payload.HasInterface(reflect.TypeFor[In]()) {
+		read = decodeTyped
+	}
 	return Handler{
 		input:  reflect.TypeFor[In](),
 		output: reflect.TypeFor[Out](),
-		run: func(ctx context.Context, call *Call, inputJSON string) (any, error) {
+		run: func(ctx context.Context, call *Call) (any, error) {
 			var input In
-			if err := decode(inputJSON, &input); err != nil {
+			if err := call.input.decode(&input, read); err != nil {
 				return nil, invalidInput(err)
 			}
 			output, err := run(ctx, call, input)

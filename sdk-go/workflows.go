@@ -50,7 +50,7 @@ func (w Workflows) run(ctx context.Context, request *pb.RunWorkflowRequest, inpu
 	}
 	run := event.GetEnded()
 	if run.State == "succeeded" {
-		return decodeOutput(run.Name, run.OutputJson, output)
+		return decodeOutput(run.Name, document{text: run.OutputJson}, output)
 	} else if run.Failure != nil {
 		return fromFailure(run.Failure)
 	}

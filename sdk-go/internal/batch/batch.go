@@ -35,9 +35,19 @@ func NewQueue[M proto.Message]() *Queue[M] {
 
 // Push adds a message without blocking.
 func (q *Queue[M]) Push(message M) {
+	q.Add(message)
+	q.Flush()
+}
+
+// Add is Push, except that the message may wait until the next Push or Flush.
+func (q *Queue[M]) Add(message M) {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	q.waiting = append(q.waiting, message)
-	q.mu.Unlock()
+}
+
+// Flush has the writer send what is waiting. It does not block.
+func (q *Queue[M]) Flush() {
 	select {
 	case q.wake <- struct{}{}:
 	default:

@@ -15,7 +15,7 @@ import (
 type arguments struct {
 	ID, Query, Source, Context, Tag, Status, Format string
 	Entity, Domain, Evidence, Tool, Category        string
-	IDs, Tags, Supersedes                           []string
+	IDs, Tags, Supersedes, Texts                    []string
 	Limit, Budget                                   int
 	Score                                           float64
 	Input                                           json.RawMessage
@@ -106,11 +106,27 @@ func Invoke(ctx context.Context, s tenon.Services, llm *tenon.LLM, member string
 		var output json.RawMessage
 		err := s.CallTool(ctx, a.Tool, a.Input, &output)
 		return output, err
+	case "tools.call_binary":
+		return callBinary(ctx, s, a.Tool, a.Texts)
 	case "tools.list":
 		tools, err := s.ListTools(ctx, a.Category)
 		return each(tools, func(tool *tenon.ToolInfo) any { return tool.Id }), err
 	}
 	return unknown(member)
+}
+
+func callBinary(ctx context.Context, s tenon.Services, tool string, texts []string) (any, error) {
+	type part struct {
+		Data []byte `json:"data"`
+	}
+	var input, output struct {
+		Parts []part `json:"parts"`
+	}
+	for _, text := range texts {
+		input.Parts = append(input.Parts, part{[]byte(text)})
+	}
+	err := s.CallTool(ctx, tool, input, &output)
+	return each(output.Parts, func(given part) any { return string(given.Data) }), err
 }
 
 // OrNull writes the SDK's empty string as the suite's absence.

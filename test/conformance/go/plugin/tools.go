@@ -31,6 +31,7 @@ func (r *reference) tools() []tenon.Tool {
 		{Name: "echo", Run: tenon.Func(echo)},
 		{Name: "repeat", Run: tenon.Func(repeat)},
 		{Name: "reverse", Run: tenon.Func(reverse)},
+		{Name: "bundle", Run: tenon.Func(bundle)},
 		{Name: "picture", Run: tenon.Func(picture)},
 		{Name: "attachment", Run: tenon.Func(attachment)},
 		{Name: "fail", Run: tenon.Func(fail)},
@@ -95,6 +96,16 @@ func reverse(_ context.Context, _ *tenon.Call, in binary) (binary, error) {
 	slices.Reverse(in.Data)
 	return in, nil
 }
+
+type bundled struct {
+	Parts []struct {
+		Name string `json:"name"`
+		Data []byte `json:"data"`
+	} `json:"parts"`
+	Extras map[string][]byte `json:"extras"`
+}
+
+func bundle(_ context.Context, _ *tenon.Call, in bundled) (bundled, error) { return in, nil }
 
 func picture(context.Context, *tenon.Call, none) (tenon.Content, error) {
 	return tenon.ImageResult([]byte{1, 2, 3}, "image/png"), nil
