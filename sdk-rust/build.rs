@@ -11,6 +11,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     files.sort();
     tonic_prost_build::configure()
         .build_server(false)
+        // A binary value is then a view of its message, and not a copy.
+        .bytes(".tenon.v1.BinaryValue.data")
         .compile_fds(protox::compile(files, ["gen"])?)?;
     Ok(())
 }

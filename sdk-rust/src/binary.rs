@@ -6,15 +6,18 @@ use std::ops::Deref;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-const BASE64: GeneralPurpose = GeneralPurpose::new(
+use crate::payload;
+
+pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// Bytes that are a base64 string in JSON. A plain `Vec<u8>` is a list of numbers.
+/// Bytes that travel as they are in a call, and are a base64 string in JSON. A plain `Vec<u8>` is a
+/// list of numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Binary(pub Vec<u8>);
 
@@ -40,16 +43,13 @@ impl AsRef<[u8]> for Binary {
 
 impl Serialize for Binary {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&BASE64.encode(&self.0))
+        payload::binary_to(serializer, &self.0)
     }
 }
 
 impl<'de> Deserialize<'de> for Binary {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let bytes = BASE64.decode(String::deserialize(deserializer)?);
-        bytes
-            .map(Self)
-            .map_err(|error| de::Error::custom(format!("must be base64: {error}")))
+        payload::binary_from(deserializer).map(Self)
     }
 }
 

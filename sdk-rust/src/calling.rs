@@ -10,15 +10,17 @@ use crate::client::all_pages;
 use crate::proto::run_workflow_request::Workflow;
 use crate::proto::run_workflow_response::Event;
 use crate::proto::{
-    self, CallToolRequest, ListToolsRequest, Progress, RunWorkflowRequest, ToolsChanged,
+    self, CallToolRequest, ListToolsRequest, Payload, Progress, RunWorkflowRequest, ToolsChanged,
     WatchToolsRequest, WorkflowSource,
 };
-use crate::{Client, Error, json};
+use crate::{Client, Error, json, payload};
 
 /// A caller that falls further behind than this misses the oldest reports.
 const PROGRESS_BACKLOG: usize = 256;
 /// The broker words a missed timeout best. This end steps in only when the broker is silent.
 const TIMEOUT_GRACE: Duration = Duration::from_secs(1);
+/// It is not JSON, so a broker that knows no `Payload` refuses the call, and quotes this.
+const NEEDS_NEWER_BROKER: &str = "Upgrade the broker";
 
 /// What may be chosen for one call of a tool.
 #[derive(Default)]
@@ -75,8 +77,8 @@ impl Client {
         input: impl Serialize,
         options: CallOptions<'_>,
     ) -> Result<Out, Error> {
-        let input_json = json::encode_input(&input)?;
-        let output = self.call_json(tool, input_json, options).await?;
+        let input = json::encode_input(&input, true)?;
+        let output = self.send(tool, input, true, options).await?;
         json::decode_output(tool, &output)
     }
 
@@ -87,15 +89,32 @@ impl Client {
         input_json: impl Into<String>,
         options: CallOptions<'_>,
     ) -> Result<String, Error> {
+        let input = payload::of_text(input_json.into());
+        Ok(self.send(tool, input, false, options).await?.json)
+    }
+
+    async fn send(
+        &self,
+        tool: &str,
+        input: Payload,
+        accepts_binary: bool,
+        options: CallOptions<'_>,
+    ) -> Result<Payload, Error> {
         if options.timeout.is_some_and(|timeout| timeout.is_zero()) {
             return Err(Error::new(
                 Code::InvalidArgument,
                 "The timeout must be above 0",
             ));
         }
+        let (input_json, input) = match input.binary_values.is_empty() {
+            true => (input.json, None),
+            false => (NEEDS_NEWER_BROKER.into(), Some(input)),
+        };
         let request = CallToolRequest {
             tool: tool.into(),
-            input_json: input_json.into(),
+            input_json,
+            input,
+            accepts_binary,
             stack_id: self.stack_id.clone(),
             timeout_ms: options.timeout.map(milliseconds),
             thinking_mode: options.thinking_mode,
@@ -181,7 +200,7 @@ impl Client {
     ) -> Result<Out, Error> {
         let request = RunWorkflowRequest {
             workflow: Some(workflow),
-            input_json: json::encode_input(&input)?,
+            input_json: json::encode_input(&input, false)?.json,
             stack_id: self.stack_id.clone(),
         };
         let mut events = self
@@ -193,7 +212,7 @@ impl Client {
             if let Some(Event::Ended(run)) = response.event {
                 return match run.failure {
                     _ if run.state == "succeeded" => {
-                        json::decode_output(&run.name, &run.output_json)
+                        json::decode_output(&run.name, &payload::of_text(run.output_json))
                     }
                     Some(failure) => Err(failure.into()),
                     None => Err(Error::new(

@@ -1,5 +1,7 @@
 //! A serializer that writes nothing, and fails at the first number that is not finite.
 
+use std::fmt::Display;
+
 use serde::ser::{self, Error as _, Serialize, Serializer};
 use serde_json::{Error, Result};
 
@@ -56,6 +58,11 @@ impl Serializer for FiniteCheck {
 
     fn serialize_f32(self, number: f32) -> Result<()> {
         self.serialize_f64(number.into())
+    }
+
+    /// The default would make the text, which for a `Binary` is all of its base64.
+    fn collect_str<T: Display + ?Sized>(self, _: &T) -> Result<()> {
+        Ok(())
     }
 
     accept! {

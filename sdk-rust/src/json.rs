@@ -1,11 +1,12 @@
 //! JSON text to and from the author's types, with the path of whatever does not fit.
 
 use serde::{Serialize, de::DeserializeOwned};
-use serde_path_to_error::{Path, Segment};
+use serde_path_to_error::Segment;
 use tonic::Code;
 
-use crate::Error;
 use crate::finite::FiniteCheck;
+use crate::proto::Payload;
+use crate::{Error, payload};
 
 /// The digits of the largest 128-bit integer.
 const MAX_INTEGER_DIGITS: usize = 39;
@@ -18,7 +19,13 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
-    fn new(path: &Path, error: &serde_json::Error) -> Self {
+    pub fn at(path: &str, message: &str) -> Self {
+        let (path, message) = (path.into(), message.into());
+        Self { path, message }
+    }
+
+    fn new(located: serde_path_to_error::Error<serde_json::Error>) -> Self {
+        let (path, error) = (located.path(), located.inner());
         let path = path.iter().map(|segment| match segment {
             Segment::Seq { index } => format!("/{index}"),
             Segment::Map { key } | Segment::Enum { variant: key } => {
@@ -47,38 +54,49 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> Result<T, Mismatch> {
         // JSON Schema counts 2.0 and 1e3 as integers, and serde does not.
         let text = with_plain_integers(text);
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))
-            .map_err(|error| Mismatch::new(error.path(), error.inner()))
+            .map_err(Mismatch::new)
     })
 }
 
 pub fn encode<T: Serialize>(value: &T) -> Result<String, Mismatch> {
-    let locate = |error: serde_path_to_error::Error<_>| Mismatch::new(error.path(), error.inner());
     let text = serde_json::to_string(value).or_else(|_| {
         // Tracking the path takes time, so it is left until something has failed.
         let mut bytes = Vec::new();
         serde_path_to_error::serialize(value, &mut serde_json::Serializer::new(&mut bytes))
             .map(|()| String::from_utf8_lossy(&bytes).into_owned())
-            .map_err(locate)
+            .map_err(Mismatch::new)
     })?;
-    // serde_json writes NaN and the infinities as null.
-    if text.contains("null") {
-        serde_path_to_error::serialize(value, FiniteCheck).map_err(locate)?;
-    }
+    check_finite(value, &text)?;
     Ok(text)
 }
 
+/// serde_json writes NaN and the infinities as null, so a value whose text has one is looked at again.
+pub fn check_finite<T: Serialize>(value: &T, text: &str) -> Result<(), Mismatch> {
+    if text.contains("null") {
+        serde_path_to_error::serialize(value, FiniteCheck).map_err(Mismatch::new)?;
+    }
+    Ok(())
+}
+
+fn encode_for<T: Serialize>(value: &T, accepts_binary: bool) -> Result<Payload, Mismatch> {
+    match accepts_binary {
+        true => payload::encode(value),
+        false => encode(value).map(payload::of_text),
+    }
+}
+
 /// Writes the input of a tool or a workflow, for which `()` stands for the empty object.
-pub fn encode_input<T: Serialize>(input: &T) -> Result<String, Error> {
-    match encode(input) {
-        Ok(text) if text == "null" => Ok("{}".into()),
-        Ok(text) => Ok(text),
+pub fn encode_input<T: Serialize>(input: &T, accepts_binary: bool) -> Result<Payload, Error> {
+    match encode_for(input, accepts_binary) {
+        Ok(input) if input.json == "null" => Ok(payload::of_text("{}".into())),
+        Ok(input) => Ok(input),
         Err(fault) => Err(fault.into_error(Code::InvalidArgument, "The input is not JSON")),
     }
 }
 
 /// Reads the output of a tool or a workflow that has run.
-pub fn decode_output<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Error> {
-    decode(text).map_err(|fault| {
+pub fn decode_output<T: DeserializeOwned>(name: &str, output: &Payload) -> Result<T, Error> {
+    payload::decode(output).map_err(|fault| {
         let summary = format!("The output of {name} does not fit its type");
         let mut error = fault.into_error(Code::Internal, &summary);
         error.may_have_run = true;
@@ -87,13 +105,25 @@ pub fn decode_output<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, E
 }
 
 /// Makes an object of any value, as every result is one on the wire.
-pub fn encode_result<T: Serialize>(value: &T, always_wrap: bool) -> Result<String, Error> {
-    let text = encode(value)
+pub fn encode_output<T: Serialize>(
+    value: &T,
+    always_wrap: bool,
+    accepts_binary: bool,
+) -> Result<Payload, Error> {
+    let mut output = encode_for(value, accepts_binary)
         .map_err(|fault| fault.into_error(Code::Internal, "The result is not JSON"))?;
-    if always_wrap || !text.starts_with('{') {
-        return Ok(format!(r#"{{"result":{text}}}"#));
+    if always_wrap || !output.json.starts_with('{') {
+        output.json = format!(r#"{{"result":{}}}"#, output.json);
+        for value in &mut output.binary_values {
+            value.path.insert_str(0, "/result");
+        }
     }
-    Ok(text)
+    Ok(output)
+}
+
+/// The result of a hook, which is always text.
+pub fn encode_result<T: Serialize>(value: &T) -> Result<String, Error> {
+    Ok(encode_output(value, false, false)?.json)
 }
 
 fn with_plain_integers(text: &str) -> String {
@@ -166,12 +196,12 @@ mod tests {
     fn what_json_cannot_hold_is_an_error_with_its_path() {
         let means = BTreeMap::from([("means", [None, Some(f64::NAN)])]);
         assert_eq!(
-            encode_result(&means, false).unwrap_err().message,
+            encode_result(&means).unwrap_err().message,
             "The result is not JSON: /means/1 is NaN, which JSON cannot hold"
         );
         let grid = BTreeMap::from([("grid", BTreeMap::from([((0, 0), 1)]))]);
         assert_eq!(
-            encode_result(&grid, false).unwrap_err().message,
+            encode_result(&grid).unwrap_err().message,
             "The result is not JSON: /grid key must be a string"
         );
         assert_eq!(encode(&(None::<f32>, 0.5)).unwrap(), "[null,0.5]");

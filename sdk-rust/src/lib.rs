@@ -11,6 +11,7 @@ mod host;
 mod json;
 mod lifecycle;
 mod memory;
+mod payload;
 mod pipeline;
 mod plugin;
 pub mod reason;

@@ -17,6 +17,7 @@ use crate::proto::{Execute, PluginContext, PluginHealth, PluginMessage, Registra
 use crate::request::{Request, cancelled, log, run_handler};
 use crate::{
     Call, Client, CommandCall, Error, HandlerResult, Health, Host, Plugin, Tool, json, lock,
+    payload,
 };
 
 pub struct ActivePlugin {
@@ -201,7 +202,7 @@ impl ActivePlugin {
     ) -> HandlerResult<Answer> {
         let hooks = &self.plugin.hooks;
         let result = match body {
-            Some(Body::Execute(execute)) => self.execute(request, execute).await?,
+            Some(Body::Execute(execute)) => return self.execute(request, execute).await,
             Some(Body::RunCommand(run)) => return self.run_command(request, run).await,
             Some(Body::HealthCheck(_)) => {
                 let health = match &hooks.health {
@@ -224,14 +225,15 @@ impl ActivePlugin {
             },
             _ => return Ok(unimplemented()),
         };
-        Ok(Answer::ResultJson(self.sendable(result)?))
+        self.check_size(result.len())?;
+        Ok(Answer::ResultJson(result))
     }
 
     async fn execute(
         self: &Arc<Self>,
         request: &Arc<Request>,
         execute: Execute,
-    ) -> HandlerResult<String> {
+    ) -> HandlerResult<Answer> {
         let id = self.tool_id(&execute.namespace, &execute.name);
         let Some(tool) = lock(&self.tools).by_id.get(&id).cloned() else {
             let message = format!("The plugin no longer has the tool {id}");
@@ -239,7 +241,15 @@ impl ActivePlugin {
         };
         let reads_workflow_state = tool.definition.reads_workflow_state;
         let call = Call::new(self, request, execute.context, reads_workflow_state);
-        tool.run(call, execute.input_json).await
+        let input = execute
+            .input
+            .unwrap_or_else(|| payload::of_text(execute.input_json));
+        let output = tool.start(call, input, execute.accepts_binary)?.await?;
+        self.check_size(payload::text_length(&output))?;
+        Ok(match output.binary_values.is_empty() {
+            true => Answer::ResultJson(output.json),
+            false => Answer::Result(output),
+        })
     }
 
     async fn run_command(
@@ -261,23 +271,25 @@ impl ActivePlugin {
     }
 
     fn health(&self, health: Health) -> Result<Answer, Error> {
-        let details = health.details.map(|each| json::encode_result(&each, false));
+        let details = health.details.map(|each| json::encode_result(&each));
+        let details_json = details.transpose()?.unwrap_or_default();
+        self.check_size(details_json.len())?;
         Ok(Answer::Health(PluginHealth {
             healthy: health.healthy,
             message: shortened(health.message),
-            details_json: self.sendable(details.transpose()?.unwrap_or_default())?,
+            details_json,
         }))
     }
 
     /// Refuses what would end the stream. The broker enforces the limit itself, up to twice its size.
-    fn sendable(&self, text: String) -> Result<String, Error> {
-        let (bytes, limit) = (text.len() as u64, self.context().max_payload_bytes);
-        if bytes > 2 * u64::from(limit) {
+    fn check_size(&self, bytes: usize) -> Result<(), Error> {
+        let limit = lock(&self.context).max_payload_bytes;
+        if bytes as u64 > 2 * u64::from(limit) {
             let message =
                 format!("The output has {bytes} bytes; limits.max_payload_bytes allows {limit}");
             return Err(Error::new(Code::ResourceExhausted, message));
         }
-        Ok(text)
+        Ok(())
     }
 }
 

@@ -11,10 +11,10 @@ use tonic::Code;
 use crate::batch::{self, Batches, SendQueue};
 use crate::client::MAX_RECEIVE_BYTES;
 use crate::proto::call_event::Body;
-use crate::proto::{CallEvent, CallToolRequest, PipelineCall, PipelineRequest, Progress};
-use crate::{Client, Error, lock, reason};
+use crate::proto::{CallEvent, CallToolRequest, Payload, PipelineCall, PipelineRequest, Progress};
+use crate::{Client, Error, lock, payload, reason};
 
-type Outcome = Result<String, Error>;
+type Outcome = Result<Payload, Error>;
 
 #[derive(Default)]
 pub struct SharedPipeline(Mutex<Option<Pipeline>>);
@@ -171,7 +171,8 @@ impl Calls {
     fn deliver(&mut self, events: Vec<CallEvent>) {
         for CallEvent { id, body } in events {
             let outcome = match body {
-                Some(Body::OutputJson(output)) => Ok(output),
+                Some(Body::OutputJson(output)) => Ok(payload::of_text(output)),
+                Some(Body::Output(output)) => Ok(output),
                 Some(Body::Failure(failure)) => Err(failure.into()),
                 Some(Body::Progress(report)) => {
                     if let Some(listener) = self.open.get(&id).and_then(|w| w.progress.as_ref()) {

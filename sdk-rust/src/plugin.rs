@@ -210,5 +210,5 @@ where
 async fn as_result<Out: Serialize>(
     part: impl Future<Output = HandlerResult<Out>>,
 ) -> HandlerResult<String> {
-    Ok(json::encode_result(&part.await?, false)?)
+    Ok(json::encode_result(&part.await?)?)
 }

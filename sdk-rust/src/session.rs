@@ -97,6 +97,7 @@ impl Session {
         let body = Some(Answer::Hello(Hello {
             protocol_version: PROTOCOL_VERSION,
             max_receive_bytes: Some(MAX_RECEIVE_BYTES),
+            accepts_binary: true,
             ..self.plugin.hello.clone()
         }));
         self.queue.push(PluginMessage { id: 0, body });

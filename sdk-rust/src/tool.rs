@@ -10,13 +10,13 @@ use serde_json::Value;
 use tonic::Code;
 
 use crate::calling::milliseconds;
-use crate::proto::ToolDefinition;
-use crate::{Call, Error, HandlerResult, json, schema};
+use crate::proto::{Payload, ToolDefinition};
+use crate::{Call, Error, HandlerResult, json, payload, schema};
 
 pub(crate) type HandlerFuture<T> = Pin<Box<dyn Future<Output = HandlerResult<T>> + Send>>;
 
-/// Takes the input's text and whether to wrap the result, and gives the result's text.
-type Run = dyn Fn(Call, &str, bool) -> Result<HandlerFuture<String>, Error> + Send + Sync;
+/// Takes the input, whether to wrap the result, and whether the caller accepts binary values.
+type Run = dyn Fn(Call, Payload, bool, bool) -> Result<HandlerFuture<Payload>, Error> + Send + Sync;
 
 /// Something that a plugin can be asked to do. Its id is `<namespace>.<name>`.
 #[derive(Clone)]
@@ -46,12 +46,16 @@ impl Tool {
         if takes_nothing {
             input_schema["type"] = "object".into();
         }
-        let run: Arc<Run> = Arc::new(move |call, text, wrap| {
-            let input = json::decode(if takes_nothing { "null" } else { text })
-                .map_err(|fault| fault.into_error(Code::InvalidArgument, "Invalid input"))?;
+        let run: Arc<Run> = Arc::new(move |call, input, wrap, accepts_binary| {
+            let input = match takes_nothing {
+                true => json::decode("null"),
+                false => payload::decode(&input),
+            };
+            let input =
+                input.map_err(|fault| fault.into_error(Code::InvalidArgument, "Invalid input"))?;
             let output = handler(call, input);
             Ok(Box::pin(async move {
-                Ok(json::encode_result(&output.await?, wrap)?)
+                Ok(json::encode_output(&output.await?, wrap, accepts_binary)?)
             }))
         });
         let tool = Self {
@@ -148,9 +152,12 @@ impl Tool {
         self
     }
 
-    pub(crate) async fn run(&self, call: Call, input_json: String) -> HandlerResult<String> {
-        let output = (self.run)(call, &input_json, self.wraps_result)?;
-        drop(input_json);
-        output.await
+    pub(crate) fn start(
+        &self,
+        call: Call,
+        input: Payload,
+        accepts_binary: bool,
+    ) -> Result<HandlerFuture<Payload>, Error> {
+        (self.run)(call, input, self.wraps_result, accepts_binary)
     }
 }

@@ -5,8 +5,9 @@ mod memory;
 mod services;
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_sdk::{Client, Code, Error, Timestamp};
+use tenon_sdk::{Binary, Client, Code, Error, Timestamp};
 
 /// A request whose fields come from the arguments of the same names, then from the values given.
 macro_rules! request {
@@ -89,6 +90,7 @@ pub async fn invoke(client: &Client, member: &str, args: &Args) -> Result<Value,
         Some(("imports", name)) => services::imports(client, name, args).await,
         Some(("operations", name)) => services::operations(client, name, args).await,
         Some(("tools", "call")) => client.call_tool(args.text("tool"), &args.0["input"]).await,
+        Some(("tools", "call_binary")) => call_binary(client, args).await,
         Some(("tools", "list")) => {
             let tools = client.list_tools(args.optional("category")).await?;
             Ok(each(tools, |tool| json!(tool.id)))
@@ -100,6 +102,29 @@ pub async fn invoke(client: &Client, member: &str, args: &Args) -> Result<Value,
         }
         _ => Err(unknown(member)),
     }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Parts {
+    parts: Vec<Part>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Part {
+    data: Binary,
+}
+
+async fn call_binary(client: &Client, args: &Args) -> Result<Value, Error> {
+    let texts = args.get::<Vec<String>>("texts").into_iter();
+    let parts = texts
+        .map(|text| Part {
+            data: text.into_bytes().into(),
+        })
+        .collect();
+    let output: Parts = client.call_tool(args.text("tool"), Parts { parts }).await?;
+    Ok(each(output.parts, |part| {
+        json!(String::from_utf8_lossy(&part.data))
+    }))
 }
 
 fn each<T>(items: Vec<T>, convert: impl Fn(T) -> Value) -> Value {

@@ -1,5 +1,6 @@
 //! The reference plugin's tools.
 
+use std::collections::BTreeMap;
 use std::future::pending;
 use std::path::PathBuf;
 use std::thread;
@@ -32,6 +33,7 @@ pub fn all() -> Vec<Tool> {
         Tool::new("echo", |_, input: Box<RawValue>| async { Ok(input) }),
         Tool::new("repeat", repeat),
         Tool::new("reverse", reverse),
+        Tool::new("bundle", |_, input: Bundle| async { Ok(input) }),
         Tool::new("picture", |_, ()| async {
             Ok(Content::image(BYTES, "image/png"))
         }),
@@ -115,6 +117,18 @@ struct Data {
 async fn reverse(_: Call, mut input: Data) -> HandlerResult<Data> {
     input.data.0.reverse();
     Ok(input)
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Bundle {
+    parts: Vec<Part>,
+    extras: BTreeMap<String, Binary>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Part {
+    name: String,
+    data: Binary,
 }
 
 #[derive(Deserialize, JsonSchema)]
