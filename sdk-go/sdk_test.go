@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -58,6 +59,46 @@ func TestProbe(t *testing.T) {
 				t.Errorf("%s: got %s, want %s", c.tool, got, c.want)
 			}
 		}
+	})
+
+	t.Run("bytes are bytes or base64, as the output's type has them", func(t *testing.T) {
+		input := struct{ Data []byte }{[]byte("abc")}
+		var typed struct{ Result []byte }
+		must(t, broker.CallTool(ctx, "probe.wipe", input, &typed))
+		var untyped map[string]any
+		must(t, broker.CallTool(ctx, "probe.wipe", input, &untyped))
+		if string(typed.Result) != `{"Data":"YWJj"}` || untyped["result"] != "eyJEYXRhIjoiWVdKaiJ9" {
+			t.Errorf("got %s and %v", typed.Result, untyped)
+		}
+	})
+
+	t.Run("a wrapped result's bytes are under /result", func(t *testing.T) {
+		request := &pb.CallToolRequest{Tool: "probe.wipe", InputJson: `{"Data":""}`, AcceptsBinary: true}
+		response, err := pb.NewToolServiceClient(broker.Conn()).CallTool(ctx, request)
+		must(t, err)
+		if got := response.GetOutput().GetBinaryValues(); len(got) != 1 || got[0].Path != "/result" {
+			t.Errorf("got %v", response)
+		}
+	})
+
+	t.Run("a handler that blocks or spins holds up no other", func(t *testing.T) {
+		holding, cancel := context.WithCancel(ctx)
+		var heard, ended sync.WaitGroup
+		for _, how := range []string{"", "block", "", "spin", "", "block", "", "block"} {
+			heard.Add(1)
+			ended.Go(func() {
+				hear := sync.OnceFunc(heard.Done)
+				defer hear()
+				onProgress := tenon.OnProgress(func(tenon.Progress) { hear() })
+				err := broker.CallTool(holding, "probe.hold", map[string]string{"How": how}, nil, onProgress)
+				if (how == "" && err != nil) || (how != "" && !errors.Is(err, context.Canceled)) {
+					t.Errorf("%q: got %v", how, err)
+				}
+			})
+		}
+		heard.Wait()
+		cancel()
+		ended.Wait()
 	})
 
 	t.Run("an import takes a table's options and gives warnings", func(t *testing.T) {

@@ -60,6 +60,24 @@ func misbehave(_ context.Context, call *tenon.Call, input struct{ How string }) 
 	return nil, fmt.Errorf("looking: %w", tenon.Errorf(tenon.NotFound, "gone"))
 }
 
+// wipe changes its bytes, and then gives the input as it came.
+func wipe(_ context.Context, call *tenon.Call, input struct{ Data []byte }) ([]byte, error) {
+	clear(input.Data)
+	return call.InputJSON(), nil
+}
+
+// hold ends at once, or else says that it has begun and blocks or spins until it is cancelled.
+func hold(ctx context.Context, call *tenon.Call, input struct{ How string }) (any, error) {
+	if input.How == "" {
+		return nil, nil
+	}
+	call.Progress(0, 0, "")
+	for input.How == "spin" && ctx.Err() == nil {
+	}
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
 func flood(_ context.Context, call *tenon.Call, _ any) (any, error) {
 	for i := range 200_000 {
 		call.Progress(float64(i+1), 0, "")
@@ -99,6 +117,8 @@ func main() {
 			{Name: "empties", Run: tenon.Func(zero[empties])},
 			{Name: "nil_map", Run: tenon.Func(zero[map[string]int])},
 			{Name: "misbehave", Run: tenon.Func(misbehave)},
+			{Name: "wipe", Run: tenon.Func(wipe)},
+			{Name: "hold", Run: tenon.Func(hold)},
 			{Name: "flood", Run: tenon.Func(flood)},
 			{Name: "process", Run: tenon.Func(process)},
 		},
