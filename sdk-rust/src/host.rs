@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -20,15 +20,22 @@ const OUTPUT_CHUNK_BYTES: usize = 64 << 10;
 /// The broker as a plugin sees it. It stays current, so the one given at activation can be kept.
 #[derive(Clone)]
 pub struct Host {
-    client: Client,
     plugin: Arc<ActivePlugin>,
+    /// The call that its requests are made for.
+    call: Option<Arc<CallScope>>,
+}
+
+struct CallScope {
+    context: ToolExecutionContext,
+    /// Made on first use, since many calls ask nothing of the broker.
+    client: OnceLock<Client>,
 }
 
 impl Host {
     pub(crate) fn new(plugin: &Arc<ActivePlugin>) -> Self {
         Self {
-            client: plugin.client.clone(),
             plugin: plugin.clone(),
+            call: None,
         }
     }
 
@@ -94,7 +101,13 @@ impl Deref for Host {
     type Target = Client;
 
     fn deref(&self) -> &Client {
-        &self.client
+        let shared = &self.plugin.client;
+        match self.call.as_deref() {
+            Some(CallScope { context, client }) => {
+                client.get_or_init(|| shared.for_call(&context.call_id))
+            }
+            None => shared,
+        }
     }
 }
 
@@ -103,7 +116,7 @@ impl Deref for Host {
 #[derive(Clone)]
 pub struct Call {
     host: Host,
-    context: Arc<ToolExecutionContext>,
+    scope: Arc<CallScope>,
     request: Arc<Request>,
     reads_workflow_state: bool,
 }
@@ -115,13 +128,16 @@ impl Call {
         context: Option<ToolExecutionContext>,
         reads_workflow_state: bool,
     ) -> Self {
-        let context = context.unwrap_or_default();
+        let scope = Arc::new(CallScope {
+            context: context.unwrap_or_default(),
+            client: OnceLock::new(),
+        });
         Self {
             host: Host {
-                client: plugin.client.for_call(&context.call_id),
                 plugin: plugin.clone(),
+                call: Some(scope.clone()),
             },
-            context: Arc::new(context),
+            scope,
             request: request.clone(),
             reads_workflow_state,
         }
@@ -129,32 +145,32 @@ impl Call {
 
     /// `operator`, `client:<name>` or `plugin:<name>`.
     pub fn caller(&self) -> &str {
-        &self.context.caller
+        &self.scope.context.caller
     }
 
     /// The stack that the call works on.
     pub fn stack_id(&self) -> Option<&str> {
-        self.context.stack_id.as_deref()
+        self.scope.context.stack_id.as_deref()
     }
 
     pub fn thinking_mode(&self) -> Option<&str> {
-        self.context.thinking_mode.as_deref()
+        self.scope.context.thinking_mode.as_deref()
     }
 
     /// The time that was left when the broker sent the call, if it has a deadline.
     pub fn timeout(&self) -> Option<Duration> {
-        let timeout = Duration::from_millis(self.context.timeout_ms.into());
+        let timeout = Duration::from_millis(self.scope.context.timeout_ms.into());
         (!timeout.is_zero()).then_some(timeout)
     }
 
     /// The W3C trace context, when tracing is on.
     pub fn traceparent(&self) -> Option<&str> {
-        Some(self.context.traceparent.as_str()).filter(|text| !text.is_empty())
+        Some(self.scope.context.traceparent.as_str()).filter(|text| !text.is_empty())
     }
 
     /// Whether the broker offers the service to this call.
     pub fn has_service(&self, service: ServiceKind) -> bool {
-        self.context.services.contains(&service.into())
+        self.scope.context.services.contains(&service.into())
     }
 
     /// The outputs of earlier workflow steps, as an object by step id.
@@ -163,7 +179,10 @@ impl Call {
             let message = "To read the workflow state, add .reads_workflow_state() to the tool";
             return Err(Error::new(Code::FailedPrecondition, message));
         }
-        read("The workflow state", &self.context.workflow_state_json)
+        read(
+            "The workflow state",
+            &self.scope.context.workflow_state_json,
+        )
     }
 
     /// Tells the caller how far the call has come. It is cheap enough for any loop, on any thread: reports

@@ -13,8 +13,11 @@ use crate::error::shortened;
 use crate::plugin::Hook;
 use crate::proto::broker_message::Body;
 use crate::proto::plugin_message::Body as Answer;
-use crate::proto::{Execute, PluginContext, PluginHealth, PluginMessage, Registration, RunCommand};
+use crate::proto::{
+    Execute, Payload, PluginContext, PluginHealth, PluginMessage, Registration, RunCommand,
+};
 use crate::request::{Request, cancelled, log, run_handler};
+use crate::tool::HandlerFuture;
 use crate::{
     Call, Client, CommandCall, Error, HandlerResult, Health, Host, Plugin, Tool, json, lock,
     payload,
@@ -162,18 +165,18 @@ impl ActivePlugin {
 
     fn tool_id(&self, namespace: &str, name: &str) -> String {
         match namespace {
-            "" => format!("{}.{name}", self.context().plugin_name),
-            _ => format!("{namespace}.{name}"),
+            "" => [&lock(&self.context).plugin_name, ".", name].concat(),
+            _ => [namespace, ".", name].concat(),
         }
     }
 
+    /// Answers any request but a tool's call.
     pub async fn handle(
         self: &Arc<Self>,
         request: &Arc<Request>,
         body: Option<Body>,
     ) -> Result<Answer, Error> {
         let subject = match &body {
-            Some(Body::Execute(execute)) => execute.name.clone(),
             Some(Body::RunCommand(run)) => run.name.clone(),
             Some(Body::HealthCheck(_)) => "health_check".into(),
             Some(Body::Deactivate(_)) => "deactivate".into(),
@@ -202,7 +205,6 @@ impl ActivePlugin {
     ) -> HandlerResult<Answer> {
         let hooks = &self.plugin.hooks;
         let result = match body {
-            Some(Body::Execute(execute)) => return self.execute(request, execute).await,
             Some(Body::RunCommand(run)) => return self.run_command(request, run).await,
             Some(Body::HealthCheck(_)) => {
                 let health = match &hooks.health {
@@ -229,27 +231,47 @@ impl ActivePlugin {
         Ok(Answer::ResultJson(result))
     }
 
-    async fn execute(
+    /// Takes the input and the context out of `execute`, which is borrowed to keep the future small.
+    pub async fn execute(
         self: &Arc<Self>,
         request: &Arc<Request>,
-        execute: Execute,
+        execute: &mut Execute,
+    ) -> Result<Answer, Error> {
+        let outcome = run_handler(&request.cancellation, self.run_tool(request, execute)).await;
+        match outcome {
+            Err(_) if request.cancellation.is_cancelled() => Err(cancelled()),
+            outcome => outcome.inspect_err(|error| log(format_args!("{}: {error}", execute.name))),
+        }
+    }
+
+    async fn run_tool(
+        self: &Arc<Self>,
+        request: &Arc<Request>,
+        execute: &mut Execute,
     ) -> HandlerResult<Answer> {
-        let id = self.tool_id(&execute.namespace, &execute.name);
-        let Some(tool) = lock(&self.tools).by_id.get(&id).cloned() else {
-            let message = format!("The plugin no longer has the tool {id}");
-            return Err(Error::new(Code::NotFound, message).into());
-        };
-        let reads_workflow_state = tool.definition.reads_workflow_state;
-        let call = Call::new(self, request, execute.context, reads_workflow_state);
-        let input = execute
-            .input
-            .unwrap_or_else(|| payload::of_text(execute.input_json));
-        let output = tool.start(call, input, execute.accepts_binary)?.await?;
+        let output = self.start_tool(request, execute)?.await?;
         self.check_size(payload::text_length(&output))?;
         Ok(match output.binary_values.is_empty() {
             true => Answer::ResultJson(output.json),
             false => Answer::Result(output),
         })
+    }
+
+    fn start_tool(
+        self: &Arc<Self>,
+        request: &Arc<Request>,
+        execute: &mut Execute,
+    ) -> Result<HandlerFuture<Payload>, Error> {
+        let id = self.tool_id(&execute.namespace, &execute.name);
+        let Some(tool) = lock(&self.tools).by_id.get(&id).cloned() else {
+            let message = format!("The plugin no longer has the tool {id}");
+            return Err(Error::new(Code::NotFound, message));
+        };
+        let reads_workflow_state = tool.definition.reads_workflow_state;
+        let call = Call::new(self, request, execute.context.take(), reads_workflow_state);
+        let text = std::mem::take(&mut execute.input_json);
+        let input = execute.input.take().unwrap_or(payload::of_text(text));
+        tool.start(call, input, execute.accepts_binary)
     }
 
     async fn run_command(

@@ -1,6 +1,7 @@
 //! The plugin's process and its one stream: it says hello, then answers every request exactly once.
 
 use std::collections::HashMap;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, process};
@@ -26,6 +27,9 @@ const PROTOCOL_VERSION: u32 = 1;
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long cancelled handlers get to end before the plugin is deactivated under them.
 const UNWIND_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Runs the author's code for one request, and answers it.
+type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub fn serve(plugin: Arc<Plugin>) -> ! {
     let (Some(address), Some(token)) = (variable("TENON_ADDRESS"), variable("TENON_TOKEN")) else {
@@ -106,35 +110,42 @@ impl Session {
         let batches = batches.map(|messages| PluginBatch { messages });
         let mut received = protocol.attach(batches).await?.into_inner();
         while let Some(batch) = received.message().await? {
-            for message in batch.messages {
-                self.receive(message);
-            }
+            self.receive_all(batch.messages);
         }
         Ok(())
     }
 
-    fn receive(self: &Arc<Self>, BrokerMessage { id, body }: BrokerMessage) {
+    /// An idle thread takes each task as soon as it is spawned. So that it neither waits for the lock nor
+    /// sends each answer alone, the tasks are spawned together, afterwards and with the queue corked.
+    fn receive_all(self: &Arc<Self>, messages: Vec<BrokerMessage>) {
+        let mut tasks = Vec::with_capacity(messages.len());
         let mut state = lock(&self.state);
-        match body {
-            Some(Body::Cancel(cancel)) => {
-                if let Some(request) = state.open.get(&cancel.request_id) {
-                    request.cancellation.cancel();
-                }
-            }
-            Some(Body::ContextChanged(context)) => {
-                if let Some(active) = &state.active {
-                    active.change_context(context);
-                }
-            }
-            _ if id == 0 => {}
-            body => self.begin(&mut state, id, body),
+        for message in messages {
+            tasks.extend(self.receive(&mut state, message));
         }
+        drop(state);
+        self.queue.corked(|| spawn_all(tasks));
     }
 
-    fn begin(self: &Arc<Self>, state: &mut State, id: u32, body: Option<Body>) {
+    fn receive(
+        self: &Arc<Self>,
+        state: &mut State,
+        BrokerMessage { id, body }: BrokerMessage,
+    ) -> Option<Task> {
+        match body {
+            Some(Body::Cancel(cancel)) => state.open.get(&cancel.request_id)?.cancellation.cancel(),
+            Some(Body::ContextChanged(context)) => state.active.as_ref()?.change_context(context),
+            _ if id == 0 => {}
+            body => return self.begin(state, id, body),
+        }
+        None
+    }
+
+    fn begin(self: &Arc<Self>, state: &mut State, id: u32, body: Option<Body>) -> Option<Task> {
         let request = Request::new(id, self.queue.clone());
         if state.stopping && !matches!(body, Some(Body::Deactivate(_))) {
-            return request.answer(Err(Error::new(Code::Unavailable, "The plugin is stopping")));
+            request.answer(Err(Error::new(Code::Unavailable, "The plugin is stopping")));
+            return None;
         }
         match (body, state.active.clone()) {
             (Some(Body::Activate(activate)), None) => {
@@ -142,22 +153,35 @@ impl Session {
                 let context = activate.context.unwrap_or_default();
                 let queue = self.queue.clone();
                 state.active = Some(ActivePlugin::start(plugin, client, queue, context, request));
+                None
             }
             (Some(Body::Activate(_)), _) | (_, None) => {
                 let message = "Activate comes first, and once";
                 request.answer(Err(Error::new(Code::FailedPrecondition, message)));
+                None
             }
             (body, Some(active)) => {
                 state.open.insert(id, request.clone());
                 let session = self.clone();
-                tokio::spawn(async move {
-                    let answer = active.handle(&request, body).await;
-                    // The broker may use the id again as soon as it has the answer.
-                    session.close(id);
-                    request.answer(answer);
-                });
+                // A future is as large as its largest branch, so a tool's call has a small one of its own.
+                Some(match body {
+                    Some(Body::Execute(mut execute)) => Box::pin(async move {
+                        let answer = active.execute(&request, &mut execute).await;
+                        session.finish(id, &request, answer);
+                    }),
+                    body => Box::pin(async move {
+                        let answer = active.handle(&request, body).await;
+                        session.finish(id, &request, answer);
+                    }),
+                })
             }
         }
+    }
+
+    fn finish(&self, id: u32, request: &Request, answer: Result<Answer, Error>) {
+        // The broker may use the id again as soon as it has the answer.
+        self.close(id);
+        request.answer(answer);
     }
 
     fn close(&self, id: u32) {
@@ -186,4 +210,23 @@ impl Session {
             None => Ok(()),
         }
     }
+}
+
+/// A thread that Tokio wakes for one short task may take this thread's core, run the task and sleep again
+/// before the next is spawned. That would be two context switches a task, so the first thing that the
+/// woken thread finds is a task that helps to spawn the rest.
+fn spawn_all(tasks: Vec<Task>) {
+    if tasks.len() <= 2 {
+        return tasks.into_iter().for_each(|task| drop(tokio::spawn(task)));
+    }
+    let tasks = Arc::new(Mutex::new(tasks.into_iter()));
+    let spawn_rest = move || {
+        let next = || lock(&tasks).next();
+        while let Some(task) = next() {
+            tokio::spawn(task);
+        }
+    };
+    let help = spawn_rest.clone();
+    tokio::spawn(async move { help() });
+    spawn_rest();
 }
