@@ -30,6 +30,19 @@ async fn values_and_schemas() {
     let pruned = call(&broker, "prune", json!({ "children": children })).await;
     assert_eq!(pruned, Ok(json!({ "result": children })));
 
+    let many = call(&broker, "zeros", json!({ "count": 10_002, "length": 3 })).await;
+    assert!(many == Ok(json!({ "result": vec!["AAAA"; 10_002] })));
+    let huge = call(
+        &broker,
+        "zeros",
+        json!({ "count": 1, "length": 99_000_000 }),
+    )
+    .await;
+    assert_eq!(
+        huge.unwrap_err().message.split(';').next(),
+        Some("The output has 132000015 bytes")
+    );
+
     let yaml = r#"
         name: average
         steps: [{ id: chart, tool: words.chart, input: { numbers: "{{ inputs.numbers }}" } }]

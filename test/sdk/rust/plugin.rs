@@ -5,7 +5,7 @@ use std::{env, fs};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_sdk::{Call, CommandCall, Content, HandlerResult, Host, Plugin, Tool};
+use tenon_sdk::{Binary, Call, CommandCall, Content, HandlerResult, Host, Plugin, Tool};
 use tokio::sync::Notify;
 
 static INTERRUPTED: Notify = Notify::const_new();
@@ -30,6 +30,16 @@ struct Chart {
 #[derive(Deserialize, JsonSchema)]
 struct Numbers {
     numbers: Vec<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Zeros {
+    count: usize,
+    length: usize,
+}
+
+async fn zeros(_: Call, Zeros { count, length }: Zeros) -> HandlerResult<Vec<Binary>> {
+    Ok(vec![Binary(vec![0; length]); count])
 }
 
 async fn activate(host: Host) -> HandlerResult {
@@ -79,6 +89,7 @@ fn main() {
         .on_deactivate(deactivate)
         .tool(Tool::new("inspect", inspect))
         .tool(Tool::new("chart", chart))
+        .tool(Tool::new("zeros", zeros))
         .tool(Tool::new("prune", |_, tree: Tree| async {
             Ok(tree.children)
         }))
