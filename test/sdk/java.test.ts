@@ -35,8 +35,9 @@ test("a Java scaffold passes its own test, and the SDK's", {
   writeFiles(join(dir, "src/test/java"), {
     ...Object.fromEntries(programs),
     "probe/ProbeTest.java": read(import.meta.dirname, "java/ProbeTest.java"),
+    "probe/BinaryTest.java": read(import.meta.dirname, "java/BinaryTest.java"),
   });
-  const tests = ["plugin.MainTest", "probe.ProbeTest"];
+  const tests = ["plugin.MainTest", "probe.ProbeTest", "probe.BinaryTest"];
   await run("mvn", ["-q", "-B", "test", `-Dtest=${tests}`, "-DargLine=-XX:TieredStopAtLevel=1"], dir);
 
   for (const each of tests)

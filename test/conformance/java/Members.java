@@ -8,6 +8,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import io.grpc.Status;
 import io.grpc.StatusException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -58,6 +59,10 @@ import tenon.v1.WatchOperationRequest;
 
 /** Calls the SDK by a member's name, for the plugin and the driver alike. */
 final class Members {
+  record Part(byte[] data) {}
+
+  record Parts(List<Part> parts) {}
+
   private static final int UPLOAD_CHUNK_BYTES = 512 * 1024;
 
   private Members() {}
@@ -108,12 +113,23 @@ final class Members {
       case "trust_history" -> services.trust().history(entity, domain);
       case "tools.call" ->
           services.callTool(args.path("tool").asText(), args.get("input"), JsonNode.class);
+      case "tools.call_binary" -> callBinary(services, args);
       case "tools.list" ->
           services.listTools(args.path("category").asText()).stream().map(tool -> tool.getId());
       case "workflows.run" ->
           services.runWorkflow(args.path("name").asText(), args.get("input"), JsonNode.class);
       default -> throw unknown(member);
     };
+  }
+
+  private static List<String> callBinary(Services services, JsonNode args) {
+    List<Part> parts = new ArrayList<>();
+    args.path("texts")
+        .forEach(text -> parts.add(new Part(text.asText().getBytes(StandardCharsets.UTF_8))));
+    Parts output = services.callTool(args.path("tool").asText(), new Parts(parts), Parts.class);
+    return output.parts().stream()
+        .map(part -> new String(part.data(), StandardCharsets.UTF_8))
+        .toList();
   }
 
   private static Object graph(Services services, String member, JsonNode args) {

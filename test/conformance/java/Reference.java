@@ -43,6 +43,10 @@ final class Reference {
 
   record Data(byte[] data) {}
 
+  record Part(String name, byte[] data) {}
+
+  record Bundle(List<Part> parts, Map<String, byte[]> extras) {}
+
   record Fail(int code, String message) {}
 
   record Crash(String message) {}
@@ -116,6 +120,7 @@ final class Reference {
             Text.class,
             (in, call) -> new Text(in.text().repeat(in.times()))),
         Tool.of("reverse", Data.class, Data.class, Reference::reverse),
+        Tool.of("bundle", Bundle.class, Bundle.class, (in, call) -> in),
         Tool.of(
             "picture", Void.class, Content.class, (in, call) -> Content.image(BYTES, "image/png")),
         Tool.of(

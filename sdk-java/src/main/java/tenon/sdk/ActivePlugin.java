@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.ByteString;
 import io.grpc.Context;
 import io.grpc.Status;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.LinkedHashMap;
@@ -11,8 +12,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import tenon.v1.BinaryValue;
 import tenon.v1.BrokerMessage;
 import tenon.v1.Execute;
+import tenon.v1.Payload;
 import tenon.v1.PluginContext;
 import tenon.v1.PluginHealth;
 import tenon.v1.PluginMessage;
@@ -190,7 +193,9 @@ final class ActivePlugin {
     }
     Call call =
         new Call(this, request, execute.getContext(), tool.definition().getReadsWorkflowState());
-    return result(tool.handler().run(execute.getInputJson(), call), tool.wrapsResult());
+    Payload input = execute.hasInput() ? execute.getInput() : Json.textOnly(execute.getInputJson());
+    Object output = tool.handler().run(input, call);
+    return result(Json.writeResult(output, tool.wrapsResult(), execute.getAcceptsBinary()));
   }
 
   private PluginMessage.Builder runCommand(Request request, RunCommand run) throws Exception {
@@ -215,33 +220,52 @@ final class ActivePlugin {
               .setMessage(TenonException.shorten(Objects.toString(health.message(), "")));
       return health.details() == null
           ? answer
-          : answer.setDetailsJsonBytes(sendable(Json.writeResult(health.details(), false)));
+          : answer.setDetailsJsonBytes(
+              sendable(Json.writeResult(health.details(), false, false).getJson()));
     } catch (Throwable thrown) {
       log("health_check", thrown);
       return PluginHealth.newBuilder().setMessage(TenonException.toFailure(thrown).getMessage());
     }
   }
 
-  private PluginMessage.Builder part(Object value) {
-    return result(value == null ? Map.of() : value, false);
+  private PluginMessage.Builder part(Object value) throws IOException {
+    return result(Json.writeResult(value == null ? Map.of() : value, false, false));
   }
 
-  private PluginMessage.Builder result(Object value, boolean alwaysWrap) {
-    return PluginMessage.newBuilder()
-        .setResultJsonBytes(sendable(Json.writeResult(value, alwaysWrap)));
+  private PluginMessage.Builder result(Payload result) throws IOException {
+    if (result.getBinaryValuesCount() > 0) {
+      // Limits count a binary value as its base64.
+      long size = result.getJsonBytes().size();
+      for (BinaryValue value : result.getBinaryValuesList()) {
+        size += (value.getData().size() + 2L) / 3 * 4;
+      }
+      requireSendable(size);
+      // Its paths can make a Payload too large where the plain text is not.
+      if (result.getSerializedSize() <= 2 * payloadLimit()) {
+        return PluginMessage.newBuilder().setResult(result);
+      }
+    }
+    return PluginMessage.newBuilder().setResultJsonBytes(sendable(PayloadParser.inline(result)));
+  }
+
+  private ByteString sendable(String json) {
+    ByteString bytes = ByteString.copyFromUtf8(json);
+    requireSendable(bytes.size());
+    return bytes;
   }
 
   /**
    * Refuses what would end the stream. The broker enforces the limit itself, up to twice its size.
    */
-  private ByteString sendable(String json) {
-    ByteString bytes = ByteString.copyFromUtf8(json);
-    long limit = Integer.toUnsignedLong(context.getMaxPayloadBytes());
-    if (bytes.size() > 2 * limit) {
+  private void requireSendable(long size) {
+    if (size > 2 * payloadLimit()) {
       throw new TenonException(
           Status.Code.RESOURCE_EXHAUSTED,
-          "The output has " + bytes.size() + " bytes; limits.max_payload_bytes allows " + limit);
+          "The output has " + size + " bytes; limits.max_payload_bytes allows " + payloadLimit());
     }
-    return bytes;
+  }
+
+  private long payloadLimit() {
+    return Integer.toUnsignedLong(context.getMaxPayloadBytes());
   }
 }

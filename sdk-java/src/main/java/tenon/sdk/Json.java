@@ -24,6 +24,8 @@ import io.grpc.Status;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.lang.reflect.Type;
+import tenon.v1.BinaryValue;
+import tenon.v1.Payload;
 
 /**
  * Converts between Java's values and JSON text. Nothing is lost silently, and a fault has its path.
@@ -51,6 +53,8 @@ final class Json {
                   JsonInclude.Include.NON_ABSENT, JsonInclude.Include.ALWAYS))
           .build();
 
+  private static final Payload EMPTY_OBJECT = textOnly("{}");
+
   private Json() {}
 
   /** Reads what the broker or another tool gave. */
@@ -58,32 +62,54 @@ final class Json {
     return read(what, text, type, Status.Code.INTERNAL);
   }
 
+  static <T> T read(String what, String text, Type type, Status.Code onFault) {
+    return read(what, textOnly(text), type, onFault);
+  }
+
   /** Reads a value. The protocol writes an empty object as no text at all. */
   @SuppressWarnings("unchecked")
-  static <T> T read(String what, String text, Type type, Status.Code onFault) {
-    String json = text.isEmpty() ? "{}" : text;
+  static <T> T read(String what, Payload payload, Type type, Status.Code onFault) {
     if (type == Void.class) {
       return null;
     }
-    if (type == RawJson.class) {
-      return (T) new RawJson(json);
-    }
-    try (JsonParser parser = new ExactParser(MAPPER.createParser(json))) {
-      return MAPPER.readValue(parser, MAPPER.constructType(type));
+    Payload given = payload.getJson().isEmpty() ? EMPTY_OBJECT : payload;
+    try {
+      if (type == RawJson.class) {
+        return (T) new RawJson(PayloadParser.inline(given));
+      }
+      JsonParser text = MAPPER.createParser(given.getJson());
+      try (JsonParser parser =
+          new ExactParser(
+              given.getBinaryValuesCount() == 0 ? text : new PayloadParser(text, given))) {
+        return MAPPER.readValue(parser, MAPPER.constructType(type));
+      }
     } catch (IOException fault) {
       throw explain(
           what + " cannot be read as " + type.getTypeName(), fault, JsonPointer.empty(), onFault);
     }
   }
 
+  /** Gives a Payload that has no binary values. */
+  static Payload textOnly(String json) {
+    return Payload.newBuilder().setJson(json).build();
+  }
+
   static String write(String what, Object value, Status.Code onFault) {
+    return write(what, value, onFault, null);
+  }
+
+  /** Binary values go to {@code payload}, or are written as base64 if that is null. */
+  private static String write(
+      String what, Object value, Status.Code onFault, Payload.Builder payload) {
     if (value instanceof RawJson raw) {
       return escapeLoneSurrogates(raw.text().strip());
     }
     StringWriter text = new StringWriter();
     JsonGenerator generator = null;
     try {
-      generator = new FiniteGenerator(MAPPER.createGenerator(text));
+      JsonGenerator plain = MAPPER.createGenerator(text);
+      generator =
+          new FiniteGenerator(payload == null ? plain : new PayloadGenerator(plain, payload));
       MAPPER.writeValue(generator, value);
       generator.close();
       return escapeLoneSurrogates(text.toString());
@@ -95,14 +121,27 @@ final class Json {
   }
 
   /** Writes the input of a tool or a workflow, for which null is an empty object. */
-  static String writeInput(Object input) {
-    return input == null ? "{}" : write("The input", input, Status.Code.INVALID_ARGUMENT);
+  static Payload writeInput(Object input, boolean acceptsBinary) {
+    if (input == null) {
+      return EMPTY_OBJECT;
+    }
+    Payload.Builder payload = Payload.newBuilder();
+    String text =
+        write("The input", input, Status.Code.INVALID_ARGUMENT, acceptsBinary ? payload : null);
+    return payload.setJson(text).build();
   }
 
   /** Makes an object of any value, as every result is one on the wire. */
-  static String writeResult(Object value, boolean alwaysWrap) {
-    String text = write("The result", value, Status.Code.INTERNAL);
-    return alwaysWrap || !text.startsWith("{") ? "{\"result\":" + text + "}" : text;
+  static Payload writeResult(Object value, boolean alwaysWrap, boolean acceptsBinary) {
+    Payload.Builder payload = Payload.newBuilder();
+    String text = write("The result", value, Status.Code.INTERNAL, acceptsBinary ? payload : null);
+    if (!alwaysWrap && text.startsWith("{")) {
+      return payload.setJson(text).build();
+    }
+    for (BinaryValue.Builder each : payload.getBinaryValuesBuilderList()) {
+      each.setPath("/result" + each.getPath());
+    }
+    return payload.setJson("{\"result\":" + text + "}").build();
   }
 
   private static TenonException explain(
@@ -130,7 +169,7 @@ final class Json {
   }
 
   /** UTF-8 cannot hold half of a surrogate pair, and protobuf would send a question mark for it. */
-  private static String escapeLoneSurrogates(String json) {
+  static String escapeLoneSurrogates(String json) {
     StringBuilder escaped = new StringBuilder();
     int copied = 0;
     int index = 0;

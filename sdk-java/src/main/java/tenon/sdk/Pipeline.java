@@ -13,6 +13,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import tenon.v1.CallEvent;
 import tenon.v1.CallToolRequest;
+import tenon.v1.Payload;
 import tenon.v1.PipelineCall;
 import tenon.v1.PipelineRequest;
 import tenon.v1.PipelineResponse;
@@ -88,9 +89,11 @@ final class Pipeline {
       }
       if (event.hasProgress()) {
         call.report(event.getProgress());
-      } else if (event.hasOutputJson()) {
+      } else if (event.hasOutputJson() || event.hasOutput()) {
         open.remove(event.getId());
-        call.finish(() -> call.output.complete(event.getOutputJson()));
+        Payload output =
+            event.hasOutput() ? event.getOutput() : Json.textOnly(event.getOutputJson());
+        call.finish(() -> call.output.complete(output));
       } else if (event.hasFailure()) {
         open.remove(event.getId());
         call.fail(new TenonException(event.getFailure(), null));
@@ -134,7 +137,7 @@ final class Pipeline {
      * It may complete on the transport's thread, so a user's code must not be chained to it
      * directly.
      */
-    final CompletableFuture<String> output = new CompletableFuture<>();
+    final CompletableFuture<Payload> output = new CompletableFuture<>();
 
     /** Whether it has left this process. */
     volatile boolean sent;

@@ -54,7 +54,10 @@ public final class Plugin {
   private static final int PROTOCOL_VERSION = 1;
 
   final Hello.Builder hello =
-      Hello.newBuilder().setProtocolVersion(PROTOCOL_VERSION).setMaxReceiveBytes(Integer.MAX_VALUE);
+      Hello.newBuilder()
+          .setProtocolVersion(PROTOCOL_VERSION)
+          .setMaxReceiveBytes(Integer.MAX_VALUE)
+          .setAcceptsBinary(true);
   final Registration.Builder registration = Registration.newBuilder();
   final List<Tool> tools = new ArrayList<>();
   final Map<String, Command> commands = new HashMap<>();

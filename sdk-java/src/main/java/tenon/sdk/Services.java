@@ -16,6 +16,7 @@ import tenon.v1.ListToolsResponse;
 import tenon.v1.LlmServiceGrpc;
 import tenon.v1.Operation;
 import tenon.v1.OperationServiceGrpc;
+import tenon.v1.Payload;
 import tenon.v1.RunWorkflowRequest;
 import tenon.v1.RunWorkflowResponse;
 import tenon.v1.SearchServiceGrpc;
@@ -31,6 +32,9 @@ import tenon.v1.WorkflowServiceGrpc;
  * which {@link TenonException#from} converts.
  */
 public class Services {
+  /** It is not JSON, so a broker that does not know of Payloads refuses the call. */
+  private static final String NEEDS_NEWER_BROKER = "Upgrade the broker";
+
   final Connection connection;
   private final String callId;
   private final String stackId;
@@ -94,11 +98,11 @@ public class Services {
     Pipeline.OpenCall call = send(tool, input, options);
     CompletableFuture<T> result = new CompletableFuture<>();
     call.output.whenCompleteAsync(
-        (json, failure) -> {
+        (payload, failure) -> {
           if (failure != null) {
             result.completeExceptionally(describe(failure, call));
           } else {
-            result.completeAsync(() -> readOutput(tool, json, output), Runnable::run);
+            result.completeAsync(() -> readOutput(tool, payload, output), Runnable::run);
           }
         },
         Threads.POOL);
@@ -127,7 +131,10 @@ public class Services {
    */
   public final <T> T runWorkflow(String name, Object input, Class<T> output) {
     RunWorkflowRequest request =
-        RunWorkflowRequest.newBuilder().setName(name).setInputJson(Json.writeInput(input)).build();
+        RunWorkflowRequest.newBuilder()
+            .setName(name)
+            .setInputJson(Json.writeInput(input, false).getJson())
+            .build();
     Operation run =
         Rpc.call(
             () -> {
@@ -139,7 +146,7 @@ public class Services {
               return last.getEnded();
             });
     if (run.getState().equals("succeeded")) {
-      return readOutput(name, run.getOutputJson(), output);
+      return readOutput(name, Json.textOnly(run.getOutputJson()), output);
     }
     throw run.hasFailure()
         ? new TenonException(run.getFailure(), null).withMayHaveRun(true)
@@ -196,10 +203,13 @@ public class Services {
 
   private Pipeline.OpenCall send(String tool, Object input, CallOptions options) {
     CallToolRequest.Builder request =
-        options.request.toBuilder()
-            .setTool(tool)
-            .setInputJson(Json.writeInput(input))
-            .setParentCallId(callId);
+        options.request.toBuilder().setTool(tool).setAcceptsBinary(true).setParentCallId(callId);
+    Payload payload = Json.writeInput(input, true);
+    if (payload.getBinaryValuesCount() == 0) {
+      request.setInputJson(payload.getJson());
+    } else {
+      request.setInput(payload).setInputJson(NEEDS_NEWER_BROKER);
+    }
     if (!stackId.isEmpty()) {
       request.setStackId(stackId);
     }
@@ -215,9 +225,9 @@ public class Services {
         : TenonException.from(failure);
   }
 
-  private static <T> T readOutput(String source, String json, Class<T> type) {
+  private static <T> T readOutput(String source, Payload payload, Class<T> type) {
     try {
-      return Json.read("The output of " + source, json, type);
+      return Json.read("The output of " + source, payload, type, Status.Code.INTERNAL);
     } catch (TenonException mismatch) {
       throw mismatch.withMayHaveRun(true);
     }

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import tenon.v1.Payload;
 import tenon.v1.ToolDefinition;
 
 /**
@@ -19,8 +20,8 @@ import tenon.v1.ToolDefinition;
  */
 public final class Tool {
   /**
-   * A tool's function. It runs in a thread of its own, which is interrupted if the call is
-   * cancelled.
+   * A tool's function. It has its thread to itself while it runs, and that thread is interrupted if
+   * the call is cancelled.
    *
    * @param <I> the input
    * @param <O> the output
@@ -36,21 +37,21 @@ public final class Tool {
    * shape.
    */
   record Prepared(
-      ToolDefinition definition, Handler<String, Object> handler, boolean wrapsResult) {}
+      ToolDefinition definition, Handler<Payload, Object> handler, boolean wrapsResult) {}
 
   private final ToolDefinition.Builder definition = ToolDefinition.newBuilder();
   private final List<Object> examples = new ArrayList<>();
   private final Type input;
   private final Type output;
-  private final Handler<String, Object> handler;
+  private final Handler<Payload, Object> handler;
 
   private <I> Tool(String name, Class<I> input, Type output, Handler<I, ?> typed) {
     definition.setName(name);
     this.input = input;
     this.output = output;
     handler =
-        (json, call) ->
-            typed.run(Json.read("The input", json, input, Status.Code.INVALID_ARGUMENT), call);
+        (payload, call) ->
+            typed.run(Json.read("The input", payload, input, Status.Code.INVALID_ARGUMENT), call);
   }
 
   /** Makes a tool. */
