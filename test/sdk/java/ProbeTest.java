@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -52,6 +53,7 @@ class ProbeTest {
   record Tree(long id, @Default("DARK") Shade shade, Optional<Instant> at, List<Tree> children) {}
 
   private static final Semaphore INTERRUPTS = new Semaphore(0);
+  private static final CyclicBarrier MEETING = new CyclicBarrier(24);
   private static TestBroker broker;
 
   public static void main(String[] args) {
@@ -69,6 +71,7 @@ class ProbeTest {
                 Void.class,
                 Object.class,
                 (in, call) -> Map.of("x", List.of(new Object()))),
+            Tool.of("meet", Void.class, Integer.class, (in, call) -> MEETING.await()),
             Tool.of("half", Void.class, String.class, (in, call) -> "👩".substring(0, 1)),
             Tool.of(
                 "missing", Void.class, Object.class, (in, call) -> Optional.empty().orElseThrow()),
@@ -232,6 +235,27 @@ class ProbeTest {
                         .callToolAsync("probe.tree", tree, Tree.class, CallOptions.DEFAULT))
             .toList();
     assertEquals(trees, calls.stream().map(CompletableFuture::join).toList());
+  }
+
+  @Test
+  void handlersThatBlockHoldUpNoOthersOfTheirBatch() {
+    var calls =
+        IntStream.range(0, MEETING.getParties()).mapToObj(each -> begin("probe.meet")).toList();
+    calls.forEach(CompletableFuture::join);
+  }
+
+  @Test
+  void anAnswerDoesNotWaitForTheHandlerAfterIt() {
+    var quick = begin("probe.half");
+    var blocked =
+        IntStream.range(1, MEETING.getParties()).mapToObj(each -> begin("probe.meet")).toList();
+    quick.join();
+    begin("probe.meet").join();
+    blocked.forEach(CompletableFuture::join);
+  }
+
+  private static CompletableFuture<Void> begin(String tool) {
+    return broker.client().callToolAsync(tool, null, Void.class, CallOptions.DEFAULT);
   }
 
   @Test

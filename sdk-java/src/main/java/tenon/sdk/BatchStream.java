@@ -28,6 +28,9 @@ final class BatchStream<M extends MessageLite> {
   /** Few enough that the broker can start on one batch while the next is on its way. */
   private static final int MAX_MESSAGES = 64;
 
+  /** A batch smaller than this is worth letting other threads add to. */
+  private static final int FEW_MESSAGES = 8;
+
   /** A message's tag and length within its batch, at most. */
   private static final int FRAMING_BYTES = 6;
 
@@ -36,10 +39,22 @@ final class BatchStream<M extends MessageLite> {
    */
   private final Context.CancellableContext context = Context.ROOT.withCancellation();
 
+  private final Dispatcher dispatcher;
   private final Queue<M> waiting = new ArrayDeque<>();
   private long pushed;
   private long taken;
   private boolean ended;
+
+  /** Whether a task to write is queued or running. There is one at most, as gRPC requires. */
+  private boolean writing;
+
+  /** It is null until the RPC has started. */
+  private Writer<?> writer;
+
+  /** Writing queues behind the dispatcher's other tasks, so what they push shares a batch. */
+  BatchStream(Dispatcher dispatcher) {
+    this.dispatcher = dispatcher;
+  }
 
   /**
    * Starts the RPC. {@code receive} and {@code onEnd} run on the transport's thread, and must not
@@ -60,7 +75,7 @@ final class BatchStream<M extends MessageLite> {
                   new ClientCall.Listener<>() {
                     @Override
                     public void onReady() {
-                      wake(false);
+                      startWriting();
                     }
 
                     @Override
@@ -71,31 +86,30 @@ final class BatchStream<M extends MessageLite> {
 
                     @Override
                     public void onClose(Status status, Metadata trailers) {
-                      wake(true);
+                      end();
                       onEnd.accept(status, trailers);
                     }
                   },
                   new Metadata());
               call.request(1);
-              try {
-                while (awaitWork(call)) {
-                  // Threads that are about to push get their turn, or every message would leave
-                  // alone.
-                  Thread.yield();
-                  call.sendMessage(pack.apply(takeBatch()));
-                }
-              } catch (InterruptedException | RuntimeException | Error fault) {
-                call.cancel("Cannot write to the stream", fault);
+              synchronized (this) {
+                writer = new Writer<>(call, pack);
               }
+              startWriting();
             }));
   }
 
   /** Adds a message without blocking. */
-  synchronized void push(M message) {
-    if (!ended) {
-      waiting.add(message);
-      pushed++;
-      notifyAll();
+  void push(M message) {
+    add(message);
+    startWriting();
+  }
+
+  /** As {@link #push}, for a task of the dispatcher that is about to return. It wakes no thread. */
+  synchronized void pushOnReturn(M message) {
+    add(message);
+    if (claimWriting()) {
+      dispatcher.executeOnReturn(writer);
     }
   }
 
@@ -113,16 +127,41 @@ final class BatchStream<M extends MessageLite> {
     context.cancel(null);
   }
 
-  private synchronized void wake(boolean hasEnded) {
-    ended |= hasEnded;
+  private synchronized void add(M message) {
+    if (!ended) {
+      waiting.add(message);
+      pushed++;
+    }
+  }
+
+  private synchronized void end() {
+    ended = true;
     notifyAll();
   }
 
-  private synchronized boolean awaitWork(ClientCall<?, ?> call) throws InterruptedException {
-    while (!ended && (waiting.isEmpty() || !call.isReady())) {
-      wait();
+  private void startWriting() {
+    if (claimWriting()) {
+      dispatcher.execute(writer);
     }
-    return !ended;
+  }
+
+  private synchronized boolean claimWriting() {
+    if (writing || ended || waiting.isEmpty() || writer == null || !writer.call.isReady()) {
+      return false;
+    }
+    writing = true;
+    return true;
+  }
+
+  private synchronized void finishWriting() {
+    writing = false;
+    if (claimWriting()) {
+      dispatcher.executeOnReturn(writer);
+    }
+  }
+
+  private synchronized boolean hasFewWaiting() {
+    return waiting.size() < FEW_MESSAGES;
   }
 
   private synchronized List<M> takeBatch() {
@@ -138,5 +177,30 @@ final class BatchStream<M extends MessageLite> {
     taken += batch.size();
     notifyAll();
     return batch;
+  }
+
+  /** The task that sends one batch. */
+  private final class Writer<Q> implements Runnable {
+    private final ClientCall<Q, ?> call;
+    private final Function<List<M>, Q> pack;
+
+    Writer(ClientCall<Q, ?> call, Function<List<M>, Q> pack) {
+      this.call = call;
+      this.pack = pack;
+    }
+
+    @Override
+    public void run() {
+      if (hasFewWaiting()) {
+        // Threads that are about to push get their turn, or every message would leave alone.
+        Thread.yield();
+      }
+      try {
+        call.sendMessage(pack.apply(takeBatch()));
+        finishWriting();
+      } catch (RuntimeException | Error fault) {
+        call.cancel("Cannot write to the stream", fault);
+      }
+    }
   }
 }

@@ -29,7 +29,7 @@ final class Pipeline {
   private static final long TIMEOUT_GRACE_MS = 1000;
 
   /** A call with no request stands for the cancellation of that id. */
-  private final BatchStream<PipelineCall> stream = new BatchStream<>();
+  private final BatchStream<PipelineCall> stream = new BatchStream<>(new Dispatcher());
 
   private final Map<Integer, OpenCall> open = new HashMap<>();
   private int lastId;

@@ -81,11 +81,16 @@ final class Request {
     return answered || cancellation != null;
   }
 
-  /** Ends the request. A second answer is dropped. */
+  /**
+   * Ends the request. A second answer is dropped. Only the request's task in the dispatcher may
+   * call this, as it is about to return.
+   */
   synchronized void answer(PluginMessage.Builder message) {
     sendHeld();
-    send(message);
-    answered = true;
+    if (!answered) {
+      stream.pushOnReturn(message.setId(id).build());
+      answered = true;
+    }
   }
 
   void fail(Throwable thrown) {

@@ -1,13 +1,16 @@
 package tenon.sdk;
 
 import io.grpc.Status;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import tenon.v1.BrokerBatch;
 import tenon.v1.BrokerMessage;
 import tenon.v1.PluginBatch;
 import tenon.v1.PluginMessage;
@@ -23,7 +26,8 @@ final class Session {
 
   private final Plugin plugin;
   private final Connection connection;
-  private final BatchStream<PluginMessage> stream = new BatchStream<>();
+  private final Dispatcher dispatcher = new Dispatcher();
+  private final BatchStream<PluginMessage> stream = new BatchStream<>(dispatcher);
   private final Map<Integer, Request> open = new HashMap<>();
   private final CompletableFuture<Boolean> deactivated = new CompletableFuture<>();
   private ActivePlugin active;
@@ -42,7 +46,7 @@ final class Session {
         connection.channel("", ""),
         PluginProtocolGrpc.getAttachMethod(),
         messages -> PluginBatch.newBuilder().addAllMessages(messages).build(),
-        batch -> batch.getMessagesList().forEach(this::receive),
+        batch -> dispatcher.executeAll(receive(batch)),
         (status, trailers) -> ended.complete(status));
     Status status = ended.join();
     if (!status.isOk()) {
@@ -100,38 +104,49 @@ final class Session {
     }
   }
 
-  private synchronized void receive(BrokerMessage message) {
-    if (message.hasCancel()) {
-      Request request = open.get(message.getCancel().getRequestId());
-      if (request != null) {
-        request.cancel(
-            new TenonException(Status.Code.CANCELLED, "The call was cancelled or ran out of time"));
+  /** Gives a task for each request. They start together, so that one thread can run them all. */
+  private synchronized List<Runnable> receive(BrokerBatch batch) {
+    List<Runnable> tasks = new ArrayList<>(batch.getMessagesCount());
+    for (BrokerMessage message : batch.getMessagesList()) {
+      if (message.hasCancel()) {
+        cancel(message.getCancel().getRequestId());
+      } else if (message.hasContextChanged() && active != null) {
+        active.changeContext(message.getContextChanged());
+      } else if (message.getId() != 0) {
+        tasks.add(begin(message));
       }
-    } else if (message.hasContextChanged() && active != null) {
-      active.changeContext(message.getContextChanged());
-    } else if (message.getId() != 0) {
-      begin(message);
+    }
+    return tasks;
+  }
+
+  private void cancel(int id) {
+    Request request = open.get(id);
+    if (request != null) {
+      request.cancel(
+          new TenonException(Status.Code.CANCELLED, "The call was cancelled or ran out of time"));
     }
   }
 
-  private void begin(BrokerMessage message) {
+  private Runnable begin(BrokerMessage message) {
     Request request = new Request(message.getId(), stream);
     if (stopping && !message.hasDeactivate()) {
-      request.fail(stoppingFailure());
-    } else if (message.hasActivate() != (active == null)) {
-      request.fail(
-          new TenonException(Status.Code.FAILED_PRECONDITION, "Activate comes first, and once"));
-    } else {
-      if (active == null) {
-        active = new ActivePlugin(plugin, connection, stream, message.getActivate().getContext());
-      }
-      // Stopping waits for a deactivation that is under way, and must not interrupt it.
-      if (!message.hasDeactivate()) {
-        open.put(message.getId(), request);
-      }
-      ActivePlugin target = active;
-      Threads.POOL.execute(() -> handle(target, request, message));
+      return () -> request.fail(stoppingFailure());
     }
+    if (message.hasActivate() != (active == null)) {
+      return () ->
+          request.fail(
+              new TenonException(
+                  Status.Code.FAILED_PRECONDITION, "Activate comes first, and once"));
+    }
+    if (active == null) {
+      active = new ActivePlugin(plugin, connection, stream, message.getActivate().getContext());
+    }
+    // Stopping waits for a deactivation that is under way, and must not interrupt it.
+    if (!message.hasDeactivate()) {
+      open.put(message.getId(), request);
+    }
+    ActivePlugin target = active;
+    return () -> handle(target, request, message);
   }
 
   private void handle(ActivePlugin target, Request request, BrokerMessage message) {
@@ -147,7 +162,9 @@ final class Session {
       synchronized (this) {
         // The broker may have given the id to another request already.
         open.remove(message.getId(), request);
-        notifyAll();
+        if (stopping) {
+          notifyAll();
+        }
       }
     }
   }
