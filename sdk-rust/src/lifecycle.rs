@@ -13,10 +13,14 @@ use crate::error::shortened;
 use crate::plugin::Hook;
 use crate::proto::broker_message::Body;
 use crate::proto::plugin_message::Body as Answer;
-use crate::proto::{Execute, PluginContext, PluginHealth, PluginMessage, Registration, RunCommand};
+use crate::proto::{
+    Execute, Payload, PluginContext, PluginHealth, PluginMessage, Registration, RunCommand,
+};
 use crate::request::{Request, cancelled, log, run_handler};
+use crate::tool::HandlerFuture;
 use crate::{
     Call, Client, CommandCall, Error, HandlerResult, Health, Host, Plugin, Tool, json, lock,
+    payload,
 };
 
 pub struct ActivePlugin {
@@ -161,18 +165,18 @@ impl ActivePlugin {
 
     fn tool_id(&self, namespace: &str, name: &str) -> String {
         match namespace {
-            "" => format!("{}.{name}", self.context().plugin_name),
-            _ => format!("{namespace}.{name}"),
+            "" => [&lock(&self.context).plugin_name, ".", name].concat(),
+            _ => [namespace, ".", name].concat(),
         }
     }
 
+    /// Answers any request but a tool's call.
     pub async fn handle(
         self: &Arc<Self>,
         request: &Arc<Request>,
         body: Option<Body>,
     ) -> Result<Answer, Error> {
         let subject = match &body {
-            Some(Body::Execute(execute)) => execute.name.clone(),
             Some(Body::RunCommand(run)) => run.name.clone(),
             Some(Body::HealthCheck(_)) => "health_check".into(),
             Some(Body::Deactivate(_)) => "deactivate".into(),
@@ -201,7 +205,6 @@ impl ActivePlugin {
     ) -> HandlerResult<Answer> {
         let hooks = &self.plugin.hooks;
         let result = match body {
-            Some(Body::Execute(execute)) => self.execute(request, execute).await?,
             Some(Body::RunCommand(run)) => return self.run_command(request, run).await,
             Some(Body::HealthCheck(_)) => {
                 let health = match &hooks.health {
@@ -224,22 +227,51 @@ impl ActivePlugin {
             },
             _ => return Ok(unimplemented()),
         };
-        Ok(Answer::ResultJson(self.sendable(result)?))
+        self.check_size(result.len())?;
+        Ok(Answer::ResultJson(result))
     }
 
-    async fn execute(
+    /// Takes the input and the context out of `execute`, which is borrowed to keep the future small.
+    pub async fn execute(
         self: &Arc<Self>,
         request: &Arc<Request>,
-        execute: Execute,
-    ) -> HandlerResult<String> {
+        execute: &mut Execute,
+    ) -> Result<Answer, Error> {
+        let outcome = run_handler(&request.cancellation, self.run_tool(request, execute)).await;
+        match outcome {
+            Err(_) if request.cancellation.is_cancelled() => Err(cancelled()),
+            outcome => outcome.inspect_err(|error| log(format_args!("{}: {error}", execute.name))),
+        }
+    }
+
+    async fn run_tool(
+        self: &Arc<Self>,
+        request: &Arc<Request>,
+        execute: &mut Execute,
+    ) -> HandlerResult<Answer> {
+        let output = self.start_tool(request, execute)?.await?;
+        self.check_size(payload::text_length(&output))?;
+        Ok(match output.binary_values.is_empty() {
+            true => Answer::ResultJson(output.json),
+            false => Answer::Result(output),
+        })
+    }
+
+    fn start_tool(
+        self: &Arc<Self>,
+        request: &Arc<Request>,
+        execute: &mut Execute,
+    ) -> Result<HandlerFuture<Payload>, Error> {
         let id = self.tool_id(&execute.namespace, &execute.name);
         let Some(tool) = lock(&self.tools).by_id.get(&id).cloned() else {
             let message = format!("The plugin no longer has the tool {id}");
-            return Err(Error::new(Code::NotFound, message).into());
+            return Err(Error::new(Code::NotFound, message));
         };
         let reads_workflow_state = tool.definition.reads_workflow_state;
-        let call = Call::new(self, request, execute.context, reads_workflow_state);
-        tool.run(call, execute.input_json).await
+        let call = Call::new(self, request, execute.context.take(), reads_workflow_state);
+        let text = std::mem::take(&mut execute.input_json);
+        let input = execute.input.take().unwrap_or(payload::of_text(text));
+        tool.start(call, input, execute.accepts_binary)
     }
 
     async fn run_command(
@@ -261,23 +293,25 @@ impl ActivePlugin {
     }
 
     fn health(&self, health: Health) -> Result<Answer, Error> {
-        let details = health.details.map(|each| json::encode_result(&each, false));
+        let details = health.details.map(|each| json::encode_result(&each));
+        let details_json = details.transpose()?.unwrap_or_default();
+        self.check_size(details_json.len())?;
         Ok(Answer::Health(PluginHealth {
             healthy: health.healthy,
             message: shortened(health.message),
-            details_json: self.sendable(details.transpose()?.unwrap_or_default())?,
+            details_json,
         }))
     }
 
     /// Refuses what would end the stream. The broker enforces the limit itself, up to twice its size.
-    fn sendable(&self, text: String) -> Result<String, Error> {
-        let (bytes, limit) = (text.len() as u64, self.context().max_payload_bytes);
-        if bytes > 2 * u64::from(limit) {
+    fn check_size(&self, bytes: usize) -> Result<(), Error> {
+        let limit = lock(&self.context).max_payload_bytes;
+        if bytes as u64 > 2 * u64::from(limit) {
             let message =
                 format!("The output has {bytes} bytes; limits.max_payload_bytes allows {limit}");
             return Err(Error::new(Code::ResourceExhausted, message));
         }
-        Ok(text)
+        Ok(())
     }
 }
 
