@@ -21,8 +21,8 @@ SOURCES_GEN := plugins/examples/sources/gen
 SOURCES_SERVICES := $(foreach name,plugin memory trust,tenon/v1/$(name).proto)
 CHECKSUM := plugins/examples/checksum
 JAVA_FORMAT := .tools/java/google-java-format-1.28.0-all-deps.jar
-JAVA_SOURCES = $(shell find sdk-java/src templates/java/src test/conformance/java test/sdk/java test/api/typed/clients -name '*.java' ! -name Reason.java)
-RUST_CRATES := $(CHECKSUM) sdk-rust test/conformance/rust
+JAVA_SOURCES = $(shell find sdk-java/src templates/java/src test/conformance/java test/bench/peers/java test/sdk/java test/api/typed/clients -name '*.java' ! -name Reason.java)
+RUST_CRATES := $(CHECKSUM) sdk-rust test/conformance/rust test/bench/peers/rust
 RUST_FILES := $(wildcard templates/rust/*/*.rs test/sdk/rust/*.rs)
 
 # $(call when-installed,TOOL,TARGET) makes TARGET, or says why it does not. With CI=true that is an error.
@@ -158,7 +158,7 @@ check-java: $(JAVA_FORMAT)
 	java -jar $(JAVA_FORMAT) --dry-run --set-exit-if-changed $(JAVA_SOURCES)
 	MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -q -B -f sdk-java package checkstyle:check
 	javac -encoding UTF-8 -Xlint:all -Werror -d sdk-java/target/lint -cp 'sdk-java/target/tenon-sdk.jar:sdk-java/target/lib/*' \
-		test/conformance/java/*.java templates/java/src/main/java/plugin/*.java
+		test/conformance/java/*.java test/bench/peers/java/*.java templates/java/src/main/java/plugin/*.java
 
 check-rust: export CARGO_BUILD_BUILD_DIR := $(CURDIR)/.tools/cargo
 check-rust:

@@ -1,8 +1,8 @@
 """Bytes in inputs and results."""
 
-import sys
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from inspect import currentframe
 from typing import Any
 from urllib.parse import quote
 
@@ -18,7 +18,7 @@ def to_base64(data: bytes) -> str:
 
 def _serialize(data: Any) -> str:
     placeholders = CURRENT.get()
-    if placeholders and isinstance(data, bytes | bytearray) and is_hidden_from_user(sys._getframe(1)):
+    if placeholders and isinstance(data, bytes | bytearray) and is_hidden_from_user(currentframe()):
         return placeholders.add(data if isinstance(data, bytes) else bytes(data))
     return to_base64(data)
 

@@ -45,12 +45,13 @@ class Placeholders:
 CURRENT: ContextVar[Placeholders | None] = ContextVar("tenon_placeholders", default=None)
 
 
-def is_hidden_from_user(caller: FrameType | None) -> bool:
+def is_hidden_from_user(serializer: FrameType | None) -> bool:
     """Whether a serializer's result goes straight into the text.
 
     A user's wrap serializer, or one that dumps a model itself, would get it first, and expects base64.
     Pydantic tells a serializer nothing of those around it, so only the stack shows them.
     """
+    caller = serializer.f_back if serializer else None
     while caller and caller.f_globals.get("__name__", "").startswith(_PASSING_MODULES):
         caller = caller.f_back
     return caller is not None and caller.f_code is Placeholders.run.__code__

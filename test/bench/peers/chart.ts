@@ -2,7 +2,7 @@ import { whole } from "../harness.js";
 
 interface Panel {
   readonly title: string;
-  /** One for each name. */
+  /** One for each name, or NaN where none was measured. */
   readonly values: readonly number[];
 }
 
@@ -20,7 +20,8 @@ export function barChart(title: string, names: readonly string[], panels: readon
   const bars = panels.flatMap(({ title, values }, panel) => {
     const left = NAME_WIDTH + panel * PANEL_WIDTH;
     const rows = values.map((value, row) => {
-      const length = Math.ceil((value / Math.max(...values)) * LONGEST_BAR);
+      if (Number.isNaN(value)) return "";
+      const length = Math.ceil((value / Math.max(...values.filter(Boolean))) * LONGEST_BAR);
       const [top, fill] = [TOP + row * ROW, names[row]?.startsWith("Tenon") ? "#1f6feb" : "#9aa4af"];
       const bar = `<rect x="${left}" y="${top}" width="${length}" height="14" fill="${fill}"/>`;
       return bar + text(left + length + 4, top + 11, whole(value));

@@ -7,6 +7,7 @@ import { scratchTenon, type Tenon } from "../../../scripts/scratch-home.js";
 import { missingTools } from "../../../scripts/toolchains.js";
 import buildReleases from "../../released/build.js";
 import { RELEASES } from "../../released/releases.js";
+import { installContextForge } from "./context-forge.js";
 
 const PROXY = "mcp-proxy@6.7.19";
 const ROOT = resolve(import.meta.dirname, "../../..");
@@ -34,6 +35,7 @@ export const NAMES = {
   stateless: "Tenon, MCP over HTTP, 2026",
   proxy: "mcp-proxy, lean client",
   proxySdk: "mcp-proxy, MCP SDK 2 client",
+  forge: "ContextForge, lean client",
 } as const;
 
 /** Those that echo bytes. */
@@ -63,6 +65,9 @@ export async function prepare(tenon: Tenon): Promise<{ commands: Commands; env: 
     ...(isChosen("go", "goPlugin", "binaryGo", "binaryGoPlugin") && ifInstalled("go", buildGo)),
     ...(isChosen("python", "pythonPlain", "pythonAsync", "mcpPlain", "mcpAsync") &&
       ifInstalled("python3", installPython)),
+    ...(isChosen("rust") && ifInstalled("cargo", buildRust)),
+    ...(isChosen("java") && ifInstalled("mvn", buildJava)),
+    ...(isChosen("forge") && ifInstalled("python3", installForge)),
     ...(isChosen("release") && (await startRelease())),
   };
   const folders = ["test/bench/plugins", here("plugins"), PLUGINS].flatMap((folder) => ["--plugins", folder]);
@@ -112,6 +117,39 @@ function buildGo(): Commands {
     goPlugin,
     binaryGoPlugin: goPlugin,
   };
+}
+
+function buildRust(): Commands {
+  const [target, built] = [join(TOOLS, "rust"), `build.build-dir="${join(ROOT, ".tools/cargo")}"`];
+  run(
+    "cargo",
+    "build",
+    "--quiet",
+    "--release",
+    "--locked",
+    "--manifest-path",
+    here("rust/Cargo.toml"),
+    "--target-dir",
+    target,
+    "--config",
+    built,
+  );
+  addPlugin("rust", [join(target, "release/tenon-plugin")]);
+  return { rust: node("sdk", "rust.echo") };
+}
+
+function buildJava(): Commands {
+  const [sdk, classes] = [join(ROOT, "sdk-java"), join(TOOLS, "java")];
+  const libraries = `${sdk}/target/tenon-sdk.jar:${sdk}/target/lib/*`;
+  run("mvn", "-q", "-B", "-f", sdk, "-Dmaven.test.skip", "package");
+  run("javac", "-encoding", "UTF-8", "-d", classes, "-cp", libraries, here("java/Echo.java"));
+  addPlugin("java", ["java", "-cp", `${classes}:${libraries}`, "Echo"]);
+  return { java: node("sdk", "java.echo") };
+}
+
+function installForge(): Commands {
+  installContextForge();
+  return { forge: node("forge") };
 }
 
 function installPython(): Commands {

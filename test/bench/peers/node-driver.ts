@@ -86,6 +86,9 @@ const CLIENTS: Record<string, (target: string) => Promise<Echo>> = {
     const url = new URL(await startProxy(program, mcpServer("2")));
     return echoBy(new Client(CLIENT_INFO), new StreamableHTTPClientTransport(url));
   },
+  async forge() {
+    return (await import("./context-forge.js")).startContextForge(mcpServer("2"));
+  },
   async session(url) {
     const call = await new LeanClient(url, { authorization: `Bearer ${token}` }).inSession();
     return (input) => call(MCP_TOOL, input);

@@ -37,7 +37,11 @@ const GROUPS = [
   },
 ];
 const IN_FLIGHT = 64;
-const WARM_UP_SECONDS = 3;
+const WARM_UP_SECONDS = 2;
+/** Its compiler takes longer to settle. */
+const JAVA_WARM_UP_SECONDS = 15;
+/** ContextForge would take half a minute for each round of 64. */
+const MAX_FORGE_LENGTH = 100_000;
 const CHART = ".tools/bench/peers.svg";
 
 interface Sample {
@@ -103,6 +107,7 @@ function targetsAt(size: string, results: Results): Target[] {
       { ...latency("unary", "bare"), atMost: 2 },
       { ...speed("session", "proxy"), atLeast: 1.5 },
       { ...speed("stateless", "proxy"), atLeast: 1.5 },
+      { ...speed("session", "forge"), atLeast: 1.5 },
     ],
     "1 MB": [{ ...speed("typescript", "release"), atLeast: 1.7 }],
     "1 MB of bytes": [{ ...latency("binary", "binaryRelay"), atMost: 1.5 }],
@@ -115,21 +120,28 @@ const [targets, panels] = [[], []];
 const chosenOf = (names: object): Contender[] =>
   (Object.keys(names) as Contender[]).filter((contender) => commands[contender] && isChosen(contender));
 for (const { names, warmUp, sizes } of GROUPS) {
-  const contenders = chosenOf(names);
-  if (contenders.length === 0) continue;
-  const drivers = contenders.map((contender) => startDriver(commands[contender] ?? [], env));
-  for (const driver of drivers)
-    await driver.run({ input: warmUp, inFlight: IN_FLIGHT, seconds: WARM_UP_SECONDS });
+  const drivers = new Map(
+    chosenOf(names).map((contender) => [contender, startDriver(commands[contender] ?? [], env)]),
+  );
+  for (const [contender, driver] of drivers) {
+    const seconds = contender === "java" ? JAVA_WARM_UP_SECONDS : WARM_UP_SECONDS;
+    await driver.run({ input: warmUp, inFlight: IN_FLIGHT, seconds });
+  }
   for (const { size, input, rounds, seconds } of sizes) {
-    if (process.env.BENCH_SIZES?.split(",").includes(size) === false) continue;
-    const samples = await inRounds(drivers, (driver) => sample(driver, input, seconds), rounds);
+    const contenders = [...drivers.keys()].filter(
+      (it) => it !== "forge" || JSON.stringify(input).length < MAX_FORGE_LENGTH,
+    );
+    if (contenders.length === 0 || process.env.BENCH_SIZES?.split(",").includes(size) === false) continue;
+    const samples = await inRounds(contenders, (it) => sample(drivers.get(it), input, seconds), rounds);
     const results: Results = new Map(contenders.map((contender, index) => [contender, samples[index] ?? []]));
     print(size, rounds, results);
     targets.push(...targetsAt(size, results));
-    const values = contenders.map((contender) => median(valuesOf(results, contender, "callsPerSecond")));
+    const values = [...drivers.keys()].map((contender) =>
+      median(valuesOf(results, contender, "callsPerSecond")),
+    );
     if (names === NAMES) panels.push({ title: size, values });
   }
-  await Promise.all(drivers.map((driver) => driver.stop()));
+  await Promise.all(Array.from(drivers.values(), (driver) => driver.stop()));
 }
 printTargets(targets);
 
