@@ -158,7 +158,9 @@ const MAX_LENGTH = 1000;
 
 function exampleString(schema: JsonObject, variant: number): string {
   const minLength = Math.min(Number(schema.minLength ?? 0), MAX_LENGTH);
-  const word = FORMATS.get(schema.format) ?? `${variant || ""}text`;
+  const plain = `${variant || ""}text`;
+  const isBytes = schema.contentEncoding === "base64" || schema.format === "byte";
+  const word = FORMATS.get(schema.format) ?? (isBytes ? btoa(plain) : plain);
   const text = word.padEnd(minLength, "x").slice(0, Number(schema.maxLength ?? MAX_LENGTH));
   if (typeof schema.pattern !== "string") return text;
   try {

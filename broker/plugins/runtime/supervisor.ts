@@ -136,6 +136,7 @@ export class Supervisor {
       this.idle = { manifest: plan.manifest, permissions: plan.permissions, hello };
       await Promise.all(this.processes.map((replica) => replica.stop(signal)));
       this.#setReplicas([]);
+      this.#plugin.log.note("idle");
     }).catch(() => {
       // An unload has taken over.
     });
@@ -215,7 +216,10 @@ export class Supervisor {
     const failures = outcomes.filter((outcome) => outcome.status === "rejected");
     if (failures.length < count) return;
     const error = failures[0]?.reason;
-    if (this.idle) this.#stayIdle({ ...this.idle, reason: messageOf(error) });
+    const remedy = hasReason(error, "PERMISSIONS_WIDENED")
+      ? `. To agree, run "tenon plugin reload ${this.#plugin.name}"`
+      : "";
+    if (this.idle) this.#stayIdle({ ...this.idle, reason: messageOf(error) + remedy });
     throw error;
   }
 

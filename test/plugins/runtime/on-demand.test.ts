@@ -154,6 +154,8 @@ test("a start that fails costs the calls that waited, and the next call tries ag
     reason: expect.stringContaining("no route"),
   });
 
+  expect((await broker.cli(["doctor"])).stdout).toContain("lab did not start");
+
   broker.write(lab("lab"));
   expect(await broker.call("lab.echo", { n: 1 })).toEqual({ n: 1 });
 });

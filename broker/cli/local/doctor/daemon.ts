@@ -65,6 +65,7 @@ function checkPlugin({ name, state, reason, health, replicas }: PluginStatus): F
   const readLog = `See "tenon plugin logs ${name}"`;
   if (state === "failed")
     return [fault("plugins", `${name} failed: ${reason}`, `${readLog}, then "tenon plugin load ${name}"`)];
+  if (state === "idle" && reason) return [fault("plugins", `${name} did not start: ${reason}`, readLog)];
   if (state === "restarting") return [warning("plugins", `${name} is restarting: ${reason}`, readLog)];
   const lost = replicas.find((replica) => replica.state === "failed");
   if (lost) {
