@@ -6,15 +6,10 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"math"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/metrics"
 	"syscall"
 )
-
-const ballastBytes = 16 << 20
 
 // A Plugin is what [Serve] offers to the broker. Only Name and Version are required.
 //
@@ -107,7 +102,6 @@ func serve(plugin Plugin, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(newBallast())
 	session := newSession(plugin, conn, log)
 	ended := make(chan error, 1)
 	go func() { ended <- session.attach() }()
@@ -116,15 +110,4 @@ func serve(plugin Plugin, log *slog.Logger) error {
 	case <-terminated:
 	}
 	return errors.Join(err, session.stop())
-}
-
-// newBallast gives memory that is never touched, and so is never resident, but counts as live. Without it a
-// plugin's small heap is collected about every thousand calls. Whoever tunes the collector gets none.
-func newBallast() []byte {
-	settings := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}}
-	metrics.Read(settings)
-	if os.Getenv("GOGC") != "" || settings[0].Value.Uint64() != 100 || settings[1].Value.Uint64() != math.MaxInt64 {
-		return nil
-	}
-	return make([]byte, ballastBytes)
 }

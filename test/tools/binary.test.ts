@@ -136,7 +136,9 @@ test("rules, approvals and the history see base64", async () => {
   await approvals.approveCall({ id: (await pending())[0].id });
   expect((await held).output).toMatchObject(data("odd"));
   const history = async () => {
-    for await (const { calls } of broker.stub(CallLogService).readCallLog({ outcome: "ok" })) return calls[0];
+    const log = broker.stub(CallLogService);
+    const [listed] = (await log.readCallLog({ outcome: "ok" }).next()).value?.calls ?? [];
+    return listed && (await log.getCall({ id: listed.id })).calls[0];
   };
   await expect.poll(history).toMatchObject({ input: '{"data":"b2Rk"}', output: '{"data":"b2Rk"}' });
 });
