@@ -1,6 +1,6 @@
 // Every use of grpc-js's private members. Its public interface shows a message only once it is whole, hides the
 // HTTP/2 session, and has one size limit for a whole server.
-// With these, 200 half-sent requests of 8 MB cost the daemon under 40 MiB, and a far client sends over five times as fast.
+// With these, 200 half-sent requests of 8 MB cost the daemon under 40 MiB, and a far client's large call is ten times as fast.
 // test/api/grpc/internals.test.ts holds the library to them.
 import type { ServerHttp2Stream } from "node:http2";
 import { ServerInterceptingCall } from "@grpc/grpc-js";

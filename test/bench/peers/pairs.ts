@@ -23,13 +23,16 @@ async function sample(driver: Driver): Promise<{ latencyUs: number; callsPerSeco
 }
 
 /** Prints the figures of both, and gives the ratios of the first to the second. */
-export async function compare(pair: Record<string, Driver>): Promise<{ latency: number; calls: number }> {
+export async function compare(
+  pair: Record<string, Driver>,
+  rounds = ROUNDS,
+): Promise<{ latency: number; calls: number }> {
   const drivers = Object.values(pair);
   for (const driver of drivers) await driver.run({ input, inFlight: IN_FLIGHT, seconds: WARM_UP_SECONDS });
-  const samples = await inRounds(drivers, sample, ROUNDS);
+  const samples = await inRounds(drivers, sample, rounds);
   console.log();
   printTable([
-    [`Medians of ${ROUNDS} rounds`, "median µs, one at a time", `calls/s, ${IN_FLIGHT} in flight`],
+    [`Medians of ${rounds} rounds`, "median µs, one at a time", `calls/s, ${IN_FLIGHT} in flight`],
     ...Object.keys(pair).map((name, index) => [
       name,
       ...["latencyUs", "callsPerSecond"].map((key) => withRange(samples[index].map((each) => each[key]))),
