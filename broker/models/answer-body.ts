@@ -1,3 +1,4 @@
+import { parseJson } from "#sdk/json-parse";
 import { scanJson } from "../base/json/scan.js";
 import { type JsonObject, setOwn } from "../base/json/values.js";
 import { allowanceForLength, type Task } from "../base/workers/task.js";
@@ -14,7 +15,7 @@ export const PARSE_ANSWER: Task<string, Body> = {
     scanJson(text);
     const root: unknown[] = [];
     try {
-      root.push(JSON.parse(text.replace(/^\uFEFF/, "")));
+      root.push(parseJson(text.replace(/^\uFEFF/, "")));
     } catch {
       return "not JSON";
     }

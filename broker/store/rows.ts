@@ -1,4 +1,5 @@
 import type { Knex } from "knex";
+import { parseJson } from "#sdk/json-parse";
 
 /** SQLite takes at most 500 rows in one of knex's inserts. */
 const ROWS_PER_STATEMENT = 500;
@@ -58,7 +59,7 @@ export function toColumn(text: string | undefined): string | null {
 }
 
 export function fromColumn(column: string): string {
-  return JSON.parse(column);
+  return parseJson(column);
 }
 
 /** An item's id, with the size of its text. */

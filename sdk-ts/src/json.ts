@@ -2,6 +2,7 @@ import { stringify as stringifyExactly } from "lossless-json";
 import { messageOf } from "./errors.js";
 import type { BinaryValue } from "./gen/tenon/v1/tools_pb.js";
 import { isPlain, type Side, toJsonForm } from "./json-form.js";
+import { parseJson } from "./json-parse.js";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -57,5 +58,5 @@ export function stringifyResult(value: unknown): string {
 
 /** The protocol writes an empty object as no text at all. */
 export function parseObject(json: string): JsonObject {
-  return json === "" ? {} : JSON.parse(json);
+  return json === "" ? {} : parseJson(json);
 }

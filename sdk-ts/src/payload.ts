@@ -1,7 +1,9 @@
 // JSON whose binary values travel beside its text, as the protocol's Payload has them.
+
 import type { BinaryValue, Payload } from "./gen/tenon/v1/tools_pb.js";
 import { type JsonObject, stringify, toObjectJson } from "./json.js";
 import { toBase64 } from "./json-form.js";
+import { parseJson } from "./json-parse.js";
 import { findEmptyStrings, fromPointer } from "./json-places.js";
 
 /** What the tags and lengths of one binary value take at most. */
@@ -26,7 +28,7 @@ function inResult(value: BinaryValue): BinaryValue {
 
 /** Gives the object with each binary value in its place, in memory of its own. */
 export function decodePayload({ json, binaryValues }: Payload): JsonObject {
-  const value = JSON.parse(json);
+  const value = parseJson(json);
   for (const { path, data } of binaryValues) setAt(value, path, new Uint8Array(data));
   return value;
 }

@@ -7,8 +7,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { file_tenon_v1_plugin } from "#gen/plugin";
 import { file_tenon_v1_tools } from "#gen/tools";
+import { CALL_PATH } from "#sdk/gen/call-path";
 import { codecFor } from "#sdk/wire/codec";
-import { isOnCallPath } from "#sdk/wire/specialise";
 import { meterMessages } from "../../broker/api/grpc/metering.js";
 import { runs } from "../api/faults/arbitraries.js";
 import { cut, cutSizes, outcomeOf } from "./mutations.js";
@@ -31,7 +31,9 @@ const { fields } = fc.letrec((tie) => {
 });
 
 test("the codec reads or refuses any fields as protobuf-es does", () => {
-  const schemas = [...file_tenon_v1_tools.messages, ...file_tenon_v1_plugin.messages].filter(isOnCallPath);
+  const schemas = [...file_tenon_v1_tools.messages, ...file_tenon_v1_plugin.messages].filter(({ typeName }) =>
+    CALL_PATH.has(typeName),
+  );
   const property = fc.property(fields, (bytes) => {
     for (const schema of schemas) {
       const expected = outcomeOf(() => fromBinary(schema, bytes));

@@ -4,6 +4,7 @@ import { stringify } from "yaml";
 import { ApprovalService } from "#gen/approvals";
 import { CallLogService } from "#gen/calls";
 import { connect } from "#sdk";
+import { parseJson } from "#sdk/json-parse";
 import { encodeOutput, inlinePayload } from "#sdk/payload";
 import { BinaryJson } from "../../broker/base/json/binary.js";
 import { PLACE_BINARY_VALUES } from "../../broker/base/schemas/binary-values.js";
@@ -161,13 +162,13 @@ test("a payload means the same to the broker and the SDK as its value does in ba
     const text = encodeOutput(given, false, false);
     const sent = encodeOutput(given, false, true);
     if (typeof sent === "string") return void expect(sent).toBe(text);
-    const json = JSON.stringify(JSON.parse(sent.json), null, indent);
+    const json = JSON.stringify(parseJson(sent.json), null, indent);
     const values = sent.binaryValues.toReversed();
     const { places } = place(
       json,
       values.map(({ path }) => path),
     );
-    expect(JSON.stringify(JSON.parse(String(new BinaryJson(json, values, places))))).toBe(text);
+    expect(JSON.stringify(parseJson(String(new BinaryJson(json, values, places))))).toBe(text);
     expect(inlinePayload(sent)).toBe(text);
   };
   fc.assert(fc.property(value, fc.nat(1), agrees), runs(300));

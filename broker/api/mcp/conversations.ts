@@ -10,6 +10,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Progress } from "#gen/tools";
+import { parseJson } from "#sdk/json-parse";
 import { scanJson } from "../../base/json/scan.js";
 import { isObject, valueAt } from "../../base/json/values.js";
 import { Listeners } from "../../base/listeners.js";
@@ -178,7 +179,7 @@ function sending({ mcpReq }: ServerContext): Ask {
 function elicitBy(ask: Ask, modes: object): Elicit {
   return async ({ name, requestJson }, signal) => {
     try {
-      const given = scanJson(requestJson).depth <= MAX_DEPTH ? JSON.parse(requestJson) : {};
+      const given = scanJson(requestJson).depth <= MAX_DEPTH ? parseJson(requestJson) : {};
       const params = given.mode === "url" ? { elicitationId: randomUUID(), ...given } : given;
       const takesIt = params.mode === "url" ? "url" in modes : "form" in modes || !("url" in modes);
       if (!takesIt || !isSpecType.ElicitRequestParams(params)) return DECLINED;

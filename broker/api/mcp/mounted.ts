@@ -1,4 +1,5 @@
 // Serves the resources, prompts, completions and instructions of mounted servers.
+
 import {
   type CompleteRequest,
   type CompleteResult,
@@ -13,6 +14,7 @@ import {
   ResourceNotFoundError,
 } from "@modelcontextprotocol/server";
 import { Code, TenonError } from "#sdk/errors";
+import { parseJson } from "#sdk/json-parse";
 import { brokerError, tooLarge } from "../../base/errors.js";
 import { scanJson } from "../../base/json/scan.js";
 import { COMPLETE, GET_PROMPT, INSTRUCTIONS, READ_RESOURCE } from "../../base/mounts/methods.js";
@@ -36,7 +38,7 @@ export const READ_RESULT: Task<{ id: string; type: ResultType; json: string }, u
     if (scanJson(json).keyCount > MAX_CONTENT_KEYS) {
       throw tooLarge(`${id} gave over ${MAX_CONTENT_KEYS} keys`, { mayHaveRun: true });
     }
-    const result: unknown = JSON.parse(json);
+    const result: unknown = parseJson(json);
     if (isSpecType[type](result)) return result;
     throw brokerError("INVALID_OUTPUT", `${id} gave what is not a ${type} of MCP`, { mayHaveRun: true });
   },

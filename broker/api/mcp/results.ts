@@ -1,5 +1,6 @@
 import { type CallToolResult, type ContentBlock, isSpecType } from "@modelcontextprotocol/server";
 import { codeName, type TenonError } from "#sdk/errors";
+import { parseJson } from "#sdk/json-parse";
 import { tooLarge } from "../../base/errors.js";
 import { parseExact, rawObject, stringifyExact } from "../../base/json/exact.js";
 import { scanJson } from "../../base/json/scan.js";
@@ -71,7 +72,7 @@ function blocksIn(value: unknown): ContentBlock[] | undefined {
   // The SDK wants plain numbers here, and a priority of 1.0 is an ExactNumber.
   const json = stringifyExact(value);
   if (scanJson(json).keyCount > MAX_CONTENT_KEYS) return undefined;
-  const blocks: unknown[] = JSON.parse(json);
+  const blocks: unknown[] = parseJson(json);
   return blocks.every((block) => isSpecType.ContentBlock(block)) ? (blocks as ContentBlock[]) : undefined;
 }
 

@@ -6,6 +6,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/server";
 import { messageOf } from "#sdk/errors";
+import { parseJson } from "#sdk/json-parse";
 import { parseExact } from "../../base/json/exact.js";
 import { isObject, valueAt } from "../../base/json/values.js";
 import { deferred } from "../../base/waiting.js";
@@ -89,7 +90,7 @@ export class StdioTransport implements Transport {
     let value: unknown;
     let message: JSONRPCMessage;
     try {
-      value = JSON.parse(line);
+      value = parseJson(line);
       const params = valueAt(value, ["params"]);
       if (isObject(params) && isObject(params.arguments)) {
         params.arguments = valueAt(parseExact(line), ["params", "arguments"]);

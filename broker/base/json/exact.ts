@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { parseJson } from "#sdk/json-parse";
 import { findNumbers, type Span, survivesDouble } from "./scan.js";
 import { isObject, type JsonObject, setOwn } from "./values.js";
 
@@ -38,7 +39,7 @@ export function exactNumber(literal: string): number | ExactNumber {
 /** JSON.parse, except that a number that would not be written back as it was is an ExactNumber. */
 export function parseExact(text: string): unknown {
   const spans = findNumbers(text, (literal) => !survivesDouble(literal));
-  const value: unknown = JSON.parse(text);
+  const value: unknown = parseJson(text);
   return spans.length === 0 ? value : parseReviving(text, spans, (literal) => new ExactNumber(literal));
 }
 
@@ -54,7 +55,7 @@ export function parseReviving(
     ({ start, end }, index) =>
       `${text.slice(spans[index - 1]?.end ?? 0, start)}"${mark}${text.slice(start, end)}"`,
   );
-  const root: unknown[] = [JSON.parse(pieces.join("") + text.slice(spans.at(-1)?.end))];
+  const root: unknown[] = [parseJson(pieces.join("") + text.slice(spans.at(-1)?.end))];
   const pending: object[] = [root];
   for (let holder = pending.pop(); holder; holder = pending.pop()) {
     for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {

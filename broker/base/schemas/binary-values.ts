@@ -1,5 +1,6 @@
 // To a schema, a binary value is a base64 string. Most schemas ask only that it be a string, and then
 // the empty one that holds its place gets the same verdict.
+import { parseJson } from "#sdk/json-parse";
 import { findEmptyStrings } from "#sdk/json-places";
 import { fromPointer, isObject, type JsonObject, listOf, toPointer, valueAt } from "../json/values.js";
 import { lazily, spend } from "../step-budget.js";
@@ -46,7 +47,7 @@ const STEPS_PER_POINTER_CHARACTER = 4;
 const parsedOf = cachedByJson((json) =>
   lazily(() => {
     spend(json.length);
-    const root: unknown = json.trim() ? JSON.parse(withoutOldForms(json)) : true;
+    const root: unknown = json.trim() ? parseJson(withoutOldForms(json)) : true;
     return { root, references: new References(isObject(root) ? root : {}) };
   }),
 );

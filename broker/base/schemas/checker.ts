@@ -1,5 +1,6 @@
 import { MissingRefError } from "ajv";
 import { messageOf, type Violation } from "#sdk/errors";
+import { parseJson } from "#sdk/json-parse";
 import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { scanJson } from "../json/scan.js";
@@ -70,7 +71,7 @@ export class Checker {
     const violations = this.#validate(filled);
     if (!violations) return filled.json;
     // A default may be right in itself and still break a rule of its object, such as oneOf.
-    return this.#validate({ ...input, value: JSON.parse(json) }) && violations;
+    return this.#validate({ ...input, value: parseJson(json) }) && violations;
   }
 
   #fill({ json, value, scan }: Input): Input | undefined {
@@ -82,7 +83,7 @@ export class Checker {
     const filledScan = scanJson(filled);
     return {
       json: filled,
-      value: filledScan.hasInexactNumbers ? JSON.parse(filled) : exact,
+      value: filledScan.hasInexactNumbers ? parseJson(filled) : exact,
       scan: filledScan,
     };
   }
@@ -124,7 +125,7 @@ function readSource(json: string): Source {
   spend(json.length);
   let parsed: Parsed;
   try {
-    parsed = withLiterals(json, JSON.parse(json));
+    parsed = withLiterals(json, parseJson(json));
   } catch (error) {
     throw new Error(`it is not valid JSON: ${messageOf(error)}`);
   }

@@ -1,3 +1,4 @@
+import { parseJson } from "#sdk/json-parse";
 import { brokerError } from "../errors.js";
 import { parseExact, stringifyExact } from "../json/exact.js";
 import { fromPointer, isObject, type JsonObject, setOwn, toPointer, valueAt } from "../json/values.js";
@@ -170,7 +171,7 @@ export class Defaults {
     this.#compileItems = undefined;
     const validate = compile(itemsFragment);
     this.#compileItems = compile;
-    return !validate(withLiterals(listed, JSON.parse(listed)));
+    return !validate(withLiterals(listed, parseJson(listed)));
   }
 
   #subschemasIn({ path, schema }: Subschema, keyword: string): (Subschema | undefined)[] {

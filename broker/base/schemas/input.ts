@@ -1,4 +1,5 @@
 import { messageOf, type Violation } from "#sdk/errors";
+import { parseJson } from "#sdk/json-parse";
 import { brokerError } from "../errors.js";
 import { countKeys, findRepeatedKey, type Scan, scanJson } from "../json/scan.js";
 import { isObject, toPointer } from "../json/values.js";
@@ -21,7 +22,7 @@ export function readInput(json: string, maxDepth: number): Input | Violation[] {
   }
   let value: unknown;
   try {
-    value = JSON.parse(json);
+    value = parseJson(json);
   } catch (error) {
     return [violation("", `not valid JSON: ${locate(json, messageOf(error))}`)];
   }

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { parseJson } from "#sdk/json-parse";
 import { brokerError } from "../../base/errors.js";
 import { unlessAborted } from "../../base/waiting.js";
 import type { EventFeed, HydratedEvent } from "../../policy/events/feed.js";
@@ -132,7 +133,7 @@ export class Consumer {
       const { type, origin, stack, sequence, dataJson } = event;
       const envelope = { type, source: origin.source, stack, time: new Date(event.createdAtMs) };
       const triggers = index
-        .candidates(envelope, JSON.parse(dataJson))
+        .candidates(envelope, parseJson(dataJson))
         .filter(({ since }) => since.sequence < sequence);
       if (triggers.length === 0) continue;
       // Another broker may have made the stack a moment ago.

@@ -1,4 +1,5 @@
 import type { Operation } from "#gen/operations";
+import { parseJson } from "#sdk/json-parse";
 import { tooLarge } from "../../base/errors.js";
 import { parseExact, rawObject, stringifyExact } from "../../base/json/exact.js";
 import { allowanceForLength, type RunTask, type Task } from "../../base/workers/task.js";
@@ -46,7 +47,7 @@ export function readRunInput({ inputJson }: Pick<Operation, "inputJson">): RunIn
   const start = inputJson.indexOf(BEFORE_INPUTS);
   const end = inputJson.lastIndexOf(AFTER_INPUTS);
   return {
-    ...JSON.parse(inputJson.slice(0, start) + inputJson.slice(end)),
+    ...parseJson(inputJson.slice(0, start) + inputJson.slice(end)),
     inputsJson: inputJson.slice(start + BEFORE_INPUTS.length, end),
   };
 }

@@ -2,6 +2,7 @@ import type { Knex } from "knex";
 import { ZodError } from "zod";
 import { decodeStream, NotTextError } from "#decode";
 import { messageOf } from "#sdk/errors";
+import { parseJson } from "#sdk/json-parse";
 import { brokerError } from "../../base/errors.js";
 import type { RunTask } from "../../base/workers/task.js";
 import { assessmentLine, principalTrustLine } from "./lines/assessment.js";
@@ -100,7 +101,7 @@ export async function* parseExport(
 }
 
 function parseObject(text: string): Record<string, unknown> {
-  const value: unknown = JSON.parse(text);
+  const value: unknown = parseJson(text);
   if (typeof value !== "object" || value === null || Array.isArray(value))
     throw new Error("it is not a JSON object");
   return value as Record<string, unknown>;

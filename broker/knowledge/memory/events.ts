@@ -1,7 +1,9 @@
 // The log holds only the id of a memory that was written. Its text is read with the event, and so goes with the memory.
+
 import { create, toJson } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
 import { type MemoryRecord, MemoryRecordSchema } from "#gen/memory";
+import { parseJson } from "#sdk/json-parse";
 import type { JsonObject } from "../../base/json/values.js";
 import { mainText } from "../../base/memory-text.js";
 import type { HydratedEvent } from "../../policy/events/feed.js";
@@ -39,7 +41,7 @@ const SMALL_BYTES = 8192;
 /** Gives each `memory.written` the memory as it is now, or `forgotten: true`, and hides it with the memory. */
 export async function withMemories(db: Knex, events: StoredEvent[]): Promise<HydratedEvent[]> {
   const items = events.map((event): Item => {
-    const { id = "", kind = "" } = event.type === WRITTEN ? JSON.parse(event.dataJson) : {};
+    const { id = "", kind = "" } = event.type === WRITTEN ? parseJson(event.dataJson) : {};
     return { event, id, kind, bytes: 0 };
   });
   for (const { stack, source, isRelationship, ids, group } of groupsOf(items)) {
@@ -139,7 +141,7 @@ function dataOf(id: string, kind: string, recordJson: string): JsonObject {
     occurredAt,
     supersedes,
     [kind]: stored,
-  } = JSON.parse(recordJson);
+  } = parseJson(recordJson);
   const { fields = [], defaults } = KINDS.get(kind) ?? {};
   const value = { ...defaults, ...stored };
   const content = mainText({ kind: { case: kind, value } } as MemoryRecord);

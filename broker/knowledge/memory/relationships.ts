@@ -2,6 +2,7 @@ import { create, fromJson, type JsonObject, type JsonValue, toJson } from "@bufb
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Knex } from "knex";
 import { type Memory, type MemoryRecord, MemoryRecordSchema, MemorySchema } from "#gen/memory";
+import { parseJson } from "#sdk/json-parse";
 import { type HistoryTable, historyBytes, trimHistories } from "../../store/history.js";
 import { type AuthorshipRow, toAuthorship } from "../../store/lineage/inheritance.js";
 import { lineageColumn } from "../../store/lineage/lineage.js";
@@ -293,6 +294,6 @@ function toContribution({
     firstRevision: first_revision,
     createdAtMs: Number(created_at),
     updatedAtMs: Number(updated_at),
-    fields: JSON.parse(fields),
+    fields: parseJson(fields),
   };
 }

@@ -1,6 +1,8 @@
 // Evaluates the `if` of rules. It is loaded, and with it CEL, only where a rule has one.
+
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "#sdk/errors";
+import { parseJson } from "#sdk/json-parse";
 import type { Key } from "../../base/expressions/cel-syntax.js";
 import { CelValues } from "../../base/expressions/cel-values.js";
 import { Expression } from "../../base/expressions/expression.js";
@@ -82,7 +84,7 @@ export const FIRST_MATCH: Task<Conditions, FirstMatch> = {
     for (const { keys, texts, conditions } of runsByList.get(sources) ?? runsOf(sources)) {
       if (keys) {
         readsInput = true;
-        glance ??= inputJson.length <= MAX_GLANCED_LENGTH ? JSON.parse(inputJson) : parseExact(inputJson);
+        glance ??= inputJson.length <= MAX_GLANCED_LENGTH ? parseJson(inputJson) : parseExact(inputJson);
         const value = valueAt(glance, keys);
         if (typeof value === "string" && !texts.has(value)) {
           index += conditions.length;

@@ -1,6 +1,7 @@
 import { fromJson, fromJsonString, type JsonValue } from "@bufbuild/protobuf";
 import type { Knex } from "knex";
 import { type MemoryRecord, MemoryRecordSchema } from "#gen/memory";
+import { parseJson } from "#sdk/json-parse";
 import type { Dialect } from "../dialect.js";
 import { firstThatFit, fromColumn, type Sized } from "../rows.js";
 import type { Collection, IndexedTerms } from "../text-index.js";
@@ -97,7 +98,7 @@ async function* batches(db: Knex, collection: Collection, reader: Reader): Async
 
 /** What one source last wrote in a relationship. Each field is stored behind the revision that set it. */
 function contribution(json: string): MemoryRecord {
-  const stored: Record<string, [revision: number, value: JsonValue]> = JSON.parse(json);
+  const stored: Record<string, [revision: number, value: JsonValue]> = parseJson(json);
   const fields = Object.fromEntries(Object.entries(stored).map(([name, [, value]]) => [name, value]));
   return fromJson(MemoryRecordSchema, { ...fields, relationship: fields }, { ignoreUnknownFields: true });
 }

@@ -1,6 +1,7 @@
 import { Code, TenonError } from "../errors.js";
 import { type ChatResponse, LlmService, type TokenUsage } from "../gen/tenon/v1/llm_pb.js";
 import type { JsonObject } from "../json.js";
+import { parseJson } from "../json-parse.js";
 import type { Stub } from "../wire/channel.js";
 import { type Plain, plain } from "./plain.js";
 import { jsonOf, type Scope, type WaitOptions } from "./scope.js";
@@ -52,7 +53,7 @@ export class Llm {
     schema: object,
     options: Omit<ChatOptions, "schema"> & WaitOptions = {},
   ): Promise<Answer> {
-    return JSON.parse((await this.chat(prompt, { ...options, schema })).content);
+    return parseJson((await this.chat(prompt, { ...options, schema })).content);
   }
 
   async embed(texts: string[], options: WaitOptions = {}): Promise<Embeddings> {

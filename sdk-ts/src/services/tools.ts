@@ -1,6 +1,7 @@
 import { Code, TenonError } from "../errors.js";
 import type { BinaryValue, CallToolRequest, Payload, Tool as ToolInfo } from "../gen/tenon/v1/tools_pb.js";
 import type { JsonObject } from "../json.js";
+import { parseJson } from "../json-parse.js";
 import { decodePayload, toPayload } from "../payload.js";
 import { MAX_UINT32 } from "../wire/method.js";
 import type { Connection } from "./connection.js";
@@ -64,7 +65,7 @@ export class ToolCaller {
     options?: CallOptions,
   ): Promise<Output>;
   async call(tool: string, input: object = {}, options: CallOptions = {}): Promise<unknown> {
-    return JSON.parse((await this.#send(tool, encodeInput(input), options)) as string);
+    return parseJson((await this.#send(tool, encodeInput(input), options)) as string);
   }
 
   /** As `call`, except that what the tool gives as bytes is a Uint8Array in the output, and not base64. */
@@ -74,7 +75,7 @@ export class ToolCaller {
     options: CallOptions = {},
   ): Promise<Output> {
     const output = await this.#send(tool, encodeInput(input), options, true);
-    return typeof output === "string" ? JSON.parse(output) : (decodePayload(output) as Output);
+    return typeof output === "string" ? parseJson(output) : (decodePayload(output) as Output);
   }
 
   /** JSON text in and out, both unchanged. */

@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { parseJson } from "#sdk/json-parse";
 import { isObject, type JsonObject } from "../../../base/json/values.js";
 import { withoutOldForms } from "../../../base/schemas/old-forms.js";
 import { References } from "../../../base/schemas/references.js";
@@ -59,7 +60,7 @@ function exportSchema(
   adapt: (root: JsonObject, references: References) => JsonObject,
 ): ObjectSchema {
   try {
-    const original = objectOf(JSON.parse(withoutOldForms(schemaJson || "{}")));
+    const original = objectOf(parseJson(withoutOldForms(schemaJson || "{}")));
     delete original[SKIP_TEXT_CHECKS];
     const isLabelled = String(original.$schema).includes("2020-12");
     const references = new References(original);

@@ -1,6 +1,7 @@
 import { fromJson, type JsonValue } from "@bufbuild/protobuf";
 import { z } from "zod";
 import { MemoryRecordSchema } from "#gen/memory";
+import { parseJson } from "#sdk/json-parse";
 import { inheritAll } from "../../../store/lineage/inheritance.js";
 import { checkRecords } from "../../memory/checks.js";
 import { breakCircles, resolveCorrections } from "../../memory/corrections.js";
@@ -32,7 +33,7 @@ export function parseEntry(fields: unknown): NewMemory {
 }
 
 export function entryFields(row: RecordRow): object {
-  return { ...originOf(row), record: JSON.parse(row.record), ...lineageFields(row) };
+  return { ...originOf(row), record: parseJson(row.record), ...lineageFields(row) };
 }
 
 /** A memory of any kind but a relationship. */
@@ -87,7 +88,7 @@ export const memoryLine: LineType<NewMemory> = {
  * own is kept.
  */
 function contentOf(source: string, recordJson: string): string {
-  const record = JSON.parse(recordJson);
+  const record = parseJson(recordJson);
   delete record.goal?.status;
   return JSON.stringify([source, record]);
 }
